@@ -1,0 +1,51 @@
+// Package ib is the vocabulary of InfiniBand: addresses, port states and link
+// rates. Values are spelt as ibstat spells them.
+package ib
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// A GUID names a node, a port or a system for life.
+type GUID uint64
+
+// ParseGUID accepts the forms 0x0002c90300f9bfa0 and 0002:c903:00f9:bfa0.
+// Leading zeros may be left out only after 0x.
+func ParseGUID(s string) (GUID, error) {
+	digits, prefixed := strings.CutPrefix(strings.ToLower(s), "0x")
+	digits = strings.ReplaceAll(digits, ":", "")
+	n, err := strconv.ParseUint(digits, 16, 64)
+	if err != nil || !prefixed && len(digits) != 16 {
+		return 0, fmt.Errorf("%q is not a GUID", s)
+	}
+	return GUID(n), nil
+}
+
+func (g GUID) String() string { return fmt.Sprintf("0x%016x", uint64(g)) }
+
+// MarshalText writes 0x and 16 digits.
+func (g GUID) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
+
+// UnmarshalText reads any form that [ParseGUID] accepts.
+func (g *GUID) UnmarshalText(text []byte) (err error) {
+	*g, err = ParseGUID(string(text))
+	return err
+}
+
+// A LID is the address that a subnet manager gives a port.
+type LID uint16
+
+const firstMulticastLID LID = 0xc000
+
+// Assigned reports whether l is a unicast address. A port that no manager has
+// configured shows 0 or 0xffff.
+func (l LID) Assigned() bool { return l != 0 && l < firstMulticastLID }
+
+// A PKey names a partition. Its top bit grants full membership.
+type PKey uint16
+
+// Default reports whether k belongs to the partition that carries management
+// traffic.
+func (k PKey) Default() bool { return k&0x7fff == 0x7fff }

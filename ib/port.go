@@ -1,0 +1,112 @@
+package ib
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// PortState is how far a subnet manager has brought a port.
+type PortState uint8
+
+// The logical states of a port.
+const (
+	Down         PortState = 1
+	Initializing PortState = 2 // the link is up, and no manager has configured it
+	Armed        PortState = 3
+	Active       PortState = 4
+	ActiveDefer  PortState = 5 // active, and riding out a link error
+)
+
+var portStates = []string{"NOP", "Down", "Initializing", "Armed", "Active", "ActiveDefer"}
+
+func (s PortState) String() string { return nameOf(portStates, s) }
+
+// PhysicalState is the state of a port's link, whatever any manager has done.
+type PhysicalState uint8
+
+// The physical states of a port.
+const (
+	Sleep             PhysicalState = 1
+	Polling           PhysicalState = 2
+	Disabled          PhysicalState = 3
+	Training          PhysicalState = 4
+	LinkUp            PhysicalState = 5
+	LinkErrorRecovery PhysicalState = 6
+	PhyTest           PhysicalState = 7
+)
+
+var physicalStates = []string{
+	"No state change", "Sleep", "Polling", "Disabled",
+	"PortConfigurationTraining", "LinkUp", "LinkErrorRecovery", "PhyTest",
+}
+
+func (s PhysicalState) String() string { return nameOf(physicalStates, s) }
+
+// LinkLayer is the protocol on a port's wire.
+type LinkLayer string
+
+// The link layers that have a name. EFA, for one, reports "Unknown".
+const (
+	InfiniBand LinkLayer = "InfiniBand"
+	Ethernet   LinkLayer = "Ethernet"
+)
+
+// Capabilities is a port's CapabilityMask.
+type Capabilities uint32
+
+const (
+	capabilitySM         Capabilities = 1 << 1
+	capabilitySMDisabled Capabilities = 1 << 10
+)
+
+// RunsManager reports whether a subnet manager has announced itself on the port.
+func (c Capabilities) RunsManager() bool { return c&capabilitySM != 0 }
+
+// CarriesSMPs reports whether the port may send subnet management packets. The
+// data half of a planarized port may not.
+func (c Capabilities) CarriesSMPs() bool { return c&capabilitySMDisabled == 0 }
+
+func (c Capabilities) String() string { return fmt.Sprintf("0x%08x", uint32(c)) }
+
+// MarshalText writes 0x and 8 digits.
+func (c Capabilities) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
+// UnmarshalText reads hexadecimal digits, with or without 0x.
+func (c *Capabilities) UnmarshalText(text []byte) error {
+	n, err := strconv.ParseUint(strings.TrimPrefix(string(text), "0x"), 16, 32)
+	if err != nil {
+		return fmt.Errorf("%q is not a capability mask", text)
+	}
+	*c = Capabilities(n)
+	return nil
+}
+
+// NodeType is the kind of an RDMA device, as Linux numbers them.
+type NodeType uint8
+
+var nodeTypes = []string{"???", "CA", "Switch", "Router", "RNIC", "usNIC", "usNIC UDP", "unspecified"}
+
+func (t NodeType) String() string { return nameOf(nodeTypes, t) }
+
+// ManagerState is the role of a subnet manager.
+type ManagerState uint8
+
+// The states of a subnet manager. A healthy subnet has exactly one master.
+const (
+	Inactive ManagerState = iota
+	Discovering
+	Standby
+	Master
+)
+
+var managerStates = []string{"inactive", "discovering", "standby", "master"}
+
+func (s ManagerState) String() string { return nameOf(managerStates, s) }
+
+func nameOf[T ~uint8](names []string, value T) string {
+	if int(value) < len(names) {
+		return names[value]
+	}
+	return "???"
+}

@@ -1,0 +1,149 @@
+// Package sysfs reads RDMA devices and their PCI functions from a live /sys or
+// from a copy of one.
+//
+// Any attribute can be absent, garbled or unreadable, so each is a [fact.Of]
+// and one bad file loses nothing else. Reads are not bounded in time: on sick
+// firmware they block in the kernel, where no goroutine can interrupt them.
+package sysfs
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	securejoin "github.com/cyphar/filepath-securejoin"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+)
+
+// attributeLimit is the most that the kernel puts in a text attribute.
+const attributeLimit = 4096
+
+// An FS is the sys directory under some root.
+type FS struct{ root string }
+
+// New reads root/sys, where root is absolute: "/" for this machine. Symbolic
+// links resolve as if root were the top, so a copy cannot point outside itself.
+func New(root string) FS { return FS{filepath.Clean(root)} }
+
+// A node is a file or directory, named as the machine itself would name it.
+type node struct {
+	root, path string
+}
+
+func (f FS) at(elements ...string) node { return node{f.root, "/sys"}.at(elements...) }
+
+func (n node) at(elements ...string) node {
+	return node{n.root, path.Join(n.path, path.Join(elements...))}
+}
+
+// locate returns a name by which this process can open the node.
+func (n node) locate() (string, error) {
+	if n.root == "/" {
+		return n.path, nil
+	}
+	name, err := securejoin.SecureJoin(n.root, n.path)
+	return name, n.relabel(err)
+}
+
+// resolve follows every link on the way to the node.
+func (n node) resolve() (node, error) {
+	name, err := securejoin.SecureJoin(n.root, n.path)
+	if err == nil {
+		_, err = os.Stat(name)
+	}
+	return node{n.root, path.Join("/", strings.TrimPrefix(name, n.root))}, n.relabel(err)
+}
+
+// relabel keeps the place of a copy out of an error.
+func (n node) relabel(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("%s: %w", n.path, pathErr.Err)
+	}
+	return err
+}
+
+func (n node) open() (*os.File, error) {
+	name, err := n.locate()
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(name)
+	return file, n.relabel(err)
+}
+
+// list returns the names in a directory, sorted.
+func (n node) list() ([]string, error) {
+	name, err := n.locate()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(name)
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names, n.relabel(err)
+}
+
+// linkName returns the last element of a link's target, which need not exist.
+func (n node) linkName() (string, error) {
+	parent, err := node{n.root, path.Dir(n.path)}.locate()
+	if err != nil {
+		return "", err
+	}
+	target, err := os.Readlink(filepath.Join(parent, path.Base(n.path)))
+	return path.Base(target), n.relabel(err)
+}
+
+func (n node) text() (string, error) {
+	file, err := n.open()
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, attributeLimit))
+	// tar pads a sysfs file with zeros to the size that it claims.
+	data, _, _ = bytes.Cut(data, []byte{0})
+	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), n.relabel(err)
+}
+
+// read parses one attribute. Text that does not parse is kept in the gap.
+func read[T any](n node, parse func(string) (T, error)) fact.Of[T] {
+	text, err := n.text()
+	if err != nil {
+		return fact.Missing[T](fact.GapOf(err))
+	}
+	if text == "" {
+		return fact.Missing[T](fact.Gap{Reason: fact.Absent, Detail: n.path + " is empty"})
+	}
+	value, err := parse(text)
+	if err != nil {
+		return fact.Missing[T](fact.Gap{Reason: fact.Failed, Detail: fmt.Sprintf("%s reads %.64q", path.Base(n.path), text)})
+	}
+	return fact.Known(value)
+}
+
+func verbatim[T ~string](s string) (T, error) { return T(s), nil }
+
+// number reads decimal, or hexadecimal after 0x.
+func number[T ~uint8 | ~uint16 | ~uint32](s string) (T, error) {
+	n, err := strconv.ParseUint(s, 0, 32)
+	if err == nil && uint64(T(n)) != n {
+		err = strconv.ErrRange
+	}
+	return T(n), err
+}
+
+// numbered reads "4: ACTIVE" by its number, since the names vary.
+func numbered[T ~uint8](s string) (T, error) {
+	digits, _, _ := strings.Cut(s, ":")
+	return number[T](digits)
+}

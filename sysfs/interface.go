@@ -1,0 +1,54 @@
+package sysfs
+
+import (
+	"path/filepath"
+	"strings"
+
+	procfs "github.com/prometheus/procfs/sysfs"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
+)
+
+// An Interface is the network interface on a port: IPoIB, or Ethernet for RoCE.
+type Interface struct {
+	Name  string `json:"name"`
+	State string `json:"state,omitempty"` // operstate, such as "up"
+}
+
+func (f FS) interfaceOf(device string, port Port) fact.Of[Interface] {
+	if fact.Is(port.LinkLayer, ib.Ethernet) {
+		// Only the GID table knows of bonds and of the parents of software devices.
+		name, ok := read(f.portDir(device, port.Number).at("gid_attrs/ndevs/0"), verbatim[string]).Get()
+		if ok && !strings.Contains(name, "/") {
+			return fact.Known(Interface{name, operState(f.at("class/net", name))})
+		}
+	}
+	net := f.at(infinibandClass, device, "device/net")
+	names, err := net.list()
+	if err != nil {
+		return fact.Missing[Interface](fact.GapOf(err))
+	}
+	for _, name := range names {
+		dir := net.at(name)
+		// Old kernels count ports in dev_id, and newer ones in dev_port.
+		index := max(read(dir.at("dev_port"), number[uint8]).Or(0), read(dir.at("dev_id"), number[uint8]).Or(0))
+		isChild := read(dir.at("parent"), verbatim[string]).Known() // an IPoIB partition
+		if index+1 == port.Number && !isChild {
+			return fact.Known(Interface{name, operState(dir)})
+		}
+	}
+	return fact.Missing[Interface](fact.Gap{Reason: fact.Absent})
+}
+
+// operState reads the one attribute: NetClassByIface would also read the
+// speed, which is a firmware command under the kernel's network lock.
+func operState(dir node) string {
+	name, err := dir.at("operstate").locate()
+	var iface procfs.NetClassIface
+	if err != nil || procfs.ParseNetClassAttribute(filepath.Dir(name), filepath.Base(name), &iface) != nil {
+		return ""
+	}
+	state, _, _ := strings.Cut(iface.OperState, "\n")
+	return state
+}

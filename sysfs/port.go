@@ -1,0 +1,113 @@
+package sysfs
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
+)
+
+// A Port is the present state of one port of an RDMA device.
+type Port struct {
+	Number        uint8                     `json:"number"`
+	State         fact.Of[ib.PortState]     `json:"state"`
+	PhysicalState fact.Of[ib.PhysicalState] `json:"physical_state"`
+	LinkLayer     fact.Of[ib.LinkLayer]     `json:"link_layer"`
+	Rate          fact.Of[ib.Rate]          `json:"rate"` // made up while the port is down
+	LID           fact.Of[ib.LID]           `json:"lid"`
+	LMC           fact.Of[uint8]            `json:"lmc"`
+	ManagerLID    fact.Of[ib.LID]           `json:"manager_lid"` // outlives the manager
+	ManagerSL     fact.Of[uint8]            `json:"manager_sl"`
+	Capabilities  fact.Of[ib.Capabilities]  `json:"capabilities"`
+	GUID          fact.Of[ib.GUID]          `json:"guid"`
+	Interface     fact.Of[Interface]        `json:"interface"`
+}
+
+// Ports reads a device's ports, in order. Most attributes cost firmware
+// commands, so each is read once and no table is walked.
+func (f FS) Ports(device string) ([]Port, error) {
+	names, err := f.at(infinibandClass, device, "ports").list()
+	if err != nil {
+		return nil, err
+	}
+	ports := []Port{}
+	for _, name := range names {
+		if n, err := number[uint8](name); err == nil {
+			ports = append(ports, f.port(device, n))
+		}
+	}
+	slices.SortFunc(ports, func(a, b Port) int { return int(a.Number) - int(b.Number) })
+	return ports, nil
+}
+
+func (f FS) portDir(device string, port uint8) node {
+	return f.at(infinibandClass, device, "ports", strconv.Itoa(int(port)))
+}
+
+func (f FS) port(device string, n uint8) Port {
+	dir := f.portDir(device, n)
+	port := Port{
+		Number:        n,
+		State:         read(dir.at("state"), numbered[ib.PortState]),
+		PhysicalState: read(dir.at("phys_state"), numbered[ib.PhysicalState]),
+		LinkLayer:     read(dir.at("link_layer"), verbatim[ib.LinkLayer]),
+		Rate:          read(dir.at("rate"), ib.ParseRate),
+		LID:           read(dir.at("lid"), number[ib.LID]),
+		LMC:           read(dir.at("lid_mask_count"), number[uint8]),
+		ManagerLID:    read(dir.at("sm_lid"), number[ib.LID]),
+		ManagerSL:     read(dir.at("sm_sl"), number[uint8]),
+		Capabilities:  read(dir.at("cap_mask"), number[ib.Capabilities]),
+		GUID:          read(dir.at("gids/0"), guidOfGID),
+	}
+	if port.LinkLayer.Lacks(fact.Absent) && port.ManagerLID.Known() {
+		// Kernels from before RoCE have no such file.
+		port.LinkLayer = fact.Known(ib.InfiniBand)
+	}
+	port.Interface = f.interfaceOf(device, port)
+	return port
+}
+
+// guidOfGID takes the lower half of a GID: there is no file for a port's GUID.
+func guidOfGID(s string) (ib.GUID, error) {
+	gid, err := netip.ParseAddr(s)
+	bytes := gid.As16()
+	return ib.GUID(binary.BigEndian.Uint64(bytes[8:])), err
+}
+
+// MADDevice returns the path of a port's management device, such as
+// /dev/infiniband/umad0. Without ib_umad, the error matches [fs.ErrNotExist].
+func (f FS) MADDevice(device string, port uint8) (string, error) {
+	class := f.at("class/infiniband_mad")
+	names, err := class.list()
+	if err != nil {
+		return "", err
+	}
+	for _, name := range names {
+		if strings.HasPrefix(name, "umad") &&
+			fact.Is(read(class.at(name, "ibdev"), verbatim[string]), device) &&
+			fact.Is(read(class.at(name, "port"), number[uint8]), port) {
+			return "/dev/infiniband/" + name, nil
+		}
+	}
+	return "", fmt.Errorf("%s has no entry for %s port %d: %w", class.path, device, port, fs.ErrNotExist)
+}
+
+// DefaultPKeyIndex finds the default partition in a port's P_Key table. It is
+// not always first: clouds put the tenant's key there.
+func (f FS) DefaultPKeyIndex(device string, port uint8) (uint16, error) {
+	const searched = 8 // each read is a firmware command
+	for index := range uint16(searched) {
+		key := read(f.portDir(device, port).at("pkeys", strconv.Itoa(int(index))), number[ib.PKey])
+		if key.Or(0).Default() {
+			return index, nil
+		}
+	}
+	return 0, errors.New("the port was not seen to belong to the default partition")
+}

@@ -1,0 +1,59 @@
+package sysfs
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/jaypipes/ghw/pkg/pci"
+)
+
+// A Label is what the maker wrote into a card's vital product data.
+type Label struct {
+	Name       string `json:"name,omitempty"`
+	PartNumber string `json:"part_number,omitempty"`
+	Serial     string `json:"serial,omitempty"`
+}
+
+// Label reads a card's vital product data. That takes root, and it is slow:
+// the kernel polls the card for every four bytes.
+func (f FS) Label(address PCIAddress) (Label, error) {
+	n := f.functionDir(address).at("vpd")
+	file, err := n.open()
+	if err != nil {
+		return Label{}, err
+	}
+	defer file.Close()
+	data, err := readOnlyRecords(file)
+	if err != nil {
+		return Label{}, fmt.Errorf("no product data: %w", n.relabel(err))
+	}
+	vpd, err := pci.ParseVPD(data)
+	if err != nil {
+		return Label{}, err
+	}
+	return Label{vpd.Identifier, strings.TrimSpace(vpd.ReadOnly["PN"]), strings.TrimSpace(vpd.ReadOnly["SN"])}, nil
+}
+
+// readOnlyRecords reads the name and the read-only fields, and so stops short
+// of the kilobytes of padding behind them.
+func readOnlyRecords(r io.Reader) ([]byte, error) {
+	const nameTag, readOnlyTag = 0x82, 0x90
+	var data []byte
+	for _, tag := range []byte{nameTag, readOnlyTag} {
+		var header [3]byte
+		if _, err := io.ReadFull(r, header[:]); err != nil {
+			return nil, err
+		}
+		if header[0] != tag {
+			return nil, fmt.Errorf("record 0x%02x where 0x%02x belongs", header[0], tag)
+		}
+		body := make([]byte, binary.LittleEndian.Uint16(header[1:]))
+		if _, err := io.ReadFull(r, body); err != nil {
+			return nil, err
+		}
+		data = append(append(data, header[:]...), body...)
+	}
+	return data, nil
+}
