@@ -1,0 +1,124 @@
+package host
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+)
+
+// An Adapter is a PCI function, an RDMA device, or both. A card whose driver
+// failed has no device, and a software device has no function. The missing half
+// is zero, so all its facts read "not captured".
+type Adapter struct {
+	Function Function
+	Device   Device
+	Ports    []Port
+}
+
+// A Port is a port and what lies beyond it.
+type Port struct {
+	sysfs.Port
+	Name   string
+	Uplink Uplink
+}
+
+// Adapters joins the functions with the devices. Those without a device come first.
+func (f *Facts) Adapters() []Adapter {
+	var adapters []Adapter
+	bare := maps.Clone(f.Functions)
+	for _, device := range f.Devices {
+		address := device.Function.Or("")
+		adapter := Adapter{Function: f.Functions[address], Device: device}
+		adapter.Function.Address = address
+		for _, port := range device.Ports.Or(nil) {
+			name := PortName(device.Name, port.Number)
+			adapter.Ports = append(adapter.Ports, Port{port, name, f.Uplinks[name]})
+		}
+		adapters = append(adapters, adapter)
+		delete(bare, address)
+	}
+	for _, function := range bare {
+		adapters = append(adapters, Adapter{Function: function})
+	}
+	slices.SortFunc(adapters, func(a, b Adapter) int {
+		return cmp.Or(compareNames(a.Device.Name, b.Device.Name), cmp.Compare(a.Function.Address, b.Function.Address))
+	})
+	return adapters
+}
+
+// compareNames puts mlx5_2 before mlx5_10.
+func compareNames(a, b string) int {
+	const digits = "0123456789"
+	return cmp.Or(
+		cmp.Compare(strings.TrimRight(a, digits), strings.TrimRight(b, digits)),
+		cmp.Compare(len(a), len(b)),
+		cmp.Compare(a, b))
+}
+
+// Name is the RDMA device's name, or failing that the PCI address.
+func (a Adapter) Name() string { return cmp.Or(a.Device.Name, string(a.Function.Address)) }
+
+// HasDevice reports whether there is an RDMA device, which proves that a driver is bound.
+func (a Adapter) HasDevice() bool { return a.Device.Name != "" }
+
+// Unbound reports whether the card is known to have no driver.
+func (a Adapter) Unbound() bool { return !a.HasDevice() && a.Function.Driver.Lacks(fact.Absent) }
+
+// Chip names a Mellanox adapter by its PCI id, or by hca_type in a copy that
+// lacks the PCI bus.
+func (a Adapter) Chip() (firmware.Chip, bool) {
+	if id, ok := a.Function.DeviceID.Get(); ok {
+		chip, known := firmware.ChipByDeviceID(id)
+		if !fact.Is(a.Function.Vendor, firmware.Vendor) {
+			return firmware.Chip{}, false
+		}
+		return chip, known
+	}
+	model, _, _ := strings.Cut(strings.TrimPrefix(a.Device.Model.Or(""), "MT"), " ")
+	id, _ := strconv.ParseUint(model, 10, 16)
+	return firmware.ChipByDeviceID(uint16(id))
+}
+
+// Virtual reports whether this is an SR-IOV virtual function, on a host or in a guest.
+func (a Adapter) Virtual() bool {
+	chip, _ := a.Chip()
+	return chip.Virtual || a.Function.Parent.Known()
+}
+
+// Mellanox reports whether the adapter takes Mellanox firmware.
+func (a Adapter) Mellanox() bool {
+	if vendor, ok := a.Function.Vendor.Get(); ok {
+		return vendor == firmware.Vendor
+	}
+	_, known := a.Chip()
+	return known || a.drivenBy("mlx") || a.drivenBy("mthca")
+}
+
+// OmniPath reports whether this is an hfi1 adapter, whose ports claim to be InfiniBand.
+func (a Adapter) OmniPath() bool { return a.drivenBy("hfi1") }
+
+// drivenBy goes by the device's name only as a last resort, since udev may rename it.
+func (a Adapter) drivenBy(prefix string) bool {
+	return strings.HasPrefix(a.Function.Driver.Or(a.Device.Name), prefix)
+}
+
+// InfiniBand reports whether the port is known to speak InfiniBand.
+func (p Port) InfiniBand() bool { return fact.Is(p.LinkLayer, ib.InfiniBand) }
+
+// Active reports whether the port can carry traffic.
+func (p Port) Active() bool { return fact.Is(p.State, ib.Active) || fact.Is(p.State, ib.ActiveDefer) }
+
+// Unconfigured reports whether the link is up, but no manager has finished with it.
+func (p Port) Unconfigured() bool {
+	return fact.Is(p.State, ib.Initializing) || fact.Is(p.State, ib.Armed)
+}
+
+// Down reports whether the port is known to have no link.
+func (p Port) Down() bool { return fact.Is(p.State, ib.Down) }

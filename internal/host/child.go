@@ -1,0 +1,87 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"time"
+)
+
+// A read of sysfs on sick firmware sleeps uninterruptibly, and a process with
+// such a thread cannot even exit. So a child does the reading. It holds none of
+// the caller's streams, and at the deadline it is killed and not waited for.
+
+// jobVariable carries the job, and marks a process as the child.
+const jobVariable = "IBDOCTOR_GATHER"
+
+// ServeIfChild does the gathering and exits, if this process was started for
+// that. A program that calls [Gather] must call it before anything else.
+func ServeIfChild() {
+	encoded, isChild := os.LookupEnv(jobVariable)
+	if !isChild {
+		return
+	}
+	var j job
+	if err := json.Unmarshal([]byte(encoded), &j); err != nil {
+		fmt.Fprintf(os.Stderr, "ibdoctor: %s is for internal use; unset it\n", jobVariable)
+		os.Exit(3)
+	}
+	time.AfterFunc(2*j.Deadline, func() { os.Exit(3) }) // in case the parent is gone
+	gather(context.Background(), j, os.Stdout)
+	os.Exit(0)
+}
+
+// run gathers until the job is done or its time is up.
+func (j job) run(ctx context.Context) (*Facts, error) {
+	parts, sink, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer parts.Close()
+	child, err := j.startChild(sink)
+	if err == nil {
+		sink.Close()
+		defer func() { _ = child.Process.Kill() }() // it has usually ended by now
+	} else { // without /proc, or at a limit on processes, a result beats a refusal
+		go func() {
+			defer sink.Close()
+			gather(ctx, j, sink)
+		}()
+	}
+
+	if err := parts.SetReadDeadline(time.Now().Add(j.Deadline)); err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { parts.Close() })()
+	facts := &Facts{Live: j.Live, BusSize: stuck[int](), ClassSize: stuck[int]()}
+	for stream := json.NewDecoder(parts); ; {
+		switch err := stream.Decode(facts); {
+		case err == nil:
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return facts, nil
+		case errors.Is(err, io.EOF) && (child == nil || child.Wait() == nil):
+			return facts, nil
+		default:
+			return nil, fmt.Errorf("the process that reads the host was killed or crashed (%w); run the command again", err)
+		}
+	}
+}
+
+func (j job) startChild(out *os.File) (*exec.Cmd, error) {
+	encoded, err := json.Marshal(j)
+	if err != nil {
+		return nil, err
+	}
+	// This name holds even if an upgrade has just replaced the binary.
+	child := exec.Command("/proc/self/exe")
+	child.Args[0] = os.Args[0]
+	child.Env = append(os.Environ(), jobVariable+"="+string(encoded))
+	child.Stdout = out
+	return child, child.Start()
+}

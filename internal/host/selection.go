@@ -1,0 +1,79 @@
+package host
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+)
+
+// Select returns the adapters that a user means by DEVICE[:PORT], with only
+// the ports that are meant. DEVICE is an RDMA name, a PCI address, a network
+// interface or a GUID. An empty name means all.
+func (f *Facts) Select(name string) ([]Adapter, error) {
+	all := f.Adapters()
+	if name == "" {
+		return all, nil
+	}
+	if found := named(all, name); found != nil {
+		return found, nil
+	}
+	if at := strings.LastIndexAny(name, ":/"); at > 0 {
+		number, err := strconv.ParseUint(name[at+1:], 10, 8)
+		if found := named(all, name[:at]); err == nil && found != nil {
+			return onlyPort(found, uint8(number))
+		}
+	}
+	if len(all) == 0 {
+		return nil, fmt.Errorf("there is no device %q: this host has no adapter at all", name)
+	}
+	return nil, fmt.Errorf("there is no device %q; this host has %s", name, listed(all, Adapter.Name))
+}
+
+func named(adapters []Adapter, name string) (found []Adapter) {
+	address, addressErr := sysfs.ParsePCIAddress(name)
+	guid, guidErr := ib.ParseGUID(name)
+	for _, a := range adapters {
+		if a.Device.Name == name || addressErr == nil && a.Function.Address == address ||
+			guidErr == nil && fact.Is(a.Device.NodeGUID, guid) {
+			found = append(found, a)
+			continue
+		}
+		a.Ports = slices.DeleteFunc(slices.Clone(a.Ports), func(p Port) bool {
+			return p.Interface.Or(sysfs.Interface{}).Name != name && (guidErr != nil || !fact.Is(p.GUID, guid))
+		})
+		if len(a.Ports) > 0 {
+			found = append(found, a)
+		}
+	}
+	return found
+}
+
+func onlyPort(adapters []Adapter, number uint8) ([]Adapter, error) {
+	for i, a := range adapters {
+		at := slices.IndexFunc(a.Ports, func(p Port) bool { return p.Number == number })
+		switch {
+		case at >= 0:
+			adapters[i].Ports = a.Ports[at : at+1]
+		case len(a.Ports) > 0: // with none, the diagnosis will say why
+			return nil, fmt.Errorf("%s has no port %d; it has %s", a.Name(), number, listed(a.Ports, func(p Port) string { return p.Name }))
+		}
+	}
+	return adapters, nil
+}
+
+func listed[T any](items []T, name func(T) string) string {
+	const most = 16
+	var names []string
+	for _, item := range items[:min(len(items), most)] {
+		names = append(names, name(item))
+	}
+	if len(items) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(items)-most))
+	}
+	return strings.Join(names, ", ")
+}

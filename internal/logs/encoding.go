@@ -1,0 +1,95 @@
+package logs
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// notText names the files that people mistake for a log, by their first bytes.
+var notText = []struct{ magic, what string }{
+	{"\xfd7zXZ\x00", "xz data; unpack it with xzcat"},
+	{"\x28\xb5\x2f\xfd", "zstd data; unpack it with zstdcat"},
+	{"BZh91AY", "bzip2 data; unpack it with bzcat"},
+	{"PK\x03\x04", "a zip archive; unpack it first"},
+	{"LPKSHHRH", "a binary journal; pipe in journalctl -k --file FILE"},
+	{"%PDF-", "a PDF; copy the text out of it"},
+	{"{\\rtf", "rich text; save it as plain text"},
+}
+
+// plainText returns r as UTF-8. It unpacks gzip, which is how logs are rotated,
+// and decodes UTF-16, which is how Windows saves them.
+func plainText(r io.Reader) (io.Reader, error) {
+	buffered, head, err := peek(r)
+	if err == nil && bytes.HasPrefix(head, []byte("\x1f\x8b")) {
+		if r, err = gzip.NewReader(buffered); err == nil {
+			buffered, head, err = peek(r)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, kind := range notText {
+		if bytes.HasPrefix(head, []byte(kind.magic)) {
+			return nil, fmt.Errorf("it is not a text log but %s", kind.what)
+		}
+	}
+	const tarMagicOffset = 257
+	if len(head) > tarMagicOffset && bytes.HasPrefix(head[tarMagicOffset:], []byte("ustar")) {
+		return nil, errors.New("it is not a text log but a tar archive; for a copy of a host, use --from")
+	}
+	if order, ok := utf16Order(head); ok {
+		return transform.NewReader(buffered, unicode.UTF16(order, unicode.UseBOM).NewDecoder()), nil
+	}
+	if isBinary(head) {
+		return nil, errors.New("it is binary data, not a text log; give the output of dmesg or journalctl -k")
+	}
+	return buffered, nil
+}
+
+func peek(r io.Reader) (*bufio.Reader, []byte, error) {
+	buffered := bufio.NewReader(r)
+	head, err := buffered.Peek(buffered.Size())
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return buffered, head, err
+}
+
+// utf16Order goes by the byte order mark, or else by the zero in every other byte.
+func utf16Order(head []byte) (unicode.Endianness, bool) {
+	var zeros [2]int
+	for i, b := range head {
+		if b == 0 {
+			zeros[i%2]++
+		}
+	}
+	most, few := len(head)*2/5, len(head)/20
+	switch {
+	case bytes.HasPrefix(head, []byte("\xff\xfe")), zeros[1] > most && zeros[0] <= few:
+		return unicode.LittleEndian, true
+	case bytes.HasPrefix(head, []byte("\xfe\xff")), zeros[0] > most && zeros[1] <= few:
+		return unicode.BigEndian, true
+	}
+	return unicode.LittleEndian, false
+}
+
+// isBinary forgives runs of zeros, which a crash leaves in a real log.
+func isBinary(head []byte) bool {
+	var text, control int
+	for _, b := range head {
+		switch {
+		case b >= ' ' && b != 0xff, b == '\t', b == '\n', b == '\r', b == '\x1b':
+			text++
+		case b != 0:
+			control++
+		}
+	}
+	return len(head) > 0 && control*20 >= text
+}
