@@ -1,0 +1,205 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"syscall"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/lazy"
+)
+
+const (
+	hexNumber   = `0x([0-9a-fA-F]{1,8})\b`
+	errnoNumber = `-(\d{1,4})\b`
+)
+
+// mlx4Commands are the messages of mlx4/cmd.c, and of its callers when a command fails.
+var mlx4Commands = []entry{
+	{
+		driver: "mlx4", role: harmless, outcome: &harmlessMessage,
+		pattern: lazy.Compile(`command 0x(c) failed: fw status ?= ?0x(40)\b`),
+		example: "command 0xc failed: fw status = 0x40",
+		decode: func(m match) string {
+			return decodeFailure(m) + ". ConnectX-2 refuses a 4K MTU with 8 virtual lanes, and the driver retries with fewer"
+		},
+	},
+	{
+		driver: "mlx4", role: harmless, outcome: &harmlessMessage,
+		pattern: lazy.Compile(`command 0x(5a) failed: fw status ?= ?` + hexNumber),
+		example: "command 0x5a failed: fw status = 0x2",
+		decode: func(m match) string {
+			return decodeFailure(m) + ". The command is optional, and the driver ignores its failure"
+		},
+	},
+	{
+		driver: "mlx4", role: trigger, outcome: &commandFailed,
+		pattern: lazy.Compile(`command ` + hexNumber + ` failed: fw status ?= ?` + hexNumber),
+		example: "command 0x13 failed: fw status = 0x1",
+		decode:  decodeFailure,
+		causes: func(m match) []finding.Cause {
+			return commandCauses(sentCommand(m), mlx4Status(m.hex(2)).errno, m.evidence)
+		},
+	},
+	{
+		driver: "mlx4", role: trigger, outcome: &commandTimeout,
+		pattern: lazy.Compile(`[Cc]ommunication channel command ` + hexNumber + `(?: \(op=` + hexNumber + `\))? timed out`),
+		example: "communication channel command 0x5 (op=0x24) timed out",
+		decode: func(m match) string {
+			if m.groups[2] == "" {
+				return fmt.Sprintf("that is %s: the host did not answer", mlx4ChannelCommand(m.hex(1)))
+			}
+			return fmt.Sprintf("that is %s carrying %s: the host did not answer", mlx4ChannelCommand(m.hex(1)).name, mlx4Opcode(m.hex(2)))
+		},
+		causes: because(silentHost),
+		learn:  isVirtual,
+	},
+	{
+		driver: "mlx4", role: trigger, outcome: &commandTimeout,
+		pattern: lazy.Compile(`command ` + hexNumber + ` timed out`),
+		example: "command 0x49 timed out (go bit not cleared)",
+		decode:  decodeOpcode("the firmware never answered"),
+		causes: func(m match) []finding.Cause {
+			switch sent := mlx4Opcode(m.hex(1)); {
+			case sent.name == "NOP":
+				return []finding.Cause{lostInterrupts}
+			case needsDMA(sent):
+				return []finding.Cause{badPCIeSetting, blockedDMA, needsPowerCycle}
+			}
+			return nil
+		},
+	},
+	{
+		driver: "mlx4", outcome: &commandFailed,
+		pattern: lazy.Compile(`Could not post command ` + hexNumber + `: ret=` + errnoNumber),
+		example: "Could not post command 0x2f: ret=-5, in_param=0x0, in_mod=0x0, op_mod=0x0",
+		decode: func(m match) string {
+			return decodeOpcode("it never reached the firmware")(m) + "; " + decodeErrno(2)(m)
+		},
+	},
+	{
+		driver: "mlx4", role: trigger, outcome: &commandFailed,
+		pattern: lazy.Compile(`vhcr command: ?` + hexNumber + ` slave: ?(\d+) failed with error: ?(-?\d{1,4})(?:, status (-?\d{1,4}))?`),
+		example: "vhcr command:0xf00 slave:3 failed with error:0, status -122",
+		decode:  decodeGuestFailure,
+		causes:  because(olderHost, outOfResources),
+	},
+	{
+		driver: "mlx4", role: trigger, outcome: &commandFailed,
+		pattern: lazy.Compile(`failed execution of VHCR_POST command ?opcode ` + hexNumber),
+		example: "failed execution of VHCR_POST command opcode 0x31",
+		decode:  decodeOpcode("the host did not carry it out for this virtual function"),
+		causes: func(m match) []finding.Cause {
+			if mlx4Opcode(m.hex(1)).name == "NOP" {
+				return []finding.Cause{lostInterrupts, silentHost}
+			}
+			return []finding.Cause{silentHost, olderHost}
+		},
+		learn: isVirtual,
+	},
+	{
+		driver: "mlx4", outcome: &commandFailed,
+		pattern: lazy.Compile(`^(?:xxx )?([A-Z2]+_[A-Z2_]+) (?:(?:for async EQ \d+ )?failed \(|returns )` + errnoNumber),
+		example: "SW2HW_EQ failed (-5)",
+		decode: func(m match) string {
+			return fmt.Sprintf("that is %s; %s", mlx4Named(m.groups[1]), decodeErrno(2)(m))
+		},
+		causes: func(m match) []finding.Cause {
+			return commandCauses(mlx4Named(m.groups[1]), syscall.Errno(m.decimal(2)), m.evidence)
+		},
+	},
+}
+
+func isVirtual(_ match, e *evidence) { e.virtual = true }
+
+// sentCommand names the opcode in group 1.
+func sentCommand(m match) command {
+	if c, ok := mlx4ChannelCommands[m.hex(1)]; ok && m.virtual {
+		return c
+	}
+	const queryDDR = 0x5
+	if m.hex(1) == queryDDR { // which no driver sends, so this is a guest's log that does not say so
+		c := mlx4ChannelCommands[queryDDR]
+		c.purpose += ", though as a firmware opcode the number is QUERY_DDR"
+		return c
+	}
+	return mlx4Opcode(m.hex(1))
+}
+
+func decodeFailure(m match) string {
+	answer := mlx4Status(m.hex(2))
+	if m.resetting && answer.name == "INTERNAL_ERR" {
+		return fmt.Sprintf("that is %s; during a reset the driver itself fails every command with %s, EIO", sentCommand(m), answer.name)
+	}
+	return fmt.Sprintf("that is %s; the firmware answered %s", sentCommand(m), answer)
+}
+
+func decodeOpcode(what string) func(match) string {
+	return func(m match) string { return fmt.Sprintf("that is %s: %s", mlx4Opcode(m.hex(1)), what) }
+}
+
+// decodeGuestFailure reads a message in which "status" is an errno, not a firmware status.
+func decodeGuestFailure(m match) string {
+	text := decodeOpcode("the host refused it to function " + m.groups[2])(m)
+	for _, group := range []int{3, 4} {
+		if n := m.decimal(group); n < 0 {
+			text += fmt.Sprintf("; %d is %s", n, nameErrno(syscall.Errno(-n)))
+		}
+	}
+	return text
+}
+
+// needsDMA is true of the commands at which the card first touches host memory.
+func needsDMA(c command) bool {
+	return slices.Contains([]string{"QUERY_FW", "MAP_FA", "RUN_FW", "MAP_ICM", "MAP_ICM_AUX", "INIT_HCA", "ACCESS_MEM"}, c.name)
+}
+
+// commandCauses goes by the errno, which is all that some drivers log.
+func commandCauses(failed command, errno syscall.Errno, e evidence) []finding.Cause {
+	switch {
+	case errno == syscall.EIO && failed.name == "SW2HW_EQ":
+		return eventQueueCauses(e)
+	case errno == syscall.EIO && failed.name == "VHCR_POST":
+		return []finding.Cause{silentHost}
+	case errno == syscall.EIO && needsDMA(failed):
+		return []finding.Cause{blockedDMA, badPCIeSetting, wrongFirmware}
+	case errno == syscall.EPERM, errno == syscall.EINVAL:
+		return []finding.Cause{oldFirmware, driverBug}
+	case errno == syscall.ENOMEM, errno == syscall.ENFILE:
+		return []finding.Cause{outOfResources, tooLarge}
+	case errno == syscall.EFAULT:
+		return []finding.Cause{damagedFlash, driverBug}
+	}
+	return nil
+}
+
+// eventQueueCauses ranks the reasons for SW2HW_EQ to fail with an internal error.
+//
+// Until Linux commit fa0681d21297 of September 2009, the driver made an event
+// queue for each possible CPU and one more, and mapped memory for only 32. That
+// is the one cause ever confirmed; a wrong image has only been suspected.
+func eventQueueCauses(e evidence) []finding.Cause {
+	const fatalCPUs, yearOfFix = 32, 2009
+	cpus, counted := e.possibleCPUs.Get()
+	year, dated := e.driverYear.Get()
+
+	suspectedImage := wrongFirmware
+	suspectedImage.Text = "Firmware built for another board. This has been suspected, but never proved, to fail here."
+	if counted && cpus < fatalCPUs || dated && year > yearOfFix {
+		return []finding.Cause{blockedDMA, suspectedImage, driverBug}
+	}
+
+	text := "A bug in drivers from before September 2009: with 32 or more possible CPUs they map too little context memory (ICM)."
+	test := finding.Run("Fewer than 32 CPUs in /sys/devices/system/cpu/possible rule it out. "+
+		"If the card starts with a single interrupt, this is it: update the kernel.",
+		"sudo modprobe -r mlx4_ib mlx4_core; sudo modprobe mlx4_core msi_x=0")
+	if counted {
+		text += fmt.Sprintf(" This host has %d.", cpus)
+	}
+	if dated {
+		text += fmt.Sprintf(" This driver is dated %d.", year)
+	} else {
+		text += " The log does not show the driver's age."
+	}
+	return []finding.Cause{cause(text, test), suspectedImage, blockedDMA}
+}

@@ -1,0 +1,35 @@
+package finding
+
+import (
+	"strings"
+)
+
+// A Step is one thing to do: a sentence, and often a command to paste.
+type Step struct {
+	Text    string
+	Command string
+}
+
+// Do is a step that needs hands, not a shell.
+func Do(text string) Step { return Step{Text: text} }
+
+// Run is a step with a command.
+func Run(text, command string) Step { return Step{text, command} }
+
+// MarshalText puts the sentence behind the command as a comment, so that the
+// whole string can be pasted into a shell.
+func (s Step) MarshalText() ([]byte, error) {
+	if s.Command == "" {
+		return []byte(s.Text), nil
+	}
+	return []byte(s.Command + "  # " + s.Text), nil
+}
+
+// Quote makes a string one word for a shell, whatever it holds.
+func Quote(word string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+:.,/@"
+	if word != "" && strings.Trim(word, plain) == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

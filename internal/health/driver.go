@@ -1,0 +1,162 @@
+package health
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/explain"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+)
+
+var driverRules = []rule{probeFailed, driverNotLoaded, rdmaDeviceMissing}
+
+var probeFailed = rule{
+	explain.ProbeFailed,
+	eachAdapter(func(p *pass, a host.Adapter) {
+		if !a.Unbound() || p.spare(a) {
+			return
+		}
+		module := moduleFor(a)
+		loaded := p.loaded(module)
+		if fact.Is(loaded, false) {
+			return // whatever the log says of the past
+		}
+		if f, logged := p.log().ProbeFailure(a.Function.Address); logged {
+			p.report(f)
+			return
+		}
+		if !loaded.Known() {
+			return
+		}
+		f := p.rule.Saw("the module %s is loaded, but not bound to the card", module)
+		if log, ok := p.facts.Log.Get(); ok {
+			f = f.Saw("%s shows no failure for it: the lines were overwritten, or the driver never tried", log.Source)
+			f = f.WithCauses(retryProbe, unknownToDriver)
+		} else {
+			f = f.Saw("the reason is in the kernel log, which %s", p.whyNoLog())
+			f.Causes, f.Fix = nil, []finding.Step{p.howToGetLog()}
+			p.Skip(checkLog, "", "it "+p.whyNoLog())
+		}
+		p.report(about(f, a).Fill("<module>", module))
+	}),
+}
+
+var (
+	retryProbe = finding.Cause{
+		Text: "The driver failed long ago, or someone unbound it.",
+		Test: finding.Run("Let it try again, and read what it says.", "echo <pci> | sudo tee /sys/bus/pci/drivers_probe; sudo ibdoctor status"),
+	}
+	unknownToDriver = finding.Cause{
+		Text: "This build of the driver does not know the card. MLNX_OFED 5.1 and later dropped ConnectX-3.",
+		Test: finding.Run("Look for the card's device id among the aliases.", "lspci -n -s <pci>; modinfo <module>"),
+	}
+)
+
+func (p *pass) whyNoLog() string {
+	switch gap := p.facts.Log.Gap(); gap.Reason {
+	case fact.Denied:
+		return "needs root"
+	case fact.NotCaptured:
+		return "is not in this copy"
+	default:
+		return "could not be read: " + gap.String()
+	}
+}
+
+func (p *pass) howToGetLog() finding.Step {
+	if p.facts.Log.Lacks(fact.Denied) {
+		return finding.Run("Run this again as root, to have the log translated.", "sudo ibdoctor status")
+	}
+	return finding.Do("Save the output of dmesg on that host, and add --log FILE.")
+}
+
+var driverNotLoaded = rule{
+	finding.Finding{
+		ID: "driver-not-loaded", Severity: finding.Critical, Affects: finding.Host,
+		Title: "the card is on the PCI bus, but its driver is not loaded",
+		Why:   explain.ProbeFailed.Why,
+	}.WithCauses(
+		finding.Cause{Text: "Nothing has loaded it.", Test: finding.Run("Load it. An error here means one of the next causes.", "sudo modprobe <module>")},
+		finding.Cause{Text: "It is not installed for this kernel, as after an update under a vendor's stack.", Test: finding.Run("See whether it exists.", "modinfo -n <module>")},
+		finding.Cause{Text: "It is blacklisted.", Test: finding.Run("Look for its name.", "grep -r <module> /etc/modprobe.d /proc/cmdline")},
+	),
+	eachAdapter(func(p *pass, a host.Adapter) {
+		if !a.Unbound() || p.spare(a) {
+			return
+		}
+		f, module := about(p.rule.Finding, a), moduleFor(a)
+		switch {
+		case module == "":
+			f = f.Saw("no driver is bound to it, and ibdoctor does not know which one it takes")
+			f.Causes, f.Fix = nil, []finding.Step{finding.Run("Load the module that this names.", "lspci -k -s "+string(a.Function.Address))}
+		case p.loaded(module).Known():
+			f = f.Saw("no driver is bound to it, and the module %s is not loaded", module)
+		default:
+			f.Title = "the card is on the PCI bus, but has no driver"
+			f = f.Saw("no driver is bound to it, and nothing shows whether %s was loaded and failed", module)
+		}
+		p.report(f.Fill("<module>", module))
+	}),
+}
+
+var rdmaDeviceMissing = rule{
+	finding.Finding{
+		ID: "rdma-device-missing", Severity: finding.Critical, Affects: finding.Host,
+		Title: "the card has a driver, but no RDMA device",
+		Why:   "The core driver only starts the card. A second module makes the InfiniBand device that ibstat and applications use.",
+		Fix:   []finding.Step{finding.Run("Load that module, then read what the kernel said.", "sudo modprobe <rdma-module>; sudo ibdoctor explain")},
+	},
+	eachAdapter(func(p *pass, a host.Adapter) {
+		if !expectsDevice(a) || p.spare(a) || !p.devicesListed() {
+			return
+		}
+		driver := a.Function.Driver.Or("")
+		module := rdmaModule(driver)
+		f := about(p.rule.Finding, a).Fill("<rdma-module>", module)
+		ethernet := a.Function.Class.Or(0).Ethernet() || a.Function.HasNet && !a.Function.Class.Or(0).InfiniBand()
+		switch {
+		case fact.Is(p.loaded(module), false):
+			if ethernet { // plenty of hosts use these cards as plain NICs
+				f.Severity = finding.Note
+			}
+			p.report(f.Saw("%s is bound, and %s is not loaded", driver, module))
+		case !a.Function.HasNet && !a.Function.HasAuxiliaryRDMA:
+			p.report(f.Saw("%s is bound, but has made neither an RDMA device nor a network interface", driver))
+		default: // a member of a bond or of a Socket Direct card, whose device is another function's
+		}
+	}),
+}
+
+// expectsDevice reports whether an adapter lacks the RDMA device that its
+// driver would give it. A card passed through to a guest has another driver.
+func expectsDevice(a host.Adapter) bool {
+	return !a.HasDevice() && moduleFor(a) != "" && fact.Is(a.Function.Driver, moduleFor(a))
+}
+
+// devicesListed reports whether the lack of an RDMA device can be believed.
+func (p *pass) devicesListed() bool {
+	return p.facts.ClassSize.Known() || p.facts.ClassSize.Lacks(fact.Absent)
+}
+
+// moduleFor names the module that drives an adapter, if ibdoctor knows it.
+func moduleFor(a host.Adapter) string {
+	const qlogic, pathscale = 0x1077, 0x1fc1
+	if fact.Is(a.Function.Vendor, qlogic) || fact.Is(a.Function.Vendor, pathscale) {
+		return "ib_qib"
+	}
+	chip, _ := a.Chip()
+	return chip.Driver
+}
+
+// rdmaModule names the module that makes a driver's RDMA device: mlx5_ib for mlx5_core.
+func rdmaModule(driver string) string { return strings.Replace(driver, "_core", "_ib", 1) }
+
+func (p *pass) loaded(module string) fact.Of[bool] {
+	modules, ok := p.facts.Modules.Get()
+	if !ok || module == "" {
+		return fact.Of[bool]{}
+	}
+	return fact.Known(slices.Contains(modules, module))
+}

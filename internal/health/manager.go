@@ -1,0 +1,145 @@
+package health
+
+import (
+	"fmt"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/fabric"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+)
+
+var managerRules = []rule{noManager, managerDead, managerHung, managerUnreachable, managerNotMaster}
+
+const withoutManager = "Ports stay Active and routes stay as they are, so ibstat shows nothing wrong. " +
+	"But no port can join, no fault is routed around, and new IPoIB and RDMA CM connections fail."
+
+var (
+	neverStarted = finding.Cause{
+		Text: "No subnet manager runs on this subnet. Unmanaged switches have none, and each cable between two hosts needs its own.",
+		Test: finding.Run("If no other host or switch is meant to run one, install opensm and start it.", "sudo opensm --daemon --guid <guid>"),
+	}
+	notSwept = finding.Cause{
+		Text: "There is a manager, but it has not configured this port: the link has just come up, or the manager cannot reach it.",
+		Test: finding.Do("Wait for a sweep, 10 s by default. If nothing changes, look for this port's GUID in the manager's log."),
+	}
+)
+
+var noManager = rule{
+	finding.Finding{
+		ID: "no-subnet-manager", Severity: finding.Critical, Affects: finding.Subnet,
+		Title: "the link is up, but no subnet manager has configured the port",
+		Why:   "The cable is fine. A port carries nothing until a subnet manager gives it an address and makes it Active.",
+	}.WithCauses(neverStarted, notSwept),
+	eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		if !port.Unconfigured() || fact.Is(port.LinkLayer, ib.Ethernet) || p.spare(a) {
+			return
+		}
+		f := p.rule.Saw("state %s, physical state %s", shown(port.State), shown(port.PhysicalState))
+		if p.anyPort(func(other host.Port) bool { return other.InfiniBand() && other.Active() }) {
+			f = f.WithCauses(notSwept, neverStarted).Saw("other ports of this host are Active")
+			f.Affects = finding.Host
+		}
+		if a.OmniPath() {
+			f.Causes, f.Fix = nil, []finding.Step{finding.Do("This is Omni-Path: start its fabric manager, opafm.")}
+		}
+		p.report(aboutPort(f, a, port))
+	}),
+}
+
+var managerDead = rule{
+	finding.Finding{
+		ID: "sm-dead", Severity: finding.Critical, Affects: finding.Subnet,
+		Title: "the subnet manager is dead: its node is up, but its process is gone",
+		Why:   withoutManager,
+		Fix: []finding.Step{
+			finding.Run("Start it again on that node. A standby, if there is one, takes over by itself.", "sudo systemctl start opensm"),
+			finding.Do("Read the end of its log for why it stopped."),
+		},
+	},
+	eachSilentManager(func(probe fabric.Probe) bool {
+		announced, known := probe.Capabilities.Get()
+		return probe.Manager.Lacks(fact.Absent) || known && !announced.RunsManager()
+	}),
+}
+
+var managerHung = rule{
+	finding.Finding{
+		ID: "sm-hung", Severity: finding.Critical, Affects: finding.Subnet,
+		Title: "the subnet manager does not answer, though its node does",
+		Why:   withoutManager,
+	}.WithCauses(
+		finding.Cause{Text: "The manager has hung.", Test: finding.Run("If its log has stopped, restart it on that node.", "sudo systemctl restart opensm")},
+		finding.Cause{Text: "It is swamped, as in a heavy sweep of a large fabric.", Test: finding.Run("Ask again in a minute.", "sudo ibdoctor sm")},
+	),
+	eachSilentManager(fabric.Probe.NodeAnswers),
+}
+
+var managerUnreachable = rule{
+	finding.Finding{
+		ID: "sm-unreachable", Severity: finding.Critical, Affects: finding.Subnet,
+		Title: "the subnet manager does not answer, and neither does its node",
+		Why:   withoutManager,
+	}.WithCauses(
+		finding.Cause{Text: "The manager's node is down or unplugged.", Test: finding.Do("Check that node. Run ibdoctor sm on another host: it will say the same.")},
+		finding.Cause{Text: "The path from this host to it is broken.", Test: finding.Run("If other hosts reach the manager, find where the path ends.", "sudo ibnetdiscover -C <device> -P <port>")},
+	),
+	// Virtual functions and fabrics with an M_Key drop subnet management packets
+	// in silence, so only the subnet administrator's silence counts.
+	eachSilentManager(func(probe fabric.Probe) bool { return probe.Administrator.Lacks(fact.TimedOut) }),
+}
+
+var managerNotMaster = rule{
+	finding.Finding{
+		ID: "sm-not-master", Severity: finding.Critical, Affects: finding.Subnet,
+		Title: "the subnet manager that this port follows is not the master",
+		Why:   "Only a master manages the subnet. For a few seconds during a handover or a restart this is normal.",
+		Fix:   []finding.Step{finding.Run("Ask again in a minute. If nothing has changed, restart the manager that should be master.", "sudo ibdoctor sm")},
+	},
+	eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		probe, _ := port.Uplink.Probe.Get()
+		if manager, ok := probe.Manager.Get(); ok && manager.State != ib.Master {
+			p.report(aboutPort(p.rule.Finding, a, port).Saw("the manager at LID %d, %s, says that it is %s", probe.LID, manager.GUID, manager.State))
+		}
+	}),
+}
+
+// eachSilentManager reports the managers that gave no account of themselves,
+// and whose controls fit the rule.
+func eachSilentManager(fits func(fabric.Probe) bool) func(*pass) {
+	return eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		probe, _ := port.Uplink.Probe.Get()
+		silent := probe.Manager.Lacks(fact.TimedOut) || probe.Manager.Lacks(fact.Absent)
+		alive := probe.Administrator.Known()          // the manager's process serves that too
+		cutOff := a.Virtual() && !probe.NodeAnswers() // clouds offer guests no administrator either
+		if !silent || alive || cutOff || !fits(probe) {
+			return
+		}
+		f := aboutPort(p.rule.Finding, a, port)
+		f.Seen = describeSilence(probe)
+		p.report(f)
+	})
+}
+
+func describeSilence(probe fabric.Probe) []string {
+	where := fmt.Sprintf("LID %d", probe.LID)
+	if name, ok := probe.Description.Get(); ok {
+		where += " (" + name + ")"
+	}
+	seen := []string{fmt.Sprintf("the port is Active, and names %s as its manager", where)}
+	if probe.Manager.Lacks(fact.Absent) {
+		seen = append(seen, "that node refused SMInfo, as it does when no manager runs there")
+	} else {
+		seen = append(seen, fmt.Sprintf("SMInfo went unanswered %d times", fabric.Patience.Tries))
+	}
+	switch announced, known := probe.Capabilities.Get(); {
+	case known && announced.RunsManager():
+		seen = append(seen, "the node answers other queries, and still announces a manager (IsSM)")
+	case known:
+		seen = append(seen, "the node answers other queries, and announces no manager (IsSM is clear)")
+	case !probe.NodeAnswers():
+		seen = append(seen, "so did the queries to its node, and to the subnet administrator")
+	}
+	return seen
+}
