@@ -1,0 +1,102 @@
+// Package cmd is the command line. Each command gathers, judges and words, and
+// has a file of its own.
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+)
+
+// An invocation is one run of a command line.
+type invocation struct {
+	stdin          *os.File
+	stdout, stderr io.Writer
+	demoHost       string // a directory that stands in for this machine
+	status         report.Status
+}
+
+// Main runs the process's command line and returns its exit code.
+func Main() (code int) {
+	host.ServeIfChild()
+	defer func() {
+		// Go exits 2 on a panic, which a monitor would read as critical.
+		if crash := recover(); crash != nil {
+			fmt.Fprintf(os.Stderr, "ibdoctor: crashed, which is a bug; please report this:\n%v\n%s", crash, debug.Stack())
+			code = report.Unknown.ExitCode()
+		}
+	}()
+	// A closed pipe then fails the write instead of killing us before the clean-up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	inv := &invocation{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, status: report.OK}
+	if err := inv.run(os.Args[1:]); err != nil {
+		if !errors.Is(err, syscall.EPIPE) { // the reader has seen enough
+			fmt.Fprintln(inv.stderr, "ibdoctor:", render.Printable(err.Error()))
+		}
+		return report.Unknown.ExitCode()
+	}
+	return inv.status.ExitCode()
+}
+
+// run wraps urfave/cli, which left alone would exit by itself, print usage
+// errors on stdout, and take flags after an argument for arguments.
+func (inv *invocation) run(args []string) error {
+	app := &cli.App{
+		Name:      "ibdoctor",
+		Usage:     "say what is wrong with InfiniBand here, and what to do next",
+		UsageText: "ibdoctor [COMMAND] [ARGUMENT...] [FLAG...]",
+		Description: "With no command, ibdoctor runs status. It only ever reads.\n" +
+			"Exit codes: 0 ok, 1 warning, 2 critical, 3 unknown.",
+		Version: version(),
+		Commands: []*cli.Command{
+			inv.statusCommand(), inv.smCommand(), inv.fwCheckCommand(),
+			inv.explainCommand(), inv.checkCommand(), inv.demoCommand(),
+		},
+		Writer:          inv.stdout,
+		ErrWriter:       inv.stderr,
+		HideHelpCommand: true,
+		ExitErrHandler:  func(*cli.Context, error) {},
+		OnUsageError:    onUsageError,
+	}
+	for _, command := range app.Commands {
+		command.HideHelpCommand, command.OnUsageError = true, onUsageError
+	}
+	args, err := arrange(app.Commands, args)
+	if err != nil {
+		return err
+	}
+	return app.Run(append([]string{app.Name}, args...))
+}
+
+// A usageError is a mistake on the command line, as opposed to input that cannot be read.
+type usageError struct{ error }
+
+func misuse(c *cli.Context, format string, args ...any) error {
+	return onUsageError(c, fmt.Errorf(format, args...), false)
+}
+
+func onUsageError(c *cli.Context, err error, _ bool) error {
+	return usageError{fmt.Errorf("%w; see %s --help", err, c.Command.HelpName)}
+}
+
+func isUsageError(err error) bool {
+	_, ok := errors.AsType[usageError](err)
+	return ok
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

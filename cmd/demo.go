@@ -1,0 +1,124 @@
+package cmd
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/fixtures"
+	"github.com/ibdoctor/ibdoctor/internal/health"
+)
+
+func (inv *invocation) demoCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "demo",
+		Usage:     "try any command on a built-in host; needs no hardware",
+		UsageText: "ibdoctor demo [NAME [COMMAND...]]",
+		Description: "With no name, tells the case that ibdoctor was made for. The hosts go through\n" +
+			"the same readers and rules as a live one.\n\n" + listDemos() + `
+  ibdoctor demo no-sm
+  ibdoctor demo healthy status mlx5_0 --json`,
+		SkipFlagParsing: true, // the flags are the inner command's
+		Action:          inv.demo,
+	}
+}
+
+func listDemos() string {
+	var list strings.Builder
+	table := tabwriter.NewWriter(&list, 0, 0, 2, ' ', 0)
+	for _, demo := range fixtures.Hosts() {
+		fmt.Fprintf(table, "  %s\t%s\n", demo.Name, demo.Story)
+	}
+	table.Flush()
+	return list.String()
+}
+
+func (inv *invocation) demo(c *cli.Context) error {
+	args := c.Args().Slice()
+	divider := slices.Index(args, "--") // arrange has put one behind the flags
+	if divider < 0 {
+		return cli.ShowSubcommandHelp(c)
+	}
+	flags, words := args[:divider], args[divider+1:]
+	if inv.demoHost != "" || slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(strings.TrimLeft(flag, "-"), "from=") }) {
+		return misuse(c, "a demo brings its own host")
+	}
+	if len(words) == 0 {
+		return inv.tellFoundingCase(flags)
+	}
+	if !slices.ContainsFunc(fixtures.Hosts(), func(h fixtures.Host) bool { return h.Name == words[0] }) {
+		return misuse(c, "there is no demo %q", words[0])
+	}
+	return inv.runOnDemo(words[0], slices.Concat(flags, []string{"--"}, words[1:]))
+}
+
+// runOnDemo runs a command line on an embedded host. Its verdict is not the demo's exit code.
+func (inv *invocation) runOnDemo(name string, args []string) error {
+	dir, err := os.MkdirTemp("", "ibdoctor-demo-")
+	if err != nil {
+		return fmt.Errorf("no place to unpack the demo: %w; set TMPDIR", err)
+	}
+	defer os.RemoveAll(dir)
+	inner := *inv
+	inner.demoHost = filepath.Join(dir, name)
+	if err := errors.Join(os.Mkdir(inner.demoHost, 0o700), fixtures.Write(inner.demoHost, "include "+name)); err != nil {
+		return err
+	}
+	return inner.run(args)
+}
+
+const (
+	foundingFile = "fw-25408-2_6_000-375-3549-01.bin"
+
+	beforeTheFlash = `In 2009 an admin flashed a Sun ConnectX card. The file was for the card's chip,
+bore its part number, and was newer. ibdoctor would have said this first:
+
+$ ibdoctor fw-check ` + foundingFile + `
+`
+	afterTheFlash = `
+The flash went ahead. Then ibstat printed nothing, dmesg said "command 0x13
+failed: fw status = 0x1", and a mailing list took turns guessing. Now:
+
+$ ibdoctor
+`
+	theMoral = `
+The thread ended without a fix. The PSID did change, but was never proved to be
+the cause: a driver bug found that summer fails in the same words. So ibdoctor
+ranks the causes, and says how to tell them apart.
+
+More hosts to try, as in "ibdoctor demo no-sm":
+
+`
+)
+
+func (inv *invocation) tellFoundingCase(flags []string) error {
+	narrate := func(text string) {
+		if len(flags) == 0 { // with --json, for one, prose would be in the way
+			fmt.Fprint(inv.stdout, text)
+		}
+	}
+	narrate(beforeTheFlash)
+	if err := inv.runOnDemo("before-flash", append(slices.Clip(flags), "fw-check", foundingFile)); err != nil {
+		return err
+	}
+	narrate(afterTheFlash)
+	if err := inv.runOnDemo("probe-failed", flags); err != nil {
+		return err
+	}
+	narrate(theMoral + listDemos())
+	return nil
+}
+
+func foundingImage() health.ImageFile {
+	data := fixtures.FoundingImage.Build()
+	image, err := firmware.Parse(bytes.NewReader(data), int64(len(data)))
+	return health.ImageFile{Path: foundingFile, Image: image, Err: err}
+}

@@ -1,0 +1,168 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sys/unix"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/explain"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+)
+
+func (inv *invocation) explainCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "explain",
+		Usage:     "translate driver failures in a log, or describe a finding",
+		UsageText: "ibdoctor explain [FILE...|-|ID] [FLAG...]",
+		Description: `Decodes mlx4's opcodes, statuses and errnos, and ranks the causes. Errors of the
+other InfiniBand drivers and tools are shown as unrecognised. With no file it
+reads what is piped in, or else this kernel's log.
+
+  sudo ibdoctor explain
+  journalctl -k -b -1 | ibdoctor explain
+  ibdoctor explain driver-probe-failed`,
+		Flags:  withCommonFlags(),
+		Action: inv.action(inv.explain),
+	}
+}
+
+func (inv *invocation) explain(c *cli.Context, view *render.View) (*report.Report, error) {
+	view.Details = true
+	names := c.Args().Slice()
+	if template, ok := findingNamed(names); ok {
+		r := report.New(c.Command.Name, "", finding.Result{})
+		r.About = &template
+		return r, nil
+	}
+	if c.IsSet("log") {
+		names = append(names, c.String("log"))
+	}
+	if len(names) == 0 && inv.from(c) == "" {
+		piped, err := hasInput(inv.stdin)
+		if err != nil {
+			return nil, err
+		}
+		if piped {
+			names = []string{stdinName}
+		}
+	}
+	if len(names) == 0 || slices.Equal(names, []string{logs.KernelDevice}) && inv.from(c) == "" {
+		return inv.explainHost(c)
+	}
+	return inv.explainFiles(c, names)
+}
+
+// findingNamed takes a lone argument for a finding's id, unless a file has that name.
+func findingNamed(names []string) (finding.Finding, bool) {
+	for _, template := range health.Templates() {
+		if slices.Equal(names, []string{string(template.ID)}) {
+			_, err := os.Stat(names[0])
+			return template, err != nil
+		}
+	}
+	return finding.Finding{}, false
+}
+
+// hasInput reports whether a log is being piped or redirected in. ssh leaves a
+// pipe open that nothing is ever written to, so silence is not waited out.
+func hasInput(stdin *os.File) (bool, error) {
+	const patience = 10 * time.Second
+	if info, err := stdin.Stat(); err != nil || info.Mode()&fs.ModeCharDevice != 0 {
+		return false, nil //nolint:nilerr // a closed stdin is no input
+	}
+	poll := []unix.PollFd{{Fd: int32(stdin.Fd()), Events: unix.POLLIN}}
+	for end := time.Now().Add(patience); poll[0].Revents == 0; {
+		if time.Now().After(end) {
+			return false, fmt.Errorf("nothing came on standard input for %s; to wait for it, run explain -, and for this kernel's log, explain %s",
+				patience, logs.KernelDevice)
+		}
+		if _, err := unix.Poll(poll, int(time.Second.Milliseconds())); err != nil && !errors.Is(err, unix.EINTR) {
+			return false, err
+		}
+	}
+	waiting, err := unix.IoctlGetInt(int(poll[0].Fd), unix.TIOCINQ)
+	return err != nil || waiting != 0, nil
+}
+
+func (inv *invocation) explainHost(c *cli.Context) (*report.Report, error) {
+	facts, err := inv.gather(c, host.Wants{Log: true})
+	if err != nil {
+		return nil, err
+	}
+	log, ok := facts.Log.Get()
+	switch {
+	case facts.Log.Lacks(fact.Denied) && facts.Live:
+		return nil, errors.New("reading the kernel log needs root; run sudo ibdoctor explain, or name a saved log")
+	case facts.Log.Lacks(fact.NotCaptured):
+		return nil, fmt.Errorf("%s holds no kernel log; name one as well", facts.Name)
+	case !ok:
+		return nil, fmt.Errorf("cannot read the kernel log: %s; name a saved log, or pipe one in", facts.Log.Gap())
+	}
+	return explanation(c, facts.Name, explain.OfHost(facts).Result(), []report.Log{{Source: log.Source, Lines: log.Lines}}), nil
+}
+
+func (inv *invocation) explainFiles(c *cli.Context, names []string) (*report.Report, error) {
+	// A file may come from any machine, so this one's facts say nothing about it.
+	facts := &host.Facts{}
+	if from := inv.from(c); from != "" {
+		var err error
+		if facts, err = host.Gather(c.Context, from, host.Wants{}, c.Duration("deadline")); err != nil {
+			return nil, err
+		}
+	}
+	var result finding.Result
+	var read []report.Log
+	var failures []error
+	for _, name := range names {
+		analysis := explain.NewAnalysis(facts)
+		err := inv.readText(name, func(source string, text io.Reader) error {
+			lines, err := logs.Scan(text, analysis.Add)
+			if lines > 0 {
+				read = append(read, report.Log{Source: source, Lines: lines})
+			} else if err == nil {
+				err = errors.New("it is empty; dmesg prints nothing without root")
+			}
+			return err
+		})
+		result.Merge(analysis.Result()) // what came before an error still counts
+		if err != nil {
+			failures = append(failures, err)
+			result.Unanswered = true
+			result.Skip("log", "", err.Error())
+		}
+	}
+	if len(read) == 0 {
+		return nil, failures[0]
+	}
+	return explanation(c, facts.Name, result, read), nil
+}
+
+func explanation(c *cli.Context, hostName string, result finding.Result, read []report.Log) *report.Report {
+	r := report.New(c.Command.Name, hostName, result)
+	r.Logs = read
+	if r.Status != report.OK {
+		return r
+	}
+	lines, source := 0, read[0].Source
+	for _, log := range read {
+		lines += log.Lines
+	}
+	if len(read) > 1 {
+		source = count(len(read), "file")
+	}
+	r.Summary = fmt.Sprintf("no failures found in %s of %s; only InfiniBand drivers and tools were looked for", count(lines, "line"), source)
+	return r
+}

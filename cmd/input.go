@@ -1,0 +1,90 @@
+package cmd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
+)
+
+const stdinName = "-"
+
+// from is the copy of a host to read, or empty for this machine.
+func (inv *invocation) from(c *cli.Context) string { return cmp.Or(inv.demoHost, c.String("from")) }
+
+// localName is this machine's name, unless the command is about another.
+func (inv *invocation) localName(c *cli.Context) string {
+	if inv.from(c) != "" {
+		return ""
+	}
+	name, _ := os.Hostname() // a nameless report is still a report
+	return name
+}
+
+// gather reads the host that the flags name.
+func (inv *invocation) gather(c *cli.Context, wants host.Wants) (*host.Facts, error) {
+	var supplied fact.Of[logs.Log]
+	if name := c.String("log"); name != "" && wants.Log && name != logs.KernelDevice {
+		err := inv.readText(name, func(source string, text io.Reader) error {
+			log, err := logs.Read(source, text)
+			supplied = fact.Known(log)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		wants.Log = false
+	}
+	facts, err := host.Gather(c.Context, inv.from(c), wants, c.Duration("deadline"))
+	if err == nil && supplied.Known() {
+		facts.Log = supplied
+	}
+	return facts, err
+}
+
+// gatherDevice also picks the adapters that the command's argument names.
+func (inv *invocation) gatherDevice(c *cli.Context, wants host.Wants) (*host.Facts, []host.Adapter, error) {
+	if c.NArg() > 1 {
+		return nil, nil, misuse(c, "name one device, as in mlx5_0 or mlx5_0:1")
+	}
+	facts, err := inv.gather(c, wants)
+	if err != nil {
+		return nil, nil, err
+	}
+	chosen, err := facts.Select(c.Args().First())
+	return facts, chosen, err
+}
+
+// readText hands a file, or standard input, to read.
+func (inv *invocation) readText(name string, read func(source string, text io.Reader) error) error {
+	file, source := inv.stdin, "standard input"
+	var err error
+	if name != stdinName {
+		source = name
+		file, err = os.Open(name)
+	}
+	if err == nil {
+		defer file.Close()
+		err = read(source, file)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read %s: %w", source, withoutPath(err))
+	}
+	return nil
+}
+
+// withoutPath is for messages that name the file themselves.
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}

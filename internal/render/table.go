@@ -1,0 +1,69 @@
+package render
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	gutter  = 2
+	unknown = "?"
+	none    = "-" // the question does not arise
+)
+
+// table sets rows under their headings, within the page's width. It drops
+// columns with nothing in them, and cuts the widest cells if it must.
+func (p *page) table(headings []string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	widths := make([]int, len(headings))
+	for column, heading := range headings {
+		for _, row := range rows {
+			row[column] = Printable(row[column])
+			widths[column] = max(widths[column], width(row[column]))
+		}
+		if widths[column] > 0 {
+			widths[column] = max(widths[column], len(heading))
+		}
+	}
+	for totalWidth(widths) > pageWidth {
+		widths[slices.Index(widths, slices.Max(widths))]--
+	}
+	p.block()
+	p.line(p.paint(bold, setRow(headings, widths)))
+	for _, row := range rows {
+		p.line(setRow(row, widths))
+	}
+}
+
+func totalWidth(widths []int) int {
+	total := -gutter
+	for _, w := range widths {
+		if w > 0 {
+			total += w + gutter
+		}
+	}
+	return total
+}
+
+func setRow(cells []string, widths []int) string {
+	var row strings.Builder
+	for column, cell := range cells {
+		if widths[column] > 0 {
+			cell = shorten(cell, widths[column])
+			row.WriteString(cell + strings.Repeat(" ", widths[column]-width(cell)+gutter))
+		}
+	}
+	return strings.TrimRight(row.String(), " ")
+}
+
+// shorten cuts out the middle, since names tend to differ at their ends.
+func shorten(cell string, limit int) string {
+	const mark = ".."
+	runes := []rune(cell)
+	for kept := min(len(runes), limit); kept >= 0 && width(cell) > limit; kept-- {
+		cell = string(runes[:kept/2]) + mark + string(runes[len(runes)-(kept-kept/2):])
+	}
+	return cell
+}

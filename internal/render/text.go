@@ -1,0 +1,164 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+)
+
+// A View says how much of a report a reader wants.
+type View struct {
+	Colour     bool
+	Details    bool // every field of the adapters, and notes in full
+	AlarmsOnly bool // no tables and no notes; nothing at all if the status is ok
+}
+
+// Text writes a report for a person: the facts, the findings, and what was not checked.
+func Text(w io.Writer, r *report.Report, view View) error {
+	if view.AlarmsOnly && r.Status == report.OK {
+		return nil
+	}
+	p := &page{colour: view.Colour}
+	switch {
+	case view.AlarmsOnly:
+	case view.Details:
+		p.adapterDetails(r.Adapters)
+	default:
+		p.adapterTables(r.Adapters)
+	}
+	p.subnets(r.Subnets)
+	p.images(r.Images, r.Cards)
+	if r.About != nil {
+		p.finding(*r.About, false)
+	}
+	p.findings(r, view)
+	p.notChecked(r.NotChecked)
+	if r.Summary != "" {
+		p.block()
+		p.wrap(p.paint(statusStyles[r.Status], string(r.Status))+": ", len(r.Status)+2, 2, r.Summary)
+	}
+	_, err := io.WriteString(w, p.text.String())
+	return err
+}
+
+var (
+	statusStyles   = map[report.Status]style{report.OK: green, report.Warning: yellow, report.Critical: red, report.Unknown: yellow}
+	severityStyles = map[finding.Severity]style{finding.Note: cyan, finding.Warning: yellow, finding.Critical: red}
+)
+
+func (p *page) findings(r *report.Report, view View) {
+	var notes []finding.Finding
+	for i, f := range r.Findings {
+		// With no alarm to explain an unknown status, a note is the explanation.
+		explainsStatus := r.Status == report.Unknown && len(r.NotChecked) == 0
+		if !f.Alarms() && !view.Details && !explainsStatus {
+			notes = append(notes, f)
+			continue
+		}
+		repeat := i > 0 && f.ID == r.Findings[i-1].ID && slices.Equal(f.Causes, r.Findings[i-1].Causes)
+		if repeat && slices.Equal(f.Fix, r.Findings[i-1].Fix) {
+			f.Fix = nil
+		}
+		p.finding(f, repeat)
+		if !repeat {
+			p.labelled("more", plain, 0, "ibdoctor explain "+string(f.ID))
+		}
+	}
+	if !view.AlarmsOnly {
+		p.briefNotes(notes)
+	}
+}
+
+// finding uses the same labels in the same order every time. A repeat of the
+// one before it leaves out the explanation.
+func (p *page) finding(f finding.Finding, repeat bool) {
+	p.block()
+	p.headline(f)
+	p.list("seen", 2, f.Seen)
+	if !repeat {
+		p.labelled("why", plain, 0, f.Why)
+		numbered := slices.Clone(f.Causes)
+		for i := range numbered {
+			numbered[i] = fmt.Sprintf("%d. %s", i+1, numbered[i])
+		}
+		p.list("causes", 3, numbered)
+	} else if len(f.Causes) > 0 {
+		p.labelled("causes", plain, 0, "as above")
+	}
+	p.steps(f.Fix)
+}
+
+func (p *page) headline(f finding.Finding) {
+	lines := []string{f.Subject + ": " + f.Title}
+	if f.Subject == "" {
+		lines = []string{f.Title}
+	} else if margin+width(lines[0]) > pageWidth { // keep the title in one piece
+		lines = []string{f.Subject + ":", f.Title}
+	}
+	label := string(f.Severity)
+	for _, line := range lines {
+		p.labelled(label, severityStyles[f.Severity], 0, line)
+		label = ""
+	}
+}
+
+func (p *page) list(label string, hang int, items []string) {
+	for _, item := range items {
+		p.labelled(label, plain, hang, item)
+		label = ""
+	}
+}
+
+// steps gives each command a line of its own and never wraps it, so that it can be pasted.
+func (p *page) steps(steps []finding.Step) {
+	label := "fix"
+	for _, step := range steps {
+		p.labelled(label, plain, 0, step.Text)
+		if step.Command != "" {
+			p.line(strings.Repeat(" ", margin+2) + p.paint(bold, Printable(step.Command)))
+		}
+		label = ""
+	}
+}
+
+// briefNotes gives one line to all the notes with the same title.
+func (p *page) briefNotes(notes []finding.Finding) {
+	p.block()
+	for len(notes) > 0 {
+		first := notes[0]
+		var subjects []string
+		notes = slices.DeleteFunc(notes, func(f finding.Finding) bool {
+			if f.Title == first.Title {
+				subjects = append(subjects, f.Subject)
+			}
+			return f.Title == first.Title
+		})
+		first.Subject = enumerate(subjects)
+		p.headline(first)
+	}
+}
+
+func (p *page) notChecked(entries []finding.NotChecked) {
+	p.block()
+	for _, entry := range entries {
+		what := strings.ReplaceAll(string(entry.ID), "-", " ")
+		if len(entry.Subjects) > 0 {
+			what += " (" + enumerate(entry.Subjects) + ")"
+		}
+		const label = "not checked:"
+		p.wrap(p.paint(yellow, label)+" ", len(label)+1, margin, what+": "+entry.Reason)
+		p.steps(entry.Fix)
+	}
+}
+
+func enumerate(names []string) string {
+	const most = 4
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
+}

@@ -1,0 +1,122 @@
+package report
+
+import (
+	"cmp"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+)
+
+// An Adapter is a card, a function of one, or a software device.
+type Adapter struct {
+	Name        string           `json:"name,omitempty"` // of the RDMA device
+	PCI         sysfs.PCIAddress `json:"pci,omitempty"`
+	Parent      sysfs.PCIAddress `json:"parent,omitempty"` // of a virtual function
+	Model       string           `json:"model,omitempty"`
+	Driver      string           `json:"driver,omitempty"`
+	Unbound     bool             `json:"unbound,omitempty"`
+	PSID        string           `json:"psid,omitempty"` // as read, whatever it holds
+	Firmware    string           `json:"firmware,omitempty"`
+	NodeType    string           `json:"node_type,omitempty"`
+	CAType      string           `json:"ca_type,omitempty"`
+	Hardware    string           `json:"hardware_version,omitempty"`
+	Description string           `json:"description,omitempty"`
+	NodeGUID    *ib.GUID         `json:"node_guid,omitempty"`
+	SystemGUID  *ib.GUID         `json:"system_guid,omitempty"`
+	PCIe        *sysfs.PCIeLink  `json:"pcie,omitempty"`
+	PCIeCapable *sysfs.PCIeLink  `json:"pcie_capable,omitempty"`
+	Label       *sysfs.Label     `json:"label,omitempty"`
+	PortCount   int              `json:"port_count,omitempty"` // Ports may hold only the one asked for
+	Ports       []Port           `json:"ports"`
+	Unreadable  Unreadable       `json:"unreadable,omitempty"`
+}
+
+// A Port is the state of one port.
+type Port struct {
+	Number         uint8            `json:"number"`
+	State          string           `json:"state,omitempty"`
+	PhysicalState  string           `json:"physical_state,omitempty"`
+	LinkLayer      ib.LinkLayer     `json:"link_layer,omitempty"`
+	RateGbps       *float64         `json:"rate_gbps,omitempty"`
+	Lanes          int              `json:"lanes,omitempty"`
+	Speed          ib.Speed         `json:"speed,omitempty"`
+	LID            *ib.LID          `json:"lid,omitempty"`
+	LMC            *uint8           `json:"lmc,omitempty"`
+	ManagerLID     *ib.LID          `json:"sm_lid,omitempty"`
+	ManagerState   string           `json:"sm_state,omitempty"` // only if it was asked
+	Capabilities   *ib.Capabilities `json:"capability_mask,omitempty"`
+	GUID           *ib.GUID         `json:"guid,omitempty"`
+	Interface      string           `json:"interface,omitempty"`
+	InterfaceState string           `json:"interface_state,omitempty"`
+	Unreadable     Unreadable       `json:"unreadable,omitempty"`
+}
+
+// Unreadable says, by JSON key, why a value that does exist is left out.
+type Unreadable map[string]string
+
+func unreadable(gaps map[string]fact.Gap) Unreadable {
+	reasons := Unreadable{}
+	for key, gap := range gaps {
+		if gap.Reason == fact.Failed || gap.Reason == fact.Denied || gap.Reason == fact.TimedOut {
+			reasons[key] = gap.String()
+		}
+	}
+	return reasons
+}
+
+// Adapters describes the chosen adapters of a host.
+func Adapters(chosen []host.Adapter) []Adapter {
+	described := []Adapter{}
+	for _, a := range chosen {
+		described = append(described, describeAdapter(a))
+	}
+	return described
+}
+
+func describeAdapter(a host.Adapter) Adapter {
+	f, d := a.Function, a.Device
+	chip, _ := a.Chip()
+	if chip.Name != "" && a.Virtual() {
+		chip.Name += " VF"
+	}
+	adapter := Adapter{
+		Name: d.Name, PCI: f.Address, Parent: f.Parent.Or(""),
+		Model: cmp.Or(chip.Name, d.Model.Or("")), Driver: f.Driver.Or(""), Unbound: a.Unbound(),
+		PSID: d.Board.Or(""), Firmware: d.Firmware.Or(""),
+		NodeType: spelt(d.Type), CAType: d.Model.Or(""), Hardware: d.Revision.Or(""), Description: d.Description.Or(""),
+		NodeGUID: optional(d.NodeGUID), SystemGUID: optional(d.SystemGUID),
+		PCIe: optional(f.Link), PCIeCapable: optional(f.BestLink), Label: optional(f.Label),
+		PortCount: len(d.Ports.Or(nil)), Ports: []Port{},
+		Unreadable: unreadable(map[string]fact.Gap{
+			"psid": d.Board.Gap(), "firmware": d.Firmware.Gap(), "node_guid": d.NodeGUID.Gap(),
+			"system_guid": d.SystemGUID.Gap(), "pcie": f.Link.Gap(), "label": f.Label.Gap(), "ports": d.Ports.Gap(),
+		}),
+	}
+	for _, port := range a.Ports {
+		adapter.Ports = append(adapter.Ports, describePort(port))
+	}
+	return adapter
+}
+
+func describePort(p host.Port) Port {
+	iface, _ := p.Interface.Get()
+	port := Port{
+		Number: p.Number, State: spelt(p.State), PhysicalState: spelt(p.PhysicalState), LinkLayer: p.LinkLayer.Or(""),
+		LID: optional(p.LID), LMC: optional(p.LMC), ManagerLID: optional(p.ManagerLID),
+		Capabilities: optional(p.Capabilities), GUID: optional(p.GUID),
+		Interface: iface.Name, InterfaceState: iface.State,
+		Unreadable: unreadable(map[string]fact.Gap{
+			"state": p.State.Gap(), "physical_state": p.PhysicalState.Gap(), "rate_gbps": p.Rate.Gap(), "lid": p.LID.Gap(),
+			"lmc": p.LMC.Gap(), "sm_lid": p.ManagerLID.Gap(), "capability_mask": p.Capabilities.Gap(), "guid": p.GUID.Gap(),
+		}),
+	}
+	if rate, ok := p.Rate.Get(); ok {
+		port.RateGbps, port.Lanes, port.Speed = &rate.Gbps, rate.Lanes, rate.Speed
+	}
+	if manager, ok := describeManager(p); ok {
+		port.ManagerState = manager.State
+	}
+	return port
+}
