@@ -163,6 +163,6 @@ func explanation(c *cli.Context, hostName string, result finding.Result, read []
 	if len(read) > 1 {
 		source = count(len(read), "file")
 	}
-	r.Summary = fmt.Sprintf("no failures found in %s of %s; only InfiniBand drivers and tools were looked for", count(lines, "line"), source)
+	r.Summary = fmt.Sprintf("no failures found in %s of %s (ibdoctor knows the adapters' drivers, and little of other layers)", count(lines, "line"), source)
 	return r
 }

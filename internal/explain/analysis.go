@@ -29,6 +29,7 @@ type Analysis struct {
 	subjects  map[subjectKey]*subject
 	incidents []*incident // closed ones, each standing for its repeats
 	folded    map[signature]*incident
+	lastHost  string
 	records   int
 	overflow  int
 }
@@ -41,6 +42,7 @@ type subject struct {
 	evidence
 	open      *incident
 	failedRun *incident // the last failed probe, unless the driver has started anew since
+	lastReset *subject  // of a host: its card that was reset last
 }
 
 // NewAnalysis starts on a log. The facts of its host, if any, help to rank causes.
@@ -72,6 +74,8 @@ func (a *Analysis) Add(r logs.Record) {
 		a.overflow++
 		return
 	}
+	r.Host = cmp.Or(r.Host, a.lastHost) // wrapping may have parted a line from its stamp
+	a.lastHost = r.Host
 	machine := a.subject(r.Host, "")
 	if g := cpuCount().FindStringSubmatch(r.Text); g != nil {
 		machine.possibleCPUs = fact.From(strconv.Atoi(g[1]))
@@ -91,11 +95,17 @@ func (a *Analysis) Add(r logs.Record) {
 
 	name := cmp.Or(m.device, m.driver)
 	s := a.subject(r.Host, name)
+	if m.device == "" && e == &unknownError && machine.lastReset != nil && machine.lastReset.isResetting(m) {
+		s = machine.lastReset // the layers above fail too, and do not name the card
+	}
 	s.possibleCPUs, s.driverYear = cmp.Or(machine.possibleCPUs, a.hostCPUs), machine.driverYear
 	if s.open != nil && s.endsIncident(e, m) {
 		a.close(s)
 	}
 	e.teach(groups, &s.evidence)
+	if s.resetting {
+		machine.lastReset = s
+	}
 	switch {
 	case e.role == aside:
 	case e.role == restart:
@@ -131,10 +141,17 @@ func (a *Analysis) subject(host, name string) *subject {
 
 // endsIncident reports whether a message lies beyond the subject's open incident.
 func (s *subject) endsIncident(e *entry, m message) bool {
+	return e.role == restart || e.role == trigger && !s.resetting || s.quietUntil(m)
+}
+
+func (s *subject) quietUntil(m message) bool {
 	then, thenKnown := s.open.last.Clock.Get()
 	now, nowKnown := m.Clock.Get()
-	return e.role == restart || e.role == trigger && !s.resetting ||
-		thenKnown && nowKnown && (now-then).Abs() > quietSpell
+	return thenKnown && nowKnown && (now-then).Abs() > quietSpell
+}
+
+func (s *subject) isResetting(at message) bool {
+	return s.resetting && s.open != nil && !s.quietUntil(at)
 }
 
 func (a *Analysis) newIncident(name string, m message) *incident {

@@ -6,7 +6,7 @@ func cause(text string, test finding.Step) finding.Cause {
 	return finding.Cause{Text: text, Test: test}
 }
 
-const queryFirmware = "sudo mstflint -d <pci> query"
+const queryFirmware = "sudo mstflint -d PCI_ADDRESS query"
 
 // The causes that messages share. Each test tells its cause from the others.
 var (
@@ -18,7 +18,7 @@ var (
 	firmwareBug = cause("A bug in the firmware.",
 		finding.Run("If there is newer firmware for this PSID, see whether it ends the errors.", queryFirmware))
 	damagedFlash = cause("The firmware on the flash is damaged.",
-		finding.Run("Verify it, and burn the image for this PSID if that fails.", "sudo mstflint -d <pci> verify"))
+		finding.Run("Verify it, and burn the image for this PSID if that fails.", "sudo mstflint -d PCI_ADDRESS verify"))
 	needsPowerCycle = cause("The card is stuck, as after a crash, or after a firmware burn with no reboot.",
 		finding.Do("Power-cycle the host; a warm reboot may not reset the card."))
 
@@ -36,13 +36,13 @@ var (
 	blockedDMA = cause("The card cannot reach host memory: the IOMMU blocks its DMA, as is common with passthrough.",
 		finding.Run("Look for IOMMU faults, on the hypervisor if there is one.", "sudo dmesg | grep -iE 'DMAR|AMD-Vi|iommu|smmu'"))
 	badPCIeSetting = cause("The BIOS set the PCIe link up wrongly, such as its read completion boundary.",
-		finding.Run("Compare RCB and MaxPayload with the port above the card, and update the BIOS.", "sudo lspci -vv -s <pci>"))
+		finding.Run("Compare RCB and MaxPayload with the port above the card, and update the BIOS.", "sudo lspci -vv -s PCI_ADDRESS"))
 	badSlot = cause("PCIe errors from the slot, a riser or the BIOS cut the card off.",
 		finding.Run("Look for them at the same moment; if there are any, reseat the card and update the BIOS.",
 			"sudo dmesg | grep -E 'AER|PCIe Bus Error|EEH'"))
 	missingBAR = cause("The kernel or the BIOS gave the card no address range (BAR).",
 		finding.Run("If a region is missing or unassigned, boot with pci=realloc=off, or else pci=realloc, and turn on above-4G decoding.",
-			"sudo lspci -vv -s <pci>"))
+			"sudo lspci -vv -s PCI_ADDRESS"))
 	lostInterrupts = cause("The card's interrupts are not delivered: the BIOS, a bridge or the hypervisor routes them wrongly.",
 		finding.Do("Load the driver with msi_x=0. If that helps, update the BIOS."))
 

@@ -102,7 +102,7 @@ func (i *incident) finding() finding.Finding {
 		f = f.WithCauses(i.causes...)
 	}
 	if i.first.device != "" {
-		f = f.Fill("<pci>", i.first.device)
+		f = f.Fill("PCI_ADDRESS", i.first.device)
 	}
 	said := map[string]bool{}
 	for _, l := range i.lines {

@@ -12,10 +12,9 @@ const pciAddress = `[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]`
 // A message is a record split into who said what, about which device.
 type message struct {
 	logs.Record
-	driver string
-	device string // a PCI address, if the message has one
-	body   string
-	// complaint is true of a program that speaks in this form only of errors.
+	driver    string
+	device    string // a PCI address, if the message has one
+	body      string
 	complaint bool
 }
 
@@ -23,13 +22,24 @@ var (
 	driverPrefix = lazy.Compile(`(?:^|[\s"'` + "`" + `\]])((?:<(mlx4_ib)>|(mlx[45]_(?:core|en|ib)|ib_(?:mthca|core|umad|uverbs|ipoib|qib)|` +
 		`infiniband \w+|ib[psoP]*\d[\w.]*):? ?(` + pciAddress + `)?:) ?(.*))`)
 	// bareCommand is how people quote mlx4's best-known line.
-	bareCommand   = lazy.Compile(`command 0x\w+ (?:failed: fw status|timed out \(go bit).*`)
-	programPrefix = lazy.Compile(`\b(ibwarn|iberror|ibpanic):|\b(NCCL) WARN|\b(UCX) ERROR|^(LNet)(?:Error)?:.*o2ib.*(?i:timed out|error|rejected)|: (ERR) [0-9A-F]{4}:|^(-E-) `)
-	anyAddress    = lazy.Compile(pciAddress)
+	bareCommand = lazy.Compile(`command 0x\w+ (?:failed: fw status|timed out \(go bit).*`)
+	anyAddress  = lazy.Compile(pciAddress)
 )
 
-var programNames = map[string]string{
-	"ibwarn": "infiniband-diags", "iberror": "infiniband-diags", "ibpanic": "infiniband-diags", "ERR": "OpenSM", "-E-": "flint",
+// complaints are forms in which the layers around the drivers report only errors.
+var complaints = []struct {
+	speaker string
+	form    lazy.Regexp
+}{
+	{"infiniband-diags", lazy.Compile(`\b(ibwarn|iberror|ibpanic):`)},
+	{"libibverbs", lazy.Compile(`\blibibverbs: Warning|\bibv_\w+(\(.*\))? failed`)},
+	{"mlx5_core", lazy.Compile(`\bmlx5_cmd_(check|out_err):`)},
+	{"kernel modules", lazy.Compile(`(Unknown|version of) symbol (ib|mlx[45])_|could not insert '(ib|mlx[45])_`)},
+	{"NCCL", lazy.Compile(`\bNCCL WARN`)},
+	{"UCX", lazy.Compile(`\bUCX ERROR|\bib_mlx5_log\.c:`)},
+	{"Lustre", lazy.Compile(`^LNet(Error)?:.*o2ib.*(?i:timed out|error|rejected)`)},
+	{"OpenSM", lazy.Compile(`: ERR [0-9A-F]{4}:`)},
+	{"flint", lazy.Compile(`^-E- `)},
 }
 
 // parse reports false for a record that only mentions a driver in passing.
@@ -46,12 +56,11 @@ func parse(r logs.Record) (message, bool) {
 		m.driver, m.device = "mlx4_core", anyAddress().FindString(r.Text)
 		return m, true
 	}
-	if g := programPrefix().FindStringSubmatch(r.Text); g != nil {
-		m.driver, m.body, m.complaint = strings.Join(g[1:], ""), r.Text, true
-		if name, ok := programNames[m.driver]; ok {
-			m.driver = name
+	for _, c := range complaints {
+		if c.form().MatchString(r.Text) {
+			m.driver, m.body, m.complaint = c.speaker, r.Text, true
+			return m, true
 		}
-		return m, true
 	}
 	return m, false
 }

@@ -40,7 +40,7 @@ type Scope string
 const InfiniBand Scope = "infiniband"
 
 // A Finding is one thing that the reader should know. Without a subject it is
-// a template, whose commands hold placeholders such as <pci>.
+// a template, whose commands hold placeholders such as PCI_ADDRESS.
 type Finding struct {
 	ID       ID       `json:"id"`
 	Severity Severity `json:"severity"`

@@ -39,18 +39,18 @@ var probeFailed = rule{
 			f.Causes, f.Fix = nil, []finding.Step{p.howToGetLog()}
 			p.Skip(checkLog, "", "it "+p.whyNoLog())
 		}
-		p.report(about(f, a).Fill("<module>", module))
+		p.report(about(f, a).Fill("DRIVER_MODULE", module))
 	}),
 }
 
 var (
 	retryProbe = finding.Cause{
 		Text: "The driver failed long ago, or someone unbound it.",
-		Test: finding.Run("Let it try again, and read what it says.", "echo <pci> | sudo tee /sys/bus/pci/drivers_probe; sudo ibdoctor status"),
+		Test: finding.Run("Let it try again, and read what it says.", "echo PCI_ADDRESS | sudo tee /sys/bus/pci/drivers_probe; sudo ibdoctor status"),
 	}
 	unknownToDriver = finding.Cause{
 		Text: "This build of the driver does not know the card. MLNX_OFED 5.1 and later dropped ConnectX-3.",
-		Test: finding.Run("Look for the card's device id among the aliases.", "lspci -n -s <pci>; modinfo <module>"),
+		Test: finding.Run("Look for the card's device id among the aliases.", "lspci -n -s PCI_ADDRESS; modinfo DRIVER_MODULE"),
 	}
 )
 
@@ -78,9 +78,9 @@ var driverNotLoaded = rule{
 		Title: "the card is on the PCI bus, but its driver is not loaded",
 		Why:   explain.ProbeFailed.Why,
 	}.WithCauses(
-		finding.Cause{Text: "Nothing has loaded it.", Test: finding.Run("Load it. An error here means one of the next causes.", "sudo modprobe <module>")},
-		finding.Cause{Text: "It is not installed for this kernel, as after an update under a vendor's stack.", Test: finding.Run("See whether it exists.", "modinfo -n <module>")},
-		finding.Cause{Text: "It is blacklisted.", Test: finding.Run("Look for its name.", "grep -r <module> /etc/modprobe.d /proc/cmdline")},
+		finding.Cause{Text: "Nothing has loaded it.", Test: finding.Run("Load it. An error here means one of the next causes.", "sudo modprobe DRIVER_MODULE")},
+		finding.Cause{Text: "It is not installed for this kernel, as after an update under a vendor's stack.", Test: finding.Run("See whether it exists.", "modinfo -n DRIVER_MODULE")},
+		finding.Cause{Text: "It is blacklisted.", Test: finding.Run("Look for its name.", "grep -r DRIVER_MODULE /etc/modprobe.d /proc/cmdline")},
 	),
 	eachAdapter(func(p *pass, a host.Adapter) {
 		if !a.Unbound() || p.spare(a) {
@@ -97,7 +97,7 @@ var driverNotLoaded = rule{
 			f.Title = "the card is on the PCI bus, but has no driver"
 			f = f.Saw("no driver is bound to it, and nothing shows whether %s was loaded and failed", module)
 		}
-		p.report(f.Fill("<module>", module))
+		p.report(f.Fill("DRIVER_MODULE", module))
 	}),
 }
 
@@ -106,7 +106,7 @@ var rdmaDeviceMissing = rule{
 		ID: "rdma-device-missing", Severity: finding.Critical, Affects: finding.Host,
 		Title: "the card has a driver, but no RDMA device",
 		Why:   "The core driver only starts the card. A second module makes the InfiniBand device that ibstat and applications use.",
-		Fix:   []finding.Step{finding.Run("Load that module, then read what the kernel said.", "sudo modprobe <rdma-module>; sudo ibdoctor explain")},
+		Fix:   []finding.Step{finding.Run("Load that module, then read what the kernel said.", "sudo modprobe RDMA_MODULE; sudo ibdoctor explain")},
 	},
 	eachAdapter(func(p *pass, a host.Adapter) {
 		if !expectsDevice(a) || p.spare(a) || !p.devicesListed() {
@@ -114,7 +114,7 @@ var rdmaDeviceMissing = rule{
 		}
 		driver := a.Function.Driver.Or("")
 		module := rdmaModule(driver)
-		f := about(p.rule.Finding, a).Fill("<rdma-module>", module)
+		f := about(p.rule.Finding, a).Fill("RDMA_MODULE", module)
 		ethernet := a.Function.Class.Or(0).Ethernet() || a.Function.HasNet && !a.Function.Class.Or(0).InfiniBand()
 		switch {
 		case fact.Is(p.loaded(module), false):

@@ -41,7 +41,7 @@ var (
 		ID: "chip-mismatch", Severity: finding.Critical, Affects: finding.Host,
 		Title: "do not flash: the image is for another chip",
 		Why:   "The card's PSID is unknown, but its PCI id is enough to rule this image out.",
-		Fix:   []finding.Step{finding.Run("Read the card's PSID from its flash, and get the image for that.", "sudo mstflint -d <pci> query")},
+		Fix:   []finding.Step{finding.Run("Read the card's PSID from its flash, and get the image for that.", "sudo mstflint -d PCI_ADDRESS query")},
 	}
 	fitsSomeCards = finding.Finding{
 		ID: "image-fits-some-cards", Severity: finding.Warning, Affects: finding.Host,
@@ -158,7 +158,7 @@ func (v *flashVerdict) compare(cards []Card) {
 	}
 	switch {
 	case len(byFit[otherChip]) == len(cards):
-		v.report(v.contrast(chipMismatch, cards).Fill("<pci>", string(cards[0].Address)))
+		v.report(v.contrast(chipMismatch, cards).Fill("PCI_ADDRESS", string(cards[0].Address)))
 	case len(byFit[otherChip])+len(byFit[otherBoard]) == len(cards):
 		v.report(v.contrast(psidMismatch, cards))
 	case len(byFit[fits]) > 0 && len(byFit[otherChip])+len(byFit[otherBoard]) > 0:

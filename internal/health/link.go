@@ -24,7 +24,7 @@ var (
 	}
 	switchedOff = finding.Cause{
 		Text: "Someone disabled the port.",
-		Test: finding.Run("Enable it.", "sudo ibportstate -C <device> -P <port> -D 0 <port> enable"),
+		Test: finding.Run("Enable it.", "sudo ibportstate -C DEVICE_NAME -P PORT_NUMBER -D 0 PORT_NUMBER enable"),
 	}
 )
 

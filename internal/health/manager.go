@@ -18,7 +18,7 @@ const withoutManager = "Ports stay Active and routes stay as they are, so ibstat
 var (
 	neverStarted = finding.Cause{
 		Text: "No subnet manager runs on this subnet. Unmanaged switches have none, and each cable between two hosts needs its own.",
-		Test: finding.Run("If no other host or switch is meant to run one, install opensm and start it.", "sudo opensm --daemon --guid <guid>"),
+		Test: finding.Run("If no other host or switch is meant to run one, install opensm and start it.", "sudo opensm --daemon --guid PORT_GUID"),
 	}
 	notSwept = finding.Cause{
 		Text: "There is a manager, but it has not configured this port: the link has just come up, or the manager cannot reach it.",
@@ -30,7 +30,7 @@ var noManager = rule{
 	finding.Finding{
 		ID: "no-subnet-manager", Severity: finding.Critical, Affects: finding.Subnet,
 		Title: "the link is up, but no subnet manager has configured the port",
-		Why:   "The cable is fine. A port carries nothing until a subnet manager gives it an address and makes it Active.",
+		Why:   "The cable has made a link, but a port carries nothing until a subnet manager gives it an address and makes it Active.",
 	}.WithCauses(neverStarted, notSwept),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		if !port.Unconfigured() || fact.Is(port.LinkLayer, ib.Ethernet) || p.spare(a) {
@@ -83,7 +83,7 @@ var managerUnreachable = rule{
 		Why:   withoutManager,
 	}.WithCauses(
 		finding.Cause{Text: "The manager's node is down or unplugged.", Test: finding.Do("Check that node. Run ibdoctor sm on another host: it will say the same.")},
-		finding.Cause{Text: "The path from this host to it is broken.", Test: finding.Run("If other hosts reach the manager, find where the path ends.", "sudo ibnetdiscover -C <device> -P <port>")},
+		finding.Cause{Text: "The path from this host to it is broken.", Test: finding.Run("If other hosts reach the manager, find where the path ends.", "sudo ibnetdiscover -C DEVICE_NAME -P PORT_NUMBER")},
 	),
 	// Virtual functions and fabrics with an M_Key drop subnet management packets
 	// in silence, so only the subnet administrator's silence counts.

@@ -60,7 +60,7 @@ var flashRecovery = rule{
 		finding.Cause{
 			Text: "The flash holds no bootable image, as after an interrupted burn.",
 			Test: finding.Run("Burn the image for the part number on the card's label, then power-cycle. In this mode nothing checks the PSID for you.",
-				"sudo mstflint -d <pci> -i IMAGE --nofs burn"),
+				"sudo mstflint -d PCI_ADDRESS -i IMAGE --nofs burn"),
 		},
 		finding.Cause{Text: "The card's recovery jumper is set.", Test: finding.Do("Remove it, then power-cycle.")},
 	),
@@ -76,7 +76,7 @@ var pcieBottleneck = rule{
 		ID: "pcie-bottleneck", Severity: finding.Note, Affects: finding.Host,
 		Title: "the PCIe link is too slow for the port's full rate",
 		Why:   "Everything works, but no faster than the PCIe link allows.",
-		Fix:   []finding.Step{finding.Run("If LnkSta is below LnkCap, reseat the card or move it to a wider or faster slot.", "sudo lspci -vv -s <pci>")},
+		Fix:   []finding.Step{finding.Run("If LnkSta is below LnkCap, reseat the card or move it to a wider or faster slot.", "sudo lspci -vv -s PCI_ADDRESS")},
 	},
 	eachAdapter(func(p *pass, a host.Adapter) {
 		link, ok := a.Function.Link.Get()

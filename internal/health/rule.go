@@ -89,17 +89,17 @@ func (p *pass) report(f finding.Finding) {
 func about(f finding.Finding, a host.Adapter) finding.Finding {
 	f.Subject = a.Name()
 	if a.Function.Address != "" {
-		f = f.Fill("<pci>", string(a.Function.Address))
+		f = f.Fill("PCI_ADDRESS", string(a.Function.Address))
 	}
-	return f.Fill("<device>", a.Name())
+	return f.Fill("DEVICE_NAME", a.Name())
 }
 
 func aboutPort(f finding.Finding, a host.Adapter, port host.Port) finding.Finding {
-	f = about(f, a).Fill("<port>", strconv.Itoa(int(port.Number)))
-	f.Subject = port.Name
 	if guid, ok := port.GUID.Get(); ok {
-		f = f.Fill("<guid>", guid.String())
+		f = f.Fill("PORT_GUID", guid.String())
 	}
+	f = about(f.Fill("PORT_NUMBER", strconv.Itoa(int(port.Number))), a)
+	f.Subject = port.Name
 	return f
 }
 

@@ -118,6 +118,9 @@ func (g *gatherer) bus() {
 			}
 		}
 	}
+	if len(bus) > 0 && !slices.ContainsFunc(bus, func(id sysfs.PCIIdentity) bool { return id.Vendor.Known() }) {
+		err = fs.ErrNotExist // a list of addresses says nothing about what is at them
+	}
 	g.emit(Facts{BusSize: listing(g.Live, len(bus), err)})
 }
 

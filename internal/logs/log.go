@@ -49,7 +49,7 @@ func (l *Log) add(r Record) {
 // keywords let most lines be passed over without being parsed.
 var keywords = bytes.Split([]byte(
 	"mlx|mthca|ib_|nfiniband|fw status|go bit|Allowing |"+
-		"ibwarn|iberror|ibpanic|NCCL WARN|UCX |o2ib|: ERR |-E- "), []byte("|"))
+		"ibv_|ibverbs|ibwarn|iberror|ibpanic|NCCL WARN|UCX |o2ib|: ERR |-E- "), []byte("|"))
 
 func relevant(line []byte) bool {
 	return namesIPoIB(line) || slices.ContainsFunc(keywords, func(keyword []byte) bool {
