@@ -76,14 +76,14 @@ const (
 )
 
 var (
-	// startsAfresh matches a driver's prefix, a shell prompt or a rule.
-	startsAfresh = lazy.Compile(`^(<?[\w.-]+>?( \S+)?: |<mlx4_ib> |\[?\S+@\S+.*[#$]( |$)|[#$] |---|\.\.\.|` + "```" + `)`)
+	// startsAfresh matches a driver's prefix, a property in /dev/kmsg, a shell prompt or a rule.
+	startsAfresh = lazy.Compile(`^(<?[\w.-]+>?( \S+)?: |<mlx4_ib> |[A-Z]+=|\[?\S+@\S+.*[#$]( |$)|[#$] |---|\.\.\.|` + "```" + `)`)
 	capitalised  = lazy.Compile(`^[A-Z][a-z]*\b`)
 )
 
 // extend takes a line into the paragraph if it looks like the rest of it.
 func (p *paragraph) extend(raw []byte) bool {
-	if p.line == 0 || p.lastWidth > widestWrap || len(p.text) > longestLine {
+	if p.line == 0 || p.lastWidth > widestWrap || len(raw) > widestWrap || len(p.text) > longestLine {
 		return false
 	}
 	line := string(raw)

@@ -1,0 +1,66 @@
+package cmd
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/fixtures"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected output in testdata and docs")
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"ibdoctor": func() { os.Exit(Main()) }})
+}
+
+func TestStories(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:           "testdata",
+		UpdateScripts: *update,
+		Cmds:          map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "host": writeHost, "image": writeImage},
+	})
+}
+
+// exits CODE COMMAND...: runs a command that must end with exactly this code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	code := 0
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		code = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("exit code %d, want %s", code, args[0])
+	}
+}
+
+// host DIR FIXTURE [LINE...]: writes an embedded host, changed by further lines.
+func writeHost(ts *testscript.TestScript, _ bool, args []string) {
+	dir := ts.MkAbs(args[0])
+	ts.Check(os.MkdirAll(dir, 0o755))
+	ts.Check(fixtures.Write(dir, "include "+strings.Join(args[1:], "\n")))
+}
+
+// image FILE PSID VERSION [damaged|cut]: writes an image for ConnectX.
+func writeImage(ts *testscript.TestScript, _ bool, args []string) {
+	v, err := firmware.ParseVersion(args[2])
+	ts.Check(err)
+	data := fixtures.FS2{PSID: args[1], Version: [3]uint16{v.Major, v.Minor, v.Subminor}, DeviceID: 0x634a}.Build()
+	switch args[len(args)-1] {
+	case "damaged":
+		data = bytes.Replace(data, []byte("code"), []byte("coda"), 1)
+	case "cut":
+		data = data[:len(data)/2]
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), data, 0o600))
+}

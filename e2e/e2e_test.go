@@ -1,0 +1,145 @@
+// Package e2e runs the built program against things that this project did not
+// write: a real OpenSM, a real kernel, the real tools and real hosts.
+//
+// scripts/test provides the first three, and names them in $IBDOCTOR_RIGS.
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// binaryVariable passes the program on to a test that runs itself inside a lab.
+const binaryVariable = "IBDOCTOR_BINARY"
+
+var binary = os.Getenv(binaryVariable)
+
+func TestMain(m *testing.M) {
+	if binary == "" {
+		dir, err := os.MkdirTemp("", "ibdoctor-e2e-")
+		if err != nil {
+			log.Fatal(err)
+		}
+		defer os.RemoveAll(dir)
+		binary = filepath.Join(dir, "ibdoctor")
+		build := exec.Command("go", "build", "-o", binary, "..")
+		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+		if out, err := build.CombinedOutput(); err != nil {
+			log.Panicf("%v\n%s", err, out)
+		}
+	}
+	m.Run()
+}
+
+func needRig(t *testing.T, name string) {
+	t.Helper()
+	if !slices.Contains(strings.Fields(os.Getenv("IBDOCTOR_RIGS")), name) {
+		t.Skipf("needs the %s rig, which scripts/test provides", name)
+	}
+}
+
+// A result is what a command printed, on either stream, and how it ended.
+type result struct {
+	t       *testing.T
+	command string
+	output  string
+	code    int
+}
+
+func run(t *testing.T, name string, args ...string) result {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), name, args...)
+	command.Env = append(os.Environ(), binaryVariable+"="+binary)
+	out, err := command.CombinedOutput()
+	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
+		t.Fatal(err)
+	}
+	return result{t, command.String(), string(out), command.ProcessState.ExitCode()}
+}
+
+// want checks the exit code, and that each phrase is there, however it was wrapped.
+func (r result) want(code int, phrases ...string) result {
+	r.t.Helper()
+	unwrapped := strings.Join(strings.Fields(r.output), " ")
+	missing := slices.DeleteFunc(slices.Clone(phrases), func(p string) bool { return strings.Contains(unwrapped, p) })
+	if r.code != code || len(missing) > 0 {
+		r.t.Errorf("%s: exit %d, want %d; missing %q in:\n%s", r.command, r.code, code, missing, r.output)
+	}
+	return r
+}
+
+// A document is the JSON as an outside reader sees it, not as the program's own types do.
+type document struct {
+	Findings []struct{ ID, Severity, Subject, Affects string }
+	Adapters []struct {
+		Name, PCI, PSID, Firmware string
+		Ports                     []struct {
+			Number, Lanes int
+			State, Speed  string
+			PhysicalState string  `json:"physical_state"`
+			LinkLayer     string  `json:"link_layer"`
+			RateGbps      float64 `json:"rate_gbps"`
+		}
+	}
+	Subnets []struct {
+		Ports    []string
+		Managers []struct {
+			LID, Priority int
+			GUID, State   string
+		}
+	}
+	Images []struct {
+		Format, PSID, Version, Date string
+		DeviceID                    int `json:"device_id"`
+		Intact                      bool
+	}
+}
+
+func (r result) document() (d document) {
+	r.t.Helper()
+	if err := json.Unmarshal([]byte(r.output), &d); err != nil {
+		r.t.Fatalf("%s: %v in:\n%s", r.command, err, r.output)
+	}
+	return d
+}
+
+// wantAlarms checks the exit code, and the ids of all findings but the notes.
+func (r result) wantAlarms(code int, ids ...string) {
+	r.t.Helper()
+	var got []string
+	for _, f := range r.want(code).document().Findings {
+		if f.Severity != "note" {
+			got = append(got, f.ID)
+		}
+	}
+	if !slices.Equal(got, ids) {
+		r.t.Errorf("%s: got %q, want %q", r.command, got, ids)
+	}
+}
+
+// showsAllOf checks that each "label: value" of ibstat's output is there, in order.
+func (r result) showsAllOf(ibstat string) {
+	r.t.Helper()
+	adapter, ports, _ := strings.Cut(ibstat, "Port 1:")
+	ours := strings.Join(strings.Fields(r.output), " ") + " "
+	if ports == "" {
+		r.t.Fatalf("ibstat shows no port:\n%s", ibstat)
+	}
+	for line := range strings.Lines(adapter + "Port 1:" + ports) {
+		field := strings.Join(strings.Fields(line), " ") + " "
+		_, rest, found := strings.Cut(ours, field)
+		if !found && strings.Contains(field, ":") {
+			r.t.Errorf("%s: no %q in:\n%s", r.command, field, r.output)
+		}
+		if found && strings.HasPrefix(field, "Port ") {
+			ours = rest
+		}
+	}
+}

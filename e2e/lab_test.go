@@ -1,0 +1,197 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/umad"
+	"github.com/ibdoctor/ibdoctor/umad/mad"
+)
+
+// inLab runs a test's body on a host of a simulated fabric, by running the test again there.
+func inLab(t *testing.T, options []string, body func()) {
+	t.Helper()
+	needRig(t, "lab")
+	if os.Getenv("IBLAB_DIR") != "" {
+		body()
+		return
+	}
+	again := []string{"--", os.Args[0], "-test.v", "-test.run", "^" + t.Name() + "$"}
+	run(t, "../scripts/lab/iblab", slices.Concat(options, again)...).want(0, "--- PASS: "+t.Name())
+}
+
+// doctor keeps ibdoctor off the kernel log and the state of the machine that the lab shares.
+func doctor(t *testing.T, args ...string) result {
+	t.Helper()
+	return run(t, binary, append(args, "--log", os.DevNull, "--state", t.TempDir())...)
+}
+
+func lab(t *testing.T, args ...string) result {
+	t.Helper()
+	return run(t, "iblab", args...).want(0)
+}
+
+func wantNoSet(t *testing.T) {
+	t.Helper()
+	lab(t, "stats").want(0, " sets 0 ")
+}
+
+func TestLabHealthy(t *testing.T) {
+	inLab(t, []string{"--sm", "host16:9"}, func() {
+		if out := doctor(t, "check").want(0).output; out != "" {
+			t.Errorf("check is not silent:\n%s", out)
+		}
+		lab(t, "stats").want(0, "sent 1 sets 0 ")
+		doctor(t, "status", "mlx5_0").want(0).showsAllOf(run(t, "ibstat").output)
+		agreeWithSminfo(t)
+		doctor(t, "sm").want(0, "host16 mlx5_0")
+		wantNoSet(t)
+	})
+}
+
+func TestLabManagerOnASwitch(t *testing.T) {
+	inLab(t, []string{"--sm", "spine1:15"}, func() { agreeWithSminfo(t) })
+}
+
+func TestLabManagerOnThisHost(t *testing.T) {
+	inLab(t, []string{"--sm", "host1:3"}, func() {
+		agreeWithSminfo(t)
+		lab(t, "sm", "kill")
+		doctor(t, "sm", "--json").wantAlarms(2, "sm-dead")
+	})
+}
+
+func TestLabTwoPortsOnOneSubnet(t *testing.T) {
+	inLab(t, []string{"--topology", "../scripts/lab/topologies/dual-port.topo"}, func() {
+		if subnets := doctor(t, "sm", "--json").want(0).document().Subnets; len(subnets) != 1 || len(subnets[0].Ports) != 2 {
+			t.Errorf("got %+v", subnets)
+		}
+	})
+}
+
+func agreeWithSminfo(t *testing.T) {
+	t.Helper()
+	m := doctor(t, "sm", "--json").want(0).document().Subnets[0].Managers[0]
+	run(t, "sminfo").want(0,
+		fmt.Sprintf("sm lid %d sm guid 0x%s,", m.LID, strings.TrimLeft(m.GUID, "0x")),
+		fmt.Sprintf("priority %d state 3 SMINFO_%s", m.Priority, strings.ToUpper(m.State)))
+}
+
+// loseManager breaks the manager in a way that ibstat does not show.
+func loseManager(t *testing.T, id, why string, how ...string) {
+	t.Helper()
+	inLab(t, nil, func() {
+		lab(t, how...)
+		run(t, "ibstat").want(0, "State: Active")
+		for _, command := range []string{"sm", "status", "check"} {
+			doctor(t, command).want(2, why, "ibdoctor explain "+id)
+		}
+		doctor(t, "check", "--json").want(2, `"affects":"subnet"`).wantAlarms(2, id)
+		wantNoSet(t)
+	})
+}
+
+func TestLabManagerKilled(t *testing.T) {
+	loseManager(t, "sm-dead", "its process is gone", "sm", "kill")
+}
+
+func TestLabManagerFrozen(t *testing.T) {
+	loseManager(t, "sm-hung", "though its node does", "sm", "freeze")
+}
+
+func TestLabManagerUnplugged(t *testing.T) {
+	loseManager(t, "sm-unreachable", "neither does its node", "ctl", `Unlink "host16"[1]`)
+}
+
+func TestLabNoManagerAndThenOne(t *testing.T) {
+	inLab(t, []string{"--no-sm"}, func() {
+		doctor(t, "--json").wantAlarms(2, "no-subnet-manager")
+		lab(t, "sm", "start", "host16")
+		doctor(t, "--json").wantAlarms(0)
+	})
+}
+
+func TestLabCablePulled(t *testing.T) {
+	inLab(t, nil, func() {
+		lab(t, "ctl", `Unlink "host1"[1]`)
+		doctor(t, "--json").wantAlarms(2, "link-down")
+	})
+}
+
+func TestLabLossIsNoAlarm(t *testing.T) {
+	inLab(t, []string{"--loss", "0.1", "--seed", "1"}, func() {
+		for range 30 {
+			doctor(t, "sm").want(0)
+		}
+		if stats := lab(t, "stats").output; strings.Contains(stats, "lost 0\n") {
+			t.Errorf("nothing was lost, so nothing was shown:\n%s", stats)
+		}
+	})
+}
+
+// With the simulator stopped, a read of /sys cannot even be killed. ibdoctor must
+// end all the same, and leave nothing that holds its output open.
+func TestLabUninterruptibleRead(t *testing.T) {
+	inLab(t, nil, func() {
+		simulator := labProcess(t, "ibsim")
+		if err := simulator.Signal(syscall.SIGSTOP); err != nil {
+			t.Fatal(err)
+		}
+		doctor(t, "--json", "--deadline", "1s").wantAlarms(2, "read-timed-out")
+		if err := simulator.Signal(syscall.SIGCONT); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+// labProcess sees only the lab's own processes, since it has a PID namespace.
+func labProcess(t *testing.T, name string) *os.Process {
+	t.Helper()
+	files, _ := filepath.Glob("/proc/[0-9]*/comm")
+	for _, file := range files {
+		if comm, _ := os.ReadFile(file); string(comm) == name+"\n" {
+			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
+			if process, err := os.FindProcess(pid); err == nil {
+				return process
+			}
+		}
+	}
+	t.Fatalf("the lab runs no %s", name)
+	return nil
+}
+
+func TestLabClientPipelines(t *testing.T) {
+	inLab(t, []string{"--latency", "200ms"}, func() {
+		const nodes = 24
+		client, err := umad.Open("/dev/infiniband/umad0", umad.Options{Window: 8})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer client.Close()
+		var ports [nodes + 1]mad.PortInfo
+		var callers sync.WaitGroup
+		for lid := ib.LID(1); lid <= nodes; lid++ {
+			callers.Go(func() {
+				if err := client.Get(t.Context(), umad.Address{LID: lid}, &ports[lid], 0); err != nil || ports[lid].LID != lid {
+					t.Errorf("LID %d: got %+v, %v", lid, ports[lid], err)
+				}
+			})
+		}
+		callers.Wait()
+		lab(t, "stats").want(0, "peak_outstanding 8 ")
+
+		p := ports[1]
+		theirs := run(t, "smpquery", "portinfo", "1")
+		theirs.output = strings.ReplaceAll(theirs.output, ".", "")
+		theirs.want(0, fmt.Sprintf("SMLid:%d CapMask:%#x ", p.ManagerLID, uint32(p.Capabilities)),
+			fmt.Sprintf("LinkState:%s PhysLinkState:%s ", p.State, p.PhysicalState))
+	})
+}

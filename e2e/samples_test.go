@@ -1,0 +1,86 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/ibdoctor/ibdoctor/internal/samples"
+)
+
+const realImage = "firmware/fw-ConnectX3Pro-rel-2_42_5000-MCX312B-XCC_Ax-FlexBoot-3.4.752.bin"
+
+// The index has the kernel's spelling. One host has a physical state 4 that it calls ACTIVE.
+var (
+	kernelStates   = map[string]string{"Down": "1: DOWN", "Initializing": "2: INIT", "Active": "4: ACTIVE"}
+	kernelPhysical = map[string]string{"Polling": "2: Polling", "PortConfigurationTraining": "4: ACTIVE", "LinkUp": "5: LinkUp"}
+)
+
+// inventory words a report as samples/hosts/index.tsv does.
+func inventory(d document) string {
+	var devices []string
+	for _, a := range d.Adapters {
+		if a.PCI == "" {
+			a.PCI = "-"
+		}
+		line := fmt.Sprintf("%s pci=%s psid=%s fw=%s", a.Name, a.PCI, a.PSID, a.Firmware)
+		for _, p := range a.Ports {
+			line += fmt.Sprintf(" port%d=[%s, %s, %g Gb/sec (%dX %s), %s]",
+				p.Number, kernelStates[p.State], kernelPhysical[p.PhysicalState], p.RateGbps, p.Lanes, p.Speed, p.LinkLayer)
+		}
+		if len(a.Ports) == 0 {
+			line = a.Name + " (dangling link)"
+		}
+		if a.Name != "" {
+			devices = append(devices, line)
+		}
+	}
+	if len(devices) == 0 {
+		return "no RDMA devices"
+	}
+	return strings.Join(devices, "; ")
+}
+
+func TestRealHosts(t *testing.T) {
+	unwell := map[string]int{"a100-cx6-stuck-init-gcm.tar.gz": 2, "cx4-pci-only-hwloc.tar.gz": 3}
+	for _, row := range samples.Table(t, "hosts/index.tsv") {
+		name, expected := row[0], row[8]
+		path := samples.Path(t, "hosts/"+name)
+		if got := inventory(run(t, binary, "--json", "--from", path).want(unwell[name]).document()); got != expected {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, expected)
+		}
+		for line := range strings.Lines(run(t, binary, "--from", path).output) {
+			if len(line) > 80+1 {
+				t.Errorf("%s: over 80 columns: %s", name, line)
+			}
+		}
+	}
+}
+
+func TestRealHostsShowWhatIbstatDid(t *testing.T) {
+	for name, more := range map[string][]string{
+		"cx3-qdr-full-pci-pcp": {"PSID: ORC1090120019", "Part number: 7046442", "PCIe link: 8 GT/s x8", "Interface: ib1"},
+		"cx3-fdr-hwloc":        {"PSID: DEL0A30000019", "Interface: ib0"},
+	} {
+		ibstat, err := os.ReadFile(samples.Path(t, "hosts/"+name+".ibstat.txt"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		run(t, binary, "status", "mlx4_0", "--from", samples.Path(t, "hosts/"+name+".tar.gz")).want(0, more...).showsAllOf(string(ibstat))
+	}
+}
+
+func TestRealImageAgainstRealHosts(t *testing.T) {
+	check := func(host string) result {
+		return run(t, binary, "fw-check", samples.Path(t, realImage), "--from", samples.Path(t, "hosts/"+host+".tar.gz"))
+	}
+	check("cx3-qdr-full-pci-pcp").want(2, "do not flash", "MT_1200111023", "ORC1090120019")
+	check("a100-cx6-good-gcm").want(3, `"board_id", which is not a PSID`)
+	check("cx4-pci-only-hwloc").want(2, "for another chip")
+}
+
+func TestRealFoundingLog(t *testing.T) {
+	run(t, binary, "explain", samples.Path(t, "logs/mlx4-01.log")).
+		want(2, "SW2HW_EQ", "internal error", "EIO", "1. A bug in drivers", "never proved", "msi_x=0", "mstflint -d 0000:03:00.0 query")
+}

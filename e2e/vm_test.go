@@ -1,0 +1,84 @@
+package e2e
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// guest boots a real kernel once, and runs each command in it.
+func guest(t *testing.T, options string, commands ...string) []result {
+	t.Helper()
+	needRig(t, "vm")
+	const marker = "--- exit "
+	var script strings.Builder
+	for _, command := range commands {
+		fmt.Fprintf(&script, "{ %s; } 2>&1; echo \"%s$?\"\n", command, marker)
+	}
+	// Emulation on a busy machine is no test of the default deadline.
+	const patient = `ibdoctor() { /opt/ibdoctor --deadline 60s "$@"; }` + "\n"
+	rest := run(t, "../scripts/vm/ibvm", append(strings.Fields(options), "--add", binary, "--", patient+script.String())...).want(0).output
+
+	results := make([]result, len(commands))
+	for i, command := range commands {
+		var output, status string
+		output, rest, _ = strings.Cut(rest, marker)
+		status, rest, _ = strings.Cut(rest, "\n")
+		code, err := strconv.Atoi(status)
+		if err != nil {
+			t.Fatalf("%s did not finish:\n%s", command, output)
+		}
+		results[i] = result{t, command, output, code}
+	}
+	return results
+}
+
+func TestGuestHealthy(t *testing.T) {
+	r := guest(t, "--scenario ib",
+		"ibdoctor --json", "ibdoctor status vhca0", "ibstat", "ibdoctor sm", "sminfo", "ibdoctor explain",
+		"echo 2 >/sys/module/vhca/parameters/drop; ibdoctor check",
+		"echo 0 >/sys/module/vhca/parameters/width; ibdoctor status vhca0:1",
+		"echo '<3>mlx4_core 0000:09:00.0: command 0x13 failed: fw status = 0x1' >/dev/kmsg; ibdoctor explain",
+		"rm -r /dev/infiniband; ibdoctor sm")
+	r[0].want(0, `"id":"pcie-bottleneck","severity":"note"`, `"not_checked":[]`).wantAlarms(0)
+	r[1].want(0, "PSID: IBVM0000000001", "PCIe link: 2.5 GT/s x1").showsAllOf(r[2].output)
+	r[3].want(0, "ibvm switch 1 0x0002c90300d4e5f0 14 master")
+	r[4].want(0, "sm lid 1 sm guid 0x2c90300d4e5f0", "priority 14 state 3")
+	r[5].want(0, "no failures found")
+	r[6].want(0)
+	r[7].want(0, "State: Active", "rate: invalid argument") // where ibstat aborts
+	r[8].want(1, "SW2HW_EQ")
+	r[9].want(3, "missing from /dev/infiniband")
+}
+
+func TestGuestScenarios(t *testing.T) {
+	for options, c := range map[string]struct {
+		code         int
+		alarms, says []string
+		smCode       int
+		smSays       string
+	}{
+		"roce":         {0, nil, []string{"rxe0:1 Active", "dummy0"}, 3, "RoCE has no subnet manager"},
+		"no-umad":      {0, nil, []string{"not checked: subnet manager"}, 3, "sudo modprobe ib_umad"},
+		"ib-no-sm":     {2, []string{"no-subnet-manager"}, []string{"--guid 0x0002c90300a1b2c1"}, 2, "no subnet manager has configured"},
+		"ib-sm-silent": {2, []string{"sm-hung"}, []string{"LID 1 (ibvm switch)"}, 2, "does not answer"},
+		"no-rdma":      {2, []string{"driver-not-loaded"}, []string{"sudo modprobe mlx4_core"}, 3, "there is no InfiniBand device"},
+		"probe-fail": {
+			2, []string{"driver-probe-failed", "driver-probe-failed"}, []string{"Missing UAR", "PCI BAR", "cmdif", "-22 is EINVAL"},
+			3, "has no InfiniBand device",
+		},
+		"ib-sm-silent --user": {0, nil, []string{"not checked: subnet manager"}, 3, "no permission"},
+		"probe-fail --user": {
+			2, []string{"driver-probe-failed", "driver-probe-failed"}, []string{"mlx4_core is loaded, but not bound", "kernel log, which needs root"},
+			3, "has no InfiniBand device",
+		},
+	} {
+		t.Run(options, func(t *testing.T) {
+			r := guest(t, "--scenario "+options, "ibdoctor check --json", "ibdoctor status", "ibdoctor sm")
+			r[0].wantAlarms(c.code, c.alarms...)
+			r[1].want(c.code, c.says...)
+			r[2].want(c.smCode, c.smSays)
+		})
+	}
+}

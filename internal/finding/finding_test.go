@@ -1,0 +1,25 @@
+package finding_test
+
+import (
+	"os/exec"
+	"testing"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+)
+
+func TestAShellReadsAQuotedWordBack(t *testing.T) {
+	for _, word := range []string{"mlx5_0", "", "a b", "it's", "a$(echo x)b", "a;b", "*", "~", "a\nb", `\'"`} {
+		out, err := exec.Command("sh", "-c", "printf '[%s]' "+finding.Quote(word)).Output()
+		if string(out) != "["+word+"]" {
+			t.Errorf("%q came back as %q, %v", word, out, err)
+		}
+	}
+}
+
+func TestATemplateIsNotChangedByItsUse(t *testing.T) {
+	template := finding.Finding{Seen: make([]string, 0, 4), Fix: []finding.Step{finding.Run("Look.", "ls NAME")}}
+	first, second := template.Saw("one").Fill("NAME", "a"), template.Saw("two").Fill("NAME", "b")
+	if first.Seen[0] != "one" || first.Fix[0].Command != "ls a" || second.Fix[0].Command != "ls b" {
+		t.Errorf("got %+v and %+v", first, second)
+	}
+}

@@ -1,0 +1,163 @@
+package health
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/fixtures"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/fabric"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+)
+
+func TestMain(m *testing.M) {
+	host.ServeIfChild()
+	os.Exit(m.Run())
+}
+
+func gathered(t *testing.T, description string) *host.Facts {
+	t.Helper()
+	dir := t.TempDir()
+	if err := fixtures.Write(dir, description); err != nil {
+		t.Fatal(err)
+	}
+	facts, err := host.Gather(t.Context(), dir, host.Wants{Log: true}, time.Minute)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return facts
+}
+
+// verdict lists a result's alarms, and ends in "?" if the question stayed open.
+func verdict(r finding.Result) string {
+	var words []string
+	for _, f := range r.Findings {
+		if f.Alarms() {
+			words = append(words, string(f.ID)+"@"+f.Subject)
+		}
+	}
+	if r.Unanswered {
+		words = append(words, "?")
+	}
+	return strings.Join(words, " ")
+}
+
+func TestTemplatesAreComplete(t *testing.T) {
+	seen := map[finding.ID]bool{}
+	for _, f := range Templates() {
+		if seen[f.ID] || !regexp.MustCompile(`^[a-z]+(-[a-z]+)+$`).MatchString(string(f.ID)) {
+			t.Errorf("the id %q is taken, or misspelt", f.ID)
+		}
+		seen[f.ID] = true
+		if f.Severity.Rank() < 0 || f.Affects == "" || f.Title == "" || len(f.Title) > 70 || f.Why == "" || f.Alarms() && len(f.Fix) == 0 {
+			t.Errorf("%s lacks a part, or its title does not fit a line: %+v", f.ID, f)
+		}
+	}
+}
+
+const (
+	healthy      = "include healthy\n"
+	firstPort    = "[sys/class/infiniband/mlx5_0/ports/1]\n"
+	secondBare   = healthy + "remove sys/class/infiniband/mlx5_1\n[sys/bus/pci/devices/0000:3b:00.1]\nremove infiniband\n"
+	newFunction  = healthy + "[sys/bus/pci/devices/0000:5e:00.0]\nvendor = 0x15b3\n"
+	asVirtual    = "device = 0x101c\nphysfn -> ../0000:3b:00.0\n"
+	secondIsDown = "link-down@mlx5_0:1 link-down@mlx5_1:1"
+)
+
+func TestDiagnose(t *testing.T) {
+	for name, c := range map[string]struct{ host, want string }{
+		"one cable of two":       {healthy, ""},
+		"RoCE, all down":         {"include link-down\n" + firstPort + "link_layer = Ethernet\n../../../mlx5_1/ports/1/link_layer = Ethernet", ""},
+		"bond member":            {secondBare, ""},
+		"Socket Direct":          {secondBare + "remove net\nmlx5_core.rdma.1/uevent = x", ""},
+		"passed through":         {secondBare + "remove net\ndriver -> ../vfio-pci", ""},
+		"unbound VF":             {secondBare + "remove driver\n" + asVirtual, ""},
+		"the vendor's bridge":    {newFunction + "device = 0x1976\nclass = 0x060400", ""},
+		"a switch chip":          {newFunction + "device = 0xcb84\nclass = 0x020000", ""},
+		"a plain NIC":            {secondBare + "class = 0x020000\n[sys/module]\nremove mlx5_ib", ""},
+		"an old failure":         {"include before-flash\ndmesg = mlx4_core 0000:03:00.0: Missing UAR, aborting", ""},
+		"a dangling device link": {healthy + "sys/class/infiniband/scif0 -> ../../nowhere", ""},
+
+		"no adapter":          {"sys/bus/pci/devices/0000:00:00.0/vendor = 0x8086", "?"},
+		"class not captured":  {healthy + "remove sys/class/infiniband", "?"},
+		"state is garbled":    {healthy + firstPort + "state = state", "?"},
+		"flash recovery":      {newFunction + "device = 0x020f\nclass = 0x058000", "flash-recovery@0000:5e:00.0"},
+		"driver not loaded":   {"include no-driver", "driver-not-loaded@0000:03:00.0"},
+		"unknown maker":       {newFunction + "vendor = 0x1234\nclass = 0x020700", "driver-not-loaded@0000:5e:00.0"},
+		"failed and unloaded": {"include probe-failed\nremove sys/module/mlx4_core", "driver-not-loaded@0000:03:00.0"},
+		"probe failed":        {"include probe-failed", "driver-probe-failed@0000:03:00.0"},
+		"only the log knows":  {"include probe-failed\nremove sys/module", "driver-probe-failed@0000:03:00.0"},
+		"only sysfs knows":    {"include probe-failed\nremove dmesg", "driver-probe-failed@0000:03:00.0"},
+		"one card of two":     {secondBare + "remove driver", "driver-probe-failed@0000:3b:00.1"},
+		"no RDMA module":      {secondBare + "[sys/module]\nremove mlx5_ib", "rdma-device-missing@0000:3b:00.1"},
+		"no device of either": {secondBare + "remove net", "rdma-device-missing@0000:3b:00.1"},
+		"all down":            {"include link-down", secondIsDown},
+		"down, with a VF":     {"include link-down\n[sys/bus/pci/devices/0000:3b:00.1]\n" + asVirtual, "link-down@mlx5_0:1"},
+		"down beside RoCE":    {healthy + firstPort + "link_layer = Ethernet", "link-down@mlx5_1:1"},
+		"no manager":          {"include no-sm", "no-subnet-manager@mlx5_0:1"},
+		"armed":               {healthy + firstPort + "state = 3: ARMED", "no-subnet-manager@mlx5_0:1"},
+	} {
+		facts := gathered(t, c.host)
+		if got := verdict(Diagnose(facts, facts.Adapters())); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestPCIeBottleneck(t *testing.T) {
+	const link = healthy + "[sys/bus/pci/devices/0000:3b:00.0]\n"
+	for changes, want := range map[string]bool{
+		"":                       false,
+		"current_link_width = 8": true,
+		"current_link_width = 8\ncurrent_link_speed = 5 GT/s\n" + firstPort + "rate = 40 Gb/sec (4X QDR)": false,
+	} {
+		facts := gathered(t, link+changes)
+		if got := Diagnose(facts, facts.Adapters()).Findings[0].ID == pcieBottleneck.ID; got != want {
+			t.Errorf("%q: got %v", changes, got)
+		}
+	}
+}
+
+func lacking[T any](reason fact.Reason) fact.Of[T] { return fact.Missing[T](fact.Gap{Reason: reason}) }
+
+func TestAManagerIsCalledDeadOnlyOnEvidence(t *testing.T) {
+	var (
+		silent, refused = lacking[fabric.Manager](fact.TimedOut), lacking[fabric.Manager](fact.Absent)
+		isSM, notSM     = fact.Known[ib.Capabilities](2), fact.Known[ib.Capabilities](0)
+		saSilent, saUp  = lacking[uint8](fact.TimedOut), fact.Known[uint8](2)
+	)
+	const guest = "sys/bus/pci/devices/0000:3b:00.0/device = 0x101c"
+	for name, c := range map[string]struct {
+		probe         fabric.Probe
+		changes, want string
+	}{
+		"master":           {fabric.Probe{Manager: fact.Known(fabric.Manager{State: ib.Master})}, "", ""},
+		"standby":          {fabric.Probe{Manager: fact.Known(fabric.Manager{State: ib.Standby})}, "", "sm-not-master@mlx5_0:1"},
+		"refused":          {fabric.Probe{Manager: refused}, "", "sm-dead@mlx5_0:1"},
+		"IsSM clear":       {fabric.Probe{Manager: silent, Capabilities: notSM}, "", "sm-dead@mlx5_0:1"},
+		"IsSM set":         {fabric.Probe{Manager: silent, Capabilities: isSM, Administrator: saSilent}, "", "sm-hung@mlx5_0:1"},
+		"all silent":       {fabric.Probe{Manager: silent, Administrator: saSilent}, "", "sm-unreachable@mlx5_0:1"},
+		"M_Key":            {fabric.Probe{Manager: silent, Administrator: saUp}, "", "?"},
+		"only SMInfo lost": {fabric.Probe{Manager: silent, Capabilities: isSM, Administrator: saUp}, "", "?"},
+		"SA not asked":     {fabric.Probe{Manager: silent, Administrator: lacking[uint8](fact.Failed)}, "", "?"},
+		"busy":             {fabric.Probe{Manager: lacking[fabric.Manager](fact.Failed), Capabilities: isSM}, "", "?"},
+		"in a guest":       {fabric.Probe{Manager: silent, Administrator: saSilent}, guest, "?"},
+	} {
+		facts := gathered(t, healthy+c.changes)
+		facts.Live = true
+		facts.Uplinks = map[string]host.Uplink{"mlx5_0:1": {MADDevice: fact.Known("umad0"), Probe: fact.Known(c.probe)}}
+		if got := verdict(DiagnoseManagers(facts, facts.Adapters())); got != c.want {
+			t.Errorf("%s: sm gives %q, want %q", name, got, c.want)
+		}
+		// For status the manager is a side check, which leaves the exit code alone.
+		status := Diagnose(facts, facts.Adapters())
+		if want, open := strings.CutSuffix(c.want, "?"); verdict(status) != want || open != (len(status.NotChecked) == 1) {
+			t.Errorf("%s: status gives %q and %v", name, verdict(status), status.NotChecked)
+		}
+	}
+}

@@ -1,0 +1,189 @@
+package sysfs_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/fixtures"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+)
+
+const card sysfs.PCIAddress = "0000:3b:00.0"
+
+// healthyBut is the healthy fixture with some changes.
+func healthyBut(t *testing.T, changes string) (sys sysfs.FS, root string) {
+	t.Helper()
+	root = t.TempDir()
+	if err := fixtures.Write(root, "include healthy\n"+changes); err != nil {
+		t.Fatal(err)
+	}
+	return sysfs.New(root), root
+}
+
+func firstPort(t *testing.T, sys sysfs.FS) sysfs.Port {
+	t.Helper()
+	ports, err := sys.Ports("mlx5_0")
+	if err != nil || len(ports) == 0 {
+		t.Fatalf("%d ports, %v", len(ports), err)
+	}
+	return ports[0]
+}
+
+func TestOneBadFileLosesNothingElse(t *testing.T) {
+	sys, root := healthyBut(t, `
+		[sys/class/infiniband/mlx5_0/ports/1]
+		lid = lid
+		sm_lid = 0x10000
+		remove rate
+		rate/is-a-directory = so reading fails
+		remove cap_mask`)
+	port := firstPort(t, sys)
+	if gap := port.LID.Gap(); gap != (fact.Gap{Reason: fact.Failed, Detail: `lid reads "lid"`}) {
+		t.Errorf("a placeholder gave %+v", gap)
+	}
+	if !port.ManagerLID.Lacks(fact.Failed) || !port.Rate.Lacks(fact.Failed) || !port.Capabilities.Lacks(fact.Absent) {
+		t.Errorf("got %v, %v and %v", port.ManagerLID.Gap(), port.Rate.Gap(), port.Capabilities.Gap())
+	}
+	if strings.Contains(port.Rate.Gap().Detail, root) {
+		t.Errorf("%q names where the copy lies", port.Rate.Gap())
+	}
+	if !fact.Is(port.State, ib.Active) || !fact.Is(port.GUID, 0x0c42a10300172b40) {
+		t.Errorf("the other fields were lost: %+v", port)
+	}
+}
+
+func TestCopiedFilesReadLikeCleanOnes(t *testing.T) {
+	sys, root := healthyBut(t, "")
+	for _, content := range []string{"0x1a", "0x1a\r\n", "\ufeff0x1a\n", "0x1a\n" + strings.Repeat("\x00", 4091)} {
+		if err := os.WriteFile(filepath.Join(root, "sys/class/infiniband/mlx5_0/ports/1/lid"), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if lid := firstPort(t, sys).LID; !fact.Is(lid, 26) {
+			t.Errorf("%.12q: %v", content, lid.Gap())
+		}
+	}
+}
+
+func TestLinksStayInsideTheCopy(t *testing.T) {
+	outside := filepath.Join(t.TempDir(), "secret")
+	if err := os.WriteFile(outside, []byte("leaked"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	sys, _ := healthyBut(t, `
+		elsewhere = inside
+		[sys/class/infiniband/mlx5_0]
+		board_id -> `+outside+`
+		hca_type -> `+strings.Repeat("../", 30)+outside+`
+		fw_ver -> /elsewhere
+		hw_rev -> hw_rev`)
+	d := sys.Device("mlx5_0")
+	if d.Board.Known() || d.Model.Known() || !fact.Is(d.Firmware, "inside") || !d.Revision.Lacks(fact.Failed) {
+		t.Errorf("got %q, %q, %q and %v", d.Board.Or(""), d.Model.Or(""), d.Firmware.Or(""), d.Revision.Gap())
+	}
+}
+
+func TestDeviceFindsItsFunction(t *testing.T) {
+	sys, _ := healthyBut(t, `
+		sys/bus/pci/devices/0000:3b:00.0/mlx5_core.sf.2/infiniband/subfunction/device -> ../../../mlx5_core.sf.2
+		[sys/class/infiniband]
+		subfunction -> ../../bus/pci/devices/0000:3b:00.0/mlx5_core.sf.2/infiniband/subfunction
+		flattened/device -> ../../../10000:01:00.0
+		software/node_type = 1: CA`)
+	for name, want := range map[string]sysfs.PCIAddress{"mlx5_0": card, "subfunction": card, "flattened": "10000:01:00.0", "software": ""} {
+		if got := sys.Device(name).Function.Or(""); got != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestInterfaceOfAPort(t *testing.T) {
+	const net = "[sys/class/infiniband/mlx5_0/device/net]\n"
+	for changes, want := range map[string]sysfs.Interface{
+		"":                          {Name: "ib0", State: "up"},
+		net + "a.8001/parent = ib0": {Name: "ib0", State: "up"},
+		net + "ib0/dev_port = 1\nib9/dev_port = 0":                                                {Name: "ib9"},
+		net + "remove ib0/dev_port\nib0/dev_id = 0x1":                                             {},
+		"[sys/class/infiniband/mlx5_0/ports/1]\nlink_layer = Ethernet\ngid_attrs/ndevs/0 = bond0": {Name: "bond0"},
+	} {
+		sys, _ := healthyBut(t, changes)
+		if got, _ := firstPort(t, sys).Interface.Get(); got != want {
+			t.Errorf("%q: got %+v, want %+v", changes, got, want)
+		}
+	}
+}
+
+func TestDriverSurvivesACopyWithoutLinks(t *testing.T) {
+	const function = "[sys/bus/pci/devices/0000:3b:00.0]\nremove driver\n"
+	sys, _ := healthyBut(t, function+"uevent = DRIVER=mlx5_core\nuevent += PCI_CLASS=20700")
+	if driver := sys.Function(card).Driver; !fact.Is(driver, "mlx5_core") {
+		t.Errorf("with uevent: %v", driver.Gap())
+	}
+	sys, _ = healthyBut(t, function)
+	if driver := sys.Function(card).Driver; !driver.Lacks(fact.Absent) {
+		t.Errorf("unbound: %v", driver.Gap())
+	}
+	if driver := sys.Function("0000:99:00.0").Driver; !driver.Lacks(fact.NotCaptured) {
+		t.Errorf("a function that was not copied: %v", driver.Gap())
+	}
+}
+
+func TestPCIeLink(t *testing.T) {
+	for speed, want := range map[string]float64{"8 GT/s": 8, "8.0 GT/s PCIe": 8, "2.5 GT/s": 2.5, "Unknown": 0, "NaN GT/s": 0} {
+		sys, _ := healthyBut(t, "sys/bus/pci/devices/0000:3b:00.0/current_link_speed = "+speed)
+		if link, _ := sys.PCIeLink(card); link.Or(sysfs.PCIeLink{}).GTs != want {
+			t.Errorf("%q: got %v", speed, link.Or(sysfs.PCIeLink{}))
+		}
+	}
+	// The kernel prints the same figures, from rounded rates, when a driver starts.
+	for link, want := range map[sysfs.PCIeLink]int{
+		{GTs: 2.5, Width: 1}: 2, {GTs: 5, Width: 8}: 32, {GTs: 8, Width: 8}: 63, {GTs: 16, Width: 16}: 252,
+	} {
+		if got := int(link.DataGbps()); got != want {
+			t.Errorf("%v carries %d Gb/s, want %d", link, got, want)
+		}
+	}
+}
+
+func TestLabel(t *testing.T) {
+	const vpd = "\x82\x04\x00Card\x90\x12\x00PN\x08MCX1-A  SN\x04MT12"
+	sys, root := healthyBut(t, "")
+	for content, want := range map[string]sysfs.Label{
+		vpd + "\x91\xff\x0f": {Name: "Card", PartNumber: "MCX1-A", Serial: "MT12"},
+		vpd[:15]:             {},
+		"\xff\xff\xff\xff":   {},
+	} {
+		if err := os.WriteFile(filepath.Join(root, "sys/bus/pci/devices", string(card), "vpd"), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := sys.Label(card); got != want || (err == nil) != (want.Name != "") {
+			t.Errorf("%q: got %+v, %v", content, got, err)
+		}
+	}
+}
+
+func TestManagementPath(t *testing.T) {
+	sys, _ := healthyBut(t, `
+		[sys/class/infiniband_mad]
+		issm0/ibdev = mlx5_0
+		issm0/port = 1
+		umad0/ibdev = mlx5_1
+		umad0/port = 1
+		umad7/ibdev = mlx5_0
+		umad7/port = 1
+		[sys/class/infiniband/mlx5_0/ports/1/pkeys]
+		0 = 0x8001
+		1 = 0x7fff`)
+	if path, err := sys.MADDevice("mlx5_0", 1); path != "/dev/infiniband/umad7" {
+		t.Errorf("got %q, %v", path, err)
+	}
+	if index, err := sys.DefaultPKeyIndex("mlx5_0", 1); index != 1 {
+		t.Errorf("got P_Key index %d, %v", index, err)
+	}
+	if _, err := sys.DefaultPKeyIndex("mlx5_1", 1); err == nil {
+		t.Error("found the default partition in no table")
+	}
+}
