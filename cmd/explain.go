@@ -93,8 +93,13 @@ func hasInput(stdin *os.File) (bool, error) {
 			return false, err
 		}
 	}
-	waiting, err := unix.IoctlGetInt(int(poll[0].Fd), unix.TIOCINQ)
-	return err != nil || waiting != 0, nil
+	return !isDrained(stdin), nil
+}
+
+// isDrained reports whether a pipe or a file is known to have nothing to read.
+func isDrained(file *os.File) bool {
+	waiting, err := unix.IoctlGetInt(int(file.Fd()), unix.TIOCINQ)
+	return err == nil && waiting == 0
 }
 
 func (inv *invocation) explainHost(c *cli.Context) (*report.Report, error) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
@@ -45,12 +46,12 @@ func agreeWithMstflint(t *testing.T, path string, flags ...string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var table string
+	var table strings.Builder
 	for _, s := range image.Sections {
-		table += fmt.Sprintf("/0x%08x-0x%08x (0x%06x)/ (%s) - OK ", s.Offset, s.Offset+s.Size-1, s.Size, s.Name)
+		fmt.Fprintf(&table, "/0x%08x-0x%08x (0x%06x)/ (%s) - OK ", s.Offset, s.Offset+s.Size-1, s.Size, s.Name)
 	}
-	verified := mstflint("verify").want(0, table, "Image is bootable")
-	if regexp.MustCompile(`wrong CRC`).MatchString(verified.output) {
+	verified := mstflint("verify").want(0, table.String(), "Image is bootable")
+	if strings.Contains(verified.output, "wrong CRC") {
 		t.Errorf("mstflint exits 0, but complains:\n%s", verified.output)
 	}
 }

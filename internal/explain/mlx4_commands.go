@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -140,13 +141,13 @@ func decodeOpcode(what string) func(match) string {
 
 // decodeGuestFailure reads a message in which "status" is an errno, not a firmware status.
 func decodeGuestFailure(m match) string {
-	text := decodeOpcode("the host refused it to function " + m.groups[2])(m)
+	clauses := []string{decodeOpcode("the host refused it to function " + m.groups[2])(m)}
 	for _, group := range []int{3, 4} {
 		if n := m.decimal(group); n < 0 {
-			text += fmt.Sprintf("; %d is %s", n, nameErrno(syscall.Errno(-n)))
+			clauses = append(clauses, fmt.Sprintf("%d is %s", n, nameErrno(syscall.Errno(-n))))
 		}
 	}
-	return text
+	return strings.Join(clauses, "; ")
 }
 
 // needsDMA is true of the commands at which the card first touches host memory.
