@@ -14,11 +14,13 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/fixtures"
+	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in testdata and docs")
 
 func TestMain(m *testing.M) {
+	host.ServeIfChild()
 	testscript.Main(m, map[string]func(){"ibdoctor": func() { os.Exit(Main()) }})
 }
 
