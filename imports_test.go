@@ -14,12 +14,12 @@ const module = "github.com/ibdoctor/ibdoctor/"
 // layers is the architecture: a package may import only from the rows above its own.
 var layers = [][]string{
 	{"fact", "ib", "internal/finding", "internal/lazy", "internal/samples", "fixtures"},
-	{"umad/mad"},
+	{"umad/mad", "internal/text"},
 	{"sysfs", "umad", "firmware", "internal/logs"},
 	{"internal/fabric"},
 	{"internal/host"},
-	{"internal/explain"},
-	{"internal/health"},
+	{"internal/paste", "internal/snapshot", "internal/explain"},
+	{"internal/source", "internal/health"},
 	{"internal/report"},
 	{"internal/render"},
 	{"cmd"},
@@ -28,7 +28,7 @@ var layers = [][]string{
 
 // The rules judge facts and nothing else, so these packages cannot reach the outside.
 var (
-	pure = []string{"umad/mad", "internal/finding", "internal/explain", "internal/health", "internal/report"}
+	pure = []string{"umad/mad", "internal/finding", "internal/explain", "internal/health", "internal/report", "internal/paste", "internal/snapshot"}
 	doIO = []string{"os", "os/exec", "net", "io/ioutil", module + "umad"}
 )
 

@@ -20,7 +20,6 @@ import (
 
 // An invocation is one run of a command line.
 type invocation struct {
-	stdin          *os.File
 	stdout, stderr io.Writer
 	demoHost       string // a directory that stands in for this machine
 	status         report.Status
@@ -38,11 +37,10 @@ func Main() (code int) {
 	}()
 	// A closed pipe then fails the write instead of killing us before the clean-up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	inv := &invocation{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, status: report.OK}
-	if err := inv.run(os.Args[1:]); err != nil {
-		if !errors.Is(err, syscall.EPIPE) { // the reader has seen enough
-			fmt.Fprintln(inv.stderr, "ibdoctor:", render.Printable(err.Error()))
-		}
+	inv := &invocation{stdout: os.Stdout, stderr: os.Stderr, status: report.OK}
+	// A reader that has seen enough and left, like head, changes no verdict.
+	if err := inv.run(os.Args[1:]); err != nil && !errors.Is(err, syscall.EPIPE) {
+		fmt.Fprintln(inv.stderr, "ibdoctor:", render.Printable(err.Error()))
 		return report.Unknown.ExitCode()
 	}
 	return inv.status.ExitCode()
@@ -60,7 +58,8 @@ func (inv *invocation) run(args []string) error {
 		Version: version(),
 		Commands: []*cli.Command{
 			inv.statusCommand(), inv.smCommand(), inv.fwCheckCommand(),
-			inv.explainCommand(), inv.checkCommand(), inv.demoCommand(),
+			inv.explainCommand(), inv.checkCommand(),
+			inv.pciCommand(), inv.countersCommand(), inv.snapshotCommand(), inv.demoCommand(),
 		},
 		Writer:          inv.stdout,
 		ErrWriter:       inv.stderr,

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -20,6 +21,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/source"
 )
 
 func (inv *invocation) explainCommand() *cli.Command {
@@ -51,12 +53,12 @@ func (inv *invocation) explain(c *cli.Context, view *render.View) (*report.Repor
 		names = append(names, c.String("log"))
 	}
 	if len(names) == 0 && inv.from(c) == "" {
-		piped, err := hasInput(inv.stdin)
+		piped, err := hasInput(os.Stdin)
 		if err != nil {
 			return nil, err
 		}
 		if piped {
-			names = []string{stdinName}
+			names = []string{source.Stdin}
 		}
 	}
 	if len(names) == 0 || slices.Equal(names, []string{logs.KernelDevice}) && inv.from(c) == "" {
@@ -93,13 +95,7 @@ func hasInput(stdin *os.File) (bool, error) {
 			return false, err
 		}
 	}
-	return !isDrained(stdin), nil
-}
-
-// isDrained reports whether a pipe or a file is known to have nothing to read.
-func isDrained(file *os.File) bool {
-	waiting, err := unix.IoctlGetInt(int(file.Fd()), unix.TIOCINQ)
-	return err == nil && waiting == 0
+	return true, nil
 }
 
 func (inv *invocation) explainHost(c *cli.Context) (*report.Report, error) {
@@ -122,9 +118,9 @@ func (inv *invocation) explainHost(c *cli.Context) (*report.Report, error) {
 func (inv *invocation) explainFiles(c *cli.Context, names []string) (*report.Report, error) {
 	// A file may come from any machine, so this one's facts say nothing about it.
 	facts := &host.Facts{}
-	if from := inv.from(c); from != "" {
+	if inv.from(c) != "" {
 		var err error
-		if facts, err = host.Gather(c.Context, from, host.Wants{}, c.Duration("deadline")); err != nil {
+		if facts, err = inv.request(c, host.Wants{}).Gather(c.Context); err != nil {
 			return nil, err
 		}
 	}
@@ -133,12 +129,12 @@ func (inv *invocation) explainFiles(c *cli.Context, names []string) (*report.Rep
 	var failures []error
 	for _, name := range names {
 		analysis := explain.NewAnalysis(facts)
-		err := inv.readText(name, func(source string, text io.Reader) error {
+		err := readText(name, func(text io.Reader) error {
 			lines, err := logs.Scan(text, analysis.Add)
 			if lines > 0 {
-				read = append(read, report.Log{Source: source, Lines: lines})
+				read = append(read, report.Log{Source: source.Describe(name), Lines: lines})
 			} else if err == nil {
-				err = errors.New("it is empty; dmesg prints nothing without root")
+				err = errors.New("it is empty; dmesg prints nothing without root, and for this kernel's log run explain " + logs.KernelDevice)
 			}
 			return err
 		})
@@ -150,6 +146,9 @@ func (inv *invocation) explainFiles(c *cli.Context, names []string) (*report.Rep
 		}
 	}
 	if len(read) == 0 {
+		if errors.Is(failures[0], fs.ErrNotExist) && !strings.ContainsAny(names[0], "./") {
+			return nil, fmt.Errorf("%w, and no finding has that id; each finding ends with its own", failures[0])
+		}
 		return nil, failures[0]
 	}
 	return explanation(c, facts.Name, result, read), nil
@@ -161,13 +160,13 @@ func explanation(c *cli.Context, hostName string, result finding.Result, read []
 	if r.Status != report.OK {
 		return r
 	}
-	lines, source := 0, read[0].Source
+	lines, where := 0, read[0].Source
 	for _, log := range read {
 		lines += log.Lines
 	}
 	if len(read) > 1 {
-		source = count(len(read), "file")
+		where = count(len(read), "file")
 	}
-	r.Summary = fmt.Sprintf("no failures found in %s of %s (ibdoctor knows the adapters' drivers, and little of other layers)", count(lines, "line"), source)
+	r.Summary = fmt.Sprintf("no failures found in %s of %s (ibdoctor knows the adapters' drivers, and little of other layers)", count(lines, "line"), where)
 	return r
 }

@@ -13,9 +13,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/source"
 )
-
-const stdinName = "-"
 
 // from is the copy of a host to read, or empty for this machine.
 func (inv *invocation) from(c *cli.Context) string { return cmp.Or(inv.demoHost, c.String("from")) }
@@ -29,12 +28,16 @@ func (inv *invocation) localName(c *cli.Context) string {
 	return name
 }
 
+func (inv *invocation) request(c *cli.Context, wants host.Wants) source.Request {
+	return source.Request{From: inv.from(c), Wants: wants, Deadline: c.Duration("deadline")}
+}
+
 // gather reads the host that the flags name.
 func (inv *invocation) gather(c *cli.Context, wants host.Wants) (*host.Facts, error) {
 	var supplied fact.Of[logs.Log]
 	if name := c.String("log"); name != "" && wants.Log && name != logs.KernelDevice {
-		err := inv.readText(name, func(source string, text io.Reader) error {
-			log, err := logs.Read(source, text)
+		err := readText(name, func(text io.Reader) error {
+			log, err := logs.Read(source.Describe(name), text)
 			supplied = fact.Known(log)
 			return err
 		})
@@ -43,7 +46,7 @@ func (inv *invocation) gather(c *cli.Context, wants host.Wants) (*host.Facts, er
 		}
 		wants.Log = false
 	}
-	facts, err := host.Gather(c.Context, inv.from(c), wants, c.Duration("deadline"))
+	facts, err := inv.request(c, wants).Gather(c.Context)
 	if err == nil && supplied.Known() {
 		facts.Log = supplied
 	}
@@ -64,19 +67,18 @@ func (inv *invocation) gatherDevice(c *cli.Context, wants host.Wants) (*host.Fac
 }
 
 // readText hands a file, or standard input, to read.
-func (inv *invocation) readText(name string, read func(source string, text io.Reader) error) error {
-	file, source := inv.stdin, "standard input"
+func readText(name string, read func(io.Reader) error) error {
+	file := os.Stdin
 	var err error
-	if name != stdinName {
-		source = name
+	if name != source.Stdin {
 		file, err = os.Open(name)
 	}
 	if err == nil {
 		defer file.Close()
-		err = read(source, file)
+		err = read(file)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot read %s: %w", source, withoutPath(err))
+		return fmt.Errorf("cannot read %s: %w", source.Describe(name), withoutPath(err))
 	}
 	return nil
 }

@@ -32,22 +32,30 @@ func (inv *invocation) action(diagnose diagnosis) cli.ActionFunc {
 			}
 			return err
 		}
-		inv.status = r.Status
-		if wantsJSON(c) {
-			err = render.JSON(inv.stdout, r)
-		} else {
-			err = render.Text(inv.stdout, r, view)
-		}
-		if err != nil {
-			return fmt.Errorf("cannot write the result: %w", err)
-		}
-		return nil
+		return inv.write(c, r, view)
 	}
 }
 
+func (inv *invocation) write(c *cli.Context, r *report.Report, view render.View) (err error) {
+	inv.status = r.Status
+	if wantsJSON(c) {
+		err = render.JSON(inv.stdout, r)
+	} else {
+		err = render.Text(inv.stdout, r, view)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the result: %w", err)
+	}
+	return nil
+}
+
 func takesColour(w io.Writer) bool {
+	return isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
-	return ok && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd()))
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // count gives "1 port" and "2 ports".

@@ -18,11 +18,12 @@ func (inv *invocation) statusCommand() *cli.Command {
 		UsageText: "ibdoctor status [DEVICE[:PORT]] [FLAG...]",
 		Description: `Starts from the PCI bus, so it finds a card whose driver failed. Name a device
 by RDMA name, PCI address, interface or GUID to see all of its fields.
-Without root, the subnet manager and the kernel log are listed as not checked.
+Without root, the subnet and the kernel log are listed as not checked.
 
   sudo ibdoctor
   ibdoctor status mlx5_0:1
-  ibdoctor status --from node7.tar.gz --log node7-dmesg.txt`,
+  ibdoctor status --from sosreport-node7.tar.xz
+  ssh node7 'ibstat; sudo lspci -vv; sudo dmesg' | ibdoctor status --from -`,
 		Flags:  withCommonFlags(),
 		Action: inv.action(inv.diagnoseHost),
 	}
@@ -30,7 +31,7 @@ Without root, the subnet manager and the kernel log are listed as not checked.
 
 func (inv *invocation) diagnoseHost(c *cli.Context, view *render.View) (*report.Report, error) {
 	view.Details = c.Args().Present()
-	facts, chosen, err := inv.gatherDevice(c, host.Wants{Log: true, Managers: true, Labels: view.Details})
+	facts, chosen, err := inv.gatherDevice(c, hostWants(view.Details))
 	if err != nil {
 		return nil, err
 	}
@@ -42,15 +43,26 @@ func (inv *invocation) diagnoseHost(c *cli.Context, view *render.View) (*report.
 	return r, nil
 }
 
+// hostWants is all that the rules for a host look at. Labels are only for show.
+func hostWants(labels bool) host.Wants {
+	return host.Wants{Log: true, PCIe: true, Errors: true, Managers: true, Neighbours: true, Labels: labels}
+}
+
 func summarisePorts(adapters []host.Adapter) string {
 	var ports, active int
 	for _, a := range adapters {
 		for _, port := range a.Ports {
+			if a.Role != host.Principal {
+				break
+			}
 			ports++
 			if port.Active() {
 				active++
 			}
 		}
+	}
+	if ports == 0 {
+		return "no port here carries this host's traffic, and no fault was found"
 	}
 	return fmt.Sprintf("%d of %s active, and no fault found", active, count(ports, "port"))
 }

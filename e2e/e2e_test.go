@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -88,6 +89,13 @@ type document struct {
 			RateGbps      float64 `json:"rate_gbps"`
 		}
 	}
+	PCI []struct {
+		PCI  string
+		Path []struct {
+			PCI           string
+			Link, Capable link
+		}
+	}
 	Subnets []struct {
 		Ports    []string
 		Managers []struct {
@@ -100,6 +108,11 @@ type document struct {
 		DeviceID                    int `json:"device_id"`
 		Intact                      bool
 	}
+}
+
+type link struct {
+	GTs   float64 `json:"speed_gts"`
+	Width int
 }
 
 func (r result) document() (d document) {
@@ -121,6 +134,19 @@ func (r result) wantAlarms(code int, ids ...string) {
 	}
 	if !slices.Equal(got, ids) {
 		r.t.Errorf("%s: got %q, want %q", r.command, got, ids)
+	}
+}
+
+// sameVerdictAs checks that two runs have the same findings, word for word, and left the same unchecked.
+func (r result) sameVerdictAs(other result) {
+	r.t.Helper()
+	var verdicts [2]struct {
+		Findings   json.RawMessage
+		NotChecked json.RawMessage `json:"not_checked"`
+	}
+	err := errors.Join(json.Unmarshal([]byte(r.output), &verdicts[0]), json.Unmarshal([]byte(other.output), &verdicts[1]))
+	if err != nil || r.code != other.code || !reflect.DeepEqual(verdicts[0], verdicts[1]) {
+		r.t.Errorf("%v\n%s:\n%s\n%s:\n%s", err, r.command, r.output, other.command, other.output)
 	}
 }
 

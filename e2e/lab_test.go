@@ -49,10 +49,12 @@ func TestLabHealthy(t *testing.T) {
 		if out := doctor(t, "check").want(0).output; out != "" {
 			t.Errorf("check is not silent:\n%s", out)
 		}
-		lab(t, "stats").want(0, "sent 1 sets 0 ")
+		lab(t, "stats").want(0, "sent 5 sets 0 ")
 		doctor(t, "status", "mlx5_0").want(0).showsAllOf(run(t, "ibstat").output)
 		agreeWithSminfo(t)
 		doctor(t, "sm").want(0, "host16 mlx5_0")
+		doctor(t).want(0, "mlx5_0:1 leaf1 1 2048 200 Gb/s (4X HDR)")
+		run(t, "smpquery", "-D", "portinfo", "0", "1").want(0, "NeighborMTU:.....................2048")
 		wantNoSet(t)
 	})
 }
@@ -95,7 +97,57 @@ func loseManager(t *testing.T, id, why string, how ...string) {
 			doctor(t, command).want(2, why, "ibdoctor explain "+id)
 		}
 		doctor(t, "check", "--json").want(2, `"affects":"subnet"`).wantAlarms(2, id)
+		snapshotAgrees(t)
 		wantNoSet(t)
+	})
+}
+
+func snapshotAgrees(t *testing.T) {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "snapshot.json")
+	doctor(t, "snapshot", "-o", file).want(0)
+	for _, command := range []string{"status", "sm", "pci"} {
+		run(t, binary, command, "--json", "--from", file).sameVerdictAs(doctor(t, command, "--json"))
+	}
+}
+
+func TestLabSlowPCIe(t *testing.T) {
+	inLab(t, []string{"--pcie", "3x8"}, func() {
+		run(t, "lspci", "-vv", "-s", "3b:00.0").want(0, "LnkSta: Speed 8GT/s (downgraded), Width x8 (downgraded)")
+		for _, command := range []string{"status", "pci"} {
+			doctor(t, command).want(1, "from 0000:3a:00.0 to 0000:3b:00.0", "both ends can do 16 GT/s x16", "a loss of 189 Gb/s")
+		}
+		run(t, "sh", "-c", "{ ibstat; lspci -nnvv; } 2>&1 | "+binary+" --json --from -").wantAlarms(1, "pcie-degraded")
+		snapshotAgrees(t)
+	})
+}
+
+func TestLabSlowLink(t *testing.T) {
+	inLab(t, []string{"--fat-tree", "16", "--degraded", "1", "--host", "host2"}, func() {
+		run(t, "iblinkinfo", "-D", "0", "--cas-only").want(0, `2[ ] "leaf1" (Could be 4X`)
+		doctor(t).want(1, "1X HDR, but both ends can do 4X HDR", "leaf1 port 2")
+		snapshotAgrees(t)
+	})
+}
+
+func TestLabLinkLimitedOnPurpose(t *testing.T) {
+	inLab(t, []string{"--degraded", "1", "--show-limits", "--host", "host2"}, func() {
+		doctor(t, "status", "mlx5_0").want(0, "no more than 1X HDR is enabled")
+	})
+}
+
+func TestLabCounters(t *testing.T) {
+	inLab(t, nil, func() {
+		set := func(counter string) { lab(t, "ctl", `PerformanceSet "host1"[1] PortCounters.`+counter) }
+		set("SymbolErrorCounter=77")
+		set("LinkDownedCounter=255")
+		run(t, "perfquery").want(0, "SymbolErrorCounter:..............77")
+		doctor(t, "counters").want(0, "symbol_error 77:", "link_downed >=255:")
+		doctor(t, "--json").want(0, `"counter-saturated"`, `"link-errors-counted"`)
+
+		// The counter rises only once the watch has shown an interval.
+		const script = `$0 counters --watch --interval 100ms --count 300 | { read -r _; iblab ctl "$1"; grep -m 1 symbol_error; }`
+		run(t, "sh", "-c", script, binary, `PerformanceSet "host1"[1] PortCounters.SymbolErrorCounter=80`).want(0, "symbol_error +3:")
 	})
 }
 

@@ -3,6 +3,9 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,6 +58,91 @@ func TestRealHosts(t *testing.T) {
 				t.Errorf("%s: over 80 columns: %s", name, line)
 			}
 		}
+	}
+}
+
+func TestRealHostsAreJudgedRightly(t *testing.T) {
+	subjects := func(host, id string) (list []string) {
+		for _, f := range run(t, binary, "--json", "--from", samples.Path(t, "hosts/"+host+".tar.gz")).document().Findings {
+			if f.ID == id || f.Severity != "note" {
+				list = append(list, f.Subject)
+			}
+		}
+		return list
+	}
+	if stuck := subjects("a100-cx6-stuck-init-gcm", "no-subnet-manager"); !slices.Equal(stuck, []string{"mlx5_6:1", "mlx5_8:1"}) {
+		t.Errorf("stuck in Initializing: %v", stuck)
+	}
+	if saturated := subjects("h100-cx7-gpud", "counter-saturated"); len(saturated) != 8 {
+		t.Errorf("saturated: %v", saturated)
+	}
+}
+
+func sampleText(t *testing.T, pattern string) (texts map[string]string) {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(samples.Path(t, "text"), pattern))
+	if texts = map[string]string{}; len(paths) == 0 {
+		t.Fatalf("no sample matches %s", pattern)
+	}
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		texts[path] = string(content)
+	}
+	return texts
+}
+
+func TestRealIbstatAndIbstatus(t *testing.T) {
+	port := regexp.MustCompile(`(?is)(?:CA|device) '(\w+)'.*?state:\s+(?:\d: )?(\w+).*?state:\s+(?:\d: )?(\w+).*?rate:\s+(\d+).*?link.layer:\s+(\w+)`)
+	for path, text := range sampleText(t, "ibstat*") {
+		var want, got []string
+		for _, g := range port.FindAllStringSubmatch(text, -1) {
+			want = append(want, strings.ToLower(strings.Join(g[1:], " ")))
+		}
+		r := run(t, binary, "--json", "--from", path)
+		r.wantAlarms(0)
+		for _, a := range r.document().Adapters {
+			for _, p := range a.Ports {
+				got = append(got, strings.ToLower(fmt.Sprint(a.Name, " ", p.State, " ", p.PhysicalState, " ", p.RateGbps, " ", p.LinkLayer)))
+			}
+		}
+		if slices.Sort(got); len(got) < 8 || !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+			t.Errorf("%s:\n got %q\nwant %q", path, got, want)
+		}
+	}
+}
+
+func TestRealLspci(t *testing.T) {
+	for path, text := range sampleText(t, "lspci-[vx]*") {
+		r := run(t, binary, "pci", "--json", "--from", path)
+		r.wantAlarms(0)
+		run(t, binary, "--json", "--from", path).wantAlarms(3) // it shows no port
+		slots := r.document().PCI
+		if want := len(regexp.MustCompile(`(?m)^[0-9a-f].*: Mellanox`).FindAllString(text, -1)); len(slots) != want {
+			t.Errorf("%s: %d adapters, want %d", path, len(slots), want)
+		}
+		for _, slot := range slots {
+			for _, step := range slot.Path {
+				block := regexp.MustCompile(`(?ms)^(0000:)?` + step.PCI[5:] + ` .*?LnkSta:.*?$`).FindString(text)
+				links := fmt.Sprintf(`(?s)LnkCap:.*Speed %gGT/s, Width x%d\b.*LnkSta:\sSpeed %gGT/s[^,]*, Width x%d\b`,
+					step.Capable.GTs, step.Capable.Width, step.Link.GTs, step.Link.Width)
+				if len(slot.Path) < 2 || !regexp.MustCompile(links).MatchString(block) {
+					t.Errorf("%s: %+v is not what lspci says", path, step)
+				}
+			}
+		}
+	}
+}
+
+// One sample is lspci's reading of another's configuration space and product data.
+func TestRealConfigurationSpaceReadsAsInLspci(t *testing.T) {
+	fromBytes := run(t, binary, "pci", "--from", samples.Path(t, "hosts/cx3-qdr-full-pci-pcp.tar.gz"))
+	fromText := run(t, binary, "pci", "--from", samples.Path(t, "text/lspci-vvv-xxxx-cx3-qdr-full-pci-pcp.txt"))
+	for _, r := range []result{fromBytes, fromText} {
+		r.want(0, "Part number: 7046442", "NUMA node: 0", "up to 512 bytes",
+			"0000:00:02.0 8 GT/s x8 8 GT/s x16 256 of 256 on none", "0000:13:00.0 8 GT/s x8 8 GT/s x8 256 of 512 - none")
 	}
 }
 

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,6 +53,24 @@ func TestGuestHealthy(t *testing.T) {
 	r[9].want(3, "missing from /dev/infiniband")
 }
 
+func TestGuestFaults(t *testing.T) {
+	const knob = "/sys/module/vhca/parameters/"
+	r := guest(t, "--scenario ib",
+		"ibdoctor pci", "lspci -vv -s 01:00.0",
+		"echo 65535 >"+knob+"symbol_errors; ibdoctor counters",
+		"echo 4 >"+knob+"speed; ibdoctor",
+		"echo 1 >"+knob+"width; echo 16 >"+knob+"speed; su user -c '/opt/ibdoctor --deadline 60s'",
+		"echo 2 >"+knob+"width; echo '<3>mlx4_core 0000:01:00.0: device is going to be reset' >/dev/kmsg; ibdoctor check --json",
+		"echo '<6>mlx4_core: Initializing 0000:01:00.0' >/dev/kmsg; ibdoctor check --json")
+	payload := regexp.MustCompile(`MaxPayload (\d+) bytes, MaxReadReq (\d+) bytes`).FindStringSubmatch(r[1].output)
+	r[0].want(0, "0000:00:02.0 2.5 GT/s x1 8 GT/s x8", "0000:01:00.0 2.5 GT/s x1 2.5 GT/s x1 "+payload[1]+" of", "up to "+payload[2]+" bytes")
+	r[2].want(0, "symbol_error >=65535")
+	r[3].want(1, "4X QDR, but both ends can do 4X FDR", "ibvm switch port 1")
+	r[4].want(1, "on one lane")
+	r[5].wantAlarms(2, "adapter-reset")
+	r[6].wantAlarms(0)
+}
+
 func TestGuestScenarios(t *testing.T) {
 	for options, c := range map[string]struct {
 		code         int
@@ -60,7 +79,7 @@ func TestGuestScenarios(t *testing.T) {
 		smSays       string
 	}{
 		"roce":         {0, nil, []string{"rxe0:1 Active", "dummy0"}, 3, "RoCE has no subnet manager"},
-		"no-umad":      {0, nil, []string{"not checked: subnet manager"}, 3, "sudo modprobe ib_umad"},
+		"no-umad":      {0, nil, []string{"not checked: subnet manager, far end"}, 3, "sudo modprobe ib_umad"},
 		"ib-no-sm":     {2, []string{"no-subnet-manager"}, []string{"--guid 0x0002c90300a1b2c1"}, 2, "no subnet manager has configured"},
 		"ib-sm-silent": {2, []string{"sm-hung"}, []string{"LID 1 (ibvm switch)"}, 2, "does not answer"},
 		"no-rdma":      {2, []string{"driver-not-loaded"}, []string{"sudo modprobe mlx4_core"}, 3, "there is no InfiniBand device"},
@@ -68,14 +87,16 @@ func TestGuestScenarios(t *testing.T) {
 			2, []string{"driver-probe-failed", "driver-probe-failed"}, []string{"Missing UAR", "PCI BAR", "cmdif", "-22 is EINVAL"},
 			3, "has no InfiniBand device",
 		},
-		"ib-sm-silent --user": {0, nil, []string{"not checked: subnet manager"}, 3, "no permission"},
+		"ib-sm-silent --user": {0, nil, []string{"not checked: subnet manager, far end"}, 3, "no permission"},
 		"probe-fail --user": {
 			2, []string{"driver-probe-failed", "driver-probe-failed"}, []string{"mlx4_core is loaded, but not bound", "kernel log, which needs root"},
 			3, "has no InfiniBand device",
 		},
 	} {
 		t.Run(options, func(t *testing.T) {
-			r := guest(t, "--scenario "+options, "ibdoctor check --json", "ibdoctor status", "ibdoctor sm")
+			r := guest(t, "--scenario "+options, "ibdoctor check --json", "ibdoctor status", "ibdoctor sm",
+				"ibdoctor snapshot -o - | ibdoctor check --json --from -")
+			r[3].sameVerdictAs(r[0])
 			r[0].wantAlarms(c.code, c.alarms...)
 			r[1].want(c.code, c.says...)
 			r[2].want(c.smCode, c.smSays)

@@ -120,6 +120,9 @@ func (f *Of[T]) UnmarshalJSON(data []byte) error {
 	if e.Value == nil && e.Missing.Reason == "" {
 		e.Value = new(T) // a known empty list is written as null
 	}
+	if e.Missing == (Gap{Reason: NotCaptured}) {
+		e.Missing = Gap{} // so that the zero value comes back as itself
+	}
 	*f = Of[T]{e.Value, e.Missing}
 	return nil
 }

@@ -1,16 +1,20 @@
 package firmware
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Vendor is the PCI vendor id of Mellanox, and of NVIDIA's adapters.
 const Vendor = 0x15b3
 
 // A Chip is a generation of adapter, as one PCI device id presents it.
 type Chip struct {
-	Name     string
-	Driver   string // the kernel module that binds to it
-	Virtual  bool   // a virtual function, which has no flash
-	Recovery bool   // the card found no firmware to boot
+	Name         string
+	Driver       string // the kernel module that binds to it
+	Virtual      bool   // a virtual function, which has no flash
+	EthernetOnly bool
+	Recovery     bool // the card found no firmware to boot
 }
 
 type ids []uint16
@@ -53,10 +57,35 @@ var chips = []struct {
 // reports false for switches, bridges and chips newer than this package.
 func ChipByDeviceID(id uint16) (Chip, bool) {
 	for _, c := range chips {
-		chip := Chip{c.name, c.driver, slices.Contains(c.virtual, id), slices.Contains(c.recovery, id)}
+		chip := newChip(c.name, c.driver, slices.Contains(c.virtual, id), slices.Contains(c.recovery, id))
 		if chip.Virtual || chip.Recovery || slices.Contains(c.physical, id) {
 			return chip, true
 		}
 	}
 	return Chip{}, false
+}
+
+// ChipByDescription names the adapter that lspci describes in words, such as
+// "MT27800 Family [ConnectX-5 Virtual Function]".
+func ChipByDescription(text string) (Chip, bool) {
+	virtual := strings.Contains(text, "Virtual Function") || strings.HasSuffix(text, " VF")
+	// Later entries are more exact: a BlueField is described by the ConnectX inside it too.
+	for _, c := range slices.Backward(chips) {
+		named := strings.Contains(text, c.name)
+		switch c.name {
+		case "ConnectX":
+			named = strings.Contains(text, "mlx5Gen")
+		case "ConnectX-1/2":
+			named = strings.Contains(text, "ConnectX")
+		}
+		if named {
+			return newChip(c.name, c.driver, virtual, strings.Contains(text, "Recovery")), true
+		}
+	}
+	return Chip{}, false
+}
+
+func newChip(name, driver string, virtual, recovery bool) Chip {
+	ethernetOnly := strings.HasPrefix(name, "ConnectX") && (strings.HasSuffix(name, " Lx") || strings.HasSuffix(name, " Dx"))
+	return Chip{Name: name, Driver: driver, Virtual: virtual, Recovery: recovery, EthernetOnly: ethernetOnly}
 }

@@ -3,7 +3,9 @@
 package ib
 
 import (
+	"encoding/binary"
 	"fmt"
+	"net/netip"
 	"strconv"
 	"strings"
 )
@@ -21,6 +23,13 @@ func ParseGUID(s string) (GUID, error) {
 		return 0, fmt.Errorf("%q is not a GUID", s)
 	}
 	return GUID(n), nil
+}
+
+// GUIDOfGID returns the lower half of a GID, which on InfiniBand is the port's GUID.
+func GUIDOfGID(s string) (GUID, error) {
+	gid, err := netip.ParseAddr(s)
+	bytes := gid.As16()
+	return GUID(binary.BigEndian.Uint64(bytes[8:])), err
 }
 
 func (g GUID) String() string { return fmt.Sprintf("0x%016x", uint64(g)) }

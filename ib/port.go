@@ -2,6 +2,7 @@ package ib
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -21,6 +22,9 @@ const (
 var portStates = []string{"NOP", "Down", "Initializing", "Armed", "Active", "ActiveDefer"}
 
 func (s PortState) String() string { return nameOf(portStates, s) }
+
+// ParsePortState reads a state as ibstat spells it.
+func ParsePortState(s string) (PortState, error) { return valueOf[PortState](portStates, s) }
 
 // PhysicalState is the state of a port's link, whatever any manager has done.
 type PhysicalState uint8
@@ -42,6 +46,11 @@ var physicalStates = []string{
 }
 
 func (s PhysicalState) String() string { return nameOf(physicalStates, s) }
+
+// ParsePhysicalState reads a physical state as ibstat spells it.
+func ParsePhysicalState(s string) (PhysicalState, error) {
+	return valueOf[PhysicalState](physicalStates, s)
+}
 
 // LinkLayer is the protocol on a port's wire.
 type LinkLayer string
@@ -85,6 +94,12 @@ func (c *Capabilities) UnmarshalText(text []byte) error {
 // NodeType is the kind of an RDMA device, as Linux numbers them.
 type NodeType uint8
 
+// The kinds of node on a fabric.
+const (
+	Adapter NodeType = 1
+	Switch  NodeType = 2
+)
+
 var nodeTypes = []string{"???", "CA", "Switch", "Router", "RNIC", "usNIC", "usNIC UDP", "unspecified"}
 
 func (t NodeType) String() string { return nameOf(nodeTypes, t) }
@@ -103,6 +118,13 @@ const (
 var managerStates = []string{"inactive", "discovering", "standby", "master"}
 
 func (s ManagerState) String() string { return nameOf(managerStates, s) }
+
+func valueOf[T ~uint8](names []string, name string) (T, error) {
+	if at := slices.Index(names, name); at >= 0 {
+		return T(at), nil
+	}
+	return 0, fmt.Errorf("%q is not a state", name)
+}
 
 func nameOf[T ~uint8](names []string, value T) string {
 	if int(value) < len(names) {

@@ -2,7 +2,6 @@ package sysfs
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	procfs "github.com/prometheus/procfs/sysfs"
@@ -26,6 +25,7 @@ type Device struct {
 	Description fact.Of[string]      `json:"description"`
 	NodeGUID    fact.Of[ib.GUID]     `json:"node_guid"`
 	SystemGUID  fact.Of[ib.GUID]     `json:"system_guid"`
+	Subfunction bool                 `json:"subfunction,omitempty"`
 }
 
 // DeviceNames lists the RDMA devices. Without ib_core, the error matches
@@ -63,6 +63,7 @@ func (f FS) Device(name string) Device {
 		Description: read(dir.at("node_desc"), verbatim[string]),
 		NodeGUID:    read(dir.at("node_guid"), ib.ParseGUID),
 		SystemGUID:  read(dir.at("sys_image_guid"), ib.ParseGUID),
+		Subfunction: read(dir.at("device/sfnum"), verbatim[string]).Known(),
 	}
 }
 
@@ -71,10 +72,8 @@ func (f FS) Device(name string) Device {
 func functionOf(device node) fact.Of[PCIAddress] {
 	for _, n := range []node{device.at("device"), device} {
 		resolved, _ := n.resolve() // a dangling link still names the function
-		for _, element := range slices.Backward(strings.Split(resolved.path, "/")) {
-			if address, err := ParsePCIAddress(element); err == nil {
-				return fact.Known(address)
-			}
+		if addresses := addressesIn(resolved.path); addresses != nil {
+			return fact.Known(addresses[len(addresses)-1])
 		}
 	}
 	return fact.Missing[PCIAddress](fact.Gap{Reason: fact.Absent})

@@ -10,13 +10,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 
@@ -103,16 +103,34 @@ func (n node) linkName() (string, error) {
 	return path.Base(target), n.relabel(err)
 }
 
+// text reads an attribute in three system calls, where an os.File would make
+// nine. One read is enough, since sysfs gives all of an attribute at once.
 func (n node) text() (string, error) {
-	file, err := n.open()
+	name, err := n.locate()
 	if err != nil {
 		return "", err
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, attributeLimit))
+	fd, err := uninterrupted(func() (int, error) { return syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0) })
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", n.path, err)
+	}
+	defer syscall.Close(fd)
+	var buffer [attributeLimit]byte
+	size, err := uninterrupted(func() (int, error) { return syscall.Read(fd, buffer[:]) })
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", n.path, err)
+	}
 	// tar pads a sysfs file with zeros to the size that it claims.
-	data, _, _ = bytes.Cut(data, []byte{0})
-	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), n.relabel(err)
+	data, _, _ := bytes.Cut(buffer[:size], []byte{0})
+	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), nil
+}
+
+func uninterrupted(call func() (int, error)) (int, error) {
+	for {
+		if n, err := call(); !errors.Is(err, syscall.EINTR) {
+			return n, err
+		}
+	}
 }
 
 // read parses one attribute. Text that does not parse is kept in the gap.

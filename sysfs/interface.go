@@ -12,8 +12,9 @@ import (
 
 // An Interface is the network interface on a port: IPoIB, or Ethernet for RoCE.
 type Interface struct {
-	Name  string `json:"name"`
-	State string `json:"state,omitempty"` // operstate, such as "up"
+	Name    string      `json:"name"`
+	State   string      `json:"state,omitempty"`   // operstate, such as "up"
+	Members []Interface `json:"members,omitempty"` // of a bond
 }
 
 func (f FS) interfaceOf(device string, port Port) fact.Of[Interface] {
@@ -21,7 +22,7 @@ func (f FS) interfaceOf(device string, port Port) fact.Of[Interface] {
 		// Only the GID table knows of bonds and of the parents of software devices.
 		name, ok := read(f.portDir(device, port.Number).at("gid_attrs/ndevs/0"), verbatim[string]).Get()
 		if ok && !strings.Contains(name, "/") {
-			return fact.Known(Interface{name, operState(f.at("class/net", name))})
+			return fact.Known(f.bondOrInterface(name))
 		}
 	}
 	net := f.at(infinibandClass, device, "device/net")
@@ -35,10 +36,20 @@ func (f FS) interfaceOf(device string, port Port) fact.Of[Interface] {
 		index := max(read(dir.at("dev_port"), number[uint8]).Or(0), read(dir.at("dev_id"), number[uint8]).Or(0))
 		isChild := read(dir.at("parent"), verbatim[string]).Known() // an IPoIB partition
 		if index+1 == port.Number && !isChild {
-			return fact.Known(Interface{name, operState(dir)})
+			return fact.Known(Interface{Name: name, State: operState(dir)})
 		}
 	}
 	return fact.Missing[Interface](fact.Gap{Reason: fact.Absent})
+}
+
+func (f FS) bondOrInterface(name string) Interface {
+	dir := f.at("class/net", name)
+	iface := Interface{Name: name, State: operState(dir)}
+	members, _ := dir.at("bonding/slaves").text() // absent for all but a bond
+	for member := range strings.FieldsSeq(members) {
+		iface.Members = append(iface.Members, Interface{Name: member, State: operState(f.at("class/net", filepath.Base(member)))})
+	}
+	return iface
 }
 
 // operState reads the one attribute: NetClassByIface would also read the

@@ -29,11 +29,25 @@ func (l PCIeLink) DataGbps() float64 {
 	}
 }
 
-// PCIeLink reads the link above a function, and the best that the function
-// could do. Old kernels and virtual functions have neither.
-func (f FS) PCIeLink(address PCIAddress) (current, capable fact.Of[PCIeLink]) {
+// Express is what a function shows of PCI Express.
+type Express struct {
+	Link     fact.Of[PCIeLink] `json:"link,omitzero"`      // above an adapter, and below a root port
+	BestLink fact.Of[PCIeLink] `json:"best_link,omitzero"` // that this end could do
+	Config   fact.Of[Config]   `json:"config,omitzero"`
+	Errors   fact.Of[AER]      `json:"errors,omitzero"`
+}
+
+// Express reads a function's link and its errors. A virtual function has no link.
+func (f FS) Express(address PCIAddress) Express {
 	dir := f.functionDir(address)
-	return readLink(dir, "current"), readLink(dir, "max")
+	config, err := readConfig(dir)
+	express := Express{Link: readLink(dir, "current"), BestLink: readLink(dir, "max"), Errors: fact.From(readAER(dir))}
+	if express.Link.Lacks(fact.Absent) && config.link.Width != 0 && config.bestLink.Width != 0 {
+		express.Link, express.BestLink = fact.Known(config.link), fact.Known(config.bestLink)
+	}
+	config.link, config.bestLink = PCIeLink{}, PCIeLink{}
+	express.Config = fact.From(config, err)
+	return express
 }
 
 func readLink(function node, which string) fact.Of[PCIeLink] {

@@ -30,6 +30,14 @@ func ParsePCIAddress(s string) (PCIAddress, error) {
 	}
 }
 
+// UnmarshalText keeps anything but an address, or nothing, out of a PCIAddress.
+func (a *PCIAddress) UnmarshalText(text []byte) (err error) {
+	if *a = ""; len(text) > 0 {
+		*a, err = ParsePCIAddress(string(text))
+	}
+	return err
+}
+
 // Slot is the address without its function number. The functions of one card share it.
 func (a PCIAddress) Slot() string {
 	slot, _, _ := strings.Cut(string(a), ".")
@@ -48,6 +56,9 @@ func (c PCIClass) Ethernet() bool { return c>>8 == 0x0200 }
 // Network reports whether the class is that of any network adapter.
 func (c PCIClass) Network() bool { return c>>16 == 0x02 || c.InfiniBand() }
 
+// Accelerator reports whether the class is that of a display controller or of a processing accelerator.
+func (c PCIClass) Accelerator() bool { return c>>16 == 0x03 || c>>16 == 0x12 }
+
 // PCIIdentity is enough to tell whether a function is of interest.
 type PCIIdentity struct {
 	Address PCIAddress        `json:"address"`
@@ -59,8 +70,10 @@ type PCIIdentity struct {
 type Function struct {
 	PCIIdentity
 	DeviceID fact.Of[uint16]     `json:"device_id"`
-	Driver   fact.Of[string]     `json:"driver"` // absent if none is bound
-	Parent   fact.Of[PCIAddress] `json:"parent"` // of a virtual function; absent in a guest
+	Driver   fact.Of[string]     `json:"driver"`         // absent if none is bound
+	Parent   fact.Of[PCIAddress] `json:"parent"`         // of a virtual function; absent in a guest
+	Path     []PCIAddress        `json:"path,omitempty"` // the bridges above it, from the root down
+	NUMANode fact.Of[uint16]     `json:"numa_node,omitzero"`
 	HasNet   bool                `json:"has_net"`
 	// HasAuxiliaryRDMA is true if mlx5 has offered the function to its RDMA
 	// driver. Under Socket Direct that yields no device of the function's own.
@@ -94,6 +107,8 @@ func (f FS) Function(address PCIAddress) Function {
 		PCIIdentity: f.identity(address),
 		DeviceID:    read(dir.at("device"), number[uint16]),
 		Driver:      driverOf(dir),
+		Path:        bridgesAbove(dir),
+		NUMANode:    read(dir.at("numa_node"), number[uint16]), // -1, for unknown, does not parse
 		HasNet:      slices.Contains(entries, "net"),
 		HasAuxiliaryRDMA: slices.ContainsFunc(entries, func(name string) bool {
 			return strings.HasPrefix(name, "mlx5_core.rdma.")
@@ -109,6 +124,24 @@ func (f FS) Function(address PCIAddress) Function {
 		function.Parent = fact.Missing[PCIAddress](fact.GapOf(err))
 	}
 	return function
+}
+
+func bridgesAbove(function node) []PCIAddress {
+	resolved, _ := function.resolve() // a dangling link still names them
+	addresses := addressesIn(resolved.path)
+	if len(addresses) < 2 {
+		return nil
+	}
+	return addresses[:len(addresses)-1]
+}
+
+func addressesIn(path string) (addresses []PCIAddress) {
+	for element := range strings.SplitSeq(path, "/") {
+		if address, err := ParsePCIAddress(element); err == nil {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses
 }
 
 // driverOf prefers the link, which dangles in most copies but still has the

@@ -1,14 +1,9 @@
 package sysfs
 
 import (
-	"encoding/binary"
 	"errors"
-	"fmt"
-	"io/fs"
-	"net/netip"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
@@ -28,6 +23,8 @@ type Port struct {
 	Capabilities  fact.Of[ib.Capabilities]  `json:"capabilities"`
 	GUID          fact.Of[ib.GUID]          `json:"guid"`
 	Interface     fact.Of[Interface]        `json:"interface"`
+	// Setting is what mlx4 was told to make of the port, such as "ib" or "auto (eth)".
+	Setting fact.Of[string] `json:"setting,omitzero"`
 }
 
 // Ports reads a device's ports, in order. Most attributes cost firmware
@@ -64,7 +61,8 @@ func (f FS) port(device string, n uint8) Port {
 		ManagerLID:    read(dir.at("sm_lid"), number[ib.LID]),
 		ManagerSL:     read(dir.at("sm_sl"), number[uint8]),
 		Capabilities:  read(dir.at("cap_mask"), number[ib.Capabilities]),
-		GUID:          read(dir.at("gids/0"), guidOfGID),
+		GUID:          read(dir.at("gids/0"), ib.GUIDOfGID), // there is no file for it
+		Setting:       read(f.at(infinibandClass, device, "device/mlx4_port"+strconv.Itoa(int(n))), verbatim[string]),
 	}
 	if port.LinkLayer.Lacks(fact.Absent) && port.ManagerLID.Known() {
 		// Kernels from before RoCE have no such file.
@@ -72,31 +70,6 @@ func (f FS) port(device string, n uint8) Port {
 	}
 	port.Interface = f.interfaceOf(device, port)
 	return port
-}
-
-// guidOfGID takes the lower half of a GID: there is no file for a port's GUID.
-func guidOfGID(s string) (ib.GUID, error) {
-	gid, err := netip.ParseAddr(s)
-	bytes := gid.As16()
-	return ib.GUID(binary.BigEndian.Uint64(bytes[8:])), err
-}
-
-// MADDevice returns the path of a port's management device, such as
-// /dev/infiniband/umad0. Without ib_umad, the error matches [fs.ErrNotExist].
-func (f FS) MADDevice(device string, port uint8) (string, error) {
-	class := f.at("class/infiniband_mad")
-	names, err := class.list()
-	if err != nil {
-		return "", err
-	}
-	for _, name := range names {
-		if strings.HasPrefix(name, "umad") &&
-			fact.Is(read(class.at(name, "ibdev"), verbatim[string]), device) &&
-			fact.Is(read(class.at(name, "port"), number[uint8]), port) {
-			return "/dev/infiniband/" + name, nil
-		}
-	}
-	return "", fmt.Errorf("%s has no entry for %s port %d: %w", class.path, device, port, fs.ErrNotExist)
 }
 
 // DefaultPKeyIndex finds the default partition in a port's P_Key table. It is

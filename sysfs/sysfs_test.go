@@ -3,6 +3,7 @@ package sysfs_test
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -110,7 +111,7 @@ func TestInterfaceOfAPort(t *testing.T) {
 		"[sys/class/infiniband/mlx5_0/ports/1]\nlink_layer = Ethernet\ngid_attrs/ndevs/0 = bond0": {Name: "bond0"},
 	} {
 		sys, _ := healthyBut(t, changes)
-		if got, _ := firstPort(t, sys).Interface.Get(); got != want {
+		if got, _ := firstPort(t, sys).Interface.Get(); !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %+v, want %+v", changes, got, want)
 		}
 	}
@@ -134,7 +135,7 @@ func TestDriverSurvivesACopyWithoutLinks(t *testing.T) {
 func TestPCIeLink(t *testing.T) {
 	for speed, want := range map[string]float64{"8 GT/s": 8, "8.0 GT/s PCIe": 8, "2.5 GT/s": 2.5, "Unknown": 0, "NaN GT/s": 0} {
 		sys, _ := healthyBut(t, "sys/bus/pci/devices/0000:3b:00.0/current_link_speed = "+speed)
-		if link, _ := sys.PCIeLink(card); link.Or(sysfs.PCIeLink{}).GTs != want {
+		if link := sys.Express(card).Link; link.Or(sysfs.PCIeLink{}).GTs != want {
 			t.Errorf("%q: got %v", speed, link.Or(sysfs.PCIeLink{}))
 		}
 	}
@@ -177,13 +178,63 @@ func TestManagementPath(t *testing.T) {
 		[sys/class/infiniband/mlx5_0/ports/1/pkeys]
 		0 = 0x8001
 		1 = 0x7fff`)
-	if path, err := sys.MADDevice("mlx5_0", 1); path != "/dev/infiniband/umad7" {
-		t.Errorf("got %q, %v", path, err)
+	if nodes, err := sys.ManagementNodes(); len(nodes) != 2 || nodes[1] != (sysfs.Node{Path: "/dev/infiniband/umad7", Device: "mlx5_0", Port: 1}) {
+		t.Errorf("got %v, %v", nodes, err)
 	}
 	if index, err := sys.DefaultPKeyIndex("mlx5_0", 1); index != 1 {
 		t.Errorf("got P_Key index %d, %v", index, err)
 	}
 	if _, err := sys.DefaultPKeyIndex("mlx5_1", 1); err == nil {
 		t.Error("found the default partition in no table")
+	}
+}
+
+func TestConfigurationSpace(t *testing.T) {
+	const function = "[sys/bus/pci/devices/0000:3b:00.0]\nremove current_link_speed\nremove max_link_speed\nconfig %= "
+	header := strings.Repeat("00", 0x34) + "40" + strings.Repeat("00", 11)
+	// Power management leads to PCI Express: 512 bytes possible, 256 in use, 8 GT/s x8 of 16 GT/s x16.
+	capabilities := "01440000" + "10000200 02000000 20500000 04010000 00008300"
+
+	sys, _ := healthyBut(t, function+header+capabilities)
+	express := sys.Express(card)
+	if !fact.Is(express.Config, sysfs.Config{MaxPayload: 256, PayloadCapable: 512, MaxReadRequest: 4096}) ||
+		!fact.Is(express.Link, sysfs.PCIeLink{GTs: 8, Width: 8}) || !fact.Is(express.BestLink, sysfs.PCIeLink{GTs: 16, Width: 16}) {
+		t.Errorf("got %+v and %v", express.Config.Or(sysfs.Config{}), express.Link.Or(sysfs.PCIeLink{}))
+	}
+	if sys, _ = healthyBut(t, function+header); !sys.Express(card).Config.Lacks(fact.Denied) {
+		t.Error("a user's 64 bytes passed for the whole")
+	}
+	circle := header + "01400000" + strings.Repeat("00", 0x100-0x44) + "01000110"
+	if sys, _ = healthyBut(t, function+circle); !fact.Is(sys.Express(card).Config, sysfs.Config{}) {
+		t.Error("lists that run in a circle gave something")
+	}
+}
+
+func TestWideCountersArePreferred(t *testing.T) {
+	sys, _ := healthyBut(t, `[sys/class/infiniband/mlx5_0/ports/1]
+		counters/port_xmit_data = 4294967295
+		counters_ext/port_xmit_data_64 = 9000000000
+		counters/port_rcv_packets = N/A (no PMA)
+		hw_counters/lifespan = 10
+		hw_counters/out_of_sequence = 3`)
+	counters, err := sys.Counters("mlx5_0", 1, ib.TrafficCounters())
+	if !fact.Is(counters[ib.SentData], 9e9) || !counters[ib.ReceivedData].Known() || counters[ib.ReceivedPackets].Known() {
+		t.Errorf("got %v, %v", counters, err)
+	}
+	if own, err := sys.DriverCounters("mlx5_0", 1); len(own) != 1 || !fact.Is(own["out_of_sequence"], 3) {
+		t.Errorf("got %v, %v", own, err)
+	}
+}
+
+func TestMachineIsNotReadFromOutsideTheCopy(t *testing.T) {
+	sys, root := healthyBut(t, "sys/class/dmi/id/sys_vendor = Acme")
+	if machine, err := sys.Machine(); machine != (sysfs.Machine{Vendor: "Acme"}) {
+		t.Errorf("got %+v, %v", machine, err)
+	}
+	for _, link := range []string{"sys/class/dmi/id -> " + root + "/sys/class/dmi/id", "sys/class/dmi/id/sys_vendor -> " + root + "/dmesg"} {
+		sys, _ = healthyBut(t, link)
+		if machine, err := sys.Machine(); err == nil {
+			t.Errorf("%s: got %+v", link, machine)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package sysfs
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -9,11 +10,16 @@ import (
 	"github.com/jaypipes/ghw/pkg/pci"
 )
 
+// NVSwitchMark is the text in the product data that sets [Label.ManagesNVSwitch].
+const NVSwitchMark = "SW_MNG"
+
 // A Label is what the maker wrote into a card's vital product data.
 type Label struct {
 	Name       string `json:"name,omitempty"`
 	PartNumber string `json:"part_number,omitempty"`
 	Serial     string `json:"serial,omitempty"`
+	// ManagesNVSwitch marks the ConnectX through which an HGX board's NVLink switches are managed.
+	ManagesNVSwitch bool `json:"manages_nvswitch,omitempty"`
 }
 
 // Label reads a card's vital product data. That takes root, and it is slow:
@@ -33,7 +39,10 @@ func (f FS) Label(address PCIAddress) (Label, error) {
 	if err != nil {
 		return Label{}, err
 	}
-	return Label{vpd.Identifier, strings.TrimSpace(vpd.ReadOnly["PN"]), strings.TrimSpace(vpd.ReadOnly["SN"])}, nil
+	return Label{
+		Name: vpd.Identifier, PartNumber: strings.TrimSpace(vpd.ReadOnly["PN"]), Serial: strings.TrimSpace(vpd.ReadOnly["SN"]),
+		ManagesNVSwitch: bytes.Contains(data, []byte(NVSwitchMark)),
+	}, nil
 }
 
 // readOnlyRecords reads the name and the read-only fields, and so stops short

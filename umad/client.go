@@ -13,7 +13,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
@@ -29,13 +28,6 @@ func (noAnswer) Is(target error) bool { return target == os.ErrDeadlineExceeded 
 // kernelGrace is how long to wait for the kernel's own timeout. For some
 // requests to the local port it reports neither a reply nor a timeout.
 const kernelGrace = 250 * time.Millisecond
-
-// An Address says where a request goes and how it travels.
-type Address struct {
-	LID          ib.LID
-	ServiceLevel uint8  // ignored by subnet management
-	PKeyIndex    uint16 // likewise
-}
 
 // Options tune a client. The zero value of each field gives its default.
 type Options struct {
@@ -112,15 +104,18 @@ func (c *Client) Get(ctx context.Context, to Address, attribute mad.Attribute, m
 	}
 
 	replies := make(chan reply, 1)
-	from, transaction, err := c.begin(attribute.Class(), replies)
+	from, transaction, err := c.begin(to.class(attribute), replies)
 	if err != nil {
 		return err
 	}
 	defer c.end(transaction)
 
+	request, err := to.request(attribute, modifier, transaction)
+	if err != nil {
+		return err
+	}
 	timeout, tries := c.options.Timeout, c.options.Tries
-	request := frame(from, attribute.Class().QP(), to, timeout, tries-1, mad.Get(attribute, modifier, transaction))
-	if _, err := c.device.Write(request); err != nil {
+	if _, err := c.device.Write(frame(from, attribute.Class().QP(), to, timeout, tries-1, request)); err != nil {
 		return err
 	}
 	select {

@@ -17,7 +17,8 @@ import (
 
 const (
 	// quietSpell ends an incident. A firmware command may take a minute to time out.
-	quietSpell = 150 * time.Second
+	quietSpell   = 150 * time.Second
+	longestProbe = 10 * time.Minute
 	// These bound memory on a log that is all errors.
 	mostIncidents = 2000
 	mostSubjects  = 50_000
@@ -41,8 +42,9 @@ type subjectKey struct{ host, name string }
 type subject struct {
 	evidence
 	open      *incident
-	failedRun *incident // the last failed probe, unless the driver has started anew since
-	lastReset *subject  // of a host: its card that was reset last
+	started   *message
+	closed    map[*incident]bool // since the driver last started
+	lastReset *subject           // of a host: its card that was reset last
 }
 
 // NewAnalysis starts on a log. The facts of its host, if any, help to rank causes.
@@ -103,15 +105,23 @@ func (a *Analysis) Add(r logs.Record) {
 		a.close(s)
 	}
 	e.teach(groups, &s.evidence)
+	if s.started != nil {
+		gap, timed := m.Since(s.started.Record)
+		s.running = timed && gap > longestProbe
+	}
 	if s.resetting {
 		machine.lastReset = s
 	}
 	switch {
 	case e.role == aside:
 	case e.role == restart:
-		if s.failedRun != nil {
-			s.failedRun.retried, s.failedRun = true, nil
+		for i := range s.closed {
+			gap, timed := m.Since(i.last.Record)
+			backwards := timed && gap < 0 && m.Date != "" // as from journalctl -r; an uptime starts over at each boot
+			i.retried = i.retried || !backwards
 		}
+		clear(s.closed)
+		s.started = &m
 	case e.role == harmless && !s.resetting:
 		a.file(a.newIncident(name, m).with(e, match{groups, s.evidence}, m))
 	default:
@@ -134,7 +144,7 @@ func (e *entry) teach(groups []string, into *evidence) {
 func (a *Analysis) subject(host, name string) *subject {
 	key := subjectKey{host, name}
 	if a.subjects[key] == nil {
-		a.subjects[key] = &subject{}
+		a.subjects[key] = &subject{closed: map[*incident]bool{}}
 	}
 	return a.subjects[key]
 }
@@ -145,9 +155,8 @@ func (s *subject) endsIncident(e *entry, m message) bool {
 }
 
 func (s *subject) quietUntil(m message) bool {
-	then, thenKnown := s.open.last.Clock.Get()
-	now, nowKnown := m.Clock.Get()
-	return thenKnown && nowKnown && (now-then).Abs() > quietSpell
+	gap, known := m.Since(s.open.last.Record)
+	return known && gap.Abs() > quietSpell
 }
 
 func (s *subject) isResetting(at message) bool {
@@ -159,13 +168,13 @@ func (a *Analysis) newIncident(name string, m message) *incident {
 }
 
 func (a *Analysis) close(s *subject) {
-	if filed := a.file(s.open); filed.outcome == &ProbeFailed {
-		s.failedRun, filed.retried = filed, false
+	if filed := a.file(s.open); filed != nil {
+		s.closed[filed], filed.retried = true, false
 	}
 	s.open, s.resetting = nil, false
 }
 
-// file keeps an incident, or folds it into an earlier one like it.
+// file keeps an incident, or folds it into an earlier one like it. Over the limit, it returns nil.
 func (a *Analysis) file(i *incident) *incident {
 	key := i.signature()
 	switch earlier := a.folded[key]; {
@@ -174,6 +183,7 @@ func (a *Analysis) file(i *incident) *incident {
 		return earlier
 	case len(a.incidents) == mostIncidents:
 		a.overflow += i.messages()
+		return nil
 	default:
 		a.folded[key] = i
 		a.incidents = append(a.incidents, i)
@@ -192,12 +202,12 @@ func (a *Analysis) closeAll() {
 	for _, s := range open {
 		a.close(s)
 	}
+	slices.SortFunc(a.incidents, func(x, y *incident) int { return x.order - y.order })
 }
 
 // Result returns a finding for each incident, in the order of the log.
 func (a *Analysis) Result() finding.Result {
 	a.closeAll()
-	slices.SortFunc(a.incidents, func(x, y *incident) int { return x.order - y.order })
 	severalHosts := slices.ContainsFunc(a.incidents, func(i *incident) bool { return i.first.Host != a.incidents[0].first.Host })
 
 	var result finding.Result
@@ -216,18 +226,21 @@ func (a *Analysis) Result() finding.Result {
 	return result
 }
 
-// ProbeFailure explains why the driver's latest attempt on a card failed, if
-// the log shows that it did.
-func (a *Analysis) ProbeFailure(card sysfs.PCIAddress) (finding.Finding, bool) {
+// A Standing incident is one that no later start of the driver has made history.
+type Standing struct {
+	finding.Finding
+	Card sysfs.PCIAddress // empty if its messages name none
+	Last logs.Record
+}
+
+// Standing returns the incidents that may still hold, in the order of the log.
+func (a *Analysis) Standing() []Standing {
 	a.closeAll()
-	var latest *incident
-	for key, s := range a.subjects {
-		if key.name == string(card) && s.failedRun != nil && (latest == nil || s.failedRun.order > latest.order) {
-			latest = s.failedRun
+	var standing []Standing
+	for _, i := range a.incidents {
+		if !i.retried {
+			standing = append(standing, Standing{i.finding(), sysfs.PCIAddress(i.first.device), i.last.Record})
 		}
 	}
-	if latest == nil {
-		return finding.Finding{}, false
-	}
-	return latest.finding(), true
+	return standing
 }

@@ -15,6 +15,11 @@ var anyDriver = []entry{
 		example: "Initializing 0000:03:00.0",
 	},
 	{
+		role:    aside, // healthy hosts log these
+		pattern: lazy.Compile(`module verification failed|can't disable ASPM`),
+		example: "can't disable ASPM; OS doesn't have ASPM control",
+	},
+	{
 		role: finale, outcome: &ProbeFailed,
 		pattern: lazy.Compile(`probe (?:of|with driver) \S+ failed with error ` + errnoNumber),
 		example: "probe of 0000:03:00.0 failed with error -5",
@@ -54,5 +59,5 @@ var unknownError = entry{
 	},
 }
 
-var errorWords = lazy.Compile(`(?i)\b(fail(s|ed|ure|ing)?|errors?|fatal|abort\w*|timed out|timeout|couldn't|can't|cannot|unable|` +
-	`compromised|catastrophic|overrun|high temperature|unknown symbol|disagrees about)\b`)
+var errorWords = lazy.Compile(`(?i)\b(fail(s|ed|ure|ing)?|errors?|fatal|abort\w*|timed out|timeout|could ?n[o']t|can ?n[o']t|can't|unable|invalid|bad|problem|` +
+	`offline|not responsive|out of sync|won't fit|unhandled|\w+_pci_err_detected|compromised|catastrophic|overrun|high temperature|unknown symbol|disagrees about)\b`)

@@ -39,13 +39,14 @@ type entry struct {
 }
 
 // The first entry that matches wins, so the special comes before the general.
-var catalogue = slices.Concat(mlx4Commands, mlx4Startup, mlx4Events, mlx5Startup, anyDriver)
+var catalogue = slices.Concat(mlx4Commands, mlx4Startup, mlx4Events, mlx5Startup, mlx5Health, anyDriver)
 
 // evidence is what the rest of the log, or the host, says about a device.
 type evidence struct {
 	possibleCPUs fact.Of[int]
 	driverYear   fact.Of[int] // from the banner of mlx4_core
 	virtual      bool
+	running      bool // the probe was too long ago to be failing now
 	resetting    bool
 }
 

@@ -50,6 +50,8 @@ var (
 		finding.Do("Check the fans and the card's heat sink. In a desktop case, point a fan at it."))
 	badCable = cause("The cable or module is broken, or is not one that this card supports.",
 		finding.Do("Reseat it, then try a cable that works elsewhere."))
+	hungryModule = cause("The module draws more power than the port or the slot provides.",
+		finding.Do("Try a copper cable. If that works, update the firmware, or use a module of lower power."))
 	notVPI = cause("The board, or its OEM firmware, is InfiniBand-only or Ethernet-only, not VPI.",
 		finding.Run("Look up what the card's PSID supports.", queryFirmware))
 )

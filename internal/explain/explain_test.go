@@ -146,12 +146,18 @@ func TestEvidenceRanksTheFoundingCauses(t *testing.T) {
 
 func TestIncidents(t *testing.T) {
 	for name, c := range map[string]struct{ log, ids, seen string }{
-		"healthy":  {start + "@ Sending reset\n3,1,1,-;@ resume was called\nModules linked in: mlx4_core\nzlib_deflate: error\n", "", ""},
-		"harmless": {"@ command 0xc failed: fw status = 0x40\n", "harmless-message", "SET_PORT"},
-		"repeats":  {strings.Repeat(failure, 3), "driver-probe-failed", "3 times, first at line 2 and last at line 12"},
-		"retried":  {failure + start, "driver-probe-failed", "started again"},
-		"reset":    {reset, "adapter-reset", "the driver itself fails"},
-		"recovery": {reset + "@ mlx4_restart_one was ended, ret=0\n", "adapter-recovered", "DUMP_ETH_STATS"},
+		"healthy":              {start + "@ Sending reset\n3,1,1,-;@ resume was called\nModules linked in: mlx4_core\nzlib_deflate: error\n", "", ""},
+		"harmless":             {"@ command 0xc failed: fw status = 0x40\n", "harmless-message", "SET_PORT"},
+		"repeats":              {strings.Repeat(failure, 3), "driver-probe-failed", "3 times, first at line 2 and last at line 12"},
+		"retried":              {failure + start, "driver-probe-failed", "started again"},
+		"reset":                {reset, "adapter-reset", "the driver itself fails"},
+		"recovery":             {reset + "@ mlx4_restart_one was ended, ret=0\n", "adapter-recovered", "DUMP_ETH_STATS"},
+		"boot noise":           {"mlx4_core: module verification failed: signature missing\n@ can't disable ASPM\n", "", ""},
+		"long after the probe": {"[1.000000] " + start + "[9000.000000] @ invalid port number (3), aborting...\n", "unrecognised-message", ""},
+		"mlx5 stops": {
+			"mlx5_core 0000:03:00.0: Fatal error 1 detected\nmlx5_core 0000:03:00.0: synd 0xff: unrecognized error\n" +
+				"mlx5_core 0000:03:00.0: 2RST_QP(0x50a) timeout. Will cause a leak of a command resource\n", "firmware-stopped", "PCI reads",
+		},
 		"two cards": {
 			"@ Missing UAR, aborting\nmlx4_core 0000:04:00.0: Missing UAR, aborting\n", "driver-probe-failed driver-probe-failed", "0000:04:00.0",
 		},
@@ -171,9 +177,13 @@ func TestIncidents(t *testing.T) {
 	}
 }
 
-func TestOnlyTheLatestProbeCounts(t *testing.T) {
-	for log, want := range map[string]bool{failure: true, failure + start: false, failure + failure: true, reset: false} {
-		if _, got := analyse(t, nil, log).ProbeFailure("0000:03:00.0"); got != want {
+func TestALaterStartMakesAnIncidentHistory(t *testing.T) {
+	for log, want := range map[string]bool{
+		failure: true, failure + start: false, failure + failure: true, reset: true, reset + start: false,
+		"Oct 2 00:00:00 a kernel: @ Missing UAR, aborting\nOct 1 00:00:00 a kernel: " + start: true,
+		"a: @ Missing UAR, aborting\nb: " + start:                                             true,
+	} {
+		if got := len(analyse(t, nil, log).Standing()) > 0; got != want {
 			t.Errorf("got %v for:\n%s", got, log)
 		}
 	}

@@ -17,8 +17,8 @@ type incident struct {
 	order       int
 	subject     string
 	first, last message
-	times       int // how often the whole incident happened
-	retried     bool
+	times       int  // how often the whole incident happened
+	retried     bool // the driver has started anew on the device since
 
 	outcome *finding.Finding
 	causes  []finding.Cause // of the earliest message that has any
@@ -48,14 +48,18 @@ var incidental = lazy.Compile(`\(pid \d+\)|\[\d+\]|in_param=.*`)
 func (i *incident) with(e *entry, found match, m message) *incident {
 	i.last = m
 	outcome := e.outcome
-	if outcome == &ProbeFailed && found.resetting && e.role != finale {
-		outcome = &adapterReset // the same steps fail, but in a card that was running
+	// The same steps can fail in a card that is past its probe.
+	switch ambiguous := outcome == &ProbeFailed && e.role != finale; {
+	case ambiguous && found.resetting:
+		outcome = &adapterReset
+	case ambiguous && found.running:
+		outcome = &unrecognised
 	}
 	if i.outcome == nil || slices.Index(outcomes, outcome) < slices.Index(outcomes, i.outcome) {
 		i.outcome = outcome
 	}
 	// What fails during a reset says nothing of why there was one.
-	if i.causes == nil && e.causes != nil && (!found.resetting || e.outcome == &adapterReset) {
+	if i.causes == nil && e.causes != nil && (!found.resetting || e.outcome == &adapterReset || e.outcome == &firmwareStopped) {
 		i.causes = e.causes(found)
 	}
 	l := line{text: m.Text, key: incidental().ReplaceAllString(m.body, ""), count: 1}
@@ -122,20 +126,13 @@ func (i *incident) finding() finding.Finding {
 		f = f.Saw("and %d more messages", i.omitted)
 	}
 	if i.times > 1 {
-		f = f.Saw("%d times, first at %s and last at %s", i.times, i.first.place(), i.last.place())
-	} else if i.first.Stamp != "" {
-		f = f.Saw("at %s", i.first.place())
+		f = f.Saw("%d times, first at %s and last at %s", i.times, i.first.Place(), i.last.Place())
+	} else if i.first.Timed() {
+		f = f.Saw("at %s", i.first.Place())
 	}
-	if i.retried {
+	if i.retried && i.outcome == &ProbeFailed {
 		f.Severity = finding.Warning
 		f = f.Saw("the driver was started again later, and the log shows no such failure since")
 	}
 	return f
-}
-
-func (m message) place() string {
-	if m.Stamp != "" {
-		return m.Stamp
-	}
-	return fmt.Sprintf("line %d", m.Line)
 }

@@ -80,6 +80,18 @@ var mlx4Startup = []entry{
 		},
 	},
 	{
+		driver: "mlx4", outcome: &ProbeFailed, learn: isVirtual,
+		pattern: lazy.Compile(`PF is not responsive|slave driver version is not supported|Unknown hca global capabilities|Unknown pf context`),
+		example: "PF is not responsive, skipping initialization",
+		causes:  because(silentHost, olderHost),
+	},
+	{
+		driver: "mlx4", outcome: &ProbeFailed,
+		pattern: lazy.Compile(`Profile requires .* won't fit`),
+		example: "Profile requires 0x1000000000 bytes; won't fit in 0x800000000 bytes of context memory",
+		causes:  because(tooLarge),
+	},
+	{
 		driver: "mlx4", outcome: &ProbeFailed,
 		pattern: lazy.Compile(`Failed to allocate default counters`),
 		example: "Failed to allocate default counters, aborting",

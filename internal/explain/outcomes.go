@@ -11,15 +11,40 @@ var ProbeFailed = finding.Finding{
 
 var adapterReset = finding.Finding{
 	ID: "adapter-reset", Severity: finding.Critical, Affects: finding.Host,
-	Title: "the card failed while in use, and the driver reset it",
+	Title: "the card failed, and the driver had to reset it",
 	Why:   "A reset drops the links and breaks every connection on the card. The errors after it are its consequences.",
 }.WithCauses(firmwareBug, badSlot, overheating)
 
 var adapterRecovered = finding.Finding{
 	ID: "adapter-recovered", Severity: finding.Warning, Affects: finding.Host,
-	Title: "the card failed while in use, and came back after a reset",
+	Title: "the card failed, and came back after a reset",
 	Why:   "The card works again, but the jobs that were using it have lost their connections, and the fault may return.",
 }.WithCauses(firmwareBug, badSlot, overheating)
+
+var firmwareStopped = finding.Finding{
+	ID: "firmware-stopped", Severity: finding.Critical, Affects: finding.Host,
+	Title: "the card's firmware has stopped",
+	Why:   "The driver polls the firmware's health, and has lost it. The port may still read Active, but carries nothing.",
+}.WithCauses(firmwareBug, badSlot, overheating)
+
+var firmwareError = finding.Finding{
+	ID: "firmware-error", Severity: finding.Warning, Affects: finding.Host,
+	Title: "the firmware reported an internal error",
+	Why:   "Nothing in the log shows that the card stopped, but such errors often come before that.",
+}.WithCauses(firmwareBug)
+
+var temperatureHigh = finding.Finding{
+	ID: "temperature-event", Severity: finding.Warning, Affects: finding.Host,
+	Title: "the card or its cable's module has passed its temperature limit",
+	Why:   "A hot module is switched off, and a hot card stops soon after its warning.",
+}.WithCauses(overheating)
+
+var slotPower = finding.Finding{
+	ID: "slot-power", Severity: finding.Note, Affects: finding.Host,
+	Title: "the slot advertises less power than the card asks for",
+	Why:   "Healthy hosts log this too. It matters only if a port or an optical module fails to power up.",
+	Fix:   []finding.Step{finding.Do("If one does, move the card to a slot with more power, or use a copper cable.")},
+}
 
 var adapterHot = finding.Finding{
 	ID: "adapter-overheated", Severity: finding.Critical, Affects: finding.Host,
@@ -67,9 +92,17 @@ var harmlessMessage = finding.Finding{
 // outcomes is in order of precedence: an incident takes the first that any of
 // its messages points to.
 var outcomes = []*finding.Finding{
-	&ProbeFailed, &adapterHot, &adapterRecovered, &adapterReset, &commandTimeout, &commandFailed,
-	&cableRejected, &portTypeRefused, &unrecognised, &harmlessMessage,
+	&ProbeFailed, &adapterHot, &adapterRecovered, &adapterReset, &firmwareStopped, &commandTimeout, &firmwareError,
+	&temperatureHigh, &commandFailed, &cableRejected, &portTypeRefused, &unrecognised, &slotPower, &harmlessMessage,
 }
+
+// The ids that the rules for a host treat apart.
+var (
+	// CableRejected matters only while a port is down.
+	CableRejected = cableRejected.ID
+	// Inconclusive findings say nothing about a card's health: a refused command may be any program's.
+	Inconclusive = []finding.ID{commandFailed.ID, portTypeRefused.ID, unrecognised.ID, harmlessMessage.ID}
+)
 
 // Templates returns every finding that this package can make.
 func Templates() []finding.Finding {

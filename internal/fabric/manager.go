@@ -16,7 +16,7 @@ import (
 
 // Patience is how long a manager gets. Every try but one may be lost, and a
 // late reply to any of them still counts.
-var Patience = umad.Options{Timeout: 400 * time.Millisecond, Tries: 5}
+var Patience = umad.Options{Timeout: 400 * time.Millisecond, Tries: 5, Window: 8}
 
 // controlDelay is how long a manager may be silent before the control queries
 // start. They then overlap with its remaining tries, and a healthy subnet sees none.
@@ -66,17 +66,12 @@ func (p Probe) NodeAnswers() bool {
 func ProbeManager(ctx context.Context, client Getter, target Target) Probe {
 	probe := Probe{LID: target.LID}
 	to := umad.Address{LID: target.LID}
-	describe := func(ctx context.Context) {
-		var node mad.NodeDescription
-		err := client.Get(ctx, to, &node, 0)
-		probe.Description = outcome(node.Text, err)
-	}
 
 	controlCtx, cancelControls := context.WithCancel(ctx)
 	defer cancelControls()
 	var controls sync.WaitGroup
 	startControls := sync.OnceFunc(func() {
-		controls.Go(func() { describe(controlCtx) })
+		controls.Go(func() { probe.Description = describe(controlCtx, client, to) })
 		controls.Go(func() {
 			var port mad.PortInfo
 			err := client.Get(controlCtx, to, &port, 0)
@@ -107,7 +102,7 @@ func ProbeManager(ctx context.Context, client Getter, target Target) Probe {
 	controls.Wait()
 	probe = Probe{LID: probe.LID, Manager: probe.Manager}
 	if target.Describe {
-		describe(ctx)
+		probe.Description = describe(ctx, client, to)
 	}
 	return probe
 }

@@ -27,14 +27,14 @@ type Card struct {
 func Cards(adapters []host.Adapter) []Card {
 	var cards []Card
 	for _, a := range adapters {
-		if !a.Mellanox() || a.Virtual() {
+		if !a.Mellanox() || a.Virtual() || a.Device.Subfunction {
 			continue
 		}
 		chip, _ := a.Chip()
 		card := Card{
 			Name: a.Name(), Address: a.Function.Address, Chip: chip.Name,
 			Board: a.Device.Board.Or(""), Firmware: a.Device.Firmware.Or(""),
-			PartNumber: a.Function.Label.Or(sysfs.Label{}).PartNumber, GUID: a.Device.NodeGUID,
+			PartNumber: a.Label.Or(sysfs.Label{}).PartNumber, GUID: a.Device.NodeGUID,
 		}
 		// In a guest, functions of different cards may share a slot.
 		twin := slices.IndexFunc(cards, func(c Card) bool {

@@ -15,7 +15,7 @@ var driverRules = []rule{probeFailed, driverNotLoaded, rdmaDeviceMissing}
 var probeFailed = rule{
 	explain.ProbeFailed,
 	eachAdapter(func(p *pass, a host.Adapter) {
-		if !a.Unbound() || p.spare(a) {
+		if !a.Unbound() {
 			return
 		}
 		module := moduleFor(a)
@@ -23,9 +23,11 @@ var probeFailed = rule{
 		if fact.Is(loaded, false) {
 			return // whatever the log says of the past
 		}
-		if f, logged := p.log().ProbeFailure(a.Function.Address); logged {
-			p.report(f)
-			return
+		for _, incident := range slices.Backward(p.log()) {
+			if incident.ID == p.rule.ID && incident.Card == a.Function.Address {
+				p.report(incident.Finding)
+				return
+			}
 		}
 		if !loaded.Known() {
 			return
@@ -37,7 +39,6 @@ var probeFailed = rule{
 		} else {
 			f = f.Saw("the reason is in the kernel log, which %s", p.whyNoLog())
 			f.Causes, f.Fix = nil, []finding.Step{p.howToGetLog()}
-			p.Skip(checkLog, "", "it "+p.whyNoLog())
 		}
 		p.report(about(f, a).Fill("DRIVER_MODULE", module))
 	}),
@@ -83,14 +84,14 @@ var driverNotLoaded = rule{
 		finding.Cause{Text: "It is blacklisted.", Test: finding.Run("Look for its name.", "grep -r DRIVER_MODULE /etc/modprobe.d /proc/cmdline")},
 	),
 	eachAdapter(func(p *pass, a host.Adapter) {
-		if !a.Unbound() || p.spare(a) {
+		if !a.Unbound() {
 			return
 		}
 		f, module := about(p.rule.Finding, a), moduleFor(a)
 		switch {
 		case module == "":
 			f = f.Saw("no driver is bound to it, and ibdoctor does not know which one it takes")
-			f.Causes, f.Fix = nil, []finding.Step{finding.Run("Load the module that this names.", "lspci -k -s "+string(a.Function.Address))}
+			f.Causes, f.Fix = nil, []finding.Step{finding.Run("Load the module that this names.", "lspci -k -s "+finding.Quote(string(a.Function.Address)))}
 		case p.loaded(module).Known():
 			f = f.Saw("no driver is bound to it, and the module %s is not loaded", module)
 		default:
@@ -109,7 +110,7 @@ var rdmaDeviceMissing = rule{
 		Fix:   []finding.Step{finding.Run("Load that module, then read what the kernel said.", "sudo modprobe RDMA_MODULE; sudo ibdoctor explain")},
 	},
 	eachAdapter(func(p *pass, a host.Adapter) {
-		if !expectsDevice(a) || p.spare(a) || !p.devicesListed() {
+		if !expectsDevice(a) || !p.devicesListed() {
 			return
 		}
 		driver := a.Function.Driver.Or("")

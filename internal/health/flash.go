@@ -99,7 +99,8 @@ func JudgeFlash(files []ImageFile, cards []Card) finding.Result {
 			all.Findings[i].Severity = finding.Note
 		}
 	}
-	all.Findings, all.Unanswered = append([]finding.Finding{choice}, all.Findings...), false
+	all.Findings = append([]finding.Finding{choice}, all.Findings...)
+	all.Unanswered = slices.ContainsFunc(files, func(f ImageFile) bool { return f.Err != nil })
 	return all
 }
 

@@ -47,7 +47,8 @@ func TestJudgeFlash(t *testing.T) {
 		"a split PSID":          {good, []Card{{Board: "MT_0001000838"}}, "?"},
 		"no PSID on either":     {image(func(i *firmware.Image) { i.PSID = "" }), []Card{mute}, "?"},
 		"not firmware":          {junk, []Card{same}, "?"},
-		"a choice":              {[]ImageFile{damaged[0], junk[0], good[0]}, []Card{same}, "several-images@"},
+		"a choice":              {[]ImageFile{damaged[0], good[0]}, []Card{same}, "several-images@"},
+		"one file unread":       {[]ImageFile{junk[0], good[0]}, []Card{same}, "several-images@ ?"},
 		"no choice":             {[]ImageFile{good[0], good[0]}, []Card{other}, "psid-mismatch@fw psid-mismatch@fw"},
 	} {
 		if got := verdict(JudgeFlash(c.files, c.cards)); got != c.want {
@@ -57,14 +58,14 @@ func TestJudgeFlash(t *testing.T) {
 }
 
 func TestCards(t *testing.T) {
-	const second = healthy + "[sys/bus/pci/devices/0000:3b:00.1]\n"
+	const otherFunction = healthy + "[sys/bus/pci/devices/0000:3b:00.1]\n"
 	for name, c := range map[string]struct {
 		host string
 		want int
 	}{
 		"two functions of one card":   {healthy, 1},
 		"one of them unbound":         {secondBare + "remove driver", 1},
-		"two cards in a guest's slot": {second + "infiniband/mlx5_1/board_id = MT_0000000223", 2},
+		"two cards in a guest's slot": {otherFunction + "infiniband/mlx5_1/board_id = MT_0000000223", 2},
 		"a virtual function":          {newFunction + "class = 0x020700\n" + asVirtual, 1},
 		"another maker":               {newFunction + "vendor = 0x8086\nclass = 0x020700", 1},
 		"a second card, unbound":      {newFunction + "device = 0x1003", 2},

@@ -3,6 +3,7 @@ package health
 import (
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,7 +27,7 @@ func gathered(t *testing.T, description string) *host.Facts {
 	if err := fixtures.Write(dir, description); err != nil {
 		t.Fatal(err)
 	}
-	facts, err := host.Gather(t.Context(), dir, host.Wants{Log: true}, time.Minute)
+	facts, err := host.Read(t.Context(), dir, host.Wants{Log: true, PCIe: true, Errors: true}, time.Minute)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,6 +46,10 @@ func verdict(r finding.Result) string {
 		words = append(words, "?")
 	}
 	return strings.Join(words, " ")
+}
+
+func skips(r finding.Result, id finding.ID) bool {
+	return slices.ContainsFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.ID == id })
 }
 
 func TestTemplatesAreComplete(t *testing.T) {
@@ -86,6 +91,8 @@ func TestDiagnose(t *testing.T) {
 		"no adapter":          {"sys/bus/pci/devices/0000:00:00.0/vendor = 0x8086", "?"},
 		"class not captured":  {healthy + "remove sys/class/infiniband", "?"},
 		"state is garbled":    {healthy + firstPort + "state = state", "?"},
+		"state is missing":    {healthy + firstPort + "remove state", "?"},
+		"cannot train":        {healthy + "sys/class/infiniband/mlx5_1/ports/1/phys_state = 4: PortConfigurationTraining", "link-unstable@mlx5_1:1"},
 		"flash recovery":      {newFunction + "device = 0x020f\nclass = 0x058000", "flash-recovery@0000:5e:00.0"},
 		"driver not loaded":   {"include no-driver", "driver-not-loaded@0000:03:00.0"},
 		"unknown maker":       {newFunction + "vendor = 0x1234\nclass = 0x020700", "driver-not-loaded@0000:5e:00.0"},
@@ -105,20 +112,6 @@ func TestDiagnose(t *testing.T) {
 		facts := gathered(t, c.host)
 		if got := verdict(Diagnose(facts, facts.Adapters())); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
-		}
-	}
-}
-
-func TestPCIeBottleneck(t *testing.T) {
-	const link = healthy + "[sys/bus/pci/devices/0000:3b:00.0]\n"
-	for changes, want := range map[string]bool{
-		"":                       false,
-		"current_link_width = 8": true,
-		"current_link_width = 8\ncurrent_link_speed = 5 GT/s\n" + firstPort + "rate = 40 Gb/sec (4X QDR)": false,
-	} {
-		facts := gathered(t, link+changes)
-		if got := Diagnose(facts, facts.Adapters()).Findings[0].ID == pcieBottleneck.ID; got != want {
-			t.Errorf("%q: got %v", changes, got)
 		}
 	}
 }
@@ -150,13 +143,13 @@ func TestAManagerIsCalledDeadOnlyOnEvidence(t *testing.T) {
 	} {
 		facts := gathered(t, healthy+c.changes)
 		facts.Live = true
-		facts.Uplinks = map[string]host.Uplink{"mlx5_0:1": {MADDevice: fact.Known("umad0"), Probe: fact.Known(c.probe)}}
+		facts.Uplinks = map[string]host.Uplink{"mlx5_0:1": {Node: fact.Known("umad0"), Opened: fact.Known(true), Probe: fact.Known(c.probe)}}
 		if got := verdict(DiagnoseManagers(facts, facts.Adapters())); got != c.want {
 			t.Errorf("%s: sm gives %q, want %q", name, got, c.want)
 		}
 		// For status the manager is a side check, which leaves the exit code alone.
 		status := Diagnose(facts, facts.Adapters())
-		if want, open := strings.CutSuffix(c.want, "?"); verdict(status) != want || open != (len(status.NotChecked) == 1) {
+		if want, open := strings.CutSuffix(c.want, "?"); verdict(status) != want || open != skips(status, checkManager) {
 			t.Errorf("%s: status gives %q and %v", name, verdict(status), status.NotChecked)
 		}
 	}

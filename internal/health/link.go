@@ -1,13 +1,16 @@
 package health
 
 import (
+	"strconv"
+	"strings"
+
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
-var linkRules = []rule{linkDown, portUnused}
+var linkRules = []rule{wrongProtocol, linkDown, linkUnstable, bondMemberDown, portUnused}
 
 var (
 	noCable = finding.Cause{
@@ -36,7 +39,7 @@ var linkDown = rule{
 	}.WithCauses(noCable, otherProtocol, badCable),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		// A down port is a fault only with evidence that it should be up.
-		if !port.Down() || !port.InfiniBand() || p.spare(a) ||
+		if !port.Down() || !port.InfiniBand() ||
 			p.anyPort(func(other host.Port) bool { return other.InfiniBand() && !other.Down() }) {
 			return
 		}
@@ -48,10 +51,79 @@ var linkDown = rule{
 			f = f.Saw("physical state Polling: the port is calling, and nothing answers")
 		case ib.Training, ib.LinkErrorRecovery:
 			f = f.WithCauses(badCable, otherProtocol).Saw("physical state %s: the port hears a peer, but cannot hold a link", port.PhysicalState.Or(0))
+		case ib.LinkUp:
+			f = f.WithCauses(badCable).Saw("state Down, but physical state LinkUp: the link went down between the two reads, or is flapping")
 		default:
 			f = f.Saw("state Down, physical state %s", shown(port.PhysicalState))
 		}
 		p.report(aboutPort(f, a, port))
+	}),
+}
+
+var linkUnstable = rule{
+	finding.Finding{
+		ID: "link-unstable", Severity: finding.Warning, Affects: finding.Host,
+		Title: "the port hears a peer, but cannot hold a link",
+		Why:   "A cable is in and its far end is on, so the port is meant to be up. For a few seconds after plugging in, this is normal.",
+	}.WithCauses(badCable, otherProtocol),
+	eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		if isTraining(port) {
+			p.report(aboutPort(p.rule.Finding, a, port).Saw("state Down, physical state %s", shown(port.PhysicalState)))
+		}
+	}),
+}
+
+func isTraining(port host.Port) bool {
+	return port.Down() && port.InfiniBand() && (fact.Is(port.PhysicalState, ib.Training) || fact.Is(port.PhysicalState, ib.LinkErrorRecovery))
+}
+
+var wrongProtocol = rule{
+	finding.Finding{
+		ID: "port-protocol", Severity: finding.Warning, Affects: finding.Host,
+		Title: "the port runs Ethernet, and may be meant for InfiniBand",
+		Why:   "These cards speak either protocol, and a port set to Ethernet makes no link with an InfiniBand switch.",
+		Fix: []finding.Step{
+			finding.Run("If the far end is InfiniBand, change the port's type and reboot.", "sudo mstconfig -d PCI_ADDRESS set LINK_TYPE_PCONNECTOR=1"),
+		},
+	},
+	eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		chip, known := a.Chip()
+		if !fact.Is(port.LinkLayer, ib.Ethernet) || !known || chip.EthernetOnly || a.Virtual() {
+			return
+		}
+		f := p.rule.Finding
+		connector := strconv.Itoa(int(port.Number))
+		if chip.Driver == "mlx4_core" { // which mstconfig no longer knows
+			f.Fix = []finding.Step{finding.Run("If the far end is InfiniBand, change the port's type until the next boot.",
+				"echo ib | sudo tee /sys/bus/pci/devices/PCI_ADDRESS/mlx4_portCONNECTOR")}
+		} else if strings.HasSuffix(string(a.Function.Address), ".1") { // each function has one port, and calls it 1
+			connector = "2"
+		}
+		f = aboutPort(f.Fill("CONNECTOR", connector), a, port)
+		switch {
+		case fact.Is(port.Setting, "ib"), fact.Is(port.Setting, "auto (ib)"):
+			p.report(f.Saw("the driver's setting for it is %q, but its link layer is Ethernet", port.Setting.Or("")))
+		case port.Down() && !p.anyPort(func(other host.Port) bool { return !other.Down() }):
+			f.Severity = finding.Note // it may just as well be a spare Ethernet card
+			p.report(f.Saw("no port of this host has a link"))
+		}
+	}),
+}
+
+var bondMemberDown = rule{
+	finding.Finding{
+		ID: "bond-member-down", Severity: finding.Warning, Affects: finding.Host,
+		Title: "a member of the bond is down",
+		Why:   "The bond's RDMA device stays Active on the other member, with less bandwidth and no redundancy.",
+		Fix:   []finding.Step{finding.Do("Check that member's cable and its switch port.")},
+	},
+	eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		bond, _ := port.Interface.Get()
+		for _, member := range bond.Members {
+			if port.Active() && (member.State == "down" || member.State == "lowerlayerdown") {
+				p.report(aboutPort(p.rule.Finding, a, port).Saw("%s, a member of %s, is down", member.Name, bond.Name))
+			}
+		}
 	}),
 }
 
@@ -63,50 +135,10 @@ var portUnused = rule{
 		Fix:   []finding.Step{finding.Do("If it should be, check the cable and the far end.")},
 	},
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		if port.Down() && !p.spare(a) {
-			p.report(aboutPort(p.rule.Finding, a, port).Saw("state Down, physical state %s", shown(port.PhysicalState)))
+		if port.Down() && !isTraining(port) {
+			p.report(aboutPort(p.rule.Finding, a, port))
 		}
 	}),
-}
-
-// listUnreadPorts accounts for every port whose state the rules did not see.
-// A copy may leave some out; a read that fails leaves the question open.
-func (p *pass) listUnreadPorts() {
-	var read, unread bool
-	skip := func(subject string, gap fact.Gap) {
-		unread = true
-		p.Unanswered = p.Unanswered || gap.Reason == fact.Failed || gap.Reason == fact.Denied
-		p.Skip(checkPorts, subject, gap.String())
-	}
-	for _, a := range p.chosen {
-		switch {
-		case p.alarmed[a.Name()] && len(a.Ports) == 0:
-			p.Skip(checkPorts, a.Name(), "the fault above hides them, and the subnet manager too")
-		case a.HasDevice() && !a.Device.Ports.Known():
-			skip(a.Name(), a.Device.Ports.Gap())
-		case a.HasDevice() && len(a.Ports) == 0:
-			skip(a.Name(), fact.Gap{Detail: "the device lists none"})
-		case !a.HasDevice() && a.Function.Driver.Lacks(fact.NotCaptured):
-			skip(a.Name(), a.Function.Driver.Gap())
-		case expectsDevice(a) && !p.devicesListed():
-			gap := p.facts.ClassSize.Gap()
-			skip(a.Name(), fact.Gap{Reason: gap.Reason, Detail: "/sys/class/infiniband: " + gap.String()})
-		}
-		for _, port := range a.Ports {
-			switch {
-			case port.Down(), port.Unconfigured(), port.Active():
-				read = true
-			case port.State.Known():
-				skip(port.Name, fact.Gap{Reason: fact.Failed, Detail: "the state is none that a working port has: " + shown(port.State)})
-			default:
-				skip(port.Name, port.State.Gap())
-			}
-		}
-	}
-	if len(p.all) > 0 && !p.facts.BusSize.Known() && !p.facts.BusSize.Lacks(fact.TimedOut) {
-		p.Skip(checkAdapters, "", "a card without a driver would go unseen (PCI bus: "+p.facts.BusSize.Gap().String()+")")
-	}
-	p.Unanswered = p.Unanswered || unread && !read
 }
 
 func shown[T interface{ String() string }](f fact.Of[T]) string {

@@ -33,13 +33,19 @@ var noManager = rule{
 		Why:   "The cable has made a link, but a port carries nothing until a subnet manager gives it an address and makes it Active.",
 	}.WithCauses(neverStarted, notSwept),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		if !port.Unconfigured() || fact.Is(port.LinkLayer, ib.Ethernet) || p.spare(a) {
+		if !port.Unconfigured() || fact.Is(port.LinkLayer, ib.Ethernet) {
 			return
 		}
 		f := p.rule.Saw("state %s, physical state %s", shown(port.State), shown(port.PhysicalState))
 		if p.anyPort(func(other host.Port) bool { return other.InfiniBand() && other.Active() }) {
 			f = f.WithCauses(notSwept, neverStarted).Saw("other ports of this host are Active")
 			f.Affects = finding.Host
+		}
+		if port.ManagerLID.Or(0).Assigned() {
+			f = f.WithCauses(notSwept, neverStarted).Saw("a manager at LID %d has seen the port before", port.ManagerLID.Or(0))
+		}
+		if neighbour, ok := port.Uplink.Neighbour.Get(); ok && neighbour.Type == ib.Adapter {
+			f = f.Saw("the cable goes straight to %s, so one of these two hosts must run the manager", farEnd(neighbour))
 		}
 		if a.OmniPath() {
 			f.Causes, f.Fix = nil, []finding.Step{finding.Do("This is Omni-Path: start its fabric manager, opafm.")}

@@ -13,20 +13,24 @@ import (
 )
 
 // A rule is one value: the words of its finding, and the logic that reports it.
+// One that passes on the findings of the log has no words of its own.
 type rule struct {
 	finding.Finding
 	check func(*pass)
 }
 
 // The rules come in layers, from the bus outward. Once an adapter or a port has
-// raised an alarm, the later rules leave it alone: they would report consequences.
-var rules = slices.Concat(pciRules, driverRules, linkRules, managerRules)
+// a critical finding, the later rules leave it alone: they would report consequences.
+var rules = slices.Concat(busRules, pcieRules, driverRules, firmwareRules, nodeRules, linkRules, rateRules, managerRules, counterRules)
 
 // The questions that can be left open.
 const (
 	checkAdapters finding.ID = "adapters"
 	checkLog      finding.ID = "kernel-log"
 	checkPorts    finding.ID = "ports"
+	checkFarEnd   finding.ID = "far-end"
+	checkPCIe     finding.ID = "pcie"
+	checkCounters finding.ID = "counters"
 	checkManager  finding.ID = "subnet-manager"
 )
 
@@ -36,6 +40,7 @@ func Diagnose(facts *host.Facts, chosen []host.Adapter) finding.Result {
 	p.run(rules)
 	p.listUnreadPorts()
 	p.listUnaskedManagers()
+	p.listUnseenFarEnds()
 	return p.Result
 }
 
@@ -43,7 +48,9 @@ func Diagnose(facts *host.Facts, chosen []host.Adapter) finding.Result {
 func Templates() []finding.Finding {
 	var templates []finding.Finding
 	for _, r := range rules {
-		templates = append(templates, r.Finding)
+		if r.ID != "" {
+			templates = append(templates, r.Finding)
+		}
 	}
 	templates = append(templates, flashTemplates...)
 	for _, t := range explain.Templates() {
@@ -57,18 +64,18 @@ func Templates() []finding.Finding {
 // A pass is one run of rules over a host.
 type pass struct {
 	finding.Result
-	facts   *host.Facts
-	all     []host.Adapter // evidence may come from any of them
-	chosen  []host.Adapter // findings are only about these
-	log     func() *explain.Analysis
-	rule    rule
-	alarmed map[string]bool // by subject
+	facts  *host.Facts
+	all    []host.Adapter // evidence may come from any of them
+	chosen []host.Adapter // findings are only about these
+	log    func() []explain.Standing
+	rule   rule
+	muted  map[string]bool // by subject
 }
 
 func newPass(facts *host.Facts, chosen []host.Adapter) *pass {
 	return &pass{
-		facts: facts, all: facts.Adapters(), chosen: chosen, alarmed: map[string]bool{},
-		log: sync.OnceValue(func() *explain.Analysis { return explain.OfHost(facts) }),
+		facts: facts, all: facts.Adapters(), chosen: chosen, muted: map[string]bool{},
+		log: sync.OnceValue(func() []explain.Standing { return explain.OfHost(facts).Standing() }),
 	}
 }
 
@@ -80,8 +87,8 @@ func (p *pass) run(rules []rule) {
 
 func (p *pass) report(f finding.Finding) {
 	p.Findings = append(p.Findings, f)
-	if f.Alarms() {
-		p.alarmed[f.Subject] = true
+	if isCritical(f) {
+		p.muted[f.Subject] = true
 	}
 }
 
@@ -103,10 +110,11 @@ func aboutPort(f finding.Finding, a host.Adapter, port host.Port) finding.Findin
 	return f
 }
 
+// eachAdapter leaves out the adapters that carry none of the host's traffic.
 func eachAdapter(check func(*pass, host.Adapter)) func(*pass) {
 	return func(p *pass) {
 		for _, a := range p.chosen {
-			if !p.alarmed[a.Name()] {
+			if !p.muted[a.Name()] && a.Role == host.Principal {
 				check(p, a)
 			}
 		}
@@ -116,7 +124,7 @@ func eachAdapter(check func(*pass, host.Adapter)) func(*pass) {
 func eachPort(check func(*pass, host.Adapter, host.Port)) func(*pass) {
 	return eachAdapter(func(p *pass, a host.Adapter) {
 		for _, port := range a.Ports {
-			if !p.alarmed[port.Name] {
+			if !p.muted[port.Name] {
 				check(p, a, port)
 			}
 		}
@@ -126,15 +134,6 @@ func eachPort(check func(*pass, host.Adapter, host.Port)) func(*pass) {
 // anyPort reports whether some port of the host, chosen or not, passes a test.
 func (p *pass) anyPort(test func(host.Port) bool) bool {
 	return slices.ContainsFunc(p.all, func(a host.Adapter) bool {
-		return !p.spare(a) && slices.ContainsFunc(a.Ports, test)
-	})
-}
-
-// spare reports whether an adapter is a virtual function beside its parent. It
-// rests down or unbound until a guest takes it, so only the parent is judged.
-func (p *pass) spare(a host.Adapter) bool {
-	parent, ok := a.Function.Parent.Get()
-	return ok && slices.ContainsFunc(p.all, func(other host.Adapter) bool {
-		return other.Function.Address == parent && (other.HasDevice() || !a.HasDevice())
+		return a.Role == host.Principal && slices.ContainsFunc(a.Ports, test)
 	})
 }

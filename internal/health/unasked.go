@@ -17,7 +17,7 @@ var seeStatus = finding.Run("Find out why.", "ibdoctor status")
 func DiagnoseManagers(facts *host.Facts, chosen []host.Adapter) finding.Result {
 	p := newPass(facts, chosen)
 	p.run(managerRules)
-	p.Unanswered = p.listUnaskedManagers()
+	p.Unanswered = p.listUnaskedManagers() || p.Unanswered
 
 	answered := slices.ContainsFunc(chosen, func(a host.Adapter) bool { return slices.ContainsFunc(a.Ports, managerAnswered) })
 	if answered || len(p.Findings) > 0 {
@@ -46,60 +46,72 @@ func managerAnswered(port host.Port) bool {
 // known to be well nor reported. It tells whether any of them could have asked.
 func (p *pass) listUnaskedManagers() (couldHave bool) {
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		if !port.InfiniBand() || !port.Active() || managerAnswered(port) || p.spare(a) && len(p.chosen) > 1 {
+		if !port.InfiniBand() || !port.Active() || managerAnswered(port) {
 			return
 		}
-		if reason := whyNeverAsks(a, port); reason != "" {
-			p.Skip(checkManager, port.Name, reason)
-			return
+		couldHave = couldHave || a.CanAsk(port) && !a.Virtual()
+		probe, asked := port.Uplink.Probe.Get()
+		switch reason, fix := p.whyUnasked(a, port); {
+		case reason != "":
+			p.Skip(checkManager, port.Name, reason, fix...)
+		case port.Uplink.Probe.Lacks(fact.TimedOut):
+			p.Unanswered = true // silence is too like a fault to pass for a side check
+			p.Skip(checkManager, port.Name, "it had not answered by the deadline", finding.Do("Allow 3 s or more with --deadline."))
+		case !asked:
+			p.Skip(checkManager, port.Name, "the port does not say at which LID it is")
+		case probe.Administrator.Known():
+			p.Skip(checkManager, port.Name, "its subnet administrator answers, so it is alive, but SMInfo does not get through, as on a fabric with an M_Key")
+		case probe.Manager.Lacks(fact.TimedOut):
+			p.Skip(checkManager, port.Name, "SMInfo went unanswered, and no control query could show why: "+probe.Administrator.Gap().String())
+		default:
+			p.Skip(checkManager, port.Name, "the query failed: "+probe.Manager.Gap().String())
 		}
-		couldHave = true
-		reason, fix := p.whyUnasked(port)
-		p.Skip(checkManager, port.Name, reason, fix...)
 	})(p)
 	return couldHave
 }
 
-func whyNeverAsks(a host.Adapter, port host.Port) string {
-	switch {
-	case a.OmniPath():
-		return "this is Omni-Path, which has a fabric manager and tools of its own"
-	case a.Virtual():
-		return "a virtual function cannot ask it; run this on the physical function"
-	case !port.Capabilities.Or(0).CarriesSMPs():
-		return "this port may not send subnet management packets"
-	}
-	return ""
+// listUnseenFarEnds accounts for each link whose rate could not be compared with its ends' abilities.
+func (p *pass) listUnseenFarEnds() {
+	eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		neighbour, found := port.Uplink.Neighbour.Get()
+		if _, _, seen := neighbour.Ends(); seen || !port.InfiniBand() || !port.Active() {
+			return
+		}
+		switch reason, fix := p.whyUnasked(a, port); {
+		case reason != "":
+			p.Skip(checkFarEnd, port.Name, reason, fix...)
+		case found, port.Uplink.Neighbour.Lacks(fact.TimedOut), port.Uplink.Neighbour.Lacks(fact.NotCaptured):
+			p.Skip(checkFarEnd, port.Name, "it did not answer, as on a fabric with an M_Key")
+		default:
+			p.Skip(checkFarEnd, port.Name, "the query failed: "+port.Uplink.Neighbour.Gap().String())
+		}
+	})(p)
 }
 
-func (p *pass) whyUnasked(port host.Port) (string, []finding.Step) {
-	device, opened := port.Uplink.MADDevice, port.Uplink.Probe
-	probe, _ := opened.Get()
-	because := func(fix finding.Step, format string, args ...any) (string, []finding.Step) {
-		return fmt.Sprintf(format, args...), []finding.Step{fix}
-	}
-	switch {
+// whyUnasked says what keeps a port from asking the subnet anything, if something does.
+func (p *pass) whyUnasked(a host.Adapter, port host.Port) (reason string, fix []finding.Step) {
+	switch node, opened := port.Uplink.Node, port.Uplink.Opened; {
+	case a.OmniPath():
+		return "this is Omni-Path, which has a fabric manager and tools of its own", nil
+	case a.Virtual():
+		return "a virtual function cannot ask the subnet; run this on the physical function", nil
+	case !a.CanAsk(port):
+		return "this port may not send subnet management packets", nil
 	case !p.facts.Live:
-		return "only the host itself can ask it", nil
-	case !port.ManagerLID.Or(0).Assigned():
-		return "the port does not say at which LID it is", nil
-	case device.Lacks(fact.Absent):
-		return because(finding.Run("Load it.", "sudo modprobe ib_umad"), "asking it needs the ib_umad module, which is not loaded")
-	case !device.Known():
-		return "the port's management device was not found: " + device.Gap().String(), nil
+		return "only the host itself can ask the subnet", nil
+	case node.Lacks(fact.Absent):
+		return "asking the subnet needs the ib_umad module, which is not loaded", []finding.Step{finding.Run("Load it.", "sudo modprobe ib_umad")}
+	case !node.Known():
+		return "the port's management device was not found: " + node.Gap().String(), nil
 	case opened.Lacks(fact.Denied):
-		return because(finding.Run("Ask as root.", "sudo ibdoctor sm"), "no permission to open /dev/infiniband/umad*, which takes root")
+		return "no permission to open /dev/infiniband/umad*, which takes root", []finding.Step{finding.Do("Run this again with sudo.")}
 	case opened.Lacks(fact.Absent):
-		return because(finding.Do("In a container, pass /dev/infiniband in. On a host, check udev."),
-			"the kernel offers management devices, but their nodes are missing from /dev/infiniband")
+		return "the kernel offers management devices, but their nodes are missing from /dev/infiniband",
+			[]finding.Step{finding.Do("In a container, pass /dev/infiniband in. On a host, check udev.")}
 	case !opened.Known():
-		return "the query did not finish: " + opened.Gap().String(), nil
-	case probe.Administrator.Known():
-		return "its subnet administrator answers, so it is alive, but SMInfo does not get through, as on a fabric with an M_Key", nil
-	case probe.Manager.Lacks(fact.TimedOut):
-		return "SMInfo went unanswered, and no control query could show why: " + probe.Administrator.Gap().String(), nil
+		return "the port's management device would not open: " + opened.Gap().String(), nil
 	}
-	return "the query failed: " + probe.Manager.Gap().String(), nil
+	return "", nil
 }
 
 // listNoSubnet says why none of the chosen adapters is on a subnet.
@@ -113,6 +125,8 @@ func (p *pass) listNoSubnet() {
 		}
 		for _, port := range a.Ports {
 			switch layer := port.LinkLayer.Or("unknown"); {
+			case a.Role != host.Principal && layer == ib.InfiniBand:
+				p.Skip(checkManager, port.Name, "this device carries none of the host's own traffic: its role is "+string(a.Role))
 			case layer == ib.Ethernet:
 				p.Skip(checkManager, port.Name, "this is an Ethernet (RoCE) port, and RoCE has no subnet manager",
 					finding.Do("None is needed. If the port should be InfiniBand, change its link type: LINK_TYPE_P1 in mstconfig, or mlx4_port1 in sysfs."))

@@ -19,14 +19,17 @@ import (
 type Adapter struct {
 	Function Function
 	Device   Device
+	Label    fact.Of[sysfs.Label]
 	Ports    []Port
+	Role     Role
 }
 
 // A Port is a port and what lies beyond it.
 type Port struct {
 	sysfs.Port
-	Name   string
-	Uplink Uplink
+	Name     string
+	Uplink   Uplink
+	Counters fact.Of[sysfs.Counters]
 }
 
 // Adapters joins the functions with the devices. Those without a device come first.
@@ -35,21 +38,22 @@ func (f *Facts) Adapters() []Adapter {
 	bare := maps.Clone(f.Functions)
 	for _, device := range f.Devices {
 		address := device.Function.Or("")
-		adapter := Adapter{Function: f.Functions[address], Device: device}
+		adapter := Adapter{Function: f.Functions[address], Device: device, Label: f.Labels[address]}
 		adapter.Function.Address = address
 		for _, port := range device.Ports.Or(nil) {
 			name := PortName(device.Name, port.Number)
-			adapter.Ports = append(adapter.Ports, Port{port, name, f.Uplinks[name]})
+			adapter.Ports = append(adapter.Ports, Port{port, name, f.Uplinks[name], f.Counters[name]})
 		}
 		adapters = append(adapters, adapter)
 		delete(bare, address)
 	}
-	for _, function := range bare {
-		adapters = append(adapters, Adapter{Function: function})
+	for address, function := range bare {
+		adapters = append(adapters, Adapter{Function: function, Label: f.Labels[address]})
 	}
 	slices.SortFunc(adapters, func(a, b Adapter) int {
 		return cmp.Or(compareNames(a.Device.Name, b.Device.Name), cmp.Compare(a.Function.Address, b.Function.Address))
 	})
+	assignRoles(adapters)
 	return adapters
 }
 
@@ -71,15 +75,27 @@ func (a Adapter) HasDevice() bool { return a.Device.Name != "" }
 // Unbound reports whether the card is known to have no driver.
 func (a Adapter) Unbound() bool { return !a.HasDevice() && a.Function.Driver.Lacks(fact.Absent) }
 
-// Chip names a Mellanox adapter by its PCI id, or by hca_type in a copy that
-// lacks the PCI bus.
+func (f Function) chip() (firmware.Chip, bool) {
+	switch id, known := f.DeviceID.Get(); {
+	case !fact.Is(f.Vendor, firmware.Vendor):
+		return firmware.Chip{}, false
+	case known:
+		return firmware.ChipByDeviceID(id)
+	}
+	chip, known := firmware.ChipByDescription(f.Name) // which bridges share
+	return chip, known && (f.Class.Or(0).Network() || chip.Recovery)
+}
+
+// IsAdapter passes over the vendor's bridges, switch chips and management functions.
+func (f Function) IsAdapter() bool {
+	_, known := f.chip()
+	return known || f.Class.Or(0).InfiniBand()
+}
+
+// Chip names a Mellanox adapter by its PCI function, or by hca_type where that is unknown.
 func (a Adapter) Chip() (firmware.Chip, bool) {
-	if id, ok := a.Function.DeviceID.Get(); ok {
-		chip, known := firmware.ChipByDeviceID(id)
-		if !fact.Is(a.Function.Vendor, firmware.Vendor) {
-			return firmware.Chip{}, false
-		}
-		return chip, known
+	if a.Function.Vendor.Known() {
+		return a.Function.chip()
 	}
 	model, _, _ := strings.Cut(strings.TrimPrefix(a.Device.Model.Or(""), "MT"), " ")
 	id, _ := strconv.ParseUint(model, 10, 16)
@@ -107,6 +123,15 @@ func (a Adapter) OmniPath() bool { return a.drivenBy("hfi1") }
 // drivenBy goes by the device's name only as a last resort, since udev may rename it.
 func (a Adapter) drivenBy(prefix string) bool {
 	return strings.HasPrefix(a.Function.Driver.Or(a.Device.Name), prefix)
+}
+
+// HasCounters is false where reading them fails, and fills the kernel log.
+func (a Adapter) HasCounters() bool { return a.Role != SwitchManagement && a.Role != PlaneManagement }
+
+// CanAsk reports whether ibdoctor sends subnet management packets from a port. A
+// host's virtual functions are left out: there may be hundreds, all on their parent's cable.
+func (a Adapter) CanAsk(p Port) bool {
+	return a.Role == Principal && p.InfiniBand() && p.Capabilities.Or(0).CarriesSMPs() && !a.OmniPath() && !a.Function.Parent.Known()
 }
 
 // InfiniBand reports whether the port is known to speak InfiniBand.

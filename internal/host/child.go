@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,7 +20,7 @@ import (
 const jobVariable = "IBDOCTOR_GATHER"
 
 // ServeIfChild does the gathering and exits, if this process was started for
-// that. A program that calls [Gather] must call it before anything else.
+// that. A program that calls [Read] must call it before anything else.
 func ServeIfChild() {
 	encoded, isChild := os.LookupEnv(jobVariable)
 	if !isChild {
@@ -35,8 +36,10 @@ func ServeIfChild() {
 	os.Exit(0)
 }
 
-// run gathers until the job is done or its time is up.
-func (j job) run(ctx context.Context) (*Facts, error) {
+// Read gathers the facts of this machine or, if root is not empty, of the copy
+// under that absolute path. What has not been read by the deadline is marked as timed out.
+func Read(ctx context.Context, root string, wants Wants, deadline time.Duration) (*Facts, error) {
+	j := job{Root: cmp.Or(root, "/"), Live: root == "", Wants: wants, Deadline: deadline}
 	parts, sink, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -57,7 +60,11 @@ func (j job) run(ctx context.Context) (*Facts, error) {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { parts.Close() })()
-	facts := &Facts{Live: j.Live, BusSize: stuck[int](), ClassSize: stuck[int]()}
+	facts := NewFacts()
+	facts.Live, facts.BusSize, facts.ClassSize = j.Live, stuck[int](), stuck[int]()
+	if j.Live {
+		facts.Name, _ = os.Hostname() // a nameless report is still a report
+	}
 	for stream := json.NewDecoder(parts); ; {
 		switch err := stream.Decode(facts); {
 		case err == nil:

@@ -1,5 +1,5 @@
-// Package host gathers one machine's facts: live, or from a copy of its /sys.
-// It records outcomes, never verdicts.
+// Package host holds one machine's facts, and reads them from its /sys or from
+// a copy. It records outcomes, never verdicts.
 package host
 
 import (
@@ -12,34 +12,51 @@ import (
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
-// Facts is everything known of a host, as one value that survives JSON.
+// Facts is everything known of a host, as one value that survives JSON. That
+// JSON is what a snapshot stores, so its keys may be added to but not changed.
 //
 // Decoding one Facts over another adds to its maps and replaces only the fields
 // that are present. That is how the facts are streamed, a device at a time.
 type Facts struct {
 	Name   string                 `json:"name,omitempty"`
-	Live   bool                   `json:"live,omitempty"` // false for a copy, where a missing directory proves nothing
+	Live   bool                   `json:"live,omitempty"` // read on the host itself, where a missing directory is evidence
 	Time   fact.Of[time.Time]     `json:"time,omitzero"`
 	Uptime fact.Of[time.Duration] `json:"uptime,omitzero"`
 
-	PossibleCPUs fact.Of[int]      `json:"possible_cpus,omitzero"`
-	Modules      fact.Of[[]string] `json:"modules,omitzero"` // only those of the RDMA stack
-	Log          fact.Of[logs.Log] `json:"log,omitzero"`
+	Machine      fact.Of[sysfs.Machine] `json:"machine,omitzero"`
+	Container    bool                   `json:"container,omitempty"`
+	MemoryLock   fact.Of[uint64]        `json:"memory_lock,omitzero"` // this process's limit, in bytes
+	PossibleCPUs fact.Of[int]           `json:"possible_cpus,omitzero"`
+	Modules      fact.Of[[]string]      `json:"modules,omitzero"` // only those of the RDMA stack
+	Log          fact.Of[logs.Log]      `json:"log,omitzero"`
 
-	BusSize   fact.Of[int]                  `json:"bus_size,omitzero"`   // PCI functions of any kind
-	ClassSize fact.Of[int]                  `json:"class_size,omitzero"` // RDMA devices
-	Functions map[sysfs.PCIAddress]Function `json:"functions,omitempty"` // only adapters
-	Devices   map[string]Device             `json:"devices,omitempty"`
-	Uplinks   map[string]Uplink             `json:"uplinks,omitempty"` // by PortName
+	BusSize   fact.Of[int]                              `json:"bus_size,omitzero"`   // PCI functions of any kind
+	Functions map[sysfs.PCIAddress]Function             `json:"functions,omitempty"` // of adapters
+	Bridges   map[sysfs.PCIAddress]Function             `json:"bridges,omitempty"`   // above adapters and GPUs
+	GPUs      map[sysfs.PCIAddress]Function             `json:"gpus,omitempty"`
+	Labels    map[sysfs.PCIAddress]fact.Of[sysfs.Label] `json:"labels,omitempty"`
+
+	ClassSize fact.Of[int]      `json:"class_size,omitzero"` // RDMA devices
+	Devices   map[string]Device `json:"devices,omitempty"`
+	// Verbs lists the devices that have a uverbs node, and whether it is in /dev.
+	// It is absent without ib_uverbs.
+	Verbs fact.Of[map[string]fact.Of[bool]] `json:"verbs,omitzero"`
+
+	// By PortName.
+	Uplinks  map[string]Uplink                  `json:"uplinks,omitempty"`
+	Counters map[string]fact.Of[sysfs.Counters] `json:"counters,omitempty"`
 }
 
-// A Function is an adapter's PCI function.
+// A Function is a PCI function, with what takes the hardware to answer.
 type Function struct {
 	sysfs.Function
-	Link     fact.Of[sysfs.PCIeLink] `json:"link,omitzero"`
-	BestLink fact.Of[sysfs.PCIeLink] `json:"best_link,omitzero"`
-	Label    fact.Of[sysfs.Label]    `json:"label,omitzero"`
+	Name         string                       `json:"name,omitempty"` // by lspci, which may give no ids
+	Express      fact.Of[sysfs.Express]       `json:"express,omitzero"`
+	Temperatures fact.Of[[]sysfs.Temperature] `json:"temperatures,omitzero"`
 }
+
+// PCIe returns what is known of the function's link, which may be nothing.
+func (f Function) PCIe() sysfs.Express { return f.Express.Or(sysfs.Express{}) }
 
 // A Device is an RDMA device with its ports.
 type Device struct {
@@ -49,9 +66,20 @@ type Device struct {
 
 // An Uplink is what a port could learn of its subnet.
 type Uplink struct {
-	MADDevice fact.Of[string]       `json:"mad_device,omitzero"` // absent without ib_umad
-	Probe     fact.Of[fabric.Probe] `json:"probe,omitzero"`      // missing if the device would not open
+	Node      fact.Of[string]           `json:"node,omitzero"` // its umad device; absent without ib_umad
+	Opened    fact.Of[bool]             `json:"opened,omitzero"`
+	Probe     fact.Of[fabric.Probe]     `json:"probe,omitzero"`
+	Neighbour fact.Of[fabric.Neighbour] `json:"neighbour,omitzero"`
 }
 
 // PortName is how ibdoctor names a port, as in mlx5_0:1.
 func PortName(device string, port uint8) string { return fmt.Sprintf("%s:%d", device, port) }
+
+// NewFacts returns facts that know nothing yet, and whose maps can be written to.
+func NewFacts() *Facts {
+	return &Facts{
+		Functions: map[sysfs.PCIAddress]Function{}, Bridges: map[sysfs.PCIAddress]Function{}, GPUs: map[sysfs.PCIAddress]Function{},
+		Labels: map[sysfs.PCIAddress]fact.Of[sysfs.Label]{}, Devices: map[string]Device{},
+		Uplinks: map[string]Uplink{}, Counters: map[string]fact.Of[sysfs.Counters]{},
+	}
+}

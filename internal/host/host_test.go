@@ -1,11 +1,7 @@
 package host
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -41,12 +37,12 @@ func written(t *testing.T, description string) string {
 
 func gatherFrom(t *testing.T, path string) (*Facts, error) {
 	t.Helper()
-	return Gather(t.Context(), path, Wants{Log: true, Labels: true, Managers: true}, time.Minute)
+	return Read(t.Context(), path, Wants{Log: true, Labels: true, PCIe: true, Traffic: true, Managers: true}, time.Minute)
 }
 
 func TestFactsSurviveJSON(t *testing.T) {
 	for _, h := range fixtures.Hosts() {
-		facts, back := must(gatherFrom(t, written(t, "include "+h.Name))), &Facts{}
+		facts, back := must(gatherFrom(t, written(t, "include "+h.Name))), NewFacts()
 		if err := json.Unmarshal(must(json.Marshal(facts)), back); err != nil || !reflect.DeepEqual(facts, back) || len(back.Adapters()) == 0 {
 			t.Errorf("%s: %v\n%+v\n%+v", h.Name, err, facts, back)
 		}
@@ -59,7 +55,7 @@ func TestAStuckReadHidesNoOtherDevice(t *testing.T) {
 	if err := syscall.Mkfifo(filepath.Join(dir, state), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	adapters := must(Gather(t.Context(), dir, Wants{}, 2*time.Second)).Adapters()
+	adapters := must(Read(t.Context(), dir, Wants{}, 2*time.Second)).Adapters()
 	stuck, other := adapters[0], adapters[1]
 	if !stuck.Device.Ports.Lacks(fact.TimedOut) || !stuck.Device.Board.Known() || len(other.Ports) != 1 {
 		t.Errorf("got %+v\nand %+v", stuck, other)
@@ -97,95 +93,6 @@ func TestSelect(t *testing.T) {
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%q: got %q", name, got)
-		}
-	}
-}
-
-type member struct {
-	tar.Header
-	content string
-}
-
-func file(name, content string) member {
-	return member{tar.Header{Name: name, Size: int64(len(content))}, content}
-}
-
-func link(kind byte, name, target string) member {
-	return member{Header: tar.Header{Typeflag: kind, Name: name, Linkname: target}}
-}
-
-func tarOf(members ...member) []byte {
-	var archive bytes.Buffer
-	w := tar.NewWriter(&archive)
-	for _, m := range members {
-		must(0, w.WriteHeader(&m.Header))
-		must(w.Write([]byte(m.content)))
-	}
-	w.Close() // fails for a member that only claims its size
-	return archive.Bytes()
-}
-
-func gzipOf(data []byte) []byte {
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	must(w.Write(data))
-	must(0, w.Close())
-	return packed.Bytes()
-}
-
-// gatherArchive also checks that nothing is left behind.
-func gatherArchive(t *testing.T, data []byte) (*Facts, error) {
-	t.Helper()
-	path, scratch := filepath.Join(t.TempDir(), "node7.tar.gz"), t.TempDir()
-	must(0, os.WriteFile(path, data, 0o600))
-	t.Setenv("TMPDIR", scratch)
-	facts, err := gatherFrom(t, path)
-	if left := must(os.ReadDir(scratch)); len(left) > 0 {
-		t.Errorf("left behind: %v", left)
-	}
-	return facts, err
-}
-
-const boardID = "sys/class/infiniband/mlx4_0/board_id"
-
-func TestArchivesAsPeopleMakeThem(t *testing.T) {
-	for _, top := range []string{"", "./", "/", "node7/", "../../"} {
-		archive := tarOf(
-			file(top+"sys/x", "MT_1\n"), file(top+"sys/x", "MT_1\n"), link(tar.TypeLink, top+boardID, top+"sys/x"),
-			file(top+"dmesg", "mlx4_core: hello\n"), file(top+"etc/shadow", "not needed"))
-		for _, data := range [][]byte{archive, gzipOf(archive)} {
-			facts, err := gatherArchive(t, data)
-			if err != nil || !fact.Is(facts.Devices["mlx4_0"].Board, "MT_1") || !facts.Log.Known() || facts.Name != "node7" {
-				t.Errorf("under %q: %+v, %v", top, facts, err)
-			}
-		}
-	}
-}
-
-func TestAnArchiveCannotWriteOutsideItself(t *testing.T) {
-	outside := t.TempDir()
-	_, err := gatherArchive(t, tarOf(link(tar.TypeSymlink, "sys/out", outside), file("sys/out/planted", "x")))
-	if _, statErr := os.Stat(filepath.Join(outside, "planted")); err == nil || !errors.Is(statErr, os.ErrNotExist) {
-		t.Errorf("got %v, and the file: %v", err, statErr)
-	}
-}
-
-func TestBadArchivesAreRefusedWithTheReason(t *testing.T) {
-	good := gzipOf(tarOf(file(boardID, "MT_1")))
-	badChecksum := bytes.Clone(good)
-	badChecksum[len(good)-6] ^= 1
-	for want, data := range map[string][]byte{
-		"not a tar archive": []byte("CA 'mlx4_0'\n"),
-		"xz":                []byte("\xfd7zXZ\x00"),
-		"cut off":           good[:len(good)-12],
-		"damaged":           badChecksum,
-		"no sys/":           tarOf(file("README", "hello")),
-		"holds neither":     tarOf(file("sys/kernel/x", "1")),
-		"holds 2 hosts":     tarOf(file("a/"+boardID, "1"), file("b/"+boardID, "1")),
-		"2 GiB":             tarOf(member{Header: tar.Header{Name: "sys/bomb", Size: 3 << 30}}),
-	} {
-		if _, err := gatherArchive(t, data); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("want %q, got %v", want, err)
 		}
 	}
 }

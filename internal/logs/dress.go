@@ -35,15 +35,18 @@ var garments = []garment{
 		seconds, _ := strconv.ParseFloat(g[1], 64)
 		r.setUptime(seconds)
 	}},
-	{leading(`\[\w{3} (` + syslogTime + `) \d{4}\]`), func(r *Record, g []string) { r.setTime(g[1]) }}, // dmesg -T
-	{leading(`(` + syslogTime + `|` + isoTime + `)`), func(r *Record, g []string) { r.setTime(g[1]) }}, // syslog, journal
-	{leading(`(?:([\w.-]+) )?(?:kern\.\w+ )?kernel:`), func(r *Record, g []string) { r.Host = g[1] }},  // their tag
+	{leading(`\[\w{3} (` + syslogTime + ` \d{4})\]`), func(r *Record, g []string) { r.Date = strings.Clone(g[1]) }},  // dmesg -T
+	{leading(`(` + syslogTime + `|` + isoTime + `)`), func(r *Record, g []string) { r.Date = strings.Clone(g[1]) }},  // syslog, journal
+	{leading(`(?:([\w.-]+) )?(?:kern\.\w+ )?kernel:`), func(r *Record, g []string) { r.Host = strings.Clone(g[1]) }}, // their tag
 }
 
 func leading(pattern string) lazy.Regexp { return lazy.Compile(`^` + pattern + ` ?`) }
 
-// nextStamp finds where the next message begins in text whose line breaks were lost.
-var nextStamp = lazy.Compile(` (?:` + uptime + `|(?:` + syslogTime + `|` + isoTime + `) \S+ kernel:)`)
+// nextMessage finds where the next message begins in text whose line breaks were lost.
+var nextMessage = lazy.Compile(` (?:` + uptime + `|(?:` + syslogTime + `|` + isoTime + `) \S+ kernel:|mlx[45]_(?:core|en)(?: [0-9a-f:.]{12,})?: )`)
+
+// fanOut is the host name that pdsh and clush put before each line.
+var fanOut = lazy.Compile(`^([\w.-]+): (?:\[|<\d|mlx[45]_\w+[ :]|ib_mthca[ :]|` + month + ` )`)
 
 func isStamped(line string) bool {
 	var r Record
@@ -57,10 +60,8 @@ func undress(text string, line int, found func(Record)) {
 		r := Record{Line: line}
 		message := r.strip(text)
 		text = ""
-		if strings.Contains(message, "] ") || strings.Contains(message, " kernel:") {
-			if at := nextStamp().FindStringIndex(message); at != nil {
-				message, text = message[:at[0]], message[at[0]+1:]
-			}
+		if at := nextMessage().FindStringIndex(message); at != nil {
+			message, text = message[:at[0]], message[at[0]+1:]
 		}
 		if relevant([]byte(message)) {
 			r.Text = strings.Clone(message[:min(len(message), longestMessage)])
@@ -71,6 +72,9 @@ func undress(text string, line int, found func(Record)) {
 
 // strip takes off garments, in any order, and notes what they say.
 func (r *Record) strip(text string) string {
+	if g := fanOut().FindStringSubmatch(text); g != nil && g[1] != "kernel" && !relevant([]byte(g[1])) {
+		r.Host, text = strings.Clone(g[1]), text[len(g[1])+len(": "):]
+	}
 	for dressed := true; dressed; {
 		dressed = false
 		for _, g := range garments {
@@ -90,18 +94,5 @@ func (r *Record) setPriority(digits string) {
 }
 
 func (r *Record) setUptime(seconds float64) {
-	if r.Stamp == "" { // a date tells the reader more
-		r.Stamp = strconv.FormatFloat(seconds, 'f', 1, 64) + " s after boot"
-		r.Clock = fact.Known(time.Duration(seconds * float64(time.Second)))
-	}
-}
-
-func (r *Record) setTime(stamp string) {
-	r.Stamp = strings.Clone(stamp)
-	const isoLayout = "2006-01-02T15:04:05"
-	when, err := time.Parse("2006 Jan 2 15:04:05", "2000 "+stamp) // a leap year, for 29 February
-	if err != nil {
-		when, err = time.Parse(isoLayout, stamp[:min(len(stamp), len(isoLayout))])
-	}
-	r.Clock = fact.From(time.Duration(when.UnixNano()), err)
+	r.Uptime = fact.Known(time.Duration(seconds * float64(time.Second)))
 }

@@ -12,13 +12,11 @@ import (
 
 // A Record is one message, without its time stamp, host name or quoting.
 type Record struct {
-	Text  string `json:"text"`
-	Line  int    `json:"line"`
-	Host  string `json:"host,omitempty"`
-	Stamp string `json:"stamp,omitempty"` // as the log wrote it
-	// Clock counts from an origin that depends on the log: compare it only
-	// with the clock of a neighbouring record.
-	Clock fact.Of[time.Duration] `json:"clock,omitzero"`
+	Text   string                 `json:"text"`
+	Line   int                    `json:"line"`
+	Host   string                 `json:"host,omitempty"`
+	Date   string                 `json:"date,omitempty"` // as the log wrote it, often without a year or a zone
+	Uptime fact.Of[time.Duration] `json:"uptime,omitzero"`
 	// Error is true if the log gives priorities, and this one is "err" or worse.
 	Error bool `json:"error,omitempty"`
 }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/ibdoctor/ibdoctor/fact"
 )
 
 var messages = []string{
@@ -80,6 +82,10 @@ func TestEveryDressReadsAlike(t *testing.T) {
 		"kmsg":            dressed("3,368,4477510,-;", "\n SUBSYSTEM=pci\n"),
 		"syslog":          dressed("Feb  3 04:20:58 cn47 kernel: [20555.923385] ", "\n"),
 		"ISO":             dressed("2025-10-22T00:05:35.923385+00:00 io26 kernel: ", "\n"),
+		"pdsh":            dressed("node7: [   37.722095] ", "\n"),
+		"clush, dmesg -t": "node7: " + messages[0] + "\nnode7: " + messages[1] + "\n" + messages[2],
+		"run together":    messages[0] + " " + messages[1] + "\n" + messages[2],
+		"narrow window":   strings.Replace(plain, "fw status", "fw\nstatus", 1),
 		"one long line":   dressed("[   37.722095] ", " "),
 		"wrapped": strings.NewReplacer("queue table", "queue\n> table", "status = ", "status =\n> ", "1 allocated", "1\n> allocated").
 			Replace(dressed("> [   37.722095] ", "\n")),
@@ -94,21 +100,39 @@ func TestEveryDressReadsAlike(t *testing.T) {
 func TestTheDressIsRemembered(t *testing.T) {
 	log := read(t, "other\nFeb 29 04:20:58 cn47 kernel: mlx a\nFeb 29 04:21:00 cn47 kernel: mlx b\n3,1,2500000,-;mlx c\n<6>mlx d\n")
 	a, b, c, d := log.Records[0], log.Records[1], log.Records[2], log.Records[3]
-	if a.Host != "cn47" || a.Line != 2 || a.Stamp != "Feb 29 04:20:58" || b.Clock.Or(0)-a.Clock.Or(0) != 2*time.Second {
+	if gap, _ := b.Since(a); a.Host != "cn47" || a.Line != 2 || a.Place() != "Feb 29 04:20:58" || gap != 2*time.Second {
 		t.Errorf("syslog: %+v, %+v", a, b)
 	}
-	if !c.Error || c.Clock.Or(0) != 2500*time.Millisecond || d.Error || log.Lines != 5 {
+	if !c.Error || c.Uptime.Or(0) != 2500*time.Millisecond || d.Error || log.Lines != 5 {
 		t.Errorf("priorities: %+v, %+v in %d lines", c, d, log.Lines)
+	}
+}
+
+func TestAge(t *testing.T) {
+	now := time.Date(2026, time.January, 1, 1, 0, 0, 0, time.FixedZone("", 3600))
+	for stamp, want := range map[string]time.Duration{
+		"[ 3540.000000]":                        time.Minute,
+		"Dec 31 23:00:00 a kernel: [ 1.000000]": 2 * time.Hour,
+		"[Tue Dec 31 01:00:00 2024]":            366 * 24 * time.Hour,
+		"2025-12-31T23:30:00,000000+00:00":      30 * time.Minute,
+		"2025-12-31T18:00:00-0500 a kernel:":    time.Hour,
+		"":                                      -1,
+	} {
+		age, known := read(t, stamp+" "+messages[0]).Records[0].Age(fact.Known(now), fact.Known(time.Hour))
+		if known != (want >= 0) || known && age != want {
+			t.Errorf("%q: got %v, %v", stamp, age, known)
+		}
 	}
 }
 
 func TestWhatIsNoTextIsRefused(t *testing.T) {
 	for content, want := range map[string]string{
-		"\x7fELF\x02\x01\x01\x00\x00\x03\x00>\x01": "binary",
-		strings.Repeat("\x00", 5000):               "binary",
-		"\xfd7zXZ\x00":                             "xzcat",
-		"LPKSHHRH":                                 "journalctl",
-		gzipped(dressed("", "\n"))[:40]:            "unexpected EOF",
+		"\x7fELF\x02\x01\x01\x00\x00\x03\x00>\x01":                  "binary",
+		strings.Repeat("\x00", 5000):                                "binary",
+		"\xfd7zXZ\x00":                                              "xzcat",
+		"dmesg: read kernel buffer failed: Operation not permitted": "as root",
+		"LPKSHHRH":                      "journalctl",
+		gzipped(dressed("", "\n"))[:40]: "unexpected EOF",
 	} {
 		if _, err := Read("test", strings.NewReader(content)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.12q: got %v, want %q", content, err, want)

@@ -3,7 +3,10 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
@@ -11,11 +14,10 @@ import (
 )
 
 func (p *page) adapterTables(adapters []report.Adapter) {
-	var cards, ports [][]string
-	var hidden int
+	var cards, ports, cables [][]string
+	roles := map[host.Role][]string{}
 	for _, a := range adapters {
-		if a.Parent != "" && slices.ContainsFunc(adapters, func(other report.Adapter) bool { return other.PCI == a.Parent && other.Name != "" }) {
-			hidden++
+		if roles[a.Role] = append(roles[a.Role], adapterName(a)); a.Role == host.Spare {
 			continue
 		}
 		missing := unknown
@@ -27,14 +29,38 @@ func (p *page) adapterTables(adapters []report.Adapter) {
 			cmp.Or(a.Firmware, missing), cmp.Or(a.PSID, missing), cmp.Or(value(a.PCIe), missing),
 		})
 		for _, port := range a.Ports {
-			ports = append(ports, portRow(a, port))
+			if a.Role == host.Principal {
+				ports = append(ports, portRow(a, port))
+			}
+			if peer := port.Peer; peer != nil {
+				cables = append(cables, []string{
+					host.PortName(a.Name, port.Number), cmp.Or(peer.Description, peer.GUID.String()), strconv.Itoa(int(peer.Port)),
+					cmp.Or(positive(port.MTU), unknown), cmp.Or(value(peer.Best), unknown),
+				})
+			}
 		}
 	}
 	p.table([]string{"ADAPTER", "MODEL", "DRIVER", "FIRMWARE", "PSID", "PCIE"}, cards)
-	if hidden > 0 {
-		p.line(fmt.Sprintf("and %d virtual functions, which --json lists", hidden))
+	for _, role := range slices.Sorted(maps.Keys(roles)) {
+		if role != host.Principal {
+			p.wrap("", 0, 2, enumerate(roles[role])+": "+roleNames[role]+", not judged")
+		}
 	}
 	p.table([]string{"PORT", "STATE", "LINK", "LAYER", "LID", "SM LID", "INTERFACE"}, ports)
+	p.table([]string{"PORT", "CABLED TO", "ITS PORT", "MTU", "BOTH ENDS CAN DO"}, cables)
+}
+
+var roleNames = map[host.Role]string{
+	host.Spare:            "virtual functions or subfunctions",
+	host.SwitchManagement: "for managing NVSwitches",
+	host.PlaneManagement:  "the management half of a planarized port",
+}
+
+func positive(n int) string {
+	if n <= 0 {
+		return ""
+	}
+	return strconv.Itoa(n)
 }
 
 func adapterName(a report.Adapter) string { return cmp.Or(a.Name, string(a.PCI)) }
@@ -70,7 +96,7 @@ func rate(port report.Port) string {
 	case port.LinkLayer == ib.Ethernet: // where the kernel only borrows InfiniBand's names
 		return fmt.Sprintf("%g Gb/s", *port.RateGbps)
 	}
-	return fmt.Sprintf("%g Gb/s %dX %s", *port.RateGbps, port.Lanes, port.Speed)
+	return strings.TrimSpace(fmt.Sprintf("%g Gb/s %s", *port.RateGbps, ib.Rate{Lanes: port.Lanes, Speed: port.Speed}.Name()))
 }
 
 // value prints an optional field, or nothing.

@@ -2,8 +2,10 @@ package render
 
 import (
 	"fmt"
-	"strconv"
+	"slices"
+	"strings"
 
+	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
@@ -36,12 +38,13 @@ func (p *page) details(indent string, unreadable report.Unreadable, details []de
 }
 
 func describeAdapter(a report.Adapter) []detail {
-	var product, part, serial, ports string
+	var product, part, serial string
 	if a.Label != nil {
 		product, part, serial = a.Label.Name, a.Label.PartNumber, a.Label.Serial
 	}
-	if a.PortCount > 0 {
-		ports = strconv.Itoa(a.PortCount)
+	var temperatures []string
+	for _, t := range a.Temperatures {
+		temperatures = append(temperatures, fmt.Sprintf("%s %.0f C", t.Sensor, t.Celsius))
 	}
 	link := value(a.PCIe)
 	if link != "" && a.PCIeCapable != nil {
@@ -63,12 +66,19 @@ func describeAdapter(a report.Adapter) []detail {
 		{"PCI address", "pci", string(a.PCI)},
 		{"Function of", "parent", string(a.Parent)},
 		{"PCIe link", "pcie", link},
+		{"Temperature", "", strings.Join(temperatures, ", ")},
+		{"Role", "", roleNames[a.Role]},
 		{"Driver", "driver", driver(a)},
-		{"Number of ports", "ports", ports},
+		{"Number of ports", "ports", positive(a.PortCount)},
 	}
 }
 
 func describePort(port report.Port) []detail {
+	var peer, peerSupports string
+	if port.Peer != nil {
+		peer = fmt.Sprintf("%s port %d (%s %s)", port.Peer.Description, port.Peer.Port, port.Peer.Type, port.Peer.GUID)
+		peerSupports = abilities(port.Peer.Supports)
+	}
 	return []detail{
 		{"State", "state", port.State},
 		{"Physical state", "physical_state", port.PhysicalState},
@@ -80,7 +90,25 @@ func describePort(port report.Port) []detail {
 		{"Port GUID", "guid", value(port.GUID)},
 		{"Link layer", "link_layer", string(port.LinkLayer)},
 		{"Interface", "interface", qualified(port.Interface, port.InterfaceState)},
+		{"MTU", "", positive(port.MTU)},
+		{"Supports", "", abilities(port.Supports)},
+		{"Cabled to", "", peer},
+		{"Which supports", "", peerSupports},
 	}
+}
+
+func abilities(a *ib.Abilities) string {
+	if a == nil {
+		return ""
+	}
+	var words []string
+	for _, lanes := range slices.Sorted(slices.Values(a.Lanes)) {
+		words = append(words, fmt.Sprintf("%dX", lanes))
+	}
+	for _, speed := range a.Speeds {
+		words = append(words, string(speed))
+	}
+	return strings.Join(words, " ")
 }
 
 func qualified(name, state string) string {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 const hostile = "a\x1b[2J\r\nok:\u009b\u202e\x7f\xff"
@@ -23,9 +24,11 @@ func reportOf(text string) *report.Report {
 	r.Summary = text
 	r.Adapters = []report.Adapter{{
 		Name: text, Model: text, Driver: text, PSID: text, Firmware: text, Description: text,
-		Ports: []report.Port{{State: "Down", PhysicalState: text, Interface: text}},
+		Ports: []report.Port{{State: "Down", PhysicalState: text, Interface: text, Peer: &report.Peer{Description: text}}},
 	}}
 	r.Subnets = []report.Subnet{{Ports: []string{text}, Managers: []report.Manager{{Description: text}}}}
+	r.Machine, r.Slots = &sysfs.Machine{Model: text}, []report.Slot{{Name: text, Product: text, Path: []report.Step{{Errors: &sysfs.AER{Latched: []string{text}}}}}}
+	r.Counters = []report.Counters{{Port: text, Values: map[string]uint64{text: 1}}}
 	r.Images = []report.Image{{File: text, PartNumber: text, Description: text, Intact: new(true)}}
 	return r
 }
@@ -63,7 +66,7 @@ func TestHostileTextStaysText(t *testing.T) {
 func TestTablesFitThePage(t *testing.T) {
 	for _, cell := range []string{strings.Repeat("x", 200), strings.Repeat("节点", 40), "mlx5_bond_10"} {
 		r := reportOf(cell)
-		r.Findings, r.NotChecked, r.Images, r.Summary = nil, nil, nil, ""
+		r.Findings, r.NotChecked, r.Images, r.Slots, r.Counters, r.Summary = nil, nil, nil, nil, nil, ""
 		for line := range strings.Lines(text(t, r, View{})) {
 			if width(line) > pageWidth {
 				t.Errorf("%d columns: %s", width(line), line)
@@ -81,5 +84,16 @@ func TestColourChangesNothingElse(t *testing.T) {
 	}
 	if plain := text(t, r, View{}); stripped != plain || coloured == plain {
 		t.Errorf("got %q\nand %q", coloured, plain)
+	}
+}
+
+func TestTrafficIsInBytesAndRatesInBits(t *testing.T) {
+	port := report.Counters{Values: map[string]uint64{"port_xmit_data": 322333200, "port_rcv_data": 1<<32 - 1}, Saturated: []string{"port_rcv_data"}}
+	if sent, received := traffic(port, "port_xmit_data"), traffic(port, "port_rcv_data"); sent != "1.29 GB" || received != ">=17.2 GB" {
+		t.Errorf("totals: %s and %s", sent, received)
+	}
+	port.Seconds, port.Growth = 2, map[string]uint64{"port_xmit_data": 12_500_000_000}
+	if sent, received := traffic(port, "port_xmit_data"), traffic(port, "port_rcv_data"); sent != "200 Gb/s" || received != unknown {
+		t.Errorf("rates: %s and %s", sent, received)
 	}
 }

@@ -30,6 +30,8 @@ func Text(w io.Writer, r *report.Report, view View) error {
 	default:
 		p.adapterTables(r.Adapters)
 	}
+	p.slots(r.Machine, r.Slots)
+	p.counters(r.Counters)
 	p.subnets(r.Subnets)
 	p.images(r.Images, r.Cards)
 	if r.About != nil {
@@ -125,27 +127,40 @@ func (p *page) steps(steps []finding.Step) {
 	}
 }
 
-// briefNotes gives one line to all the notes with the same title.
+// briefNotes gives one line to all the notes with the same title, and to a lone
+// note a second, for its evidence.
 func (p *page) briefNotes(notes []finding.Finding) {
 	p.block()
 	for len(notes) > 0 {
 		first := notes[0]
 		var subjects []string
 		notes = slices.DeleteFunc(notes, func(f finding.Finding) bool {
-			if f.Title == first.Title {
+			if f.Title == first.Title && f.Subject != "" {
 				subjects = append(subjects, f.Subject)
 			}
 			return f.Title == first.Title
 		})
 		first.Subject = enumerate(subjects)
 		p.headline(first)
+		if len(subjects) <= 1 && len(first.Seen) > 0 {
+			p.labelled("", plain, 0, first.Seen[0])
+		}
 	}
 }
 
 func (p *page) notChecked(entries []finding.NotChecked) {
 	p.block()
-	for _, entry := range entries {
-		what := strings.ReplaceAll(string(entry.ID), "-", " ")
+	for entries = slices.Clone(entries); len(entries) > 0; {
+		entry := entries[0]
+		var checks []string // those with one reason share a line
+		entries = slices.DeleteFunc(entries, func(other finding.NotChecked) bool {
+			same := other.Reason == entry.Reason && slices.Equal(other.Subjects, entry.Subjects)
+			if same {
+				checks = append(checks, strings.NewReplacer("-", " ", "pcie", "PCIe", "acs", "ACS").Replace(string(other.ID)))
+			}
+			return same
+		})
+		what := strings.Join(checks, ", ")
 		if len(entry.Subjects) > 0 {
 			what += " (" + enumerate(entry.Subjects) + ")"
 		}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
@@ -11,26 +12,28 @@ import (
 
 // An Adapter is a card, a function of one, or a software device.
 type Adapter struct {
-	Name        string           `json:"name,omitempty"` // of the RDMA device
-	PCI         sysfs.PCIAddress `json:"pci,omitempty"`
-	Parent      sysfs.PCIAddress `json:"parent,omitempty"` // of a virtual function
-	Model       string           `json:"model,omitempty"`
-	Driver      string           `json:"driver,omitempty"`
-	Unbound     bool             `json:"unbound,omitempty"`
-	PSID        string           `json:"psid,omitempty"` // as read, whatever it holds
-	Firmware    string           `json:"firmware,omitempty"`
-	NodeType    string           `json:"node_type,omitempty"`
-	CAType      string           `json:"ca_type,omitempty"`
-	Hardware    string           `json:"hardware_version,omitempty"`
-	Description string           `json:"description,omitempty"`
-	NodeGUID    *ib.GUID         `json:"node_guid,omitempty"`
-	SystemGUID  *ib.GUID         `json:"system_guid,omitempty"`
-	PCIe        *sysfs.PCIeLink  `json:"pcie,omitempty"`
-	PCIeCapable *sysfs.PCIeLink  `json:"pcie_capable,omitempty"`
-	Label       *sysfs.Label     `json:"label,omitempty"`
-	PortCount   int              `json:"port_count,omitempty"` // Ports may hold only the one asked for
-	Ports       []Port           `json:"ports"`
-	Unreadable  Unreadable       `json:"unreadable,omitempty"`
+	Name         string              `json:"name,omitempty"` // of the RDMA device
+	PCI          sysfs.PCIAddress    `json:"pci,omitempty"`
+	Parent       sysfs.PCIAddress    `json:"parent,omitempty"` // of a virtual function
+	Role         host.Role           `json:"role,omitempty"`   // if it carries none of the host's traffic
+	Model        string              `json:"model,omitempty"`
+	Driver       string              `json:"driver,omitempty"`
+	Unbound      bool                `json:"unbound,omitempty"`
+	PSID         string              `json:"psid,omitempty"` // as read, whatever it holds
+	Firmware     string              `json:"firmware,omitempty"`
+	NodeType     string              `json:"node_type,omitempty"`
+	CAType       string              `json:"ca_type,omitempty"`
+	Hardware     string              `json:"hardware_version,omitempty"`
+	Description  string              `json:"description,omitempty"`
+	NodeGUID     *ib.GUID            `json:"node_guid,omitempty"`
+	SystemGUID   *ib.GUID            `json:"system_guid,omitempty"`
+	PCIe         *sysfs.PCIeLink     `json:"pcie,omitempty"`
+	PCIeCapable  *sysfs.PCIeLink     `json:"pcie_capable,omitempty"`
+	Label        *sysfs.Label        `json:"label,omitempty"`
+	Temperatures []sysfs.Temperature `json:"temperatures,omitempty"`
+	PortCount    int                 `json:"port_count,omitempty"` // Ports may hold only the one asked for
+	Ports        []Port              `json:"ports"`
+	Unreadable   Unreadable          `json:"unreadable,omitempty"`
 }
 
 // A Port is the state of one port.
@@ -50,7 +53,20 @@ type Port struct {
 	GUID           *ib.GUID         `json:"guid,omitempty"`
 	Interface      string           `json:"interface,omitempty"`
 	InterfaceState string           `json:"interface_state,omitempty"`
+	MTU            int              `json:"mtu,omitempty"`
+	Supports       *ib.Abilities    `json:"supports,omitempty"`
+	Peer           *Peer            `json:"peer,omitempty"`
 	Unreadable     Unreadable       `json:"unreadable,omitempty"`
+}
+
+// A Peer is the port at the far end of a cable.
+type Peer struct {
+	Description string        `json:"description,omitempty"`
+	GUID        ib.GUID       `json:"guid"`
+	Type        string        `json:"type"`
+	Port        uint8         `json:"port"`
+	Supports    *ib.Abilities `json:"supports,omitempty"`
+	Best        *ib.Rate      `json:"best,omitempty"` // what both ends support
 }
 
 // Unreadable says, by JSON key, why a value that does exist is left out.
@@ -87,11 +103,12 @@ func describeAdapter(a host.Adapter) Adapter {
 		PSID: d.Board.Or(""), Firmware: d.Firmware.Or(""),
 		NodeType: spelt(d.Type), CAType: d.Model.Or(""), Hardware: d.Revision.Or(""), Description: d.Description.Or(""),
 		NodeGUID: optional(d.NodeGUID), SystemGUID: optional(d.SystemGUID),
-		PCIe: optional(f.Link), PCIeCapable: optional(f.BestLink), Label: optional(f.Label),
+		PCIe: optional(f.PCIe().Link), PCIeCapable: optional(f.PCIe().BestLink), Label: optional(a.Label),
+		Role: a.Role, Temperatures: f.Temperatures.Or(nil),
 		PortCount: len(d.Ports.Or(nil)), Ports: []Port{},
 		Unreadable: unreadable(map[string]fact.Gap{
 			"psid": d.Board.Gap(), "firmware": d.Firmware.Gap(), "node_guid": d.NodeGUID.Gap(),
-			"system_guid": d.SystemGUID.Gap(), "pcie": f.Link.Gap(), "label": f.Label.Gap(), "ports": d.Ports.Gap(),
+			"system_guid": d.SystemGUID.Gap(), "pcie": f.PCIe().Link.Gap(), "label": a.Label.Gap(), "ports": d.Ports.Gap(),
 		}),
 	}
 	for _, port := range a.Ports {
@@ -117,6 +134,15 @@ func describePort(p host.Port) Port {
 	}
 	if manager, ok := describeManager(p); ok {
 		port.ManagerState = manager.State
+	}
+	if n, ok := p.Uplink.Neighbour.Get(); ok {
+		port.Peer = &Peer{Description: n.Description.Or(""), GUID: n.GUID, Type: strings.ToLower(n.Type.String()), Port: n.Port}
+		if near, far, ok := n.Ends(); ok {
+			port.MTU, port.Supports, port.Peer.Supports = near.MTU, &near.Supported, &far.Supported
+			if best, ok := near.Supported.Best(far.Supported); ok {
+				port.Peer.Best = &best
+			}
+		}
 	}
 	return port
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 const schema = 1
@@ -40,6 +41,9 @@ type Report struct {
 
 	// Each command adds its own facts.
 	Adapters []Adapter        `json:"adapters,omitzero"`
+	Machine  *sysfs.Machine   `json:"machine,omitempty"`
+	Slots    []Slot           `json:"pci,omitzero"`
+	Counters []Counters       `json:"counters,omitzero"`
 	Subnets  []Subnet         `json:"subnets,omitzero"`
 	Images   []Image          `json:"images,omitzero"`
 	Cards    []Card           `json:"cards,omitzero"`

@@ -24,6 +24,7 @@ type Class uint8
 const (
 	SubnetManagement     Class = 0x01 // routed by LID
 	SubnetAdministration Class = 0x03
+	DirectedRoute        Class = 0x81 // subnet management that needs no LIDs
 )
 
 // Version is the class version that requests carry.
@@ -36,7 +37,7 @@ func (c Class) Version() uint8 {
 
 // QP is the queue pair on which the class travels.
 func (c Class) QP() uint32 {
-	if c == SubnetManagement {
+	if c == SubnetManagement || c == DirectedRoute {
 		return 0
 	}
 	return 1
@@ -62,6 +63,7 @@ func (s Status) Error() string { return fmt.Sprintf("refused with MAD status 0x%
 type header struct {
 	BaseVersion, ClassVersion, Method uint8
 	Class                             Class
+	Returning, HopCount               uint8 // of a directed route
 	Status                            Status
 	Transaction                       uint32
 	Attribute                         uint16
@@ -73,7 +75,13 @@ func (h *header) layout(c codec) {
 	field(c, 8, 8, &h.Class)
 	field(c, 16, 8, &h.ClassVersion)
 	field(c, 24, 8, &h.Method)
-	field(c, 32, 16, &h.Status)
+	if h.Class == DirectedRoute {
+		field(c, 32, 1, &h.Returning)
+		field(c, 33, 15, &h.Status)
+		field(c, 56, 8, &h.HopCount)
+	} else {
+		field(c, 32, 16, &h.Status)
+	}
 	field(c, 96, 32, &h.Transaction) // the kernel owns the upper half
 	field(c, 128, 16, &h.Attribute)
 	field(c, 160, 32, &h.Modifier)
@@ -81,10 +89,26 @@ func (h *header) layout(c codec) {
 
 // Get builds a request for an attribute.
 func Get(attribute Attribute, modifier, transaction uint32) []byte {
-	class := attribute.Class()
+	return get(attribute.Class(), attribute, modifier, transaction, 0)
+}
+
+// GetDirected builds a request for a subnet management attribute that leaves
+// each node by the next port of path. An empty path asks the local port.
+func GetDirected(attribute Attribute, modifier, transaction uint32, path []uint8) ([]byte, error) {
+	const permissiveLIDs, firstHop, mostHops = 32, 129, 63
+	if attribute.Class() != SubnetManagement || len(path) > mostHops {
+		return nil, fmt.Errorf("a directed route carries only subnet management, for at most %d hops", mostHops)
+	}
+	packet := get(DirectedRoute, attribute, modifier, transaction, uint8(len(path)))
+	binary.BigEndian.PutUint32(packet[permissiveLIDs:], 0xffff_ffff) // directed all the way, there and back
+	copy(packet[firstHop:], path)
+	return packet, nil
+}
+
+func get(class Class, attribute Attribute, modifier, transaction uint32, hops uint8) []byte {
 	h := header{
 		BaseVersion: baseVersion, Class: class, ClassVersion: class.Version(), Method: methodGet,
-		Transaction: transaction, Attribute: attribute.id(), Modifier: modifier,
+		Transaction: transaction, Attribute: attribute.id(), Modifier: modifier, HopCount: hops,
 	}
 	packet := make([]byte, Size)
 	h.layout(codec{data: packet, encoding: true})
@@ -107,6 +131,9 @@ func Decode(reply []byte, attribute Attribute) error {
 	}
 	var h header
 	h.layout(codec{data: reply})
+	if h.Class == DirectedRoute {
+		h.Class = SubnetManagement
+	}
 	if h.Method != methodGetResp || h.Class != attribute.Class() || h.Attribute != attribute.id() {
 		return fmt.Errorf("the reply is for another request: class 0x%02x, method 0x%02x, attribute 0x%04x",
 			uint8(h.Class), h.Method, h.Attribute)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/ib"
@@ -64,5 +65,32 @@ func TestDescriptionMayFillItsField(t *testing.T) {
 	var d mad.NodeDescription
 	if err := mad.Decode(reply, &d); len(d.Text) != 64 {
 		t.Errorf("got %q, %v", d.Text, err)
+	}
+}
+
+func TestDirectedRoute(t *testing.T) {
+	want := packet("01810101 00000002 00000000 00000001 0011 0000 00000000 0000000000000000 ffffffff", "")
+	copy(want[129:], []byte{1, 7})
+	if got, err := mad.GetDirected(&mad.NodeInfo{}, 0, 1, []uint8{1, 7}); !bytes.Equal(got, want) {
+		t.Errorf("got %x, %v", got, err)
+	}
+	if _, err := mad.GetDirected(&mad.NodeInfo{}, 0, 1, make([]uint8, 64)); err == nil {
+		t.Error("64 hops were accepted")
+	}
+	// The top bit of the status only says that the packet is on its way back.
+	var node mad.NodeInfo
+	if err := mad.Decode(packet("01810181 80000002 00000000 00000001 0011", "01010224"), &node); err != nil || node.Type != ib.Switch {
+		t.Errorf("got %+v, %v", node, err)
+	}
+}
+
+func TestExtendedSpeedsCanBeSwitchedOff(t *testing.T) {
+	reply := packet("01010181 00000000 00000000 00000001 0015", "")
+	data := reply[64:]
+	data[30], data[32], data[35], data[56], data[62], data[63] = 0x13, 0x70, 0x07, 0x08, 0x0f, 30
+	var info mad.PortInfo
+	err := mad.Decode(reply, &info)
+	if got := fmt.Sprint(info.Supported(), info.Enabled().Speeds); got != "{[1 4 2] [SDR DDR QDR FDR EDR HDR NDR XDR]} [SDR DDR QDR]" {
+		t.Errorf("got %s, %v", got, err)
 	}
 }

@@ -1,4 +1,5 @@
-package logs
+// Package text reads files as people save and paste them.
+package text
 
 import (
 	"bufio"
@@ -12,7 +13,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// notText names the files that people mistake for a log, by their first bytes.
+// notText names the files that people mistake for text, by their first bytes.
 var notText = []struct{ magic, what string }{
 	{"\xfd7zXZ\x00", "xz data; unpack it with xzcat"},
 	{"\x28\xb5\x2f\xfd", "zstd data; unpack it with zstdcat"},
@@ -23,9 +24,9 @@ var notText = []struct{ magic, what string }{
 	{"{\\rtf", "rich text; save it as plain text"},
 }
 
-// plainText returns r as UTF-8. It unpacks gzip, which is how logs are rotated,
+// Decode returns r as UTF-8. It unpacks gzip, which is how logs are rotated,
 // and decodes UTF-16, which is how Windows saves them.
-func plainText(r io.Reader) (io.Reader, error) {
+func Decode(r io.Reader) (io.Reader, error) {
 	buffered, head, err := peek(r)
 	if err == nil && bytes.HasPrefix(head, []byte("\x1f\x8b")) {
 		if r, err = gzip.NewReader(buffered); err == nil {
@@ -37,18 +38,18 @@ func plainText(r io.Reader) (io.Reader, error) {
 	}
 	for _, kind := range notText {
 		if bytes.HasPrefix(head, []byte(kind.magic)) {
-			return nil, fmt.Errorf("it is not a text log but %s", kind.what)
+			return nil, fmt.Errorf("it is not text but %s", kind.what)
 		}
 	}
 	const tarMagicOffset = 257
 	if len(head) > tarMagicOffset && bytes.HasPrefix(head[tarMagicOffset:], []byte("ustar")) {
-		return nil, errors.New("it is not a text log but a tar archive; for a copy of a host, use --from")
+		return nil, errors.New("it is not text but a tar archive; for a copy of a host, use --from")
 	}
 	if order, ok := utf16Order(head); ok {
 		return transform.NewReader(buffered, unicode.UTF16(order, unicode.UseBOM).NewDecoder()), nil
 	}
 	if isBinary(head) {
-		return nil, errors.New("it is binary data, not a text log; give the output of dmesg or journalctl -k")
+		return nil, errors.New("it is binary data, not text; save the output of dmesg, or of the tool in question, and give that")
 	}
 	return buffered, nil
 }
@@ -82,14 +83,14 @@ func utf16Order(head []byte) (unicode.Endianness, bool) {
 
 // isBinary forgives runs of zeros, which a crash leaves in a real log.
 func isBinary(head []byte) bool {
-	var text, control int
+	var printable, control int
 	for _, b := range head {
 		switch {
 		case b >= ' ' && b != 0xff, b == '\t', b == '\n', b == '\r', b == '\x1b':
-			text++
+			printable++
 		case b != 0:
 			control++
 		}
 	}
-	return len(head) > 0 && control*20 >= text
+	return len(head) > 0 && control*20 >= printable
 }

@@ -1,12 +1,30 @@
 package health
 
 import (
+	"slices"
+
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
-var pciRules = []rule{readTimedOut, noAdapter, flashRecovery, pcieBottleneck}
+var busRules = []rule{cardUnreachable, readTimedOut, noAdapter, flashRecovery}
+
+var cardUnreachable = rule{
+	finding.Finding{
+		ID: "card-unreachable", Severity: finding.Critical, Affects: finding.Host,
+		Title: "the card has fallen off the PCI bus",
+		Why:   "The kernel still lists it, but nothing answers at its address. Whatever else is shown for it is stale.",
+	}.WithCauses(
+		finding.Cause{Text: "A PCIe error cut it off: the slot, a riser or the seating.", Test: finding.Run("Look for one; if so, power off and reseat the card.", "sudo dmesg | grep -E 'AER|PCIe Bus Error|EEH|DPC'")},
+		finding.Cause{Text: "It overheated and shut down.", Test: finding.Run("Look for a temperature warning before the loss, then power-cycle.", "sudo ibdoctor explain")},
+	),
+	eachAdapter(func(p *pass, a host.Adapter) {
+		if config, _ := a.Function.PCIe().Config.Get(); config.Gone {
+			p.report(about(p.rule.Finding, a).Saw("its configuration space reads as all ones"))
+		}
+	}),
+}
 
 var readTimedOut = rule{
 	finding.Finding{
@@ -21,12 +39,26 @@ var readTimedOut = rule{
 		if p.facts.BusSize.Lacks(fact.TimedOut) || p.facts.ClassSize.Lacks(fact.TimedOut) {
 			p.report(p.rule.Saw("listing the PCI bus and the RDMA devices was still blocked at the deadline"))
 		}
-		for _, a := range p.chosen {
-			if a.Device.Ports.Lacks(fact.TimedOut) || a.Function.Link.Lacks(fact.TimedOut) {
-				p.report(about(p.rule.Finding, a).Saw("a read of its files in /sys was still blocked at the deadline"))
+		eachAdapter(func(p *pass, a host.Adapter) {
+			if what := stuckRead(a); what != "" {
+				p.report(about(p.rule.Finding, a).Saw("a read of its %s in /sys was still blocked at the deadline", what))
 			}
-		}
+		})(p)
 	},
+}
+
+func stuckRead(a host.Adapter) string {
+	switch {
+	case a.Device.Ports.Lacks(fact.TimedOut):
+		return "ports"
+	case a.Function.Express.Lacks(fact.TimedOut):
+		return "PCIe link"
+	case a.Function.Temperatures.Lacks(fact.TimedOut):
+		return "temperature"
+	case slices.ContainsFunc(a.Ports, func(port host.Port) bool { return port.Counters.Lacks(fact.TimedOut) }):
+		return "counters"
+	}
+	return ""
 }
 
 var noAdapter = rule{
@@ -46,7 +78,7 @@ var noAdapter = rule{
 		if functions, ok := p.facts.BusSize.Get(); ok {
 			p.report(p.rule.Saw("none of the %d PCI functions is an adapter, and there is no RDMA device", functions))
 		} else {
-			p.Skip(checkAdapters, "", "there is no RDMA device, and the PCI bus could not be listed: "+p.facts.BusSize.Gap().String())
+			p.Skip(checkAdapters, "", "no RDMA device was seen, nor the PCI bus ("+p.facts.BusSize.Gap().String()+")")
 		}
 	},
 }
@@ -66,28 +98,7 @@ var flashRecovery = rule{
 	),
 	eachAdapter(func(p *pass, a host.Adapter) {
 		if chip, _ := a.Chip(); chip.Recovery {
-			p.report(about(p.rule.Finding, a).Saw("its PCI device id is 0x%04x, the recovery id of %s", a.Function.DeviceID.Or(0), chip.Name))
-		}
-	}),
-}
-
-var pcieBottleneck = rule{
-	finding.Finding{
-		ID: "pcie-bottleneck", Severity: finding.Note, Affects: finding.Host,
-		Title: "the PCIe link is too slow for the port's full rate",
-		Why:   "Everything works, but no faster than the PCIe link allows.",
-		Fix:   []finding.Step{finding.Run("If LnkSta is below LnkCap, reseat the card or move it to a wider or faster slot.", "sudo lspci -vv -s PCI_ADDRESS")},
-	},
-	eachAdapter(func(p *pass, a host.Adapter) {
-		link, ok := a.Function.Link.Get()
-		if !ok || a.Virtual() {
-			return
-		}
-		for _, port := range a.Ports {
-			if rate, ok := port.Rate.Get(); ok && port.Active() && link.DataGbps() < rate.DataGbps() {
-				p.report(about(p.rule.Finding, a).Saw("%s carries %.0f Gb/s, and port %d runs at %s", link, link.DataGbps(), port.Number, rate))
-				return
-			}
+			p.report(about(p.rule.Finding, a).Saw("it is on the PCI bus under the recovery id of %s", chip.Name))
 		}
 	}),
 }

@@ -1,0 +1,42 @@
+package cmd
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+)
+
+func (inv *invocation) pciCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "pci",
+		Usage:     "show each adapter's PCIe path, and judge every hop",
+		UsageText: "ibdoctor pci [DEVICE] [FLAG...]",
+		Description: `Shows the path from the root, with each link against what both its ends can do,
+and the bandwidth, NUMA node and nearest GPU. The part number, payload sizes and
+ACS take root.
+
+  sudo ibdoctor pci
+  sudo lspci -vv | ibdoctor pci --from -`,
+		Flags:  withCommonFlags(),
+		Action: inv.action(inv.diagnosePCI),
+	}
+}
+
+func (inv *invocation) diagnosePCI(c *cli.Context, _ *render.View) (*report.Report, error) {
+	facts, chosen, err := inv.gatherDevice(c, host.Wants{PCIe: true, Labels: true, Machine: true})
+	if err != nil {
+		return nil, err
+	}
+	r := report.New(c.Command.Name, facts.Name, health.DiagnosePCI(facts, chosen))
+	r.Slots = report.Slots(facts, chosen)
+	if machine, ok := facts.Machine.Get(); ok {
+		r.Machine = &machine
+	}
+	if r.Status == report.OK {
+		r.Summary = "no fault found on the way to " + count(len(r.Slots), "function")
+	}
+	return r, nil
+}

@@ -1,0 +1,89 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/snapshot"
+)
+
+func (inv *invocation) snapshotCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "snapshot",
+		Usage:     "save everything needed to diagnose this host elsewhere",
+		UsageText: "ibdoctor snapshot -o FILE [--redact] [FLAG...]",
+		Description: `Writes the host's facts, the subnet's answers and the drivers' lines of the
+kernel log to one file. Every command reads it with --from. Exits 0 once the
+file is written, whatever it shows.
+
+  sudo ibdoctor snapshot -o node7.json --redact
+  ssh node7 sudo ibdoctor snapshot -o - | ibdoctor --from -`,
+		Flags: withCommonFlags(
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE` (- for standard output)"},
+			&cli.BoolFlag{Name: "redact", Usage: "replace host names, serial numbers, GUIDs and addresses", DisableDefaultText: true},
+		),
+		Action: inv.snapshot,
+	}
+}
+
+func (inv *invocation) snapshot(c *cli.Context) error {
+	output := c.String("output")
+	if err := checkFlags(c); err != nil {
+		return err
+	}
+	if c.Args().Present() || output == "" && isTerminal(inv.stdout) {
+		return misuse(c, "name the file to write with -o")
+	}
+	wants := hostWants(true)
+	wants.Machine, wants.Traffic, wants.Descriptions = true, true, true
+	facts, err := inv.gather(c, wants)
+	if err != nil {
+		return err
+	}
+	content, err := snapshot.Encode(facts, c.Bool("redact"))
+	if err != nil {
+		return err
+	}
+	if output == "" || output == "-" {
+		if _, err := inv.stdout.Write(content); err != nil {
+			return fmt.Errorf("cannot write the snapshot: %s", err.Error()) // unwrapped: even a closed pipe is a failure here
+		}
+		return nil
+	}
+	if err := replaceFile(output, content); err != nil {
+		return fmt.Errorf("cannot write %s: %w", output, withoutPath(err))
+	}
+
+	// What is missing is better learnt now than after the file has been sent.
+	missing := finding.Result{NotChecked: health.Diagnose(facts, facts.Adapters()).NotChecked}
+	r := report.New(c.Command.Name, facts.Name, missing)
+	r.Summary = fmt.Sprintf("wrote %d kB to %s, which --from reads", (len(content)+999)/1000, output)
+	return inv.write(c, r, render.View{Colour: takesColour(inv.stdout)})
+}
+
+// replaceFile leaves the old file whole unless the new one is.
+func replaceFile(name string, content []byte) error {
+	const mode = 0o644 // it is often written with sudo, and then sent without
+	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(name, content, mode) // such as /dev/stdout, which must not be renamed over
+	}
+	temporary := filepath.Join(filepath.Dir(name), fmt.Sprintf(".ibdoctor-%d.tmp", os.Getpid()))
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary)
+	_, err = file.Write(content)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temporary, name)
+}

@@ -1,0 +1,55 @@
+package ib
+
+// A Counter is one of a port's standard counters.
+type Counter struct {
+	Name      string // in sysfs
+	PerfQuery string // in perfquery's output
+	Bits      int    // 32 for those that extended counters widen to 64
+	// Physical is true if a rise points to this port's own cable.
+	Physical bool
+	Meaning  string
+}
+
+// Saturated reports whether the counter is full. Counters stop there instead of
+// wrapping, so a full one hides every later event.
+func (c Counter) Saturated(value uint64) bool { return value == 1<<c.Bits-1 }
+
+// ErrorCounters returns the counters of errors and of lost packets.
+func ErrorCounters() []Counter {
+	return []Counter{
+		{"symbol_error", "SymbolErrorCounter", 16, true, "bit errors arriving here: the cable, a module or a connector"},
+		{"link_error_recovery", "LinkErrorRecoveryCounter", 8, true, "the link had to retrain, and survived"},
+		{"link_downed", "LinkDownedCounter", 8, false, "the link was lost, which includes every reboot of the far end"},
+		{"port_rcv_errors", "PortRcvErrors", 16, true, "packets arrived damaged or malformed"},
+		{"local_link_integrity_errors", "LocalLinkIntegrityErrors", 4, true, "physical errors passed the port's own limit"},
+		{"excessive_buffer_overrun_errors", "ExcessiveBufferOverrunErrors", 4, true, "flow control failed"},
+		{"port_rcv_remote_physical_errors", "PortRcvRemotePhysicalErrors", 16, false, "packets were marked bad by an earlier hop: not this cable"},
+		{"port_xmit_discards", "PortXmitDiscards", 16, false, "packets were not sent: the port was down, or badly congested"},
+		{"port_rcv_constraint_errors", "PortRcvConstraintErrors", 8, false, "packets were refused for their partition key: configuration, not hardware"},
+		{"port_xmit_constraint_errors", "PortXmitConstraintErrors", 8, false, "packets were held back for their partition key: configuration, not hardware"},
+		{"port_rcv_switch_relay_errors", "PortRcvSwitchRelayErrors", 16, false, "packets could not be routed, usually harmless multicast"},
+		{"VL15_dropped", "VL15Dropped", 16, false, "management packets were dropped, which their senders retry"},
+	}
+}
+
+// The names of the counters of traffic. Data is counted in words of [DataWord] bytes.
+const (
+	SentData        = "port_xmit_data"
+	ReceivedData    = "port_rcv_data"
+	SentPackets     = "port_xmit_packets"
+	ReceivedPackets = "port_rcv_packets"
+	SendWait        = "port_xmit_wait"
+
+	DataWord = 4
+)
+
+// TrafficCounters returns the counters of traffic and of congestion.
+func TrafficCounters() []Counter {
+	return []Counter{
+		{SentData, "PortXmitData", 32, false, "data sent"},
+		{ReceivedData, "PortRcvData", 32, false, "data received"},
+		{SentPackets, "PortXmitPkts", 32, false, "packets sent"},
+		{ReceivedPackets, "PortRcvPkts", 32, false, "packets received"},
+		{SendWait, "PortXmitWait", 32, false, "ticks spent waiting to send: congestion, not an error"},
+	}
+}

@@ -1,0 +1,136 @@
+package health
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/internal/explain"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+)
+
+var firmwareRules = []rule{{check: reportLog}, tooHot, mixedFirmware}
+
+// recent is how long a line in the log can raise an alarm by itself.
+const recent = 24 * time.Hour
+
+// reportLog passes on what the kernel has logged of each card since its driver
+// last started. Present state outranks the log: an incident alarms only if it is
+// recent, or if the facts bear it out.
+func reportLog(p *pass) {
+	log, ok := p.facts.Log.Get()
+	if !ok && len(p.all) > 0 {
+		p.Skip(checkLog, "", "it "+p.whyNoLog())
+	}
+	if log.Dropped > 0 {
+		p.Skip(checkLog, "", "it is so long that its middle was left out")
+	}
+	hidden := p.muted
+	p.muted = map[string]bool{} // one incident does not hide the next
+	for _, incident := range p.log() {
+		a, found := p.cardAt(incident)
+		if slices.Contains(explain.Inconclusive, incident.ID) || hidden[a.Name()] || found && a.Role != host.Principal {
+			continue
+		}
+		if found && slices.ContainsFunc(p.chosen, func(c host.Adapter) bool { return c.Name() == a.Name() }) {
+			p.reportIncident(incident, a)
+		} else if !found && len(p.chosen) == len(p.all) {
+			p.reportIncident(incident, host.Adapter{})
+		}
+	}
+	for subject := range hidden {
+		p.muted[subject] = true
+	}
+}
+
+func (p *pass) cardAt(incident explain.Standing) (host.Adapter, bool) {
+	for _, a := range p.all {
+		if incident.Card != "" && a.Function.Address == incident.Card && !a.Device.Subfunction {
+			return a, true
+		}
+	}
+	return host.Adapter{}, false
+}
+
+// reportIncident takes the zero adapter for a card that the facts do not show.
+func (p *pass) reportIncident(incident explain.Standing, a host.Adapter) {
+	f := incident.Finding
+	if a.Name() != "" {
+		f.Subject = a.Name()
+	}
+	age, dated := incident.Last.Age(p.facts.Time, p.facts.Uptime)
+	dated = dated && age > -time.Hour // or the line is of another boot
+	hasDownPort := slices.ContainsFunc(a.Ports, host.Port.Down)
+	onlyEvidence := !p.anyPort(func(host.Port) bool { return true })
+
+	switch {
+	case f.ID == explain.ProbeFailed.ID && (a.Function.Driver.Known() || a.HasDevice() || a.Name() == "" && p.facts.BusSize.Known()),
+		f.ID == explain.CableRejected && len(a.Ports) > 0 && !hasDownPort:
+		return // the card has got over it
+	case !f.Alarms(), dated && age < recent, !dated && onlyEvidence:
+	case hasDownPort && !p.anyPort(func(port host.Port) bool { return !port.Down() }):
+		f = f.Saw("and no port has come up since")
+	case dated:
+		f = f.Saw("that was %s ago", roughly(age))
+		f.Severity, f.Title = finding.Note, "once, "+f.Title
+	default:
+		f = f.Saw("nothing shows how long ago that was")
+		f.Severity, f.Title = finding.Note, "once, "+f.Title
+		p.Skip(checkLog, "", "it holds errors whose age is unknown; ibdoctor explain judges them regardless")
+	}
+	p.report(f)
+}
+
+var tooHot = rule{
+	finding.Finding{
+		ID: "temperature-high", Severity: finding.Warning, Affects: finding.Host,
+		Title: "a sensor on the card is at its temperature limit",
+		Why:   "These cards have no fan and count on a server's airflow. Heat ends in resets and in damage.",
+		Fix:   []finding.Step{finding.Do("Check the fans, the air ducts and the card's heat sink. In a desktop case, point a fan at it.")},
+	},
+	eachAdapter(func(p *pass, a host.Adapter) {
+		f := about(p.rule.Finding, a)
+		for _, t := range a.Function.Temperatures.Or(nil) {
+			if t.Limit > 0 && t.Celsius >= t.Limit {
+				f = f.Saw("%s is at %.0f C, and its limit is %.0f C", t.Sensor, t.Celsius, t.Limit)
+			}
+		}
+		if len(f.Seen) > 0 {
+			p.report(f)
+		}
+	}),
+}
+
+var mixedFirmware = rule{
+	finding.Finding{
+		ID: "firmware-mixed", Severity: finding.Warning, Affects: finding.Host,
+		Title: "the card runs older firmware than others of the same board",
+		Why:   "Like cards should behave alike. This one was missed by an update, or came in as a spare part.",
+		Fix:   []finding.Step{finding.Run("Check the newer image against it, then burn that and reset the card.", "ibdoctor fw-check IMAGE --device DEVICE_NAME")},
+	},
+	func(p *pass) {
+		newest := map[firmware.PSID]host.Adapter{}
+		for _, a := range p.all {
+			if psid, version, ok := release(a); ok {
+				if _, other, seen := release(newest[psid]); !seen || version.Compare(other) > 0 {
+					newest[psid] = a
+				}
+			}
+		}
+		eachAdapter(func(p *pass, a host.Adapter) {
+			psid, version, ok := release(a)
+			if _, best, _ := release(newest[psid]); ok && version != best {
+				p.report(about(p.rule.Finding, a).Saw("it runs %s and %s runs %s; both have PSID %s",
+					a.Device.Firmware.Or(""), newest[psid].Name(), newest[psid].Device.Firmware.Or(""), psid))
+			}
+		})(p)
+	},
+}
+
+// release reports false for a placeholder, which must never be compared.
+func release(a host.Adapter) (firmware.PSID, firmware.Version, bool) {
+	psid, psidErr := firmware.ParsePSID(a.Device.Board.Or(""))
+	version, versionErr := firmware.ParseVersion(a.Device.Firmware.Or(""))
+	return psid, version, psidErr == nil && versionErr == nil
+}

@@ -1,0 +1,197 @@
+package health
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+)
+
+var pcieRules = []rule{pcieDegraded, pcieBottleneck, pcieErrors, acsRedirect}
+
+// DiagnosePCI judges only the adapters' place on the PCI bus.
+func DiagnosePCI(facts *host.Facts, chosen []host.Adapter) finding.Result {
+	p := newPass(facts, chosen)
+	p.run(slices.Concat(busRules, pcieRules))
+	var anyLink bool
+	for _, a := range chosen {
+		express := a.Function.PCIe()
+		anyLink = anyLink || express.Link.Known()
+		if express.Config.Lacks(fact.Denied) {
+			p.Skip("payload-and-acs", a.Name(), "the configuration space is readable only by root")
+		}
+	}
+	if !anyLink && len(chosen) > 0 {
+		p.Unanswered = true
+		if len(p.NotChecked) == 0 {
+			p.Skip(checkPCIe, "", "no adapter has a PCIe link of its own that can be seen from here")
+		}
+	}
+	return p.Result
+}
+
+var pcieDegraded = rule{
+	finding.Finding{
+		ID: "pcie-degraded", Severity: finding.Warning, Affects: finding.Host,
+		Title: "a PCIe link runs below what both its ends can do",
+		Why:   "All of the adapter's traffic crosses this link.",
+	}.WithCauses(
+		finding.Cause{Text: "The card or a riser is badly seated.", Test: finding.Do("Power off, reseat both, and look again.")},
+		finding.Cause{
+			Text: "The slot is wired for fewer lanes than its port has, or the BIOS limits its speed.",
+			Test: finding.Do("Look the slot up in the board's manual, and check its settings in the BIOS."),
+		},
+	),
+	func(p *pass) {
+		reported := map[sysfs.PCIAddress]bool{} // functions and cards share hops
+		eachAdapter(func(p *pass, a host.Adapter) {
+			if a.Virtual() || !a.Function.Vendor.Known() && a.Device.Function.Lacks(fact.Absent) && p.facts.BusSize.Known() {
+				return // it has no link
+			}
+			for _, hop := range p.facts.Hops(a.Function) {
+				link, linkKnown := hop.Link()
+				best, bestKnown := hop.Best()
+				switch {
+				case !linkKnown || !bestKnown:
+					p.listUnjudgedHop(a, hop)
+				case hop.Degraded() && !reported[hop.Upper.Address]:
+					reported[hop.Upper.Address] = true
+					p.report(about(p.rule.Finding, a).
+						Saw("the link from %s to %s runs at %s, and both ends can do %s", hop.Upper.Address, hop.Lower.Address, link, best).
+						Saw("that is %.0f Gb/s instead of %.0f, a loss of %.0f Gb/s (%.0f%%)",
+							link.DataGbps(), best.DataGbps(), best.DataGbps()-link.DataGbps(), 100-100*link.DataGbps()/best.DataGbps()))
+				}
+			}
+		})(p)
+	},
+}
+
+func (p *pass) listUnjudgedHop(a host.Adapter, hop host.Hop) {
+	switch link := hop.Lower.PCIe().Link; {
+	case hop.Emulated(), a.Function.Address == "" && p.facts.BusSize.Known():
+		// The link is a hypervisor's fiction, or the function is listed apart from its device.
+	case link.Lacks(fact.Denied), link.Lacks(fact.Failed):
+		p.Skip(checkPCIe, a.Name(), link.Gap().String())
+	case !link.Known():
+		p.Skip(checkPCIe, a.Name(), "the link's speed and width are not shown")
+	default:
+		p.Skip(checkPCIe, a.Name(), "what the other end of the link can do is not shown")
+	}
+}
+
+var pcieBottleneck = rule{
+	finding.Finding{
+		ID: "pcie-bottleneck", Severity: finding.Note, Affects: finding.Host,
+		Title: "the PCIe slot is too slow for the port's full rate",
+		Why:   "Everything works, but no faster than the narrowest PCIe link allows.",
+		Fix:   []finding.Step{finding.Run("See which link it is, and move the card to a wider or faster slot if there is one.", "ibdoctor pci DEVICE_NAME")},
+	},
+	eachAdapter(func(p *pass, a host.Adapter) {
+		hop, link, known := p.facts.Narrowest(a.Function)
+		if !known || hop.Degraded() || a.Virtual() || a.Function.HasAuxiliaryRDMA && p.socketDirect(a) {
+			return
+		}
+		for _, port := range a.Ports {
+			if rate, ok := port.Rate.Get(); ok && port.Active() && link.DataGbps() < rate.DataGbps() && len(port.Interface.Or(sysfs.Interface{}).Members) == 0 {
+				p.report(about(p.rule.Finding, a).Saw("the link to %s is %s and carries %.0f Gb/s; port %d runs at %s, so %.0f Gb/s are lost",
+					hop.Lower.Address, link, link.DataGbps(), port.Number, rate, rate.DataGbps()-link.DataGbps()))
+				return
+			}
+		}
+	}),
+}
+
+// socketDirect reports whether a card has a second PCIe link, in another slot.
+func (p *pass) socketDirect(a host.Adapter) bool {
+	system, known := a.Device.SystemGUID.Get()
+	return slices.ContainsFunc(p.all, func(other host.Adapter) bool {
+		sameCard := known && fact.Is(other.Device.SystemGUID, system) || !other.HasDevice() && other.Function.HasAuxiliaryRDMA
+		return sameCard && other.Function.Address.Slot() != a.Function.Address.Slot()
+	})
+}
+
+var pcieErrors = rule{
+	finding.Finding{
+		ID: "pcie-errors", Severity: finding.Warning, Affects: finding.Host,
+		Title: "PCIe errors were reported on the way to the card",
+		Why:   "Uncorrectable errors lose data, and fatal ones reset the link. Correctable ones are retried, and matter only if they keep rising.",
+		Fix: []finding.Step{
+			finding.Run("See when they happened. If they go on, reseat the card and its riser, and update the BIOS.", "sudo dmesg | grep -E 'AER|PCIe Bus Error'"),
+		},
+	},
+	func(p *pass) {
+		reported := map[sysfs.PCIAddress]bool{}
+		eachAdapter(func(p *pass, a host.Adapter) {
+			f := about(p.rule.Finding, a)
+			f.Severity = finding.Note
+			for _, function := range p.facts.Path(a.Function) { // they are often counted at the port above
+				aer, _ := function.PCIe().Errors.Get()
+				if seen := describeAER(aer); seen != "" && !reported[function.Address] {
+					reported[function.Address] = true
+					f = f.Saw("%s: %s", function.Address, seen)
+					if isSerious(aer) {
+						f.Severity = finding.Warning
+					}
+				}
+			}
+			if len(f.Seen) > 0 {
+				p.report(f.Saw("%s", p.sinceBoot()))
+			}
+		})(p)
+	},
+}
+
+// isSerious forgives unsupported requests, which probing for absent functions causes.
+func isSerious(aer sysfs.AER) bool {
+	others := maps.Clone(aer.NonFatal)
+	delete(others, "UnsupReq")
+	delete(others, "Unsupported Request") // as older kernels name it
+	return len(aer.Fatal) > 0 || len(others) > 0
+}
+
+func describeAER(aer sysfs.AER) string {
+	var parts []string
+	for i, counts := range []sysfs.ErrorCounts{aer.Fatal, aer.NonFatal, aer.Correctable} {
+		for _, name := range slices.Sorted(maps.Keys(counts)) {
+			parts = append(parts, fmt.Sprintf("%d %s %s", counts[name], []string{"fatal", "non-fatal", "correctable"}[i], name))
+		}
+	}
+	for _, name := range aer.Latched {
+		if name != "UnsupReq" {
+			parts = append(parts, "uncorrectable "+name+" at least once")
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+var acsRedirect = rule{
+	finding.Finding{
+		ID: "acs-redirect", Severity: finding.Note, Affects: finding.Host,
+		Title: "ACS sends traffic between the card and its GPU through the CPU",
+		Why:   "That makes GPUDirect RDMA slow, or makes it fail. Virtual machines and their hosts need ACS, so leave it on there.",
+		Fix:   []finding.Step{finding.Do("On bare metal, turn ACS off for the PCIe switches in the BIOS.")},
+	},
+	eachAdapter(func(p *pass, a host.Adapter) {
+		gpu, distance, _ := p.facts.NearestGPU(a.Function)
+		if distance != host.SameSwitch {
+			return
+		}
+		f := about(p.rule.Finding, a)
+		// Traffic that stays below a switch never meets the root port.
+		bridges := slices.Concat(a.Function.Path[1:], p.facts.GPUs[gpu].Path[1:])
+		slices.Sort(bridges)
+		for _, bridge := range slices.Compact(bridges) {
+			if config, _ := p.facts.Bridges[bridge].PCIe().Config.Get(); config.Redirects != nil && *config.Redirects {
+				f = f.Saw("%s redirects peer-to-peer requests", bridge)
+			}
+		}
+		if len(f.Seen) > 0 {
+			p.report(f.Saw("the GPU %s is on the same switch", gpu))
+		}
+	}),
+}

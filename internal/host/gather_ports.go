@@ -1,0 +1,169 @@
+package host
+
+import (
+	"context"
+	"io/fs"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/fabric"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+	"github.com/ibdoctor/ibdoctor/umad"
+)
+
+// siblingPatience is how long a device waits for the others, on which its role depends.
+const siblingPatience = 500 * time.Millisecond
+
+// class reads each device in two steps: who it is, and then, once its role is
+// clear, what lies behind its ports.
+func (g *gatherer) class(ctx context.Context) {
+	names, err := g.sys.DeviceNames()
+	var identified sync.WaitGroup
+	identified.Add(len(names))
+	settled, settle := context.WithTimeout(ctx, siblingPatience)
+	go func() {
+		identified.Wait()
+		settle()
+	}()
+	for _, name := range names {
+		g.emitDevice(Device{sysfs.Device{Name: name}, stuck[[]sysfs.Port]()})
+		g.tasks.Go(func() {
+			hasPorts := g.device(name)
+			identified.Done()
+			if hasPorts {
+				<-settled.Done()
+				g.beyondPorts(ctx, g.adapter(name))
+			}
+		})
+	}
+	g.emit(Facts{ClassSize: listing(g.Live, len(names), err)})
+}
+
+func (g *gatherer) emitDevice(d Device) { g.emit(Facts{Devices: map[string]Device{d.Name: d}}) }
+
+func (g *gatherer) device(name string) (hasPorts bool) {
+	device := Device{g.sys.Device(name), stuck[[]sysfs.Port]()}
+	g.emitDevice(device)
+	address, onBus := device.Function.Get()
+	if onBus {
+		g.function(address)
+	}
+	var ports []sysfs.Port
+	err := fs.ErrNotExist
+	wanted := len(g.Wants.Only) == 0 || slices.Contains(g.Wants.Only, name)
+	if wanted {
+		ports, err = g.sys.Ports(name)
+	}
+	device.Ports = listing(g.Live && wanted, ports, err)
+	g.emitDevice(device)
+
+	const connectX7 = 0x1021
+	if onBus && wanted && fact.Is(g.functionAt(address).DeviceID, connectX7) {
+		g.label(address) // the only thing that marks every NVSwitch management adapter
+	}
+	return len(ports) > 0
+}
+
+func (g *gatherer) functionAt(address sysfs.PCIAddress) Function {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.seen.Functions[address]
+}
+
+func (g *gatherer) adapter(name string) Adapter {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	adapters := g.seen.Adapters()
+	return adapters[slices.IndexFunc(adapters, func(a Adapter) bool { return a.Device.Name == name })]
+}
+
+func (g *gatherer) beyondPorts(ctx context.Context, a Adapter) {
+	for _, port := range a.Ports {
+		if a.Role == Principal && (g.Wants.Traffic || g.Wants.Errors && port.InfiniBand()) || a.Role == Spare && g.Wants.Spares {
+			g.tasks.Go(func() { g.counters(a, port) })
+		}
+		if g.Live && (g.Wants.Managers || g.Wants.Neighbours) && a.CanAsk(port) && (port.Active() || port.Unconfigured()) {
+			g.tasks.Go(func() { g.uplink(ctx, a, port) })
+		}
+	}
+}
+
+func (g *gatherer) counters(a Adapter, port Port) {
+	emit := func(counters fact.Of[sysfs.Counters]) {
+		g.emit(Facts{Counters: map[string]fact.Of[sysfs.Counters]{port.Name: counters}})
+	}
+	emit(stuck[sysfs.Counters]())
+	if !g.Wants.Traffic {
+		emit(fact.From(g.sys.Counters(a.Device.Name, port.Number, ib.ErrorCounters())))
+		return
+	}
+	standard, err := g.sys.Counters(a.Device.Name, port.Number, slices.Concat(ib.TrafficCounters(), ib.ErrorCounters()))
+	all, driverErr := g.sys.DriverCounters(a.Device.Name, port.Number)
+	maps.Copy(all, standard)
+	if driverErr == nil { // some drivers have only their own
+		err = nil
+	}
+	emit(fact.From(all, err))
+}
+
+func (g *gatherer) uplink(ctx context.Context, a Adapter, port Port) {
+	var mu sync.Mutex
+	var uplink Uplink
+	update := func(change func()) {
+		mu.Lock()
+		defer mu.Unlock()
+		change()
+		g.emit(Facts{Uplinks: map[string]Uplink{port.Name: uplink}})
+	}
+
+	path, err := g.managementNode(a.Device.Name, port.Number)
+	update(func() { uplink.Node = fact.From(path, err) })
+	if err != nil {
+		return
+	}
+	client, err := umad.Open(path, fabric.Patience)
+	lid := port.ManagerLID.Or(0)
+	askManager := g.Wants.Managers && port.Active() && lid.Assigned()
+	update(func() {
+		if uplink.Opened = fact.From(true, err); err == nil && askManager {
+			uplink.Probe = stuck[fabric.Probe]()
+		}
+	})
+	if err != nil {
+		return
+	}
+	defer client.Close()
+
+	var queries sync.WaitGroup
+	if g.Wants.Neighbours {
+		queries.Go(func() {
+			neighbour := fabric.ProbeNeighbour(ctx, client, port.Number)
+			update(func() { uplink.Neighbour = neighbour })
+		})
+	}
+	if askManager {
+		probe := fabric.ProbeManager(ctx, client, fabric.Target{
+			LID: lid, ServiceLevel: port.ManagerSL.Or(0), Describe: g.Wants.Descriptions,
+			PKeyIndex: func() (uint16, error) { return g.sys.DefaultPKeyIndex(a.Device.Name, port.Number) },
+		})
+		update(func() { uplink.Probe = fact.Known(probe) })
+	}
+	queries.Wait()
+}
+
+func (g *gatherer) managementNode(device string, port uint8) (string, error) {
+	nodes, err := g.managementNodes()
+	for _, node := range nodes {
+		if node.Device == device && node.Port == port {
+			return node.Path, nil
+		}
+	}
+	if err == nil {
+		err = fs.ErrNotExist
+	}
+	return "", err
+}

@@ -1,0 +1,119 @@
+package host
+
+import (
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	securejoin "github.com/cyphar/filepath-securejoin"
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
+)
+
+// Where a copy of a host may keep what is not in /sys. The first that exists is used.
+var (
+	savedLogs    = []string{"dmesg", "sos_commands/kernel/dmesg", "var/log/dmesg"}
+	savedNames   = []string{"proc/sys/kernel/hostname", "sos_commands/host/hostname", "etc/hostname"}
+	savedUptimes = []string{"proc/uptime"}
+
+	// SavedFiles lists them all.
+	SavedFiles = slices.Concat(savedLogs, savedNames, savedUptimes)
+)
+
+func (g *gatherer) system() {
+	modules, err := g.sys.Modules()
+	modules = slices.DeleteFunc(modules, func(name string) bool {
+		return !strings.HasPrefix(name, "ib_") && !strings.HasPrefix(name, "mlx") && name != "hfi1"
+	})
+	part := Facts{Modules: listing(g.Live, modules, err), PossibleCPUs: g.sys.PossibleCPUs(), Verbs: g.verbs()}
+	if g.Live {
+		now := time.Now()
+		var limit unix.Rlimit
+		err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit)
+		part.Time, part.Uptime, part.MemoryLock = fact.Known(now), fact.From(uptime(now)), fact.From(limit.Cur, err)
+		part.Container = os.Getenv("container") != "" || os.Getenv("KUBERNETES_SERVICE_HOST") != "" || os.Getenv("APPTAINER_CONTAINER") != ""
+	} else {
+		part.Name = g.firstWord(savedNames)
+		if up, err := time.ParseDuration(g.firstWord(savedUptimes) + "s"); err == nil {
+			part.Uptime = fact.Known(up)
+		}
+	}
+	part.Container = part.Container || g.exists("/.dockerenv") || g.exists("/run/.containerenv")
+	g.emit(part)
+	if g.Wants.Machine {
+		machine, err := g.sys.Machine()
+		g.emit(Facts{Machine: listing(g.Live, machine, err)})
+	}
+}
+
+func uptime(now time.Time) (time.Duration, error) {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return 0, err
+	}
+	stat, err := proc.Stat()
+	return now.Sub(time.Unix(int64(stat.BootTime), 0)).Truncate(time.Second), err
+}
+
+func (g *gatherer) verbs() fact.Of[map[string]fact.Of[bool]] {
+	nodes, err := g.sys.VerbsNodes()
+	inDev := map[string]fact.Of[bool]{}
+	for _, node := range nodes {
+		inDev[node.Device] = fact.Of[bool]{}
+		if g.Live || g.exists("/dev") {
+			inDev[node.Device] = fact.Known(g.exists(node.Path))
+		}
+	}
+	return listing(g.Live, inDev, err)
+}
+
+func (g *gatherer) log() {
+	g.emit(Facts{Log: stuck[logs.Log]()})
+	if g.Live {
+		g.emit(Facts{Log: fact.From(logs.ReadKernel())})
+		return
+	}
+	log := fact.Missing[logs.Log](fact.Gap{Reason: fact.NotCaptured})
+	if name, file := g.openFirst(savedLogs); file != nil {
+		defer file.Close()
+		log = fact.From(logs.Read(name, file))
+	}
+	g.emit(Facts{Log: log})
+}
+
+func (g *gatherer) exists(name string) bool {
+	path, err := securejoin.SecureJoin(g.Root, name)
+	if err == nil {
+		_, err = os.Stat(path)
+	}
+	return err == nil
+}
+
+func (g *gatherer) openFirst(names []string) (string, *os.File) {
+	for _, name := range names {
+		if path, err := securejoin.SecureJoin(g.Root, name); err == nil {
+			if file, err := os.Open(path); err == nil {
+				return name, file
+			}
+		}
+	}
+	return "", nil
+}
+
+func (g *gatherer) firstWord(names []string) string {
+	_, file := g.openFirst(names)
+	if file == nil {
+		return ""
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, 256)) // what cannot be read is unknown
+	for word := range strings.FieldsSeq(strings.Trim(string(head), "\x00")) {
+		return word
+	}
+	return ""
+}

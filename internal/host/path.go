@@ -1,0 +1,132 @@
+package host
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+)
+
+// A Hop is one PCIe link on the way from the root to an adapter.
+type Hop struct{ Upper, Lower Function }
+
+// Path returns the functions from the root down to one, and that one.
+func (f *Facts) Path(function Function) []Function {
+	var path []Function
+	for _, address := range function.Path {
+		bridge := f.Bridges[address]
+		bridge.Address = address // even if nothing else is known of it
+		path = append(path, bridge)
+	}
+	return append(path, function)
+}
+
+// Hops returns the links above a function, from the root down. Every other step
+// of a path is a link: those between lie inside a switch. In a guest, or in a
+// partial copy, the first hop has no upper end.
+func (f *Facts) Hops(function Function) []Hop {
+	path := f.Path(function)
+	if len(path) == 1 {
+		return []Hop{{Lower: function}}
+	}
+	var hops []Hop
+	for i := len(path) % 2; i+1 < len(path); i += 2 {
+		hops = append(hops, Hop{path[i], path[i+1]})
+	}
+	return hops
+}
+
+// Link returns what the hop has trained to.
+func (h Hop) Link() (sysfs.PCIeLink, bool) {
+	if h.Lower.emulated() {
+		return sysfs.PCIeLink{}, false
+	}
+	if link, ok := h.Lower.PCIe().Link.Get(); ok || h.Upper.emulated() {
+		return link, ok
+	}
+	return h.Upper.PCIe().Link.Get()
+}
+
+// Best returns what both ends of the hop can do.
+func (h Hop) Best() (sysfs.PCIeLink, bool) {
+	upper, upperKnown := h.Upper.PCIe().BestLink.Get()
+	lower, lowerKnown := h.Lower.PCIe().BestLink.Get()
+	best := sysfs.PCIeLink{GTs: min(upper.GTs, lower.GTs), Width: min(upper.Width, lower.Width)}
+	return best, upperKnown && lowerKnown && !h.Emulated()
+}
+
+// Degraded reports whether the hop is known to run below what both ends can do.
+func (h Hop) Degraded() bool {
+	link, linkKnown := h.Link()
+	best, bestKnown := h.Best()
+	return linkKnown && bestKnown && (link.GTs < best.GTs || link.Width < best.Width)
+}
+
+// Emulated reports whether a hypervisor has made up either end of the hop.
+func (h Hop) Emulated() bool { return h.Upper.emulated() || h.Lower.emulated() }
+
+// emulated is true of a hypervisor's bridge, whose link is fiction. QEMU also
+// imitates an old Intel root port and a switch by Texas Instruments.
+func (f Function) emulated() bool {
+	const redHat, vmware, microsoft, intel, texas = 0x1b36, 0x15ad, 0x1414, 0x8086, 0x104c
+	vendor, device := f.Vendor.Or(0), f.DeviceID.Or(0)
+	return vendor == redHat || vendor == vmware || vendor == microsoft ||
+		vendor == intel && device == 0x3420 || vendor == texas && (device == 0x8232 || device == 0x8233)
+}
+
+// Narrowest returns the hop above a function that carries least.
+func (f *Facts) Narrowest(function Function) (narrowest Hop, link sysfs.PCIeLink, known bool) {
+	for _, hop := range f.Hops(function) {
+		if l, ok := hop.Link(); ok && (!known || l.DataGbps() <= link.DataGbps()) {
+			narrowest, link, known = hop, l, true
+		}
+	}
+	return narrowest, link, known
+}
+
+// A Distance is what traffic between an adapter and a GPU has to cross.
+type Distance string
+
+// The distances, nearest first.
+const (
+	SameSwitch Distance = "same PCIe switch"
+	SameNode   Distance = "same NUMA node"
+	ViaCPU     Distance = "through the CPU" // of which nothing more is known
+	OtherNode  Distance = "another NUMA node"
+)
+
+// NearestGPU reports false on a host without GPUs.
+func (f *Facts) NearestGPU(function Function) (nearest sysfs.PCIAddress, distance Distance, found bool) {
+	best := 0
+	for _, address := range slices.Sorted(maps.Keys(f.GPUs)) {
+		if d, score := distanceBetween(function, f.GPUs[address]); score > best {
+			nearest, distance, best = address, d, score
+		}
+	}
+	return nearest, distance, best > 0
+}
+
+// distanceBetween also gives a score, which is the higher the nearer.
+func distanceBetween(a, b Function) (Distance, int) {
+	shared := 0
+	for shared < min(len(a.Path), len(b.Path)) && a.Path[shared] == b.Path[shared] {
+		shared++
+	}
+	node, known := a.NUMANode.Get()
+	switch {
+	case shared > 0:
+		return SameSwitch, 3 + shared
+	case known && fact.Is(b.NUMANode, node):
+		return SameNode, 3
+	case known && b.NUMANode.Known():
+		return OtherNode, 1
+	}
+	return ViaCPU, 2
+}
+
+// IsGPU tells a compute GPU from a server's management display by its maker.
+func IsGPU(id sysfs.PCIIdentity) bool {
+	const nvidia, amd = 0x10de, 0x1002
+	return id.Class.Or(0).Accelerator() && (fact.Is(id.Vendor, nvidia) || fact.Is(id.Vendor, amd))
+}

@@ -1,0 +1,84 @@
+package host
+
+import (
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+)
+
+// A Role says why an adapter is not one that carries the host's traffic. Such
+// adapters are listed, but not judged, and their counters are not read.
+type Role string
+
+// The roles of adapters.
+const (
+	Principal Role = ""
+	// Spare is a virtual function or subfunction beside its parent. It rests
+	// down or unbound until a guest or a container takes it.
+	Spare Role = "spare"
+	// SwitchManagement is the ConnectX-7 on an HGX board, which reaches only its NVSwitches.
+	SwitchManagement Role = "nvswitch-management"
+	// PlaneManagement is the half of a planarized (XDR) port that carries only subnet management.
+	PlaneManagement Role = "plane-management"
+)
+
+// nvSwitchBoards are the PSIDs of the management adapters of B200 and B300, for
+// when the product data cannot be read.
+var nvSwitchBoards = []string{"MT_0000001121", "NVD0000000079"}
+
+// kin is what the roles depend on, collected once so that many adapters take linear time.
+type kin struct {
+	functions  map[sysfs.PCIAddress]bool // true if it has an RDMA device of its own
+	drivers    map[string]bool           // of physical functions with a device
+	nvSwitches map[string]bool           // by slot: only some functions of such a card are marked
+	dataHalves map[ib.GUID]bool
+}
+
+func assignRoles(adapters []Adapter) {
+	k := kin{map[sysfs.PCIAddress]bool{}, map[string]bool{}, map[string]bool{}, map[ib.GUID]bool{}}
+	for _, a := range adapters {
+		k.add(a)
+	}
+	for i, a := range adapters {
+		adapters[i].Role = k.role(a)
+	}
+}
+
+func (k kin) add(a Adapter) {
+	physical := a.HasDevice() && !a.Virtual() && !a.Device.Subfunction
+	if address := a.Function.Address; address != "" {
+		k.functions[address] = k.functions[address] || physical
+		if a.Label.Or(sysfs.Label{}).ManagesNVSwitch {
+			k.nvSwitches[address.Slot()] = true
+		}
+	}
+	if chip, ok := a.Chip(); ok && physical {
+		k.drivers[chip.Driver] = true
+	}
+	for _, port := range a.Ports {
+		if guid := port.GUID.Or(0); guid != 0 && port.InfiniBand() && !port.Capabilities.Or(0).CarriesSMPs() {
+			k.dataHalves[guid] = true
+		}
+	}
+}
+
+func (k kin) role(a Adapter) Role {
+	chip, _ := a.Chip()
+	parentHasDevice, parentSeen := k.functions[a.Function.Parent.Or("")]
+	switch {
+	case k.nvSwitches[a.Function.Address.Slot()], slices.Contains(nvSwitchBoards, a.Device.Board.Or("")):
+		return SwitchManagement
+	case parentHasDevice, parentSeen && !a.HasDevice(), a.Device.Subfunction && k.functions[a.Function.Address]:
+		return Spare
+	case chip.Virtual && a.Function.Parent.Lacks(fact.NotCaptured) && k.drivers[chip.Driver]:
+		return Spare // saved text does not say whose it is
+	case slices.ContainsFunc(a.Ports, func(p Port) bool {
+		capabilities, known := p.Capabilities.Get()
+		return known && capabilities.CarriesSMPs() && k.dataHalves[p.GUID.Or(0)]
+	}):
+		return PlaneManagement
+	}
+	return Principal
+}

@@ -1,0 +1,61 @@
+package logs
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+)
+
+// Timed reports whether the record says when it was logged.
+func (r Record) Timed() bool { return r.Date != "" || r.Uptime.Known() }
+
+// Place says where to find the record in its log.
+func (r Record) Place() string {
+	uptime, ok := r.Uptime.Get()
+	switch {
+	case r.Date != "":
+		return r.Date
+	case ok:
+		return fmt.Sprintf("%.1f s after boot", uptime.Seconds())
+	}
+	return fmt.Sprintf("line %d", r.Line)
+}
+
+// Since returns how long after another record of the same log this one came.
+func (r Record) Since(earlier Record) (time.Duration, bool) {
+	leapYear := time.Date(2000, time.December, 31, 0, 0, 0, 0, time.UTC) // so that any date exists
+	return earlier.Age(r.date(leapYear), r.Uptime)
+}
+
+// Age returns how old the record is, given its host's time or uptime.
+func (r Record) Age(now fact.Of[time.Time], uptime fact.Of[time.Duration]) (time.Duration, bool) {
+	if present, ok := now.Get(); ok {
+		if then, ok := r.date(present).Get(); ok {
+			return present.Sub(then), true
+		}
+	}
+	then, logged := r.Uptime.Get()
+	present, known := uptime.Get()
+	return present - then, logged && known
+}
+
+// date fills in what the stamp lacks from now: the zone, and the latest year
+// that does not put it in the future.
+func (r Record) date(now time.Time) fact.Of[time.Time] {
+	if r.Date == "" {
+		return fact.Of[time.Time]{}
+	}
+	stamp := strings.Replace(r.Date, ",", ".", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "Jan 2 15:04:05 2006"} {
+		if when, err := time.ParseInLocation(layout, stamp, now.Location()); err == nil {
+			return fact.Known(when)
+		}
+	}
+	when, err := time.ParseInLocation("2006 Jan 2 15:04:05", fmt.Sprint(now.Year(), " ", stamp), now.Location())
+	if when.After(now.AddDate(0, 0, 1)) {
+		when = when.AddDate(-1, 0, 0)
+	}
+	return fact.From(when, err)
+}

@@ -1,0 +1,118 @@
+// Package paste fills a host's facts from the output of other tools, as it is
+// saved or pasted: ibstat, ibstatus, ibv_devinfo, ibdev2netdev, lspci, uptime
+// and dmesg, alone or mixed.
+package paste
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/text"
+)
+
+// ErrNothing means that no line of the text came from a tool that this package reads.
+var ErrNothing = errors.New("it holds no output of ibstat, ibstatus, ibv_devinfo or lspci, and no driver's lines from dmesg")
+
+var errSeveralHosts = errors.New("it is of several hosts; give one host's output at a time")
+
+// mostEntries bounds devices, ports and PCI functions, each.
+const mostEntries = 20_000
+
+var (
+	// fanOut is a heading behind the host name that pdsh or clush put before each line.
+	fanOut       = lazy.Compile(`^([\w.-]+:) (?:CA '|hca_id:|Infiniband device '|[0-9a-f:]{5,}\.[0-7] [A-Z]|\[\S+@)`)
+	prompt       = lazy.Compile(`^(\[?\S+@\S+.*[#$]( |$)|[#$] )`)
+	uptimeReport = lazy.Compile(`\bup (?:(\d{1,5}) days?, )?(?:(\d\d?):(\d\d)|(\d\d?) min),.*load average`)
+	kernelLine   = lazy.Compile(`\b(mlx[45]_(core|en|ib)|ib_mthca)( [0-9a-f:.]+)?: |<mlx4_ib>`)
+)
+
+// Read parses UTF-8 text. What the text does not show is left as not captured.
+func Read(content []byte) (*host.Facts, error) {
+	facts := host.NewFacts()
+	devices, bus := newDeviceReader(), newBusReader()
+	var prefix string
+	for lines := text.Lines(bytes.NewReader(content)); lines.Scan(); {
+		line := text.Clean(lines.Text())
+		if g := fanOut().FindStringSubmatch(line); g != nil && prefix != "" && g[1] != prefix {
+			return nil, errSeveralHosts
+		} else if g != nil {
+			prefix = g[1]
+		}
+		if rest, found := strings.CutPrefix(line, prefix); found {
+			line = strings.TrimSpace(rest)
+		}
+		switch {
+		case devices.begins(line):
+			bus.leave()
+		case bus.begins(line):
+			devices.leave()
+		case prompt().MatchString(line):
+			bus.leave()
+			devices.leave()
+		default:
+			devices.field(line)
+			bus.field(line)
+			readUptime(line, facts)
+		}
+		if devices.err != nil {
+			return nil, devices.err
+		}
+		if max(devices.entries, len(bus.functions)) > mostEntries {
+			return nil, errors.New("it lists over " + strconv.Itoa(mostEntries) + " ports or PCI functions; give the output of one host")
+		}
+	}
+	bus.fill(facts)
+	devices.fill(facts)
+	join(facts, bus.serials)
+
+	// The other tools name devices too, and their lines are no kernel log.
+	log, err := logs.Read("the text", bytes.NewReader(content))
+	log.Records = slices.DeleteFunc(log.Records, func(r logs.Record) bool { return !r.Timed() && !kernelLine().MatchString(r.Text) })
+	if err == nil && len(log.Records) > 0 {
+		facts.Log = fact.Known(log)
+	}
+	if len(facts.Devices) == 0 && !facts.BusSize.Known() && !facts.Log.Known() {
+		return nil, ErrNothing
+	}
+	return facts, nil
+}
+
+func readUptime(line string, facts *host.Facts) {
+	if g := uptimeReport().FindStringSubmatch(line); g != nil {
+		var up time.Duration
+		for i, unit := range []time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Minute} {
+			n, _ := strconv.Atoi(g[i+1]) // zero for a part that is left out
+			up += time.Duration(n) * unit
+		}
+		facts.Uptime = fact.Known(up + time.Minute) // it is rounded down
+	}
+}
+
+// number reads decimal, or hexadecimal after 0x.
+func number[T ~uint8 | ~uint16 | ~uint32](s string) (T, error) {
+	n, err := strconv.ParseUint(s, 0, 32)
+	if err == nil && uint64(T(n)) != n {
+		err = strconv.ErrRange
+	}
+	return T(n), err
+}
+
+// setter returns a function that stores what a parser made of a value. A value
+// that does not parse never replaces one that did.
+func setter[T any](field *fact.Of[T], value string) func(T, error) {
+	return func(parsed T, err error) {
+		if err == nil {
+			*field = fact.Known(parsed)
+		} else if !field.Known() {
+			*field = fact.Missing[T](fact.Gap{Reason: fact.Failed, Detail: "the text has " + strconv.Quote(value)})
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package report
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+)
+
+// Counters are one port's totals, and with --watch what they did in the last interval.
+type Counters struct {
+	Port      string            `json:"port"`
+	Values    map[string]uint64 `json:"values"` // by their names in sysfs, where data counts words of 4 bytes
+	Saturated []string          `json:"saturated,omitempty"`
+
+	Seconds float64           `json:"seconds,omitempty"`
+	Growth  map[string]uint64 `json:"growth,omitzero"` // lacks a counter that is full, or was reset
+}
+
+// PortCounters describes the ports whose counters could be read.
+func PortCounters(chosen []host.Adapter) []Counters {
+	all := []Counters{}
+	for _, a := range chosen {
+		if a.Role == host.Spare && len(chosen) > 1 {
+			continue
+		}
+		for _, port := range a.Ports {
+			counters := Counters{Port: port.Name, Values: map[string]uint64{}}
+			for name, value := range port.Counters.Or(nil) {
+				if n, ok := value.Get(); ok {
+					counters.Values[name] = n
+				}
+			}
+			for _, c := range slices.Concat(ib.TrafficCounters(), ib.ErrorCounters()) {
+				if c.Saturated(counters.Values[c.Name]) {
+					counters.Saturated = append(counters.Saturated, c.Name)
+				}
+			}
+			if len(counters.Values) > 0 {
+				all = append(all, counters)
+			}
+		}
+	}
+	return all
+}
+
+// AddGrowth compares each port's counters with an earlier reading.
+func AddGrowth(now, before []Counters, elapsed time.Duration) {
+	for i, port := range now {
+		now[i].Seconds, now[i].Growth = elapsed.Seconds(), map[string]uint64{}
+		at := slices.IndexFunc(before, func(c Counters) bool { return c.Port == port.Port })
+		if at < 0 {
+			continue
+		}
+		for name := range port.Values {
+			earlier, known := before[at].Values[name]
+			if known && port.Values[name] >= earlier && !slices.Contains(before[at].Saturated, name) {
+				now[i].Growth[name] = port.Values[name] - earlier
+			}
+		}
+	}
+}

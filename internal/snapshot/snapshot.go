@@ -1,0 +1,76 @@
+// Package snapshot stores a host's facts in one file, so that the host can be
+// diagnosed elsewhere or later with the same result.
+package snapshot
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/ibdoctor/ibdoctor/internal/host"
+)
+
+// version changes only if an older ibdoctor would misread a newer file. Every
+// version that was ever released must stay readable.
+const version = 1
+
+// marker is the first key of every snapshot.
+const marker = `"ibdoctor_snapshot"`
+
+// Limits that no real host comes near, and that keep a made-up file from filling memory.
+const (
+	mostObjects  = 300_000
+	mostAdapters = 4096
+)
+
+type file struct {
+	Version  int             `json:"ibdoctor_snapshot"`
+	Redacted bool            `json:"redacted,omitempty"`
+	Facts    json.RawMessage `json:"facts"`
+}
+
+// Encode returns a snapshot's content. To redact replaces host names, serial
+// numbers, GUIDs and network addresses.
+func Encode(facts *host.Facts, redact bool) ([]byte, error) {
+	encoded, err := json.Marshal(facts)
+	if err == nil && redact {
+		encoded, err = redacted(encoded)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Short lines survive mail, and let people see what they are about to post.
+	content, err := json.MarshalIndent(file{version, redact, encoded}, "", " ")
+	return append(content, '\n'), err
+}
+
+// Is reports whether text holds a snapshot, whole or not.
+func Is(text []byte) bool { return bytes.Contains(text, []byte(marker)) }
+
+// Decode reads a snapshot, even with a prompt or a message around it.
+func Decode(text []byte) (*host.Facts, error) {
+	before, _, _ := bytes.Cut(text, []byte(marker))
+	text = text[max(bytes.LastIndexByte(before, '{'), 0):]
+	if bytes.Count(text, []byte(",")) > 2*mostObjects || bytes.Count(text, []byte("{")) > mostObjects {
+		return nil, errors.New("the snapshot is far larger than any host's; take it again")
+	}
+	text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" ")) // web pages indent with these
+
+	var f file
+	facts := host.NewFacts()
+	err := json.NewDecoder(bytes.NewReader(text)).Decode(&f)
+	if err == nil && f.Version > version {
+		return nil, fmt.Errorf("the snapshot has format %d, and this ibdoctor reads up to %d; use a newer one", f.Version, version)
+	}
+	if err == nil {
+		err = json.Unmarshal(f.Facts, facts)
+	}
+	if err == nil && (f.Version < 1 || len(facts.Devices)+len(facts.Functions) > mostAdapters) {
+		err = errors.New("its version or its number of adapters is impossible")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the snapshot is damaged or cut off (%w); copy it again", err)
+	}
+	return facts, nil
+}

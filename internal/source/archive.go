@@ -1,0 +1,174 @@
+package source
+
+import (
+	"archive/tar"
+	"bufio"
+	"bytes"
+	"compress/bzip2"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ulikunitz/xz"
+
+	"github.com/ibdoctor/ibdoctor/internal/host"
+)
+
+// Limits on an archive. An sosreport, or the whole /sys of a large machine, stays below them.
+const (
+	mostEntries      = 300_000
+	mostUnpacked     = 4 << 30  // of all members, most of which are skipped
+	mostKept         = 64 << 20 // of the members that describe the host
+	largestAttribute = 4096
+)
+
+// decompress undoes gzip, bzip2 or xz, and looks whether a tar is inside.
+func decompress(r io.Reader) (stream io.Reader, isTar bool, err error) {
+	const tarMagicOffset = 257
+	packed := bufio.NewReader(r)
+	head, err := packed.Peek(6)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, false, err
+	}
+	switch stream, err = packed, nil; {
+	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
+		stream, err = gzip.NewReader(packed)
+	case bytes.HasPrefix(head, []byte("BZh")):
+		stream = bzip2.NewReader(packed)
+	case bytes.HasPrefix(head, []byte("\xfd7zXZ\x00")):
+		stream, err = xz.NewReader(packed)
+	}
+	if err != nil {
+		return nil, false, damaged(err)
+	}
+	unpacked := bufio.NewReader(stream)
+	if head, err = unpacked.Peek(tarMagicOffset + len("ustar")); err != nil && !errors.Is(err, io.EOF) {
+		return nil, false, damaged(err)
+	}
+	return unpacked, err == nil && string(head[tarMagicOffset:]) == "ustar", nil
+}
+
+func damaged(err error) error {
+	return fmt.Errorf("it is damaged or cut off (%w); copy it again", err)
+}
+
+type member struct {
+	kind         byte
+	name, target string
+	content      []byte
+}
+
+// readArchive returns the members that describe a host. It writes nothing, so an
+// archive over the limits is refused before it has cost any disk.
+func readArchive(stream io.Reader) ([]member, error) {
+	tooLarge := fmt.Errorf("it holds over %d files, %d GiB in all or %d MiB about the host; unpack it yourself and name the directory",
+		mostEntries, mostUnpacked>>30, mostKept>>20)
+	var members []member
+	var total, kept int64
+	for archive, count := tar.NewReader(stream), 0; ; count++ {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			// The checksum of a compressed stream lies behind the archive's end.
+			if _, err = io.Copy(io.Discard, io.LimitReader(stream, 1<<20)); err == nil {
+				return members, nil
+			}
+		}
+		if err != nil {
+			return nil, damaged(err)
+		}
+		m := member{kind: header.Typeflag, name: inside(header.Name), target: header.Linkname}
+		size, wanted := wantedSize(m.name, header.Size)
+		if total += min(header.Size, mostUnpacked+1); wanted {
+			kept += int64(len(m.name) + len(m.target))
+		}
+		if count == mostEntries || total > mostUnpacked || size > mostKept-kept {
+			return nil, tooLarge
+		}
+		if !wanted {
+			continue
+		}
+		if m.content, err = io.ReadAll(io.LimitReader(archive, size)); err != nil {
+			return nil, damaged(err)
+		}
+		if base := path.Base(m.name); base != "config" && base != "vpd" { // tar pads sysfs files with zeros
+			m.content = bytes.TrimRight(m.content, "\x00")
+		}
+		m.content = bytes.Clone(m.content)
+		kept += int64(len(m.content))
+		members = append(members, m)
+	}
+}
+
+var wantedTrees = []string{
+	"sys/class/infiniband", "sys/class/net/", "sys/class/dmi/", "sys/bus/pci/", "sys/devices/", "sys/module/", "dev/",
+	sosCommands + "/infiniband/", sosCommands + "/pci/", sosCommands + "/host/",
+}
+
+// wantedSize says how much of a member will ever be read. The archive may have one directory on top.
+func wantedSize(name string, size int64) (int64, bool) {
+	_, belowTop, _ := strings.Cut(name, "/")
+	for _, name := range []string{name, belowTop} {
+		inTree := slices.ContainsFunc(wantedTrees, func(tree string) bool { return strings.HasPrefix(name+"/", tree) })
+		switch {
+		case slices.Contains(host.SavedFiles, name), inTree && strings.HasPrefix(name, sosCommands):
+			return size, true
+		case inTree, name == "sys", name == ".dockerenv":
+			return min(size, largestAttribute), true
+		}
+	}
+	return 0, false
+}
+
+// inside makes a member's name relative, and drops any ".." that would climb out.
+func inside(name string) string { return strings.TrimPrefix(path.Clean("/"+name), "/") }
+
+// unpack goes through an os.Root, so no name or link can lead outside dir.
+func unpack(ctx context.Context, members []member, dir string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	var made string
+	for _, m := range members {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if parent := path.Dir(m.name); parent != made {
+			made, err = parent, root.MkdirAll(parent, 0o700)
+		}
+		if err == nil {
+			err = m.write(root)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot unpack %q: %w; unpack the archive yourself and name the directory", m.name, err)
+		}
+	}
+	return nil
+}
+
+func (m member) write(root *os.Root) (err error) {
+	switch m.kind {
+	case tar.TypeDir:
+		err = root.Mkdir(m.name, 0o700)
+	case tar.TypeSymlink:
+		err = root.Symlink(m.target, m.name)
+	case tar.TypeLink:
+		if err = root.Link(inside(m.target), m.name); errors.Is(err, fs.ErrNotExist) {
+			return nil // it repeats a file that was skipped, and so is not captured
+		}
+	default: // a device node becomes an empty file, which shows that it was there
+		err = root.WriteFile(m.name, m.content, 0o600)
+	}
+	if errors.Is(err, fs.ErrExist) { // tar lists a file twice if it was named twice
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,56 @@
+package sysfs
+
+import (
+	"strconv"
+	"strings"
+)
+
+// ErrorCounts holds the PCIe errors that a function has reported since boot, by
+// the kernel's name for each. Errors that never happened are left out.
+type ErrorCounts map[string]uint64
+
+// AER is a function's Advanced Error Reporting.
+type AER struct {
+	Correctable ErrorCounts `json:"correctable,omitempty"`
+	NonFatal    ErrorCounts `json:"nonfatal,omitempty"`
+	Fatal       ErrorCounts `json:"fatal,omitempty"`
+	// Latched names the unmasked uncorrectable errors that lspci showed as
+	// set. It stands in for the counts, which lspci lacks.
+	Latched []string `json:"latched,omitempty"`
+}
+
+func readAER(function node) (AER, error) {
+	var aer AER
+	for name, counts := range map[string]*ErrorCounts{"correctable": &aer.Correctable, "nonfatal": &aer.NonFatal, "fatal": &aer.Fatal} {
+		text, err := function.at("aer_dev_" + name).text()
+		if err != nil {
+			return AER{}, err
+		}
+		*counts = parseErrorCounts(text)
+	}
+	return aer, nil
+}
+
+// parseErrorCounts reads lines of a name, which may hold spaces, and a count.
+func parseErrorCounts(text string) ErrorCounts {
+	var total uint64
+	counts := ErrorCounts{}
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		at := strings.LastIndexByte(line, ' ')
+		switch count, _ := strconv.ParseUint(line[at+1:], 10, 64); {
+		case count == 0 || at < 0:
+		case strings.HasPrefix(line, "TOTAL_"):
+			total = count
+		default:
+			counts[line[:at]] = count
+		}
+	}
+	switch {
+	case len(counts) > 0:
+		return counts
+	case total > 0: // of a kind that this kernel has no name for
+		return ErrorCounts{"other": total}
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package sysfs
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"io/fs"
+)
+
+// Offsets and bits in configuration space (include/uapi/linux/pci_regs.h).
+const (
+	configHeaderSize = 64 // all that a user other than root may read
+	capabilityList   = 0x34
+	extendedList     = 0x100
+
+	capabilityExpress = 0x10
+	expressDevCap     = 0x04
+	expressDevCtl     = 0x08
+	expressLinkCap    = 0x0c
+	expressLinkCtl    = 0x10 // with the status in its upper half
+
+	capabilityACS = 0x0d
+	acsControl    = 0x04 // in the upper half
+	acsRedirects  = 0x0004 | 0x0008
+)
+
+// Config is what only a function's configuration space shows.
+type Config struct {
+	Gone bool `json:"gone,omitempty"` // every read returns all ones
+
+	MaxPayload     int `json:"max_payload,omitempty"`
+	PayloadCapable int `json:"payload_capable,omitempty"`
+	MaxReadRequest int `json:"max_read_request,omitempty"`
+	// Redirects is nil without Access Control Services, and true if they send
+	// traffic between devices up to the root.
+	Redirects *bool `json:"redirects,omitempty"`
+
+	link, bestLink PCIeLink // for kernels that have no files for them
+}
+
+// readConfig reads only the words that it needs: each is a slow cycle on the bus.
+func readConfig(function node) (Config, error) {
+	n := function.at("config")
+	file, err := n.open()
+	if err != nil {
+		return Config{}, err
+	}
+	defer file.Close()
+	header := make([]byte, configHeaderSize)
+	if _, err := io.ReadFull(file, header); err != nil {
+		return Config{}, fmt.Errorf("%s: %w", n.path, err)
+	}
+	// A virtual function's ids are all ones too, so look at the whole header.
+	if bytes.Count(header, []byte{0xff}) == len(header) {
+		return Config{Gone: true}, nil
+	}
+
+	space := configSpace{file}
+	if _, ok := space.word(configHeaderSize); !ok {
+		return Config{}, fmt.Errorf("all but the start of the configuration space takes root: %w", fs.ErrPermission)
+	}
+	var config Config
+	if at := space.find(int(header[capabilityList])); at != 0 {
+		config = space.express(at)
+	}
+	if at := space.findExtended(capabilityACS); at != 0 {
+		control, _ := space.word(at + acsControl)
+		config.Redirects = new(control>>16&acsRedirects != 0)
+	}
+	return config, nil
+}
+
+type configSpace struct{ io.ReaderAt }
+
+func (s configSpace) word(offset int) (uint32, bool) {
+	var data [4]byte
+	n, _ := s.ReadAt(data[:], int64(offset))
+	return binary.LittleEndian.Uint32(data[:]), n == len(data)
+}
+
+// mostCapabilities ends a list that runs in a circle.
+const mostCapabilities = 64
+
+// find returns where the PCI Express capability is, or zero.
+func (s configSpace) find(at int) int {
+	for range mostCapabilities {
+		header, ok := s.word(at &^ 3)
+		if !ok || at < configHeaderSize {
+			break
+		}
+		if header&0xff == capabilityExpress {
+			return at &^ 3
+		}
+		at = int(header >> 8 & 0xff)
+	}
+	return 0
+}
+
+func (s configSpace) findExtended(id uint32) int {
+	at := extendedList
+	for range mostCapabilities {
+		header, ok := s.word(at)
+		if !ok || at < extendedList {
+			break
+		}
+		if header&0xffff == id {
+			return at
+		}
+		at = int(header>>20) &^ 3
+	}
+	return 0
+}
+
+func (s configSpace) express(at int) Config {
+	capabilities, _ := s.word(at + expressDevCap)
+	control, _ := s.word(at + expressDevCtl)
+	linkCapabilities, _ := s.word(at + expressLinkCap)
+	linkControl, _ := s.word(at + expressLinkCtl)
+	return Config{
+		PayloadCapable: 128 << (capabilities & 7),
+		MaxPayload:     128 << (control >> 5 & 7),
+		MaxReadRequest: 128 << (control >> 12 & 7),
+		link:           decodeLink(linkControl >> 16),
+		bestLink:       decodeLink(linkCapabilities),
+	}
+}
+
+// decodeLink returns zero for a link that is down, or faster than any known.
+func decodeLink(register uint32) PCIeLink {
+	speeds := [16]float64{1: 2.5, 2: 5, 3: 8, 4: 16, 5: 32, 6: 64}
+	link := PCIeLink{speeds[register&0xf], uint8(register >> 4 & 0x3f)}
+	if link.GTs == 0 || link.Width == 0 {
+		return PCIeLink{}
+	}
+	return link
+}

@@ -1,0 +1,48 @@
+package sysfs
+
+import (
+	"strconv"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
+)
+
+// Counters holds a port's counters by their names in sysfs.
+type Counters map[string]fact.Of[uint64]
+
+// Counters reads the given counters of a port. Each costs a firmware command,
+// and on an NVSwitch's management adapter each leaves an error in the kernel log.
+func (f FS) Counters(device string, port uint8, which []ib.Counter) (Counters, error) {
+	dir := f.portDir(device, port)
+	if _, err := dir.at("counters").list(); err != nil {
+		return nil, err
+	}
+	_, err := dir.at("counters_ext").list()
+	extended := err == nil // some kernels keep the 64-bit forms apart
+
+	counters := Counters{}
+	for _, c := range which {
+		if extended && c.Bits == 32 {
+			if counters[c.Name] = read(dir.at("counters_ext", c.Name+"_64"), parseCount); counters[c.Name].Known() {
+				continue
+			}
+		}
+		counters[c.Name] = read(dir.at("counters", c.Name), parseCount)
+	}
+	return counters, nil
+}
+
+// DriverCounters reads whatever counters the port's driver defines.
+func (f FS) DriverCounters(device string, port uint8) (Counters, error) {
+	dir := f.portDir(device, port).at("hw_counters")
+	names, err := dir.list()
+	counters := Counters{}
+	for _, name := range names {
+		if name != "lifespan" && name != "clear_counters" { // settings, not counters
+			counters[name] = read(dir.at(name), parseCount)
+		}
+	}
+	return counters, err
+}
+
+func parseCount(s string) (uint64, error) { return strconv.ParseUint(s, 10, 64) }

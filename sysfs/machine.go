@@ -1,0 +1,62 @@
+package sysfs
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/jaypipes/ghw/pkg/bios"
+	"github.com/jaypipes/ghw/pkg/option"
+	"github.com/jaypipes/ghw/pkg/product"
+	"github.com/jaypipes/ghw/pkg/util"
+)
+
+// A Machine is the server that the adapters sit in. It has no serial number.
+type Machine struct {
+	Vendor      string `json:"vendor,omitempty"`
+	Model       string `json:"model,omitempty"`
+	BIOSVersion string `json:"bios_version,omitempty"`
+	BIOSDate    string `json:"bios_date,omitempty"`
+}
+
+// Machine reads the DMI tables. ghw writes to stderr about those that take root.
+func (f FS) Machine() (Machine, error) {
+	dir, err := f.at("class/dmi/id").resolve()
+	if err != nil {
+		return Machine{}, err
+	}
+	if !f.holdsOnlyAttributes(dir) {
+		return Machine{}, fs.ErrNotExist
+	}
+	chroot := option.WithChroot(f.root)
+	server, serverErr := product.New(chroot)
+	firmware, firmwareErr := bios.New(chroot)
+	if err := cmp.Or(serverErr, firmwareErr); err != nil {
+		return Machine{}, err
+	}
+	known := func(s string) string {
+		if s == util.UNKNOWN {
+			return ""
+		}
+		return s
+	}
+	return Machine{known(server.Vendor), known(server.Name), known(firmware.Version), known(firmware.Date)}, nil
+}
+
+// holdsOnlyAttributes guards ghw, which follows any link and reads without limit.
+func (f FS) holdsOnlyAttributes(dir node) bool {
+	inside := filepath.Join(f.root, dir.path)
+	followed, err := filepath.EvalSymlinks(filepath.Join(f.root, "sys/class/dmi/id"))
+	if expected, _ := filepath.EvalSymlinks(inside); err != nil || followed != expected {
+		return false
+	}
+	entries, err := os.ReadDir(inside)
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err != nil || !entry.IsDir() && entry.Name() != "subsystem" && (!info.Mode().IsRegular() || info.Size() > 64<<10) {
+			return false
+		}
+	}
+	return err == nil
+}

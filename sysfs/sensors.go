@@ -1,0 +1,40 @@
+package sysfs
+
+import (
+	"strconv"
+	"strings"
+)
+
+// A Temperature is one sensor's reading, in degrees Celsius.
+type Temperature struct {
+	Sensor  string  `json:"sensor"`
+	Celsius float64 `json:"celsius"`
+	Limit   float64 `json:"limit,omitempty"` // zero if the card gives none
+}
+
+// Temperatures reads a card's sensors. Only mlx5 has any, and only on recent kernels.
+func (f FS) Temperatures(address PCIAddress) ([]Temperature, error) {
+	hwmon := f.functionDir(address).at("hwmon")
+	monitors, err := hwmon.list()
+	var readings []Temperature
+	for _, monitor := range monitors {
+		files, _ := hwmon.at(monitor).list() // an unreadable one has no sensors
+		for _, file := range files {
+			sensor, isInput := strings.CutSuffix(file, "_input")
+			if !isInput || !strings.HasPrefix(sensor, "temp") {
+				continue
+			}
+			attribute := func(name string) node { return hwmon.at(monitor, sensor+"_"+name) }
+			if celsius, ok := read(attribute("input"), parseMillidegrees).Get(); ok {
+				label := read(attribute("label"), verbatim[string]).Or(sensor)
+				readings = append(readings, Temperature{label, celsius, read(attribute("crit"), parseMillidegrees).Or(0)})
+			}
+		}
+	}
+	return readings, err
+}
+
+func parseMillidegrees(s string) (float64, error) {
+	n, err := strconv.ParseInt(s, 10, 32)
+	return float64(n) / 1000, err
+}
