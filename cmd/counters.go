@@ -84,8 +84,8 @@ func (inv *invocation) watchCounters(c *cli.Context) error {
 		now := time.Now()
 		r, found, err := inv.readCounters(c, devices)
 		switch {
-		case c.Context.Err() != nil:
-			return nil //nolint:nilerr // Ctrl-C is how a watch ends
+		case c.Err() != nil:
+			return nil // Ctrl-C is how a watch ends
 		case err != nil:
 			return err
 		case r.Status != report.OK: // there is nothing to watch, or a read is stuck and more would pile up
@@ -102,7 +102,7 @@ func (inv *invocation) watchCounters(c *cli.Context) error {
 		earlier, devices, then = r.Counters, found, now
 		select {
 		case <-ticks.C:
-		case <-c.Context.Done():
+		case <-c.Done():
 		}
 	}
 }

@@ -55,7 +55,7 @@ func TestExamplesShowRealOutput(t *testing.T) {
 
 func TestEveryFindingIsListed(t *testing.T) {
 	keepCurrent(t, "../docs/findings.md", func(text string) string {
-		const rule = "|---|---|---|---|\n"
+		const rule = "| Id | Severity | Affects | Title |\n|---|---|---|---|\n"
 		heading, _, _ := strings.Cut(text, rule)
 		lines := []string{heading, rule}
 		for _, f := range health.Templates() {

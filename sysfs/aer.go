@@ -21,8 +21,8 @@ type AER struct {
 
 func readAER(function node) (AER, error) {
 	var aer AER
-	for name, counts := range map[string]*ErrorCounts{"correctable": &aer.Correctable, "nonfatal": &aer.NonFatal, "fatal": &aer.Fatal} {
-		text, err := function.at("aer_dev_" + name).text()
+	for i, counts := range []*ErrorCounts{&aer.Correctable, &aer.NonFatal, &aer.Fatal} {
+		text, err := function.at("aer_dev_" + []string{"correctable", "nonfatal", "fatal"}[i]).text()
 		if err != nil {
 			return AER{}, err
 		}

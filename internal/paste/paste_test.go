@@ -68,7 +68,7 @@ func TestPastingChangesNothing(t *testing.T) {
 	want := read(t, clean).Adapters()
 	for name, text := range map[string]string{
 		"CRLF":           strings.ReplaceAll(clean, "\n", "\r\n"),
-		"BOM, no prompt": "\ufeff" + clean[strings.Index(clean, "CA '"):],
+		"BOM, no prompt": "\ufeff" + strings.TrimPrefix(clean, "[root@node7 ~]# ibstat\n"),
 		"spaces":         strings.ReplaceAll(clean, "\t", "        "),
 		"no indent":      regexp.MustCompile(`(?m)^\t+`).ReplaceAllString(clean, ""),
 		"no tabs":        strings.ReplaceAll(clean, "\t", ""),
