@@ -9,14 +9,17 @@ import (
 	"fmt"
 
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/lazy"
 )
 
 // version changes only if an older ibdoctor would misread a newer file. Every
 // version that was ever released must stay readable.
 const version = 1
 
-// marker is the first key of every snapshot.
+// marker is a key of every snapshot.
 const marker = `"ibdoctor_snapshot"`
+
+var objectStart = lazy.Compile(`\{\s*"`)
 
 // Limits that no real host comes near, and that keep a made-up file from filling memory.
 const (
@@ -50,12 +53,13 @@ func Is(text []byte) bool { return bytes.Contains(text, []byte(marker)) }
 
 // Decode reads a snapshot, even with a prompt or a message around it.
 func Decode(text []byte) (*host.Facts, error) {
-	before, _, _ := bytes.Cut(text, []byte(marker))
-	text = text[max(bytes.LastIndexByte(before, '{'), 0):]
 	if bytes.Count(text, []byte(",")) > 2*mostObjects || bytes.Count(text, []byte("{")) > mostObjects {
 		return nil, errors.New("the snapshot is far larger than any host's; take it again")
 	}
 	text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" ")) // web pages indent with these
+	if at := objectStart().FindIndex(text); at != nil {
+		text = text[at[0]:]
+	}
 
 	var f file
 	facts := host.NewFacts()

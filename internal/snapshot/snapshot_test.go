@@ -52,7 +52,8 @@ func encode(tb testing.TB, facts *host.Facts, redact bool) string {
 
 func TestASnapshotComesBackWholeFromAPaste(t *testing.T) {
 	content := encode(t, withSecrets(), false)
-	for _, text := range []string{content, strings.ReplaceAll(content, "\n", "\r\n"), "$ cat ${HOST}.json\n" + content + "$ "} {
+	sortedKeys := strings.Replace(strings.TrimSuffix(content, "}\n"), `"ibdoctor_snapshot": 1,`, "", 1) + `, "ibdoctor_snapshot": 1}`
+	for _, text := range []string{content, sortedKeys, strings.ReplaceAll(content, "\n", "\r\n"), "$ cat ${HOST}.json\n" + content + "$ "} {
 		if back, err := snapshot.Decode([]byte(text)); err != nil || !reflect.DeepEqual(back, withSecrets()) {
 			t.Errorf("got %+v, %v", back, err)
 		}
