@@ -42,6 +42,9 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 	if c.Args().Present() || output == "" && isTerminal(inv.stdout) {
 		return misuse(c, "name the file to write with -o")
 	}
+	if sameFile(output, c.String("from")) || sameFile(output, c.String("log")) {
+		return misuse(c, "%s is also the input, and would be lost", output)
+	}
 	wants := hostWants(true)
 	wants.Machine, wants.Traffic, wants.Descriptions = true, true, true
 	facts, err := inv.gather(c, wants)
@@ -67,6 +70,12 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 	r := report.New(c.Command.Name, facts.Name, missing)
 	r.Summary = fmt.Sprintf("wrote %d kB to %s, which --from reads", (len(content)+999)/1000, output)
 	return inv.write(c, r, render.View{Colour: takesColour(inv.stdout)})
+}
+
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && first.Mode().IsRegular() && os.SameFile(first, second)
 }
 
 // replaceFile leaves the old file whole unless the new one is.

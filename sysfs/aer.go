@@ -14,6 +14,8 @@ type AER struct {
 	Correctable ErrorCounts `json:"correctable,omitempty"`
 	NonFatal    ErrorCounts `json:"nonfatal,omitempty"`
 	Fatal       ErrorCounts `json:"fatal,omitempty"`
+	// Received is a root port's count of reports from its whole tree, by severity.
+	Received ErrorCounts `json:"received,omitempty"`
 	// Latched names the unmasked uncorrectable errors that lspci showed as
 	// set. It stands in for the counts, which lspci lacks.
 	Latched []string `json:"latched,omitempty"`
@@ -27,6 +29,14 @@ func readAER(function node) (AER, error) {
 			return AER{}, err
 		}
 		*counts = parseErrorCounts(text)
+	}
+	for suffix, severity := range map[string]string{"cor": "correctable", "nonfatal": "nonfatal", "fatal": "fatal"} {
+		if n := read(function.at("aer_rootport_total_err_"+suffix), parseCount).Or(0); n > 0 {
+			if aer.Received == nil {
+				aer.Received = ErrorCounts{}
+			}
+			aer.Received[severity] = n
+		}
 	}
 	return aer, nil
 }

@@ -20,6 +20,11 @@ var anyDriver = []entry{
 		example: "can't disable ASPM; OS doesn't have ASPM control",
 	},
 	{
+		outcome: &busError,
+		pattern: lazy.Compile(`PCIe Bus Error: severity=Uncorrect`),
+		example: "PCIe Bus Error: severity=Uncorrected (Fatal), type=Transaction Layer, (Receiver ID)",
+	},
+	{
 		role: finale, outcome: &ProbeFailed,
 		pattern: lazy.Compile(`probe (?:of|with driver) \S+ failed with error ` + errnoNumber),
 		example: "probe of 0000:03:00.0 failed with error -5",
@@ -40,7 +45,7 @@ var anyDriver = []entry{
 	},
 	{
 		outcome: &ProbeFailed,
-		pattern: lazy.Compile(`[,.] aborting\b`),
+		pattern: lazy.Compile(`[,.] aborting\.?( |$)`),
 		example: "Failed to initialize event queue table, aborting",
 	},
 }
@@ -59,5 +64,5 @@ var unknownError = entry{
 	},
 }
 
-var errorWords = lazy.Compile(`(?i)\b(fail(s|ed|ure|ing)?|errors?|fatal|abort\w*|timed out|timeout|could ?n[o']t|can ?n[o']t|can't|unable|invalid|bad|problem|` +
+var errorWords = lazy.Compile(`(?i)\b(fail(s|ed|ure|ing)?|errors?|fatal|abort\w*|timed out|timeout|could ?n[o']t|can ?n[o']t|can't|unable|invalid|illegal|rejecting|bad|problem|` +
 	`offline|not responsive|out of sync|won't fit|unhandled|\w+_pci_err_detected|compromised|catastrophic|overrun|high temperature|unknown symbol|disagrees about)\b`)

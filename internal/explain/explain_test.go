@@ -153,7 +153,7 @@ func TestIncidents(t *testing.T) {
 		"reset":                {reset, "adapter-reset", "the driver itself fails"},
 		"recovery":             {reset + "@ mlx4_restart_one was ended, ret=0\n", "adapter-recovered", "DUMP_ETH_STATS"},
 		"boot noise":           {"mlx4_core: module verification failed: signature missing\n@ can't disable ASPM\n", "", ""},
-		"long after the probe": {"[1.000000] " + start + "[9000.000000] @ invalid port number (3), aborting...\n", "unrecognised-message", ""},
+		"long after the probe": {"[1.000000] " + start + "[9000.000000] @ Failed to set port 1, aborting\n", "unrecognised-message", ""},
 		"mlx5 stops": {
 			"mlx5_core 0000:03:00.0: Fatal error 1 detected\nmlx5_core 0000:03:00.0: synd 0xff: unrecognized error\n" +
 				"mlx5_core 0000:03:00.0: 2RST_QP(0x50a) timeout. Will cause a leak of a command resource\n", "firmware-stopped", "PCI reads",

@@ -33,6 +33,12 @@ var firmwareError = finding.Finding{
 	Why:   "Nothing in the log shows that the card stopped, but such errors often come before that.",
 }.WithCauses(firmwareBug)
 
+var busError = finding.Finding{
+	ID: "pcie-error-event", Severity: finding.Warning, Affects: finding.Host,
+	Title: "the card met an uncorrectable PCIe error",
+	Why:   "Data was lost on the bus. After a fatal one the kernel resets the link, which breaks every connection.",
+}.WithCauses(badSlot, firmwareBug)
+
 var temperatureHigh = finding.Finding{
 	ID: "temperature-event", Severity: finding.Warning, Affects: finding.Host,
 	Title: "the card or its cable's module has passed its temperature limit",
@@ -92,7 +98,7 @@ var harmlessMessage = finding.Finding{
 // outcomes is in order of precedence: an incident takes the first that any of
 // its messages points to.
 var outcomes = []*finding.Finding{
-	&ProbeFailed, &adapterHot, &adapterRecovered, &adapterReset, &firmwareStopped, &commandTimeout, &firmwareError,
+	&ProbeFailed, &adapterHot, &adapterRecovered, &adapterReset, &firmwareStopped, &commandTimeout, &busError, &firmwareError,
 	&temperatureHigh, &commandFailed, &cableRejected, &portTypeRefused, &unrecognised, &slotPower, &harmlessMessage,
 }
 

@@ -31,6 +31,9 @@ func DiagnoseCounters(facts *host.Facts, chosen []host.Adapter) finding.Result {
 			switch {
 			case hasValues(port.Counters):
 				anyRead = true
+				if !port.Counters.Or(nil)[ib.SentData].Known() {
+					p.Skip("traffic", port.Name, "the port has no standard counters of it")
+				}
 			case !a.HasCounters():
 				p.Skip(checkCounters, port.Name, "reading them fails on a device in the role "+string(a.Role))
 			default:

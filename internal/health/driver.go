@@ -123,6 +123,11 @@ var rdmaDeviceMissing = rule{
 				f.Severity = finding.Note
 			}
 			p.report(f.Saw("%s is bound, and %s is not loaded", driver, module))
+		case a.Function.Name != "": // from lspci, which shows no interfaces
+			if ethernet {
+				f.Severity = finding.Note
+			}
+			p.report(f.Saw("%s is bound, and ibstatus finds no RDMA device", driver))
 		case !a.Function.HasNet && !a.Function.HasAuxiliaryRDMA:
 			p.report(f.Saw("%s is bound, but has made neither an RDMA device nor a network interface", driver))
 		default: // a member of a bond or of a Socket Direct card, whose device is another function's

@@ -1,16 +1,13 @@
 package health
 
 import (
-	"strconv"
-	"strings"
-
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
-var linkRules = []rule{wrongProtocol, linkDown, linkUnstable, bondMemberDown, portUnused}
+var linkRules = []rule{virtualPortDown, linkDown, linkUnstable, portUnused}
 
 var (
 	noCable = finding.Cause{
@@ -39,8 +36,7 @@ var linkDown = rule{
 	}.WithCauses(noCable, otherProtocol, badCable),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		// A down port is a fault only with evidence that it should be up.
-		if !port.Down() || !port.InfiniBand() ||
-			p.anyPort(func(other host.Port) bool { return other.InfiniBand() && !other.Down() }) {
+		if !port.Down() || !port.InfiniBand() || p.anyPort(hasFabric) {
 			return
 		}
 		f := p.rule.Finding
@@ -77,55 +73,23 @@ func isTraining(port host.Port) bool {
 	return port.Down() && port.InfiniBand() && (fact.Is(port.PhysicalState, ib.Training) || fact.Is(port.PhysicalState, ib.LinkErrorRecovery))
 }
 
-var wrongProtocol = rule{
+var virtualPortDown = rule{
 	finding.Finding{
-		ID: "port-protocol", Severity: finding.Warning, Affects: finding.Host,
-		Title: "the port runs Ethernet, and may be meant for InfiniBand",
-		Why:   "These cards speak either protocol, and a port set to Ethernet makes no link with an InfiniBand switch.",
-		Fix: []finding.Step{
-			finding.Run("If the far end is InfiniBand, change the port's type and reboot.", "sudo mstconfig -d PCI_ADDRESS set LINK_TYPE_PCONNECTOR=1"),
-		},
-	},
+		ID: "virtual-port-down", Severity: finding.Critical, Affects: finding.Host,
+		Title: "the cable is up, but the virtual function's port is down",
+		Why:   "A virtual port comes up only if its host allows it and the subnet manager handles virtualisation.",
+	}.WithCauses(
+		finding.Cause{Text: "Virtualisation is off in the subnet manager.", Test: finding.Do("If no virtual function on the subnet is Active, turn it on there.")},
+		finding.Cause{Text: "The host has given the function no GUIDs, or holds its link down.", Test: finding.Run("On the hypervisor, look at its GUIDs and link state.", "ip link show")},
+	),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		chip, known := a.Chip()
-		if !fact.Is(port.LinkLayer, ib.Ethernet) || !known || chip.EthernetOnly || a.Virtual() {
-			return
-		}
-		f := p.rule.Finding
-		connector := strconv.Itoa(int(port.Number))
-		if chip.Driver == "mlx4_core" { // which mstconfig no longer knows
-			f.Fix = []finding.Step{finding.Run("If the far end is InfiniBand, change the port's type until the next boot.",
-				"echo ib | sudo tee /sys/bus/pci/devices/PCI_ADDRESS/mlx4_portCONNECTOR")}
-		} else if strings.HasSuffix(string(a.Function.Address), ".1") { // each function has one port, and calls it 1
-			connector = "2"
-		}
-		f = aboutPort(f.Fill("CONNECTOR", connector), a, port)
-		switch {
-		case fact.Is(port.Setting, "ib"), fact.Is(port.Setting, "auto (ib)"):
-			p.report(f.Saw("the driver's setting for it is %q, but its link layer is Ethernet", port.Setting.Or("")))
-		case port.Down() && !p.anyPort(func(other host.Port) bool { return !other.Down() }):
-			f.Severity = finding.Note // it may just as well be a spare Ethernet card
-			p.report(f.Saw("no port of this host has a link"))
+		if a.Virtual() && port.InfiniBand() && port.Down() && fact.Is(port.PhysicalState, ib.LinkUp) && !p.anyPort(hasFabric) {
+			p.report(aboutPort(p.rule.Finding, a, port).Saw("state Down, physical state LinkUp"))
 		}
 	}),
 }
 
-var bondMemberDown = rule{
-	finding.Finding{
-		ID: "bond-member-down", Severity: finding.Warning, Affects: finding.Host,
-		Title: "a member of the bond is down",
-		Why:   "The bond's RDMA device stays Active on the other member, with less bandwidth and no redundancy.",
-		Fix:   []finding.Step{finding.Do("Check that member's cable and its switch port.")},
-	},
-	eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		bond, _ := port.Interface.Get()
-		for _, member := range bond.Members {
-			if port.Active() && (member.State == "down" || member.State == "lowerlayerdown") {
-				p.report(aboutPort(p.rule.Finding, a, port).Saw("%s, a member of %s, is down", member.Name, bond.Name))
-			}
-		}
-	}),
-}
+func hasFabric(port host.Port) bool { return port.InfiniBand() && !port.Down() }
 
 var portUnused = rule{
 	finding.Finding{

@@ -18,15 +18,18 @@ var pcieRules = []rule{pcieDegraded, pcieBottleneck, pcieErrors, acsRedirect}
 func DiagnosePCI(facts *host.Facts, chosen []host.Adapter) finding.Result {
 	p := newPass(facts, chosen)
 	p.run(slices.Concat(busRules, pcieRules))
-	var anyLink bool
+	var anyJudged bool
 	for _, a := range chosen {
-		express := a.Function.PCIe()
-		anyLink = anyLink || express.Link.Known()
-		if express.Config.Lacks(fact.Denied) {
+		for _, hop := range facts.Hops(a.Function) {
+			_, linkKnown := hop.Link()
+			_, bestKnown := hop.Best()
+			anyJudged = anyJudged || linkKnown && (bestKnown || hop.Emulated())
+		}
+		if a.Function.PCIe().Config.Lacks(fact.Denied) {
 			p.Skip("payload-and-acs", a.Name(), "the configuration space is readable only by root")
 		}
 	}
-	if !anyLink && len(chosen) > 0 {
+	if !anyJudged && len(chosen) > 0 {
 		p.Unanswered = true
 		if len(p.NotChecked) == 0 {
 			p.Skip(checkPCIe, "", "no adapter has a PCIe link of its own that can be seen from here")
@@ -61,14 +64,28 @@ var pcieDegraded = rule{
 					p.listUnjudgedHop(a, hop)
 				case hop.Degraded() && !reported[hop.Upper.Address]:
 					reported[hop.Upper.Address] = true
-					p.report(about(p.rule.Finding, a).
+					p.report(p.withOthersBehind(about(p.rule.Finding, a).
 						Saw("the link from %s to %s runs at %s, and both ends can do %s", hop.Upper.Address, hop.Lower.Address, link, best).
 						Saw("that is %.0f Gb/s instead of %.0f, a loss of %.0f Gb/s (%.0f%%)",
-							link.DataGbps(), best.DataGbps(), best.DataGbps()-link.DataGbps(), 100-100*link.DataGbps()/best.DataGbps()))
+							link.DataGbps(), best.DataGbps(), best.DataGbps()-link.DataGbps(), 100-100*link.DataGbps()/best.DataGbps()), hop))
 				}
 			}
 		})(p)
 	},
+}
+
+// withOthersBehind names the other adapters that a slow hop holds back.
+func (p *pass) withOthersBehind(f finding.Finding, hop host.Hop) finding.Finding {
+	var others []string
+	for _, a := range p.all {
+		if a.Role == host.Principal && a.Name() != f.Subject && slices.Contains(a.Function.Path, hop.Upper.Address) {
+			others = append(others, a.Name())
+		}
+	}
+	if len(others) == 0 {
+		return f
+	}
+	return f.Saw("it also serves %s", strings.Join(others, ", "))
 }
 
 func (p *pass) listUnjudgedHop(a host.Adapter, hop host.Hop) {
@@ -80,14 +97,18 @@ func (p *pass) listUnjudgedHop(a host.Adapter, hop host.Hop) {
 	case !link.Known():
 		p.Skip(checkPCIe, a.Name(), "the link's speed and width are not shown")
 	default:
-		p.Skip(checkPCIe, a.Name(), "what the other end of the link can do is not shown")
+		reason := "what the other end of the link can do is not shown"
+		if best, ok := hop.Lower.PCIe().BestLink.Get(); ok && !fact.Is(link, best) {
+			reason = fmt.Sprintf("the link runs at %s and the card can do %s, but what the slot can do is not shown", shown(link), best)
+		}
+		p.Skip(checkPCIe, a.Name(), reason)
 	}
 }
 
 var pcieBottleneck = rule{
 	finding.Finding{
 		ID: "pcie-bottleneck", Severity: finding.Note, Affects: finding.Host,
-		Title: "the PCIe slot is too slow for the port's full rate",
+		Title: "the PCIe link is too slow for the port's full rate",
 		Why:   "Everything works, but no faster than the narrowest PCIe link allows.",
 		Fix:   []finding.Step{finding.Run("See which link it is, and move the card to a wider or faster slot if there is one.", "ibdoctor pci DEVICE_NAME")},
 	},
@@ -160,6 +181,9 @@ func describeAER(aer sysfs.AER) string {
 		for _, name := range slices.Sorted(maps.Keys(counts)) {
 			parts = append(parts, fmt.Sprintf("%d %s %s", counts[name], []string{"fatal", "non-fatal", "correctable"}[i], name))
 		}
+	}
+	for _, kind := range slices.Sorted(maps.Keys(aer.Received)) {
+		parts = append(parts, fmt.Sprintf("%d reports (%s) from itself or from any device below", aer.Received[kind], kind))
 	}
 	for _, name := range aer.Latched {
 		if name != "UnsupReq" {

@@ -121,10 +121,10 @@ func (l link) below(best ib.Rate) bool {
 func (l link) maybeSplit() bool { return l.rate.Lanes == 2 && !l.rate.Speed.Below(l.allowed.Speed) }
 
 // oneLane leaves out NDR and later, which are split down to single lanes on purpose.
-// From ibstat there is only the rate, and these three can be nothing else.
+// From ibstat there is only the rate, and these can be nothing else: old ones cut 2.5 to 2.
 func (l link) oneLane() bool {
 	if l.rate.Lanes == 0 {
-		return slices.Contains([]float64{2.5, 14, 25}, l.rate.Gbps)
+		return slices.Contains([]float64{2, 2.5, 14, 25}, l.rate.Gbps)
 	}
 	return l.rate.Lanes == 1 && l.rate.Speed.Below("NDR")
 }

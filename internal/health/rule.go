@@ -21,7 +21,8 @@ type rule struct {
 
 // The rules come in layers, from the bus outward. Once an adapter or a port has
 // a critical finding, the later rules leave it alone: they would report consequences.
-var rules = slices.Concat(busRules, pcieRules, driverRules, firmwareRules, nodeRules, linkRules, rateRules, managerRules, counterRules)
+var rules = slices.Concat(busRules, pcieRules, driverRules, firmwareRules, nodeRules,
+	ethernetRules, linkRules, rateRules, managerRules, counterRules)
 
 // The questions that can be left open.
 const (

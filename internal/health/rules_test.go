@@ -97,9 +97,13 @@ func TestHardwareRules(t *testing.T) {
 			"include before-flash\n[sys/class/infiniband/mlx4_0]\ndevice/mlx4_port2 = ib\nports/2/link_layer = Ethernet",
 			"warning port-protocol", "0000:03:00.0/mlx4_port2",
 		},
-		"half a bond": {kind(t, "bond") + "class/net/eth1/operstate = down", "warning bond-member-down", "eth1, a member of bond0"},
-		"a container": {kind(t, "container"), "note device-node-missing", "not passed in"},
-		"passed in":   {kind(t, "container") + "dev/infiniband/uverbs0 =", "", ""},
+		"half a bond":         {kind(t, "bond") + "class/net/eth1/operstate = down", "warning bond-member-down", "eth1, a member of bond0"},
+		"no bond left":        {kind(t, "bond") + "class/infiniband/mlx5_bond_0/ports/1/state = 1: DOWN", "critical bond-down", ""},
+		"a guest's port":      {kind(t, "guest") + "ports/1/state = 1: DOWN", "critical virtual-port-down", ""},
+		"counted at the root": {healthy + rootPort + "aer_rootport_total_err_fatal = 4", "note pcie-errors", "4 reports (fatal)"},
+		"a shared hop":        {"include slow-pcie", "warning pcie-degraded, note pcie-errors", "it also serves mlx5_1"},
+		"a container":         {kind(t, "container"), "note device-node-missing", "not passed in"},
+		"passed in":           {kind(t, "container") + "dev/infiniband/uverbs0 =", "", ""},
 	} {
 		wantFindings(t, name, gathered(t, c.host), c.want, c.phrase)
 	}
@@ -121,19 +125,21 @@ func TestTheLogAlarmsOnlyWhileItHolds(t *testing.T) {
 		stopped   = "device's health compromised - reached miss count\n"
 	)
 	for name, c := range map[string]struct{ host, want string }{
-		"recent":           {healthy + upTwoDays + fresh + stopped, "critical firmware-stopped"},
-		"old":              {healthy + upTwoDays + old + stopped, "note firmware-stopped"},
-		"old and repeated": {healthy + upTwoDays + old + stopped + fresh + stopped, "critical firmware-stopped"},
-		"of unknown age":   {healthy + fresh + stopped, "note firmware-stopped"},
-		"of another boot":  {healthy + "proc/uptime = 60\n" + fresh + stopped, "note firmware-stopped"},
-		"probed since":     {healthy + upTwoDays + fresh + stopped + fresh + "firmware version: 20.39.1002", ""},
-		"recovered":        {healthy + upTwoDays + fresh + stopped + fresh + "health recovery succeeded", "warning adapter-recovered"},
-		"old, still down":  {"include link-down\n" + upTwoDays + old + stopped, "critical firmware-stopped, critical link-down"},
-		"another's fault":  {healthy + upTwoDays + fresh + "ACCESS_REG(0x805) op_mod(0x1) failed, status bad parameter(0x3)", ""},
-		"slot power":       {healthy + upTwoDays + fresh + "Detected insufficient power on the PCIe slot (27W).", "note slot-power"},
-		"cable replaced":   {healthy + upTwoDays + fresh + "Port module event[error]: module 0, Cable error, Unknown identifier", ""},
-		"a hot module":     {healthy + upTwoDays + fresh + "Port module event[error]: module 0, Cable error, High Temperature", "warning temperature-event"},
-		"a vanished card":  {healthy + upTwoDays + strings.Replace(fresh, "3b", "5e", 1) + "Fatal error 1 detected", "critical firmware-stopped"},
+		"recent":            {healthy + upTwoDays + fresh + stopped, "critical firmware-stopped"},
+		"old":               {healthy + upTwoDays + old + stopped, "note firmware-stopped"},
+		"old and repeated":  {healthy + upTwoDays + old + stopped + fresh + stopped, "critical firmware-stopped"},
+		"of unknown age":    {healthy + fresh + stopped, "note firmware-stopped"},
+		"of another boot":   {healthy + "proc/uptime = 60\n" + fresh + stopped, "note firmware-stopped"},
+		"probed since":      {healthy + upTwoDays + fresh + stopped + fresh + "firmware version: 20.39.1002", ""},
+		"recovered":         {healthy + upTwoDays + fresh + stopped + fresh + "health recovery succeeded", "warning adapter-recovered"},
+		"old, still down":   {"include link-down\n" + upTwoDays + old + stopped, "critical firmware-stopped, critical link-down"},
+		"another's fault":   {healthy + upTwoDays + fresh + "ACCESS_REG(0x805) op_mod(0x1) failed, status bad parameter(0x3)", ""},
+		"slot power":        {healthy + upTwoDays + fresh + "Detected insufficient power on the PCIe slot (27W).", "note slot-power"},
+		"cable replaced":    {healthy + upTwoDays + fresh + "Port module event[error]: module 0, Cable error, Unknown identifier", ""},
+		"a hot module":      {healthy + upTwoDays + fresh + "Port module event[error]: module 0, Cable error, High Temperature", "warning temperature-event"},
+		"a bus error":       {healthy + upTwoDays + fresh + "PCIe Bus Error: severity=Uncorrected (Fatal), type=Data Link Layer", "warning pcie-error-event"},
+		"vanished long ago": {healthy + upTwoDays + strings.Replace(old, "3b", "5e", 1) + "Fatal error 1 detected", "critical firmware-stopped"},
+		"a vanished card":   {healthy + upTwoDays + strings.Replace(fresh, "3b", "5e", 1) + "Fatal error 1 detected", "critical firmware-stopped"},
 	} {
 		wantFindings(t, name, gathered(t, c.host), c.want, "")
 	}

@@ -1,6 +1,9 @@
 package health
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
@@ -24,14 +27,8 @@ func (p *pass) listUnreadPorts() {
 			skip(a.Name(), a.Device.Ports.Gap())
 		case a.HasDevice() && len(a.Ports) == 0:
 			skip(a.Name(), fact.Gap{Detail: "the device lists none"})
-		case !a.HasDevice() && a.Function.Driver.Lacks(fact.NotCaptured):
-			skip(a.Name(), fact.Gap{Detail: "nothing shows whether the card has a driver and an RDMA device"})
-		case expectsDevice(a) && !p.devicesListed():
-			gap := p.facts.ClassSize.Gap()
-			if gap.Detail = "/sys/class/infiniband: " + gap.String(); len(p.facts.Devices) > 0 {
-				gap.Detail = "nothing shows which of the RDMA devices is this function's, if any"
-			}
-			skip(a.Name(), gap)
+		case p.mayHaveDevice(a):
+			skip(a.Name(), p.whyNoDeviceSeen(a))
 		}
 		for _, port := range a.Ports {
 			switch {
@@ -48,4 +45,42 @@ func (p *pass) listUnreadPorts() {
 		p.Skip(checkAdapters, "", "a card without a driver would go unseen (PCI bus: "+p.facts.BusSize.Gap().String()+")")
 	}
 	p.Unanswered = p.Unanswered || unread && !read
+}
+
+// mayHaveDevice reports whether a function could have an RDMA device that the facts do not show.
+func (p *pass) mayHaveDevice(a host.Adapter) bool {
+	return !a.HasDevice() && a.Function.Driver.Lacks(fact.NotCaptured) || expectsDevice(a) && !p.devicesListed()
+}
+
+func (p *pass) whyNoDeviceSeen(a host.Adapter) fact.Gap {
+	functions, devices := p.countUnjoined(a)
+	plainNIC := devices == 0 && a.Function.Class.Or(0).Ethernet()
+	switch gap := p.facts.ClassSize.Gap(); {
+	case len(p.facts.Devices) > 0 && functions > devices && !plainNIC:
+		return fact.Gap{Reason: fact.Failed, Detail: fmt.Sprintf("of this chip there are %d PCI functions, but RDMA devices for only %d", functions, devices)}
+	case len(p.facts.Devices) > 0:
+		return fact.Gap{Detail: "nothing shows which of the RDMA devices is this function's"}
+	case !a.Function.Driver.Known():
+		return fact.Gap{Detail: "nothing shows whether the card has a driver and an RDMA device"}
+	default:
+		return fact.Gap{Reason: gap.Reason, Detail: "/sys/class/infiniband: " + gap.String()}
+	}
+}
+
+// countUnjoined counts the functions and the devices of an adapter's chip that
+// saved text has not tied together. A bond stands for two functions.
+func (p *pass) countUnjoined(like host.Adapter) (functions, devices int) {
+	want, _ := like.Chip()
+	for _, a := range p.all {
+		switch chip, known := a.Chip(); {
+		case known && chip != want, a.HasDevice() && a.Function.Address != "":
+		case strings.HasPrefix(a.Device.Name, "mlx5_bond_"):
+			devices += 2
+		case a.HasDevice():
+			devices++
+		case p.mayHaveDevice(a):
+			functions++
+		}
+	}
+	return functions, devices
 }

@@ -21,16 +21,18 @@ type deviceReader struct {
 	entries int
 	err     error
 
-	device *draft
-	port   *sysfs.Port
-	filled map[string]bool // the keys met under this heading
-	lanes  int
+	device   *draft
+	port     *sysfs.Port
+	filled   map[string]bool // the keys met under this heading
+	portsMet map[string]bool // likewise, under the device's
+	lanes    int
 }
 
 type draft struct {
 	sysfs.Device
-	ports map[uint8]*sysfs.Port
-	gap   fact.Gap // why there are no ports
+	ports  map[uint8]*sysfs.Port
+	gap    fact.Gap // why there are no ports
+	orphan bool
 }
 
 func newDeviceReader() *deviceReader { return &deviceReader{devices: map[string]*draft{}} }
@@ -53,7 +55,12 @@ func (r *deviceReader) begins(line string) bool {
 		if kind := slices.Index([]string{"", "CA", "Switch", "Router"}, g[1]); kind > 0 {
 			r.device.Type = fact.Known(ib.NodeType(kind))
 		}
-	} else if g := portHeading().FindStringSubmatch(line); g != nil && r.device != nil {
+	} else if g := portHeading().FindStringSubmatch(line); g != nil {
+		if r.device == nil || r.portsMet[g[1]+g[2]] { // its device's heading was cut out
+			r.enterDevice(fmt.Sprint("unnamed", len(r.devices)))
+			r.device.orphan = true
+		}
+		r.portsMet[g[1]+g[2]] = true
 		r.enterPort(g[1] + g[2])
 	} else if g := statusHeading().FindStringSubmatch(line); g != nil {
 		r.enterDevice(g[1])
@@ -83,6 +90,7 @@ func (r *deviceReader) enterDevice(name string) {
 		r.entries++
 	}
 	r.device, r.port, r.filled = r.devices[name], nil, map[string]bool{}
+	r.portsMet = map[string]bool{}
 }
 
 func (r *deviceReader) enterPort(digits string) {
@@ -228,6 +236,9 @@ func (r *deviceReader) fill(facts *host.Facts) {
 		if ports != nil {
 			device.Ports = fact.Known(ports)
 		}
-		facts.Devices[name] = device
+		// Other tools print "Port 1:" too.
+		if !d.orphan || slices.ContainsFunc(ports, func(p sysfs.Port) bool { return p.State.Known() }) {
+			facts.Devices[name] = device
+		}
 	}
 }

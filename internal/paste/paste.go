@@ -31,7 +31,9 @@ var (
 	fanOut       = lazy.Compile(`^([\w.-]+:) (?:CA '|hca_id:|Infiniband device '|[0-9a-f:]{5,}\.[0-7] [A-Z]|\[\S+@)`)
 	prompt       = lazy.Compile(`^(\[?\S+@\S+.*[#$]( |$)|[#$] )`)
 	uptimeReport = lazy.Compile(`\bup (?:(\d{1,5}) days?, )?(?:(\d\d?):(\d\d)|(\d\d?) min),.*load average`)
-	kernelLine   = lazy.Compile(`\b(mlx[45]_(core|en|ib)|ib_mthca)( [0-9a-f:.]+)?: |<mlx4_ib>`)
+	// noDevices is ibstatus's. ibv_devinfo says the like when it only lacks a library.
+	noDevices  = lazy.Compile(`^Fatal error: (No devices|device '\*': sys files not found)`)
+	kernelLine = lazy.Compile(`\b(mlx[45]_(core|en|ib)|ib_mthca)( [0-9a-f:.]+)?: |<mlx4_ib>`)
 )
 
 // Read parses UTF-8 text. What the text does not show is left as not captured.
@@ -61,6 +63,9 @@ func Read(content []byte) (*host.Facts, error) {
 			devices.field(line)
 			bus.field(line)
 			readUptime(line, facts)
+			if noDevices().MatchString(line) {
+				facts.ClassSize = fact.Known(0)
+			}
 		}
 		if devices.err != nil {
 			return nil, devices.err
@@ -72,6 +77,9 @@ func Read(content []byte) (*host.Facts, error) {
 	bus.fill(facts)
 	devices.fill(facts)
 	join(facts, bus.serials)
+	if len(facts.Devices) > 0 { // the text shows a before and an after
+		facts.ClassSize = fact.Of[int]{}
+	}
 
 	// The other tools name devices too, and their lines are no kernel log.
 	log, err := logs.Read("the text", bytes.NewReader(content))
@@ -79,7 +87,7 @@ func Read(content []byte) (*host.Facts, error) {
 	if err == nil && len(log.Records) > 0 {
 		facts.Log = fact.Known(log)
 	}
-	if len(facts.Devices) == 0 && !facts.BusSize.Known() && !facts.Log.Known() {
+	if len(facts.Devices) == 0 && !facts.BusSize.Known() && !facts.ClassSize.Known() && !facts.Log.Known() {
 		return nil, ErrNothing
 	}
 	return facts, nil

@@ -100,6 +100,16 @@ func TestADriverIsMissingOnlyOnEvidence(t *testing.T) {
 	}
 }
 
+func TestAPortWithoutItsHeadingIsKept(t *testing.T) {
+	const stuck, active = "Port 1:\nState: Initializing\n", "Port 1:\nState: Active\n"
+	for _, text := range []string{stuck + "CA 'mlx5_1'\n" + active, "CA 'mlx5_0'\n" + stuck + "...\n" + active + "Port 1:\nof another tool\n"} {
+		adapters := read(t, text).Adapters()
+		if len(adapters) != 2 || adapters[0].Ports[0].Active() == adapters[1].Ports[0].Active() {
+			t.Errorf("got %+v from:\n%s", adapters, text)
+		}
+	}
+}
+
 func TestChipsByTheirNames(t *testing.T) {
 	for line, want := range map[string]string{
 		"0207: 15b3:101b": "ConnectX-6",

@@ -21,8 +21,8 @@ func (p *page) adapterTables(adapters []report.Adapter) {
 			continue
 		}
 		missing := unknown
-		if a.PCI == "" && a.NodeType != "" && len(a.Unreadable) == 0 {
-			missing = none // a software device
+		if a.Software {
+			missing = none
 		}
 		cards = append(cards, []string{
 			adapterName(a), cmp.Or(a.Model, missing), cmp.Or(driver(a), missing),

@@ -33,7 +33,7 @@ func describeSlot(slot report.Slot) []detail {
 	if slot.UsableGbps > 0 {
 		bandwidth = fmt.Sprintf("%.0f Gb/s usable", slot.UsableGbps)
 		if slot.PortsGbps > 0 {
-			bandwidth += fmt.Sprintf(", and the active ports carry %.0f", slot.PortsGbps)
+			bandwidth += fmt.Sprintf(", and the card's active ports carry %.0f", slot.PortsGbps)
 		}
 	}
 	if config := slot.Path[len(slot.Path)-1].Config; config != nil && config.MaxReadRequest > 0 {
@@ -77,6 +77,8 @@ func countErrors(aer *sysfs.AER) string {
 	switch {
 	case total > 0:
 		return scaled(float64(total), "")
+	case len(aer.Received) > 0:
+		return "below it"
 	case len(aer.Latched) > 0:
 		return strings.Join(aer.Latched, ",")
 	}

@@ -14,8 +14,9 @@ import (
 type Adapter struct {
 	Name         string              `json:"name,omitempty"` // of the RDMA device
 	PCI          sysfs.PCIAddress    `json:"pci,omitempty"`
-	Parent       sysfs.PCIAddress    `json:"parent,omitempty"` // of a virtual function
-	Role         host.Role           `json:"role,omitempty"`   // if it carries none of the host's traffic
+	Parent       sysfs.PCIAddress    `json:"parent,omitempty"`   // of a virtual function
+	Role         host.Role           `json:"role,omitempty"`     // if it carries none of the host's traffic
+	Software     bool                `json:"software,omitempty"` // such as Soft-RoCE, which has no card
 	Model        string              `json:"model,omitempty"`
 	Driver       string              `json:"driver,omitempty"`
 	Unbound      bool                `json:"unbound,omitempty"`
@@ -104,7 +105,8 @@ func describeAdapter(a host.Adapter) Adapter {
 		NodeType: spelt(d.Type), CAType: d.Model.Or(""), Hardware: d.Revision.Or(""), Description: d.Description.Or(""),
 		NodeGUID: optional(d.NodeGUID), SystemGUID: optional(d.SystemGUID),
 		PCIe: optional(f.PCIe().Link), PCIeCapable: optional(f.PCIe().BestLink), Label: optional(a.Label),
-		Role: a.Role, Temperatures: f.Temperatures.Or(nil),
+		Software: d.Function.Lacks(fact.Absent) && d.Type.Known() && d.Board.Lacks(fact.Absent),
+		Role:     a.Role, Temperatures: f.Temperatures.Or(nil),
 		PortCount: len(d.Ports.Or(nil)), Ports: []Port{},
 		Unreadable: unreadable(map[string]fact.Gap{
 			"psid": d.Board.Gap(), "firmware": d.Firmware.Gap(), "node_guid": d.NodeGUID.Gap(),

@@ -17,7 +17,7 @@ type Slot struct {
 	NUMANode   *uint16          `json:"numa_node,omitempty"`
 	GPU        *GPU             `json:"nearest_gpu,omitempty"`
 	UsableGbps float64          `json:"usable_gbps,omitempty"` // of the narrowest link on the path
-	PortsGbps  float64          `json:"ports_gbps,omitempty"`  // of the function's active ports
+	PortsGbps  float64          `json:"ports_gbps,omitempty"`  // of the active ports of all the card's functions
 	Path       []Step           `json:"path"`                  // from the root down to the adapter itself
 }
 
@@ -39,10 +39,20 @@ type Step struct {
 
 // Slots describes the chosen adapters that have a PCI function to themselves.
 func Slots(facts *host.Facts, chosen []host.Adapter) []Slot {
+	portsGbps := map[string]float64{} // the functions of a card share its link
+	for _, a := range facts.Adapters() {
+		for _, port := range a.Ports {
+			if port.Active() && a.Role == host.Principal {
+				portsGbps[a.Function.Address.Slot()] += port.Rate.Or(ib.Rate{}).DataGbps()
+			}
+		}
+	}
 	slots := []Slot{}
 	for _, a := range chosen {
 		if a.Function.Address != "" && (a.Role != host.Spare || len(chosen) == 1) {
-			slots = append(slots, describeSlot(facts, a))
+			slot := describeSlot(facts, a)
+			slot.PortsGbps = portsGbps[a.Function.Address.Slot()]
+			slots = append(slots, slot)
 		}
 	}
 	return slots
@@ -59,11 +69,6 @@ func describeSlot(facts *host.Facts, a host.Adapter) Slot {
 	}
 	if _, link, known := facts.Narrowest(a.Function); known {
 		slot.UsableGbps = link.DataGbps()
-	}
-	for _, port := range a.Ports {
-		if port.Active() {
-			slot.PortsGbps += port.Rate.Or(ib.Rate{}).DataGbps()
-		}
 	}
 	degraded := map[sysfs.PCIAddress]bool{}
 	for _, hop := range facts.Hops(a.Function) {

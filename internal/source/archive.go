@@ -108,7 +108,7 @@ func readArchive(stream io.Reader) ([]member, error) {
 
 var wantedTrees = []string{
 	"sys/class/infiniband", "sys/class/net/", "sys/class/dmi/", "sys/bus/pci/", "sys/devices/", "sys/module/", "dev/",
-	sosCommands + "/infiniband/", sosCommands + "/pci/", sosCommands + "/host/",
+	sosCommands + "/infiniband/", sosCommands + "/pci/", sosCommands + "/host/", sosCommands + "/date/",
 }
 
 // wantedSize says how much of a member will ever be read. The archive may have one directory on top.

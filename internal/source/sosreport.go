@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
+	"time"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 
@@ -40,6 +42,9 @@ func addSosreport(facts *host.Facts, root string) error {
 		return err
 	}
 
+	if date, err := readOutput(root, "date/date"); err == nil && len(date) > 0 {
+		facts.Time = fact.From(time.Parse(time.UnixDate, strings.TrimSpace(string(date))))
+	}
 	if !facts.Uptime.Known() {
 		facts.Uptime = found.Uptime
 	}
@@ -47,7 +52,7 @@ func addSosreport(facts *host.Facts, root string) error {
 		facts.BusSize, facts.Functions, facts.Bridges, facts.GPUs, facts.Labels = found.BusSize, found.Functions, found.Bridges, found.GPUs, found.Labels
 	}
 	if !slices.ContainsFunc(facts.Adapters(), func(a host.Adapter) bool { return len(a.Ports) > 0 }) {
-		facts.ClassSize, facts.Devices = fact.Of[int]{}, found.Devices
+		facts.ClassSize, facts.Devices = found.ClassSize, found.Devices
 		for _, a := range facts.Adapters() {
 			for _, port := range a.Ports {
 				// A missing or unreadable file leaves the counters not captured.

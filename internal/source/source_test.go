@@ -143,6 +143,7 @@ func TestSosreport(t *testing.T) {
 		file(top+"sys/module/mlx5_core/initstate", "live"),
 		file(top+"sos_commands/host/hostname", "cn12.example.org\n"),
 		file(top+"sos_commands/host/uptime", " 10:00:00 up 3 days,  4:05,  1 user,  load average: 0.1, 0.1, 0.1\n"),
+		file(top+"sos_commands/date/date", "Fri Jan  2 10:00:00 UTC 2026\n"),
 		file(top+"sos_commands/kernel/dmesg", "[    1.000000] mlx5_core 0000:3b:00.0: firmware version: 20.39.1002\n"),
 		file(top+"sos_commands/infiniband/ibstat", "CA 'mlx5_0'\n\tPort 1:\n\t\tState: Active\n"),
 		file(top+"sos_commands/infiniband/ibv_devinfo_-v", "hca_id:\tmlx5_0\n\tboard_id:\t\t\tMT_0000000223\n"),
@@ -158,7 +159,7 @@ func TestSosreport(t *testing.T) {
 		!fact.Is(a.Ports[0].Counters.Or(nil)["link_downed"], 255) {
 		t.Errorf("got %+v", a)
 	}
-	if facts.Name != "cn12.example.org" || facts.Uptime.Or(0).Truncate(time.Hour) != 76*time.Hour || !facts.Log.Known() {
+	if facts.Name != "cn12.example.org" || facts.Uptime.Or(0).Truncate(time.Hour) != 76*time.Hour || !facts.Log.Known() || !facts.Time.Known() {
 		t.Errorf("got %+v", facts)
 	}
 }

@@ -1,0 +1,77 @@
+package health
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+)
+
+var ethernetRules = []rule{bondDown, bondMemberDown, wrongProtocol}
+
+var bondDown = rule{
+	finding.Finding{
+		ID: "bond-down", Severity: finding.Critical, Affects: finding.Host,
+		Title: "the bond is down",
+		Why:   "Someone has bonded these ports, so they are meant to be up, and RoCE over them carries nothing.",
+		Fix:   []finding.Step{finding.Run("See whether its members have a link, and whether the switch agrees on LACP.", "cat /proc/net/bonding/*")},
+	},
+	eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		if bond, _ := port.Interface.Get(); port.Down() && (len(bond.Members) > 0 || strings.HasPrefix(a.Device.Name, "mlx5_bond_")) {
+			p.report(aboutPort(p.rule.Finding, a, port).Saw("state Down, physical state %s", shown(port.PhysicalState)))
+		}
+	}),
+}
+
+var bondMemberDown = rule{
+	finding.Finding{
+		ID: "bond-member-down", Severity: finding.Warning, Affects: finding.Host,
+		Title: "a member of the bond is down",
+		Why:   "The bond's RDMA device stays Active on the other member, with less bandwidth and no redundancy.",
+		Fix:   []finding.Step{finding.Do("Check that member's cable and its switch port.")},
+	},
+	eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		bond, _ := port.Interface.Get()
+		for _, member := range bond.Members {
+			if port.Active() && (member.State == "down" || member.State == "lowerlayerdown") {
+				p.report(aboutPort(p.rule.Finding, a, port).Saw("%s, a member of %s, is down", member.Name, bond.Name))
+			}
+		}
+	}),
+}
+
+var wrongProtocol = rule{
+	finding.Finding{
+		ID: "port-protocol", Severity: finding.Warning, Affects: finding.Host,
+		Title: "the port runs Ethernet, and may be meant for InfiniBand",
+		Why:   "These cards speak either protocol, and a port set to Ethernet makes no link with an InfiniBand switch.",
+		Fix: []finding.Step{
+			finding.Run("If the far end is InfiniBand, change the port's type and reboot.", "sudo mstconfig -d PCI_ADDRESS set LINK_TYPE_PCONNECTOR=1"),
+		},
+	},
+	eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		chip, known := a.Chip()
+		if !fact.Is(port.LinkLayer, ib.Ethernet) || !known || chip.EthernetOnly || a.Virtual() {
+			return
+		}
+		f := p.rule.Finding
+		connector := strconv.Itoa(int(port.Number))
+		if chip.Driver == "mlx4_core" { // which mstconfig no longer knows
+			f.Fix = []finding.Step{finding.Run("If the far end is InfiniBand, change the port's type until the next boot.",
+				"echo ib | sudo tee /sys/bus/pci/devices/PCI_ADDRESS/mlx4_portCONNECTOR")}
+		} else if strings.HasSuffix(string(a.Function.Address), ".1") { // each function has one port, and calls it 1
+			connector = "2"
+		}
+		f = aboutPort(f.Fill("CONNECTOR", connector), a, port)
+		switch {
+		case fact.Is(port.Setting, "ib"), fact.Is(port.Setting, "auto (ib)"):
+			p.report(f.Saw("the driver's setting for it is %q, but its link layer is Ethernet", port.Setting.Or("")))
+		case port.Down() && !p.anyPort(func(other host.Port) bool { return !other.Down() }):
+			f.Severity = finding.Note // it may just as well be a spare Ethernet card
+			p.report(f.Saw("no port of this host has a link"))
+		}
+	}),
+}
