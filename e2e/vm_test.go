@@ -71,6 +71,16 @@ func TestGuestFaults(t *testing.T) {
 	r[6].wantAlarms(0)
 }
 
+func TestGuestDefaultRouteInALongTable(t *testing.T) {
+	r := guest(t, "--scenario roce",
+		"for i in $(seq 200); do ip route add 10.0.$i.0/24 dev dummy0; done; grep -c dummy0 /proc/net/route",
+		"ibdoctor snapshot -o - | grep -c default_routes",
+		"ip route add default via 192.0.2.2; ibdoctor snapshot -o - | grep -A1 default_routes")
+	r[0].want(0, "201")
+	r[1].want(1, "0")
+	r[2].want(0, `"dummy0"`)
+}
+
 func TestGuestScenarios(t *testing.T) {
 	for options, c := range map[string]struct {
 		code         int

@@ -1,7 +1,9 @@
 package health
 
 import (
+	"errors"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,9 +25,21 @@ func TestMain(m *testing.M) {
 
 func gathered(t *testing.T, description string) *host.Facts {
 	t.Helper()
+	return gatheredWith(t, description, nil)
+}
+
+// gatheredWith adds files, by path, to the described host.
+func gatheredWith(t *testing.T, description string, files map[string]string) *host.Facts {
+	t.Helper()
 	dir := t.TempDir()
 	if err := fixtures.Write(dir, description); err != nil {
 		t.Fatal(err)
+	}
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+			t.Fatal(err)
+		}
 	}
 	facts, err := host.Read(t.Context(), dir, host.Wants{Log: true, PCIe: true, Errors: true}, time.Minute)
 	if err != nil {

@@ -75,7 +75,7 @@ type pass struct {
 
 func newPass(facts *host.Facts, chosen []host.Adapter) *pass {
 	return &pass{
-		facts: facts, all: facts.Adapters(), chosen: chosen, muted: map[string]bool{},
+		facts: facts, all: facts.Adapters(), chosen: managementNICsLast(chosen), muted: map[string]bool{},
 		log: sync.OnceValue(func() []explain.Standing { return explain.OfHost(facts).Standing() }),
 	}
 }
@@ -87,10 +87,10 @@ func (p *pass) run(rules []rule) {
 }
 
 func (p *pass) report(f finding.Finding) {
-	p.Findings = append(p.Findings, f)
 	if isCritical(f) {
 		p.muted[f.Subject] = true
 	}
+	p.Findings = append(p.Findings, p.easeForManagementNIC(f))
 }
 
 // about makes a template into a finding about an adapter.

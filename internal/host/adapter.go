@@ -22,6 +22,8 @@ type Adapter struct {
 	Label    fact.Of[sysfs.Label]
 	Ports    []Port
 	Role     Role
+	// ManagementNIC is true of a card that is there to reach the host, not for its jobs.
+	ManagementNIC bool
 }
 
 // A Port is a port and what lies beyond it.
@@ -54,6 +56,7 @@ func (f *Facts) Adapters() []Adapter {
 		return cmp.Or(compareNames(a.Device.Name, b.Device.Name), cmp.Compare(a.Function.Address, b.Function.Address))
 	})
 	assignRoles(adapters)
+	markManagementNICs(adapters, f.DefaultRoutes)
 	return adapters
 }
 

@@ -30,6 +30,8 @@ type Facts struct {
 	Modules      fact.Of[[]string]      `json:"modules,omitzero"` // only those of the RDMA stack
 	Log          fact.Of[logs.Log]      `json:"log,omitzero"`
 
+	DefaultRoutes []string `json:"default_routes,omitempty"` // the interfaces that carry one
+
 	BusSize   fact.Of[int]                              `json:"bus_size,omitzero"`   // PCI functions of any kind
 	Functions map[sysfs.PCIAddress]Function             `json:"functions,omitempty"` // of adapters
 	Bridges   map[sysfs.PCIAddress]Function             `json:"bridges,omitempty"`   // above adapters and GPUs

@@ -22,7 +22,7 @@ var (
 	savedUptimes = []string{"proc/uptime"}
 
 	// SavedFiles lists them all.
-	SavedFiles = slices.Concat(savedLogs, savedNames, savedUptimes)
+	SavedFiles = slices.Concat(savedLogs, savedNames, savedUptimes, savedRoutes)
 )
 
 func (g *gatherer) system() {
@@ -45,6 +45,7 @@ func (g *gatherer) system() {
 	}
 	part.Container = part.Container || g.exists("/.dockerenv") || g.exists("/run/.containerenv")
 	g.emit(part)
+	g.emit(Facts{DefaultRoutes: g.defaultRoutes()})
 	if g.Wants.Machine {
 		machine, err := g.sys.Machine()
 		g.emit(Facts{Machine: listing(g.Live, machine, err)})

@@ -1,0 +1,66 @@
+package host
+
+import (
+	"bufio"
+	"cmp"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
+)
+
+var savedRoutes = []string{"proc/net/route"}
+
+// defaultRoutes names the interfaces that carry an IPv4 default route. The
+// kernel lists those first, so the head of a router's long table is enough.
+func (g *gatherer) defaultRoutes() []string {
+	_, file := g.openFirst(savedRoutes)
+	if file == nil {
+		return nil
+	}
+	defer file.Close()
+	const interfaceColumn, maskColumn = 0, 7
+	var names []string
+	for lines := bufio.NewScanner(io.LimitReader(file, 16<<10)); lines.Scan(); {
+		if columns := strings.Fields(lines.Text()); len(columns) > maskColumn && columns[maskColumn] == "00000000" {
+			names = append(names, columns[interfaceColumn])
+		}
+	}
+	return names
+}
+
+// markManagementNICs finds the Ethernet cards that carry the default route. They
+// count as such only beside another card that is there for the jobs' traffic.
+func markManagementNICs(adapters []Adapter, defaultRoutes []string) {
+	routed, infiniBand, active := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, a := range adapters {
+		if a.Role != Principal {
+			continue
+		}
+		card := a.card()
+		for _, port := range a.Ports {
+			routed[card] = routed[card] || port.carriesAny(defaultRoutes)
+			infiniBand[card] = infiniBand[card] || port.InfiniBand()
+			active[card] = active[card] || port.Active()
+		}
+	}
+	hasFabricCard := slices.ContainsFunc(adapters, func(a Adapter) bool {
+		return infiniBand[a.card()] || active[a.card()] && !routed[a.card()]
+	})
+	for i, a := range adapters {
+		adapters[i].ManagementNIC = hasFabricCard && routed[a.card()] && !infiniBand[a.card()]
+	}
+}
+
+// card is the same for all the functions of one card.
+func (a Adapter) card() string { return cmp.Or(a.Function.Address.Slot(), a.Name()) }
+
+// carriesAny reports whether one of the interfaces is this Ethernet port's, or a VLAN of it.
+func (p Port) carriesAny(interfaces []string) bool {
+	own, known := p.Interface.Get()
+	return known && fact.Is(p.LinkLayer, ib.Ethernet) && slices.ContainsFunc(interfaces, func(name string) bool {
+		return name == own.Name || strings.HasPrefix(name, own.Name+".")
+	})
+}
