@@ -51,9 +51,10 @@ type gatherer struct {
 
 	managementNodes func() ([]sysfs.Node, error)
 
-	mu   sync.Mutex
-	out  *json.Encoder
-	seen Facts // as much as the adapters' roles depend on
+	mu     sync.Mutex
+	out    *json.Encoder
+	seen   Facts     // as much as the adapters' roles depend on
+	joined []Adapter // seen.Adapters(), or nil if seen has changed since
 }
 
 func stuck[T any]() fact.Of[T] { return fact.Missing[T](fact.Gap{Reason: fact.TimedOut}) }
@@ -76,6 +77,9 @@ func (g *gatherer) emit(part Facts) {
 	maps.Copy(g.seen.Functions, part.Functions)
 	maps.Copy(g.seen.Devices, part.Devices)
 	maps.Copy(g.seen.Labels, part.Labels)
+	if len(part.Functions)+len(part.Devices)+len(part.Labels) > 0 {
+		g.joined = nil
+	}
 	_ = g.out.Encode(part) // it fails only once nobody is listening
 }
 

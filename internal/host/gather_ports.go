@@ -77,8 +77,10 @@ func (g *gatherer) functionAt(address sysfs.PCIAddress) Function {
 func (g *gatherer) adapter(name string) Adapter {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	adapters := g.seen.Adapters()
-	return adapters[slices.IndexFunc(adapters, func(a Adapter) bool { return a.Device.Name == name })]
+	if g.joined == nil {
+		g.joined = g.seen.Adapters()
+	}
+	return g.joined[slices.IndexFunc(g.joined, func(a Adapter) bool { return a.Device.Name == name })]
 }
 
 func (g *gatherer) beyondPorts(ctx context.Context, a Adapter) {
