@@ -58,10 +58,8 @@ func (inv *invocation) readCounters(c *cli.Context, only []string) (*report.Repo
 	r := report.New(c.Command.Name, facts.Name, health.DiagnoseCounters(facts, chosen))
 	r.Counters = report.PortCounters(chosen)
 	var devices []string
-	for _, a := range chosen {
-		if a.Role != host.Spare || len(chosen) == 1 {
-			devices = append(devices, a.Device.Name)
-		}
+	for _, a := range host.WithoutSpares(chosen) {
+		devices = append(devices, a.Device.Name)
 	}
 	return r, devices, nil
 }

@@ -51,10 +51,10 @@ func hostWants(labels bool) host.Wants {
 func summarisePorts(adapters []host.Adapter) string {
 	var ports, active int
 	for _, a := range adapters {
+		if a.Role != host.Principal {
+			continue
+		}
 		for _, port := range a.Ports {
-			if a.Role != host.Principal {
-				break
-			}
 			ports++
 			if port.Active() {
 				active++

@@ -20,12 +20,9 @@ func DiagnoseCounters(facts *host.Facts, chosen []host.Adapter) finding.Result {
 	p := newPass(facts, chosen)
 	p.run(slices.Concat([]rule{readTimedOut, noAdapter}, counterRules))
 	var anyRead bool
-	for _, a := range chosen {
+	for _, a := range host.WithoutSpares(chosen) {
 		if len(a.Ports) == 0 && a.Role == host.Principal {
 			p.Skip(checkCounters, a.Name(), "it shows no port", seeStatus)
-		}
-		if a.Role == host.Spare && len(chosen) > 1 {
-			continue
 		}
 		for _, port := range a.Ports {
 			switch {

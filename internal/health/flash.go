@@ -148,7 +148,8 @@ func judgeImage(file ImageFile, cards []Card) finding.Result {
 func (v *flashVerdict) compare(cards []Card) {
 	byFit := map[fit][]Card{}
 	for _, card := range cards {
-		byFit[card.fit(v.Image)] = append(byFit[card.fit(v.Image)], card)
+		how := card.fit(v.Image)
+		byFit[how] = append(byFit[how], card)
 	}
 	for _, card := range byFit[unknownBoard] {
 		v.cannotConfirm(checkPSID, card.Name, whyNoPSID(card), readPSID(card))

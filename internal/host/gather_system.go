@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bufio"
 	"io"
 	"os"
 	"slices"
@@ -20,6 +21,7 @@ var (
 	savedLogs    = []string{"dmesg", "sos_commands/kernel/dmesg", "var/log/dmesg"}
 	savedNames   = []string{"proc/sys/kernel/hostname", "sos_commands/host/hostname", "etc/hostname"}
 	savedUptimes = []string{"proc/uptime"}
+	savedRoutes  = []string{"proc/net/route"}
 
 	// SavedFiles lists them all.
 	SavedFiles = slices.Concat(savedLogs, savedNames, savedUptimes, savedRoutes)
@@ -59,6 +61,24 @@ func uptime(now time.Time) (time.Duration, error) {
 	}
 	stat, err := proc.Stat()
 	return now.Sub(time.Unix(int64(stat.BootTime), 0)).Truncate(time.Second), err
+}
+
+// defaultRoutes names the interfaces that carry an IPv4 default route. The
+// kernel lists those first, so the head of a router's long table is enough.
+func (g *gatherer) defaultRoutes() []string {
+	_, file := g.openFirst(savedRoutes)
+	if file == nil {
+		return nil
+	}
+	defer file.Close()
+	const interfaceColumn, maskColumn = 0, 7
+	var names []string
+	for lines := bufio.NewScanner(io.LimitReader(file, 16<<10)); lines.Scan(); {
+		if columns := strings.Fields(lines.Text()); len(columns) > maskColumn && columns[maskColumn] == "00000000" {
+			names = append(names, columns[interfaceColumn])
+		}
+	}
+	return names
 }
 
 func (g *gatherer) verbs() fact.Of[map[string]fact.Of[bool]] {

@@ -1,35 +1,13 @@
 package host
 
 import (
-	"bufio"
 	"cmp"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
 )
-
-var savedRoutes = []string{"proc/net/route"}
-
-// defaultRoutes names the interfaces that carry an IPv4 default route. The
-// kernel lists those first, so the head of a router's long table is enough.
-func (g *gatherer) defaultRoutes() []string {
-	_, file := g.openFirst(savedRoutes)
-	if file == nil {
-		return nil
-	}
-	defer file.Close()
-	const interfaceColumn, maskColumn = 0, 7
-	var names []string
-	for lines := bufio.NewScanner(io.LimitReader(file, 16<<10)); lines.Scan(); {
-		if columns := strings.Fields(lines.Text()); len(columns) > maskColumn && columns[maskColumn] == "00000000" {
-			names = append(names, columns[interfaceColumn])
-		}
-	}
-	return names
-}
 
 // markManagementNICs finds the Ethernet cards that carry the default route. They
 // count as such only beside another card that is there for the jobs' traffic.

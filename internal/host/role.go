@@ -24,6 +24,15 @@ const (
 	PlaneManagement Role = "plane-management"
 )
 
+// WithoutSpares leaves out the spare adapters, of which there may be hundreds.
+// One that was chosen alone was asked for, and stays.
+func WithoutSpares(chosen []Adapter) []Adapter {
+	if len(chosen) == 1 {
+		return chosen
+	}
+	return slices.DeleteFunc(slices.Clone(chosen), func(a Adapter) bool { return a.Role == Spare })
+}
+
 // nvSwitchBoards are the PSIDs of the management adapters of B200 and B300, for
 // when the product data cannot be read.
 var nvSwitchBoards = []string{"MT_0000001121", "NVD0000000079"}

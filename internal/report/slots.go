@@ -48,8 +48,8 @@ func Slots(facts *host.Facts, chosen []host.Adapter) []Slot {
 		}
 	}
 	slots := []Slot{}
-	for _, a := range chosen {
-		if a.Function.Address != "" && (a.Role != host.Spare || len(chosen) == 1) {
+	for _, a := range host.WithoutSpares(chosen) {
+		if a.Function.Address != "" {
 			slot := describeSlot(facts, a)
 			slot.PortsGbps = portsGbps[a.Function.Address.Slot()]
 			slots = append(slots, slot)

@@ -19,6 +19,7 @@ import (
 	"github.com/ulikunitz/xz"
 
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 // Limits on an archive. An sosreport, or the whole /sys of a large machine, stays below them.
@@ -31,7 +32,6 @@ const (
 
 // decompress undoes gzip, bzip2 or xz, and looks whether a tar is inside.
 func decompress(r io.Reader) (stream io.Reader, isTar bool, err error) {
-	const tarMagicOffset = 257
 	packed := bufio.NewReader(r)
 	head, err := packed.Peek(6)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -49,10 +49,10 @@ func decompress(r io.Reader) (stream io.Reader, isTar bool, err error) {
 		return nil, false, damaged(err)
 	}
 	unpacked := bufio.NewReader(stream)
-	if head, err = unpacked.Peek(tarMagicOffset + len("ustar")); err != nil && !errors.Is(err, io.EOF) {
+	if head, err = unpacked.Peek(text.TarHeadSize); err != nil && !errors.Is(err, io.EOF) {
 		return nil, false, damaged(err)
 	}
-	return unpacked, err == nil && string(head[tarMagicOffset:]) == "ustar", nil
+	return unpacked, text.IsTar(head), nil
 }
 
 func damaged(err error) error {

@@ -41,8 +41,7 @@ func Decode(r io.Reader) (io.Reader, error) {
 			return nil, fmt.Errorf("it is not text but %s", kind.what)
 		}
 	}
-	const tarMagicOffset = 257
-	if len(head) > tarMagicOffset && bytes.HasPrefix(head[tarMagicOffset:], []byte("ustar")) {
+	if IsTar(head) {
 		return nil, errors.New("it is not text but a tar archive; for a copy of a host, use --from")
 	}
 	if order, ok := utf16Order(head); ok {
@@ -52,6 +51,19 @@ func Decode(r io.Reader) (io.Reader, error) {
 		return nil, errors.New("it is binary data, not text; save the output of dmesg, or of the tool in question, and give that")
 	}
 	return buffered, nil
+}
+
+const (
+	tarMagic       = "ustar"
+	tarMagicOffset = 257
+
+	// TarHeadSize is how much of a file [IsTar] needs.
+	TarHeadSize = tarMagicOffset + len(tarMagic)
+)
+
+// IsTar reports whether a file that starts with head is a tar archive.
+func IsTar(head []byte) bool {
+	return len(head) >= TarHeadSize && string(head[tarMagicOffset:TarHeadSize]) == tarMagic
 }
 
 func peek(r io.Reader) (*bufio.Reader, []byte, error) {
