@@ -50,6 +50,7 @@ type Port struct {
 	LMC            *uint8           `json:"lmc,omitempty"`
 	ManagerLID     *ib.LID          `json:"sm_lid,omitempty"`
 	ManagerState   string           `json:"sm_state,omitempty"` // only if it was asked
+	ManagerGUID    *ib.GUID         `json:"sm_guid,omitempty"`  // only if it answered
 	Capabilities   *ib.Capabilities `json:"capability_mask,omitempty"`
 	GUID           *ib.GUID         `json:"guid,omitempty"`
 	Interface      string           `json:"interface,omitempty"`
@@ -135,7 +136,7 @@ func describePort(p host.Port) Port {
 		port.RateGbps, port.Lanes, port.Speed = &rate.Gbps, rate.Lanes, rate.Speed
 	}
 	if manager, ok := describeManager(p); ok {
-		port.ManagerState = manager.State
+		port.ManagerState, port.ManagerGUID = manager.State, manager.GUID
 	}
 	if n, ok := p.Uplink.Neighbour.Get(); ok {
 		port.Peer = &Peer{Description: n.Description.Or(""), GUID: n.GUID, Type: strings.ToLower(n.Type.String()), Port: n.Port}
