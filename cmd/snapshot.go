@@ -1,13 +1,12 @@
 package cmd
 
 import (
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/ibdoctor/ibdoctor/internal/atomicfile"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/render"
@@ -61,7 +60,8 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 		}
 		return nil
 	}
-	if err := replaceFile(output, content); err != nil {
+	const mode = 0o644 // it is often written with sudo, and then sent without
+	if err := atomicfile.Write(output, content, mode); err != nil {
 		return fmt.Errorf("cannot write %s: %w", output, withoutPath(err))
 	}
 
@@ -76,23 +76,4 @@ func sameFile(a, b string) bool {
 	first, firstErr := os.Stat(a)
 	second, secondErr := os.Stat(b)
 	return firstErr == nil && secondErr == nil && first.Mode().IsRegular() && os.SameFile(first, second)
-}
-
-// replaceFile leaves the old file whole unless the new one is.
-func replaceFile(name string, content []byte) error {
-	const mode = 0o644 // it is often written with sudo, and then sent without
-	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(name, content, mode) // such as /dev/stdout, which must not be renamed over
-	}
-	temporary := filepath.Join(filepath.Dir(name), fmt.Sprintf(".ibdoctor-%d.tmp", os.Getpid()))
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary)
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary, name)
 }
