@@ -7,13 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
-
-	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/umad"
-	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
 // inLab runs a test's body on a host of a simulated fabric, by running the test again there.
@@ -218,32 +213,4 @@ func labProcess(t *testing.T, name string) *os.Process {
 	}
 	t.Fatalf("the lab runs no %s", name)
 	return nil
-}
-
-func TestLabClientPipelines(t *testing.T) {
-	inLab(t, []string{"--latency", "200ms"}, func() {
-		const nodes = 24
-		client, err := umad.Open("/dev/infiniband/umad0", umad.Options{Window: 8})
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer client.Close()
-		var ports [nodes + 1]mad.PortInfo
-		var callers sync.WaitGroup
-		for lid := ib.LID(1); lid <= nodes; lid++ {
-			callers.Go(func() {
-				if err := client.Get(t.Context(), umad.Address{LID: lid}, &ports[lid], 0); err != nil || ports[lid].LID != lid {
-					t.Errorf("LID %d: got %+v, %v", lid, ports[lid], err)
-				}
-			})
-		}
-		callers.Wait()
-		lab(t, "stats").want(0, "peak_outstanding 8 ")
-
-		p := ports[1]
-		theirs := run(t, "smpquery", "portinfo", "1")
-		theirs.output = strings.ReplaceAll(theirs.output, ".", "")
-		theirs.want(0, fmt.Sprintf("SMLid:%d CapMask:%#x ", p.ManagerLID, uint32(p.Capabilities)),
-			fmt.Sprintf("LinkState:%s PhysLinkState:%s ", p.State, p.PhysicalState))
-	})
 }

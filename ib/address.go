@@ -27,9 +27,8 @@ func ParseGUID(s string) (GUID, error) {
 
 // GUIDOfGID returns the lower half of a GID, which on InfiniBand is the port's GUID.
 func GUIDOfGID(s string) (GUID, error) {
-	gid, err := netip.ParseAddr(s)
-	bytes := gid.As16()
-	return GUID(binary.BigEndian.Uint64(bytes[8:])), err
+	gid, err := ParseGID(s)
+	return gid.GUID, err
 }
 
 func (g GUID) String() string { return fmt.Sprintf("0x%016x", uint64(g)) }
@@ -41,6 +40,29 @@ func (g GUID) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
 func (g *GUID) UnmarshalText(text []byte) (err error) {
 	*g, err = ParseGUID(string(text))
 	return err
+}
+
+// A GID names a port across subnets.
+type GID struct {
+	Prefix uint64 // of the subnet
+	GUID   GUID
+}
+
+// DefaultPrefix is the prefix of a subnet that has not been given another.
+const DefaultPrefix = 0xfe80_0000_0000_0000
+
+// ParseGID reads a GID, which is written like an IPv6 address.
+func ParseGID(s string) (GID, error) {
+	address, err := netip.ParseAddr(s)
+	bytes := address.As16()
+	return GID{binary.BigEndian.Uint64(bytes[:]), GUID(binary.BigEndian.Uint64(bytes[8:]))}, err
+}
+
+func (g GID) String() string {
+	var bytes [16]byte
+	binary.BigEndian.PutUint64(bytes[:], g.Prefix)
+	binary.BigEndian.PutUint64(bytes[8:], uint64(g.GUID))
+	return netip.AddrFrom16(bytes).String()
 }
 
 // A LID is the address that a subnet manager gives a port.

@@ -1,6 +1,12 @@
 package sysfs
 
-import "strings"
+import (
+	"errors"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
+)
 
 // A Node is a character device that the kernel offers for an RDMA device.
 type Node struct {
@@ -14,6 +20,32 @@ func (f FS) ManagementNodes() ([]Node, error) { return f.nodes("infiniband_mad",
 
 // VerbsNodes lists the uverbs devices. Without ib_uverbs, the error matches [os.ErrNotExist].
 func (f FS) VerbsNodes() ([]Node, error) { return f.nodes("infiniband_verbs", "uverbs") }
+
+// SMIHalf finds the umad device that carries subnet management for a planarized
+// (XDR) port, whose own capabilities say that it carries none. That half has the
+// same GUID and a port for each plane, of which the best connected is returned.
+func (f FS) SMIHalf(guid ib.GUID) (Node, error) {
+	nodes, err := f.ManagementNodes()
+	if err != nil {
+		return Node{}, err
+	}
+	var best Node
+	var bestState ib.PortState
+	for _, node := range nodes {
+		dir := f.portDir(node.Device, node.Port)
+		if !fact.Is(read(dir.at("gids/0"), ib.GUIDOfGID), guid) {
+			continue
+		}
+		capabilities, known := read(dir.at("cap_mask"), number[ib.Capabilities]).Get()
+		if state := read(dir.at("state"), numbered[ib.PortState]).Or(0); known && capabilities.CarriesSMPs() && state > bestState {
+			best, bestState = node, state
+		}
+	}
+	if bestState == 0 {
+		return Node{}, errors.New("the port may send no subnet management packets, and no other device does so for it")
+	}
+	return best, nil
+}
 
 func (f FS) nodes(class, prefix string) ([]Node, error) {
 	dir := f.at("class", class)

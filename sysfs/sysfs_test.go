@@ -189,6 +189,33 @@ func TestManagementPath(t *testing.T) {
 	}
 }
 
+func TestSMIHalf(t *testing.T) {
+	const guid = "fe80:0000:0000:0000:0002:c903:0000:0001"
+	sys, _ := healthyBut(t, `
+		[sys/class/infiniband_mad]
+		umad0/ibdev = mlx5_0
+		umad0/port = 1
+		umad1/ibdev = smi0
+		umad1/port = 1
+		umad2/ibdev = smi0
+		umad2/port = 2
+		[sys/class/infiniband]
+		mlx5_0/ports/1/gids/0 = `+guid+`
+		mlx5_0/ports/1/cap_mask = 0xa751ec48
+		smi0/ports/1/gids/0 = `+guid+`
+		smi0/ports/1/cap_mask = 0xa750e848
+		smi0/ports/1/state = 1: DOWN
+		smi0/ports/2/gids/0 = `+guid+`
+		smi0/ports/2/cap_mask = 0xa750e848
+		smi0/ports/2/state = 4: ACTIVE`)
+	if node, err := sys.SMIHalf(0x0002c90300000001); node != (sysfs.Node{Path: "/dev/infiniband/umad2", Device: "smi0", Port: 2}) {
+		t.Errorf("got %v, %v", node, err)
+	}
+	if node, err := sys.SMIHalf(0x0002c90300000002); err == nil {
+		t.Errorf("another port's half is %v", node)
+	}
+}
+
 func TestConfigurationSpace(t *testing.T) {
 	const function = "[sys/bus/pci/devices/0000:3b:00.0]\nremove current_link_speed\nremove max_link_speed\nconfig %= "
 	header := strings.Repeat("00", 0x34) + "40" + strings.Repeat("00", 11)

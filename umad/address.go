@@ -1,15 +1,14 @@
 package umad
 
-import (
-	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/umad/mad"
-)
+import "github.com/ibdoctor/ibdoctor/ib"
 
 // An Address says where a request goes and how it travels.
 type Address struct {
-	LID          ib.LID
-	ServiceLevel uint8  // ignored by subnet management
-	PKeyIndex    uint16 // likewise
+	LID ib.LID
+	// Subnet management ignores these two. For the subnet administrator they are the
+	// port's sm_sl, and the place of the default partition in its table of P_Keys.
+	ServiceLevel uint8
+	PKeyIndex    uint16
 
 	directed bool
 	path     []uint8
@@ -20,18 +19,4 @@ type Address struct {
 func Directed(ports ...uint8) Address {
 	const permissiveLID = 0xffff
 	return Address{LID: permissiveLID, directed: true, path: ports}
-}
-
-func (a Address) class(attribute mad.Attribute) mad.Class {
-	if a.directed {
-		return mad.DirectedRoute
-	}
-	return attribute.Class()
-}
-
-func (a Address) request(attribute mad.Attribute, modifier, transaction uint32) ([]byte, error) {
-	if a.directed {
-		return mad.GetDirected(attribute, modifier, transaction, a.path)
-	}
-	return mad.Get(attribute, modifier, transaction), nil
 }

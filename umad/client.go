@@ -1,5 +1,10 @@
 // Package umad asks InfiniBand nodes for management attributes through Linux's
 // /dev/infiniband/umadN, in pure Go. It only reads: there is no Set.
+//
+// A [Client] sends subnet management requests by LID or by [Directed] route,
+// performance requests, and queries to the subnet administrator ([Table]). What can
+// be asked for is in package [mad]. A reply that redirects the request is returned
+// as a refusal, and not followed.
 package umad
 
 import (
@@ -34,6 +39,11 @@ type Options struct {
 	Timeout time.Duration // for one try; default 1 s
 	Tries   int           // default 3
 	Window  int           // requests in flight; default 4, as switches drop what they cannot queue
+	MKey    mad.MKey      // a protected node drops subnet management without it, in silence
+
+	// SMI is the device of the other half of a planarized (XDR) port. Subnet management
+	// then goes through that, and must go by directed route.
+	SMI string
 }
 
 // device is what a client needs of the kernel.
@@ -45,17 +55,23 @@ type device interface {
 // A Client sends requests from one port. Calls from several goroutines overlap,
 // up to the window.
 type Client struct {
-	device  device
-	options Options
-	window  chan struct{}
+	smi, gsi device // for queue pairs 0 and 1; the same, unless the port is planarized
+	options  Options
+	window   chan struct{}
 
-	stopped chan struct{} // closed once readErr is set
-	readErr error
+	running context.Context // ends, with the cause, when a device can no longer be read
+	stop    context.CancelCauseFunc
 
 	mu          sync.Mutex
 	agents      map[mad.Class]agent
 	waiting     map[uint32]chan<- reply
 	transaction uint32
+}
+
+// A request is a [mad.Get] or a [mad.Query].
+type request interface {
+	Class() mad.Class
+	Encode(transaction uint32) ([]byte, error)
 }
 
 type reply struct {
@@ -67,69 +83,88 @@ type reply struct {
 // [os.ErrNotExist] without the ib_umad module, and [os.ErrPermission] for most
 // users but root.
 func Open(path string, options Options) (*Client, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|syscall.O_NONBLOCK, 0)
+	gsi, err := openDevice(path)
 	if err != nil {
 		return nil, err
 	}
-	return newClient(characterDevice{file}, options), nil
+	smi := gsi
+	if options.SMI != "" {
+		if smi, err = openDevice(options.SMI); err != nil {
+			gsi.Close()
+			return nil, err
+		}
+	}
+	return newClient(smi, gsi, options), nil
 }
 
-func newClient(d device, options Options) *Client {
+func newClient(smi, gsi device, options Options) *Client {
 	options.Timeout = cmp.Or(max(options.Timeout, 0), time.Second)
 	options.Tries = cmp.Or(max(options.Tries, 0), 3)
 	options.Window = cmp.Or(max(options.Window, 0), 4)
 	c := &Client{
-		device:  d,
-		options: options,
+		smi: smi, gsi: gsi, options: options,
 		window:  make(chan struct{}, options.Window),
-		stopped: make(chan struct{}),
 		agents:  map[mad.Class]agent{},
 		waiting: map[uint32]chan<- reply{},
 	}
-	go c.receive()
+	c.running, c.stop = context.WithCancelCause(context.Background())
+	go c.receive(gsi)
+	if smi != gsi {
+		go c.receive(smi)
+	}
 	return c
 }
 
-// Close releases the device and fails the requests in flight.
-func (c *Client) Close() error { return c.device.Close() }
+// Close releases the port and fails the requests in flight.
+func (c *Client) Close() error {
+	if c.smi == c.gsi {
+		return c.gsi.Close()
+	}
+	return errors.Join(c.smi.Close(), c.gsi.Close())
+}
 
-// Get asks a node for an attribute and fills it in. The error is [ErrNoAnswer]
-// if the node stays silent, and a [mad.Status] if it refuses.
-func (c *Client) Get(ctx context.Context, to Address, attribute mad.Attribute, modifier uint32) error {
+func (c *Client) deviceFor(class mad.Class) device {
+	if class.QP() == 0 {
+		return c.smi
+	}
+	return c.gsi
+}
+
+// exchange sends one request and waits for its reply.
+func (c *Client) exchange(ctx context.Context, to Address, r request) ([]byte, error) {
 	select {
 	case c.window <- struct{}{}:
 		defer func() { <-c.window }()
 	case <-ctx.Done():
-		return ctx.Err()
+	}
+	if err := ctx.Err(); err != nil { // even with room in the window
+		return nil, err
 	}
 
-	replies := make(chan reply, 1)
-	from, transaction, err := c.begin(to.class(attribute), replies)
+	class, replies := r.Class(), make(chan reply, 1)
+	from, transaction, err := c.begin(class, replies)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer c.end(transaction)
 
-	request, err := to.request(attribute, modifier, transaction)
+	packet, err := r.Encode(transaction)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	timeout, tries := c.options.Timeout, c.options.Tries
-	if _, err := c.device.Write(frame(from, attribute.Class().QP(), to, timeout, tries-1, request)); err != nil {
-		return err
+	if _, err := c.deviceFor(class).Write(frame(from, class.QP(), to, timeout, tries-1, packet)); err != nil {
+		return nil, err
 	}
 	select {
 	case r := <-replies:
-		if r.err != nil {
-			return r.err
-		}
-		return mad.Decode(r.packet, attribute)
+		return r.packet, r.err
 	case <-time.After(timeout*time.Duration(tries) + kernelGrace):
-		return ErrNoAnswer
-	case <-c.stopped:
-		return c.readErr
+		return nil, ErrNoAnswer
+	case <-c.running.Done():
+		return nil, context.Cause(c.running)
 	case <-ctx.Done():
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
 }
 
@@ -139,7 +174,7 @@ func (c *Client) begin(class mad.Class, replies chan<- reply) (from agent, trans
 	defer c.mu.Unlock()
 	from, registered := c.agents[class]
 	if !registered {
-		if from, err = c.device.register(class); err != nil {
+		if from, err = c.deviceFor(class).register(class); err != nil {
 			return 0, 0, err
 		}
 		c.agents[class] = from
@@ -159,16 +194,14 @@ func (c *Client) end(transaction uint32) chan<- reply {
 }
 
 // receive hands each reply to its request until the device fails or is closed.
-func (c *Client) receive() {
-	defer close(c.stopped)
+func (c *Client) receive(from device) {
 	for {
-		record := make([]byte, recordSize)
-		n, err := c.device.Read(record)
+		record, err := readRecord(from)
 		if err != nil {
-			c.readErr = err
+			c.stop(err)
 			return
 		}
-		packet, status := unframe(record[:n])
+		packet, status := unframe(record)
 		transaction, ok := mad.Transaction(packet)
 		if !ok {
 			continue

@@ -1,9 +1,11 @@
 package umad
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"sync"
@@ -25,6 +27,7 @@ type fakeKernel struct {
 
 	mu                     sync.Mutex
 	agents, inFlight, peak int
+	key                    mad.MKey // of the last request
 }
 
 func (k *fakeKernel) register(mad.Class) (agent, error) {
@@ -50,6 +53,9 @@ func (k *fakeKernel) Write(request []byte) (int, error) {
 		record = record[:headerSize+24]
 		binary.NativeEndian.PutUint32(record[offsetStatus:], uint32(status))
 	}
+	k.mu.Lock()
+	k.key = mad.MKey(binary.BigEndian.Uint64(request[headerSize+24:]))
+	k.mu.Unlock()
 	k.count(+1)
 	time.AfterFunc(delay, func() {
 		k.count(-1)
@@ -72,9 +78,13 @@ func (k *fakeKernel) Close() error {
 	return nil
 }
 
+func newFakeKernel(behave func(ib.LID) (time.Duration, syscall.Errno)) *fakeKernel {
+	return &fakeKernel{behave: behave, records: make(chan []byte, 1000), closed: make(chan struct{})}
+}
+
 func fakeClient(options Options, behave func(ib.LID) (time.Duration, syscall.Errno)) (*Client, *fakeKernel) {
-	kernel := &fakeKernel{behave: behave, records: make(chan []byte, 100), closed: make(chan struct{})}
-	return newClient(kernel, options), kernel
+	kernel := newFakeKernel(behave)
+	return newClient(kernel, kernel, options), kernel
 }
 
 func ask(ctx context.Context, c *Client, lid ib.LID) (ib.GUID, error) {
@@ -85,7 +95,7 @@ func ask(ctx context.Context, c *Client, lid ib.LID) (ib.GUID, error) {
 
 func TestRegistrationMatchesTheKernel(t *testing.T) {
 	var r registration
-	if size := unsafe.Sizeof(r); size != ioctlRegisterAgent2>>16&0x1fff || unsafe.Offsetof(r.class) != 8 {
+	if size := unsafe.Sizeof(r); size != ioctlRegisterAgent2>>16&0x1fff || unsafe.Offsetof(r.class) != 8 || unsafe.Offsetof(r.rmppVersion) != 36 {
 		t.Errorf("struct ib_user_mad_reg_req2 has %d bytes, and its class at %d", size, unsafe.Offsetof(r.class))
 	}
 }
@@ -149,4 +159,87 @@ func TestCancelAndCloseEndARequest(t *testing.T) {
 			t.Errorf("after Close: %v", err)
 		}
 	})
+}
+
+// Replies are lost, come after their callers have given up, and overtake one another.
+func TestNoCallerGetsAnothersAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const callers = 500
+		random := rand.New(rand.NewPCG(1, 2))
+		var delays, patience [callers]time.Duration
+		for i := range callers {
+			delays[i], patience[i] = time.Duration(random.IntN(4000))*time.Millisecond, time.Duration(random.IntN(100))*time.Second
+		}
+		client, _ := fakeClient(Options{Window: 16}, func(lid ib.LID) (time.Duration, syscall.Errno) {
+			if lid%10 == 0 {
+				return 3 * time.Second, syscall.ETIMEDOUT
+			}
+			return delays[lid], 0
+		})
+		defer client.Close()
+
+		var ends [callers]error
+		var running sync.WaitGroup
+		for lid := range ib.LID(callers) {
+			running.Go(func() {
+				ctx, cancel := context.WithTimeout(t.Context(), patience[lid])
+				defer cancel()
+				var guid ib.GUID
+				if guid, ends[lid] = ask(ctx, client, lid); ends[lid] == nil && guid != ib.GUID(lid) {
+					t.Errorf("LID %d got the answer of %d", lid, guid)
+				}
+			})
+		}
+		running.Wait()
+		counts := map[error]int{}
+		for _, err := range ends {
+			counts[err]++
+		}
+		if len(counts) != 3 || counts[nil] == 0 || counts[ErrNoAnswer] == 0 || counts[context.DeadlineExceeded] == 0 {
+			t.Errorf("the requests ended with %v", counts)
+		}
+		time.Sleep(time.Minute)
+		client.mu.Lock()
+		defer client.mu.Unlock()
+		if len(client.waiting)+len(client.window) != 0 {
+			t.Errorf("%d requests are remembered, and %d hold the window", len(client.waiting), len(client.window))
+		}
+	})
+}
+
+func TestPlanarizedPortSplitsItsTraffic(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		answer := func(ib.LID) (time.Duration, syscall.Errno) { return 0, 0 }
+		smi, gsi := newFakeKernel(answer), newFakeKernel(answer)
+		client := newClient(smi, gsi, Options{MKey: 7})
+		defer client.Close()
+		err := errors.Join(
+			client.Get(t.Context(), Directed(1), &mad.NodeInfo{}, 0),
+			client.Get(t.Context(), Address{LID: 1}, &mad.PortCounters{}, 0),
+			client.Get(t.Context(), Address{LID: 1}, &mad.AdministrationInfo{}, 0))
+		if err != nil || smi.agents != 1 || gsi.agents != 2 || smi.key != 7 || gsi.key != 0 {
+			t.Errorf("%v; %d and %d agents, with the keys %d and %d", err, smi.agents, gsi.agents, smi.key, gsi.key)
+		}
+	})
+}
+
+// queuedTable is a message that is too long for a first read.
+type queuedTable []byte
+
+func (q queuedTable) Read(buffer []byte) (int, error) {
+	if n := copy(buffer, q); n == len(q) {
+		return n, nil
+	}
+	return 0, &os.PathError{Op: "read", Err: syscall.ENOSPC}
+}
+
+func TestLongTableIsReadAgain(t *testing.T) {
+	table := make([]byte, 5000)
+	if _, err := readRecord(queuedTable(table)); !errors.Is(err, syscall.ENOSPC) {
+		t.Errorf("a header without the length gave %v", err)
+	}
+	binary.NativeEndian.PutUint32(table[offsetLength:], uint32(len(table)))
+	if record, err := readRecord(queuedTable(table)); !bytes.Equal(record, table) {
+		t.Errorf("got %d bytes, %v", len(record), err)
+	}
 }

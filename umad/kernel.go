@@ -2,6 +2,8 @@ package umad
 
 import (
 	"encoding/binary"
+	"errors"
+	"io"
 	"os"
 	"syscall"
 	"time"
@@ -26,7 +28,8 @@ type registration struct {
 	_            uint32    // flags
 	_            [2]uint64 // methods to receive: none, or a local OpenSM would lose them
 	_            uint32    // OUI
-	_            [4]uint8  // RMPP version, padding
+	rmppVersion  uint8
+	_            [3]uint8
 }
 
 // Offsets in struct ib_user_mad_hdr, which precedes every MAD read or written.
@@ -35,6 +38,7 @@ const (
 	offsetStatus    = 4
 	offsetTimeout   = 8
 	offsetRetries   = 12
+	offsetLength    = 16
 	offsetQP        = 20
 	offsetQKey      = 24
 	offsetLID       = 28
@@ -52,8 +56,19 @@ type agent uint32
 // characterDevice is an open /dev/infiniband/umadN.
 type characterDevice struct{ *os.File }
 
+func openDevice(path string) (device, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	return characterDevice{file}, nil
+}
+
 func (d characterDevice) register(class mad.Class) (agent, error) {
 	request := registration{qp: class.QP(), class: uint8(class), classVersion: class.Version()}
+	if class == mad.SubnetAdministration {
+		request.rmppVersion = 1 // the kernel then joins a table's segments; it refuses this for our other classes
+	}
 	// File.Fd would make reads blocking, and Close could then not end one.
 	raw, err := d.SyscallConn()
 	if err != nil {
@@ -87,6 +102,20 @@ func frame(from agent, qp uint32, to Address, timeout time.Duration, retries int
 	header[offsetSL] = to.ServiceLevel
 	host.PutUint16(header[offsetPKeyIndex:], to.PKeyIndex)
 	return append(header, packet...)
+}
+
+// readRecord reads one message. A table that does not fit stays at the head of the
+// queue, and the failed read leaves its length in the header.
+func readRecord(from io.Reader) ([]byte, error) {
+	record := make([]byte, recordSize)
+	for {
+		n, err := from.Read(record)
+		needed := int(binary.NativeEndian.Uint32(record[offsetLength:]))
+		if !errors.Is(err, syscall.ENOSPC) || needed <= len(record) {
+			return record[:n], err
+		}
+		record = make([]byte, needed)
+	}
 }
 
 // unframe splits what one read returned. A request that timed out comes back

@@ -112,7 +112,7 @@ func askAdministrator(ctx context.Context, client Getter, target Target) fact.Of
 	if err != nil {
 		return fact.From[uint8](0, err)
 	}
-	var info mad.SAClassPortInfo
+	var info mad.AdministrationInfo
 	err = client.Get(ctx, umad.Address{LID: target.LID, ServiceLevel: target.ServiceLevel, PKeyIndex: index}, &info, 0)
 	return outcome(info.ClassVersion, err)
 }

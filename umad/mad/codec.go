@@ -1,11 +1,21 @@
 package mad
 
+import "github.com/ibdoctor/ibdoctor/ib"
+
 // A codec carries fields between a struct and its bytes, in either direction,
 // so that a layout is stated once.
 type codec struct {
 	data     []byte
-	encoding bool // data must then start out zeroed
+	encoding bool
 }
+
+// encoder writes into data, which must start out zeroed.
+func encoder(data []byte) codec { return codec{data, true} }
+
+func decoder(data []byte) codec { return codec{data, false} }
+
+// at is for a layout within a layout, which starts at a whole byte.
+func (c codec) at(offset int) codec { return codec{c.data[offset/8:], c.encoding} }
 
 type unsigned interface {
 	~uint8 | ~uint16 | ~uint32 | ~uint64
@@ -23,4 +33,19 @@ func field[T unsigned](c codec, offset, width int, value *T) {
 		decoded = decoded<<1 | uint64(c.data[at]>>shift&1)
 	}
 	*value = T(decoded)
+}
+
+func gidField(c codec, offset int, gid *ib.GID) {
+	field(c, offset, 64, &gid.Prefix)
+	field(c, offset+64, 64, &gid.GUID)
+}
+
+// mtu is the code for a largest packet.
+type mtu uint8
+
+func (m mtu) bytes() int {
+	if m < 1 || m > 5 {
+		return 0
+	}
+	return 128 << m
 }

@@ -1,5 +1,5 @@
 // Package mad encodes and decodes InfiniBand management datagrams. It does no
-// I/O, and it can express no request but Get.
+// I/O, and it can express no request but Get and GetTable.
 package mad
 
 import (
@@ -7,14 +7,12 @@ import (
 	"fmt"
 )
 
-// Size is the length of a MAD on the wire.
+// Size is the length of a MAD on the wire. Only a table can be longer.
 const Size = 256
 
 const (
-	headerSize    = 24
-	baseVersion   = 1
-	methodGet     = 0x01
-	methodGetResp = 0x81
+	headerSize  = 24
+	baseVersion = 1
 )
 
 // A Class is a management service. Each has its own agent on a node.
@@ -24,6 +22,7 @@ type Class uint8
 const (
 	SubnetManagement     Class = 0x01 // routed by LID
 	SubnetAdministration Class = 0x03
+	Performance          Class = 0x04
 	DirectedRoute        Class = 0x81 // subnet management that needs no LIDs
 )
 
@@ -59,15 +58,24 @@ const Unsupported Status = 0x000c
 
 func (s Status) Error() string { return fmt.Sprintf("refused with MAD status 0x%04x", uint16(s)) }
 
+type method uint8
+
+const (
+	get      method = 0x01
+	getTable method = 0x12
+	response method = 0x80 // added to the request's
+)
+
 // header is the part that all classes share.
 type header struct {
-	BaseVersion, ClassVersion, Method uint8
-	Class                             Class
-	Returning, HopCount               uint8 // of a directed route
-	Status                            Status
-	Transaction                       uint32
-	Attribute                         uint16
-	Modifier                          uint32
+	BaseVersion, ClassVersion uint8
+	Class                     Class
+	Method                    method
+	HopCount                  uint8 // of a directed route
+	Status                    Status
+	Transaction               uint32
+	Attribute                 uint16
+	Modifier                  uint32
 }
 
 func (h *header) layout(c codec) {
@@ -76,8 +84,7 @@ func (h *header) layout(c codec) {
 	field(c, 16, 8, &h.ClassVersion)
 	field(c, 24, 8, &h.Method)
 	if h.Class == DirectedRoute {
-		field(c, 32, 1, &h.Returning)
-		field(c, 33, 15, &h.Status)
+		field(c, 33, 15, &h.Status) // the first bit is the direction
 		field(c, 56, 8, &h.HopCount)
 	} else {
 		field(c, 32, 16, &h.Status)
@@ -87,32 +94,33 @@ func (h *header) layout(c codec) {
 	field(c, 160, 32, &h.Modifier)
 }
 
-// Get builds a request for an attribute.
-func Get(attribute Attribute, modifier, transaction uint32) []byte {
-	return get(attribute.Class(), attribute, modifier, transaction, 0)
-}
-
-// GetDirected builds a request for a subnet management attribute that leaves
-// each node by the next port of path. An empty path asks the local port.
-func GetDirected(attribute Attribute, modifier, transaction uint32, path []uint8) ([]byte, error) {
-	const permissiveLIDs, firstHop, mostHops = 32, 129, 63
-	if attribute.Class() != SubnetManagement || len(path) > mostHops {
-		return nil, fmt.Errorf("a directed route carries only subnet management, for at most %d hops", mostHops)
-	}
-	packet := get(DirectedRoute, attribute, modifier, transaction, uint8(len(path)))
-	binary.BigEndian.PutUint32(packet[permissiveLIDs:], 0xffff_ffff) // directed all the way, there and back
-	copy(packet[firstHop:], path)
-	return packet, nil
-}
-
-func get(class Class, attribute Attribute, modifier, transaction uint32, hops uint8) []byte {
-	h := header{
-		BaseVersion: baseVersion, Class: class, ClassVersion: class.Version(), Method: methodGet,
-		Transaction: transaction, Attribute: attribute.id(), Modifier: modifier, HopCount: hops,
-	}
+// packet returns a request that is all zeros behind this header.
+func (h header) packet() []byte {
+	h.BaseVersion, h.ClassVersion = baseVersion, h.Class.Version()
 	packet := make([]byte, Size)
-	h.layout(codec{data: packet, encoding: true})
+	h.layout(encoder(packet))
 	return packet
+}
+
+// checkReply returns nil if a packet, of at least the given size, grants the request with this header.
+func (h header) checkReply(packet []byte, size int) error {
+	if len(packet) < size {
+		return fmt.Errorf("the reply has %d bytes, and needs %d", len(packet), size)
+	}
+	var reply header
+	reply.layout(decoder(packet))
+	if reply.Class == DirectedRoute {
+		reply.Class = SubnetManagement
+	}
+	switch {
+	case reply.Class != h.Class, reply.Attribute != h.Attribute, reply.Method&response == 0:
+	case reply.Status != 0: // whatever the method: the kernel refuses everything as a Get
+		return reply.Status
+	case reply.Method == h.Method|response:
+		return nil
+	}
+	return fmt.Errorf("the reply is for another request: class 0x%02x, method 0x%02x, attribute 0x%04x",
+		uint8(reply.Class), uint8(reply.Method), reply.Attribute)
 }
 
 // Transaction returns the number that ties a packet to its request. It needs
@@ -122,25 +130,4 @@ func Transaction(packet []byte) (uint32, bool) {
 		return 0, false
 	}
 	return binary.BigEndian.Uint32(packet[12:]), true
-}
-
-// Decode fills attribute from a reply. A refusal is returned as a [Status].
-func Decode(reply []byte, attribute Attribute) error {
-	if len(reply) < Size {
-		return fmt.Errorf("the reply has %d bytes, not %d", len(reply), Size)
-	}
-	var h header
-	h.layout(codec{data: reply})
-	if h.Class == DirectedRoute {
-		h.Class = SubnetManagement
-	}
-	if h.Method != methodGetResp || h.Class != attribute.Class() || h.Attribute != attribute.id() {
-		return fmt.Errorf("the reply is for another request: class 0x%02x, method 0x%02x, attribute 0x%04x",
-			uint8(h.Class), h.Method, h.Attribute)
-	}
-	if h.Status != 0 {
-		return h.Status
-	}
-	attribute.layout(codec{data: reply[h.Class.dataOffset():]})
-	return nil
 }

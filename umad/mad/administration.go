@@ -1,0 +1,106 @@
+package mad
+
+import "github.com/ibdoctor/ibdoctor/ib"
+
+// AdministrationInfo is the ClassPortInfo of a subnet administrator, and the
+// cheapest question that it answers.
+type AdministrationInfo struct {
+	ClassVersion uint8
+	Capabilities uint16
+}
+
+// Class is SubnetAdministration.
+func (*AdministrationInfo) Class() Class { return SubnetAdministration }
+
+func (*AdministrationInfo) id() uint16 { return 0x0001 }
+
+func (i *AdministrationInfo) layout(c codec) {
+	field(c, 8, 8, &i.ClassVersion)
+	field(c, 16, 16, &i.Capabilities)
+}
+
+// A NodeRecord is a switch, or one port of any other node.
+type NodeRecord struct {
+	LID         ib.LID
+	Node        NodeInfo
+	Description NodeDescription
+}
+
+var nodes = table[NodeRecord]{0x0011, 108, func(r *NodeRecord, c codec) {
+	field(c, 0, 16, &r.LID)
+	r.Node.layout(c.at(32))
+	r.Description.layout(c.at(352))
+}}
+
+// AllNodes asks for every node that shares a partition with the asking port.
+func AllNodes() Query[NodeRecord] { return nodes.where(0, NodeRecord{}) }
+
+// NodesWithLID asks for the node that has this address.
+func NodesWithLID(lid ib.LID) Query[NodeRecord] { return nodes.where(1<<0, NodeRecord{LID: lid}) }
+
+// NodesWithPortGUID asks for the node that has this port.
+func NodesWithPortGUID(guid ib.GUID) Query[NodeRecord] {
+	return nodes.where(1<<8, NodeRecord{Node: NodeInfo{PortGUID: guid}})
+}
+
+// A PortRecord is a port as the manager last saw it.
+type PortRecord struct {
+	LID    ib.LID // of the switch, for any of its ports
+	Number uint8
+	Port   PortInfo
+}
+
+var ports = table[PortRecord]{0x0012, 68, func(r *PortRecord, c codec) {
+	field(c, 0, 16, &r.LID)
+	field(c, 16, 8, &r.Number)
+	r.Port.layout(c.at(32))
+}}
+
+// PortsWithLID asks for the port that has this address, or for all ports of such a switch.
+func PortsWithLID(lid ib.LID) Query[PortRecord] { return ports.where(1<<0, PortRecord{LID: lid}) }
+
+// A ManagerRecord is a subnet manager as the master last saw it.
+type ManagerRecord struct {
+	LID     ib.LID
+	Manager SMInfo
+}
+
+var managers = table[ManagerRecord]{0x0018, 25, func(r *ManagerRecord, c codec) {
+	field(c, 0, 16, &r.LID)
+	r.Manager.layout(c.at(32))
+}}
+
+// AllManagers asks for the master and for every other manager that it knows.
+func AllManagers() Query[ManagerRecord] { return managers.where(0, ManagerRecord{}) }
+
+// A PathRecord says how one port reaches another.
+type PathRecord struct {
+	Destination, Source       ib.GID
+	DestinationLID, SourceLID ib.LID
+	PKey                      ib.PKey
+	ServiceLevel              uint8
+
+	mostPaths uint8
+	mtu       mtu
+}
+
+// MTU is the largest packet that the whole path carries, in bytes.
+func (r PathRecord) MTU() int { return r.mtu.bytes() }
+
+var paths = table[PathRecord]{0x0035, 55, func(r *PathRecord, c codec) {
+	gidField(c, 64, &r.Destination)
+	gidField(c, 192, &r.Source)
+	field(c, 320, 16, &r.DestinationLID)
+	field(c, 336, 16, &r.SourceLID)
+	field(c, 393, 7, &r.mostPaths)
+	field(c, 400, 16, &r.PKey)
+	field(c, 428, 4, &r.ServiceLevel)
+	field(c, 434, 6, &r.mtu)
+}}
+
+// PathsBetween asks for the paths from one port to another. There are several
+// only if the ports have several LIDs.
+func PathsBetween(source, destination ib.GID) Query[PathRecord] {
+	const asManyAsFit = 0x7f // the specification has a table's request name a number
+	return paths.where(1<<2|1<<3|1<<12, PathRecord{Destination: destination, Source: source, mostPaths: asManyAsFit})
+}

@@ -1,0 +1,84 @@
+package mad
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+)
+
+// MostHops is the length of the longest directed route.
+const MostHops = 63
+
+// An Attribute is something that a node can be asked for. Pointers to the
+// attributes of this package implement it.
+type Attribute interface {
+	// Class is the service that answers for the attribute.
+	Class() Class
+	id() uint16
+	layout(codec)
+}
+
+// A selector is an attribute whose request says which instance is wanted.
+type selector interface{ selection(codec) }
+
+// An MKey lets subnet management packets past a port that is protected. Most fabrics use none.
+type MKey uint64
+
+// A Get is a request for one attribute.
+type Get struct {
+	Attribute Attribute
+	Modifier  uint32
+	MKey      MKey // only subnet management carries it
+
+	// A directed request leaves each node by the next port of Path. With an
+	// empty path it asks the local node.
+	Directed bool
+	Path     []uint8
+}
+
+// Class is the class in which the request travels.
+func (g Get) Class() Class {
+	if g.Directed {
+		return DirectedRoute
+	}
+	return g.Attribute.Class()
+}
+
+// Encode returns the request's packet.
+func (g Get) Encode(transaction uint32) ([]byte, error) {
+	const offsetMKey, offsetRouteLIDs, offsetFirstHop = 24, 32, 129
+	h := header{Class: g.Class(), Method: get, Transaction: transaction, Attribute: g.Attribute.id(), Modifier: g.Modifier}
+	isSMP := g.Attribute.Class() == SubnetManagement
+	switch {
+	case !g.Directed:
+	case !isSMP:
+		return nil, errors.New("a directed route carries only subnet management")
+	case len(g.Path) > MostHops:
+		return nil, fmt.Errorf("a directed route has at most %d hops, not %d", MostHops, len(g.Path))
+	default:
+		h.HopCount = uint8(len(g.Path))
+	}
+
+	packet := h.packet()
+	if isSMP {
+		binary.BigEndian.PutUint64(packet[offsetMKey:], uint64(g.MKey))
+	}
+	if g.Directed {
+		binary.BigEndian.PutUint32(packet[offsetRouteLIDs:], 0xffff_ffff) // directed all the way, there and back
+		copy(packet[offsetFirstHop:], g.Path)
+	}
+	if s, ok := g.Attribute.(selector); ok {
+		s.selection(encoder(packet[h.Class.dataOffset():]))
+	}
+	return packet, nil
+}
+
+// Decode fills the attribute from a reply. A refusal is returned as a [Status].
+func (g Get) Decode(reply []byte) error {
+	asked := header{Class: g.Attribute.Class(), Method: get, Attribute: g.Attribute.id()}
+	if err := asked.checkReply(reply, Size); err != nil {
+		return err
+	}
+	g.Attribute.layout(decoder(reply[asked.Class.dataOffset():]))
+	return nil
+}

@@ -1,0 +1,100 @@
+package mad
+
+// AllPorts selects the sum over a switch's ports, where [PerformanceInfo.SumsPorts] allows it.
+const AllPorts = 0xff
+
+// PerformanceInfo is the ClassPortInfo of a node's performance agent.
+type PerformanceInfo struct {
+	Capabilities uint16
+}
+
+// Class is Performance.
+func (*PerformanceInfo) Class() Class { return Performance }
+
+func (*PerformanceInfo) id() uint16 { return 0x0001 }
+
+func (i *PerformanceInfo) layout(c codec) { field(c, 16, 16, &i.Capabilities) }
+
+// SumsPorts reports whether counters may be asked for [AllPorts].
+func (i *PerformanceInfo) SumsPorts() bool { return i.Capabilities&(1<<8) != 0 }
+
+// HasExtendedCounters reports whether the agent serves [PortCountersExtended].
+func (i *PerformanceInfo) HasExtendedCounters() bool { return i.Capabilities&(1<<9|1<<10) != 0 }
+
+// CountsWaits reports whether [PortCounters.XmitWait] means anything.
+func (i *PerformanceInfo) CountsWaits() bool { return i.Capabilities&(1<<12) != 0 }
+
+// PortCounters are a port's counters since they were last reset. Each stops at
+// its largest value. Set Port before asking; the modifier is 0.
+type PortCounters struct {
+	Port uint8
+
+	SymbolErrors             uint16
+	LinkErrorRecoveries      uint8
+	LinkDowned               uint8
+	RcvErrors                uint16
+	RcvRemotePhysicalErrors  uint16
+	RcvSwitchRelayErrors     uint16
+	XmitDiscards             uint16
+	XmitConstraintErrors     uint8
+	RcvConstraintErrors      uint8
+	LocalLinkIntegrityErrors uint8 // of 4 bits
+	ExcessiveBufferOverruns  uint8 // likewise
+	VL15Dropped              uint16
+
+	XmitData, RcvData       uint32 // in words of 4 bytes
+	XmitPackets, RcvPackets uint32
+	XmitWait                uint32
+}
+
+// Class is Performance.
+func (*PortCounters) Class() Class { return Performance }
+
+func (*PortCounters) id() uint16 { return 0x0012 }
+
+func (p *PortCounters) selection(c codec) { field(c, 8, 8, &p.Port) }
+
+func (p *PortCounters) layout(c codec) {
+	p.selection(c)
+	field(c, 32, 16, &p.SymbolErrors)
+	field(c, 48, 8, &p.LinkErrorRecoveries)
+	field(c, 56, 8, &p.LinkDowned)
+	field(c, 64, 16, &p.RcvErrors)
+	field(c, 80, 16, &p.RcvRemotePhysicalErrors)
+	field(c, 96, 16, &p.RcvSwitchRelayErrors)
+	field(c, 112, 16, &p.XmitDiscards)
+	field(c, 128, 8, &p.XmitConstraintErrors)
+	field(c, 136, 8, &p.RcvConstraintErrors)
+	field(c, 152, 4, &p.LocalLinkIntegrityErrors)
+	field(c, 156, 4, &p.ExcessiveBufferOverruns)
+	field(c, 176, 16, &p.VL15Dropped)
+	field(c, 192, 32, &p.XmitData)
+	field(c, 224, 32, &p.RcvData)
+	field(c, 256, 32, &p.XmitPackets)
+	field(c, 288, 32, &p.RcvPackets)
+	field(c, 320, 32, &p.XmitWait)
+}
+
+// PortCountersExtended counts traffic in 64 bits: a fast link fills 32 within a
+// second. Set Port before asking; the modifier is 0.
+type PortCountersExtended struct {
+	Port uint8
+
+	XmitData, RcvData       uint64 // in words of 4 bytes
+	XmitPackets, RcvPackets uint64
+}
+
+// Class is Performance.
+func (*PortCountersExtended) Class() Class { return Performance }
+
+func (*PortCountersExtended) id() uint16 { return 0x001d }
+
+func (p *PortCountersExtended) selection(c codec) { field(c, 8, 8, &p.Port) }
+
+func (p *PortCountersExtended) layout(c codec) {
+	p.selection(c)
+	field(c, 64, 64, &p.XmitData)
+	field(c, 128, 64, &p.RcvData)
+	field(c, 192, 64, &p.XmitPackets)
+	field(c, 256, 64, &p.RcvPackets)
+}

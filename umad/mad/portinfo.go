@@ -1,0 +1,98 @@
+package mad
+
+import (
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+)
+
+// PortInfo describes the port that the modifier numbers. Modifier 0 asks for the
+// port that the request arrives on, or for a switch's management port, which
+// alone holds the switch's addresses and capabilities.
+type PortInfo struct {
+	SubnetPrefix  uint64
+	LID           ib.LID
+	LMC           uint8 // the port has 2^LMC LIDs
+	ManagerLID    ib.LID
+	ManagerSL     uint8
+	Capabilities  ib.Capabilities
+	State         ib.PortState
+	PhysicalState ib.PhysicalState
+
+	supported, enabled, active linkMasks
+	mtu                        mtu
+}
+
+// Class is SubnetManagement.
+func (*PortInfo) Class() Class { return SubnetManagement }
+
+func (*PortInfo) id() uint16 { return 0x0015 }
+
+func (p *PortInfo) layout(c codec) {
+	field(c, 64, 64, &p.SubnetPrefix)
+	field(c, 128, 16, &p.LID)
+	field(c, 144, 16, &p.ManagerLID)
+	field(c, 160, 32, &p.Capabilities)
+	field(c, 232, 8, &p.enabled.widths)
+	field(c, 240, 8, &p.supported.widths)
+	field(c, 248, 8, &p.active.widths)
+	field(c, 256, 4, &p.supported.speeds)
+	field(c, 260, 4, &p.State)
+	field(c, 264, 4, &p.PhysicalState)
+	field(c, 277, 3, &p.LMC)
+	field(c, 280, 4, &p.active.speeds)
+	field(c, 284, 4, &p.enabled.speeds)
+	field(c, 288, 4, &p.mtu)
+	field(c, 292, 4, &p.ManagerSL)
+	field(c, 449, 2, &p.active.extendedSpeeds2)
+	field(c, 451, 2, &p.supported.extendedSpeeds2)
+	field(c, 453, 3, &p.enabled.extendedSpeeds2)
+	field(c, 496, 4, &p.active.extendedSpeeds)
+	field(c, 500, 4, &p.supported.extendedSpeeds)
+	field(c, 507, 5, &p.enabled.extendedSpeeds)
+}
+
+// Supported is what the port's hardware can do. FDR10 is never among it, being
+// a vendor's extension.
+func (p *PortInfo) Supported() ib.Abilities { return p.supported.abilities() }
+
+// Enabled is what the port is allowed to train to.
+func (p *PortInfo) Enabled() ib.Abilities { return p.enabled.abilities() }
+
+// Rate is what the link has trained to, or false if there is no link. FDR10 reads as QDR.
+func (p *PortInfo) Rate() (ib.Rate, bool) {
+	if p.State < ib.Initializing {
+		return ib.Rate{}, false
+	}
+	active := p.active.abilities() // beside an extended speed, the older field still names one
+	return active.Best(active)
+}
+
+// MTU is the largest packet that the link carries, in bytes, or zero if it has not been set.
+func (p *PortInfo) MTU() int { return p.mtu.bytes() }
+
+// linkMasks holds a bit for each width and speed. Speeds have outgrown their field twice.
+type linkMasks struct{ widths, speeds, extendedSpeeds, extendedSpeeds2 uint8 }
+
+func (m linkMasks) abilities() ib.Abilities {
+	const noExtendedSpeeds = 30 // a code, not a mask
+	if m.extendedSpeeds == noExtendedSpeeds {
+		m.extendedSpeeds = 0
+	}
+	return ib.Abilities{
+		Lanes: setBits(m.widths, 1, 4, 8, 12, 2),
+		Speeds: slices.Concat(
+			setBits[ib.Speed](m.speeds, "SDR", "DDR", "QDR"),
+			setBits[ib.Speed](m.extendedSpeeds, "FDR", "EDR", "HDR", "NDR"),
+			setBits[ib.Speed](min(m.extendedSpeeds2, 1), "XDR")),
+	}
+}
+
+func setBits[T any](mask uint8, meanings ...T) (set []T) {
+	for bit, meaning := range meanings {
+		if mask>>bit&1 != 0 {
+			set = append(set, meaning)
+		}
+	}
+	return set
+}

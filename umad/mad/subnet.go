@@ -1,0 +1,77 @@
+package mad
+
+import (
+	"bytes"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+)
+
+// NodeDescription is the name that a node's administrator gave it.
+type NodeDescription struct {
+	Text string // any bytes: escape it before printing
+}
+
+// Class is SubnetManagement.
+func (*NodeDescription) Class() Class { return SubnetManagement }
+
+func (*NodeDescription) id() uint16 { return 0x0010 }
+
+func (d *NodeDescription) layout(c codec) {
+	const size = 64
+	if c.encoding {
+		copy(c.data[:size], d.Text)
+	}
+	text, _, _ := bytes.Cut(c.data[:size], []byte{0})
+	d.Text = string(text)
+}
+
+// NodeInfo identifies a node, and the port by which the request reached it.
+type NodeInfo struct {
+	Type       ib.NodeType
+	Ports      uint8 // a switch's management port, number 0, is not counted
+	SystemGUID ib.GUID
+	GUID       ib.GUID
+	PortGUID   ib.GUID // all ports of a switch share one
+	DeviceID   uint16
+	Revision   uint32
+	Port       uint8
+	VendorID   uint32 // an IEEE OUI
+}
+
+// Class is SubnetManagement.
+func (*NodeInfo) Class() Class { return SubnetManagement }
+
+func (*NodeInfo) id() uint16 { return 0x0011 }
+
+func (n *NodeInfo) layout(c codec) {
+	field(c, 16, 8, &n.Type)
+	field(c, 24, 8, &n.Ports)
+	field(c, 32, 64, &n.SystemGUID)
+	field(c, 96, 64, &n.GUID)
+	field(c, 160, 64, &n.PortGUID)
+	field(c, 240, 16, &n.DeviceID)
+	field(c, 256, 32, &n.Revision)
+	field(c, 288, 8, &n.Port)
+	field(c, 296, 24, &n.VendorID)
+}
+
+// SMInfo is a subnet manager's account of itself. The manager's process
+// answers, where the node's firmware answers the other subnet attributes.
+type SMInfo struct {
+	GUID     ib.GUID // of its port
+	Activity uint32  // rises as the manager works
+	Priority uint8   // 0 to 15; the highest becomes master
+	State    ib.ManagerState
+}
+
+// Class is SubnetManagement.
+func (*SMInfo) Class() Class { return SubnetManagement }
+
+func (*SMInfo) id() uint16 { return 0x0020 }
+
+func (s *SMInfo) layout(c codec) {
+	field(c, 0, 64, &s.GUID)
+	field(c, 128, 32, &s.Activity)
+	field(c, 160, 4, &s.Priority)
+	field(c, 164, 4, &s.State)
+}

@@ -1,0 +1,33 @@
+package umad
+
+import (
+	"context"
+	"errors"
+
+	"github.com/ibdoctor/ibdoctor/umad/mad"
+)
+
+// Get asks a node for an attribute and fills it in. The error is [ErrNoAnswer]
+// if the node stays silent, and a [mad.Status] if it refuses.
+func (c *Client) Get(ctx context.Context, to Address, attribute mad.Attribute, modifier uint32) error {
+	get := mad.Get{Attribute: attribute, Modifier: modifier, MKey: c.options.MKey, Directed: to.directed, Path: to.path}
+	reply, err := c.exchange(ctx, to, get)
+	if err != nil {
+		return err
+	}
+	return get.Decode(reply)
+}
+
+// Table asks the subnet administrator, which is at the master subnet manager's
+// LID, for the records that match a query. Its errors are those of [Client.Get].
+// The whole table must arrive within one try, so give a long one a long [Options.Timeout].
+func Table[Record any](ctx context.Context, c *Client, administrator Address, query mad.Query[Record]) ([]Record, error) {
+	if administrator.directed {
+		return nil, errors.New("the subnet administrator can be reached only by LID")
+	}
+	reply, err := c.exchange(ctx, administrator, query)
+	if err != nil {
+		return nil, err
+	}
+	return query.Decode(reply)
+}
