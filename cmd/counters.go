@@ -1,11 +1,7 @@
 package cmd
 
 import (
-	"context"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -15,9 +11,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
-
-// shortestInterval keeps a watch from flooding the firmware with commands.
-const shortestInterval = 100 * time.Millisecond
 
 func (inv *invocation) countersCommand() *cli.Command {
 	return &cli.Command{
@@ -29,23 +22,11 @@ until Ctrl-C. It never resets a counter.
 
   ibdoctor counters
   ibdoctor counters mlx5_0 --watch --interval 5s`,
-		Flags: withCommonFlags(
-			&cli.BoolFlag{Name: "watch", Aliases: []string{"w"}, Usage: "show live rates", DisableDefaultText: true},
-			&cli.DurationFlag{Name: "interval", Value: time.Second, Usage: "with --watch, read every `DURATION`"},
-			&cli.UintFlag{Name: "count", Usage: "with --watch, stop after `N` intervals", DefaultText: "never"},
-		),
-		Action: func(c *cli.Context) error {
-			if c.Bool("watch") {
-				return inv.watchCounters(c)
-			}
-			if c.IsSet("interval") || c.IsSet("count") {
-				return misuse(c, "--interval and --count go with --watch")
-			}
-			return inv.action(func(c *cli.Context, _ *render.View) (*report.Report, error) {
-				r, _, err := inv.readCounters(c, nil)
-				return r, err
-			})(c)
-		},
+		Flags: withCommonFlags(watchFlags("show live rates")...),
+		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *render.View) (*report.Report, error) {
+			r, _, err := inv.readCounters(c, nil)
+			return r, err
+		}), inv.watchCounters),
 	}
 }
 
@@ -65,54 +46,25 @@ func (inv *invocation) readCounters(c *cli.Context, only []string) (*report.Repo
 }
 
 func (inv *invocation) watchCounters(c *cli.Context) error {
-	if err := checkWatch(c, inv.from(c)); err != nil {
-		return err
-	}
-	var stop context.CancelFunc
-	c.Context, stop = signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	view := render.View{Colour: takesColour(inv.stdout)}
-
 	var earlier []report.Counters
 	var devices []string
 	var then time.Time
-	ticks := time.NewTicker(c.Duration("interval"))
-	defer ticks.Stop()
-	for shown := uint(0); ; {
+	return watch(c, func(interval uint) (bool, error) {
 		now := time.Now()
 		r, found, err := inv.readCounters(c, devices)
 		switch {
-		case c.Err() != nil:
-			return nil // Ctrl-C is how a watch ends
 		case err != nil:
-			return err
+			return true, err
 		case r.Status != report.OK: // there is nothing to watch, or a read is stuck and more would pile up
-			return inv.write(c, r, view)
-		case earlier != nil:
+			return true, inv.write(c, r, view)
+		case interval > 0:
 			report.AddGrowth(r.Counters, earlier, now.Sub(then))
-			if err := inv.showInterval(c, r, view, now, shown == 0); err != nil {
-				return err
-			}
-			if shown++; shown == c.Uint("count") {
-				return nil
-			}
+			err = inv.showInterval(c, r, view, now, interval == 1)
 		}
 		earlier, devices, then = r.Counters, found, now
-		select {
-		case <-ticks.C:
-		case <-c.Done():
-		}
-	}
-}
-
-func checkWatch(c *cli.Context, from string) error {
-	if info, err := os.Stat(from); from != "" && (err != nil || !info.IsDir()) {
-		return misuse(c, "--watch needs a live host, and a saved one never changes")
-	}
-	if c.Duration("interval") < shortestInterval {
-		return misuse(c, "--interval must be %s or more: each reading costs firmware commands", shortestInterval)
-	}
-	return checkFlags(c)
+		return false, err
+	})
 }
 
 func (inv *invocation) showInterval(c *cli.Context, r *report.Report, view render.View, when time.Time, first bool) error {

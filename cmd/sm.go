@@ -1,39 +1,128 @@
 package cmd
 
 import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
 	"github.com/urfave/cli/v2"
 
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
+
+// surveyDeadline allows for a search of thousands of nodes.
+const surveyDeadline = 20 * time.Second
 
 func (inv *invocation) smCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "sm",
-		Usage:     "ask the subnet manager of each port whether it is alive",
+		Usage:     "show who manages each subnet, and whether it would survive a failure",
 		UsageText: "ibdoctor sm [DEVICE[:PORT]] [FLAG...]",
-		Description: `Sends SMInfo through /dev/infiniband/umadN, which takes root. Exits 2 if a
-manager is missing or dead, and 3 if it could not be asked.
+		Description: `Lists each subnet's managers, and asks every one of them and the subnet
+administrator. If that is silent, it searches the subnet by directed route, so
+run it on one host, and check on the rest. It takes root. Exits 2 if there is no
+working master, and 3 if it could not ask.
 
   sudo ibdoctor sm
-  sudo ibdoctor sm mlx4_0:2 --json`,
-		Flags:  withCommonFlags(),
-		Action: inv.action(inv.diagnoseManagers),
+  sudo ibdoctor sm mlx4_0:2 --json
+  sudo ibdoctor sm --watch`,
+		Flags: withDeadline(surveyDeadline, withCommonFlags(append(watchFlags("print handovers and outages as they happen"),
+			&cli.BoolFlag{Name: "search", Usage: "search the subnet in any case, for a manager that the master does not know", DisableDefaultText: true},
+			&cli.StringFlag{Name: "m-key", Usage: "send the M_Key `NUMBER`, on a fabric that has one"},
+		)...)),
+		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *render.View) (*report.Report, error) {
+			r, _, err := inv.surveyManagers(c, fabric.SearchIfNeeded)
+			return r, err
+		}), inv.watchManagers),
 	}
 }
 
-func (inv *invocation) diagnoseManagers(c *cli.Context, _ *render.View) (*report.Report, error) {
-	facts, chosen, err := inv.gatherDevice(c, host.Wants{Managers: true, Descriptions: true})
+// withDeadline gives --deadline another default.
+func withDeadline(deadline time.Duration, flags []cli.Flag) []cli.Flag {
+	for _, flag := range flags {
+		if f, ok := flag.(*cli.DurationFlag); ok && f.Name == "deadline" {
+			f.Value = deadline
+		}
+	}
+	return flags
+}
+
+// surveyManagers also reports whether a read is stuck.
+func (inv *invocation) surveyManagers(c *cli.Context, search fabric.SearchPolicy) (r *report.Report, stuck bool, err error) {
+	wants := host.Wants{Managers: true, Descriptions: true, Survey: true, Search: search, Through: c.Args().First()}
+	if c.Bool("search") {
+		wants.Search = fabric.SearchAlways
+	}
+	if c.IsSet("m-key") {
+		key, err := strconv.ParseUint(c.String("m-key"), 0, 64)
+		if err != nil {
+			return nil, false, misuse(c, "--m-key takes a number of up to 64 bits, as in 0x1234")
+		}
+		wants.MKey = mad.MKey(key)
+	}
+	facts, chosen, err := inv.gatherDevice(c, wants)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	r := report.New(c.Command.Name, facts.Name, health.DiagnoseManagers(facts, chosen))
-	r.Subnets = report.Subnets(chosen)
+	subnets := host.Subnets(chosen)
+	r = report.New(c.Command.Name, facts.Name, health.DiagnoseManagers(facts, chosen))
+	r.Subnets = report.Subnets(subnets)
 	if r.Status == report.OK {
-		r.Summary = text.Count(len(r.Subnets), "subnet") + " with a master that answers"
+		r.Summary = summariseSubnets(subnets)
 	}
-	return r, nil
+	return r, facts.Abandoned, nil
+}
+
+func summariseSubnets(subnets []fabric.Subnet) string {
+	lacking := func(state ib.ManagerState) func(fabric.Subnet) bool {
+		return func(s fabric.Subnet) bool { return len(s.In(state)) == 0 }
+	}
+	managed := slices.DeleteFunc(slices.Clone(subnets), lacking(ib.Master))
+	summary := text.Count(len(managed), "subnet") + " with a master that answers"
+	if !slices.ContainsFunc(managed, lacking(ib.Standby)) {
+		summary += ", and a standby"
+	}
+	return summary
+}
+
+// watchManagers does not search, or it would do so again and again for as long as an outage lasts.
+func (inv *invocation) watchManagers(c *cli.Context) error {
+	if inv.from(c) != "" {
+		return misuse(c, "--watch needs a live host: a copy cannot ask the subnet")
+	}
+	view := render.View{Colour: takesColour(inv.stdout)}
+	var history report.ManagerWatch
+	return watch(c, func(interval uint) (bool, error) {
+		now := time.Now()
+		r, stuck, err := inv.surveyManagers(c, fabric.SearchNever)
+		if err != nil {
+			return true, err
+		}
+		inv.status = r.Status
+		events := history.Next(r, now)
+		switch {
+		case stuck: // more readers would pile up
+			return true, inv.write(c, r, view)
+		case interval == 0:
+			nothingToWatch := len(r.Subnets) == 0
+			return nothingToWatch, inv.write(c, r, view)
+		case len(events) == 0:
+			return false, nil
+		case wantsJSON(c):
+			r.Events = events
+			return false, inv.write(c, r, view)
+		}
+		if err := render.Events(inv.stdout, events, view); err != nil {
+			return true, fmt.Errorf("cannot write the result: %w", err)
+		}
+		return false, nil
+	})
 }

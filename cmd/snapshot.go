@@ -25,10 +25,10 @@ file is written, whatever it shows.
 
   sudo ibdoctor snapshot -o node7.json --redact
   ssh node7 sudo ibdoctor snapshot -o - | ibdoctor --from -`,
-		Flags: withCommonFlags(
+		Flags: withDeadline(surveyDeadline, withCommonFlags(
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE` (- for standard output)"},
 			&cli.BoolFlag{Name: "redact", Usage: "replace host names, serial numbers, GUIDs and addresses", DisableDefaultText: true},
-		),
+		)),
 		Action: inv.snapshot,
 	}
 }
@@ -45,7 +45,7 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 		return misuse(c, "%s is also the input, and would be lost", output)
 	}
 	wants := hostWants(true)
-	wants.Machine, wants.Traffic, wants.Descriptions = true, true, true
+	wants.Machine, wants.Traffic, wants.Descriptions, wants.Survey = true, true, true, true
 	facts, err := inv.gather(c, wants)
 	if err != nil {
 		return err

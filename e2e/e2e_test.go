@@ -97,11 +97,13 @@ type document struct {
 		}
 	}
 	Subnets []struct {
-		Ports    []string
-		Managers []struct {
-			LID, Priority int
-			GUID, State   string
+		Ports         []string
+		Administrator string
+		Managers      []struct {
+			LID, Priority            int
+			GUID, State, Description string
 		}
+		Search struct{ Switches, Adapters int }
 	}
 	Images []struct {
 		Format, PSID, Version, Date string

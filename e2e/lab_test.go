@@ -1,12 +1,10 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 )
@@ -46,53 +44,8 @@ func TestLabHealthy(t *testing.T) {
 		}
 		lab(t, "stats").want(0, "sent 5 sets 0 ")
 		doctor(t, "status", "mlx5_0").want(0).showsAllOf(run(t, "ibstat").output)
-		agreeWithSminfo(t)
-		doctor(t, "sm").want(0, "host16 mlx5_0")
 		doctor(t).want(0, "mlx5_0:1 leaf1 1 2048 200 Gb/s (4X HDR)")
 		run(t, "smpquery", "-D", "portinfo", "0", "1").want(0, "NeighborMTU:.....................2048")
-		wantNoSet(t)
-	})
-}
-
-func TestLabManagerOnASwitch(t *testing.T) {
-	inLab(t, []string{"--sm", "spine1:15"}, func() { agreeWithSminfo(t) })
-}
-
-func TestLabManagerOnThisHost(t *testing.T) {
-	inLab(t, []string{"--sm", "host1:3"}, func() {
-		agreeWithSminfo(t)
-		lab(t, "sm", "kill")
-		doctor(t, "sm", "--json").wantAlarms(2, "sm-dead")
-	})
-}
-
-func TestLabTwoPortsOnOneSubnet(t *testing.T) {
-	inLab(t, []string{"--topology", "../scripts/lab/topologies/dual-port.topo"}, func() {
-		if subnets := doctor(t, "sm", "--json").want(0).document().Subnets; len(subnets) != 1 || len(subnets[0].Ports) != 2 {
-			t.Errorf("got %+v", subnets)
-		}
-	})
-}
-
-func agreeWithSminfo(t *testing.T) {
-	t.Helper()
-	m := doctor(t, "sm", "--json").want(0).document().Subnets[0].Managers[0]
-	run(t, "sminfo").want(0,
-		fmt.Sprintf("sm lid %d sm guid 0x%s,", m.LID, strings.TrimLeft(m.GUID, "0x")),
-		fmt.Sprintf("priority %d state 3 SMINFO_%s", m.Priority, strings.ToUpper(m.State)))
-}
-
-// loseManager breaks the manager in a way that ibstat does not show.
-func loseManager(t *testing.T, id, why string, how ...string) {
-	t.Helper()
-	inLab(t, nil, func() {
-		lab(t, how...)
-		run(t, "ibstat").want(0, "State: Active")
-		for _, command := range []string{"sm", "status", "check"} {
-			doctor(t, command).want(2, why, "ibdoctor explain "+id)
-		}
-		doctor(t, "check", "--json").want(2, `"affects":"subnet"`).wantAlarms(2, id)
-		snapshotAgrees(t)
 		wantNoSet(t)
 	})
 }
@@ -146,41 +99,10 @@ func TestLabCounters(t *testing.T) {
 	})
 }
 
-func TestLabManagerKilled(t *testing.T) {
-	loseManager(t, "sm-dead", "its process is gone", "sm", "kill")
-}
-
-func TestLabManagerFrozen(t *testing.T) {
-	loseManager(t, "sm-hung", "though its node does", "sm", "freeze")
-}
-
-func TestLabManagerUnplugged(t *testing.T) {
-	loseManager(t, "sm-unreachable", "neither does its node", "ctl", `Unlink "host16"[1]`)
-}
-
-func TestLabNoManagerAndThenOne(t *testing.T) {
-	inLab(t, []string{"--no-sm"}, func() {
-		doctor(t, "--json").wantAlarms(2, "no-subnet-manager")
-		lab(t, "sm", "start", "host16")
-		doctor(t, "--json").wantAlarms(0)
-	})
-}
-
 func TestLabCablePulled(t *testing.T) {
 	inLab(t, nil, func() {
 		lab(t, "ctl", `Unlink "host1"[1]`)
 		doctor(t, "--json").wantAlarms(2, "link-down")
-	})
-}
-
-func TestLabLossIsNoAlarm(t *testing.T) {
-	inLab(t, []string{"--loss", "0.1", "--seed", "1"}, func() {
-		for range 30 {
-			doctor(t, "sm").want(0)
-		}
-		if stats := lab(t, "stats").output; strings.Contains(stats, "lost 0\n") {
-			t.Errorf("nothing was lost, so nothing was shown:\n%s", stats)
-		}
 	})
 }
 

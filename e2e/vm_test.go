@@ -44,7 +44,7 @@ func TestGuestHealthy(t *testing.T) {
 		"rm -r /dev/infiniband; ibdoctor sm")
 	r[0].want(0, `"id":"pcie-bottleneck","severity":"note"`, `"not_checked":[]`).wantAlarms(0)
 	r[1].want(0, "PSID: IBVM0000000001", "PCIe link: 2.5 GT/s x1").showsAllOf(r[2].output)
-	r[3].want(0, "ibvm switch 1 0x0002c90300d4e5f0 14 master")
+	r[3].want(1, "ibvm switch 1 0x0002c90300d4e5f0 14 master", "searched 1 switch and", "explain sa-silent")
 	r[4].want(0, "sm lid 1 sm guid 0x2c90300d4e5f0", "priority 14 state 3")
 	r[5].want(0, "no failures found")
 	r[6].want(0)

@@ -30,7 +30,7 @@ func Example() {
 
 	var manager mad.SMInfo
 	if err := client.Get(context.Background(), umad.Address{LID: port.ManagerLID}, &manager, 0); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	fmt.Println("the manager is", manager.State)
 }
@@ -42,7 +42,7 @@ func ExampleDirected() {
 
 	var name mad.NodeDescription
 	if err := client.Get(context.Background(), umad.Directed(1), &name, 0); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	fmt.Printf("the cable leads to %q\n", name.Text)
 }
@@ -55,7 +55,7 @@ func ExampleTable() {
 
 	nodes, err := umad.Table(ctx, client, umad.Address{LID: port.ManagerLID, ServiceLevel: port.ManagerSL}, mad.AllNodes())
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	var requests sync.WaitGroup
 	for _, node := range nodes {

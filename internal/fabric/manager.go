@@ -1,10 +1,9 @@
-// Package fabric gathers facts about the subnet beyond a port. It records what
-// each question got for an answer, and leaves the verdict to the rules.
 package fabric
 
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,27 +13,24 @@ import (
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
-// Patience is how long a manager gets. Every try but one may be lost, and a
-// late reply to any of them still counts.
-var Patience = umad.Options{Timeout: 400 * time.Millisecond, Tries: 5, Window: 8}
-
 // controlDelay is how long a manager may be silent before the control queries
 // start. They then overlap with its remaining tries, and a healthy subnet sees none.
 const controlDelay = 300 * time.Millisecond
-
-// A Getter sends one request and waits for its reply, as [umad.Client] does.
-type Getter interface {
-	Get(ctx context.Context, to umad.Address, attribute mad.Attribute, modifier uint32) error
-}
 
 // A Target is the manager that a port believes in.
 type Target struct {
 	LID          ib.LID
 	ServiceLevel uint8
 	// PKeyIndex finds the default partition. It is called only if the subnet
-	// administrator has to be asked.
-	PKeyIndex func() (uint16, error)
-	Describe  bool // also ask a healthy manager's node for its name
+	// administrator has to be asked, which it never is if this is nil.
+	PKeyIndex  func() (uint16, error)
+	Describe   bool // also ask a healthy manager's node for its name
+	Planarized bool // the port sends subnet management by directed route only
+}
+
+func (t Target) administrator() (umad.Address, error) {
+	index, err := t.PKeyIndex()
+	return umad.Address{LID: t.LID, ServiceLevel: t.ServiceLevel, PKeyIndex: index}, err
 }
 
 // A Manager is a subnet manager's account of itself.
@@ -43,6 +39,10 @@ type Manager struct {
 	Priority uint8           `json:"priority"`
 	State    ib.ManagerState `json:"state"`
 	Activity uint32          `json:"activity"`
+}
+
+func managerOf(info mad.SMInfo) Manager {
+	return Manager{info.GUID, info.Priority, info.State, info.Activity}
 }
 
 // A Probe is what came of asking for a manager. An answer is [fact.TimedOut]
@@ -62,8 +62,17 @@ func (p Probe) NodeAnswers() bool {
 	return p.Manager.Lacks(fact.Absent) || p.Description.Known() || p.Capabilities.Known()
 }
 
+// Says reports whether the manager answered that it is in this state.
+func (p Probe) Says(state ib.ManagerState) bool {
+	manager, answered := p.Manager.Get()
+	return answered && manager.State == state
+}
+
 // ProbeManager asks a manager for its state: one MAD if all is well.
-func ProbeManager(ctx context.Context, client Getter, target Target) Probe {
+func ProbeManager(ctx context.Context, client Client, target Target) Probe {
+	if target.Planarized {
+		return probeThroughAdministrator(ctx, client, target)
+	}
 	probe := Probe{LID: target.LID}
 	to := umad.Address{LID: target.LID}
 
@@ -77,15 +86,13 @@ func ProbeManager(ctx context.Context, client Getter, target Target) Probe {
 			err := client.Get(controlCtx, to, &port, 0)
 			probe.Capabilities = outcome(port.Capabilities, err)
 		})
-		controls.Go(func() { probe.Administrator = askAdministrator(controlCtx, client, target) })
+		if target.PKeyIndex != nil {
+			controls.Go(func() { probe.Administrator = askAdministrator(controlCtx, client, target) })
+		}
 	})
 
 	answered := make(chan fact.Of[Manager], 1)
-	go func() {
-		var info mad.SMInfo
-		err := client.Get(ctx, to, &info, 0)
-		answered <- outcome(Manager{info.GUID, info.Priority, info.State, info.Activity}, err)
-	}()
+	go func() { answered <- askManager(ctx, client, to) }()
 	select {
 	case probe.Manager = <-answered:
 	case <-time.After(controlDelay):
@@ -107,27 +114,41 @@ func ProbeManager(ctx context.Context, client Getter, target Target) Probe {
 	return probe
 }
 
-func askAdministrator(ctx context.Context, client Getter, target Target) fact.Of[uint8] {
-	index, err := target.PKeyIndex()
-	if err != nil {
-		return fact.From[uint8](0, err)
+// probeThroughAdministrator takes the master's own record for its answer: one process serves both.
+func probeThroughAdministrator(ctx context.Context, client Client, target Target) Probe {
+	probe := Probe{LID: target.LID}
+	listing := listManagers(ctx, client, target)
+	records, listed := listing.Get()
+	switch at := slices.IndexFunc(records, func(r mad.ManagerRecord) bool { return r.LID == target.LID }); {
+	case at >= 0:
+		probe.Manager = fact.Known(managerOf(records[at].Manager))
+	case listed:
+		probe.Manager = outcome(Manager{}, errors.New("the subnet administrator does not list its own manager"))
+	default:
+		probe.Administrator = fact.Missing[uint8](listing.Gap())
 	}
+	return probe
+}
+
+func askManager(ctx context.Context, client Client, at umad.Address) fact.Of[Manager] {
+	var info mad.SMInfo
+	err := client.Get(ctx, at, &info, 0)
+	return outcome(managerOf(info), err)
+}
+
+func askAdministrator(ctx context.Context, client Client, target Target) fact.Of[uint8] {
 	var info mad.AdministrationInfo
-	err = client.Get(ctx, umad.Address{LID: target.LID, ServiceLevel: target.ServiceLevel, PKeyIndex: index}, &info, 0)
+	at, err := target.administrator()
+	if err == nil {
+		err = client.Get(ctx, at, &info, 0)
+	}
 	return outcome(info.ClassVersion, err)
 }
 
-// outcome keeps TimedOut and Absent for what the subnet did. Our own troubles,
-// running out of time among them, are no evidence against a manager.
-func outcome[T any](value T, err error) fact.Of[T] {
-	reason := fact.Failed
-	switch {
-	case err == nil:
-		return fact.Known(value)
-	case errors.Is(err, umad.ErrNoAnswer):
-		reason = fact.TimedOut
-	case errors.Is(err, mad.Unsupported):
-		reason = fact.Absent
+func listManagers(ctx context.Context, client Client, target Target) fact.Of[[]mad.ManagerRecord] {
+	at, err := target.administrator()
+	if err != nil {
+		return outcome[[]mad.ManagerRecord](nil, err)
 	}
-	return fact.Missing[T](fact.Gap{Reason: reason, Detail: err.Error()})
+	return outcome(client.Managers(ctx, at))
 }

@@ -16,6 +16,8 @@ import (
 
 // A subnet gives SMInfo one fate, and every other question another.
 type subnet struct {
+	fabric.Client // a probe asks for no table
+
 	manager, others fate
 	sent            atomic.Int32
 }

@@ -36,7 +36,7 @@ func (n Neighbour) Ends() (near, far End, ok bool) {
 
 // ProbeNeighbour looks one hop out of a port, in four MADs. It goes by directed
 // route, so it needs no subnet manager.
-func ProbeNeighbour(ctx context.Context, client Getter, port uint8) fact.Of[Neighbour] {
+func ProbeNeighbour(ctx context.Context, client Client, port uint8) fact.Of[Neighbour] {
 	across := umad.Directed(port)
 	var node mad.NodeInfo
 	if err := client.Get(ctx, across, &node, 0); err != nil {
@@ -51,13 +51,13 @@ func ProbeNeighbour(ctx context.Context, client Getter, port uint8) fact.Of[Neig
 	return fact.Known(neighbour)
 }
 
-func askEnd(ctx context.Context, client Getter, node umad.Address, port uint8) fact.Of[End] {
+func askEnd(ctx context.Context, client Client, node umad.Address, port uint8) fact.Of[End] {
 	var info mad.PortInfo
 	err := client.Get(ctx, node, &info, uint32(port))
 	return outcome(End{info.Supported(), info.Enabled(), info.MTU()}, err)
 }
 
-func describe(ctx context.Context, client Getter, node umad.Address) fact.Of[string] {
+func describe(ctx context.Context, client Client, node umad.Address) fact.Of[string] {
 	var description mad.NodeDescription
 	err := client.Get(ctx, node, &description, 0)
 	return outcome(description.Text, err)

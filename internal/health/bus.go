@@ -36,14 +36,18 @@ var readTimedOut = rule{
 		finding.Cause{Text: "The host is too busy to answer.", Test: finding.Run("Allow more time.", "ibdoctor status --deadline 60s")},
 	),
 	func(p *pass) {
-		if p.facts.BusSize.Lacks(fact.TimedOut) || p.facts.ClassSize.Lacks(fact.TimedOut) {
-			p.report(p.rule.Saw("listing the PCI bus and the RDMA devices was still blocked at the deadline"))
-		}
+		first := len(p.Findings)
 		eachAdapter(func(p *pass, a host.Adapter) {
 			if what := stuckRead(a); what != "" {
 				p.report(about(p.rule.Finding, a).Saw("a read of its %s in /sys was still blocked at the deadline", what))
 			}
 		})(p)
+		if p.facts.BusSize.Lacks(fact.TimedOut) || p.facts.ClassSize.Lacks(fact.TimedOut) {
+			if len(p.Findings) == first { // else the stuck adapter is the likely cause
+				p.report(p.rule.Finding)
+			}
+			p.Findings[first] = p.Findings[first].Saw("listing the PCI bus and the RDMA devices was still blocked at the deadline")
+		}
 	},
 }
 

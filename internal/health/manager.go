@@ -2,6 +2,7 @@ package health
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
@@ -19,6 +20,10 @@ var (
 	neverStarted = finding.Cause{
 		Text: "No subnet manager runs on this subnet. Unmanaged switches have none, and each cable between two hosts needs its own.",
 		Test: finding.Run("If no other host or switch is meant to run one, install opensm and start it.", "sudo opensm --daemon --guid PORT_GUID"),
+	}
+	noneIsMaster = finding.Cause{
+		Text: "A manager has been started, but is not master.",
+		Test: finding.Run("Wait a minute. If nothing changes, read its log and restart it on its node.", "sudo systemctl restart opensm"),
 	}
 	notSwept = finding.Cause{
 		Text: "There is a manager, but it has not configured this port: the link has just come up, or the manager cannot reach it.",
@@ -39,19 +44,51 @@ var noManager = rule{
 		f := p.rule.Saw("state %s, physical state %s", shown(port.State), shown(port.PhysicalState))
 		if p.anyPort(func(other host.Port) bool { return other.InfiniBand() && other.Active() }) {
 			f = f.WithCauses(notSwept, neverStarted).Saw("other ports of this host are Active")
-			f.Affects = finding.Host
 		}
 		if port.ManagerLID.Or(0).Assigned() {
 			f = f.WithCauses(notSwept, neverStarted).Saw("a manager at LID %d has seen the port before", port.ManagerLID.Or(0))
 		}
+		// A manager on another rail says nothing of this one's, and a dead manager must drain no node.
+		if p.anyPort(func(other host.Port) bool {
+			return other.Uplink.Probe.Or(fabric.Probe{}).Says(ib.Master) && sameSwitch(port, other)
+		}) {
+			f = f.WithCauses(notSwept).Saw("another port is on the same switch, and its master answers")
+			f.Affects = finding.Host
+		}
 		if neighbour, ok := port.Uplink.Neighbour.Get(); ok && neighbour.Type == ib.Adapter {
 			f = f.Saw("the cable goes straight to %s, so one of these two hosts must run the manager", farEnd(neighbour))
 		}
+		f = withSurvey(f, p.subnetOf(port))
 		if a.OmniPath() {
 			f.Causes, f.Fix = nil, []finding.Step{finding.Do("This is Omni-Path: start its fabric manager, opafm.")}
 		}
 		p.report(aboutPort(f, a, port))
 	}),
+}
+
+func sameSwitch(a, b host.Port) bool {
+	first, found := a.Uplink.Neighbour.Get()
+	return found && first.Type == ib.Switch && first.GUID == b.Uplink.Neighbour.Or(fabric.Neighbour{}).GUID
+}
+
+// withSurvey settles which cause it is that has left a port unconfigured.
+func withSurvey(f finding.Finding, s fabric.Subnet) finding.Finding {
+	search, _ := s.Search.Get()
+	switch masters := s.In(ib.Master); {
+	case len(masters) > 0:
+		f.Affects = finding.Host
+		return f.WithCauses(notSwept).Saw("the subnet has a master, %s", nameOf(masters[0]))
+	case len(s.Managers) > 0:
+		for _, m := range s.Managers {
+			f = f.Saw("%s %s", nameOf(m), conductOf(m))
+		}
+		return f.WithCauses(noneIsMaster)
+	case search.Whole() && search.Switches == 0:
+		return f.WithCauses(neverStarted).Saw("the cable goes straight to another host, so one of these two hosts must run a manager for it, and neither does")
+	case search.Whole():
+		return f.WithCauses(neverStarted).Saw("none of the subnet's %s announces a manager", search)
+	}
+	return f
 }
 
 var managerDead = rule{
@@ -77,7 +114,7 @@ var managerHung = rule{
 		Why:   withoutManager,
 	}.WithCauses(
 		finding.Cause{Text: "The manager has hung.", Test: finding.Run("If its log has stopped, restart it on that node.", "sudo systemctl restart opensm")},
-		finding.Cause{Text: "It is swamped, as in a heavy sweep of a large fabric.", Test: finding.Run("Ask again in a minute.", "sudo ibdoctor sm")},
+		finding.Cause{Text: "It is swamped, as in a heavy sweep of a large fabric.", Test: finding.Run("Ask again in a minute.", askAgain)},
 	),
 	eachSilentManager(fabric.Probe.NodeAnswers),
 }
@@ -101,7 +138,7 @@ var managerNotMaster = rule{
 		ID: "sm-not-master", Severity: finding.Critical, Affects: finding.Subnet,
 		Title: "the subnet manager that this port follows is not the master",
 		Why:   "Only a master manages the subnet. For a few seconds during a handover or a restart this is normal.",
-		Fix:   []finding.Step{finding.Run("Ask again in a minute. If nothing has changed, restart the manager that should be master.", "sudo ibdoctor sm")},
+		Fix:   []finding.Step{finding.Run("Ask again in a minute. If nothing has changed, restart the manager that should be master.", askAgain)},
 	},
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		probe, _ := port.Uplink.Probe.Get()
@@ -116,16 +153,29 @@ var managerNotMaster = rule{
 func eachSilentManager(fits func(fabric.Probe) bool) func(*pass) {
 	return eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		probe, _ := port.Uplink.Probe.Get()
-		silent := probe.Manager.Lacks(fact.TimedOut) || probe.Manager.Lacks(fact.Absent)
 		alive := probe.Administrator.Known()          // the manager's process serves that too
 		cutOff := a.Virtual() && !probe.NodeAnswers() // clouds offer guests no administrator either
-		if !silent || alive || cutOff || !fits(probe) {
+		if !fabric.Silent(probe.Manager) || alive || cutOff || !fits(probe) {
 			return
 		}
 		f := aboutPort(p.rule.Finding, a, port)
 		f.Seen = describeSilence(probe)
-		p.report(f)
+		p.report(withSuccession(f, p.subnetOf(port), probe.LID))
 	})
+}
+
+// withSuccession adds that nothing will take over, where a search has shown it.
+func withSuccession(f finding.Finding, s fabric.Subnet, failed ib.LID) finding.Finding {
+	search, _ := s.Search.Get()
+	if !search.Whole() || slices.ContainsFunc(s.Managers, func(m fabric.Sighting) bool { return !fabric.Silent(m.Manager) }) {
+		return f
+	}
+	for _, m := range s.Managers {
+		if m.LID != failed {
+			f = f.Saw("another manager, %s, %s", nameOf(m), conductOf(m))
+		}
+	}
+	return f.Saw("nothing will take over: none of the subnet's %s has a standby that answers", search)
 }
 
 func describeSilence(probe fabric.Probe) []string {
@@ -137,7 +187,7 @@ func describeSilence(probe fabric.Probe) []string {
 	if probe.Manager.Lacks(fact.Absent) {
 		seen = append(seen, "that node refused SMInfo, as it does when no manager runs there")
 	} else {
-		seen = append(seen, fmt.Sprintf("SMInfo went unanswered %d times", fabric.Patience.Tries))
+		seen = append(seen, fmt.Sprintf("SMInfo went unanswered %d times", fabric.Tries))
 	}
 	switch announced, known := probe.Capabilities.Get(); {
 	case known && announced.RunsManager():

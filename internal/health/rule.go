@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/ibdoctor/ibdoctor/internal/explain"
+	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
 	"github.com/ibdoctor/ibdoctor/internal/host"
@@ -49,7 +50,7 @@ func Diagnose(facts *host.Facts, chosen []host.Adapter) finding.Result {
 // Templates returns every finding that ibdoctor can make.
 func Templates() []finding.Finding {
 	var templates []finding.Finding
-	for _, r := range rules {
+	for _, r := range slices.Concat(rules, []rule{masterOutOfReach}, subnetRules) {
 		if r.ID != "" {
 			templates = append(templates, r.Finding)
 		}
@@ -72,6 +73,8 @@ type pass struct {
 	log    func() []explain.Standing
 	rule   rule
 	muted  map[string]bool // by subject
+
+	subnets []fabric.Subnet // only where they were surveyed
 }
 
 func newPass(facts *host.Facts, chosen []host.Adapter) *pass {

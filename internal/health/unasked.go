@@ -2,7 +2,6 @@ package health
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
@@ -11,31 +10,6 @@ import (
 )
 
 var seeStatus = finding.Run("Find out why.", "ibdoctor status")
-
-// DiagnoseManagers judges only the subnet managers. Whatever keeps it from
-// asking is no verdict on them, and leaves the question open.
-func DiagnoseManagers(facts *host.Facts, chosen []host.Adapter) finding.Result {
-	p := newPass(facts, chosen)
-	p.run(managerRules)
-	p.Unanswered = p.listUnaskedManagers() || p.Unanswered
-
-	answered := slices.ContainsFunc(chosen, func(a host.Adapter) bool { return slices.ContainsFunc(a.Ports, managerAnswered) })
-	if answered || len(p.Findings) > 0 {
-		// Unused and RoCE ports are beside the point, but one that could not be read is not.
-		for _, a := range chosen {
-			if a.Device.Ports.Lacks(fact.TimedOut) {
-				p.Unanswered = true
-				p.listPortless(a)
-			}
-		}
-		return p.Result
-	}
-	p.Unanswered = true
-	if len(p.NotChecked) == 0 {
-		p.listNoSubnet()
-	}
-	return p.Result
-}
 
 func managerAnswered(port host.Port) bool {
 	probe, _ := port.Uplink.Probe.Get()
@@ -46,7 +20,7 @@ func managerAnswered(port host.Port) bool {
 // known to be well nor reported. It tells whether any of them could have asked.
 func (p *pass) listUnaskedManagers() (couldHave bool) {
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		if !port.InfiniBand() || !port.Active() || managerAnswered(port) {
+		if !port.InfiniBand() || !port.Active() || managerAnswered(port) || len(p.subnetOf(port).In(ib.Master)) > 0 {
 			return
 		}
 		couldHave = couldHave || a.CanAsk(port) && !a.Virtual()
@@ -59,6 +33,9 @@ func (p *pass) listUnaskedManagers() (couldHave bool) {
 			p.Skip(checkManager, port.Name, "it had not answered by the deadline", finding.Do("Allow 3 s or more with --deadline."))
 		case !asked:
 			p.Skip(checkManager, port.Name, "the port does not say at which LID it is")
+		case port.Planarized && !probe.Manager.Lacks(fact.Failed):
+			p.Skip(checkManager, port.Name, "a planarized port can ask only the subnet administrator: "+probe.Administrator.Gap().String(),
+				finding.Run("Look for the manager by directed route.", askAgain))
 		case probe.Administrator.Known():
 			p.Skip(checkManager, port.Name, "its subnet administrator answers, so it is alive, but SMInfo does not get through, as on a fabric with an M_Key")
 		case probe.Manager.Lacks(fact.TimedOut):
@@ -80,6 +57,8 @@ func (p *pass) listUnseenFarEnds() {
 		switch reason, fix := p.whyUnasked(a, port); {
 		case reason != "":
 			p.Skip(checkFarEnd, port.Name, reason, fix...)
+		case port.Planarized:
+			p.Skip(checkFarEnd, port.Name, "the port is planarized, and each plane has a far end of its own")
 		case found, port.Uplink.Neighbour.Lacks(fact.TimedOut), port.Uplink.Neighbour.Lacks(fact.NotCaptured):
 			p.Skip(checkFarEnd, port.Name, "it did not answer, as on a fabric with an M_Key")
 		default:

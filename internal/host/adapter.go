@@ -32,6 +32,8 @@ type Port struct {
 	Name     string
 	Uplink   Uplink
 	Counters fact.Of[sysfs.Counters]
+	// Planarized is true of an XDR port whose subnet management goes through another device.
+	Planarized bool
 }
 
 // Adapters joins the functions with the devices. Those without a device come first.
@@ -44,7 +46,7 @@ func (f *Facts) Adapters() []Adapter {
 		adapter.Function.Address = address
 		for _, port := range device.Ports.Or(nil) {
 			name := PortName(device.Name, port.Number)
-			adapter.Ports = append(adapter.Ports, Port{port, name, f.Uplinks[name], f.Counters[name]})
+			adapter.Ports = append(adapter.Ports, Port{Port: port, Name: name, Uplink: f.Uplinks[name], Counters: f.Counters[name]})
 		}
 		adapters = append(adapters, adapter)
 		delete(bare, address)
@@ -131,10 +133,10 @@ func (a Adapter) drivenBy(prefix string) bool {
 // HasCounters is false where reading them fails, and fills the kernel log.
 func (a Adapter) HasCounters() bool { return a.Role != SwitchManagement && a.Role != PlaneManagement }
 
-// CanAsk reports whether ibdoctor sends subnet management packets from a port. A
+// CanAsk reports whether ibdoctor asks the subnet anything from a port. A
 // host's virtual functions are left out: there may be hundreds, all on their parent's cable.
 func (a Adapter) CanAsk(p Port) bool {
-	return a.Role == Principal && p.InfiniBand() && p.Capabilities.Or(0).CarriesSMPs() && !a.OmniPath() && !a.Function.Parent.Known()
+	return a.Role == Principal && p.InfiniBand() && (p.Capabilities.Or(0).CarriesSMPs() || p.Planarized) && !a.OmniPath() && !a.Function.Parent.Known()
 }
 
 // InfiniBand reports whether the port is known to speak InfiniBand.

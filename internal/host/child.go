@@ -71,6 +71,7 @@ func Read(ctx context.Context, root string, wants Wants, deadline time.Duration)
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		case errors.Is(err, os.ErrDeadlineExceeded):
+			facts.Abandoned = true
 			return facts, nil
 		case errors.Is(err, io.EOF) && (child == nil || child.Wait() == nil):
 			return facts, nil

@@ -18,8 +18,11 @@ import (
 // Decoding one Facts over another adds to its maps and replaces only the fields
 // that are present. That is how the facts are streamed, a device at a time.
 type Facts struct {
-	Name   string                 `json:"name,omitempty"`
-	Live   bool                   `json:"live,omitempty"` // read on the host itself, where a missing directory is evidence
+	Name string `json:"name,omitempty"`
+	Live bool   `json:"live,omitempty"` // read on the host itself, where a missing directory is evidence
+	// Abandoned is true if the reader was still at work at the deadline.
+	Abandoned bool `json:"-"`
+
 	Time   fact.Of[time.Time]     `json:"time,omitzero"`
 	Uptime fact.Of[time.Duration] `json:"uptime,omitzero"`
 
@@ -75,6 +78,7 @@ type Uplink struct {
 	Opened    fact.Of[bool]             `json:"opened,omitzero"`
 	Probe     fact.Of[fabric.Probe]     `json:"probe,omitzero"`
 	Neighbour fact.Of[fabric.Neighbour] `json:"neighbour,omitzero"`
+	Survey    fact.Of[fabric.Survey]    `json:"survey,omitzero"`
 }
 
 // PortName is how ibdoctor names a port, as in mlx5_0:1.

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/sysfs"
+	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
 // Wants says which of the costlier facts a command needs.
@@ -30,6 +32,10 @@ type Wants struct {
 	Managers     bool // one for each active port
 	Descriptions bool // one more, for the manager's name
 	Neighbours   bool // four for each port with a link
+	Survey       bool // a few for each manager of each subnet, or thousands in a search
+	Search       fabric.SearchPolicy
+	MKey         mad.MKey
+	Through      string // if not empty, the DEVICE[:PORT] that alone sends them
 }
 
 // A job is what the gathering child is told to do.
@@ -49,7 +55,9 @@ type gatherer struct {
 	tasks sync.WaitGroup
 	done  sync.Map // of a task's name to its sync.Once
 
+	started         time.Time
 	managementNodes func() ([]sysfs.Node, error)
+	surveyor        fabric.Surveyor
 
 	mu     sync.Mutex
 	out    *json.Encoder
@@ -61,6 +69,7 @@ func stuck[T any]() fact.Of[T] { return fact.Missing[T](fact.Gap{Reason: fact.Ti
 
 func gather(ctx context.Context, j job, out io.Writer) {
 	g := &gatherer{job: j, sys: sysfs.New(j.Root), out: json.NewEncoder(out), seen: *NewFacts()}
+	g.started, g.surveyor.Policy = time.Now(), j.Wants.Search
 	g.managementNodes = sync.OnceValues(g.sys.ManagementNodes)
 	g.tasks.Go(g.system)
 	g.tasks.Go(g.bus)

@@ -10,9 +10,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/sysfs"
-	"github.com/ibdoctor/ibdoctor/umad"
 )
 
 // siblingPatience is how long a device waits for the others, on which its role depends.
@@ -88,7 +86,7 @@ func (g *gatherer) beyondPorts(ctx context.Context, a Adapter) {
 		if a.Role == Principal && (g.Wants.Traffic || g.Wants.Errors && port.InfiniBand()) || a.Role == Spare && g.Wants.Spares {
 			g.tasks.Go(func() { g.counters(a, port) })
 		}
-		if g.Live && (g.Wants.Managers || g.Wants.Neighbours) && a.CanAsk(port) && (port.Active() || port.Unconfigured()) {
+		if g.Live && (g.Wants.Managers || g.Wants.Neighbours) && a.CanAsk(port) && (port.Active() || port.Unconfigured()) && g.isNamed(port) {
 			g.tasks.Go(func() { g.uplink(ctx, a, port) })
 		}
 	}
@@ -110,62 +108,4 @@ func (g *gatherer) counters(a Adapter, port Port) {
 		err = nil
 	}
 	emit(fact.From(all, err))
-}
-
-func (g *gatherer) uplink(ctx context.Context, a Adapter, port Port) {
-	var mu sync.Mutex
-	var uplink Uplink
-	update := func(change func()) {
-		mu.Lock()
-		defer mu.Unlock()
-		change()
-		g.emit(Facts{Uplinks: map[string]Uplink{port.Name: uplink}})
-	}
-
-	path, err := g.managementNode(a.Device.Name, port.Number)
-	update(func() { uplink.Node = fact.From(path, err) })
-	if err != nil {
-		return
-	}
-	client, err := umad.Open(path, fabric.Patience)
-	lid := port.ManagerLID.Or(0)
-	askManager := g.Wants.Managers && port.Active() && lid.Assigned()
-	update(func() {
-		if uplink.Opened = fact.From(true, err); err == nil && askManager {
-			uplink.Probe = stuck[fabric.Probe]()
-		}
-	})
-	if err != nil {
-		return
-	}
-	defer client.Close()
-
-	var queries sync.WaitGroup
-	if g.Wants.Neighbours {
-		queries.Go(func() {
-			neighbour := fabric.ProbeNeighbour(ctx, client, port.Number)
-			update(func() { uplink.Neighbour = neighbour })
-		})
-	}
-	if askManager {
-		probe := fabric.ProbeManager(ctx, client, fabric.Target{
-			LID: lid, ServiceLevel: port.ManagerSL.Or(0), Describe: g.Wants.Descriptions,
-			PKeyIndex: func() (uint16, error) { return g.sys.DefaultPKeyIndex(a.Device.Name, port.Number) },
-		})
-		update(func() { uplink.Probe = fact.Known(probe) })
-	}
-	queries.Wait()
-}
-
-func (g *gatherer) managementNode(device string, port uint8) (string, error) {
-	nodes, err := g.managementNodes()
-	for _, node := range nodes {
-		if node.Device == device && node.Port == port {
-			return node.Path, nil
-		}
-	}
-	if err == nil {
-		err = fs.ErrNotExist
-	}
-	return "", err
 }

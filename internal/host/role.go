@@ -43,15 +43,19 @@ type kin struct {
 	drivers    map[string]bool           // of physical functions with a device
 	nvSwitches map[string]bool           // by slot: only some functions of such a card are marked
 	dataHalves map[ib.GUID]bool
+	smiHalves  map[ib.GUID]bool // every port that carries subnet management
 }
 
 func assignRoles(adapters []Adapter) {
-	k := kin{map[sysfs.PCIAddress]bool{}, map[string]bool{}, map[string]bool{}, map[ib.GUID]bool{}}
+	k := kin{map[sysfs.PCIAddress]bool{}, map[string]bool{}, map[string]bool{}, map[ib.GUID]bool{}, map[ib.GUID]bool{}}
 	for _, a := range adapters {
 		k.add(a)
 	}
 	for i, a := range adapters {
 		adapters[i].Role = k.role(a)
+		for j, port := range a.Ports {
+			a.Ports[j].Planarized = !port.Capabilities.Or(0).CarriesSMPs() && k.smiHalves[port.GUID.Or(0)]
+		}
 	}
 }
 
@@ -67,7 +71,12 @@ func (k kin) add(a Adapter) {
 		k.drivers[chip.Driver] = true
 	}
 	for _, port := range a.Ports {
-		if guid := port.GUID.Or(0); guid != 0 && port.InfiniBand() && !port.Capabilities.Or(0).CarriesSMPs() {
+		capabilities, known := port.Capabilities.Get()
+		switch guid := port.GUID.Or(0); {
+		case guid == 0 || !known || !port.InfiniBand():
+		case capabilities.CarriesSMPs():
+			k.smiHalves[guid] = true
+		default:
 			k.dataHalves[guid] = true
 		}
 	}

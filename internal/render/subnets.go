@@ -2,25 +2,37 @@ package render
 
 import (
 	"cmp"
-	"strconv"
 
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 func (p *page) subnets(subnets []report.Subnet) {
-	var rows [][]string
 	for _, subnet := range subnets {
-		for _, port := range subnet.Ports {
-			if len(subnet.Managers) == 0 {
-				rows = append(rows, []string{port, "none", none, none, none, none})
-			}
-			for _, m := range subnet.Managers {
-				rows = append(rows, []string{
-					port, cmp.Or(m.Description, unknown), strconv.Itoa(int(m.LID)),
-					cmp.Or(value(m.GUID), unknown), cmp.Or(value(m.Priority), unknown), m.State,
-				})
-			}
+		heading := "subnet of " + text.Names(subnet.Ports, len(subnet.Ports), func(port string) string { return shorten(Printable(port), pageWidth/2) })
+		switch {
+		case len(subnet.Managers) == 0:
+			heading += ": no manager was seen"
+		case subnet.Administrator == report.Silent:
+			heading += ": its SA is silent"
+		case subnet.Administrator != "":
+			heading += ": its SA answers"
 		}
+		if subnet.Search != nil {
+			heading += "; searched " + subnet.Search.String()
+		}
+		p.block()
+		p.wrap("", 0, 2, heading)
+
+		var rows [][]string
+		for _, m := range subnet.Managers {
+			if m.Unconfirmed {
+				m.State += unknown
+			}
+			rows = append(rows, []string{
+				cmp.Or(m.Description, unknown), cmp.Or(value(m.LID), none), cmp.Or(value(m.GUID), unknown), cmp.Or(value(m.Priority), unknown), m.State,
+			})
+		}
+		p.rows([]string{"MANAGER", "LID", "GUID", "PRIORITY", "STATE"}, rows)
 	}
-	p.table([]string{"PORT", "MANAGER", "LID", "GUID", "PRIORITY", "STATE"}, rows)
 }

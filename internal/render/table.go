@@ -11,9 +11,17 @@ const (
 	none    = "-" // the question does not arise
 )
 
-// table sets rows under their headings, within the page's width. It drops
-// columns with nothing in them, and cuts the widest cells if it must.
+// table sets rows as a block of their own.
 func (p *page) table(headings []string, rows [][]string) {
+	if len(rows) > 0 {
+		p.block()
+		p.rows(headings, rows)
+	}
+}
+
+// rows sets rows under their headings, within the page's width. It drops
+// columns with nothing in them, and cuts the widest cells if it must.
+func (p *page) rows(headings []string, rows [][]string) {
 	if len(rows) == 0 {
 		return
 	}
@@ -30,7 +38,6 @@ func (p *page) table(headings []string, rows [][]string) {
 	for totalWidth(widths) > pageWidth {
 		widths[slices.Index(widths, slices.Max(widths))]--
 	}
-	p.block()
 	p.line(p.paint(bold, setRow(headings, widths)))
 	for _, row := range rows {
 		p.line(setRow(row, widths))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
@@ -135,8 +136,11 @@ func describePort(p host.Port) Port {
 	if rate, ok := p.Rate.Get(); ok {
 		port.RateGbps, port.Lanes, port.Speed = &rate.Gbps, rate.Lanes, rate.Speed
 	}
-	if manager, ok := describeManager(p); ok {
-		port.ManagerState, port.ManagerGUID = manager.State, manager.GUID
+	probe, _ := p.Uplink.Probe.Get()
+	if manager, ok := probe.Manager.Get(); ok {
+		port.ManagerState, port.ManagerGUID = manager.State.String(), &manager.GUID
+	} else if fabric.Silent(probe.Manager) {
+		port.ManagerState = Silent
 	}
 	if n, ok := p.Uplink.Neighbour.Get(); ok {
 		port.Peer = &Peer{Description: n.Description.Or(""), GUID: n.GUID, Type: strings.ToLower(n.Type.String()), Port: n.Port}

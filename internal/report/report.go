@@ -50,6 +50,7 @@ type Report struct {
 	Slots    []Slot           `json:"pci,omitzero"`
 	Counters []Counters       `json:"counters,omitzero"`
 	Subnets  []Subnet         `json:"subnets,omitzero"`
+	Events   []Event          `json:"events,omitzero"`
 	Images   []Image          `json:"images,omitzero"`
 	Cards    []Card           `json:"cards,omitzero"`
 	Next     []finding.Step   `json:"next,omitempty"` // how to flash, after a pass

@@ -1,65 +1,72 @@
 package report
 
 import (
-	"slices"
-
-	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/fabric"
+)
+
+// The states of an administrator. A manager can be silent too.
+const (
+	Answers = "answers"
+	Silent  = "silent"
 )
 
 // A Subnet is what the host can see of one subnet.
 type Subnet struct {
-	Port     string    `json:"port"`  // the first of Ports
-	Ports    []string  `json:"ports"` // all of the host's ports that follow this manager
-	Managers []Manager `json:"managers"`
+	Port          string         `json:"port"`  // the first of Ports
+	Ports         []string       `json:"ports"` // all of the host's ports that are on it
+	Managers      []Manager      `json:"managers"`
+	Administrator string         `json:"administrator,omitempty"` // if it was asked
+	Search        *fabric.Search `json:"search,omitempty"`
 }
 
 // A Manager is a subnet manager.
 type Manager struct {
-	LID         ib.LID   `json:"lid"`
+	LID         *ib.LID  `json:"lid,omitempty"` // it has none before any master has swept
 	GUID        *ib.GUID `json:"guid,omitempty"`
 	Description string   `json:"description,omitempty"`
 	Priority    *uint8   `json:"priority,omitempty"`
 	State       string   `json:"state"`
 	Activity    *uint32  `json:"activity,omitempty"`
+	Unconfirmed bool     `json:"unconfirmed,omitempty"` // State is the administrator's word, not its own
+	Route       string   `json:"route,omitempty"`
 }
 
-// Subnets lists the subnets that were asked, and those known to have no manager.
-// Only a GUID shows that two ports share one: separate fabrics reuse LIDs and prefixes.
-func Subnets(chosen []host.Adapter) []Subnet {
-	subnets := []Subnet{}
-	for _, a := range chosen {
-		for _, port := range a.Ports {
-			subnet := Subnet{Port: port.Name, Ports: []string{port.Name}, Managers: []Manager{}}
-			manager, asked := describeManager(port)
-			known := slices.IndexFunc(subnets, func(s Subnet) bool { return slices.ContainsFunc(s.Managers, manager.is) })
-			switch {
-			case known >= 0:
-				subnets[known].Ports = append(subnets[known].Ports, port.Name)
-			case asked:
-				subnet.Managers = append(subnet.Managers, manager)
-				subnets = append(subnets, subnet)
-			case port.InfiniBand() && port.Unconfigured():
-				subnets = append(subnets, subnet)
-			}
+// Subnets describes subnets and their managers.
+func Subnets(subnets []fabric.Subnet) []Subnet {
+	described := []Subnet{}
+	for _, s := range subnets {
+		subnet := Subnet{Port: s.Ports[0], Ports: s.Ports, Managers: []Manager{}, Search: optional(s.Search)}
+		switch {
+		case s.Administrator.Known(), s.Listed.Known():
+			subnet.Administrator = Answers
+		case fabric.Silent(s.Administrator):
+			subnet.Administrator = Silent
 		}
+		for _, m := range s.Managers {
+			subnet.Managers = append(subnet.Managers, describeManager(m))
+		}
+		described = append(described, subnet)
 	}
-	return subnets
+	return described
 }
 
-func (m Manager) is(other Manager) bool {
-	return m.GUID != nil && other.GUID != nil && *m.GUID == *other.GUID
+func describeManager(m fabric.Sighting) Manager {
+	manager := Manager{LID: unlessZero(m.LID), GUID: unlessZero(m.GUID), Description: m.Name(), State: Silent, Route: m.Route}
+	account, known := m.Account()
+	if known {
+		manager.Priority = &account.Priority
+	}
+	if known && !fabric.Silent(m.Manager) {
+		manager.State, manager.Activity, manager.Unconfirmed = account.State.String(), &account.Activity, !m.Manager.Known()
+	}
+	return manager
 }
 
-// describeManager reports false if the question never left the host.
-func describeManager(port host.Port) (Manager, bool) {
-	probe, _ := port.Uplink.Probe.Get()
-	manager := Manager{LID: probe.LID, Description: probe.Description.Or(""), State: "silent"}
-	info, answered := probe.Manager.Get()
-	if answered {
-		manager.GUID, manager.Priority, manager.Activity = &info.GUID, &info.Priority, &info.Activity
-		manager.State = info.State.String()
+func unlessZero[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
 	}
-	return manager, answered || probe.Manager.Lacks(fact.TimedOut) || probe.Manager.Lacks(fact.Absent)
+	return &value
 }

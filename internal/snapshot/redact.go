@@ -12,6 +12,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/lazy"
 )
@@ -65,6 +66,10 @@ func (r *redactor) names(facts *host.Facts) {
 		if neighbour, ok := uplink.Neighbour.Get(); ok {
 			neighbour.Description = r.description(neighbour.Description)
 			uplink.Neighbour = fact.Known(neighbour)
+		}
+		sightings := uplink.Survey.Or(fabric.Survey{}).Sightings
+		for i, seen := range sightings {
+			sightings[i].Description, sightings[i].ListedName = r.description(seen.Description), r.description(seen.ListedName)
 		}
 		facts.Uplinks[port] = uplink
 	}

@@ -7,7 +7,11 @@ import (
 
 // Count gives "1 port" and "2 ports".
 func Count(n int, noun string) string {
-	if n != 1 {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "ch"):
+		noun += "es"
+	default:
 		noun += "s"
 	}
 	return fmt.Sprint(n, " ", noun)

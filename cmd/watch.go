@@ -1,0 +1,68 @@
+package cmd
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/urfave/cli/v2"
+)
+
+// shortestInterval keeps a watch from flooding the firmware or the manager.
+const shortestInterval = 100 * time.Millisecond
+
+func watchFlags(usage string) []cli.Flag {
+	return []cli.Flag{
+		&cli.BoolFlag{Name: "watch", Aliases: []string{"w"}, Usage: usage, DisableDefaultText: true},
+		&cli.DurationFlag{Name: "interval", Value: time.Second, Usage: "with --watch, read every `DURATION`"},
+		&cli.UintFlag{Name: "count", Usage: "with --watch, stop after `N` intervals", DefaultText: "never"},
+	}
+}
+
+// onceOrWatching picks one of a command's two actions by --watch.
+func (inv *invocation) onceOrWatching(once, watching cli.ActionFunc) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		if !c.Bool("watch") {
+			if c.IsSet("interval") || c.IsSet("count") {
+				return misuse(c, "--interval and --count go with --watch")
+			}
+			return once(c)
+		}
+		if info, err := os.Stat(inv.from(c)); inv.from(c) != "" && (err != nil || !info.IsDir()) {
+			return misuse(c, "--watch needs a live host, and a saved one never changes")
+		}
+		if c.Duration("interval") < shortestInterval {
+			return misuse(c, "--interval must be %s or more: each reading costs firmware commands", shortestInterval)
+		}
+		if err := checkFlags(c); err != nil {
+			return err
+		}
+		return watching(c)
+	}
+}
+
+// watch reads at once and after each interval, until a reading says that it is
+// the last, --count is reached, or Ctrl-C comes.
+func watch(c *cli.Context, read func(interval uint) (last bool, err error)) error {
+	var stop context.CancelFunc
+	c.Context, stop = signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	ticks := time.NewTicker(c.Duration("interval"))
+	defer ticks.Stop()
+	for interval := uint(0); ; interval++ {
+		last, err := read(interval)
+		if c.Err() != nil {
+			return nil // Ctrl-C is how a watch ends
+		}
+		if err != nil || last || interval > 0 && interval == c.Uint("count") {
+			return err
+		}
+		select {
+		case <-ticks.C:
+		case <-c.Done():
+			return nil
+		}
+	}
+}

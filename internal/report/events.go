@@ -1,0 +1,148 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+)
+
+// An EventKind says what happened between two readings of a watch.
+type EventKind string
+
+// The kinds of event. An alarm's kind is its severity.
+const (
+	Cleared   EventKind = "cleared"
+	Handover  EventKind = "handover"
+	Managers  EventKind = "managers" // one has come, gone or changed its state
+	Unchecked EventKind = "unknown"
+)
+
+// An Event is one change.
+type Event struct {
+	Time    time.Time  `json:"time"`
+	Kind    EventKind  `json:"kind"`
+	ID      finding.ID `json:"id,omitempty"`
+	Subject string     `json:"subject,omitempty"`
+	Text    string     `json:"text"`
+}
+
+// A ManagerWatch turns a series of reports on the subnet managers into events.
+type ManagerWatch struct {
+	open     []Event              // the alarms and unanswered questions that still stand
+	managers map[string][]Manager // by port, as last listed
+}
+
+// Next returns what has changed since the report before.
+func (w *ManagerWatch) Next(r *Report, now time.Time) []Event {
+	events := slices.Concat(w.managerEvents(r.Subnets), w.alarmEvents(r, now))
+	for i := range events {
+		events[i].Time = now
+	}
+	return events
+}
+
+func (w *ManagerWatch) alarmEvents(r *Report, now time.Time) (events []Event) {
+	var standing []Event
+	for _, f := range r.Findings {
+		if f.Alarms() {
+			standing = append(standing, Event{now, EventKind(f.Severity), f.ID, f.Subject, f.Title})
+		}
+	}
+	if r.Status == Unknown {
+		for _, open := range r.NotChecked {
+			standing = append(standing, Event{now, Unchecked, open.ID, cmp.Or(open.Subjects...), open.Reason})
+		}
+	}
+	for _, old := range w.open {
+		switch at := slices.IndexFunc(standing, old.same); {
+		case at >= 0:
+			standing[at].Time = old.Time
+		case r.Status == Unknown && old.Kind != Unchecked: // out of sight is not mended
+			standing = append(standing, old)
+		default:
+			old.Kind, old.Text = Cleared, fmt.Sprintf("after %s: %s", now.Sub(old.Time).Round(time.Second), old.Text)
+			events = append(events, old)
+		}
+	}
+	for _, event := range standing {
+		if !slices.ContainsFunc(w.open, event.same) {
+			events = append(events, event)
+		}
+	}
+	w.open = standing
+	return events
+}
+
+func (e Event) same(other Event) bool { return e.ID == other.ID && e.Subject == other.Subject }
+
+// managerEvents passes over an outage, in which the list holds only the manager that is silent.
+func (w *ManagerWatch) managerEvents(subnets []Subnet) (events []Event) {
+	if w.managers == nil {
+		w.managers = map[string][]Manager{}
+	}
+	for _, subnet := range subnets {
+		now, before := subnet.Managers, w.managers[subnet.Port]
+		master, managed := masterOf(now)
+		if !managed {
+			continue
+		}
+		if subnet.Administrator != Answers { // nothing was heard of the others
+			now = append(slices.DeleteFunc(slices.Clone(before), master.same), master)
+			now = slices.DeleteFunc(now, func(m Manager) bool { return m.isMaster() && !m.same(master) })
+		}
+		events = append(events, compareManagers(subnet.Port, before, now)...)
+		for _, port := range subnet.Ports {
+			w.managers[port] = now
+		}
+	}
+	return events
+}
+
+func compareManagers(port string, before, now []Manager) (events []Event) {
+	tell := func(kind EventKind, format string, args ...any) {
+		events = append(events, Event{Kind: kind, Subject: port, Text: fmt.Sprintf(format, args...)})
+	}
+	master, _ := masterOf(now)
+	former, hadMaster := masterOf(before)
+	if hadMaster && !former.same(master) {
+		tell(Handover, "%s is now master, in place of %s", master.name(), former.name())
+		before = append(slices.DeleteFunc(slices.Clone(before), master.same), master)
+	}
+	for _, m := range now {
+		if at := slices.IndexFunc(before, m.same); at < 0 || before[at].State != m.State {
+			tell(Managers, "%s is %s", m.name(), m.State)
+		}
+	}
+	for _, m := range before {
+		if !slices.ContainsFunc(now, m.same) && !m.same(former) {
+			tell(Managers, "%s has left", m.name())
+		}
+	}
+	return events
+}
+
+func masterOf(managers []Manager) (Manager, bool) {
+	if at := slices.IndexFunc(managers, Manager.isMaster); at >= 0 {
+		return managers[at], true
+	}
+	return Manager{}, false
+}
+
+func (m Manager) isMaster() bool { return m.State == ib.Master.String() }
+
+func (m Manager) same(other Manager) bool { return orZero(m.GUID) == orZero(other.GUID) }
+
+func (m Manager) name() string {
+	return fmt.Sprintf("%s at LID %d", cmp.Or(m.Description, orZero(m.GUID).String()), orZero(m.LID))
+}
+
+func orZero[T any](value *T) (zero T) {
+	if value == nil {
+		return zero
+	}
+	return *value
+}

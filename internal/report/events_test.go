@@ -1,0 +1,59 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+)
+
+// reading makes a report of words: a manager as "1=master", "no-sa", "unknown", or an alarm's id.
+func reading(words string) *Report {
+	var result finding.Result
+	subnet := Subnet{Port: "p", Ports: []string{"p"}, Administrator: Answers}
+	for word := range strings.FieldsSeq(words) {
+		switch number, state, isManager := strings.Cut(word, "="); {
+		case isManager:
+			subnet.Managers = append(subnet.Managers, Manager{GUID: new(ib.GUID(number[0])), LID: new(ib.LID(number[0] - '0')), Description: "n" + number, State: state})
+		case word == "no-sa":
+			subnet.Administrator = Silent
+		case word == "unknown":
+			result.Unanswered = true
+			result.Skip("subnet-manager", "p", "no link")
+		default:
+			result.Findings = append(result.Findings, finding.Finding{ID: finding.ID(word), Severity: finding.Critical, Subject: "p", Title: word})
+		}
+	}
+	r := New("sm", "", result)
+	r.Subnets = []Subnet{subnet}
+	return r
+}
+
+func TestManagerWatch(t *testing.T) {
+	var watch ManagerWatch
+	watch.Next(reading("1=master 2=standby 3=standby"), time.Time{})
+	for i, step := range []struct{ reading, want string }{
+		{"1=master 2=standby 3=standby", ""},
+		{"1=master no-sa", ""}, // the standbys are out of sight, not gone
+		{"1=master 2=standby 3=silent", "managers: n3 at LID 3 is silent"},
+		{"1=master 2=standby", "managers: n3 at LID 3 has left"},
+		{"1=silent no-sa sm-dead", "critical: sm-dead"},
+		{"1=silent no-sa sm-dead", ""},
+		{"unknown", "unknown: no link"},
+		{"2=master no-sa", "handover: n2 at LID 2 is now master, in place of n1 at LID 1 | cleared: after 1s: no link | cleared: after 3s: sm-dead"},
+		{"2=master", ""},
+		{"2=master 1=standby", "managers: n1 at LID 1 is standby"},
+		{"1=master 2=standby", "handover: n1 at LID 1 is now master, in place of n2 at LID 2 | managers: n2 at LID 2 is standby"},
+	} {
+		var got []string
+		for _, event := range watch.Next(reading(step.reading), time.Unix(int64(i), 0)) {
+			got = append(got, fmt.Sprint(event.Kind, ": ", event.Text))
+		}
+		if strings.Join(got, " | ") != step.want {
+			t.Errorf("step %d, %s: got %q, want %q", i, step.reading, got, step.want)
+		}
+	}
+}
