@@ -14,7 +14,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
@@ -22,28 +21,30 @@ import (
 type invocation struct {
 	stdout, stderr io.Writer
 	demoHost       string // a directory that stands in for this machine
-	status         report.Status
+	caller         caller
+	exitCode       int
 }
 
 // Main runs the process's command line and returns its exit code.
 func Main() (code int) {
 	host.ServeIfChild()
-	defer func() {
-		// Go exits 2 on a panic, which a monitor would read as critical.
-		if crash := recover(); crash != nil {
-			fmt.Fprintf(os.Stderr, "ibdoctor: crashed, which is a bug; please report this:\n%v\n%s", crash, debug.Stack())
-			code = report.Unknown.ExitCode()
-		}
-	}()
+	inv := &invocation{stdout: os.Stdout, stderr: os.Stderr}
+	defer inv.surviveCrash(&code)
 	// A closed pipe then fails the write instead of killing us before the clean-up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	inv := &invocation{stdout: os.Stdout, stderr: os.Stderr, status: report.OK}
 	// A reader that has seen enough and left, like head, changes no verdict.
 	if err := inv.run(os.Args[1:]); err != nil && !errors.Is(err, syscall.EPIPE) {
-		fmt.Fprintln(inv.stderr, "ibdoctor:", render.Printable(err.Error()))
-		return report.Unknown.ExitCode()
+		return inv.fail(err)
 	}
-	return inv.status.ExitCode()
+	return inv.exitCode
+}
+
+// surviveCrash is deferred. Go exits 2 on a panic, which a monitor would read as critical.
+func (inv *invocation) surviveCrash(code *int) {
+	if crash := recover(); crash != nil {
+		*code = inv.fail(fmt.Errorf("crashed, which is a bug; please report this: %v", crash))
+		fmt.Fprintf(inv.stderr, "%s", debug.Stack())
+	}
 }
 
 // run wraps urfave/cli, which left alone would exit by itself, print usage
@@ -69,6 +70,16 @@ func (inv *invocation) run(args []string) error {
 	}
 	for _, command := range app.Commands {
 		command.HideHelpCommand, command.OnUsageError = true, onUsageError
+	}
+	inv.caller = identifyCaller(app.Commands, args)
+	if inv.caller.clash != nil {
+		return inv.caller.clash
+	}
+	if inv.caller.isMonitor() {
+		inv.exitCode = report.Unknown.ExitCode() // help and the version are no verdict
+		if inv.caller.wantsVersion {
+			args = []string{"--version"}
+		}
 	}
 	args, err := arrange(app.Commands, args)
 	if err != nil {

@@ -17,7 +17,7 @@ other prints its findings and exits 1, 2 or 3. With --json it always prints.
 
   */10 * * * * root /usr/local/bin/ibdoctor check
   clush -a ibdoctor check --json`,
-		Flags: withCommonFlags(),
+		Flags: withMonitorFlags(),
 		Action: inv.action(func(c *cli.Context, view *render.View) (*report.Report, error) {
 			if c.Args().Present() {
 				return nil, misuse(c, "check takes no arguments")

@@ -14,15 +14,15 @@ import (
 // within the five that NHC and node-problem-detector allow.
 const defaultDeadline = 4 * time.Second
 
-var formats = []string{"text", "json"}
-
 // withCommonFlags adds the flags that every command takes. They are made anew
 // each time, because a flag remembers what it has parsed.
-func withCommonFlags(own ...cli.Flag) []cli.Flag {
+func withCommonFlags(own ...cli.Flag) []cli.Flag { return withFormats(commonFormats, own) }
+
+func withFormats(formats []format, own []cli.Flag) []cli.Flag {
 	return append(own,
 		&cli.StringFlag{Name: "from", Usage: "diagnose another host from `PATH`: a snapshot, an sosreport, a copy of /sys, or saved text (- for standard input)"},
 		&cli.StringFlag{Name: "log", Usage: "take the kernel log from `FILE` (- for standard input)"},
-		&cli.StringFlag{Name: "format", Value: formats[0], Usage: "write the result as `NAME`: " + strings.Join(formats, " or ")},
+		formatFlag{&cli.StringFlag{Name: "format", Value: string(textFormat), Usage: "write the result as `NAME`: " + listFormats(formats, "or")}, formats},
 		&cli.BoolFlag{Name: "json", Usage: "short for --format json", DisableDefaultText: true},
 		&cli.DurationFlag{Name: "deadline", Value: defaultDeadline, Usage: "stop reading the host after `DURATION`, and report what was stuck"},
 		&cli.StringFlag{Name: "state", Usage: "`DIR` for history; accepted, but this version keeps none"},
@@ -36,11 +36,13 @@ func checkFlags(c *cli.Context) error {
 			return misuse(c, "--%s is empty", name)
 		}
 	}
-	switch {
-	case !slices.Contains(formats, c.String("format")):
-		return misuse(c, "there is no format %q, only %s", c.String("format"), strings.Join(formats, " and "))
-	case c.Bool("json") && c.IsSet("format") && c.String("format") != "json":
-		return misuse(c, "--json contradicts --format %s", c.String("format"))
+	switch named, offered := format(c.String("format")), formatsOf(c.Command); {
+	case !slices.Contains(offered, named) && slices.Contains(monitorFormats, named):
+		return misuse(c, "only check has the format %s, as in ibdoctor check --format %[1]s", named)
+	case !slices.Contains(offered, named):
+		return misuse(c, "there is no format %q, only %s", named, listFormats(offered, "and"))
+	case c.Bool("json") && c.IsSet("format") && named != jsonFormat:
+		return misuse(c, "--json contradicts --format %s", named)
 	case c.String("from") == source.Stdin && (c.String("log") == source.Stdin || slices.Contains(c.Args().Slice(), source.Stdin)):
 		return misuse(c, "standard input can be read only once; --from takes dmesg's output mixed in with the rest")
 	case c.Duration("deadline") <= 0:
@@ -49,4 +51,41 @@ func checkFlags(c *cli.Context) error {
 	return nil
 }
 
-func wantsJSON(c *cli.Context) bool { return c.Bool("json") || c.String("format") == "json" }
+// A formatFlag is --format, with the values that its command takes.
+type formatFlag struct {
+	*cli.StringFlag
+	offered []format
+}
+
+func formatsOf(command *cli.Command) []format {
+	for _, flag := range command.Flags {
+		if f, ok := flag.(formatFlag); ok {
+			return f.offered
+		}
+	}
+	return nil
+}
+
+func listFormats(formats []format, conjunction string) string {
+	var list strings.Builder
+	for i, f := range formats {
+		switch {
+		case i == 0:
+		case i == len(formats)-1:
+			list.WriteString(" " + conjunction + " ")
+		default:
+			list.WriteString(", ")
+		}
+		list.WriteString(string(f))
+	}
+	return list.String()
+}
+
+func chosenFormat(c *cli.Context) format {
+	if c.Bool("json") {
+		return jsonFormat
+	}
+	return format(c.String("format"))
+}
+
+func wantsJSON(c *cli.Context) bool { return chosenFormat(c) == jsonFormat }

@@ -1,13 +1,17 @@
 package cmd
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
+	"github.com/ibdoctor/ibdoctor/internal/atomicfile"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
@@ -16,19 +20,17 @@ import (
 // A diagnosis is the work of a command. It may adjust the view.
 type diagnosis func(*cli.Context, *render.View) (*report.Report, error)
 
-// action words a command's report, and keeps its status for the exit code.
+// action words a command's report, and keeps its exit code.
 func (inv *invocation) action(diagnose diagnosis) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		if err := checkFlags(c); err != nil {
 			return err
 		}
-		view := render.View{Colour: takesColour(inv.stdout)}
+		view := render.View{Colour: inv.caller.file == "" && takesColour(inv.stdout)}
 		r, err := diagnose(c, &view)
 		if err != nil {
-			if wantsJSON(c) && !isUsageError(err) { // a collector still gets its one line
-				failure := finding.Result{Unanswered: true}
-				failure.Skip("input", "", err.Error())
-				_ = render.JSON(inv.stdout, report.New(c.Command.Name, inv.localName(c), failure)) // err says more
+			if wantsJSON(c) && !isUsageError(err) && !inv.caller.readsEveryRun() { // a collector still gets its one line
+				_ = render.JSON(inv.stdout, failedRun(c.Command.Name, inv.localName(c), err)) // err says more
 			}
 			return err
 		}
@@ -36,17 +38,64 @@ func (inv *invocation) action(diagnose diagnosis) cli.ActionFunc {
 	}
 }
 
-func (inv *invocation) write(c *cli.Context, r *report.Report, view render.View) (err error) {
-	inv.status = r.Status
-	if wantsJSON(c) {
-		err = render.JSON(inv.stdout, r)
-	} else {
-		err = render.Text(inv.stdout, r, view)
+func (inv *invocation) write(c *cli.Context, r *report.Report, view render.View) error {
+	return inv.deliver(chosenFormat(c), r, view)
+}
+
+func (inv *invocation) deliver(f format, r *report.Report, view render.View) error {
+	inv.exitCode = f.exitCode(r)
+	if inv.caller.file != "" {
+		return replaceResult(inv.caller.file, f, r, view)
 	}
-	if err != nil {
+	if err := f.write(inv.stdout, r, view); err != nil {
 		return fmt.Errorf("cannot write the result: %w", err)
 	}
 	return nil
+}
+
+func replaceResult(name string, f format, r *report.Report, view render.View) error {
+	var content bytes.Buffer
+	if err := f.write(&content, r, view); err != nil {
+		return err
+	}
+	if f == prometheusFormat { // the exporter is another user, whatever root's umask
+		defer syscall.Umask(syscall.Umask(0o022))
+	}
+	err := atomicfile.Write(name, content.Bytes(), 0o644)
+	if err == nil {
+		return nil
+	}
+	// On a full disk, the last run's verdict would otherwise pass for this one's.
+	if info, statErr := os.Lstat(name); statErr == nil && info.Mode().IsRegular() {
+		os.Remove(name)
+	}
+	return fmt.Errorf("cannot write %s: %s; -o needs a file in a writable directory with room", name, withoutPath(err).Error())
+}
+
+// fail reports the error that ended a run, and returns the exit code.
+func (inv *invocation) fail(err error) int {
+	var undelivered error
+	if who := inv.caller; who.readsEveryRun() {
+		name := ""
+		if !who.aboutAnother {
+			name, _ = os.Hostname() // a nameless report is still a report
+		}
+		undelivered = inv.deliver(who.format, failedRun("check", name, err), render.View{})
+		if who.format == nagiosFormat && who.file == "" && undelivered == nil {
+			return report.Unknown.ExitCode() // a plugin speaks on stdout alone
+		}
+	}
+	fmt.Fprintln(inv.stderr, "ibdoctor:", render.Printable(err.Error()))
+	if undelivered != nil && undelivered.Error() != err.Error() && !errors.Is(undelivered, syscall.EPIPE) {
+		fmt.Fprintln(inv.stderr, "ibdoctor:", render.Printable(undelivered.Error()))
+	}
+	return report.Unknown.ExitCode()
+}
+
+func failedRun(command, hostName string, err error) *report.Report {
+	failure := finding.Result{Unanswered: true}
+	failure.Skip(render.FailedRun, "", err.Error())
+	return report.New(command, hostName, failure)
 }
 
 func takesColour(w io.Writer) bool {

@@ -1,0 +1,134 @@
+package render
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+)
+
+// FailedRun is the id of the open question in the report of a run that ended in an error.
+const FailedRun finding.ID = "input"
+
+// verdict is the status, but tells a fault of the subnet from one that draining the host would help.
+func verdict(r *report.Report) string {
+	if r.Status == report.Critical && !slices.ContainsFunc(r.Findings, disablesHost) {
+		return "subnet-critical"
+	}
+	return string(r.Status)
+}
+
+func disablesHost(f finding.Finding) bool {
+	return f.Severity == finding.Critical && f.Affects == finding.Host
+}
+
+// gist gives the reason for the status, not yet escaped, and then the ids of
+// the other alarms and of the checks that were left open.
+func gist(r *report.Report) (main, rest string) {
+	others, open := alarms(r), r.NotChecked
+	notes := r.Findings[len(others):]
+	switch {
+	case r.Status == report.OK:
+		main = cmp.Or(r.Summary, "no fault found")
+	case r.Status != report.Unknown:
+		main, others = describeFirst(others)
+	case len(notes) > 0 && len(r.Adapters) == 0: // it says that there is none
+		main, _ = describeFirst(notes)
+	case len(open) > 0:
+		at := max(0, indexOfOpen(r, "subnet-manager"))
+		if portsUnchecked(r) { // these two can leave the status unknown, and side checks cannot
+			at = indexOfOpen(r, "ports")
+		}
+		main, open = describeOpen(open[at]), slices.Delete(slices.Clone(open), at, at+1)
+	default:
+		main = "the check could not be completed"
+	}
+	if ids := distinct(others, func(f finding.Finding) string { return string(f.ID) }); len(ids) > 0 {
+		rest += "; also " + enumerate(ids)
+	}
+	if ids := distinct(open, func(n finding.NotChecked) string { return string(n.ID) }); len(ids) > 0 && r.Status != report.Critical {
+		rest += "; not checked: " + strings.Join(ids, ", ")
+	}
+	return main, rest
+}
+
+// alarms come worst first, and among the critical the host's own lead.
+func alarms(r *report.Report) []finding.Finding {
+	var own, others []finding.Finding
+	for _, f := range r.Findings {
+		if disablesHost(f) {
+			own = append(own, f)
+		} else if f.Alarms() {
+			others = append(others, f)
+		}
+	}
+	return append(own, others...)
+}
+
+// describeFirst words the first finding together with its likes, and returns the
+// unlike. The id leads, since sinfo -R shows only the start of a reason.
+func describeFirst(findings []finding.Finding) (description string, unlike []finding.Finding) {
+	first := findings[0]
+	var like []finding.Finding
+	for _, f := range findings {
+		if f.ID == first.ID && f.Severity == first.Severity {
+			like = append(like, f)
+		} else {
+			unlike = append(unlike, f)
+		}
+	}
+	subjects := distinct(like, func(f finding.Finding) string { return f.Subject })
+	return onSubjects(string(first.ID), subjects) + ": " + first.Title, unlike
+}
+
+func describeOpen(n finding.NotChecked) string {
+	if n.ID == FailedRun {
+		return n.Reason
+	}
+	return onSubjects(string(n.ID)+" not checked", n.Subjects) + ": " + n.Reason
+}
+
+func indexOfOpen(r *report.Report, id finding.ID) int {
+	return slices.IndexFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.ID == id })
+}
+
+func portsUnchecked(r *report.Report) bool { return indexOfOpen(r, "ports") >= 0 }
+
+func onSubjects(what string, subjects []string) string {
+	if len(subjects) == 0 {
+		return what
+	}
+	return what + " on " + enumerate(subjects)
+}
+
+// distinct lists the items' names in their order, without repeats or empty ones.
+func distinct[T any](items []T, name func(T) string) []string {
+	var names []string
+	for _, item := range items {
+		if n := name(item); n != "" && !slices.Contains(names, n) {
+			names = append(names, n)
+		}
+	}
+	return names
+}
+
+func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
+
+// clip cuts text to a number of bytes: between words if it can, and never inside a character.
+func clip(s string, most int) string {
+	const mark, longestWord = "...", 20
+	if len(s) <= most {
+		return s
+	}
+	end := most - len(mark)
+	if space := strings.LastIndexByte(s[:end+1], ' '); space > 0 && end-space <= longestWord {
+		end = space
+	}
+	for end > 0 && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return strings.TrimRight(s[:end], " ,:;") + mark
+}
