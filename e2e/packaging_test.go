@@ -1,0 +1,186 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func packaged(t *testing.T, name string) string {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join("../packaging", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+// A node is the lab's host with ibdoctor where the packaged files expect it, and
+// an scontrol that shows a state and records the updates.
+type node struct {
+	t   *testing.T
+	dir string
+}
+
+func newNode(t *testing.T) node {
+	t.Helper()
+	for _, dir := range []string{"/usr/local/bin", "/usr/local/sbin"} { // the lab's mounts are its own
+		if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, ""); err != nil {
+			t.Fatal(err)
+		}
+	}
+	n := node{t, t.TempDir()}
+	n.checkWith("")
+	n.install("/usr/local/sbin/scontrol", fmt.Sprintf(`cd %q; if [ "$1" = show ]; then cat record; else echo "$*" >>updates; fi`, n.dir))
+	return n
+}
+
+func (n node) write(name, content string) {
+	n.t.Helper()
+	if err := os.WriteFile(name, []byte(content), 0o755); err != nil {
+		n.t.Fatal(err)
+	}
+}
+
+func (n node) install(name, script string) { n.write(name, "#!/bin/sh\n"+script+"\n") }
+
+// checkWith adds flags to every check, and keeps it off the log and the state of the machine.
+func (n node) checkWith(flags string) {
+	n.install("/usr/local/bin/ibdoctor", fmt.Sprintf(`exec %q "$@" --log /dev/null --state %q %s`, binary, n.t.TempDir(), flags))
+}
+
+// slurm runs the health check as slurmd does, on a node in this state, and returns the updates.
+func (n node) slurm(code int, state, reason string) string {
+	n.t.Helper()
+	record := "NodeName=host1 Arch=x86_64\n   State=" + state + " ThreadsPerCore=1 TmpDisk=0\n   NextState=N/A\n"
+	if reason != "" {
+		record += "   Reason=" + reason + " [root@2026-01-02T03:04:05]\n"
+	}
+	updates := filepath.Join(n.dir, "updates")
+	n.write(filepath.Join(n.dir, "record"), record)
+	n.write(updates, "")
+	run(n.t, "env", "-i", "SLURMD_NODENAME=host1", "../packaging/slurm/ibdoctor-healthcheck").want(code)
+	return strings.TrimSpace(run(n.t, "cat", updates).output)
+}
+
+// nhc runs the check with as much of NHC as decides a node's fate, and returns that.
+func (n node) nhc() string {
+	n.t.Helper()
+	const driver = `PATH=/sbin:/usr/sbin:/bin:/usr/bin ONLINE_NODE='echo online'
+		log() { :; }
+		die() { shift; eval echo offline "'$*'"; }
+		. ../packaging/nhc/ibdoctor.nhc
+		if check_ibdoctor 2>/dev/null; then $ONLINE_NODE; fi`
+	return strings.TrimSpace(run(n.t, "env", "-i", "bash", "-c", driver).want(0).output)
+}
+
+// npd runs the configuration's rule, and returns the status that its condition gets.
+func (n node) npd() string {
+	n.t.Helper()
+	var config struct {
+		Rules []struct {
+			Path string
+			Args []string
+		}
+	}
+	if err := json.Unmarshal([]byte(packaged(n.t, "node-problem-detector/ibdoctor.json")), &config); err != nil {
+		n.t.Fatal(err)
+	}
+	return []string{"False", "True", "Unknown"}[min(run(n.t, config.Rules[0].Path, config.Rules[0].Args...).code, 2)]
+}
+
+const (
+	oldReason  = "ibdoctor: an earlier fault"
+	downReason = "ibdoctor: link-down on mlx5_0:1: the link is down"
+	drain      = "update NodeName=host1 State=DRAIN Reason=" + downReason
+	undrain    = "update NodeName=host1 State=UNDRAIN"
+)
+
+// A fate is what each of the packaged files does with a node.
+type fate struct {
+	slurmExit                    int
+	slurmInService, slurmDrained string
+	nhc, npd                     string
+}
+
+var (
+	resumed     = fate{slurmDrained: undrain, nhc: "online", npd: "False"}
+	drained     = fate{slurmInService: drain, slurmDrained: drain, nhc: "offline " + downReason, npd: "True"}
+	notItsFault = fate{npd: "False"}
+	undecided   = fate{slurmExit: 1, npd: "Unknown"}
+)
+
+func (n node) want(want fate) {
+	n.t.Helper()
+	code := want.slurmExit
+	if got := (fate{code, n.slurm(code, "IDLE", ""), n.slurm(code, "IDLE+DRAIN", oldReason), n.nhc(), n.npd()}); got != want {
+		n.t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestLabDeadManagerDrainsNothingAndAPulledCableDoes(t *testing.T) {
+	inLab(t, nil, func() {
+		n := newNode(t)
+		n.want(resumed)
+		lab(t, "sm", "kill")
+		doctor(t, "check", "--json").wantAlarms(2, "sm-dead")
+		n.want(notItsFault)
+		lab(t, "ctl", `Unlink "host1"[1]`)
+		n.want(drained)
+		lab(t, "ctl", `ReLink "host1"[1]`)
+		n.want(notItsFault) // the port still waits for a manager
+		lab(t, "sm", "start", "host16")
+		n.want(resumed)
+	})
+}
+
+func TestLabWarningsAndOpenQuestionsDrainNothing(t *testing.T) {
+	inLab(t, []string{"--pcie", "3x8"}, func() {
+		n := newNode(t)
+		doctor(t, "check", "--json").wantAlarms(1, "pcie-degraded")
+		n.want(resumed)
+		n.checkWith("--from nowhere")
+		n.want(undecided)
+		n.checkWith("--from " + copyOf(t, "healthy", "remove sys/class/infiniband/mlx5_1/ports/1"))
+		n.want(fate{npd: "Unknown"})
+		n.install("/usr/local/bin/ibdoctor", "exit 2") // as the Go runtime does when it runs out of memory
+		n.want(undecided)
+	})
+}
+
+func TestLabSlurmLeavesOthersDecisionsAlone(t *testing.T) {
+	inLab(t, nil, func() {
+		n := newNode(t)
+		othersDecisions := [][2]string{
+			{"IDLE+DRAIN", "replacing a DIMM"},
+			{"IDLE+DRAIN", "asked by ibdoctor: see ticket"},
+			{"DOWN", "retired"},
+			{"DOWN+DRAIN", oldReason},
+			{"IDLE+FAIL", "about to fail"},
+			{"MIXED+DRAIN+REBOOT_REQUESTED", oldReason},
+			{"IDLE+DRAIN", oldReason + " : Kill task failed"},
+		}
+		updates := func(want string, nodes ...[2]string) {
+			t.Helper()
+			for _, node := range nodes {
+				if got := n.slurm(0, node[0], node[1]); got != want {
+					t.Errorf("%q: got %q, want %q", node, got, want)
+				}
+			}
+		}
+		updates("", othersDecisions...)
+		updates(undrain, [2]string{"IDLE+DRAIN", oldReason + " : Not responding"})
+		lab(t, "ctl", `Unlink "host1"[1]`)
+		updates("", append(othersDecisions, [2]string{"IDLE+DRAIN", downReason})...)
+		updates(drain, [2]string{"ALLOCATED", ""}, [2]string{"IDLE+CLOUD+POWERED_DOWN", ""})
+
+		n.install("/usr/local/sbin/scontrol", `[ "$1" = show ] && exit 1; echo "$*" >>`+n.dir+"/updates")
+		if got := n.slurm(1, "IDLE", ""); got != "" {
+			t.Errorf("with no state to go by, got %q", got)
+		}
+	})
+}

@@ -1,0 +1,62 @@
+# List this under rule_files in prometheus.yml. The times suit a check every
+# 5 to 10 minutes. Only InfiniBandHostCritical is a reason to drain a node.
+groups:
+  - name: ibdoctor
+    rules:
+      - alert: InfiniBandHostCritical
+        expr: ibdoctor_findings{affects="host", severity="critical"} > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.id }} on {{ $labels.instance }} {{ $labels.subject }}"
+          description: "Jobs on this host will fail. Run: ibdoctor explain {{ $labels.id }}"
+
+      - alert: InfiniBandHostWarning
+        expr: ibdoctor_findings{affects="host", severity="warning"} > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.id }} on {{ $labels.instance }} {{ $labels.subject }}"
+          description: "Someone should look soon. Run: ibdoctor explain {{ $labels.id }}"
+
+      # Every host reports the same dead manager, so they share one alert, with the
+      # finding's severity. The wait outlasts a handover that one check has caught.
+      - alert: InfiniBandSubnetFault
+        expr: |
+          count by (job, id, severity) (
+            count by (job, id, severity, instance) (ibdoctor_findings{affects="subnet", severity!="note"})
+          )
+        for: 10m
+        annotations:
+          summary: "{{ $labels.id }}, seen by {{ $value }} of the hosts"
+          description: "The fault is the subnet's, so do not drain them. Run: ibdoctor explain {{ $labels.id }}"
+
+      - alert: IbdoctorNoVerdict
+        expr: ibdoctor_status{status="unknown"} == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "InfiniBand cannot be checked on {{ $labels.instance }}"
+          description: "Run ibdoctor check there to see why."
+
+      - alert: IbdoctorStale
+        expr: time() - ibdoctor_last_run_timestamp_seconds > 30 * 60
+        labels:
+          severity: warning
+        annotations:
+          summary: "The last InfiniBand check on {{ $labels.instance }} is over 30 minutes old"
+          description: "Its verdict no longer counts. Look at the timer or the cron job."
+
+      - alert: IbdoctorMissing
+        expr: |
+          max_over_time(ibdoctor_last_run_timestamp_seconds[1d])
+            unless ibdoctor_last_run_timestamp_seconds
+            and on (job, instance) up == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The InfiniBand metrics of {{ $labels.instance }} have gone"
+          description: "The file was removed or is unreadable. ibdoctor removes it when the disk is full."
