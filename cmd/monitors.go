@@ -1,10 +1,8 @@
 package cmd
 
 import (
-	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -59,56 +57,3 @@ func withMonitorFlags(own ...cli.Flag) []cli.Flag {
 	output := &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "replace `FILE` with the result in one step, even if the run fails"}
 	return withFormats(slices.Concat(commonFormats, monitorFormats), append(own, output))
 }
-
-// A caller is whoever waits for the result. A monitor must get one in its own
-// format even from a command line that does not parse, so this is read first.
-type caller struct {
-	format       format
-	file         string // empty for standard output
-	clash        error  // why the file that was named must not be written
-	aboutAnother bool   // --from was given
-	wantsVersion bool
-}
-
-func identifyCaller(commands []*cli.Command, args []string) caller {
-	flags, words, _ := separate(commands, append(slices.Clip(args), "")) // its only error is a last flag without a value
-	command := ""
-	if len(words) > 0 {
-		command = words[0]
-	}
-	if command == "demo" { // which runs the line again, and has an exit code of its own
-		return caller{}
-	}
-	who, values := caller{format: textFormat}, map[string]string{}
-	for _, flag := range flags {
-		switch name, value, _ := strings.Cut(strings.TrimLeft(flag, "-"), "="); name {
-		case "version", "V":
-			who.wantsVersion = true
-		case "json":
-			who.format = jsonFormat
-		case "o":
-			values["output"] = value
-		default:
-			values[name] = value
-		}
-	}
-	if name, given := values["format"]; given {
-		who.format = format(name)
-	}
-	who.aboutAnother = values["from"] != ""
-	if command != "check" || values["output"] == "-" {
-		return who
-	}
-	who.file = values["output"]
-	for _, input := range []string{"from", "log", "config"} {
-		if sameFile(who.file, values[input]) {
-			who.file, who.clash = "", usageError{fmt.Errorf("%s is also the input of --%s, and would be lost; name another file with -o", who.file, input)}
-		}
-	}
-	return who
-}
-
-func (who caller) isMonitor() bool { return slices.Contains(monitorFormats, who.format) }
-
-// readsEveryRun reports whether the caller would take silence for a result, or read the last run's.
-func (who caller) readsEveryRun() bool { return who.isMonitor() || who.file != "" }

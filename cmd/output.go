@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -53,6 +52,7 @@ func (inv *invocation) deliver(f format, r *report.Report, view render.View) err
 	return nil
 }
 
+// replaceResult leaves this run's result in the file or, failing that, no file.
 func replaceResult(name string, f format, r *report.Report, view render.View) error {
 	var content bytes.Buffer
 	if err := f.write(&content, r, view); err != nil {
@@ -69,7 +69,7 @@ func replaceResult(name string, f format, r *report.Report, view render.View) er
 	if info, statErr := os.Lstat(name); statErr == nil && info.Mode().IsRegular() {
 		os.Remove(name)
 	}
-	return fmt.Errorf("cannot write %s: %s; -o needs a file in a writable directory with room", name, withoutPath(err).Error())
+	return fmt.Errorf("cannot write %s: %w; -o needs a file in a writable directory with room", name, withoutPath(err))
 }
 
 // fail reports the error that ended a run, and returns the exit code.
@@ -86,7 +86,7 @@ func (inv *invocation) fail(err error) int {
 		}
 	}
 	fmt.Fprintln(inv.stderr, "ibdoctor:", render.Printable(err.Error()))
-	if undelivered != nil && undelivered.Error() != err.Error() && !errors.Is(undelivered, syscall.EPIPE) {
+	if undelivered != nil && undelivered.Error() != err.Error() {
 		fmt.Fprintln(inv.stderr, "ibdoctor:", render.Printable(undelivered.Error()))
 	}
 	return report.Unknown.ExitCode()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -54,7 +55,7 @@ func (n node) checkWith(flags string) {
 }
 
 // slurm runs the health check as slurmd does, on a node in this state, and returns the updates.
-func (n node) slurm(code int, state, reason string) string {
+func (n node) slurm(code int, state, reason string, env ...string) string {
 	n.t.Helper()
 	record := "NodeName=host1 Arch=x86_64\n   State=" + state + " ThreadsPerCore=1 TmpDisk=0\n   NextState=N/A\n"
 	if reason != "" {
@@ -63,7 +64,7 @@ func (n node) slurm(code int, state, reason string) string {
 	updates := filepath.Join(n.dir, "updates")
 	n.write(filepath.Join(n.dir, "record"), record)
 	n.write(updates, "")
-	run(n.t, "env", "-i", "SLURMD_NODENAME=host1", "../packaging/slurm/ibdoctor-healthcheck").want(code)
+	run(n.t, "env", slices.Concat([]string{"-i", "SLURMD_NODENAME=host1"}, env, []string{"../packaging/slurm/ibdoctor-healthcheck"})...).want(code)
 	return strings.TrimSpace(run(n.t, "cat", updates).output)
 }
 
@@ -174,6 +175,9 @@ func TestLabSlurmLeavesOthersDecisionsAlone(t *testing.T) {
 		}
 		updates("", othersDecisions...)
 		updates(undrain, [2]string{"IDLE+DRAIN", oldReason + " : Not responding"})
+		if got := n.slurm(0, "IDLE+DRAIN", oldReason, "SLURM_NODE_IS_HEALTHY=yes"); got != "" {
+			t.Errorf("asked the controller what it had been told already, and got %q", got)
+		}
 		lab(t, "ctl", `Unlink "host1"[1]`)
 		updates("", append(othersDecisions, [2]string{"IDLE+DRAIN", downReason})...)
 		updates(drain, [2]string{"ALLOCATED", ""}, [2]string{"IDLE+CLOUD+POWERED_DOWN", ""})

@@ -33,15 +33,12 @@ func gist(r *report.Report) (main, rest string) {
 	switch {
 	case r.Status == report.OK:
 		main = cmp.Or(r.Summary, "no fault found")
-	case r.Status != report.Unknown:
+	case r.Status != report.Unknown && len(others) > 0:
 		main, others = describeFirst(others)
 	case len(notes) > 0 && len(r.Adapters) == 0: // it says that there is none
 		main, _ = describeFirst(notes)
 	case len(open) > 0:
-		at := max(0, indexOfOpen(r, "subnet-manager"))
-		if portsUnchecked(r) { // these two can leave the status unknown, and side checks cannot
-			at = indexOfOpen(r, "ports")
-		}
+		at := weightiestOpen(r)
 		main, open = describeOpen(open[at]), slices.Delete(slices.Clone(open), at, at+1)
 	default:
 		main = "the check could not be completed"
@@ -89,6 +86,16 @@ func describeOpen(n finding.NotChecked) string {
 		return n.Reason
 	}
 	return onSubjects(string(n.ID)+" not checked", n.Subjects) + ": " + n.Reason
+}
+
+// weightiestOpen prefers the questions that can leave the status unknown to the side checks.
+func weightiestOpen(r *report.Report) int {
+	for _, id := range []finding.ID{"ports", "subnet-manager"} {
+		if at := indexOfOpen(r, id); at >= 0 {
+			return at
+		}
+	}
+	return 0
 }
 
 func indexOfOpen(r *report.Report, id finding.ID) int {

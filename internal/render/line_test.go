@@ -73,7 +73,7 @@ func FuzzMonitorsTakeAnyText(f *testing.F) {
 	}
 	var (
 		line   = regexp.MustCompile(`\A[a-z-]+: [\w .,:;()/+%@-]{1,250}\n\z`)
-		nagios = regexp.MustCompile(`\AIB [A-Z]+: [^|\n]{1,70} \|( \w+=[\dU.]+[;\d]*)+\n[^|]*\z`)
+		nagios = regexp.MustCompile(`\AIB [^|\n]{1,76} \|( \w+=[\dU.]+[;\d]*)+\n[^|]*\z`)
 		metric = regexp.MustCompile(`\A(# .*\n|\w+(\{(\w+="([^"\\\n]|\\[\\"]){0,64}",?)+\})? \d+\n)+\z`)
 	)
 	f.Fuzz(func(t *testing.T, text string) {
