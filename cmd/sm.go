@@ -106,7 +106,7 @@ func (inv *invocation) watchManagers(c *cli.Context) error {
 		if err != nil {
 			return true, err
 		}
-		inv.status = r.Status
+		inv.exitCode = r.Status.ExitCode()
 		events := history.Next(r, now)
 		switch {
 		case stuck: // more readers would pile up
