@@ -20,6 +20,7 @@ var layers = [][]string{
 	{"internal/host"},
 	{"internal/paste", "internal/snapshot", "internal/explain", "internal/flash"},
 	{"internal/source", "internal/health"},
+	{"internal/dropin"},
 	{"internal/report"},
 	{"internal/render"},
 	{"cmd"},

@@ -32,6 +32,9 @@ func Main() (code int) {
 	defer inv.surviveCrash(&code)
 	// A closed pipe then fails the write instead of killing us before the clean-up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if code, isDropIn := runDropIn(os.Args); isDropIn {
+		return code
+	}
 	// A reader that has seen enough and left, like head, changes no verdict.
 	if err := inv.run(os.Args[1:]); err != nil && !errors.Is(err, syscall.EPIPE) {
 		return inv.fail(err)
@@ -68,6 +71,7 @@ func (inv *invocation) run(args []string) error {
 		ExitErrHandler:  func(*cli.Context, error) {},
 		OnUsageError:    onUsageError,
 	}
+	app.Commands = append(app.Commands, dropInCommands()...)
 	for _, command := range app.Commands {
 		command.HideHelpCommand, command.OnUsageError = true, onUsageError
 	}

@@ -1,0 +1,91 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ibdoctor/ibdoctor/internal/dropin"
+	"github.com/ibdoctor/ibdoctor/internal/render"
+)
+
+// runDropIn runs a command line that starts with a drop-in's name: that of a
+// link, or the first argument. The originals' flags never meet urfave/cli.
+func runDropIn(args []string) (code int, isDropIn bool) {
+	dropin.ServeIfChild()
+	if len(args) == 0 {
+		return 0, false
+	}
+	tool, isDropIn := dropin.Find(filepath.Base(args[0]))
+	if !isDropIn && len(args) > 1 {
+		args = args[1:]
+		tool, isDropIn = dropin.Find(args[0])
+	}
+	if !isDropIn {
+		return 0, false
+	}
+	call := dropin.Call{Program: args[0], Version: version(), Root: "/", Deadline: defaultDeadline}
+	return writeOutcome(tool.Name, tool.Run(call, args[1:]), os.Stdout, os.Stderr), true
+}
+
+// writeOutcome returns the exit code.
+func writeOutcome(name string, outcome dropin.Outcome, stdout, stderr io.Writer) int {
+	fmt.Fprint(stderr, printableLines(string(outcome.Stderr)))
+	if len(outcome.Stdout) > 0 {
+		_, err := io.WriteString(stdout, printableLines(string(outcome.Stdout)))
+		if err != nil && !errors.Is(err, syscall.EPIPE) {
+			fmt.Fprintf(stderr, "%s: cannot write the result: %v\n", name, withoutPath(err))
+			return dropin.ExitFailure
+		}
+	}
+	if outcome.Hint != "" && isTerminal(stderr) {
+		fmt.Fprintln(stderr, "hint:", render.Printable(outcome.Hint))
+	}
+	return outcome.Code
+}
+
+// printableLines escapes all that render.Printable does but the tabs and newlines of a layout.
+func printableLines(text string) string {
+	var out strings.Builder
+	for {
+		end := strings.IndexAny(text, "\t\n")
+		if end < 0 {
+			return out.String() + render.Printable(text)
+		}
+		out.WriteString(render.Printable(text[:end]) + text[end:end+1])
+		text = text[end+1:]
+	}
+}
+
+// dropInCommands puts the drop-ins in the help. One is reached only when its name did not come first.
+func dropInCommands() []*cli.Command {
+	var commands []*cli.Command
+	for _, tool := range dropin.Tools() {
+		commands = append(commands, &cli.Command{
+			Name:      tool.Name,
+			Category:  "drop-ins",
+			Usage:     tool.Summary,
+			UsageText: fmt.Sprintf("ibdoctor %s %s", tool.Name, tool.Operands),
+			Description: fmt.Sprintf(`Has the flags, output and exit codes of %[1]s from infiniband-diags, and none
+of ibdoctor's. A link to ibdoctor that is named %[1]s does the same.
+
+  ibdoctor %[1]s -h
+  ln -s ibdoctor /usr/local/bin/%[1]s`, tool.Name),
+			SkipFlagParsing: true,
+			HideHelp:        true,
+			Action: func(c *cli.Context) error {
+				if c.Args().First() == "--help" {
+					return cli.ShowSubcommandHelp(c)
+				}
+				return usageError{fmt.Errorf("%[1]s reads only this machine and takes only the original's flags; put it first, as in: ibdoctor %[1]s", tool.Name)}
+			},
+		})
+	}
+	return commands
+}

@@ -1,0 +1,69 @@
+package dropin
+
+import (
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/umad/mad"
+)
+
+const (
+	defaultConfig = "/etc/infiniband-diags/ibdiag.conf"
+	configLimit   = 1 << 20
+)
+
+// otherToolsKeys are valid in ibdiag.conf, and mean nothing to sminfo.
+var otherToolsKeys = []string{"MLX_EPI", "sa_key", "nd_format"}
+
+// configure applies an ibdiag.conf. It passes over the same lines as the rest of
+// infiniband-diags, so that all the tools of a host send from the same port.
+func (r *sminfo) configure(s *session, name string) error {
+	file, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, configLimit))
+	if err != nil {
+		return err
+	}
+	number, hinted := 0, false
+	for line := range strings.Lines(string(content)) {
+		number++
+		if !r.applySetting(line) && !isRemark(line) && !hinted {
+			hinted = true
+			s.hint("line %d of %s is ignored; a setting starts its line with CA=, Port=, timeout= or m_key=", number, name)
+		}
+	}
+	return nil
+}
+
+func isRemark(line string) bool {
+	line = strings.TrimLeft(line, cSpace+"\ufeff")
+	return line == "" || line[0] == '#'
+}
+
+// applySetting reports whether the line is a setting. A key counts by its start, so "Port = 2" is one.
+func (r *sminfo) applySetting(line string) bool {
+	key, value, _ := strings.Cut(line, "=")
+	value = strings.Trim(value, cSpace)
+	is := func(name string) bool { return strings.HasPrefix(key, name) }
+	switch {
+	case value == "":
+		return false
+	case is("CA"):
+		r.Device = &value
+	case is("Port"):
+		r.Port = int32(strtoul(value))
+	case is("timeout"):
+		r.Timeout = time.Duration(max(int32(strtoul(value)), 0)) * time.Millisecond
+	case is("m_key"):
+		r.MKey = mad.MKey(strtoul(value))
+	default:
+		return slices.ContainsFunc(otherToolsKeys, is)
+	}
+	return true
+}

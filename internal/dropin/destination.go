@@ -1,0 +1,109 @@
+package dropin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/umad"
+	"github.com/ibdoctor/ibdoctor/umad/mad"
+)
+
+// An addressForm says how to read sminfo's address.
+type addressForm int
+
+const (
+	byLID addressForm = iota
+	byRoute
+	byGUID
+)
+
+// A badAddress says what was wrong with one, and what would be right.
+type badAddress struct{ error }
+
+// A destination is a node to ask.
+type destination struct {
+	address umad.Address
+	lid     ib.LID  // zero for a directed route
+	route   []uint8 // the ports to leave by
+}
+
+func routedTo(route ...uint8) destination {
+	return destination{address: umad.Directed(route...), route: route}
+}
+
+// addressedTo takes LID 0 for the local node, as libibmad does.
+func addressedTo(lid ib.LID) destination {
+	if lid == 0 {
+		return routedTo()
+	}
+	return destination{address: umad.Address{LID: lid}, lid: lid}
+}
+
+func (d destination) String() string {
+	if d.lid != 0 {
+		return fmt.Sprintf("Lid %d", uint16(d.lid))
+	}
+	var text strings.Builder
+	text.WriteString("DR path slid 0; dlid 0; 0")
+	for _, port := range d.route {
+		fmt.Fprintf(&text, ",%d", port)
+	}
+	return text.String()
+}
+
+func (r *sminfo) resolve(client *umad.Client, from source) (destination, error) {
+	switch {
+	case r.Address == nil:
+		return addressedTo(from.managerLID), nil
+	case r.Form == byRoute:
+		return parseRoute(*r.Address)
+	case r.Form == byGUID:
+		return r.lookUp(client, from)
+	default:
+		return parseLID(*r.Address)
+	}
+}
+
+func parseLID(text string) (destination, error) {
+	n := int32(strtol(text))
+	if lid := ib.LID(n); int32(lid) == n && lid.Assigned() {
+		return addressedTo(lid), nil
+	}
+	return destination{}, badAddress{fmt.Errorf("%q is not a LID from 1 to 49151; put -G before a GUID, and -D before a route", text)}
+}
+
+// parseRoute reads "0,1,5". The first number stands for the local node, whatever it is.
+func parseRoute(text string) (destination, error) {
+	if text == "" {
+		return destination{}, badAddress{errors.New("the route is empty; 0 is this node, and 0,1 is what its port 1 is cabled to")}
+	}
+	var route []uint8
+	for _, hop := range strings.Split(strings.TrimSuffix(text, ","), ",")[1:] {
+		route = append(route, uint8(atoi(hop)))
+	}
+	return routedTo(route...), nil
+}
+
+// lookUp asks the subnet administrator for the LID of a GUID.
+func (r *sminfo) lookUp(client *umad.Client, from source) (destination, error) {
+	target := ib.GID{Prefix: cmp.Or(from.gid.Prefix, ib.DefaultPrefix), GUID: ib.GUID(strtoul(*r.Address))}
+	switch {
+	case target.GUID == 0:
+		return destination{}, badAddress{fmt.Errorf("%q is not a GUID such as 0x0002c90300a1b2c1", *r.Address)}
+	case from.managerLID == 0:
+		return destination{}, errors.New("there is no subnet administrator to ask")
+	}
+	administrator := umad.Address{LID: from.managerLID, ServiceLevel: from.managerServiceLevel, PKeyIndex: r.PKeyIndex}
+	paths, err := umad.Table(context.Background(), client, administrator, mad.PathsBetween(from.gid, target))
+	if _, refused := errors.AsType[mad.Status](err); err != nil && (!refused || errors.Is(err, mad.Unsupported)) {
+		return destination{}, err
+	}
+	if len(paths) == 0 {
+		return destination{}, badAddress{fmt.Errorf("the subnet administrator knows no path to %s; -G takes the GUID of a port, not of its node", target.GUID)}
+	}
+	return addressedTo(paths[0].DestinationLID), nil
+}

@@ -1,0 +1,135 @@
+package dropin
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+)
+
+const (
+	lastFabricNodeType = 3 // a router
+
+	capabilityConnections ib.Capabilities = 1 << 16
+
+	// assumedLinkLayer stands in on kernels from before RoCE, which have no such file.
+	assumedLinkLayer = "IB"
+)
+
+// errNoEndpoint marks a device that is in the class but carries no RDMA.
+var errNoEndpoint = errors.New("its port has no GID and takes no connections")
+
+// A device is what libibumad reads of one, but for the P_Key tables: nothing
+// prints them, and each entry costs a firmware command.
+type device struct {
+	name                      string
+	kind                      ib.NodeType
+	model, firmware, revision string
+	nodeGUID, systemGUID      ib.GUID
+	ports                     []port // by number
+}
+
+type port struct {
+	number                   int32
+	state                    ib.PortState
+	physicalState            ib.PhysicalState
+	rate, linkLayer          string
+	lid, managerLID          ib.LID
+	lmc, managerServiceLevel uint8
+	capabilities             ib.Capabilities
+	gid                      ib.GID
+}
+
+func (d device) port(number int32) (port, bool) {
+	if at := slices.IndexFunc(d.ports, func(p port) bool { return p.number == number }); at >= 0 {
+		return d.ports[at], true
+	}
+	return port{}, false
+}
+
+func (d device) highestPort() int32 {
+	if len(d.ports) == 0 {
+		return 0
+	}
+	return d.ports[len(d.ports)-1].number
+}
+
+func (p port) isInfiniBand() bool {
+	return p.linkLayer == string(ib.InfiniBand) || p.linkLayer == assumedLinkLayer
+}
+
+// required reads attributes that must all be there, and keeps the first error.
+type required struct {
+	dir directory
+	err error
+}
+
+func (r *required) text(name string) (text string) {
+	if r.err == nil {
+		text, r.err = r.dir.text(name)
+	}
+	return text
+}
+
+func (r *required) number(name string) uint64 { return strtoul(r.text(name)) }
+
+// code saturates, so that a garbled number does not wrap round to a valid one.
+func (r *required) code(name string) uint8 { return uint8(min(r.number(name), math.MaxUint8)) }
+
+func parsed[T any](r *required, name string, parse func(string) (T, error)) T {
+	text := r.text(name)
+	value, err := parse(text)
+	if r.err == nil && err != nil {
+		r.err = fmt.Errorf("%s reads %.64q", r.dir.at(name), text)
+	}
+	return value
+}
+
+// device reads a device of the class. As in libibumad, one bad port fails it.
+func (d directory) device(name string) (device, error) {
+	r := required{dir: d.at(name)}
+	found := device{
+		name:       name,
+		kind:       ib.NodeType(r.code("node_type")),
+		model:      r.dir.textOr("hca_type", ""),
+		firmware:   r.dir.textOr("fw_ver", ""),
+		revision:   r.dir.textOr("hw_rev", ""),
+		nodeGUID:   parsed(&r, "node_guid", ib.ParseGUID),
+		systemGUID: parsed(&r, "sys_image_guid", ib.ParseGUID),
+	}
+	entries, err := r.dir.at("ports").entries()
+	if err := cmp.Or(r.err, err); err != nil {
+		return device{}, err
+	}
+	for _, entry := range entries {
+		p, err := d.port(name, atoi(entry))
+		if err != nil {
+			return device{}, err
+		}
+		found.ports = append(found.ports, p)
+	}
+	slices.SortFunc(found.ports, func(a, b port) int { return cmp.Compare(a.number, b.number) })
+	return found, nil
+}
+
+func (d directory) port(device string, number int32) (port, error) {
+	r := required{dir: d.at(device, "ports", strconv.Itoa(int(number)))}
+	p := port{number: number, capabilities: ib.Capabilities(r.number("cap_mask"))}
+	if r.err != nil {
+		return port{}, r.err
+	}
+	p.gid = parsed(&r, "gids/0", ib.ParseGID)
+	if errors.Is(r.err, fs.ErrNotExist) && p.capabilities&capabilityConnections == 0 {
+		return port{}, errNoEndpoint
+	}
+	p.state, p.physicalState = ib.PortState(r.code("state")), ib.PhysicalState(r.code("phys_state"))
+	p.lid, p.lmc = ib.LID(r.number("lid")), r.code("lid_mask_count")
+	p.managerLID, p.managerServiceLevel = ib.LID(r.number("sm_lid")), r.code("sm_sl")
+	p.rate, p.linkLayer = r.text("rate"), r.dir.textOr("link_layer", assumedLinkLayer)
+	return p, r.err
+}

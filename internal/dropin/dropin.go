@@ -1,0 +1,82 @@
+// Package dropin stands in for ibstat, ibstatus and sminfo of rdma-core 44: the
+// same flags, standard output and exit codes. docs/drop-ins.md lists the differences.
+//
+// Scripts depend on the originals' every quirk, so this package follows their
+// rules for numbers, ports and text, and not those of the rest of ibdoctor.
+package dropin
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"time"
+)
+
+// A Tool is a program that ibdoctor can stand in for.
+type Tool struct {
+	Name     string
+	Operands string // what follows the name on a usage line
+	Summary  string
+
+	newRequest func() request
+}
+
+// A request is what a command line asks of a tool. Its exported fields cross to the child.
+type request interface {
+	// parse may read files that the user names, and the terminal, but no device.
+	parse(s *session, args []string) error
+	// serve ends in time even if the kernel does not answer.
+	serve(s *session) error
+}
+
+// Tools lists the drop-ins.
+func Tools() []Tool {
+	return []Tool{
+		{"ibstat", "[FLAG...] [DEVICE [PORT]]", "list the devices and their ports", func() request { return new(ibstat) }},
+		{"ibstatus", "[DEVICE[:PORT]...]", "show each port in the kernel's own words", func() request { return new(ibstatus) }},
+		{"sminfo", "[FLAG...] [LID | -D PATH | -G GUID]", "ask one subnet manager for its state", func() request { return new(sminfo) }},
+	}
+}
+
+// Find returns the drop-in of this name.
+func Find(name string) (Tool, bool) {
+	tools := Tools()
+	if at := slices.IndexFunc(tools, func(t Tool) bool { return t.Name == name }); at >= 0 {
+		return tools[at], true
+	}
+	return Tool{}, false
+}
+
+// A Call is one run of a tool.
+type Call struct {
+	Program  string        // the name that messages start with
+	Version  string        // ibdoctor's
+	Root     string        // where sys, dev and etc are: "/" for this machine
+	Deadline time.Duration // for reading sysfs
+}
+
+// A session is a call in progress.
+type session struct {
+	Call
+	PID     int // of the process that the user started
+	Debug   bool
+	Outcome Outcome
+
+	tool Tool
+}
+
+// Run carries out a command line. A program that calls it must call [ServeIfChild] first.
+func (t Tool) Run(call Call, args []string) Outcome {
+	s := &session{Call: call, PID: os.Getpid(), tool: t}
+	r := t.newRequest()
+	if err := r.parse(s, args); err != nil {
+		return s.end(err)
+	}
+	outcome, err := job{t.Name, s, r}.delegate()
+	if errors.Is(err, errNoChild) { // without /proc, or at a limit on processes, a result beats a refusal
+		err = r.serve(s)
+	} else if err == nil {
+		return outcome
+	}
+	return s.end(err)
+}

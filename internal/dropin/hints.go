@@ -1,0 +1,84 @@
+package dropin
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/umad"
+	"github.com/ibdoctor/ibdoctor/umad/mad"
+)
+
+func listed(names []string) string {
+	const most = 8
+	return text.Names(slices.Sorted(slices.Values(names)), most, func(name string) string { return name })
+}
+
+func (s *session) hintNoDevice(all listing) {
+	if len(all.others) > 0 {
+		s.hint("there is no InfiniBand or RoCE device; for %s, run ibdoctor", listed(all.others))
+		return
+	}
+	s.hint("there is no RDMA device: no card, or no driver that has started; run ibdoctor to learn which")
+}
+
+func (s *session) hintUnknownDevice(all listing, name string) {
+	switch {
+	case slices.Contains(all.others, name):
+		s.hint("%s is neither InfiniBand nor RoCE; run ibdoctor status %[1]s", name)
+	case slices.Contains(all.names, name):
+		s.hint("%s shows no ports, as while its driver starts or stops; run ibdoctor status %[1]s", name)
+	case len(all.names) == 0:
+		s.hintNoDevice(all)
+	default:
+		s.hint("there is no device %q; this host has %s", name, listed(all.names))
+	}
+}
+
+func (s *session) hintUnreadable(err error) {
+	if errors.Is(err, errStuck) {
+		s.hint("a read of sysfs is stuck, as when an adapter's firmware hangs; run sudo ibdoctor")
+		return
+	}
+	s.hint("ibdoctor status shows as much of a device as can be read")
+}
+
+// hintUnopened tells apart what sminfo words alike, as "Failed to open".
+func (s *session) hintUnopened(err error) {
+	switch {
+	case errors.Is(err, errNoUmad):
+		s.hint("load the driver for management packets: sudo modprobe ib_umad")
+	case errors.Is(err, errEthernet):
+		s.hint("RoCE has no subnet manager; if this host has an InfiniBand port too, name it with -C and -P")
+	case errors.Is(err, errNoUsable):
+		s.hint("each port that was in question is disabled, missing or not InfiniBand; ibstat lists them")
+	case errors.Is(err, fs.ErrPermission):
+		s.hint("only root may send management packets here; run it with sudo")
+	case errors.Is(err, errNoNode):
+		s.hint("the port's umad device is missing from /dev/infiniband; a container must be given that directory")
+	default:
+		s.hintUnreadable(err)
+	}
+}
+
+// hintUnreachable tells apart what sminfo words as "query" and "can't resolve".
+func (s *session) hintUnreachable(from source, err error) {
+	switch mistake, isMistake := errors.AsType[badAddress](err); {
+	case isMistake:
+		s.hint("%v", mistake)
+	case errors.Is(err, errStuck):
+		s.hintUnreadable(err)
+	case from.state == ib.Down:
+		s.hint("%s has no link; run ibdoctor, or name another port with -C and -P", from)
+	case from.managerLID == 0:
+		s.hint("no subnet manager has configured %s; sudo ibdoctor sm looks for one, and says how to start one", from)
+	case errors.Is(err, mad.Unsupported):
+		s.hint("the node answers, but runs no subnet manager; sudo ibdoctor sm says whether one has died")
+	case errors.Is(err, umad.ErrNoAnswer):
+		s.hint("no subnet manager answers there: it is absent, hung or cut off, or needs an M_Key; sudo ibdoctor sm says which")
+	default:
+		s.hint("a route starts with 0 and the port that it leaves by, as in 0,%d", from.number)
+	}
+}

@@ -1,0 +1,120 @@
+package dropin
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// ibstatus is a request to print ports as sysfs has them.
+type ibstatus struct {
+	Targets []string // DEVICE or DEVICE:PORT; none for every device
+}
+
+// allPorts is the original's own mark, which a user can type too.
+const allPorts = "+"
+
+// statusLines gives each line's label, its file, and what stands in for an unreadable file.
+var statusLines = []struct{ label, file, fallback string }{
+	{"default gid:\t", "gids/0", "unknown"},
+	{"base lid:\t", "lid", "unknown"},
+	{"sm lid:\t\t", "sm_lid", "unknown"},
+	{"state:\t\t", "state", "unknown"},
+	{"phys state:\t", "phys_state", "unknown"},
+	{"rate:\t\t", "rate", "unknown"},
+	{"link_layer:\t", "link_layer", assumedLinkLayer},
+}
+
+// parse follows a shell script: -h counts only as the first word, and an empty word ends the list.
+func (r *ibstatus) parse(s *session, args []string) error {
+	if len(args) > 0 && args[0] == "-h" {
+		s.printf("Usage: %s %s\n\nWith no argument it shows every port of every device.\n", s.Program, s.tool.Operands)
+		s.Outcome.Code = ExitFailure
+		return errAnswered
+	}
+	r.Targets = args
+	if end := slices.Index(args, ""); end >= 0 {
+		r.Targets = args[:end]
+	}
+	return nil
+}
+
+func (r *ibstatus) serve(s *session) error {
+	present, err := within(s.Deadline, s.class().sortedEntries)
+	targets, named := r.Targets, len(r.Targets) > 0
+	switch {
+	case errors.Is(err, errStuck):
+		s.hintUnreadable(err)
+		return fmt.Errorf("cannot list the devices: %w", err)
+	case named:
+	case err != nil:
+		s.fatal("No devices")
+		s.hintNoDevice(listing{})
+		return errAnswered
+	case len(present) == 0:
+		targets = []string{"*"} // the script's pattern, which has matched nothing
+	default:
+		targets = present
+	}
+
+	ctx, cancel := s.deadline()
+	defer cancel()
+	for i, reading := range beginEach(targets, s.class().status) {
+		device, _ := splitTarget(targets[i])
+		switch status, err := reading.await(ctx); {
+		case err == nil:
+			s.printf("%s", status)
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ENAMETOOLONG):
+			s.fatal("device '%[1]s': sys files not found (%s/%[1]s/ports)", device, classPath)
+			s.hintUnknownDevice(listing{names: present}, device)
+			if named {
+				return nil
+			}
+		default:
+			s.complain("%s: cannot read device '%s': %v\n", s.Program, device, err)
+			s.hintUnreadable(err)
+			s.Outcome.Code = ExitFailure
+		}
+	}
+	return nil
+}
+
+// fatal writes the script's kind of error, which goes to standard output.
+func (s *session) fatal(format string, args ...any) {
+	s.printf("Fatal error:  %s\n", fmt.Sprintf(format, args...))
+	s.Outcome.Code = ExitFailure
+}
+
+// splitTarget takes what is before the first colon, and after the last.
+func splitTarget(target string) (device, port string) {
+	device, _, _ = strings.Cut(target, ":")
+	if port = target[strings.LastIndex(target, ":")+1:]; port == device {
+		port = allPorts
+	}
+	return device, port
+}
+
+// status words the ports of one target. A port that does not exist is all unknown.
+func (d directory) status(target string) (string, error) {
+	device, port := splitTarget(target)
+	ports, err := d.at(device, "ports").sortedEntries()
+	if err != nil {
+		return "", err
+	}
+	if port != allPorts {
+		ports = strings.Fields(port)
+	}
+	var text strings.Builder
+	for _, port := range ports {
+		fmt.Fprintf(&text, "Infiniband device '%s' port %s status:\n", device, port)
+		for _, line := range statusLines {
+			words := strings.Fields(d.at(device, "ports", port).textOr(line.file, line.fallback))
+			fmt.Fprintf(&text, "\t%s\n", strings.Join(append([]string{line.label}, words...), " "))
+		}
+		text.WriteString("\n")
+	}
+	return text.String(), nil
+}

@@ -1,0 +1,164 @@
+package dropin
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+	"github.com/ibdoctor/ibdoctor/umad"
+)
+
+// Why sminfo may have no port to send from.
+var (
+	errNoPort   = errors.New("no such device or port")
+	errNoUsable = errors.New("no port is fit to send from")
+	errEthernet = errors.New("the port is not InfiniBand")
+	errNoUmad   = errors.New("ib_umad is not loaded")
+	errNoNode   = errors.New("the port has no umad device")
+)
+
+// A source is the local port that sminfo sends from.
+type source struct {
+	device string
+	port
+	node string // its umad device
+	smi  string // that of its other half, if it is planarized
+}
+
+func (s source) String() string { return host.PortName(s.device, uint8(s.number)) }
+
+func (r *sminfo) source(s *session) (source, error) {
+	all, err := within(s.Deadline, s.class().list)
+	if err != nil {
+		return source{}, err
+	}
+	from, err := r.choosePort(s, all)
+	switch {
+	case err != nil:
+		return source{}, err
+	case !from.isInfiniBand():
+		return source{}, fmt.Errorf("%s: %w", from, errEthernet)
+	case r.Form == byGUID && from.capabilities.CarriesSMPs():
+		from = s.dataHalf(all, from)
+	}
+	return within(s.Deadline, func() (source, error) { return from.withNodes(s.Root) })
+}
+
+func (r *sminfo) choosePort(s *session, all listing) (source, error) {
+	switch {
+	case r.Device == nil && len(all.names) == 0:
+		s.hintNoDevice(all)
+		return source{}, errNoPort
+	case r.Device == nil:
+		return s.bestPort(all.names, r.Port)
+	case !slices.Contains(all.names, *r.Device):
+		s.hintUnknownDevice(all, *r.Device)
+		return source{}, errNoPort
+	case r.Port == 0:
+		return s.bestPort([]string{*r.Device}, 0)
+	}
+	p, err := within(s.Deadline, func() (port, error) { return s.class().port(*r.Device, r.Port) })
+	if errors.Is(err, fs.ErrNotExist) {
+		s.hint("%s has no port %d; ibstat %[1]s lists its ports", *r.Device, r.Port)
+		err = errNoPort
+	}
+	return source{device: *r.Device, port: p}, err
+}
+
+// bestPort chooses as libibumad does: the first device that offers an active port, or else the first that offers any.
+func (s *session) bestPort(devices []string, wanted int32) (source, error) {
+	ctx, cancel := s.deadline()
+	defer cancel()
+	var fallback *source
+	obstacle := errNoUsable
+	for _, reading := range beginEach(devices, s.class().device) {
+		d, err := reading.await(ctx)
+		if err != nil {
+			obstacle = err
+			continue
+		}
+		switch p, found := d.offer(wanted); {
+		case !found:
+		case d.kind == ib.Switch || p.state == ib.Active && p.isInfiniBand():
+			return source{device: d.name, port: p}, nil
+		case fallback == nil:
+			fallback = &source{device: d.name, port: p}
+		}
+	}
+	if fallback == nil {
+		return source{}, obstacle
+	}
+	return *fallback, nil
+}
+
+// offer returns the wanted port if it is fit to send from, or the best if wanted is zero.
+func (d device) offer(wanted int32) (port, bool) {
+	if d.kind == ib.Switch {
+		return d.port(0)
+	}
+	if wanted != 0 {
+		p, found := d.port(wanted)
+		return p, found && p.isInfiniBand() && (p.state == ib.Active || p.physicalState != ib.Disabled)
+	}
+	for _, fits := range []func(port) bool{
+		func(p port) bool { return p.isInfiniBand() && p.state == ib.Active },
+		func(p port) bool { return p.isInfiniBand() && p.physicalState == ib.LinkUp },
+		func(p port) bool { return p.physicalState != ib.Disabled }, // even on Ethernet
+	} {
+		if at := slices.IndexFunc(d.ports, fits); at >= 0 {
+			return d.ports[at], true
+		}
+	}
+	return port{}, false
+}
+
+// dataHalf returns the half of a planarized port that can reach the subnet
+// administrator, given the other. Any other port is its own.
+func (s *session) dataHalf(all listing, from source) source {
+	ctx, cancel := s.deadline()
+	defer cancel()
+	others := slices.DeleteFunc(slices.Clone(all.names), func(name string) bool { return name == from.device })
+	for _, reading := range beginEach(others, s.class().device) {
+		d, _ := reading.await(ctx) // one that cannot be read has no ports
+		for _, p := range d.ports {
+			if p.gid.GUID == from.gid.GUID && !p.capabilities.CarriesSMPs() {
+				return source{device: d.name, port: p}
+			}
+		}
+	}
+	return from
+}
+
+// open reports a node that sysfs lists and /dev lacks as errNoNode.
+func (s source) open(options umad.Options) (*umad.Client, error) {
+	options.SMI = s.smi
+	client, err := umad.Open(s.node, options)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%s: %w", s, errNoNode)
+	}
+	return client, err
+}
+
+func (s source) withNodes(root string) (source, error) {
+	sys := sysfs.New(root)
+	nodes, err := sys.ManagementNodes()
+	if errors.Is(err, fs.ErrNotExist) {
+		return s, errNoUmad
+	}
+	at := slices.IndexFunc(nodes, func(n sysfs.Node) bool { return n.Device == s.device && int32(n.Port) == s.number })
+	if at < 0 {
+		return s, fmt.Errorf("%s: %w", s, errNoNode)
+	}
+	s.node = filepath.Join(root, nodes[at].Path)
+	if !s.capabilities.CarriesSMPs() {
+		if half, err := sys.SMIHalf(s.gid.GUID); err == nil { // a virtual function has none, and tries by itself
+			s.smi = filepath.Join(root, half.Path)
+		}
+	}
+	return s, nil
+}
