@@ -1,25 +1,21 @@
 package dropin
 
 import (
-	"bufio"
 	"fmt"
 	"os"
 
 	"golang.org/x/term"
 )
 
-// askSecret reads a line as getpass does: from the terminal with no echo, or
-// without one from standard input. The end of input is an empty line.
-func askSecret(prompt string) string {
+// askSecret reads a line from the controlling terminal, with no echo.
+func askSecret(prompt string) (string, error) {
 	terminal, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
 	if err != nil {
-		fmt.Fprint(os.Stderr, prompt)
-		line, _, _ := bufio.NewReader(os.Stdin).ReadLine()
-		return string(line)
+		return "", err
 	}
 	defer terminal.Close()
 	fmt.Fprint(terminal, prompt)
 	defer fmt.Fprintln(terminal)
-	line, _ := term.ReadPassword(int(terminal.Fd()))
-	return string(line)
+	line, err := term.ReadPassword(int(terminal.Fd()))
+	return string(line), err
 }

@@ -41,7 +41,7 @@ func (r *sminfo) options(s *session) []option {
 		{letter: 'D', name: "Direct", help: "the address is a directed route, such as 0,1,5", set: store(&r.Form, byRoute)},
 		{letter: 'G', name: "Guid", help: "the address is a port's GUID, which the SA looks up", set: store(&r.Form, byGUID)},
 		{letter: 't', name: "timeout", value: "MS", help: "wait this long in each of three tries (1000)", set: r.setTimeout},
-		{letter: 'y', name: "m_key", value: "KEY", help: "send this M_Key; if it is no number, ask for one", set: r.setMKey},
+		{letter: 'y', name: "m_key", value: "KEY", help: "send this M_Key; if it is no number, ask on the terminal", set: r.setMKey},
 		{letter: 'z', name: "config", value: "FILE", help: "read this after " + defaultConfig, set: func(name string) error {
 			if err := r.configure(s, name); err != nil {
 				s.hint("the settings were not read: %v", err)
@@ -77,10 +77,10 @@ func (r *sminfo) setTimeout(milliseconds string) error {
 func (r *sminfo) setMKey(key string) error {
 	n := scanNumber(key, 0)
 	if !n.whole() {
-		n = scanNumber(askSecret("M_Key: "), 0)
-	}
-	if !n.whole() {
-		return badValue("Bad M_Key")
+		typed, err := askSecret("M_Key: ")
+		if n = scanNumber(typed, 0); err != nil || !n.whole() {
+			return badValue("Bad M_Key")
+		}
 	}
 	r.MKey = mad.MKey(n.unsigned())
 	return nil
