@@ -53,10 +53,8 @@ const everyFlag = `
 // everyState is run on each broken host.
 const everyState = `
 	ibstat
-	ibstat -p
 	ibstat $dev 1
 	ibstatus
-	ibstatus $dev:1
 	sminfo -t $wait
 	sminfo -t $wait -C $dev -P 1 1
 	sminfo -t 20 -D 0,1

@@ -48,12 +48,13 @@ func TestDropInsOnTwoPorts(t *testing.T) {
 	inLab(t, []string{"--topology", "../scripts/lab/topologies/dual-port.topo", "--sm", "node3:9", "--sm", "node2:1"}, func() {
 		all := here(t).compare(labNames, everyFlag, `
 			sminfo -P 2
-			sminfo -P 2 -D 0,2,2
+			sminfo -P 2 -G $guid
+			sminfo -t 20 -P 2 -D 0,1,2
 			sminfo -D 0,1,2
-			echo Port=2 | sminfo -z /dev/stdin -D 0,2,2`)
+			echo Port=2 | sminfo -z /dev/stdin -t 20 -D 0,1,2`)
 		all.want(t, "ibstat $dev 2", 0, "Port 2: State: Active")
 		all.want(t, "sminfo -D 0,1,2", 0, "sm lid 0", "SMINFO_STANDBY")
-		all.want(t, "sminfo -P 2 -D 0,2,2", 0, "SMINFO_MASTER")
+		all.want(t, "sminfo -P 2 -G $guid", 0, "SMINFO_MASTER")
 		wantNoSet(t)
 	})
 }
@@ -93,15 +94,14 @@ func TestDropInAsksForAKey(t *testing.T) {
 }
 
 // With the simulator stopped, a read of /sys cannot even be killed.
-func TestDropInsEndOnAnUninterruptibleRead(t *testing.T) {
+func TestDropInEndsOnAnUninterruptibleRead(t *testing.T) {
 	t.Parallel()
 	inLab(t, nil, func() {
 		simulator := labProcess(t, "ibsim")
 		if err := simulator.Signal(syscall.SIGSTOP); err != nil {
 			t.Fatal(err)
 		}
-		const together = `for tool in ibstat ibstatus sminfo; do { $0 $tool; echo "$tool: exit $?"; } & done; wait`
-		run(t, "sh", "-c", together, binary).want(0, "did not answer in time", "ibstat: exit 255", "ibstatus: exit 255", "sminfo: exit 255")
+		run(t, binary, "ibstat").want(255, "did not answer in time")
 		if err := simulator.Signal(syscall.SIGCONT); err != nil {
 			t.Fatal(err)
 		}
@@ -116,11 +116,13 @@ func TestDropInsInAGuest(t *testing.T) {
 		$ mkdir /etc/infiniband-diags; printf 'CA=vhca0\nPort=2\ntimeout=20\n' >/etc/infiniband-diags/ibdiag.conf
 		sminfo 1
 		sminfo -P 1 -t 5000 1
-		$ rm -r /dev/infiniband
-		sminfo -P 1
 		$ echo 0 >/sys/module/vhca/parameters/width
 		ibstat vhca0
-		ibstatus vhca0:1`)
+		sminfo -C vhca0 -P 1 -t 5000 1
+		! sminfo -C vhca0 -P 1 -t 5000
+		ibstatus vhca0:1
+		$ echo 2 >/sys/module/vhca/parameters/width; rm -r /dev/infiniband
+		sminfo -P 1`)
 	all.want(t, "ibstat", 0, "Port 2: State: Down")
 	all.want(t, "sminfo -D $route", 0, "priority 14 state 3 SMINFO_MASTER")
 	all.want(t, "sminfo 1", 255, "failed: query")

@@ -54,7 +54,7 @@ func decodeJob(encoded []byte) (job, bool) {
 	}
 	j := job{Session: new(session), Request: tool.newRequest()}
 	err = json.Unmarshal(encoded, &j)
-	return j, err == nil
+	return j, err == nil && j.Session != nil && j.Request != nil
 }
 
 // delegate has a child do the job.

@@ -108,6 +108,9 @@ func (d directory) device(name string) (device, error) {
 	}
 	for _, entry := range entries {
 		p, err := d.port(name, atoi(entry))
+		if err == nil {
+			p.rate, err = r.dir.at("ports", entry).text("rate")
+		}
 		if err != nil {
 			return device{}, err
 		}
@@ -117,6 +120,7 @@ func (d directory) device(name string) (device, error) {
 	return found, nil
 }
 
+// port reads all but the rate, which some drivers fail to give and sending does not need.
 func (d directory) port(device string, number int32) (port, error) {
 	r := required{dir: d.at(device, "ports", strconv.Itoa(int(number)))}
 	p := port{number: number, capabilities: ib.Capabilities(r.number("cap_mask"))}
@@ -130,6 +134,6 @@ func (d directory) port(device string, number int32) (port, error) {
 	p.state, p.physicalState = ib.PortState(r.code("state")), ib.PhysicalState(r.code("phys_state"))
 	p.lid, p.lmc = ib.LID(r.number("lid")), r.code("lid_mask_count")
 	p.managerLID, p.managerServiceLevel = ib.LID(r.number("sm_lid")), r.code("sm_sl")
-	p.rate, p.linkLayer = r.text("rate"), r.dir.textOr("link_layer", assumedLinkLayer)
+	p.linkLayer = r.dir.textOr("link_layer", assumedLinkLayer)
 	return p, r.err
 }

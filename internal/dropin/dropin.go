@@ -25,6 +25,8 @@ type Tool struct {
 type request interface {
 	// parse may read files that the user names, and the terminal, but no device.
 	parse(s *session, args []string) error
+	// mayStick reports whether serving waits on an adapter's firmware, and so needs a child.
+	mayStick() bool
 	// serve ends in time even if the kernel does not answer.
 	serve(s *session) error
 }
@@ -72,11 +74,15 @@ func (t Tool) Run(call Call, args []string) Outcome {
 	if err := r.parse(s, args); err != nil {
 		return s.end(err)
 	}
-	outcome, err := job{t.Name, s, r}.delegate()
-	if errors.Is(err, errNoChild) { // without /proc, or at a limit on processes, a result beats a refusal
-		err = r.serve(s)
-	} else if err == nil {
+	if !r.mayStick() {
+		return s.end(r.serve(s))
+	}
+	switch outcome, err := (job{t.Name, s, r}).delegate(); {
+	case errors.Is(err, errNoChild): // without /proc, or at a limit on processes, a result beats a refusal
+		return s.end(r.serve(s))
+	case err != nil:
+		return s.end(err)
+	default:
 		return outcome
 	}
-	return s.end(err)
 }

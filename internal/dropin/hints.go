@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"syscall"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/text"
@@ -77,8 +78,8 @@ func (s *session) hintUnreachable(from source, err error) {
 	case errors.Is(err, mad.Unsupported):
 		s.hint("the node answers, but runs no subnet manager; sudo ibdoctor sm says whether one has died")
 	case errors.Is(err, umad.ErrNoAnswer):
-		s.hint("no subnet manager answers there: it is absent, hung or cut off, or needs an M_Key; sudo ibdoctor sm says which")
-	default:
+		s.hint("no subnet manager answers: it is absent, hung or cut off, or needs an M_Key; sudo ibdoctor sm says which")
+	case errors.Is(err, syscall.EINVAL): // the kernel checks the first hop
 		s.hint("a route starts with 0 and the port that it leaves by, as in 0,%d", from.number)
 	}
 }

@@ -25,6 +25,7 @@ func (r *ibstat) parse(s *session, args []string) error {
 		{letter: 'p', name: "port_list", help: "print only the GUIDs of the ports", set: store(&r.GUIDsOnly, true)},
 		{letter: 'z', name: "config", value: "FILE", help: "accepted; no setting applies to ibstat", set: ignore},
 	}, new(uint16), args)
+	r.NamesOnly = r.NamesOnly && !r.GUIDsOnly
 	r.Port = -1
 	if len(operands) > 0 {
 		r.Device = &operands[0]
@@ -35,6 +36,8 @@ func (r *ibstat) parse(s *session, args []string) error {
 	return err
 }
 
+func (r *ibstat) mayStick() bool { return !r.NamesOnly }
+
 func (r *ibstat) serve(s *session) error {
 	all, err := within(s.Deadline, s.class().list)
 	if err != nil {
@@ -43,7 +46,7 @@ func (r *ibstat) serve(s *session) error {
 		return errAnswered
 	}
 	names := r.choose(s, all)
-	if r.NamesOnly && !r.GUIDsOnly {
+	if r.NamesOnly {
 		for _, name := range names {
 			s.printf("%s\n", name)
 		}

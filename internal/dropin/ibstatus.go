@@ -42,6 +42,8 @@ func (r *ibstatus) parse(s *session, args []string) error {
 	return nil
 }
 
+func (*ibstatus) mayStick() bool { return true }
+
 func (r *ibstatus) serve(s *session) error {
 	present, err := within(s.Deadline, s.class().sortedEntries)
 	targets, named := r.Targets, len(r.Targets) > 0

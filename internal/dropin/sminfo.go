@@ -106,6 +106,8 @@ func (r *sminfo) parse(s *session, args []string) error {
 // failed is how sminfo's main function gives up.
 func failed(format string, args ...any) error { return ibError{"main", fmt.Sprintf(format, args...)} }
 
+func (*sminfo) mayStick() bool { return true }
+
 func (r *sminfo) serve(s *session) error {
 	from, err := r.source(s)
 	if err != nil {
