@@ -182,13 +182,18 @@ func TestDropInsOnRealHosts(t *testing.T) {
 	t.Parallel()
 	hosts := samples.Table(t, "hosts/index.tsv")
 	inLab(t, nil, func() {
+		printed := 0
 		for _, row := range hosts {
 			dir := t.TempDir()
 			run(t, "tar", "-C", dir, "-xzf", samples.Path(t, "hosts/"+row[0])).want(0)
 			mountOver(t, dir+"/sys", "/sys")
 			// The copies leave out the P_Keys, without which the original reads no port.
 			const addKeys = `$ for port in /sys/class/infiniband/*/ports/*; do [ ! -d $port ] || { mkdir -p $port/pkeys; echo 0xffff >$port/pkeys/0; }; done`
-			here(t).compare(addKeys, everyListing)
+			printed += strings.Count(here(t).compare(addKeys, everyListing)["ibstat"].ours.output, "Port GUID")
 		}
+		if printed == 0 {
+			t.Error("no port was printed, so nothing was shown")
+		}
+		t.Logf("%d ports", printed)
 	})
 }

@@ -35,18 +35,19 @@ func (r *sminfo) configure(s *session, name string) error {
 		number++
 		if !r.applySetting(line) && !isRemark(line) && !hinted {
 			hinted = true
-			s.hint("line %d of %s is ignored; a setting starts its line with CA=, Port=, timeout= or m_key=", number, name)
+			s.hint("line %d of %s is not understood; write settings as in CA=mlx5_0 or Port=1, one to a line, with no indent or quotes", number, name)
 		}
 	}
 	return nil
 }
 
+// isRemark leaves out a comment that swallows settings, in a file whose lines end in CR alone.
 func isRemark(line string) bool {
-	line = strings.TrimLeft(line, cSpace+"\ufeff")
-	return line == "" || line[0] == '#'
+	line = strings.Trim(line, cSpace+"\ufeff")
+	return line == "" || line[0] == '#' && !strings.Contains(line, "\r")
 }
 
-// applySetting reports whether the line is a setting. A key counts by its start, so "Port = 2" is one.
+// applySetting reports whether the line is a sound setting. A key counts by its start, so "Port = 2" is one.
 func (r *sminfo) applySetting(line string) bool {
 	key, value, _ := strings.Cut(line, "=")
 	value = strings.Trim(value, cSpace)
@@ -56,6 +57,7 @@ func (r *sminfo) applySetting(line string) bool {
 		return false
 	case is("CA"):
 		r.Device = &value
+		return true
 	case is("Port"):
 		r.Port = int32(strtoul(value))
 	case is("timeout"):
@@ -65,5 +67,5 @@ func (r *sminfo) applySetting(line string) bool {
 	default:
 		return slices.ContainsFunc(otherToolsKeys, is)
 	}
-	return true
+	return scanNumber(value, 0).rest != value // a value with no number has set zero
 }

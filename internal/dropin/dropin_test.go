@@ -145,6 +145,8 @@ func TestSettings(t *testing.T) {
 		{"CA=mlx5_1\nPort=2\nm_key=1", "-Cmlx5_0 --m=7 -Y 3 -G 0x1", sminfo{Device: new("mlx5_0"), Port: 2, MKey: 7, PKeyIndex: 3, Form: byGUID, Address: new("0x1")}, ""},
 		{"timeout=-1\n Port=2\nCA=\n", "", sminfo{}, "line 2 of"},
 		{"\ufeffCA=mlx5_1\n", "", sminfo{}, "line 1 of"},
+		{"# site\rPort=2\r", "", sminfo{}, "line 1 of"},
+		{"Port=2\nPort=\"1\"\n", "", sminfo{}, "line 2 of"},
 		{"", "-z /dev/zero", sminfo{}, "line 1 of /dev/zero"},
 		{"", "-z /nowhere", sminfo{}, "the settings were not read"},
 	} {
