@@ -57,11 +57,11 @@ func decodeJob(encoded []byte) (job, bool) {
 	return j, err == nil && j.Session != nil && j.Request != nil
 }
 
-// delegate has a child do the job.
-func (j job) delegate() (outcome Outcome, err error) {
+// delegate has a child do the job, and gives up on one that outlasts its own deadlines.
+func (j job) delegate(patience time.Duration) (Outcome, error) {
 	encoded, err := json.Marshal(j)
 	if err != nil {
-		return outcome, err
+		return Outcome{}, err
 	}
 	child := exec.Command("/proc/self/exe")
 	child.Args[0] = os.Args[0]
@@ -69,12 +69,15 @@ func (j job) delegate() (outcome Outcome, err error) {
 	child.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	answer, err := child.StdoutPipe()
 	if err != nil || child.Start() != nil {
-		return outcome, errNoChild
+		return Outcome{}, errNoChild
 	}
 	defer answer.Close()
-	if err = json.NewDecoder(answer).Decode(&outcome); err != nil {
-		err = fmt.Errorf("the process that reads the host was killed or crashed (%w); run the command again", err)
-	}
+	outcome, err := within(patience, func() (outcome Outcome, err error) {
+		if err = json.NewDecoder(answer).Decode(&outcome); err != nil {
+			err = fmt.Errorf("the process that reads the host was killed or crashed (%w); run the command again", err)
+		}
+		return outcome, err
+	})
 	_, _ = within(exitPatience, child.Process.Wait) // how it ends adds nothing to its answer
 	return outcome, err
 }

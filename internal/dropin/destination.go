@@ -55,14 +55,14 @@ func (d destination) String() string {
 	return text.String()
 }
 
-func (r *sminfo) resolve(client *umad.Client, from source) (destination, error) {
+func (r *sminfo) resolve(s *session, client *umad.Client, from source) (destination, error) {
 	switch {
 	case r.Address == nil:
 		return addressedTo(from.managerLID), nil
 	case r.Form == byRoute:
 		return parseRoute(*r.Address)
 	case r.Form == byGUID:
-		return r.lookUp(client, from)
+		return r.lookUp(s, client, from)
 	default:
 		return parseLID(*r.Address)
 	}
@@ -89,7 +89,7 @@ func parseRoute(text string) (destination, error) {
 }
 
 // lookUp asks the subnet administrator for the LID of a GUID.
-func (r *sminfo) lookUp(client *umad.Client, from source) (destination, error) {
+func (r *sminfo) lookUp(s *session, client *umad.Client, from source) (destination, error) {
 	target := ib.GID{Prefix: cmp.Or(from.gid.Prefix, ib.DefaultPrefix), GUID: ib.GUID(strtoul(*r.Address))}
 	switch {
 	case target.GUID == 0:
@@ -98,8 +98,12 @@ func (r *sminfo) lookUp(client *umad.Client, from source) (destination, error) {
 		return destination{}, errors.New("there is no subnet administrator to ask")
 	}
 	administrator := umad.Address{LID: from.managerLID, ServiceLevel: from.managerServiceLevel, PKeyIndex: r.PKeyIndex}
-	paths, err := umad.Table(context.Background(), client, administrator, mad.PathsBetween(from.gid, target))
+	paths, err := within(r.patience(s.Deadline), func() ([]mad.PathRecord, error) {
+		return umad.Table(context.Background(), client, administrator, mad.PathsBetween(from.gid, target))
+	})
+	// A running administrator refuses a GUID that it does not know.
 	if _, refused := errors.AsType[mad.Status](err); err != nil && (!refused || errors.Is(err, mad.Unsupported)) {
+		s.warn("ib_path_query_via", "sa call path_query failed: %v", err)
 		return destination{}, err
 	}
 	if len(paths) == 0 {

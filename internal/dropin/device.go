@@ -65,7 +65,7 @@ func (p port) isInfiniBand() bool {
 
 // required reads attributes that must all be there, and keeps the first error.
 type required struct {
-	dir directory
+	dir sysPath
 	err error
 }
 
@@ -91,8 +91,8 @@ func parsed[T any](r *required, name string, parse func(string) (T, error)) T {
 }
 
 // device reads a device of the class. As in libibumad, one bad port fails it.
-func (d directory) device(name string) (device, error) {
-	r := required{dir: d.at(name)}
+func (path sysPath) device(name string) (device, error) {
+	r := required{dir: path.at(name)}
 	found := device{
 		name:       name,
 		kind:       ib.NodeType(r.code("node_type")),
@@ -107,7 +107,7 @@ func (d directory) device(name string) (device, error) {
 		return device{}, err
 	}
 	for _, entry := range entries {
-		p, err := d.port(name, atoi(entry))
+		p, err := path.port(name, atoi(entry))
 		if err == nil {
 			p.rate, err = r.dir.at("ports", entry).text("rate")
 		}
@@ -121,8 +121,8 @@ func (d directory) device(name string) (device, error) {
 }
 
 // port reads all but the rate, which some drivers fail to give and sending does not need.
-func (d directory) port(device string, number int32) (port, error) {
-	r := required{dir: d.at(device, "ports", strconv.Itoa(int(number)))}
+func (path sysPath) port(device string, number int32) (port, error) {
+	r := required{dir: path.at(device, "ports", strconv.Itoa(int(number)))}
 	p := port{number: number, capabilities: ib.Capabilities(r.number("cap_mask"))}
 	if r.err != nil {
 		return port{}, r.err

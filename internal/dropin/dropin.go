@@ -25,8 +25,9 @@ type Tool struct {
 type request interface {
 	// parse may read files that the user names, and the terminal, but no device.
 	parse(s *session, args []string) error
-	// mayStick reports whether serving waits on an adapter's firmware, and so needs a child.
-	mayStick() bool
+	// longest is the most time that serving can take. It is zero if nothing
+	// is asked of an adapter's firmware, and then no child is needed.
+	longest(deadline time.Duration) time.Duration
 	// serve ends in time even if the kernel does not answer.
 	serve(s *session) error
 }
@@ -74,10 +75,11 @@ func (t Tool) Run(call Call, args []string) Outcome {
 	if err := r.parse(s, args); err != nil {
 		return s.end(err)
 	}
-	if !r.mayStick() {
+	longest := r.longest(call.Deadline)
+	if longest == 0 {
 		return s.end(r.serve(s))
 	}
-	switch outcome, err := (job{t.Name, s, r}).delegate(); {
+	switch outcome, err := (job{t.Name, s, r}).delegate(longest + call.Deadline); {
 	case errors.Is(err, errNoChild): // without /proc, or at a limit on processes, a result beats a refusal
 		return s.end(r.serve(s))
 	case err != nil:

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 )
@@ -36,7 +37,12 @@ func (r *ibstat) parse(s *session, args []string) error {
 	return err
 }
 
-func (r *ibstat) mayStick() bool { return !r.NamesOnly }
+func (r *ibstat) longest(deadline time.Duration) time.Duration {
+	if r.NamesOnly {
+		return 0
+	}
+	return 2 * deadline // to list, and to read
+}
 
 func (r *ibstat) serve(s *session) error {
 	all, err := within(s.Deadline, s.class().list)

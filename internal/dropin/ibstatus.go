@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // ibstatus is a request to print ports as sysfs has them.
@@ -42,7 +43,9 @@ func (r *ibstatus) parse(s *session, args []string) error {
 	return nil
 }
 
-func (*ibstatus) mayStick() bool { return true }
+func (*ibstatus) longest(deadline time.Duration) time.Duration {
+	return 2 * deadline // to list, and to read
+}
 
 func (r *ibstatus) serve(s *session) error {
 	present, err := within(s.Deadline, s.class().sortedEntries)
@@ -100,9 +103,9 @@ func splitTarget(target string) (device, port string) {
 }
 
 // status words the ports of one target. A port that does not exist is all unknown.
-func (d directory) status(target string) (string, error) {
+func (path sysPath) status(target string) (string, error) {
 	device, port := splitTarget(target)
-	ports, err := d.at(device, "ports").sortedEntries()
+	ports, err := path.at(device, "ports").sortedEntries()
 	if err != nil {
 		return "", err
 	}
@@ -113,7 +116,7 @@ func (d directory) status(target string) (string, error) {
 	for _, port := range ports {
 		fmt.Fprintf(&text, "Infiniband device '%s' port %s status:\n", device, port)
 		for _, line := range statusLines {
-			words := strings.Fields(d.at(device, "ports", port).textOr(line.file, line.fallback))
+			words := strings.Fields(path.at(device, "ports", port).textOr(line.file, line.fallback))
 			fmt.Fprintf(&text, "\t%s\n", strings.Join(append([]string{line.label}, words...), " "))
 		}
 		text.WriteString("\n")

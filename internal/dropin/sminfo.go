@@ -106,31 +106,34 @@ func (r *sminfo) parse(s *session, args []string) error {
 // failed is how sminfo's main function gives up.
 func failed(format string, args ...any) error { return ibError{"main", fmt.Sprintf(format, args...)} }
 
-func (*sminfo) mayStick() bool { return true }
+func (r *sminfo) timeout() time.Duration { return cmp.Or(r.Timeout, defaultTimeout) }
+
+// patience bounds one query. The client bounds its wait for the reply, but the local firmware can hold up the sending.
+func (r *sminfo) patience(deadline time.Duration) time.Duration { return deadline + tries*r.timeout() }
+
+func (r *sminfo) longest(deadline time.Duration) time.Duration {
+	const stepsToOpen, queries = 5, 2
+	return stepsToOpen*deadline + queries*r.patience(deadline)
+}
 
 func (r *sminfo) serve(s *session) error {
 	from, err := r.source(s)
 	if err != nil {
 		return r.failToOpen(s, err)
 	}
-	options := umad.Options{Timeout: cmp.Or(r.Timeout, defaultTimeout), Tries: tries, MKey: r.MKey}
+	options := umad.Options{Timeout: r.timeout(), Tries: tries, MKey: r.MKey}
 	client, err := within(s.Deadline, func() (*umad.Client, error) { return from.open(options) })
 	if err != nil {
 		return r.failToOpen(s, err)
 	}
 	defer func() { go client.Close() }() // which may block too, and is not worth waiting for
 
-	// The client bounds its wait for a reply, but the local firmware can hold up the sending.
-	patience := s.Deadline + tries*options.Timeout
-	to, err := within(patience, func() (destination, error) { return r.resolve(client, from) })
+	to, err := r.resolve(s, client, from)
 	if err != nil {
-		if _, isMistake := errors.AsType[badAddress](err); !isMistake {
-			s.warn("ib_path_query_via", "sa call path_query failed: %v", err)
-		}
 		s.hintUnreachable(from, err)
 		return failed("can't resolve destination port %s", *r.Address)
 	}
-	info, err := within(patience, func() (info mad.SMInfo, err error) {
+	info, err := within(r.patience(s.Deadline), func() (info mad.SMInfo, err error) {
 		err = client.Get(context.Background(), to.address, &info, 0)
 		return info, err
 	})

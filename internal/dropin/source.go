@@ -43,7 +43,7 @@ func (r *sminfo) source(s *session) (source, error) {
 		return source{}, err
 	case !from.isInfiniBand():
 		return source{}, fmt.Errorf("%s: %w", from, errEthernet)
-	case r.Form == byGUID && from.capabilities.CarriesSMPs():
+	case r.Form == byGUID && from.gid.GUID != 0 && from.capabilities.CarriesSMPs():
 		from = s.dataHalf(all, from)
 	}
 	return within(s.Deadline, func() (source, error) { return from.withNodes(s.Root) })
