@@ -17,7 +17,8 @@ var layers = [][]string{
 	{"umad/mad", "internal/text"},
 	{"sysfs", "umad", "firmware", "internal/logs"},
 	{"internal/fabric"},
-	{"internal/host"},
+	{"internal/host", "internal/policy"},
+	{"internal/history"},
 	{"internal/paste", "internal/snapshot", "internal/explain", "internal/flash"},
 	{"internal/source", "internal/health"},
 	{"internal/dropin"},
@@ -29,7 +30,7 @@ var layers = [][]string{
 
 // The rules judge facts and nothing else, so these packages cannot reach the outside.
 var (
-	pure = []string{"umad/mad", "internal/finding", "internal/explain", "internal/flash", "internal/health", "internal/report", "internal/paste", "internal/snapshot"}
+	pure = []string{"umad/mad", "internal/finding", "internal/policy", "internal/explain", "internal/flash", "internal/health", "internal/report", "internal/paste", "internal/snapshot"}
 	doIO = []string{"os", "os/exec", "net", "io/ioutil", module + "umad"}
 )
 

@@ -1,6 +1,12 @@
 package cmd
 
 import (
+	"cmp"
+	"hash/fnv"
+	"math/rand/v2"
+	"os"
+	"time"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/render"
@@ -10,20 +16,68 @@ import (
 func (inv *invocation) checkCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "check",
-		Usage:     "diagnose for cron and monitors: silent when healthy",
+		Usage:     "diagnose for cron and monitors: it remembers, and is silent when healthy",
 		UsageText: "ibdoctor check [FLAG...]",
-		Description: `Applies the rules of status. A healthy host prints nothing and exits 0; any
-other prints its findings and exits 1, 2 or 3. With --json it always prints.
+		Description: `Applies the rules of status, and notices change: a card or a link that is lost,
+errors that rise, a link that flaps. It learns the host by itself. A healthy
+host prints nothing and exits 0; any other prints its findings and exits 1, 2
+or 3. Each flag from --expect-ports to --history is also a configuration key.
 
-  */10 * * * * root /usr/local/bin/ibdoctor check
-  clush -a ibdoctor check --json`,
-		Flags: withMonitorFlags(),
-		Action: inv.action(func(c *cli.Context, view *render.View) (*report.Report, error) {
-			if c.Args().Present() {
-				return nil, misuse(c, "check takes no arguments")
-			}
-			view.AlarmsOnly = true
-			return inv.diagnoseHost(c, view)
-		}),
+  */10 * * * * root /usr/local/bin/ibdoctor check --changes --splay 5m
+  sudo ibdoctor check --expect-ports 8 --expect-rate 400 --format nagios
+  sudo ibdoctor check --accept
+  clush -a ibdoctor check --json | ibdoctor fleet`,
+		Flags: withMonitorFlags(append(policyFlags(),
+			&cli.BoolFlag{Name: "accept", Usage: "take a repair or a deliberate change as the new normal", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "changes", Usage: "print only what is new or has cleared since it was last printed so", DisableDefaultText: true},
+			&cli.DurationFlag{Name: "splay", Usage: "first wait for this host's own share of `DURATION`", DefaultText: "none"},
+		)...),
+		Action: inv.check,
 	}
+}
+
+func (inv *invocation) check(c *cli.Context) error {
+	var run *checkRun
+	err := inv.action(func(c *cli.Context, view *render.View) (r *report.Report, err error) {
+		if run, err = inv.newCheckRun(c); err != nil {
+			return nil, err
+		}
+		return run.report(view)
+	})(c)
+	if err == nil && c.Bool("changes") {
+		run.markTold() // only now, so that a kill or a full disk loses no news
+	}
+	return err
+}
+
+func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
+	site, err := inv.readPolicy(c)
+	store := inv.store(c, site)
+	switch f := chosenFormat(c); {
+	case c.Args().Present():
+		return nil, misuse(c, "check takes no arguments")
+	case err != nil:
+		return nil, err
+	case c.Duration("splay") < 0:
+		return nil, misuse(c, "--splay cannot be below zero")
+	case c.Bool("changes") && f != textFormat && f != jsonFormat:
+		return nil, misuse(c, "--changes goes with text or JSON: a monitor needs the whole result every time")
+	case c.Bool("changes") && c.Bool("accept"):
+		return nil, misuse(c, "--accept is run by hand, and --changes by cron; give one of them")
+	case store == "" && (c.Bool("changes") || c.Bool("accept")):
+		return nil, misuse(c, "--changes and --accept need a history: with --from give --state, and do not turn history off")
+	}
+
+	name, _ := os.Hostname() // without one, all hosts wait equally long
+	time.Sleep(splay(name, c.Duration("splay")))
+	return &checkRun{inv: inv, c: c, site: site, store: store, began: time.Now(), allowed: cmp.Or(site.Deadline, defaultDeadline)}, nil
+}
+
+// splay is the same for a host every time, so that its checks stay evenly spaced.
+func splay(hostName string, over time.Duration) time.Duration {
+	h := fnv.New64a()
+	h.Write([]byte(hostName))
+	// Names differ in their last digits, which FNV alone leaves close together.
+	random := rand.New(rand.NewPCG(h.Sum64(), 0))
+	return time.Duration(random.Float64() * float64(over))
 }

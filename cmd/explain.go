@@ -96,6 +96,7 @@ func (inv *invocation) explainHost(c *cli.Context) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	inv.remind(c, facts)
 	log, ok := facts.Log.Get()
 	switch {
 	case facts.Log.Lacks(fact.Denied) && facts.Live:
@@ -116,6 +117,9 @@ func (inv *invocation) explainFiles(c *cli.Context, names []string) (*report.Rep
 		if facts, err = inv.request(c, host.Wants{}).Gather(c.Context); err != nil {
 			return nil, err
 		}
+	}
+	if c.IsSet("state") {
+		inv.remind(c, facts)
 	}
 	var result finding.Result
 	var read []report.Log

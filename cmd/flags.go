@@ -25,12 +25,12 @@ func withFormats(formats []format, own []cli.Flag) []cli.Flag {
 		formatFlag{&cli.StringFlag{Name: "format", Value: string(textFormat), Usage: "write the result as `NAME`: " + listFormats(formats, "or")}, formats},
 		&cli.BoolFlag{Name: "json", Usage: "short for --format json", DisableDefaultText: true},
 		&cli.DurationFlag{Name: "deadline", Value: defaultDeadline, Usage: "stop reading the host after `DURATION`, and report what was stuck"},
-		&cli.StringFlag{Name: "state", Usage: "`DIR` for history; accepted, but this version keeps none"},
+		&cli.StringFlag{Name: "state", Usage: "the history is in `DIR`", DefaultText: string(rootsStore) + " for root"},
 	)
 }
 
 func checkFlags(c *cli.Context) error {
-	for _, name := range []string{"from", "log", "device", "psid", "output"} {
+	for _, name := range []string{"from", "log", "device", "psid", "output", "state", "config"} {
 		// An unset shell variable must not quietly widen the question.
 		if c.IsSet(name) && c.String(name) == "" {
 			return misuse(c, "--%s is empty", name)

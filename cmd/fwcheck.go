@@ -83,6 +83,7 @@ func (inv *invocation) cardsInScope(c *cli.Context) (hostName string, cards []fl
 	if err != nil {
 		return "", nil, err
 	}
+	inv.remind(c, facts)
 	cards, err = flash.Cards(facts, c.String("from"), c.String("device"))
 	return facts.Name, cards, err
 }

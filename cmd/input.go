@@ -34,8 +34,13 @@ func (inv *invocation) request(c *cli.Context, wants host.Wants) source.Request 
 
 // gather reads the host that the flags name.
 func (inv *invocation) gather(c *cli.Context, wants host.Wants) (*host.Facts, error) {
+	return inv.gatherAs(c, inv.request(c, wants))
+}
+
+// gatherAs takes the kernel log from --log, if that is given.
+func (inv *invocation) gatherAs(c *cli.Context, request source.Request) (*host.Facts, error) {
 	var supplied fact.Of[logs.Log]
-	if name := c.String("log"); name != "" && wants.Log && name != logs.KernelDevice {
+	if name := c.String("log"); name != "" && request.Wants.Log && name != logs.KernelDevice {
 		err := readText(name, func(text io.Reader) error {
 			log, err := logs.Read(source.Describe(name), text)
 			supplied = fact.Known(log)
@@ -44,9 +49,9 @@ func (inv *invocation) gather(c *cli.Context, wants host.Wants) (*host.Facts, er
 		if err != nil {
 			return nil, err
 		}
-		wants.Log = false
+		request.Wants.Log = false
 	}
-	facts, err := inv.request(c, wants).Gather(c.Context)
+	facts, err := request.Gather(c.Context)
 	if err == nil && supplied.Known() {
 		facts.Log = supplied
 	}

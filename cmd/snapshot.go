@@ -9,6 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/atomicfile"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/snapshot"
@@ -44,8 +45,8 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 	if sameFile(output, c.String("from")) || sameFile(output, c.String("log")) {
 		return misuse(c, "%s is also the input, and would be lost", output)
 	}
-	wants := hostWants(true)
-	wants.Machine, wants.Traffic, wants.Descriptions, wants.Survey = true, true, true, true
+	wants := siteWants(policy.Policy{}, true)
+	wants.Machine, wants.Traffic, wants.Descriptions, wants.Survey, wants.AllKeys = true, true, true, true, true
 	facts, err := inv.gather(c, wants)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/text"
@@ -19,24 +20,33 @@ func (inv *invocation) statusCommand() *cli.Command {
 		UsageText: "ibdoctor status [DEVICE[:PORT]] [FLAG...]",
 		Description: `Starts from the PCI bus, so it finds a card whose driver failed. Name a device
 by RDMA name, PCI address, interface or GUID to see all of its fields.
-Without root, the subnet and the kernel log are listed as not checked.
+Without root, the subnet and the kernel log are listed as not checked. It uses
+what check has learnt, and changes none of it.
 
   sudo ibdoctor
   ibdoctor status mlx5_0:1
   ibdoctor status --from sosreport-node7.tar.xz
   ssh node7 'ibstat; sudo lspci -vv; sudo dmesg' | ibdoctor status --from -`,
-		Flags:  withCommonFlags(),
+		Flags:  withCommonFlags(configFlag()),
 		Action: inv.action(inv.diagnoseHost),
 	}
 }
 
 func (inv *invocation) diagnoseHost(c *cli.Context, view *render.View) (*report.Report, error) {
 	view.Details = c.Args().Present()
-	facts, chosen, err := inv.gatherDevice(c, hostWants(view.Details))
+	site, obstacles, err := inv.sitePolicy(c)
 	if err != nil {
 		return nil, err
 	}
-	r := report.New(c.Command.Name, facts.Name, health.Diagnose(facts, chosen))
+	facts, chosen, err := inv.gatherDevice(c, siteWants(site, view.Details))
+	if err != nil {
+		return nil, err
+	}
+	state, forgotten := inv.recall(c, site, facts)
+	result := health.DiagnoseAt(health.Site{Policy: site, History: state}, facts, chosen)
+	result.Merge(obstacles)
+	result.Merge(forgotten)
+	r := report.New(c.Command.Name, facts.Name, result)
 	r.Adapters = report.Adapters(chosen)
 	if r.Status == report.OK {
 		r.Summary = summarisePorts(chosen)
@@ -44,9 +54,13 @@ func (inv *invocation) diagnoseHost(c *cli.Context, view *render.View) (*report.
 	return r, nil
 }
 
-// hostWants is all that the rules for a host look at. Labels are only for show.
-func hostWants(labels bool) host.Wants {
-	return host.Wants{Log: true, PCIe: true, Errors: true, Managers: true, Neighbours: true, Labels: labels}
+// siteWants is all that the rules for a host look at. Labels are only for show.
+func siteWants(site policy.Policy, labels bool) host.Wants {
+	wants := host.Wants{Log: true, PCIe: true, Errors: true, Managers: true, Neighbours: true, Labels: labels}
+	for _, key := range site.PKeys {
+		wants.PKeys = append(wants.PKeys, key.Value)
+	}
+	return wants
 }
 
 func summarisePorts(adapters []host.Adapter) string {

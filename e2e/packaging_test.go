@@ -51,7 +51,7 @@ func (n node) install(name, script string) { n.write(name, "#!/bin/sh\n"+script+
 
 // checkWith adds flags to every check, and keeps it off the log and the state of the machine.
 func (n node) checkWith(flags string) {
-	n.install("/usr/local/bin/ibdoctor", fmt.Sprintf(`exec %q "$@" --log /dev/null --state %q %s`, binary, n.t.TempDir(), flags))
+	n.install("/usr/local/bin/ibdoctor", fmt.Sprintf(`exec %q "$@" --log /dev/null --config /dev/null --boot-grace 0 --state %q %s`, binary, n.t.TempDir(), flags))
 }
 
 // slurm runs the health check as slurmd does, on a node in this state, and returns the updates.

@@ -118,8 +118,8 @@ func TestGuestScenarios(t *testing.T) {
 		},
 	} {
 		t.Run(options, func(t *testing.T) {
-			r := guest(t, "--scenario "+options, "ibdoctor check --json", "ibdoctor status", "ibdoctor sm",
-				"ibdoctor snapshot -o - | ibdoctor check --json --from -")
+			r := guest(t, "--scenario "+options, "ibdoctor check --json --boot-grace 0 --history off", "ibdoctor status", "ibdoctor sm",
+				"ibdoctor snapshot -o - | ibdoctor check --json --boot-grace 0 --from -")
 			r[3].sameVerdictAs(r[0])
 			r[0].wantAlarms(c.code, c.alarms...)
 			r[1].want(c.code, c.says...)

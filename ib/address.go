@@ -77,6 +77,16 @@ func (l LID) Assigned() bool { return l != 0 && l < firstMulticastLID }
 // A PKey names a partition. Its top bit grants full membership.
 type PKey uint16
 
+const fullMember PKey = 0x8000
+
+// Partition is the key without its top bit.
+func (k PKey) Partition() PKey { return k &^ fullMember }
+
+// Grants reports whether a port that holds k is at least the member that want describes.
+func (k PKey) Grants(want PKey) bool { return k.Partition() == want.Partition() && k >= want }
+
+func (k PKey) String() string { return fmt.Sprintf("0x%04x", uint16(k)) }
+
 // Default reports whether k belongs to the partition that carries management
 // traffic.
-func (k PKey) Default() bool { return k&0x7fff == 0x7fff }
+func (k PKey) Default() bool { return k.Partition() == 0x7fff }

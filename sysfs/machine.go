@@ -10,6 +10,8 @@ import (
 	"github.com/jaypipes/ghw/pkg/option"
 	"github.com/jaypipes/ghw/pkg/product"
 	"github.com/jaypipes/ghw/pkg/util"
+
+	"github.com/ibdoctor/ibdoctor/fact"
 )
 
 // A Machine is the server that the adapters sit in. It has no serial number.
@@ -42,6 +44,11 @@ func (f FS) Machine() (Machine, error) {
 		return s
 	}
 	return Machine{known(server.Vendor), known(server.Name), known(firmware.Version), known(firmware.Date)}, nil
+}
+
+// BoardUUID is what the BIOS calls this machine. It takes root, and cheap boards all have the same.
+func (f FS) BoardUUID() fact.Of[string] {
+	return read(f.at("class/dmi/id/product_uuid"), verbatim[string])
 }
 
 // holdsOnlyAttributes guards ghw, which follows any link and reads without limit.

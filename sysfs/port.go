@@ -72,6 +72,27 @@ func (f FS) port(device string, n uint8) Port {
 	return port
 }
 
+// PKeys reads a port's partition keys, until enough says that it may stop: each is a firmware command.
+func (f FS) PKeys(device string, port uint8, enough func([]ib.PKey) bool) ([]ib.PKey, error) {
+	dir := f.portDir(device, port).at("pkeys")
+	names, err := dir.list()
+	slices.SortStableFunc(names, func(a, b string) int { return len(a) - len(b) }) // by number
+	keys := []ib.PKey{}
+	for _, name := range names {
+		key := read(dir.at(name), number[ib.PKey])
+		if !key.Known() {
+			return nil, errors.New(key.Gap().String())
+		}
+		if key.Or(0).Partition() == 0 {
+			continue
+		}
+		if keys = append(keys, key.Or(0)); enough(keys) {
+			break
+		}
+	}
+	return keys, err
+}
+
 // DefaultPKeyIndex finds the default partition in a port's P_Key table. It is
 // not always first: clouds put the tenant's key there.
 func (f FS) DefaultPKeyIndex(device string, port uint8) (uint16, error) {

@@ -62,3 +62,14 @@ func (e evidence) rank(causes []finding.Cause) []finding.Cause {
 	}
 	return slices.Concat(first, middle, last)
 }
+
+// firmwareOutcomes are those that another board's firmware could bring about.
+var firmwareOutcomes = []*finding.Finding{&ProbeFailed, &adapterReset, &firmwareStopped, &commandTimeout, &firmwareError}
+
+// afterNewPSID puts the firmware first, for a card that has been seen to change its PSID.
+func afterNewPSID(causes []finding.Cause) []finding.Cause {
+	changed := wrongFirmware
+	changed.Text = "Firmware built for another board: the card's PSID has changed."
+	others := slices.DeleteFunc(causes, func(c finding.Cause) bool { return c.Test == wrongFirmware.Test })
+	return append([]finding.Cause{changed}, others[:min(len(others), mostCauses-1)]...)
+}

@@ -26,7 +26,7 @@ func (a *Analysis) Result() finding.Result {
 
 	var result finding.Result
 	for _, i := range incidents {
-		f := i.finding()
+		f := a.finding(i)
 		f.Scope = cmp.Or(f.Scope, finding.InfiniBand)
 		if host := i.first().Host; severalHosts && host != "" && len(i.hosts) <= 1 {
 			f.Subject = host + " " + f.Subject

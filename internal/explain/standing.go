@@ -49,7 +49,7 @@ func (a *Analysis) standing() []Standing {
 	var found []Standing
 	for _, i := range a.finish() {
 		if !i.retried && slices.Contains(cardOutcomes, i.outcome) && i.device() == adapter && !i.isStrayRequest() {
-			found = append(found, Standing{i.finding(), sysfs.PCIAddress(i.subject.address), i.last})
+			found = append(found, Standing{a.finding(i), sysfs.PCIAddress(i.subject.address), i.last})
 		}
 	}
 	return found

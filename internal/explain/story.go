@@ -8,16 +8,27 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
-// finding tells the incident's story.
-func (i *incident) finding() finding.Finding {
+// finding tells an incident's story, with what earlier checks saw of its card.
+func (a *Analysis) finding(i *incident) finding.Finding {
+	was, remembered := a.recalled[sysfs.PCIAddress(i.subject.address)]
+	if remembered && i.outcome.Alarms() && len(i.hosts) <= 1 && (was.Changed() || i.outcome == &ProbeFailed) {
+		return i.finding(was.Changed()).Saw("%s", was)
+	}
+	return i.finding(false)
+}
+
+func (i *incident) finding(newPSID bool) finding.Finding {
 	f := *i.outcome
 	f.Subject = i.subject.name
 	if e := i.decider; e.outcome.ID == f.ID && f.ID != unrecognised.ID {
 		f.Title, f.Why = cmp.Or(e.title, f.Title), cmp.Or(e.why, f.Why)
 	}
-	if causes := i.causes(); causes != nil {
+	if causes := i.causes(); newPSID && slices.Contains(firmwareOutcomes, i.outcome) {
+		f = f.WithCauses(afterNewPSID(causes)...)
+	} else if causes != nil {
 		f = f.WithCauses(causes...)
 	}
 	if i.isDeath() && slices.ContainsFunc(i.lines, line.missesPeer) {

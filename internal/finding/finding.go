@@ -107,6 +107,7 @@ type NotChecked struct {
 type Result struct {
 	Findings   []Finding
 	NotChecked []NotChecked
+	Ignored    []Finding // at the site's wish
 	// Unanswered is true if the command's own question is among those left open.
 	Unanswered bool
 }
@@ -127,5 +128,6 @@ func (r *Result) Skip(id ID, subject, reason string, fix ...Step) {
 func (r *Result) Merge(other Result) {
 	r.Findings = append(r.Findings, other.Findings...)
 	r.NotChecked = append(r.NotChecked, other.NotChecked...)
+	r.Ignored = append(r.Ignored, other.Ignored...)
 	r.Unanswered = r.Unanswered || other.Unanswered
 }

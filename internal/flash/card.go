@@ -7,6 +7,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
@@ -31,6 +32,7 @@ type Card struct {
 	guids      []ib.GUID // likewise
 	systemGUID ib.GUID
 	doubt      string // why Board may not be a card's
+	remembered host.Remembered
 }
 
 // Unseen is a card of which only the PSID is known.

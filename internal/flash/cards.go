@@ -35,6 +35,7 @@ func Cards(facts *host.Facts, from, device string) ([]Card, error) {
 	}
 	for i, card := range cards {
 		cards[i].Name, cards[i].from = cmp.Or(card.Name, fmt.Sprint("card ", i+1)), from
+		cards[i].remembered = facts.Remembered[card.Address]
 		if len(facts.Queries) > 0 && slices.ContainsFunc(cards[:i], func(c Card) bool { return overlap(c.names, card.names) }) {
 			return nil, fmt.Errorf("the text shows %s with two different PSIDs or versions; give only what one host says now", card.Name)
 		}

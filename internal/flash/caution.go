@@ -87,6 +87,10 @@ func (v *Verdict) noteCards(cards []Card) {
 		}
 		if !agree(card.Board, card.OriginalBoard) {
 			v.report(crossFlashed.Saw("it has PSID %s, and was made as %s", card.Board, card.OriginalBoard), card.Name)
+		} else if _, known := card.PSID(); known && card.remembered.Changed() {
+			f := crossFlashed.Saw("%s", card.remembered)
+			f.Title = "the PSID is not the one that the card used to have"
+			v.report(f, card.Name)
 		}
 	}
 }

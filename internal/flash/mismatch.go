@@ -39,7 +39,7 @@ func (v *Verdict) judgeMismatches(fitting []Match, hopeful, severalFiles bool) {
 
 func (m Match) otherPSID() bool {
 	psid, known := m.Card.PSID()
-	return known && (m.Offer.Image == nil || m.Offer.Image.PSID != "" && m.Offer.Image.PSID != psid)
+	return known && (m.Offer.Image == nil || m.Offer.Image.PSID != "" && m.Offer.Image.PSID != psid) || m.Card.neverHad(m.Offer.psids()...)
 }
 
 func mismatchOf(ruledOut []Match) finding.Finding {
@@ -63,7 +63,12 @@ const crossFlashRisk = "To cross-flash on purpose (mstflint --allow_psid_change)
 
 func psidAdvice(ruledOut []Match) (steps []finding.Step) {
 	for _, m := range ruledOut {
-		if psid, known := m.Card.PSID(); known {
+		psid, known := m.Card.PSID()
+		if recalled := m.Card.recalled(); len(recalled) > 0 {
+			psid, known = recalled[0], true
+			steps = append(steps, askCard(m.Card))
+		}
+		if known {
 			step := finding.Do(fmt.Sprintf("Get the image with PSID %s, from %s.", psid, vendorOf(psid)))
 			if !slices.Contains(steps, step) {
 				steps = append(steps, step)
@@ -100,6 +105,12 @@ func (m Match) differences(card string) (lines []string) {
 	image := m.Offer.Image
 	psid, _ := m.Card.PSID()
 	switch {
+	case image == nil && m.Card.neverHad(m.Offer.psids()...):
+		say("%s shows no PSID now; %s, which is not among the archive's %d boards", card, m.Card.remembered, len(m.Offer.File.Boards))
+		return lines
+	case m.Card.neverHad(m.Offer.psids()...):
+		say("the image has PSID %s", image.PSID)
+		say("%s shows no PSID now; %s", card, m.Card.remembered)
 	case image == nil:
 		say("%s has PSID %s, which is not among the archive's %d boards", card, psid, len(m.Offer.File.Boards))
 		return lines
@@ -108,6 +119,8 @@ func (m Match) differences(card string) (lines []string) {
 		say("%s has PSID %s: another %s", card, psid, inWords(psid.Differences(image.PSID)))
 		if m.Card.OriginalBoard == string(image.PSID) {
 			say("%s was made with the image's PSID, so this would undo a cross-flash", card)
+		} else if m.Card.remembered.FormerPSID == image.PSID {
+			say("an earlier check saw %s with the image's PSID, so this would undo that change", card)
 		}
 	}
 	switch m.Fit {
@@ -145,7 +158,7 @@ func (v *Verdict) leaveOpen(m Match, fitting []Match) {
 			fix = append(fix, finding.Run("Or name a card that it is known to fit: "+namesIn(fitting)+".",
 				fitting[0].Card.recheck(fitting[0].Offer.File.Path)))
 		}
-		v.cannotConfirm(checkPSID, card.Name, whyNoPSID(card)+v.hint(card), fix...)
+		v.cannotConfirm(checkPSID, card.Name, whyNoPSID(card)+card.memoryHint(m.Offer.psids())+v.hint(card), fix...)
 	}
 }
 

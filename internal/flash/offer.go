@@ -111,7 +111,7 @@ func (o Offer) fit(c Card) Fit {
 		return Unreadable
 	case len(o.damage()) > 0:
 		return Damaged
-	case image == nil && known:
+	case image == nil && (known || c.neverHad(o.psids()...)):
 		return OtherBoard
 	case image == nil:
 		return Unknown
@@ -119,6 +119,8 @@ func (o Offer) fit(c Card) Fit {
 		return OtherChip
 	case !known && otherModel(c.PartNumber, image.PartNumber):
 		return OtherModel
+	case c.neverHad(image.PSID):
+		return OtherBoard
 	case !known, image.PSID == "":
 		return Unknown
 	case psid.DiffersOnlyInMinor(image.PSID):

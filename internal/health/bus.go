@@ -61,6 +61,8 @@ func stuckRead(a host.Adapter) string {
 		return "temperature"
 	case slices.ContainsFunc(a.Ports, func(port host.Port) bool { return port.Counters.Lacks(fact.TimedOut) }):
 		return "counters"
+	case slices.ContainsFunc(a.Ports, func(port host.Port) bool { return port.PKeys.Lacks(fact.TimedOut) }):
+		return "partition keys"
 	}
 	return ""
 }

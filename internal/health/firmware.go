@@ -70,6 +70,8 @@ func (p *pass) reportIncident(incident explain.Standing, a host.Adapter) {
 		f.ID == explain.CableRejected && len(a.Ports) > 0 && !hasDownPort:
 		return // the card has got over it
 	case !f.Alarms(), dated && age < recent, !dated && onlyEvidence:
+	case p.isFresh(incident.Last):
+		f = f.Saw("that is new since an earlier check")
 	case a.Name() == "" && incident.Card != "" && p.facts.BusSize.Known() && dated && age <= p.facts.Uptime.Or(0):
 		f = f.Saw("and the card is no longer on the PCI bus")
 	case hasDownPort && !p.anyPort(func(port host.Port) bool { return !port.Down() }):

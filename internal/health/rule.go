@@ -11,6 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
+	"github.com/ibdoctor/ibdoctor/internal/history"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
@@ -37,20 +38,24 @@ const (
 	checkManager  finding.ID = "subnet-manager"
 )
 
-// Diagnose judges the chosen adapters of a host.
+// Diagnose judges the chosen adapters of a host by their present state alone.
 func Diagnose(facts *host.Facts, chosen []host.Adapter) finding.Result {
 	p := newPass(facts, chosen)
+	p.diagnose()
+	return p.Result
+}
+
+func (p *pass) diagnose() {
 	p.run(rules)
 	p.listUnreadPorts()
 	p.listUnaskedManagers()
 	p.listUnseenFarEnds()
-	return p.Result
 }
 
 // Templates returns every finding that ibdoctor can make.
 func Templates() []finding.Finding {
 	var templates []finding.Finding
-	for _, r := range slices.Concat(rules, []rule{masterOutOfReach}, subnetRules) {
+	for _, r := range slices.Concat(rules, []rule{masterOutOfReach}, subnetRules, siteRules, []rule{readerStuck, foreignHistory}) {
 		if r.ID != "" {
 			templates = append(templates, r.Finding)
 		}
@@ -75,6 +80,10 @@ type pass struct {
 	muted  map[string]bool // by subject
 
 	subnets []fabric.Subnet // only where they were surveyed
+
+	// Only in a pass that knows the site.
+	Site
+	roll history.Roll
 }
 
 func newPass(facts *host.Facts, chosen []host.Adapter) *pass {

@@ -32,6 +32,7 @@ type Port struct {
 	Name     string
 	Uplink   Uplink
 	Counters fact.Of[sysfs.Counters]
+	PKeys    fact.Of[[]ib.PKey]
 	// Planarized is true of an XDR port whose subnet management goes through another device.
 	Planarized bool
 }
@@ -46,7 +47,7 @@ func (f *Facts) Adapters() []Adapter {
 		adapter.Function.Address = address
 		for _, port := range device.Ports.Or(nil) {
 			name := PortName(device.Name, port.Number)
-			adapter.Ports = append(adapter.Ports, Port{Port: port, Name: name, Uplink: f.Uplinks[name], Counters: f.Counters[name]})
+			adapter.Ports = append(adapter.Ports, Port{Port: port, Name: name, Uplink: f.Uplinks[name], Counters: f.Counters[name], PKeys: f.PKeys[name]})
 		}
 		adapters = append(adapters, adapter)
 		delete(bare, address)
@@ -152,3 +153,10 @@ func (p Port) Unconfigured() bool {
 
 // Down reports whether the port is known to have no link.
 func (p Port) Down() bool { return fact.Is(p.State, ib.Down) }
+
+// Ungranted returns the wanted keys that none of those held grants.
+func Ungranted(wanted, held []ib.PKey) []ib.PKey {
+	return slices.DeleteFunc(slices.Clone(wanted), func(want ib.PKey) bool {
+		return slices.ContainsFunc(held, func(key ib.PKey) bool { return key.Grants(want) })
+	})
+}

@@ -19,6 +19,9 @@ import (
 // jobVariable carries the job, and marks a process as the child.
 const jobVariable = "IBDOCTOR_GATHER"
 
+// orphanTime is how long a child outlives the deadline if its parent is not there to kill it.
+const orphanTime = 200 * time.Millisecond
+
 // ServeIfChild does the gathering and exits, if this process was started for
 // that. A program that calls [Read] must call it before anything else.
 func ServeIfChild() {
@@ -31,21 +34,25 @@ func ServeIfChild() {
 		fmt.Fprintf(os.Stderr, "ibdoctor: %s is for internal use; unset it\n", jobVariable)
 		os.Exit(3)
 	}
-	time.AfterFunc(2*j.Deadline, func() { os.Exit(3) }) // in case the parent is gone
+	time.AfterFunc(j.Deadline+orphanTime, func() { os.Exit(3) }) // in case the parent is gone
 	gather(context.Background(), j, os.Stdout)
 	os.Exit(0)
 }
 
 // Read gathers the facts of this machine or, if root is not empty, of the copy
 // under that absolute path. What has not been read by the deadline is marked as timed out.
-func Read(ctx context.Context, root string, wants Wants, deadline time.Duration) (*Facts, error) {
+// The child takes over any files that are given, and holds them for as long as it exists.
+func Read(ctx context.Context, root string, wants Wants, deadline time.Duration, held ...*os.File) (*Facts, error) {
 	j := job{Root: cmp.Or(root, "/"), Live: root == "", Wants: wants, Deadline: deadline}
 	parts, sink, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer parts.Close()
-	child, err := j.startChild(sink)
+	child, err := j.startChild(sink, held)
+	for _, file := range held {
+		file.Close()
+	}
 	if err == nil {
 		sink.Close()
 		defer func() { _ = child.Process.Kill() }() // it has usually ended by now
@@ -81,7 +88,7 @@ func Read(ctx context.Context, root string, wants Wants, deadline time.Duration)
 	}
 }
 
-func (j job) startChild(out *os.File) (*exec.Cmd, error) {
+func (j job) startChild(out *os.File, held []*os.File) (*exec.Cmd, error) {
 	encoded, err := json.Marshal(j)
 	if err != nil {
 		return nil, err
@@ -90,6 +97,6 @@ func (j job) startChild(out *os.File) (*exec.Cmd, error) {
 	child := exec.Command("/proc/self/exe")
 	child.Args[0] = os.Args[0]
 	child.Env = append(os.Environ(), jobVariable+"="+string(encoded))
-	child.Stdout = out
+	child.Stdout, child.ExtraFiles = out, held
 	return child, child.Start()
 }

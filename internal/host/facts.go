@@ -3,10 +3,13 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/sysfs"
@@ -18,14 +21,12 @@ import (
 // Decoding one Facts over another adds to its maps and replaces only the fields
 // that are present. That is how the facts are streamed, a device at a time.
 type Facts struct {
-	Name string `json:"name,omitempty"`
-	Live bool   `json:"live,omitempty"` // read on the host itself, where a missing directory is evidence
-	// Abandoned is true if the reader was still at work at the deadline.
-	Abandoned bool `json:"-"`
-
+	Name   string                 `json:"name,omitempty"`
+	Live   bool                   `json:"live,omitempty"` // read on the host itself, where a missing directory is evidence
 	Time   fact.Of[time.Time]     `json:"time,omitzero"`
 	Uptime fact.Of[time.Duration] `json:"uptime,omitzero"`
 
+	Identity     Identity               `json:"identity,omitzero"`
 	Machine      fact.Of[sysfs.Machine] `json:"machine,omitzero"`
 	Container    bool                   `json:"container,omitempty"`
 	MemoryLock   fact.Of[uint64]        `json:"memory_lock,omitzero"` // this process's limit, in bytes
@@ -51,8 +52,38 @@ type Facts struct {
 	// By PortName.
 	Uplinks  map[string]Uplink                  `json:"uplinks,omitempty"`
 	Counters map[string]fact.Of[sysfs.Counters] `json:"counters,omitempty"`
+	PKeys    map[string]fact.Of[[]ib.PKey]      `json:"pkeys,omitempty"`
 
 	Queries []FirmwareQuery `json:"firmware_queries,omitempty"` // only saved text has these
+
+	// These two belong to one run, and are not stored.
+	Abandoned  bool                            `json:"-"` // the reader was still at work at the deadline
+	Remembered map[sysfs.PCIAddress]Remembered `json:"-"`
+}
+
+// An Identity tells one machine, and one boot of it, from another. Any part may be empty.
+type Identity struct {
+	Host   string `json:"host,omitempty"`   // its own name, never that of a copy
+	System string `json:"system,omitempty"` // a digest of the machine id, which is confidential
+	Board  string `json:"board,omitempty"`  // likewise, of the BIOS's UUID
+	Boot   string `json:"boot,omitempty"`
+}
+
+// Remembered is what earlier checks saw a card run.
+type Remembered struct {
+	PSID       firmware.PSID // when it last showed one
+	Firmware   string
+	FormerPSID firmware.PSID // the same, unless it has changed and nobody has accepted that
+}
+
+// Changed reports whether the card has been seen with two PSIDs.
+func (r Remembered) Changed() bool { return r.FormerPSID != "" && r.FormerPSID != r.PSID }
+
+func (r Remembered) String() string {
+	if r.Changed() {
+		return fmt.Sprintf("the card's PSID has changed from %s to %s since an earlier check", r.FormerPSID, r.PSID)
+	}
+	return fmt.Sprintf("at the last check that could read it, the card had PSID %s and firmware %s", r.PSID, cmp.Or(r.Firmware, "of unknown version"))
 }
 
 // A Function is a PCI function, with what takes the hardware to answer.
@@ -89,6 +120,6 @@ func NewFacts() *Facts {
 	return &Facts{
 		Functions: map[sysfs.PCIAddress]Function{}, Bridges: map[sysfs.PCIAddress]Function{}, GPUs: map[sysfs.PCIAddress]Function{},
 		Labels: map[sysfs.PCIAddress]fact.Of[sysfs.Label]{}, Devices: map[string]Device{},
-		Uplinks: map[string]Uplink{}, Counters: map[string]fact.Of[sysfs.Counters]{},
+		Uplinks: map[string]Uplink{}, Counters: map[string]fact.Of[sysfs.Counters]{}, PKeys: map[string]fact.Of[[]ib.PKey]{},
 	}
 }

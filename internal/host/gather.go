@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
@@ -23,10 +24,12 @@ type Wants struct {
 	PCIe    bool // links, errors and sensors, along each adapter's path
 	Labels  bool // slow, and only root may read them
 
-	Errors  bool     // the error counters of each InfiniBand port
-	Traffic bool     // every counter of every port
-	Spares  bool     // and of virtual functions too
-	Only    []string // if not empty, the devices whose ports are wanted
+	Errors  bool      // the error counters of each InfiniBand port
+	Traffic bool      // every counter of every port
+	PKeys   []ib.PKey // the table of each active port, as far as these keys
+	AllKeys bool      // or all of it
+	Spares  bool      // and of virtual functions too
+	Only    []string  // if not empty, the devices whose ports are wanted
 
 	// These send MADs, so they apply only to a live host.
 	Managers     bool // one for each active port

@@ -86,10 +86,22 @@ func (g *gatherer) beyondPorts(ctx context.Context, a Adapter) {
 		if a.Role == Principal && (g.Wants.Traffic || g.Wants.Errors && port.InfiniBand()) || a.Role == Spare && g.Wants.Spares {
 			g.tasks.Go(func() { g.counters(a, port) })
 		}
+		if a.Role == Principal && (g.Wants.PKeys != nil || g.Wants.AllKeys) && port.InfiniBand() && port.Active() {
+			g.tasks.Go(func() { g.partitions(a, port) })
+		}
 		if g.Live && (g.Wants.Managers || g.Wants.Neighbours) && a.CanAsk(port) && (port.Active() || port.Unconfigured()) && g.isNamed(port) {
 			g.tasks.Go(func() { g.uplink(ctx, a, port) })
 		}
 	}
+}
+
+func (g *gatherer) partitions(a Adapter, port Port) {
+	emit := func(keys fact.Of[[]ib.PKey]) { g.emit(Facts{PKeys: map[string]fact.Of[[]ib.PKey]{port.Name: keys}}) }
+	emit(stuck[[]ib.PKey]())
+	keys, err := g.sys.PKeys(a.Device.Name, port.Number, func(held []ib.PKey) bool {
+		return !g.Wants.AllKeys && len(Ungranted(g.Wants.PKeys, held)) == 0
+	})
+	emit(listing(g.Live, keys, err))
 }
 
 func (g *gatherer) counters(a Adapter, port Port) {

@@ -2,6 +2,8 @@ package host
 
 import (
 	"bufio"
+	"crypto/sha256"
+	"encoding/hex"
 	"io"
 	"os"
 	"slices"
@@ -22,9 +24,11 @@ var (
 	savedNames   = []string{"proc/sys/kernel/hostname", "sos_commands/host/hostname", "etc/hostname"}
 	savedUptimes = []string{"proc/uptime"}
 	savedRoutes  = []string{"proc/net/route"}
+	savedSystems = []string{"etc/machine-id"}
+	savedBoots   = []string{"proc/sys/kernel/random/boot_id"}
 
 	// SavedFiles lists them all.
-	SavedFiles = slices.Concat(savedLogs, savedNames, savedUptimes, savedRoutes)
+	SavedFiles = slices.Concat(savedLogs, savedNames, savedUptimes, savedRoutes, savedSystems, savedBoots)
 )
 
 func (g *gatherer) system() {
@@ -33,6 +37,9 @@ func (g *gatherer) system() {
 		return !strings.HasPrefix(name, "ib_") && !strings.HasPrefix(name, "mlx") && name != "hfi1"
 	})
 	part := Facts{Modules: listing(g.Live, modules, err), PossibleCPUs: g.sys.PossibleCPUs(), Verbs: g.verbs()}
+	part.Identity = Identity{
+		Host: g.firstWord(savedNames), System: digest(g.firstWord(savedSystems)), Board: digest(g.sys.BoardUUID().Or("")), Boot: g.firstWord(savedBoots),
+	}
 	if iommus, err := g.sys.IOMMUs(); err == nil && (g.Live || len(iommus) > 0) { // a copy may have left them out
 		part.IOMMU = fact.Known(len(iommus) > 0)
 	}
@@ -43,7 +50,7 @@ func (g *gatherer) system() {
 		part.Time, part.Uptime, part.MemoryLock = fact.Known(now), fact.From(uptime(now)), fact.From(limit.Cur, err)
 		part.Container = os.Getenv("container") != "" || os.Getenv("KUBERNETES_SERVICE_HOST") != "" || os.Getenv("APPTAINER_CONTAINER") != ""
 	} else {
-		part.Name = g.firstWord(savedNames)
+		part.Name = part.Identity.Host
 		if up, err := time.ParseDuration(g.firstWord(savedUptimes) + "s"); err == nil {
 			part.Uptime = fact.Known(up)
 		}
@@ -55,6 +62,14 @@ func (g *gatherer) system() {
 		machine, err := g.sys.Machine()
 		g.emit(Facts{Machine: listing(g.Live, machine, err)})
 	}
+}
+
+func digest(id string) string {
+	if id == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte("ibdoctor " + id))
+	return hex.EncodeToString(sum[:8])
 }
 
 func uptime(now time.Time) (time.Duration, error) {

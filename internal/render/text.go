@@ -14,12 +14,13 @@ import (
 type View struct {
 	Colour     bool
 	Details    bool // every field of the adapters, and notes in full
-	AlarmsOnly bool // no tables and no notes; nothing at all if the status is ok
+	AlarmsOnly bool // no tables and no notes
+	Silent     bool // nothing at all
 }
 
 // Text writes a report for a person: the facts, the findings, and what was not checked.
 func Text(w io.Writer, r *report.Report, view View) error {
-	if view.AlarmsOnly && r.Status == report.OK {
+	if view.Silent {
 		return nil
 	}
 	p := &page{colour: view.Colour}
@@ -39,6 +40,11 @@ func Text(w io.Writer, r *report.Report, view View) error {
 	}
 	p.catalogue(r.Catalogue)
 	p.findings(r, view)
+	p.block()
+	p.mentions("cleared", green, r.Cleared)
+	p.mentions("accepted", green, r.Accepted)
+	p.mentions("still", yellow, r.Unchanged)
+	p.mentions("ignored", cyan, r.Ignored)
 	p.notChecked(r.NotChecked)
 	p.nextSteps(r)
 	if r.Summary != "" {
@@ -151,6 +157,15 @@ func (p *page) briefNotes(notes []finding.Finding) {
 		if len(subjects) <= 1 && len(first.Seen) > 0 {
 			p.labelled("", plain, 0, first.Seen[0])
 		}
+	}
+}
+
+func (p *page) mentions(label string, s style, mentions []report.Mention) {
+	for _, m := range mentions {
+		if m.Subject != "" {
+			m.Title = m.Subject + ": " + m.Title
+		}
+		p.labelled(label, s, 0, m.Title+" ("+string(m.ID)+")")
 	}
 }
 

@@ -40,6 +40,12 @@ type Report struct {
 	Findings   []finding.Finding    `json:"findings"` // worst first
 	NotChecked []finding.NotChecked `json:"not_checked"`
 
+	// What status and check leave out of the findings.
+	Ignored   []Mention `json:"ignored,omitempty"`
+	Unchanged []Mention `json:"unchanged,omitempty"`
+	Cleared   []Mention `json:"cleared,omitempty"`
+	Accepted  []Mention `json:"accepted,omitempty"`
+
 	// What explain knows, when asked for that.
 	Catalogue []finding.Finding `json:"catalogue,omitzero"`
 	Messages  []explain.Message `json:"messages,omitzero"`
@@ -70,6 +76,9 @@ func New(command, host string, result finding.Result) *Report {
 		Schema: schema, Command: command, Host: host, Status: OK,
 		Findings:   append([]finding.Finding{}, result.Findings...),
 		NotChecked: append([]finding.NotChecked{}, result.NotChecked...),
+	}
+	for _, f := range result.Ignored {
+		r.Ignored = append(r.Ignored, MentionOf(f))
 	}
 	slices.SortStableFunc(r.Findings, func(a, b finding.Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
 	worst := finding.Note

@@ -51,7 +51,7 @@ func redacted(encoded []byte) ([]byte, error) {
 func sorted[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
 
 func (r *redactor) names(facts *host.Facts) {
-	facts.Name = r.hostName(facts.Name)
+	facts.Name, facts.Identity = r.hostName(facts.Name), host.Identity{}
 	for _, name := range sorted(facts.Devices) {
 		device := facts.Devices[name]
 		device.Description = r.description(device.Description)

@@ -36,12 +36,13 @@ type Request struct {
 	From     string // empty for this machine
 	Wants    host.Wants
 	Deadline time.Duration // for reading sysfs, or a copy of it
+	Held     []*os.File    // by the process that does so, for as long as it exists
 }
 
 // Gather returns the facts.
 func (r Request) Gather(ctx context.Context) (*host.Facts, error) {
 	if r.From == "" {
-		return host.Read(ctx, "", r.Wants, r.Deadline)
+		return host.Read(ctx, "", r.Wants, r.Deadline, r.Held...)
 	}
 	facts, err := r.gatherCopy(ctx)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == r.From {

@@ -18,7 +18,7 @@ func (r Request) gatherTree(ctx context.Context, dir string) (*host.Facts, error
 	if err != nil {
 		return nil, err
 	}
-	facts, err := host.Read(ctx, root, r.Wants, r.Deadline)
+	facts, err := host.Read(ctx, root, r.Wants, r.Deadline, r.Held...)
 	if err != nil {
 		return nil, err
 	}

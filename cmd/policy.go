@@ -1,0 +1,118 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/history"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
+)
+
+const (
+	defaultConfig = "/etc/ibdoctor/ibdoctor.conf"
+	rootsStore    = history.Store("/var/lib/ibdoctor")
+)
+
+func settings() []policy.Setting {
+	findings := func() (ids []finding.ID) {
+		for _, template := range health.Templates() {
+			ids = append(ids, template.ID)
+		}
+		return ids
+	}
+	return policy.Vocabulary{Findings: findings, Checks: health.Checks}.Settings()
+}
+
+func configFlag() cli.Flag {
+	return &cli.StringFlag{Name: "config", Usage: "take the site's settings from `FILE`", DefaultText: defaultConfig}
+}
+
+// policyFlags are the settings that not every command has as a flag.
+func policyFlags() []cli.Flag {
+	flags := []cli.Flag{configFlag()}
+	for _, s := range settings() {
+		if s.List {
+			flags = append(flags, &cli.StringSliceFlag{Name: s.Name, Usage: s.Usage})
+		} else if s.Usage != "" {
+			flags = append(flags, &cli.StringFlag{Name: s.Name, Usage: s.Usage})
+		}
+	}
+	return flags
+}
+
+// readPolicy applies the configuration, and then the flags. After an error in the
+// configuration, it returns what the flags alone say.
+func (inv *invocation) readPolicy(c *cli.Context) (policy.Policy, error) {
+	site, all := policy.Default(), settings()
+	fileErr := inv.readConfig(c, &site, all)
+	if fileErr != nil {
+		site = policy.Default()
+	}
+	for _, s := range all {
+		if !c.IsSet(s.Name) {
+			continue
+		}
+		value := c.String(s.Name)
+		if s.List {
+			value = strings.Join(c.StringSlice(s.Name), ",")
+		}
+		if err := s.Apply(&site, value); err != nil {
+			return site, misuse(c, "--%s: %w", s.Name, err)
+		}
+	}
+	return site, fileErr
+}
+
+// readConfig takes this machine's file only for a question about this machine.
+func (inv *invocation) readConfig(c *cli.Context, site *policy.Policy, all []policy.Setting) error {
+	name := c.String("config")
+	if name == "" && inv.from(c) != "" {
+		return nil
+	} else if name == "" {
+		name = defaultConfig
+	}
+	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe without a writer must not block the opening
+	if errors.Is(err, fs.ErrNotExist) && !c.IsSet("config") {
+		return nil
+	} else if err == nil {
+		defer file.Close()
+		err = site.Read(file, all, c.IsSet)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot use the configuration %s: %w", name, withoutPath(err))
+	}
+	return nil
+}
+
+// store is where this run's history is, or empty if it has none.
+func (inv *invocation) store(c *cli.Context, site policy.Policy) history.Store {
+	switch {
+	case site.NoHistory, inv.from(c) != "" && !c.IsSet("state"):
+		return ""
+	case site.State != "":
+		return history.Store(site.State)
+	case os.Geteuid() == 0:
+		return rootsStore
+	}
+	base := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(base) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return rootsStore // which can at least be read
+		}
+		base = filepath.Join(home, ".local/state")
+	}
+	// On a cluster, all nodes share one home directory.
+	name, _ := os.Hostname()
+	name, _, _ = strings.Cut(name, ".")
+	return history.Store(filepath.Join(base, "ibdoctor", filepath.Clean("/"+name)))
+}

@@ -1,0 +1,191 @@
+package health
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/history"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/text"
+)
+
+// These set the host against what the site has said of it, and need no history.
+var expectationRules = []rule{tooFewPorts, rateTooLow, partitionMissing, unexpectedPSID, firmwareTooOld}
+
+// IsExpectation reports whether a finding comes only to a run that is given an expectation.
+func IsExpectation(id finding.ID) bool {
+	return slices.ContainsFunc(expectationRules, func(r rule) bool { return r.ID == id })
+}
+
+// expectedLayer keeps a host's Ethernet ports from standing in for InfiniBand ones that it has lost.
+func (p *pass) expectedLayer() ib.LinkLayer {
+	wasInfiniBand := slices.ContainsFunc(p.History.Cards, func(c history.Card) bool {
+		return slices.ContainsFunc(c.Ports, func(port history.Port) bool { return port.LinkLayer == ib.InfiniBand })
+	})
+	onlyEthernet := !wasInfiniBand && !p.anyPort(host.Port.InfiniBand) && p.anyPort(func(port host.Port) bool { return fact.Is(port.LinkLayer, ib.Ethernet) })
+	if onlyEthernet {
+		return cmp.Or(p.Policy.LinkLayer, ib.Ethernet)
+	}
+	return cmp.Or(p.Policy.LinkLayer, ib.InfiniBand)
+}
+
+func (p *pass) counts(a host.Adapter, port host.Port) bool {
+	layer := p.expectedLayer()
+	return a.Role == host.Principal && !a.ManagementNIC && port.LinkLayer.Or(layer) == layer
+}
+
+func expected[T any](p *pass, values []policy.Scoped[T], subject string) []T {
+	return policy.For(values, func(where string) bool { return p.names(where, subject) })
+}
+
+var tooFewPorts = rule{
+	finding.Finding{
+		ID: "too-few-ports", Severity: finding.Critical, Affects: finding.Host,
+		Title: "fewer ports have a link than are expected",
+		Why:   "A card is missing, has no driver or speaks the other protocol, or a cable is out.",
+		Fix:   []finding.Step{finding.Run("See which.", "sudo ibdoctor status")},
+	},
+	func(p *pass) {
+		want := p.Policy.Ports
+		if len(p.all) == 0 && len(p.Policy.Rates)+len(p.Policy.PSIDs)+len(p.Policy.Firmware)+len(p.Policy.PKeys) > 0 {
+			want = max(want, 1) // to expect anything of an adapter is to expect one
+		}
+		// A port that only lacks a manager counts, or a dead manager would drain every node that boots.
+		var linked, down []string
+		open := p.Booting || !p.devicesListed() && (len(p.all) > 0 || !p.facts.BusSize.Known())
+		for _, a := range p.all {
+			open = open || a.Role == host.Principal && a.HasDevice() && !a.Device.Ports.Known()
+			for _, port := range a.Ports {
+				switch {
+				case !p.counts(a, port):
+				case hasLink(port):
+					linked = append(linked, port.Name)
+				case port.Down():
+					down = append(down, port.Name)
+				default:
+					open = true
+				}
+			}
+		}
+		switch f := p.rule.Saw("%s with a link, and %d expected", text.Count(len(linked), string(p.expectedLayer())+" port"), want); {
+		case len(linked) >= want || !p.wholeHost():
+		case open && (len(p.all) > 0 || !p.facts.BusSize.Known()):
+			p.Unanswered = p.Unanswered || !p.Booting
+			p.Skip(checkExpectations, "", "too few ports are seen to have a link, but not all could be judged")
+		case len(p.all) == 0:
+			p.supersede(noAdapter, "")
+			f.Causes, f.Fix = noAdapter.Causes, noAdapter.Fix
+			p.report(f.Saw("there is no adapter at all"))
+		case down != nil:
+			for _, port := range down {
+				p.supersede(portUnused, port)
+			}
+			p.report(f.Saw("down: %s", text.Names(down, len(down), func(name string) string { return name })))
+		default:
+			p.report(f)
+		}
+	},
+}
+
+var rateTooLow = rule{
+	finding.Finding{
+		ID: "rate-too-low", Severity: finding.Critical, Affects: finding.Host,
+		Title: "the link is slower than is expected",
+		Why:   linkDegraded.Why,
+	}.WithCauses(badContact, slowCable),
+	eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		want := expected(p, p.Policy.Rates, port.Name)
+		if want == nil || !p.counts(a, port) || !hasLink(port) {
+			return
+		}
+		if rate, known := port.Rate.Get(); !known {
+			p.Skip(checkExpectations, port.Name, "its rate is unknown")
+		} else if rate.Gbps < slices.Min(want) {
+			p.report(aboutPort(p.rule.Finding, a, port).Saw("it runs at %s, and at least %g Gb/s is expected", rate, slices.Min(want)))
+			delete(p.muted, port.Name) // its errors may say why
+		}
+	}),
+}
+
+var partitionMissing = rule{
+	finding.Finding{
+		ID: "pkey-missing", Severity: finding.Critical, Affects: finding.Host,
+		Title: "the port is not in a partition that is expected",
+		Why:   "It cannot reach that partition's members, and its IPoIB interface there stays down.",
+		Fix:   []finding.Step{finding.Run("Look for the port's GUID on the master's node. A replaced card has a new one.", "grep -i PORT_GUID /etc/opensm/partitions.conf /etc/rdma/partitions.conf")},
+	},
+	eachInfiniBandPort(func(p *pass, a host.Adapter, port host.Port) {
+		want := expected(p, p.Policy.PKeys, port.Name)
+		if want == nil || !port.Active() {
+			return
+		}
+		if held, known := port.PKeys.Get(); !known {
+			p.Skip(checkExpectations, port.Name, "its partition keys are unknown: "+port.PKeys.Gap().String())
+		} else if lacking := host.Ungranted(want, held); len(lacking) > 0 {
+			const mostShown = 8
+			p.report(aboutPort(p.rule.Finding, a, port).Saw("it lacks %s, and holds %s",
+				text.Names(lacking, mostShown, ib.PKey.String), cmp.Or(text.Names(held, mostShown, ib.PKey.String), "none")))
+			delete(p.muted, port.Name)
+		}
+	}),
+}
+
+// eachFlash is for the cards that expectations are about. A function without a device shows no firmware.
+func eachFlash(check func(*pass, host.Adapter, history.Flash)) func(*pass) {
+	return eachAdapter(func(p *pass, a host.Adapter) {
+		if slices.ContainsFunc(a.Ports, func(port host.Port) bool { return p.counts(a, port) }) {
+			check(p, a, history.FlashOf(a))
+		}
+	})
+}
+
+var unexpectedPSID = rule{
+	finding.Finding{
+		ID: "psid-unexpected", Severity: finding.Warning, Affects: finding.Host,
+		Title: "the card's PSID is not one that is expected",
+		Why:   psidChanged.Why,
+		Fix:   []finding.Step{finding.Run("Compare its part number with that of the other cards: it is another model, or has another board's firmware.", "sudo ibdoctor status DEVICE_NAME")},
+	},
+	eachFlash(func(p *pass, a host.Adapter, flash history.Flash) {
+		switch want := expected(p, p.Policy.PSIDs, a.Name()); {
+		case want == nil, slices.Contains(want, flash.PSID):
+		case flash.PSID == "":
+			p.Skip(checkExpectations, a.Name(), "it shows no PSID")
+		default:
+			p.report(about(p.rule.Finding, a).Saw("it is %s, and not %s", flash.PSID, text.Names(want, len(want), func(psid firmware.PSID) string { return string(psid) })))
+		}
+	}),
+}
+
+var firmwareTooOld = rule{
+	finding.Finding{
+		ID: "firmware-unexpected", Severity: finding.Warning, Affects: finding.Host,
+		Title: "the card's firmware is older than is expected",
+		Why:   "It was left out of an update, or has not been reset since.",
+		Fix:   []finding.Step{finding.Run("Check the image, burn it and reboot.", "ibdoctor fw-check IMAGE -d DEVICE_NAME")},
+	},
+	eachFlash(func(p *pass, a host.Adapter, flash history.Flash) {
+		want := expected(p, p.Policy.Firmware, a.Name())
+		if want == nil {
+			return
+		}
+		// The first number names the chip, so only versions that share it can be compared.
+		running, err := firmware.ParseVersion(flash.Firmware)
+		at := slices.IndexFunc(want, func(v firmware.Version) bool { return v.Major == running.Major })
+		switch f := about(p.rule.Finding, a); {
+		case err != nil:
+			p.Skip(checkExpectations, a.Name(), "it shows no firmware version")
+		case at < 0:
+			f.Title = "the card's firmware is of another chip than is expected"
+			f.Why, f.Fix = "The first number of a version names the chip.", []finding.Step{finding.Do("If the card belongs here, add a version for it to expect-firmware.")}
+			p.report(f.Saw("it runs %s, and %s is expected", flash.Firmware, text.Names(want, len(want), firmware.Version.String)))
+		case running.Compare(want[at]) < 0:
+			p.report(f.Saw("it runs %s, and at least %s is expected", flash.Firmware, want[at]))
+		}
+	}),
+}

@@ -1,0 +1,174 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/explain"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/history"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
+)
+
+// These judge what has happened between checks. Each ages out.
+var growthRules = []rule{errorsRising, linkFlapping, packetsDropped, pcieErrorsRising, newKernelErrors}
+
+var afterRepair = finding.Run("After a repair, forget what has happened so far.", "sudo ibdoctor check --accept")
+
+func untilRepaired(f finding.Finding) finding.Finding {
+	f.Fix = append(slices.Clip(f.Fix), afterRepair)
+	return f
+}
+
+var errorsRising = rule{
+	untilRepaired(finding.Finding{
+		ID: "link-errors-rising", Severity: finding.Warning, Affects: finding.Host,
+		Title: "errors on the port's cable have risen between checks",
+		Why:   "Each damaged packet is sent again after a timeout, so jobs slow down long before the link fails.",
+	}.WithCauses(badContact)),
+	eachRise(func(c ib.Counter) bool { return c.Physical }),
+}
+
+var linkFlapping = rule{
+	untilRepaired(finding.Finding{
+		ID: "link-flapping", Severity: finding.Warning, Affects: finding.Host,
+		Title: "the link has gone down and come back",
+		Why:   "It looks well now, but connections that were open at the time may have failed.",
+	}.WithCauses(
+		finding.Cause{Text: "The far end was restarted, or someone moved the cable.", Test: finding.Do("If it was the switch, its other hosts report the same.")},
+		badContact,
+	)),
+	eachRise(func(c ib.Counter) bool { return c.Name == ib.LinkDowned }),
+}
+
+var packetsDropped = rule{
+	untilRepaired(finding.Finding{
+		ID: "packets-dropped", Severity: finding.Warning, Affects: finding.Host,
+		Title: "the port has dropped packets between checks",
+		Why:   "These are no errors of its cable: the counter's meaning says where to look.",
+		Fix:   []finding.Step{finding.Run("See whether it goes on, and under which job.", "ibdoctor counters DEVICE_NAME --watch")},
+	}),
+	eachRise(func(c ib.Counter) bool { return !c.Physical && c.Name != ib.LinkDowned }),
+}
+
+func eachRise(belongs func(ib.Counter) bool) func(*pass) {
+	return eachKnownPort(func(p *pass, a host.Adapter, port host.Port, was *history.Port) {
+		counters := slices.DeleteFunc(ib.ErrorCounters(), func(c ib.Counter) bool { return !belongs(c) })
+		f, passed := p.judgeRises(aboutPort(p.rule.Finding, a, port), was.Errors, counters)
+		if !passed {
+			return
+		}
+		if neighbour, ok := port.Uplink.Neighbour.Get(); ok {
+			f = f.Saw("the cable goes to %s", farEnd(neighbour))
+		}
+		p.supersede(errorsCounted, port.Name)
+		p.report(f)
+		delete(p.muted, port.Name) // one counter is not the cause of another
+	})
+}
+
+// judgeRises gives a finding the evidence and the severity of the counters that have passed a limit.
+func (p *pass) judgeRises(f finding.Finding, tally history.Tally, counters []ib.Counter) (_ finding.Finding, passed bool) {
+	for _, c := range counters {
+		limit, critical := passes(tally, c.Name, p.Policy.Critical)
+		if critical {
+			f.Severity = finding.Critical
+		} else if limit, passed = passes(tally, c.Name, p.Policy.Warn); !passed {
+			continue
+		}
+		f = f.Saw("%s rose %s: %s", c.Name, p.describeRise(tally.Total(c.Name), limit), c.Meaning)
+	}
+	return f, len(f.Seen) > 0
+}
+
+func passes(tally history.Tally, counter string, limits policy.Limits) (policy.Limit, bool) {
+	limit, limited := limits[counter]
+	return limit, limited && tally.Peak(counter, limit.Per) > float64(limit.Count)
+}
+
+func (p *pass) describeRise(rise history.Rise, limit policy.Limit) string {
+	span := roughly(max(time.Duration(rise.To-rise.From), time.Second))
+	description := fmt.Sprintf("by %d in the last %s", rise.Count, span)
+	if ago := p.History.Since(rise.To); ago > 0 {
+		description = fmt.Sprintf("by %d within %s, until %s ago", rise.Count, span, roughly(ago))
+	}
+	if limit.Count > 0 {
+		description += ", past the limit of " + limit.String()
+	}
+	return description
+}
+
+var pcieErrorsRising = rule{
+	untilRepaired(finding.Finding{
+		ID: "pcie-errors-rising", Severity: finding.Warning, Affects: finding.Host,
+		Title: "PCIe errors on the way to the card have risen between checks",
+		Why:   pcieErrors.Why,
+		Fix:   []finding.Step{finding.Run("See at which hop they are counted, and reseat the card and its riser.", "ibdoctor pci DEVICE_NAME")},
+	}),
+	eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) bool {
+		f, passed := p.judgeRises(about(p.rule.Finding, a), card.Errors, []ib.Counter{
+			{Name: policy.FatalPCIe, Meaning: "a link had to be reset"},
+			{Name: policy.CorrectablePCIe, Meaning: "packets had to be sent again"},
+		})
+		if passed {
+			p.supersede(pcieErrors, a.Name())
+			p.report(f)
+		}
+		return passed
+	}),
+}
+
+func (p *pass) freshRecords() []logs.Record {
+	if log, ok := p.facts.Log.Get(); ok && p.History != nil {
+		return p.History.FreshRecords(log)
+	}
+	return nil
+}
+
+func (p *pass) isFresh(r logs.Record) bool {
+	fresh := p.freshRecords()
+	return len(fresh) > 0 && r.Line >= fresh[0].Line
+}
+
+// newKernelErrors takes what the rules of a card's state pass over: without history, they cannot tell it from what a host logs at every boot.
+var newKernelErrors = rule{
+	untilRepaired(finding.Finding{
+		ID: "kernel-errors-new", Severity: finding.Warning, Affects: finding.Host,
+		Title: "the RDMA stack has logged errors since an earlier check",
+		Why:   "They do not show that a card has failed, but something that uses it has.",
+		Fix:   []finding.Step{finding.Run("Have them explained.", "sudo ibdoctor explain")},
+	}),
+	func(p *pass) {
+		const mostShown = 4
+		fresh := p.freshRecords()
+		if len(fresh) == 0 || !p.wholeHost() {
+			return
+		}
+		analysis := explain.NewAnalysis(p.facts)
+		for _, record := range fresh {
+			analysis.Add(record)
+		}
+		f, shown := p.rule.Finding, 0
+		for _, incident := range analysis.Result().Findings {
+			if incident.Alarms() && incident.Scope == finding.InfiniBand && !p.accountsFor(incident) && shown < mostShown {
+				f, shown = f.Saw("%s: %s", incident.ID, incident.Title), shown+1
+				f.Seen = append(f.Seen, incident.Seen[:min(len(incident.Seen), 1)]...)
+			}
+		}
+		if shown > 0 {
+			p.report(f)
+		}
+	},
+}
+
+// accountsFor reports whether an incident has been reported, or is of a card that is not to be judged further.
+func (p *pass) accountsFor(incident finding.Finding) bool {
+	adapters, _ := p.facts.Select(incident.Subject) // it may be no device's name
+	return slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return f.ID == incident.ID && f.Alarms() }) ||
+		slices.ContainsFunc(p.Policy.Ignored, func(rule policy.Scoped[finding.ID]) bool { return rule.Value == incident.ID }) ||
+		len(adapters) == 1 && (adapters[0].Role != host.Principal || adapters[0].ManagementNIC || p.muted[adapters[0].Name()])
+}

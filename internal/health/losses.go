@@ -1,0 +1,233 @@
+package health
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/history"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+)
+
+// These set the host against the best that it has been. Each lasts until it is mended or accepted.
+var lossRules = []rule{cardMissing, portLost, rateFell, psidChanged, firmwareDowngraded, verbsLost}
+
+var ifMeant = finding.Run("If this is meant, take it as the new normal.", "sudo ibdoctor check --accept")
+
+func orAccept(f finding.Finding) finding.Finding {
+	f.Fix = append(slices.Clip(f.Fix), ifMeant)
+	return f
+}
+
+var cardMissing = rule{
+	orAccept(finding.Finding{
+		ID: "card-missing", Severity: finding.Critical, Affects: finding.Host,
+		Title: "an adapter that an earlier check saw is gone",
+		Why:   "A card is on the PCI bus even with no driver, so this one has failed, lost contact or been taken out.",
+	}.WithCauses(
+		finding.Cause{Text: "The card or its riser is badly seated, or has failed.", Test: finding.Do("Power off, reseat both, and try another slot.")},
+		finding.Cause{Text: "A PCIe error or heat has cut it off, or the BIOS has turned its slot off.", Test: finding.Run("Look at the time before it went, and at the BMC's log; then power-cycle.", "journalctl -k -b all | ibdoctor explain")},
+	)),
+	func(p *pass) {
+		reported := map[string]int{} // the functions of one card, by its slot
+		for _, card := range p.roll.Missing {
+			name, slot := cmp.Or(string(card.Address), card.Name), cmp.Or(card.Address.Slot(), card.Name)
+			siblingFailed := slices.ContainsFunc(p.all, func(a host.Adapter) bool { return a.Function.Address.Slot() == slot && p.muted[a.Name()] })
+			switch {
+			case !p.wholeHost(), siblingFailed:
+				continue
+			case !history.ProvesAbsence(p.facts, card), p.Booting && card.Address == "":
+				p.Skip(checkAdapters, name, "an earlier check saw it, and nothing shows whether it is still there")
+				continue
+			}
+			if _, seen := reported[slot]; !seen {
+				f := p.rule.Finding
+				f.Subject, reported[slot] = name, len(p.Findings)
+				p.report(f)
+			}
+			f := &p.Findings[reported[slot]]
+			*f = f.Saw("%s was last seen %s ago%s", describeCard(card), roughly(p.History.Since(card.Seen)), p.onlyDevicesSeen())
+		}
+		if len(reported) > 0 {
+			p.supersede(noAdapter, "")
+		}
+	},
+}
+
+func describeCard(card *history.Card) string {
+	description := card.Name + " (" + cmp.Or(card.Model, "of unknown model")
+	if card.Latest.PSID != "" {
+		description += ", PSID " + string(card.Latest.PSID)
+	}
+	if card.GUID != 0 {
+		description += ", GUID " + card.GUID.String()
+	}
+	return description + ")"
+}
+
+func (p *pass) onlyDevicesSeen() string {
+	if p.facts.BusSize.Known() {
+		return ""
+	}
+	return "; the PCI bus is not shown, so it may only have lost its driver"
+}
+
+var portLost = rule{
+	orAccept(finding.Finding{
+		ID: "port-lost", Severity: finding.Critical, Affects: finding.Host,
+		Title: "a port that was up at an earlier check is down",
+		Why:   "It has been Active, so it is cabled and meant to be up. Jobs that use it fail, or run on fewer rails.",
+	}.WithCauses(noCable, badCable)),
+	eachAdapter(func(p *pass, a host.Adapter) {
+		card := p.roll.Of(a)
+		for _, port := range a.Ports {
+			was := card.Port(port.Number)
+			if was == nil {
+				continue
+			}
+			f := aboutPort(p.rule.Finding, a, port)
+			switch layer := port.LinkLayer.Or(was.LinkLayer); {
+			case p.muted[port.Name]:
+				p.recallPeer(port, was)
+				continue
+			case layer != was.LinkLayer && was.LinkLayer != "":
+				f.Title, f.Causes = "a port has changed its protocol since an earlier check", nil
+				f.Fix = []finding.Step{finding.Do("Set its type back: LINK_TYPE in mstconfig, or mlx4_port in sysfs."), ifMeant}
+				f = f.Saw("it was %s, and is %s", was.LinkLayer, layer)
+			case port.Down():
+				f = f.Saw("state Down, physical state %s", shown(port.PhysicalState))
+			default:
+				continue
+			}
+			p.supersede(portUnused, port.Name)
+			p.report(f)
+			p.recallPeer(port, was)
+		}
+		p.reportPortsGone(a, card)
+	}),
+}
+
+// recallPeer adds to the alarms about a port that is down what only history can tell.
+func (p *pass) recallPeer(port host.Port, was *history.Port) {
+	for i, f := range p.Findings {
+		if f.Subject != port.Name || !isCritical(f) || !port.Down() {
+			continue
+		}
+		p.Findings[i] = f.Saw("it was last seen Active %s ago", roughly(p.History.Since(was.Active)))
+		if peer := was.Peer; peer.GUID != 0 {
+			p.Findings[i] = p.Findings[i].Saw("its cable then went to %s port %d (%s)", cmp.Or(peer.Description, "a nameless node"), peer.Port, peer.GUID)
+		}
+	}
+}
+
+// reportPortsGone is for a card that is still on the bus, and that no other rule has faulted.
+func (p *pass) reportPortsGone(a host.Adapter, card *history.Card) {
+	ports, listed := a.Device.Ports.Get()
+	if card == nil || p.Booting || !listed && (a.HasDevice() || !p.devicesListed()) {
+		return
+	}
+	for _, was := range card.Ports {
+		if !slices.ContainsFunc(ports, func(port sysfs.Port) bool { return port.Number == was.Number }) {
+			f := about(p.rule.Finding, a).Saw("%s was last seen Active %s ago", host.PortName(card.Name, was.Number), roughly(p.History.Since(was.Active)))
+			f.Title, f.Causes = "a port that was up at an earlier check no longer exists", nil
+			f.Fix = []finding.Step{finding.Do("See whether its RDMA module was unloaded, or it was bonded or passed to a guest."), ifMeant}
+			p.report(f)
+		}
+	}
+}
+
+// eachKnownPort is for the ports that have been Active.
+func eachKnownPort(check func(*pass, host.Adapter, host.Port, *history.Port)) func(*pass) {
+	return eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		if was := p.roll.Of(a).Port(port.Number); was != nil {
+			check(p, a, port, was)
+		}
+	})
+}
+
+var rateFell = rule{
+	orAccept(finding.Finding{
+		ID: "rate-fell", Severity: finding.Warning, Affects: finding.Host,
+		Title: "the link is slower than it was at an earlier check",
+		Why:   linkDegraded.Why,
+	}.WithCauses(badContact, finding.Cause{Text: "The cable, the far end or a setting has been changed.", Test: finding.Run("See what both ends can do.", "sudo ibdoctor status DEVICE_NAME")})),
+	eachKnownPort(func(p *pass, a host.Adapter, port host.Port, was *history.Port) {
+		rate, known := port.Rate.Get()
+		if !known || !hasLink(port) || rate.Gbps > was.Rate.Gbps || rate.Gbps == was.Rate.Gbps && (rate.Lanes != was.Rate.Lanes || !rate.Speed.Below(was.Rate.Speed)) {
+			return
+		}
+		if at := slices.IndexFunc(p.Findings, func(f finding.Finding) bool { return f.ID == linkDegraded.ID && f.Subject == port.Name }); at >= 0 {
+			p.Findings[at] = p.Findings[at].Saw("at an earlier check it ran at %s", was.Rate)
+			return
+		}
+		p.supersede(linkLimited, port.Name)
+		p.supersede(slowerThanPeers, port.Name)
+		p.report(aboutPort(p.rule.Finding, a, port).Saw("it runs at %s, and has run at %s", rate, was.Rate))
+	}),
+}
+
+func hasLink(port host.Port) bool { return port.Active() || port.Unconfigured() }
+
+// eachKnownCard says a thing once for a card whose functions share their flash.
+func eachKnownCard(check func(p *pass, a host.Adapter, card *history.Card) (reported bool)) func(*pass) {
+	return func(p *pass) {
+		done := map[string]bool{}
+		eachAdapter(func(p *pass, a host.Adapter) {
+			if slot := cmp.Or(a.Function.Address.Slot(), a.Name()); p.roll.Of(a) != nil && !done[slot] {
+				done[slot] = check(p, a, p.roll.Of(a))
+			}
+		})(p)
+	}
+}
+
+var psidChanged = rule{
+	orAccept(finding.Finding{
+		ID: "psid-changed", Severity: finding.Warning, Affects: finding.Host,
+		Title: "the card's PSID is not the one that an earlier check saw",
+		Why:   "The PSID names the board that the firmware is configured for. With another board's firmware, ports, cooling or the next boot can fail.",
+	}.WithCauses(
+		finding.Cause{Text: "It was flashed with another board's image.", Test: finding.Run("Compare the part number with the image's, and burn the right one while the card still works.", "sudo ibdoctor fw-check -d DEVICE_NAME")},
+		finding.Cause{Text: "The card was replaced by another model.", Test: finding.Do("Its GUID has then changed too.")},
+	)),
+	eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) bool {
+		now, was := history.FlashOf(a).PSID, card.Baseline.PSID
+		changed := now != "" && was != "" && now != was
+		if changed {
+			p.report(about(p.rule.Finding, a).Saw("it is %s, and was %s", now, was))
+		}
+		return changed
+	}),
+}
+
+var firmwareDowngraded = rule{
+	orAccept(finding.Finding{
+		ID: "firmware-downgraded", Severity: finding.Warning, Affects: finding.Host,
+		Title: "the card runs older firmware than it did at an earlier check",
+		Why:   "An older image was burnt, the card has fallen back to one after a failed update, or a replacement came with it.",
+		Fix:   []finding.Step{finding.Run("Check the newer image, and burn it again.", "ibdoctor fw-check IMAGE -d DEVICE_NAME")},
+	}),
+	eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) bool {
+		now := history.FlashOf(a)
+		older := now.Compare(card.Baseline) < 0
+		if older {
+			p.report(about(p.rule.Finding, a).Saw("it runs %s, and has run %s", now.Firmware, card.Baseline.Firmware))
+		}
+		return older
+	}),
+}
+
+var verbsLost = rule{
+	orAccept(finding.Finding{
+		ID: "uverbs-lost", Severity: finding.Critical, Affects: finding.Host,
+		Title: "ib_uverbs was loaded at an earlier check, and is not now",
+		Why:   verbsMissing.Why, Fix: verbsMissing.Fix,
+	}),
+	func(p *pass) {
+		if p.History.Verbs && p.hasDevice() && p.facts.Verbs.Lacks(fact.Absent) && !p.Booting {
+			p.supersede(verbsMissing, "")
+			p.report(p.rule.Saw("there is no /sys/class/infiniband_verbs"))
+		}
+	},
+}

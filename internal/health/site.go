@@ -1,0 +1,143 @@
+package health
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/history"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
+)
+
+// A Site is what is known of a host beyond its present state.
+type Site struct {
+	Policy  policy.Policy
+	History *history.State // which has observed the facts
+	Booting bool
+}
+
+// These rules come after all the others, and so can only add to their findings.
+var siteRules = slices.Concat(lossRules, expectationRules, growthRules, changeRules)
+
+// The questions that only a site's knowledge raises.
+const (
+	CheckHistory      finding.ID = "history"
+	CheckConfig       finding.ID = "configuration"
+	checkExpectations finding.ID = "expectations"
+)
+
+// Checks lists the questions that a check can leave open.
+func Checks() []finding.ID {
+	return []finding.ID{checkAdapters, checkLog, checkPorts, checkFarEnd, checkPCIe, checkCounters, checkManager, CheckHistory, checkExpectations}
+}
+
+// IsBooting reports whether ports should still be left to come up.
+func IsBooting(facts *host.Facts, grace time.Duration) bool {
+	uptime, known := facts.Uptime.Get()
+	return known && uptime < grace
+}
+
+// DiagnoseAt is [Diagnose], with the site's expectations and the host's history.
+func DiagnoseAt(site Site, facts *host.Facts, chosen []host.Adapter) finding.Result {
+	p := newPass(facts, chosen)
+	p.Site, p.roll = site, site.History.Call(p.all)
+	if p.Booting {
+		p.leaveToComeUp()
+	}
+	p.diagnose()
+	for _, f := range p.Findings {
+		if f.Affects == finding.Subnet { // a dead manager is no cause of a bad cable
+			delete(p.muted, f.Subject)
+		}
+	}
+	p.run(siteRules)
+	p.setIgnoredAside()
+	return p.Result
+}
+
+func (p *pass) leaveToComeUp() {
+	eachPort(func(p *pass, _ host.Adapter, port host.Port) {
+		if port.Down() || port.Unconfigured() {
+			p.muted[port.Name] = true
+			p.Skip(checkPorts, port.Name, "it may still be coming up, so soon after boot")
+		}
+	})(p)
+}
+
+func (p *pass) setIgnoredAside() {
+	p.Findings = slices.DeleteFunc(p.Findings, func(f finding.Finding) bool {
+		ignored := slices.ContainsFunc(p.Policy.Ignored, func(rule policy.Scoped[finding.ID]) bool {
+			return rule.Value == f.ID && (rule.Where == "" || p.names(rule.Where, f.Subject))
+		})
+		if ignored {
+			p.Ignored = append(p.Ignored, f)
+		}
+		return ignored
+	})
+}
+
+// names reports whether the WHERE of a setting includes a subject, which is an adapter or a port.
+func (p *pass) names(where, subject string) bool {
+	adapters, _ := p.facts.Select(where) // one file serves hosts that differ, so a name may fit nothing here
+	for _, a := range p.all {
+		if string(history.FlashOf(a).PSID) == where {
+			adapters = append(adapters, a)
+		}
+	}
+	return where == subject || slices.ContainsFunc(adapters, func(a host.Adapter) bool { return isOf(subject, a) })
+}
+
+func isOf(subject string, a host.Adapter) bool {
+	return a.Name() == subject || slices.ContainsFunc(a.Ports, func(port host.Port) bool { return port.Name == subject })
+}
+
+// supersede removes a note that an alarm is about to contradict.
+func (p *pass) supersede(note rule, subject string) {
+	p.Findings = slices.DeleteFunc(p.Findings, func(f finding.Finding) bool { return f.ID == note.ID && f.Subject == subject && !f.Alarms() })
+}
+
+func (p *pass) wholeHost() bool { return len(p.chosen) == len(p.all) }
+
+// Require leaves the verdict open if one of these checks could not be made.
+func Require(result *finding.Result, required []finding.ID) {
+	for i, open := range result.NotChecked {
+		if slices.Contains(required, open.ID) {
+			result.Unanswered = true
+			result.NotChecked[i].Reason += "; and this check is required"
+		}
+	}
+}
+
+// Faulty tells which adapters and ports have a fault that shows without any history.
+func Faulty(facts *host.Facts) func(subject string) bool {
+	findings := Diagnose(facts, facts.Adapters()).Findings
+	return func(subject string) bool {
+		return slices.ContainsFunc(findings, func(f finding.Finding) bool {
+			return f.Subject == subject && (isCritical(f) && f.Affects == finding.Host || f.ID == linkDegraded.ID || f.ID == linkUnstable.ID)
+		})
+	}
+}
+
+// OutOfSight tells which earlier alarms a result could not have shown, and so has not shown to be over.
+func OutOfSight(facts *host.Facts, result finding.Result) func(history.Alarm) bool {
+	adapters := facts.Adapters()
+	return func(alarm history.Alarm) bool {
+		at := slices.IndexFunc(adapters, func(a host.Adapter) bool { return isOf(alarm.Subject, a) })
+		covers := func(subject string) bool {
+			return subject == alarm.Subject || at >= 0 && subject == adapters[at].Name()
+		}
+		hides := func(f finding.Finding) bool {
+			if f.ID == readerStuck.ID || f.ID == readTimedOut.ID {
+				return true
+			}
+			// The name of a card that has lost its driver is gone too.
+			gone := at < 0 && alarm.Subject != "" && alarm.ID != cardMissing.ID && f.Affects == finding.Host
+			return isCritical(f) && (gone || f.Subject != "" && covers(f.Subject) && (f.Affects == finding.Host || alarm.Affects == finding.Subnet))
+		}
+		skips := func(open finding.NotChecked) bool {
+			return (open.ID == checkPorts || open.ID == checkManager && alarm.Affects == finding.Subnet) && slices.ContainsFunc(open.Subjects, covers)
+		}
+		return slices.ContainsFunc(result.Ignored, alarm.Is) || slices.ContainsFunc(result.Findings, hides) || slices.ContainsFunc(result.NotChecked, skips)
+	}
+}

@@ -1,0 +1,50 @@
+package history
+
+import (
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+)
+
+// Accept takes the host as it is for the baseline, and forgets past events. Of an
+// adapter or a port that is faulty it keeps what was better, so that no fault becomes normal.
+// The facts must have been observed.
+func (s *State) Accept(facts *host.Facts, faulty func(subject string) bool) {
+	s.forgetBefore(s.Clock + 1)
+	s.Verbs = s.Verbs && !facts.Verbs.Lacks(fact.Absent)
+
+	adapters := facts.Adapters()
+	roll := s.Call(adapters)
+	for _, a := range adapters {
+		if card := roll.Of(a); card != nil && !faulty(a.Name()) {
+			card.accept(a, faulty)
+		}
+	}
+	var kept []Card
+	for i := range s.Cards {
+		if card := &s.Cards[i]; !slices.Contains(roll.Missing, card) || !ProvesAbsence(facts, card) {
+			kept = append(kept, *card)
+		}
+	}
+	s.Cards = kept
+}
+
+func (c *Card) accept(a host.Adapter, faulty func(subject string) bool) {
+	c.Baseline = c.Latest
+	if a.HasDevice() && !a.Device.Ports.Known() {
+		return
+	}
+	var kept []Port
+	for _, known := range c.Ports {
+		at := slices.IndexFunc(a.Ports, func(p host.Port) bool { return p.Number == known.Number })
+		switch {
+		case at < 0, a.Ports[at].Down() && !faulty(a.Ports[at].Name):
+			continue
+		case !faulty(a.Ports[at].Name) && a.Ports[at].State.Known():
+			known.Rate, known.LinkLayer = a.Ports[at].Rate.Or(known.Rate), a.Ports[at].LinkLayer.Or(known.LinkLayer)
+		}
+		kept = append(kept, known)
+	}
+	c.Ports = kept
+}

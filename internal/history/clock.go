@@ -1,0 +1,57 @@
+package history
+
+import (
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+)
+
+// A Clock is the time since a host's first check. It runs on the uptime, so that
+// setting the date neither ages an event nor makes a rate of a total.
+type Clock time.Duration
+
+// A moment is when a run read the host.
+type moment struct {
+	Time   time.Time              `json:"time"`
+	Uptime fact.Of[time.Duration] `json:"uptime,omitzero"`
+	Boot   string                 `json:"boot,omitempty"`
+}
+
+const (
+	// uptimeSlack is how far back the uptime may seem to go within one boot, as it is known only to the second.
+	uptimeSlack = 2 * time.Second
+	longestGap  = 10 * 365 * 24 * time.Hour
+)
+
+// advance moves the clock to a run's moment, and reports whether the host has booted since the last.
+func (s *State) advance(facts *host.Facts, run Run) (rebooted bool) {
+	now, last := moment{facts.Time.Or(run.Now), facts.Uptime, facts.Identity.Boot}, s.Last
+	if last == nil {
+		s.Last = &now
+		return false
+	}
+	uptime, timed := now.Uptime.Get()
+	before, wasTimed := last.Uptime.Get()
+	wentBack := timed && wasTimed && uptime < before
+	if wentBack && run.Overlapped {
+		return false
+	}
+	rebooted = differ(now.Boot, last.Boot) || wentBack && before-uptime > uptimeSlack
+
+	elapsed := now.Time.Sub(last.Time)
+	if rebooted {
+		elapsed = max(elapsed, uptime)
+	} else if timed && wasTimed {
+		elapsed = uptime - before
+	}
+	s.Clock += Clock(min(max(elapsed, 0), longestGap))
+	s.Last = &now
+	return rebooted
+}
+
+// differ is false if either is unknown.
+func differ[T comparable](a, b T) bool {
+	var unknown T
+	return a != unknown && b != unknown && a != b
+}

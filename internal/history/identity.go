@@ -1,0 +1,123 @@
+package history
+
+import (
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+)
+
+// IsOfAnother reports whether the state was made on another machine, and came here
+// with a cloned image. No one sign decides that: clones share a machine id, diskless
+// nodes get a new one at each boot, hosts are renamed and cards replaced.
+func (s *State) IsOfAnother(facts *host.Facts) bool {
+	var same, other int
+	vote := func(compared, equal bool) {
+		if compared && equal {
+			same++
+		} else if compared {
+			other++
+		}
+	}
+	ours, theirs := facts.Identity, s.Machine
+	for _, pair := range [][2]string{{ours.Host, theirs.Host}, {ours.System, theirs.System}, {ours.Board, theirs.Board}} {
+		vote(pair[0] != "" && pair[1] != "", pair[0] == pair[1])
+	}
+	var present []ib.GUID
+	for _, a := range principals(facts) {
+		if guid := guidOf(a); guid != 0 {
+			present = append(present, guid)
+		}
+	}
+	sharesCard := slices.ContainsFunc(s.Cards, func(c Card) bool { return slices.Contains(present, c.GUID) })
+	vote(present != nil && slices.ContainsFunc(s.Cards, func(c Card) bool { return c.GUID != 0 }), sharesCard)
+	return other >= 2 || other == 1 && same == 0 || differ(ours.Board, theirs.Board) && !sharesCard
+}
+
+func principals(facts *host.Facts) []host.Adapter {
+	return slices.DeleteFunc(facts.Adapters(), func(a host.Adapter) bool { return a.Role != host.Principal })
+}
+
+// guidOf is zero if the card shows none of its own.
+func guidOf(a host.Adapter) ib.GUID {
+	if guid := a.Device.NodeGUID.Or(0); !firmware.PlaceholderGUID(guid) {
+		return guid
+	}
+	return 0
+}
+
+// A Roll sets the remembered cards against those that are here.
+type Roll struct {
+	cards   map[string]*Card // by the adapter's present name
+	Missing []*Card
+}
+
+// Of returns nil for an adapter that is new.
+func (r Roll) Of(a host.Adapter) *Card { return r.cards[a.Name()] }
+
+// Call finds each remembered card. The GUID counts for more than the address, since
+// the loss of one card can renumber the bus, and the name only where there is neither.
+func (s *State) Call(adapters []host.Adapter) Roll {
+	roll := Roll{cards: map[string]*Card{}}
+	for i := range s.Cards {
+		roll.Missing = append(roll.Missing, &s.Cards[i])
+	}
+	sameGUID := func(c *Card, a host.Adapter) bool { return c.GUID != 0 && c.GUID == guidOf(a) }
+	sameAddress := func(c *Card, a host.Adapter) bool {
+		return c.Address != "" && c.Address == a.Function.Address && !a.Device.Subfunction
+	}
+	for _, is := range []func(*Card, host.Adapter) bool{
+		func(c *Card, a host.Adapter) bool { return sameGUID(c, a) && sameAddress(c, a) },
+		sameGUID,
+		sameAddress,
+		func(c *Card, a host.Adapter) bool {
+			return c.Name == a.Name() && (c.Address == "" || a.Function.Address == "")
+		},
+	} {
+		for _, a := range adapters {
+			at := slices.IndexFunc(roll.Missing, func(c *Card) bool { return is(c, a) })
+			if at >= 0 && roll.Of(a) == nil {
+				roll.cards[a.Name()] = roll.Missing[at]
+				roll.Missing = slices.Delete(roll.Missing, at, at+1)
+			}
+		}
+	}
+	return roll
+}
+
+// Remind tells the facts what each card ran when it last showed it, for the rules
+// of explain and fw-check. With no adapters, as for a log alone, cards go by their address.
+func (s *State) Remind(facts *host.Facts) {
+	remind := func(address sysfs.PCIAddress, c *Card) {
+		if c != nil && address != "" && c.Latest.PSID != "" {
+			facts.Remembered[address] = host.Remembered{PSID: c.Latest.PSID, Firmware: c.Latest.Firmware, FormerPSID: c.Baseline.PSID}
+		}
+	}
+	facts.Remembered = map[sysfs.PCIAddress]host.Remembered{}
+	adapters := facts.Adapters()
+	roll := s.Call(adapters)
+	for _, c := range roll.Missing {
+		remind(c.Address, c)
+	}
+	for _, a := range adapters {
+		remind(a.Function.Address, roll.Of(a))
+	}
+}
+
+// ProvesAbsence reports whether the facts would show a card if it were there.
+func ProvesAbsence(facts *host.Facts, c *Card) bool {
+	devicesListed := facts.ClassSize.Known() || facts.ClassSize.Lacks(fact.Absent)
+	unidentified := slices.ContainsFunc(facts.Adapters(), func(a host.Adapter) bool {
+		return a.HasDevice() && a.Function.Address == "" && !a.Device.NodeGUID.Known()
+	})
+	switch {
+	case unidentified, facts.BusSize.Lacks(fact.TimedOut), facts.ClassSize.Lacks(fact.TimedOut):
+		return false
+	case c.Address != "" && facts.BusSize.Known():
+		return true
+	}
+	return devicesListed && (c.GUID != 0 || c.Ports != nil) // one that had no device shows only on the bus
+}

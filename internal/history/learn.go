@@ -1,0 +1,188 @@
+package history
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+)
+
+// A Run is the circumstances in which facts were read.
+type Run struct {
+	Now        time.Time // unless the facts say
+	KeepEvents time.Duration
+	Booting    bool // time passes, but nothing is learnt
+	// Overlapped is true if another run has written since this one began to read,
+	// so that its facts may be older than the state's.
+	Overlapped bool
+}
+
+// Observe raises the baseline to the facts, and records what has happened since the last run.
+func (s *State) Observe(facts *host.Facts, run Run) {
+	if rebooted := s.advance(facts, run); rebooted {
+		for _, tally := range s.tallies() {
+			tally.Values = nil
+		}
+		s.Log = nil
+	}
+	s.forgetBefore(s.Clock - Clock(run.KeepEvents))
+	if run.Booting {
+		return
+	}
+
+	now, before := facts.Identity, s.Machine
+	s.Machine = host.Identity{Host: cmp.Or(now.Host, before.Host), System: cmp.Or(now.System, before.System), Board: cmp.Or(now.Board, before.Board)}
+	s.Verbs = s.Verbs || facts.Verbs.Known()
+	if log, ok := facts.Log.Get(); ok {
+		s.observeLog(log, run)
+	}
+	roll := s.Call(facts.Adapters())
+	var added []Card
+	for _, a := range principals(facts) {
+		card := roll.Of(a)
+		if card == nil && a.Function.Address == "" && guidOf(a) == 0 && len(a.Ports) == 0 {
+			continue // nothing could be read of it
+		} else if card == nil {
+			added = append(added, Card{})
+			card = &added[len(added)-1]
+		}
+		card.observe(a, s.Clock, run)
+		card.Errors.observe(pcieErrors(facts.Path(a.Function)), s.Clock, run, nil)
+	}
+	s.Cards = append(s.Cards, added...)
+}
+
+func (s *State) forgetBefore(limit Clock) {
+	for i := range s.Cards {
+		s.Cards[i].Changes = slices.DeleteFunc(s.Cards[i].Changes, func(c Change) bool { return c.At < limit })
+	}
+	for _, tally := range s.tallies() {
+		tally.forgetBefore(limit)
+	}
+	s.Log.settleBefore(limit)
+	s.Alarms = slices.DeleteFunc(s.Alarms, func(a Alarm) bool { return a.Cleared != nil && *a.Cleared < limit && !a.Told })
+}
+
+func (c *Card) note(change Change) {
+	c.Changes = slices.DeleteFunc(c.Changes, func(old Change) bool { return old.Kind == change.Kind && old.Port == change.Port })
+	c.Changes = append(c.Changes, change)
+}
+
+func (c *Card) observe(a host.Adapter, now Clock, run Run) {
+	if differ(c.GUID, guidOf(a)) { // what the slot should deliver stays, but the errors were the old card's
+		c.note(Change{Kind: Replaced, From: c.GUID.String(), To: guidOf(a).String(), At: now})
+		for _, tally := range c.tallies() {
+			*tally = Tally{}
+		}
+	}
+	chip, _ := a.Chip()
+	c.Address, c.GUID, c.Seen = cmp.Or(a.Function.Address, c.Address), cmp.Or(guidOf(a), c.GUID), now
+	c.Name, c.Model = cmp.Or(a.Device.Name, c.Name, a.Name()), cmp.Or(chip.Name, a.Device.Model.Or(""), c.Model)
+	c.observeFlash(FlashOf(a), now)
+	for _, port := range a.Ports {
+		if port.Active() && c.Port(port.Number) == nil {
+			c.Ports = append(c.Ports, Port{Number: port.Number})
+		}
+		if known := c.Port(port.Number); known != nil {
+			c.observePort(known, port, now, run)
+		}
+	}
+}
+
+// FlashOf leaves out a placeholder, which must never be compared.
+func FlashOf(a host.Adapter) (flash Flash) {
+	if psid, err := firmware.ParsePSID(a.Device.Board.Or("")); err == nil && a.Mellanox() {
+		flash.PSID = psid
+	}
+	if version, err := firmware.ParseVersion(a.Device.Firmware.Or("")); err == nil && version != (firmware.Version{}) {
+		flash.Firmware = a.Device.Firmware.Or("")
+	}
+	return flash
+}
+
+// Compare orders two versions of one board's firmware. It is zero if either is unknown, or the boards differ.
+func (f Flash) Compare(other Flash) int {
+	ours, ourErr := firmware.ParseVersion(f.Firmware)
+	theirs, theirErr := firmware.ParseVersion(other.Firmware)
+	if ourErr != nil || theirErr != nil || differ(f.PSID, other.PSID) {
+		return 0
+	}
+	return ours.Compare(theirs)
+}
+
+func (c *Card) observeFlash(flash Flash, now Clock) {
+	c.Latest = Flash{cmp.Or(flash.PSID, c.Latest.PSID), cmp.Or(flash.Firmware, c.Latest.Firmware)}
+	if flash.Compare(c.Baseline) > 0 {
+		c.note(Change{Kind: Upgraded, From: c.Baseline.Firmware, To: flash.Firmware, At: now})
+		c.Baseline.Firmware = flash.Firmware
+	}
+	c.Baseline = Flash{cmp.Or(c.Baseline.PSID, flash.PSID), cmp.Or(c.Baseline.Firmware, flash.Firmware)}
+}
+
+func (c *Card) observePort(known *Port, port host.Port, now Clock, run Run) {
+	if port.InfiniBand() {
+		values := map[string]uint64{}
+		for _, counter := range ib.ErrorCounters() {
+			if value, ok := port.Counters.Or(nil)[counter.Name].Get(); ok {
+				values[counter.Name] = value
+			}
+		}
+		known.Errors.observe(values, now, run, excuse(known.Down || port.Down()))
+	}
+	known.Down = port.Down()
+	if !port.Active() || differ(known.LinkLayer, port.LinkLayer.Or("")) {
+		return
+	}
+	known.Active, known.LinkLayer = now, cmp.Or(known.LinkLayer, port.LinkLayer.Or(""))
+	if rate, _ := port.Rate.Get(); rate.Gbps > known.Rate.Gbps || rate.Gbps == known.Rate.Gbps && known.Rate.Speed.Below(rate.Speed) {
+		known.Rate = rate
+	}
+	if n, ok := port.Uplink.Neighbour.Get(); ok {
+		known.Peer = Peer{n.Description.Or(""), n.GUID, n.Port}
+	}
+	if probe, _ := port.Uplink.Probe.Get(); probe.Says(ib.Master) && (!run.Overlapped || known.Master == 0) {
+		master, _ := probe.Manager.Get()
+		if differ(known.Master, master.GUID) {
+			c.note(Change{Kind: NewMaster, Port: port.Number, From: known.Master.String(), To: master.GUID.String(), At: now})
+		}
+		known.Master = master.GUID
+	}
+}
+
+// excuse forgives the errors that pulling or plugging a cable causes.
+func excuse(seenDown bool) func(growth map[string]uint64) {
+	return func(growth map[string]uint64) {
+		if growth[ib.LinkDowned] == 0 && !seenDown {
+			return
+		}
+		for _, counter := range ib.ErrorCounters() {
+			if counter.Physical || counter.Name == ib.SendDiscards {
+				delete(growth, counter.Name)
+			}
+		}
+	}
+}
+
+// pcieErrors sums over a card's path, since they are often counted at the port above it.
+func pcieErrors(path []host.Function) map[string]uint64 {
+	values := map[string]uint64{}
+	for _, function := range path {
+		if aer, ok := function.PCIe().Errors.Get(); ok {
+			values[policy.CorrectablePCIe] += sum(aer.Correctable)
+			values[policy.FatalPCIe] += sum(aer.Fatal)
+		}
+	}
+	return values
+}
+
+func sum(counts sysfs.ErrorCounts) (total uint64) {
+	for _, n := range counts {
+		total += n
+	}
+	return total
+}

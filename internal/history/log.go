@@ -1,0 +1,97 @@
+package history
+
+import (
+	"hash/fnv"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
+)
+
+// mostMarks bounds the trail of a log that grows at every check.
+const mostMarks = 48
+
+// A trail is how far the kernel log had come at earlier checks. It holds none of the
+// log's text, which may be for root's eyes only.
+type trail struct {
+	Settled mark   `json:"settled"` // up to here, the records are old news
+	Fresh   []mark `json:"fresh,omitempty"`
+}
+
+// A mark is the last record of a log, or zero for an empty one.
+type mark struct {
+	Digest string                 `json:"digest,omitempty"`
+	Nth    int                    `json:"nth,omitempty"` // among the records with that digest
+	Uptime fact.Of[time.Duration] `json:"uptime,omitzero"`
+	At     Clock                  `json:"at"`
+}
+
+// digest leaves out the date, which dmesg -T works out anew each time.
+func digest(r logs.Record) string {
+	h := fnv.New64a()
+	h.Write([]byte(r.Uptime.Or(0).String() + r.Text))
+	return strconv.FormatUint(h.Sum64(), 16)
+}
+
+func markEnd(records []logs.Record, now Clock) mark {
+	if len(records) == 0 {
+		return mark{At: now}
+	}
+	last := records[len(records)-1]
+	m := mark{Digest: digest(last), Uptime: last.Uptime, At: now}
+	for _, r := range records {
+		if r.Text == last.Text && digest(r) == m.Digest {
+			m.Nth++
+		}
+	}
+	return m
+}
+
+// after returns the records that came after the mark.
+func (m mark) after(records []logs.Record) []logs.Record {
+	seen := 0
+	for i, r := range records {
+		if digest(r) == m.Digest {
+			if seen++; seen == m.Nth {
+				return records[i+1:]
+			}
+		}
+	}
+	// The marked record has been overwritten.
+	if uptime, timed := m.Uptime.Get(); timed {
+		return slices.DeleteFunc(slices.Clone(records), func(r logs.Record) bool { return r.Uptime.Or(uptime+1) <= uptime })
+	}
+	return records
+}
+
+// observeLog takes all that a boot's first check finds for old news: some drivers complain at every start.
+func (s *State) observeLog(log logs.Log, run Run) {
+	end := markEnd(log.Records, s.Clock)
+	if s.Log == nil {
+		s.Log = &trail{Settled: end}
+		return
+	}
+	marks := append([]mark{s.Log.Settled}, s.Log.Fresh...)
+	if len(marks[len(marks)-1].after(log.Records)) == 0 || run.Overlapped {
+		return
+	}
+	if s.Log.Fresh = append(s.Log.Fresh, end); len(s.Log.Fresh) > mostMarks {
+		s.Log.Fresh = slices.Delete(s.Log.Fresh, 1, 2) // its records then age with the next mark's
+	}
+}
+
+func (t *trail) settleBefore(limit Clock) {
+	for t != nil && len(t.Fresh) > 0 && t.Fresh[0].At < limit {
+		t.Settled, t.Fresh = t.Fresh[0], t.Fresh[1:]
+	}
+}
+
+// FreshRecords returns those that have appeared between two checks, and have not aged out.
+func (s *State) FreshRecords(log logs.Log) []logs.Record {
+	if s.Log == nil {
+		return nil
+	}
+	return s.Log.Settled.after(log.Records)
+}

@@ -1,0 +1,125 @@
+// Package history is what earlier checks saw of a host: the best that it has
+// been, and what has happened lately. It records, and leaves the verdict to the rules.
+//
+// The baseline only rises, so a loss stays in sight until it is mended or
+// accepted. Events age out.
+package history
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+)
+
+// format is the version of the file. Within one, keys may be added but never changed.
+const format = 1
+
+// A State is all that is remembered of one host.
+type State struct {
+	Format  int           `json:"ibdoctor_state"`
+	Writes  uint64        `json:"writes"` // tells a run whether another has overlapped it
+	Machine host.Identity `json:"machine,omitzero"`
+	Clock   Clock         `json:"clock"`
+	Last    *moment       `json:"last,omitempty"` // nil until the first run
+
+	Cards  []Card  `json:"cards,omitempty"`
+	Verbs  bool    `json:"verbs,omitempty"` // ib_uverbs has been seen loaded
+	Log    *trail  `json:"log,omitempty"`   // nil if no log has been read since boot
+	Alarms []Alarm `json:"alarms,omitempty"`
+}
+
+// New returns the state of a host that has never been checked.
+func New() *State { return &State{Format: format} }
+
+// A Card is an adapter that carries the host's traffic.
+type Card struct {
+	Address sysfs.PCIAddress `json:"pci,omitempty"`
+	GUID    ib.GUID          `json:"guid,omitempty"`
+	Name    string           `json:"name"` // for people: it may change at any boot
+	Model   string           `json:"model,omitempty"`
+	Seen    Clock            `json:"seen"`
+
+	Baseline Flash `json:"baseline,omitzero"`
+	Latest   Flash `json:"latest,omitzero"` // as last seen, which a dead card no longer shows
+
+	Ports   []Port   `json:"ports,omitempty"`
+	Errors  Tally    `json:"errors,omitzero"` // of its PCIe path
+	Changes []Change `json:"changes,omitempty"`
+}
+
+// A Flash is what a card runs. Either part is empty if it was unknown.
+type Flash struct {
+	PSID     firmware.PSID `json:"psid,omitempty"`
+	Firmware string        `json:"firmware,omitempty"`
+}
+
+// A Port is a port that has been Active.
+type Port struct {
+	Number    uint8        `json:"number"`
+	LinkLayer ib.LinkLayer `json:"link_layer,omitempty"`
+	Rate      ib.Rate      `json:"rate,omitzero"`  // the best
+	Active    Clock        `json:"active"`         // when it last was
+	Down      bool         `json:"down,omitempty"` // at the last check
+	Peer      Peer         `json:"peer,omitzero"`
+	Master    ib.GUID      `json:"master,omitempty"`
+	Errors    Tally        `json:"errors,omitzero"`
+}
+
+// A Peer is the far end of a cable, which a port that is down cannot tell.
+type Peer struct {
+	Description string  `json:"description,omitempty"`
+	GUID        ib.GUID `json:"guid"`
+	Port        uint8   `json:"port"`
+}
+
+// A ChangeKind is a change that is no fault, and becomes the baseline at once.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	Upgraded  ChangeKind = "firmware"
+	Replaced  ChangeKind = "guid"
+	NewMaster ChangeKind = "master"
+)
+
+// A Change is the latest of its kind to a card, or to one of its ports.
+type Change struct {
+	Kind ChangeKind `json:"kind"`
+	Port uint8      `json:"port,omitempty"`
+	From string     `json:"from"`
+	To   string     `json:"to"`
+	At   Clock      `json:"at"`
+}
+
+// Port returns nil if the port has never been Active. A nil card has no ports.
+func (c *Card) Port(number uint8) *Port {
+	if c == nil {
+		return nil
+	}
+	if at := slices.IndexFunc(c.Ports, func(p Port) bool { return p.Number == number }); at >= 0 {
+		return &c.Ports[at]
+	}
+	return nil
+}
+
+// Since is how long ago something was.
+func (s *State) Since(then Clock) time.Duration { return time.Duration(max(s.Clock-then, 0)) }
+
+func (s *State) tallies() (all []*Tally) {
+	for i := range s.Cards {
+		all = append(all, s.Cards[i].tallies()...)
+	}
+	return all
+}
+
+func (c *Card) tallies() []*Tally {
+	all := []*Tally{&c.Errors}
+	for i := range c.Ports {
+		all = append(all, &c.Ports[i].Errors)
+	}
+	return all
+}

@@ -1,0 +1,84 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+)
+
+// The counters of a card's PCIe path, which have limits like those of a port.
+const (
+	CorrectablePCIe = "pcie_correctable"
+	FatalPCIe       = "pcie_fatal"
+)
+
+// A Limit is passed by more than Count events within any stretch of Per.
+type Limit struct {
+	Count uint64
+	Per   time.Duration
+}
+
+// Limits holds a limit for each counter that has one, by its name.
+type Limits map[string]Limit
+
+var none = Limit{0, time.Hour}
+
+func defaultWarn() Limits {
+	return Limits{
+		"symbol_error": {10, time.Hour}, "port_rcv_errors": {10, time.Hour}, "link_error_recovery": none, "link_downed": none,
+		"port_xmit_discards": {6000, time.Minute}, "port_rcv_constraint_errors": none, "port_xmit_constraint_errors": none,
+		CorrectablePCIe: {60, time.Hour},
+	}
+}
+
+// 120 symbol errors an hour are a bit error rate of 1e-12 at QDR, and links with FEC should have none.
+func defaultCritical() Limits {
+	return Limits{
+		"symbol_error": {120, time.Hour}, "port_rcv_errors": {600, time.Minute}, "link_error_recovery": {5, time.Minute},
+		"link_downed": {2, 24 * time.Hour}, "local_link_integrity_errors": none, "excessive_buffer_overrun_errors": none,
+		FatalPCIe: none,
+	}
+}
+
+func (l Limit) String() string {
+	per := l.Per.String()
+	for _, zeros := range []string{"m0s", "h0m"} {
+		if strings.HasSuffix(per, zeros) {
+			per = per[:len(per)-2]
+		}
+	}
+	return fmt.Sprintf("%d/%s", l.Count, per)
+}
+
+// set reads COUNTER:N/PERIOD, COUNTER:0 or COUNTER:off.
+func (l Limits) set(word string) error {
+	name, limit, _ := strings.Cut(word, ":")
+	counters := []string{CorrectablePCIe, FatalPCIe}
+	for _, c := range ib.ErrorCounters() {
+		counters = append(counters, c.Name)
+	}
+	if !slices.Contains(counters, name) {
+		return unknown("counter", name, counters)
+	}
+	number, period, _ := strings.Cut(limit, "/")
+	if period != "" && !strings.ContainsAny(period, "0123456789") {
+		period = "1" + period
+	}
+	count, countErr := strconv.ParseUint(number, 10, 64)
+	per, perErr := parseDuration(period)
+	switch {
+	case limit == "off":
+		delete(l, name)
+	case limit == "0":
+		l[name] = none
+	case countErr != nil || perErr != nil || per == 0:
+		return fmt.Errorf("%q is not a limit; write %[2]s:10/h, %[2]s:0 or %[2]s:off", word, name)
+	default:
+		l[name] = Limit{count, per}
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+// Package policy is what a site has to say about its hosts: what they should
+// have, when errors are a fault, and what to overlook. Flags and the
+// configuration file are two ways to write the same settings.
+package policy
+
+import (
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+)
+
+// A Policy is the settings of one run.
+type Policy struct {
+	Ports     int          // at least so many have a link
+	LinkLayer ib.LinkLayer // of the ports that expectations are about; empty to go by the host
+	Rates     []Scoped[float64]
+	PSIDs     []Scoped[firmware.PSID]
+	Firmware  []Scoped[firmware.Version]
+	PKeys     []Scoped[ib.PKey]
+
+	Warn, Critical Limits
+	Ignored        []Scoped[finding.ID]
+	Required       []finding.ID
+
+	KeepEvents time.Duration
+	BootGrace  time.Duration
+	Deadline   time.Duration // zero for the command's own
+	State      string        // a directory; empty for the usual one
+	NoHistory  bool
+}
+
+// Default is the policy of a site that has said nothing.
+func Default() Policy {
+	return Policy{Warn: defaultWarn(), Critical: defaultCritical(), KeepEvents: 24 * time.Hour, BootGrace: 2 * time.Minute}
+}
+
+// A Scoped value is written VALUE, or VALUE@WHERE if it holds only for the
+// device, the port or the PSID that WHERE names.
+type Scoped[T any] struct {
+	Value T
+	Where string
+}
+
+// For returns the values that name something, or if none does, those that hold everywhere.
+func For[T any](values []Scoped[T], names func(where string) bool) []T {
+	var named, general []T
+	for _, v := range values {
+		if v.Where == "" {
+			general = append(general, v.Value)
+		} else if names(v.Where) {
+			named = append(named, v.Value)
+		}
+	}
+	if named != nil {
+		return named
+	}
+	return general
+}

@@ -1,0 +1,189 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/xrash/smetrics"
+
+	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/text"
+)
+
+// A Vocabulary gives the ids that a setting may name. It is asked only by a setting that names one.
+type Vocabulary struct{ Findings, Checks func() []finding.ID }
+
+// A Setting is a key of the configuration file, and the flag of that name.
+type Setting struct {
+	Name  string
+	Usage string // with the value's placeholder in backquotes
+	List  bool   // it takes several values, parted by commas or spaces, and may be repeated
+	set   func(p *Policy, word string) error
+}
+
+// Settings lists them all.
+func (v Vocabulary) Settings() []Setting {
+	return []Setting{
+		{"expect-ports", "at least `N` ports must have a link", false, into(func(p *Policy) *int { return &p.Ports }, parsePorts)},
+		{"expect-rate", "each link must run at `GBPS` or more", true, scoped(func(p *Policy) *[]Scoped[float64] { return &p.Rates }, parseRate)},
+		{"expect-link-layer", "count only ports of `LAYER`: infiniband or ethernet", false, into(func(p *Policy) *ib.LinkLayer { return &p.LinkLayer }, parseLayer)},
+		{"expect-psid", "each card must have this `PSID`, or one of these", true, scoped(func(p *Policy) *[]Scoped[firmware.PSID] { return &p.PSIDs }, parsePSID)},
+		{"expect-firmware", "each card must run `VERSION` or later", true, scoped(func(p *Policy) *[]Scoped[firmware.Version] { return &p.Firmware }, parseVersion)},
+		{"expect-pkey", "each active port must be in the partition `PKEY`", true, scoped(func(p *Policy) *[]Scoped[ib.PKey] { return &p.PKeys }, parsePKey)},
+		{"warn-above", "warn when a counter passes `LIMIT`, as in symbol_error:10/h", true, func(p *Policy, word string) error { return p.Warn.set(word) }},
+		{"critical-above", "be critical when a counter passes `LIMIT`, as in link_downed:2/24h", true, func(p *Policy, word string) error { return p.Critical.set(word) }},
+		{"ignore", "overlook the finding `ID`, or ID@DEVICE", true, scoped(func(p *Policy) *[]Scoped[finding.ID] { return &p.Ignored }, oneOf("finding", v.Findings))},
+		{"require", "exit 3 if `CHECK`, such as subnet-manager, cannot be made", true, func(p *Policy, word string) error {
+			id, err := oneOf("check", v.Checks)(word)
+			p.Required = append(p.Required, id)
+			return err
+		}},
+		{"keep-events", "report a past event for `DURATION` (default: 24h)", false, into(func(p *Policy) *time.Duration { return &p.KeepEvents }, parsePositive)},
+		{"boot-grace", "leave ports to come up for `DURATION` after boot (default: 2m)", false, into(func(p *Policy) *time.Duration { return &p.BootGrace }, parseDuration)},
+		{"history", "with `off`, remember nothing between runs (default: on)", false, into(func(p *Policy) *bool { return &p.NoHistory }, parseOff)},
+		{"deadline", "", false, into(func(p *Policy) *time.Duration { return &p.Deadline }, parsePositive)},
+		{"state", "", false, into(func(p *Policy) *string { return &p.State }, func(dir string) (string, error) { return dir, nil })},
+	}
+}
+
+// Apply reads one value of the setting, or for a list several.
+func (s Setting) Apply(p *Policy, value string) error {
+	words := []string{strings.TrimSpace(value)}
+	if s.List {
+		words = strings.Fields(strings.ReplaceAll(value, ",", " "))
+	}
+	if len(words) == 0 || words[0] == "" {
+		return errors.New("it has no value")
+	}
+	for _, word := range words {
+		if err := s.set(p, word); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func into[T any](field func(*Policy) *T, parse func(string) (T, error)) func(*Policy, string) error {
+	return func(p *Policy, word string) (err error) {
+		*field(p), err = parse(word)
+		return err
+	}
+}
+
+func scoped[T any](field func(*Policy) *[]Scoped[T], parse func(string) (T, error)) func(*Policy, string) error {
+	return func(p *Policy, word string) error {
+		plain, where, hasScope := strings.Cut(word, "@")
+		if hasScope && where == "" {
+			return fmt.Errorf("%q needs a device or a PSID after the @", word)
+		}
+		value, err := parse(plain)
+		*field(p) = append(*field(p), Scoped[T]{value, where})
+		return err
+	}
+}
+
+func oneOf(kind string, ids func() []finding.ID) func(string) (finding.ID, error) {
+	return func(word string) (finding.ID, error) {
+		if known := ids(); !slices.Contains(known, finding.ID(word)) {
+			return "", unknown(kind, word, known)
+		}
+		return finding.ID(word), nil
+	}
+}
+
+// unknown names the valid word that is fewest edits away.
+func unknown[Word ~string](kind, typed string, valid []Word) error {
+	const longest, fewEnoughToList = 64, 12 // the distance takes quadratic time
+	plain := strings.ToLower(typed[:min(len(typed), longest)])
+	distance := func(word Word) int { return smetrics.WagnerFischer(plain, strings.ToLower(string(word)), 1, 1, 2) }
+	nearest := slices.MinFunc(valid, func(a, b Word) int { return distance(a) - distance(b) })
+	if len(valid) < fewEnoughToList {
+		return fmt.Errorf("there is no %s %.64q; the nearest is %s, of %s", kind, typed, nearest, text.Names(valid, len(valid), func(w Word) string { return string(w) }))
+	}
+	return fmt.Errorf("there is no %s %.64q; the nearest is %s", kind, typed, nearest)
+}
+
+func parsePorts(word string) (int, error) {
+	n, err := strconv.ParseUint(word, 10, 16)
+	if err != nil {
+		return 0, fmt.Errorf("%.64q is not a number of ports", word)
+	}
+	return int(n), nil
+}
+
+func parseRate(word string) (float64, error) {
+	gbps, err := strconv.ParseFloat(word, 64)
+	if err != nil || !(gbps > 0) || math.IsInf(gbps, 0) {
+		return 0, fmt.Errorf("%.64q is not a rate; write the number of Gb/s that ibstat shows, as in 200", word)
+	}
+	return gbps, nil
+}
+
+func parseLayer(word string) (ib.LinkLayer, error) {
+	for _, layer := range []ib.LinkLayer{ib.InfiniBand, ib.Ethernet} {
+		if strings.EqualFold(word, string(layer)) {
+			return layer, nil
+		}
+	}
+	return "", fmt.Errorf("%.64q is not a link layer; write infiniband or ethernet", word)
+}
+
+func parsePSID(word string) (firmware.PSID, error) {
+	psid, err := firmware.ParsePSID(strings.ToUpper(word))
+	if err != nil {
+		return "", fmt.Errorf("%.64q is not a PSID; one looks like MT_1090120019", word)
+	}
+	return psid, nil
+}
+
+func parseVersion(word string) (firmware.Version, error) {
+	version, err := firmware.ParseVersion(word)
+	if err != nil {
+		return version, fmt.Errorf("%.64q is not a firmware version; one looks like 20.39.1002", word)
+	}
+	return version, nil
+}
+
+// parsePKey insists on 0x: 8001 would be another key in decimal.
+func parsePKey(word string) (ib.PKey, error) {
+	digits, prefixed := strings.CutPrefix(strings.ToLower(word), "0x")
+	key, err := strconv.ParseUint(digits, 16, 16)
+	if !prefixed || err != nil || ib.PKey(key).Partition() == 0 {
+		return 0, fmt.Errorf("%.64q is not a P_Key; one looks like 0x8001", word)
+	}
+	return ib.PKey(key), nil
+}
+
+func parseOff(word string) (off bool, err error) {
+	if word = strings.ToLower(word); word != "on" && word != "off" {
+		return false, fmt.Errorf("%.64q is neither on nor off", word)
+	}
+	return word == "off", nil
+}
+
+// parseDuration also takes days, as in 7d.
+func parseDuration(word string) (time.Duration, error) {
+	if days, err := strconv.ParseUint(strings.TrimSuffix(word, "d"), 10, 16); err == nil && strings.HasSuffix(word, "d") {
+		return time.Duration(days) * 24 * time.Hour, nil
+	}
+	d, err := time.ParseDuration(word)
+	if err != nil || d < 0 {
+		return 0, fmt.Errorf("%.64q is not a duration; give it a unit, as in 90s, 10m, 12h or 7d", word)
+	}
+	return d, nil
+}
+
+func parsePositive(word string) (time.Duration, error) {
+	d, err := parseDuration(word)
+	if err == nil && d == 0 {
+		err = errors.New("it must be above zero")
+	}
+	return d, err
+}
