@@ -68,7 +68,7 @@ func (p toyPort) follow(to umad.Address) (at socket, reached bool) {
 	if to.LID.Assigned() {
 		return socket{ib.GUID(to.LID), 1}, !p.noLIDs
 	}
-	at, reached = socket{p.host, 1}, true
+	at = socket{p.host, 1}
 	for _, hop := range reflect.ValueOf(to).FieldByName("path").Bytes() {
 		if at, reached = p.cables[socket{at.node, hop}]; !reached || p.mute[at.node] {
 			return at, false

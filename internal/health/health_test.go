@@ -41,7 +41,7 @@ func gatheredWith(t *testing.T, description string, files map[string]string) *ho
 			t.Fatal(err)
 		}
 	}
-	facts, err := host.Read(t.Context(), dir, host.Wants{Log: true, PCIe: true, Errors: true}, time.Minute)
+	facts, err := host.Read(t.Context(), dir, host.Wants{Log: true, PCIe: true, Errors: true, AllKeys: true}, time.Minute)
 	if err != nil {
 		t.Fatal(err)
 	}

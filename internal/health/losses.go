@@ -189,7 +189,7 @@ var psidChanged = rule{
 		Why:   "The PSID names the board that the firmware is configured for. With another board's firmware, ports, cooling or the next boot can fail.",
 	}.WithCauses(
 		finding.Cause{Text: "It was flashed with another board's image.", Test: finding.Run("Compare the part number with the image's, and burn the right one while the card still works.", "sudo ibdoctor fw-check -d DEVICE_NAME")},
-		finding.Cause{Text: "The card was replaced by another model.", Test: finding.Do("Its GUID has then changed too.")},
+		finding.Cause{Text: "The card was replaced by another model.", Test: finding.Do("Its GUID has then changed too, which status shows as a note.")},
 	)),
 	eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) bool {
 		now, was := history.FlashOf(a).PSID, card.Baseline.PSID

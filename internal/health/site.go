@@ -127,16 +127,19 @@ func OutOfSight(facts *host.Facts, result finding.Result) func(history.Alarm) bo
 		covers := func(subject string) bool {
 			return subject == alarm.Subject || at >= 0 && subject == adapters[at].Name()
 		}
+		// The name of a card that has lost its driver is gone too.
+		nameless := at < 0 && alarm.Subject != "" && alarm.ID != cardMissing.ID
 		hides := func(f finding.Finding) bool {
 			if f.ID == readerStuck.ID || f.ID == readTimedOut.ID {
 				return true
 			}
-			// The name of a card that has lost its driver is gone too.
-			gone := at < 0 && alarm.Subject != "" && alarm.ID != cardMissing.ID && f.Affects == finding.Host
-			return isCritical(f) && (gone || f.Subject != "" && covers(f.Subject) && (f.Affects == finding.Host || alarm.Affects == finding.Subnet))
+			above := f.Subject != "" && covers(f.Subject)
+			return isCritical(f) && (f.Affects == finding.Host && (nameless || above) || alarm.Affects == finding.Subnet && above)
 		}
 		skips := func(open finding.NotChecked) bool {
-			return (open.ID == checkPorts || open.ID == checkManager && alarm.Affects == finding.Subnet) && slices.ContainsFunc(open.Subjects, covers)
+			covered := slices.ContainsFunc(open.Subjects, covers)
+			needsAsking := alarm.Affects == finding.Subnet && alarm.ID != noManager.ID
+			return open.ID == checkPorts && (nameless || covered) || open.ID == checkManager && needsAsking && covered
 		}
 		return slices.ContainsFunc(result.Ignored, alarm.Is) || slices.ContainsFunc(result.Findings, hides) || slices.ContainsFunc(result.NotChecked, skips)
 	}

@@ -20,7 +20,7 @@ import (
 func withSecrets() *host.Facts {
 	const guid ib.GUID = 0x0c42a10300172b40
 	facts := host.NewFacts()
-	facts.Name = "tiger12.hpc.example.org"
+	facts.Name, facts.Identity = "tiger12.hpc.example.org", host.Identity{Host: "tiger12", Boot: "d4e5f0"}
 	facts.Labels["0000:3b:00.0"] = fact.Known(sysfs.Label{PartNumber: "MCX653105A-HDAT", Serial: "MT2011X12345"})
 	facts.Devices["ibx0c42a10300172b40"] = host.Device{
 		Device: sysfs.Device{Name: "ibx0c42a10300172b40", Description: fact.Known("tiger12 mlx5_0"), NodeGUID: fact.Known(guid)},
@@ -32,6 +32,9 @@ func withSecrets() *host.Facts {
 	facts.Uplinks["ibx0c42a10300172b40:1"] = host.Uplink{
 		Probe:     fact.Known(fabric.Probe{Description: fact.Known("admin1 HCA-1"), Manager: fact.Known(fabric.Manager{GUID: 0xb8599f0300d4e5f0})}),
 		Neighbour: fact.Known(fabric.Neighbour{GUID: 0xb8599f0300d4e5f0, Description: fact.Known("MF0;rack7-leaf:MQM8700/U1")}),
+		Survey: fact.Known(fabric.Survey{Sightings: []fabric.Sighting{
+			{Probe: fabric.Probe{Description: fact.Known("admin1 HCA-2")}, GUID: 0xb8599f0300d4e5f0, ListedName: fact.Known("rack7 standby")},
+		}}),
 	}
 	facts.Log = fact.Known(logs.Log{Source: "tiger12-dmesg.txt", Records: []logs.Record{
 		{Host: "tiger12", Text: "ib0: tiger12.hpc.example.org, TIGER12, admin1.hpc.example.org and 10.20.30.40@o2ib: MT2011X12345"},

@@ -1,0 +1,183 @@
+package history
+
+import (
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+)
+
+// machine has a card for each GUID, at the address that goes with it.
+func machine(id host.Identity, cards map[sysfs.PCIAddress]ib.GUID) *host.Facts {
+	facts := host.NewFacts()
+	facts.Identity, facts.BusSize, facts.ClassSize = id, fact.Known(9), fact.Known(len(cards))
+	for address, guid := range cards {
+		facts.Devices[string(address)] = host.Device{Device: sysfs.Device{Name: string(address), Function: fact.Known(address), NodeGUID: fact.Known(guid)}}
+	}
+	return facts
+}
+
+const cardA, cardB ib.GUID = 0x0c42a10300172b40, 0x0c42a10300179999
+
+type cards = map[sysfs.PCIAddress]ib.GUID
+
+func TestWhoseStateItIs(t *testing.T) {
+	node7 := host.Identity{Host: "node7", System: "image"}
+	for name, c := range map[string]struct {
+		before, now host.Identity
+		card        ib.GUID
+		foreign     bool
+	}{
+		"a clone":                        {node7, host.Identity{Host: "node8", System: "image"}, cardB, true},
+		"a clone with no card":           {host.Identity{Host: "a", Board: "1"}, host.Identity{Host: "a", Board: "2"}, 0, true},
+		"a copy with no names":           {host.Identity{}, host.Identity{}, cardB, true},
+		"renamed":                        {node7, host.Identity{Host: "gpu7", System: "image"}, cardA, false},
+		"diskless":                       {node7, host.Identity{Host: "node7", System: "new"}, cardA, false},
+		"diskless, and its card is gone": {node7, host.Identity{Host: "node7", System: "new"}, 0, false},
+		"its card is gone, and its DHCP": {node7, host.Identity{Host: "localhost", System: "image"}, 0, false},
+		"a new card":                     {node7, node7, cardB, false},
+	} {
+		state := New()
+		state.Observe(machine(c.before, cards{"0000:3b:00.0": cardA}), Run{})
+		now := machine(c.now, cards{"0000:3b:00.0": c.card})
+		if c.card == 0 {
+			now = machine(c.now, nil)
+		}
+		if state.IsOfAnother(now) != c.foreign {
+			t.Errorf("%s: want foreign to be %v", name, c.foreign)
+		}
+	}
+}
+
+func TestALostCardMayRenumberTheBus(t *testing.T) {
+	state := New()
+	state.Observe(machine(host.Identity{}, cards{"0000:03:00.0": cardA, "0000:04:00.0": cardB}), Run{})
+	after := machine(host.Identity{}, cards{"0000:03:00.0": cardB})
+	state.Observe(after, Run{})
+	if missing := state.Call(after.Adapters()).Missing; len(missing) != 1 || missing[0].GUID != cardA || state.Cards[1].Changes != nil {
+		t.Errorf("missing %+v of %+v", missing, state.Cards)
+	}
+}
+
+// However runs interleave, what has been counted is what has happened.
+func TestOverlappingRunsCountNothingTwice(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var tally Tally
+	var highest uint64
+	tally.observe(map[string]uint64{"c": 0}, 0, Run{}, nil)
+	for i := range uint64(1000) {
+		reading := 10*i + random.Uint64N(50)
+		highest = max(highest, reading)
+		tally.observe(map[string]uint64{"c": reading}, Clock(i)*Clock(time.Minute), Run{Overlapped: true}, nil)
+	}
+	const steady = 600 // an hour
+	if total, peak := tally.Total("c").Count, tally.Peak("c", time.Hour); total != highest || len(tally.Rises["c"]) > mostRises || peak < steady-50 || peak > steady+50 {
+		t.Errorf("counted %d of %d, in %d rises, and at most %g an hour", total, highest, len(tally.Rises["c"]), peak)
+	}
+}
+
+func TestNewsWaitsToBeTold(t *testing.T) {
+	state, inSight := New(), func(Alarm) bool { return false }
+	warning := finding.Finding{ID: "a", Severity: finding.Warning}
+	critical := finding.Finding{ID: "a", Severity: finding.Critical}
+	track := func(alarms ...finding.Finding) []Alarm {
+		state.Track(alarms, inSight)
+		return append([]Alarm(nil), state.Alarms...)
+	}
+
+	printed := track(warning)
+	track(critical) // by another run, before the first has marked its news
+	if state.MarkTold(printed); !state.IsNews(critical) {
+		t.Error("telling of a warning has told of worse")
+	}
+	state.MarkTold(track(critical))
+	if track(warning); state.IsNews(warning) {
+		t.Error("a milder alarm is news")
+	}
+	printed = track()
+	track(warning)
+	if state.MarkTold(printed); !state.IsNews(warning) {
+		t.Error("an alarm that came back as it was being told to have cleared is no news")
+	}
+	if state.MarkTold(track()); len(state.Alarms) != 0 {
+		t.Errorf("%+v remain", state.Alarms)
+	}
+}
+
+// Every later version must read all of this file.
+func TestFormat1(t *testing.T) {
+	content, err := os.ReadFile("testdata/format1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	state, err := decode(content)
+	if again, _ := json.MarshalIndent(state, "", " "); err != nil || string(again)+"\n" != string(content) {
+		t.Errorf("got %v, and wrote back:\n%s", err, again)
+	}
+}
+
+func TestAFileThatMayBeSoundIsKept(t *testing.T) {
+	for content, aside := range map[string]bool{
+		"": true, `{"ibdoctor_state": 1, "cards": [`: true, "{}": true, `{"ibdoctor_state": 1, "cards": 7}`: true,
+		`{"ibdoctor_state": 2, "cards": 7}`: false,
+	} {
+		store := Store(t.TempDir())
+		if err := os.WriteFile(store.File(), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		called := false
+		outcome := store.Update(t.Context(), host.NewFacts(), func(*State) { called = true })
+		kept := store.File()
+		if aside {
+			kept += ".damaged"
+		}
+		if after, err := os.ReadFile(kept); string(after) != content || err != nil || !called || errors.Is(outcome.Unread, ErrDamaged) != aside {
+			t.Errorf("%q: %+v, and %s holds %q", content, outcome, kept, after)
+		}
+	}
+}
+
+func TestOnlyAnOverdueReaderIsStuck(t *testing.T) {
+	store := Store(filepath.Join(t.TempDir(), "new"))
+	working, workingErr := store.NewReader(time.Hour)
+	if _, stuck := store.StuckReader(); stuck || workingErr != nil {
+		t.Fatalf("one that has time left is stuck, or %v", workingErr)
+	}
+	late, err := store.NewReader(-time.Second)
+	if overdue, stuck := store.StuckReader(); !stuck || overdue < time.Second || err != nil {
+		t.Fatalf("got %v, %v, %v", overdue, stuck, err)
+	}
+	working.Close()
+	late.Close()
+	_, stuck := store.StuckReader()
+	if left, _ := os.ReadDir(string(store)); stuck || len(left) != 0 {
+		t.Errorf("after their end: %v, and %v", stuck, left)
+	}
+}
+
+func FuzzState(f *testing.F) {
+	content, _ := os.ReadFile("testdata/format1.json")
+	f.Add(content)
+	f.Fuzz(func(t *testing.T, content []byte) {
+		state, err := decode(content)
+		if err != nil {
+			return
+		}
+		facts := machine(host.Identity{}, cards{"0000:3b:00.0": cardA})
+		state.Observe(facts, Run{KeepEvents: time.Hour})
+		state.Remind(facts)
+		state.Accept(facts, func(string) bool { return false })
+		if missing := state.Call(facts.Adapters()).Missing; len(missing) > 0 && ProvesAbsence(facts, missing[0]) {
+			t.Errorf("%+v is still missing", missing[0])
+		}
+	})
+}

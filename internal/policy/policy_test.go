@@ -1,0 +1,99 @@
+package policy
+
+import (
+	"os"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+)
+
+var settings = Vocabulary{
+	Findings: func() []finding.ID { return []finding.ID{"link-down", "pcie-degraded"} },
+	Checks:   func() []finding.ID { return []finding.ID{"subnet-manager", "kernel-log"} },
+}.Settings()
+
+func read(content string) (Policy, error) {
+	p := Default()
+	err := p.Read(strings.NewReader(content), settings, func(string) bool { return false })
+	return p, err
+}
+
+func TestTheExampleShowsEveryKey(t *testing.T) {
+	example, err := os.ReadFile("../../packaging/ibdoctor.conf")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if p, err := read(string(example)); err != nil || !reflect.DeepEqual(p, Default()) {
+		t.Errorf("as it is installed, it gives %+v, %v", p, err)
+	}
+	enabled := regexp.MustCompile(`(?m)^#(\w)`).ReplaceAllString(string(example), "$1")
+	if p, err := read(enabled); err != nil || p.Ports != 8 || p.Rates[1] != (Scoped[float64]{200, "mlx5_8"}) || !p.NoHistory {
+		t.Errorf("got %+v, %v", p, err)
+	}
+	for _, s := range settings {
+		if !strings.Contains(enabled, "\n"+s.Name+" = ") {
+			t.Errorf("it lacks %s", s.Name)
+		}
+	}
+}
+
+func TestAFileAsPeopleWriteIt(t *testing.T) {
+	const clean = "expect-ports = 2\nexpect-rate = 400, 200@mlx5_8\nwarn-above = symbol_error:5/h\nkeep-events = 7d\n"
+	want, err := read(clean)
+	if err != nil || want.KeepEvents != 7*24*time.Hour || want.Warn["symbol_error"].String() != "5/1h" {
+		t.Fatalf("got %+v, %v", want, err)
+	}
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	for _, variant := range []string{
+		"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), utf16, strings.ReplaceAll(clean, " ", "\u00a0"), strings.ReplaceAll(clean, " = ", ": "),
+		"  --expect-ports 2\t# two rails\nexpect-rate=400\nexpect-rate = \"200@mlx5_8\"\n\nwarn\u2011above\tsymbol_error:5/1h\nkeep-events = \u201c168h\u201d",
+	} {
+		if got, err := read(variant); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%q: got %+v, %v", variant, got, err)
+		}
+	}
+}
+
+func TestMistakes(t *testing.T) {
+	for content, want := range map[string]string{
+		"# ours\n\nexpect_port = 2":            `line 3: there is no key "expect_port"; the nearest is expect-ports`,
+		"$ cat ibdoctor.conf":                  `line 1: there is no key "$"`,
+		"= 2":                                  `line 1: there is no key ""`,
+		"expect-ports":                         "line 1: expect-ports: it has no value",
+		"expect-ports = 2\nexpect-ports = 4":   "line 2: expect-ports is already set on line 1",
+		"expect-ports = -1":                    "not a number of ports",
+		"expect-rate = NaN":                    "not a rate",
+		"expect-rate = 200 Gb/s":               `"Gb/s" is not a rate`,
+		"expect-rate = 200@":                   "needs a device",
+		"expect-pkey = 8001":                   "one looks like 0x8001",
+		"expect-firmware = 20.39":              "not a firmware version",
+		"ignore = link-dwon":                   "the nearest is link-down",
+		"require = sm":                         "of subnet-manager, kernel-log",
+		"warn-above = symbol_errors:1/h":       "the nearest is symbol_error",
+		"warn-above = symbol_error:10":         "write symbol_error:10/h",
+		"boot-grace = 120":                     "give it a unit",
+		"keep-events = 0":                      "above zero",
+		"\x00\x01\x02\x03\xff\x00\x00\x00\x00": "text",
+		strings.Repeat("# padding\n", 1<<17):   "over 1 MiB",
+	} {
+		if _, err := read(content); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: got %v, want %q", content, err, want)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add("expect-rate = 400, 200@mlx5_8 # c\nwarn-above: link_downed:2/24h")
+	f.Fuzz(func(t *testing.T, content string) {
+		p, err := read(content)
+		if err == nil && (p.KeepEvents <= 0 || p.BootGrace < 0 || p.Ports < 0) {
+			t.Errorf("accepted %+v", p)
+		}
+	})
+}
