@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/ibdoctor/ibdoctor/internal/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/history"
@@ -57,13 +58,13 @@ type verdict struct {
 	accepted []finding.Finding
 }
 
-func (run *checkRun) until(percent time.Duration) time.Time {
-	return run.began.Add(run.allowed / 100 * percent)
+func (run *checkRun) left(untilPercent time.Duration) time.Duration {
+	return run.allowed/100*untilPercent - time.Since(run.began)
 }
 
 func (run *checkRun) report(view *render.View) (*report.Report, error) {
 	if run.store != "" {
-		run.past, _ = within(run.until(afterLookingBack), run.lookBack) // saving will be as slow, and says so
+		run.past, _ = bounded.Within(run.left(afterLookingBack), func() (past, error) { return run.lookBack(), nil }) // saving will be as slow, and says so
 	}
 	if err := run.gather(); err != nil {
 		return nil, err
@@ -104,7 +105,7 @@ func (run *checkRun) lookBack() (p past) {
 	if p.stuckFor, p.readerStuck = run.store.StuckReader(); p.readerStuck {
 		return p
 	}
-	if lock, err := run.store.NewReader(time.Until(run.until(afterReading))); err == nil {
+	if lock, err := run.store.NewReader(run.left(afterReading)); err == nil {
 		p.readersLocks = []*os.File{lock}
 	}
 	return p
@@ -116,58 +117,55 @@ func (run *checkRun) gather() error {
 		return nil
 	}
 	request := run.inv.request(run.c, siteWants(run.site, false))
-	request.Deadline, request.Held = time.Until(run.until(afterReading)), run.past.readersLocks
-	type input struct {
-		facts *host.Facts
-		err   error
-	}
-	read := func() (in input) {
-		in.facts, in.err = run.inv.gatherAs(run.c, request)
-		return in
-	}
+	request.Deadline, request.Held = run.left(afterReading), run.past.readersLocks
+	read := func() (*host.Facts, error) { return run.inv.gatherAs(run.c, request) }
 
-	var in input
+	var err error
 	if request.From != "" && run.site.Deadline == 0 { // an archive takes as long as it takes, unless someone says otherwise
-		in, run.began = read(), time.Now()
-	} else if in, _ = within(run.until(afterInput), read); in == (input{}) {
-		in.err = fmt.Errorf("the input had not been read within the deadline of %s; allow more with --deadline", run.allowed)
+		run.facts, err = read()
+		run.began = time.Now()
+	} else if run.facts, err = bounded.Within(run.left(afterInput), read); errors.Is(err, bounded.ErrLate) {
+		err = fmt.Errorf("the input had not been read within the deadline of %s; allow more with --deadline", run.allowed)
 	}
 	for _, lock := range request.Held { // if no reader has taken it over
 		lock.Close()
 	}
-	run.facts = in.facts
-	return in.err
+	return err
+}
+
+// updateState is history.Store.Update, within what is left of the deadline.
+func updateState[T any](run *checkRun, change func(*history.State) T) (T, history.Outcome, error) {
+	type updated struct {
+		value   T
+		outcome history.Outcome
+	}
+	u, err := bounded.Within(run.left(afterSaving), func() (u updated, _ error) {
+		ctx, cancel := context.WithTimeout(context.Background(), run.left(afterLocking))
+		defer cancel()
+		u.outcome = run.store.Update(ctx, run.facts, func(state *history.State) { u.value = change(state) })
+		run.store.SweepReaders()
+		return u, nil
+	})
+	return u.value, u.outcome, err
 }
 
 // judgeAndSave comes to a verdict whatever becomes of the store.
 func (run *checkRun) judgeAndSave(booting bool) verdict {
-	type saved struct {
-		verdict
-		history.Outcome
+	judge := func(state *history.State) verdict { return run.judge(state, booting) }
+	if run.store == "" {
+		return judge(history.New())
 	}
-	s, inTime := saved{}, false
-	if run.store != "" {
-		s, inTime = within(run.until(afterSaving), func() (s saved) {
-			ctx, cancel := context.WithDeadline(context.Background(), run.until(afterLocking))
-			defer cancel()
-			s.Outcome = run.store.Update(ctx, run.facts, func(state *history.State) { s.verdict = run.judge(state, booting) })
-			run.store.SweepReaders()
-			return s
-		})
+	v, outcome, err := updateState(run, judge)
+	if err != nil {
+		v, outcome = judge(history.New()), history.Outcome{File: run.store.File(), Unsaved: err}
 	}
-	if !inTime {
-		s.verdict = run.judge(history.New(), booting)
-	}
-	if !inTime && run.store != "" {
-		s.Outcome = history.Outcome{File: run.store.File(), Unsaved: errDiskTooSlow}
-	}
-	obstacles := health.HistoryObstacles(s.Outcome)
+	obstacles := health.HistoryObstacles(outcome)
 	health.Require(&obstacles, run.site.Required)
-	s.Merge(obstacles)
-	if run.c.Bool("accept") && (s.Unsaved != nil || s.Unread != nil && s.SetAside == "") {
-		s.Unanswered, s.accepted = true, nil
+	v.Merge(obstacles)
+	if run.c.Bool("accept") && (outcome.Unsaved != nil || outcome.Unread != nil && outcome.SetAside == "") {
+		v.Unanswered, v.accepted = true, nil
 	}
-	return s.verdict
+	return v
 }
 
 func (run *checkRun) judge(state *history.State, booting bool) verdict {
@@ -199,9 +197,8 @@ func (run *checkRun) markTold() {
 		return
 	}
 	// If this fails, the news is told again, and the next run says why.
-	within(run.until(afterSaving), func() history.Outcome {
-		ctx, cancel := context.WithDeadline(context.Background(), run.until(afterSaving))
-		defer cancel()
-		return run.store.Update(ctx, run.facts, func(state *history.State) { state.MarkTold(run.told) })
+	_, _, _ = updateState(run, func(state *history.State) bool {
+		state.MarkTold(run.told)
+		return true
 	})
 }

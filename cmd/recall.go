@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/ibdoctor/ibdoctor/internal/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/history"
@@ -32,24 +33,12 @@ func (inv *invocation) sitePolicy(c *cli.Context) (site policy.Policy, obstacles
 // recall returns what check has learnt, brought up to date with the facts, and
 // reminds the facts of it. It writes nothing.
 func (inv *invocation) recall(c *cli.Context, site policy.Policy, facts *host.Facts) (*history.State, finding.Result) {
-	type recollection struct {
-		state   *history.State
-		outcome history.Outcome
-	}
-	store, seen := inv.store(c, site), *facts
 	found := recollection{state: history.New()}
-	if store != "" {
-		var inTime bool
-		found, inTime = within(time.Now().Add(recallPatience), func() (r recollection) {
-			from := store
-			if _, err := os.Stat(store.File()); errors.Is(err, fs.ErrNotExist) && site.State == "" {
-				from = rootsStore // cron runs as root, and people often do not
-			}
-			r.state, r.outcome = from.Peek(&seen)
-			return r
-		})
-		if !inTime {
-			found = recollection{history.New(), history.Outcome{File: store.File(), Unread: errDiskTooSlow}}
+	if store := inv.store(c, site); store != "" {
+		seen := *facts // a copy, since work that is given up on may still read it
+		inTime, err := bounded.Within(recallPatience, func() (recollection, error) { return peek(store, site.State == "", &seen), nil })
+		if found.outcome = (history.Outcome{File: store.File(), Unread: err}); err == nil {
+			found = inTime
 		}
 	}
 	hasHistory := found.state.Last != nil
@@ -59,36 +48,21 @@ func (inv *invocation) recall(c *cli.Context, site policy.Policy, facts *host.Fa
 	return found.state, health.HistoryObstacles(found.outcome)
 }
 
+type recollection struct {
+	state   *history.State
+	outcome history.Outcome
+}
+
+func peek(store history.Store, orRoots bool, facts *host.Facts) (found recollection) {
+	if _, err := os.Stat(store.File()); errors.Is(err, fs.ErrNotExist) && orRoots {
+		store = rootsStore // cron runs as root, and people often do not
+	}
+	found.state, found.outcome = store.Peek(facts)
+	return found
+}
+
 // remind is recall for a command to which history is only a further clue.
 func (inv *invocation) remind(c *cli.Context, facts *host.Facts) {
 	site, _ := inv.readPolicy(c) // check and status tell of a mistake in it
 	inv.recall(c, site, facts)
-}
-
-var errDiskTooSlow = errors.New("its file system did not answer in time")
-
-// within gives up on work that is not done in time, and leaves it to itself.
-func within[T any](deadline time.Time, work func() T) (result T, inTime bool) {
-	type outcome struct {
-		value T
-		crash any
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		var o outcome
-		defer func() {
-			o.crash = recover() // only the main goroutine turns a crash into exit code 3
-			done <- o
-		}()
-		o.value = work()
-	}()
-	select {
-	case o := <-done:
-		if o.crash != nil {
-			panic(o.crash)
-		}
-		return o.value, true
-	case <-time.After(time.Until(deadline)):
-		return result, false
-	}
 }

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"github.com/ibdoctor/ibdoctor/internal/bounded"
 )
 
 // A process with a thread stuck in sick firmware cannot exit. So a request is
@@ -72,12 +74,12 @@ func (j job) delegate(patience time.Duration) (Outcome, error) {
 		return Outcome{}, errNoChild
 	}
 	defer answer.Close()
-	outcome, err := within(patience, func() (outcome Outcome, err error) {
+	outcome, err := bounded.Within(patience, func() (outcome Outcome, err error) {
 		if err = json.NewDecoder(answer).Decode(&outcome); err != nil {
 			err = fmt.Errorf("the process that reads the host was killed or crashed (%w); run the command again", err)
 		}
 		return outcome, err
 	})
-	_, _ = within(exitPatience, child.Process.Wait) // how it ends adds nothing to its answer
+	_, _ = bounded.Within(exitPatience, child.Process.Wait) // how it ends adds nothing to its answer
 	return outcome, err
 }

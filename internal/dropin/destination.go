@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/bounded"
 	"github.com/ibdoctor/ibdoctor/umad"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
@@ -98,7 +99,7 @@ func (r *sminfo) lookUp(s *session, client *umad.Client, from source) (destinati
 		return destination{}, errors.New("there is no subnet administrator to ask")
 	}
 	administrator := umad.Address{LID: from.managerLID, ServiceLevel: from.managerServiceLevel, PKeyIndex: r.PKeyIndex}
-	paths, err := within(r.patience(s.Deadline), func() ([]mad.PathRecord, error) {
+	paths, err := bounded.Within(r.patience(s.Deadline), func() ([]mad.PathRecord, error) {
 		return umad.Table(context.Background(), client, administrator, mad.PathsBetween(from.gid, target))
 	})
 	// A running administrator refuses a GUID that it does not know.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/ibdoctor/ibdoctor/internal/bounded"
 
 	"github.com/ibdoctor/ibdoctor/fixtures"
 )
@@ -106,7 +107,7 @@ func TestAStuckDeviceHidesNoOther(t *testing.T) {
 		"ibstat":                "CA 'mlx5_1'",
 		"ibstatus":              "Infiniband device 'mlx5_1'",
 		"sminfo":                "mlx5_1:1: the port has no umad device",
-		"sminfo -C mlx5_0 -P 1": errStuck.Error(),
+		"sminfo -C mlx5_0 -P 1": bounded.ErrLate.Error(),
 	} {
 		t.Run(line, func(t *testing.T) {
 			t.Parallel()

@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/umad"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
@@ -39,7 +40,7 @@ func (s *session) hintUnknownDevice(all listing, name string) {
 }
 
 func (s *session) hintUnreadable(err error) {
-	if errors.Is(err, errStuck) {
+	if errors.Is(err, bounded.ErrLate) {
 		s.hint("a read of sysfs is stuck, as when an adapter's firmware hangs; run sudo ibdoctor")
 		return
 	}
@@ -69,7 +70,7 @@ func (s *session) hintUnreachable(from source, err error) {
 	switch mistake, isMistake := errors.AsType[badAddress](err); {
 	case isMistake:
 		s.hint("%v", mistake)
-	case errors.Is(err, errStuck):
+	case errors.Is(err, bounded.ErrLate):
 		s.hintUnreadable(err)
 	case from.state == ib.Down:
 		s.hint("%s has no link; run ibdoctor, or name another port with -C and -P", from)

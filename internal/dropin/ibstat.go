@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/bounded"
 )
 
 // ibstat is a request to print devices.
@@ -45,7 +46,7 @@ func (r *ibstat) longest(deadline time.Duration) time.Duration {
 }
 
 func (r *ibstat) serve(s *session) error {
-	all, err := within(s.Deadline, s.class().list)
+	all, err := bounded.Within(s.Deadline, s.class().list)
 	if err != nil {
 		s.fail("can't list IB device names: %v", err)
 		s.hintUnreadable(err)
@@ -61,7 +62,7 @@ func (r *ibstat) serve(s *session) error {
 	ctx, cancel := s.deadline()
 	defer cancel()
 	for i, reading := range beginEach(names, s.class().device) {
-		d, err := reading.await(ctx)
+		d, err := reading.Await(ctx)
 		if err == nil {
 			r.print(s, d)
 			continue

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/ibdoctor/ibdoctor/internal/bounded"
 )
 
 // ibstatus is a request to print ports as sysfs has them.
@@ -48,10 +50,10 @@ func (*ibstatus) longest(deadline time.Duration) time.Duration {
 }
 
 func (r *ibstatus) serve(s *session) error {
-	present, err := within(s.Deadline, s.class().sortedEntries)
+	present, err := bounded.Within(s.Deadline, s.class().sortedEntries)
 	targets, named := r.Targets, len(r.Targets) > 0
 	switch {
-	case errors.Is(err, errStuck):
+	case errors.Is(err, bounded.ErrLate):
 		s.hintUnreadable(err)
 		return fmt.Errorf("cannot list the devices: %w", err)
 	case named:
@@ -69,7 +71,7 @@ func (r *ibstatus) serve(s *session) error {
 	defer cancel()
 	for i, reading := range beginEach(targets, s.class().status) {
 		device, _ := splitTarget(targets[i])
-		switch status, err := reading.await(ctx); {
+		switch status, err := reading.Await(ctx); {
 		case err == nil:
 			s.printf("%s", status)
 		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ENAMETOOLONG):

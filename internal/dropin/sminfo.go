@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/ibdoctor/ibdoctor/internal/bounded"
 	"github.com/ibdoctor/ibdoctor/umad"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
@@ -122,7 +123,7 @@ func (r *sminfo) serve(s *session) error {
 		return r.failToOpen(s, err)
 	}
 	options := umad.Options{Timeout: r.timeout(), Tries: tries, MKey: r.MKey}
-	client, err := within(s.Deadline, func() (*umad.Client, error) { return from.open(options) })
+	client, err := bounded.Within(s.Deadline, func() (*umad.Client, error) { return from.open(options) })
 	if err != nil {
 		return r.failToOpen(s, err)
 	}
@@ -133,7 +134,7 @@ func (r *sminfo) serve(s *session) error {
 		s.hintUnreachable(from, err)
 		return failed("can't resolve destination port %s", *r.Address)
 	}
-	info, err := within(r.patience(s.Deadline), func() (info mad.SMInfo, err error) {
+	info, err := bounded.Within(r.patience(s.Deadline), func() (info mad.SMInfo, err error) {
 		err = client.Get(context.Background(), to.address, &info, 0)
 		return info, err
 	})

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 	"github.com/ibdoctor/ibdoctor/umad"
@@ -33,7 +34,7 @@ type source struct {
 func (s source) String() string { return host.PortName(s.device, uint8(s.number)) }
 
 func (r *sminfo) source(s *session) (source, error) {
-	all, err := within(s.Deadline, s.class().list)
+	all, err := bounded.Within(s.Deadline, s.class().list)
 	if err != nil {
 		return source{}, err
 	}
@@ -46,7 +47,7 @@ func (r *sminfo) source(s *session) (source, error) {
 	case r.Form == byGUID && from.gid.GUID != 0 && from.capabilities.CarriesSMPs():
 		from = s.dataHalf(all, from)
 	}
-	return within(s.Deadline, func() (source, error) { return from.withNodes(s.Root) })
+	return bounded.Within(s.Deadline, func() (source, error) { return from.withNodes(s.Root) })
 }
 
 func (r *sminfo) choosePort(s *session, all listing) (source, error) {
@@ -62,7 +63,7 @@ func (r *sminfo) choosePort(s *session, all listing) (source, error) {
 	case r.Port == 0:
 		return s.bestPort([]string{*r.Device}, 0)
 	}
-	p, err := within(s.Deadline, func() (port, error) { return s.class().port(*r.Device, r.Port) })
+	p, err := bounded.Within(s.Deadline, func() (port, error) { return s.class().port(*r.Device, r.Port) })
 	if errors.Is(err, fs.ErrNotExist) {
 		s.hint("%s has no port %d; ibstat %[1]s lists its ports", *r.Device, r.Port)
 		err = errNoPort
@@ -77,7 +78,7 @@ func (s *session) bestPort(devices []string, wanted int32) (source, error) {
 	var fallback *source
 	obstacle := errNoUsable
 	for _, reading := range beginEach(devices, s.class().device) {
-		d, err := reading.await(ctx)
+		d, err := reading.Await(ctx)
 		if err != nil {
 			obstacle = err
 			continue
@@ -124,7 +125,7 @@ func (s *session) dataHalf(all listing, from source) source {
 	defer cancel()
 	others := slices.DeleteFunc(slices.Clone(all.names), func(name string) bool { return name == from.device })
 	for _, reading := range beginEach(others, s.class().device) {
-		d, _ := reading.await(ctx) // one that cannot be read has no ports
+		d, _ := reading.Await(ctx) // one that cannot be read has no ports
 		for _, p := range d.ports {
 			if p.gid.GUID == from.gid.GUID && !p.capabilities.CarriesSMPs() {
 				return source{device: d.name, port: p}

@@ -1,0 +1,62 @@
+// Package bounded waits for work that may never end, such as a read of sick
+// firmware or of a dead file server. Work that is given up on is left to itself.
+package bounded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+)
+
+// ErrLate means that the work was given up on.
+var ErrLate = errors.New("the kernel did not answer in time")
+
+// A Pending is work that has begun.
+type Pending[T any] struct {
+	done  chan struct{}
+	value T
+	err   error
+	crash string
+}
+
+// Begin starts work in the background.
+func Begin[T any](work func() (T, error)) *Pending[T] {
+	p := &Pending[T]{done: make(chan struct{})}
+	go func() {
+		defer close(p.done)
+		defer func() { // so that whoever waits can turn a crash into its own exit code
+			if crash := recover(); crash != nil {
+				p.crash = fmt.Sprintf("%v\n%s", crash, debug.Stack())
+			}
+		}()
+		p.value, p.err = work()
+	}()
+	return p
+}
+
+// Await returns [ErrLate] if ctx ends first. Work that is done counts even after that.
+func (p *Pending[T]) Await(ctx context.Context) (T, error) {
+	select {
+	case <-p.done:
+	case <-ctx.Done():
+	}
+	select {
+	case <-p.done:
+	default:
+		var zero T
+		return zero, ErrLate
+	}
+	if p.crash != "" {
+		panic(p.crash)
+	}
+	return p.value, p.err
+}
+
+// Within does work, and gives up on it after a while.
+func Within[T any](patience time.Duration, work func() (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	return Begin(work).Await(ctx)
+}
