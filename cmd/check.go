@@ -2,13 +2,19 @@ package cmd
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/ibdoctor/ibdoctor/internal/bounded"
+	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
@@ -51,11 +57,14 @@ func (inv *invocation) check(c *cli.Context) error {
 }
 
 func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
-	site, err := inv.readPolicy(c)
+	began := time.Now()
+	site, err := bounded.Within(c.Duration("deadline"), func() (policy.Policy, error) { return inv.readPolicy(c) })
 	store := inv.store(c, site)
 	switch f := chosenFormat(c); {
 	case c.Args().Present():
 		return nil, misuse(c, "check takes no arguments")
+	case errors.Is(err, bounded.ErrLate):
+		return nil, fmt.Errorf("the configuration had not been read within the deadline of %s", c.Duration("deadline"))
 	case err != nil:
 		return nil, err
 	case c.Duration("splay") < 0:
@@ -66,11 +75,14 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 		return nil, misuse(c, "--accept is run by hand, and --changes by cron; give one of them")
 	case store == "" && (c.Bool("changes") || c.Bool("accept")):
 		return nil, misuse(c, "--changes and --accept need a history: with --from give --state, and do not turn history off")
+	case store == "" && slices.Contains(site.Required, health.CheckHistory):
+		return nil, misuse(c, "history is required, but it is turned off, or --from is given without --state")
 	}
 
 	name, _ := os.Hostname() // without one, all hosts wait equally long
-	time.Sleep(splay(name, c.Duration("splay")))
-	return &checkRun{inv: inv, c: c, site: site, store: store, began: time.Now(), allowed: cmp.Or(site.Deadline, defaultDeadline)}, nil
+	delay := splay(name, c.Duration("splay"))
+	time.Sleep(delay)
+	return &checkRun{inv: inv, c: c, site: site, store: store, began: began.Add(delay), allowed: cmp.Or(site.Deadline, defaultDeadline)}, nil
 }
 
 // splay is the same for a host every time, so that its checks stay evenly spaced.

@@ -7,57 +7,40 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/history"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
-// noVerdict stands in the ledger for an unknown status, which is news too.
-var noVerdict = finding.Finding{ID: "unknown", Severity: finding.Warning, Title: "the check could not come to a verdict"}
-
-func isUnknown(result finding.Result) bool {
-	return report.New("", "", result).Status == report.Unknown
-}
-
-// alarmsOf returns what the ledger keeps of a result, worst first.
-func alarmsOf(result finding.Result) []finding.Finding {
-	alarms := slices.DeleteFunc(report.New("", "", result).Findings, func(f finding.Finding) bool { return !f.Alarms() })
-	if isUnknown(result) {
-		alarms = append(alarms, noVerdict)
-	}
-	return alarms
-}
-
 // tellChanges leaves in a report only what has not been told. Its status stays that of the whole.
-func tellChanges(r *report.Report, view *render.View, v verdict) {
-	newlyUnknown := r.Status == report.Unknown && v.state.IsNews(noVerdict)
+func tellChanges(r *report.Report, view *render.View, state *history.State) {
+	newlyUnknown := r.Status == report.Unknown && health.IsNewlyUnknown(state)
 	r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool {
-		if f.Alarms() && !v.state.IsNews(f) {
+		if f.Alarms() && !health.IsNews(state, f) {
 			r.Unchanged = append(r.Unchanged, report.MentionOf(f))
-			return true
 		}
-		return !f.Alarms() && !newlyUnknown
+		explainsUnknown := newlyUnknown && len(r.Adapters) == 0 && !f.Alarms()
+		return !health.IsNews(state, f) && !explainsUnknown
 	})
-	for _, alarm := range v.state.Alarms {
-		// What only another caller's flags have raised would come and go at every run.
-		othersOwn := !alarm.Told && (health.IsExpectation(alarm.ID) || alarm.ID == noVerdict.ID)
-		if alarm.Cleared != nil && !othersOwn {
-			r.Cleared = append(r.Cleared, report.Mention{ID: alarm.ID, Severity: alarm.Severity, Subject: alarm.Subject, Title: alarm.Title})
-		}
+	for _, alarm := range health.Cleared(state) {
+		r.Cleared = append(r.Cleared, report.Mention{ID: alarm.ID, Severity: alarm.Severity, Subject: alarm.Subject, Title: alarm.Title})
 	}
-	view.Silent = len(r.Findings)+len(r.Cleared) == 0 && !newlyUnknown
+	view.Details, view.Silent = true, len(r.Findings)+len(r.Cleared) == 0 && !newlyUnknown
 }
 
 func tellAccepted(r *report.Report, view *render.View, v verdict) {
+	view.Silent = false
+	if !v.kept {
+		r.Summary = "nothing was accepted, since the history could not be kept"
+		return
+	}
 	for _, f := range v.accepted {
 		r.Accepted = append(r.Accepted, report.MentionOf(f))
 	}
-	view.Silent = false
-	switch standing := len(alarmsOf(v.Result)); {
-	case r.Status == report.OK:
-		r.Summary = "the host as it is now is the new normal"
-	case r.Status != report.Unknown:
-		r.Summary = text.Count(standing, "alarm") + " cannot be accepted: a present fault needs a repair, and an expectation another setting"
+	r.Summary = "the host as it is now is the new normal"
+	if standing := slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return !f.Alarms() }); len(standing) > 0 {
+		r.Summary = text.Count(len(standing), "alarm") + " cannot be accepted: a present fault needs a repair, and an expectation another setting"
 	}
 }
 

@@ -55,6 +55,7 @@ type past struct {
 type verdict struct {
 	finding.Result
 	state    *history.State
+	kept     bool // for the next run
 	accepted []finding.Finding
 }
 
@@ -92,7 +93,7 @@ func (run *checkRun) report(view *render.View) (*report.Report, error) {
 		tellAccepted(r, view, v)
 	case run.c.Bool("changes"):
 		run.told = v.state.Alarms
-		tellChanges(r, view, v)
+		tellChanges(r, view, v.state)
 	}
 	insistOnHistory(run.c, r, view)
 	return r, nil
@@ -162,9 +163,8 @@ func (run *checkRun) judgeAndSave(booting bool) verdict {
 	obstacles := health.HistoryObstacles(outcome)
 	health.Require(&obstacles, run.site.Required)
 	v.Merge(obstacles)
-	if run.c.Bool("accept") && (outcome.Unsaved != nil || outcome.Unread != nil && outcome.SetAside == "") {
-		v.Unanswered, v.accepted = true, nil
-	}
+	v.kept = outcome.Unsaved == nil && (outcome.Unread == nil || outcome.SetAside != "")
+	v.Unanswered = v.Unanswered || run.c.Bool("accept") && !v.kept
 	return v
 }
 
@@ -174,7 +174,7 @@ func (run *checkRun) judge(state *history.State, booting bool) verdict {
 	if run.past.readerStuck {
 		v.Result = health.ReaderStuck(run.past.stuckFor)
 	} else {
-		state.Observe(&facts, history.Run{Now: time.Now(), KeepEvents: run.site.KeepEvents, Booting: booting, Overlapped: state.Writes != run.past.writes})
+		state.Observe(&facts, history.Run{Now: time.Now(), Policy: run.site, Booting: booting, Overlapped: state.Writes != run.past.writes})
 		state.Remind(&facts)
 		v.Result = health.DiagnoseAt(site, &facts, facts.Adapters())
 	}
@@ -188,7 +188,7 @@ func (run *checkRun) judge(state *history.State, booting bool) verdict {
 		})
 	}
 	health.Require(&v.Result, run.site.Required)
-	state.Track(alarmsOf(v.Result), health.OutOfSight(&facts, v.Result))
+	health.Track(state, &facts, v.Result)
 	return v
 }
 

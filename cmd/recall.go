@@ -42,7 +42,7 @@ func (inv *invocation) recall(c *cli.Context, site policy.Policy, facts *host.Fa
 		}
 	}
 	hasHistory := found.state.Last != nil
-	if found.state.Observe(facts, history.Run{Now: time.Now(), KeepEvents: site.KeepEvents}); hasHistory {
+	if found.state.Observe(facts, history.Run{Now: time.Now(), Policy: site}); hasHistory {
 		found.state.Remind(facts)
 	}
 	return found.state, health.HistoryObstacles(found.outcome)

@@ -100,6 +100,7 @@ type NotChecked struct {
 	ID       ID       `json:"id"`
 	Subjects []string `json:"subjects,omitempty"`
 	Reason   string   `json:"reason"`
+	Required bool     `json:"required,omitempty"` // by the site, so that there is no verdict without it
 	Fix      []Step   `json:"fix,omitempty"`
 }
 

@@ -12,7 +12,7 @@ var changeRules = []rule{firmwareUpgraded, cardReplaced, masterChanged}
 var firmwareUpgraded = rule{
 	finding.Finding{
 		ID: "firmware-upgraded", Severity: finding.Note, Affects: finding.Host,
-		Title: "the card's firmware has been upgraded",
+		Title: "the firmware has been upgraded",
 		Why:   "The PSID is the same, so this is no fault. If faults began at that time, it is the first suspect.",
 	},
 	eachCardChange(history.Upgraded, "from %s to %s"),
@@ -48,7 +48,7 @@ var masterChanged = rule{
 func (p *pass) reportChange(f finding.Finding, card *history.Card, kind history.ChangeKind, port uint8, format string) (reported bool) {
 	for _, change := range card.Changes {
 		if change.Kind == kind && change.Port == port {
-			p.report(f.Saw(format+", as first seen %s ago", change.From, change.To, roughly(p.History.Since(change.At))))
+			p.report(f.Saw(format, change.From, change.To).Saw("that was first seen %s ago", roughly(p.History.Since(change.At))))
 			return true
 		}
 	}

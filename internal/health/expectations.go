@@ -17,11 +17,6 @@ import (
 // These set the host against what the site has said of it, and need no history.
 var expectationRules = []rule{tooFewPorts, rateTooLow, partitionMissing, unexpectedPSID, firmwareTooOld}
 
-// IsExpectation reports whether a finding comes only to a run that is given an expectation.
-func IsExpectation(id finding.ID) bool {
-	return slices.ContainsFunc(expectationRules, func(r rule) bool { return r.ID == id })
-}
-
 // expectedLayer keeps a host's Ethernet ports from standing in for InfiniBand ones that it has lost.
 func (p *pass) expectedLayer() ib.LinkLayer {
 	wasInfiniBand := slices.ContainsFunc(p.History.Cards, func(c history.Card) bool {
@@ -52,12 +47,9 @@ var tooFewPorts = rule{
 	},
 	func(p *pass) {
 		want := p.Policy.Ports
-		if len(p.all) == 0 && len(p.Policy.Rates)+len(p.Policy.PSIDs)+len(p.Policy.Firmware)+len(p.Policy.PKeys) > 0 {
-			want = max(want, 1) // to expect anything of an adapter is to expect one
-		}
 		// A port that only lacks a manager counts, or a dead manager would drain every node that boots.
 		var linked, down []string
-		open := p.Booting || !p.devicesListed() && (len(p.all) > 0 || !p.facts.BusSize.Known())
+		open := !p.devicesListed() && (len(p.all) > 0 || !p.facts.BusSize.Known())
 		for _, a := range p.all {
 			open = open || a.Role == host.Principal && a.HasDevice() && !a.Device.Ports.Known()
 			for _, port := range a.Ports {
@@ -72,13 +64,18 @@ var tooFewPorts = rule{
 				}
 			}
 		}
+		expectsMore := p.Policy.LinkLayer != "" || len(p.Policy.Rates)+len(p.Policy.PSIDs)+len(p.Policy.Firmware)+len(p.Policy.PKeys) > 0
+		if expectsMore && linked == nil && down == nil {
+			want = max(want, 1) // to expect anything of a port is to expect one
+		}
 		switch f := p.rule.Saw("%s with a link, and %d expected", text.Count(len(linked), string(p.expectedLayer())+" port"), want); {
 		case len(linked) >= want || !p.wholeHost():
-		case open && (len(p.all) > 0 || !p.facts.BusSize.Known()):
-			p.Unanswered = p.Unanswered || !p.Booting
+		case p.Booting && (len(p.all) > 0 || open):
+			p.stillBooting()
+		case open:
+			p.Unanswered = true
 			p.Skip(checkExpectations, "", "too few ports are seen to have a link, but not all could be judged")
 		case len(p.all) == 0:
-			p.supersede(noAdapter, "")
 			f.Causes, f.Fix = noAdapter.Causes, noAdapter.Fix
 			p.report(f.Saw("there is no adapter at all"))
 		case down != nil:
@@ -121,10 +118,12 @@ var partitionMissing = rule{
 	},
 	eachInfiniBandPort(func(p *pass, a host.Adapter, port host.Port) {
 		want := expected(p, p.Policy.PKeys, port.Name)
-		if want == nil || !port.Active() {
+		if want == nil || !hasLink(port) {
 			return
 		}
-		if held, known := port.PKeys.Get(); !known {
+		if held, known := port.PKeys.Get(); !port.Active() {
+			p.Skip(checkExpectations, port.Name, "it has no partitions until a manager has configured it")
+		} else if !known {
 			p.Skip(checkExpectations, port.Name, "its partition keys are unknown: "+port.PKeys.Gap().String())
 		} else if lacking := host.Ungranted(want, held); len(lacking) > 0 {
 			const mostShown = 8
@@ -147,7 +146,7 @@ func eachFlash(check func(*pass, host.Adapter, history.Flash)) func(*pass) {
 var unexpectedPSID = rule{
 	finding.Finding{
 		ID: "psid-unexpected", Severity: finding.Warning, Affects: finding.Host,
-		Title: "the card's PSID is not one that is expected",
+		Title: "the PSID of the card is not one that is expected",
 		Why:   psidChanged.Why,
 		Fix:   []finding.Step{finding.Run("Compare its part number with that of the other cards: it is another model, or has another board's firmware.", "sudo ibdoctor status DEVICE_NAME")},
 	},
@@ -165,7 +164,7 @@ var unexpectedPSID = rule{
 var firmwareTooOld = rule{
 	finding.Finding{
 		ID: "firmware-unexpected", Severity: finding.Warning, Affects: finding.Host,
-		Title: "the card's firmware is older than is expected",
+		Title: "the firmware is older than is expected",
 		Why:   "It was left out of an update, or has not been reset since.",
 		Fix:   []finding.Step{finding.Run("Check the image, burn it and reboot.", "ibdoctor fw-check IMAGE -d DEVICE_NAME")},
 	},
@@ -176,12 +175,13 @@ var firmwareTooOld = rule{
 		}
 		// The first number names the chip, so only versions that share it can be compared.
 		running, err := firmware.ParseVersion(flash.Firmware)
+		want = slices.SortedFunc(slices.Values(want), firmware.Version.Compare) // of several for one chip, the oldest
 		at := slices.IndexFunc(want, func(v firmware.Version) bool { return v.Major == running.Major })
 		switch f := about(p.rule.Finding, a); {
 		case err != nil:
 			p.Skip(checkExpectations, a.Name(), "it shows no firmware version")
 		case at < 0:
-			f.Title = "the card's firmware is of another chip than is expected"
+			f.Title = "the firmware is of another chip than is expected"
 			f.Why, f.Fix = "The first number of a version names the chip.", []finding.Step{finding.Do("If the card belongs here, add a version for it to expect-firmware.")}
 			p.report(f.Saw("it runs %s, and %s is expected", flash.Firmware, text.Names(want, len(want), firmware.Version.String)))
 		case running.Compare(want[at]) < 0:

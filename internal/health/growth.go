@@ -15,7 +15,7 @@ import (
 )
 
 // These judge what has happened between checks. Each ages out.
-var growthRules = []rule{errorsRising, linkFlapping, packetsDropped, pcieErrorsRising, newKernelErrors}
+var growthRules = []rule{{check: listFullCounters}, errorsRising, linkFlapping, packetsDropped, pcieErrorsRising, newKernelErrors}
 
 var afterRepair = finding.Run("After a repair, forget what has happened so far.", "sudo ibdoctor check --accept")
 
@@ -27,7 +27,7 @@ func untilRepaired(f finding.Finding) finding.Finding {
 var errorsRising = rule{
 	untilRepaired(finding.Finding{
 		ID: "link-errors-rising", Severity: finding.Warning, Affects: finding.Host,
-		Title: "errors on the port's cable have risen between checks",
+		Title: "errors on the cable have risen between checks",
 		Why:   "Each damaged packet is sent again after a timeout, so jobs slow down long before the link fails.",
 	}.WithCauses(badContact)),
 	eachRise(func(c ib.Counter) bool { return c.Physical }),
@@ -55,6 +55,18 @@ var packetsDropped = rule{
 	eachRise(func(c ib.Counter) bool { return !c.Physical && c.Name != ib.LinkDowned }),
 }
 
+func listFullCounters(p *pass) {
+	eachKnownPort(func(p *pass, _ host.Adapter, port host.Port, _ *history.Port) {
+		for _, c := range ib.ErrorCounters() {
+			_, warns := p.Policy.Warn[c.Name]
+			_, fails := p.Policy.Critical[c.Name]
+			if (warns || fails) && port.InfiniBand() && c.Saturated(port.Counters.Or(nil)[c.Name].Or(0)) {
+				p.Skip(checkCounters, port.Name, c.Name+" is full, and so cannot be seen to rise")
+			}
+		}
+	})(p)
+}
+
 func eachRise(belongs func(ib.Counter) bool) func(*pass) {
 	return eachKnownPort(func(p *pass, a host.Adapter, port host.Port, was *history.Port) {
 		counters := slices.DeleteFunc(ib.ErrorCounters(), func(c ib.Counter) bool { return !belongs(c) })
@@ -74,10 +86,10 @@ func eachRise(belongs func(ib.Counter) bool) func(*pass) {
 // judgeRises gives a finding the evidence and the severity of the counters that have passed a limit.
 func (p *pass) judgeRises(f finding.Finding, tally history.Tally, counters []ib.Counter) (_ finding.Finding, passed bool) {
 	for _, c := range counters {
-		limit, critical := passes(tally, c.Name, p.Policy.Critical)
+		limit, critical := p.passes(tally, c.Name, p.Policy.Critical)
 		if critical {
 			f.Severity = finding.Critical
-		} else if limit, passed = passes(tally, c.Name, p.Policy.Warn); !passed {
+		} else if limit, passed = p.passes(tally, c.Name, p.Policy.Warn); !passed {
 			continue
 		}
 		f = f.Saw("%s rose %s: %s", c.Name, p.describeRise(tally.Total(c.Name), limit), c.Meaning)
@@ -85,9 +97,9 @@ func (p *pass) judgeRises(f finding.Finding, tally history.Tally, counters []ib.
 	return f, len(f.Seen) > 0
 }
 
-func passes(tally history.Tally, counter string, limits policy.Limits) (policy.Limit, bool) {
+func (p *pass) passes(tally history.Tally, counter string, limits policy.Limits) (policy.Limit, bool) {
 	limit, limited := limits[counter]
-	return limit, limited && tally.Peak(counter, limit.Per) > float64(limit.Count)
+	return limit, limited && tally.Peak(counter, limit.Per, p.History.Clock-history.Clock(p.Policy.KeepEvents)) > float64(limit.Count)
 }
 
 func (p *pass) describeRise(rise history.Rise, limit policy.Limit) string {

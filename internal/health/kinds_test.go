@@ -23,6 +23,7 @@ func kind(t *testing.T, name string) string {
 func TestNoKindOfDeviceRaisesAnAlarm(t *testing.T) {
 	roles := map[string][]host.Role{
 		"subfunction":      {host.Principal, host.Principal, host.Spare},
+		"bond":             {host.Principal, host.Spare, host.Principal},
 		"nvswitch":         {host.SwitchManagement, host.SwitchManagement, host.Principal},
 		"nvswitch-by-psid": {host.SwitchManagement},
 		"planarized":       {host.Principal, host.PlaneManagement},

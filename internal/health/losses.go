@@ -38,20 +38,24 @@ var cardMissing = rule{
 			switch {
 			case !p.wholeHost(), siblingFailed:
 				continue
-			case !history.ProvesAbsence(p.facts, card), p.Booting && card.Address == "":
+			case p.Booting && (card.Address == "" || !p.facts.BusSize.Known()): // its driver may yet make it
+				p.stillBooting()
+				continue
+			case !p.roll.ProvesAbsence(p.facts, card):
 				p.Skip(checkAdapters, name, "an earlier check saw it, and nothing shows whether it is still there")
 				continue
 			}
 			if _, seen := reported[slot]; !seen {
 				f := p.rule.Finding
 				f.Subject, reported[slot] = name, len(p.Findings)
+				if card.Software {
+					f.Severity, f.Causes, f.Why = finding.Warning, nil, "It was a device of software, such as Soft-RoCE, and lasts only until a reboot."
+					f.Fix = []finding.Step{finding.Do("Add it again with rdma link add."), ifMeant}
+				}
 				p.report(f)
 			}
 			f := &p.Findings[reported[slot]]
 			*f = f.Saw("%s was last seen %s ago%s", describeCard(card), roughly(p.History.Since(card.Seen)), p.onlyDevicesSeen())
-		}
-		if len(reported) > 0 {
-			p.supersede(noAdapter, "")
 		}
 	},
 }
@@ -125,11 +129,15 @@ func (p *pass) recallPeer(port host.Port, was *history.Port) {
 // reportPortsGone is for a card that is still on the bus, and that no other rule has faulted.
 func (p *pass) reportPortsGone(a host.Adapter, card *history.Card) {
 	ports, listed := a.Device.Ports.Get()
-	if card == nil || p.Booting || !listed && (a.HasDevice() || !p.devicesListed()) {
+	if card == nil || !listed && (a.HasDevice() || !p.devicesListed()) {
 		return
 	}
 	for _, was := range card.Ports {
-		if !slices.ContainsFunc(ports, func(port sysfs.Port) bool { return port.Number == was.Number }) {
+		switch {
+		case slices.ContainsFunc(ports, func(port sysfs.Port) bool { return port.Number == was.Number }):
+		case p.Booting:
+			p.stillBooting()
+		default:
 			f := about(p.rule.Finding, a).Saw("%s was last seen Active %s ago", host.PortName(card.Name, was.Number), roughly(p.History.Since(was.Active)))
 			f.Title, f.Causes = "a port that was up at an earlier check no longer exists", nil
 			f.Fix = []finding.Step{finding.Do("See whether its RDMA module was unloaded, or it was bonded or passed to a guest."), ifMeant}
@@ -155,6 +163,9 @@ var rateFell = rule{
 	}.WithCauses(badContact, finding.Cause{Text: "The cable, the far end or a setting has been changed.", Test: finding.Run("See what both ends can do.", "sudo ibdoctor status DEVICE_NAME")})),
 	eachKnownPort(func(p *pass, a host.Adapter, port host.Port, was *history.Port) {
 		rate, known := port.Rate.Get()
+		if !known && hasLink(port) && was.Rate.Gbps > 0 {
+			p.Skip(checkRate, port.Name, port.Rate.Gap().String())
+		}
 		if !known || !hasLink(port) || rate.Gbps > was.Rate.Gbps || rate.Gbps == was.Rate.Gbps && (rate.Lanes != was.Rate.Lanes || !rate.Speed.Below(was.Rate.Speed)) {
 			return
 		}
@@ -185,7 +196,7 @@ func eachKnownCard(check func(p *pass, a host.Adapter, card *history.Card) (repo
 var psidChanged = rule{
 	orAccept(finding.Finding{
 		ID: "psid-changed", Severity: finding.Warning, Affects: finding.Host,
-		Title: "the card's PSID is not the one that an earlier check saw",
+		Title: "the PSID of the card is not the one that an earlier check saw",
 		Why:   "The PSID names the board that the firmware is configured for. With another board's firmware, ports, cooling or the next boot can fail.",
 	}.WithCauses(
 		finding.Cause{Text: "It was flashed with another board's image.", Test: finding.Run("Compare the part number with the image's, and burn the right one while the card still works.", "sudo ibdoctor fw-check -d DEVICE_NAME")},
@@ -225,7 +236,11 @@ var verbsLost = rule{
 		Why:   verbsMissing.Why, Fix: verbsMissing.Fix,
 	}),
 	func(p *pass) {
-		if p.History.Verbs && p.hasDevice() && p.facts.Verbs.Lacks(fact.Absent) && !p.Booting {
+		switch {
+		case !p.History.Verbs || !p.hasDevice() || !p.facts.Verbs.Lacks(fact.Absent):
+		case p.Booting:
+			p.stillBooting()
+		default:
 			p.supersede(verbsMissing, "")
 			p.report(p.rule.Saw("there is no /sys/class/infiniband_verbs"))
 		}

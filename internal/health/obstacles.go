@@ -44,6 +44,8 @@ func HistoryObstacles(outcome history.Outcome) (result finding.Result) {
 		result.Skip(CheckHistory, "", fmt.Sprintf("%s was damaged, and has been set aside as %s; the host is learnt anew, so a loss since the last check goes unseen", outcome.File, outcome.SetAside))
 	case errors.Is(outcome.Unread, history.ErrDamaged):
 		result.Skip(CheckHistory, "", outcome.File+" is damaged", finding.Do("The next check that may write there sets it aside."))
+	case errors.Is(outcome.Unread, fs.ErrPermission):
+		result.Skip(CheckHistory, "", "no permission to read "+outcome.File, finding.Do("Run this again with sudo."))
 	case outcome.Unread != nil:
 		result.Skip(CheckHistory, "", fmt.Sprintf("%s is left alone: %s", outcome.File, reasonOf(outcome.Unread)),
 			finding.Do("Remove it to start afresh, or name another directory with --state."))

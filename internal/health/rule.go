@@ -52,10 +52,14 @@ func (p *pass) diagnose() {
 	p.listUnseenFarEnds()
 }
 
+func allRules() []rule {
+	return slices.Concat(rules, []rule{masterOutOfReach}, subnetRules, siteRules, []rule{readerStuck, foreignHistory})
+}
+
 // Templates returns every finding that ibdoctor can make.
 func Templates() []finding.Finding {
 	var templates []finding.Finding
-	for _, r := range slices.Concat(rules, []rule{masterOutOfReach}, subnetRules, siteRules, []rule{readerStuck, foreignHistory}) {
+	for _, r := range allRules() {
 		if r.ID != "" {
 			templates = append(templates, r.Finding)
 		}
@@ -102,7 +106,9 @@ func (p *pass) run(rules []rule) {
 func isCritical(f finding.Finding) bool { return f.Severity == finding.Critical }
 
 func (p *pass) report(f finding.Finding) {
-	if isCritical(f) {
+	// What is overlooked must not hide the ports of a card that still shows them.
+	showsPorts := func(a host.Adapter) bool { return a.Name() == f.Subject && len(a.Ports) > 0 }
+	if isCritical(f) && (!p.ignores(f) || !slices.ContainsFunc(p.all, showsPorts)) {
 		p.muted[f.Subject] = true
 	}
 	p.Findings = append(p.Findings, p.easeForManagementNIC(f))

@@ -2,12 +2,14 @@ package health
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/history"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // A Site is what is known of a host beyond its present state.
@@ -25,11 +27,12 @@ const (
 	CheckHistory      finding.ID = "history"
 	CheckConfig       finding.ID = "configuration"
 	checkExpectations finding.ID = "expectations"
+	checkRate         finding.ID = "rate"
 )
 
 // Checks lists the questions that a check can leave open.
 func Checks() []finding.ID {
-	return []finding.ID{checkAdapters, checkLog, checkPorts, checkFarEnd, checkPCIe, checkCounters, checkManager, CheckHistory, checkExpectations}
+	return []finding.ID{checkAdapters, checkLog, checkPorts, checkRate, checkFarEnd, checkPCIe, checkCounters, checkManager, CheckHistory, checkExpectations}
 }
 
 // IsBooting reports whether ports should still be left to come up.
@@ -53,6 +56,9 @@ func DiagnoseAt(site Site, facts *host.Facts, chosen []host.Adapter) finding.Res
 	}
 	p.run(siteRules)
 	p.setIgnoredAside()
+	if slices.ContainsFunc(p.Findings, isCritical) {
+		p.supersede(noAdapter, "")
+	}
 	return p.Result
 }
 
@@ -65,34 +71,46 @@ func (p *pass) leaveToComeUp() {
 	})(p)
 }
 
-func (p *pass) setIgnoredAside() {
-	p.Findings = slices.DeleteFunc(p.Findings, func(f finding.Finding) bool {
-		ignored := slices.ContainsFunc(p.Policy.Ignored, func(rule policy.Scoped[finding.ID]) bool {
-			return rule.Value == f.ID && (rule.Where == "" || p.names(rule.Where, f.Subject))
-		})
-		if ignored {
-			p.Ignored = append(p.Ignored, f)
-		}
-		return ignored
+// stillBooting leaves the ports open as a whole, which keeps a drained node from being resumed.
+func (p *pass) stillBooting() {
+	p.Skip(checkPorts, "", "not all that should be here is, but it is soon after boot")
+}
+
+func (p *pass) ignores(f finding.Finding) bool {
+	return slices.ContainsFunc(p.Policy.Ignored, func(rule policy.Scoped[finding.ID]) bool {
+		return rule.Value == f.ID && (rule.Where == "" || p.names(rule.Where, f.Subject))
 	})
 }
 
-// names reports whether the WHERE of a setting includes a subject, which is an adapter or a port.
+func (p *pass) setIgnoredAside() {
+	p.Findings = slices.DeleteFunc(p.Findings, func(f finding.Finding) bool {
+		if p.ignores(f) {
+			p.Ignored = append(p.Ignored, f)
+		}
+		return p.ignores(f)
+	})
+}
+
+// names reports whether the WHERE of a setting includes a subject: an adapter, a port, or a card that is gone.
 func (p *pass) names(where, subject string) bool {
 	adapters, _ := p.facts.Select(where) // one file serves hosts that differ, so a name may fit nothing here
 	for _, a := range p.all {
-		if string(history.FlashOf(a).PSID) == where {
+		if strings.EqualFold(string(history.FlashOf(a).PSID), where) {
 			adapters = append(adapters, a)
 		}
 	}
-	return where == subject || slices.ContainsFunc(adapters, func(a host.Adapter) bool { return isOf(subject, a) })
+	address, _ := sysfs.ParsePCIAddress(where)
+	wasNamed := slices.ContainsFunc(p.roll.Missing, func(c *history.Card) bool {
+		return string(c.Address) == subject && (c.Name == where || c.Address == address)
+	})
+	return where == subject || wasNamed || slices.ContainsFunc(adapters, func(a host.Adapter) bool { return isOf(subject, a) })
 }
 
 func isOf(subject string, a host.Adapter) bool {
 	return a.Name() == subject || slices.ContainsFunc(a.Ports, func(port host.Port) bool { return port.Name == subject })
 }
 
-// supersede removes a note that an alarm is about to contradict.
+// supersede removes a note that an alarm contradicts.
 func (p *pass) supersede(note rule, subject string) {
 	p.Findings = slices.DeleteFunc(p.Findings, func(f finding.Finding) bool { return f.ID == note.ID && f.Subject == subject && !f.Alarms() })
 }
@@ -103,8 +121,7 @@ func (p *pass) wholeHost() bool { return len(p.chosen) == len(p.all) }
 func Require(result *finding.Result, required []finding.ID) {
 	for i, open := range result.NotChecked {
 		if slices.Contains(required, open.ID) {
-			result.Unanswered = true
-			result.NotChecked[i].Reason += "; and this check is required"
+			result.Unanswered, result.NotChecked[i].Required = true, true
 		}
 	}
 }
@@ -116,31 +133,5 @@ func Faulty(facts *host.Facts) func(subject string) bool {
 		return slices.ContainsFunc(findings, func(f finding.Finding) bool {
 			return f.Subject == subject && (isCritical(f) && f.Affects == finding.Host || f.ID == linkDegraded.ID || f.ID == linkUnstable.ID)
 		})
-	}
-}
-
-// OutOfSight tells which earlier alarms a result could not have shown, and so has not shown to be over.
-func OutOfSight(facts *host.Facts, result finding.Result) func(history.Alarm) bool {
-	adapters := facts.Adapters()
-	return func(alarm history.Alarm) bool {
-		at := slices.IndexFunc(adapters, func(a host.Adapter) bool { return isOf(alarm.Subject, a) })
-		covers := func(subject string) bool {
-			return subject == alarm.Subject || at >= 0 && subject == adapters[at].Name()
-		}
-		// The name of a card that has lost its driver is gone too.
-		nameless := at < 0 && alarm.Subject != "" && alarm.ID != cardMissing.ID
-		hides := func(f finding.Finding) bool {
-			if f.ID == readerStuck.ID || f.ID == readTimedOut.ID {
-				return true
-			}
-			above := f.Subject != "" && covers(f.Subject)
-			return isCritical(f) && (f.Affects == finding.Host && (nameless || above) || alarm.Affects == finding.Subnet && above)
-		}
-		skips := func(open finding.NotChecked) bool {
-			covered := slices.ContainsFunc(open.Subjects, covers)
-			needsAsking := alarm.Affects == finding.Subnet && alarm.ID != noManager.ID
-			return open.ID == checkPorts && (nameless || covered) || open.ID == checkManager && needsAsking && covered
-		}
-		return slices.ContainsFunc(result.Ignored, alarm.Is) || slices.ContainsFunc(result.Findings, hides) || slices.ContainsFunc(result.NotChecked, skips)
 	}
 }

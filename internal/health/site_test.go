@@ -3,6 +3,7 @@ package health
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -57,11 +58,12 @@ func (l *life) check(event, description string) finding.Result {
 	facts := gathered(l.t, description)
 	facts.Time, facts.Uptime = fact.Known(l.date), fact.Known(l.uptime)
 	booting := IsBooting(facts, l.site.BootGrace)
-	l.state.Observe(facts, history.Run{KeepEvents: l.site.KeepEvents, Booting: booting})
+	l.state.Observe(facts, history.Run{Policy: l.site, Booting: booting})
 	if slices.Contains(words, "accept") {
 		l.state.Accept(facts, Faulty(facts))
 	}
 	result := DiagnoseAt(Site{l.site, l.state, booting}, facts, facts.Adapters())
+	Track(l.state, facts, result)
 
 	stored, err := json.Marshal(l.state) // so that only what survives the file counts
 	if l.state = new(history.State); err != nil || json.Unmarshal(stored, l.state) != nil {
@@ -113,7 +115,8 @@ const (
 	noSecond = healthy + "remove sys/class/infiniband/mlx5_1\nremove sys/bus/pci/devices/0000:3b:00.1\n"
 	renamed  = bothUp + "[sys/class/infiniband]\nremove mlx5_0\nremove mlx5_1\n" +
 		"mlx5_0 -> ../../devices/pci0000:3a/0000:3a:00.0/0000:3b:00.1/infiniband/mlx5_1\nibp59s0 -> ../../devices/pci0000:3a/0000:3a:00.0/0000:3b:00.0/infiniband/mlx5_0\n"
-	noBus = "[.]\nremove sys/bus\n"
+	noBus    = "[.]\nremove sys/bus\n"
+	nameless = "[sys/class/infiniband]\nmlx5_0/ports/1/state = 4: ACTIVE\nmlx5_1/ports/1/state = 4: ACTIVE\n[.]\n"
 )
 
 func flashed(psid, version string) string {
@@ -134,6 +137,7 @@ func TestLosses(t *testing.T) {
 		"without the bus":         {{"", healthy + noBus, ""}, {"", noSecond + noBus, "card-missing@0000:3b:00.1!"}},
 		"a copy that shows none":  {{"", healthy, ""}, {"accept", healthy + noBus + "remove sys/class/infiniband", "?"}, {"", noSecond, "card-missing@0000:3b:00.1!"}},
 		"a failed driver is that": {{"", "include before-flash", ""}, {"reboot 5m", "include probe-failed", "driver-probe-failed@0000:03:00.0!"}},
+		"known only by name":      {{"", nameless, ""}, {"", nameless + "remove sys/class/infiniband/mlx5_1", "card-missing@mlx5_1!"}},
 		"passed to a guest":       {{"", bothUp, ""}, {"", secondBare + "remove net\ndriver -> ../vfio-pci", "port-lost@0000:3b:00.1!"}},
 		"renamed":                 {{"", bothUp, ""}, {"reboot 5m", renamed, ""}},
 		"a second cable": {
@@ -167,23 +171,24 @@ func TestGrowth(t *testing.T) {
 	symbols := func(n string) string { return counted("symbol_error = " + n) }
 	downs := func(n string) string { return counted("link_downed = " + n) }
 	live(t, map[string][]step{
-		"old errors":   {{"", symbols("5000"), ""}, {"10m", symbols("5000"), ""}},
-		"ages out":     {{"", healthy, ""}, {"10m", symbols("11"), rising}, {"23h", symbols("11"), rising}, {"61m", symbols("11"), ""}},
-		"accepted":     {{"", healthy, ""}, {"10m", symbols("121"), rising + "!"}, {"accept", symbols("130"), ""}, {"1m", symbols("150"), rising}},
-		"adds up":      {{"", healthy, ""}, {"20m", symbols("4"), ""}, {"20m", symbols("8"), ""}, {"20m", symbols("12"), rising}},
-		"a trickle":    {{"", healthy, ""}, {"40m", symbols("6"), ""}, {"40m", symbols("12"), ""}, {"168h", symbols("1500"), ""}},
-		"not scaled":   {{"", healthy, ""}, {"1s", symbols("3"), ""}},
-		"reset":        {{"", symbols("900"), ""}, {"10m", counted("symbol_error = 50", "port_rcv_errors = 50"), ""}, {"10m", counted("symbol_error = 70", "port_rcv_errors = 50"), rising}},
-		"reboot":       {{"", healthy, ""}, {"reboot 5m", counted("symbol_error = 900", "link_downed = 3"), ""}},
-		"saturated":    {{"", symbols("65535"), ""}, {"10m", symbols("65535"), ""}},
-		"date set":     {{"", healthy, ""}, {"168h date-168h", symbols("500"), ""}, {"1m", symbols("520"), rising}, {"date9999h", symbols("520"), rising}},
-		"flaps":        {{"", healthy, ""}, {"10m", downs("2"), flapping}, {"5h", downs("4"), flapping + "!"}, {"20h", downs("4"), flapping}, {"5h", downs("4"), ""}},
-		"over a boot":  {{"", healthy, ""}, {"10m", downs("2"), flapping}, {"reboot 5m", healthy, flapping}},
-		"replugged":    {{"", counted(), ""}, {"10m", counted("link_downed = 2", "symbol_error = 65535", "port_xmit_discards = 65535"), flapping}},
-		"first cabled": {{"", healthy, ""}, {"10m", bothUp + secondPort + "counters/link_downed = 2", ""}},
-		"partitions":   {{"", counted(), ""}, {"10m", counted("port_rcv_constraint_errors = 1", "VL15_dropped = 999"), "packets-dropped@mlx5_0:1"}},
-		"no manager":   {{"", healthy, ""}, {"10m", symbols("20") + firstPort + "state = 2: INIT", "no-subnet-manager@mlx5_0:1! " + rising}},
-		"PCIe":         {{"", healthy, ""}, {"10m", healthy + "sys/bus/pci/devices/0000:3a:00.0/aer_dev_correctable = RxErr 99", "pcie-errors-rising@mlx5_0"}},
+		"old errors":    {{"", symbols("5000"), ""}, {"10m", symbols("5000"), ""}},
+		"ages out":      {{"", healthy, ""}, {"10m", symbols("11"), rising}, {"23h", symbols("11"), rising}, {"61m", symbols("11"), ""}},
+		"accepted":      {{"", healthy, ""}, {"10m", symbols("121"), rising + "!"}, {"accept", symbols("130"), ""}, {"1m", symbols("150"), rising}},
+		"adds up":       {{"", healthy, ""}, {"20m", symbols("4"), ""}, {"20m", symbols("8"), ""}, {"20m", symbols("12"), rising}},
+		"a trickle":     {{"", healthy, ""}, {"40m", symbols("6"), ""}, {"40m", symbols("12"), ""}, {"168h", symbols("1500"), ""}},
+		"not scaled":    {{"", healthy, ""}, {"1s", symbols("3"), ""}},
+		"reset":         {{"", symbols("900"), ""}, {"10m", symbols("50"), ""}, {"10m", symbols("70"), rising}},
+		"another reset": {{"", counted("VL15_dropped = 1"), ""}, {"10m", symbols("50"), rising}},
+		"reboot":        {{"", healthy, ""}, {"reboot 5m", counted("symbol_error = 900", "link_downed = 3"), ""}},
+		"saturated":     {{"", symbols("65535"), ""}, {"10m", symbols("65535"), ""}},
+		"date set":      {{"", healthy, ""}, {"168h date-168h", symbols("500"), ""}, {"1m", symbols("520"), rising}, {"date9999h", symbols("520"), rising}},
+		"flaps":         {{"", healthy, ""}, {"10m", downs("2"), flapping}, {"5h", downs("4"), flapping + "!"}, {"20h", downs("4"), flapping}, {"5h", downs("4"), ""}},
+		"over a boot":   {{"", healthy, ""}, {"10m", downs("2"), flapping}, {"reboot 5m", healthy, flapping}},
+		"replugged":     {{"", counted(), ""}, {"10m", counted("link_downed = 2", "symbol_error = 65535", "port_xmit_discards = 65535"), flapping}},
+		"first cabled":  {{"", healthy, ""}, {"10m", bothUp + secondPort + "counters/link_downed = 2", ""}},
+		"partitions":    {{"", counted(), ""}, {"10m", counted("port_rcv_constraint_errors = 1", "VL15_dropped = 999"), "packets-dropped@mlx5_0:1"}},
+		"no manager":    {{"", healthy, ""}, {"10m", symbols("20") + firstPort + "state = 2: INIT", "no-subnet-manager@mlx5_0:1! " + rising}},
+		"PCIe":          {{"", healthy, ""}, {"10m", healthy + "sys/bus/pci/devices/0000:3a:00.0/aer_dev_correctable = RxErr 99", "pcie-errors-rising@mlx5_0"}},
 	})
 }
 
@@ -233,6 +238,9 @@ func TestSettings(t *testing.T) {
 		{"expect-pkey = 0x8001 0x0001 0x0002", keys, ""},
 		{"expect-pkey = 0x8002", keys, "pkey-missing@mlx5_0:1!"},
 		{"ignore = link-down@mlx5_1", "include link-down", "link-down@mlx5_0:1!"},
+		{"expect-link-layer = ethernet\nexpect-rate = 400", healthy, "too-few-ports!"},
+		{"expect-firmware = 20.40.0 20.30.0", healthy, ""},
+		{"ignore = firmware-stopped", "include link-down\ndmesg = [ 3000.0] mlx5_core 0000:3b:00.0: poll_health:835:(pid 0): Fatal error 1 detected", "link-down@mlx5_0:1! link-down@mlx5_1:1!"},
 		{"ignore = pcie-degraded", "include slow-pcie", ""},
 	} {
 		if got := fullVerdict(newLife(t, c.settings).check("", c.host)); got != c.want {
@@ -252,6 +260,62 @@ func TestSettings(t *testing.T) {
 		if got := fullVerdict(l.check(s.event, s.host)); got != s.want {
 			t.Errorf("with other limits: got %q, want %q", got, s.want)
 		}
+	}
+}
+
+func TestALimitMayOutlastTheEvents(t *testing.T) {
+	l := newLife(t, "critical-above = link_downed:2/7d\nwarn-above = link_downed:off")
+	for flaps, want := range []string{"", "", "", "link-flapping@mlx5_0:1!"} {
+		if got := fullVerdict(l.check("28h", counted("link_downed = "+strconv.Itoa(flaps)))); got != want {
+			t.Errorf("after %d flaps: got %q, want %q", flaps, got, want)
+		}
+	}
+	if got := fullVerdict(l.check("25h", counted("link_downed = 3"))); got != "" {
+		t.Errorf("a day later: %q", got)
+	}
+}
+
+func TestWhatWasNotSeenHasNotCleared(t *testing.T) {
+	const (
+		fatal = healthy + "dmesg += mlx5_core 0000:3b:00.0: poll_health:835:(pid 0): Fatal error 1 detected\n"
+		slow  = healthy + firstPort + "rate = 100 Gb/sec (4X EDR)\n"
+		keyed = firstPort + "pkeys/0 = 0xffff\n"
+	)
+	for name, c := range map[string]struct {
+		settings, faulty, event, blind, mended string
+	}{
+		"no log":         {"", fatal, "", fatal + "remove dmesg", healthy},
+		"no rate":        {"", slow, "", healthy + firstPort + "rate = junk", healthy},
+		"no card":        {"", slow, "", noCard, healthy},
+		"no driver":      {"", healthy + firstPort + "rate = 50 Gb/sec (1X HDR)", "", healthy + "remove sys/class/infiniband/mlx5_0\nremove sys/bus/pci/devices/0000:3b:00.0/driver", healthy},
+		"a full counter": {"", counted("symbol_error = 65535"), "25h", counted("symbol_error = 65535"), healthy},
+		"booting":        {"expect-ports = 2", noSecond, "reboot 9s", healthy, bothUp},
+		"no partitions":  {"expect-pkey = 0x8001", healthy + keyed, "", "include no-sm", healthy + keyed + "pkeys/1 = 0x8001"},
+	} {
+		l := newLife(t, c.settings)
+		l.check("", healthy)
+		alarms := slices.DeleteFunc(l.check("", c.faulty).Findings, func(f finding.Finding) bool { return !f.Alarms() || f.ID == cardMissing.ID })
+		l.state.MarkTold(l.state.Alarms)
+		cleared := func() bool {
+			return slices.ContainsFunc(Cleared(l.state), func(a history.Alarm) bool { return a.ID == alarms[0].ID })
+		}
+		if l.check(c.event, c.blind); cleared() {
+			t.Errorf("%s: %s has cleared unseen", name, alarms[0].ID)
+		}
+		if l.check("5m", c.mended); !cleared() {
+			t.Errorf("%s: %s has not cleared: %+v", name, alarms[0].ID, l.state.Alarms)
+		}
+	}
+}
+
+func TestARenameIsNoNews(t *testing.T) {
+	const slow = "[sys/bus/pci/devices/0000:3b:00.0/infiniband/mlx5_0/ports/1]\nrate = 100 Gb/sec (4X EDR)\n"
+	l := newLife(t, "")
+	l.check("", bothUp)
+	l.check("", bothUp+slow)
+	l.state.MarkTold(l.state.Alarms)
+	if result := l.check("", renamed+slow); fullVerdict(result) != "rate-fell@ibp59s0:1" || IsNews(l.state, result.Findings[0]) || len(Cleared(l.state)) > 0 {
+		t.Errorf("got %q and %+v", fullVerdict(result), l.state.Alarms)
 	}
 }
 

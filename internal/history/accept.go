@@ -11,7 +11,7 @@ import (
 // adapter or a port that is faulty it keeps what was better, so that no fault becomes normal.
 // The facts must have been observed.
 func (s *State) Accept(facts *host.Facts, faulty func(subject string) bool) {
-	s.forgetBefore(s.Clock + 1)
+	s.forgetBefore(s.Clock+1, s.Clock+1)
 	s.Verbs = s.Verbs && !facts.Verbs.Lacks(fact.Absent)
 
 	adapters := facts.Adapters()
@@ -23,7 +23,7 @@ func (s *State) Accept(facts *host.Facts, faulty func(subject string) bool) {
 	}
 	var kept []Card
 	for i := range s.Cards {
-		if card := &s.Cards[i]; !slices.Contains(roll.Missing, card) || !ProvesAbsence(facts, card) {
+		if card := &s.Cards[i]; !slices.Contains(roll.Missing, card) || !roll.ProvesAbsence(facts, card) {
 			kept = append(kept, *card)
 		}
 	}

@@ -13,45 +13,42 @@ const mostAlarms = 1000
 // but only one with that flag marks an entry as told, so that a monitor's runs take no news from cron's.
 type Alarm struct {
 	ID       finding.ID       `json:"id"`
-	Subject  string           `json:"subject,omitempty"`
+	Place    string           `json:"place,omitempty"`   // tells it from others of its id
+	Subject  string           `json:"subject,omitempty"` // as it was last called
 	Severity finding.Severity `json:"severity"`
-	Affects  finding.Reach    `json:"affects,omitempty"`
 	Title    string           `json:"title"`
-	Since    Clock            `json:"since"`
-	Cleared  *Clock           `json:"cleared,omitempty"`
-	Told     bool             `json:"told,omitempty"`
+	// Unproved is true if it was raised without the check that it usually rests on, and so can clear without it.
+	Unproved bool   `json:"unproved,omitempty"`
+	Cleared  *Clock `json:"cleared,omitempty"`
+	Told     bool   `json:"told,omitempty"`
 }
 
-// Is reports whether a finding is this alarm, at whatever severity.
-func (a Alarm) Is(f finding.Finding) bool { return a.ID == f.ID && a.Subject == f.Subject }
+func (a Alarm) same(other Alarm) bool { return a.ID == other.ID && a.Place == other.Place }
 
-func (a Alarm) same(other Alarm) bool { return a.ID == other.ID && a.Subject == other.Subject }
+func (a Alarm) isWorseThan(other Alarm) bool { return a.Severity.Rank() > other.Severity.Rank() }
 
 // Track enters a run's alarms. One that is gone has cleared, unless the run could not have seen it.
-func (s *State) Track(alarms []finding.Finding, outOfSight func(Alarm) bool) {
+func (s *State) Track(alarms []Alarm, outOfSight func(Alarm) bool) {
 	for i, old := range s.Alarms {
-		if old.Cleared == nil && !slices.ContainsFunc(alarms, old.Is) && !outOfSight(old) {
+		if old.Cleared == nil && !slices.ContainsFunc(alarms, old.same) && !outOfSight(old) {
 			s.Alarms[i].Cleared = new(s.Clock)
 		}
 	}
-	entered := map[int]bool{}
-	for _, f := range alarms { // worst first
-		at := slices.IndexFunc(s.Alarms, func(a Alarm) bool { return a.Is(f) })
-		if at < 0 && len(s.Alarms) < mostAlarms {
-			at, s.Alarms = len(s.Alarms), append(s.Alarms, Alarm{ID: f.ID, Subject: f.Subject, Since: s.Clock})
-		}
-		if at >= 0 && !entered[at] {
-			entered[at] = true
-			a := &s.Alarms[at]
-			a.Told = a.Told && f.Severity.Rank() <= a.Severity.Rank()
-			a.Severity, a.Affects, a.Title, a.Cleared = f.Severity, f.Affects, f.Title, nil
+	for _, alarm := range alarms {
+		switch at := slices.IndexFunc(s.Alarms, alarm.same); {
+		case slices.ContainsFunc(alarms, func(other Alarm) bool { return other.same(alarm) && other.isWorseThan(alarm) }):
+		case at >= 0:
+			alarm.Told = s.Alarms[at].Told && !alarm.isWorseThan(s.Alarms[at])
+			s.Alarms[at] = alarm
+		case len(s.Alarms) < mostAlarms:
+			s.Alarms = append(s.Alarms, alarm)
 		}
 	}
 }
 
-// IsNews reports whether a standing alarm has yet to be told.
+// IsNews reports whether a finding that has just been tracked has yet to be told.
 func (s *State) IsNews(f finding.Finding) bool {
-	return !slices.ContainsFunc(s.Alarms, func(a Alarm) bool { return a.Is(f) && a.Told })
+	return !slices.ContainsFunc(s.Alarms, func(a Alarm) bool { return a.ID == f.ID && a.Subject == f.Subject && a.Cleared == nil && a.Told })
 }
 
 // MarkTold records that a ledger, as it was, has reached its reader.
@@ -64,7 +61,7 @@ func (s *State) MarkTold(told []Alarm) {
 		case told[at].Cleared != nil && a.Cleared != nil:
 			continue
 		default:
-			a.Told = told[at].Cleared == nil && told[at].Severity.Rank() >= a.Severity.Rank()
+			a.Told = told[at].Cleared == nil && !a.isWorseThan(told[at])
 		}
 		kept = append(kept, a)
 	}

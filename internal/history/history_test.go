@@ -40,6 +40,9 @@ func TestWhoseStateItIs(t *testing.T) {
 		"a clone":                        {node7, host.Identity{Host: "node8", System: "image"}, cardB, true},
 		"a clone with no card":           {host.Identity{Host: "a", Board: "1"}, host.Identity{Host: "a", Board: "2"}, 0, true},
 		"a copy with no names":           {host.Identity{}, host.Identity{}, cardB, true},
+		"a clone on a like board":        {host.Identity{Host: "a", System: "1", Board: "1"}, host.Identity{Host: "b", System: "1", Board: "1"}, cardB, true},
+		"diskless, and renamed":          {host.Identity{Host: "a", System: "1", Board: "1"}, host.Identity{Host: "b", System: "2", Board: "1"}, cardA, false},
+		"a new board, card left out":     {host.Identity{Host: "a", System: "1", Board: "1"}, host.Identity{Host: "a", System: "1", Board: "2"}, 0, false},
 		"renamed":                        {node7, host.Identity{Host: "gpu7", System: "image"}, cardA, false},
 		"diskless":                       {node7, host.Identity{Host: "node7", System: "new"}, cardA, false},
 		"diskless, and its card is gone": {node7, host.Identity{Host: "node7", System: "new"}, 0, false},
@@ -80,7 +83,7 @@ func TestOverlappingRunsCountNothingTwice(t *testing.T) {
 		tally.observe(map[string]uint64{"c": reading}, Clock(i)*Clock(time.Minute), Run{Overlapped: true}, nil)
 	}
 	const steady = 600 // an hour
-	if total, peak := tally.Total("c").Count, tally.Peak("c", time.Hour); total != highest || len(tally.Rises["c"]) > mostRises || peak < steady-50 || peak > steady+50 {
+	if total, peak := tally.Total("c").Count, tally.Peak("c", time.Hour, 0); total != highest || len(tally.Rises["c"]) > mostRises || peak < steady-50 || peak > steady+50 {
 		t.Errorf("counted %d of %d, in %d rises, and at most %g an hour", total, highest, len(tally.Rises["c"]), peak)
 	}
 }
@@ -89,7 +92,11 @@ func TestNewsWaitsToBeTold(t *testing.T) {
 	state, inSight := New(), func(Alarm) bool { return false }
 	warning := finding.Finding{ID: "a", Severity: finding.Warning}
 	critical := finding.Finding{ID: "a", Severity: finding.Critical}
-	track := func(alarms ...finding.Finding) []Alarm {
+	track := func(findings ...finding.Finding) []Alarm {
+		var alarms []Alarm
+		for _, f := range findings {
+			alarms = append(alarms, Alarm{ID: f.ID, Severity: f.Severity})
+		}
 		state.Track(alarms, inSight)
 		return append([]Alarm(nil), state.Alarms...)
 	}
@@ -173,11 +180,11 @@ func FuzzState(f *testing.F) {
 			return
 		}
 		facts := machine(host.Identity{}, cards{"0000:3b:00.0": cardA})
-		state.Observe(facts, Run{KeepEvents: time.Hour})
+		state.Observe(facts, Run{})
 		state.Remind(facts)
 		state.Accept(facts, func(string) bool { return false })
-		if missing := state.Call(facts.Adapters()).Missing; len(missing) > 0 && ProvesAbsence(facts, missing[0]) {
-			t.Errorf("%+v is still missing", missing[0])
+		if roll := state.Call(facts.Adapters()); len(roll.Missing) > 0 && roll.ProvesAbsence(facts, roll.Missing[0]) {
+			t.Errorf("%+v is still missing", roll.Missing[0])
 		}
 	})
 }

@@ -33,8 +33,15 @@ func (s *State) IsOfAnother(facts *host.Facts) bool {
 		}
 	}
 	sharesCard := slices.ContainsFunc(s.Cards, func(c Card) bool { return slices.Contains(present, c.GUID) })
-	vote(present != nil && slices.ContainsFunc(s.Cards, func(c Card) bool { return c.GUID != 0 }), sharesCard)
-	return other >= 2 || other == 1 && same == 0 || differ(ours.Board, theirs.Board) && !sharesCard
+	hasCards := present != nil && slices.ContainsFunc(s.Cards, func(c Card) bool { return c.GUID != 0 })
+	vote(hasCards, sharesCard)
+	switch { // a tie goes by the hardware
+	case other != same:
+		return other > same
+	case hasCards:
+		return !sharesCard
+	}
+	return differ(ours.Board, theirs.Board)
 }
 
 func principals(facts *host.Facts) []host.Adapter {
@@ -108,10 +115,10 @@ func (s *State) Remind(facts *host.Facts) {
 }
 
 // ProvesAbsence reports whether the facts would show a card if it were there.
-func ProvesAbsence(facts *host.Facts, c *Card) bool {
+func (r Roll) ProvesAbsence(facts *host.Facts, c *Card) bool {
 	devicesListed := facts.ClassSize.Known() || facts.ClassSize.Lacks(fact.Absent)
 	unidentified := slices.ContainsFunc(facts.Adapters(), func(a host.Adapter) bool {
-		return a.HasDevice() && a.Function.Address == "" && !a.Device.NodeGUID.Known()
+		return r.Of(a) == nil && a.Function.Address == "" && !a.Device.NodeGUID.Known() // it may be the card, renamed
 	})
 	switch {
 	case unidentified, facts.BusSize.Lacks(fact.TimedOut), facts.ClassSize.Lacks(fact.TimedOut):
@@ -119,5 +126,5 @@ func ProvesAbsence(facts *host.Facts, c *Card) bool {
 	case c.Address != "" && facts.BusSize.Known():
 		return true
 	}
-	return devicesListed && (c.GUID != 0 || c.Ports != nil) // one that had no device shows only on the bus
+	return devicesListed && (c.Address == "" || c.GUID != 0 || c.Ports != nil) // one that had no device shows only on the bus
 }

@@ -14,9 +14,9 @@ import (
 
 // A Run is the circumstances in which facts were read.
 type Run struct {
-	Now        time.Time // unless the facts say
-	KeepEvents time.Duration
-	Booting    bool // time passes, but nothing is learnt
+	Now     time.Time // unless the facts say
+	Policy  policy.Policy
+	Booting bool // time passes, but nothing is learnt
 	// Overlapped is true if another run has written since this one began to read,
 	// so that its facts may be older than the state's.
 	Overlapped bool
@@ -30,7 +30,7 @@ func (s *State) Observe(facts *host.Facts, run Run) {
 		}
 		s.Log = nil
 	}
-	s.forgetBefore(s.Clock - Clock(run.KeepEvents))
+	s.forgetBefore(s.Clock-Clock(run.Policy.KeepEvents), s.Clock-Clock(run.Policy.KeepRises()))
 	if run.Booting {
 		return
 	}
@@ -57,15 +57,17 @@ func (s *State) Observe(facts *host.Facts, run Run) {
 	s.Cards = append(s.Cards, added...)
 }
 
-func (s *State) forgetBefore(limit Clock) {
+func (s *State) forgetBefore(limit, ofRises Clock) {
 	for i := range s.Cards {
 		s.Cards[i].Changes = slices.DeleteFunc(s.Cards[i].Changes, func(c Change) bool { return c.At < limit })
 	}
 	for _, tally := range s.tallies() {
-		tally.forgetBefore(limit)
+		tally.forgetBefore(ofRises)
 	}
 	s.Log.settleBefore(limit)
-	s.Alarms = slices.DeleteFunc(s.Alarms, func(a Alarm) bool { return a.Cleared != nil && *a.Cleared < limit && !a.Told })
+	s.Alarms = slices.DeleteFunc(s.Alarms, func(a Alarm) bool {
+		return a.Cleared != nil && *a.Cleared < limit && !a.Told
+	})
 }
 
 func (c *Card) note(change Change) {
@@ -83,6 +85,7 @@ func (c *Card) observe(a host.Adapter, now Clock, run Run) {
 	chip, _ := a.Chip()
 	c.Address, c.GUID, c.Seen = cmp.Or(a.Function.Address, c.Address), cmp.Or(guidOf(a), c.GUID), now
 	c.Name, c.Model = cmp.Or(a.Device.Name, c.Name, a.Name()), cmp.Or(chip.Name, a.Device.Model.Or(""), c.Model)
+	c.Software = a.Software()
 	c.observeFlash(FlashOf(a), now)
 	for _, port := range a.Ports {
 		if port.Active() && c.Port(port.Number) == nil {

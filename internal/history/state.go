@@ -37,11 +37,12 @@ func New() *State { return &State{Format: format} }
 
 // A Card is an adapter that carries the host's traffic.
 type Card struct {
-	Address sysfs.PCIAddress `json:"pci,omitempty"`
-	GUID    ib.GUID          `json:"guid,omitempty"`
-	Name    string           `json:"name"` // for people: it may change at any boot
-	Model   string           `json:"model,omitempty"`
-	Seen    Clock            `json:"seen"`
+	Address  sysfs.PCIAddress `json:"pci,omitempty"`
+	GUID     ib.GUID          `json:"guid,omitempty"`
+	Name     string           `json:"name"` // for people: it may change at any boot
+	Model    string           `json:"model,omitempty"`
+	Software bool             `json:"software,omitempty"`
+	Seen     Clock            `json:"seen"`
 
 	Baseline Flash `json:"baseline,omitzero"`
 	Latest   Flash `json:"latest,omitzero"` // as last seen, which a dead card no longer shows

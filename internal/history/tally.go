@@ -28,20 +28,18 @@ func (t *Tally) observe(values map[string]uint64, now Clock, run Run, excuse fun
 	if len(values) == 0 {
 		return
 	}
-	growth, wasReset := map[string]uint64{}, false
+	growth, fell := map[string]uint64{}, false
 	for name, value := range values {
 		if before, read := t.Values[name]; read && value > before {
 			growth[name] = value - before
 		} else if read && value < before {
-			wasReset = true
+			fell = true
 		}
 	}
-	switch {
-	case wasReset && run.Overlapped: // only an older reading
+	if fell && run.Overlapped { // an older reading, and no reset
 		return
-	case wasReset: // so the others may have been too, and what they show is of unknown age
-		growth = nil
-	case excuse != nil:
+	}
+	if excuse != nil {
 		excuse(growth)
 	}
 	for name, count := range growth {
@@ -86,11 +84,14 @@ func (t Tally) Total(counter string) (total Rise) {
 	return total
 }
 
-// Peak is the most that a counter has risen within any stretch of this length. A
-// longer rise counts in proportion, and a shorter one is never scaled up.
-func (t Tally) Peak(counter string, within time.Duration) (peak float64) {
+// Peak is the most that a counter has risen within any stretch of this length that ends
+// at or after since. A longer rise counts in proportion, and a shorter one is never scaled up.
+func (t Tally) Peak(counter string, within time.Duration, since Clock) (peak float64) {
 	rises := t.Rises[counter]
 	for last, end := range rises {
+		if end.To < since {
+			continue
+		}
 		var count float64
 		start := end.To - Clock(within)
 		for _, rise := range rises[:last+1] {

@@ -78,6 +78,11 @@ func (a Adapter) Name() string { return cmp.Or(a.Device.Name, string(a.Function.
 // HasDevice reports whether there is an RDMA device, which proves that a driver is bound.
 func (a Adapter) HasDevice() bool { return a.Device.Name != "" }
 
+// Software reports whether the device has no card, as Soft-RoCE has none.
+func (a Adapter) Software() bool {
+	return a.Device.Function.Lacks(fact.Absent) && a.Device.Type.Known() && a.Device.Board.Lacks(fact.Absent)
+}
+
 // Unbound reports whether the card is known to have no driver.
 func (a Adapter) Unbound() bool { return !a.HasDevice() && a.Function.Driver.Lacks(fact.Absent) }
 

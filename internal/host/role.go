@@ -2,6 +2,7 @@ package host
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
@@ -40,6 +41,7 @@ var nvSwitchBoards = []string{"MT_0000001121", "NVD0000000079"}
 // kin is what the roles depend on, collected once so that many adapters take linear time.
 type kin struct {
 	functions  map[sysfs.PCIAddress]bool // true if it has an RDMA device of its own
+	bonds      map[string]bool           // by slot: the card's second function then has no device
 	drivers    map[string]bool           // of physical functions with a device
 	nvSwitches map[string]bool           // by slot: only some functions of such a card are marked
 	dataHalves map[ib.GUID]bool
@@ -47,7 +49,7 @@ type kin struct {
 }
 
 func assignRoles(adapters []Adapter) {
-	k := kin{map[sysfs.PCIAddress]bool{}, map[string]bool{}, map[string]bool{}, map[ib.GUID]bool{}, map[ib.GUID]bool{}}
+	k := kin{map[sysfs.PCIAddress]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[ib.GUID]bool{}, map[ib.GUID]bool{}}
 	for _, a := range adapters {
 		k.add(a)
 	}
@@ -63,6 +65,9 @@ func (k kin) add(a Adapter) {
 	physical := a.HasDevice() && !a.Virtual() && !a.Device.Subfunction
 	if address := a.Function.Address; address != "" {
 		k.functions[address] = k.functions[address] || physical
+		if strings.HasPrefix(a.Device.Name, "mlx5_bond_") {
+			k.bonds[address.Slot()] = true
+		}
 		if a.Label.Or(sysfs.Label{}).ManagesNVSwitch {
 			k.nvSwitches[address.Slot()] = true
 		}
@@ -85,6 +90,7 @@ func (k kin) add(a Adapter) {
 func (k kin) role(a Adapter) Role {
 	chip, _ := a.Chip()
 	parentHasDevice, parentSeen := k.functions[a.Function.Parent.Or("")]
+	parentHasDevice = parentHasDevice || parentSeen && k.bonds[a.Function.Parent.Or("").Slot()]
 	switch {
 	case k.nvSwitches[a.Function.Address.Slot()], slices.Contains(nvSwitchBoards, a.Device.Board.Or("")):
 		return SwitchManagement

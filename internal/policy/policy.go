@@ -36,6 +36,17 @@ func Default() Policy {
 	return Policy{Warn: defaultWarn(), Critical: defaultCritical(), KeepEvents: 24 * time.Hour, BootGrace: 2 * time.Minute}
 }
 
+// KeepRises is how long a counter's growth bears on a verdict.
+func (p Policy) KeepRises() time.Duration {
+	longest := p.KeepEvents
+	for _, limits := range []Limits{p.Warn, p.Critical} {
+		for _, limit := range limits {
+			longest = max(longest, limit.Per)
+		}
+	}
+	return longest
+}
+
 // A Scoped value is written VALUE, or VALUE@WHERE if it holds only for the
 // device, the port or the PSID that WHERE names.
 type Scoped[T any] struct {

@@ -90,6 +90,9 @@ func describeOpen(n finding.NotChecked) string {
 
 // weightiestOpen prefers the questions that can leave the status unknown to the side checks.
 func weightiestOpen(r *report.Report) int {
+	if at := slices.IndexFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.Required }); at >= 0 {
+		return at
+	}
 	for _, id := range []finding.ID{"ports", "subnet-manager"} {
 		if at := indexOfOpen(r, id); at >= 0 {
 			return at

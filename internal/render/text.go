@@ -177,7 +177,11 @@ func (p *page) notChecked(entries []finding.NotChecked) {
 		entries = slices.DeleteFunc(entries, func(other finding.NotChecked) bool {
 			same := other.Reason == entry.Reason && slices.Equal(other.Subjects, entry.Subjects)
 			if same {
-				checks = append(checks, strings.NewReplacer("-", " ", "pcie", "PCIe", "acs", "ACS").Replace(string(other.ID)))
+				check := strings.NewReplacer("-", " ", "pcie", "PCIe", "acs", "ACS").Replace(string(other.ID))
+				if other.Required {
+					check += " [required]"
+				}
+				checks = append(checks, check)
 			}
 			return same
 		})

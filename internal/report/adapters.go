@@ -107,7 +107,7 @@ func describeAdapter(a host.Adapter) Adapter {
 		NodeType: spelt(d.Type), CAType: d.Model.Or(""), Hardware: d.Revision.Or(""), Description: d.Description.Or(""),
 		NodeGUID: optional(d.NodeGUID), SystemGUID: optional(d.SystemGUID),
 		PCIe: optional(f.PCIe().Link), PCIeCapable: optional(f.PCIe().BestLink), Label: optional(a.Label),
-		Software: d.Function.Lacks(fact.Absent) && d.Type.Known() && d.Board.Lacks(fact.Absent),
+		Software: a.Software(),
 		Role:     a.Role, Temperatures: f.Temperatures.Or(nil),
 		PortCount: len(d.Ports.Or(nil)), Ports: []Port{},
 		Unreadable: unreadable(map[string]fact.Gap{
