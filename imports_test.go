@@ -23,6 +23,7 @@ var layers = [][]string{
 	{"internal/source", "internal/health"},
 	{"internal/dropin"},
 	{"internal/report"},
+	{"internal/fleet"},
 	{"internal/render"},
 	{"cmd"},
 	{".", "e2e"},

@@ -16,13 +16,25 @@ func Do(text string) Step { return Step{Text: text} }
 // Run is a step with a command.
 func Run(text, command string) Step { return Step{text, command} }
 
+const commentMark = "  # "
+
 // MarshalText puts the sentence behind the command as a comment, so that the
 // whole string can be pasted into a shell.
 func (s Step) MarshalText() ([]byte, error) {
 	if s.Command == "" {
 		return []byte(s.Text), nil
 	}
-	return []byte(s.Command + "  # " + s.Text), nil
+	return []byte(s.Command + commentMark + s.Text), nil
+}
+
+// UnmarshalText reads what MarshalText wrote. It cuts at the last mark, since a
+// quoted word of the command may hold one.
+func (s *Step) UnmarshalText(text []byte) error {
+	*s = Do(string(text))
+	if at := strings.LastIndex(s.Text, commentMark); at >= 0 {
+		*s = Run(s.Text[at+len(commentMark):], s.Text[:at])
+	}
+	return nil
 }
 
 // Quote makes a string one word for a shell, whatever it holds.

@@ -99,7 +99,8 @@ func (f Fit) rank() int {
 	return slices.Index([]Fit{Fits, OtherMinor, Unknown, NotSecure, OtherBoard, OtherModel, OtherChip, Damaged, Unreadable}, f)
 }
 
-func (f Fit) open() bool { return f == OtherMinor || f == Unknown }
+// Open reports whether the image can be neither approved nor ruled out.
+func (f Fit) Open() bool { return f == OtherMinor || f == Unknown }
 
 func (f Fit) rulesOut() bool { return f.rank() >= NotSecure.rank() && f.rank() <= OtherChip.rank() }
 

@@ -22,7 +22,7 @@ func Judge(files []File, cards []Card) Verdict {
 		v.Matches = append(v.Matches, bestFor(card, v.Offers))
 	}
 	fitting := v.matching(func(f Fit) bool { return f == Fits })
-	open := v.matching(Fit.open)
+	open := v.matching(Fit.Open)
 
 	// With something better at hand, a bad file is only what not to choose.
 	hopeful := len(fitting)+len(open) > 0 || len(cards) == 0 && slices.ContainsFunc(v.Offers, Offer.sound)
@@ -150,7 +150,7 @@ func (v *Verdict) judgeChoice(fitting []Match, severalFiles bool) {
 	if !severalFiles {
 		f.Fix = []finding.Step{finding.Do("The archive has more than one for the card, so choose with care when the burning tool asks.")}
 	}
-	if unserved := v.matching(func(f Fit) bool { return f != Fits && !f.open() }); len(unserved) > 0 {
+	if unserved := v.matching(func(f Fit) bool { return f != Fits && !f.Open() }); len(unserved) > 0 {
 		f = f.Saw("none of them may go on %s", namesIn(unserved))
 	}
 	v.report(f, "")

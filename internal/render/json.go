@@ -8,17 +8,19 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
 // JSON writes a report as one object on one line.
-func JSON(w io.Writer, r *report.Report) error {
+func JSON[R *report.Report | *fleet.Result](w io.Writer, r R) error {
 	encoded, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
 	// JSON allows some control characters that a terminal would obey.
 	var out bytes.Buffer
+	out.Grow(len(encoded) + 1)
 	for _, c := range string(encoded) {
 		if unicode.IsGraphic(c) {
 			out.WriteRune(c)

@@ -1,0 +1,133 @@
+package cmd
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ibdoctor/ibdoctor/internal/flash"
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
+	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/source"
+)
+
+func (inv *invocation) fleetCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "fleet",
+		Usage:     "show many hosts' reports as one, and find the odd ones out",
+		UsageText: "ibdoctor fleet [FILE|DIR|-]... [FLAG...]",
+		Description: `Reads what check --json printed on each host, as clush, pdsh or srun -l pass it
+on, or files of reports and snapshots. Equal findings are folded into ranges,
+and hosts of like hardware are compared. A host with no report is unknown. The
+exit code is the worst host's, with critical above unknown.
+
+  clush -a ibdoctor check --json 2>&1 | ibdoctor fleet
+  srun -l -N 64 ibdoctor check --json | ibdoctor fleet --hosts 'node[01-64]'
+  ibdoctor fleet reports/ --image fw.bin`,
+		Flags: withCommonFlags(
+			&cli.GenericFlag{Name: "hosts", Value: new(ranges), Usage: "expect a report from each host of `RANGE`, as in 'node[001-100]'"},
+			&cli.StringFlag{Name: "image", Usage: "say instead which hosts the firmware in `FILE` is for"},
+			&cli.BoolFlag{Name: "all", Usage: "cut no list short, and give notes in full", DisableDefaultText: true},
+		),
+		Action: inv.fleet,
+	}
+}
+
+// ranges is a flag that may be repeated. A StringSliceFlag would split a range at its commas.
+type ranges struct{ text string }
+
+func (r *ranges) String() string { return r.text }
+
+func (r *ranges) Set(value string) error {
+	if r.text != "" {
+		r.text += ","
+	}
+	r.text += value
+	return nil
+}
+
+func (inv *invocation) fleet(c *cli.Context) error {
+	if err := checkFlags(c); err != nil {
+		return err
+	}
+	result, err := inv.judgeFleet(c)
+	if err != nil {
+		if wantsJSON(c) && !isUsageError(err) { // a collector still gets its one line
+			_ = render.JSON(inv.stdout, fleet.Unread(err)) // err says more
+		}
+		return err
+	}
+	inv.status = result.Status
+	if wantsJSON(c) {
+		err = render.JSON(inv.stdout, result)
+	} else {
+		err = render.FleetText(inv.stdout, result, render.View{Colour: takesColour(inv.stdout), Details: c.Bool("all")})
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the result: %w", err)
+	}
+	return nil
+}
+
+func (inv *invocation) judgeFleet(c *cli.Context) (*fleet.Result, error) {
+	inputs := c.Args().Slice()
+	switch {
+	case c.IsSet("from") || c.IsSet("log"):
+		return nil, misuse(c, "fleet reads no host itself; give the reports or snapshots as arguments")
+	case c.IsSet("image") && c.String("image") == "":
+		return nil, misuse(c, "--image is empty")
+	case len(inputs) == 0 && isTerminal(os.Stdin):
+		return nil, misuse(c, "pipe in the reports, or name their files")
+	case len(inputs) == 0:
+		inputs = []string{source.Stdin}
+	}
+	var expected []string
+	if c.IsSet("hosts") {
+		var err error
+		if expected, err = fleet.Expand(c.String("hosts")); err != nil {
+			return nil, misuse(c, "--hosts: %w", err)
+		}
+	}
+
+	reader := fleet.NewReader()
+	err := readReports(reader, inputs)
+	reader.Close()
+	if err != nil {
+		return nil, err
+	}
+	hosts, err := reader.Fleet(expected)
+	switch {
+	case err != nil:
+		return nil, err
+	case c.IsSet("image"):
+		return inv.judgeImage(hosts, c.String("image"))
+	}
+	return hosts.Diagnose(), nil
+}
+
+func readReports(reader *fleet.Reader, inputs []string) (err error) {
+	for _, name := range inputs {
+		if name == source.Stdin {
+			err = reader.Read(os.Stdin)
+		} else {
+			err = reader.ReadPath(name)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot read %s: %w", source.Describe(name), withoutPath(err))
+		}
+	}
+	return nil
+}
+
+func (inv *invocation) judgeImage(hosts *fleet.Fleet, path string) (*fleet.Result, error) {
+	limit := debug.SetMemoryLimit(-1)
+	files := inv.readFirmware([]string{path}, hosts.Wanted())
+	debug.SetMemoryLimit(limit) // the one for firmware is too low for a large fleet
+	if !slices.ContainsFunc(files, func(f flash.File) bool { return f.Err == nil }) {
+		return nil, fmt.Errorf("cannot read %s: %w", files[0].Name(), files[0].Err)
+	}
+	return hosts.JudgeImage(files), nil
+}

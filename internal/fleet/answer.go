@@ -1,0 +1,151 @@
+package fleet
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/snapshot"
+)
+
+// An answer is what is kept of one report.
+type answer struct {
+	name     string  // what the host calls itself
+	guid     ib.GUID // of its first card, which tells hosts of one name apart
+	status   report.Status
+	reason   string // why it is unknown, or has a status that no finding explains
+	faults   []fault
+	open     []*finding.NotChecked
+	hardware *hardware // nil if there was no usable report
+}
+
+func failure(reason string) *answer { return &answer{status: report.Unknown, reason: reason} }
+
+// severityOrder has critical above unknown, unlike the exit codes: a known fault needs a person first.
+var severityOrder = []report.Status{report.OK, report.Warning, report.Unknown, report.Critical}
+
+func rank(s report.Status) int { return slices.Index(severityOrder, s) }
+
+func worse(a, b report.Status) report.Status { return severityOrder[max(rank(a), rank(b))] }
+
+// A document is the part of a report that is read. It names no more keys than
+// are needed, so that the others can change freely and cost little.
+type document struct {
+	Schema     int                  `json:"schema"`
+	Snapshot   int                  `json:"ibdoctor_snapshot"`
+	Command    string               `json:"command"`
+	Host       string               `json:"host"`
+	Status     report.Status        `json:"status"`
+	Findings   []finding.Finding    `json:"findings"`
+	NotChecked []finding.NotChecked `json:"not_checked"`
+	Adapters   []adapter            `json:"adapters"`
+}
+
+var errOversized = errors.New("its report is far larger than any host's")
+
+// digest never fails: a report that cannot be used makes its host unknown.
+func (k *keeper) digest(o object) *answer {
+	d, err := parse(o)
+	h := hardwareOf(d)
+	if err == nil && len(h.Cards)+len(h.Idle) > mostCards {
+		err = errOversized
+	}
+	if err != nil {
+		a := failure(err.Error())
+		a.name = asName(cmp.Or(d.Host, nameInRemains(o.text)))
+		return a
+	}
+	shown := statusOf(d.Findings)
+	a := &answer{
+		name: asName(d.Host), status: worse(d.Status, shown),
+		faults: k.faults(withoutEvidenceOfNotes(d.Findings)), hardware: keep(k, h),
+	}
+	for _, open := range d.NotChecked {
+		open.Subjects = nil
+		a.open = append(a.open, keep(k, open))
+	}
+	if len(d.Adapters) > 0 {
+		a.guid = d.Adapters[0].NodeGUID
+	}
+	if a.status != shown {
+		a.reason = *keep(k, whyNot(d))
+	}
+	return a
+}
+
+func whyNot(d document) string {
+	reason := "its report says " + string(d.Status)
+	if at := slices.IndexFunc(d.Findings, func(f finding.Finding) bool { return f.ID == "no-adapter" }); at >= 0 {
+		return reason + ": " + clip(d.Findings[at].Title)
+	}
+	if len(d.NotChecked) > 0 {
+		return reason + ": " + clip(d.NotChecked[0].Reason)
+	}
+	return reason + ", and not why"
+}
+
+// withoutEvidenceOfNotes lets notes fold: most hosts have some, and each with its own numbers.
+func withoutEvidenceOfNotes(findings []finding.Finding) []finding.Finding {
+	for i, f := range findings {
+		if !f.Alarms() {
+			findings[i].Seen = nil
+		}
+	}
+	return findings
+}
+
+// parse returns what it could decode even with an error.
+func parse(o object) (d document, err error) {
+	switch {
+	case o.oversized:
+		return d, errOversized
+	case o.isOpen():
+		return d, errors.New("its report is cut off, or mixed with other output")
+	}
+	err = json.Unmarshal(o.text, &d)
+	switch schema := report.New("", "", finding.Result{}).Schema; {
+	case d.Snapshot != 0:
+		return diagnose(o.text)
+	case d.Schema > schema:
+		return d, fmt.Errorf("its report has schema %d, and this ibdoctor reads %d; use a newer one here", d.Schema, schema)
+	case d.Command != "check" && d.Command != "status" && d.Command != "":
+		return d, fmt.Errorf("its report is that of %q, not of check or status", clip(d.Command))
+	case err != nil:
+		return d, errors.New("its report is damaged, or mixed with other output")
+	case d.Schema < 1, rank(d.Status) < 0,
+		slices.ContainsFunc(d.Findings, func(f finding.Finding) bool { return f.Severity.Rank() < 0 }):
+		return d, errors.New("its report lacks a schema, a status or a severity that ibdoctor would give")
+	}
+	return d, nil
+}
+
+// diagnose gives the report that status would print for a snapshot.
+func diagnose(text []byte) (d document, err error) {
+	facts, err := snapshot.Decode(text)
+	if err != nil {
+		return d, errors.New(clip(err.Error()))
+	}
+	adapters := facts.Adapters()
+	r := report.New("status", facts.Name, health.Diagnose(facts, adapters))
+	r.Adapters = report.Adapters(adapters)
+	encoded, err := json.Marshal(r)
+	if err == nil {
+		err = json.Unmarshal(encoded, &d)
+	}
+	return d, err
+}
+
+// nameInRemains finds whose a damaged report is. The name comes early, so it usually survives.
+func nameInRemains(text []byte) string {
+	_, rest, _ := bytes.Cut(text, []byte(`"host":`))
+	var name string
+	_ = json.NewDecoder(bytes.NewReader(rest)).Decode(&name) // it stays empty
+	return name
+}

@@ -1,0 +1,60 @@
+package fleet
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/lazy"
+)
+
+// A notice is an engine's own word on how some hosts ended.
+type notice struct {
+	hosts string // a range
+	tasks string // srun's, as in 0-3,7
+	words string
+}
+
+// notices follow CLI/Clush.py of ClusterShell, dsh.c and pipecmd.c of pdsh,
+// srun/launch.c of Slurm, and OpenSSH, whose lines have no label in a shell's loop.
+var notices = [...]struct {
+	start   string
+	pattern lazy.Regexp
+}{
+	{"clush: ", lazy.Compile(`^clush: (?P<hosts>\S+)(?: \(\d+\))?: (?P<words>exited with exit code \d+|command timeout)$`)},
+	{"Keyboard interrupt (", lazy.Compile(`^Keyboard interrupt \((?P<hosts>\S+) (?P<words>did not complete)\)`)},
+	{"pdsh@", lazy.Compile(`^pdsh@\S*: (?P<hosts>\S+): (?P<words>.+)`)},
+	{"srun: error: ", lazy.Compile(`^srun: error: (?P<hosts>\S+): tasks? (?P<tasks>[\d,-]+): (?P<words>.+)`)},
+	{"ssh: ", lazy.Compile(`^(?P<words>ssh: (?:connect to host|Could not resolve hostname) (?P<hosts>\S+?)(?: port \d+)?: .+)`)},
+}
+
+func parseNotice(line []byte) (notice, bool) {
+	line = bytes.TrimSpace(line)
+	for _, kind := range notices {
+		if !bytes.HasPrefix(line, []byte(kind.start)) {
+			continue
+		}
+		pattern := kind.pattern()
+		if match := pattern.FindSubmatchIndex(line); match != nil {
+			group := func(name string) string { return string(pattern.Expand(nil, []byte(name), line, match)) }
+			return notice{group("$hosts"), group("$tasks"), clip(group("$words"))}, true
+		}
+	}
+	return notice{}, false
+}
+
+// isVerdict reports whether an engine's words only pass on ibdoctor's own exit code.
+func isVerdict(words string) bool {
+	_, code, _ := strings.Cut(words, "with exit code ")
+	return code == "1" || code == "2" || code == "3"
+}
+
+// soundsLikeFailure picks the line that matters from among banners and warnings.
+func soundsLikeFailure(line string) bool {
+	line = strings.ToLower(line)
+	for _, phrase := range [...]string{"not found", "no such", "denied", "error", "fail", "cannot", "could not", "refused", "required", "timed out", "no route"} {
+		if strings.Contains(line, phrase) {
+			return !strings.Contains(line, "warning")
+		}
+	}
+	return false
+}

@@ -1,0 +1,101 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// An entry is one answer, or one failure to answer, with all that could name its host.
+type entry struct {
+	*answer
+	label string // the engine's name for the host
+	file  string // without its suffix, if the report has it to itself
+	task  string // srun's
+	node  string // where srun says that the task ran
+	// weak marks a failure that a report from elsewhere sets aside, as when
+	// standard output and standard error were saved apart.
+	weak bool
+	// doubtful marks a label that may be no host's at all.
+	doubtful bool
+}
+
+// entries ends an input. Those with no label come first.
+func (in *input) entries(isFile bool) (entries []entry) {
+	for _, s := range slices.Clone(in.order) {
+		if s.object.isOpen() {
+			in.finishObject(s)
+		}
+		if s.label.isRange() {
+			in.share(s)
+		}
+	}
+	bare := in.stream("")
+	for _, a := range bare.answers {
+		entries = append(entries, entry{answer: a})
+	}
+	labelled := slices.ContainsFunc(in.order, func(s *stream) bool { return s != bare && s.certain })
+	for _, s := range in.order {
+		if s != bare && !s.label.isRange() {
+			// In a host's own file, a word and a colon is what the host said.
+			likely := !s.doubted && (s.label.isNumbered() && (labelled || !isFile) || s.label.isPlainWord() && labelled)
+			entries = append(entries, s.entries(likely)...)
+		}
+	}
+	return entries
+}
+
+// share gives each host of a range what the range said.
+func (in *input) share(shared *stream) {
+	hosts, err := Expand(string(shared.label))
+	if err != nil {
+		hosts = []string{asName(string(shared.label))}
+	}
+	if in.spendOnReports((len(hosts) - 1) * len(shared.answers)); in.err != nil {
+		return
+	}
+	for _, host := range hosts {
+		_, known := in.streams[label(host)]
+		s := in.stream(label(host))
+		s.answers = append(s.answers, shared.answers...)
+		s.ended, s.node = cmp.Or(s.ended, shared.ended), cmp.Or(s.node, shared.node)
+		s.certain, s.doubted = s.certain || shared.certain, shared.doubted && (s.doubted || !known)
+		if !soundsLikeFailure(s.said) {
+			s.hear(shared.said)
+		}
+	}
+}
+
+func (s *stream) entries(likely bool) (entries []entry) {
+	e := entry{label: asName(string(s.label))}
+	if task, ok := s.label.task(); ok {
+		e = entry{task: asName(task), node: asName(s.node)}
+	}
+	for _, e.answer = range s.answers {
+		entries = append(entries, e)
+	}
+	if len(entries) > 0 {
+		return entries
+	}
+	e.answer = failure(s.excuse(cmp.Or(e.label, e.node)))
+	e.weak, e.doubtful = s.ended == "" || isVerdict(s.ended), !s.certain && !likely
+	return []entry{e}
+}
+
+// excuse leaves out the host's name, so that hosts that failed alike can be folded.
+func (s *stream) excuse(host string) string {
+	reasons := []string{"no report"}
+	if s.ended != "" {
+		reasons = append(reasons, s.ended)
+	}
+	if s.said != "" {
+		reasons = append(reasons, "it said: "+s.said)
+	}
+	words := strings.Fields(strings.Join(reasons, "; "))
+	for i, word := range words {
+		if host != "" && strings.Trim(word, `:,;.'"`) == host {
+			words[i] = strings.Replace(word, host, "HOST", 1)
+		}
+	}
+	return strings.Join(words, " ")
+}

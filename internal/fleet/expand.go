@@ -1,0 +1,144 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+var errVastRange = fmt.Errorf("it names over %d hosts", mostHosts)
+
+// Expand lists the hosts of a range such as node[001-100,200-300/2],r[1-4]n[1-8]!r2n5,
+// each once. White space separates as a comma does.
+func Expand(ranges string) ([]string, error) {
+	if strings.HasPrefix(ranges, "@") || strings.Contains(ranges, ",@") || strings.ContainsAny(ranges, "&^*") {
+		return nil, errors.New("groups and set operations are ClusterShell's own; pass what nodeset -f makes of it")
+	}
+	included, listed := map[string]bool{}, []string{}
+	budget := mostHosts
+	for excluding := false; ranges != ""; {
+		end := termEnd(ranges)
+		names, err := expandTerm(ranges[:end], budget)
+		if err != nil {
+			return nil, err
+		}
+		budget -= len(names)
+		for _, name := range names {
+			if _, seen := included[name]; !seen {
+				listed = append(listed, name)
+			}
+			included[name] = !excluding
+		}
+		excluding = strings.HasPrefix(ranges[end:], "!") || excluding && end == 0
+		ranges = ranges[min(end+1, len(ranges)):]
+	}
+	if listed = slices.DeleteFunc(listed, func(name string) bool { return !included[name] }); len(listed) == 0 {
+		return nil, errors.New("it names no host")
+	}
+	return listed, nil
+}
+
+// termEnd finds the first separator outside brackets.
+func termEnd(ranges string) int {
+	inside := false
+	for at, c := range ranges {
+		switch {
+		case c == '[' || c == ']':
+			inside = c == '['
+		case !inside && strings.ContainsRune(",! \t\r\n", c):
+			return at
+		}
+	}
+	return len(ranges)
+}
+
+func expandTerm(term string, most int) ([]string, error) {
+	if term == "" {
+		return nil, nil
+	}
+	names := []string{""}
+	for rest := term; rest != ""; {
+		text, bracketed, opened := strings.Cut(rest, "[")
+		spans, after, closed := strings.Cut(bracketed, "]")
+		if opened != closed || strings.ContainsFunc(text, func(c rune) bool { return !inName(c) }) {
+			return nil, fmt.Errorf("%q is not a name, or a range such as node[001-100]", clip(term))
+		}
+		numbers, err := []string{""}, error(nil)
+		if opened {
+			numbers, err = expandSpans(spans, most)
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case len(names) > most/len(numbers):
+			return nil, errVastRange
+		case len(names[0])+len(text)+len(numbers[0]) > longestName:
+			return nil, fmt.Errorf("%q is too long for a host's name", clip(term))
+		}
+		names, rest = product(names, text, numbers), after
+	}
+	return names, nil
+}
+
+func product(starts []string, text string, numbers []string) []string {
+	names := make([]string, 0, len(starts)*len(numbers))
+	for _, start := range starts {
+		for _, number := range numbers {
+			names = append(names, start+text+number)
+		}
+	}
+	return names
+}
+
+// expandSpans returns at least one number.
+func expandSpans(spans string, most int) (numbers []string, err error) {
+	for span := range strings.SplitSeq(spans, ",") {
+		bounds, stride, strides := strings.Cut(strings.TrimSpace(span), "/")
+		first, last, ranged := strings.Cut(bounds, "-")
+		if !ranged {
+			last = first
+		}
+		if !strides {
+			stride = "1"
+		}
+		from, to, step := parseNumber(first), parseNumber(last), parseNumber(stride)
+		switch {
+		case from < 0 || to < from || step < 1:
+			return nil, fmt.Errorf("%q is not a number, or a rising span such as 1-100", clip(span))
+		case (isPadded(first) || isPadded(last)) && len(first) != len(last):
+			return nil, fmt.Errorf("the ends of %q are padded to different lengths", span)
+		case (to-from)/step >= most-len(numbers):
+			return nil, errVastRange
+		}
+		for n := from; n <= to; n += step {
+			numbers = append(numbers, fmt.Sprintf("%0*d", len(first), n))
+		}
+	}
+	return numbers, nil
+}
+
+// parseNumber returns -1 for anything but digits.
+func parseNumber(digits string) int {
+	n, err := strconv.Atoi(digits)
+	if err != nil || !isDigit(digits[0]) || len(digits) > longestNumber {
+		return -1
+	}
+	return n
+}
+
+func inName(c rune) bool {
+	return unicode.IsLetter(c) || unicode.IsDigit(c) || strings.ContainsRune("-._:@/#", c)
+}
+
+// asName makes any text into a name that stays one host in a range, and one word on a page.
+func asName(text string) string {
+	return strings.Map(func(c rune) rune {
+		if inName(c) {
+			return c
+		}
+		return '_'
+	}, text[:min(len(text), longestName)])
+}

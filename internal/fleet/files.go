@@ -1,0 +1,118 @@
+package fleet
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// suffixes are no part of the name of a file's host.
+var suffixes = []string{".gz", ".json", ".jsonl", ".ndjson", ".txt", ".out", ".err", ".log", ".snapshot", ".snap"}
+
+// ReadPath takes a file, or all the files in and below a directory. A file that
+// gives nothing stands for a host that sent no report.
+func (r *Reader) ReadPath(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return err
+	case info.IsDir():
+		return r.readDirectory(path)
+	case !info.Mode().IsRegular(): // a pipe's name says nothing of its hosts
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		return r.Read(file)
+	}
+	r.readFile(path, filepath.Base(path), false)
+	return r.err
+}
+
+func (r *Reader) readDirectory(dir string) error {
+	const copyOfHost = "it is a copy of a host; make a snapshot of it with ibdoctor snapshot --from"
+	return fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		path := filepath.Join(dir, name)
+		switch {
+		case name == "." && err == nil && isCopyOfHost(path):
+			return errors.New(copyOfHost)
+		case name == ".":
+			return err
+		case strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
+			return fs.SkipDir
+		case strings.HasPrefix(entry.Name(), "."):
+		case err != nil:
+			r.failFile(name, "cannot list it: "+causeOf(err), false)
+		case entry.IsDir() && isCopyOfHost(path):
+			r.failFile(name, copyOfHost, false)
+			return cmp.Or(r.err, fs.SkipDir)
+		case !entry.IsDir():
+			r.readFile(path, name, !strings.ContainsAny(name, "./"))
+		}
+		return r.err
+	})
+}
+
+func isCopyOfHost(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "sys", "class"))
+	return err == nil
+}
+
+// readFile takes a file's name for its host's if asked, as clush --outdir means it.
+func (r *Reader) readFile(path, name string, namesHost bool) {
+	file, err := openRegular(path)
+	if err != nil {
+		r.failFile(name, "cannot read its file: "+causeOf(err), false)
+		return
+	}
+	defer file.Close()
+	in, err := r.scan(file)
+	entries := in.entries(true)
+	if !slices.ContainsFunc(entries, entry.isHost) && err == nil {
+		r.failFile(name, (&stream{said: in.telling}).excuse(hostOfFile(name)), true)
+		return
+	}
+	switch {
+	case len(in.stream("").answers) != 1: // beside a host's only report, a failure is that of its login scripts
+		r.stray = cmp.Or(r.stray, in.stray)
+	case namesHost:
+		entries[0].label = hostOfFile(name)
+	default:
+		entries[0].file = hostOfFile(name)
+	}
+	r.collected = append(r.collected, entries...)
+	if err != nil {
+		r.failFile(name, "cannot read its file: "+causeOf(err), false)
+	}
+}
+
+func openRegular(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file") // opening a pipe could wait for ever
+	}
+	return os.Open(path)
+}
+
+func (r *Reader) failFile(name, reason string, weak bool) {
+	r.spendOnReports(1)
+	r.collected = append(r.collected, entry{answer: failure(reason), label: hostOfFile(name), weak: weak})
+}
+
+func hostOfFile(name string) string {
+	for _, suffix := range suffixes {
+		name = cmp.Or(strings.TrimSuffix(name, suffix), name)
+	}
+	return asName(name)
+}
+
+func causeOf(err error) string {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return err.Error()
+}

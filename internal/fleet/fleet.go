@@ -1,0 +1,81 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+)
+
+// A Fleet is the hosts whose reports were read, and those that should have been.
+type Fleet struct {
+	members []member // by name
+	doubts  finding.Result
+	kept    *keeper
+}
+
+// Fleet names the hosts. Those expected, if any, are unknown unless they have answered.
+func (r *Reader) Fleet(expected []string) (*Fleet, error) {
+	const remedy = "pipe in clush -a ibdoctor check --json 2>&1, or name files of such reports"
+	f := &Fleet{members: identify(r.collected, expected), kept: &r.kept}
+	switch {
+	case len(f.members) == 0 && r.rubbish == "":
+		return nil, errors.New("the input is empty; " + remedy)
+	case len(f.members) == 0:
+		return nil, fmt.Errorf("the input holds no report, only such text as %q; %s", r.rubbish, remedy)
+	case expected != nil: // then whoever failed is missed by name
+		return f, nil
+	case r.stray != "":
+		f.doubts.Unanswered = true
+		f.doubts.Skip(checkInput, "", "a failure names no host: "+r.stray, finding.Do("Give --hosts, to see which is missing."))
+	default:
+		f.doubts.Skip(checkSilence, "", "without --hosts, one that printed nothing goes unseen")
+	}
+	return f, nil
+}
+
+// Diagnose adds what comparing the hosts shows to what they have found themselves.
+func (f *Fleet) Diagnose() *Result {
+	cohorts := cohortsOf(f.members)
+	kinds := kindsOf(cohorts)
+	compare(cohorts, kinds)
+
+	lonely := &finding.NotChecked{ID: checkComparison, Reason: "too few other hosts have like hardware"}
+	compared := map[*member]verdict{}
+	hardware := make([]Hardware, len(kinds))
+	for i, k := range kinds {
+		var names []string
+		for _, c := range k.cohorts {
+			v := verdict{status: statusOf(c.findings), faults: f.kept.faults(c.findings)}
+			if k.size <= quorum {
+				v.open = append(v.open, lonely)
+			}
+			for _, m := range c.members {
+				compared[m], names = v, append(names, m.host)
+			}
+		}
+		hardware[i] = Hardware{Fold(names), k.describe()}
+	}
+	result := f.conclude(func(m *member) verdict {
+		own := verdict{m.status, m.reason, m.faults, m.open}
+		return own.with(compared[m])
+	})
+	result.Hardware = hardware
+	result.Summary = result.census(map[report.Status]string{
+		report.Critical: "critical", report.Unknown: "unknown", report.Warning: "with a warning", report.OK: "ok",
+	})
+	return result
+}
+
+func statusOf(findings []finding.Finding) report.Status {
+	return report.New("", "", finding.Result{Findings: findings}).Status
+}
+
+// Unread is the result when there is no fleet to speak of.
+func Unread(err error) *Result {
+	var f Fleet
+	f.doubts.Unanswered = true
+	f.doubts.Skip(checkInput, "", err.Error())
+	return f.conclude(nil)
+}

@@ -1,0 +1,180 @@
+package fleet
+
+import (
+	"bytes"
+	"strings"
+)
+
+// A stream is what came under one label, or under none.
+type stream struct {
+	label   label
+	object  object
+	answers []*answer
+	said    string // the most telling line that was no report
+	ended   string // what the engine said of it
+	node    string // where srun says that the task ran
+	certain bool   // the label is known to be an engine's
+	doubted bool   // it was first seen inside a block, where lines have no label
+}
+
+func (s *stream) hear(line string) { s.said = moreTelling(s.said, line) }
+
+// moreTelling prefers a failure, and otherwise the later line, since banners come first.
+func moreTelling(earlier, line string) string {
+	if line = clip(line); line != "" && (soundsLikeFailure(line) || !soundsLikeFailure(earlier)) {
+		return line
+	}
+	return earlier
+}
+
+// An input sorts the lines of one file or pipe into streams.
+type input struct {
+	*Reader
+	streams map[label]*stream
+	order   []*stream
+
+	reportsBefore int // from other inputs
+
+	header     header
+	block      label   // whose the lines with no label are
+	unfinished *stream // the last to stop in the middle of an object
+	longLine   *stream // whose line is being read in pieces
+	stray      string  // a program's failure that names no host
+	telling    string  // the line that best says what the input is, if it has no report
+}
+
+func (in *input) stream(l label) *stream {
+	s, known := in.streams[l]
+	if !known {
+		s = &stream{label: l, doubted: in.block != ""}
+		in.streams[l], in.order = s, append(in.order, s)
+		in.spendOnLabel(l)
+	}
+	return s
+}
+
+// readPiece takes a token of splitLines.
+func (in *input) readPiece(piece []byte) {
+	line := bytes.TrimRight(piece, "\r\n")
+	s := in.longLine
+	switch {
+	case s != nil:
+		in.feed(s, tidy(line))
+	case len(line) > 0:
+		if in.reports == in.reportsBefore {
+			in.telling = moreTelling(in.telling, string(line[:min(len(line), longestName)]))
+		}
+		head, splice := cutSplice(line)
+		s = in.readLine(tidy(head))
+		if splice != nil {
+			in.readLine(tidy(splice))
+		}
+	}
+	if in.longLine = nil; len(line) == len(piece) {
+		in.longLine = s
+	}
+}
+
+// readLine returns the stream that took the line, if one did.
+func (in *input) readLine(line []byte) *stream {
+	if hosts, isRule := in.header.read(line); isRule {
+		if hosts != "" {
+			in.block, in.unfinished = hosts, nil
+			in.stream(hosts).certain = true
+		}
+		return nil
+	}
+	if n, ok := parseNotice(line); ok {
+		in.note(n)
+		return nil
+	}
+	if in.header.hosts != "" && !bytes.ContainsAny(line, `{}"`) {
+		return nil // it heads a block, or is one word of a banner
+	}
+
+	l, text := cutLabel(line)
+	s := in.unfinished
+	switch {
+	case in.continuesUnfinished(l, text):
+		text = line
+	case l == "" || l.isProgram() && findObject(text) == nil:
+		s, text = in.stream(in.block), line
+		if in.block == "" && l.isProgram() && l != "ibdoctor" && in.stray == "" && soundsLikeFailure(string(line)) {
+			in.stray = clip(string(line))
+		}
+	default:
+		s = in.stream(l)
+		if in.block != "" && findObject(text) == nil {
+			in.stream(in.block).hear(string(line)) // it may as well be the block's own
+		}
+	}
+	if s.object.isOpen() && s.object.isAbandonedBy(text) {
+		in.finishObject(s)
+	}
+	if _, fromSrun := s.label.task(); s.object.isOpen() && s.object.isInterruptedBy(text, fromSrun) {
+		s.hear(string(text))
+		return nil
+	}
+	in.feed(s, text)
+	return s
+}
+
+// continuesUnfinished finds the rest of a line that pdsh, a terminal or a mailer has broken.
+func (in *input) continuesUnfinished(l label, text []byte) bool {
+	switch _, known := in.streams[l]; {
+	case in.unfinished == nil || !in.unfinished.object.isOpen():
+		return false
+	case l == "":
+		return !startsObject(text) || !in.unfinished.object.isAbandonedBy(text)
+	case known || startsObject(text):
+		return false
+	}
+	// A sentence in a report can break just before a word and a colon.
+	return in.unfinished.object.quoted && (bytes.Contains(text, []byte(`","`)) || bytes.Contains(text, []byte(`":`)))
+}
+
+func (in *input) feed(s *stream, text []byte) {
+	if !s.object.isOpen() && findObject(text) == nil {
+		s.hear(string(text))
+		return
+	}
+	for ended := true; ended && in.err == nil; {
+		if !s.object.isOpen() {
+			if text = findObject(text); text == nil {
+				return
+			}
+		}
+		before := len(s.object.text)
+		text, ended = s.object.add(text)
+		in.spendOnUnfinished(len(s.object.text) - before)
+		if ended {
+			in.finishObject(s)
+		}
+	}
+	in.unfinished = s
+}
+
+func (in *input) finishObject(s *stream) {
+	in.spendOnUnfinished(-len(s.object.text))
+	if s.object.isOurs() {
+		s.answers, s.certain = append(s.answers, in.decode(s.object)), true
+	} else {
+		s.hear(string(s.object.text))
+	}
+	s.object = object{}
+}
+
+func (in *input) note(n notice) {
+	if n.tasks == "" {
+		s := in.stream(label(n.hosts))
+		s.ended, s.certain = n.words, true
+		return
+	}
+	s := in.stream(label("[" + n.tasks + "]"))
+	s.ended, s.certain = n.words, true
+	if label(n.hosts).isRange() { // which task ran where is not said
+		s.ended += " on one of " + clip(n.hosts)
+	} else {
+		s.node = strings.Clone(n.hosts)
+	}
+}

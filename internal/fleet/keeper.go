@@ -1,0 +1,72 @@
+package fleet
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+)
+
+// A keeper holds one copy of each value that hosts have in common, so that
+// memory grows with a fleet's variety, and equal values are equal pointers.
+type keeper struct {
+	values sync.Map // by key
+	bytes  atomic.Int64
+}
+
+type key struct {
+	kind reflect.Type
+	sum  [sha256.Size]byte
+}
+
+// keep compares values by their JSON, so they must export all that sets them apart.
+func keep[T any](k *keeper, value T) *T {
+	const overhead = 200
+	encoded, _ := json.Marshal(value) // it was decoded from JSON
+	kept, known := k.values.LoadOrStore(key{reflect.TypeFor[T](), sha256.Sum256(encoded)}, &value)
+	if !known {
+		k.bytes.Add(int64(len(encoded) + overhead))
+	}
+	return kept.(*T)
+}
+
+func (k *keeper) isFull() bool { return k.bytes.Load() > mostKept }
+
+// A fault is a finding that one host has, on all the subjects that show it alike.
+type fault struct {
+	words    *finding.Finding // without subject and evidence
+	evidence *evidence
+}
+
+type evidence struct{ Subjects, Seen []string }
+
+// A topic is what makes findings equal, whichever port they are on and whatever they counted.
+type topic struct {
+	id       finding.ID
+	severity finding.Severity
+	affects  finding.Reach
+	title    string
+}
+
+func topicOf(f *finding.Finding) topic { return topic{f.ID, f.Severity, f.Affects, f.Title} }
+
+// faults joins the neighbours that differ only in their subjects, and in the commands that name them.
+func (k *keeper) faults(findings []finding.Finding) (faults []fault) {
+	for len(findings) > 0 {
+		first := findings[0]
+		shown := evidence{Seen: first.Seen}
+		for len(findings) > 0 && topicOf(&findings[0]) == topicOf(&first) && slices.Equal(findings[0].Seen, first.Seen) {
+			if subject := findings[0].Subject; subject != "" {
+				shown.Subjects = append(shown.Subjects, subject)
+			}
+			findings = findings[1:]
+		}
+		first.Subject, first.Seen = "", nil
+		faults = append(faults, fault{keep(k, first), keep(k, shown)})
+	}
+	return faults
+}

@@ -1,0 +1,127 @@
+package fleet
+
+import (
+	"bytes"
+
+	"github.com/ibdoctor/ibdoctor/internal/snapshot"
+)
+
+// reportStart is how ibdoctor begins each report.
+const reportStart = `{"schema":`
+
+// nesting follows JSON just far enough to see where an object ends.
+type nesting struct {
+	depth, values   int
+	quoted, escaped bool
+	last            byte // outside strings, white space aside
+}
+
+// follow returns how much of the text belongs to the object.
+func (n *nesting) follow(text []byte) (used int) {
+	for at := 0; at < len(text); at++ {
+		c := text[at]
+		switch {
+		case n.escaped:
+			n.escaped = false
+		case n.quoted:
+			for c != '"' && c != '\\' && at+1 < len(text) {
+				at++
+				c = text[at]
+			}
+			n.quoted, n.escaped = c != '"', c == '\\'
+		case c > ' ':
+			switch n.last = c; c {
+			case '"':
+				n.quoted = true
+			case ',':
+				n.values++
+			case '{':
+				n.depth++
+			case '}':
+				if n.depth--; n.depth == 0 {
+					return at + 1
+				}
+			}
+		}
+	}
+	return len(text)
+}
+
+// An object is JSON that arrives a line at a time: indented, or broken up by srun.
+type object struct {
+	nesting
+	text      []byte
+	oversized bool
+	lastLine  int  // its length
+	indented  bool // the last line was
+}
+
+func (o *object) isOpen() bool { return o.depth > 0 }
+
+// add returns what follows the object's end. If it was cut off and another
+// report follows on the same line, as cat leaves them, it ends before that.
+func (o *object) add(line []byte) (rest []byte, ended bool) {
+	used := o.follow(line)
+	if o.isOpen() && len(line) > 0 {
+		if next := bytes.Index(line[1:], []byte(reportStart)); next >= 0 {
+			used = next + 1
+		}
+	}
+	o.oversized = o.oversized || len(o.text)+used > largestReport || o.values > mostValues
+	if !o.oversized {
+		o.text = append(o.text, line[:used]...)
+	}
+	o.lastLine, o.indented = len(line), isIndented(line)
+	return line[used:], !o.isOpen() || used < len(line)
+}
+
+// isAbandonedBy reports whether a line starts another object before this one has ended.
+func (o *object) isAbandonedBy(line []byte) bool {
+	if !startsObject(line) {
+		return false
+	}
+	valueDue := !o.quoted && (o.last == '[' || o.last == ',' || o.last == ':')
+	return !valueDue || o.indented || bytes.HasPrefix(line, []byte(reportStart))
+}
+
+// isInterruptedBy reports whether a line is the same host's standard error.
+func (o *object) isInterruptedBy(line []byte, fromSrun bool) bool {
+	// srun passes a line on in pieces of 1,024 bytes, of which only the last is shorter.
+	const nearlyAPiece = 1000
+	if fromSrun && o.lastLine > nearlyAPiece && len(line) <= nearlyAPiece {
+		trial := o.nesting
+		trial.follow(line)
+		return trial.depth > 0
+	}
+	return o.indented && !o.quoted && o.lastLine < nearlyAPiece && !isIndented(line) && !bytes.ContainsAny(line[:min(len(line), 1)], `"[]{}`)
+}
+
+// isOurs tells a report or a snapshot, whole or not, from other text with a brace in it.
+func (o *object) isOurs() bool {
+	const leastOfAReport = len(`{"s`)
+	start := string(o.text[:min(len(o.text), len(reportStart))])
+	return len(start) >= leastOfAReport && start == reportStart[:len(start)] || o.oversized ||
+		bytes.Contains(o.text, []byte(`"schema"`)) || bytes.Contains(o.text, []byte(`"adapters"`)) || snapshot.Is(o.text)
+}
+
+func isIndented(line []byte) bool { return len(line) > 0 && (line[0] == ' ' || line[0] == '\t') }
+
+func startsObject(text []byte) bool {
+	inside, opened := bytes.CutPrefix(text, []byte("{"))
+	inside = bytes.TrimLeft(inside, " \t")
+	return opened && (len(inside) == 0 || inside[0] == '"')
+}
+
+// findObject returns the line from where an object starts, or nil.
+func findObject(line []byte) []byte {
+	for {
+		at := bytes.IndexByte(line, '{')
+		if at < 0 {
+			return nil
+		}
+		if startsObject(line[at:]) {
+			return line[at:]
+		}
+		line = line[at+1:]
+	}
+}

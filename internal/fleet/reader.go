@@ -1,0 +1,134 @@
+// Package fleet makes one result of many hosts' reports. It reads them as clush,
+// pdsh and srun print them, decides whose each is, compares hosts of like
+// hardware, and folds what is equal into ranges of hosts.
+package fleet
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/ibdoctor/ibdoctor/internal/text"
+)
+
+// A Reader collects reports. It decodes them in the background, and keeps only
+// what is needed to compare and to fold them.
+type Reader struct {
+	collected []entry
+	stray     string // the first failure that names no host
+	rubbish   string // a line from an input that had nothing else
+	err       error  // a limit was passed
+
+	reports, labels, labelBytes, unfinishedBytes int
+
+	buffer   []byte
+	kept     keeper
+	jobs     chan func()
+	decoders sync.WaitGroup
+}
+
+// NewReader starts the decoders, which [Reader.Close] ends.
+func NewReader() *Reader {
+	const mostDecoders = 4 // more than one goroutine can feed
+	const backlog = 16
+	r := &Reader{buffer: make([]byte, longestLine), jobs: make(chan func(), backlog)}
+	for range min(runtime.GOMAXPROCS(0), mostDecoders) {
+		r.decoders.Go(func() {
+			for job := range r.jobs {
+				job()
+			}
+		})
+	}
+	return r
+}
+
+// Read takes the output of an engine, or reports one after another.
+func (r *Reader) Read(from io.Reader) error {
+	in, err := r.scan(from)
+	entries := in.entries(false)
+	if err != nil && !slices.ContainsFunc(entries, entry.isHost) {
+		return err
+	}
+	if err != nil {
+		in.stray = "reading stopped: " + err.Error()
+	}
+	r.collected, r.stray, r.rubbish = append(r.collected, entries...), cmp.Or(r.stray, in.stray), cmp.Or(r.rubbish, in.telling)
+	return r.err
+}
+
+func (e entry) isHost() bool { return !e.doubtful }
+
+// scan returns what it has read even if it could not read all.
+func (r *Reader) scan(from io.Reader) (*input, error) {
+	in := &input{Reader: r, streams: map[label]*stream{}, reportsBefore: r.reports}
+	decoded, err := decodeText(from)
+	if err != nil {
+		return in, err
+	}
+	scanner := bufio.NewScanner(decoded)
+	scanner.Buffer(r.buffer, len(r.buffer))
+	scanner.Split(splitLines)
+	for r.err == nil && scanner.Scan() {
+		in.readPiece(scanner.Bytes())
+	}
+	return in, scanner.Err()
+}
+
+// decodeText spares an engine's output the test for binary data, which one host's rubbish could fail for all.
+func decodeText(from io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReader(from)
+	head, _ := buffered.Peek(longestName) // an error comes again with the next read
+	if l, _ := cutLabel(head); l != "" || startsObject(head) || string(head[:min(len(head), len(clushRule))]) == clushRule {
+		return buffered, nil
+	}
+	return text.Decode(buffered)
+}
+
+// decode returns an answer that is filled in by the time of Close.
+func (r *Reader) decode(o object) *answer {
+	r.spendOnReports(1)
+	a := new(answer)
+	r.jobs <- func() {
+		defer func() { // out of the reach of the command's own recovery
+			if crash := recover(); crash != nil {
+				*a = *failure(fmt.Sprint("ibdoctor crashed on its report, which is a bug: ", crash))
+			}
+		}()
+		*a = *r.kept.digest(o)
+	}
+	return a
+}
+
+func (r *Reader) spendOnReports(count int) {
+	if r.reports += count; r.reports > mostHosts {
+		r.err = errTooManyHosts
+	} else if r.kept.isFull() {
+		r.err = errTooVaried
+	}
+}
+
+func (r *Reader) spendOnLabel(l label) {
+	if l == "" {
+		return
+	}
+	// A host's errors may come in one input, and its report in another.
+	if r.labels, r.labelBytes = r.labels+1, r.labelBytes+len(l); r.labels > 2*mostHosts || r.labelBytes > mostUnfinished {
+		r.err = errTooManyHosts
+	}
+}
+
+func (r *Reader) spendOnUnfinished(bytes int) {
+	if r.unfinishedBytes += bytes; r.unfinishedBytes > mostUnfinished {
+		r.err = errUnfinished
+	}
+}
+
+// Close waits for the decoders. It must be called once, and before [Reader.Fleet].
+func (r *Reader) Close() {
+	close(r.jobs)
+	r.decoders.Wait()
+}

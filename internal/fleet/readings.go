@@ -1,0 +1,136 @@
+package fleet
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/text"
+)
+
+// A reading is one value of a host, and where in like hosts to look for its equal.
+type reading struct {
+	place   place
+	subject string
+	address string // of the card, for the commands of a fix
+	value   string
+	worth   float64 // if more is better
+}
+
+type place struct {
+	slot  int
+	port  uint8
+	psid  string
+	layer ib.LinkLayer
+}
+
+func readPSIDs(c *cohort) (readings []reading) {
+	for i, card := range c.Cards {
+		if _, err := firmware.ParsePSID(card.PSID); err == nil {
+			readings = append(readings, reading{place: place{slot: c.slots[i]}, subject: card.name(), address: string(card.PCI), value: card.PSID})
+		}
+	}
+	return readings
+}
+
+func readFirmware(c *cohort) (readings []reading) {
+	for _, card := range slices.Concat(c.Cards, c.Idle) {
+		_, psidErr := firmware.ParsePSID(card.PSID)
+		if v, err := firmware.ParseVersion(card.Firmware); err == nil && psidErr == nil && v != (firmware.Version{}) {
+			recency := float64(uint64(v.Major)<<32 | uint64(v.Minor)<<16 | uint64(v.Subminor))
+			readings = append(readings, reading{place: place{psid: card.PSID}, subject: card.name(), value: v.String(), worth: recency})
+		}
+	}
+	return readings
+}
+
+// readPCIe and readRates go by PSID too: boards with one chip differ in both.
+func readPCIe(c *cohort) (readings []reading) {
+	for i, card := range c.Cards {
+		if card.PCIe.Width > 0 && !card.KnownSlow {
+			readings = append(readings, reading{
+				place: place{slot: c.slots[i], psid: card.PSID}, subject: card.name(), value: card.PCIe.String(), worth: card.PCIe.DataGbps(),
+			})
+		}
+	}
+	return readings
+}
+
+func readRates(c *cohort) []reading {
+	return c.readPorts(func(p port) (string, float64) {
+		if p.RateGbps <= 0 || p.Alarm == finding.Host {
+			return "", 0
+		}
+		return fmt.Sprintf("%g Gb/s", p.RateGbps), p.RateGbps
+	})
+}
+
+// readManagers compares port with port, since each rail may be a subnet of its own.
+func readManagers(name func(port) string) func(*cohort) []reading {
+	return func(c *cohort) []reading {
+		readings := c.readPorts(func(p port) (string, float64) {
+			if p.LinkLayer != ib.InfiniBand || p.Alarm == finding.Subnet {
+				return "", 0
+			}
+			return name(p), 0
+		})
+		for i := range readings {
+			readings[i].place.psid = ""
+		}
+		return readings
+	}
+}
+
+func managerGUID(p port) string {
+	if p.ManagerGUID == 0 {
+		return ""
+	}
+	return "the master " + p.ManagerGUID.String()
+}
+
+// managerLID is all that a report made without root has.
+func managerLID(p port) string {
+	if !p.ManagerLID.Assigned() {
+		return ""
+	}
+	return "the master at LID " + strconv.Itoa(int(p.ManagerLID))
+}
+
+// readPorts leaves out those with an empty value.
+func (c *cohort) readPorts(read func(port) (value string, worth float64)) (readings []reading) {
+	for i, card := range c.Cards {
+		for _, p := range card.Ports {
+			if value, worth := read(p); value != "" {
+				at := place{c.slots[i], p.Number, card.PSID, p.LinkLayer}
+				readings = append(readings, reading{place: at, subject: card.portName(p), value: value, worth: worth})
+			}
+		}
+	}
+	return readings
+}
+
+// readActivePorts gives nothing for a host whose ports are unknown, or down for a cause that is reported already.
+func readActivePorts(c *cohort) []reading {
+	var active, all int
+	var down []string
+	for _, card := range c.Cards {
+		if c.lost || len(card.Ports) == 0 && card.Name+card.Driver == "" {
+			return nil
+		}
+		for _, p := range card.Ports {
+			switch all++; {
+			case p.isActive():
+				active++
+			case p.State == "" || p.Alarm != "":
+				return nil
+			default:
+				down = append(down, card.portName(p))
+			}
+		}
+	}
+	return []reading{{place: place{slot: all}, subject: strings.Join(down, ", "), value: text.Count(active, "active port"), worth: float64(active)}}
+}

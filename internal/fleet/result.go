@@ -1,0 +1,165 @@
+package fleet
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/text"
+)
+
+// A Result is the report of a whole fleet. Its findings and open questions have
+// the keys of any report's, and also say on which hosts.
+type Result struct {
+	report.Report
+	Findings   []Finding    `json:"findings"` // worst first, then by their number of hosts
+	NotChecked []NotChecked `json:"not_checked"`
+	Hardware   []Hardware   `json:"hardware,omitzero"`
+	Targets    []Target     `json:"targets,omitzero"`
+	Hosts      []Host       `json:"hosts"`
+}
+
+// A Finding is all the equal findings of a fleet. Its subject is the range of
+// their hosts, and its evidence and advice are those of its first case.
+type Finding struct {
+	finding.Finding
+	Count int    `json:"count"`
+	Cases []Case `json:"cases"` // the commonest first
+}
+
+// A Case is the hosts that have a finding on the same subjects, with the same evidence.
+type Case struct {
+	Set
+	Subjects []string `json:"subjects,omitempty"`
+	Seen     []string `json:"seen,omitempty"`
+}
+
+// NotChecked is a question that stayed open. Its subject, if it has one, is a range of hosts.
+type NotChecked struct {
+	finding.NotChecked
+	Count int `json:"count,omitempty"`
+}
+
+// Hardware is the hosts that were compared with each other.
+type Hardware struct {
+	Set
+	Adapters string `json:"adapters"`
+}
+
+// A Host is one host's own result.
+type Host struct {
+	Host        string        `json:"host"`
+	Status      report.Status `json:"status"`
+	Reason      string        `json:"reason,omitempty"` // if no finding explains the status
+	CallsItself string        `json:"calls_itself,omitempty"`
+	Findings    []finding.ID  `json:"findings,omitempty"`
+}
+
+// A verdict is all that is said of one host.
+type verdict struct {
+	status report.Status
+	reason string
+	faults []fault
+	open   []*finding.NotChecked
+}
+
+func (v verdict) with(other verdict) verdict {
+	v.status = worse(v.status, other.status)
+	v.faults, v.open = append(slices.Clip(v.faults), other.faults...), append(slices.Clip(v.open), other.open...)
+	return v
+}
+
+// conclude folds the verdicts on all hosts.
+func (f *Fleet) conclude(judge func(*member) verdict) *Result {
+	result := &Result{Report: *report.New("fleet", "", f.doubts), Findings: []Finding{}, Hosts: make([]Host, len(f.members))}
+	var topics folder[topic, *folder[*evidence, fault]]
+	var questions folder[question, finding.NotChecked]
+	for i := range f.members {
+		m := &f.members[i]
+		v := judge(m).with(verdict{status: report.OK, faults: m.remarks()})
+		h := Host{Host: m.host, Status: v.status, Reason: v.reason}
+		if m.name != m.host {
+			h.CallsItself = m.name
+		}
+		for _, found := range v.faults {
+			cases := topics.add(topicOf(found.words), m.host, new(folder[*evidence, fault]))
+			cases.add(found.evidence, m.host, found)
+			h.Findings = append(h.Findings, found.words.ID)
+		}
+		h.Findings = slices.Compact(h.Findings)
+		if v.reason != "" {
+			questions.add(question{CheckHost, v.reason}, m.host, finding.NotChecked{ID: CheckHost, Reason: v.reason})
+		}
+		for _, open := range v.open {
+			questions.add(question{open.ID, open.Reason}, m.host, *open)
+		}
+		result.Hosts[i], result.Status = h, worse(result.Status, v.status)
+	}
+
+	for _, t := range topics.commonestFirst() {
+		result.Findings = append(result.Findings, foldFinding(Fold(t.hosts), t.value.commonestFirst()))
+	}
+	result.rankFindings()
+	result.NotChecked = []NotChecked{}
+	for _, q := range questions.commonestFirst() {
+		set := Fold(q.hosts)
+		q.value.Subjects = []string{set.Hosts}
+		result.NotChecked = append(result.NotChecked, NotChecked{q.value, set.Count})
+	}
+	for _, open := range f.doubts.NotChecked {
+		result.NotChecked = append(result.NotChecked, NotChecked{NotChecked: open})
+	}
+	return result
+}
+
+func (r *Result) rankFindings() {
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
+}
+
+type question struct {
+	id     finding.ID
+	reason string
+}
+
+var noEvidence = &evidence{}
+
+// remarks are the notes on how a host was told from the others.
+func (m *member) remarks() (faults []fault) {
+	if m.reports > 1 {
+		faults = append(faults, fault{&hostRepeated, noEvidence})
+	}
+	if m.namesake {
+		faults = append(faults, fault{&nameShared, noEvidence})
+	}
+	if m.unexpected {
+		faults = append(faults, fault{&hostUnexpected, noEvidence})
+	}
+	return faults
+}
+
+func foldFinding(all Set, cases []*group[fault]) Finding {
+	first := cases[0].value
+	f := Finding{Finding: *first.words, Count: all.Count}
+	f.Subject, f.Seen = all.Hosts, first.evidence.Seen
+	for _, c := range cases {
+		f.Cases = append(f.Cases, Case{Fold(c.hosts), c.value.evidence.Subjects, c.value.evidence.Seen})
+	}
+	return f
+}
+
+// census gives "of 20 hosts, 1 critical, 19 ok".
+func (r *Result) census(words map[report.Status]string) string {
+	counts := map[report.Status]int{}
+	for _, h := range r.Hosts {
+		counts[h.Status]++
+	}
+	var parts []string
+	for _, status := range slices.Backward(severityOrder) {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprint(counts[status], " ", words[status]))
+		}
+	}
+	return "of " + text.Count(len(r.Hosts), "host") + ", " + strings.Join(parts, ", ")
+}

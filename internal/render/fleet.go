@@ -1,0 +1,192 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/text"
+)
+
+// How much of each list a page shows, unless all is asked for.
+const (
+	mostCases      = 3
+	mostEntries    = 12
+	mostRangeLines = 6
+)
+
+// A fleetPage stays a few screens long however many hosts there are.
+type fleetPage struct {
+	page
+	all      bool
+	abridged bool
+}
+
+// FleetText writes a fleet's result for a person. The view's Details leave nothing out.
+func FleetText(w io.Writer, r *fleet.Result, view View) error {
+	p := &fleetPage{page: page{colour: view.Colour}, all: view.Details}
+	p.listing(r.Images)
+	p.targets(r.Targets, len(r.Images) > 1)
+	p.hardware(r.Hardware)
+	p.fleetFindings(r.Findings, finding.Critical)
+	p.unknownHosts(r.NotChecked)
+	p.fleetFindings(r.Findings, finding.Warning)
+	p.fleetFindings(r.Findings, finding.Note)
+	p.openQuestions(r.NotChecked)
+	p.block()
+	if p.abridged {
+		p.line("Some lists are cut short; --all and --json have them whole.")
+	}
+	p.wrap(p.paint(statusStyles[r.Status], string(r.Status))+": ", len(r.Status)+2, 2, r.Summary)
+	_, err := io.WriteString(w, p.text.String())
+	return err
+}
+
+// abridge shows the first few items, and says how many more there are.
+func abridge[T any](p *fleetPage, items []T, most int, noun string, show func(T)) {
+	if p.all || len(items) <= most+1 {
+		most = len(items)
+	}
+	for _, item := range items[:most] {
+		show(item)
+	}
+	if most < len(items) {
+		p.labelled("", plain, 0, "and "+text.Count(len(items)-most, "more "+noun))
+		p.abridged = true
+	}
+}
+
+// hosts breaks a range only after a comma, and adds nothing inside it.
+func (p *fleetPage) hosts(label string, s style, set fleet.Set) {
+	var lines []string
+	for part := range strings.SplitAfterSeq(set.Hosts, ",") {
+		if last := len(lines) - 1; last >= 0 && margin+width(lines[last]+part) <= pageWidth {
+			lines[last] += part
+		} else {
+			lines = append(lines, part)
+		}
+	}
+	if len(lines) > mostRangeLines && !p.all {
+		lines, p.abridged = append(lines[:mostRangeLines-1], "..."), true
+	}
+	if set.Count > 1 {
+		lines[len(lines)-1] += " (" + strconv.Itoa(set.Count) + ")"
+	}
+	for _, line := range lines {
+		p.labelled(label, s, 0, line)
+		label = ""
+	}
+}
+
+func (p *fleetPage) hardware(kinds []fleet.Hardware) {
+	var rows [][]string
+	for _, kind := range kinds {
+		rows = append(rows, []string{strconv.Itoa(kind.Count), kind.Adapters, kind.Hosts})
+	}
+	if len(rows) > mostEntries && !p.all {
+		rows, p.abridged = append(rows[:mostEntries-1], []string{"", text.Count(len(rows)-mostEntries+1, "more kind"), ""}), true
+	}
+	for _, row := range rows { // so that the table need not cut a long one a letter at a time
+		row[1], row[2] = shorten(row[1], pageWidth), shorten(row[2], pageWidth)
+	}
+	p.table([]string{"HOSTS", "ADAPTERS", "NAMES"}, rows)
+}
+
+func (p *fleetPage) fleetFindings(all []fleet.Finding, severity finding.Severity) {
+	findings := slices.DeleteFunc(slices.Clone(all), func(f fleet.Finding) bool { return f.Severity != severity })
+	if severity == finding.Note && !p.all {
+		p.block()
+		abridge(p, findings, mostEntries, "note", p.briefFinding)
+		return
+	}
+	for _, f := range findings {
+		p.block()
+		p.briefFinding(f)
+		p.labelled("why", plain, 0, f.Why)
+		causes := slices.Clone(f.Causes)
+		for i := range causes {
+			causes[i] = fmt.Sprintf("%d. %s", i+1, causes[i])
+		}
+		p.list("causes", 3, causes)
+		p.steps(f.Fix)
+		p.labelled("more", plain, 0, "ibdoctor explain "+string(f.ID))
+	}
+}
+
+func (p *fleetPage) briefFinding(f fleet.Finding) {
+	p.labelled(string(f.Severity), severityStyles[f.Severity], 0, f.Title)
+	p.hosts("hosts", plain, fleet.Set{Hosts: f.Subject, Count: f.Count})
+	switch {
+	case len(f.Seen) == 0 && !f.Alarms() && !p.all:
+	case len(f.Cases) == 1:
+		p.evidence("seen", f.Cases[0])
+	default:
+		abridge(p, f.Cases, mostCases, "case", func(c fleet.Case) {
+			p.hosts("on", plain, c.Set)
+			p.evidence("", c)
+		})
+	}
+}
+
+func (p *fleetPage) evidence(label string, c fleet.Case) {
+	lines := slices.Clone(c.Seen)
+	switch subjects := p.names(c.Subjects); {
+	case subjects == "":
+	case len(lines) == 0:
+		lines = []string{subjects}
+	default:
+		lines[0] = subjects + ": " + lines[0]
+	}
+	p.list(label, 2, lines)
+}
+
+func (p *fleetPage) names(names []string) string {
+	if p.all {
+		return strings.Join(names, ", ")
+	}
+	return enumerate(names)
+}
+
+func isUnknownHost(n fleet.NotChecked) bool { return n.ID == fleet.CheckHost }
+
+func (p *fleetPage) unknownHosts(open []fleet.NotChecked) {
+	p.block()
+	open = slices.DeleteFunc(slices.Clone(open), func(n fleet.NotChecked) bool { return !isUnknownHost(n) })
+	abridge(p, open, mostEntries, "reason", func(n fleet.NotChecked) {
+		p.hosts(string(report.Unknown), statusStyles[report.Unknown], fleet.Set{Hosts: n.Subjects[0], Count: n.Count})
+		p.labelled("", plain, 0, n.Reason)
+	})
+}
+
+// openQuestions gives one entry to those that stayed open on the same hosts for one reason.
+func (p *fleetPage) openQuestions(open []fleet.NotChecked) {
+	type cause struct{ reason, hosts string }
+	var groups [][]fleet.NotChecked
+	places := map[cause]int{}
+	for _, n := range slices.DeleteFunc(slices.Clone(open), isUnknownHost) {
+		c := cause{n.Reason, strings.Join(n.Subjects, "")}
+		if _, known := places[c]; !known {
+			places[c], groups = len(groups), append(groups, nil)
+		}
+		groups[places[c]] = append(groups[places[c]], n)
+	}
+	p.block()
+	abridge(p, groups, mostEntries, "question", func(group []fleet.NotChecked) {
+		var questions []finding.NotChecked
+		for _, n := range group {
+			questions = append(questions, finding.NotChecked{ID: n.ID, Reason: n.Reason})
+		}
+		words := page{colour: p.colour} // on a page of their own, so that they start no block
+		words.notChecked(questions)
+		p.line(strings.TrimSuffix(words.text.String(), "\n"))
+		if first := group[0]; first.Count > 0 {
+			p.hosts("hosts", plain, fleet.Set{Hosts: first.Subjects[0], Count: first.Count})
+		}
+		p.steps(group[0].Fix)
+	})
+}
