@@ -34,10 +34,10 @@ func (in *input) entries(isFile bool) (entries []entry) {
 	for _, a := range bare.answers {
 		entries = append(entries, entry{answer: a})
 	}
-	labelled := slices.ContainsFunc(in.order, func(s *stream) bool { return s != bare && s.certain })
+	// Among reports with no label, and in a host's own file, a word and a colon is most likely prose.
+	labelled := !isFile && len(bare.answers) == 0 || slices.ContainsFunc(in.order, func(s *stream) bool { return s != bare && s.certain })
 	for _, s := range in.order {
 		if s != bare && !s.label.isRange() {
-			// In a host's own file, a word and a colon is what the host said.
 			likely := !s.doubted && (s.label.isNumbered() && (labelled || !isFile) || s.label.isPlainWord() && labelled)
 			entries = append(entries, s.entries(likely)...)
 		}

@@ -72,6 +72,7 @@ func hardwareOf(d document) (h hardware) {
 			slowLinks[a.PCI.Slot()] = true
 		}
 	}
+	h.Cards = make([]card, 0, len(d.Adapters))
 	for _, a := range d.Adapters {
 		switch {
 		case a.Software || a.Role == host.Spare:
@@ -80,11 +81,14 @@ func hardwareOf(d document) (h hardware) {
 			h.Idle = append(h.Idle, a.card)
 		default:
 			a.KnownSlow = slowLinks[a.PCI.Slot()]
+			a.Ports = slices.Clone(a.Ports) // the decoder leaves room for ten
 			for i, p := range a.Ports {
 				if !p.isActive() { // its rate is made up, and its manager is stale
 					p = port{Number: p.Number, State: p.State}
 				}
-				p.Alarm = cmp.Or(alarms[a.portName(p)], p.Alarm)
+				if p.Alarm = ""; len(alarms) > 0 {
+					p.Alarm = alarms[a.portName(p)]
+				}
 				a.Ports[i] = p
 			}
 			h.Cards = append(h.Cards, a.card)

@@ -143,10 +143,12 @@ func (in *input) feed(s *stream, text []byte) {
 			if text = findObject(text); text == nil {
 				return
 			}
+			s.object.text = in.spareText()
+			in.spendOnUnfinished(cap(s.object.text))
 		}
-		before := len(s.object.text)
+		before := cap(s.object.text)
 		text, ended = s.object.add(text)
-		in.spendOnUnfinished(len(s.object.text) - before)
+		in.spendOnUnfinished(cap(s.object.text) - before)
 		if ended {
 			in.finishObject(s)
 		}
@@ -155,7 +157,7 @@ func (in *input) feed(s *stream, text []byte) {
 }
 
 func (in *input) finishObject(s *stream) {
-	in.spendOnUnfinished(-len(s.object.text))
+	in.spendOnUnfinished(-cap(s.object.text))
 	if s.object.isOurs() {
 		s.answers, s.certain = append(s.answers, in.decode(s.object)), true
 	} else {

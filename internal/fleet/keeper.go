@@ -2,11 +2,12 @@ package fleet
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/segmentio/encoding/json"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
@@ -29,7 +30,7 @@ func keep[T any](k *keeper, value T) *T {
 	encoded, _ := json.Marshal(value) // it was decoded from JSON
 	kept, known := k.values.LoadOrStore(key{reflect.TypeFor[T](), sha256.Sum256(encoded)}, &value)
 	if !known {
-		k.bytes.Add(int64(len(encoded) + overhead))
+		k.bytes.Add(int64(2*len(encoded) + overhead))
 	}
 	return kept.(*T)
 }

@@ -12,7 +12,8 @@ const (
 
 	largestReport = 8 << 20
 	mostCards     = 256     // that carry one host's traffic or have a flash
-	mostValues    = 300_000 // in one report; each may take far more memory than text
+	mostLevels    = 100     // of nesting, each of which takes the decoder's stack
+	mostValues    = 100_000 // in one report; each may take far more memory than text
 
 	mostUnfinished = 128 << 20 // of all the reports whose ends are still to come
 	mostKept       = 256 << 20 // of findings and hardware, each distinct one counted once

@@ -11,7 +11,8 @@ const reportStart = `{"schema":`
 
 // nesting follows JSON just far enough to see where an object ends.
 type nesting struct {
-	depth, values   int
+	depth, lists    int // of objects and of arrays
+	values, deepest int
 	quoted, escaped bool
 	last            byte // outside strings, white space aside
 }
@@ -35,8 +36,14 @@ func (n *nesting) follow(text []byte) (used int) {
 				n.quoted = true
 			case ',':
 				n.values++
+			case '[':
+				n.lists++
+				n.deepest = max(n.deepest, n.depth+n.lists)
+			case ']':
+				n.lists = max(n.lists-1, 0)
 			case '{':
 				n.depth++
+				n.deepest = max(n.deepest, n.depth+n.lists)
 			case '}':
 				if n.depth--; n.depth == 0 {
 					return at + 1
@@ -67,7 +74,7 @@ func (o *object) add(line []byte) (rest []byte, ended bool) {
 			used = next + 1
 		}
 	}
-	o.oversized = o.oversized || len(o.text)+used > largestReport || o.values > mostValues
+	o.oversized = o.oversized || len(o.text)+used > largestReport || o.values > mostValues || o.deepest > mostLevels
 	if !o.oversized {
 		o.text = append(o.text, line[:used]...)
 	}

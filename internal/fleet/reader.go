@@ -28,6 +28,7 @@ type Reader struct {
 	buffer   []byte
 	kept     keeper
 	jobs     chan func()
+	spare    chan []byte // the texts of decoded reports, to be filled again
 	decoders sync.WaitGroup
 }
 
@@ -35,7 +36,7 @@ type Reader struct {
 func NewReader() *Reader {
 	const mostDecoders = 4 // more than one goroutine can feed
 	const backlog = 16
-	r := &Reader{buffer: make([]byte, longestLine), jobs: make(chan func(), backlog)}
+	r := &Reader{buffer: make([]byte, longestLine), jobs: make(chan func(), backlog), spare: make(chan []byte, 2*backlog)}
 	for range min(runtime.GOMAXPROCS(0), mostDecoders) {
 		r.decoders.Go(func() {
 			for job := range r.jobs {
@@ -99,8 +100,29 @@ func (r *Reader) decode(o object) *answer {
 			}
 		}()
 		*a = *r.kept.digest(o)
+		r.recycle(o.text)
 	}
 	return a
+}
+
+func (r *Reader) recycle(text []byte) {
+	const usual = 32 << 10 // a larger one is better freed
+	if cap(text) <= usual {
+		select {
+		case r.spare <- text[:0]:
+		default:
+		}
+	}
+}
+
+// spareText may be nil.
+func (r *Reader) spareText() []byte {
+	select {
+	case text := <-r.spare:
+		return text
+	default:
+		return nil
+	}
 }
 
 func (r *Reader) spendOnReports(count int) {

@@ -1,0 +1,117 @@
+package fleet
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+)
+
+var (
+	otherBoard    = lastCard(func(a *report.Adapter) { a.PSID, a.Firmware = "DEL0000000013", "20.28.1002" })
+	otherChip     = lastCard(func(a *report.Adapter) { a.Model, a.PSID = "ConnectX-5", "MT_0000000010" })
+	olderFirmware = lastCard(func(a *report.Adapter) { a.Firmware = "20.31.1014" })
+	otherSlot     = lastCard(func(a *report.Adapter) { a.PCI = "0000:f0:00.0" })
+	narrowPCIe    = lastCard(func(a *report.Adapter) { a.PCIe.Width = 8 })
+	slowLink      = lastPort(func(p *report.Port) { p.RateGbps = new(100.0) })
+	portDown      = lastPort(func(p *report.Port) { p.State, p.RateGbps, p.ManagerLID = "Down", new(10.0), new(ib.LID(9)) })
+	otherMaster   = lastPort(func(p *report.Port) { p.ManagerGUID, p.ManagerLID = new(ib.GUID(0x999)), new(ib.LID(9)) })
+	withoutRoot   = lastPort(func(p *report.Port) { p.ManagerGUID = nil })
+)
+
+func without(card int) change {
+	return func(r *report.Report) { r.Adapters = slices.Delete(r.Adapters, card, card+1) }
+}
+
+func TestOddOnesOut(t *testing.T) {
+	usual, gpus := clush(t, "n[01-20]"), clush(t, "gpu[01-20]", cards(8))
+	renumbered := func(r *report.Report) {
+		for i := range r.Adapters {
+			r.Adapters[i].PCI = sysfs.PCIAddress("0001" + r.Adapters[i].PCI[4:])
+		}
+	}
+	for name, c := range map[string]struct {
+		input string
+		want  []string
+	}{
+		"PSID, and so not firmware or rate": {usual + clush(t, "n21", otherBoard, slowLink), []string{"warning odd-psid n21"}},
+		"firmware":                          {usual + clush(t, "n[21-23]", olderFirmware), []string{"warning odd-firmware n[21-23]"}},
+		"firmware of a lone host":           {usual + clush(t, "login", cards(1), olderFirmware), []string{"warning odd-firmware login"}},
+		"PCIe":                              {usual + clush(t, "n21", narrowPCIe), []string{"warning odd-pcie n21"}},
+		"PCIe in another slot":              {usual + clush(t, "n21", otherSlot, narrowPCIe), []string{"warning odd-pcie n21"}},
+		"rate":                              {usual + clush(t, "n21", slowLink), []string{"warning odd-rate n21"}},
+		"ports, and so not rate or master":  {usual + clush(t, "n21", portDown), []string{"warning odd-active-ports n21"}},
+		"master":                            {usual + clush(t, "n21", otherMaster), []string{"warning odd-subnet-manager n21"}},
+		"master by its LID":                 {usual + clush(t, "n21", otherMaster, withoutRoot), []string{"warning odd-subnet-manager n21"}},
+		"unnumbered names":                  {clush(t, "ash,elm,oak") + clush(t, "yew", slowLink), []string{"warning odd-rate yew"}},
+		"a lost card":                       {usual + gpus + clush(t, "gpu21", cards(8), without(3)), []string{"warning odd-card-missing gpu21"}},
+		"a lost card, and buses renumbered": {gpus + clush(t, "gpu21", cards(7), renumbered), []string{"warning odd-card-missing gpu21"}},
+		"a lost card, like another family":  {usual + clush(t, "cpu[1-50]", cards(1)) + clush(t, "n21", cards(1)), []string{"warning odd-card-missing n21"}},
+		"every card lost":                   {usual + clush(t, "n21", cards(0)), []string{"warning odd-card-missing n21"}},
+		"a lost card hides nothing else": {
+			gpus + clush(t, "gpu21", cards(8), without(0), slowLink), []string{"warning odd-card-missing gpu21", "warning odd-rate gpu21"},
+		},
+
+		"better than the rest":        {clush(t, "n[01-20]", slowLink) + clush(t, "n21"), []string{"note odd-rate n21"}},
+		"two that merely differ":      {clush(t, "n1", olderFirmware) + clush(t, "n2"), []string{"note odd-firmware n1"}},
+		"half way through an upgrade": {usual + clush(t, "n[21-35]", olderFirmware), []string{"note odd-firmware n[21-35]"}},
+		"a family's own release":      {usual + clush(t, "oss[1-4]", olderFirmware), []string{"note odd-firmware oss[1-4]"}},
+		"a second batch":              {usual + clush(t, "n[21-26]", otherBoard), []string{"note odd-psid n[21-26]"}},
+		"a login node with one cable": {usual + clush(t, "login1", portDown), []string{"note odd-active-ports login1"}},
+		"a far smaller host":          {gpus + clush(t, "gpu21", cards(1)), []string{"note odd-card-missing gpu21"}},
+
+		"families of their own": {usual + gpus + clush(t, "oss[1-3]", portDown) + clush(t, "cpu[1-4]", slowLink) + clush(t, "head", cards(1)), nil},
+		"two kinds in a family": {clush(t, "n[01-20]", cards(8)) + clush(t, "n[21-40]", cards(1), slowLink), nil},
+		"another chip":          {usual + clush(t, "n21", otherChip, slowLink), nil},
+		"a board with one port": {usual + clush(t, "n21", cards(1), otherBoard), nil},
+		"two subnets":           {usual + clush(t, "n[21-30]", otherMaster), nil},
+		"what was not read":     {usual + clush(t, "n21", lastCard(func(a *report.Adapter) { a.PSID, a.PCIe, a.Ports = "", nil, []report.Port{{Number: 1}} })), nil},
+		"virtual functions":     {usual + clush(t, "n21", cards(3), lastCard(func(a *report.Adapter) { a.Role = host.Spare }), portDown), nil},
+
+		"a cause is named once": {
+			usual + clush(t, "n21", slowLink, finds("link-degraded", finding.Warning, finding.Host, "mlx5_1:1")) +
+				clush(t, "n22", narrowPCIe, finds("pcie-degraded", finding.Warning, finding.Host, "mlx5_1")) +
+				clush(t, "n23", portDown, finds("no-subnet-manager", finding.Critical, finding.Subnet, "mlx5_1:1")) +
+				clush(t, "n24", lastCard(func(a *report.Adapter) { *a = report.Adapter{PCI: a.PCI, Model: a.Model} })),
+			[]string{"critical no-subnet-manager n23", "warning link-degraded n21", "warning pcie-degraded n22"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) { wantFindings(t, diagnosed(t, c.input, ""), c.want...) })
+	}
+}
+
+func TestOneDeadManagerIsOneFinding(t *testing.T) {
+	dead := func(ports ...string) change { return finds("sm-dead", finding.Critical, finding.Subnet, ports...) }
+	r := diagnosed(t, clush(t, "n[001-199]", dead("mlx5_0:1", "mlx5_1:1"))+clush(t, "n200", dead("mlx5_1:1")), "")
+	wantFindings(t, r, "critical sm-dead n[001-200]")
+	f := r.Findings[0]
+	want := []Case{{Set{"n[001-199]", 199}, []string{"mlx5_0:1", "mlx5_1:1"}, f.Seen}, {Set{"n200", 1}, []string{"mlx5_1:1"}, f.Seen}}
+	if diff := cmp.Diff(want, f.Cases) + cmp.Diff([]finding.Step{finding.Run("Look.", "ibdoctor status mlx5_0:1")}, f.Fix); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestCriticalOutranksUnknownOutranksWarning(t *testing.T) {
+	input := clush(t, "n[1-4]")
+	for _, step := range []struct {
+		more string
+		want report.Status
+	}{{"", report.OK}, {clush(t, "n5", slowLink), report.Warning}, {"n6: no\n", report.Unknown}, {clush(t, "n7", linkDown), report.Critical}} {
+		if input += step.more; diagnosed(t, input, "").Status != step.want {
+			t.Errorf("with %.10q the fleet is not %s", step.more, step.want)
+		}
+	}
+}
+
+func TestHostsWithNoLikeAreNotCalledAlike(t *testing.T) {
+	r := diagnosed(t, clush(t, "n[1-4]")+clush(t, "n5", otherChip), "n[1-5]")
+	if len(r.NotChecked) != 1 || r.NotChecked[0].ID != checkComparison || r.NotChecked[0].Subjects[0] != "n5" {
+		t.Errorf("not checked: %+v", r.NotChecked)
+	}
+}
