@@ -27,13 +27,26 @@ exit code is the worst host's, with critical above unknown.
   clush -a ibdoctor check --json 2>&1 | ibdoctor fleet
   srun -l -N 64 ibdoctor check --json | ibdoctor fleet --hosts 'node[01-64]'
   ibdoctor fleet reports/ --image fw.bin`,
-		Flags: withCommonFlags(
+		Flags: hideHostFlags(withCommonFlags(
 			&cli.GenericFlag{Name: "hosts", Value: new(ranges), Usage: "expect a report from each host of `RANGE`, as in 'node[001-100]'"},
 			&cli.StringFlag{Name: "image", Usage: "say instead which hosts the firmware in `FILE` is for"},
 			&cli.BoolFlag{Name: "all", Usage: "cut no list short, and give notes in full", DisableDefaultText: true},
-		),
+		)),
 		Action: inv.fleet,
 	}
+}
+
+// hideHostFlags keeps out of the help those that are about reading a host.
+func hideHostFlags(flags []cli.Flag) []cli.Flag {
+	for _, flag := range flags {
+		switch flag := flag.(type) {
+		case *cli.StringFlag:
+			flag.Hidden = flag.Name != "format" && flag.Name != "image"
+		case *cli.DurationFlag:
+			flag.Hidden = true
+		}
+	}
+	return flags
 }
 
 // ranges is a flag that may be repeated. A StringSliceFlag would split a range at its commas.

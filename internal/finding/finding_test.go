@@ -23,3 +23,13 @@ func TestATemplateIsNotChangedByItsUse(t *testing.T) {
 		t.Errorf("got %+v and %+v", first, second)
 	}
 }
+
+func TestAStepSurvivesAsText(t *testing.T) {
+	for _, step := range []finding.Step{finding.Do("Reseat it."), finding.Run("Load it.", "sudo modprobe ib_umad"), finding.Run("Look.", "ls "+finding.Quote("a  # b"))} {
+		var read finding.Step
+		text, _ := step.MarshalText()
+		if err := read.UnmarshalText(text); err != nil || read != step {
+			t.Errorf("%q is read as %+v (%v)", text, read, err)
+		}
+	}
+}

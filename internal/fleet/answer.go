@@ -36,6 +36,9 @@ func rank(s report.Status) int { return slices.Index(severityOrder, s) }
 
 func worse(a, b report.Status) report.Status { return severityOrder[max(rank(a), rank(b))] }
 
+// schema is the newest that is read. A newer one may mean something else by the same keys.
+const schema = 1
+
 // A document is the part of a report that is read. It names no more keys than
 // are needed, so that the others can change freely and cost little.
 type document struct {
@@ -55,7 +58,7 @@ var errOversized = errors.New("its report is far larger than any host's")
 func (k *keeper) digest(o object) *answer {
 	d, err := parse(o)
 	h := hardwareOf(d)
-	if err == nil && len(h.Cards)+len(h.Idle) > mostCards {
+	if err == nil && h.parts() > mostParts {
 		err = errOversized
 	}
 	if err != nil {
@@ -72,6 +75,7 @@ func (k *keeper) digest(o object) *answer {
 		open.Subjects = nil
 		a.open = append(a.open, keep(k, open))
 	}
+	k.charge(len(a.faults) + len(a.open))
 	if len(d.Adapters) > 0 {
 		a.guid = d.Adapters[0].NodeGUID
 	}
@@ -111,7 +115,7 @@ func parse(o object) (d document, err error) {
 		return d, errors.New("its report is cut off, or mixed with other output")
 	}
 	err = json.Unmarshal(o.text, &d)
-	switch schema := report.New("", "", finding.Result{}).Schema; {
+	switch {
 	case d.Snapshot != 0:
 		return diagnose(o.text)
 	case d.Schema > schema:

@@ -26,7 +26,7 @@ func (in *input) entries(isFile bool) (entries []entry) {
 		if s.object.isOpen() {
 			in.finishObject(s)
 		}
-		if s.label.isRange() {
+		if s.label.isRange() && in.err == nil {
 			in.share(s)
 		}
 	}
@@ -51,6 +51,7 @@ func (in *input) share(shared *stream) {
 	if err != nil {
 		hosts = []string{asName(string(shared.label))}
 	}
+	in.spendOnLabels(len(hosts), 0)
 	if in.spendOnReports((len(hosts) - 1) * len(shared.answers)); in.err != nil {
 		return
 	}
@@ -61,7 +62,7 @@ func (in *input) share(shared *stream) {
 		s.ended, s.node = cmp.Or(s.ended, shared.ended), cmp.Or(s.node, shared.node)
 		s.certain, s.doubted = s.certain || shared.certain, shared.doubted && (s.doubted || !known)
 		if !soundsLikeFailure(s.said) {
-			s.hear(shared.said)
+			s.hear([]byte(shared.said))
 		}
 	}
 }

@@ -79,7 +79,7 @@ func (r *Reader) readFile(path, name string, namesHost bool) {
 	}
 	switch {
 	case len(in.stream("").answers) != 1: // beside a host's only report, a failure is that of its login scripts
-		r.stray = cmp.Or(r.stray, in.stray)
+		r.noteUnclaimed(in)
 	case namesHost:
 		entries[0].label = hostOfFile(name)
 	default:

@@ -19,7 +19,13 @@ type Fleet struct {
 func (r *Reader) Fleet(expected []string) (*Fleet, error) {
 	const remedy = "pipe in clush -a ibdoctor check --json 2>&1, or name files of such reports"
 	f := &Fleet{members: identify(r.collected, expected), kept: &r.kept}
+	findings := 0
+	for _, m := range f.members {
+		findings += len(m.faults) + len(m.open)
+	}
 	switch {
+	case findings > mostFindings:
+		return nil, errTooManyFindings
 	case len(f.members) == 0 && r.rubbish == "":
 		return nil, errors.New("the input is empty; " + remedy)
 	case len(f.members) == 0:
@@ -30,6 +36,9 @@ func (r *Reader) Fleet(expected []string) (*Fleet, error) {
 		f.doubts.Unanswered = true
 		f.doubts.Skip(checkInput, "", "a failure names no host: "+r.stray, finding.Do("Give --hosts, to see which is missing."))
 	default:
+		if r.passedOver != "" {
+			f.doubts.Skip(checkInput, "", "some lines are no report and name no host, such as: "+r.passedOver)
+		}
 		f.doubts.Skip(checkSilence, "", "without --hosts, one that printed nothing goes unseen")
 	}
 	return f, nil

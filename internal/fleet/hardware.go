@@ -12,8 +12,9 @@ import (
 
 // hardware is what like hosts have in common: it leaves out their GUIDs, LIDs and cables.
 type hardware struct {
-	Cards []card // that carry the host's traffic, by PCI address
-	Idle  []card // the others that have a flash
+	Cards  []card // that carry the host's traffic, by PCI address
+	Idle   []card // the others that have a flash
+	Unseen bool   // the report has no list of adapters, which is not an empty list
 }
 
 // A card is a PCI function. The keys are those of [report.Adapter].
@@ -57,6 +58,15 @@ func (c card) portName(p port) string { return host.PortName(c.Name, p.Number) }
 
 func (p port) isActive() bool { return p.State == ib.Active.String() }
 
+// parts counts the cards and their ports.
+func (h hardware) parts() int {
+	parts := len(h.Cards) + len(h.Idle)
+	for _, c := range h.Cards {
+		parts += len(c.Ports)
+	}
+	return parts
+}
+
 func hardwareOf(d document) (h hardware) {
 	alarms, slowLinks := map[string]finding.Reach{}, map[string]bool{}
 	for _, f := range d.Findings {
@@ -72,7 +82,7 @@ func hardwareOf(d document) (h hardware) {
 			slowLinks[a.PCI.Slot()] = true
 		}
 	}
-	h.Cards = make([]card, 0, len(d.Adapters))
+	h.Cards, h.Unseen = make([]card, 0, len(d.Adapters)), d.Adapters == nil
 	for _, a := range d.Adapters {
 		switch {
 		case a.Software || a.Role == host.Spare:

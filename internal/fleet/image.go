@@ -71,8 +71,9 @@ func (f *Fleet) JudgeImage(files []flash.File) *Result {
 	})
 	result.Images, result.Targets = report.Listing(flash.Offers(files)), []Target{}
 	for _, g := range targets.commonestFirst() {
-		g.value.Set = Fold(g.hosts)
-		result.Targets = append(result.Targets, *g.value)
+		target := *g.value
+		target.Set = Fold(g.hosts)
+		result.Targets = append(result.Targets, target)
 	}
 	if slices.ContainsFunc(result.Targets, func(t Target) bool { return t.Fit == flash.Fits }) {
 		result.allowForOtherBoards(f.doubts.Unanswered)

@@ -17,12 +17,12 @@ type stream struct {
 	doubted bool   // it was first seen inside a block, where lines have no label
 }
 
-func (s *stream) hear(line string) { s.said = moreTelling(s.said, line) }
+func (s *stream) hear(line []byte) { s.said = moreTelling(s.said, line) }
 
 // moreTelling prefers a failure, and otherwise the later line, since banners come first.
-func moreTelling(earlier, line string) string {
-	if line = clip(line); line != "" && (soundsLikeFailure(line) || !soundsLikeFailure(earlier)) {
-		return line
+func moreTelling(earlier string, line []byte) string {
+	if quote := clip(line); quote != "" && (soundsLikeFailure(quote) || !soundsLikeFailure(earlier)) {
+		return quote
 	}
 	return earlier
 }
@@ -37,6 +37,7 @@ type input struct {
 
 	header     header
 	block      label   // whose the lines with no label are
+	engine     label   // whose they are instead, if dshbak took the engine's own lines for a host's
 	unfinished *stream // the last to stop in the middle of an object
 	longLine   *stream // whose line is being read in pieces
 	stray      string  // a program's failure that names no host
@@ -48,7 +49,7 @@ func (in *input) stream(l label) *stream {
 	if !known {
 		s = &stream{label: l, doubted: in.block != ""}
 		in.streams[l], in.order = s, append(in.order, s)
-		in.spendOnLabel(l)
+		in.spendOnLabels(min(len(l), 1), len(l))
 	}
 	return s
 }
@@ -62,10 +63,13 @@ func (in *input) readPiece(piece []byte) {
 		in.feed(s, tidy(line))
 	case len(line) > 0:
 		if in.reports == in.reportsBefore {
-			in.telling = moreTelling(in.telling, string(line[:min(len(line), longestName)]))
+			in.telling = moreTelling(in.telling, line)
 		}
 		head, splice := cutSplice(line)
-		s = in.readLine(tidy(head))
+		for rest := tidy(head); rest != nil && in.err == nil; {
+			head, rest = cutRunOn(rest)
+			s = in.readLine(head)
+		}
 		if splice != nil {
 			in.readLine(tidy(splice))
 		}
@@ -79,10 +83,12 @@ func (in *input) readPiece(piece []byte) {
 func (in *input) readLine(line []byte) *stream {
 	if hosts, isRule := in.header.read(line); isRule {
 		if hosts != "" {
-			in.block, in.unfinished = hosts, nil
-			in.stream(hosts).certain = true
+			in.startBlock(hosts)
 		}
 		return nil
+	}
+	if in.engine != "" {
+		line = append([]byte(in.engine+": "), line...)
 	}
 	if n, ok := parseNotice(line); ok {
 		in.note(n)
@@ -100,23 +106,32 @@ func (in *input) readLine(line []byte) *stream {
 	case l == "" || l.isProgram() && findObject(text) == nil:
 		s, text = in.stream(in.block), line
 		if in.block == "" && l.isProgram() && l != "ibdoctor" && in.stray == "" && soundsLikeFailure(string(line)) {
-			in.stray = clip(string(line))
+			in.stray = clip(line)
 		}
 	default:
 		s = in.stream(l)
 		if in.block != "" && findObject(text) == nil {
-			in.stream(in.block).hear(string(line)) // it may as well be the block's own
+			in.stream(in.block).hear(line) // it may as well be the block's own
 		}
 	}
 	if s.object.isOpen() && s.object.isAbandonedBy(text) {
 		in.finishObject(s)
 	}
 	if _, fromSrun := s.label.task(); s.object.isOpen() && s.object.isInterruptedBy(text, fromSrun) {
-		s.hear(string(text))
+		s.hear(text)
 		return nil
 	}
 	in.feed(s, text)
 	return s
+}
+
+func (in *input) startBlock(hosts label) {
+	in.block, in.engine, in.unfinished = hosts, "", nil
+	if hosts.isProgram() {
+		in.block, in.engine = "", hosts
+	} else {
+		in.stream(hosts).certain = true
+	}
 }
 
 // continuesUnfinished finds the rest of a line that pdsh, a terminal or a mailer has broken.
@@ -135,7 +150,7 @@ func (in *input) continuesUnfinished(l label, text []byte) bool {
 
 func (in *input) feed(s *stream, text []byte) {
 	if !s.object.isOpen() && findObject(text) == nil {
-		s.hear(string(text))
+		s.hear(text)
 		return
 	}
 	for ended := true; ended && in.err == nil; {
@@ -161,7 +176,7 @@ func (in *input) finishObject(s *stream) {
 	if s.object.isOurs() {
 		s.answers, s.certain = append(s.answers, in.decode(s.object)), true
 	} else {
-		s.hear(string(s.object.text))
+		s.hear(s.object.text)
 	}
 	s.object = object{}
 }

@@ -35,6 +35,12 @@ func keep[T any](k *keeper, value T) *T {
 	return kept.(*T)
 }
 
+// charge counts a host's references to what is kept.
+func (k *keeper) charge(references int) {
+	const size = 32
+	k.bytes.Add(int64(references * size))
+}
+
 func (k *keeper) isFull() bool { return k.bytes.Load() > mostKept }
 
 // A fault is a finding that one host has, on all the subjects that show it alike.

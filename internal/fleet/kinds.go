@@ -19,7 +19,6 @@ type cohort struct {
 	members []*member
 
 	slots    []int // for each card, its place among those of the kind
-	lost     bool  // it lacks a card
 	guest    bool  // of another family than its kind, and so perhaps of another purpose
 	findings []finding.Finding
 }
@@ -54,7 +53,7 @@ func cohortsOf(members []member) (cohorts []*cohort) {
 	}
 	found := map[likeness]*cohort{}
 	for i, m := range members {
-		if m.hardware == nil {
+		if m.hardware == nil || m.hardware.Unseen {
 			continue
 		}
 		like := likeness{hardware: m.hardware}
@@ -125,8 +124,8 @@ func (k *kind) adopt(few *kind, exactly bool) bool {
 		}
 	}
 	for _, c := range few.cohorts {
-		c.slots, c.guest, c.lost = slots, guests, len(missing) > 0
-		if c.lost {
+		c.slots, c.guest = slots, guests
+		if len(missing) > 0 {
 			c.findings = append(c.findings, k.loss(few, missing, exactly))
 		}
 	}

@@ -7,11 +7,12 @@ import (
 
 // Limits that no real fleet comes near, and that keep any input from filling memory.
 const (
-	mostHosts   = 250_000
-	longestName = 255
+	mostHosts    = 250_000
+	longestName  = 255
+	mostFindings = 5_000_000 // of all hosts together, with what they did not check
 
 	largestReport = 8 << 20
-	mostCards     = 256     // that carry one host's traffic or have a flash
+	mostParts     = 512     // cards and ports of one host, its virtual functions aside
 	mostLevels    = 100     // of nesting, each of which takes the decoder's stack
 	mostValues    = 100_000 // in one report; each may take far more memory than text
 
@@ -20,15 +21,45 @@ const (
 )
 
 var (
-	errTooManyHosts = fmt.Errorf("there are over %d hosts or reports; read them in several runs", mostHosts)
-	errUnfinished   = fmt.Errorf("over %d MiB of reports are begun and not ended; save each host's to a file of its own", mostUnfinished>>20)
-	errTooVaried    = fmt.Errorf("the reports hold over %d MiB that no two share; read them in several runs", mostKept>>20)
+	errTooManyHosts    = fmt.Errorf("there are over %d hosts or reports; read them in several runs", mostHosts)
+	errTooManyFindings = fmt.Errorf("the hosts have over %d findings; read them in several runs", mostFindings)
+	errUnfinished      = fmt.Errorf("over %d MiB of reports are begun and not ended; save each host's to a file of its own", mostUnfinished>>20)
+	errTooVaried       = fmt.Errorf("the reports hold over %d MiB that no two share; read them in several runs", mostKept>>20)
 )
 
+// A budget holds reading to the limits.
+type budget struct {
+	reports, labels, labelBytes, unfinishedBytes int
+
+	kept keeper
+	err  error // a limit has been passed
+}
+
+func (b *budget) spendOnReports(count int) {
+	if b.reports += count; b.reports > mostHosts {
+		b.err = errTooManyHosts
+	} else if b.kept.isFull() {
+		b.err = errTooVaried
+	}
+}
+
+func (b *budget) spendOnLabels(count, bytes int) {
+	const eachHost = 3 // in a range of reports, in a range of exit codes, and by itself
+	if b.labels, b.labelBytes = b.labels+count, b.labelBytes+bytes; b.labels > eachHost*mostHosts || b.labelBytes > mostUnfinished {
+		b.err = errTooManyHosts
+	}
+}
+
+func (b *budget) spendOnUnfinished(bytes int) {
+	if b.unfinishedBytes += bytes; b.unfinishedBytes > mostUnfinished {
+		b.err = errUnfinished
+	}
+}
+
 // clip makes a quotation of text that may be of any length.
-func clip(text string) string {
+func clip[T string | []byte](text T) string {
 	const longest = 200
-	clipped := strings.Join(strings.Fields(text[:min(len(text), longest)]), " ")
+	clipped := strings.Join(strings.Fields(string(text[:min(len(text), longest)])), " ")
 	if len(text) > longest {
 		clipped += "..."
 	}

@@ -47,19 +47,3 @@ func tidy(line []byte) []byte {
 	}
 	return line
 }
-
-// stdioBlock is how much of a line pdsh writes at a time.
-const stdioBlock = 4096
-
-// cutSplice undoes what 2>&1 does to pdsh, whose threads share the pipe: a line
-// of one host's errors lands between two blocks of another's report.
-func cutSplice(line []byte) (head, splice []byte) {
-	at := len(line) / stdioBlock * stdioBlock
-	if at == 0 || line[len(line)-1] == '}' {
-		return line, nil
-	}
-	if label, _ := cutLabel(line[at:]); label == "" {
-		return line, nil
-	}
-	return line[:at], line[at:]
-}

@@ -17,13 +17,6 @@ type measure struct {
 	onlyIfOdd bool
 }
 
-// A tally counts the hosts that have one value in one place.
-type tally struct {
-	reading
-	hosts int
-	last  *cohort // so that a host with several such cards counts once
-}
-
 func ifWorse(odd, usual *tally) bool { return odd.worth < usual.worth }
 func ifRare(odd, usual *tally) bool  { return isRare(odd.hosts, usual.hosts) }
 func always(_, _ *tally) bool        { return true }
@@ -81,7 +74,11 @@ func (m measure) apply(cohorts []*cohort, excused func(*cohort) bool) {
 				continue
 			}
 			f := m.Saw("it has %s, and %d of %s %s", r.value, p.usual.hosts, likeHosts(p.hosts, r.place, m.ID), p.usual.predicate())
-			if f.Subject = r.subject; r.address != "" {
+			f.Subject = r.subject
+			if r.detail != "" {
+				f = f.Saw("%s", r.detail)
+			}
+			if r.address != "" {
 				f = f.Fill("PCI_ADDRESS", r.address)
 			}
 			if !odd || excused(c) || !m.alarms(own, p.usual) {
@@ -105,6 +102,13 @@ func likeHosts(count int, at place, id finding.ID) string {
 		return text.Count(count, "host") + " with PSID " + at.psid
 	}
 	return text.Count(count, "like host")
+}
+
+// A tally counts the hosts that have one value in one place.
+type tally struct {
+	reading
+	hosts int
+	last  *cohort // so that a host with several such cards counts once
 }
 
 func (t *tally) predicate() string {

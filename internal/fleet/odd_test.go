@@ -47,6 +47,7 @@ func TestOddOnesOut(t *testing.T) {
 		"PCIe in another slot":              {usual + clush(t, "n21", otherSlot, narrowPCIe), []string{"warning odd-pcie n21"}},
 		"rate":                              {usual + clush(t, "n21", slowLink), []string{"warning odd-rate n21"}},
 		"ports, and so not rate or master":  {usual + clush(t, "n21", portDown), []string{"warning odd-active-ports n21"}},
+		"a port that runs Ethernet":         {usual + clush(t, "n21", lastPort(func(p *report.Port) { p.LinkLayer = ib.Ethernet })), []string{"warning odd-active-ports n21"}},
 		"master":                            {usual + clush(t, "n21", otherMaster), []string{"warning odd-subnet-manager n21"}},
 		"master by its LID":                 {usual + clush(t, "n21", otherMaster, withoutRoot), []string{"warning odd-subnet-manager n21"}},
 		"unnumbered names":                  {clush(t, "ash,elm,oak") + clush(t, "yew", slowLink), []string{"warning odd-rate yew"}},
@@ -66,13 +67,14 @@ func TestOddOnesOut(t *testing.T) {
 		"a login node with one cable": {usual + clush(t, "login1", portDown), []string{"note odd-active-ports login1"}},
 		"a far smaller host":          {gpus + clush(t, "gpu21", cards(1)), []string{"note odd-card-missing gpu21"}},
 
-		"families of their own": {usual + gpus + clush(t, "oss[1-3]", portDown) + clush(t, "cpu[1-4]", slowLink) + clush(t, "head", cards(1)), nil},
-		"two kinds in a family": {clush(t, "n[01-20]", cards(8)) + clush(t, "n[21-40]", cards(1), slowLink), nil},
-		"another chip":          {usual + clush(t, "n21", otherChip, slowLink), nil},
-		"a board with one port": {usual + clush(t, "n21", cards(1), otherBoard), nil},
-		"two subnets":           {usual + clush(t, "n[21-30]", otherMaster), nil},
-		"what was not read":     {usual + clush(t, "n21", lastCard(func(a *report.Adapter) { a.PSID, a.PCIe, a.Ports = "", nil, []report.Port{{Number: 1}} })), nil},
-		"virtual functions":     {usual + clush(t, "n21", cards(3), lastCard(func(a *report.Adapter) { a.Role = host.Spare }), portDown), nil},
+		"families of their own":      {usual + gpus + clush(t, "oss[1-3]", portDown) + clush(t, "cpu[1-4]", slowLink) + clush(t, "head", cards(1)), nil},
+		"two kinds in a family":      {clush(t, "n[01-20]", cards(8)) + clush(t, "n[21-40]", cards(1), slowLink), nil},
+		"another chip":               {usual + clush(t, "n21", otherChip, slowLink), nil},
+		"a board with one port":      {usual + clush(t, "n21", cards(1), otherBoard), nil},
+		"two subnets":                {usual + clush(t, "n[21-30]", otherMaster), nil},
+		"what was not read":          {usual + clush(t, "n21", lastCard(func(a *report.Adapter) { a.PSID, a.PCIe, a.Ports = "", nil, []report.Port{{Number: 1}} })), nil},
+		"a host that could not look": {usual + clush(t, "n21", func(r *report.Report) { r.Adapters, r.Status = nil, report.Unknown }), nil},
+		"virtual functions":          {usual + clush(t, "n21", cards(3), lastCard(func(a *report.Adapter) { a.Role = host.Spare }), portDown), nil},
 
 		"a cause is named once": {
 			usual + clush(t, "n21", slowLink, finds("link-degraded", finding.Warning, finding.Host, "mlx5_1:1")) +
@@ -92,8 +94,8 @@ func TestOneDeadManagerIsOneFinding(t *testing.T) {
 	wantFindings(t, r, "critical sm-dead n[001-200]")
 	f := r.Findings[0]
 	want := []Case{{Set{"n[001-199]", 199}, []string{"mlx5_0:1", "mlx5_1:1"}, f.Seen}, {Set{"n200", 1}, []string{"mlx5_1:1"}, f.Seen}}
-	if diff := cmp.Diff(want, f.Cases) + cmp.Diff([]finding.Step{finding.Run("Look.", "ibdoctor status mlx5_0:1")}, f.Fix); diff != "" {
-		t.Error(diff)
+	if diff := cmp.Diff(want, f.Cases) + cmp.Diff([]finding.Step{finding.Run("Look.", "ibdoctor status mlx5_0:1")}, f.Fix); diff != "" || f.Example != "n001" {
+		t.Errorf("the advice is that for %q\n%s", f.Example, diff)
 	}
 }
 

@@ -6,10 +6,12 @@ package fleet
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/ibdoctor/ibdoctor/internal/text"
@@ -18,15 +20,13 @@ import (
 // A Reader collects reports. It decodes them in the background, and keeps only
 // what is needed to compare and to fold them.
 type Reader struct {
-	collected []entry
-	stray     string // the first failure that names no host
-	rubbish   string // a line from an input that had nothing else
-	err       error  // a limit was passed
-
-	reports, labels, labelBytes, unfinishedBytes int
+	budget
+	collected  []entry
+	stray      string // the first failure that names no host
+	passedOver string // other text that names none
+	rubbish    string // a line from an input that had nothing else
 
 	buffer   []byte
-	kept     keeper
 	jobs     chan func()
 	spare    chan []byte // the texts of decoded reports, to be filled again
 	decoders sync.WaitGroup
@@ -57,8 +57,13 @@ func (r *Reader) Read(from io.Reader) error {
 	if err != nil {
 		in.stray = "reading stopped: " + err.Error()
 	}
-	r.collected, r.stray, r.rubbish = append(r.collected, entries...), cmp.Or(r.stray, in.stray), cmp.Or(r.rubbish, in.telling)
+	r.collected, r.rubbish = append(r.collected, entries...), cmp.Or(r.rubbish, in.telling)
+	r.noteUnclaimed(in)
 	return r.err
+}
+
+func (r *Reader) noteUnclaimed(in *input) {
+	r.stray, r.passedOver = cmp.Or(r.stray, in.stray), cmp.Or(r.passedOver, in.stream("").said)
 }
 
 func (e entry) isHost() bool { return !e.doubtful }
@@ -86,7 +91,12 @@ func decodeText(from io.Reader) (io.Reader, error) {
 	if l, _ := cutLabel(head); l != "" || startsObject(head) || string(head[:min(len(head), len(clushRule))]) == clushRule {
 		return buffered, nil
 	}
-	return text.Decode(buffered)
+	decoded, err := text.Decode(buffered)
+	if err != nil {
+		cause, _, _ := strings.Cut(err.Error(), "; ") // its remedy is for logs
+		return nil, errors.New(cause + "; give reports and snapshots as text, plain or in gzip")
+	}
+	return decoded, nil
 }
 
 // decode returns an answer that is filled in by the time of Close.
@@ -122,30 +132,6 @@ func (r *Reader) spareText() []byte {
 		return text
 	default:
 		return nil
-	}
-}
-
-func (r *Reader) spendOnReports(count int) {
-	if r.reports += count; r.reports > mostHosts {
-		r.err = errTooManyHosts
-	} else if r.kept.isFull() {
-		r.err = errTooVaried
-	}
-}
-
-func (r *Reader) spendOnLabel(l label) {
-	if l == "" {
-		return
-	}
-	// A host's errors may come in one input, and its report in another.
-	if r.labels, r.labelBytes = r.labels+1, r.labelBytes+len(l); r.labels > 2*mostHosts || r.labelBytes > mostUnfinished {
-		r.err = errTooManyHosts
-	}
-}
-
-func (r *Reader) spendOnUnfinished(bytes int) {
-	if r.unfinishedBytes += bytes; r.unfinishedBytes > mostUnfinished {
-		r.err = errUnfinished
 	}
 }
 

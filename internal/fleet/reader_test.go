@@ -63,6 +63,10 @@ func dresses() map[string]string {
 		"dshbak":           lines(rule+"-", "n1", rule+"-", indented(a), rule+"-", "n2", rule+"-", b),
 		"pdsh":             plain + "pdsh@head: n2: ssh exited with exit code 2\n",
 		"pdsh, spliced":    lines("n2: "+b, ("n1: " + a)[:4096]+"pdsh@head: n2: ssh exited with exit code 2", "n2: logout", ("n1: " + a)[4096:]),
+		"pdsh, unended":    "n1: " + a + "n2: " + b + "pdsh@head: n2: ssh exited with exit code 2\n",
+		"pdsh, run on":     lines("n1: "+a, "n1: goodbyen2: "+b),
+		"pdsh into dshbak": lines(rule+"-", "pdsh@head", rule+"-", "n2: ssh exited with exit code 2", rule+"-", "n1", rule+"-", a, rule+"-", "n2", rule+"-", b),
+		"from a logger":    lines("n1: Dec 25 ibdoctor: "+a, "n2: "+b),
 		"pdsh, with noise": lines(("n1: " + a)[:4096]+"n2: Authorized use only", ("n1: " + a)[4096:], "n2: "+b),
 		"srun":             "srun: job 7 queued and waiting for resources\n" + mixed(inPieces(" 9: ", a), inPieces("10: ", b)) + "srun: error: n2: task 10: Exited with exit code 2\n",
 		"srun, hetjob":     mixed(inPieces("P0  0: ", a), inPieces("P1  0: ", b)),
@@ -139,6 +143,8 @@ func TestOneHostsRubbishLosesNoOther(t *testing.T) {
 	cut, next := reportOf("n1")[:100], reportOf("n2")
 	for _, input := range []string{
 		lines("n1: "+strings.Repeat("\x01\x02", 4000), "n2: "+next),
+		lines("n1: " + cut + "n2: " + reportOf("vm")),
+		lines("n1: " + cut + "10.0.0.2: " + next),
 		lines(cut, next),
 		lines(cut + next),
 		lines(cut, indented(next)),
@@ -162,6 +168,10 @@ func TestAFailureThatNamesNoHostIsNotOK(t *testing.T) {
 		t.Errorf("the fleet is %s", r.Status)
 	}
 	wantHosts(t, diagnosed(t, input, "n[1-2]"), "unknown n2; ok n1")
+
+	if r := diagnosed(t, lines("Welcome", reportOf("n1")), ""); r.Status != report.OK || !strings.HasSuffix(r.NotChecked[1].Reason, ": Welcome") {
+		t.Errorf("with a banner, the fleet is %s, and not checked is %+v", r.Status, r.NotChecked)
+	}
 }
 
 func TestInputWithNoHostIsRefused(t *testing.T) {
@@ -186,6 +196,13 @@ func TestInputThatBreaksOffKeepsItsHostsAndIsNotOK(t *testing.T) {
 	}
 	if result := f.Diagnose(); result.Status != report.Unknown || len(result.Hosts) != 9 {
 		t.Errorf("the fleet is %s, with %d hosts", result.Status, len(result.Hosts))
+	}
+}
+
+func TestARangeCannotMultiplyAReportWithoutEnd(t *testing.T) {
+	open := strings.Repeat(`{"id":"x"},`, 1000) + "{}"
+	if _, err := read(`n[1-9999]: {"schema":1,"status":"ok","not_checked":[`+open+"]}", nil); !errors.Is(err, errTooManyFindings) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -18,6 +18,7 @@ type reading struct {
 	subject string
 	address string // of the card, for the commands of a fix
 	value   string
+	detail  string  // more evidence, which is not compared
 	worth   float64 // if more is better
 }
 
@@ -113,24 +114,31 @@ func (c *cohort) readPorts(read func(port) (value string, worth float64)) (readi
 	return readings
 }
 
-// readActivePorts gives nothing for a host whose ports are unknown, or down for a cause that is reported already.
+// readActivePorts compares only hosts with as many ports, and so leaves out those
+// that have lost a card or its driver. Nor does it repeat a cause that is reported already.
 func readActivePorts(c *cohort) []reading {
-	var active, all int
+	var active, ethernet int
 	var down []string
 	for _, card := range c.Cards {
-		if c.lost || len(card.Ports) == 0 && card.Name+card.Driver == "" {
-			return nil
-		}
 		for _, p := range card.Ports {
-			switch all++; {
+			switch {
+			case p.isActive() && p.LinkLayer == ib.Ethernet:
+				active, ethernet = active+1, ethernet+1
 			case p.isActive():
 				active++
-			case p.State == "" || p.Alarm != "":
-				return nil
-			default:
+			case p.State == ib.Down.String() && p.Alarm == "":
 				down = append(down, card.portName(p))
+			default:
+				return nil
 			}
 		}
 	}
-	return []reading{{place: place{slot: all}, subject: strings.Join(down, ", "), value: text.Count(active, "active port"), worth: float64(active)}}
+	r := reading{place: place{slot: active + len(down)}, value: text.Count(active, "active port"), worth: float64(active)}
+	if ethernet > 0 { // one that should be InfiniBand is as good as down
+		r.value, r.worth = fmt.Sprintf("%s (%d Ethernet)", r.value, ethernet), r.worth-float64(ethernet)/float64(active+1)
+	}
+	if len(down) > 0 {
+		r.detail = "down: " + strings.Join(down, ", ")
+	}
+	return []reading{r}
 }

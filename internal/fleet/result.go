@@ -25,8 +25,9 @@ type Result struct {
 // their hosts, and its evidence and advice are those of its first case.
 type Finding struct {
 	finding.Finding
-	Count int    `json:"count"`
-	Cases []Case `json:"cases"` // the commonest first
+	Count   int    `json:"count"`
+	Example string `json:"example,omitempty"` // the host whose advice this is, if others' differs
+	Cases   []Case `json:"cases"`             // the commonest first
 }
 
 // A Case is the hosts that have a finding on the same subjects, with the same evidence.
@@ -74,7 +75,7 @@ func (v verdict) with(other verdict) verdict {
 // conclude folds the verdicts on all hosts.
 func (f *Fleet) conclude(judge func(*member) verdict) *Result {
 	result := &Result{Report: *report.New("fleet", "", f.doubts), Findings: []Finding{}, Hosts: make([]Host, len(f.members))}
-	var topics folder[topic, *folder[*evidence, fault]]
+	var topics folder[topic, *cases]
 	var questions folder[question, finding.NotChecked]
 	for i := range f.members {
 		m := &f.members[i]
@@ -84,8 +85,7 @@ func (f *Fleet) conclude(judge func(*member) verdict) *Result {
 			h.CallsItself = m.name
 		}
 		for _, found := range v.faults {
-			cases := topics.add(topicOf(found.words), m.host, new(folder[*evidence, fault]))
-			cases.add(found.evidence, m.host, found)
+			topics.add(topicOf(found.words), m.host, new(cases)).take(m.host, found)
 			h.Findings = append(h.Findings, found.words.ID)
 		}
 		h.Findings = slices.Compact(h.Findings)
@@ -99,9 +99,9 @@ func (f *Fleet) conclude(judge func(*member) verdict) *Result {
 	}
 
 	for _, t := range topics.commonestFirst() {
-		result.Findings = append(result.Findings, foldFinding(Fold(t.hosts), t.value.commonestFirst()))
+		result.Findings = append(result.Findings, t.value.fold(Fold(t.hosts)))
 	}
-	result.rankFindings()
+	slices.SortStableFunc(result.Findings, func(a, b Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
 	result.NotChecked = []NotChecked{}
 	for _, q := range questions.commonestFirst() {
 		set := Fold(q.hosts)
@@ -112,10 +112,6 @@ func (f *Fleet) conclude(judge func(*member) verdict) *Result {
 		result.NotChecked = append(result.NotChecked, NotChecked{NotChecked: open})
 	}
 	return result
-}
-
-func (r *Result) rankFindings() {
-	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
 }
 
 type question struct {
@@ -139,12 +135,27 @@ func (m *member) remarks() (faults []fault) {
 	return faults
 }
 
-func foldFinding(all Set, cases []*group[fault]) Finding {
-	first := cases[0].value
+// cases are the hosts that have one topic, by their evidence.
+type cases struct {
+	folder[*evidence, fault]
+	adviceVaries bool
+}
+
+func (c *cases) take(host string, f fault) {
+	c.add(f.evidence, host, f)
+	c.adviceVaries = c.adviceVaries || f.words != c.groups[0].value.words
+}
+
+func (c *cases) fold(all Set) Finding {
+	groups := c.commonestFirst()
+	first := groups[0].value
 	f := Finding{Finding: *first.words, Count: all.Count}
 	f.Subject, f.Seen = all.Hosts, first.evidence.Seen
-	for _, c := range cases {
-		f.Cases = append(f.Cases, Case{Fold(c.hosts), c.value.evidence.Subjects, c.value.evidence.Seen})
+	if c.adviceVaries && all.Count > 1 {
+		f.Example = groups[0].hosts[0]
+	}
+	for _, g := range groups {
+		f.Cases = append(f.Cases, Case{Fold(g.hosts), g.value.evidence.Subjects, g.value.evidence.Seen})
 	}
 	return f
 }

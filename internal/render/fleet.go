@@ -114,6 +114,9 @@ func (p *fleetPage) fleetFindings(all []fleet.Finding, severity finding.Severity
 		}
 		p.list("causes", 3, causes)
 		p.steps(f.Fix)
+		if f.Example != "" {
+			p.labelled("", plain, 0, "That is the advice for "+f.Example+"; ibdoctor status on a host gives its own.")
+		}
 		p.labelled("more", plain, 0, "ibdoctor explain "+string(f.ID))
 	}
 }

@@ -1,0 +1,165 @@
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// nodeScript stands for a cluster's nodes. The engines' exec workers run it with each node's name.
+const nodeScript = `#!/bin/sh
+cd "$(dirname "$0")"
+echo "Authorized use only" >&2
+case $1 in
+node0[3-7]) exec ./ibdoctor demo no-sm check --json ;;
+node08) exec ./no-such-ibdoctor check --json ;;
+node09) ./ibdoctor demo healthy check --json | cut -c -300 ;;
+node10) ;;
+node11) exec ./ibdoctor demo healthy snapshot ;;
+slow) exec sleep 600 ;;
+long*) cat long.json; exit 2 ;;
+*) echo "Welcome to $1"; exec ./ibdoctor demo healthy check --json ;;
+esac
+`
+
+// A cluster is a directory that any user may read, with the node script and ibdoctor in it.
+type cluster struct {
+	t   *testing.T
+	dir string
+}
+
+func newCluster(t *testing.T, rig string) cluster {
+	t.Helper()
+	needRig(t, rig)
+	c := cluster{t, t.TempDir()}
+	if err := errors.Join(os.Chmod(filepath.Dir(c.dir), 0o755), os.Chmod(c.dir, 0o755), os.WriteFile(filepath.Join(c.dir, "node"), []byte(nodeScript), 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	run(t, "install", binary, filepath.Join(c.dir, "ibdoctor")).want(0)
+	return c
+}
+
+func (c cluster) shell(line string) result {
+	c.t.Helper()
+	return run(c.t, "sh", "-c", `cd "$0" && `+line, c.dir)
+}
+
+// pdsh is the command that runs it. An unpacked one is told where its modules
+// are, which it accepts only from an ordinary user: so root runs a copy as nobody.
+func (c cluster) pdsh() string {
+	c.t.Helper()
+	modules := os.Getenv("PDSH_MODULE_DIR")
+	program, err := exec.LookPath("pdsh.bin") // Debian's pdsh is a script that looks for this in /usr/bin
+	if modules == "" || err != nil {
+		return "pdsh -R exec"
+	}
+	run(c.t, "install", program, filepath.Join(c.dir, "pdsh")).want(0)
+	run(c.t, "install", "-D", filepath.Join(modules, "execcmd.so"), filepath.Join(c.dir, "modules", "execcmd.so")).want(0)
+	user := ""
+	if os.Geteuid() == 0 {
+		user = "setpriv --reuid 65534 --regid 65534 --clear-groups "
+	}
+	return "PDSH_MODULE_DIR=$PWD/modules " + user + "./pdsh -R exec"
+}
+
+// wantStatuses takes a letter for each host in order: ok, warning, critical or unknown.
+func (r result) wantStatuses(code int, want string) result {
+	r.t.Helper()
+	var fleet struct{ Hosts []struct{ Status string } }
+	err, got := json.Unmarshal([]byte(r.output), &fleet), ""
+	for _, h := range fleet.Hosts {
+		got += h.Status[:1]
+	}
+	if err != nil || got != want {
+		r.t.Errorf("%s: got %s, want %s (%v) in:\n%s", r.command, got, want, err, r.output)
+	}
+	return r.want(code)
+}
+
+const twelveNodes = "oocccccuuuoo"
+
+func TestClushIntoFleet(t *testing.T) {
+	c := newCluster(t, "clush")
+	const clush, fleet = `clush -R exec -w 'node[01-12]' `, `./ibdoctor fleet --hosts 'node[01-12]' --json`
+	for _, options := range []string{"", "-b", "-L", "-bL", "-B", "--color always", "-b --color always"} {
+		c.shell(clush+options+" ./node %h 2>&1 | "+fleet).wantStatuses(2, twelveNodes).
+			want(2, `"subject":"node[03-07]"`, "exit code 127", "not found", "cut off")
+	}
+	c.shell(clush+"./node %h 2>/dev/null | "+fleet).wantStatuses(2, twelveNodes).want(2, "it did not answer")
+	c.shell(clush+"./node %h 2>&1 | clubak -b | "+fleet).wantStatuses(2, twelveNodes)
+	c.shell(clush+"--outdir out --errdir err ./node %h >/dev/null 2>&1; ./ibdoctor fleet out err --json").wantStatuses(2, twelveNodes)
+	c.shell("clush -R exec -u 1 -w slow ./node %h 2>&1 | ./ibdoctor fleet").want(3, "unknown slow no report; command timeout")
+}
+
+func TestPdshIntoFleet(t *testing.T) {
+	c := newCluster(t, "pdsh")
+	pdsh, fleet := c.pdsh(), ` | ./ibdoctor fleet --hosts 'node[01-12]' --json`
+	nodes := pdsh + ` -w 'node[01-12]' ./node %h 2>&1`
+	c.shell(nodes+fleet).wantStatuses(2, twelveNodes).want(2, `"subject":"node[03-07]"`, "exit code 127", "not found")
+	c.shell(nodes+" | dshbak"+fleet).wantStatuses(2, twelveNodes)
+	c.shell(nodes+" | dshbak -c"+fleet).wantStatuses(2, twelveNodes)
+	c.shell(pdsh+" -u 1 -w slow ./node %h 2>&1 | ./ibdoctor fleet").want(3, "unknown slow no report")
+}
+
+// With 2>&1, pdsh writes one host's errors into the middle of another's long line.
+func TestPdshSplicesLongReports(t *testing.T) {
+	c := newCluster(t, "pdsh")
+	report := run(t, binary, "demo", "no-sm", "check", "--json").want(0).output
+	long := strings.Replace(report, `"status"`, `"more":"`+strings.Repeat("long 1: ", 1200)+`","status"`, 1)
+	if err := os.WriteFile(filepath.Join(c.dir, "long.json"), []byte(long), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	c.shell(c.pdsh()+" -w 'long[1-500]' ./node %h 2>&1 | ./ibdoctor fleet").want(2, "of 500 hosts, 500 critical")
+}
+
+func TestRangesAreThoseOfNodeset(t *testing.T) {
+	needRig(t, "clush")
+	random := rand.New(rand.NewPCG(7, 7))
+	number := func() string {
+		return fmt.Sprintf("%0*d", random.IntN(4), []int{0, 8, 97}[random.IntN(3)]+random.IntN(5))
+	}
+	silent := func(hosts string) (names []string, folded string) {
+		var fleet struct {
+			Hosts      []struct{ Host string }
+			NotChecked []struct{ Subjects []string } `json:"not_checked"`
+		}
+		if err := json.Unmarshal([]byte(run(t, binary, "fleet", "--json", "--hosts", hosts).want(3).output), &fleet); err != nil {
+			t.Fatal(err)
+		}
+		for _, h := range fleet.Hosts {
+			names = append(names, h.Host)
+		}
+		return slices.Sorted(slices.Values(names)), fleet.NotChecked[0].Subjects[0]
+	}
+	nodeset := func(args ...string) []string {
+		return slices.Sorted(strings.FieldsSeq(run(t, "nodeset", args...).want(0).output))
+	}
+
+	var simple, nested []string
+	for range 600 {
+		family := string(rune('a' + random.IntN(26)))
+		simple = append(simple, fmt.Sprintf("%s%03d%s", family, 90+random.IntN(20), []string{"", "-ib"}[random.IntN(2)]))
+		nested = append(nested, "r"+number()+family[:random.IntN(2)]+"n"+number())
+	}
+	if _, ours := silent(strings.Join(simple, ",")); ours != nodeset("-f", strings.Join(simple, ","))[0] {
+		t.Errorf("fleet folds to\n%s\nand nodeset to\n%s", ours, nodeset("-f", strings.Join(simple, ",")))
+	}
+	// Names with two numbers, or with mixed padding, can be folded in several ways, so each must read the other's.
+	_, ours := silent(strings.Join(nested, ","))
+	want := nodeset("-e", strings.Join(nested, ","))
+	if got := nodeset("-e", ours); !slices.Equal(got, want) {
+		t.Errorf("nodeset expands %s to %q", ours, got)
+	}
+	for _, hosts := range []string{nodeset("-f", strings.Join(nested, ","))[0], "n[1-20/3,007-012]!n[4-7],n7", "n1[0-2]0,10.0.[1-2].[8-11]"} {
+		if got, _ := silent(hosts); !slices.Equal(got, nodeset("-e", hosts)) {
+			t.Errorf("fleet expands %s to %q", hosts, got)
+		}
+	}
+}

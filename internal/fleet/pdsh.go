@@ -1,0 +1,64 @@
+package fleet
+
+import (
+	"bytes"
+	"strings"
+)
+
+// stdioBlock is how much of a line pdsh writes at a time.
+const stdioBlock = 4096
+
+// cutSplice undoes what 2>&1 does to pdsh, whose threads share the pipe: a line
+// of one host's errors lands between two blocks of another's report.
+func cutSplice(line []byte) (head, splice []byte) {
+	at := len(line) / stdioBlock * stdioBlock
+	if at == 0 || line[len(line)-1] == '}' {
+		return line, nil
+	}
+	if label, _ := cutLabel(line[at:]); label == "" {
+		return line, nil
+	}
+	return line[:at], line[at:]
+}
+
+// cutRunOn parts the lines of two hosts. If a host's output does not end its
+// last line, pdsh does not either, and prints the next host's right behind it.
+func cutRunOn(line []byte) (head, next []byte) {
+	l, text := cutLabel(line)
+	if _, fromSrun := l.task(); l == "" || fromSrun {
+		return line, nil
+	}
+	start := len(line) - len(text)
+	end := bytes.Index(text, []byte(": "+reportStart))
+	if end < 0 {
+		if at := bytes.Index(text, []byte("pdsh@")); at > 0 && text[len(text)-1] != '}' {
+			return line[:start+at], line[start+at:]
+		}
+		return line, nil
+	}
+
+	// Where the one's last word ends and the other's label begins is not marked.
+	before := bytes.TrimRightFunc(text[:end], inName)
+	word := string(text[max(len(before), end-longestName):end])
+	at := end - len(word)
+	if like := likeLabelIn(word, l); like != "" {
+		at = end - len(like)
+	} else if findObject(before) == nil {
+		return line, nil // it is the host's own, as from a logger
+	} else if !bytes.HasSuffix(before, []byte("}")) {
+		at = end + len(": ") // so the report must name its host itself
+	}
+	return line[:start+at], line[start+at:]
+}
+
+// likeLabelIn finds node06 at the end of "InfiniBnode06", given node09.
+func likeLabelIn(word string, l label) string {
+	pattern, numbers := splitName(string(l))
+	stem, _, _ := strings.Cut(pattern, numberMark)
+	if at := strings.LastIndex(word, stem); at >= 0 && stem != "" && len(numbers) > 0 {
+		if found, _ := splitName(word[at:]); found == pattern {
+			return word[at:]
+		}
+	}
+	return ""
+}
