@@ -41,7 +41,7 @@ func hideHostFlags(flags []cli.Flag) []cli.Flag {
 	for _, flag := range flags {
 		switch flag := flag.(type) {
 		case *cli.StringFlag:
-			flag.Hidden = flag.Name != "format" && flag.Name != "image"
+			flag.Hidden = flag.Name != "image"
 		case *cli.DurationFlag:
 			flag.Hidden = true
 		}
@@ -73,7 +73,7 @@ func (inv *invocation) fleet(c *cli.Context) error {
 		}
 		return err
 	}
-	inv.status = result.Status
+	inv.exitCode = result.Status.ExitCode()
 	if wantsJSON(c) {
 		err = render.JSON(inv.stdout, result)
 	} else {

@@ -69,9 +69,10 @@ func (c cluster) pdsh() string {
 	return "PDSH_MODULE_DIR=$PWD/modules " + user + "./pdsh -R exec"
 }
 
-// wantStatuses takes a letter for each host in order: ok, warning, critical or unknown.
-func (r result) wantStatuses(code int, want string) result {
+// wantTwelveNodes checks that each node has the status that the node script earns it.
+func (r result) wantTwelveNodes() result {
 	r.t.Helper()
+	const want = "oocccccuuuoo" // ok, critical or unknown
 	var fleet struct{ Hosts []struct{ Status string } }
 	err, got := json.Unmarshal([]byte(r.output), &fleet), ""
 	for _, h := range fleet.Hosts {
@@ -80,21 +81,20 @@ func (r result) wantStatuses(code int, want string) result {
 	if err != nil || got != want {
 		r.t.Errorf("%s: got %s, want %s (%v) in:\n%s", r.command, got, want, err, r.output)
 	}
-	return r.want(code)
+	return r.want(2)
 }
-
-const twelveNodes = "oocccccuuuoo"
 
 func TestClushIntoFleet(t *testing.T) {
 	c := newCluster(t, "clush")
 	const clush, fleet = `clush -R exec -w 'node[01-12]' `, `./ibdoctor fleet --hosts 'node[01-12]' --json`
 	for _, options := range []string{"", "-b", "-L", "-bL", "-B", "--color always", "-b --color always"} {
-		c.shell(clush+options+" ./node %h 2>&1 | "+fleet).wantStatuses(2, twelveNodes).
+		c.shell(clush+options+" ./node %h 2>&1 | "+fleet).wantTwelveNodes().
 			want(2, `"subject":"node[03-07]"`, "exit code 127", "not found", "cut off")
 	}
-	c.shell(clush+"./node %h 2>/dev/null | "+fleet).wantStatuses(2, twelveNodes).want(2, "it did not answer")
-	c.shell(clush+"./node %h 2>&1 | clubak -b | "+fleet).wantStatuses(2, twelveNodes)
-	c.shell(clush+"--outdir out --errdir err ./node %h >/dev/null 2>&1; ./ibdoctor fleet out err --json").wantStatuses(2, twelveNodes)
+	c.shell(clush+"-N -x node[08-10] ./node %h 2>&1 | ./ibdoctor fleet").want(2, "of 2 hosts, 1 critical, 1 ok", "reported more than once")
+	c.shell(clush+"./node %h 2>/dev/null | "+fleet).wantTwelveNodes().want(2, "it did not answer")
+	c.shell(clush+"./node %h 2>&1 | clubak -b | "+fleet).wantTwelveNodes()
+	c.shell(clush+"--outdir out --errdir err ./node %h >/dev/null 2>&1; ./ibdoctor fleet out err --json").wantTwelveNodes()
 	c.shell("clush -R exec -u 1 -w slow ./node %h 2>&1 | ./ibdoctor fleet").want(3, "unknown slow no report; command timeout")
 }
 
@@ -102,9 +102,9 @@ func TestPdshIntoFleet(t *testing.T) {
 	c := newCluster(t, "pdsh")
 	pdsh, fleet := c.pdsh(), ` | ./ibdoctor fleet --hosts 'node[01-12]' --json`
 	nodes := pdsh + ` -w 'node[01-12]' ./node %h 2>&1`
-	c.shell(nodes+fleet).wantStatuses(2, twelveNodes).want(2, `"subject":"node[03-07]"`, "exit code 127", "not found")
-	c.shell(nodes+" | dshbak"+fleet).wantStatuses(2, twelveNodes)
-	c.shell(nodes+" | dshbak -c"+fleet).wantStatuses(2, twelveNodes)
+	c.shell(nodes+fleet).wantTwelveNodes().want(2, `"subject":"node[03-07]"`, "exit code 127", "not found")
+	c.shell(nodes+" | dshbak"+fleet).wantTwelveNodes()
+	c.shell(nodes+" | dshbak -c"+fleet).wantTwelveNodes()
 	c.shell(pdsh+" -u 1 -w slow ./node %h 2>&1 | ./ibdoctor fleet").want(3, "unknown slow no report")
 }
 

@@ -51,7 +51,7 @@ func (in *input) share(shared *stream) {
 	if err != nil {
 		hosts = []string{asName(string(shared.label))}
 	}
-	in.spendOnLabels(len(hosts), 0)
+	in.spendOnRange(len(hosts))
 	if in.spendOnReports((len(hosts) - 1) * len(shared.answers)); in.err != nil {
 		return
 	}

@@ -49,7 +49,9 @@ func (in *input) stream(l label) *stream {
 	if !known {
 		s = &stream{label: l, doubted: in.block != ""}
 		in.streams[l], in.order = s, append(in.order, s)
-		in.spendOnLabels(min(len(l), 1), len(l))
+		if l != "" {
+			in.spendOnLabel(l)
+		}
 	}
 	return s
 }
@@ -87,7 +89,7 @@ func (in *input) readLine(line []byte) *stream {
 		}
 		return nil
 	}
-	if in.engine != "" {
+	if in.engine != "" && findObject(line) == nil {
 		line = append([]byte(in.engine+": "), line...)
 	}
 	if n, ok := parseNotice(line); ok {

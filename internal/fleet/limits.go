@@ -29,7 +29,7 @@ var (
 
 // A budget holds reading to the limits.
 type budget struct {
-	reports, labels, labelBytes, unfinishedBytes int
+	reports, labels, labelBytes, inRanges, unfinishedBytes int
 
 	kept keeper
 	err  error // a limit has been passed
@@ -43,9 +43,15 @@ func (b *budget) spendOnReports(count int) {
 	}
 }
 
-func (b *budget) spendOnLabels(count, bytes int) {
-	const eachHost = 3 // in a range of reports, in a range of exit codes, and by itself
-	if b.labels, b.labelBytes = b.labels+count, b.labelBytes+bytes; b.labels > eachHost*mostHosts || b.labelBytes > mostUnfinished {
+func (b *budget) spendOnLabel(l label) {
+	if b.labels, b.labelBytes = b.labels+1, b.labelBytes+len(l); b.labels > mostHosts || b.labelBytes > mostUnfinished {
+		b.err = errTooManyHosts
+	}
+}
+
+// spendOnRange allows for each host to be in a few: of equal output, and of equal exit codes.
+func (b *budget) spendOnRange(hosts int) {
+	if b.inRanges += hosts; b.inRanges > 4*mostHosts {
 		b.err = errTooManyHosts
 	}
 }

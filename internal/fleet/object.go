@@ -54,6 +54,10 @@ func (n *nesting) follow(text []byte) (used int) {
 	return len(text)
 }
 
+func (n *nesting) isValueDue() bool {
+	return !n.quoted && (n.last == '[' || n.last == ',' || n.last == ':')
+}
+
 // An object is JSON that arrives a line at a time: indented, or broken up by srun.
 type object struct {
 	nesting
@@ -68,10 +72,12 @@ func (o *object) isOpen() bool { return o.depth > 0 }
 // add returns what follows the object's end. If it was cut off and another
 // report follows on the same line, as cat leaves them, it ends before that.
 func (o *object) add(line []byte) (rest []byte, ended bool) {
-	used := o.follow(line)
-	if o.isOpen() && len(line) > 0 {
-		if next := bytes.Index(line[1:], []byte(reportStart)); next >= 0 {
-			used = next + 1
+	used := 0
+	for used < len(line) {
+		end, found := nextStart(line, used+1)
+		used += o.follow(line[used:end])
+		if !o.isOpen() || found && (!o.isValueDue() || startsReport(line[used:])) {
+			break
 		}
 	}
 	o.oversized = o.oversized || len(o.text)+used > largestReport || o.values > mostValues || o.deepest > mostLevels
@@ -82,13 +88,21 @@ func (o *object) add(line []byte) (rest []byte, ended bool) {
 	return line[used:], !o.isOpen() || used < len(line)
 }
 
+// nextStart looks only a short way ahead, since a long line may hold many objects.
+func nextStart(line []byte, from int) (at int, found bool) {
+	const reach = 512
+	if next := bytes.Index(line[from:min(from+reach+len(reportStart), len(line))], []byte(reportStart)); next >= 0 {
+		return from + next, true
+	}
+	return min(from+reach, len(line)), false
+}
+
 // isAbandonedBy reports whether a line starts another object before this one has ended.
 func (o *object) isAbandonedBy(line []byte) bool {
 	if !startsObject(line) {
 		return false
 	}
-	valueDue := !o.quoted && (o.last == '[' || o.last == ',' || o.last == ':')
-	return !valueDue || o.indented || bytes.HasPrefix(line, []byte(reportStart))
+	return !o.isValueDue() || o.indented || bytes.HasPrefix(line, []byte(reportStart))
 }
 
 // isInterruptedBy reports whether a line is the same host's standard error.
@@ -112,6 +126,12 @@ func (o *object) isOurs() bool {
 }
 
 func isIndented(line []byte) bool { return len(line) > 0 && (line[0] == ' ' || line[0] == '\t') }
+
+// startsReport tells one from a value that merely has a schema too.
+func startsReport(text []byte) bool {
+	const head = len(`{"schema":100,"command"`)
+	return bytes.Contains(text[:min(len(text), head)], []byte(`,"command"`))
+}
 
 func startsObject(text []byte) bool {
 	inside, opened := bytes.CutPrefix(text, []byte("{"))

@@ -10,7 +10,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 var (
@@ -33,7 +32,7 @@ func TestOddOnesOut(t *testing.T) {
 	usual, gpus := clush(t, "n[01-20]"), clush(t, "gpu[01-20]", cards(8))
 	renumbered := func(r *report.Report) {
 		for i := range r.Adapters {
-			r.Adapters[i].PCI = sysfs.PCIAddress("0001" + r.Adapters[i].PCI[4:])
+			r.Adapters[i].PCI = "0001" + r.Adapters[i].PCI[4:]
 		}
 	}
 	for name, c := range map[string]struct {
@@ -100,12 +99,12 @@ func TestOneDeadManagerIsOneFinding(t *testing.T) {
 }
 
 func TestCriticalOutranksUnknownOutranksWarning(t *testing.T) {
-	input := clush(t, "n[1-4]")
+	input := []string{clush(t, "n[1-4]")}
 	for _, step := range []struct {
 		more string
 		want report.Status
 	}{{"", report.OK}, {clush(t, "n5", slowLink), report.Warning}, {"n6: no\n", report.Unknown}, {clush(t, "n7", linkDown), report.Critical}} {
-		if input += step.more; diagnosed(t, input, "").Status != step.want {
+		if input = append(input, step.more); diagnosed(t, lines(input...), "").Status != step.want {
 			t.Errorf("with %.10q the fleet is not %s", step.more, step.want)
 		}
 	}

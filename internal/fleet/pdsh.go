@@ -30,8 +30,11 @@ func cutRunOn(line []byte) (head, next []byte) {
 	}
 	start := len(line) - len(text)
 	end := bytes.Index(text, []byte(": "+reportStart))
+	if end < 0 && bytes.HasSuffix(text, []byte("}")) {
+		return line, nil
+	}
 	if end < 0 {
-		if at := bytes.Index(text, []byte("pdsh@")); at > 0 && text[len(text)-1] != '}' {
+		if at := bytes.LastIndex(text, []byte("pdsh@")); at > 0 {
 			return line[:start+at], line[start+at:]
 		}
 		return line, nil

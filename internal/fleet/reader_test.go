@@ -147,6 +147,7 @@ func TestOneHostsRubbishLosesNoOther(t *testing.T) {
 		lines("n1: " + cut + "10.0.0.2: " + next),
 		lines(cut, next),
 		lines(cut + next),
+		lines(`{"schema":1,"host":"n1","findings":[` + next),
 		lines(cut, indented(next)),
 		lines(`{`, `  "schema": 1,`, `  "host": "n1",`, indented(next)),
 	} {

@@ -1,0 +1,37 @@
+package cmd
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
+)
+
+func TestFleetsPageShowsRealOutputAndEveryFinding(t *testing.T) {
+	read := func(name string) string {
+		content, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(content)
+	}
+	page, stories := read("../docs/fleet.md"), read("testdata/fleet.txtar")+read("testdata/fleet-image.txtar")
+	examples := regexp.MustCompile("(?s)```text\n(.*?)```").FindAllStringSubmatch(page, -1)
+	if len(examples) == 0 {
+		t.Error("found no example")
+	}
+	for _, example := range examples {
+		for excerpt := range strings.SplitSeq(example[1], "...\n") {
+			if !strings.Contains(stories, excerpt) {
+				t.Errorf("no story prints:\n%s", excerpt)
+			}
+		}
+	}
+	for _, f := range fleet.Templates() {
+		if !strings.Contains(page, "`"+string(f.ID)+"`") {
+			t.Errorf("%s is not on the page", f.ID)
+		}
+	}
+}
