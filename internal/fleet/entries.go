@@ -20,6 +20,8 @@ type entry struct {
 	doubtful bool
 }
 
+func (e entry) isHost() bool { return !e.doubtful }
+
 // entries ends an input. Those with no label come first.
 func (in *input) entries(isFile bool) (entries []entry) {
 	for _, s := range slices.Clone(in.order) {
@@ -40,6 +42,9 @@ func (in *input) entries(isFile bool) (entries []entry) {
 		if s != bare && !s.label.isRange() {
 			likely := !s.doubted && (s.label.isNumbered() && (labelled || !isFile) || s.label.isPlainWord() && labelled)
 			entries = append(entries, s.entries(likely)...)
+			if !likely && !s.certain && !s.doubted && s.said != "" {
+				in.passedOver = clip(string(s.label) + ": " + s.said)
+			}
 		}
 	}
 	return entries

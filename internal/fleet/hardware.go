@@ -96,7 +96,7 @@ func hardwareOf(d document) (h hardware) {
 				if !p.isActive() { // its rate is made up, and its manager is stale
 					p = port{Number: p.Number, State: p.State}
 				}
-				if p.Alarm = ""; len(alarms) > 0 {
+				if len(alarms) > 0 { // spares most hosts the making of names
 					p.Alarm = alarms[a.portName(p)]
 				}
 				a.Ports[i] = p

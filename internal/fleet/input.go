@@ -1,9 +1,6 @@
 package fleet
 
-import (
-	"bytes"
-	"strings"
-)
+import "bytes"
 
 // A stream is what came under one label, or under none.
 type stream struct {
@@ -41,6 +38,7 @@ type input struct {
 	unfinished *stream // the last to stop in the middle of an object
 	longLine   *stream // whose line is being read in pieces
 	stray      string  // a program's failure that names no host
+	passedOver string  // a line whose label is taken for prose
 	telling    string  // the line that best says what the input is, if it has no report
 }
 
@@ -76,7 +74,8 @@ func (in *input) readPiece(piece []byte) {
 			in.readLine(tidy(splice))
 		}
 	}
-	if in.longLine = nil; len(line) == len(piece) {
+	in.longLine = nil
+	if len(line) == len(piece) {
 		in.longLine = s
 	}
 }
@@ -143,7 +142,7 @@ func (in *input) continuesUnfinished(l label, text []byte) bool {
 		return false
 	case l == "":
 		return !startsObject(text) || !in.unfinished.object.isAbandonedBy(text)
-	case known || startsObject(text):
+	case known || startsObject(text) || likeLabelIn(string(l), in.unfinished.label) != "":
 		return false
 	}
 	// A sentence in a report can break just before a word and a colon.
@@ -194,6 +193,6 @@ func (in *input) note(n notice) {
 	if label(n.hosts).isRange() { // which task ran where is not said
 		s.ended += " on one of " + clip(n.hosts)
 	} else {
-		s.node = strings.Clone(n.hosts)
+		s.node = n.hosts
 	}
 }

@@ -24,10 +24,15 @@ type key struct {
 	sum  [sha256.Size]byte
 }
 
+var scratches = sync.Pool{New: func() any { return new([]byte) }}
+
 // keep compares values by their JSON, so they must export all that sets them apart.
 func keep[T any](k *keeper, value T) *T {
 	const overhead = 200
-	encoded, _ := json.Marshal(value) // it was decoded from JSON
+	scratch := scratches.Get().(*[]byte)
+	defer scratches.Put(scratch)
+	encoded, _ := json.Append((*scratch)[:0], &value, 0) // it was decoded from JSON
+	*scratch = encoded
 	kept, known := k.values.LoadOrStore(key{reflect.TypeFor[T](), sha256.Sum256(encoded)}, &value)
 	if !known {
 		k.bytes.Add(int64(2*len(encoded) + overhead))

@@ -16,7 +16,7 @@ const (
 	mostLevels    = 100     // of nesting, each of which takes the decoder's stack
 	mostValues    = 100_000 // in one report; each may take far more memory than text
 
-	mostUnfinished = 128 << 20 // of all the reports whose ends are still to come
+	mostUnfinished = 256 << 20 // of all the reports whose ends are still to come
 	mostKept       = 256 << 20 // of findings and hardware, each distinct one counted once
 )
 
@@ -44,7 +44,7 @@ func (b *budget) spendOnReports(count int) {
 }
 
 func (b *budget) spendOnLabel(l label) {
-	if b.labels, b.labelBytes = b.labels+1, b.labelBytes+len(l); b.labels > mostHosts || b.labelBytes > mostUnfinished {
+	if b.labels, b.labelBytes = b.labels+1, b.labelBytes+len(l); b.labels > mostHosts || b.labelBytes > mostHosts*longestName {
 		b.err = errTooManyHosts
 	}
 }

@@ -29,7 +29,7 @@ func cutRunOn(line []byte) (head, next []byte) {
 		return line, nil
 	}
 	start := len(line) - len(text)
-	end := bytes.Index(text, []byte(": "+reportStart))
+	end := innerLabelEnd(text)
 	if end < 0 && bytes.HasSuffix(text, []byte("}")) {
 		return line, nil
 	}
@@ -52,6 +52,20 @@ func cutRunOn(line []byte) (head, next []byte) {
 		at = end + len(": ") // so the report must name its host itself
 	}
 	return line[:start+at], line[start+at:]
+}
+
+// innerLabelEnd finds a colon before a report, or returns -1. It searches for the report, which is rarer.
+func innerLabelEnd(text []byte) int {
+	for from := 1; from < len(text); from++ {
+		next := bytes.Index(text[from:], []byte(reportStart))
+		if next < 0 {
+			break
+		}
+		if from += next; bytes.HasSuffix(text[:from], []byte(": ")) {
+			return from - len(": ")
+		}
+	}
+	return -1
 }
 
 // likeLabelIn finds node06 at the end of "InfiniBnode06", given node09.

@@ -63,10 +63,8 @@ func (r *Reader) Read(from io.Reader) error {
 }
 
 func (r *Reader) noteUnclaimed(in *input) {
-	r.stray, r.passedOver = cmp.Or(r.stray, in.stray), cmp.Or(r.passedOver, in.stream("").said)
+	r.stray, r.passedOver = cmp.Or(r.stray, in.stray), cmp.Or(r.passedOver, in.passedOver, in.stream("").said)
 }
-
-func (e entry) isHost() bool { return !e.doubtful }
 
 // scan returns what it has read even if it could not read all.
 func (r *Reader) scan(from io.Reader) (*input, error) {

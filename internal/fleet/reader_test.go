@@ -155,6 +155,10 @@ func TestOneHostsRubbishLosesNoOther(t *testing.T) {
 	}
 }
 
+func TestAReportThatIsCutOffSwallowsNoOtherHost(t *testing.T) {
+	wantHosts(t, diagnosed(t, lines(`n1: {"schema":1,"comm`, `n2: cannot parse "key": 1`), ""), "unknown n[1-2]")
+}
+
 func TestRangesShareWhatTheySaid(t *testing.T) {
 	r := diagnosed(t, lines(
 		"n[1-2]: "+reportOf("vm"), "---------------", "n[3-4],m (3)", "---------------", reportOf("vm", linkDown),
