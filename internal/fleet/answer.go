@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/segmentio/encoding/json" // most of the time goes to decoding, and this halves it
 
@@ -49,6 +50,8 @@ type document struct {
 	Status     report.Status        `json:"status"`
 	Findings   []finding.Finding    `json:"findings"`
 	NotChecked []finding.NotChecked `json:"not_checked"`
+	Ignored    []report.Mention     `json:"ignored"`
+	Unchanged  []report.Mention     `json:"unchanged"` // the findings that check --changes has told before
 	Adapters   []adapter            `json:"adapters"`
 }
 
@@ -115,6 +118,9 @@ func parse(o object) (d document, err error) {
 		return d, errors.New("its report is cut off, or mixed with other output")
 	}
 	err = json.Unmarshal(o.text, &d)
+	for _, m := range d.Unchanged {
+		d.Findings = append(d.Findings, restore(m))
+	}
 	switch {
 	case d.Snapshot != 0:
 		return diagnose(o.text)
@@ -129,6 +135,21 @@ func parse(o object) (d document, err error) {
 		return d, errors.New("its report lacks a schema, a status or a severity that ibdoctor would give")
 	}
 	return d, nil
+}
+
+var templates = sync.OnceValue(func() map[finding.ID]finding.Finding {
+	byID := map[finding.ID]finding.Finding{}
+	for _, template := range health.Templates() {
+		byID[template.ID] = template
+	}
+	return byID
+})
+
+// restore gives a finding that is only mentioned the usual words of its id.
+func restore(m report.Mention) finding.Finding {
+	f := templates()[m.ID]
+	f.ID, f.Severity, f.Subject, f.Title, f.Affects = m.ID, m.Severity, m.Subject, m.Title, cmp.Or(f.Affects, finding.Host)
+	return f
 }
 
 // diagnose gives the report that status would print for a snapshot.

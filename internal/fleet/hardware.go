@@ -12,9 +12,10 @@ import (
 
 // hardware is what like hosts have in common: it leaves out their GUIDs, LIDs and cables.
 type hardware struct {
-	Cards  []card // that carry the host's traffic, by PCI address
-	Idle   []card // the others that have a flash
-	Unseen bool   // the report has no list of adapters, which is not an empty list
+	Cards      []card // that carry the host's traffic, by PCI address
+	Idle       []card // the others that have a flash
+	Unseen     bool   // the report has no list of adapters, which is not an empty list
+	KnownShort bool   // the host has reported a lost card itself
 }
 
 // A card is a PCI function. The keys are those of [report.Adapter].
@@ -42,7 +43,7 @@ type port struct {
 	ManagerLID  ib.LID       `json:"sm_lid"`
 	ManagerGUID ib.GUID      `json:"sm_guid,omitzero"`
 
-	Alarm finding.Reach `json:",omitempty"` // of a finding that the host has on it
+	Alarm finding.Reach `json:",omitempty"` // if the host has accounted for it
 }
 
 type adapter struct {
@@ -67,21 +68,52 @@ func (h hardware) parts() int {
 	return parts
 }
 
-func hardwareOf(d document) (h hardware) {
-	alarms, slowLinks := map[string]finding.Reach{}, map[string]bool{}
-	for _, f := range d.Findings {
-		if f.Alarms() && alarms[f.Subject] != finding.Host {
-			alarms[f.Subject] = f.Affects
+// accounted is what a host has spoken for itself, which a comparison must not raise again.
+type accounted struct {
+	ports     map[string]finding.Reach
+	slowLinks map[string]bool // by adapter, and by PCI slot
+	lostCard  bool
+}
+
+func accountedIn(d document) accounted {
+	known := accounted{ports: map[string]finding.Reach{}, slowLinks: map[string]bool{}}
+	add := func(id finding.ID, subject string, affects finding.Reach) {
+		if known.ports[subject] != finding.Host {
+			known.ports[subject] = affects
 		}
-		if f.ID == "pcie-degraded" {
-			slowLinks[f.Subject] = true
+		switch id {
+		case "pcie-degraded":
+			known.slowLinks[subject] = true
+		case "card-missing":
+			known.lostCard = true
+		}
+	}
+	for _, f := range d.Findings {
+		if f.Alarms() {
+			add(f.ID, f.Subject, f.Affects)
+		}
+	}
+	for _, m := range d.Ignored {
+		add(m.ID, m.Subject, finding.Host)
+	}
+	for _, open := range d.NotChecked {
+		if open.ID == "ports" { // as while they come up after boot
+			for _, subject := range open.Subjects {
+				add(open.ID, subject, finding.Host)
+			}
 		}
 	}
 	for _, a := range d.Adapters {
-		if slowLinks[a.name()] { // it names one function for the card
-			slowLinks[a.PCI.Slot()] = true
+		if known.slowLinks[a.name()] { // one function is named for the card
+			known.slowLinks[a.PCI.Slot()] = true
 		}
 	}
+	return known
+}
+
+func hardwareOf(d document) (h hardware) {
+	known := accountedIn(d)
+	h.KnownShort = known.lostCard
 	h.Cards, h.Unseen = make([]card, 0, len(d.Adapters)), d.Adapters == nil
 	for _, a := range d.Adapters {
 		switch {
@@ -90,14 +122,14 @@ func hardwareOf(d document) (h hardware) {
 			a.Ports = nil
 			h.Idle = append(h.Idle, a.card)
 		default:
-			a.KnownSlow = slowLinks[a.PCI.Slot()]
+			a.KnownSlow = known.slowLinks[a.PCI.Slot()]
 			a.Ports = slices.Clone(a.Ports) // the decoder leaves room for ten
 			for i, p := range a.Ports {
 				if !p.isActive() { // its rate is made up, and its manager is stale
 					p = port{Number: p.Number, State: p.State}
 				}
-				if len(alarms) > 0 { // spares most hosts the making of names
-					p.Alarm = alarms[a.portName(p)]
+				if len(known.ports) > 0 { // spares most hosts the making of names
+					p.Alarm = known.ports[a.portName(p)]
 				}
 				a.Ports[i] = p
 			}

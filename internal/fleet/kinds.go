@@ -125,7 +125,7 @@ func (k *kind) adopt(few *kind, exactly bool) bool {
 	}
 	for _, c := range few.cohorts {
 		c.slots, c.guest = slots, guests
-		if len(missing) > 0 {
+		if len(missing) > 0 && !c.KnownShort {
 			c.findings = append(c.findings, k.loss(few, missing, exactly))
 		}
 	}

@@ -73,14 +73,21 @@ func TestOddOnesOut(t *testing.T) {
 		"two subnets":                {usual + clush(t, "n[21-30]", otherMaster), nil},
 		"what was not read":          {usual + clush(t, "n21", lastCard(func(a *report.Adapter) { a.PSID, a.PCIe, a.Ports = "", nil, []report.Port{{Number: 1}} })), nil},
 		"a host that could not look": {usual + clush(t, "n21", func(r *report.Report) { r.Adapters, r.Status = nil, report.Unknown }), nil},
-		"virtual functions":          {usual + clush(t, "n21", cards(3), lastCard(func(a *report.Adapter) { a.Role = host.Spare }), portDown), nil},
+		"a host that is booting": {usual + clush(t, "n21", portDown, func(r *report.Report) {
+			r.NotChecked = []finding.NotChecked{{ID: "ports", Subjects: []string{"mlx5_1:1"}}}
+		}), nil},
+		"what the site ignores": {usual + clush(t, "n21", slowLink, func(r *report.Report) {
+			r.Ignored = []report.Mention{{ID: "link-degraded", Subject: "mlx5_1:1"}}
+		}), nil},
+		"virtual functions": {usual + clush(t, "n21", cards(3), lastCard(func(a *report.Adapter) { a.Role = host.Spare }), portDown), nil},
 
 		"a cause is named once": {
 			usual + clush(t, "n21", slowLink, finds("link-degraded", finding.Warning, finding.Host, "mlx5_1:1")) +
 				clush(t, "n22", narrowPCIe, finds("pcie-degraded", finding.Warning, finding.Host, "mlx5_1")) +
 				clush(t, "n23", portDown, finds("no-subnet-manager", finding.Critical, finding.Subnet, "mlx5_1:1")) +
+				clush(t, "n25", cards(1), finds("card-missing", finding.Critical, finding.Host, "mlx5_1")) +
 				clush(t, "n24", lastCard(func(a *report.Adapter) { *a = report.Adapter{PCI: a.PCI, Model: a.Model} })),
-			[]string{"critical no-subnet-manager n23", "warning link-degraded n21", "warning pcie-degraded n22"},
+			[]string{"critical no-subnet-manager n23", "critical card-missing n25", "warning link-degraded n21", "warning pcie-degraded n22"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) { wantFindings(t, diagnosed(t, c.input, ""), c.want...) })
@@ -96,6 +103,13 @@ func TestOneDeadManagerIsOneFinding(t *testing.T) {
 	if diff := cmp.Diff(want, f.Cases) + cmp.Diff([]finding.Step{finding.Run("Look.", "ibdoctor status mlx5_0:1")}, f.Fix); diff != "" || f.Example != "n001" {
 		t.Errorf("the advice is that for %q\n%s", f.Example, diff)
 	}
+}
+
+func TestAFaultThatWasToldBeforeStillCounts(t *testing.T) {
+	told := func(r *report.Report) {
+		r.Findings, r.Unchanged = nil, []report.Mention{report.MentionOf(r.Findings[0])}
+	}
+	wantFindings(t, diagnosed(t, clush(t, "n1", linkDown)+clush(t, "n2", linkDown, told), ""), "critical link-down n[1-2]")
 }
 
 func TestCriticalOutranksUnknownOutranksWarning(t *testing.T) {
