@@ -93,8 +93,8 @@ func TestClushIntoFleet(t *testing.T) {
 	}
 	c.shell(clush+"-N -x node[08-10] ./node %h 2>&1 | ./ibdoctor fleet").want(2, "of 2 hosts, 1 critical, 1 ok", "reported more than once")
 	c.shell(clush+"./node %h 2>/dev/null | "+fleet).wantTwelveNodes().want(2, "it did not answer")
-	c.shell(clush+"./node %h 2>&1 | clubak -b | "+fleet).wantTwelveNodes()
-	c.shell(clush+"--outdir out --errdir err ./node %h >/dev/null 2>&1; ./ibdoctor fleet out err --json").wantTwelveNodes()
+	c.shell(clush + "./node %h 2>&1 | clubak -b | " + fleet).wantTwelveNodes()
+	c.shell(clush + "--outdir out --errdir err ./node %h >/dev/null 2>&1; ./ibdoctor fleet out err --json").wantTwelveNodes()
 	c.shell("clush -R exec -u 1 -w slow ./node %h 2>&1 | ./ibdoctor fleet").want(3, "unknown slow no report; command timeout")
 }
 
@@ -103,8 +103,8 @@ func TestPdshIntoFleet(t *testing.T) {
 	pdsh, fleet := c.pdsh(), ` | ./ibdoctor fleet --hosts 'node[01-12]' --json`
 	nodes := pdsh + ` -w 'node[01-12]' ./node %h 2>&1`
 	c.shell(nodes+fleet).wantTwelveNodes().want(2, `"subject":"node[03-07]"`, "exit code 127", "not found")
-	c.shell(nodes+" | dshbak"+fleet).wantTwelveNodes()
-	c.shell(nodes+" | dshbak -c"+fleet).wantTwelveNodes()
+	c.shell(nodes + " | dshbak" + fleet).wantTwelveNodes()
+	c.shell(nodes + " | dshbak -c" + fleet).wantTwelveNodes()
 	c.shell(pdsh+" -u 1 -w slow ./node %h 2>&1 | ./ibdoctor fleet").want(3, "unknown slow no report")
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/segmentio/encoding/json" // most of the time goes to decoding, and this halves it
@@ -93,10 +94,17 @@ func whyNot(d document) string {
 	if at := slices.IndexFunc(d.Findings, func(f finding.Finding) bool { return f.ID == "no-adapter" }); at >= 0 {
 		return reason + ": " + clip(d.Findings[at].Title)
 	}
-	if len(d.NotChecked) > 0 {
+	var open []string // a report does not say which of them left it without a verdict
+	for _, n := range d.NotChecked {
+		open = append(open, string(n.ID))
+	}
+	switch open = slices.Compact(open); len(open) {
+	case 0:
+		return reason + ", and not why"
+	case 1:
 		return reason + ": " + clip(d.NotChecked[0].Reason)
 	}
-	return reason + ", and not why"
+	return reason + "; it has not checked " + clip(strings.Join(open, ", "))
 }
 
 // withoutEvidenceOfNotes lets notes fold: most hosts have some, and each with its own numbers.

@@ -124,14 +124,15 @@ func (p *fleetPage) fleetFindings(all []fleet.Finding, severity finding.Severity
 func (p *fleetPage) briefFinding(f fleet.Finding) {
 	p.labelled(string(f.Severity), severityStyles[f.Severity], 0, f.Title)
 	p.hosts("hosts", plain, fleet.Set{Hosts: f.Subject, Count: f.Count})
-	switch {
-	case len(f.Seen) == 0 && !f.Alarms() && !p.all:
-	case len(f.Cases) == 1:
-		p.evidence("seen", f.Cases[0])
-	default:
+	if len(f.Seen) > 0 || f.Alarms() || p.all {
+		label, named := "seen", f.Subject
 		abridge(p, f.Cases, mostCases, "case", func(c fleet.Case) {
-			p.hosts("on", plain, c.Set)
-			p.evidence("", c)
+			if c.Hosts != named {
+				p.hosts("on", plain, c.Set)
+				label, named = "", c.Hosts
+			}
+			p.evidence(label, c)
+			label = ""
 		})
 	}
 }
