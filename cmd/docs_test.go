@@ -11,7 +11,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ibdoctor/ibdoctor/internal/explain"
-	"github.com/ibdoctor/ibdoctor/internal/health"
 )
 
 // keepCurrent checks that rewriting a page changes nothing, or with -update saves the result.
@@ -59,7 +58,7 @@ func TestEveryFindingIsListed(t *testing.T) {
 		const rule = "| Id | Severity | Affects | Title |\n|---|---|---|---|\n"
 		heading, _, _ := strings.Cut(text, rule)
 		lines := []string{heading, rule}
-		for _, f := range health.Templates() {
+		for _, f := range allFindings() {
 			lines = append(lines, fmt.Sprintf("| `%s` | %s | %s | %s |\n", f.ID, f.Severity, f.Affects, f.Title))
 		}
 		return strings.Join(lines, "")

@@ -9,16 +9,19 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/explain"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
+
+func allFindings() []finding.Finding { return slices.Concat(health.Templates(), fleet.Templates()) }
 
 func listFindings(c *cli.Context) (*report.Report, error) {
 	if c.Args().Present() || c.IsSet("log") {
 		return nil, misuse(c, "--list reads no log; to describe one finding, run explain ID")
 	}
 	r := report.New(c.Command.Name, "", finding.Result{})
-	r.Catalogue, r.Messages = health.Templates(), explain.Messages()
+	r.Catalogue, r.Messages = allFindings(), explain.Messages()
 	slices.SortFunc(r.Catalogue, func(a, b finding.Finding) int { return strings.Compare(string(a.ID), string(b.ID)) })
 	return r, nil
 }
@@ -36,7 +39,7 @@ func describeFinding(c *cli.Context, template finding.Finding) *report.Report {
 
 // findingNamed takes a lone argument for a finding's id, unless a file has that name.
 func findingNamed(names []string) (finding.Finding, bool) {
-	for _, template := range health.Templates() {
+	for _, template := range allFindings() {
 		if slices.Equal(names, []string{string(template.ID)}) {
 			_, err := os.Stat(names[0])
 			return template, err != nil
@@ -51,7 +54,7 @@ func similarIDs(typed string) string {
 	words := strings.FieldsFunc(strings.ToLower(typed), func(r rune) bool { return r == '-' || r == '_' || r == ' ' })
 	var best []string
 	bestShared := 1
-	for _, template := range health.Templates() {
+	for _, template := range allFindings() {
 		shared := 0
 		for word := range strings.SplitSeq(string(template.ID), "-") {
 			if slices.Contains(words, word) {

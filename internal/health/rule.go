@@ -56,7 +56,7 @@ func allRules() []rule {
 	return slices.Concat(rules, []rule{masterOutOfReach}, subnetRules, siteRules, []rule{readerStuck, foreignHistory})
 }
 
-// Templates returns every finding that ibdoctor can make.
+// Templates returns every finding that ibdoctor can make of one host.
 func Templates() []finding.Finding {
 	var templates []finding.Finding
 	for _, r := range allRules() {
