@@ -5,7 +5,8 @@ import "github.com/ibdoctor/ibdoctor/internal/finding"
 // The questions that can be left open. The parts of an image that stay unchecked have ids too.
 const (
 	checkImage finding.ID = "image"
-	checkPSID  finding.ID = "psid"
+	// CheckPSID is left open for a card that shows none, or an image.
+	CheckPSID finding.ID = "psid"
 )
 
 // Templates returns the findings that only this package makes.

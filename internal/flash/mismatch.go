@@ -147,18 +147,18 @@ func (v *Verdict) leaveOpen(m Match, fitting []Match) {
 	card, image := m.Card, m.Offer.Image
 	switch _, known := card.PSID(); {
 	case m.Fit == OtherMinor:
-		v.cannotConfirm(checkPSID, card.Name, fmt.Sprintf(
+		v.cannotConfirm(CheckPSID, card.Name, fmt.Sprintf(
 			"%s and the image's %s differ only in the minor part, and only the card knows whether that may change", card.Board, image.PSID),
 			finding.Do("Get the image with the card's PSID, or let mstflint 4.36 or later ask the card, without --allow_psid_change."))
 	case known:
-		v.cannotConfirm(checkPSID, m.Offer.File.Name(), "the image has no PSID, so nothing says which board it is for")
+		v.cannotConfirm(CheckPSID, m.Offer.File.Name(), "the image has no PSID, so nothing says which board it is for")
 	default:
 		fix := []finding.Step{askCard(card)}
 		if len(fitting) > 0 {
 			fix = append(fix, finding.Run("Or name a card that it is known to fit: "+namesIn(fitting)+".",
 				fitting[0].Card.recheck(fitting[0].Offer.File.Path)))
 		}
-		v.cannotConfirm(checkPSID, card.Name, whyNoPSID(card)+card.memoryHint(m.Offer.psids())+v.hint(card), fix...)
+		v.cannotConfirm(CheckPSID, card.Name, whyNoPSID(card)+card.memoryHint(m.Offer.psids())+v.hint(card), fix...)
 	}
 }
 

@@ -15,7 +15,7 @@ func SurveyCards(cards []Card) finding.Result {
 	for _, card := range cards {
 		psid, known := card.PSID()
 		if !known {
-			v.Skip(checkPSID, card.Name, whyNoPSID(card)+card.memoryHint(nil), askCard(card))
+			v.Skip(CheckPSID, card.Name, whyNoPSID(card)+card.memoryHint(nil), askCard(card))
 		} else if other, seen := newest[psid]; !seen || card.running().Compare(other.running()) > 0 || other.running() == (firmware.Version{}) {
 			newest[psid] = card
 		}

@@ -28,7 +28,7 @@ func Judge(files []File, cards []Card) Verdict {
 	hopeful := len(fitting)+len(open) > 0 || len(cards) == 0 && slices.ContainsFunc(v.Offers, Offer.sound)
 	v.judgeFiles(len(files) > 1 && hopeful)
 	if len(cards) == 0 && hopeful {
-		v.cannotConfirm(checkPSID, "", "there is no card with Mellanox firmware to compare with; a virtual function has none",
+		v.cannotConfirm(CheckPSID, "", "there is no card with Mellanox firmware to compare with; a virtual function has none",
 			finding.Do("Run this on the card's host, or give its PSID with --psid."))
 	}
 	for _, m := range open {

@@ -51,7 +51,7 @@ func isVerdict(words string) bool {
 // soundsLikeFailure picks the line that matters from among banners and warnings.
 func soundsLikeFailure(line string) bool {
 	line = strings.ToLower(line)
-	for _, phrase := range [...]string{"not found", "no such", "denied", "error", "fail", "cannot", "could not", "refused", "required", "timed out", "no route"} {
+	for _, phrase := range [...]string{"not found", "no such", "denied", "error", "fail", "cannot", "could not", "refused", "required", "timed out", "no route", "segmentation fault"} {
 		if strings.Contains(line, phrase) {
 			return !strings.Contains(line, "warning")
 		}

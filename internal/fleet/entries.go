@@ -40,7 +40,7 @@ func (in *input) entries(isFile bool) (entries []entry) {
 	labelled := !isFile && len(bare.answers) == 0 || slices.ContainsFunc(in.order, func(s *stream) bool { return s != bare && s.certain })
 	for _, s := range in.order {
 		if s != bare && !s.label.isRange() {
-			likely := !s.doubted && (s.label.isNumbered() && (labelled || !isFile) || s.label.isPlainWord() && labelled)
+			likely := !s.doubted && (s.label.isNumbered() && (labelled || !isFile) || (s.label.isPlainWord() || soundsLikeFailure(s.said)) && labelled)
 			entries = append(entries, s.entries(likely)...)
 			if !likely && !s.certain && !s.doubted && s.said != "" {
 				in.passedOver = clip(string(s.label) + ": " + s.said)

@@ -8,6 +8,7 @@ const (
 	CheckHost finding.ID = "host"
 
 	checkInput      finding.ID = "input"
+	checkIdentity   finding.ID = "identity"
 	checkSilence    finding.ID = "silent-hosts"
 	checkComparison finding.ID = "comparison"
 )

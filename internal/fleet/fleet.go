@@ -3,6 +3,7 @@ package fleet
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/report"
@@ -22,6 +23,9 @@ func (r *Reader) Fleet(expected []string) (*Fleet, error) {
 	findings := 0
 	for _, m := range f.members {
 		findings += len(m.faults) + len(m.open)
+	}
+	if !slices.ContainsFunc(f.members, func(m member) bool { return m.hardware != nil }) {
+		f.doubts.Skip(checkInput, "", "no host has sent a report", finding.Do("Run ibdoctor check on them with --json."))
 	}
 	switch {
 	case findings > mostFindings:
@@ -50,7 +54,9 @@ func (f *Fleet) Diagnose() *Result {
 	kinds := kindsOf(cohorts)
 	compare(cohorts, kinds)
 
-	lonely := &finding.NotChecked{ID: checkComparison, Reason: "too few other hosts have like hardware"}
+	lonely := &finding.NotChecked{ID: checkComparison, Reason: "too few other hosts have like hardware and like names"}
+	incomplete := &finding.NotChecked{ID: checkComparison, Reason: "the report lacks a PSID, a version, a PCIe link or a rate that like hosts show"}
+	unseen := &finding.NotChecked{ID: checkComparison, Reason: "the report lists no adapters"}
 	compared := map[*member]verdict{}
 	hardware := make([]Hardware, len(kinds))
 	for i, k := range kinds {
@@ -59,6 +65,8 @@ func (f *Fleet) Diagnose() *Result {
 			v := verdict{status: statusOf(c.findings), faults: f.kept.faults(c.findings)}
 			if k.size <= quorum {
 				v.open = append(v.open, lonely)
+			} else if c.showsLess() {
+				v.open = append(v.open, incomplete)
 			}
 			for _, m := range c.members {
 				compared[m], names = v, append(names, m.host)
@@ -68,6 +76,9 @@ func (f *Fleet) Diagnose() *Result {
 	}
 	result := f.conclude(func(m *member) verdict {
 		own := verdict{m.status, m.reason, m.faults, m.open}
+		if m.hardware != nil && m.hardware.Unseen && m.status != report.Unknown {
+			own.open = append(slices.Clip(own.open), unseen)
+		}
 		return own.with(compared[m])
 	})
 	result.Hardware = hardware

@@ -3,8 +3,10 @@ package fleet
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 )
@@ -21,6 +23,7 @@ type member struct {
 // identify gives each entry a host. The engine's label counts most, since it is
 // the name that the reader will use again; then the report's own name.
 func identify(entries []entry, expected []string) (members []member) {
+	entries = withoutCompanions(entries)
 	names := nameEntries(entries)
 	roster := newRoster(expected)
 	if expected == nil { // then a failure's host may still have reported under its full name
@@ -33,15 +36,27 @@ func identify(entries []entry, expected []string) (members []member) {
 	listed := roster.rename(names, entries, expected != nil)
 
 	byName := map[string][]entry{}
+	var failedTasks []int
 	for i, e := range entries {
-		if e.isHost() || listed[i] {
+		switch {
+		case !e.isHost() && !listed[i]:
+		case !listed[i] && e.hardware == nil && names[i] == e.task:
+			failedTasks = append(failedTasks, i)
+		default:
 			byName[names[i]] = append(byName[names[i]], e)
 		}
 	}
-	for _, name := range expected {
-		if byName[name] == nil {
-			byName[name] = []entry{{answer: silence}}
-		}
+	// A task that failed ran on one of the hosts that are missing, if any is.
+	excuse := silence
+	missing := slices.DeleteFunc(slices.Clone(expected), func(name string) bool { return byName[name] != nil })
+	if len(missing) > 0 && len(failedTasks) > 0 {
+		excuse, failedTasks = failure("it did not answer, or ran a task of which srun gave "+entries[failedTasks[0]].reason), nil
+	}
+	for _, name := range missing {
+		byName[name] = []entry{{answer: excuse}}
+	}
+	for _, i := range failedTasks {
+		byName[names[i]] = append(byName[names[i]], entries[i])
 	}
 	members = make([]member, 0, len(byName))
 	for name, namesakes := range byName {
@@ -56,6 +71,29 @@ func identify(entries []entry, expected []string) (members []member) {
 
 var silence = failure("it did not answer")
 
+// withoutCompanions leaves out the files with no report that were saved beside one, such as its standard error.
+func withoutCompanions(entries []entry) []entry {
+	reported := map[string]bool{}
+	for _, e := range entries {
+		if e.hardware != nil && e.file != "" {
+			dir := path.Dir(e.file)
+			reported[e.file], reported[dir] = true, reported[dir] || mentions(dir, e.name)
+		}
+	}
+	return slices.DeleteFunc(entries, func(e entry) bool {
+		return e.weak && e.hardware == nil && len(reported) > 0 && (reported[e.label] || reported[path.Dir(e.label)])
+	})
+}
+
+// mentions reports whether a file is named after a host, as n1-monday and old/n1 are after n1.
+func mentions(file, host string) bool {
+	isWord := func(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }
+	words := func(name string) string {
+		return " " + strings.Join(strings.FieldsFunc(strings.ToLower(name), func(c rune) bool { return !isWord(c) }), " ") + " "
+	}
+	return !isAnonymous(host) && strings.Contains(words(file), words(shortName(host)))
+}
+
 func nameEntries(entries []entry) []string {
 	// A name that several files or machines claim is worth less than any other.
 	claims, shared := map[string]entry{}, map[string]bool{}
@@ -63,7 +101,7 @@ func nameEntries(entries []entry) []string {
 		if e.label == "" {
 			other, claimed := claims[e.name]
 			claims[e.name] = e
-			shared[e.name] = shared[e.name] || claimed && (other.guid != e.guid || other.file != e.file)
+			shared[e.name] = shared[e.name] || claimed && (other.guid != e.guid || other.file != e.file && (!mentions(e.file, e.name) || !mentions(other.file, e.name)))
 		}
 	}
 	names := make([]string, len(entries))

@@ -18,6 +18,8 @@ func TestEveryHostKeepsItsOwnResult(t *testing.T) {
 	}{
 		"the label counts most":   {input: lines("n1: "+as("a", "vm"), "n2: "+as("a", "vm")), hosts: "ok n[1-2]"},
 		"a label with no number":  {input: lines("alpha: "+reportOf("alpha"), "beta: no"), hosts: "unknown beta; ok alpha"},
+		"a capital and a failure": {input: lines("alpha: "+reportOf("alpha"), "Charlie: Segmentation fault", "nohup: ignoring input"), hosts: "unknown Charlie; ok alpha"},
+		"tasks that failed":       {input: lines("0: "+reportOf("n1"), "1: bash: ibdoctor: command not found"), expected: "n[1-2]", hosts: "unknown n2; ok n1"},
 		"all fail":                {input: lines("alpha: sh: ibdoctor: not found", "n2: no"), hosts: "unknown alpha,n2"},
 		"expected by short names": {input: lines(reportOf("N1.site"), reportOf("n2.site")), expected: "n[1-3]", hosts: "unknown n3; ok n[1-2]"},
 		"expected by full names":  {input: lines("n1: " + reportOf("n1")), expected: "n1.site", hosts: "ok n1.site"},
@@ -106,7 +108,10 @@ func TestFilesNameTheirHosts(t *testing.T) {
 		"unknown n3; ok n[1-2]":     {"out.txt": clush(t, "n[1-2]"), "err.txt": "clush: n1: exited with exit code 1\nn2: hello\nclush: n3: command timeout\n"},
 		"unknown n1":                {"monday.txt": clush(t, "n1"), "tuesday.txt": "clush: n1: command timeout\n"},
 		"ok n1":                     {"n1.out": "sh: module: not found\n" + reportOf("n1"), "n1.err": ""},
-		"unknown copy; ok n1":       {"n1": vm, "copy/sys/class/infiniband/x": ""},
+		"ok n[1-3]": {
+			"n1-mon.json": reportOf("n1"), "n1-tue.json": reportOf("n1"), "ib-n2.json": reportOf("n2"), "ib-n2.err": "", "n3/report.json": reportOf("n3"), "n3/rc": "0\n",
+		},
+		"unknown copy; ok n1": {"n1": vm, "copy/sys/class/infiniband/x": ""},
 	} {
 		t.Run(want, func(t *testing.T) {
 			r := diagnosedPath(t, directory(t, files))

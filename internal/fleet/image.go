@@ -91,6 +91,9 @@ func (f *Fleet) judgeCards(files []flash.File, cards []flash.Card) (verdict, []*
 	judged := flash.Judge(files, cards)
 	v := verdict{status: report.New("", "", judged.Result).Status, faults: f.kept.faults(judged.Findings)}
 	for _, open := range judged.NotChecked {
+		if open.ID == flash.CheckPSID && open.Fix != nil { // fw-check's advice is for its own flags
+			open.Fix = []finding.Step{finding.Run("Look on that host.", "sudo ibdoctor fw-check IMAGE")}
+		}
 		v.open = append(v.open, &open)
 	}
 

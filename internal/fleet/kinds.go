@@ -16,10 +16,12 @@ import (
 type cohort struct {
 	*hardware
 	family  string // the pattern of their names; empty for those whose names are like few others
+	matched bool   // with no family, they still are all the same as their few namesakes
 	members []*member
 
-	slots    []int // for each card, its place among those of the kind
-	guest    bool  // of another family than its kind, and so perhaps of another purpose
+	usual    []card // the cards of its kind
+	slots    []int  // for each card, its place among those of the kind
+	guest    bool   // of another family than its kind, and so perhaps of another purpose
 	findings []finding.Finding
 }
 
@@ -32,7 +34,7 @@ type kind struct {
 
 func (k *kind) cards() []card { return k.cohorts[0].Cards }
 
-// quorum is the fewest hosts that make a family, or whose agreement makes a rule.
+// quorum is the fewest hosts whose agreement makes a rule. A family has more, so that one can differ.
 const quorum = 3
 
 // isOdd reports whether so many hosts stand out from those that agree.
@@ -44,12 +46,14 @@ func isRare(hosts, usual int) bool { return hosts <= max(quorum, usual/10) }
 func cohortsOf(members []member) (cohorts []*cohort) {
 	type likeness struct {
 		*hardware
-		family string
+		family  string
+		matched bool
 	}
-	families, sizes := make([]string, len(members)), map[string]int{}
+	families, sizes, alike := make([]string, len(members)), map[string]int{}, map[likeness]int{}
 	for i, m := range members {
-		families[i], _ = splitName(m.host)
+		families[i], _ = splitName(shortName(m.host))
 		sizes[families[i]]++
+		alike[likeness{hardware: m.hardware, family: families[i]}]++
 	}
 	found := map[likeness]*cohort{}
 	for i, m := range members {
@@ -57,11 +61,13 @@ func cohortsOf(members []member) (cohorts []*cohort) {
 			continue
 		}
 		like := likeness{hardware: m.hardware}
-		if sizes[families[i]] >= quorum {
+		if size := sizes[families[i]]; size > quorum {
 			like.family = families[i]
+		} else {
+			like.matched = size > 1 && alike[likeness{hardware: m.hardware, family: families[i]}] == size
 		}
 		if found[like] == nil {
-			found[like] = &cohort{hardware: like.hardware, family: like.family}
+			found[like] = &cohort{hardware: like.hardware, family: like.family, matched: like.matched}
 			cohorts = append(cohorts, found[like])
 		}
 		found[like].members = append(found[like].members, &members[i])
@@ -70,15 +76,23 @@ func cohortsOf(members []member) (cohorts []*cohort) {
 	return cohorts
 }
 
+// layoutOf is the same for hosts with the same models at the same addresses.
+func layoutOf(cards []card) string {
+	var layout strings.Builder
+	for _, c := range cards {
+		layout.WriteString("\n" + string(c.PCI) + " " + c.Model)
+	}
+	return layout.String()
+}
+
 // kindsOf returns the largest first.
 func kindsOf(cohorts []*cohort) (kinds []*kind) {
 	found := map[string]*kind{}
 	for _, c := range cohorts {
-		layout := []string{c.family}
-		for slot, card := range c.Cards {
-			layout, c.slots = append(layout, string(card.PCI), card.Model), append(c.slots, slot)
+		for slot := range c.Cards {
+			c.slots = append(c.slots, slot)
 		}
-		name := strings.Join(layout, "\n")
+		name := c.family + layoutOf(c.Cards)
 		if found[name] == nil {
 			found[name] = &kind{}
 			kinds = append(kinds, found[name])

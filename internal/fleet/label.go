@@ -52,13 +52,13 @@ func (l label) isRange() bool { return strings.ContainsAny(string(l), "[,") }
 
 // programs start their own messages with a word and a colon.
 var programs = []string{
-	"ibdoctor", "clush", "pdsh", "dshbak", "srun", "salloc", "slurmstepd", "ssh", "sudo", "env", "timeout",
+	"ibdoctor", "clush", "pdsh", "dshbak", "srun", "salloc", "slurmstepd", "ssh", "sudo", "env", "timeout", "nohup",
 	"sh", "bash", "-bash", "zsh", "csh", "tcsh", "ksh", "dash", "error", "warning", "fatal", "usage",
 }
 
 func (l label) isProgram() bool {
 	name, _, _ := strings.Cut(string(l), "@")
-	return slices.Contains(programs, name) || strings.HasPrefix(name, "/")
+	return slices.Contains(programs, strings.ToLower(name)) || strings.HasPrefix(name, "/")
 }
 
 // isNumbered tells node7 from the first word of a sentence, and from a time of day.

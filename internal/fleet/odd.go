@@ -2,6 +2,8 @@ package fleet
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/text"
@@ -13,8 +15,6 @@ type measure struct {
 	read func(*cohort) []reading
 	// alarms says whether a value that stands out is a warning, and not only a note.
 	alarms func(odd, usual *tally) bool
-	// onlyIfOdd is set if even a note would be noise where hosts are simply divided.
-	onlyIfOdd bool
 }
 
 func ifWorse(odd, usual *tally) bool { return odd.worth < usual.worth }
@@ -23,16 +23,34 @@ func always(_, _ *tally) bool        { return true }
 
 // compare finds the odd ones out, and adds to the findings of their cohorts.
 func compare(cohorts []*cohort, kinds []*kind) {
+	measures := []measure{
+		{oddPSID, readPSIDs, ifRare},
+		{oddPCIe, readPCIe, ifWorse},
+		{oddPorts, readActivePorts, ifWorse},
+		{oddRate, readRates, ifWorse},
+		{oddManager, readManagers(managerGUID), ifRare},
+		{oddManager, readManagers(managerLID), ifRare},
+	}
+	layouts := map[string][]*kind{}
 	for _, k := range kinds {
-		for _, m := range []measure{
-			{Finding: oddPSID, read: readPSIDs, alarms: ifRare},
-			{Finding: oddPCIe, read: readPCIe, alarms: ifWorse},
-			{Finding: oddPorts, read: readActivePorts, alarms: ifWorse},
-			{Finding: oddRate, read: readRates, alarms: ifWorse},
-			{Finding: oddManager, read: readManagers(managerGUID), alarms: ifRare, onlyIfOdd: true},
-			{Finding: oddManager, read: readManagers(managerLID), alarms: ifRare, onlyIfOdd: true},
-		} {
+		for _, c := range k.cohorts {
+			c.usual = k.cards()
+		}
+		for _, m := range measures {
 			m.apply(k.cohorts, func(c *cohort) bool { return c.guest })
+		}
+		layouts[layoutOf(k.cards())] = append(layouts[layoutOf(k.cards())], k)
+	}
+	// Families with the same hardware may be one kind, named by racks, or may serve different purposes.
+	for _, relatives := range layouts {
+		var all []*cohort
+		for _, k := range relatives {
+			all = append(all, k.cohorts...)
+		}
+		for _, m := range measures {
+			if len(relatives) > 1 {
+				m.apply(all, func(*cohort) bool { return true })
+			}
 		}
 	}
 
@@ -48,7 +66,7 @@ func compare(cohorts []*cohort, kinds []*kind) {
 			versions.apply(kin, func(*cohort) bool { return false })
 		}
 	}
-	versions.apply(cohorts, func(c *cohort) bool { return c.family != "" })
+	versions.apply(cohorts, func(c *cohort) bool { return c.family != "" || c.matched })
 }
 
 // apply gives no more than a note to the cohorts that are excused.
@@ -69,8 +87,8 @@ func (m measure) apply(cohorts []*cohort, excused func(*cohort) bool) {
 		reported := m.subjectsIn(c.findings)
 		for _, r := range m.read(c) {
 			p := polls[r.place]
-			own, odd := p.tallies[r.value], isOdd(p.votes-p.usual.hosts, p.usual.hosts)
-			if own == p.usual || m.onlyIfOdd && !odd || reported[r.subject] {
+			own := p.tallies[r.value]
+			if own == p.usual || reported[r.subject] {
 				continue
 			}
 			f := m.Saw("it has %s, and %d of %s %s", r.value, p.usual.hosts, likeHosts(p.hosts, r.place, m.ID), p.usual.predicate())
@@ -81,7 +99,7 @@ func (m measure) apply(cohorts []*cohort, excused func(*cohort) bool) {
 			if r.address != "" {
 				f = f.Fill("PCI_ADDRESS", r.address)
 			}
-			if !odd || excused(c) || !m.alarms(own, p.usual) {
+			if excused(c) || !p.singlesOut(own) || !m.alarms(own, p.usual) {
 				f.Severity = finding.Note
 			}
 			c.findings = append(c.findings, f)
@@ -107,8 +125,9 @@ func likeHosts(count int, at place, id finding.ID) string {
 // A tally counts the hosts that have one value in one place.
 type tally struct {
 	reading
-	hosts int
-	last  *cohort // so that a host with several such cards counts once
+	hosts  int
+	better int     // the hosts whose value is worth more
+	last   *cohort // so that a host with several such cards counts once
 }
 
 func (t *tally) predicate() string {
@@ -123,7 +142,34 @@ type poll struct {
 	tallies      map[string]*tally
 	usual        *tally // the commonest, or of equals the best
 	hosts, votes int    // a host with two values has two votes
+	strays       int    // the hosts whose value is too rare to be a rule
+	ranked       bool
 	last         *cohort
+}
+
+// singlesOut reports whether a value stands out from the usual one or, as many fleets
+// have two batches, from all the common ones or all the better ones.
+func (p *poll) singlesOut(own *tally) bool {
+	if !p.ranked { // worked out once, so that a fleet in which no two agree takes linear time
+		p.rank()
+	}
+	return isOdd(p.votes-p.usual.hosts, p.usual.hosts) ||
+		own.hosts < quorum && isOdd(p.strays, p.votes-p.strays) ||
+		isOdd(p.votes-own.better, own.better)
+}
+
+func (p *poll) rank() {
+	tallies := slices.SortedFunc(maps.Values(p.tallies), func(a, b *tally) int { return cmp.Compare(b.worth, a.worth) })
+	votes := 0
+	for i, t := range tallies {
+		if t.better = votes; i > 0 && t.worth == tallies[i-1].worth {
+			t.better = tallies[i-1].better
+		}
+		if votes += t.hosts; t.hosts < quorum {
+			p.strays += t.hosts
+		}
+	}
+	p.ranked = true
 }
 
 func (p *poll) count(r reading, c *cohort) {

@@ -49,6 +49,17 @@ func TestOddOnesOut(t *testing.T) {
 		"a port that runs Ethernet":         {usual + clush(t, "n21", lastPort(func(p *report.Port) { p.LinkLayer = ib.Ethernet })), []string{"warning odd-active-ports n21"}},
 		"master":                            {usual + clush(t, "n21", otherMaster), []string{"warning odd-subnet-manager n21"}},
 		"master by its LID":                 {usual + clush(t, "n21", otherMaster, withoutRoot), []string{"warning odd-subnet-manager n21"}},
+		"with a domain, in capitals":        {usual + clush(t, "N21.site", slowLink), []string{"warning odd-rate N21.site"}},
+		"blades":                            {clush(t, "c[1-3]a,c[1-3]b,c[1-2]c") + clush(t, "c3c", slowLink), []string{"warning odd-rate c3c"}},
+		"its PSID unread":                   {usual + clush(t, "n21", lastCard(func(a *report.Adapter) { a.PSID = "" }), slowLink), []string{"warning odd-rate n21"}},
+		"worse than two batches": {
+			usual + clush(t, "n[21-39]", slowLink) + clush(t, "n40", lastPort(func(p *report.Port) { p.RateGbps = new(10.0) })),
+			[]string{"warning odd-rate n40", "note odd-rate n[21-39]"},
+		},
+		"of neither batch": {
+			usual + clush(t, "n[21-39]", otherBoard) + clush(t, "n40", lastCard(func(a *report.Adapter) { a.PSID = "HPE0000000001" })),
+			[]string{"warning odd-psid n40", "note odd-psid n[21-39]"},
+		},
 		"unnumbered names":                  {clush(t, "ash,elm,oak") + clush(t, "yew", slowLink), []string{"warning odd-rate yew"}},
 		"a lost card":                       {usual + gpus + clush(t, "gpu21", cards(8), without(3)), []string{"warning odd-card-missing gpu21"}},
 		"a lost card, and buses renumbered": {gpus + clush(t, "gpu21", cards(7), renumbered), []string{"warning odd-card-missing gpu21"}},
@@ -64,13 +75,17 @@ func TestOddOnesOut(t *testing.T) {
 		"a family's own release":      {usual + clush(t, "oss[1-4]", olderFirmware), []string{"note odd-firmware oss[1-4]"}},
 		"a second batch":              {usual + clush(t, "n[21-26]", otherBoard), []string{"note odd-psid n[21-26]"}},
 		"a login node with one cable": {usual + clush(t, "login1", portDown), []string{"note odd-active-ports login1"}},
-		"a far smaller host":          {gpus + clush(t, "gpu21", cards(1)), []string{"note odd-card-missing gpu21"}},
+		"a pair's own release":        {usual + clush(t, "mds[1-2]", olderFirmware), []string{"note odd-firmware mds[1-2]"}},
+		"two subnets":                 {usual + clush(t, "n[21-30]", otherMaster), []string{"note odd-subnet-manager n[21-30]"}},
+		"families with one hardware": {
+			usual + clush(t, "oss[1-4]", portDown) + clush(t, "cpu[1-4]", slowLink), []string{"note odd-rate cpu[1-4]", "note odd-active-ports oss[1-4]"},
+		},
+		"a far smaller host": {gpus + clush(t, "gpu21", cards(1)), []string{"note odd-card-missing gpu21"}},
 
-		"families of their own":      {usual + gpus + clush(t, "oss[1-3]", portDown) + clush(t, "cpu[1-4]", slowLink) + clush(t, "head", cards(1)), nil},
+		"families of their own":      {usual + gpus + clush(t, "head", cards(1)), nil},
 		"two kinds in a family":      {clush(t, "n[01-20]", cards(8)) + clush(t, "n[21-40]", cards(1), slowLink), nil},
 		"another chip":               {usual + clush(t, "n21", otherChip, slowLink), nil},
 		"a board with one port":      {usual + clush(t, "n21", cards(1), otherBoard), nil},
-		"two subnets":                {usual + clush(t, "n[21-30]", otherMaster), nil},
 		"what was not read":          {usual + clush(t, "n21", lastCard(func(a *report.Adapter) { a.PSID, a.PCIe, a.Ports = "", nil, []report.Port{{Number: 1}} })), nil},
 		"a host that could not look": {usual + clush(t, "n21", func(r *report.Report) { r.Adapters, r.Status = nil, report.Unknown }), nil},
 		"a host that is booting": {usual + clush(t, "n21", portDown, func(r *report.Report) {
@@ -128,5 +143,17 @@ func TestHostsWithNoLikeAreNotCalledAlike(t *testing.T) {
 	r := diagnosed(t, clush(t, "n[1-4]")+clush(t, "n5", otherChip), "n[1-5]")
 	if len(r.NotChecked) != 1 || r.NotChecked[0].ID != checkComparison || r.NotChecked[0].Subjects[0] != "n5" {
 		t.Errorf("not checked: %+v", r.NotChecked)
+	}
+}
+
+func TestWhatCouldNotBeComparedIsListed(t *testing.T) {
+	input := clush(t, "n[1-5]") + clush(t, "n6", lastCard(func(a *report.Adapter) { a.PCIe = nil })) +
+		clush(t, "n7", func(r *report.Report) { r.Adapters = nil }) + "n8: " + reportOf("n1") + "\n"
+	var got []string
+	for _, open := range diagnosed(t, input, "n[1-8]").NotChecked {
+		got = append(got, string(open.ID)+" "+open.Subjects[0])
+	}
+	if diff := cmp.Diff([]string{"identity n[1,8]", "comparison n6", "comparison n7"}, got); diff != "" {
+		t.Error(diff)
 	}
 }

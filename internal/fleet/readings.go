@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -49,12 +50,28 @@ func readFirmware(c *cohort) (readings []reading) {
 	return readings
 }
 
+// board takes a card that shows no PSID for the usual one in its slot.
+func (c *cohort) board(i int) string { return cmp.Or(c.Cards[i].PSID, c.usual[c.slots[i]].PSID) }
+
+// showsLess reports whether a comparison lacks a value of these hosts that it has of their kind.
+func (c *cohort) showsLess() bool {
+	for i, own := range c.Cards {
+		usual := c.usual[c.slots[i]]
+		noRate := func(p port) bool { return p.isActive() && p.RateGbps <= 0 }
+		if own.PSID == "" && usual.PSID != "" || own.Firmware == "" && usual.Firmware != "" || own.PCIe.Width == 0 && usual.PCIe.Width > 0 ||
+			slices.ContainsFunc(own.Ports, noRate) {
+			return true
+		}
+	}
+	return false
+}
+
 // readPCIe and readRates go by PSID too: boards with one chip differ in both.
 func readPCIe(c *cohort) (readings []reading) {
 	for i, card := range c.Cards {
 		if card.PCIe.Width > 0 && !card.KnownSlow {
 			readings = append(readings, reading{
-				place: place{slot: c.slots[i], psid: card.PSID}, subject: card.name(), value: card.PCIe.String(), worth: card.PCIe.DataGbps(),
+				place: place{slot: c.slots[i], psid: c.board(i)}, subject: card.name(), value: card.PCIe.String(), worth: card.PCIe.DataGbps(),
 			})
 		}
 	}
@@ -106,7 +123,7 @@ func (c *cohort) readPorts(read func(port) (value string, worth float64)) (readi
 	for i, card := range c.Cards {
 		for _, p := range card.Ports {
 			if value, worth := read(p); value != "" {
-				at := place{c.slots[i], p.Number, card.PSID, p.LinkLayer}
+				at := place{c.slots[i], p.Number, c.board(i), p.LinkLayer}
 				readings = append(readings, reading{place: at, subject: card.portName(p), value: value, worth: worth})
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/text"
@@ -77,6 +78,10 @@ func (f *Fleet) conclude(judge func(*member) verdict) *Result {
 	result := &Result{Report: *report.New("fleet", "", f.doubts), Findings: []Finding{}, Hosts: make([]Host, len(f.members))}
 	var topics folder[topic, *cases]
 	var questions folder[question, finding.NotChecked]
+	holders := map[ib.GUID]int{}
+	for _, m := range f.members {
+		holders[m.guid]++
+	}
 	for i := range f.members {
 		m := &f.members[i]
 		v := judge(m).with(verdict{status: report.OK, faults: m.remarks()})
@@ -91,6 +96,9 @@ func (f *Fleet) conclude(judge func(*member) verdict) *Result {
 		h.Findings = slices.Compact(h.Findings)
 		if v.reason != "" {
 			questions.add(question{CheckHost, v.reason}, m.host, finding.NotChecked{ID: CheckHost, Reason: v.reason})
+		}
+		if m.guid != 0 && holders[m.guid] > 1 {
+			questions.add(question{sameCard.ID, sameCard.Reason}, m.host, sameCard)
 		}
 		for _, open := range v.open {
 			questions.add(question{open.ID, open.Reason}, m.host, *open)
@@ -113,6 +121,8 @@ func (f *Fleet) conclude(judge func(*member) verdict) *Result {
 	}
 	return result
 }
+
+var sameCard = finding.NotChecked{ID: checkIdentity, Reason: "the report shows the same card as another host's, so both may be from one machine"}
 
 type question struct {
 	id     finding.ID
