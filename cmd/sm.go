@@ -72,7 +72,7 @@ func (inv *invocation) surveyManagers(c *cli.Context, search fabric.SearchPolicy
 	if err != nil {
 		return nil, false, err
 	}
-	subnets := host.Subnets(chosen)
+	subnets := facts.Subnets(chosen)
 	r = report.New(c.Command.Name, facts.Name, health.DiagnoseManagers(facts, chosen))
 	r.Subnets = report.Subnets(subnets)
 	if r.Status == report.OK {

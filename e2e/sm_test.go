@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -204,6 +205,11 @@ func TestLabTwoPortsAskTheirSubnetOnce(t *testing.T) {
 		}
 		wantOneSubnet(doctor(t, "sm", "--json").want(0))
 		lab(t, "stats").want(0, "sent 6 ", "SMInfoRecord 1")
+		snapshot := filepath.Join(t.TempDir(), "snapshot.json")
+		doctor(t, "snapshot", "-o", snapshot).want(0)
+		for _, port := range []string{"mlx5_0:1", "mlx5_0:2"} { // whichever of them did the asking
+			run(t, binary, "sm", port, "--json", "--from", snapshot).sameVerdictAs(doctor(t, "sm", port, "--json"))
+		}
 		lab(t, "sm", "kill")
 		wantOneSubnet(doctor(t, "sm", "--json").want(2))
 		if ports := doctor(t, "sm", "mlx5_0:2", "--json").want(2).document().Subnets[0].Ports; !slices.Equal(ports, []string{"mlx5_0:2"}) {

@@ -10,7 +10,7 @@ import (
 // easeForManagementNIC lowers an alarm about a management NIC by one step.
 func (p *pass) easeForManagementNIC(f finding.Finding) finding.Finding {
 	isSubject := func(a host.Adapter) bool {
-		return a.ManagementNIC && (a.Name() == f.Subject || slices.ContainsFunc(a.Ports, func(port host.Port) bool { return port.Name == f.Subject }))
+		return a.ManagementNIC && isOf(f.Subject, a)
 	}
 	if !f.Alarms() || !slices.ContainsFunc(p.all, isSubject) {
 		return f

@@ -19,7 +19,7 @@ var allowMoreTime = finding.Do("Allow more time with --deadline.")
 // keeps it from asking is no verdict on them, and leaves the question open.
 func DiagnoseManagers(facts *host.Facts, chosen []host.Adapter) finding.Result {
 	p := newPass(facts, chosen)
-	p.subnets = host.Subnets(chosen)
+	p.subnets = facts.Subnets(chosen)
 	p.run(slices.Concat([]rule{masterOutOfReach}, managerRules, subnetRules))
 	p.foldSubnets()
 	p.listUnseenManagers()

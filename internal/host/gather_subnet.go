@@ -19,9 +19,7 @@ func (g *gatherer) isNamed(port Port) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	chosen, _ := g.seen.Select(g.Wants.Through) // the parent reports a name that fits nothing
-	return slices.ContainsFunc(chosen, func(a Adapter) bool {
-		return slices.ContainsFunc(a.Ports, func(p Port) bool { return p.Name == port.Name })
-	})
+	return hasPort(chosen, port.Name)
 }
 
 // uplink asks the subnet what is wanted of one port, all at once.

@@ -1,12 +1,16 @@
 package host
 
-import "github.com/ibdoctor/ibdoctor/internal/fabric"
+import (
+	"slices"
 
-// Subnets returns the subnets that these adapters have asked, and those of their
-// ports that are known to have no manager.
-func Subnets(chosen []Adapter) []fabric.Subnet {
+	"github.com/ibdoctor/ibdoctor/internal/fabric"
+)
+
+// Subnets returns the subnets that the chosen adapters have asked, and those of their ports that
+// are known to have no manager. In a snapshot, a port that was not chosen may have asked for them.
+func (f *Facts) Subnets(chosen []Adapter) []fabric.Subnet {
 	var views []fabric.View
-	for _, a := range chosen {
+	for _, a := range f.Adapters() {
 		for _, port := range a.Ports {
 			probe, _ := port.Uplink.Probe.Get()
 			asked := probe.Manager.Known() || fabric.Silent(probe.Manager) || port.Uplink.Survey.Known()
@@ -15,5 +19,17 @@ func Subnets(chosen []Adapter) []fabric.Subnet {
 			}
 		}
 	}
-	return fabric.Subnets(views)
+	var subnets []fabric.Subnet
+	for _, s := range fabric.Subnets(views) {
+		if s.Ports = slices.DeleteFunc(s.Ports, func(port string) bool { return !hasPort(chosen, port) }); len(s.Ports) > 0 {
+			subnets = append(subnets, s)
+		}
+	}
+	return subnets
+}
+
+func hasPort(adapters []Adapter, name string) bool {
+	return slices.ContainsFunc(adapters, func(a Adapter) bool {
+		return slices.ContainsFunc(a.Ports, func(p Port) bool { return p.Name == name })
+	})
 }
