@@ -25,7 +25,7 @@ const (
 	afterLookingBack = 25
 	afterReading     = 88
 	afterInput       = 92
-	afterLocking     = 96
+	afterLocking     = 94
 	afterSaving      = 100
 )
 
@@ -45,10 +45,10 @@ type checkRun struct {
 
 // past is what a run learns from the store before it reads the host.
 type past struct {
-	writes       uint64
-	stuckFor     time.Duration
-	readerStuck  bool
-	readersLocks []*os.File
+	state       *history.State // nil if it could not be read
+	stuckFor    time.Duration
+	readerStuck bool
+	readerLocks []*os.File
 }
 
 // A verdict is a result, and the state that it leaves.
@@ -99,15 +99,16 @@ func (run *checkRun) report(view *render.View) (*report.Report, error) {
 	return r, nil
 }
 
+// takesItsTime is true of a saved host, which may be a large archive, unless someone has set a deadline.
+func (run *checkRun) takesItsTime() bool { return run.inv.from(run.c) != "" && run.site.Deadline == 0 }
+
 func (run *checkRun) lookBack() (p past) {
-	if state, err := run.store.Read(); err == nil {
-		p.writes = state.Writes
-	}
-	if p.stuckFor, p.readerStuck = run.store.StuckReader(); p.readerStuck {
+	p.state, _ = run.store.Read() // the update says why not
+	if p.stuckFor, p.readerStuck = run.store.StuckReader(); p.readerStuck || run.takesItsTime() {
 		return p
 	}
 	if lock, err := run.store.NewReader(run.left(afterReading)); err == nil {
-		p.readersLocks = []*os.File{lock}
+		p.readerLocks = []*os.File{lock}
 	}
 	return p
 }
@@ -118,11 +119,11 @@ func (run *checkRun) gather() error {
 		return nil
 	}
 	request := run.inv.request(run.c, siteWants(run.site, false))
-	request.Deadline, request.Held = run.left(afterReading), run.past.readersLocks
+	request.Deadline, request.Held = run.left(afterReading), run.past.readerLocks
 	read := func() (*host.Facts, error) { return run.inv.gatherAs(run.c, request) }
 
 	var err error
-	if request.From != "" && run.site.Deadline == 0 { // an archive takes as long as it takes, unless someone says otherwise
+	if run.takesItsTime() {
 		run.facts, err = read()
 		run.began = time.Now()
 	} else if run.facts, err = bounded.Within(run.left(afterInput), read); errors.Is(err, bounded.ErrLate) {
@@ -134,31 +135,36 @@ func (run *checkRun) gather() error {
 	return err
 }
 
-// updateState is history.Store.Update, within what is left of the deadline.
-func updateState[T any](run *checkRun, change func(*history.State) T) (T, history.Outcome, error) {
-	type updated struct {
-		value   T
-		outcome history.Outcome
-	}
-	u, err := bounded.Within(run.left(afterSaving), func() (u updated, _ error) {
+// update is [history.Store.Update], within what is left of the deadline.
+func (run *checkRun) update(change func(*history.State)) history.Outcome {
+	outcome, err := bounded.Within(run.left(afterSaving), func() (history.Outcome, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), run.left(afterLocking))
 		defer cancel()
-		u.outcome = run.store.Update(ctx, run.facts, func(state *history.State) { u.value = change(state) })
-		run.store.SweepReaders()
-		return u, nil
+		defer run.store.SweepReaders()
+		return run.store.Update(ctx, run.facts, change), nil
 	})
-	return u.value, u.outcome, err
+	if err != nil {
+		return history.Outcome{File: run.store.File(), Unsaved: err}
+	}
+	return outcome
 }
 
 // judgeAndSave comes to a verdict whatever becomes of the store.
-func (run *checkRun) judgeAndSave(booting bool) verdict {
-	judge := func(state *history.State) verdict { return run.judge(state, booting) }
+func (run *checkRun) judgeAndSave(booting bool) (v verdict) {
 	if run.store == "" {
-		return judge(history.New())
+		return run.judge(history.New(), booting)
 	}
-	v, outcome, err := updateState(run, judge)
-	if err != nil {
-		v, outcome = judge(history.New()), history.Outcome{File: run.store.File(), Unsaved: err}
+	// A disk that is too busy to take the state must not cost the verdict, or a drained node would be resumed.
+	judged := make(chan verdict, 1)
+	outcome := run.update(func(state *history.State) { judged <- run.judge(state, booting) })
+	select {
+	case v = <-judged:
+	default:
+		state := run.past.state
+		if state == nil || state.IsOfAnother(run.facts) {
+			state = history.New()
+		}
+		v = run.judge(state, booting)
 	}
 	obstacles := health.HistoryObstacles(outcome)
 	health.Require(&obstacles, run.site.Required)
@@ -174,7 +180,8 @@ func (run *checkRun) judge(state *history.State, booting bool) verdict {
 	if run.past.readerStuck {
 		v.Result = health.ReaderStuck(run.past.stuckFor)
 	} else {
-		state.Observe(&facts, history.Run{Now: time.Now(), Policy: run.site, Booting: booting, Overlapped: state.Writes != run.past.writes})
+		overlapped := run.past.state == nil || run.past.state.Writes != state.Writes
+		state.Observe(&facts, history.Run{Now: time.Now(), Policy: run.site, Booting: booting, Overlapped: overlapped})
 		state.Remind(&facts)
 		v.Result = health.DiagnoseAt(site, &facts, facts.Adapters())
 	}
@@ -197,8 +204,5 @@ func (run *checkRun) markTold() {
 		return
 	}
 	// If this fails, the news is told again, and the next run says why.
-	_, _, _ = updateState(run, func(state *history.State) bool {
-		state.MarkTold(run.told)
-		return true
-	})
+	run.update(func(state *history.State) { state.MarkTold(run.told) })
 }

@@ -89,3 +89,17 @@ func chosenFormat(c *cli.Context) format {
 }
 
 func wantsJSON(c *cli.Context) bool { return chosenFormat(c) == jsonFormat }
+
+// repeated is the value of a flag that may be given several times, joined by commas.
+// A StringSliceFlag would split a range of hosts at its commas, and double its width in the help.
+type repeated struct{ text string }
+
+func (r *repeated) String() string { return r.text }
+
+func (r *repeated) Set(value string) error {
+	if r.text != "" {
+		r.text += ","
+	}
+	r.text += value
+	return nil
+}

@@ -28,7 +28,7 @@ exit code is the worst host's, with critical above unknown.
   srun -l -N 64 ibdoctor check --json | ibdoctor fleet --hosts 'node[01-64]'
   ibdoctor fleet reports/ --image fw.bin`,
 		Flags: hideHostFlags(withCommonFlags(
-			&cli.GenericFlag{Name: "hosts", Value: new(ranges), Usage: "expect a report from each host of `RANGE`, as in 'node[001-100]'"},
+			&cli.GenericFlag{Name: "hosts", Value: new(repeated), Usage: "expect a report from each host of `RANGE`, as in 'node[001-100]'"},
 			&cli.StringFlag{Name: "image", Usage: "say instead which hosts the firmware in `FILE` is for"},
 			&cli.BoolFlag{Name: "all", Usage: "cut no list short, and give notes in full", DisableDefaultText: true},
 		)),
@@ -47,19 +47,6 @@ func hideHostFlags(flags []cli.Flag) []cli.Flag {
 		}
 	}
 	return flags
-}
-
-// ranges is a flag that may be repeated. A StringSliceFlag would split a range at its commas.
-type ranges struct{ text string }
-
-func (r *ranges) String() string { return r.text }
-
-func (r *ranges) Set(value string) error {
-	if r.text != "" {
-		r.text += ","
-	}
-	r.text += value
-	return nil
 }
 
 func (inv *invocation) fleet(c *cli.Context) error {

@@ -41,7 +41,7 @@ func policyFlags() []cli.Flag {
 	flags := []cli.Flag{configFlag()}
 	for _, s := range settings() {
 		if s.List {
-			flags = append(flags, &cli.StringSliceFlag{Name: s.Name, Usage: s.Usage})
+			flags = append(flags, &cli.GenericFlag{Name: s.Name, Value: new(repeated), Usage: s.Usage})
 		} else if s.Usage != "" {
 			flags = append(flags, &cli.StringFlag{Name: s.Name, Usage: s.Usage})
 		}
@@ -61,11 +61,7 @@ func (inv *invocation) readPolicy(c *cli.Context) (policy.Policy, error) {
 		if !c.IsSet(s.Name) {
 			continue
 		}
-		value := c.String(s.Name)
-		if s.List {
-			value = strings.Join(c.StringSlice(s.Name), ",")
-		}
-		if err := s.Apply(&site, value); err != nil {
+		if err := s.Apply(&site, c.String(s.Name)); err != nil {
 			return site, misuse(c, "--%s: %w", s.Name, err)
 		}
 	}

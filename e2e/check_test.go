@@ -209,6 +209,17 @@ func TestHistorySurvivesTenAtOnce(t *testing.T) {
 	c.wantIntact(lost)
 }
 
+func TestHistoryCountsWhileAnotherRunHoldsIt(t *testing.T) {
+	c, lost := remembered(t)
+	lock, err := os.Open(c.state + "/state.lock")
+	if err != nil || syscall.Flock(int(lock.Fd()), syscall.LOCK_EX) != nil {
+		t.Fatal("cannot take the lock", err)
+	}
+	c.run("--from", lost).want(2, "explain port-lost", "could not be written")
+	lock.Close()
+	c.wantIntact(lost)
+}
+
 func TestLabHistorySurvivesAFullDisk(t *testing.T) {
 	inLab(t, nil, func() { // for its mount namespace
 		disk := t.TempDir()

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/ibdoctor/ibdoctor/internal/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/history"
 )
@@ -44,6 +45,8 @@ func HistoryObstacles(outcome history.Outcome) (result finding.Result) {
 		result.Skip(CheckHistory, "", fmt.Sprintf("%s was damaged, and has been set aside as %s; the host is learnt anew, so a loss since the last check goes unseen", outcome.File, outcome.SetAside))
 	case errors.Is(outcome.Unread, history.ErrDamaged):
 		result.Skip(CheckHistory, "", outcome.File+" is damaged", finding.Do("The next check that may write there sets it aside."))
+	case errors.Is(outcome.Unread, bounded.ErrLate):
+		result.Skip(CheckHistory, "", outcome.File+" could not be read in time")
 	case errors.Is(outcome.Unread, fs.ErrPermission):
 		result.Skip(CheckHistory, "", "no permission to read "+outcome.File, finding.Do("Run this again with sudo."))
 	case outcome.Unread != nil:
