@@ -263,6 +263,18 @@ func TestSettings(t *testing.T) {
 	}
 }
 
+func TestAPathThatWasReadInPartIsNoRise(t *testing.T) {
+	const oldErrors = healthy + "sys/bus/pci/devices/0000:3a:00.0/aer_dev_correctable = RxErr 9999"
+	l := newLife(t, "")
+	l.check("", oldErrors)
+	cut := gathered(t, oldErrors)
+	cut.Abandoned, cut.Bridges, cut.Uptime = true, nil, fact.Known(l.uptime)
+	l.state.Observe(cut, history.Run{Policy: l.site})
+	if got := fullVerdict(l.check("10m", oldErrors)); got != "" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestALimitMayOutlastTheEvents(t *testing.T) {
 	l := newLife(t, "critical-above = link_downed:2/7d\nwarn-above = link_downed:off")
 	for flaps, want := range []string{"", "", "", "link-flapping@mlx5_0:1!"} {

@@ -52,7 +52,9 @@ func (s *State) Observe(facts *host.Facts, run Run) {
 			card = &added[len(added)-1]
 		}
 		card.observe(a, s.Clock, run)
-		card.Errors.observe(pcieErrors(facts.Path(a.Function)), s.Clock, run, nil)
+		if !facts.Abandoned { // a sum that lacks a hop would seem to rise at the next check
+			card.Errors.observe(pcieErrors(facts.Path(a.Function)), s.Clock, run, nil)
+		}
 	}
 	s.Cards = append(s.Cards, added...)
 }
