@@ -2,12 +2,12 @@ package cmd
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/source"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 // defaultDeadline leaves a silent subnet manager its two seconds, and ends
@@ -22,7 +22,7 @@ func withFormats(formats []format, own []cli.Flag) []cli.Flag {
 	return append(own,
 		&cli.StringFlag{Name: "from", Usage: "diagnose another host from `PATH`: a snapshot, an sosreport, a copy of /sys, or saved text (- for standard input)"},
 		&cli.StringFlag{Name: "log", Usage: "take the kernel log from `FILE` (- for standard input)"},
-		formatFlag{&cli.StringFlag{Name: "format", Value: string(textFormat), Usage: "write the result as `NAME`: " + listFormats(formats, "or")}, formats},
+		formatFlag{&cli.StringFlag{Name: "format", Value: string(textFormat), Usage: "write the result as `NAME`: " + text.Series(formats, "or")}, formats},
 		&cli.BoolFlag{Name: "json", Usage: "short for --format json", DisableDefaultText: true},
 		&cli.DurationFlag{Name: "deadline", Value: defaultDeadline, Usage: "stop reading the host after `DURATION`, and report what was stuck"},
 		&cli.StringFlag{Name: "state", Usage: "the history is in `DIR`", DefaultText: string(rootsStore) + " for root"},
@@ -30,7 +30,7 @@ func withFormats(formats []format, own []cli.Flag) []cli.Flag {
 }
 
 func checkFlags(c *cli.Context) error {
-	for _, name := range []string{"from", "log", "device", "psid", "output", "state", "config"} {
+	for _, name := range []string{"from", "log", "device", "psid", "output", "state", "config", "image"} {
 		// An unset shell variable must not quietly widen the question.
 		if c.IsSet(name) && c.String(name) == "" {
 			return misuse(c, "--%s is empty", name)
@@ -40,7 +40,7 @@ func checkFlags(c *cli.Context) error {
 	case !slices.Contains(offered, named) && slices.Contains(monitorFormats, named):
 		return misuse(c, "only check has the format %s, as in ibdoctor check --format %[1]s", named)
 	case !slices.Contains(offered, named):
-		return misuse(c, "there is no format %q, only %s", named, listFormats(offered, "and"))
+		return misuse(c, "there is no format %q, only %s", named, text.Series(offered, "and"))
 	case c.Bool("json") && c.IsSet("format") && named != jsonFormat:
 		return misuse(c, "--json contradicts --format %s", named)
 	case c.String("from") == source.Stdin && (c.String("log") == source.Stdin || slices.Contains(c.Args().Slice(), source.Stdin)):
@@ -64,21 +64,6 @@ func formatsOf(command *cli.Command) []format {
 		}
 	}
 	return nil
-}
-
-func listFormats(formats []format, conjunction string) string {
-	var list strings.Builder
-	for i, f := range formats {
-		switch {
-		case i == 0:
-		case i == len(formats)-1:
-			list.WriteString(" " + conjunction + " ")
-		default:
-			list.WriteString(", ")
-		}
-		list.WriteString(string(f))
-	}
-	return list.String()
 }
 
 func chosenFormat(c *cli.Context) format {

@@ -12,6 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/source"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 func (inv *invocation) fleetCommand() *cli.Command {
@@ -77,8 +78,6 @@ func (inv *invocation) judgeFleet(c *cli.Context) (*fleet.Result, error) {
 	switch {
 	case c.IsSet("from") || c.IsSet("log"):
 		return nil, misuse(c, "fleet reads no host itself; give the reports or snapshots as arguments")
-	case c.IsSet("image") && c.String("image") == "":
-		return nil, misuse(c, "--image is empty")
 	case len(inputs) == 0 && isTerminal(os.Stdin):
 		return nil, misuse(c, "pipe in the reports, or name their files")
 	case len(inputs) == 0:
@@ -116,7 +115,7 @@ func readReports(reader *fleet.Reader, inputs []string) (err error) {
 			err = reader.ReadPath(name)
 		}
 		if err != nil {
-			return fmt.Errorf("cannot read %s: %w", source.Describe(name), withoutPath(err))
+			return fmt.Errorf("cannot read %s: %w", source.Describe(name), text.WithoutPath(err))
 		}
 	}
 	return nil

@@ -2,10 +2,8 @@ package cmd
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -14,6 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/source"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 // from is the copy of a host to read, or empty for this machine.
@@ -41,8 +40,8 @@ func (inv *invocation) gather(c *cli.Context, wants host.Wants) (*host.Facts, er
 func (inv *invocation) gatherAs(c *cli.Context, request source.Request) (*host.Facts, error) {
 	var supplied fact.Of[logs.Log]
 	if name := c.String("log"); name != "" && request.Wants.Log && name != logs.KernelDevice {
-		err := readText(name, func(text io.Reader) error {
-			log, err := logs.Read(source.Describe(name), text)
+		err := readText(name, func(r io.Reader) error {
+			log, err := logs.Read(source.Describe(name), r)
 			supplied = fact.Known(log)
 			return err
 		})
@@ -83,15 +82,7 @@ func readText(name string, read func(io.Reader) error) error {
 		err = read(file)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot read %s: %w", source.Describe(name), withoutPath(err))
+		return fmt.Errorf("cannot read %s: %w", source.Describe(name), text.WithoutPath(err))
 	}
 	return nil
-}
-
-// withoutPath is for messages that name the file themselves.
-func withoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }

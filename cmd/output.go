@@ -14,6 +14,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 // A diagnosis is the work of a command. It may adjust the view.
@@ -69,7 +70,7 @@ func replaceResult(name string, f format, r *report.Report, view render.View) er
 	if info, statErr := os.Lstat(name); statErr == nil && info.Mode().IsRegular() {
 		os.Remove(name)
 	}
-	return fmt.Errorf("cannot write %s: %w; -o needs a file in a writable directory with room", name, withoutPath(err))
+	return fmt.Errorf("cannot write %s: %w; -o needs a file in a writable directory with room", name, text.WithoutPath(err))
 }
 
 // fail reports the error that ended a run, and returns the exit code.

@@ -15,6 +15,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/history"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 const (
@@ -84,7 +85,7 @@ func (inv *invocation) readConfig(c *cli.Context, site *policy.Policy, all []pol
 		err = site.Read(file, all, c.IsSet)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot use the configuration %s: %w", name, withoutPath(err))
+		return fmt.Errorf("cannot use the configuration %s: %w", name, text.WithoutPath(err))
 	}
 	return nil
 }

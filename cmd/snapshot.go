@@ -13,6 +13,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/snapshot"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 func (inv *invocation) snapshotCommand() *cli.Command {
@@ -63,7 +64,7 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 	}
 	const mode = 0o644 // it is often written with sudo, and then sent without
 	if err := atomicfile.Write(output, content, mode); err != nil {
-		return fmt.Errorf("cannot write %s: %w", output, withoutPath(err))
+		return fmt.Errorf("cannot write %s: %w", output, text.WithoutPath(err))
 	}
 
 	// What is missing is better learnt now than after the file has been sent.

@@ -86,6 +86,12 @@ func (f Finding) WithCauses(causes ...Cause) Finding {
 	return f
 }
 
+// ThenDo returns the finding with one more step, after those of its causes.
+func (f Finding) ThenDo(step Step) Finding {
+	f.Fix = append(slices.Clip(f.Fix), step)
+	return f
+}
+
 // Fill returns the finding with a placeholder in its commands replaced.
 func (f Finding) Fill(placeholder, value string) Finding {
 	f.Fix = slices.Clone(f.Fix)

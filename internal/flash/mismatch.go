@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 // judgeMismatches reports the cards that nothing on offer may go on.
@@ -116,7 +117,7 @@ func (m Match) differences(card string) (lines []string) {
 		return lines
 	case m.otherPSID():
 		say("the image has PSID %s", image.PSID)
-		say("%s has PSID %s: another %s", card, psid, inWords(psid.Differences(image.PSID)))
+		say("%s has PSID %s: another %s", card, psid, text.Series(psid.Differences(image.PSID), "and"))
 		if m.Card.OriginalBoard == string(image.PSID) {
 			say("%s was made with the image's PSID, so this would undo a cross-flash", card)
 		} else if m.Card.remembered.FormerPSID == image.PSID {
@@ -133,13 +134,6 @@ func (m Match) differences(card string) (lines []string) {
 	default:
 	}
 	return lines
-}
-
-func inWords(items []string) string {
-	if len(items) < 2 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }
 
 // leaveOpen says why a card can be neither matched nor ruled out.
@@ -194,7 +188,7 @@ func (v *Verdict) hint(card Card) string {
 		return ""
 	}
 	const most = 4
-	return fmt.Sprintf("; its part number %s suits %s, but boards with different PSIDs can share one", card.PartNumber, inWords(likely[:min(len(likely), most)]))
+	return fmt.Sprintf("; its part number %s suits %s, but boards with different PSIDs can share one", card.PartNumber, text.Series(likely[:min(len(likely), most)], "and"))
 }
 
 func askCard(card Card) finding.Step {

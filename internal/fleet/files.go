@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 // suffixes are no part of the name of a file's host.
@@ -47,7 +49,7 @@ func (r *Reader) readDirectory(dir string) error {
 			return fs.SkipDir
 		case strings.HasPrefix(entry.Name(), "."):
 		case err != nil:
-			r.failFile(name, "cannot list it: "+causeOf(err), false)
+			r.failFile(name, "cannot list it: "+text.WithoutPath(err).Error(), false)
 		case entry.IsDir() && isCopyOfHost(path):
 			r.failFile(name, copyOfHost, false)
 			return cmp.Or(r.err, fs.SkipDir)
@@ -67,7 +69,7 @@ func isCopyOfHost(dir string) bool {
 func (r *Reader) readFile(path, name string, namesHost bool) {
 	file, err := openRegular(path)
 	if err != nil {
-		r.failFile(name, "cannot read its file: "+causeOf(err), false)
+		r.failFile(name, "cannot read its file: "+text.WithoutPath(err).Error(), false)
 		return
 	}
 	defer file.Close()
@@ -87,7 +89,7 @@ func (r *Reader) readFile(path, name string, namesHost bool) {
 	}
 	r.collected = append(r.collected, entries...)
 	if err != nil {
-		r.failFile(name, "cannot read its file: "+causeOf(err), false)
+		r.failFile(name, "cannot read its file: "+text.WithoutPath(err).Error(), false)
 	}
 }
 
@@ -108,11 +110,4 @@ func hostOfFile(name string) string {
 		name = cmp.Or(strings.TrimSuffix(name, suffix), name)
 	}
 	return asName(name)
-}
-
-func causeOf(err error) string {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return err.Error()
 }

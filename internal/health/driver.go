@@ -113,7 +113,7 @@ var rdmaDeviceMissing = rule{
 		Fix:   []finding.Step{finding.Run("Load that module, then read what the kernel said.", "sudo modprobe RDMA_MODULE; sudo ibdoctor explain")},
 	},
 	eachAdapter(func(p *pass, a host.Adapter) {
-		if !expectsDevice(a) || !p.devicesListed() {
+		if !expectsDevice(a) || !p.facts.DevicesListed() {
 			return
 		}
 		driver := a.Function.Driver.Or("")
@@ -142,11 +142,6 @@ var rdmaDeviceMissing = rule{
 // driver would give it. A card passed through to a guest has another driver.
 func expectsDevice(a host.Adapter) bool {
 	return !a.HasDevice() && moduleFor(a) != "" && fact.Is(a.Function.Driver, moduleFor(a))
-}
-
-// devicesListed reports whether the lack of an RDMA device can be believed.
-func (p *pass) devicesListed() bool {
-	return p.facts.ClassSize.Known() || p.facts.ClassSize.Lacks(fact.Absent)
 }
 
 // moduleFor names the module that drives an adapter, if ibdoctor knows it.

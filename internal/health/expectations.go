@@ -49,13 +49,13 @@ var tooFewPorts = rule{
 		want := p.Policy.Ports
 		// A port that only lacks a manager counts, or a dead manager would drain every node that boots.
 		var linked, down []string
-		open := !p.devicesListed() && (len(p.all) > 0 || !p.facts.BusSize.Known())
+		open := !p.facts.DevicesListed() && (len(p.all) > 0 || !p.facts.BusSize.Known())
 		for _, a := range p.all {
 			open = open || a.Role == host.Principal && a.HasDevice() && !a.Device.Ports.Known()
 			for _, port := range a.Ports {
 				switch {
 				case !p.counts(a, port):
-				case hasLink(port):
+				case port.HasLink():
 					linked = append(linked, port.Name)
 				case port.Down():
 					down = append(down, port.Name)
@@ -97,14 +97,14 @@ var rateTooLow = rule{
 	}.WithCauses(badContact, slowCable),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		want := expected(p, p.Policy.Rates, port.Name)
-		if want == nil || !p.counts(a, port) || !hasLink(port) {
+		if want == nil || !p.counts(a, port) || !port.HasLink() {
 			return
 		}
 		if rate, known := port.Rate.Get(); !known {
 			p.Skip(checkExpectations, port.Name, "its rate is unknown")
 		} else if rate.Gbps < slices.Min(want) {
-			p.report(aboutPort(p.rule.Finding, a, port).Saw("it runs at %s, and at least %g Gb/s is expected", rate, slices.Min(want)))
-			delete(p.muted, port.Name) // its errors may say why
+			// Its errors may say why.
+			p.reportWithoutMuting(aboutPort(p.rule.Finding, a, port).Saw("it runs at %s, and at least %g Gb/s is expected", rate, slices.Min(want)))
 		}
 	}),
 }
@@ -118,7 +118,7 @@ var partitionMissing = rule{
 	},
 	eachInfiniBandPort(func(p *pass, a host.Adapter, port host.Port) {
 		want := expected(p, p.Policy.PKeys, port.Name)
-		if want == nil || !hasLink(port) {
+		if want == nil || !port.HasLink() {
 			return
 		}
 		if held, known := port.PKeys.Get(); !port.Active() {
@@ -127,9 +127,8 @@ var partitionMissing = rule{
 			p.Skip(checkExpectations, port.Name, "its partition keys are unknown: "+port.PKeys.Gap().String())
 		} else if lacking := host.Ungranted(want, held); len(lacking) > 0 {
 			const mostShown = 8
-			p.report(aboutPort(p.rule.Finding, a, port).Saw("it lacks %s, and holds %s",
+			p.reportWithoutMuting(aboutPort(p.rule.Finding, a, port).Saw("it lacks %s, and holds %s",
 				text.Names(lacking, mostShown, ib.PKey.String), cmp.Or(text.Names(held, mostShown, ib.PKey.String), "none")))
-			delete(p.muted, port.Name)
 		}
 	}),
 }

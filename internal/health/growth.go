@@ -15,14 +15,11 @@ import (
 )
 
 // These judge what has happened between checks. Each ages out.
-var growthRules = []rule{{check: listFullCounters}, errorsRising, linkFlapping, packetsDropped, pcieErrorsRising, newKernelErrors}
+var growthRules = []rule{{check: eachKnownPort(listFullCounters)}, errorsRising, linkFlapping, packetsDropped, pcieErrorsRising, newKernelErrors}
 
 var afterRepair = finding.Run("After a repair, forget what has happened so far.", "sudo ibdoctor check --accept")
 
-func untilRepaired(f finding.Finding) finding.Finding {
-	f.Fix = append(slices.Clip(f.Fix), afterRepair)
-	return f
-}
+func untilRepaired(f finding.Finding) finding.Finding { return f.ThenDo(afterRepair) }
 
 var errorsRising = rule{
 	untilRepaired(finding.Finding{
@@ -55,16 +52,14 @@ var packetsDropped = rule{
 	eachRise(func(c ib.Counter) bool { return !c.Physical && c.Name != ib.LinkDowned }),
 }
 
-func listFullCounters(p *pass) {
-	eachKnownPort(func(p *pass, _ host.Adapter, port host.Port, _ *history.Port) {
-		for _, c := range ib.ErrorCounters() {
-			_, warns := p.Policy.Warn[c.Name]
-			_, fails := p.Policy.Critical[c.Name]
-			if (warns || fails) && port.InfiniBand() && c.Saturated(port.Counters.Or(nil)[c.Name].Or(0)) {
-				p.Skip(checkCounters, port.Name, c.Name+" is full, and so cannot be seen to rise")
-			}
+func listFullCounters(p *pass, _ host.Adapter, port host.Port, _ *history.Port) {
+	for _, c := range ib.ErrorCounters() {
+		_, warns := p.Policy.Warn[c.Name]
+		_, fails := p.Policy.Critical[c.Name]
+		if (warns || fails) && port.InfiniBand() && c.Saturated(port.Counters.Or(nil)[c.Name].Or(0)) {
+			p.Skip(checkCounters, port.Name, c.Name+" is full, and so cannot be seen to rise")
 		}
-	})(p)
+	}
 }
 
 func eachRise(belongs func(ib.Counter) bool) func(*pass) {
@@ -78,8 +73,7 @@ func eachRise(belongs func(ib.Counter) bool) func(*pass) {
 			f = f.Saw("the cable goes to %s", farEnd(neighbour))
 		}
 		p.supersede(errorsCounted, port.Name)
-		p.report(f)
-		delete(p.muted, port.Name) // one counter is not the cause of another
+		p.reportWithoutMuting(f) // one counter is not the cause of another
 	})
 }
 
@@ -142,7 +136,7 @@ func (p *pass) freshRecords() []logs.Record {
 }
 
 func (p *pass) isFresh(r logs.Record) bool {
-	fresh := p.freshRecords()
+	fresh := p.fresh()
 	return len(fresh) > 0 && r.Line >= fresh[0].Line
 }
 
@@ -156,7 +150,7 @@ var newKernelErrors = rule{
 	}),
 	func(p *pass) {
 		const mostShown = 4
-		fresh := p.freshRecords()
+		fresh := p.fresh()
 		if len(fresh) == 0 || !p.wholeHost() {
 			return
 		}

@@ -16,10 +16,7 @@ var lossRules = []rule{cardMissing, portLost, rateFell, psidChanged, firmwareDow
 
 var ifMeant = finding.Run("If this is meant, take it as the new normal.", "sudo ibdoctor check --accept")
 
-func orAccept(f finding.Finding) finding.Finding {
-	f.Fix = append(slices.Clip(f.Fix), ifMeant)
-	return f
-}
+func orAccept(f finding.Finding) finding.Finding { return f.ThenDo(ifMeant) }
 
 var cardMissing = rule{
 	orAccept(finding.Finding{
@@ -129,7 +126,7 @@ func (p *pass) recallPeer(port host.Port, was *history.Port) {
 // reportPortsGone is for a card that is still on the bus, and that no other rule has faulted.
 func (p *pass) reportPortsGone(a host.Adapter, card *history.Card) {
 	ports, listed := a.Device.Ports.Get()
-	if card == nil || !listed && (a.HasDevice() || !p.devicesListed()) {
+	if card == nil || !listed && (a.HasDevice() || !p.facts.DevicesListed()) {
 		return
 	}
 	for _, was := range card.Ports {
@@ -163,10 +160,10 @@ var rateFell = rule{
 	}.WithCauses(badContact, finding.Cause{Text: "The cable, the far end or a setting has been changed.", Test: finding.Run("See what both ends can do.", "sudo ibdoctor status DEVICE_NAME")})),
 	eachKnownPort(func(p *pass, a host.Adapter, port host.Port, was *history.Port) {
 		rate, known := port.Rate.Get()
-		if !known && hasLink(port) && was.Rate.Gbps > 0 {
+		if !known && port.HasLink() && was.Rate.Gbps > 0 {
 			p.Skip(checkRate, port.Name, port.Rate.Gap().String())
 		}
-		if !known || !hasLink(port) || rate.Gbps > was.Rate.Gbps || rate.Gbps == was.Rate.Gbps && (rate.Lanes != was.Rate.Lanes || !rate.Speed.Below(was.Rate.Speed)) {
+		if !known || !port.HasLink() || rate.Gbps > was.Rate.Gbps || rate.Gbps == was.Rate.Gbps && (rate.Lanes != was.Rate.Lanes || !rate.Speed.Below(was.Rate.Speed)) {
 			return
 		}
 		if at := slices.IndexFunc(p.Findings, func(f finding.Finding) bool { return f.ID == linkDegraded.ID && f.Subject == port.Name }); at >= 0 {
@@ -178,8 +175,6 @@ var rateFell = rule{
 		p.report(aboutPort(p.rule.Finding, a, port).Saw("it runs at %s, and has run at %s", rate, was.Rate))
 	}),
 }
-
-func hasLink(port host.Port) bool { return port.Active() || port.Unconfigured() }
 
 // eachKnownCard says a thing once for a card whose functions share their flash.
 func eachKnownCard(check func(p *pass, a host.Adapter, card *history.Card) (reported bool)) func(*pass) {

@@ -9,6 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/history"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 // These two have no logic: they word what kept a check from its work.
@@ -50,19 +51,12 @@ func HistoryObstacles(outcome history.Outcome) (result finding.Result) {
 	case errors.Is(outcome.Unread, fs.ErrPermission):
 		result.Skip(CheckHistory, "", "no permission to read "+outcome.File, finding.Do("Run this again with sudo."))
 	case outcome.Unread != nil:
-		result.Skip(CheckHistory, "", fmt.Sprintf("%s is left alone: %s", outcome.File, reasonOf(outcome.Unread)),
+		result.Skip(CheckHistory, "", fmt.Sprintf("%s is left alone: %s", outcome.File, text.WithoutPath(outcome.Unread)),
 			finding.Do("Remove it to start afresh, or name another directory with --state."))
 	}
 	if outcome.Unsaved != nil {
-		result.Skip(CheckHistory, "", fmt.Sprintf("%s could not be written, so the next check will not know of this one: %s", outcome.File, reasonOf(outcome.Unsaved)),
+		result.Skip(CheckHistory, "", fmt.Sprintf("%s could not be written, so the next check will not know of this one: %s", outcome.File, text.WithoutPath(outcome.Unsaved)),
 			finding.Do("Name a writable directory with --state or, on a diskless node, set history = off."))
 	}
 	return result
-}
-
-func reasonOf(err error) string {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return err.Error()
 }

@@ -98,7 +98,7 @@ type link struct {
 func eachLink(check func(*pass, host.Adapter, host.Port, link)) func(*pass) {
 	return eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		rate, known := port.Rate.Get()
-		if !known || !port.InfiniBand() || !port.Active() && !port.Unconfigured() || a.OmniPath() {
+		if !known || !port.InfiniBand() || !port.HasLink() || a.OmniPath() {
 			return
 		}
 		l := link{rate: rate}

@@ -13,6 +13,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/flash"
 	"github.com/ibdoctor/ibdoctor/internal/history"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 )
 
 // A rule is one value: the words of its finding, and the logic that reports it.
@@ -80,6 +81,7 @@ type pass struct {
 	all    []host.Adapter // evidence may come from any of them
 	chosen []host.Adapter // findings are only about these
 	log    func() []explain.Standing
+	fresh  func() []logs.Record // what the kernel has logged since an earlier check
 	rule   rule
 	muted  map[string]bool // by subject
 
@@ -91,10 +93,12 @@ type pass struct {
 }
 
 func newPass(facts *host.Facts, chosen []host.Adapter) *pass {
-	return &pass{
+	p := &pass{
 		facts: facts, all: facts.Adapters(), chosen: managementNICsLast(chosen), muted: map[string]bool{},
 		log: sync.OnceValue(func() []explain.Standing { return explain.StandingOf(facts) }),
 	}
+	p.fresh = sync.OnceValue(p.freshRecords)
+	return p
 }
 
 func (p *pass) run(rules []rule) {
@@ -111,6 +115,11 @@ func (p *pass) report(f finding.Finding) {
 	if isCritical(f) && (!p.ignores(f) || !slices.ContainsFunc(p.all, showsPorts)) {
 		p.muted[f.Subject] = true
 	}
+	p.reportWithoutMuting(f)
+}
+
+// reportWithoutMuting is for a fault of which the later rules' findings are no consequence.
+func (p *pass) reportWithoutMuting(f finding.Finding) {
 	p.Findings = append(p.Findings, p.easeForManagementNIC(f))
 }
 

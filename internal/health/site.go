@@ -84,10 +84,11 @@ func (p *pass) ignores(f finding.Finding) bool {
 
 func (p *pass) setIgnoredAside() {
 	p.Findings = slices.DeleteFunc(p.Findings, func(f finding.Finding) bool {
-		if p.ignores(f) {
+		ignored := p.ignores(f)
+		if ignored {
 			p.Ignored = append(p.Ignored, f)
 		}
-		return p.ignores(f)
+		return ignored
 	})
 }
 

@@ -49,7 +49,7 @@ func (p *pass) listUnreadPorts() {
 
 // mayHaveDevice reports whether a function could have an RDMA device that the facts do not show.
 func (p *pass) mayHaveDevice(a host.Adapter) bool {
-	return !a.HasDevice() && a.Function.Driver.Lacks(fact.NotCaptured) || expectsDevice(a) && !p.devicesListed()
+	return !a.HasDevice() && a.Function.Driver.Lacks(fact.NotCaptured) || expectsDevice(a) && !p.facts.DevicesListed()
 }
 
 func (p *pass) whyNoDeviceSeen(a host.Adapter) fact.Gap {

@@ -116,7 +116,6 @@ func (s *State) Remind(facts *host.Facts) {
 
 // ProvesAbsence reports whether the facts would show a card if it were there.
 func (r Roll) ProvesAbsence(facts *host.Facts, c *Card) bool {
-	devicesListed := facts.ClassSize.Known() || facts.ClassSize.Lacks(fact.Absent)
 	unidentified := slices.ContainsFunc(facts.Adapters(), func(a host.Adapter) bool {
 		return r.Of(a) == nil && a.Function.Address == "" && !a.Device.NodeGUID.Known() // it may be the card, renamed
 	})
@@ -126,5 +125,5 @@ func (r Roll) ProvesAbsence(facts *host.Facts, c *Card) bool {
 	case c.Address != "" && facts.BusSize.Known():
 		return true
 	}
-	return devicesListed && (c.Address == "" || c.GUID != 0 || c.Ports != nil) // one that had no device shows only on the bus
+	return facts.DevicesListed() && (c.Address == "" || c.GUID != 0 || c.Ports != nil) // one that had no device shows only on the bus
 }

@@ -156,6 +156,9 @@ func (p Port) Unconfigured() bool {
 	return fact.Is(p.State, ib.Initializing) || fact.Is(p.State, ib.Armed)
 }
 
+// HasLink reports whether the link is known to be up, with or without a manager.
+func (p Port) HasLink() bool { return p.Active() || p.Unconfigured() }
+
 // Down reports whether the port is known to have no link.
 func (p Port) Down() bool { return fact.Is(p.State, ib.Down) }
 

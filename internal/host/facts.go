@@ -123,3 +123,6 @@ func NewFacts() *Facts {
 		Uplinks: map[string]Uplink{}, Counters: map[string]fact.Of[sysfs.Counters]{}, PKeys: map[string]fact.Of[[]ib.PKey]{},
 	}
 }
+
+// DevicesListed reports whether the lack of an RDMA device can be believed.
+func (f *Facts) DevicesListed() bool { return f.ClassSize.Known() || f.ClassSize.Lacks(fact.Absent) }

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -42,7 +41,7 @@ func FleetText(w io.Writer, r *fleet.Result, view View) error {
 	if p.abridged {
 		p.line("Some lists are cut short; --all and --json have them whole.")
 	}
-	p.wrap(p.paint(statusStyles[r.Status], string(r.Status))+": ", len(r.Status)+2, 2, r.Summary)
+	p.summary(r.Status, r.Summary)
 	_, err := io.WriteString(w, p.text.String())
 	return err
 }
@@ -107,12 +106,7 @@ func (p *fleetPage) fleetFindings(all []fleet.Finding, severity finding.Severity
 	for _, f := range findings {
 		p.block()
 		p.briefFinding(f)
-		p.labelled("why", plain, 0, f.Why)
-		causes := slices.Clone(f.Causes)
-		for i := range causes {
-			causes[i] = fmt.Sprintf("%d. %s", i+1, causes[i])
-		}
-		p.list("causes", 3, causes)
+		p.explanation(f.Why, f.Causes)
 		p.steps(f.Fix)
 		if f.Example != "" {
 			p.labelled("", plain, 0, "That is the advice for "+f.Example+"; ibdoctor status on a host gives its own.")

@@ -49,7 +49,7 @@ func Text(w io.Writer, r *report.Report, view View) error {
 	p.nextSteps(r)
 	if r.Summary != "" {
 		p.block()
-		p.wrap(p.paint(statusStyles[r.Status], string(r.Status))+": ", len(r.Status)+2, 2, r.Summary)
+		p.summary(r.Status, r.Summary)
 	}
 	_, err := io.WriteString(w, p.text.String())
 	return err
@@ -59,6 +59,10 @@ var (
 	statusStyles   = map[report.Status]style{report.OK: green, report.Warning: yellow, report.Critical: red, report.Unknown: yellow}
 	severityStyles = map[finding.Severity]style{finding.Note: cyan, finding.Warning: yellow, finding.Critical: red}
 )
+
+func (p *page) summary(status report.Status, summary string) {
+	p.wrap(p.paint(statusStyles[status], string(status))+": ", len(status)+2, 2, summary)
+}
 
 func (p *page) findings(r *report.Report, view View) {
 	var notes []finding.Finding
@@ -90,16 +94,20 @@ func (p *page) finding(f finding.Finding, repeat bool) {
 	p.headline(f)
 	p.list("seen", 2, f.Seen)
 	if !repeat {
-		p.labelled("why", plain, 0, f.Why)
-		numbered := slices.Clone(f.Causes)
-		for i := range numbered {
-			numbered[i] = fmt.Sprintf("%d. %s", i+1, numbered[i])
-		}
-		p.list("causes", 3, numbered)
+		p.explanation(f.Why, f.Causes)
 	} else if len(f.Causes) > 0 {
 		p.labelled("causes", plain, 0, "as above")
 	}
 	p.steps(f.Fix)
+}
+
+func (p *page) explanation(why string, causes []string) {
+	p.labelled("why", plain, 0, why)
+	numbered := slices.Clone(causes)
+	for i := range numbered {
+		numbered[i] = fmt.Sprintf("%d. %s", i+1, numbered[i])
+	}
+	p.list("causes", 3, numbered)
 }
 
 func (p *page) headline(f finding.Finding) {

@@ -1,7 +1,9 @@
 package text
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 )
 
@@ -27,4 +29,28 @@ func Names[T any](items []T, most int, name func(T) string) string {
 		names = append(names, fmt.Sprintf("and %d more", len(items)-most))
 	}
 	return strings.Join(names, ", ")
+}
+
+// Series gives "a, b and c", with the conjunction of the caller's choice.
+func Series[S ~string](items []S, conjunction string) string {
+	var series strings.Builder
+	for i, item := range items {
+		switch {
+		case i == 0:
+		case i == len(items)-1:
+			series.WriteString(" " + conjunction + " ")
+		default:
+			series.WriteString(", ")
+		}
+		series.WriteString(string(item))
+	}
+	return series.String()
+}
+
+// WithoutPath is for messages that name the file themselves.
+func WithoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
 }
