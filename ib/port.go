@@ -98,6 +98,7 @@ type NodeType uint8
 const (
 	Adapter NodeType = 1
 	Switch  NodeType = 2
+	Router  NodeType = 3
 )
 
 var nodeTypes = []string{"???", "CA", "Switch", "Router", "RNIC", "usNIC", "usNIC UDP", "unspecified"}

@@ -1,6 +1,10 @@
 package umad
 
-import "github.com/ibdoctor/ibdoctor/ib"
+import (
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+)
 
 // An Address says where a request goes and how it travels.
 type Address struct {
@@ -9,6 +13,8 @@ type Address struct {
 	// port's sm_sl, and the place of the default partition in its table of P_Keys.
 	ServiceLevel uint8
 	PKeyIndex    uint16
+	// Timeout, if above zero, takes the place of [Options.Timeout].
+	Timeout time.Duration
 
 	directed bool
 	path     []uint8

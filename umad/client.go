@@ -152,7 +152,7 @@ func (c *Client) exchange(ctx context.Context, to Address, r request) ([]byte, e
 	if err != nil {
 		return nil, err
 	}
-	timeout, tries := c.options.Timeout, c.options.Tries
+	timeout, tries := cmp.Or(max(to.Timeout, 0), c.options.Timeout), c.options.Tries
 	if _, err := c.deviceFor(class).Write(frame(from, class.QP(), to, timeout, tries-1, packet)); err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ func (c *Client) Get(ctx context.Context, to Address, attribute mad.Attribute, m
 
 // Table asks the subnet administrator, which is at the master subnet manager's
 // LID, for the records that match a query. Its errors are those of [Client.Get].
-// The whole table must arrive within one try, so give a long one a long [Options.Timeout].
+// The whole table must arrive within one try, so give a long one a long [Address.Timeout].
 func Table[Record any](ctx context.Context, c *Client, administrator Address, query mad.Query[Record]) ([]Record, error) {
 	if administrator.directed {
 		return nil, errors.New("the subnet administrator can be reached only by LID")

@@ -59,6 +59,22 @@ var ports = table[PortRecord]{0x0012, 68, func(r *PortRecord, c codec) {
 // PortsWithLID asks for the port that has this address, or for all ports of such a switch.
 func PortsWithLID(lid ib.LID) Query[PortRecord] { return ports.where(1<<0, PortRecord{LID: lid}) }
 
+// A LinkRecord is one direction of a cable, as the manager last saw it.
+type LinkRecord struct {
+	FromLID, ToLID   ib.LID
+	FromPort, ToPort uint8
+}
+
+var links = table[LinkRecord]{0x0020, 6, func(r *LinkRecord, c codec) {
+	field(c, 0, 16, &r.FromLID)
+	field(c, 16, 8, &r.FromPort)
+	field(c, 24, 8, &r.ToPort)
+	field(c, 32, 16, &r.ToLID)
+}}
+
+// AllLinks asks for every cable, in each of its directions.
+func AllLinks() Query[LinkRecord] { return links.where(0, LinkRecord{}) }
+
 // A ManagerRecord is a subnet manager as the master last saw it.
 type ManagerRecord struct {
 	LID     ib.LID

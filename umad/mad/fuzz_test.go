@@ -28,7 +28,7 @@ func FuzzAttributes(f *testing.F) {
 	addSeeds(f)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, attribute := range []Attribute{
-			&NodeDescription{}, &NodeInfo{}, &PortInfo{}, &SMInfo{},
+			&NodeDescription{}, &NodeInfo{}, &SwitchInfo{}, &PortInfo{}, &VendorPortInfo{}, &SMInfo{},
 			&PerformanceInfo{}, &PortCounters{}, &PortCountersExtended{}, &AdministrationInfo{},
 		} {
 			request := Get{Attribute: attribute}
@@ -56,6 +56,7 @@ func FuzzTables(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		fuzzTable(t, nodes, data)
 		fuzzTable(t, ports, data)
+		fuzzTable(t, links, data)
 		fuzzTable(t, managers, data)
 		fuzzTable(t, paths, data)
 	})

@@ -52,8 +52,7 @@ func (p *PortInfo) layout(c codec) {
 	field(c, 507, 5, &p.enabled.extendedSpeeds)
 }
 
-// Supported is what the port's hardware can do. FDR10 is never among it, being
-// a vendor's extension.
+// Supported is what the port's hardware can do. FDR10 is never among it: see [VendorPortInfo].
 func (p *PortInfo) Supported() ib.Abilities { return p.supported.abilities() }
 
 // Enabled is what the port is allowed to train to.
@@ -70,6 +69,28 @@ func (p *PortInfo) Rate() (ib.Rate, bool) {
 
 // MTU is the largest packet that the link carries, in bytes, or zero if it has not been set.
 func (p *PortInfo) MTU() int { return p.mtu.bytes() }
+
+// VendorPortInfo is Mellanox's ExtendedPortInfo, the only attribute that tells FDR10
+// from QDR. The modifier is the port's number. Other makers' nodes may not answer.
+type VendorPortInfo struct {
+	supported, enabled, active uint8
+}
+
+// Class is SubnetManagement.
+func (*VendorPortInfo) Class() Class { return SubnetManagement }
+
+func (*VendorPortInfo) id() uint16 { return 0xff90 }
+
+func (v *VendorPortInfo) layout(c codec) {
+	field(c, 56, 8, &v.supported)
+	field(c, 88, 8, &v.enabled)
+	field(c, 120, 8, &v.active)
+}
+
+// FDR10 reports whether the port can do that speed, is allowed to, and has trained to it.
+func (v *VendorPortInfo) FDR10() (supported, enabled, active bool) {
+	return v.supported&1 != 0, v.enabled&1 != 0, v.active&1 != 0
+}
 
 // linkMasks holds a bit for each width and speed. Speeds have outgrown their field twice.
 type linkMasks struct{ widths, speeds, extendedSpeeds, extendedSpeeds2 uint8 }

@@ -55,6 +55,21 @@ func (n *NodeInfo) layout(c codec) {
 	field(c, 296, 24, &n.VendorID)
 }
 
+// SwitchInfo describes a switch as a whole.
+type SwitchInfo struct {
+	enhancedPort0 uint8
+}
+
+// Class is SubnetManagement.
+func (*SwitchInfo) Class() Class { return SubnetManagement }
+
+func (*SwitchInfo) id() uint16 { return 0x0012 }
+
+func (s *SwitchInfo) layout(c codec) { field(c, 132, 1, &s.enhancedPort0) }
+
+// EnhancedPort0 reports whether the management port is a full end port, as on a managed switch.
+func (s *SwitchInfo) EnhancedPort0() bool { return s.enhancedPort0 != 0 }
+
 // SMInfo is a subnet manager's account of itself. The manager's process
 // answers, where the node's firmware answers the other subnet attributes.
 type SMInfo struct {
