@@ -13,15 +13,15 @@ const module = "github.com/ibdoctor/ibdoctor/"
 
 // layers is the architecture: a package may import only from the rows above its own.
 var layers = [][]string{
-	{"fact", "ib", "internal/atomicfile", "internal/bounded", "internal/finding", "internal/lazy", "internal/samples", "fixtures"},
-	{"umad/mad", "internal/text"},
-	{"sysfs", "umad", "firmware", "internal/logs"},
+	{"fact", "ib", "internal/atomicfile", "internal/bounded", "internal/lazy", "internal/samples", "fixtures"},
+	{"umad/mad", "internal/finding", "internal/text"},
+	{"sysfs", "umad", "firmware", "internal/logs", "internal/topology"},
 	{"internal/fabric"},
 	{"internal/host", "internal/policy"},
 	{"internal/history"},
 	{"internal/paste", "internal/snapshot", "internal/explain", "internal/flash"},
 	{"internal/source", "internal/health"},
-	{"internal/dropin"},
+	{"internal/cabling", "internal/dropin"},
 	{"internal/report"},
 	{"internal/fleet"},
 	{"internal/render"},
@@ -31,7 +31,7 @@ var layers = [][]string{
 
 // The rules judge facts and nothing else, so these packages cannot reach the outside.
 var (
-	pure = []string{"umad/mad", "internal/finding", "internal/policy", "internal/explain", "internal/flash", "internal/health", "internal/report", "internal/paste", "internal/snapshot"}
+	pure = []string{"umad/mad", "internal/finding", "internal/topology", "internal/policy", "internal/explain", "internal/flash", "internal/health", "internal/cabling", "internal/report", "internal/paste", "internal/snapshot"}
 	doIO = []string{"os", "os/exec", "net", "io/ioutil", module + "umad"}
 )
 

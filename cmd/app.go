@@ -62,7 +62,7 @@ func (inv *invocation) run(args []string) error {
 		Version: version(),
 		Commands: []*cli.Command{
 			inv.statusCommand(), inv.smCommand(), inv.fwCheckCommand(), inv.fwInfoCommand(),
-			inv.explainCommand(), inv.checkCommand(), inv.fleetCommand(),
+			inv.explainCommand(), inv.checkCommand(), inv.fleetCommand(), inv.fabricCommand(),
 			inv.pciCommand(), inv.countersCommand(), inv.snapshotCommand(), inv.demoCommand(),
 		},
 		Writer:          inv.stdout,

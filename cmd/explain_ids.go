@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/ibdoctor/ibdoctor/internal/cabling"
 	"github.com/ibdoctor/ibdoctor/internal/explain"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
@@ -14,7 +15,9 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
-func allFindings() []finding.Finding { return slices.Concat(health.Templates(), fleet.Templates()) }
+func allFindings() []finding.Finding {
+	return slices.Concat(health.Templates(), cabling.Templates(), fleet.Templates())
+}
 
 func listFindings(c *cli.Context) (*report.Report, error) {
 	if c.Args().Present() || c.IsSet("log") {

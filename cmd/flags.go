@@ -2,12 +2,14 @@ package cmd
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/source"
 	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
 // defaultDeadline leaves a silent subnet manager its two seconds, and ends
@@ -19,18 +21,44 @@ const defaultDeadline = 4 * time.Second
 func withCommonFlags(own ...cli.Flag) []cli.Flag { return withFormats(commonFormats, own) }
 
 func withFormats(formats []format, own []cli.Flag) []cli.Flag {
-	return append(own,
+	return slices.Concat(own, []cli.Flag{
 		&cli.StringFlag{Name: "from", Usage: "diagnose another host from `PATH`: a snapshot, an sosreport, a copy of /sys, or saved text (- for standard input)"},
 		&cli.StringFlag{Name: "log", Usage: "take the kernel log from `FILE` (- for standard input)"},
-		formatFlag{&cli.StringFlag{Name: "format", Value: string(textFormat), Usage: "write the result as `NAME`: " + text.Series(formats, "or")}, formats},
-		&cli.BoolFlag{Name: "json", Usage: "short for --format json", DisableDefaultText: true},
+	}, formatFlags(formats), []cli.Flag{
 		&cli.DurationFlag{Name: "deadline", Value: defaultDeadline, Usage: "stop reading the host after `DURATION`, and report what was stuck"},
 		&cli.StringFlag{Name: "state", Usage: "the history is in `DIR`", DefaultText: string(rootsStore) + " for root"},
-	)
+	})
+}
+
+func formatFlags(formats []format) []cli.Flag {
+	return []cli.Flag{
+		formatFlag{&cli.StringFlag{Name: "format", Value: string(textFormat), Usage: "write the result as `NAME`: " + text.Series(formats, "or")}, formats},
+		&cli.BoolFlag{Name: "json", Usage: "short for --format json", DisableDefaultText: true},
+	}
+}
+
+// unusedFlags lets a script pass the common flags to every command.
+func unusedFlags(names ...string) (flags []cli.Flag) {
+	for _, name := range names {
+		flags = append(flags, &cli.StringFlag{Name: name, Hidden: true})
+	}
+	return flags
+}
+
+func mKeyFlag() cli.Flag {
+	return &cli.StringFlag{Name: "m-key", Usage: "send the M_Key `NUMBER`, on a fabric that has one"}
+}
+
+func mKey(c *cli.Context) (mad.MKey, error) {
+	key, err := strconv.ParseUint(c.String("m-key"), 0, 64)
+	if err != nil && c.IsSet("m-key") {
+		return 0, misuse(c, "--m-key takes a number of up to 64 bits, as in 0x1234")
+	}
+	return mad.MKey(key), nil
 }
 
 func checkFlags(c *cli.Context) error {
-	for _, name := range []string{"from", "log", "device", "psid", "output", "state", "config", "image"} {
+	for _, name := range []string{"from", "log", "device", "psid", "output", "state", "config", "image", "baseline", "node-name-map"} {
 		// An unset shell variable must not quietly widen the question.
 		if c.IsSet(name) && c.String(name) == "" {
 			return misuse(c, "--%s is empty", name)

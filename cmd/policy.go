@@ -6,11 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/ibdoctor/ibdoctor/internal/cabling"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/history"
@@ -25,7 +27,7 @@ const (
 
 func settings() []policy.Setting {
 	findings := func() (ids []finding.ID) {
-		for _, template := range health.Templates() {
+		for _, template := range slices.Concat(health.Templates(), cabling.Templates()) {
 			ids = append(ids, template.ID)
 		}
 		return ids
@@ -37,10 +39,13 @@ func configFlag() cli.Flag {
 	return &cli.StringFlag{Name: "config", Usage: "take the site's settings from `FILE`", DefaultText: defaultConfig}
 }
 
-// policyFlags are the settings that not every command has as a flag.
-func policyFlags() []cli.Flag {
+// policyFlags are the settings that not every command has as a flag: all of them, unless some are named.
+func policyFlags(only ...string) []cli.Flag {
 	flags := []cli.Flag{configFlag()}
 	for _, s := range settings() {
+		if len(only) > 0 && !slices.Contains(only, s.Name) {
+			continue
+		}
 		if s.List {
 			flags = append(flags, &cli.GenericFlag{Name: s.Name, Value: new(repeated), Usage: s.Usage})
 		} else if s.Usage != "" {

@@ -3,7 +3,6 @@ package cmd
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -15,7 +14,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/text"
-	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
 // surveyDeadline allows for a search of thousands of nodes.
@@ -36,7 +34,7 @@ working master, and 3 if it could not ask.
   sudo ibdoctor sm --watch`,
 		Flags: withDeadline(surveyDeadline, withCommonFlags(append(watchFlags("print handovers and outages as they happen"),
 			&cli.BoolFlag{Name: "search", Usage: "search the subnet in any case, for a manager that the master does not know", DisableDefaultText: true},
-			&cli.StringFlag{Name: "m-key", Usage: "send the M_Key `NUMBER`, on a fabric that has one"},
+			mKeyFlag(),
 		)...)),
 		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *render.View) (*report.Report, error) {
 			r, _, err := inv.surveyManagers(c, fabric.SearchIfNeeded)
@@ -61,12 +59,8 @@ func (inv *invocation) surveyManagers(c *cli.Context, search fabric.SearchPolicy
 	if c.Bool("search") {
 		wants.Search = fabric.SearchAlways
 	}
-	if c.IsSet("m-key") {
-		key, err := strconv.ParseUint(c.String("m-key"), 0, 64)
-		if err != nil {
-			return nil, false, misuse(c, "--m-key takes a number of up to 64 bits, as in 0x1234")
-		}
-		wants.MKey = mad.MKey(key)
+	if wants.MKey, err = mKey(c); err != nil {
+		return nil, false, err
 	}
 	facts, chosen, err := inv.gatherDevice(c, wants)
 	if err != nil {

@@ -41,6 +41,16 @@ func (p Port) Managers(ctx context.Context, administrator umad.Address) ([]mad.M
 	return umad.Table(ctx, p.Client, administrator, mad.AllManagers())
 }
 
+// Nodes asks the subnet administrator for every node.
+func (p Port) Nodes(ctx context.Context, administrator umad.Address) ([]mad.NodeRecord, error) {
+	return umad.Table(ctx, p.Client, administrator, mad.AllNodes())
+}
+
+// Links asks the subnet administrator for every cable.
+func (p Port) Links(ctx context.Context, administrator umad.Address) ([]mad.LinkRecord, error) {
+	return umad.Table(ctx, p.Client, administrator, mad.AllLinks())
+}
+
 // NodesAt asks the subnet administrator who has a LID.
 func (p Port) NodesAt(ctx context.Context, administrator umad.Address, lid ib.LID) ([]mad.NodeRecord, error) {
 	return umad.Table(ctx, p.Client, administrator, mad.NodesWithLID(lid))

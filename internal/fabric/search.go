@@ -3,20 +3,15 @@ package fabric
 import (
 	"context"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/text"
-	"github.com/ibdoctor/ibdoctor/umad"
+	"github.com/ibdoctor/ibdoctor/internal/topology"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
-
-// perSwitch is how many of a switch's ports are explored at once. Real switches drop what they cannot queue.
-const perSwitch = 2
 
 // A Search says how much of the subnet was seen by directed route.
 type Search struct {
@@ -31,27 +26,6 @@ func (s Search) Whole() bool { return s.Finished && s.Silent == 0 }
 
 func (s Search) String() string {
 	return text.Count(s.Switches, "switch") + " and " + text.Count(s.Adapters, "adapter port")
-}
-
-// A route is the port to leave by at each hop.
-type route []uint8
-
-func (r route) address() umad.Address { return umad.Directed(r...) }
-
-func (r route) through(port uint8) route { return append(slices.Clip(r), port) }
-
-func (r route) String() string {
-	hops := []string{"0"}
-	for _, port := range r {
-		hops = append(hops, strconv.Itoa(int(port)))
-	}
-	return strings.Join(hops, ",")
-}
-
-// A socket is one end of a cable.
-type socket struct {
-	node ib.GUID
-	port uint8
 }
 
 // A walk visits every node that no other port's walk has claimed, and asks
@@ -133,7 +107,7 @@ func (w *walk) visit(ctx context.Context, at route) {
 	addressed, count := node.Port, &w.search.Adapters
 	if node.Type == ib.Switch {
 		addressed, count = 0, &w.search.Switches
-		w.arrived.Store(socket{node.GUID, node.Port}, true)
+		w.arrived.Store(topology.Socket{GUID: node.GUID, Port: node.Port}, true)
 	}
 	if !w.claim(node.PortGUID, count) {
 		return
@@ -149,11 +123,11 @@ func (w *walk) visit(ctx context.Context, at route) {
 
 func (w *walk) explore(ctx context.Context, at route, node mad.NodeInfo) {
 	var taken atomic.Int32
-	for range perSwitch {
+	for range perNode {
 		w.tasks.Go(func() {
 			for next := taken.Add(1); next <= int32(node.Ports) && ctx.Err() == nil; next = taken.Add(1) {
 				number := uint8(next)
-				if _, crossed := w.arrived.Load(socket{node.GUID, number}); crossed {
+				if _, crossed := w.arrived.Load(topology.Socket{GUID: node.GUID, Port: number}); crossed {
 					continue
 				}
 				// A packet sent out of a port with no link is lost, and costs every try.

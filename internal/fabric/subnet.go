@@ -6,6 +6,8 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/umad"
 )
 
 // A View is all that one port has learnt of its subnet's managers.
@@ -57,6 +59,41 @@ func Subnets(views []View) []Subnet {
 	}
 	return subnets
 }
+
+// SubnetOf returns the managers that a sweep has found.
+func SubnetOf(m *topology.Map) Subnet {
+	search := Search{Silent: len(m.Silent), Finished: m.Sweep.Finished}
+	for _, n := range m.Nodes {
+		if n.Faltered {
+			search.Silent++
+		}
+		if n.Kind == topology.Switch {
+			search.Switches++
+		}
+	}
+	for end := range m.Ends() {
+		if end.PortGUID != 0 {
+			search.Adapters++
+		}
+	}
+	s := Subnet{Ports: []string{m.Sweep.Port}, Search: fact.Known(search)}
+	for _, manager := range m.Managers {
+		seen := Sighting{GUID: manager.GUID, Probe: Probe{
+			LID: manager.LID, Manager: outcome(Manager{}, umad.ErrNoAnswer), Description: fact.Known(manager.Description), Capabilities: fact.Known(announcesManager),
+		}}
+		for state := range ib.Master + 1 {
+			if state.String() == manager.State && manager.Priority != nil {
+				seen.Manager = fact.Known(Manager{GUID: manager.GUID, Priority: *manager.Priority, State: state})
+			}
+		}
+		s.Managers = append(s.Managers, seen)
+	}
+	slices.SortStableFunc(s.Managers, byRank)
+	return s
+}
+
+// announcesManager is IsSM, which is all that a map keeps of a manager's capabilities.
+const announcesManager ib.Capabilities = 1 << 1
 
 func (v View) sightings() []Sighting {
 	sightings := v.Survey.Or(Survey{}).Sightings

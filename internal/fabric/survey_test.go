@@ -33,6 +33,11 @@ type toy struct {
 	sent     int
 }
 
+type socket struct {
+	node ib.GUID
+	port uint8
+}
+
 const toyPorts = 8
 
 // newToy has the switches 101 to 104 in a ring, each with four hosts: 1 to 16.
@@ -231,7 +236,7 @@ func TestSearchIsGentle(t *testing.T) {
 		f.survey(t.Context(), false, 1)
 		// A switch's own two, and one that arrives over a cable that two of its neighbours cross at once.
 		const probe, perHost, perRingSwitch = 3, 3, 1 + 2 + 2*2
-		if f.busiest > perSwitch+1 || f.sent > probe+16*perHost+4*perRingSwitch {
+		if f.busiest > perNode+1 || f.sent > probe+16*perHost+4*perRingSwitch {
 			t.Errorf("%d packets, and %d at once to one switch", f.sent, f.busiest)
 		}
 	})

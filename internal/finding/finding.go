@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/ibdoctor/ibdoctor/ib"
 )
 
 // An ID names a kind of finding or check. Scripts rely on it, so it never changes.
@@ -55,6 +57,13 @@ type Finding struct {
 	Why      string   `json:"why"`
 	Causes   []string `json:"causes,omitempty"` // likeliest first
 	Fix      []Step   `json:"fix,omitempty"`
+	At       []Place  `json:"at,omitempty"` // only on a fabric
+}
+
+// A Place is a port of a fabric, or with no port the whole node.
+type Place struct {
+	GUID ib.GUID `json:"guid"`
+	Port uint8   `json:"port,omitempty"`
 }
 
 // Alarms reports whether the finding changes the exit code.

@@ -4,6 +4,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/history"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 // These are notes: the change is the baseline already, and is mentioned until it ages out.
@@ -48,7 +49,7 @@ var masterChanged = rule{
 func (p *pass) reportChange(f finding.Finding, card *history.Card, kind history.ChangeKind, port uint8, format string) (reported bool) {
 	for _, change := range card.Changes {
 		if change.Kind == kind && change.Port == port {
-			p.report(f.Saw(format, change.From, change.To).Saw("that was first seen %s ago", roughly(p.History.Since(change.At))))
+			p.report(f.Saw(format, change.From, change.To).Saw("that was first seen %s ago", text.Roughly(p.History.Since(change.At))))
 			return true
 		}
 	}

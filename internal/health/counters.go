@@ -1,14 +1,13 @@
 package health
 
 import (
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
@@ -118,19 +117,7 @@ func eachInfiniBandPort(check func(*pass, host.Adapter, host.Port)) func(*pass) 
 
 func (p *pass) sinceBoot() string {
 	if uptime, ok := p.facts.Uptime.Get(); ok {
-		return "counted in the " + roughly(uptime) + " since boot"
+		return "counted in the " + text.Roughly(uptime) + " since boot"
 	}
 	return "counted since boot"
-}
-
-func roughly(d time.Duration) string {
-	switch {
-	case d >= 48*time.Hour:
-		return fmt.Sprintf("%.0f days", d.Hours()/24)
-	case d >= 2*time.Hour:
-		return fmt.Sprintf("%.0f hours", d.Hours())
-	case d < 2*time.Minute:
-		return fmt.Sprintf("%.0f s", d.Seconds())
-	}
-	return fmt.Sprintf("%.0f min", d.Minutes())
 }

@@ -94,7 +94,7 @@ var rateTooLow = rule{
 		ID: "rate-too-low", Severity: finding.Critical, Affects: finding.Host,
 		Title: "the link is slower than is expected",
 		Why:   linkDegraded.Why,
-	}.WithCauses(badContact, slowCable),
+	}.WithCauses(BadContact, SlowCable),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		want := expected(p, p.Policy.Rates, port.Name)
 		if want == nil || !p.counts(a, port) || !port.HasLink() {

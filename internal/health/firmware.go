@@ -9,6 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 var firmwareRules = []rule{{check: reportLog}, tooHot, mixedFirmware}
@@ -77,7 +78,7 @@ func (p *pass) reportIncident(incident explain.Standing, a host.Adapter) {
 	case hasDownPort && !p.anyPort(func(port host.Port) bool { return !port.Down() }):
 		f = f.Saw("and no port has come up since")
 	case dated:
-		f = f.Saw("that was %s ago", roughly(age))
+		f = f.Saw("that was %s ago", text.Roughly(age))
 		f.Severity, f.Title = finding.Note, "once, "+f.Title
 	default:
 		f = f.Saw("nothing shows how long ago that was")

@@ -12,6 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 // These judge what has happened between checks. Each ages out.
@@ -26,7 +27,7 @@ var errorsRising = rule{
 		ID: "link-errors-rising", Severity: finding.Warning, Affects: finding.Host,
 		Title: "errors on the cable have risen between checks",
 		Why:   "Each damaged packet is sent again after a timeout, so jobs slow down long before the link fails.",
-	}.WithCauses(badContact)),
+	}.WithCauses(BadContact)),
 	eachRise(func(c ib.Counter) bool { return c.Physical }),
 }
 
@@ -37,7 +38,7 @@ var linkFlapping = rule{
 		Why:   "It looks well now, but connections that were open at the time may have failed.",
 	}.WithCauses(
 		finding.Cause{Text: "The far end was restarted, or someone moved the cable.", Test: finding.Do("If it was the switch, its other hosts report the same.")},
-		badContact,
+		BadContact,
 	)),
 	eachRise(func(c ib.Counter) bool { return c.Name == ib.LinkDowned }),
 }
@@ -97,10 +98,10 @@ func (p *pass) passes(tally history.Tally, counter string, limits policy.Limits)
 }
 
 func (p *pass) describeRise(rise history.Rise, limit policy.Limit) string {
-	span := roughly(max(time.Duration(rise.To-rise.From), time.Second))
+	span := text.Roughly(max(time.Duration(rise.To-rise.From), time.Second))
 	description := fmt.Sprintf("by %d in the last %s", rise.Count, span)
 	if ago := p.History.Since(rise.To); ago > 0 {
-		description = fmt.Sprintf("by %d within %s, until %s ago", rise.Count, span, roughly(ago))
+		description = fmt.Sprintf("by %d within %s, until %s ago", rise.Count, span, text.Roughly(ago))
 	}
 	if limit.Count > 0 {
 		description += ", past the limit of " + limit.String()

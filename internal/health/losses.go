@@ -8,6 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/history"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
@@ -52,7 +53,7 @@ var cardMissing = rule{
 				p.report(f)
 			}
 			f := &p.Findings[reported[slot]]
-			*f = f.Saw("%s was last seen %s ago%s", describeCard(card), roughly(p.History.Since(card.Seen)), p.onlyDevicesSeen())
+			*f = f.Saw("%s was last seen %s ago%s", describeCard(card), text.Roughly(p.History.Since(card.Seen)), p.onlyDevicesSeen())
 		}
 	},
 }
@@ -116,7 +117,7 @@ func (p *pass) recallPeer(port host.Port, was *history.Port) {
 		if f.Subject != port.Name || !isCritical(f) || !port.Down() {
 			continue
 		}
-		p.Findings[i] = f.Saw("it was last seen Active %s ago", roughly(p.History.Since(was.Active)))
+		p.Findings[i] = f.Saw("it was last seen Active %s ago", text.Roughly(p.History.Since(was.Active)))
 		if peer := was.Peer; peer.GUID != 0 {
 			p.Findings[i] = p.Findings[i].Saw("its cable then went to %s port %d (%s)", cmp.Or(peer.Description, "a nameless node"), peer.Port, peer.GUID)
 		}
@@ -135,7 +136,7 @@ func (p *pass) reportPortsGone(a host.Adapter, card *history.Card) {
 		case p.Booting:
 			p.stillBooting()
 		default:
-			f := about(p.rule.Finding, a).Saw("%s was last seen Active %s ago", host.PortName(card.Name, was.Number), roughly(p.History.Since(was.Active)))
+			f := about(p.rule.Finding, a).Saw("%s was last seen Active %s ago", host.PortName(card.Name, was.Number), text.Roughly(p.History.Since(was.Active)))
 			f.Title, f.Causes = "a port that was up at an earlier check no longer exists", nil
 			f.Fix = []finding.Step{finding.Do("See whether its RDMA module was unloaded, or it was bonded or passed to a guest."), ifMeant}
 			p.report(f)
@@ -157,7 +158,7 @@ var rateFell = rule{
 		ID: "rate-fell", Severity: finding.Warning, Affects: finding.Host,
 		Title: "the link is slower than it was at an earlier check",
 		Why:   linkDegraded.Why,
-	}.WithCauses(badContact, finding.Cause{Text: "The cable, the far end or a setting has been changed.", Test: finding.Run("See what both ends can do.", "sudo ibdoctor status DEVICE_NAME")})),
+	}.WithCauses(BadContact, finding.Cause{Text: "The cable, the far end or a setting has been changed.", Test: finding.Run("See what both ends can do.", "sudo ibdoctor status DEVICE_NAME")})),
 	eachKnownPort(func(p *pass, a host.Adapter, port host.Port, was *history.Port) {
 		rate, known := port.Rate.Get()
 		if !known && port.HasLink() && was.Rate.Gbps > 0 {

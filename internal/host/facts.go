@@ -110,6 +110,7 @@ type Uplink struct {
 	Probe     fact.Of[fabric.Probe]     `json:"probe,omitzero"`
 	Neighbour fact.Of[fabric.Neighbour] `json:"neighbour,omitzero"`
 	Survey    fact.Of[fabric.Survey]    `json:"survey,omitzero"`
+	Access    fact.Of[fabric.Access]    `json:"access,omitzero"`
 }
 
 // PortName is how ibdoctor names a port, as in mlx5_0:1.

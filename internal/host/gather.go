@@ -36,6 +36,7 @@ type Wants struct {
 	Descriptions bool // one more, for the manager's name
 	Neighbours   bool // four for each port with a link
 	Survey       bool // a few for each manager of each subnet, or thousands in a search
+	Access       bool // none yet, but what a sweep needs to send its own
 	Search       fabric.SearchPolicy
 	MKey         mad.MKey
 	Through      string // if not empty, the DEVICE[:PORT] that alone sends them

@@ -89,7 +89,7 @@ func (g *gatherer) beyondPorts(ctx context.Context, a Adapter) {
 		if a.Role == Principal && (g.Wants.PKeys != nil || g.Wants.AllKeys) && port.InfiniBand() && port.Active() {
 			g.tasks.Go(func() { g.partitions(a, port) })
 		}
-		if g.Live && (g.Wants.Managers || g.Wants.Neighbours) && a.CanAsk(port) && port.HasLink() && g.isNamed(port) {
+		if g.Live && (g.Wants.Managers || g.Wants.Neighbours || g.Wants.Access) && a.CanAsk(port) && port.HasLink() && g.isNamed(port) {
 			g.tasks.Go(func() { g.uplink(ctx, a, port) })
 		}
 	}

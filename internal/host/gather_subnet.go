@@ -55,6 +55,12 @@ func (g *gatherer) uplink(ctx context.Context, a Adapter, port Port) {
 	}
 	defer client.Close()
 
+	if g.Wants.Access {
+		index, _ := from.Target.PKeyIndex() // without the default partition, no counter answers, and that is reported
+		update(func() {
+			uplink.Access = fact.Known(fabric.Access{Device: node.Path, SMI: smi.Path, Number: from.Number, GUID: from.GUID, PKeyIndex: index})
+		})
+	}
 	var queries sync.WaitGroup
 	if g.Wants.Neighbours && !port.Planarized {
 		queries.Go(func() {

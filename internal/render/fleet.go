@@ -15,20 +15,12 @@ import (
 // How much of each list a page shows, unless all is asked for.
 const (
 	mostCases      = 3
-	mostEntries    = 12
 	mostRangeLines = 6
 )
 
-// A fleetPage stays a few screens long however many hosts there are.
-type fleetPage struct {
-	page
-	all      bool
-	abridged bool
-}
-
 // FleetText writes a fleet's result for a person. The view's Details leave nothing out.
 func FleetText(w io.Writer, r *fleet.Result, view View) error {
-	p := &fleetPage{page: page{colour: view.Colour}, all: view.Details}
+	p := &longPage{page: page{colour: view.Colour}, all: view.Details}
 	p.listing(r.Images)
 	p.targets(r.Targets, len(r.Images) > 1)
 	p.hardware(r.Hardware)
@@ -37,31 +29,13 @@ func FleetText(w io.Writer, r *fleet.Result, view View) error {
 	p.fleetFindings(r.Findings, finding.Warning)
 	p.fleetFindings(r.Findings, finding.Note)
 	p.openQuestions(r.NotChecked)
-	p.block()
-	if p.abridged {
-		p.line("Some lists are cut short; --all and --json have them whole.")
-	}
-	p.summary(r.Status, r.Summary)
+	p.conclude(r.Status, r.Summary)
 	_, err := io.WriteString(w, p.text.String())
 	return err
 }
 
-// abridge shows the first few items, and says how many more there are.
-func abridge[T any](p *fleetPage, items []T, most int, noun string, show func(T)) {
-	if p.all || len(items) <= most+1 {
-		most = len(items)
-	}
-	for _, item := range items[:most] {
-		show(item)
-	}
-	if most < len(items) {
-		p.labelled("", plain, 0, "and "+text.Count(len(items)-most, "more "+noun))
-		p.abridged = true
-	}
-}
-
 // hosts breaks a range only after a comma, and adds nothing inside it.
-func (p *fleetPage) hosts(label string, s style, set fleet.Set) {
+func (p *longPage) hosts(label string, s style, set fleet.Set) {
 	var lines []string
 	for part := range strings.SplitAfterSeq(set.Hosts, ",") {
 		if last := len(lines) - 1; last >= 0 && margin+width(lines[last]+part) <= pageWidth {
@@ -82,7 +56,7 @@ func (p *fleetPage) hosts(label string, s style, set fleet.Set) {
 	}
 }
 
-func (p *fleetPage) hardware(kinds []fleet.Hardware) {
+func (p *longPage) hardware(kinds []fleet.Hardware) {
 	var rows [][]string
 	for _, kind := range kinds {
 		rows = append(rows, []string{strconv.Itoa(kind.Count), kind.Adapters, kind.Hosts})
@@ -96,7 +70,7 @@ func (p *fleetPage) hardware(kinds []fleet.Hardware) {
 	p.table([]string{"HOSTS", "ADAPTERS", "NAMES"}, rows)
 }
 
-func (p *fleetPage) fleetFindings(all []fleet.Finding, severity finding.Severity) {
+func (p *longPage) fleetFindings(all []fleet.Finding, severity finding.Severity) {
 	findings := slices.DeleteFunc(slices.Clone(all), func(f fleet.Finding) bool { return f.Severity != severity })
 	if severity == finding.Note && !p.all {
 		p.block()
@@ -115,7 +89,7 @@ func (p *fleetPage) fleetFindings(all []fleet.Finding, severity finding.Severity
 	}
 }
 
-func (p *fleetPage) briefFinding(f fleet.Finding) {
+func (p *longPage) briefFinding(f fleet.Finding) {
 	p.labelled(string(f.Severity), severityStyles[f.Severity], 0, f.Title)
 	p.hosts("hosts", plain, fleet.Set{Hosts: f.Subject, Count: f.Count})
 	if len(f.Seen) > 0 || f.Alarms() || p.all {
@@ -131,7 +105,7 @@ func (p *fleetPage) briefFinding(f fleet.Finding) {
 	}
 }
 
-func (p *fleetPage) evidence(label string, c fleet.Case) {
+func (p *longPage) evidence(label string, c fleet.Case) {
 	lines := slices.Clone(c.Seen)
 	switch subjects := p.names(c.Subjects); {
 	case subjects == "":
@@ -143,7 +117,7 @@ func (p *fleetPage) evidence(label string, c fleet.Case) {
 	p.list(label, 2, lines)
 }
 
-func (p *fleetPage) names(names []string) string {
+func (p *longPage) names(names []string) string {
 	if p.all {
 		return strings.Join(names, ", ")
 	}
@@ -152,7 +126,7 @@ func (p *fleetPage) names(names []string) string {
 
 func isUnknownHost(n fleet.NotChecked) bool { return n.ID == fleet.CheckHost }
 
-func (p *fleetPage) unknownHosts(open []fleet.NotChecked) {
+func (p *longPage) unknownHosts(open []fleet.NotChecked) {
 	p.block()
 	open = slices.DeleteFunc(slices.Clone(open), func(n fleet.NotChecked) bool { return !isUnknownHost(n) })
 	abridge(p, open, mostEntries, "reason", func(n fleet.NotChecked) {
@@ -162,7 +136,7 @@ func (p *fleetPage) unknownHosts(open []fleet.NotChecked) {
 }
 
 // openQuestions gives one entry to those that stayed open on the same hosts for one reason.
-func (p *fleetPage) openQuestions(open []fleet.NotChecked) {
+func (p *longPage) openQuestions(open []fleet.NotChecked) {
 	type cause struct{ reason, hosts string }
 	var groups [][]fleet.NotChecked
 	places := map[cause]int{}

@@ -13,7 +13,7 @@ import (
 )
 
 // JSON writes a report as one object on one line.
-func JSON[R *report.Report | *fleet.Result](w io.Writer, r R) error {
+func JSON[R *report.Report | *report.Fabric | *fleet.Result](w io.Writer, r R) error {
 	encoded, err := json.Marshal(r)
 	if err != nil {
 		return err

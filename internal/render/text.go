@@ -66,24 +66,31 @@ func (p *page) summary(status report.Status, summary string) {
 
 func (p *page) findings(r *report.Report, view View) {
 	var notes []finding.Finding
-	for i, f := range r.Findings {
+	var before finding.Finding
+	for _, f := range r.Findings {
 		// With no alarm to explain an unknown status, a note is the explanation.
 		explainsStatus := r.Status == report.Unknown && len(r.NotChecked) == 0
 		if !f.Alarms() && !view.Details && !explainsStatus {
 			notes = append(notes, f)
 			continue
 		}
-		repeat := i > 0 && f.ID == r.Findings[i-1].ID && slices.Equal(f.Causes, r.Findings[i-1].Causes)
-		if repeat && slices.Equal(f.Fix, r.Findings[i-1].Fix) {
-			f.Fix = nil
-		}
-		p.finding(f, repeat)
-		if !repeat {
-			p.labelled("more", plain, 0, "ibdoctor explain "+string(f.ID))
-		}
+		p.findingAfter(before, f)
+		before = f
 	}
 	if !view.AlarmsOnly {
 		p.briefNotes(notes)
+	}
+}
+
+// findingAfter does not say again what the finding before has said.
+func (p *page) findingAfter(before, f finding.Finding) {
+	repeat := f.ID == before.ID && slices.Equal(f.Causes, before.Causes)
+	if repeat && slices.Equal(f.Fix, before.Fix) {
+		f.Fix = nil
+	}
+	p.finding(f, repeat)
+	if !repeat {
+		p.labelled("more", plain, 0, "ibdoctor explain "+string(f.ID))
 	}
 }
 

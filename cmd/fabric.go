@@ -1,0 +1,223 @@
+package cmd
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ibdoctor/ibdoctor/internal/atomicfile"
+	"github.com/ibdoctor/ibdoctor/internal/cabling"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/source"
+	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/topology"
+)
+
+const (
+	ibnetdiscoverFormat format = "ibnetdiscover"
+	htmlFormat          format = "html"
+
+	// defaultNameMap is where infiniband-diags looks.
+	defaultNameMap = "/etc/rdma/ib-node-name-map"
+)
+
+func (inv *invocation) fabricCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "fabric",
+		Usage:     "sweep the whole subnet, and name the bad cables",
+		UsageText: "ibdoctor fabric [DEVICE[:PORT]] [FLAG...]",
+		Description: `Finds every node and cable, compares each link with what its ends can do, and
+reads the error counters, in one read-only sweep. It takes root, and needs no
+subnet manager but for the counters. Run it on one host, not on all. Errors raise
+an alarm only by their growth, over --sample or since --baseline. Ctrl-C reports
+what has been found so far.
+
+  sudo ibdoctor fabric
+  sudo ibdoctor fabric --sample 60s
+  sudo ibdoctor fabric --json -o good.json
+  sudo ibdoctor fabric --baseline good.json
+  ibdoctor fabric --from good.json --format html -o fabric.html`,
+		Flags: slices.Concat([]cli.Flag{
+			&cli.StringFlag{Name: "baseline", Usage: "also report what has changed since `FILE`, a saved sweep or ibnetdiscover's output"},
+			&cli.DurationFlag{Name: "sample", Usage: "read the counters again after `DURATION`, and judge their growth", DefaultText: "once"},
+			&cli.StringFlag{Name: "from", Usage: "send nothing, and judge `FILE`: a saved sweep or ibnetdiscover's output (- for standard input)"},
+			&cli.StringFlag{Name: "node-name-map", Usage: "call the nodes by the names in `FILE`", DefaultText: defaultNameMap},
+			&cli.BoolFlag{Name: "all", Usage: "cut no list short, and give notes in full", DisableDefaultText: true},
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "replace `FILE` with the result in one step, and print the text"},
+		}, formatFlags(slices.Concat(commonFormats, []format{ibnetdiscoverFormat, htmlFormat})), []cli.Flag{
+			&cli.IntFlag{Name: "window", Value: 16, Usage: "keep at most `N` packets in flight, and never more than 2 to one node"},
+			&cli.DurationFlag{Name: "timeout", Value: 500 * time.Millisecond, Usage: "call a node silent if the last of five tries has no answer within `DURATION`"},
+			&cli.DurationFlag{Name: "deadline", Value: 10 * time.Minute, Usage: "stop after `DURATION`, beside that of --sample, and report what has been found"},
+			mKeyFlag(),
+		}, policyFlags("ignore", "warn", "critical"), unusedFlags("log", "state")),
+		Action: inv.fabric,
+	}
+}
+
+func (inv *invocation) fabric(c *cli.Context) error {
+	if err := errors.Join(checkFlags(c), inv.checkFabricFlags(c)); err != nil {
+		return err
+	}
+	r, err := inv.judgeFabric(c)
+	if err != nil {
+		if wantsJSON(c) && !isUsageError(err) && !c.IsSet("output") { // a collector still gets its one line
+			_ = render.JSON(inv.stdout, failedRun(c.Command.Name, inv.localName(c), err)) // err says more
+		}
+		return err
+	}
+	inv.exitCode = r.Status.ExitCode()
+	view, f := render.View{Colour: takesColour(inv.stdout), Details: c.Bool("all")}, chosenFormat(c)
+	switch name := c.String("output"); {
+	case name != "" && name != source.Stdin:
+		err, f = saveFabric(name, f, r, c.Bool("all")), textFormat
+	case f == ibnetdiscoverFormat && len(r.Nodes) == 0: // which has no place for the reason
+		return render.FabricText(inv.stderr, r, render.View{})
+	}
+	if writeErr := writeFabric(inv.stdout, f, r, view); writeErr != nil && err == nil {
+		return fmt.Errorf("cannot write the result: %w", writeErr)
+	}
+	return err
+}
+
+func (inv *invocation) checkFabricFlags(c *cli.Context) error {
+	const widest = 1024
+	live := slices.IndexFunc([]string{"sample", "window", "timeout", "m-key"}, c.IsSet) >= 0 || c.Args().Present()
+	switch output := c.String("output"); {
+	case c.NArg() > 1:
+		return misuse(c, "name one device, as in mlx5_0 or mlx5_0:1; a saved fabric goes behind --from")
+	case inv.from(c) != "" && live:
+		return misuse(c, "a device, --sample, --window, --timeout and --m-key are for a live sweep, and a saved fabric sends nothing")
+	case c.Int("window") < 1 || c.Int("window") > widest:
+		return misuse(c, "--window must be from 1 to %d", widest)
+	case c.Duration("timeout") <= 0 || c.Duration("timeout") > time.Minute:
+		return misuse(c, "--timeout must be above zero and at most a minute, as in 2s")
+	case c.IsSet("sample") && c.Duration("sample") <= 0:
+		return misuse(c, "--sample must be above zero, as in 60s")
+	case c.String("from") == source.Stdin && c.String("baseline") == source.Stdin:
+		return misuse(c, "standard input can be read only once; put --from or --baseline in a file")
+	case sameFile(output, c.String("from")), sameFile(output, c.String("node-name-map")), sameFile(output, c.String("config")),
+		sameFile(output, c.String("baseline")) && !wantsJSON(c):
+		return misuse(c, "%s is also an input, and would be lost; name another file with -o", output)
+	}
+	return nil
+}
+
+func (inv *invocation) judgeFabric(c *cli.Context) (*report.Fabric, error) {
+	site, err := inv.readPolicy(c)
+	if err != nil {
+		return nil, err
+	}
+	names, err := inv.readNames(c)
+	if err != nil {
+		return nil, err
+	}
+	var baseline *topology.Graph
+	if name := c.String("baseline"); name != "" {
+		saved, err := readMap(name)
+		if err != nil {
+			return nil, err
+		}
+		saved.Rename(names)
+		baseline = topology.NewGraph(saved)
+	}
+
+	var found *topology.Map
+	var result finding.Result
+	if inv.from(c) != "" {
+		found, err = readMap(inv.savedFabric(c))
+	} else {
+		found, result, err = inv.sweep(c, baseline)
+	}
+	if err != nil {
+		return nil, err
+	}
+	found.Rename(names)
+	g := topology.NewGraph(found)
+	if len(g.Nodes) > 0 {
+		if err := checkBaseline(g, baseline); err != nil {
+			return nil, fmt.Errorf("cannot compare with %s: %w", source.Describe(c.String("baseline")), err)
+		}
+		verdict := cabling.Diagnose(g, baseline, site)
+		verdict.Merge(result)
+		result = verdict
+	}
+	return report.NewFabric(c.Command.Name, inv.localName(c), g, result), nil
+}
+
+func (inv *invocation) savedFabric(c *cli.Context) string {
+	if inv.demoHost != "" {
+		return inv.demoHost + "/fabric.json"
+	}
+	return c.String("from")
+}
+
+func checkBaseline(g, baseline *topology.Graph) error {
+	switch {
+	case baseline == nil:
+	case g.ByPortGUID != baseline.ByPortGUID:
+		return errors.New("ibnetdiscover -p names adapters by their ports' GUIDs, and so compares only with its like; save both without -p")
+	case !slices.ContainsFunc(g.Nodes, func(n topology.Node) bool { return baseline.Has(n.GUID) }):
+		return errors.New("the two have no node in common, so it is of another subnet; name the device that is on that one, or save a new baseline")
+	}
+	return nil
+}
+
+func readMap(name string) (m *topology.Map, err error) {
+	err = readText(name, func(r io.Reader) error {
+		m, err = topology.Read(r)
+		return err
+	})
+	return m, err
+}
+
+// readNames takes this machine's file only for a question about this machine.
+func (inv *invocation) readNames(c *cli.Context) (names topology.Names, err error) {
+	name := c.String("node-name-map")
+	if _, err := os.Stat(defaultNameMap); name == "" && (inv.from(c) != "" || errors.Is(err, fs.ErrNotExist)) {
+		return nil, nil
+	} else if name == "" {
+		name = defaultNameMap
+	}
+	err = readText(name, func(r io.Reader) error {
+		names, err = topology.ReadNames(r)
+		return err
+	})
+	return names, err
+}
+
+func writeFabric(w io.Writer, f format, r *report.Fabric, view render.View) error {
+	switch f {
+	case jsonFormat:
+		return render.JSON(w, r)
+	case ibnetdiscoverFormat:
+		return render.IBNetDiscover(w, r)
+	case htmlFormat:
+		return render.FabricHTML(w, r)
+	default:
+		return render.FabricText(w, r, view)
+	}
+}
+
+// saveFabric never trades a file, which may be the only baseline, for a part of a sweep.
+func saveFabric(name string, f format, r *report.Fabric, all bool) error {
+	if info, err := os.Stat(name); err == nil && info.Size() > 0 && (!r.Finished() || len(r.Links) == 0) {
+		return fmt.Errorf("%s is left as it was, since the subnet was not swept to its end", name)
+	}
+	var content bytes.Buffer
+	if err := writeFabric(&content, f, r, render.View{Details: all}); err != nil {
+		return err
+	}
+	if err := atomicfile.Write(name, content.Bytes(), 0o644); err != nil {
+		return fmt.Errorf("cannot write %s: %w; -o needs a file in a writable directory with room", name, text.WithoutPath(err))
+	}
+	return nil
+}

@@ -1,0 +1,113 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/fabric"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/topology"
+)
+
+// sweep maps the subnet of one port. The result lists what that leaves out, which is everything if the map is empty.
+func (inv *invocation) sweep(c *cli.Context, baseline *topology.Graph) (*topology.Map, finding.Result, error) {
+	key, err := mKey(c)
+	if err != nil {
+		return nil, finding.Result{}, err
+	}
+	request := inv.request(c, host.Wants{Access: true, Through: c.Args().First()})
+	request.Deadline = min(request.Deadline, defaultDeadline)
+	facts, err := request.Gather(c.Context)
+	if err != nil {
+		return nil, finding.Result{}, err
+	}
+	chosen, err := facts.Select(c.Args().First())
+	if err != nil {
+		return nil, finding.Result{}, err
+	}
+	nothing := &topology.Map{Nodes: []topology.Node{}, Links: []topology.Link{}}
+	ports, open := health.SweepingPorts(facts, chosen)
+	if len(ports) == 0 {
+		return nothing, open, nil
+	}
+	from := ports[0]
+	if baseline != nil {
+		from = ports[max(slices.IndexFunc(ports, isOn(baseline.Map)), 0)]
+	}
+
+	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	ctx, cancel := context.WithTimeout(ctx, c.Duration("deadline")+c.Duration("sample"))
+	defer cancel()
+	sweeper := &fabric.Sweeper{Window: c.Int("window"), Timeout: c.Duration("timeout"), Sample: c.Duration("sample"), MKey: key}
+	if isTerminal(inv.stderr) && os.Getenv("TERM") != "dumb" {
+		defer showProgress(inv.stderr, sweeper)()
+	}
+	found, err := sweeper.Sweep(ctx, from.Uplink.Access.Or(fabric.Access{}))
+	if err != nil {
+		open.Unanswered = true
+		open.Skip(health.CheckFabric, from.Name, err.Error())
+		return nothing, open, nil
+	}
+	found.Sweep.Port = from.Name
+
+	if from.Planarized {
+		open.Skip(health.CheckFabric, from.Name, "the port is planarized, and directed routes reach only the plane by which they leave")
+	}
+	if others := slices.DeleteFunc(ports, isOn(found)); len(others) > 0 && found.Whole() {
+		for _, port := range others {
+			open.Skip(health.CheckFabric, port.Name, "a sweep covers one subnet, and these ports are on another",
+				finding.Run("Sweep from there too.", "sudo ibdoctor fabric "+finding.Quote(others[0].Name)))
+		}
+	}
+	return found, open, nil
+}
+
+func isOn(m *topology.Map) func(host.Port) bool {
+	guids := map[ib.GUID]bool{}
+	for end := range m.Ends() {
+		guids[end.PortGUID] = true
+	}
+	for _, n := range m.Nodes {
+		guids[n.PortGUID] = true
+	}
+	return func(port host.Port) bool { return port.GUID.Known() && guids[port.GUID.Or(0)] }
+}
+
+// showProgress keeps one line of a terminal up to date. A quick sweep shows none.
+func showProgress(terminal io.Writer, s *fabric.Sweeper) (stop func()) {
+	const eraseLine = "\r\x1b[K"
+	stopping, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		erase := ""
+		for wait := time.Second; ; wait, erase = time.Second/5, eraseLine {
+			select {
+			case <-stopping:
+				fmt.Fprint(terminal, erase)
+				return
+			case <-time.After(wait):
+			}
+			doing := "sweeping"
+			if s.Sampling.Load() {
+				doing = "sampling the counters"
+			}
+			fmt.Fprintf(terminal, "%s%s: %d nodes, %d cables, %d packets", eraseLine, doing, s.Nodes.Load(), s.Cables.Load(), s.Packets.Load())
+		}
+	}()
+	return func() {
+		close(stopping)
+		<-stopped
+	}
+}

@@ -1,0 +1,143 @@
+// Package cabling judges a map of a subnet, cable by cable. Its rules do no I/O,
+// so each gives the same answer on a live sweep and on a saved one.
+package cabling
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/topology"
+)
+
+// The questions that can be left open, beside [health.CheckFabric].
+const (
+	checkRate     finding.ID = "rate"
+	checkState    finding.ID = "ports"
+	checkCounters finding.ID = "counters"
+	checkGrowth   finding.ID = "error-growth"
+	checkManager  finding.ID = "subnet-manager"
+	checkChanges  finding.ID = "changes"
+)
+
+// mostNamed is how many things one line of evidence lists. A finding's places list them all.
+const mostNamed = 40
+
+// Templates returns the findings that only this package makes.
+func Templates() []finding.Finding {
+	return []finding.Finding{
+		duplicateGUID, duplicateLID, sharedDescription, nodeSilent, nodeFaltered, cableSilent,
+		cableInactive, cableDegraded, cableLimited, slowerThanPeers, errorsRising, errorsCounted,
+		nodeMissing, nodeReplaced, cableLost, cableMoved, cableSlowed, cablesAdded, fewerUplinks,
+	}
+}
+
+// A pass is one run of the rules over a map.
+type pass struct {
+	finding.Result
+	*topology.Graph
+	baseline *topology.Graph // may be nil
+	policy   policy.Policy
+
+	hidden    map[ib.GUID]bool // not reached, and known to lie at or behind a silent port
+	twins     map[ib.GUID]bool
+	unmanaged bool
+	ofCables  map[*topology.Link][]finding.Finding // until they have been folded
+}
+
+// Diagnose judges a map and, unless the baseline is nil, what has changed since that.
+func Diagnose(g, baseline *topology.Graph, site policy.Policy) finding.Result {
+	p := &pass{
+		Graph: g, baseline: baseline, policy: site,
+		hidden: map[ib.GUID]bool{}, twins: map[ib.GUID]bool{}, ofCables: map[*topology.Link][]finding.Finding{},
+	}
+	p.judgeAddresses()
+	p.judgeManagers()
+	p.judgeSilence()
+	p.judgeStates()
+	p.judgeRates()
+	p.judgeChanges()
+	p.judgeErrors()
+	p.foldCables()
+	p.judgeUplinks()
+	p.listUnread()
+	p.setIgnoredAside()
+	return p.Result
+}
+
+func (p *pass) report(f finding.Finding) { p.Findings = append(p.Findings, f) }
+
+// reportCable names both ends, in the subject briefly and in the evidence in full.
+func (p *pass) reportCable(l *topology.Link, f finding.Finding) {
+	p.ofCables[l] = append(p.ofCables[l], aboutCable(f, p.Graph, l))
+}
+
+func aboutCable(f finding.Finding, g *topology.Graph, l *topology.Link) finding.Finding {
+	f.Subject = g.PortName(l.A.Socket) + " - " + g.PortName(l.B.Socket)
+	return at(f, l.A.Socket, l.B.Socket).Saw("its ends are %s and %s", g.Locate(l.A.Socket), g.Locate(l.B.Socket))
+}
+
+func (p *pass) aboutNode(f finding.Finding, guid ib.GUID) finding.Finding {
+	f.Subject = p.Name(guid)
+	return at(f, topology.Socket{GUID: guid})
+}
+
+func at(f finding.Finding, sockets ...topology.Socket) finding.Finding {
+	f.At = slices.Clip(f.At)
+	for _, s := range sockets {
+		f.At = append(f.At, finding.Place(s))
+	}
+	return f
+}
+
+func (p *pass) judgeManagers() {
+	if p.Sweep == nil {
+		return
+	}
+	verdict := health.DiagnoseSweptManagers(p.Graph)
+	p.unmanaged = !slices.ContainsFunc(p.Managers, func(m topology.Manager) bool { return m.State == ib.Master.String() }) && len(verdict.Findings) > 0
+	if inactive := len(p.inactiveLinks()); p.unmanaged && inactive > 0 {
+		verdict.Findings[0] = verdict.Findings[0].Saw("so %d of %s cannot become Active", inactive, text.Count(len(p.Links), "cable"))
+	}
+	p.Merge(verdict)
+}
+
+// setIgnoredAside applies the site's ID and ID@WHERE, in which WHERE is a node's GUID or name, with or without :PORT.
+func (p *pass) setIgnoredAside() {
+	p.Findings = slices.DeleteFunc(p.Findings, func(f finding.Finding) bool {
+		ignored := slices.ContainsFunc(p.policy.Ignored, func(rule policy.Scoped[finding.ID]) bool {
+			return rule.Value == f.ID && (rule.Where == "" || slices.ContainsFunc(f.At, func(place finding.Place) bool { return p.names(rule.Where, place) }))
+		})
+		if ignored {
+			p.Ignored = append(p.Ignored, f)
+		}
+		return ignored
+	})
+}
+
+func (p *pass) names(where string, place finding.Place) bool {
+	where = strings.TrimSuffix(where, fmt.Sprintf(":%d", place.Port))
+	n := p.Node(place.GUID)
+	if !p.Has(place.GUID) && p.baseline != nil {
+		n = p.baseline.Node(place.GUID)
+	}
+	host, _, _ := strings.Cut(n.Label(), " ")
+	guid, err := ib.ParseGUID(where)
+	return where == host || err == nil && guid == place.GUID
+}
+
+// mode returns the most common value, and whether most of the values are that one.
+func mode[T comparable](values []T) (commonest T, ofMost bool) {
+	counts := map[T]int{}
+	for _, value := range values {
+		if counts[value]++; counts[value] > counts[commonest] {
+			commonest = value
+		}
+	}
+	return commonest, 2*counts[commonest] > len(values)
+}

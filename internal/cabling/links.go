@@ -1,0 +1,154 @@
+package cabling
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/topology"
+)
+
+var cableInactive = finding.Finding{
+	ID: "cable-not-active", Severity: finding.Warning, Affects: finding.Subnet,
+	Title: "the link is up, but not Active",
+	Why:   "It carries nothing until the subnet manager has configured both its ends. It is critical if the baseline shows the same.",
+}.WithCauses(
+	finding.Cause{Text: "It has just come up, as when a host boots, and the master has not swept since.", Test: finding.Run("Sweep again in a minute.", sweepAgain.Command)},
+	finding.Cause{Text: "The master cannot configure it: the link flaps, or an M_Key or a GUID is wrong.", Test: finding.Do("Look for these GUIDs in the master's log.")},
+)
+
+var cableDegraded = finding.Finding{
+	ID: "cable-degraded", Severity: finding.Warning, Affects: finding.Subnet,
+	Title: "the link is slower than both its ends can go",
+	Why:   "Nothing fails, but every job whose traffic is routed over it runs at its pace.",
+}.WithCauses(health.BadContact, health.SlowCable)
+
+var cableLimited = finding.Finding{
+	ID: "cable-limited", Severity: finding.Note, Affects: finding.Subnet,
+	Title: "the link is slower than its ends can go, seemingly on purpose",
+	Why:   "A port can be set to a lower rate. And 2X is normal on a split cable, and for HDR100 and NDR200 cards.",
+	Fix:   []finding.Step{finding.Do("If it is not meant, check both ports' settings and the manager's force_link options.")},
+}
+
+var slowerThanPeers = finding.Finding{
+	ID: "cable-slower-than-peers", Severity: finding.Note, Affects: finding.Subnet,
+	Title: "the link is slower than most between such devices",
+	Why:   "ibnetdiscover does not say what a port can do, so this may be a fault, or an older card or cable.",
+	Fix:   []finding.Step{finding.Run("A sweep asks both ends.", sweepAgain.Command)},
+}
+
+func isInactive(l *topology.Link) bool { return l.A.State.Inactive() || l.B.State.Inactive() }
+
+func (p *pass) inactiveLinks() (links []*topology.Link) {
+	for i := range p.Links {
+		if l := &p.Links[i]; isInactive(l) {
+			links = append(links, l)
+		}
+	}
+	return links
+}
+
+func (p *pass) judgeStates() {
+	links := slices.DeleteFunc(p.inactiveLinks(), func(l *topology.Link) bool { return p.unmanaged || p.twins[l.A.GUID] || p.twins[l.B.GUID] })
+	if len(links) >= fewestFolded && 2*len(links) > len(p.Links) {
+		f := cableInactive.Saw("%d of %d links are up and not Active, as during a master's first sweep", len(links), len(p.Links))
+		f.Subject, f.Severity, f.Title = p.Sweep.Port, finding.Critical, "most links are up, but not Active"
+		for _, l := range links {
+			f = at(f, l.A.Socket)
+		}
+		p.report(f)
+		return
+	}
+	for _, l := range links {
+		f := cableInactive.Saw("the ports' states are %s and %s", stateOf(l.A), stateOf(l.B))
+		if span, timed := p.sinceBaseline(); timed && span >= policy.Default().BootGrace {
+			if was, same := p.formerly(l); same && isInactive(was) {
+				f.Severity = finding.Critical
+				f = f.Saw("it was not Active in the baseline either")
+			}
+		}
+		p.reportCable(l, f)
+	}
+}
+
+func stateOf(e topology.End) string {
+	if e.State == 0 {
+		return "unknown"
+	}
+	return e.State.String()
+}
+
+func (p *pass) judgeRates() {
+	uncompared := map[[2]model][]*topology.Link{}
+	for i := range p.Links {
+		l := &p.Links[i]
+		switch t, known := l.Training(); {
+		case !known || p.Internal(l):
+		case t.BelowAllowed() && (!t.MaybeSplit() || !p.mayBeSplit(l)):
+			f := cableDegraded
+			if t.Rate.Lanes == t.Supported.Lanes {
+				f = f.WithCauses(health.SlowCable, health.BadContact)
+			}
+			p.reportCable(l, f.Saw("%s", t))
+		case t.BelowSupported():
+			p.reportCable(l, p.withLimits(cableLimited.Saw("%s", t), l))
+		case t.Compared:
+		case t.OneLane():
+			p.reportCable(l, cableDegraded.WithCauses(health.BadContact).Saw("it runs at %s: on one lane, where such ports have four", t.Rate))
+		default:
+			models := [2]model{modelOf(p.Node(l.A.GUID)), modelOf(p.Node(l.B.GUID))}
+			uncompared[models] = append(uncompared[models], l)
+		}
+	}
+	for _, links := range uncompared {
+		p.compareWithPeers(links)
+	}
+}
+
+// mayBeSplit is for a link of two lanes. An adapter may have no more. Between switches, split
+// cables come in pairs, and a switch that is set up for them has more ports than any other.
+func (p *pass) mayBeSplit(l *topology.Link) bool {
+	const mostUnsplitPorts = 65
+	return slices.ContainsFunc([]ib.GUID{l.A.GUID, l.B.GUID}, func(guid ib.GUID) bool {
+		return !p.IsSwitch(guid) || p.Node(guid).Ports > mostUnsplitPorts ||
+			slices.ContainsFunc(p.Cables(guid), func(c topology.Cable) bool { return c.Link != l && c.Width == 2 && p.IsSwitch(c.Far.GUID) })
+	})
+}
+
+// withLimits says at which end the setting is.
+func (p *pass) withLimits(f finding.Finding, l *topology.Link) finding.Finding {
+	t, _ := l.Training()
+	for _, end := range l.Ends() {
+		if most, ok := end.Enabled.Best(end.Enabled); ok && topology.Slower(most, t.Supported) {
+			f = f.Saw("%s has no more than %s enabled", p.PortName(end.Socket), most.Name())
+		}
+	}
+	return f
+}
+
+// A model is what like nodes have in common.
+type model struct {
+	kind   topology.Kind
+	device uint16
+	ports  uint8
+}
+
+func modelOf(n *topology.Node) model { return model{n.Kind, n.DeviceID, n.Ports} }
+
+func (p *pass) compareWithPeers(links []*topology.Link) {
+	rates := make([]ib.Rate, len(links))
+	for i, l := range links {
+		rates[i], _ = l.Rate()
+	}
+	usual, ofMost := mode(rates)
+	for i, l := range links {
+		if rate := rates[i]; ofMost && rate.DataGbps() < usual.DataGbps() && (rate.Lanes != 2 || rate.Speed != usual.Speed || !p.mayBeSplit(l)) {
+			p.reportCable(l, slowerThanPeers.Saw("it runs at %s, and most such links at %s", rate.Name(), usual.Name()))
+		}
+	}
+}
+
+func decimal[T ~uint8 | ~uint16](n T) string { return strconv.Itoa(int(n)) }

@@ -1,0 +1,196 @@
+package cabling
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/topology"
+)
+
+var (
+	switchHung = finding.Cause{Text: "The switch is restarting, or its management has hung.", Test: finding.Run("Sweep again in a minute. If it is still silent, restart it.", sweepAgain.Command)}
+	hostHung   = finding.Cause{Text: "The host is booting or has hung, or its adapter's firmware has.", Test: finding.Run("Sweep again in a minute. If it is still silent, look at that host.", sweepAgain.Command)}
+	keyed      = finding.Cause{Text: "It has an M_Key, or takes more than half a second to answer.", Test: finding.Do("Sweep with --m-key, or with --timeout 3s.")}
+)
+
+var nodeSilent = finding.Finding{
+	ID: "node-silent", Severity: finding.Warning, Affects: finding.Subnet,
+	Title: "a node has a link, but does not answer",
+	Why:   "The subnet manager cannot configure it, and drops it and whatever lies behind it. Each of its sweeps is slowed by the timeouts.",
+}.WithCauses(hostHung, health.BadContact, keyed)
+
+var nodeFaltered = finding.Finding{
+	ID: "node-faltering", Severity: finding.Warning, Affects: finding.Subnet,
+	Title: "the node answered at first, and then stopped",
+	Why:   "Some of its ports could not be read, so their cables and what lies behind them may be missing from the map.",
+}.WithCauses(
+	finding.Cause{Text: "It went down during the sweep.", Test: sweepAgain},
+	finding.Cause{Text: "It is overloaded, or the only way to it loses packets.", Test: finding.Run("Ask more gently, and watch the errors.", "sudo ibdoctor fabric --window 2 --timeout 3s --sample 10s")},
+)
+
+var cableSilent = finding.Finding{
+	ID: "cable-silent", Severity: finding.Warning, Affects: finding.Subnet,
+	Title: "the link is up, but nothing gets through it",
+	Why:   "Both its nodes answer by other routes. Whatever is routed over this cable is lost, until the subnet manager stops using it.",
+}.WithCauses(health.BadContact)
+
+// A suspect is one thing that does not answer, and the ports whose cables lead to it.
+type suspect struct {
+	guid ib.GUID // zero if nothing says who it is
+	ends []*topology.End
+}
+
+func (p *pass) judgeSilence() {
+	for _, n := range p.Nodes {
+		if n.Faltered {
+			f := p.aboutNode(nodeFaltered, n.GUID).Saw("its GUID is %s", n.GUID)
+			if cables := p.Cables(n.GUID); len(cables) > 0 {
+				f = f.Saw("it is on %s", text.Names(cables, 2, func(c topology.Cable) string { return p.Locate(c.Far.Socket) }))
+			}
+			p.report(f)
+		}
+	}
+	if len(p.Silent) == 0 {
+		return
+	}
+	if len(p.Links) == 0 && p.Sweep != nil && p.Sweep.From.Port != 0 { // not even the first hop
+		if p.Unanswered = true; p.Recorded != nil {
+			p.Skip(health.CheckFabric, p.Sweep.Port, "the subnet administrator answers, but the next node ignores subnet management: the fabric has an M_Key, or that node's management has hung",
+				finding.Do("Give the key with --m-key. It is m_key in the master's opensm.conf."))
+			return
+		}
+	}
+
+	known := p.remembered()
+	named, nameless := p.identify(known)
+	for _, s := range named {
+		p.hidden[s.guid] = true
+	}
+	for _, s := range named {
+		p.reportNamed(s, known, named)
+	}
+	p.reportNameless(p.guess(nameless))
+}
+
+// remembered joins what the subnet administrator and the baseline know of the cables that were not found.
+func (p *pass) remembered() *topology.Graph {
+	var sources []*topology.Map
+	if p.Recorded != nil {
+		sources = append(sources, p.Recorded)
+	}
+	if p.baseline != nil {
+		sources = append(sources, p.baseline.Map)
+	}
+	joined, listed, taken := &topology.Map{}, map[ib.GUID]bool{}, map[topology.Socket]bool{}
+	for _, l := range p.Links {
+		taken[l.A.Socket], taken[l.B.Socket] = true, true
+	}
+	for _, m := range append(sources, &topology.Map{Nodes: p.Nodes}) {
+		for _, n := range m.Nodes {
+			if !listed[n.GUID] {
+				joined.Nodes, listed[n.GUID] = append(joined.Nodes, n), true
+			}
+		}
+		for _, l := range m.Links {
+			if !taken[l.A.Socket] && !taken[l.B.Socket] {
+				joined.Links, taken[l.A.Socket], taken[l.B.Socket] = append(joined.Links, l), true, true
+			}
+		}
+	}
+	return topology.NewGraph(joined)
+}
+
+// identify reports the cables between nodes that answer, and sorts the other silent ports by who is behind them.
+func (p *pass) identify(known *topology.Graph) (named []suspect, nameless []*topology.End) {
+	places, deadCables := map[ib.GUID]int{}, map[*topology.Link]int{}
+	for i := range p.Silent {
+		end := &p.Silent[i]
+		switch c, remembered := known.CableAt(end.Socket); {
+		case !remembered:
+			nameless = append(nameless, end)
+		case p.Node(c.Far.GUID).Faltered: // and has been reported
+		case p.Has(c.Far.GUID):
+			if _, reported := deadCables[c.Link]; !reported {
+				deadCables[c.Link] = len(p.Findings)
+				p.report(aboutCable(cableSilent, p.Graph, c.Link))
+			}
+			f := &p.Findings[deadCables[c.Link]]
+			f.Seen = slices.Concat(f.Seen, p.totals(p.periods(), end))
+		default:
+			if _, listed := places[c.Far.GUID]; !listed {
+				places[c.Far.GUID], named = len(named), append(named, suspect{guid: c.Far.GUID})
+			}
+			s := &named[places[c.Far.GUID]]
+			s.ends = append(s.ends, end)
+		}
+	}
+	return named, nameless
+}
+
+func (p *pass) reportNamed(s suspect, known *topology.Graph, all []suspect) {
+	n, f := known.Node(s.guid), nodeSilent
+	if f.Title = "the node has a link, but does not answer"; n.Kind == topology.Switch {
+		f = f.WithCauses(switchHung, keyed)
+		f.Title = "the switch has links, but does not answer"
+	}
+	f.Subject = known.Name(s.guid)
+	f = p.withNeighbours(at(f, topology.Socket{GUID: s.guid}), s).Saw("when last seen, %s (%s) was there", n.Label(), s.guid)
+
+	behind := known.Island(s.guid, func(guid ib.GUID) bool {
+		return !p.Has(guid) && !slices.ContainsFunc(all, func(other suspect) bool { return other.guid == guid })
+	})[1:]
+	for _, guid := range behind {
+		p.hidden[guid] = true
+	}
+	p.report(withCutOff(f, known, behind))
+}
+
+func withCutOff(f finding.Finding, g *topology.Graph, behind []ib.GUID) finding.Finding {
+	behind = slices.DeleteFunc(slices.Clone(behind), func(guid ib.GUID) bool { return g.Node(guid).Aggregates() })
+	if len(behind) == 0 {
+		return f
+	}
+	return f.Saw("%s behind it could not be reached: %s", text.Count(len(behind), "node"), text.Names(behind, mostNamed, g.Name))
+}
+
+func (p *pass) reportNameless(suspects []suspect) {
+	if len(suspects) == 2 && p.mayBeOneCable(suspects[0], suspects[1]) {
+		a, b := suspects[0].ends[0], suspects[1].ends[0]
+		f := cableSilent.Saw("nothing answers through these two ports and no others, so they are probably one cable's")
+		f = aboutCable(f, p.Graph, &topology.Link{A: *a, B: *b})
+		f.Seen = append(f.Seen, p.totals(p.periods(), a, b)...)
+		p.report(f)
+		return
+	}
+	for _, s := range suspects {
+		f := nodeSilent
+		if f.Subject = "beyond " + p.PortName(s.ends[0].Socket); len(s.ends) > 1 {
+			f = f.WithCauses(switchHung, keyed)
+			f.Subject += fmt.Sprintf(" and %d more", len(s.ends)-1)
+			f.Title = "what seems to be one switch has links, but does not answer"
+		}
+		p.report(p.withNeighbours(f, s).Saw("nothing says who it is or what lies behind it; with --baseline, an earlier sweep would"))
+	}
+}
+
+// withNeighbours locates a suspect, and takes the errors on its cables for its doing.
+func (p *pass) withNeighbours(f finding.Finding, s suspect) finding.Finding {
+	const mostInFull, mostTotals = 2, 4
+	name := p.PortName
+	if len(s.ends) <= mostInFull {
+		name = p.Locate
+	}
+	f = f.Saw("nothing answers through %s", text.Names(s.ends, 2*mostNamed, func(e *topology.End) string { return name(e.Socket) }))
+	for _, end := range s.ends {
+		f = at(f, end.Socket)
+	}
+	totals := p.totals(p.periods(), s.ends...)
+	if f.Seen = append(f.Seen, totals[:min(len(totals), mostTotals)]...); len(totals) > mostTotals {
+		f = f.Saw("and %s on these ports", text.Count(len(totals)-mostTotals, "more error counter"))
+	}
+	return f
+}

@@ -1,0 +1,112 @@
+package cabling
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/topology"
+)
+
+// listUnread accounts for whatever the rules could not judge.
+func (p *pass) listUnread() {
+	if p.Sweep == nil {
+		for _, check := range []finding.ID{checkState, checkRate, checkCounters, checkManager} {
+			p.Skip(check, "", "ibdoctor cannot tell these from ibnetdiscover's output, which has no states, counters or managers, nor what a port could do")
+		}
+		return
+	}
+	if !p.Sweep.Finished {
+		p.Unanswered = true
+		p.Skip(health.CheckFabric, "", "the sweep was cut short, by Ctrl-C or by --deadline, so this is only what it had found until then")
+		return
+	}
+	if p.baseline != nil && !p.baseline.Whole() {
+		p.Skip(checkChanges, "", "the baseline lacks a part of the subnet: it was cut short, or some node was silent then")
+	}
+	if _, timed := p.sinceBaseline(); p.baseline != nil && !timed && p.Sweep.SampleSeconds == 0 {
+		reason := "the baseline is from ibnetdiscover, which reads no counters"
+		if p.baseline.Sweep != nil {
+			reason = "the baseline is dated after this sweep"
+		}
+		p.Skip(checkGrowth, "", reason)
+	}
+
+	var open openPorts
+	periods := p.periods()
+	for i := range p.Links {
+		l := &p.Links[i]
+		if t, known := l.Training(); (!known || !t.Compared) && !p.Internal(l) {
+			open.add(checkRate, "one end has not said what it can do", l.A.Socket)
+		}
+		for _, end := range l.Ends() {
+			if end.Errors == nil {
+				open.add(checkCounters, p.whyUncounted(end), end.Socket)
+			} else if reason := p.whyNoGrowth(periods, end); reason != "" {
+				open.add(checkGrowth, reason, end.Socket)
+			}
+		}
+	}
+	for _, q := range open {
+		entry := finding.NotChecked{ID: q.id, Reason: q.reason}
+		if len(q.sockets) < 2*len(p.Links) {
+			for _, s := range q.sockets {
+				entry.Subjects = append(entry.Subjects, p.PortName(s))
+			}
+		}
+		p.NotChecked = append(p.NotChecked, entry)
+	}
+}
+
+// openPorts gathers what [finding.Result.Skip] would, which is too slow for thousands of subjects.
+type openPorts []openQuestion
+
+type openQuestion struct {
+	id      finding.ID
+	reason  string
+	sockets []topology.Socket
+}
+
+func (o *openPorts) add(id finding.ID, reason string, s topology.Socket) {
+	at := slices.IndexFunc(*o, func(q openQuestion) bool { return q.id == id && q.reason == reason })
+	if at < 0 {
+		at, *o = len(*o), append(*o, openQuestion{id: id, reason: reason})
+	}
+	(*o)[at].sockets = append((*o)[at].sockets, s)
+}
+
+func (p *pass) whyUncounted(e *topology.End) string {
+	own, cabled := p.CableAt(p.Sweep.From)
+	switch {
+	case cabled && own.Near.State.Inactive():
+		return "they are read by LID, and no subnet manager has made this host's own port Active"
+	case !p.AddressOf(e).LID.Assigned(), !p.IsSwitch(e.GUID) && e.State.Inactive():
+		return "they are read by LID, and no subnet manager has configured these ports"
+	case !p.Whole():
+		return "they are read by LID, and no answer came: the route there or back may lead through what is silent"
+	}
+	return "they are read by LID, and no answer came that could be trusted: routes or LIDs may be wrong, or this host a limited member of the default partition"
+}
+
+func (p *pass) whyNoGrowth(periods []period, e *topology.End) string {
+	if len(periods) == 0 {
+		return ""
+	}
+	at := slices.IndexFunc(periods, func(t period) bool { return t.earlier(e) != nil })
+	if at < 0 {
+		return "their counters have been read only once"
+	}
+	if len(e.Errors) == 0 {
+		return ""
+	}
+	for _, c := range ib.ErrorCounters() {
+		_, warns := p.policy.Warn[c.Name]
+		_, fails := p.policy.Critical[c.Name]
+		if (warns || fails) && c.Saturated(e.Errors[c.Name]) && periods[at].rise(e, c.Name) == 0 {
+			return fmt.Sprintf("%s is full, and so cannot be seen to rise until perfquery -R resets it", c.Name)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,95 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/topology"
+)
+
+// How much of each kind of finding a fabric's page shows, unless all is asked for.
+const (
+	mostAlarms   = 25
+	mostNotes    = 3
+	mostEvidence = 10
+)
+
+// FabricText writes a short summary of a subnet, and then only what is wrong with it.
+// The view's Details leave nothing out.
+func FabricText(w io.Writer, r *report.Fabric, view View) error {
+	p := &longPage{page: page{colour: view.Colour}, all: view.Details}
+	if len(r.Nodes) > 0 {
+		p.census(r)
+	}
+	for findings := r.Findings; len(findings) > 0; {
+		kind := findings[0]
+		size := slices.IndexFunc(findings, func(f finding.Finding) bool { return f.ID != kind.ID || f.Severity != kind.Severity })
+		if size < 0 {
+			size = len(findings)
+		}
+		p.findingsOfOneKind(findings[:size])
+		findings = findings[size:]
+	}
+	p.block()
+	abridge(p, r.Ignored, mostEntries, "finding", func(m report.Mention) { p.mentions("ignored", cyan, []report.Mention{m}) })
+	p.notChecked(r.NotChecked)
+	p.conclude(r.Status, r.Summary)
+	_, err := io.WriteString(w, p.text.String())
+	return err
+}
+
+func (p *longPage) census(r *report.Fabric) {
+	p.labelled("fabric", bold, 0, r.Census())
+	if rates := rateCensus(r); rates != "" {
+		p.labelled("rates", bold, 0, rates)
+	}
+	if len(r.Managers) > 0 {
+		p.labelled("managers", bold, 0, text.Names(r.Managers, mostEntries, func(m topology.Manager) string {
+			return fmt.Sprintf("%s (%s)", r.Name(m.Node), m.State)
+		}))
+	}
+	if s := r.Sweep; s != nil {
+		p.labelled("swept", bold, 0, fmt.Sprintf("from %s on %s, in %.1f s and %s", s.Port, s.Time.Format("2006-01-02 at 15:04 MST"), s.Seconds, text.Count(s.Packets, "packet")))
+	}
+}
+
+// rateCensus gives the commonest rate first, as in "1290 at 4X HDR, 6 at 4X EDR".
+func rateCensus(r *report.Fabric) string {
+	counts := map[ib.Rate]int{}
+	for i := range r.Links {
+		if rate, known := r.Links[i].Rate(); known {
+			counts[rate]++
+		}
+	}
+	rates := slices.SortedFunc(maps.Keys(counts), func(a, b ib.Rate) int {
+		return cmp.Or(counts[b]-counts[a], cmp.Compare(b.DataGbps(), a.DataGbps()), cmp.Compare(a.Name(), b.Name()))
+	})
+	return text.Names(rates, mostEntries, func(rate ib.Rate) string { return fmt.Sprintf("%d at %s", counts[rate], rate.Name()) })
+}
+
+func (p *longPage) findingsOfOneKind(findings []finding.Finding) {
+	first := findings[0]
+	if !first.Alarms() && !p.all {
+		p.block()
+		abridge(p, findings, mostNotes, "such note", func(f finding.Finding) {
+			p.headline(f)
+			p.list("", 2, f.Seen[:min(len(f.Seen), 1)])
+		})
+		return
+	}
+	var before finding.Finding
+	abridge(p, findings, mostAlarms, "such finding", func(f finding.Finding) {
+		if cut := len(f.Seen) - mostEvidence; cut > 1 && !p.all {
+			f.Seen, p.abridged = append(f.Seen[:mostEvidence:mostEvidence], "and "+text.Count(cut, "more line")), true
+		}
+		p.findingAfter(before, f)
+		before = f
+	})
+}

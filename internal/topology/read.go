@@ -1,0 +1,125 @@
+package topology
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/text"
+)
+
+// The limits of a file. A subnet has fewer than 49,152 LIDs.
+const (
+	largestFile = 128 << 20
+	mostNodes   = 1 << 16
+	mostLinks   = 1 << 18
+)
+
+// newestSchema is that of the reports which this version writes.
+const newestSchema = 1
+
+const howToSave = "save one with ibdoctor fabric --json, or with ibnetdiscover"
+
+var errTooMany = fmt.Errorf("it has more than %d nodes or %d cables, which no subnet has", mostNodes, mostLinks)
+
+// Read reads a saved sweep, or what ibnetdiscover has printed. Other output may stand around either.
+func Read(r io.Reader) (*Map, error) {
+	decoded, err := text.Decode(r)
+	if err != nil {
+		return nil, err
+	}
+	content, err := io.ReadAll(io.LimitReader(decoded, largestFile+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(content) > largestFile:
+		return nil, fmt.Errorf("it is larger than %d MiB, which no map of a subnet is", largestFile>>20)
+	}
+	content = bytes.TrimPrefix(content, []byte("\ufeff"))
+
+	m, err := readIBNetDiscover(text.Lines(bytes.NewReader(content)))
+	if object := firstObject(content); err == nil && len(m.Nodes) == 0 && object != nil {
+		m, err = readSweep(object)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case len(m.Nodes) == 0:
+		return nil, errors.New("it holds no map of a subnet; " + howToSave)
+	}
+	m.Sort()
+	return m, nil
+}
+
+// firstObject returns the content from the first line that opens a JSON object.
+func firstObject(content []byte) []byte {
+	at := 0
+	for line := range bytes.Lines(content) {
+		if bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
+			return content[at:]
+		}
+		at += len(line)
+	}
+	return nil
+}
+
+func readSweep(object []byte) (*Map, error) {
+	// An empty object in a list would cost a hundred times its size.
+	if bytes.Count(object, []byte("{")) > len(object)/16+mostNodes {
+		return nil, errTooMany
+	}
+	var saved struct {
+		Schema  int
+		Command string
+		Map
+	}
+	err := json.NewDecoder(bytes.NewReader(object)).Decode(&saved)
+	switch {
+	case saved.Schema > newestSchema:
+		return nil, fmt.Errorf("a newer ibdoctor saved it, in format %d; use that version", saved.Schema)
+	case saved.Command != "fabric" && saved.Command != "":
+		return nil, fmt.Errorf("it is the JSON of ibdoctor %.20s, and no map of a subnet; %s", saved.Command, howToSave)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, errors.New("its JSON is cut off; save the sweep again")
+	case err != nil:
+		return nil, fmt.Errorf("its JSON is damaged, or is no saved sweep (%w); %s", err, howToSave)
+	case saved.Command == "":
+		return nil, errors.New("it is JSON, but no saved sweep; " + howToSave)
+	}
+	return &saved.Map, saved.check()
+}
+
+func (m *Map) check() error {
+	if len(m.Nodes) > mostNodes || len(m.Links) > mostLinks || len(m.Silent) > mostLinks {
+		return errTooMany
+	}
+	listed := map[ib.GUID]bool{}
+	for _, n := range m.Nodes {
+		if listed[n.GUID] {
+			return fmt.Errorf("it lists the node %s twice; save the sweep again", n.GUID)
+		}
+		listed[n.GUID] = true
+	}
+	for i := range m.Links {
+		for _, end := range m.Links[i].Ends() {
+			if !listed[end.GUID] {
+				return fmt.Errorf("it has a cable to %s, which is not among its nodes; save the sweep again", end.GUID)
+			}
+		}
+	}
+	return nil
+}
+
+// eachLine hands over the lines, cleaned, and adds the line's number to an error.
+func eachLine(lines *bufio.Scanner, read func(line string) error) error {
+	for number := 1; lines.Scan(); number++ {
+		if err := read(text.Clean(lines.Text())); err != nil {
+			return fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	return lines.Err()
+}
