@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -36,10 +37,10 @@ func (inv *invocation) fabricCommand() *cli.Command {
 		Usage:     "sweep the whole subnet, and name the bad cables",
 		UsageText: "ibdoctor fabric [DEVICE[:PORT]] [FLAG...]",
 		Description: `Finds every node and cable, compares each link with what its ends can do, and
-reads the error counters, in one read-only sweep. It takes root, and needs no
-subnet manager but for the counters. Run it on one host, not on all. Errors raise
-an alarm only by their growth, over --sample or since --baseline. Ctrl-C reports
-what has been found so far.
+reads the error counters, in one read-only sweep. It takes root, and only the
+counters need a subnet manager. Run it on one host, not on all. Errors raise
+an alarm only by their growth, over --sample or since --baseline. Ctrl-C
+reports what has been found so far.
 
   sudo ibdoctor fabric
   sudo ibdoctor fabric --sample 60s
@@ -58,7 +59,7 @@ what has been found so far.
 			&cli.DurationFlag{Name: "timeout", Value: 500 * time.Millisecond, Usage: "call a node silent if the last of five tries has no answer within `DURATION`"},
 			&cli.DurationFlag{Name: "deadline", Value: 10 * time.Minute, Usage: "stop after `DURATION`, beside that of --sample, and report what has been found"},
 			mKeyFlag(),
-		}, policyFlags("ignore", "warn", "critical"), unusedFlags("log", "state")),
+		}, policyFlags("ignore"), unusedFlags("log", "state")),
 		Action: inv.fabric,
 	}
 }
@@ -133,7 +134,7 @@ func (inv *invocation) judgeFabric(c *cli.Context) (*report.Fabric, error) {
 	var found *topology.Map
 	var result finding.Result
 	if inv.from(c) != "" {
-		found, err = readMap(inv.savedFabric(c))
+		found, err = inv.savedFabric(c)
 	} else {
 		found, result, err = inv.sweep(c, baseline)
 	}
@@ -153,11 +154,15 @@ func (inv *invocation) judgeFabric(c *cli.Context) (*report.Fabric, error) {
 	return report.NewFabric(c.Command.Name, inv.localName(c), g, result), nil
 }
 
-func (inv *invocation) savedFabric(c *cli.Context) string {
-	if inv.demoHost != "" {
-		return inv.demoHost + "/fabric.json"
+func (inv *invocation) savedFabric(c *cli.Context) (*topology.Map, error) {
+	if inv.demoHost == "" {
+		return readMap(c.String("from"))
 	}
-	return c.String("from")
+	m, err := readMap(filepath.Join(inv.demoHost, "fabric.json"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, misuse(c, "this demo has no fabric; try ibdoctor demo bad-cable fabric")
+	}
+	return m, err
 }
 
 func checkBaseline(g, baseline *topology.Graph) error {

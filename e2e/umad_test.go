@@ -48,6 +48,7 @@ var labels = map[string]string{
 	"SubnetPrefix": "GidPrefix", "LID": "Lid|lid|LID", "LMC": "LMC", "ManagerLID": "SMLid", "ManagerSL": "SMSL",
 	"Capabilities": "CapMask|Capability mask", "PhysicalState": "PhysLinkState", "ClassVersion": "Class version",
 	"PortRecord.LID": "EndPortLid", "Number": "PortNum",
+	"FromLID": "FromLID", "FromPort": "FromPort", "ToPort": "ToPort", "ToLID": "ToLID",
 	"Destination": "dgid", "Source": "sgid", "DestinationLID": "dlid", "SourceLID": "slid", "PKey": "pkey", "ServiceLevel": "sl",
 
 	"SymbolErrors": "SymbolErrorCounter", "LinkErrorRecoveries": "LinkErrorRecoveryCounter", "LinkDowned": "LinkDownedCounter",
@@ -143,6 +144,10 @@ func TestLabAttributesAgreeWithTheTools(t *testing.T) {
 		}
 		agree(umad.Directed(1, 5), &mad.NodeInfo{}, 0, "smpquery", "-D", "nodeinfo", "0,1,5")
 		agree(umad.Directed(1), &mad.PortInfo{}, 0, "smpquery", "-D", "portinfo", "0,1", "0")
+		var whole mad.SwitchInfo
+		if agree(umad.Directed(1), &whole, 0, "smpquery", "-D", "switchinfo", "0,1"); !whole.EnhancedPort0() {
+			t.Error("the switch's port 0 is enhanced")
+		}
 		agree(umad.Address{LID: manager}, &mad.AdministrationInfo{}, 0, "saquery", "-c")
 
 		// No packet passes this port of the switch, so its counters stand still.
@@ -191,6 +196,7 @@ func TestLabTablesAgreeWithSaquery(t *testing.T) {
 		nodes, _ := agreeOnTable(t, mad.AllNodes(), 24, "NR") // of 14 packets
 		agreeOnTable(t, mad.NodesWithLID(nodes[5].LID), 1, "NR", fmt.Sprint(nodes[5].LID))
 		agreeOnTable(t, mad.NodesWithPortGUID(nodes[7].Node.PortGUID), 1, "NR", fmt.Sprint(nodes[7].LID))
+		agreeOnTable(t, mad.AllLinks(), 64, "LR")
 		agreeOnTable(t, mad.AllManagers(), 2, "SMIR")
 		for _, node := range nodes {
 			if node.Node.Type == ib.Adapter {

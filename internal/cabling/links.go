@@ -55,7 +55,7 @@ func (p *pass) judgeStates() {
 	links := slices.DeleteFunc(p.inactiveLinks(), func(l *topology.Link) bool { return p.unmanaged || p.twins[l.A.GUID] || p.twins[l.B.GUID] })
 	if len(links) >= fewestFolded && 2*len(links) > len(p.Links) {
 		f := cableInactive.Saw("%d of %d links are up and not Active, as during a master's first sweep", len(links), len(p.Links))
-		f.Subject, f.Severity, f.Title = p.Sweep.Port, finding.Critical, "most links are up, but not Active"
+		f.Severity, f.Title = finding.Critical, "most links are up, but not Active"
 		for _, l := range links {
 			f = at(f, l.A.Socket)
 		}

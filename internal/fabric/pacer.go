@@ -17,7 +17,8 @@ const (
 	shortestWait = 25 * time.Millisecond
 	// quickTries is how many tries every question gets before the long waits.
 	quickTries = 3
-	// lostCauses is how many expendable questions may go through the long waits in vain.
+	// lostCauses is how many questions may go through the long waits in vain. After that, the
+	// last wait is halved, as a dead switch is then likelier than a slow one.
 	lostCauses = 6
 )
 
@@ -31,7 +32,8 @@ type pacer struct {
 	window    *gate
 	longest   time.Duration
 	roundTrip atomic.Int64 // smoothed; zero until the first answer
-	patience  *credit
+	patience  *credit      // for the long waits of expendable questions
+	inVain    atomic.Int64
 	sent      *atomic.Int64
 }
 
@@ -59,14 +61,15 @@ func (p *pacer) ask(ctx context.Context, q question) (err error) {
 	for try := range Tries {
 		if q.expendable && try == quickTries {
 			if !p.patience.borrow() {
-				break
+				return err
 			}
 			defer func() { p.patience.settle(!errors.Is(err, umad.ErrNoAnswer)) }()
 		}
 		if err = p.try(ctx, q, try); !errors.Is(err, umad.ErrNoAnswer) {
-			break
+			return err
 		}
 	}
+	p.inVain.Add(1)
 	return err
 }
 
@@ -114,7 +117,10 @@ func (p *pacer) measure(l *lane, roundTrip time.Duration) {
 func (p *pacer) wait(q question, try int) time.Duration {
 	roundTrip := time.Duration(max(p.roundTrip.Load(), q.lane.roundTrip.Load()))
 	first := max(4*roundTrip, shortestWait, q.leastWait)
-	if roundTrip == 0 || try == Tries-1 {
+	switch last := try == Tries-1; {
+	case last && p.inVain.Load() >= lostCauses:
+		return max(first, p.longest/2)
+	case last, roundTrip == 0:
 		return max(first, p.longest)
 	}
 	return max(first, min(first<<max(try-1, 0), p.longest))

@@ -82,6 +82,14 @@ func (p toyPort) follow(to umad.Address) (at socket, reached bool) {
 	return at, true
 }
 
+func (p toyPort) nodeInfo(at socket) mad.NodeInfo {
+	info := mad.NodeInfo{Type: ib.Adapter, GUID: at.node, PortGUID: at.node, Port: at.port, Ports: toyPorts}
+	if p.switches[at.node] {
+		info.Type = ib.Switch
+	}
+	return info
+}
+
 func (p toyPort) press(node ib.GUID, change int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -108,10 +116,7 @@ func (p toyPort) Get(ctx context.Context, to umad.Address, attribute mad.Attribu
 	state, manages := p.managers[at.node]
 	switch a := attribute.(type) {
 	case *mad.NodeInfo:
-		*a = mad.NodeInfo{Type: ib.Adapter, GUID: at.node, PortGUID: at.node, Port: at.port, Ports: toyPorts}
-		if p.switches[at.node] {
-			a.Type = ib.Switch
-		}
+		*a = p.nodeInfo(at)
 	case *mad.PortInfo:
 		*a = mad.PortInfo{LID: ib.LID(at.node), State: ib.Down}
 		if _, cabled := p.cables[socket{at.node, uint8(modifier)}]; cabled {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 // The lines of a topology file, as rdma-core's ibnetdiscover.c prints them and ibsim's
@@ -19,6 +20,7 @@ var (
 	settingLine = lazy.Compile(`^(vendid|devid|sysimgguid|switchguid|caguid|rtguid) ?= ?0x([[:xdigit:]]{1,16})(?:\(([[:xdigit:]]{1,16})\))?`)
 	nodeLine    = lazy.Compile(`^(Switch|Ca|Hca|Rt) ?(\d+) ?"([^"]+)" ?(?:# ?(?:"(.*)")?(.*))?$`)
 	portLine    = lazy.Compile(`^\[(\d+)\] ?(?:\[ext \d+\] ?)?(?:\(([[:xdigit:]]{1,16})\) ?)?"([^"]+)" ?(?:\[(\d+)\]|$|#)`)
+	describing  = lazy.Compile(`"\s*#\s*"(.*)"`)
 	portStart   = lazy.Compile(`^\[\d+\] ?(?:\[ext \d+\] ?)?(?:\([[:xdigit:]]*\) ?)?"`)
 	idWithGUID  = lazy.Compile(`^[SHR]-([[:xdigit:]]{16})$`)
 	ownLID      = lazy.Compile(`^[^"]*\blid (\d+) lmc (\d)`)
@@ -56,11 +58,12 @@ func readIBNetDiscover(lines *bufio.Scanner) (*Map, error) {
 		nextGUID: map[Kind]ib.GUID{Adapter: 0x100000, Switch: 0x200000, Router: 0x300000}, // as ibsim counts
 	}
 	ports := newPortReport()
-	err := eachLine(lines, func(line string) error {
+	err := eachLine(lines, func(raw string) error {
 		if len(l.Nodes)+len(ports.Nodes) > mostNodes || len(l.halves)+len(ports.halves) > 2*mostLinks {
 			return errTooMany
 		}
-		return cmp.Or(l.read(line), ports.read(line))
+		line := text.Clean(raw)
+		return cmp.Or(l.read(line, raw), ports.read(line))
 	})
 	switch {
 	case err != nil:
@@ -79,7 +82,7 @@ func readIBNetDiscover(lines *bufio.Scanner) (*Map, error) {
 	return &l.Map, nil
 }
 
-func (l *listing) read(line string) error {
+func (l *listing) read(line, raw string) error {
 	if strings.HasPrefix(line, "[") {
 		if m := portLine().FindStringSubmatch(line); m != nil {
 			return l.port(m[1], m[2], m[3], cmp.Or(m[4], "1"), line[len(m[0]):])
@@ -89,6 +92,9 @@ func (l *listing) read(line string) error {
 	} else if m := settingLine().FindStringSubmatch(line); m != nil {
 		l.setting(m[1], hex(m[2]), hex(m[3]))
 	} else if m := nodeLine().FindStringSubmatch(line); m != nil {
+		if exact := describing().FindStringSubmatch(raw); exact != nil { // with its spaces as they are
+			m[4] = exact[1]
+		}
 		return l.node(kindsByKeyword[m[1]], m[2], m[3], m[4], m[5])
 	}
 	return nil

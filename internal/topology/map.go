@@ -117,11 +117,15 @@ func (s State) String() string { return ib.PortState(s).String() }
 // MarshalText writes the state's name.
 func (s State) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
-// UnmarshalText takes a name that it does not know for a state that was not read.
+// UnmarshalText reads what MarshalText wrote.
 func (s *State) UnmarshalText(text []byte) error {
-	state, _ := ib.ParsePortState(string(text))
+	const reserved = ib.ActiveDefer + 1 // stands for all the states that have no name
+	state, err := ib.ParsePortState(string(text))
+	if string(text) == reserved.String() {
+		state, err = reserved, nil
+	}
 	*s = State(state)
-	return nil
+	return err
 }
 
 // Active reports whether the port carries traffic.

@@ -24,7 +24,7 @@ func ReadNames(r io.Reader) (Names, error) {
 	}
 	names, limited := Names{}, &io.LimitedReader{R: decoded, N: largestNameMap}
 	err = eachLine(text.Lines(limited), func(line string) error {
-		if line == "" || line[0] == '#' {
+		if line = text.Clean(line); line == "" || line[0] == '#' {
 			return nil
 		}
 		end := strings.IndexAny(line+" ", ` "#`)

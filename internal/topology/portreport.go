@@ -9,9 +9,10 @@ import (
 )
 
 // A line of ibnetdiscover -p starts with a port and its rate. If that has a cable, the far port and both names follow.
+// Editors make dashes of the hyphens.
 var (
-	reportedPort  = lazy.Compile(`^(SW|CA|RT) (\d+) (\d+) 0x([[:xdigit:]]{16}) (\d+)x (\S+) - `)
-	reportedCable = lazy.Compile(`^(SW|CA|RT) (\d+) (\d+) 0x([[:xdigit:]]{16}) \( '(.*)' - '(.*)' \)$`)
+	reportedPort  = lazy.Compile(`^(SW|CA|RT) (\d+) (\d+) 0x([[:xdigit:]]{16}) (\d+)x (\S+) [-–—] `)
+	reportedCable = lazy.Compile(`^(SW|CA|RT) (\d+) (\d+) 0x([[:xdigit:]]{16}) \( '(.*)' [-–—] '(.*)' \)$`)
 )
 
 var kindsByInitials = map[string]Kind{"SW": Switch, "CA": Adapter, "RT": Router}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/text"
@@ -17,6 +18,8 @@ const (
 	largestFile = 128 << 20
 	mostNodes   = 1 << 16
 	mostLinks   = 1 << 18
+
+	mostCablesOfAGUID = 1 << 12 // many cards may have been flashed with one
 )
 
 // newestSchema is that of the reports which this version writes.
@@ -52,7 +55,7 @@ func Read(r io.Reader) (*Map, error) {
 		return nil, errors.New("it holds no map of a subnet; " + howToSave)
 	}
 	m.Sort()
-	return m, nil
+	return m, m.check()
 }
 
 // firstObject returns the content from the first line that opens a JSON object.
@@ -67,17 +70,32 @@ func firstObject(content []byte) []byte {
 	return nil
 }
 
+// An outline is a saved map with nothing in its lists, so that they can be measured before they take any memory.
+type outline struct {
+	Nodes, Links, Silent, Managers []struct{}
+}
+
+func (o outline) fits() bool {
+	return max(len(o.Nodes), len(o.Managers)) <= mostNodes && max(len(o.Links), len(o.Silent)) <= mostLinks
+}
+
 func readSweep(object []byte) (*Map, error) {
-	// An empty object in a list would cost a hundred times its size.
-	if bytes.Count(object, []byte("{")) > len(object)/16+mostNodes {
-		return nil, errTooMany
-	}
 	var saved struct {
 		Schema  int
 		Command string
-		Map
+		outline
+		Recorded struct {
+			outline
+			Recorded *struct{}
+		}
 	}
+	var m Map
 	err := json.NewDecoder(bytes.NewReader(object)).Decode(&saved)
+	if err == nil && (!saved.fits() || !saved.Recorded.fits() || saved.Recorded.Recorded != nil) {
+		return nil, errTooMany
+	} else if err == nil {
+		err = json.NewDecoder(bytes.NewReader(object)).Decode(&m)
+	}
 	switch {
 	case saved.Schema > newestSchema:
 		return nil, fmt.Errorf("a newer ibdoctor saved it, in format %d; use that version", saved.Schema)
@@ -90,34 +108,34 @@ func readSweep(object []byte) (*Map, error) {
 	case saved.Command == "":
 		return nil, errors.New("it is JSON, but no saved sweep; " + howToSave)
 	}
-	return &saved.Map, saved.check()
+	return &m, nil
 }
 
+// check refuses what no sweep can have found.
 func (m *Map) check() error {
-	if len(m.Nodes) > mostNodes || len(m.Links) > mostLinks || len(m.Silent) > mostLinks {
-		return errTooMany
-	}
-	listed := map[ib.GUID]bool{}
+	cables := map[ib.GUID]int{}
 	for _, n := range m.Nodes {
-		if listed[n.GUID] {
-			return fmt.Errorf("it lists the node %s twice; save the sweep again", n.GUID)
+		if _, twice := cables[n.GUID]; twice || !slices.Contains([]Kind{Switch, Adapter, Router}, n.Kind) {
+			return fmt.Errorf("it lists the node %s twice, or without its type; save the sweep again", n.GUID)
 		}
-		listed[n.GUID] = true
+		cables[n.GUID] = 0
 	}
-	for i := range m.Links {
-		for _, end := range m.Links[i].Ends() {
-			if !listed[end.GUID] {
-				return fmt.Errorf("it has a cable to %s, which is not among its nodes; save the sweep again", end.GUID)
-			}
+	for end := range m.Ends() {
+		count, listed := cables[end.GUID]
+		if !listed {
+			return fmt.Errorf("it has a cable to %s, which is not among its nodes; save the sweep again", end.GUID)
+		} else if count == mostCablesOfAGUID {
+			return fmt.Errorf("it has more than %d cables to %s, which no subnet has", mostCablesOfAGUID, end.GUID)
 		}
+		cables[end.GUID]++
 	}
 	return nil
 }
 
-// eachLine hands over the lines, cleaned, and adds the line's number to an error.
+// eachLine adds the line's number to an error.
 func eachLine(lines *bufio.Scanner, read func(line string) error) error {
 	for number := 1; lines.Scan(); number++ {
-		if err := read(text.Clean(lines.Text())); err != nil {
+		if err := read(lines.Text()); err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
 	}

@@ -29,7 +29,7 @@ func (g *Graph) assignTiers() {
 				busier++
 			}
 		}
-		if hosts[n.GUID] > 0 && (busier < 2 || 2*busier <= len(neighbours[n.GUID])) {
+		if hosts[n.GUID] > 0 && busier < 2 {
 			n.Tier, queue = 1, append(queue, n)
 		}
 	}

@@ -1,0 +1,238 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// wantFaults checks the exit code, and each alarm as "id subject", with hosts by their short names.
+func (s sweep) wantFaults(code int, faults ...string) sweep {
+	s.t.Helper()
+	var got []string
+	for _, f := range s.Findings {
+		if f.Severity != "note" {
+			got = append(got, f.ID+" "+strings.ReplaceAll(f.Subject, " mlx5_0", ""))
+		}
+	}
+	if slices.Sort(got); s.code != code || !slices.Equal(got, slices.Sorted(slices.Values(faults))) {
+		s.t.Errorf("%s: exit %d with %q, want %d with %q", s.command, s.code, got, code, faults)
+	}
+	return s
+}
+
+// alsoUnderLoss wants the same warnings, nodes and cables when one reply in fifty is lost.
+func alsoUnderLoss(t *testing.T, faults []string, args ...string) sweep {
+	t.Helper()
+	s := sweepFabric(t, args...).wantFaults(1, faults...)
+	lab(t, "set", "loss", "0.02")
+	wantEqual(t, "under loss", s.shape(), sweepFabric(t, args...).wantFaults(1, faults...).shape())
+	lab(t, "set", "loss", "0")
+	return s
+}
+
+func wantGentleSweeps(t *testing.T) {
+	t.Helper()
+	if stats := lab(t, "stats").want(0, " sets 0 ").output; !regexp.MustCompile(`peak_outstanding (\d|1[0-6])\n`).MatchString(stats) {
+		t.Errorf("more than 16 in flight:\n%s", stats)
+	}
+}
+
+var at648Hosts = append([]string{"--fat-tree", "648"}, noSweeps...)
+
+// degradedLinks takes the lab's own list of what it has done.
+func degradedLinks(t *testing.T, id string) (faults []string) {
+	t.Helper()
+	listing := run(t, "sh", "-c", `cat "$IBLAB_DIR/topology"`).output
+	for _, m := range regexp.MustCompile(`# degraded: (\w+)\[(\d+)\] - (\w+)\[(\d+)\]`).FindAllStringSubmatch(listing, -1) {
+		faults = append(faults, fmt.Sprintf("%s %s port %s - %s port %s", id, m[3], m[4], m[1], m[2]))
+	}
+	return faults
+}
+
+func TestLabFabricDegraded(t *testing.T) {
+	inLab(t, append([]string{"--degraded", "11"}, at648Hosts...), func() {
+		s := alsoUnderLoss(t, degradedLinks(t, "cable-degraded"))
+		run(t, binary, "fabric", "--json", "--from", s.save()).sameVerdictAs(s.result)
+		if theirs := strings.Count(run(t, "iblinkinfo").output, "Could be"); theirs != 2*11 {
+			t.Errorf("iblinkinfo has %d slow ends", theirs)
+		}
+		wantGentleSweeps(t)
+	})
+}
+
+func TestLabFabricLimitedOnPurpose(t *testing.T) {
+	inLab(t, []string{"--degraded", "4", "--show-limits"}, func() {
+		s := sweepFabric(t).wantFaults(0)
+		if s.want(0, "host2 mlx5_0 port 1 has no more than 1X HDR enabled"); strings.Count(s.output, `"cable-limited"`) != 4 {
+			t.Errorf("not four limits: %v", s.Findings)
+		}
+	})
+}
+
+func TestLabFabricSilence(t *testing.T) {
+	inLab(t, at648Hosts, func() {
+		baseline := sweepFabric(t).wantFaults(0).save()
+		silence := func(what string, check func()) {
+			lab(t, "ctl", "Error "+what+" 100")
+			check()
+			lab(t, "ctl", "Error "+what+" 0")
+		}
+		silence(`"leaf3"`, func() {
+			alsoUnderLoss(t, []string{"node-silent leaf3"}).want(1, "spine1 port 3,", "spine18 port 3", "18 nodes behind it", "host37 ", "host54 ")
+			sweepFabric(t, "--baseline", baseline, "--sample", "1s").wantFaults(1, "node-silent leaf3")
+		})
+		silence(`"host77"`, func() { sweepFabric(t).wantFaults(1, "node-silent host77") })
+		silence(`"leaf7"[20]`, func() { sweepFabric(t).wantFaults(1, "cable-silent spine2 port 7 - leaf7 port 20") })
+		// These two cut the way to the subnet administrator, which could name them.
+		silence(`"leaf36"`, func() {
+			sweepFabric(t).wantFaults(1, "node-silent beyond spine1 port 36 and 17 more").want(1, "no master was found, but")
+		})
+		silence(`"spine1"`, func() {
+			sweepFabric(t).wantFaults(1, "node-silent beyond leaf1 port 19 and 35 more").want(1, "the route there or back")
+		})
+		silence(`"leaf1"`, func() { sweepFabric(t).wantFaults(3, "node-silent beyond host1 port 1") })
+		wantGentleSweeps(t)
+	})
+}
+
+func TestLabFabricLossyAndFaltering(t *testing.T) {
+	inLab(t, noSweeps, func() {
+		whole := sweepFabric(t).shape()
+		lab(t, "ctl", `Error "spine2"[1] 60`) // the first way to that spine, and to whatever is found through it
+		for range 3 {
+			if s := sweepFabric(t); len(s.Nodes) != 24 || len(s.Links) < 31 || strings.Contains(s.output, "node-faltering") {
+				t.Errorf("a lossy cable hides more than itself:\n%s", s.output)
+			}
+		}
+		lab(t, "ctl", `Error "spine2"[1] 0`)
+		wantEqual(t, "mended", whole, sweepFabric(t).shape())
+		lab(t, "ctl", `Error "leaf3" 100 21`) // it answers all but PortInfo
+		sweepFabric(t).wantFaults(1, "node-faltering leaf3")
+	})
+}
+
+func TestLabFabricErrorsGrow(t *testing.T) {
+	inLab(t, at648Hosts, func() {
+		set := func(port, counter string, value int) {
+			lab(t, "ctl", fmt.Sprintf("PerformanceSet %s PortCounters.%s=%d", port, counter, value)).want(0, "has been set")
+		}
+		set(`"leaf9"[30]`, "SymbolErrorCounter", 5000)
+		set(`"host5"[1]`, "PortRcvErrors", 65535)
+		before := sweepFabric(t).wantFaults(0)
+		before.want(0, "symbol_error is 5000")
+		baseline := before.save()
+		sweepFabric(t, "--baseline", baseline).wantFaults(0).want(0, "port_rcv_errors is full")
+
+		set(`"host2"[1]`, "SymbolErrorCounter", 77)
+		set(`"spine4"[11]`, "PortRcvErrors", 40)
+		set(`"leaf9"[30]`, "SymbolErrorCounter", 3) // reset
+		alsoUnderLoss(t, []string{"cable-errors-rising leaf1 port 2 - host2 port 1", "cable-errors-rising spine4 port 11 - leaf11 port 22"},
+			"--baseline", baseline).want(1, "symbol_error rose by 77")
+
+		// Growth that goes on is seen wherever the two readings fall.
+		grower := exec.CommandContext(t.Context(), "sh", "-c",
+			`for i in $(seq 200 200 60000); do iblab ctl "PerformanceSet \"leaf20\"[3] PortCounters.SymbolErrorCounter=$i" >/dev/null; sleep 0.2; done`)
+		if err := grower.Start(); err != nil {
+			t.Fatal(err)
+		}
+		sweepFabric(t, "--sample", "2s").wantFaults(2, "cable-errors-rising leaf20 port 3 - host345 port 1")
+		wantGentleSweeps(t)
+	})
+}
+
+func TestLabFabricChanges(t *testing.T) {
+	inLab(t, []string{"--fat-tree", "648"}, func() {
+		baseline, theirs := sweepFabric(t).save(), saveAs(t, "theirs.topo", run(t, "ibnetdiscover").output)
+		for _, command := range []string{
+			`Unlink "leaf2"[20]`, `Unlink "leaf1"[5]`, `Unlink "leaf9"`, `Unlink "leaf4"[1]`, `Link "leaf1"[5] "host55"[1]`,
+		} {
+			lab(t, "ctl", command)
+		}
+		lab(t, "sm", "sweep")
+		await(t, "settled", "iblinkinfo | grep -qE 'Initialize|Armed' || echo settled")
+		faults := []string{"cable-lost spine2 port 2 - leaf2 port 20", "node-missing host5", "node-missing leaf9", "cable-moved leaf4 port 1 - host55 port 1"}
+		alsoUnderLoss(t, faults, "--baseline", baseline).want(1, "18 nodes behind it", "now leads to leaf1 port 5")
+		sweepFabric(t, "--baseline", theirs).wantFaults(1, faults...)
+		sweepFabric(t).wantFaults(0).want(0, `"id":"leaf-fewer-uplinks","severity":"note","subject":"leaf2"`)
+	})
+}
+
+func TestLabFabricNotActive(t *testing.T) {
+	inLab(t, noSweeps, func() {
+		lab(t, "ctl", `Unlink "leaf2"[1]`)
+		lab(t, "ctl", `ReLink "leaf2"[1]`)
+		sweepFabric(t).wantFaults(1, "cable-not-active leaf2 port 1 - host5 port 1")
+		run(t, "iblinkinfo").want(0, "Initialize/")
+	})
+}
+
+func TestLabFabricDuplicates(t *testing.T) {
+	inLab(t, noSweeps, func() {
+		lab(t, "ctl", `Baselid "host7"[1] 1`) // the manager's
+		sweepFabric(t).wantFaults(2, "duplicate-lid LID 1").want(2, "host7 mlx5_0 port 1", "host16 mlx5_0 port 1")
+		lab(t, "ctl", `Baselid "host7"[1] 300`)
+
+		lab(t, "ctl", `Guid "host9" 0x0002c90300000020`)
+		sweepFabric(t).wantFaults(2, "duplicate-guid host2").want(2, "leaf1 port 2 (", "leaf3 port 1 (")
+		lab(t, "ctl", `Guid "host9" 0x0002c90300000090`)
+
+		lab(t, "ctl", `Guid "leaf3" 0x0002c90200000060`)
+		sweepFabric(t).want(2, "spine1 port 2 (", "spine1 port 3 (").wantAlarms(2, "duplicate-guid")
+	})
+}
+
+func TestLabFabricWithNoManager(t *testing.T) {
+	inLab(t, []string{"--no-sm", "--degraded", "1"}, func() {
+		agreeWithIBNetDiscover(t).wantFaults(2, "no-subnet-manager mlx5_0:1", "cable-degraded leaf1 port 2 - host2 port 1").
+			want(2, "they are read by LID", "opensm --daemon --guid 0x0002c90300000011")
+	})
+}
+
+func TestLabFabricWithADeadManager(t *testing.T) {
+	inLab(t, slices.Concat(withStandby, noFailover), func() {
+		awaitStandby(t)
+		lab(t, "ctl", `PerformanceSet "host3"[1] PortCounters.SymbolErrorCounter=77`)
+		lab(t, "sm", "freeze", "host16")
+		sweepFabric(t).wantFaults(2, "sm-hung mlx5_0:1", "sm-no-takeover mlx5_0:1")
+		lab(t, "sm", "kill", "host16")
+		sweepFabric(t).wantFaults(2, "sm-no-takeover mlx5_0:1")
+		lab(t, "sm", "kill", "host2")
+		sweepFabric(t).wantFaults(2, "sm-dead mlx5_0:1").want(2, "symbol_error is 77")
+	})
+}
+
+func TestLabFabricCutShort(t *testing.T) {
+	inLab(t, []string{"--fat-tree", "648", "--degraded", "1"}, func() {
+		baseline := sweepFabric(t).save()
+		lab(t, "set", "latency", "20ms")
+		lab(t, "stats", "--reset")
+		var output bytes.Buffer
+		sweeping := exec.CommandContext(t.Context(), binary, "fabric", "--baseline", baseline, "--window", "4")
+		sweeping.Stdout, sweeping.Stderr = &output, &output
+		if err := sweeping.Start(); err != nil {
+			t.Fatal(err)
+		}
+		await(t, "far enough", `iblab stats | awk '$1 == "sent" && $2 > 600 { print "far enough" }'`)
+		_ = sweeping.Process.Signal(os.Interrupt)
+		_ = sweeping.Wait()
+		r := result{t, "Ctrl-C", output.String(), sweeping.ProcessState.ExitCode()}
+		if r.want(3, "the sweep was cut short", "at 4X HDR"); strings.Contains(r.output, "baseline") {
+			t.Errorf("what was not reached is called lost:\n%s", r.output)
+		}
+		lab(t, "stats").want(0, "peak_outstanding 4 ")
+
+		time.Sleep(100 * time.Millisecond) // for the replies that were still on their way
+		doctor(t, "fabric", "--deadline", "500ms", "--json", "-o", baseline).want(3, "is left as it was")
+		run(t, binary, "fabric", "--from", baseline).want(1, "1296 cables")
+		if shown := onTerminal(t, "", "fabric", "--deadline", "2s"); !strings.Contains(shown, "\r\x1b[Ksweeping: ") {
+			t.Errorf("no progress on a terminal:\n%q", shown)
+		}
+	})
+}
