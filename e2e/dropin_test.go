@@ -74,6 +74,9 @@ func TestDropInsWithoutAManager(t *testing.T) {
 			if !strings.Contains(shown, stage.hint) || strings.Count(shown, "hint: ") != min(len(stage.hint), 1) {
 				t.Errorf("after %s, want the hint %q in:\n%s", stage.change, stage.hint, shown)
 			}
+			if strings.HasSuffix(stage.change, "sm kill") {
+				showsExampleOf(t, "drop-ins.md", shown)
+			}
 			if piped := run(t, binary, "sminfo", "-t", "20").output; strings.Contains(piped, "hint: ") {
 				t.Errorf("after %s, a script sees a hint:\n%s", stage.change, piped)
 			}

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -74,6 +75,23 @@ func (r result) want(code int, phrases ...string) result {
 		r.t.Errorf("%s: exit %d, want %d; missing %q in:\n%s", r.command, r.code, code, missing, r.output)
 	}
 	return r
+}
+
+// showsExampleOf checks that each line of a page's example was printed, but for its numbers.
+func showsExampleOf(t *testing.T, page, printed string) {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join("../docs", page))
+	_, example, found := strings.Cut(string(content), "```text\n")
+	if err != nil || !found {
+		t.Fatalf("%s has no example: %v", page, err)
+	}
+	example, _, _ = strings.Cut(example, "\n```")
+	numbers := regexp.MustCompile(`\d[\d.m]*`)
+	for line := range strings.SplitSeq(numbers.ReplaceAllString(example, "N"), "\n") {
+		if !strings.HasPrefix(line, "$ ") && !strings.Contains(numbers.ReplaceAllString(printed, "N"), line) {
+			t.Errorf("%s shows %q, which is not in:\n%s", page, line, printed)
+		}
+	}
 }
 
 // A document is the JSON as an outside reader sees it, not as the program's own types do.

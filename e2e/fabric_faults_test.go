@@ -85,19 +85,19 @@ func TestLabFabricSilence(t *testing.T) {
 			lab(t, "ctl", "Error "+what+" 0")
 		}
 		silence(`"leaf3"`, func() {
-			alsoUnderLoss(t, []string{"node-silent leaf3"}).want(1, "spine1 port 3,", "spine18 port 3", "18 nodes behind it", "host37 ", "host54 ")
-			sweepFabric(t, "--baseline", baseline, "--sample", "1s").wantFaults(1, "node-silent leaf3")
+			alsoUnderLoss(t, []string{"neighbour-silent leaf3"}).want(1, "spine1 port 3,", "spine18 port 3", "18 nodes behind it", "host37 ", "host54 ")
+			sweepFabric(t, "--baseline", baseline, "--sample", "1s").wantFaults(1, "neighbour-silent leaf3")
 		})
-		silence(`"host77"`, func() { sweepFabric(t).wantFaults(1, "node-silent host77") })
+		silence(`"host77"`, func() { sweepFabric(t).wantFaults(1, "neighbour-silent host77") })
 		silence(`"leaf7"[20]`, func() { sweepFabric(t).wantFaults(1, "cable-silent spine2 port 7 - leaf7 port 20") })
 		// These two cut the way to the subnet administrator, which could name them.
 		silence(`"leaf36"`, func() {
-			sweepFabric(t).wantFaults(1, "node-silent beyond spine1 port 36 and 17 more").want(1, "no master was found, but")
+			sweepFabric(t).wantFaults(1, "neighbour-silent beyond spine1 port 36 and 17 more").want(1, "no master was found, but")
 		})
 		silence(`"spine1"`, func() {
-			sweepFabric(t).wantFaults(1, "node-silent beyond leaf1 port 19 and 35 more").want(1, "the route there or back")
+			sweepFabric(t).wantFaults(1, "neighbour-silent beyond leaf1 port 19 and 35 more").want(1, "the route there or back")
 		})
-		silence(`"leaf1"`, func() { sweepFabric(t).wantFaults(3, "node-silent beyond host1 port 1") })
+		silence(`"leaf1"`, func() { sweepFabric(t).wantFaults(3, "neighbour-silent beyond host1 port 1") })
 		wantGentleSweeps(t)
 	})
 }

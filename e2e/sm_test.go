@@ -3,6 +3,7 @@ package e2e
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -256,7 +257,8 @@ func TestLabWatchFollowsAFailover(t *testing.T) {
 		if err != nil || watch.Start() != nil {
 			t.Fatal("the watch did not start", err)
 		}
-		lines := bufio.NewScanner(out)
+		var printed strings.Builder
+		lines := bufio.NewScanner(io.TeeReader(out, &printed))
 		expect := func(phrase string) {
 			t.Helper()
 			for lines.Scan() {
@@ -271,6 +273,7 @@ func TestLabWatchFollowsAFailover(t *testing.T) {
 		expect("critical  mlx5_0:1: the subnet manager is dead")
 		expect("is now master, in place of host16 mlx5_0 at LID 1")
 		expect("cleared   mlx5_0:1: after ")
+		showsExampleOf(t, "sm.md", printed.String())
 		await(t, "SMState", "saquery SMIR")
 		agreeWithTheTools(t, wantManagers(t, 0, "sm-no-standby", "host2 master"))
 		lab(t, "sm", "start", "host16:0")

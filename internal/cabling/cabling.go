@@ -31,7 +31,7 @@ const mostNamed = 40
 // Templates returns the findings that only this package makes.
 func Templates() []finding.Finding {
 	return []finding.Finding{
-		duplicateGUID, duplicateLID, sharedDescription, nodeSilent, nodeFaltered, cableSilent,
+		duplicateGUID, duplicateLID, sharedDescription, neighbourSilent, nodeFaltered, cableSilent,
 		cableInactive, cableDegraded, cableLimited, slowerThanPeers, errorsRising, errorsCounted,
 		nodeMissing, nodeReplaced, cableLost, cableMoved, cableSlowed, cablesAdded, fewerUplinks,
 	}

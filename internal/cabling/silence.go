@@ -17,8 +17,8 @@ var (
 	keyed      = finding.Cause{Text: "It has an M_Key, or takes more than half a second to answer.", Test: finding.Do("Sweep with --m-key, or with --timeout 3s.")}
 )
 
-var nodeSilent = finding.Finding{
-	ID: "node-silent", Severity: finding.Warning, Affects: finding.Subnet,
+var neighbourSilent = finding.Finding{
+	ID: "neighbour-silent", Severity: finding.Warning, Affects: finding.Subnet,
 	Title: "a node has a link, but does not answer",
 	Why:   "The subnet manager cannot configure it, and drops it and whatever lies behind it. Each of its sweeps is slowed by the timeouts.",
 }.WithCauses(hostHung, health.BadContact, keyed)
@@ -132,7 +132,7 @@ func (p *pass) identify(known *topology.Graph) (named []suspect, nameless []*top
 }
 
 func (p *pass) reportNamed(s suspect, known *topology.Graph, all []suspect) {
-	n, f := known.Node(s.guid), nodeSilent
+	n, f := known.Node(s.guid), neighbourSilent
 	if f.Title = "the node has a link, but does not answer"; n.Kind == topology.Switch {
 		f = f.WithCauses(switchHung, keyed)
 		f.Title = "the switch has links, but does not answer"
@@ -167,7 +167,7 @@ func (p *pass) reportNameless(suspects []suspect) {
 		return
 	}
 	for _, s := range suspects {
-		f := nodeSilent
+		f := neighbourSilent
 		if f.Subject = "beyond " + p.PortName(s.ends[0].Socket); len(s.ends) > 1 {
 			f = f.WithCauses(switchHung, keyed)
 			f.Subject += fmt.Sprintf(" and %d more", len(s.ends)-1)
