@@ -1,0 +1,59 @@
+// The list of findings: alarms, what was not checked, notes, and what the site ignores.
+
+function findingsPanel(fabric, actions) {
+  const section = (title, content, id = '') => content.length > 0 ? [h('h2', { id }, title), ...content] : [];
+  const alarms = fabric.findings.filter(isAlarm), notes = fabric.findings.filter(finding => !isAlarm(finding));
+  const open = groupBy(fabric.notChecked, entry => [entry.reason, entry.subjects].join());
+  const noAlarm = h('p', { className: 'faint' }, fabric.notChecked.length > 0 ? 'None in what was checked.' : 'None.');
+  return [
+    ...section('Alarms', alarms.length > 0 ? kindsOf(alarms, actions) : [noAlarm]),
+    ...section('Not checked', [...open.values()].map(notCheckedEntry), 'not-checked'),
+    ...section('Notes', kindsOf(notes, actions)),
+    ...section('Ignored', fabric.ignored.length > 0 ? [pagedList(fabric.ignored, faint, 5)] : []),
+  ];
+}
+
+// kindsOf groups findings. Those of a kind of note are listed only once that is opened.
+function kindsOf(findings, actions) {
+  const kinds = groupBy(findings, finding => finding.severity + finding.title);
+  return [...kinds.values()].map(kind => disclosure({
+    className: 'kind',
+    open: isAlarm(kind[0]),
+    summary: [mark(kind[0].severity), kind[0].title, faint(figure(kind.length))],
+    body: () => kind[0].subject ? pagedList(kind, finding => findingEntry(finding, actions), 10) : kind.map(finding => findingBody(finding, actions)),
+  }));
+}
+
+function findingEntry(finding, actions) {
+  const entry = disclosure({ className: `finding ${finding.severity}`, summary: finding.subject, body: () => findingBody(finding, actions) });
+  entry.name = 'finding'; // so that opening one closes the last
+  entry.firstChild.addEventListener('click', () => actions.reveal(entry.open ? [] : finding.things));
+  return entry;
+}
+
+function findingBody({ id, seen, why, causes, fix, places }, actions) {
+  return definitions({
+    seen: seen && pagedList(seen, line => line, 10),
+    why,
+    causes: causes && h('ol', {}, causes.map(cause => h('li', {}, cause))),
+    fix: steps(fix),
+    details: places.length > 0 && pagedList(places, thing => link(nameOf(thing), () => actions.visit(thing)), 4),
+    more: h('code', {}, `ibdoctor explain ${id}`),
+  });
+}
+
+const steps = fix => fix && h('ul', {}, fix.map(step => h('li', {}, step.text, step.command && h('code', {}, step.command))));
+
+const checkNames = entries => [...new Set(entries.map(entry => entry.id.replaceAll('-', ' ')))].join(', ');
+
+// notCheckedEntry takes the checks that have one reason.
+function notCheckedEntry(entries) {
+  const { reason, subjects, fix } = entries[0];
+  return disclosure({
+    className: 'kind',
+    open: true,
+    summary: [mark('unknown'), checkNames(entries), faint(subjects && figure(subjects.length))],
+    body: () => definitions({ why: reason, of: subjects && pagedList(subjects, subject => subject, 3), fix: steps(fix) }),
+  });
+}
+

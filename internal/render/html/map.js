@@ -1,0 +1,185 @@
+// The map as a thing to handle: zooming, panning, pointing, and the pins on the alarms.
+
+const MOST_PINS = 50;
+const MOST_NOTES_MARKED = 50; // unless the reader asks for more
+const READABLE_ROOM = 170; // pixels, in which a node's name fits
+const NO_FOCUS = { nodes: new Set(), cables: [], named: [] };
+
+const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+
+class FabricMap {
+  view = new View();
+  rows = [];
+  pins = new Map();
+  focus = NO_FOCUS;
+  canvas = byId('map').querySelector('canvas');
+
+  // onChoose is called with the node or cable that was clicked, or with nothing.
+  constructor(fabric, onChoose) {
+    Object.assign(this, { fabric, onChoose, painter: new Painter(this.canvas, fabric, this.view) });
+    const alarmed = new Set(fabric.findings.filter(isAlarm).flatMap(finding => finding.places));
+    this.pinned = [...alarmed];
+    byId('show-notes').checked = fabric.findings.filter(finding => !isAlarm(finding)).length <= MOST_NOTES_MARKED;
+    this.listen();
+    this.resize();
+  }
+
+  severityOf = thing => isAlarm(thing) || byId('show-notes').checked ? thing.severity : undefined;
+
+  // highlight puts nodes and cables in focus. A node that is alone in it brings its cables.
+  highlight(things) {
+    const nodes = new Set(things.flatMap(nodesOf));
+    const only = things.length === 1 ? things[0] : undefined;
+    const cables = only && !isCable(only) ? only.sockets.map(end => end.cable) : things.filter(isCable);
+    this.focus = {
+      nodes, cables: cables.filter(cable => !cable.inside && !cable.absent), cable: only,
+      named: nodes.size <= 2 ? [...nodes] : things.filter(thing => !isCable(thing) && thing.severity).slice(0, 1),
+    };
+    this.redraw();
+  }
+
+  // reveal highlights things, and goes as close to them as it can with all in sight.
+  reveal(things) {
+    this.highlight(things);
+    const nodes = [...this.focus.nodes];
+    if (nodes.length === 0) return;
+    const least = values => values.reduce((a, b) => Math.min(a, b));
+    const left = least(nodes.map(node => node.x - node.room)), right = -least(nodes.map(node => -node.x - node.room));
+    const readable = READABLE_ROOM / least(nodes.map(node => node.room)) / this.view.span;
+    const zoom = clamp(Math.min(0.8 / (right - left), readable), 1, this.closest);
+    this.moveTo((left + right) / 2 - 0.5 / zoom, zoom);
+  }
+
+  moveTo(left, zoom) {
+    Object.assign(this.view, { zoom, left: clamp(left, 0, 1 - 1 / zoom) });
+    this.redraw();
+  }
+
+  panBy(pixels) { this.moveTo(this.view.left + pixels / this.view.scale, this.view.zoom); }
+
+  // zoomBy keeps what is at x in its place.
+  zoomBy(factor, x = this.view.width / 2) {
+    const { view } = this;
+    const zoom = clamp(view.zoom * factor, 1, this.closest), share = view.shareAt(x);
+    this.moveTo(share - (share - view.left) * view.zoom / zoom, zoom);
+  }
+
+  resize() {
+    const { clientWidth: width, clientHeight: height } = byId('map');
+    if (width === this.view.width && height === this.view.height) return;
+    Object.assign(this.view, { width, height });
+    this.rows = arrange(this.fabric.nodes, height);
+    const tightest = this.fabric.nodes.reduce((room, node) => Math.min(room, node.room), 1);
+    this.closest = Math.max(1, 1.5 * READABLE_ROOM / tightest / this.view.span);
+    this.redraw();
+  }
+
+  redraw() {
+    this.frame ??= requestAnimationFrame(() => {
+      this.frame = undefined;
+      this.painter.paint(this);
+      this.placePins();
+    });
+  }
+
+  // placePins leaves in place the pins that stay, so that one keeps the keyboard's focus.
+  placePins() {
+    const inSight = this.pinned.map(thing => [thing, this.spotOf(thing)]).filter(([, [x]]) => this.view.shows(x));
+    // A severity gets pins for all or for none: the first fifty of a crowd would look like a pattern.
+    const severities = [...groupBy(inSight, ([thing]) => thing.severity).values()];
+    const spots = new Map(severities.filter(alike => alike.length <= MOST_PINS).flat());
+    for (const [thing, pin] of this.pins) if (!spots.has(thing)) pin.remove();
+    for (const [thing, [x, y]] of spots) {
+      if (!this.pins.has(thing)) this.pins.set(thing, this.pin(thing));
+      const pin = this.pins.get(thing);
+      Object.assign(pin.style, { left: `${x}px`, top: `${y}px` });
+      if (!pin.isConnected) byId('pins').append(pin);
+    }
+  }
+
+  pin(thing) {
+    const title = `${thing.severity}: ${nameOf(thing)}: ${thing.findings[0].title}`;
+    return h('button', { className: `pin ${thing.severity}`, title, ariaLabel: title, onclick: () => this.onChoose(thing) }, mark(thing.severity));
+  }
+
+  // spotOf is where a thing's pin goes: beside a host, above a switch, and halfway along a cable between switches.
+  spotOf(thing) {
+    const { view } = this;
+    const host = nodesOf(thing).find(node => node.tier === 0 && !node.inside);
+    if (host && (host === thing || host.home)) return [view.x(host) + view.boxWidth(host) / 2 + 4, host.y];
+    if (!isCable(thing) || thing.inside) return [view.x(nodesOf(thing)[0]), nodesOf(thing)[0].y - SWITCH_HEIGHT];
+    const corners = view.route(thing), middle = corners.length / 2;
+    return [0, 1].map(axis => (corners[middle - 1][axis] + corners[middle][axis]) / 2);
+  }
+
+  // thingAt finds a node, or else a marked cable or one in focus.
+  thingAt(x, y) {
+    const REACH = 5;
+    const { view } = this;
+    const under = node => Math.abs(node.y - y) <= node.height / 2 + 1 && Math.abs(view.x(node) - x) <= view.boxWidth(node) / 2 + 1;
+    const near = cable => view.route(cable).some((corner, i, all) => i > 0 && distanceToLine([x, y], all[i - 1], corner) <= REACH);
+    return this.fabric.nodes.find(node => !node.inside && under(node)) ??
+      this.painter.flagged.find(cable => (isAlarm(cable) || cable.absent) && near(cable)) ??
+      this.focus.cables.find(near) ??
+      this.painter.flagged.find(cable => this.severityOf(cable) && near(cable));
+  }
+
+  point(x, y) {
+    const thing = this.thingAt(x, y), tip = byId('tip');
+    this.canvas.classList.toggle('over', Boolean(thing));
+    Object.assign(tip, { hidden: !thing, textContent: thing ? nameOf(thing) : '' });
+    Object.assign(tip.style, { left: `${x}px`, top: `${y}px`, translate: `${x > this.view.width / 2 ? '-100%' : '12px'} -130%` });
+  }
+
+  listen() {
+    const STEP = 1.8, SLIGHTEST_DRAG = 4;
+    const { canvas } = this;
+    const showAll = () => this.moveTo(0, 1);
+    let press;
+
+    canvas.onpointerdown = event => {
+      if (event.button !== 0) return;
+      press = { x: event.clientX, dragged: false };
+      canvas.setPointerCapture(event.pointerId);
+    };
+    canvas.onpointermove = event => {
+      if (!press) return this.point(event.offsetX, event.offsetY);
+      if (!press.dragged && Math.abs(event.clientX - press.x) < SLIGHTEST_DRAG) return;
+      this.panBy(press.x - event.clientX);
+      press = { x: event.clientX, dragged: true };
+    };
+    canvas.onpointerup = event => {
+      if (press?.dragged === false) this.onChoose(this.thingAt(event.offsetX, event.offsetY));
+    };
+    canvas.onlostpointercapture = () => { press = undefined; };
+    canvas.onpointerleave = () => { byId('tip').hidden = true; };
+    byId('map').onwheel = event => {
+      event.preventDefault();
+      byId('tip').hidden = true;
+      if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.panBy(event.deltaX);
+      else this.zoomBy(Math.exp(-event.deltaY / 300), event.clientX - canvas.getBoundingClientRect().left);
+    };
+
+    const zoomIn = () => this.zoomBy(STEP), zoomOut = () => this.zoomBy(1 / STEP);
+    const keys = {
+      'ArrowLeft': () => this.panBy(-this.view.span / 5), 'ArrowRight': () => this.panBy(this.view.span / 5),
+      '+': zoomIn, '=': zoomIn, '-': zoomOut, '0': showAll,
+    };
+    byId('map').onkeydown = event => {
+      if (!(event.ctrlKey || event.metaKey || event.altKey)) keys[event.key]?.();
+    };
+    byId('zoom-in').onclick = zoomIn;
+    byId('zoom-out').onclick = zoomOut;
+    byId('zoom-all').onclick = showAll;
+    byId('show-notes').onchange = () => this.redraw();
+    matchMedia('(prefers-color-scheme: dark)').onchange = () => this.redraw();
+    new ResizeObserver(() => this.resize()).observe(byId('map'));
+  }
+}
+
+function distanceToLine([x, y], [x1, y1], [x2, y2]) {
+  const dx = x2 - x1, dy = y2 - y1;
+  const along = clamp(((x - x1) * dx + (y - y1) * dy) / (dx * dx + dy * dy || 1), 0, 1);
+  return Math.hypot(x - x1 - along * dx, y - y1 - along * dy);
+}
+
