@@ -28,23 +28,26 @@ const pagePolicy = "default-src 'none'; script-src '%s'; style-src '%s'; img-src
 // Only the title and that report are set in markup, so it does without html/template,
 // which every command would have to initialise.
 func FabricHTML(w io.Writer, r *report.Fabric) error {
-	data, err := json.Marshal(newAtlas(r)) // which escapes <, so that nothing in it can end its element
-	if err != nil {
-		return err
-	}
 	var plainReport strings.Builder
 	if err := FabricText(&plainReport, r, View{}); err != nil {
 		return err
 	}
 	script, css := joinPageFiles(pageScripts...), joinPageFiles("page.css")
-	_, err = strings.NewReplacer(
+	blanks := strings.NewReplacer(
 		"{{policy}}", fmt.Sprintf(pagePolicy, policyHash(script), policyHash(css)),
 		"{{title}}", html.EscapeString(Printable(fmt.Sprintf("%s: %s", r.Status, fabricSummary(r)))),
 		"{{style}}", css,
 		"{{report}}", html.EscapeString(plainReport.String()),
-		"{{data}}", string(data),
 		"{{script}}", script,
-	).WriteString(w, joinPageFiles("page.html"))
+	)
+	before, after, _ := strings.Cut(joinPageFiles("page.html"), "{{data}}") // which is megabytes, and not to be copied
+	if _, err := blanks.WriteString(w, before); err != nil {
+		return err
+	}
+	if err := json.NewEncoder(w).Encode(newAtlas(r)); err != nil { // it escapes <, so no text can end the element
+		return err
+	}
+	_, err := blanks.WriteString(w, after)
 	return err
 }
 
