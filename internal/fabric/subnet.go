@@ -82,8 +82,8 @@ func SubnetOf(m *topology.Map) Subnet {
 			LID: manager.LID, Manager: outcome(Manager{}, umad.ErrNoAnswer), Description: fact.Known(manager.Description), Capabilities: fact.Known(announcesManager),
 		}}
 		for state := range ib.Master + 1 {
-			if state.String() == manager.State && manager.Priority != nil {
-				seen.Manager = fact.Known(Manager{GUID: manager.GUID, Priority: *manager.Priority, State: state})
+			if state.String() == manager.State {
+				seen.Manager = fact.Known(Manager{GUID: manager.GUID, Priority: *cmp.Or(manager.Priority, new(uint8)), State: state})
 			}
 		}
 		s.Managers = append(s.Managers, seen)

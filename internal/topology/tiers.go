@@ -45,6 +45,26 @@ func (g *Graph) assignTiers() {
 			n.Tier = 1
 		}
 	}
+	g.lowerBareBranches()
+}
+
+// lowerBareBranches puts back below the cores what hangs from them and has no hosts. By its
+// distance alone, it would be a tiny tier above them.
+func (g *Graph) lowerBareBranches() {
+	const cores, tiny = 3, 8
+	sizes := map[int]int{}
+	for n := range g.Switches() {
+		sizes[n.Tier]++
+	}
+	top := cores
+	for sizes[top+1] > 0 && tiny*sizes[top+1] >= sizes[top] {
+		top++
+	}
+	for n := range g.Switches() {
+		if n.Tier > top {
+			n.Tier = max(2*top-n.Tier, 1)
+		}
+	}
 }
 
 // cabledLikeALeaf tells a leaf that has no hosts from a core: one leaf is on all of its spines, where a core joins pods.

@@ -145,7 +145,7 @@ func TestReadNames(t *testing.T) {
 }
 
 func TestTiers(t *testing.T) {
-	// Two pods under a core. Leaf 13 has no hosts, and spine 21 has a management host.
+	// Two pods under nine cores. Leaves 13 and 15 have no hosts, and spine 21 has a management host.
 	m, ports := &Map{}, map[ib.GUID]uint8{}
 	join := func(a ib.GUID, others ...ib.GUID) {
 		for _, b := range others {
@@ -159,7 +159,10 @@ func TestTiers(t *testing.T) {
 	join(13, 21, 22)
 	join(14, 23, 107)
 	join(21, 108)
-	join(31, 21, 23)
+	for core := ib.GUID(31); core <= 39; core++ {
+		join(core, 21, 23, 24)
+	}
+	join(15, 24)
 	for guid := range ports {
 		m.Nodes = append(m.Nodes, Node{GUID: guid, Kind: map[bool]Kind{true: Switch, false: Adapter}[guid < 100]})
 	}
