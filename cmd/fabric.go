@@ -124,11 +124,13 @@ func (inv *invocation) judgeFabric(c *cli.Context) (*report.Fabric, error) {
 	var baseline *topology.Graph
 	if name := c.String("baseline"); name != "" {
 		saved, err := readMap(name)
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%w; save a baseline first, with ibdoctor fabric --json -o %s", err, finding.Quote(name))
+		} else if err != nil {
 			return nil, err
 		}
 		saved.Rename(names)
-		baseline = topology.NewGraph(saved)
+		baseline = topology.NewGraph(saved.AsBaseline())
 	}
 
 	var found *topology.Map
@@ -140,6 +142,9 @@ func (inv *invocation) judgeFabric(c *cli.Context) (*report.Fabric, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if baseline != nil {
+		found.Recall(baseline.Map)
 	}
 	found.Rename(names)
 	g := topology.NewGraph(found)

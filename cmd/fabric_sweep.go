@@ -27,7 +27,9 @@ func (inv *invocation) sweep(c *cli.Context, baseline *topology.Graph) (*topolog
 		return nil, finding.Result{}, err
 	}
 	request := inv.request(c, host.Wants{Access: true, Through: c.Args().First()})
-	request.Deadline = min(request.Deadline, defaultDeadline)
+	if !c.IsSet("deadline") || request.Deadline < defaultDeadline { // that is the sweep's
+		request.Deadline = defaultDeadline
+	}
 	facts, err := request.Gather(c.Context)
 	if err != nil {
 		return nil, finding.Result{}, err
@@ -65,10 +67,13 @@ func (inv *invocation) sweep(c *cli.Context, baseline *topology.Graph) (*topolog
 	if from.Planarized {
 		open.Skip(health.CheckFabric, from.Name, "the port is planarized, and directed routes reach only the plane by which they leave")
 	}
-	if others := slices.DeleteFunc(ports, isOn(found)); len(others) > 0 && found.Whole() {
+	if others := slices.DeleteFunc(ports, isOn(found)); found.Finished() {
+		reason := "a sweep covers one subnet, and these ports are on another"
+		if !found.Whole() {
+			reason += ", or behind what is silent"
+		}
 		for _, port := range others {
-			open.Skip(health.CheckFabric, port.Name, "a sweep covers one subnet, and these ports are on another",
-				finding.Run("Sweep from there too.", "sudo ibdoctor fabric "+finding.Quote(others[0].Name)))
+			open.Skip(health.CheckFabric, port.Name, reason, finding.Run("Sweep from there too.", "sudo ibdoctor fabric "+finding.Quote(others[0].Name)))
 		}
 	}
 	return found, open, nil

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/ibdoctor/ibdoctor/internal/samples"
 )
 
 // wantFaults checks the exit code, and each alarm as "id subject", with hosts by their short names.
@@ -144,6 +146,49 @@ func TestLabFabricErrorsGrow(t *testing.T) {
 		}
 		sweepFabric(t, "--sample", "2s").wantFaults(2, "cable-errors-rising leaf20 port 3 - host345 port 1")
 		wantGentleSweeps(t)
+	})
+}
+
+func TestLabFabricFailsDuringASample(t *testing.T) {
+	inLab(t, noSweeps, func() {
+		lab(t, "stats", "--reset")
+		saboteur := exec.CommandContext(t.Context(), "sh", "-c",
+			`until iblab stats | grep -q 'PortCounters 24'; do sleep 0.1; done; sleep 0.3; iblab ctl 'Error "leaf3" 100'`)
+		if err := saboteur.Start(); err != nil {
+			t.Fatal(err)
+		}
+		sweepFabric(t, "--sample", "4s").wantFaults(1, "node-faltering leaf3").want(1, "no second reading")
+
+		partial := saveAs(t, "partial.topo", doctor(t, "fabric", "--format", "ibnetdiscover").want(1).output)
+		sweepFabric(t, "--from", partial).wantFaults(3).want(3, "lacks a part of the subnet")
+	})
+}
+
+func TestLabFabricGuessesInThreeTiers(t *testing.T) {
+	inLab(t, []string{"--fat-tree", "700", "--no-sm"}, func() {
+		for silent, subjects := range map[string][]string{
+			"core1":          {"spine1 port 19 and 26 more"},
+			"leaf2 leaf20":   {"spine1 port 2 and 17 more", "spine19 port 2 and 17 more"},
+			"spine2 spine21": {"core3 port 1 and 35 more", "core5 port 10 and 35 more"},
+		} {
+			faults := []string{"no-subnet-manager mlx5_0:1"}
+			for i, name := range strings.Fields(silent) {
+				lab(t, "ctl", fmt.Sprintf("Error %q 100", name))
+				faults = append(faults, "neighbour-silent beyond "+subjects[i])
+			}
+			sweepFabric(t).wantFaults(2, faults...)
+			for name := range strings.FieldsSeq(silent) {
+				lab(t, "ctl", fmt.Sprintf("Error %q 0", name))
+			}
+		}
+	})
+}
+
+// Its spines take every other port of a leaf, and one of its leaves is a cable short.
+func TestLabFabricGuessesInARealTopology(t *testing.T) {
+	inLab(t, []string{"--topology", samples.Path(t, "topologies/sx6036-fdr10-qdr.topo"), "--no-sm"}, func() {
+		lab(t, "ctl", `Error "S-f4521403007eaa70" 100`)
+		sweepFabric(t).wantAlarms(2, "no-subnet-manager", "neighbour-silent")
 	})
 }
 

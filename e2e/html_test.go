@@ -123,7 +123,7 @@ func TestPageOfOddFabrics(t *testing.T) {
 	twins.Links[1].B = twins.Links[0].B
 	twins.Nodes = slices.DeleteFunc(twins.Nodes, func(n topology.Node) bool { return n.Description == "host2" })
 	odd.named("host2").Kind = topology.Router
-	odd.named("host3").Kind, odd.named("host3").Tier = "constructor", -7
+	odd.named("host3").Tier = -7
 	odd.named("host4").Description = "Mellanox Technologies Aggregation Node"
 	odd.join(odd.named("spine1"), odd.named("spine1"))
 	odd.add(topology.Switch, "without cables")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -44,17 +45,25 @@ type pass struct {
 	baseline *topology.Graph // may be nil
 	policy   policy.Policy
 
-	hidden    map[ib.GUID]bool // not reached, and known to lie at or behind a silent port
-	twins     map[ib.GUID]bool
-	unmanaged bool
-	ofCables  map[*topology.Link][]finding.Finding // until they have been folded
+	silent     map[topology.Socket]bool
+	mute       map[ib.GUID]bool // known to be at the far end of a silent port
+	cutOff     map[ib.GUID]bool // named as lying behind a node that is silent or gone
+	twins      map[ib.GUID]bool
+	unmanaged  bool
+	hostWidths func() map[hostLink][]int
+	ofCables   map[*topology.Link][]finding.Finding // until they have been folded
 }
 
 // Diagnose judges a map and, unless the baseline is nil, what has changed since that.
 func Diagnose(g, baseline *topology.Graph, site policy.Policy) finding.Result {
 	p := &pass{
 		Graph: g, baseline: baseline, policy: site,
-		hidden: map[ib.GUID]bool{}, twins: map[ib.GUID]bool{}, ofCables: map[*topology.Link][]finding.Finding{},
+		silent: map[topology.Socket]bool{}, mute: map[ib.GUID]bool{}, cutOff: map[ib.GUID]bool{},
+		twins: map[ib.GUID]bool{}, ofCables: map[*topology.Link][]finding.Finding{},
+	}
+	p.hostWidths = sync.OnceValue(p.findHostWidths)
+	for _, end := range g.Silent {
+		p.silent[end.Socket] = true
 	}
 	p.judgeAddresses()
 	p.judgeManagers()

@@ -88,7 +88,8 @@ func verdict(now, before tree, site policy.Policy) (lines []string) {
 	var baseline *topology.Graph
 	if now.Sort(); before.Map != nil {
 		before.Sort()
-		baseline = topology.NewGraph(before.Map)
+		baseline = topology.NewGraph(before.AsBaseline())
+		now.Recall(baseline.Map)
 	}
 	result := Diagnose(topology.NewGraph(now.Map), baseline, site)
 	for _, f := range result.Findings {
@@ -126,11 +127,19 @@ func each(t tree, guid ib.GUID, do func(topology.Cable)) {
 
 func TestOneSweep(t *testing.T) {
 	judgeEach(t, 0, map[string]change{
-		"healthy":         {func(tree) {}, ""},
-		"one lane":        {func(t tree) { t.cable(12, 1).Width = 1 }, "warning cable-degraded n12:1 - n1201:1"},
-		"an HDR100 card":  {func(t tree) { t.cable(12, 1).Width = 2 }, "note cable-limited n12:1 - n1201:1"},
-		"half an uplink":  {func(t tree) { t.cable(12, 5).Width = 2 }, "warning cable-degraded n12:5 - n21:3"},
-		"a split uplink":  {func(t tree) { t.cable(12, 5).Width, t.cable(12, 6).Width = 2, 2 }, "note cable-limited n12:5 - n21:3; note cable-limited n12:6 - n21:4"},
+		"healthy":          {func(tree) {}, ""},
+		"one lane":         {func(t tree) { t.cable(12, 1).Width = 1 }, "warning cable-degraded n12:1 - n1201:1"},
+		"an HDR100 card":   {func(t tree) { t.cable(12, 1).Width = 2 }, "note cable-limited n12:1 - n1201:1"},
+		"half an uplink":   {func(t tree) { t.cable(12, 5).Width = 2 }, "warning cable-degraded n12:5 - n21:3"},
+		"a split uplink":   {func(t tree) { t.cable(12, 5).Width, t.cable(12, 6).Width = 2, 2 }, "note cable-limited n12:5 - n21:3; note cable-limited n12:6 - n21:4"},
+		"two half uplinks": {func(t tree) { t.cable(12, 5).Width, t.cable(12, 7).Width = 2, 2 }, "warning cable-degraded n12:5 - n21:3; warning cable-degraded n12:7 - n22:3"},
+		"half of one rail": {func(t tree) {
+			t.cable(12, 1).Width = 2
+			t.node(1201).Description, t.node(1301).Description, t.node(1401).Description = "gpu1 mlx5_0", "gpu1 mlx5_1", "gpu1 mlx5_2"
+		}, "warning cable-degraded n12:1 - gpu1 mlx5_0:1"},
+		"a dead manager beside a hung host": {
+			func(t tree) { t.silence(1201); t.Managers, t.Sweep.ManagerLID = nil, 1102 }, "critical sm-dead mlx5_0:1; warning neighbour-silent beyond n12:1",
+		},
 		"a split switch":  {func(t tree) { t.cable(12, 5).Width, t.node(21).Ports = 2, 81 }, "note cable-limited n12:5 - n21:3"},
 		"an older card":   {func(t tree) { c := t.cable(13, 1); c.Speed, c.Far.Supported.Speeds = "QDR", []ib.Speed{"SDR", "QDR"} }, ""},
 		"a limit":         {func(t tree) { c := t.cable(12, 1); c.Speed, c.Near.Enabled.Speeds = "QDR", []ib.Speed{"QDR"} }, "note cable-limited n12:1 - n1201:1"},
@@ -162,7 +171,7 @@ func TestOneSweep(t *testing.T) {
 		"two silent hosts": {func(t tree) { t.silence(1201); t.silence(1301) }, "warning neighbour-silent beyond n12:1; warning neighbour-silent beyond n13:1"},
 		"a dead cable":     {func(t tree) { t.silence(12, 5) }, "warning cable-silent n12:5 - n21:3"},
 		"an M_Key": {
-			func(t tree) { t.silence(1101); t.Recorded = &topology.Map{} }, "? fabric",
+			func(t tree) { t.silence(1101); t.Sweep.AdministratorAnswered = true }, "? fabric",
 		},
 	})
 }
@@ -175,6 +184,20 @@ func TestChanges(t *testing.T) {
 		"a spine is off":  {func(t tree) { t.cut(22) }, "warning node-missing n22"},
 		"a silent leaf":   {func(t tree) { t.silence(13) }, "warning neighbour-silent n13"},
 		"silent and lost": {func(t tree) { t.silence(13); t.cut(12, 5) }, "warning neighbour-silent n13; warning cable-lost n12:5 - n21:3"},
+		"silent and off":  {func(t tree) { t.cut(13); t.silence(22) }, "warning neighbour-silent n22; warning node-missing n13"},
+		"a rack is off":   {func(t tree) { t.cut(13); t.cut(22) }, "warning node-missing n13; warning node-missing n22"},
+		"swapped": {func(t tree) {
+			t.cut(12, 5, 7)
+			t.plug(12, 7, 21, 3)
+			t.plug(12, 5, 22, 3)
+			t.cable(12, 5).Near.Errors["link_downed"] = 1
+		}, "note cable-errors n12:5 - n22:3; warning cable-moved n12:5 - n21:3; warning cable-moved n12:7 - n22:3; ? error-growth"},
+		"too many for reboots": {func(t tree) { t.cable(12, 1).Near.Errors["link_downed"] = 200 }, "critical cable-errors-rising n12:1 - n1201:1"},
+		"two switches restart": {func(t tree) {
+			for _, guid := range []ib.GUID{13, 22} {
+				each(t, guid, func(c topology.Cable) { c.Far.Errors["link_downed"] = 1 })
+			}
+		}, "warning cable-errors-rising n13; warning cable-errors-rising n22"},
 		"cut short":       {func(t tree) { t.cut(13); t.cut(12, 5); t.Sweep.Finished = false }, "? fabric"},
 		"a new card":      {func(t tree) { t.cut(1201); t.plug(12, 1, 999, 1) }, "note node-replaced n1201; ? error-growth"},
 		"a new host":      {func(t tree) { t.plug(12, 9, 999, 1) }, "note cables-added; ? error-growth"},
@@ -212,6 +235,23 @@ func TestALinkThatStaysInactiveIsCritical(t *testing.T) {
 	}
 }
 
+func TestARollingBaselineRemembersWhatIsSilent(t *testing.T) {
+	before := newTree(time.Hour)
+	for range 3 {
+		now := newTree(0)
+		now.silence(13)
+		if got := verdict(now, before, policy.Default()); !slices.Equal(got, []string{"warning neighbour-silent n13"}) {
+			t.Error(got)
+		}
+		before = now
+	}
+	now := newTree(0)
+	now.cut(13)
+	if got := verdict(now, before, policy.Default()); !slices.Equal(got, []string{"warning node-missing n13"}) {
+		t.Error(got)
+	}
+}
+
 func TestIgnoring(t *testing.T) {
 	for where, left := range map[string]int{"": 0, "n12": 0, "n12:1": 1, "n1202": 1, "0x4b1": 1, "n13": 2} {
 		now, site := newTree(0), policy.Default()
@@ -243,7 +283,12 @@ func FuzzDiagnose(f *testing.F) {
 		if g == nil {
 			return
 		}
-		for _, f := range Diagnose(g, read(before), policy.Default()).Findings {
+		baseline := read(before)
+		if baseline != nil {
+			baseline = topology.NewGraph(baseline.AsBaseline())
+			g.Recall(baseline.Map)
+		}
+		for _, f := range Diagnose(g, baseline, policy.Default()).Findings {
 			if f.Title == "" || len(f.Seen) == 0 && len(f.At) > 0 {
 				t.Errorf("no words for %+v", f)
 			}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/text"
@@ -21,22 +20,6 @@ var cableLost = finding.Finding{
 	finding.Cause{Text: "The cable was pulled, or it or a module has failed.", Test: finding.Do("Reseat both ends. If it stays down, swap the cable.")},
 	finding.Cause{Text: "One of its ports has been disabled.", Test: finding.Run("Ask each switch.", "sudo ibportstate SWITCH_LID PORT_NUMBER query")},
 ).ThenDo(newBaseline)
-
-var nodeMissing = finding.Finding{
-	ID: "node-missing", Severity: finding.Warning, Affects: finding.Subnet,
-	Title: "a node of the baseline is gone: its links are down",
-	Why:   "Nothing on the subnet can reach it.",
-}.WithCauses(
-	finding.Cause{Text: "It is switched off, or restarting.", Test: finding.Do("Check its power.")},
-	finding.Cause{Text: "Its cable was pulled, or has failed.", Test: finding.Do("Reseat both ends. On a host, ibdoctor status says what its own port sees.")},
-).ThenDo(newBaseline)
-
-var nodeReplaced = finding.Finding{
-	ID: "node-replaced", Severity: finding.Note, Affects: finding.Subnet,
-	Title: "a node of the baseline has been replaced by a new one",
-	Why:   "Its cables lead to another GUID. Partitions and node name maps go by GUID, and may still hold the old one.",
-	Fix:   []finding.Step{newBaseline},
-}
 
 var cableMoved = finding.Finding{
 	ID: "cable-moved", Severity: finding.Warning, Affects: finding.Subnet,
@@ -84,32 +67,17 @@ func (p *pass) judgeChanges() {
 	if p.baseline == nil {
 		return
 	}
-	silent := map[topology.Socket]bool{}
-	for _, end := range p.Silent {
-		silent[end.Socket] = true
-	}
-	// A port that was not read, or is silent, is not known to be down.
-	unclear := func(s topology.Socket) bool {
-		return !p.Finished() || silent[s] || p.hidden[s.GUID] || p.twins[s.GUID] || p.Node(s.GUID).Faltered
-	}
 	changed := map[*topology.Link]bool{} // present cables that some finding accounts for
 	for i := range p.baseline.Links {
 		was := &p.baseline.Links[i]
 		if now, same := counterpart(was, p.Graph); same {
 			p.judgeSlowing(was, now)
-		} else if p.Has(was.A.GUID) && p.Has(was.B.GUID) && !unclear(was.A.Socket) && !unclear(was.B.Socket) {
+		} else if p.Has(was.A.GUID) && p.Has(was.B.GUID) && !p.unclear(was.A.Socket) && !p.unclear(was.B.Socket) {
 			p.judgeLoss(was, changed)
 		}
 	}
-	judged := map[ib.GUID]bool{}
-	for _, n := range p.baseline.Nodes {
-		if !p.Has(n.GUID) && !judged[n.GUID] {
-			island := p.baseline.Island(n.GUID, func(guid ib.GUID) bool { return !p.Has(guid) })
-			for _, guid := range island {
-				judged[guid] = true
-			}
-			p.judgeAbsence(island, unclear, changed)
-		}
+	for i := range p.baseline.Nodes {
+		p.judgeAbsence(&p.baseline.Nodes[i], changed)
 	}
 	p.noteAdditions(changed)
 }
@@ -119,6 +87,9 @@ func (p *pass) judgeSlowing(was, now *topology.Link) {
 	rate, known := now.Rate()
 	if !known || !knownBefore || rate.DataGbps() >= before.DataGbps() {
 		return
+	}
+	if t, _ := now.Training(); before.Speed == "FDR10" && rate.Speed == "QDR" && rate.Lanes == before.Lanes && t.Compared && t.Supported.Speed == "QDR" {
+		return // they differ only in a vendor's attribute, which may have gone unanswered
 	}
 	findings := p.ofCables[now]
 	if at := slices.IndexFunc(findings, func(f finding.Finding) bool { return f.ID == cableDegraded.ID }); at >= 0 {
@@ -156,47 +127,6 @@ func (p *pass) judgeLoss(was *topology.Link, changed map[*topology.Link]bool) {
 	f = aboutCable(f, p.Graph, was)
 	f.Seen[len(f.Seen)-1] = "it joined " + p.Locate(was.A.Socket) + " and " + p.Locate(was.B.Socket)
 	p.report(f)
-}
-
-// judgeAbsence makes one finding of nodes that are gone together, such as a switch and its hosts.
-func (p *pass) judgeAbsence(island []ib.GUID, unclear func(topology.Socket) bool, changed map[*topology.Link]bool) {
-	var shore []topology.Cable // from the island to what is left
-	for _, guid := range island {
-		for _, c := range p.baseline.Cables(guid) {
-			if p.Has(c.Far.GUID) {
-				shore = append(shore, c)
-			}
-		}
-	}
-	if len(shore) == 0 || slices.ContainsFunc(shore, func(c topology.Cable) bool { return unclear(c.Far.Socket) }) {
-		return
-	}
-	var owners []ib.GUID
-	f, successor := nodeReplaced, ib.GUID(0)
-	for _, c := range shore {
-		owners = append(owners, c.Near.GUID)
-		if now, cabled := p.CableAt(c.Far.Socket); cabled && !p.baseline.Has(now.Far.GUID) {
-			changed[now.Link], successor = true, now.Far.GUID
-		} else {
-			f = nodeMissing
-		}
-	}
-	chief, _ := mode(owners)
-	n := p.baseline.Node(chief)
-	f.Subject = p.baseline.Name(chief)
-	f = at(f, topology.Socket{GUID: chief})
-	if len(shore) == 1 {
-		f = f.Saw("%s was on %s", p.baseline.Locate(shore[0].Near.Socket), p.Locate(shore[0].Far.Socket))
-	} else {
-		f = f.Saw("%s (%s) was on %s", n.Label(), chief, text.Names(shore, 2*mostNamed, func(c topology.Cable) string { return p.PortName(c.Far.Socket) }))
-	}
-	for _, c := range shore {
-		f = at(f, c.Far.Socket)
-	}
-	if successor != 0 {
-		f = f.Saw("%s (%s) is there now", p.Node(successor).Label(), successor)
-	}
-	p.report(withCutOff(f, p.baseline, slices.DeleteFunc(island, func(guid ib.GUID) bool { return guid == chief })))
 }
 
 func (p *pass) noteAdditions(changed map[*topology.Link]bool) {

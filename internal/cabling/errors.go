@@ -16,6 +16,9 @@ import (
 // shortestRestart is the least time in which a host goes down and comes back.
 const shortestRestart = time.Minute
 
+// restarts is how often a host's link may go down for that. The BIOS, the boot loader and the driver may each train it anew.
+var restarts = policy.Limit{Count: 6, Per: 24 * time.Hour}
+
 var errorsRising = finding.Finding{
 	ID: "cable-errors-rising", Severity: finding.Warning, Affects: finding.Subnet,
 	Title: "errors on the link are rising",
@@ -49,7 +52,8 @@ func (p *pass) periods() (periods []period) {
 	}
 	if span, timed := p.sinceBaseline(); timed {
 		periods = append(periods, period{span, "since the baseline, " + text.Roughly(max(span, time.Second)) + " before", func(e *topology.End) topology.Errors {
-			if was, cabled := p.baseline.CableAt(e.Socket); cabled {
+			now, cabled := p.CableAt(e.Socket)
+			if was, known := p.baseline.CableAt(e.Socket); known && (!cabled || now.Far.Socket == was.Far.Socket) { // moving a cable counts as errors
 				return was.Near.Errors
 			}
 			return nil
@@ -58,7 +62,7 @@ func (p *pass) periods() (periods []period) {
 	return periods
 }
 
-// rise is zero for a counter that has fallen: it was reset, and what it holds may be from the link's training.
+// rise is zero for a counter that has fallen: it was reset, and nothing says when or why.
 func (t period) rise(e *topology.End, counter string) uint64 {
 	earlier := t.earlier(e)
 	if earlier == nil || e.Errors[counter] < earlier[counter] {
@@ -91,6 +95,9 @@ func (p *pass) judgeErrors() {
 			continue
 		}
 		totals := p.totals(periods, &l.A, &l.B)
+		if slices.ContainsFunc(periods, func(t period) bool { return p.hostRestarted(l, t) }) {
+			totals = slices.Insert(totals, 0, "the host seems to have restarted, since only the switch has counted the loss of the link")
+		}
 		if at := slices.IndexFunc(p.ofCables[l], finding.Finding.Alarms); at >= 0 {
 			p.ofCables[l][at].Seen = slices.Concat(p.ofCables[l][at].Seen, totals)
 		} else {
@@ -100,13 +107,20 @@ func (p *pass) judgeErrors() {
 	}
 }
 
+// hostRestarted reports whether only the switch remembers a few losses of a host's link: the host's own counters start again when it boots.
+func (p *pass) hostRestarted(l *topology.Link, t period) bool {
+	downs := t.rise(&l.A, ib.LinkDowned)
+	_, many := t.passes(policy.Limits{ib.LinkDowned: restarts}, ib.LinkDowned, downs)
+	return downs > 0 && !many && t.span >= shortestRestart &&
+		!p.IsSwitch(l.B.GUID) && !p.Node(l.B.GUID).Faltered && t.earlier(&l.B) != nil && l.B.Errors != nil && t.rise(&l.B, ib.LinkDowned) == 0
+}
+
 // judgeGrowth returns a note if no counter has passed a limit.
 func (p *pass) judgeGrowth(l *topology.Link, t period) finding.Finding {
 	f := errorsRising
 	f.Severity = finding.Note
 	wentDown := t.rise(&l.A, ib.LinkDowned)+t.rise(&l.B, ib.LinkDowned) > 0
-	// A host's own counter starts again when it boots, so only the switch remembers that.
-	hostRestarted := wentDown && t.span >= shortestRestart && !p.IsSwitch(l.B.GUID) && t.rise(&l.B, ib.LinkDowned) == 0
+	hostRestarted := p.hostRestarted(l, t)
 	physical := false
 	for _, c := range ib.ErrorCounters() {
 		for _, end := range l.Ends() {
@@ -136,7 +150,7 @@ func (p *pass) judgeGrowth(l *topology.Link, t period) finding.Finding {
 	}
 	switch {
 	case wentDown:
-		f.Title = "the link has gone down and come back"
+		f.Title = "the link has gone down meanwhile"
 		return f.WithCauses(health.BadContact, farEndRestarted)
 	case !physical:
 		f.Title = "the link is dropping packets"

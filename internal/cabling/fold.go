@@ -2,10 +2,10 @@ package cabling
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/topology"
 )
@@ -14,20 +14,15 @@ import (
 const fewestFolded = 4
 
 var switchAtFault = finding.Cause{
-	Text: "Every cable of this switch shows it, so the switch is likelier than its cables: its settings, its power, or a restart.",
+	Text: "So many cables do not fail together, so it is their switch: its settings, its power, or a restart.",
 	Test: finding.Do("Look at the switch first."),
 }
 
-// foldCables reports the cables' findings by kind, and those that all of a switch's cables share as one.
+// foldCables reports the cables' findings by kind, and those that most of a switch's cables share as one.
 func (p *pass) foldCables() {
+	folded := map[*finding.Finding]bool{} // a cable between two such switches counts for both
 	for n := range p.Switches() {
-		cables := slices.DeleteFunc(slices.Clone(p.Cables(n.GUID)), func(c topology.Cable) bool { return p.Internal(c.Link) })
-		if len(cables) < fewestFolded {
-			continue
-		}
-		for _, first := range slices.Clone(p.ofCables[cables[0].Link]) {
-			p.foldAtSwitch(n, cables, first)
-		}
+		p.foldAtSwitch(n, folded)
 	}
 
 	links := make([]*topology.Link, 0, len(p.ofCables))
@@ -42,7 +37,11 @@ func (p *pass) foldCables() {
 	}
 	slices.SortStableFunc(links, func(a, b *topology.Link) int { return cmp.Compare(suspicions[b], suspicions[a]) })
 	for _, l := range links {
-		p.Findings = append(p.Findings, p.ofCables[l]...)
+		for i := range p.ofCables[l] {
+			if f := &p.ofCables[l][i]; !folded[f] {
+				p.report(*f)
+			}
+		}
 	}
 
 	order := map[finding.ID]int{} // the managers' have none, and come first
@@ -54,26 +53,58 @@ func (p *pass) foldCables() {
 	})
 }
 
-func (p *pass) foldAtSwitch(n *topology.Node, cables []topology.Cable, first finding.Finding) {
-	alike := func(f finding.Finding) bool { return f.ID == first.ID && f.Title == first.Title }
-	ofRate := first.ID == cableDegraded.ID || first.ID == cableSlowed.ID
-	if !first.Alarms() || slices.ContainsFunc(cables, func(c topology.Cable) bool {
-		return !slices.ContainsFunc(p.ofCables[c.Link], alike) || ofRate && (c.Width != cables[0].Width || c.Speed != cables[0].Speed)
-	}) {
-		return
-	}
-	folded := first.WithCauses(switchAtFault)
-	folded.At, folded.Seen = nil, nil
-	folded = p.aboutNode(folded, n.GUID).Saw("all %d cables of %s (%s) show it", len(cables), n.Label(), n.GUID)
-	folded.Title = strings.Replace(folded.Title, "the link", "every link", 1)
+// A symptom is what makes two cables' findings the same.
+type symptom struct {
+	id    finding.ID
+	title string
+	width int
+	speed ib.Speed
+}
+
+type sufferer struct {
+	topology.Cable
+	finding *finding.Finding
+}
+
+func (p *pass) foldAtSwitch(n *topology.Node, folded map[*finding.Finding]bool) {
+	cables := slices.DeleteFunc(slices.Clone(p.Cables(n.GUID)), func(c topology.Cable) bool { return p.Internal(c.Link) })
+	var symptoms []symptom
+	sufferers := map[symptom][]sufferer{}
 	for _, c := range cables {
-		f := p.ofCables[c.Link][slices.IndexFunc(p.ofCables[c.Link], alike)]
-		if f.Severity.Rank() > folded.Severity.Rank() {
-			folded.Severity = f.Severity
+		for i, f := range p.ofCables[c.Link] {
+			s := symptom{id: f.ID, title: f.Title}
+			if f.ID == cableDegraded.ID || f.ID == cableSlowed.ID {
+				s.width, s.speed = c.Width, c.Speed
+			}
+			if f.Alarms() && len(sufferers[s]) == 0 {
+				symptoms = append(symptoms, s)
+			}
+			sufferers[s] = append(sufferers[s], sufferer{c, &p.ofCables[c.Link][i]})
 		}
-		folded = at(folded, c.Near.Socket, c.Far.Socket)
-		folded.Seen = append(folded.Seen, fmt.Sprintf("port %d, to %s: %s", c.Near.Port, p.Locate(c.Far.Socket), f.Seen[0]))
-		p.ofCables[c.Link] = slices.DeleteFunc(p.ofCables[c.Link], alike)
 	}
-	p.report(folded)
+	for _, s := range symptoms {
+		// A few may be spared, as the hosts that restarted with their switch are.
+		if some := sufferers[s]; len(some) >= fewestFolded && 4*len(some) >= 3*len(cables) {
+			p.report(p.blameSwitch(n, some, len(cables)))
+			for _, one := range some {
+				folded[one.finding] = true
+			}
+		}
+	}
+}
+
+func (p *pass) blameSwitch(n *topology.Node, sufferers []sufferer, cables int) finding.Finding {
+	f, share := sufferers[0].finding.WithCauses(switchAtFault), "every link"
+	if len(sufferers) < cables {
+		share = "nearly every link"
+	}
+	f.At, f.Seen, f.Title = nil, nil, strings.Replace(f.Title, "the link", share, 1)
+	f = p.aboutNode(f, n.GUID).Saw("%d of the %d cables of %s (%s) show it", len(sufferers), cables, n.Label(), n.GUID)
+	for _, s := range sufferers {
+		if s.finding.Severity.Rank() > f.Severity.Rank() {
+			f.Severity = s.finding.Severity
+		}
+		f = at(f, s.Near.Socket, s.Far.Socket).Saw("port %d, to %s: %s", s.Near.Port, p.Locate(s.Far.Socket), s.finding.Seen[0])
+	}
+	return f
 }

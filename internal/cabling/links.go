@@ -3,6 +3,7 @@ package cabling
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -87,7 +88,7 @@ func (p *pass) judgeRates() {
 		l := &p.Links[i]
 		switch t, known := l.Training(); {
 		case !known || p.Internal(l):
-		case t.BelowAllowed() && (!t.MaybeSplit() || !p.mayBeSplit(l)):
+		case t.BelowAllowed() && (!t.MaybeSplit() || !p.isSplit(l) && !p.mayHaveTwoLanes(l)):
 			f := cableDegraded
 			if t.Rate.Lanes == t.Supported.Lanes {
 				f = f.WithCauses(health.SlowCable, health.BadContact)
@@ -108,14 +109,51 @@ func (p *pass) judgeRates() {
 	}
 }
 
-// mayBeSplit is for a link of two lanes. An adapter may have no more. Between switches, split
-// cables come in pairs, and a switch that is set up for them has more ports than any other.
-func (p *pass) mayBeSplit(l *topology.Link) bool {
+// isSplit is for a link of two lanes. A switch that is set up for split cables has more ports
+// than any other, and each such cable takes an odd port and the next.
+func (p *pass) isSplit(l *topology.Link) bool {
 	const mostUnsplitPorts = 65
-	return slices.ContainsFunc([]ib.GUID{l.A.GUID, l.B.GUID}, func(guid ib.GUID) bool {
-		return !p.IsSwitch(guid) || p.Node(guid).Ports > mostUnsplitPorts ||
-			slices.ContainsFunc(p.Cables(guid), func(c topology.Cable) bool { return c.Link != l && c.Width == 2 && p.IsSwitch(c.Far.GUID) })
+	return slices.ContainsFunc([]topology.Socket{l.A.Socket, l.B.Socket}, func(s topology.Socket) bool {
+		s.Port = ((s.Port - 1) ^ 1) + 1
+		sibling, cabled := p.CableAt(s)
+		return p.IsSwitch(s.GUID) && (p.Node(s.GUID).Ports > mostUnsplitPorts || cabled && sibling.Width == 2)
 	})
+}
+
+// mayHaveTwoLanes is true of any adapter, since HDR100 and NDR200 cards pose as their
+// larger siblings, unless most like cards of its host run on more at the same speed.
+func (p *pass) mayHaveTwoLanes(l *topology.Link) bool {
+	if p.IsSwitch(l.B.GUID) {
+		return false
+	}
+	width, ofMost := mode(p.hostWidths()[p.hostLinkOf(l)])
+	return !ofMost || width <= 2
+}
+
+// A hostLink is what the rails of one host have in common.
+type hostLink struct {
+	host  string
+	model model
+	speed ib.Speed
+}
+
+// hostLinkOf relies on rdma-ndd, which describes an adapter as "HOST DEVICE".
+func (p *pass) hostLinkOf(l *topology.Link) hostLink {
+	n := p.Node(l.B.GUID)
+	if words := strings.Fields(n.Description); len(words) == 2 && p.Namesakes(n) == 1 {
+		return hostLink{words[0], modelOf(n), l.Speed}
+	}
+	return hostLink{host: n.GUID.String()}
+}
+
+func (p *pass) findHostWidths() map[hostLink][]int {
+	widths := map[hostLink][]int{}
+	for i := range p.Links {
+		if l := &p.Links[i]; !p.IsSwitch(l.B.GUID) {
+			widths[p.hostLinkOf(l)] = append(widths[p.hostLinkOf(l)], l.Width)
+		}
+	}
+	return widths
 }
 
 // withLimits says at which end the setting is.
@@ -145,7 +183,7 @@ func (p *pass) compareWithPeers(links []*topology.Link) {
 	}
 	usual, ofMost := mode(rates)
 	for i, l := range links {
-		if rate := rates[i]; ofMost && rate.DataGbps() < usual.DataGbps() && (rate.Lanes != 2 || rate.Speed != usual.Speed || !p.mayBeSplit(l)) {
+		if rate := rates[i]; ofMost && rate.DataGbps() < usual.DataGbps() && (rate.Lanes != 2 || rate.Speed != usual.Speed || !p.isSplit(l)) {
 			p.reportCable(l, slowerThanPeers.Saw("it runs at %s, and most such links at %s", rate.Name(), usual.Name()))
 		}
 	}

@@ -1,6 +1,7 @@
 package cabling
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -26,7 +27,7 @@ var neighbourSilent = finding.Finding{
 var nodeFaltered = finding.Finding{
 	ID: "node-faltering", Severity: finding.Warning, Affects: finding.Subnet,
 	Title: "the node answered at first, and then stopped",
-	Why:   "Some of its ports could not be read, so their cables and what lies behind them may be missing from the map.",
+	Why:   "It may be down by now. If that was before all its ports had been read, their cables and what lies behind them are missing from the map.",
 }.WithCauses(
 	finding.Cause{Text: "It went down during the sweep.", Test: sweepAgain},
 	finding.Cause{Text: "It is overloaded, or the only way to it loses packets.", Test: finding.Run("Ask more gently, and watch the errors.", "sudo ibdoctor fabric --window 2 --timeout 3s --sample 10s")},
@@ -41,67 +42,48 @@ var cableSilent = finding.Finding{
 // A suspect is one thing that does not answer, and the ports whose cables lead to it.
 type suspect struct {
 	guid ib.GUID // zero if nothing says who it is
+	tier int     // a guess, in that case
 	ends []*topology.End
 }
 
 func (p *pass) judgeSilence() {
-	for _, n := range p.Nodes {
-		if n.Faltered {
-			f := p.aboutNode(nodeFaltered, n.GUID).Saw("its GUID is %s", n.GUID)
-			if cables := p.Cables(n.GUID); len(cables) > 0 {
-				f = f.Saw("it is on %s", text.Names(cables, 2, func(c topology.Cable) string { return p.Locate(c.Far.Socket) }))
-			}
-			p.report(f)
-		}
-	}
+	p.judgeFaltering()
 	if len(p.Silent) == 0 {
 		return
 	}
 	if len(p.Links) == 0 && p.Sweep != nil && p.Sweep.From.Port != 0 { // not even the first hop
-		if p.Unanswered = true; p.Recorded != nil {
+		if p.Unanswered = true; p.Sweep.AdministratorAnswered {
 			p.Skip(health.CheckFabric, p.Sweep.Port, "the subnet administrator answers, but the next node ignores subnet management: the fabric has an M_Key, or that node's management has hung",
 				finding.Do("Give the key with --m-key. It is m_key in the master's opensm.conf."))
 			return
 		}
 	}
 
-	known := p.remembered()
+	known := topology.NewGraph(cmp.Or(p.Recorded, &topology.Map{}))
 	named, nameless := p.identify(known)
 	for _, s := range named {
-		p.hidden[s.guid] = true
+		p.mute[s.guid] = true
 	}
 	for _, s := range named {
-		p.reportNamed(s, known, named)
+		p.reportNamed(s, known)
 	}
 	p.reportNameless(p.guess(nameless))
 }
 
-// remembered joins what the subnet administrator and the baseline know of the cables that were not found.
-func (p *pass) remembered() *topology.Graph {
-	var sources []*topology.Map
-	if p.Recorded != nil {
-		sources = append(sources, p.Recorded)
-	}
-	if p.baseline != nil {
-		sources = append(sources, p.baseline.Map)
-	}
-	joined, listed, taken := &topology.Map{}, map[ib.GUID]bool{}, map[topology.Socket]bool{}
-	for _, l := range p.Links {
-		taken[l.A.Socket], taken[l.B.Socket] = true, true
-	}
-	for _, m := range append(sources, &topology.Map{Nodes: p.Nodes}) {
-		for _, n := range m.Nodes {
-			if !listed[n.GUID] {
-				joined.Nodes, listed[n.GUID] = append(joined.Nodes, n), true
-			}
+// judgeFaltering leaves out the hosts of a switch that has faltered itself.
+func (p *pass) judgeFaltering() {
+	for _, n := range p.Nodes {
+		cables := p.Cables(n.GUID)
+		viaFaltered := len(cables) > 0 && !slices.ContainsFunc(cables, func(c topology.Cable) bool { return !p.IsSwitch(c.Far.GUID) || !p.Node(c.Far.GUID).Faltered })
+		if !n.Faltered || n.Kind != topology.Switch && viaFaltered {
+			continue
 		}
-		for _, l := range m.Links {
-			if !taken[l.A.Socket] && !taken[l.B.Socket] {
-				joined.Links, taken[l.A.Socket], taken[l.B.Socket] = append(joined.Links, l), true, true
-			}
+		f := p.aboutNode(nodeFaltered, n.GUID).Saw("its GUID is %s", n.GUID)
+		if len(cables) > 0 {
+			f = f.Saw("it is on %s", text.Names(cables, 2, func(c topology.Cable) string { return p.Locate(c.Far.Socket) }))
 		}
+		p.report(f)
 	}
-	return topology.NewGraph(joined)
 }
 
 // identify reports the cables between nodes that answer, and sorts the other silent ports by who is behind them.
@@ -131,30 +113,18 @@ func (p *pass) identify(known *topology.Graph) (named []suspect, nameless []*top
 	return named, nameless
 }
 
-func (p *pass) reportNamed(s suspect, known *topology.Graph, all []suspect) {
+func (p *pass) reportNamed(s suspect, known *topology.Graph) {
 	n, f := known.Node(s.guid), neighbourSilent
 	if f.Title = "the node has a link, but does not answer"; n.Kind == topology.Switch {
 		f = f.WithCauses(switchHung, keyed)
 		f.Title = "the switch has links, but does not answer"
+	} else if n.Aggregates() { // which has no cable and no host
+		f = f.WithCauses(switchHung, keyed)
 	}
 	f.Subject = known.Name(s.guid)
 	f = p.withNeighbours(at(f, topology.Socket{GUID: s.guid}), s).Saw("when last seen, %s (%s) was there", n.Label(), s.guid)
 
-	behind := known.Island(s.guid, func(guid ib.GUID) bool {
-		return !p.Has(guid) && !slices.ContainsFunc(all, func(other suspect) bool { return other.guid == guid })
-	})[1:]
-	for _, guid := range behind {
-		p.hidden[guid] = true
-	}
-	p.report(withCutOff(f, known, behind))
-}
-
-func withCutOff(f finding.Finding, g *topology.Graph, behind []ib.GUID) finding.Finding {
-	behind = slices.DeleteFunc(slices.Clone(behind), func(guid ib.GUID) bool { return g.Node(guid).Aggregates() })
-	if len(behind) == 0 {
-		return f
-	}
-	return f.Saw("%s behind it could not be reached: %s", text.Count(len(behind), "node"), text.Names(behind, mostNamed, g.Name))
+	p.report(p.withCutOff(f, s.guid, known))
 }
 
 func (p *pass) reportNameless(suspects []suspect) {

@@ -12,6 +12,10 @@ import (
 
 // listUnread accounts for whatever the rules could not judge.
 func (p *pass) listUnread() {
+	if p.Partial {
+		p.Unanswered = true
+		p.Skip(health.CheckFabric, "", "the file says that it lacks a part of the subnet: its sweep was cut short, or some node was silent")
+	}
 	if p.Sweep == nil {
 		for _, check := range []finding.ID{checkState, checkRate, checkCounters, checkManager} {
 			p.Skip(check, "", "ibdoctor cannot tell these from ibnetdiscover's output, which has no states, counters or managers, nor what a port could do")
@@ -87,16 +91,19 @@ func (p *pass) whyUncounted(e *topology.End) string {
 	case !p.Whole():
 		return "they are read by LID, and no answer came: the route there or back may lead through what is silent"
 	}
-	return "they are read by LID, and no answer came that could be trusted: routes or LIDs may be wrong, or this host a limited member of the default partition"
+	return "they are read by LID, and no answer came that could be trusted: routes or LIDs may be wrong, this host may be a limited member of the default partition, or their agents may refuse or redirect the question"
 }
 
 func (p *pass) whyNoGrowth(periods []period, e *topology.End) string {
 	if len(periods) == 0 {
 		return ""
 	}
+	if p.Sweep.SampleSeconds > 0 && e.EarlierErrors == nil {
+		return "their counters gave no second reading"
+	}
 	at := slices.IndexFunc(periods, func(t period) bool { return t.earlier(e) != nil })
 	if at < 0 {
-		return "their counters have been read only once"
+		return "the baseline has no counters of these cables"
 	}
 	if len(e.Errors) == 0 {
 		return ""
@@ -104,8 +111,12 @@ func (p *pass) whyNoGrowth(periods []period, e *topology.End) string {
 	for _, c := range ib.ErrorCounters() {
 		_, warns := p.policy.Warn[c.Name]
 		_, fails := p.policy.Critical[c.Name]
-		if (warns || fails) && c.Saturated(e.Errors[c.Name]) && periods[at].rise(e, c.Name) == 0 {
+		switch count := e.Errors[c.Name]; {
+		case !warns && !fails:
+		case c.Saturated(count) && periods[at].rise(e, c.Name) == 0:
 			return fmt.Sprintf("%s is full, and so cannot be seen to rise until perfquery -R resets it", c.Name)
+		case 0 < count && count < periods[at].earlier(e)[c.Name]:
+			return "their counters have been reset meanwhile, and have counted errors since"
 		}
 	}
 	return ""

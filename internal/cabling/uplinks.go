@@ -1,6 +1,8 @@
 package cabling
 
 import (
+	"slices"
+
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/topology"
@@ -16,7 +18,7 @@ var fewerUplinks = finding.Finding{
 // judgeUplinks takes like leaves that share a spine for peers.
 func (p *pass) judgeUplinks() {
 	const fewestPeers = 2
-	if !p.Whole() || len(p.twins) > 0 {
+	if !p.Finished() || len(p.twins) > 0 {
 		return
 	}
 	uplinks, reported := map[ib.GUID]int{}, map[ib.GUID]bool{}
@@ -28,8 +30,10 @@ func (p *pass) judgeUplinks() {
 		}
 	}
 	for _, f := range p.Findings {
-		for _, place := range f.At {
-			reported[place.GUID] = reported[place.GUID] || f.ID == cableLost.ID || f.ID == cableMoved.ID || f.ID == nodeMissing.ID
+		if slices.Contains([]finding.ID{cableLost.ID, cableMoved.ID, nodeMissing.ID, neighbourSilent.ID, cableSilent.ID, nodeFaltered.ID}, f.ID) {
+			for _, place := range f.At {
+				reported[place.GUID] = true
+			}
 		}
 	}
 	for n := range p.Switches() {

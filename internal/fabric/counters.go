@@ -132,8 +132,19 @@ func (w *sweep) sample(ctx context.Context) {
 	}
 	inParallel(2*w.Window, slices.Collect(maps.Values(w.nodes)), func(n *node) bool {
 		w.countPorts(ctx, n, func(p *port) bool { return p.Errors != nil })
+		w.lookInOn(ctx, n)
 		return ctx.Err() == nil
 	})
+}
+
+// lookInOn asks by directed route whether a node that gave no second reading is still there, or only its route is gone.
+func (w *sweep) lookInOn(ctx context.Context, n *node) {
+	for _, p := range n.ports {
+		if p.Errors != nil && p.EarlierErrors == nil {
+			n.Faltered = !w.get(ctx, n, p.spot, &mad.NodeInfo{}, 0) && ctx.Err() == nil || n.Faltered
+			return
+		}
+	}
 }
 
 // inParallel has some workers share the items. Each of them stops at its first failure.

@@ -259,7 +259,8 @@ func (w *sweep) readPort(ctx context.Context, n *node, p *port, at spot) (info m
 		}
 	}
 	w.update(func() {
-		p.State, p.rate, p.linked, p.Supported, p.Enabled = topology.State(info.State), rate, hasLink(info), supported, enabled
+		p.State, p.Supported, p.Enabled = topology.State(info.State), supported, enabled
+		p.rate, p.linked, p.spot = rate, hasLink(info), at
 	})
 	return info, true
 }

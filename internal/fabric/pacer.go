@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/umad"
+	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
 const (
@@ -65,12 +66,20 @@ func (p *pacer) ask(ctx context.Context, q question) (err error) {
 			}
 			defer func() { p.patience.settle(!errors.Is(err, umad.ErrNoAnswer)) }()
 		}
-		if err = p.try(ctx, q, try); !errors.Is(err, umad.ErrNoAnswer) {
+		if err = p.try(ctx, q, try); isBusy(err) {
+			time.Sleep(p.wait(q, try))
+		} else if !errors.Is(err, umad.ErrNoAnswer) {
 			return err
 		}
 	}
 	p.inVain.Add(1)
 	return err
+}
+
+func isBusy(err error) bool {
+	const busy = 1 << 0
+	status, refused := errors.AsType[mad.Status](err)
+	return refused && status&busy != 0
 }
 
 func (p *pacer) try(ctx context.Context, q question, try int) error {
@@ -91,7 +100,7 @@ func (p *pacer) try(ctx context.Context, q question, try int) error {
 	start := time.Now()
 	err := q.send(try, p.wait(q, try))
 	switch {
-	case errors.Is(err, umad.ErrNoAnswer) && !q.expendable: // what goes by LID has flow control, and is not lost for haste
+	case isBusy(err), errors.Is(err, umad.ErrNoAnswer) && !q.expendable: // what goes by LID has flow control, and is not lost for haste
 		ofNode = congested
 	case err == nil:
 		ofNode, ofFabric = smooth, smooth

@@ -85,6 +85,7 @@ type port struct {
 	rate   ib.Rate
 	linked bool
 	peer   *port
+	spot   spot // by which it was read
 	silent bool // nothing answered through it
 }
 
@@ -116,6 +117,7 @@ func (s *Sweeper) sweepWith(ctx context.Context, client sweepClient, from Access
 	m.Sweep = &topology.Sweep{
 		From: origin, Time: started.UTC().Truncate(time.Second), Seconds: time.Since(started).Round(time.Millisecond).Seconds(),
 		Packets: int(s.Packets.Load()), Finished: ctx.Err() == nil, SampleSeconds: s.Sample.Seconds(),
+		AdministratorAnswered: m.Recorded != nil,
 	}
 	if w.local.ManagerLID.Assigned() {
 		m.Sweep.ManagerLID = w.local.ManagerLID

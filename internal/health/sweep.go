@@ -32,7 +32,10 @@ func SweepingPorts(facts *host.Facts, chosen []host.Adapter) ([]host.Port, findi
 		}
 	})(p)
 	ports := slices.Concat(active, others)
-	if p.Unanswered = len(ports) == 0; p.Unanswered && len(p.NotChecked) == 0 {
+	switch p.Unanswered = len(ports) == 0; {
+	case facts.Abandoned:
+		p.Skip(CheckFabric, "", "some of this host's adapters could not be read in time", seeStatus)
+	case p.Unanswered && len(p.NotChecked) == 0:
 		p.listNoSubnet()
 	}
 	for i := range p.NotChecked {
@@ -52,12 +55,12 @@ func DiagnoseSweptManagers(g *topology.Graph) finding.Result {
 	}
 
 	hung := slices.DeleteFunc(slices.Clone(s.Managers), func(m fabric.Sighting) bool { return !fabric.Silent(m.Manager) })
-	former, wasManaged := g.HolderOf(g.Sweep.ManagerLID)
+	former, wasManaged := g.HolderOf(g.Sweep.ManagerLID) // a master elsewhere would have told the port of itself
 	anyActive := slices.ContainsFunc(g.Links, func(l topology.Link) bool { return l.A.State.Active() || l.B.State.Active() })
 	switch {
 	case len(hung) > 0:
 		p.report(aboutSubnet(managerHung.Finding, s, hung...))
-	case !g.Finished() || !g.Whole() && (anyActive || len(g.Links) == 0):
+	case !g.Finished() || !g.Whole() && !wasManaged && (anyActive || len(g.Links) == 0):
 		p.Skip(checkManager, "", "no master was found, but it may be in the part of the subnet that was not reached")
 	case len(s.Managers) > 0: // which have not taken over
 	case wasManaged && anyActive:

@@ -34,7 +34,7 @@ func (a *atlas) locate(f finding.Finding) (nodes, cables []int) {
 	}
 	switch about, _, _ := strings.Cut(string(f.ID), "-"); {
 	case len(empty) == 0:
-	case about == "node":
+	case about == "node", about == "neighbour":
 		node, leads := a.addAbsentNode(stranger, empty...)
 		nodes, cables = append(nodes, node), append(cables, leads...)
 	case about == "cable" && len(empty) == 2:

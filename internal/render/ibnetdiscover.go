@@ -30,7 +30,7 @@ func IBNetDiscover(w io.Writer, r *report.Fabric) error {
 		fmt.Fprintf(out, " on %s\n#\n# Initiated from node %016x port %016x", s.Time.Format(time.ANSIC), uint64(s.From.GUID), uint64(port))
 	}
 	if !r.Whole() {
-		fmt.Fprint(out, "\n# Incomplete: the sweep was cut short, or some node did not answer")
+		fmt.Fprint(out, "\n", topology.PartialMark, " the sweep was cut short, or some node did not answer")
 	}
 	fmt.Fprint(out, "\n")
 	for i := range r.Nodes {

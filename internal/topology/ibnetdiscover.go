@@ -29,6 +29,9 @@ var (
 
 var kindsByKeyword = map[string]Kind{"Switch": Switch, "Ca": Adapter, "Hca": Adapter, "Rt": Router}
 
+// PartialMark starts the comment by which ibdoctor marks a topology file that lacks a part of the subnet.
+const PartialMark = "# Incomplete:"
+
 const saveAgain = "save ibnetdiscover's output again, with > and not by copying from a screen"
 
 // A listing is a topology file as far as it has been read. A cable is listed at each of its ends.
@@ -83,6 +86,7 @@ func readIBNetDiscover(lines *bufio.Scanner) (*Map, error) {
 }
 
 func (l *listing) read(line, raw string) error {
+	l.Partial = l.Partial || strings.HasPrefix(line, PartialMark)
 	if strings.HasPrefix(line, "[") {
 		if m := portLine().FindStringSubmatch(line); m != nil {
 			return l.port(m[1], m[2], m[3], cmp.Or(m[4], "1"), line[len(m[0]):])

@@ -21,9 +21,11 @@ type Map struct {
 	Managers []Manager `json:"managers,omitempty"`
 	// Silent are the ports that have a link, but whose far end did not answer.
 	Silent []End `json:"silent,omitempty"`
-	// Recorded is what the subnet administrator still knows of the nodes beyond those ports.
+	// Recorded is what the subnet administrator or an earlier map knows of the nodes beyond those ports.
 	Recorded *Map `json:"recorded,omitempty"`
 
+	// Partial is true if a topology file says that it lacks a part of the subnet.
+	Partial bool `json:"partial,omitempty"`
 	// ByPortGUID is true if adapters go by the GUIDs of their ports, as in ibnetdiscover -p.
 	ByPortGUID bool `json:"by_port_guid,omitempty"`
 }
@@ -37,6 +39,8 @@ type Sweep struct {
 	Packets    int       `json:"packets"`
 	Finished   bool      `json:"finished"` // not cut short by Ctrl-C or the deadline
 	ManagerLID ib.LID    `json:"sm_lid,omitempty"`
+	// AdministratorAnswered is false unless it was asked, which it is only if some port is silent.
+	AdministratorAnswered bool `json:"sa_answered,omitempty"`
 	// SampleSeconds is the time from each end's EarlierErrors to its Errors.
 	SampleSeconds float64 `json:"sample_seconds,omitempty"`
 }
@@ -207,7 +211,7 @@ func (m *Map) Ends() iter.Seq[*End] {
 }
 
 // Finished reports whether the making of the map came to its end.
-func (m *Map) Finished() bool { return m.Sweep == nil || m.Sweep.Finished }
+func (m *Map) Finished() bool { return !m.Partial && (m.Sweep == nil || m.Sweep.Finished) }
 
 // Whole reports whether no part of the subnet can be missing from the map.
 func (m *Map) Whole() bool {
