@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Vendor is the PCI vendor id of Mellanox, and of NVIDIA's adapters.
-const Vendor = 0x15b3
+// PCIVendor is the PCI vendor id of Mellanox, and of NVIDIA's adapters.
+const PCIVendor = 0x15b3
 
 // A Chip is a generation of adapter, as one PCI device id presents it.
 type Chip struct {
@@ -57,7 +57,7 @@ var chips = []generation{
 	{"BlueField-4", "mlx5_core", 0x220, ids{0xa2df}, nil, ids{0x0220, 0x0221}},
 }
 
-// ChipByDeviceID names the adapter behind a PCI device id of [Vendor]. It
+// ChipByDeviceID names the adapter behind a PCI device id of [PCIVendor]. It
 // reports false for switches, bridges and chips newer than this package.
 func ChipByDeviceID(id uint16) (Chip, bool) {
 	for _, c := range chips {

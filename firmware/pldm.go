@@ -113,7 +113,7 @@ func readPLDMDevice(c *cursor, bitmapSize int) (device pldmDevice) {
 	for ; descriptors > 0 && !c.overrun; descriptors-- {
 		kind := c.little16()
 		switch value := (&cursor{rest: c.take(c.little16())}); {
-		case kind == pciVendor && value.little16() == Vendor:
+		case kind == pciVendor && value.little16() == PCIVendor:
 			device.ours = true
 		case kind == vendorDefined && value.pldmString() == "PSID":
 			device.psid, device.ours = PSID(fixedString(value.rest[:min(len(value.rest), longestPSID)])), true

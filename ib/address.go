@@ -25,12 +25,6 @@ func ParseGUID(s string) (GUID, error) {
 	return GUID(n), nil
 }
 
-// GUIDOfGID returns the lower half of a GID, which on InfiniBand is the port's GUID.
-func GUIDOfGID(s string) (GUID, error) {
-	gid, err := ParseGID(s)
-	return gid.GUID, err
-}
-
 func (g GUID) String() string { return fmt.Sprintf("0x%016x", uint64(g)) }
 
 // MarshalText writes 0x and 16 digits.
@@ -45,7 +39,7 @@ func (g *GUID) UnmarshalText(text []byte) (err error) {
 // A GID names a port across subnets.
 type GID struct {
 	Prefix uint64 // of the subnet
-	GUID   GUID
+	GUID   GUID   // on InfiniBand, the port's
 }
 
 // DefaultPrefix is the prefix of a subnet that has not been given another.

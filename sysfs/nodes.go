@@ -8,32 +8,32 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// A Node is a character device that the kernel offers for an RDMA device.
-type Node struct {
+// A DeviceNode is a character device that the kernel offers for an RDMA device.
+type DeviceNode struct {
 	Path   string // such as /dev/infiniband/umad0; a container may lack it
 	Device string
 	Port   uint8 // zero for a verbs node, which serves them all
 }
 
 // ManagementNodes lists the umad devices. Without ib_umad, the error matches [os.ErrNotExist].
-func (f FS) ManagementNodes() ([]Node, error) { return f.nodes("infiniband_mad", "umad") }
+func (f FS) ManagementNodes() ([]DeviceNode, error) { return f.nodes("infiniband_mad", "umad") }
 
 // VerbsNodes lists the uverbs devices. Without ib_uverbs, the error matches [os.ErrNotExist].
-func (f FS) VerbsNodes() ([]Node, error) { return f.nodes("infiniband_verbs", "uverbs") }
+func (f FS) VerbsNodes() ([]DeviceNode, error) { return f.nodes("infiniband_verbs", "uverbs") }
 
 // SMIHalf finds the umad device that carries subnet management for a planarized
 // (XDR) port, whose own capabilities say that it carries none. That half has the
 // same GUID and a port for each plane, of which the best connected is returned.
-func (f FS) SMIHalf(guid ib.GUID) (Node, error) {
+func (f FS) SMIHalf(guid ib.GUID) (DeviceNode, error) {
 	nodes, err := f.ManagementNodes()
 	if err != nil {
-		return Node{}, err
+		return DeviceNode{}, err
 	}
-	var best Node
+	var best DeviceNode
 	var bestState ib.PortState
 	for _, node := range nodes {
 		dir := f.portDir(node.Device, node.Port)
-		if !fact.Is(read(dir.at("gids/0"), ib.GUIDOfGID), guid) {
+		if !fact.Is(portGUID(dir), guid) {
 			continue
 		}
 		capabilities, known := read(dir.at("cap_mask"), number[ib.Capabilities]).Get()
@@ -42,21 +42,21 @@ func (f FS) SMIHalf(guid ib.GUID) (Node, error) {
 		}
 	}
 	if bestState == 0 {
-		return Node{}, errors.New("the port may send no subnet management packets, and no other device does so for it")
+		return DeviceNode{}, errors.New("the port may send no subnet management packets, and no other device does so for it")
 	}
 	return best, nil
 }
 
-func (f FS) nodes(class, prefix string) ([]Node, error) {
+func (f FS) nodes(class, prefix string) ([]DeviceNode, error) {
 	dir := f.at("class", class)
 	names, err := dir.list()
-	var nodes []Node
+	var nodes []DeviceNode
 	for _, name := range names {
 		if !strings.HasPrefix(name, prefix) {
 			continue
 		}
 		if device, ok := read(dir.at(name, "ibdev"), verbatim[string]).Get(); ok {
-			nodes = append(nodes, Node{"/dev/infiniband/" + name, device, read(dir.at(name, "port"), number[uint8]).Or(0)})
+			nodes = append(nodes, DeviceNode{"/dev/infiniband/" + name, device, read(dir.at(name, "port"), number[uint8]).Or(0)})
 		}
 	}
 	return nodes, err

@@ -61,7 +61,7 @@ func (f FS) port(device string, n uint8) Port {
 		ManagerLID:    read(dir.at("sm_lid"), number[ib.LID]),
 		ManagerSL:     read(dir.at("sm_sl"), number[uint8]),
 		Capabilities:  read(dir.at("cap_mask"), number[ib.Capabilities]),
-		GUID:          read(dir.at("gids/0"), ib.GUIDOfGID), // there is no file for it
+		GUID:          portGUID(dir),
 		Setting:       read(f.at(infinibandClass, device, "device/mlx4_port"+strconv.Itoa(int(n))), verbatim[string]),
 	}
 	if port.LinkLayer.Lacks(fact.Absent) && port.ManagerLID.Known() {
@@ -70,6 +70,14 @@ func (f FS) port(device string, n uint8) Port {
 	}
 	port.Interface = f.interfaceOf(device, port)
 	return port
+}
+
+// portGUID takes the lower half of the first GID, as there is no file for the GUID.
+func portGUID(port node) fact.Of[ib.GUID] {
+	return read(port.at("gids/0"), func(s string) (ib.GUID, error) {
+		gid, err := ib.ParseGID(s)
+		return gid.GUID, err
+	})
 }
 
 // PKeys reads a port's partition keys, until enough says that it may stop: each is a firmware command.

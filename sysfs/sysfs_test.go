@@ -178,7 +178,7 @@ func TestManagementPath(t *testing.T) {
 		[sys/class/infiniband/mlx5_0/ports/1/pkeys]
 		0 = 0x8001
 		1 = 0x7fff`)
-	if nodes, err := sys.ManagementNodes(); len(nodes) != 2 || nodes[1] != (sysfs.Node{Path: "/dev/infiniband/umad7", Device: "mlx5_0", Port: 1}) {
+	if nodes, err := sys.ManagementNodes(); len(nodes) != 2 || nodes[1] != (sysfs.DeviceNode{Path: "/dev/infiniband/umad7", Device: "mlx5_0", Port: 1}) {
 		t.Errorf("got %v, %v", nodes, err)
 	}
 	if index, err := sys.DefaultPKeyIndex("mlx5_0", 1); index != 1 {
@@ -208,7 +208,7 @@ func TestSMIHalf(t *testing.T) {
 		smi0/ports/2/gids/0 = `+guid+`
 		smi0/ports/2/cap_mask = 0xa750e848
 		smi0/ports/2/state = 4: ACTIVE`)
-	if node, err := sys.SMIHalf(0x0002c90300000001); node != (sysfs.Node{Path: "/dev/infiniband/umad2", Device: "smi0", Port: 2}) {
+	if node, err := sys.SMIHalf(0x0002c90300000001); node != (sysfs.DeviceNode{Path: "/dev/infiniband/umad2", Device: "smi0", Port: 2}) {
 		t.Errorf("got %v, %v", node, err)
 	}
 	if node, err := sys.SMIHalf(0x0002c90300000002); err == nil {

@@ -151,7 +151,7 @@ func (s source) withNodes(root string) (source, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, errNoUmad
 	}
-	at := slices.IndexFunc(nodes, func(n sysfs.Node) bool { return n.Device == s.device && int32(n.Port) == s.number })
+	at := slices.IndexFunc(nodes, func(n sysfs.DeviceNode) bool { return n.Device == s.device && int32(n.Port) == s.number })
 	if at < 0 {
 		return s, fmt.Errorf("%s: %w", s, errNoNode)
 	}

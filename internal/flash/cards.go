@@ -80,7 +80,7 @@ func cardOfQuery(q host.FirmwareQuery) Card {
 		card.Security = fact.Known(security)
 	}
 	// Cards for Ethernet have GUIDs of all ones, and so do no released images.
-	if guid, shown := q.GUID.Get(); shown && q.Subject == "" && firmware.PlaceholderGUID(guid) && guid != ^ib.GUID(0) {
+	if guid, shown := q.GUID.Get(); shown && q.Subject == "" && firmware.IsPlaceholderGUID(guid) && guid != ^ib.GUID(0) {
 		card.doubt = "the text shows no GUID of a real card, so it may be mstflint's query of an image file"
 	}
 	return card
@@ -104,7 +104,7 @@ func nonZero[T comparable](values ...T) []T {
 }
 
 func realGUIDs(guid fact.Of[ib.GUID]) []ib.GUID {
-	if firmware.PlaceholderGUID(guid.Or(0)) {
+	if firmware.IsPlaceholderGUID(guid.Or(0)) {
 		return nil
 	}
 	return []ib.GUID{guid.Or(0)}

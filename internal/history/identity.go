@@ -50,7 +50,7 @@ func principals(facts *host.Facts) []host.Adapter {
 
 // guidOf is zero if the card shows none of its own.
 func guidOf(a host.Adapter) ib.GUID {
-	if guid := a.Device.NodeGUID.Or(0); !firmware.PlaceholderGUID(guid) {
+	if guid := a.Device.NodeGUID.Or(0); !firmware.IsPlaceholderGUID(guid) {
 		return guid
 	}
 	return 0

@@ -88,7 +88,7 @@ func (a Adapter) Unbound() bool { return !a.HasDevice() && a.Function.Driver.Lac
 
 func (f Function) chip() (firmware.Chip, bool) {
 	switch id, known := f.DeviceID.Get(); {
-	case !fact.Is(f.Vendor, firmware.Vendor):
+	case !fact.Is(f.Vendor, firmware.PCIVendor):
 		return firmware.Chip{}, false
 	case known:
 		return firmware.ChipByDeviceID(id)
@@ -122,7 +122,7 @@ func (a Adapter) Virtual() bool {
 // Mellanox reports whether the adapter takes Mellanox firmware.
 func (a Adapter) Mellanox() bool {
 	if vendor, ok := a.Function.Vendor.Get(); ok {
-		return vendor == firmware.Vendor
+		return vendor == firmware.PCIVendor
 	}
 	_, known := a.Chip()
 	return known || a.drivenBy("mlx") || a.drivenBy("mthca")

@@ -60,7 +60,7 @@ type gatherer struct {
 	done  sync.Map // of a task's name to its sync.Once
 
 	started         time.Time
-	managementNodes func() ([]sysfs.Node, error)
+	managementNodes func() ([]sysfs.DeviceNode, error)
 	surveyor        fabric.Surveyor
 
 	mu     sync.Mutex

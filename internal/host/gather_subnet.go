@@ -85,7 +85,7 @@ func (g *gatherer) uplink(ctx context.Context, a Adapter, port Port) {
 	queries.Wait()
 }
 
-func (g *gatherer) vantage(a Adapter, port Port, smi sysfs.Node) fabric.Vantage {
+func (g *gatherer) vantage(a Adapter, port Port, smi sysfs.DeviceNode) fabric.Vantage {
 	from := fabric.Vantage{
 		Name: port.Name, GUID: port.GUID.Or(0), LID: port.LID.Or(0), Capabilities: port.Capabilities.Or(0), Number: port.Number,
 		Target: fabric.Target{
@@ -100,9 +100,9 @@ func (g *gatherer) vantage(a Adapter, port Port, smi sysfs.Node) fabric.Vantage 
 }
 
 // managementNodesOf returns a port's umad device, and that of its SMI half if it is planarized.
-func (g *gatherer) managementNodesOf(a Adapter, port Port) (own, smi sysfs.Node, err error) {
+func (g *gatherer) managementNodesOf(a Adapter, port Port) (own, smi sysfs.DeviceNode, err error) {
 	nodes, err := g.managementNodes()
-	at := slices.IndexFunc(nodes, func(n sysfs.Node) bool { return n.Device == a.Device.Name && n.Port == port.Number })
+	at := slices.IndexFunc(nodes, func(n sysfs.DeviceNode) bool { return n.Device == a.Device.Name && n.Port == port.Number })
 	switch {
 	case err != nil:
 		return own, smi, err

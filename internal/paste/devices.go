@@ -182,8 +182,9 @@ func (r *deviceReader) portField(key, value string) bool {
 	case "port guid":
 		setter(&p.GUID, value)(ib.ParseGUID(value))
 	case "default gid", "gid[ 0]":
-		gid, _, _ := strings.Cut(value, ",")
-		setter(&p.GUID, value)(ib.GUIDOfGID(gid))
+		written, _, _ := strings.Cut(value, ",")
+		gid, err := ib.ParseGID(written)
+		setter(&p.GUID, value)(gid.GUID, err)
 	case "link layer":
 		if value == "IB" {
 			value = string(ib.InfiniBand)

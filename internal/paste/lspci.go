@@ -55,7 +55,7 @@ var (
 		"VGA compatible controller": 0x0300, "3D controller": 0x0302, "Display controller": 0x0380, "Processing accelerators": 0x1200,
 	}
 	vendorNames = map[string]uint16{
-		"Mellanox": firmware.Vendor, "NVIDIA": 0x10de, "Advanced Micro Devices, Inc. [AMD/ATI]": 0x1002,
+		"Mellanox": firmware.PCIVendor, "NVIDIA": 0x10de, "Advanced Micro Devices, Inc. [AMD/ATI]": 0x1002,
 		"QLogic": 0x1077, "Intel": 0x8086, "Red Hat": 0x1b36, "VMware": 0x15ad, "Microsoft": 0x1414,
 	}
 )

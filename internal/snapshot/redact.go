@@ -152,8 +152,8 @@ func (r *redactor) addresses(text string) string {
 		is := func(kind string) bool { return groups != nil && groups[address().SubexpIndex(kind)] != "" }
 		switch {
 		case is("gid"):
-			guid, _ := ib.GUIDOfGID(found)
-			return "fe80::" + colons(r.guid(guid))
+			gid, _ := ib.ParseGID(found)
+			return "fe80::" + colons(r.guid(gid.GUID))
 		case is("guid"):
 			guid, _ := ib.ParseGUID(found)
 			return r.guidLike(found, guid)

@@ -6,8 +6,8 @@ import (
 	"fmt"
 )
 
-// MostHops is the length of the longest directed route.
-const MostHops = 63
+// mostHops is the length of the longest directed route.
+const mostHops = 63
 
 // An Attribute is something that a node can be asked for. Pointers to the
 // attributes of this package implement it.
@@ -53,8 +53,8 @@ func (g Get) Encode(transaction uint32) ([]byte, error) {
 	case !g.Directed:
 	case !isSMP:
 		return nil, errors.New("a directed route carries only subnet management")
-	case len(g.Path) > MostHops:
-		return nil, fmt.Errorf("a directed route has at most %d hops, not %d", MostHops, len(g.Path))
+	case len(g.Path) > mostHops:
+		return nil, fmt.Errorf("a directed route has at most %d hops, not %d", mostHops, len(g.Path))
 	default:
 		h.HopCount = uint8(len(g.Path))
 	}
