@@ -29,38 +29,43 @@ const (
 type Config struct {
 	Gone bool `json:"gone,omitempty"` // every read returns all ones
 
+	// These three are in bytes.
 	MaxPayload     int `json:"max_payload,omitempty"`
 	PayloadCapable int `json:"payload_capable,omitempty"`
 	MaxReadRequest int `json:"max_read_request,omitempty"`
 	// Redirects is nil without Access Control Services, and true if they send
 	// traffic between devices up to the root.
 	Redirects *bool `json:"redirects,omitempty"`
+}
 
-	link, bestLink PCIeLink // for kernels that have no files for them
+// registers adds the links, for kernels that have no files for them.
+type registers struct {
+	Config
+	link, bestLink PCIeLink
 }
 
 // readConfig reads only the words that it needs: each is a slow cycle on the bus.
-func readConfig(function node) (Config, error) {
+func readConfig(function node) (registers, error) {
 	n := function.at("config")
 	file, err := n.open()
 	if err != nil {
-		return Config{}, err
+		return registers{}, err
 	}
 	defer file.Close()
 	header := make([]byte, configHeaderSize)
 	if _, err := io.ReadFull(file, header); err != nil {
-		return Config{}, fmt.Errorf("%s: %w", n.path, err)
+		return registers{}, fmt.Errorf("%s: %w", n.path, err)
 	}
 	// A virtual function's ids are all ones too, so look at the whole header.
 	if bytes.Count(header, []byte{0xff}) == len(header) {
-		return Config{Gone: true}, nil
+		return registers{Config: Config{Gone: true}}, nil
 	}
 
 	space := configSpace{file}
 	if _, ok := space.word(configHeaderSize); !ok {
-		return Config{}, fmt.Errorf("all but the start of the configuration space takes root: %w", fs.ErrPermission)
+		return registers{}, fmt.Errorf("all but the start of the configuration space takes root: %w", fs.ErrPermission)
 	}
-	var config Config
+	var config registers
 	if at := space.find(int(header[capabilityList])); at != 0 {
 		config = space.express(at)
 	}
@@ -112,17 +117,19 @@ func (s configSpace) findExtended(id uint32) int {
 	return 0
 }
 
-func (s configSpace) express(at int) Config {
+func (s configSpace) express(at int) registers {
 	capabilities, _ := s.word(at + expressDevCap)
 	control, _ := s.word(at + expressDevCtl)
 	linkCapabilities, _ := s.word(at + expressLinkCap)
 	linkControl, _ := s.word(at + expressLinkCtl)
-	return Config{
-		PayloadCapable: 128 << (capabilities & 7),
-		MaxPayload:     128 << (control >> 5 & 7),
-		MaxReadRequest: 128 << (control >> 12 & 7),
-		link:           decodeLink(linkControl >> 16),
-		bestLink:       decodeLink(linkCapabilities),
+	return registers{
+		Config: Config{
+			PayloadCapable: 128 << (capabilities & 7),
+			MaxPayload:     128 << (control >> 5 & 7),
+			MaxReadRequest: 128 << (control >> 12 & 7),
+		},
+		link:     decodeLink(linkControl >> 16),
+		bestLink: decodeLink(linkCapabilities),
 	}
 }
 

@@ -45,8 +45,7 @@ func (f FS) Express(address PCIAddress) Express {
 	if express.Link.Lacks(fact.Absent) && config.link.Width != 0 && config.bestLink.Width != 0 {
 		express.Link, express.BestLink = fact.Known(config.link), fact.Known(config.bestLink)
 	}
-	config.link, config.bestLink = PCIeLink{}, PCIeLink{}
-	express.Config = fact.From(config, err)
+	express.Config = fact.From(config.Config, err)
 	return express
 }
 
