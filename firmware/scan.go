@@ -53,10 +53,14 @@ type Board struct {
 // Scan finds and verifies the firmware in a file: an image, an archive, or any
 // number of them in a zip, a tar or a compressed file. It lists every board of an
 // archive, and in one pass unpacks the images of those that want picks.
+// A nil want picks them all.
 //
 // Memory and time are bounded. A file beyond the limits, or with no firmware in
 // it, is an [*UnreadableError]. Any other error comes from r.
 func Scan(r io.ReaderAt, size int64, want func(PSID) bool) ([]File, error) {
+	if want == nil {
+		want = func(PSID) bool { return true }
+	}
 	file := &watchedReader{r: r}
 	s := scanner{want: want}
 	files, err := s.scan(io.NewSectionReader(file, 0, size), nil)

@@ -137,3 +137,10 @@ func TestBombsAreRefusedAtALimit(t *testing.T) {
 	wantRefusal(t, mfa(0, 1<<30), "256 MiB")
 	wantRefusal(t, mfa(100, 1<<20), "16 GiB")
 }
+
+func TestScanWithoutAChoiceUnpacksEveryBoard(t *testing.T) {
+	boards := scanOne(t, fixtures.MFA2(connectX6, connectX7), nil).Boards
+	if len(boards) != 2 || boards[0].Image == nil || boards[1].Image == nil {
+		t.Errorf("got %+v", boards)
+	}
+}

@@ -12,7 +12,7 @@ type Security struct {
 	Version        uint32 // a card refuses one below the version in its fuses
 }
 
-// Attributes words the claims as mstflint does, and has none for ordinary firmware.
+// Attributes words the claims as mstflint does, and adds "encrypted". Ordinary firmware has none.
 func (s Security) Attributes() (words []string) {
 	for _, attribute := range []struct {
 		set  bool
@@ -25,7 +25,8 @@ func (s Security) Attributes() (words []string) {
 	return words
 }
 
-// ParseSecurity reads the "Security Attributes" that mstflint prints.
+// ParseSecurity reads the "Security Attributes" that mstflint prints. They
+// show neither Encrypted nor Version.
 func ParseSecurity(attributes string) (s Security) {
 	for word := range strings.SplitSeq(attributes, ",") {
 		switch strings.TrimSpace(word) {

@@ -48,8 +48,11 @@ const DefaultPrefix = 0xfe80_0000_0000_0000
 // ParseGID reads a GID, which is written like an IPv6 address.
 func ParseGID(s string) (GID, error) {
 	address, err := netip.ParseAddr(s)
+	if err != nil || address.Is4() {
+		return GID{}, fmt.Errorf("%q is not a GID", s)
+	}
 	bytes := address.As16()
-	return GID{binary.BigEndian.Uint64(bytes[:]), GUID(binary.BigEndian.Uint64(bytes[8:]))}, err
+	return GID{binary.BigEndian.Uint64(bytes[:]), GUID(binary.BigEndian.Uint64(bytes[8:]))}, nil
 }
 
 func (g GID) String() string {

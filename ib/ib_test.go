@@ -52,3 +52,17 @@ func TestUnassignedLIDs(t *testing.T) {
 		}
 	}
 }
+
+func TestParseGID(t *testing.T) {
+	want := ib.GID{Prefix: ib.DefaultPrefix, GUID: 0x0002c90300f9bfa1}
+	for _, text := range []string{"fe80:0000:0000:0000:0002:c903:00f9:bfa1", "fe80::2:c903:f9:bfa1"} {
+		if got, err := ib.ParseGID(text); got != want || err != nil {
+			t.Errorf("%q: got %v, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"", "10.0.0.1", "0002:c903:00f9:bfa1"} {
+		if got, err := ib.ParseGID(text); err == nil {
+			t.Errorf("%q was read as %v", text, got)
+		}
+	}
+}

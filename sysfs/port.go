@@ -80,7 +80,8 @@ func portGUID(port node) fact.Of[ib.GUID] {
 	})
 }
 
-// PKeys reads a port's partition keys, until enough says that it may stop: each is a firmware command.
+// PKeys reads a port's partition keys, until enough says that it may stop: each is
+// a firmware command. A nil enough reads them all. Empty entries are left out.
 func (f FS) PKeys(device string, port uint8, enough func([]ib.PKey) bool) ([]ib.PKey, error) {
 	dir := f.portDir(device, port).at("pkeys")
 	names, err := dir.list()
@@ -94,7 +95,7 @@ func (f FS) PKeys(device string, port uint8, enough func([]ib.PKey) bool) ([]ib.
 		if key.Or(0).Partition() == 0 {
 			continue
 		}
-		if keys = append(keys, key.Or(0)); enough(keys) {
+		if keys = append(keys, key.Or(0)); enough != nil && enough(keys) {
 			break
 		}
 	}

@@ -265,3 +265,10 @@ func TestMachineIsNotReadFromOutsideTheCopy(t *testing.T) {
 		}
 	}
 }
+
+func TestPKeysWithoutAStopAreAllRead(t *testing.T) {
+	sys, _ := healthyBut(t, "[sys/class/infiniband/mlx5_0/ports/1/pkeys]\n0 = 0xffff\n1 = 0x0000\n2 = 0x8001\n10 = 0x0002")
+	if keys, err := sys.PKeys("mlx5_0", 1, nil); !reflect.DeepEqual(keys, []ib.PKey{0xffff, 0x8001, 0x0002}) || err != nil {
+		t.Errorf("got %v, %v", keys, err)
+	}
+}
