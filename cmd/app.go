@@ -1,5 +1,7 @@
 // Package cmd is the command line. Each command gathers, judges and words, and
 // has a file of its own.
+//
+// It is no library: [Main] is for ibdoctor's own main function.
 package cmd
 
 import (
