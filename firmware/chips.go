@@ -48,13 +48,13 @@ var chips = []generation{
 	{"ConnectX-6 Lx", "mlx5_core", 0x216, ids{0x101f}, nil, ids{0x0216, 0x0217}},
 	{"ConnectX-7", "mlx5_core", 0x218, ids{0x1021}, nil, ids{0x0218, 0x0219}},
 	{"ConnectX-8", "mlx5_core", 0x21e, ids{0x1023}, nil, ids{0x021e, 0x021f}},
-	{"ConnectX-9", "mlx5_core", 0x224, ids{0x1025}, nil, ids{0x0224}},
+	{"ConnectX-9", "mlx5_core", connectX9, ids{0x1025}, nil, ids{0x0224}},
 	{"ConnectX-10", "mlx5_core", 0, ids{0x1027}, nil, nil},
 	{"ConnectX", "mlx5_core", 0, nil, ids{0x101e}, nil},
 	{"BlueField", "mlx5_core", 0x211, ids{0xa2d2}, ids{0xa2d3}, ids{0x0211}},
 	{"BlueField-2", "mlx5_core", 0x214, ids{0xa2d6}, nil, ids{0x0214, 0x0215}},
 	{"BlueField-3", "mlx5_core", 0x21c, ids{0xa2dc}, nil, ids{0x021c, 0x021d}},
-	{"BlueField-4", "mlx5_core", 0x220, ids{0xa2df}, nil, ids{0x0220, 0x0221}},
+	{"BlueField-4", "mlx5_core", blueField4, ids{0xa2df}, nil, ids{0x0220, 0x0221}},
 }
 
 // ChipByDeviceID names the adapter behind a PCI device id of [PCIVendor]. It

@@ -18,6 +18,13 @@ const (
 	revisionB0    = 0xb0
 )
 
+// A BlueField-4 has an id of its own in mstflint's tables, but its chip reports
+// that of the ConnectX-9 inside it. So an image for it may list either.
+const (
+	blueField4 = 0x220
+	connectX9  = 0x224
+)
+
 var switches = map[uint16]string{
 	0x245: "SwitchX", 0x247: "Switch-IB", 0x24b: "Switch-IB 2", 0x24d: "Quantum", 0x257: "Quantum-2", 0x25b: "Quantum-3",
 	0x249: "Spectrum", 0x24e: "Spectrum-2", 0x250: "Spectrum-3", 0x254: "Spectrum-4", 0x270: "Spectrum-5",
@@ -70,6 +77,7 @@ func (i *Image) Excludes(chip Hardware) bool {
 	targets := i.targets()
 	byRevision := chip.ID == firstConnectX && (chip.Revision == revisionA0 || chip.Revision == revisionB0)
 	return chip.ID != 0 && len(targets) > 0 && !slices.ContainsFunc(targets, func(h Hardware) bool {
-		return h.ID == chip.ID && (!byRevision || h.Revision == chip.Revision)
+		sameChip := h.ID == chip.ID || chip.ID == blueField4 && h.ID == connectX9
+		return sameChip && (!byRevision || h.Revision == chip.Revision)
 	})
 }

@@ -69,6 +69,7 @@ func TestAnImageExcludesOtherChips(t *testing.T) {
 		oldConnectX = firmware.Image{DeviceID: 0x634a, Revision: 0x20}
 		connectX2   = firmware.Image{DeviceID: 0x673c, Hardware: []hardware{{0x190, 0xb0}}}
 		connectX3   = firmware.Image{Hardware: []hardware{{0x1f5, 0}}}
+		connectX9   = firmware.Image{Hardware: []hardware{{0x224, 0}}}
 	)
 	for _, c := range []struct {
 		image firmware.Image
@@ -82,6 +83,8 @@ func TestAnImageExcludesOtherChips(t *testing.T) {
 		{connectX3, hardware{0x1f5, 1}, false},
 		{connectX3, hardware{0x1f7, 0}, true},
 		{connectX3, hardware{}, false},
+		{connectX9, hardware{0x220, 0}, false}, // a BlueField-4
+		{connectX9, hardware{0x21c, 0}, true},
 		{firmware.Image{}, hardware{0x1f7, 0}, false},
 	} {
 		if c.image.Excludes(c.chip) != c.want {
