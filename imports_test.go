@@ -13,7 +13,7 @@ const module = "github.com/ibdoctor/ibdoctor/"
 
 // layers is the architecture: a package may import only from the rows above its own.
 var layers = [][]string{
-	{"fact", "ib", "internal/atomicfile", "internal/bounded", "internal/lazy", "internal/samples", "fixtures"},
+	{"fact", "ib", "internal/atomicfile", "internal/bounded", "internal/child", "internal/lazy", "internal/samples", "fixtures"},
 	{"umad/mad", "internal/finding", "internal/text"},
 	{"sysfs", "umad", "firmware", "internal/logs", "internal/topology"},
 	{"internal/fabric"},
@@ -32,7 +32,7 @@ var layers = [][]string{
 // The rules judge facts and nothing else, so these packages cannot reach the outside.
 var (
 	pure = []string{"umad/mad", "internal/finding", "internal/topology", "internal/policy", "internal/explain", "internal/flash", "internal/health", "internal/cabling", "internal/report", "internal/paste", "internal/snapshot"}
-	doIO = []string{"os", "os/exec", "net", "io/ioutil", module + "umad"}
+	doIO = []string{"os", "os/exec", "net", "io/ioutil", module + "umad", module + "internal/child"}
 )
 
 func layerOf(dir string) int {

@@ -3,27 +3,24 @@ package dropin
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
-	"os/exec"
 	"syscall"
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/bounded"
+	"github.com/ibdoctor/ibdoctor/internal/child"
 )
 
-// A process with a thread stuck in sick firmware cannot exit. So a request is
-// served by a child, which gives up on such threads and holds none of the
-// caller's streams. It hands back an Outcome, and need not end.
+// serving gives up on threads that are stuck, hands back an Outcome, and need not end.
+const serving child.Kind = "IBDOCTOR_DROP_IN"
 
-const (
-	// jobVariable carries the job, and marks a process as the child.
-	jobVariable = "IBDOCTOR_DROP_IN"
-	// exitPatience lets a healthy child be reaped: a container may have no init to do it.
-	exitPatience = 250 * time.Millisecond
+// exitPatience lets a healthy child be reaped: a container may have no init to do it.
+const exitPatience = 250 * time.Millisecond
+
+var (
+	errNoChild = errors.New("cannot start a process")
+	errNoJob   = errors.New("not a job for a drop-in")
 )
-
-var errNoChild = errors.New("cannot start a process")
 
 type job struct {
 	Tool    string
@@ -33,53 +30,48 @@ type job struct {
 
 // ServeIfChild serves a request and exits, if this process was started for that.
 func ServeIfChild() {
-	encoded, isChild := os.LookupEnv(jobVariable)
-	if !isChild {
+	var j job
+	if !serving.Received(&j, ExitFailure) {
 		return
-	}
-	j, ok := decodeJob([]byte(encoded))
-	if !ok {
-		fmt.Fprintf(os.Stderr, "ibdoctor: %s is for internal use; unset it\n", jobVariable)
-		os.Exit(ExitFailure)
 	}
 	_ = json.NewEncoder(os.Stdout).Encode(j.Session.end(j.Request.serve(j.Session))) // it fails only once nobody is listening
 	os.Exit(0)
 }
 
-// decodeJob takes two passes, because the tool's name decides the request's type.
-func decodeJob(encoded []byte) (job, bool) {
+// UnmarshalJSON takes two passes, because the tool's name decides the request's type.
+func (j *job) UnmarshalJSON(encoded []byte) error {
 	var header struct{ Tool string }
 	err := json.Unmarshal(encoded, &header)
 	tool, known := Find(header.Tool)
 	if err != nil || !known {
-		return job{}, false
+		return errNoJob
 	}
-	j := job{Session: new(session), Request: tool.newRequest()}
-	err = json.Unmarshal(encoded, &j)
-	return j, err == nil && j.Session != nil && j.Request != nil
+	type fields job // without this method
+	*j = job{Session: new(session), Request: tool.newRequest()}
+	if json.Unmarshal(encoded, (*fields)(j)) != nil || j.Session == nil || j.Request == nil {
+		return errNoJob
+	}
+	return nil
 }
 
 // delegate has a child do the job, and gives up on one that outlasts its own deadlines.
 func (j job) delegate(patience time.Duration) (Outcome, error) {
-	encoded, err := json.Marshal(j)
+	server, err := serving.Command(j)
 	if err != nil {
 		return Outcome{}, err
 	}
-	child := exec.Command("/proc/self/exe")
-	child.Args[0] = os.Args[0]
-	child.Env = append(os.Environ(), jobVariable+"="+string(encoded))
-	child.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	answer, err := child.StdoutPipe()
-	if err != nil || child.Start() != nil {
+	server.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	answer, err := server.StdoutPipe()
+	if err != nil || server.Start() != nil {
 		return Outcome{}, errNoChild
 	}
 	defer answer.Close()
 	outcome, err := bounded.Within(patience, func() (outcome Outcome, err error) {
 		if err = json.NewDecoder(answer).Decode(&outcome); err != nil {
-			err = fmt.Errorf("the process that reads the host was killed or crashed (%w); run the command again", err)
+			err = child.Died(err)
 		}
 		return outcome, err
 	})
-	_, _ = bounded.Within(exitPatience, child.Process.Wait) // how it ends adds nothing to its answer
+	_, _ = bounded.Within(exitPatience, server.Process.Wait) // how it ends adds nothing to its answer
 	return outcome, err
 }

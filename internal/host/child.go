@@ -5,19 +5,19 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"time"
+
+	"github.com/ibdoctor/ibdoctor/internal/child"
 )
 
-// A read of sysfs on sick firmware sleeps uninterruptibly, and a process with
-// such a thread cannot even exit. So a child does the reading. It holds none of
-// the caller's streams, and at the deadline it is killed and not waited for.
+// gathering streams facts. At the deadline it is killed and not waited for.
+const gathering child.Kind = "IBDOCTOR_GATHER"
 
-// jobVariable carries the job, and marks a process as the child.
-const jobVariable = "IBDOCTOR_GATHER"
+// exitUnknown is the exit code of a child that gives no facts.
+const exitUnknown = 3
 
 // orphanTime is how long a child outlives the deadline if its parent is not there to kill it.
 const orphanTime = 200 * time.Millisecond
@@ -25,16 +25,11 @@ const orphanTime = 200 * time.Millisecond
 // ServeIfChild does the gathering and exits, if this process was started for
 // that. A program that calls [Read] must call it before anything else.
 func ServeIfChild() {
-	encoded, isChild := os.LookupEnv(jobVariable)
-	if !isChild {
+	var j job
+	if !gathering.Received(&j, exitUnknown) {
 		return
 	}
-	var j job
-	if err := json.Unmarshal([]byte(encoded), &j); err != nil {
-		fmt.Fprintf(os.Stderr, "ibdoctor: %s is for internal use; unset it\n", jobVariable)
-		os.Exit(3)
-	}
-	time.AfterFunc(j.Deadline+orphanTime, func() { os.Exit(3) }) // in case the parent is gone
+	time.AfterFunc(j.Deadline+orphanTime, func() { os.Exit(exitUnknown) }) // in case the parent is gone
 	gather(context.Background(), j, os.Stdout)
 	os.Exit(0)
 }
@@ -49,13 +44,13 @@ func Read(ctx context.Context, root string, wants Wants, deadline time.Duration,
 		return nil, err
 	}
 	defer parts.Close()
-	child, err := j.startChild(sink, held)
+	reader, err := j.startChild(sink, held)
 	for _, file := range held {
 		file.Close()
 	}
 	if err == nil {
 		sink.Close()
-		defer func() { _ = child.Process.Kill() }() // it has usually ended by now
+		defer func() { _ = reader.Process.Kill() }() // it has usually ended by now
 	} else { // without /proc, or at a limit on processes, a result beats a refusal
 		go func() {
 			defer sink.Close()
@@ -80,23 +75,19 @@ func Read(ctx context.Context, root string, wants Wants, deadline time.Duration,
 		case errors.Is(err, os.ErrDeadlineExceeded):
 			facts.Abandoned = true
 			return facts, nil
-		case errors.Is(err, io.EOF) && (child == nil || child.Wait() == nil):
+		case errors.Is(err, io.EOF) && (reader == nil || reader.Wait() == nil):
 			return facts, nil
 		default:
-			return nil, fmt.Errorf("the process that reads the host was killed or crashed (%w); run the command again", err)
+			return nil, child.Died(err)
 		}
 	}
 }
 
 func (j job) startChild(out *os.File, held []*os.File) (*exec.Cmd, error) {
-	encoded, err := json.Marshal(j)
+	reader, err := gathering.Command(j)
 	if err != nil {
 		return nil, err
 	}
-	// This name holds even if an upgrade has just replaced the binary.
-	child := exec.Command("/proc/self/exe")
-	child.Args[0] = os.Args[0]
-	child.Env = append(os.Environ(), jobVariable+"="+string(encoded))
-	child.Stdout, child.ExtraFiles = out, held
-	return child, child.Start()
+	reader.Stdout, reader.ExtraFiles = out, held
+	return reader, reader.Start()
 }
