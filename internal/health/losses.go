@@ -119,7 +119,7 @@ func (p *pass) recallPeer(port host.Port, was *history.Port) {
 		}
 		p.Findings[i] = f.Saw("it was last seen Active %s ago", text.Roughly(p.History.Since(was.Active)))
 		if peer := was.Peer; peer.GUID != 0 {
-			p.Findings[i] = p.Findings[i].Saw("its cable then went to %s port %d (%s)", cmp.Or(peer.Description, "a nameless node"), peer.Port, peer.GUID)
+			p.Findings[i] = p.Findings[i].Saw("its cable then went to %s", peerName(peer.Description, peer.Port, peer.GUID))
 		}
 	}
 }

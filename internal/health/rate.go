@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -109,6 +110,8 @@ func eachLink(check func(*pass, host.Adapter, host.Port, link)) func(*pass) {
 }
 
 // farEnd names a port as a technician needs it.
-func farEnd(n fabric.Neighbour) string {
-	return fmt.Sprintf("%s port %d (%s)", n.Description.Or("a nameless node"), n.Port, n.GUID)
+func farEnd(n fabric.Neighbour) string { return peerName(n.Description.Or(""), n.Port, n.GUID) }
+
+func peerName(description string, port uint8, guid ib.GUID) string {
+	return fmt.Sprintf("%s port %d (%s)", cmp.Or(description, "a nameless node"), port, guid)
 }
