@@ -11,21 +11,15 @@ import (
 func SurveyCards(cards []Card) finding.Result {
 	var v Verdict
 	v.cannotConfirm(checkImage, "", "no image was named", finding.Run("Name a file or a directory.", "ibdoctor fw-check IMAGE"))
-	newest := map[firmware.PSID]Card{}
+	newest := NewestOf(cards)
 	for _, card := range cards {
-		psid, known := card.PSID()
-		if !known {
+		if _, known := card.PSID(); !known {
 			v.Skip(CheckPSID, card.Name, whyNoPSID(card)+card.memoryHint(nil), askCard(card))
-		} else if other, seen := newest[psid]; !seen || card.running().Compare(other.running()) > 0 || other.running() == (firmware.Version{}) {
-			newest[psid] = card
-		}
-	}
-	for _, card := range cards {
-		if psid, known := card.PSID(); known && !agree(card.running(), newest[psid].running()) {
+		} else if leader, lags := newest.AheadOf(card); lags {
 			f := MixedFirmware
 			f.Fix = []finding.Step{finding.Run(f.Fix[0].Text, card.recheck("IMAGE"))}
 			v.report(f.Saw("it runs %s and %s runs %s; both have PSID %s",
-				card.running(), newest[psid].Name, newest[psid].running(), psid), card.Name)
+				card.running(), leader.Name, leader.running(), card.Board), card.Name)
 		}
 	}
 	v.noteCards(cards)

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/internal/explain"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
@@ -111,27 +110,21 @@ var tooHot = rule{
 var mixedFirmware = rule{
 	flash.MixedFirmware,
 	func(p *pass) {
-		newest := map[firmware.PSID]host.Adapter{}
+		var cards []flash.Card
 		for _, a := range p.all {
-			if psid, version, ok := release(a); ok {
-				if _, other, seen := release(newest[psid]); !seen || version.Compare(other) > 0 {
-					newest[psid] = a
-				}
-			}
+			cards = append(cards, asCard(a))
 		}
+		newest := flash.NewestOf(cards)
 		eachAdapter(func(p *pass, a host.Adapter) {
-			psid, version, ok := release(a)
-			if _, best, _ := release(newest[psid]); ok && version != best {
+			card := asCard(a)
+			if leader, lags := newest.AheadOf(card); lags {
 				p.report(about(p.rule.Finding, a).Saw("it runs %s and %s runs %s; both have PSID %s",
-					a.Device.Firmware.Or(""), newest[psid].Name(), newest[psid].Device.Firmware.Or(""), psid))
+					card.Running, leader.Name, leader.Running, card.Board))
 			}
 		})(p)
 	},
 }
 
-// release reports false for a placeholder, which must never be compared.
-func release(a host.Adapter) (firmware.PSID, firmware.Version, bool) {
-	psid, psidErr := firmware.ParsePSID(a.Device.Board.Or(""))
-	version, versionErr := firmware.ParseVersion(a.Device.Firmware.Or(""))
-	return psid, version, psidErr == nil && versionErr == nil
+func asCard(a host.Adapter) flash.Card {
+	return flash.Card{Name: a.Name(), Board: a.Device.Board.Or(""), Running: a.Device.Firmware.Or("")}
 }

@@ -87,6 +87,7 @@ func TestHardwareRules(t *testing.T) {
 		"mixed firmware":     {healthy + card + "infiniband/mlx5_0/fw_ver = 20.9.1002", "warning firmware-mixed", "it runs 20.9.1002 and mlx5_1"},
 		"another PSID":       {healthy + card + "infiniband/mlx5_0/fw_ver = 20.9.1002\ninfiniband/mlx5_0/board_id = DEL0000000010", "", ""},
 		"a placeholder":      {healthy + card + "infiniband/mlx5_0/fw_ver = fw_ver", "", ""},
+		"a version of zeros": {healthy + card + "infiniband/mlx5_0/fw_ver = 0.0.0", "", ""},
 		"one lane":           {healthy + firstPort + "rate = 14 Gb/sec (1X FDR)", "warning link-degraded", "on one lane"},
 		"two lanes":          {healthy + firstPort + "rate = 100 Gb/sec (2X HDR)", "", ""},
 		"slower than a peer": {healthy + second + "state = 4: ACTIVE\nrate = 100 Gb/sec (4X EDR)", "note link-slower-than-peers", "mlx5_0:1 at 200"},
