@@ -1,10 +1,6 @@
 package firmware
 
-import (
-	"fmt"
-
-	"github.com/ibdoctor/ibdoctor/ib"
-)
+import "fmt"
 
 // In FS1 and FS2 a header is followed by one or two boot blocks and a chain of sections.
 
@@ -126,18 +122,4 @@ func (p *chainParser) block(name string, kind uint32, s span) bool {
 		p.readConfiguration(body)
 	}
 	return true
-}
-
-// IsPlaceholderGUID reports whether a GUID is one of those that stand in an image
-// that was never on a card.
-func IsPlaceholderGUID(guid ib.GUID) bool {
-	const builderDefault = 0x0002c9000100d050
-	return guid == 0 || guid == ^ib.GUID(0) || guid == builderDefault
-}
-
-func cardGUID(field []byte) ib.GUID {
-	if guid := ib.GUID(bigEndian.Uint64(field)); !IsPlaceholderGUID(guid) {
-		return guid
-	}
-	return 0
 }

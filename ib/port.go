@@ -91,35 +91,6 @@ func (c *Capabilities) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// NodeType is the kind of an RDMA device, as Linux numbers them.
-type NodeType uint8
-
-// The kinds of node on a fabric.
-const (
-	Adapter NodeType = 1
-	Switch  NodeType = 2
-	Router  NodeType = 3
-)
-
-var nodeTypes = []string{"???", "CA", "Switch", "Router", "RNIC", "usNIC", "usNIC UDP", "unspecified"}
-
-func (t NodeType) String() string { return nameOf(nodeTypes, t) }
-
-// ManagerState is the role of a subnet manager.
-type ManagerState uint8
-
-// The states of a subnet manager. A healthy subnet has exactly one master.
-const (
-	Inactive ManagerState = iota
-	Discovering
-	Standby
-	Master
-)
-
-var managerStates = []string{"inactive", "discovering", "standby", "master"}
-
-func (s ManagerState) String() string { return nameOf(managerStates, s) }
-
 func valueOf[T ~uint8](names []string, name string) (T, error) {
 	if at := slices.Index(names, name); at >= 0 {
 		return T(at), nil

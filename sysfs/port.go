@@ -1,7 +1,6 @@
 package sysfs
 
 import (
-	"errors"
 	"slices"
 	"strconv"
 
@@ -78,39 +77,4 @@ func portGUID(port node) fact.Of[ib.GUID] {
 		gid, err := ib.ParseGID(s)
 		return gid.GUID, err
 	})
-}
-
-// PKeys reads a port's partition keys, until enough says that it may stop: each is
-// a firmware command. A nil enough reads them all. Empty entries are left out.
-func (f FS) PKeys(device string, port uint8, enough func([]ib.PKey) bool) ([]ib.PKey, error) {
-	dir := f.portDir(device, port).at("pkeys")
-	names, err := dir.list()
-	slices.SortStableFunc(names, func(a, b string) int { return len(a) - len(b) }) // by number
-	keys := []ib.PKey{}
-	for _, name := range names {
-		key := read(dir.at(name), number[ib.PKey])
-		if !key.Known() {
-			return nil, errors.New(key.Gap().String())
-		}
-		if key.Or(0).Partition() == 0 {
-			continue
-		}
-		if keys = append(keys, key.Or(0)); enough != nil && enough(keys) {
-			break
-		}
-	}
-	return keys, err
-}
-
-// DefaultPKeyIndex finds the default partition in a port's P_Key table. It is
-// not always first: clouds put the tenant's key there.
-func (f FS) DefaultPKeyIndex(device string, port uint8) (uint16, error) {
-	const searched = 8 // each read is a firmware command
-	for index := range uint16(searched) {
-		key := read(f.portDir(device, port).at("pkeys", strconv.Itoa(int(index))), number[ib.PKey])
-		if key.Or(0).Default() {
-			return index, nil
-		}
-	}
-	return 0, errors.New("the port was not seen to belong to the default partition")
 }

@@ -1,0 +1,85 @@
+package health
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/internal/explain"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/text"
+)
+
+// recent is how long a line in the log can raise an alarm by itself.
+const recent = 24 * time.Hour
+
+// reportLog passes on what the kernel has logged of each card since its driver
+// last started. Present state outranks the log: an incident alarms only if it is
+// recent, or if the facts bear it out.
+func reportLog(p *pass) {
+	log, ok := p.facts.Log.Get()
+	if !ok && len(p.all) > 0 {
+		p.Skip(checkLog, "", "it "+p.whyNoLog())
+	}
+	if log.Dropped > 0 {
+		p.Skip(checkLog, "", "it is so long that its middle was left out")
+	}
+	hidden := p.muted
+	p.muted = map[string]bool{} // one incident does not hide the next
+	for _, incident := range p.log() {
+		a, found := p.cardAt(incident)
+		if hidden[a.Name()] || found && a.Role != host.Principal {
+			continue
+		}
+		if found && slices.ContainsFunc(p.chosen, func(c host.Adapter) bool { return c.Name() == a.Name() }) {
+			p.reportIncident(incident, a)
+		} else if !found && len(p.chosen) == len(p.all) {
+			p.reportIncident(incident, host.Adapter{})
+		}
+	}
+	for subject := range hidden {
+		p.muted[subject] = true
+	}
+}
+
+func (p *pass) cardAt(incident explain.Standing) (host.Adapter, bool) {
+	for _, a := range p.all {
+		if incident.Card != "" && a.Function.Address == incident.Card && !a.Device.Subfunction {
+			return a, true
+		}
+	}
+	return host.Adapter{}, false
+}
+
+// reportIncident takes the zero adapter for a card that the facts do not show.
+func (p *pass) reportIncident(incident explain.Standing, a host.Adapter) {
+	f := incident.Finding
+	if a.Name() != "" {
+		f.Subject = a.Name()
+	}
+	age, dated := incident.Last.Age(p.facts.Time, p.facts.Uptime)
+	dated = dated && age > -time.Hour // or the line is of another boot
+	hasDownPort := slices.ContainsFunc(a.Ports, host.Port.Down)
+	onlyEvidence := !p.anyPort(func(host.Port) bool { return true })
+
+	switch {
+	case f.ID == explain.ProbeFailed.ID && (a.Function.Driver.Known() || a.HasDevice() || a.Name() == "" && p.facts.BusSize.Known()),
+		f.ID == explain.CableRejected && len(a.Ports) > 0 && !hasDownPort:
+		return // the card has got over it
+	case !f.Alarms(), dated && age < recent, !dated && onlyEvidence:
+	case p.isFresh(incident.Last):
+		f = f.Saw("that is new since an earlier check")
+	case a.Name() == "" && incident.Card != "" && p.facts.BusSize.Known() && dated && age <= p.facts.Uptime.Or(0):
+		f = f.Saw("and the card is no longer on the PCI bus")
+	case hasDownPort && !p.anyPort(func(port host.Port) bool { return !port.Down() }):
+		f = f.Saw("and no port has come up since")
+	case dated:
+		f = f.Saw("that was %s ago", text.Roughly(age))
+		f.Severity, f.Title = finding.Note, "once, "+f.Title
+	default:
+		f = f.Saw("nothing shows how long ago that was")
+		f.Severity, f.Title = finding.Note, "once, "+f.Title
+		p.Skip(checkLog, "", "it holds errors whose age is unknown; ibdoctor explain judges them regardless")
+	}
+	p.report(f)
+}
