@@ -1,17 +1,18 @@
 package explain
 
 import (
-	"regexp"
 	"regexp/syntax"
 	"strings"
 	"sync"
+
+	"github.com/ibdoctor/ibdoctor/internal/lazy"
 )
 
 // A matcher is a pattern, prepared step by step as lines come that need it. A
 // regular expression takes microseconds to say no, so plain searches go first.
 type matcher struct {
 	tree     func() *syntax.Regexp
-	compiled func() *regexp.Regexp
+	compiled lazy.Regexp
 }
 
 func newMatcher(p pattern) *matcher {
@@ -24,7 +25,7 @@ func newMatcher(p pattern) *matcher {
 			nameLiterals(tree)
 			return tree
 		}),
-		compiled: sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(string(p)) }),
+		compiled: lazy.Compile(string(p)),
 	}
 }
 

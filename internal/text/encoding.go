@@ -1,4 +1,5 @@
-// Package text reads files as people save and paste them.
+// Package text reads files as people save and paste them, and puts counts, lists
+// and lengths of time into words.
 package text
 
 import (
