@@ -103,7 +103,7 @@ func members(named *types.Named) (lines []string) {
 		}
 	}
 	if types.Comparable(named) {
-		kind += ", comparable"
+		lines = append(lines, " comparable")
 	}
 	return append(lines, " type"+typeParameters(named.TypeParams())+" "+kind)
 }

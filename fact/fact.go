@@ -51,7 +51,9 @@ func (g Gap) String() string {
 }
 
 // Of is a T, or the reason that there is none. Its zero value is [NotCaptured].
+// To compare one with a value, use [Is].
 type Of[T any] struct {
+	_     [0]func() // forbids ==, which would compare addresses
 	value *T
 	gap   Gap
 }
@@ -123,6 +125,6 @@ func (f *Of[T]) UnmarshalJSON(data []byte) error {
 	if e.Missing == (Gap{Reason: NotCaptured}) {
 		e.Missing = Gap{} // so that the zero value comes back as itself
 	}
-	*f = Of[T]{e.Value, e.Missing}
+	*f = Of[T]{value: e.Value, gap: e.Missing}
 	return nil
 }

@@ -43,7 +43,7 @@ type GID struct {
 }
 
 // DefaultPrefix is the prefix of a subnet that has not been given another.
-const DefaultPrefix = 0xfe80_0000_0000_0000
+const DefaultPrefix uint64 = 0xfe80_0000_0000_0000
 
 // ParseGID reads a GID, which is written like an IPv6 address.
 func ParseGID(s string) (GID, error) {

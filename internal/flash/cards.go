@@ -123,7 +123,10 @@ func add(cards []Card, card Card) []Card {
 	known.Revision, known.systemGUID = cmp.Or(known.Revision, card.Revision), cmp.Or(known.systemGUID, card.systemGUID)
 	known.Board, known.OriginalBoard = cmp.Or(known.Board, card.Board), cmp.Or(known.OriginalBoard, card.OriginalBoard)
 	known.PartNumber, known.Running = cmp.Or(known.PartNumber, card.PartNumber), cmp.Or(known.Running, card.Running)
-	known.Stored, known.Security = cmp.Or(card.Stored, known.Stored), cmp.Or(card.Security, known.Security) // the later query holds
+	known.Stored = cmp.Or(card.Stored, known.Stored) // the later query holds
+	if card.Security.Known() {
+		known.Security = card.Security
+	}
 	known.names, known.guids = append(known.names, card.names...), append(known.guids, card.guids...)
 	return cards
 }
