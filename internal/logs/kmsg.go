@@ -6,15 +6,51 @@ import (
 	"os"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 // KernelDevice is where Linux offers its log.
 const KernelDevice = "/dev/kmsg"
 
+const kernelBuffer = "the kernel's buffer"
+
 // ReadKernel returns what the running kernel has logged so far. On most systems
 // the error matches [os.ErrPermission] for all but root.
 func ReadKernel() (Log, error) {
+	log, err := readDevice()
+	// Before Linux 3.5 the device is for root to write to, and a read of it is invalid.
+	unusable := errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.EACCES) || errors.Is(err, syscall.EINVAL) && log.Lines == 0
+	if !unusable {
+		return log, err
+	}
+	log, bufferErr := readBuffer()
+	if errors.Is(bufferErr, syscall.ENOSYS) || errors.Is(bufferErr, os.ErrPermission) && os.Geteuid() == 0 {
+		return log, err // a container forbids the call, and sudo would not help
+	}
+	return log, bufferErr
+}
+
+// readBuffer asks through syslog(2), as dmesg did before there was a device to read.
+func readBuffer() (Log, error) {
+	size, err := unix.Klogctl(unix.SYSLOG_ACTION_SIZE_BUFFER, nil)
+	if err != nil {
+		return Log{}, os.NewSyscallError("syslog", err)
+	}
+	// The text is longer than the ring, by each line's priority and time.
+	buffer := make([]byte, 2*size)
+	n, err := unix.Klogctl(unix.SYSLOG_ACTION_READ_ALL, buffer)
+	if err != nil {
+		return Log{}, os.NewSyscallError("syslog", err)
+	}
+	if n == 0 {
+		return Log{}, errors.New(kernelBuffer + " is empty, as after dmesg -c")
+	}
+	return Read(kernelBuffer, bytes.NewReader(buffer[:n]))
+}
+
+func readDevice() (Log, error) {
 	// An os.File would wait for new records instead of reporting the end.
 	fd, err := syscall.Open(KernelDevice, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
 	if err != nil {
