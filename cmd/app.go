@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -52,31 +53,42 @@ func (inv *invocation) surviveCrash(code *int) {
 	}
 }
 
-// run wraps urfave/cli, which left alone would exit by itself, print usage
-// errors on stdout, and take flags after an argument for arguments.
-func (inv *invocation) run(args []string) error {
+const setUpCategory = "Setting up"
+
+func (inv *invocation) newApp() *cli.App {
 	app := &cli.App{
 		Name:      "ibdoctor",
 		Usage:     "say what is wrong with InfiniBand here, and what to do next",
 		UsageText: "ibdoctor [COMMAND] [ARGUMENT...] [FLAG...]",
-		Description: "With no command, ibdoctor runs status. It only ever reads.\n" +
-			"Exit codes: 0 ok, 1 warning, 2 critical, 3 unknown.",
-		Version: version(),
-		Commands: []*cli.Command{
+		Description: `With no command, ibdoctor runs status. It only ever reads. Flags may stand
+anywhere. It exits 0 for ok, 1 for a warning, 2 for critical and 3 for unknown.
+
+  sudo ibdoctor                   # what is wrong here?
+  dmesg | ibdoctor explain        # what does this message mean?
+  ibdoctor fw-check fw.bin        # may this image go on this card?
+  ibdoctor demo                   # try it without hardware
+  ibdoctor check --help           # a command's flags and examples`,
+		Commands: slices.Concat([]*cli.Command{
 			inv.statusCommand(), inv.smCommand(), inv.fwCheckCommand(), inv.fwInfoCommand(),
 			inv.explainCommand(), inv.checkCommand(), inv.fleetCommand(), inv.fabricCommand(),
 			inv.pciCommand(), inv.countersCommand(), inv.snapshotCommand(), inv.demoCommand(),
-		},
-		Writer:          inv.stdout,
-		ErrWriter:       inv.stderr,
-		HideHelpCommand: true,
-		ExitErrHandler:  func(*cli.Context, error) {},
-		OnUsageError:    onUsageError,
+		}, dropInCommands(), []*cli.Command{inv.completionCommand(), inv.manualCommand()}),
+		Writer:         inv.stdout,
+		ErrWriter:      inv.stderr,
+		HideHelp:       true,
+		ExitErrHandler: func(*cli.Context, error) {},
+		OnUsageError:   onUsageError,
 	}
-	app.Commands = append(app.Commands, dropInCommands()...)
 	for _, command := range app.Commands {
-		command.HideHelpCommand, command.OnUsageError = true, onUsageError
+		command.HideHelp, command.OnUsageError = true, onUsageError
 	}
+	return app
+}
+
+// run wraps urfave/cli, which left alone would exit by itself, print usage
+// errors on stdout, and take flags after an argument for arguments.
+func (inv *invocation) run(args []string) error {
+	app := inv.newApp()
 	inv.caller = identifyCaller(app.Commands, args)
 	if inv.caller.clash != nil {
 		return inv.caller.clash
@@ -88,8 +100,14 @@ func (inv *invocation) run(args []string) error {
 		}
 	}
 	args, err := arrange(app.Commands, args)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case args[0] == "--version":
+		_, err := fmt.Fprintln(inv.stdout, app.Name, "version", thisBuild())
+		return err
+	case !slices.Contains(args, "--"): // only a call for help is arranged without one
+		return inv.showHelp(app, args[0])
 	}
 	return app.Run(append([]string{app.Name}, args...))
 }
@@ -108,11 +126,4 @@ func onUsageError(c *cli.Context, err error, _ bool) error {
 func isUsageError(err error) bool {
 	_, ok := errors.AsType[usageError](err)
 	return ok
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

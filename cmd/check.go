@@ -29,7 +29,7 @@ errors that rise, a link that flaps. It learns the host by itself. A healthy
 host prints nothing and exits 0; any other prints its findings and exits 1, 2
 or 3. Each flag from --expect-ports to --history is also a configuration key.
 
-  */10 * * * * root /usr/local/bin/ibdoctor check --changes --splay 5m
+  sudo ibdoctor check --changes --splay 5m    # as cron runs it
   sudo ibdoctor check --expect-ports 8 --expect-rate 400 --format nagios
   sudo ibdoctor check --accept
   clush -a ibdoctor check --json | ibdoctor fleet`,

@@ -41,9 +41,6 @@ func listDemos() string {
 func (inv *invocation) demo(c *cli.Context) error {
 	args := c.Args().Slice()
 	divider := slices.Index(args, "--") // arrange has put one behind the flags
-	if divider < 0 {
-		return cli.ShowSubcommandHelp(c)
-	}
 	flags, words := args[:divider], args[divider+1:]
 	if inv.demoHost != "" || slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(strings.TrimLeft(flag, "-"), "from=") }) {
 		return misuse(c, "a demo brings its own host")

@@ -31,7 +31,7 @@ func runDropIn(args []string) (code int, isDropIn bool) {
 	if !isDropIn {
 		return 0, false
 	}
-	call := dropin.Call{Program: args[0], Version: version(), Root: "/", Deadline: defaultDeadline}
+	call := dropin.Call{Program: args[0], Version: thisBuild().version, Root: "/", Deadline: defaultDeadline}
 	return writeOutcome(tool.Name, tool.Run(call, args[1:]), os.Stdout, os.Stderr), true
 }
 
@@ -70,20 +70,16 @@ func dropInCommands() []*cli.Command {
 	for _, tool := range dropin.Tools() {
 		commands = append(commands, &cli.Command{
 			Name:      tool.Name,
-			Category:  "drop-ins",
+			Category:  "Drop-ins",
 			Usage:     tool.Summary,
 			UsageText: fmt.Sprintf("ibdoctor %s %s", tool.Name, tool.Operands),
 			Description: fmt.Sprintf(`Has the flags, output and exit codes of %[1]s from infiniband-diags, and none
 of ibdoctor's. A link to ibdoctor that is named %[1]s does the same.
 
   ibdoctor %[1]s -h
-  ln -s ibdoctor /usr/local/bin/%[1]s`, tool.Name),
+  ln -s "$(command -v ibdoctor)" /usr/local/bin/%[1]s`, tool.Name),
 			SkipFlagParsing: true,
-			HideHelp:        true,
-			Action: func(c *cli.Context) error {
-				if c.Args().First() == "--help" {
-					return cli.ShowSubcommandHelp(c)
-				}
+			Action: func(*cli.Context) error {
 				return usageError{fmt.Errorf("%[1]s reads only this machine and takes only the original's flags; put it first, as in: ibdoctor %[1]s", tool.Name)}
 			},
 		})

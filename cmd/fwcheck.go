@@ -25,7 +25,7 @@ it picks the newest for each card, and with none it lists the cards.
 
   ibdoctor fw-check fw.bin -d 03:00.0 && sudo mstflint -d 03:00.0 -i fw.bin burn
   ibdoctor fw-check ~/Downloads --psid MT_1090120019
-  ssh node7 sudo mstflint -d 03:00.0 query | ibdoctor fw-check fw.bin.zip --from -`,
+  ssh node7 sudo mstflint -d 03:00.0 query | ibdoctor fw-check fw.zip --from -`,
 		Flags: withCommonFlags(
 			&cli.StringFlag{Name: "device", Aliases: []string{"d"}, Usage: "compare only with `DEVICE`"},
 			&cli.StringFlag{Name: "psid", Usage: "compare with `PSID`, and read no card"},

@@ -26,13 +26,14 @@ const (
 )
 
 func settings() []policy.Setting {
-	findings := func() (ids []finding.ID) {
-		for _, template := range slices.Concat(health.Templates(), cabling.Templates()) {
-			ids = append(ids, template.ID)
-		}
-		return ids
+	return policy.Vocabulary{Findings: ignorableFindings, Checks: health.Checks}.Settings()
+}
+
+func ignorableFindings() (ids []finding.ID) {
+	for _, template := range slices.Concat(health.Templates(), cabling.Templates()) {
+		ids = append(ids, template.ID)
 	}
-	return policy.Vocabulary{Findings: findings, Checks: health.Checks}.Settings()
+	return ids
 }
 
 func configFlag() cli.Flag {

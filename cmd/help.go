@@ -1,0 +1,70 @@
+package cmd
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ibdoctor/ibdoctor/internal/render"
+)
+
+// showHelp is about the command of this name or, if there is none, the program.
+// urfave/cli's own help wraps a flag's description out of its column.
+func (inv *invocation) showHelp(app *cli.App, name string) error {
+	if command := app.Command(name); command != nil {
+		return render.Help(inv.stdout, commandTopic(command))
+	}
+	return render.Help(inv.stdout, programTopic(app))
+}
+
+// newTopic takes the last paragraph of a description for its examples.
+func newTopic(name, summary, usage, description string) render.Topic {
+	paragraphs := strings.Split(description, "\n\n")
+	last := len(paragraphs) - 1
+	topic := render.Topic{Name: name, Summary: summary, Usage: usage, Paragraphs: paragraphs[:last]}
+	for example := range strings.Lines(paragraphs[last]) {
+		topic.Examples = append(topic.Examples, strings.TrimSpace(example))
+	}
+	return topic
+}
+
+func programTopic(app *cli.App) render.Topic {
+	topic := newTopic(app.Name, app.Usage, app.UsageText, app.Description)
+	for _, command := range app.Commands {
+		title := cmp.Or(command.Category, "Commands")
+		at := slices.IndexFunc(topic.Lists, func(list render.Glossary) bool { return list.Title == title })
+		if at < 0 {
+			at, topic.Lists = len(topic.Lists), append(topic.Lists, render.Glossary{Title: title})
+		}
+		topic.Lists[at].Entries = append(topic.Lists[at].Entries, render.Definition{Term: command.Name, Meaning: command.Usage})
+	}
+	topic.Lists = append(topic.Lists, programFlags())
+	return topic
+}
+
+func programFlags() render.Glossary {
+	return render.Glossary{Title: "Flags", Entries: []render.Definition{
+		{Term: "--help, -h", Meaning: "describe a command and its flags"},
+		{Term: "--version, -V", Meaning: "print the version and the commit"},
+	}}
+}
+
+func commandTopic(command *cli.Command) render.Topic {
+	topic := newTopic(command.Name, command.Usage, command.UsageText, command.Description)
+	flags := render.Glossary{Title: "Flags"}
+	for _, flag := range command.VisibleFlags() {
+		flags.Entries = append(flags.Entries, defineFlag(flag))
+	}
+	if len(flags.Entries) > 0 {
+		topic.Lists = []render.Glossary{flags}
+	}
+	return topic
+}
+
+// defineFlag gives a term such as "--output FILE, -o FILE".
+func defineFlag(flag cli.Flag) render.Definition {
+	term, meaning, _ := strings.Cut(flag.String(), "\t")
+	return render.Definition{Term: term, Meaning: meaning}
+}

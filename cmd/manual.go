@@ -1,0 +1,61 @@
+package cmd
+
+import (
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ibdoctor/ibdoctor/internal/render"
+)
+
+func (inv *invocation) manualCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "manual",
+		Category:  setUpCategory,
+		Usage:     "print the man page",
+		UsageText: "ibdoctor manual",
+		Description: `Prints the help of every command as one page of roff. The packages install it.
+
+  ibdoctor manual | man -l -
+  ibdoctor manual >~/.local/share/man/man1/ibdoctor.1`,
+		Action: inv.manual,
+	}
+}
+
+func (inv *invocation) manual(c *cli.Context) error {
+	if c.Args().Present() {
+		return misuse(c, "manual takes no arguments")
+	}
+	manual := render.Manual{
+		Version: thisBuild().version,
+		Date:    manualDate(),
+		Program: programTopic(c.App),
+		Appendices: []render.Glossary{
+			programFlags(),
+			{Title: "Environment", Entries: []render.Definition{
+				{Term: "NO_COLOR", Meaning: "turns colour off"},
+				{Term: "XDG_STATE_HOME", Meaning: "holds the history of a user other than root (default: ~/.local/state)"},
+			}},
+			{Title: "Files", Entries: []render.Definition{
+				{Term: defaultConfig, Meaning: "the site's settings, all of them optional"},
+				{Term: string(rootsStore), Meaning: "what root's checks have seen"},
+				{Term: "/usr/share/ibdoctor", Meaning: "a package's files for cron, Slurm, NHC, Prometheus and Kubernetes"},
+			}},
+		},
+		SeeAlso: []string{"mstflint(1)", "ibstat(8)", "lspci(8)", "opensm(8)", "sminfo(8)"},
+	}
+	for _, command := range c.App.Commands {
+		manual.Commands = append(manual.Commands, commandTopic(command))
+	}
+	return render.ManPage(inv.stdout, manual)
+}
+
+// manualDate is today, unless a reproducible build names the day.
+func manualDate() time.Time {
+	if seconds, err := strconv.ParseInt(os.Getenv("SOURCE_DATE_EPOCH"), 10, 64); err == nil {
+		return time.Unix(seconds, 0).UTC()
+	}
+	return time.Now()
+}
