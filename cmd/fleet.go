@@ -26,7 +26,7 @@ and hosts of like hardware are compared. A host with no report is unknown. The
 exit code is the worst host's, with critical above unknown.
 
   clush -a ibdoctor check --json 2>&1 | ibdoctor fleet
-  srun -l -N 64 ibdoctor check --json | ibdoctor fleet --hosts 'node[01-64]'
+  srun -l -N8 ibdoctor check --json | ibdoctor fleet --hosts 'node[1-8]'
   ibdoctor fleet reports/ --image fw.bin`,
 		Flags: hideHostFlags(withCommonFlags(
 			&cli.GenericFlag{Name: "hosts", Value: new(repeated), Usage: "expect a report from each host of `RANGE`, as in 'node[001-100]'"},

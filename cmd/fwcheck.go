@@ -23,9 +23,11 @@ Exits 0 only if it is one intact file that fits them all; 1 means read this
 first, 2 do not flash, and 3 could not confirm. It never flashes. Of many images
 it picks the newest for each card, and with none it lists the cards.
 
-  ibdoctor fw-check fw.bin -d 03:00.0 && sudo mstflint -d 03:00.0 -i fw.bin burn
+  ibdoctor fw-check fw.bin -d 03:00.0 &&
+    sudo mstflint -d 03:00.0 -i fw.bin burn
   ibdoctor fw-check ~/Downloads --psid MT_1090120019
-  ssh node7 sudo mstflint -d 03:00.0 query | ibdoctor fw-check fw.zip --from -`,
+  ssh node7 sudo mstflint -d 03:00.0 query |
+    ibdoctor fw-check fw.bin.zip --from -`,
 		Flags: withCommonFlags(
 			&cli.StringFlag{Name: "device", Aliases: []string{"d"}, Usage: "compare only with `DEVICE`"},
 			&cli.StringFlag{Name: "psid", Usage: "compare with `PSID`, and read no card"},

@@ -23,11 +23,7 @@ func (inv *invocation) showHelp(app *cli.App, name string) error {
 func newTopic(name, summary, usage, description string) render.Topic {
 	paragraphs := strings.Split(description, "\n\n")
 	last := len(paragraphs) - 1
-	topic := render.Topic{Name: name, Summary: summary, Usage: usage, Paragraphs: paragraphs[:last]}
-	for example := range strings.Lines(paragraphs[last]) {
-		topic.Examples = append(topic.Examples, strings.TrimSpace(example))
-	}
-	return topic
+	return render.Topic{Name: name, Summary: summary, Usage: usage, Paragraphs: paragraphs[:last], Examples: paragraphs[last]}
 }
 
 func programTopic(app *cli.App) render.Topic {

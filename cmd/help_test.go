@@ -29,8 +29,8 @@ func TestHelpHasExamplesAndFits(t *testing.T) {
 		}
 		_, examples, _ := strings.Cut(help, "\nExamples:\n")
 		examples, _, _ = strings.Cut(examples, "\n\n")
-		if count := strings.Count(strings.TrimSpace(examples), "\n") + 1; count < 2 || strings.Count(examples, "ibdoctor") < count {
-			t.Errorf("%q must end its description with two examples or more:\n%s", args, help)
+		if !strings.HasPrefix(examples, "  ") || strings.Count(examples, "ibdoctor") < 2 {
+			t.Errorf("%q must end its description with an indented block of examples:\n%s", args, help)
 		}
 	}
 }

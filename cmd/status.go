@@ -26,7 +26,7 @@ what check has learnt, and changes none of it.
   sudo ibdoctor
   ibdoctor status mlx5_0:1
   ibdoctor status --from sosreport-node7.tar.xz
-  ssh node7 'ibstat; sudo lspci -vv; sudo dmesg' | ibdoctor status --from -`,
+  ssh node7 'ibstat; sudo lspci -vv; sudo dmesg' | ibdoctor --from -`,
 		Flags:  withCommonFlags(configFlag()),
 		Action: inv.action(inv.diagnoseHost),
 	}

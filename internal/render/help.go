@@ -9,7 +9,7 @@ import (
 type Topic struct {
 	Name, Summary, Usage string
 	Paragraphs           []string // prose, or an indented block whose lines are kept
-	Examples             []string
+	Examples             string   // an indented block
 	Lists                []Glossary
 }
 
@@ -30,7 +30,8 @@ func isVerbatim(paragraph string) bool { return strings.HasPrefix(paragraph, hel
 func Help(w io.Writer, topic Topic) error {
 	p := &page{}
 	p.wrap("", 0, len(helpIndent), topic.Name+": "+topic.Summary)
-	p.indented("Usage", topic.Usage)
+	p.section("Usage")
+	p.line(helpIndent + topic.Usage)
 	for _, paragraph := range topic.Paragraphs {
 		p.block()
 		if isVerbatim(paragraph) {
@@ -39,7 +40,8 @@ func Help(w io.Writer, topic Topic) error {
 			p.reflow(paragraph)
 		}
 	}
-	p.indented("Examples", topic.Examples...)
+	p.section("Examples")
+	p.line(topic.Examples)
 	for _, list := range topic.Lists {
 		p.glossary(list)
 	}
@@ -49,12 +51,9 @@ func Help(w io.Writer, topic Topic) error {
 
 func (p *page) reflow(prose string) { p.wrap("", 0, 0, strings.ReplaceAll(prose, "\n", " ")) }
 
-func (p *page) indented(title string, lines ...string) {
+func (p *page) section(title string) {
 	p.block()
 	p.line(title + ":")
-	for _, line := range lines {
-		p.line(helpIndent + line)
-	}
 }
 
 func (p *page) glossary(list Glossary) {
@@ -62,7 +61,7 @@ func (p *page) glossary(list Glossary) {
 	for _, entry := range list.Entries {
 		widest = max(widest, width(entry.Term))
 	}
-	p.indented(list.Title)
+	p.section(list.Title)
 	for _, entry := range list.Entries {
 		lead := helpIndent + entry.Term + strings.Repeat(" ", widest-width(entry.Term)+2)
 		p.wrap(lead, width(lead), width(lead), entry.Meaning)

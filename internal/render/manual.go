@@ -62,7 +62,7 @@ func (r *roff) command(topic Topic) {
 func (r *roff) paragraphs(paragraphs []string) {
 	for _, paragraph := range paragraphs {
 		if isVerbatim(paragraph) {
-			r.verbatim(strings.Split(paragraph, "\n"))
+			r.verbatim(paragraph)
 			continue
 		}
 		r.macro("PP")
@@ -78,12 +78,10 @@ func (r *roff) definitions(entries []Definition) {
 	}
 }
 
-func (r *roff) verbatim(lines []string) {
+func (r *roff) verbatim(block string) {
 	r.macro("PP")
 	r.macro("nf")
-	for _, line := range lines {
-		r.line(escapeRoff(helpIndent + strings.TrimPrefix(line, helpIndent)))
-	}
+	r.line(escapeRoff(block))
 	r.macro("fi")
 }
 
