@@ -6,7 +6,8 @@ _ibdoctor() {
 	# COMP_WORDS is split at : and =, which are part of mlx5_0:1 and --format=json.
 	# shellcheck disable=SC2162 # a backslash escapes a space
 	read -a words <<<"${COMP_LINE:0:COMP_POINT}."
-	words[-1]=${words[-1]%.} # the dot has kept an empty last word
+	local last=$((${#words[@]} - 1))
+	words[last]=${words[last]%.} # the dot has kept an empty last word
 	mapfile -t answer < <("${1/#\~/$HOME}" completion --candidates -- "${words[@]:1}" 2>/dev/null)
 
 	COMPREPLY=()
@@ -14,7 +15,7 @@ _ibdoctor() {
 		compopt -o filenames
 		mapfile -t COMPREPLY < <(compgen -f -- "$2")
 	fi
-	local kept=${words[-1]%"$2"} # bash replaces only what follows the last : or =
+	local kept=${words[last]%"$2"} # bash replaces only what follows the last : or =
 	for candidate in "${answer[@]:1}"; do
 		candidate=${candidate%%$'\t'*}
 		COMPREPLY+=("${candidate#"$kept"}")
