@@ -22,12 +22,17 @@ func succeed(t *testing.T, name string, args ...string) string {
 	return strings.TrimSpace(r.output)
 }
 
-// cloneRepository holds what is committed, and nothing else of the checkout.
-func cloneRepository(t *testing.T) string {
+func needRepository(t *testing.T) {
 	t.Helper()
 	if _, err := os.Stat("../.git"); err != nil {
 		t.Skip("needs a clone of the repository")
 	}
+}
+
+// cloneRepository holds what is committed, and nothing else of the checkout.
+func cloneRepository(t *testing.T) string {
+	t.Helper()
+	needRepository(t)
 	clone := t.TempDir()
 	succeed(t, "git", "clone", "--quiet", "--depth=1", "file://"+succeed(t, "realpath", ".."), clone)
 	return clone
@@ -98,6 +103,7 @@ func TestPackageVersionsSortInOrder(t *testing.T) {
 
 func TestPackages(t *testing.T) {
 	needRig(t, "vm")
+	needRepository(t)
 	dist, fromDeb, fromTar := t.TempDir(), t.TempDir(), t.TempDir()
 	succeed(t, "../scripts/package", "-o", dist, runtime.GOARCH)
 	version := succeed(t, "../scripts/package", "--version")
