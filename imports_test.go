@@ -13,8 +13,8 @@ const module = "github.com/ibdoctor/ibdoctor/"
 
 // layers is the architecture: a package may import only from the rows above its own.
 var layers = [][]string{
-	{"fact", "ib", "internal/atomicfile", "internal/bounded", "internal/child", "internal/lazy", "internal/samples", "fixtures"},
-	{"umad/mad", "internal/finding", "internal/text"},
+	{"fact", "ib", "internal/bounded", "internal/child", "internal/interrupt", "internal/lazy", "internal/samples", "fixtures"},
+	{"umad/mad", "internal/atomicfile", "internal/finding", "internal/text"},
 	{"sysfs", "umad", "firmware", "internal/logs", "internal/topology"},
 	{"internal/fabric"},
 	{"internal/host", "internal/policy"},

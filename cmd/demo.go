@@ -1,17 +1,20 @@
 package cmd
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"text/tabwriter"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/fixtures"
+	"github.com/ibdoctor/ibdoctor/internal/interrupt"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 func (inv *invocation) demoCommand() *cli.Command {
@@ -60,11 +63,19 @@ func (inv *invocation) runOnDemo(name string, args []string) error {
 	if err != nil {
 		return fmt.Errorf("no place to unpack the demo: %w; set TMPDIR", err)
 	}
+	var unpacking sync.Mutex
+	defer interrupt.CleanUp(func() {
+		unpacking.Lock()
+		os.RemoveAll(dir)
+	})()
 	defer os.RemoveAll(dir)
 	inner := *inv
 	inner.demoHost = filepath.Join(dir, name)
-	if err := errors.Join(os.Mkdir(inner.demoHost, 0o700), fixtures.Write(inner.demoHost, "include "+name)); err != nil {
-		return err
+	unpacking.Lock()
+	err = cmp.Or(os.Mkdir(inner.demoHost, 0o700), fixtures.Write(inner.demoHost, "include "+name))
+	unpacking.Unlock()
+	if err != nil {
+		return fmt.Errorf("no place to unpack the demo: %w; set TMPDIR", text.WithoutPath(err))
 	}
 	return inner.run(args)
 }

@@ -5,10 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/explain"
 )
@@ -33,9 +35,8 @@ func keepCurrent(t *testing.T, page string, rewrite func(string) string) {
 
 func TestExamplesShowRealOutput(t *testing.T) {
 	example := regexp.MustCompile("(?s)```console\n\\$ ibdoctor ([^\n]*)\n.*?```")
-	pages, _ := filepath.Glob("../docs/*.md")
 	examples := 0
-	for _, page := range append(pages, "../README.md") {
+	for page := range pages(t) {
 		keepCurrent(t, page, func(text string) string {
 			return example.ReplaceAllStringFunc(text, func(block string) string {
 				examples++
@@ -80,4 +81,57 @@ func TestEveryMessageIsListed(t *testing.T) {
 		}
 		return strings.Join(lines, "")
 	})
+}
+
+// pages returns the manual, by path.
+func pages(t *testing.T) map[string]string {
+	t.Helper()
+	paths, _ := filepath.Glob("../docs/*.md")
+	texts := map[string]string{}
+	for _, path := range append(paths, "../README.md") {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		texts[path] = string(content)
+	}
+	return texts
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	link, punctuation := regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`), regexp.MustCompile(`[^\w\n #-]`)
+	for page, text := range pages(t) {
+		for _, m := range link.FindAllStringSubmatch(text, -1) {
+			target := filepath.Join(filepath.Dir(page), m[1])
+			if m[1] == "" {
+				target = page
+			}
+			content, err := os.ReadFile(target)
+			anchors := strings.ReplaceAll(strings.ToLower(punctuation.ReplaceAllString(string(content), "")), " ", "-")
+			if err != nil || m[2] != "" && !strings.Contains(anchors, "#-"+m[2]+"\n") {
+				t.Errorf("%s: %s leads nowhere", page, m[0])
+			}
+		}
+	}
+}
+
+func TestThePagesUseOnlyFlagsThatExist(t *testing.T) {
+	app, checked := (&invocation{}).newApp(), 0
+	for page, text := range pages(t) {
+		for _, m := range regexp.MustCompile("ibdoctor ([a-z-]+)( [^|&`#>\n]*)").FindAllStringSubmatch(text, -1) {
+			command := app.Command(m[1])
+			if command == nil || command.SkipFlagParsing {
+				continue
+			}
+			for _, used := range regexp.MustCompile(` --?([a-z][a-z-]*)`).FindAllStringSubmatch(m[2], -1) {
+				checked++
+				if used[1] != "help" && !slices.ContainsFunc(command.Flags, func(f cli.Flag) bool { return slices.Contains(f.Names(), used[1]) }) {
+					t.Errorf("%s: %s has no%s", page, m[1], used[0])
+				}
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("found no flag")
+	}
 }

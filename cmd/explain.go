@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -102,7 +103,7 @@ func (inv *invocation) explainHost(c *cli.Context) (*report.Report, error) {
 	case facts.Log.Lacks(fact.Denied) && facts.Live:
 		return nil, errors.New("reading the kernel log needs root; run sudo ibdoctor explain, or name a saved log")
 	case facts.Log.Lacks(fact.NotCaptured):
-		return nil, fmt.Errorf("%s holds no kernel log; name one as well", facts.Name)
+		return nil, fmt.Errorf("%s holds no kernel log; name one as well", cmp.Or(source.Describe(c.String("from")), facts.Name))
 	case !ok:
 		return nil, fmt.Errorf("cannot read the kernel log: %s; name a saved log, or pipe one in", facts.Log.Gap())
 	}
@@ -126,7 +127,7 @@ func (inv *invocation) explainFiles(c *cli.Context, names []string) (*report.Rep
 	var failures []error
 	for _, name := range names {
 		analysis := explain.NewAnalysis(facts)
-		err := readText(name, func(text io.Reader) error {
+		err := readLog(name, func(text io.Reader) error {
 			lines, err := logs.Scan(text, analysis.Add)
 			if lines > 0 {
 				read = append(read, report.Log{Source: source.Describe(name), Lines: lines})

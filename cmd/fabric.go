@@ -13,13 +13,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/atomicfile"
 	"github.com/ibdoctor/ibdoctor/internal/cabling"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/source"
-	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/internal/topology"
 )
 
@@ -226,8 +224,5 @@ func saveFabric(name string, f format, r *report.Fabric, all bool) error {
 	if err := writeFabric(&content, f, r, render.View{Details: all}); err != nil {
 		return err
 	}
-	if err := atomicfile.Write(name, content.Bytes(), 0o644); err != nil {
-		return fmt.Errorf("cannot write %s: %w; -o needs a file in a writable directory with room", name, text.WithoutPath(err))
-	}
-	return nil
+	return writeOutput(name, content.Bytes(), privateAsBefore(name))
 }

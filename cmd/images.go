@@ -100,7 +100,7 @@ func readDirectory(dir string, want boardFilter) (files []flash.File) {
 // listDirectory goes down into all but hidden and linked directories. It returns
 // what it could list even if it could not list all.
 func listDirectory(dir string) (paths []string, unlisted error) {
-	entries := 0
+	entries := -1 // the directory itself is none
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		path := filepath.Join(dir, name)
 		if entries++; entries > mostDirectoryEntries {

@@ -1,7 +1,10 @@
 package cmd
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,6 +13,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/lazy"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/source"
 	"github.com/ibdoctor/ibdoctor/internal/text"
@@ -40,9 +44,11 @@ func (inv *invocation) gather(c *cli.Context, wants host.Wants) (*host.Facts, er
 func (inv *invocation) gatherAs(c *cli.Context, request source.Request) (*host.Facts, error) {
 	var supplied fact.Of[logs.Log]
 	if name := c.String("log"); name != "" && request.Wants.Log && name != logs.KernelDevice {
-		err := readText(name, func(r io.Reader) error {
+		err := readLog(name, func(r io.Reader) error {
 			log, err := logs.Read(source.Describe(name), r)
-			supplied = fact.Known(log)
+			if supplied = fact.Known(log); log.Lines == 0 && name == source.Stdin {
+				supplied = fact.Missing[logs.Log](fact.Gap{Reason: fact.Failed, Detail: "nothing was piped in; dmesg prints nothing without root"})
+			}
 			return err
 		})
 		if err != nil {
@@ -51,7 +57,7 @@ func (inv *invocation) gatherAs(c *cli.Context, request source.Request) (*host.F
 		request.Wants.Log = false
 	}
 	facts, err := request.Gather(c.Context)
-	if err == nil && supplied.Known() {
+	if err == nil && !supplied.Lacks(fact.NotCaptured) {
 		facts.Log = supplied
 	}
 	return facts, err
@@ -81,8 +87,23 @@ func readText(name string, read func(io.Reader) error) error {
 		defer file.Close()
 		err = read(file)
 	}
-	if err != nil {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("cannot read %s: it is cut off (%w); copy it again", source.Describe(name), err)
+	} else if err != nil {
 		return fmt.Errorf("cannot read %s: %w", source.Describe(name), text.WithoutPath(err))
 	}
 	return nil
+}
+
+var ownJSON = lazy.Compile(`^\W*\{\s*"(schema": ?\d+,\s*"command|ibdoctor_snapshot|ibdoctor_state)"`)
+
+// readLog is [readText], but refuses ibdoctor's own files, which would pass for logs with nothing wrong in them.
+func readLog(name string, read func(io.Reader) error) error {
+	return readText(name, func(r io.Reader) error {
+		buffered := bufio.NewReader(r)
+		if head, _ := buffered.Peek(64); bytes.ContainsRune(head, '{') && ownJSON().Match(head) { // an error comes again to the reader
+			return errors.New("it is no log, but ibdoctor's own JSON; --from reads a snapshot, and fleet reads reports")
+		}
+		return read(buffered)
+	})
 }

@@ -1,11 +1,14 @@
 package cmd
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/ibdoctor/ibdoctor/internal/history"
 )
 
 // A caller is whoever waits for the result. A monitor must get one in its own
@@ -49,7 +52,8 @@ func identifyCaller(commands []*cli.Command, args []string) caller {
 		return who
 	}
 	who.file = values["output"]
-	for _, input := range []string{"from", "log", "config"} {
+	values["state"] = cmp.Or(history.Store(values["state"]), rootsStore).File()
+	for _, input := range []string{"from", "log", "config", "state"} {
 		if sameFile(who.file, values[input]) {
 			who.file, who.clash = "", usageError{fmt.Errorf("%s is also the input of --%s, and would be lost; name another file with -o", who.file, input)}
 		}

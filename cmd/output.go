@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"syscall"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/source"
 	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
@@ -62,15 +64,40 @@ func replaceResult(name string, f format, r *report.Report, view render.View) er
 	if f == prometheusFormat { // the exporter is another user, whatever root's umask
 		defer syscall.Umask(syscall.Umask(0o022))
 	}
-	err := atomicfile.Write(name, content.Bytes(), 0o644)
-	if err == nil {
-		return nil
-	}
+	err := writeOutput(name, content.Bytes(), readableByAll)
 	// On a full disk, the last run's verdict would otherwise pass for this one's.
-	if info, statErr := os.Lstat(name); statErr == nil && info.Mode().IsRegular() {
-		os.Remove(name)
+	if target, replaceable := atomicfile.Target(name); err != nil && replaceable {
+		os.Remove(target)
 	}
-	return fmt.Errorf("cannot write %s: %w; -o needs a file in a writable directory with room", name, text.WithoutPath(err))
+	return err
+}
+
+// readableByAll is for a file that is often written with sudo, and then read without.
+const readableByAll fs.FileMode = 0o644
+
+// privateAsBefore is the mode for a file that may replace one which someone has kept private.
+func privateAsBefore(name string) fs.FileMode {
+	if info, err := os.Stat(name); err == nil {
+		return readableByAll & info.Mode().Perm()
+	}
+	return readableByAll
+}
+
+func writeOutput(name string, content []byte, mode fs.FileMode) error {
+	if err := atomicfile.Write(name, content, mode); err != nil {
+		return fmt.Errorf("cannot write %s: %w; -o needs a file in a writable directory with room", name, text.WithoutPath(err))
+	}
+	return nil
+}
+
+// sameFile reports whether an output would replace an input.
+func sameFile(output, input string) bool {
+	written, writtenErr := os.Stat(output)
+	read, readErr := os.Stat(input)
+	if input == source.Stdin {
+		read, readErr = os.Stdin.Stat()
+	}
+	return writtenErr == nil && readErr == nil && written.Mode().IsRegular() && os.SameFile(written, read)
 }
 
 // fail reports the error that ended a run, and returns the exit code.

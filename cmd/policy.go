@@ -1,8 +1,10 @@
 package cmd
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -88,12 +90,22 @@ func (inv *invocation) readConfig(c *cli.Context, site *policy.Policy, all []pol
 		return nil
 	} else if err == nil {
 		defer file.Close()
-		err = site.Read(file, all, c.IsSet)
+		content := bufio.NewReader(file)
+		if _, err = content.Peek(1); errors.Is(err, io.EOF) && isPipe(file) {
+			err = errors.New("it is a pipe, and nothing had been written to it")
+		} else {
+			err = site.Read(content, all, c.IsSet)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("cannot use the configuration %s: %w", name, text.WithoutPath(err))
 	}
 	return nil
+}
+
+func isPipe(file *os.File) bool {
+	info, err := file.Stat()
+	return err == nil && info.Mode()&fs.ModeNamedPipe != 0
 }
 
 // store is where this run's history is, or empty if it has none.

@@ -2,18 +2,15 @@ package cmd
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/atomicfile"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/snapshot"
-	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 func (inv *invocation) snapshotCommand() *cli.Command {
@@ -62,9 +59,8 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 		}
 		return nil
 	}
-	const mode = 0o644 // it is often written with sudo, and then sent without
-	if err := atomicfile.Write(output, content, mode); err != nil {
-		return fmt.Errorf("cannot write %s: %w", output, text.WithoutPath(err))
+	if err := writeOutput(output, content, privateAsBefore(output)); err != nil {
+		return err
 	}
 
 	// What is missing is better learnt now than after the file has been sent.
@@ -72,10 +68,4 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 	r := report.New(c.Command.Name, facts.Name, missing)
 	r.Summary = fmt.Sprintf("wrote %d kB to %s, which --from reads", (len(content)+999)/1000, output)
 	return inv.write(c, r, render.View{Colour: takesColour(inv.stdout)})
-}
-
-func sameFile(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return firstErr == nil && secondErr == nil && first.Mode().IsRegular() && os.SameFile(first, second)
 }

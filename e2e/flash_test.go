@@ -16,7 +16,7 @@ func TestLabCardTakesOnlyItsOwnImage(t *testing.T) {
 		other.PSID = "DEL0000000013"
 		doctor(t, "fw-check", saved(t, newer.Build())).want(0, "upgrade", "mstflint -d 0000:", "burn")
 		doctor(t, "fw-check", saved(t, fixtures.MFA2(other, newer)), "--json").wantAlarms(0)
-		doctor(t, "fw-check", saved(t, older.Build()), "--json").wantAlarms(1, "firmware-downgrade")
+		doctor(t, "fw-check", saved(t, older.Build()), "--json").wantAlarms(1, "image-downgrade")
 		doctor(t, "fw-check", saved(t, other.Build()), "--json").wantAlarms(2, "psid-mismatch")
 		doctor(t, "fw-check").want(3, "ConnectX-6 MT_0000000223 20.39.1002")
 		wantNoSet(t)

@@ -35,8 +35,8 @@ func TestLabExplainsOpenSM(t *testing.T) {
 
 		lab(t, "ctl", `Error "spine1" 100`)
 		lab(t, "sm", "sweep")
-		explained(t, openSMLog(t, "ERR 3113")).want(1, "of the switch at 0,1").wantAlarms(1, "node-silent")
-		explained(t, run(t, "ibnetdiscover").output).want(1, "nodedesc 0,1", "ETIMEDOUT").wantAlarms(1, "node-silent")
+		explained(t, openSMLog(t, "ERR 3113")).want(1, "of the switch at 0,1").wantAlarms(1, "query-unanswered")
+		explained(t, run(t, "ibnetdiscover").output).want(1, "nodedesc 0,1", "ETIMEDOUT").wantAlarms(1, "query-unanswered")
 	})
 }
 
@@ -54,13 +54,13 @@ func TestLabExplainsTheTools(t *testing.T) {
 			explained(t, run(t, healthy).output).wantAlarms(0)
 		}
 		explained(t, run(t, "ibstat", "mlx5_9").output).wantAlarms(1, "device-unusable")
-		explained(t, run(t, "perfquery", "999", "1").output).wantAlarms(1, "node-silent")
+		explained(t, run(t, "perfquery", "999", "1").output).wantAlarms(1, "query-unanswered")
 
 		lab(t, "ctl", `PerformanceSet "host2"[1] PortCounters.SymbolErrorCounter=77`)
 		explained(t, run(t, "ibqueryerrors").output).wantAlarms(1, "fabric-link-errors")
 
 		lab(t, "sm", "kill")
-		explained(t, run(t, "sminfo").output).want(1, "No subnet manager").wantAlarms(1, "node-silent")
+		explained(t, run(t, "sminfo").output).want(1, "No subnet manager").wantAlarms(1, "query-unanswered")
 	})
 }
 

@@ -67,7 +67,7 @@ func TestGuestFaults(t *testing.T) {
 	r[2].want(0, "symbol_error >=65535")
 	r[3].want(1, "4X QDR, but both ends can do 4X FDR", "ibvm switch port 1")
 	r[4].want(1, "on one lane")
-	r[5].wantAlarms(2, "adapter-reset")
+	r[5].wantAlarms(2, "card-reset")
 	r[6].wantAlarms(0)
 }
 

@@ -1,6 +1,7 @@
 package atomicfile_test
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -34,5 +35,25 @@ func TestAFailureLeavesNothingBehind(t *testing.T) {
 	err := atomicfile.WriteVia(filepath.Join(dir, "temporary"), filepath.Join(dir, "missing", "file"), nil, 0o644)
 	if entries, _ := os.ReadDir(dir); err == nil || len(entries) != 0 {
 		t.Errorf("got %v, and left %v", err, entries)
+	}
+}
+
+func TestALinkLeadsToItsFileButNotIntoAStream(t *testing.T) {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	stream, err := os.Create(filepath.Join(dir, "redirected"))
+	if err != nil || os.Symlink("dated", filepath.Join(dir, "latest")) != nil {
+		t.Fatal(err)
+	}
+	defer stream.Close()
+	if target, replaceable := atomicfile.Target(filepath.Join(dir, "latest")); !replaceable || target != filepath.Join(dir, "dated") {
+		t.Errorf("got %s, %t", target, replaceable)
+	}
+	for _, name := range []string{os.DevNull, fmt.Sprint("/dev/fd/", stream.Fd())} {
+		if target, replaceable := atomicfile.Target(name); replaceable || target != name {
+			t.Errorf("%s would be replaced, as %s", name, target)
+		}
 	}
 }

@@ -151,7 +151,7 @@ func TestOneSweep(t *testing.T) {
 		"inside a switch": {func(t tree) { t.cable(12, 1).Width, t.node(1201).DeviceID = 1, 0xcf09 }, ""},
 		"a slow switch":   {func(t tree) { each(t, 22, func(c topology.Cable) { c.Speed = "EDR" }) }, "warning cable-degraded n22"},
 		"an unread end":   {func(t tree) { c := t.cable(12, 1); c.Far.Supported, c.Far.Errors = ib.Abilities{}, nil }, "? rate; ? counters"},
-		"old errors":      {func(t tree) { t.cable(12, 1).Far.Errors["symbol_error"] = 60000 }, "note cable-errors n12:1 - n1201:1"},
+		"old errors":      {func(t tree) { t.cable(12, 1).Far.Errors["symbol_error"] = 60000 }, "note cable-errors-counted n12:1 - n1201:1"},
 		"a switch in Init": {
 			func(t tree) { each(t, 22, func(c topology.Cable) { c.Near.State = topology.State(ib.Initializing) }) }, "warning cable-not-active n22",
 		},
@@ -191,7 +191,7 @@ func TestChanges(t *testing.T) {
 			t.plug(12, 7, 21, 3)
 			t.plug(12, 5, 22, 3)
 			t.cable(12, 5).Near.Errors["link_downed"] = 1
-		}, "note cable-errors n12:5 - n22:3; warning cable-moved n12:5 - n21:3; warning cable-moved n12:7 - n22:3; ? error-growth"},
+		}, "note cable-errors-counted n12:5 - n22:3; warning cable-moved n12:5 - n21:3; warning cable-moved n12:7 - n22:3; ? error-growth"},
 		"too many for reboots": {func(t tree) { t.cable(12, 1).Near.Errors["link_downed"] = 200 }, "critical cable-errors-rising n12:1 - n1201:1"},
 		"two switches restart": {func(t tree) {
 			for _, guid := range []ib.GUID{13, 22} {
@@ -206,12 +206,12 @@ func TestChanges(t *testing.T) {
 			func(t tree) { c := t.cable(12, 1); c.Speed, c.Near.Enabled.Speeds = "QDR", []ib.Speed{"QDR"} }, "warning cable-slowed n12:1 - n1201:1",
 		},
 		"slowed, once":  {func(t tree) { t.cable(12, 1).Width = 1 }, "warning cable-degraded n12:1 - n1201:1"},
-		"at the limit":  {func(t tree) { t.cable(12, 1).Far.Errors["symbol_error"] = 10 }, "note cable-errors n12:1 - n1201:1"},
+		"at the limit":  {func(t tree) { t.cable(12, 1).Far.Errors["symbol_error"] = 10 }, "note cable-errors-counted n12:1 - n1201:1"},
 		"past it":       {func(t tree) { t.cable(12, 1).Far.Errors["symbol_error"] = 11 }, "warning cable-errors-rising n12:1 - n1201:1"},
 		"far past it":   {func(t tree) { t.cable(12, 1).Near.Errors["symbol_error"] = 121 }, "critical cable-errors-rising n12:1 - n1201:1"},
-		"harmless ones": {func(t tree) { t.cable(12, 5).Near.Errors["port_rcv_switch_relay_errors"] = 9000 }, "note cable-errors n12:5 - n21:3"},
+		"harmless ones": {func(t tree) { t.cable(12, 5).Near.Errors["port_rcv_switch_relay_errors"] = 9000 }, "note cable-errors-counted n12:5 - n21:3"},
 		"a host's reboot": {
-			func(t tree) { t.cable(12, 1).Near.Errors = topology.Errors{"link_downed": 3, "symbol_error": 900} }, "note cable-errors n12:1 - n1201:1",
+			func(t tree) { t.cable(12, 1).Near.Errors = topology.Errors{"link_downed": 3, "symbol_error": 900} }, "note cable-errors-counted n12:1 - n1201:1",
 		},
 		"a host's flap": {func(t tree) {
 			c := t.cable(12, 1)
@@ -220,10 +220,10 @@ func TestChanges(t *testing.T) {
 		"a switch's restart": {func(t tree) { each(t, 13, func(c topology.Cable) { c.Far.Errors["link_downed"] = 1 }) }, "warning cable-errors-rising n13"},
 	})
 	judgeEach(t, 30*24*time.Hour, map[string]change{
-		"a trickle": {func(t tree) { t.cable(12, 1).Far.Errors["symbol_error"] = 5000 }, "note cable-errors n12:1 - n1201:1"},
+		"a trickle": {func(t tree) { t.cable(12, 1).Far.Errors["symbol_error"] = 5000 }, "note cable-errors-counted n12:1 - n1201:1"},
 	})
 	judgeEach(t, -time.Hour, map[string]change{
-		"the wrong way round": {func(t tree) { t.cable(12, 1).Far.Errors["symbol_error"] = 5000 }, "note cable-errors n12:1 - n1201:1; ? error-growth"},
+		"the wrong way round": {func(t tree) { t.cable(12, 1).Far.Errors["symbol_error"] = 5000 }, "note cable-errors-counted n12:1 - n1201:1; ? error-growth"},
 	})
 }
 

@@ -32,7 +32,7 @@ var (
 )
 
 var errorsCounted = finding.Finding{
-	ID: "cable-errors", Severity: finding.Note, Affects: finding.Subnet,
+	ID: "cable-errors-counted", Severity: finding.Note, Affects: finding.Subnet,
 	Title: "the link has counted errors, which may be old",
 	Why:   "Counters hold everything since they were last reset, reboots and repairs included. Only their growth shows a fault.",
 	Fix:   []finding.Step{watchErrors},

@@ -127,8 +127,8 @@ func TestIncidents(t *testing.T) {
 		"harmless":             {"@ command 0xc failed: fw status = 0x40\n", "harmless-message", "SET_PORT"},
 		"repeats":              {strings.Repeat(failure, 3), "driver-probe-failed", "3 times, first at line 2 and last at line 12"},
 		"retried":              {failure + start, "driver-probe-failed", "started again"},
-		"reset":                {reset, "adapter-reset", "the driver itself fails"},
-		"recovery":             {reset + "@ mlx4_restart_one was ended, ret=0\n", "adapter-recovered", "DUMP_ETH_STATS"},
+		"reset":                {reset, "card-reset", "the driver itself fails"},
+		"recovery":             {reset + "@ mlx4_restart_one was ended, ret=0\n", "card-recovered", "DUMP_ETH_STATS"},
 		"boot noise":           {"mlx4_core: module verification failed: signature missing\n@ can't disable ASPM\n", "harmless-message", ""},
 		"long after the probe": {"[1.000000] " + start + "[9000.000000] @ Failed to set port 1, aborting\n", "unrecognised-message", ""},
 		"mlx5 stops": {
@@ -142,7 +142,7 @@ func TestIncidents(t *testing.T) {
 			"Jan 2 03:04:05 a kernel: @ Bad cable detected\nJan 2 03:04:05 b kernel: @ Bad cable detected\n", "cable-rejected cable-rejected", "",
 		},
 		"an hour apart": {
-			"[1.000000] @ command 0x24 failed: fw status = 0x3\n[3600.000000] @ device is going to be reset\n", "firmware-command-failed adapter-reset", "",
+			"[1.000000] @ command 0x24 failed: fw status = 0x3\n[3600.000000] @ device is going to be reset\n", "firmware-command-failed card-reset", "",
 		},
 		"unknown, by its words":    {"mlx5_core 0000:03:00.0: frobnication failed\n", "unrecognised-message", "frobnication"},
 		"unknown, by its priority": {"<3>@ something odd\n", "unrecognised-message", "something odd"},

@@ -60,7 +60,7 @@ func TestKernelStories(t *testing.T) {
 	corrected := aerReport("mlx5_core", "0000:3b:00.0", "Corrected", "00000041")
 	for name, c := range map[string]struct{ log, outline, seen, cause string }{
 		"a recovery, through the driver's start": {
-			stops + fiveStart + five + "health recovery succeeded\n", "adapter-recovered warning 0000:3b:00.0", "asks for a reset", "",
+			stops + fiveStart + five + "health recovery succeeded\n", "card-recovered warning 0000:3b:00.0", "asks for a reset", "",
 		},
 		"a fault of a device that lspci names": {
 			"06:00.0 Ethernet controller: Other Maker Device 8400\n" + fmt.Sprintf(dmar, "06:00.0"), "other-device-error warning 0000:06:00.0 elsewhere", "", "",
@@ -117,7 +117,7 @@ func TestKernelStories(t *testing.T) {
 		"a recovery from the bus": {
 			five + "mlx5_pci_err_detected Device state = 1 health sensors: 1 pci_status: 1. Enter\n" + fiveStart +
 				five + "mlx5_pci_resume Device state = 1 health sensors: 0 pci_status: 1. Done, err = 0, device recovered\n",
-			"adapter-recovered warning 0000:3b:00.0", "PCIe error", "",
+			"card-recovered warning 0000:3b:00.0", "PCIe error", "",
 		},
 		"a card without its RDMA device": {
 			five + "QUERY_HCA_VPORT_CONTEXT(0x762) op_mod(0x0) failed, status bad operation(0x2), syndrome (0x1)\ninfiniband mlx5_0: Couldn't create per-port data\n" +
@@ -126,7 +126,7 @@ func TestKernelStories(t *testing.T) {
 		},
 		"heat, and all that follows from it": {
 			stamped(70, five+"temp_warn:1:(pid 0): High temperature on sensors with bit set 0 1\n"+five+"device's health compromised - reached miss count\n"+
-				five+"synd 0x10: High temperature\n"+five+"Fatal error 1 detected\n"), "adapter-overheated critical 0000:3b:00.0", "PCI reads", "airflow",
+				five+"synd 0x10: High temperature\n"+five+"Fatal error 1 detected\n"), "card-overheated critical 0000:3b:00.0", "PCI reads", "airflow",
 		},
 		"a report that the firmware calls a notice": {
 			five + "Health issue observed, firmware internal error, severity(6) INFO:\n" + five + "synd 0x1: firmware internal error\n",

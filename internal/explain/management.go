@@ -13,7 +13,7 @@ import (
 // What OpenSM and the diagnostic tools share: both send management packets (MADs).
 
 var nodeSilent = finding.Finding{
-	ID: "node-silent", Severity: finding.Warning, Affects: finding.Subnet,
+	ID: "query-unanswered", Severity: finding.Warning, Affects: finding.Subnet,
 	Title: "a node on the fabric did not answer a management packet",
 	Why:   "The subnet manager cannot configure or route to a node that stays silent. A few timeouts while a node reboots are normal.",
 }.WithCauses(hungNode, badHop, unknownKey)

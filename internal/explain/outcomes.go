@@ -10,13 +10,13 @@ var ProbeFailed = finding.Finding{
 }.WithCauses(needsPowerCycle, driverBug, wrongFirmware)
 
 var adapterReset = finding.Finding{
-	ID: "adapter-reset", Severity: finding.Critical, Affects: finding.Host,
+	ID: "card-reset", Severity: finding.Critical, Affects: finding.Host,
 	Title: "the card failed, and the driver had to reset it",
 	Why:   "A reset drops the links and breaks every connection on the card. The errors after it are its consequences.",
 }.WithCauses(firmwareBug, badSlot, overheating)
 
 var adapterRecovered = finding.Finding{
-	ID: "adapter-recovered", Severity: finding.Warning, Affects: finding.Host,
+	ID: "card-recovered", Severity: finding.Warning, Affects: finding.Host,
 	Title: "the card failed, and came back after a reset",
 	Why:   "The card works again, but the jobs that were using it have lost their connections, and the fault may return.",
 }.WithCauses(firmwareBug, badSlot, overheating)
@@ -53,7 +53,7 @@ var slotPower = finding.Finding{
 }
 
 var adapterHot = finding.Finding{
-	ID: "adapter-overheated", Severity: finding.Critical, Affects: finding.Host,
+	ID: "card-overheated", Severity: finding.Critical, Affects: finding.Host,
 	Title: "the card is too hot",
 	Why:   "These cards have no fan and count on a server's airflow. Heat ends in resets and in damage.",
 }.WithCauses(overheating)

@@ -64,7 +64,7 @@ var (
 		Fix:   []finding.Step{finding.Do("Run fw-check again with the chosen one alone.")},
 	}
 	downgrade = finding.Finding{
-		ID: "firmware-downgrade", Severity: finding.Warning, Affects: finding.Host,
+		ID: "image-downgrade", Severity: finding.Warning, Affects: finding.Host,
 		Title: "the image is older than the card's firmware",
 		Why:   "A downgrade brings back old bugs, and mstflint -y makes one without asking.",
 		Fix:   []finding.Step{finding.Do("Go on only if you mean to downgrade.")},
@@ -88,7 +88,7 @@ var (
 		Fix:   []finding.Step{finding.Do("Use the vendor's released image, or make sure that the burn keeps this card's GUIDs.")},
 	}
 	sameVersion = finding.Finding{
-		ID: "firmware-same-version", Severity: finding.Note, Affects: finding.Host,
+		ID: "image-same-version", Severity: finding.Note, Affects: finding.Host,
 		Title: "the card has this version already",
 		Why:   "Burning it again changes nothing, unless the flash is damaged. mstflint asks before it does so.",
 		Fix:   []finding.Step{finding.Do("Look for a newer release if you meant to upgrade.")},

@@ -81,9 +81,9 @@ func TestJudge(t *testing.T) {
 	}{
 		"an upgrade":            {files{good}, []Card{same, same}, ""},
 		"a placeholder version": {files{good}, card(func(c *Card) { c.Running = "fw_ver" }), ""},
-		"the same version":      {files{good}, card(func(c *Card) { c.Running = "28.39.0000" }), "(firmware-same-version)"},
-		"a downgrade":           {files{good}, card(func(c *Card) { c.Running = "28.40.1000" }), "firmware-downgrade"},
-		"older than the flash":  {files{good}, card(func(c *Card) { c.Stored = "28.40.1000" }), "firmware-downgrade (firmware-awaits-reset)"},
+		"the same version":      {files{good}, card(func(c *Card) { c.Running = "28.39.0000" }), "(image-same-version)"},
+		"a downgrade":           {files{good}, card(func(c *Card) { c.Running = "28.40.1000" }), "image-downgrade"},
+		"older than the flash":  {files{good}, card(func(c *Card) { c.Stored = "28.40.1000" }), "image-downgrade (firmware-awaits-reset)"},
 		"a cross-flashed card":  {files{good}, card(func(c *Card) { c.OriginalBoard = other.Board }), "(psid-cross-flashed)"},
 
 		"its own dump":         {files{dump}, []Card{same}, ""},
@@ -96,7 +96,7 @@ func TestJudge(t *testing.T) {
 
 		"secure on secure":         {files{secure}, secured(2), ""},
 		"unsigned on secure":       {files{good}, secured(0), "image-not-secure"},
-		"a lower security version": {files{secure}, secured(3), "firmware-downgrade"},
+		"a lower security version": {files{secure}, secured(3), "image-downgrade"},
 		"signed":                   {files{leaving(firmware.Signature)}, []Card{same}, ""},
 		"encrypted":                {files{leaving(firmware.EncryptedBody)}, []Card{same}, ""},
 		"unprotected":              {files{leaving(firmware.Unprotected)}, []Card{same}, "?"},

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -64,19 +63,6 @@ func verdict(r finding.Result) string {
 
 func skips(r finding.Result, id finding.ID) bool {
 	return slices.ContainsFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.ID == id })
-}
-
-func TestTemplatesAreComplete(t *testing.T) {
-	seen := map[finding.ID]bool{}
-	for _, f := range Templates() {
-		if seen[f.ID] || !regexp.MustCompile(`^[a-z]+(-[a-z]+)+$`).MatchString(string(f.ID)) {
-			t.Errorf("the id %q is taken, or misspelt", f.ID)
-		}
-		seen[f.ID] = true
-		if f.Severity.Rank() < 0 || f.Affects == "" || f.Title == "" || len(f.Title) > 70 || f.Why == "" || f.Alarms() && len(f.Fix) == 0 {
-			t.Errorf("%s lacks a part, or its title does not fit a line: %+v", f.ID, f)
-		}
-	}
 }
 
 const (

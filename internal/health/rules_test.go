@@ -133,7 +133,7 @@ func TestTheLogAlarmsOnlyWhileItHolds(t *testing.T) {
 		"of unknown age":    {healthy + fresh + stopped, "note firmware-stopped"},
 		"of another boot":   {healthy + "proc/uptime = 60\n" + fresh + stopped, "note firmware-stopped"},
 		"probed since":      {healthy + upTwoDays + fresh + stopped + fresh + "firmware version: 20.39.1002", ""},
-		"recovered":         {healthy + upTwoDays + fresh + stopped + fresh + "health recovery succeeded", "warning adapter-recovered"},
+		"recovered":         {healthy + upTwoDays + fresh + stopped + fresh + "health recovery succeeded", "warning card-recovered"},
 		"old, still down":   {"include link-down\n" + upTwoDays + old + stopped, "critical firmware-stopped, critical link-down"},
 		"another's fault":   {healthy + upTwoDays + fresh + "ACCESS_REG(0x805) op_mod(0x1) failed, status bad parameter(0x3)", ""},
 		"slot power":        {healthy + upTwoDays + fresh + "Detected insufficient power on the PCIe slot (27W).", "note slot-power"},

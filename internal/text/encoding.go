@@ -43,13 +43,13 @@ func Decode(r io.Reader) (io.Reader, error) {
 		}
 	}
 	if IsTar(head) {
-		return nil, errors.New("it is not text but a tar archive; for a copy of a host, use --from")
+		return nil, errors.New("it is not text but a tar archive; unpack it, or if it is a copy of a host, give it to status --from")
 	}
 	if order, ok := utf16Order(head); ok {
 		return transform.NewReader(buffered, unicode.UTF16(order, unicode.UseBOM).NewDecoder()), nil
 	}
 	if isBinary(head) {
-		return nil, errors.New("it is binary data, not text; save the output of dmesg, or of the tool in question, and give that")
+		return nil, errors.New("it is binary data, not text; check the name, or save as text what the tool in question prints")
 	}
 	return buffered, nil
 }

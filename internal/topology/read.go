@@ -18,6 +18,7 @@ const (
 	largestFile = 128 << 20
 	mostNodes   = 1 << 16
 	mostLinks   = 1 << 18
+	mostValues  = 1 << 23 // in JSON, where a cable takes about 50
 
 	mostCablesOfAGUID = 1 << 12 // many cards may have been flashed with one
 )
@@ -80,6 +81,9 @@ func (o outline) fits() bool {
 }
 
 func readSweep(object []byte) (*Map, error) {
+	if bytes.Count(object, []byte(",")) > mostValues {
+		return nil, errTooMany
+	}
 	var saved struct {
 		Schema  int
 		Command string
