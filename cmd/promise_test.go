@@ -44,7 +44,7 @@ func offered() (lines []string) {
 }
 
 func TestTheInterfaceOnlyGrows(t *testing.T) {
-	const promised = "testdata/interface.txt"
+	const promised = "testdata/interface.list"
 	content, err := os.ReadFile(promised)
 	if err != nil {
 		t.Fatal(err)

@@ -56,7 +56,7 @@ func TestFindingsAreLocated(t *testing.T) {
 		{"a missing host", "node-missing", [][2]uint8{{9, 0}, {2, 8}}, nil, []string{"subject in tier 0 gone", "leaf1:8 subject:0 gone"}},
 		{"a missing spine", "node-missing", [][2]uint8{{9, 0}, {2, 10}, {3, 10}}, nil, []string{"subject in tier 2 gone", "leaf1:10 subject:0 gone", "leaf2:10 subject:0 gone"}},
 		{"a replaced host", "node-replaced", [][2]uint8{{9, 0}, {2, 1}}, nil, []string{"leaf1:1 host1:1"}},
-		{"a nameless leaf", "query-unanswered", [][2]uint8{{1, 3}}, []topology.End{endAt(1, 3)}, []string{"unknown in tier 1 no answer", "spine:3 unknown:0 no answer"}},
+		{"a nameless leaf", "neighbour-silent", [][2]uint8{{1, 3}}, []topology.End{endAt(1, 3)}, []string{"unknown in tier 1 no answer", "spine:3 unknown:0 no answer"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			m, f := twoLeaves(), finding.Finding{ID: c.id, Subject: "subject"}
