@@ -111,19 +111,3 @@ func (inv *invocation) run(args []string) error {
 	}
 	return app.Run(append([]string{app.Name}, args...))
 }
-
-// A usageError is a mistake on the command line, as opposed to input that cannot be read.
-type usageError struct{ error }
-
-func misuse(c *cli.Context, format string, args ...any) error {
-	return onUsageError(c, fmt.Errorf(format, args...), false)
-}
-
-func onUsageError(c *cli.Context, err error, _ bool) error {
-	return usageError{fmt.Errorf("%w; see %s --help", err, c.Command.HelpName)}
-}
-
-func isUsageError(err error) bool {
-	_, ok := errors.AsType[usageError](err)
-	return ok
-}

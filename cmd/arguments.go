@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 const defaultCommand = "status"
@@ -79,5 +81,5 @@ func unknownCommand(commands []*cli.Command, name string) error {
 	for _, command := range commands {
 		names = append(names, command.Name)
 	}
-	return usageError{fmt.Errorf("there is no command %q; the commands are %s", name, strings.Join(names, ", "))}
+	return usageError{fmt.Errorf("there is no command %q; the nearest is %s, and ibdoctor --help lists them all", name, text.Nearest(name, names))}
 }

@@ -22,7 +22,7 @@ until Ctrl-C. It never resets a counter.
 
   ibdoctor counters
   ibdoctor counters mlx5_0 --watch --interval 5s`,
-		Flags: withCommonFlags(watchFlags("show live rates")...),
+		Flags: hiding(pastFlags, withCommonFlags(watchFlags("show live rates")...)),
 		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *render.View) (*report.Report, error) {
 			r, _, err := inv.readCounters(c, nil)
 			return r, err

@@ -29,6 +29,8 @@ const (
 	defaultNameMap = "/etc/rdma/ib-node-name-map"
 )
 
+var mapFormats = []format{ibnetdiscoverFormat, htmlFormat}
+
 func (inv *invocation) fabricCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "fabric",
@@ -52,12 +54,12 @@ reports what has been found so far.
 			&cli.StringFlag{Name: "node-name-map", Usage: "call the nodes by the names in `FILE`", DefaultText: defaultNameMap},
 			&cli.BoolFlag{Name: "all", Usage: "cut no list short, and give notes in full", DisableDefaultText: true},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "replace `FILE` with the result in one step, and print the text"},
-		}, formatFlags(slices.Concat(commonFormats, []format{ibnetdiscoverFormat, htmlFormat})), []cli.Flag{
+		}, formatFlags(slices.Concat(commonFormats, mapFormats)), []cli.Flag{
 			&cli.IntFlag{Name: "window", Value: 16, Usage: "keep at most `N` packets in flight, and never more than 2 to one node"},
 			&cli.DurationFlag{Name: "timeout", Value: 500 * time.Millisecond, Usage: "call a node silent if the last of five tries has no answer within `DURATION`"},
 			&cli.DurationFlag{Name: "deadline", Value: 10 * time.Minute, Usage: "stop after `DURATION`, beside that of --sample, and report what has been found"},
 			mKeyFlag(),
-		}, policyFlags("ignore"), unusedFlags("log", "state")),
+		}, policyFlags("ignore"), hiding(pastFlags, []cli.Flag{&cli.StringFlag{Name: "log"}, &cli.StringFlag{Name: "state"}})),
 		Action: inv.fabric,
 	}
 }
@@ -95,6 +97,8 @@ func (inv *invocation) checkFabricFlags(c *cli.Context) error {
 		return misuse(c, "name one device, as in mlx5_0 or mlx5_0:1; a saved fabric goes behind --from")
 	case inv.from(c) != "" && live:
 		return misuse(c, "a device, --sample, --window, --timeout and --m-key are for a live sweep, and a saved fabric sends nothing")
+	case chosenFormat(c) == htmlFormat && output == "" && isTerminal(inv.stdout):
+		return misuse(c, "name the page's file with -o, as in -o fabric.html")
 	case c.Int("window") < 1 || c.Int("window") > widest:
 		return misuse(c, "--window must be from 1 to %d", widest)
 	case c.Duration("timeout") <= 0 || c.Duration("timeout") > time.Minute:
@@ -151,6 +155,11 @@ func (inv *invocation) judgeFabric(c *cli.Context) (*report.Fabric, error) {
 			return nil, fmt.Errorf("cannot compare with %s: %w", source.Describe(c.String("baseline")), err)
 		}
 		verdict := cabling.Diagnose(g, baseline, site)
+		if name := c.String("baseline"); baseline != nil && baseline.Sweep != nil && name != source.Stdin {
+			for i, f := range verdict.Findings {
+				verdict.Findings[i] = f.Fill("BASELINE_FILE", name)
+			}
+		}
 		verdict.Merge(result)
 		result = verdict
 	}

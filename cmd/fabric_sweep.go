@@ -34,7 +34,7 @@ func (inv *invocation) sweep(c *cli.Context, baseline *topology.Graph) (*topolog
 	if err != nil {
 		return nil, finding.Result{}, err
 	}
-	chosen, err := facts.Select(c.Args().First())
+	chosen, err := selectDevice(c, facts)
 	if err != nil {
 		return nil, finding.Result{}, err
 	}

@@ -37,10 +37,21 @@ func formatFlags(formats []format) []cli.Flag {
 	}
 }
 
-// unusedFlags lets a script pass the common flags to every command.
-func unusedFlags(names ...string) (flags []cli.Flag) {
-	for _, name := range names {
-		flags = append(flags, &cli.StringFlag{Name: name, Hidden: true})
+// The common flags that mean nothing to a command which does not look at a host's past, or at a host at all.
+var (
+	pastFlags = []string{"log", "state"}
+	hostFlags = []string{"log", "state", "from", "deadline"}
+)
+
+// hiding keeps some flags out of the help. A script may still pass the common ones to every command.
+func hiding(names []string, flags []cli.Flag) []cli.Flag {
+	for _, flag := range flags {
+		switch flag := flag.(type) {
+		case *cli.StringFlag:
+			flag.Hidden = slices.Contains(names, flag.Name)
+		case *cli.DurationFlag:
+			flag.Hidden = slices.Contains(names, flag.Name)
+		}
 	}
 	return flags
 }
@@ -67,6 +78,8 @@ func checkFlags(c *cli.Context) error {
 	switch named, offered := format(c.String("format")), formatsOf(c.Command); {
 	case !slices.Contains(offered, named) && slices.Contains(monitorFormats, named):
 		return misuse(c, "only check has the format %s, as in ibdoctor check --format %[1]s", named)
+	case !slices.Contains(offered, named) && slices.Contains(mapFormats, named):
+		return misuse(c, "only fabric has the format %s", named)
 	case !slices.Contains(offered, named):
 		return misuse(c, "there is no format %q, only %s", named, text.Series(offered, "and"))
 	case c.Bool("json") && c.IsSet("format") && named != jsonFormat:

@@ -28,26 +28,13 @@ exit code is the worst host's, with critical above unknown.
   clush -a ibdoctor check --json 2>&1 | ibdoctor fleet
   srun -l -N8 ibdoctor check --json | ibdoctor fleet --hosts 'node[1-8]'
   ibdoctor fleet reports/ --image fw.bin`,
-		Flags: hideHostFlags(withCommonFlags(
+		Flags: hiding(hostFlags, withCommonFlags(
 			&cli.GenericFlag{Name: "hosts", Value: new(repeated), Usage: "expect a report from each host of `RANGE`, as in 'node[001-100]'"},
 			&cli.StringFlag{Name: "image", Usage: "say instead which hosts the firmware in `FILE` is for"},
 			&cli.BoolFlag{Name: "all", Usage: "cut no list short, and give notes in full", DisableDefaultText: true},
 		)),
 		Action: inv.fleet,
 	}
-}
-
-// hideHostFlags keeps out of the help those that are about reading a host.
-func hideHostFlags(flags []cli.Flag) []cli.Flag {
-	for _, flag := range flags {
-		switch flag := flag.(type) {
-		case *cli.StringFlag:
-			flag.Hidden = flag.Name != "image"
-		case *cli.DurationFlag:
-			flag.Hidden = true
-		}
-	}
-	return flags
 }
 
 func (inv *invocation) fleet(c *cli.Context) error {

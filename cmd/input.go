@@ -72,8 +72,19 @@ func (inv *invocation) gatherDevice(c *cli.Context, wants host.Wants) (*host.Fac
 	if err != nil {
 		return nil, nil, err
 	}
-	chosen, err := facts.Select(c.Args().First())
+	chosen, err := selectDevice(c, facts)
 	return facts, chosen, err
+}
+
+func selectDevice(c *cli.Context, facts *host.Facts) ([]host.Adapter, error) {
+	name := c.Args().First()
+	chosen, err := facts.Select(name)
+	if err != nil && !c.IsSet("from") {
+		if _, statErr := os.Stat(name); statErr == nil {
+			return nil, fmt.Errorf("%w. To read the file of that name, write --from before it", err)
+		}
+	}
+	return chosen, err
 }
 
 // readText hands a file, or standard input, to read.

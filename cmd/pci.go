@@ -21,7 +21,7 @@ ACS take root.
 
   sudo ibdoctor pci
   sudo lspci -vv | ibdoctor pci --from -`,
-		Flags:  withCommonFlags(),
+		Flags:  hiding(pastFlags, withCommonFlags()),
 		Action: inv.action(inv.diagnosePCI),
 	}
 }

@@ -32,10 +32,10 @@ working master, and 3 if it could not ask.
   sudo ibdoctor sm
   sudo ibdoctor sm mlx4_0:2 --json
   sudo ibdoctor sm --watch`,
-		Flags: withDeadline(surveyDeadline, withCommonFlags(append(watchFlags("print handovers and outages as they happen"),
+		Flags: withDeadline(surveyDeadline, hiding(pastFlags, withCommonFlags(append(watchFlags("print handovers and outages as they happen"),
 			&cli.BoolFlag{Name: "search", Usage: "search the subnet in any case, for a manager that the master does not know", DisableDefaultText: true},
 			mKeyFlag(),
-		)...)),
+		)...))),
 		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *render.View) (*report.Report, error) {
 			r, _, err := inv.surveyManagers(c, fabric.SearchIfNeeded)
 			return r, err

@@ -101,7 +101,9 @@ func (p *pass) judgeErrors() {
 		if at := slices.IndexFunc(p.ofCables[l], finding.Finding.Alarms); at >= 0 {
 			p.ofCables[l][at].Seen = slices.Concat(p.ofCables[l][at].Seen, totals)
 		} else {
-			worst.Seen = totals
+			if worst.Seen = totals; len(periods) == 0 {
+				worst.Title = "the link has counted errors; --sample shows whether they are old"
+			}
 			p.reportCable(l, worst)
 		}
 	}

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/xrash/smetrics"
-
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -100,10 +98,8 @@ func oneOf(kind string, ids func() []finding.ID) func(string) (finding.ID, error
 
 // unknown names the valid word that is fewest edits away.
 func unknown[Word ~string](kind, typed string, valid []Word) error {
-	const longest, fewEnoughToList = 64, 12 // the distance takes quadratic time
-	plain := strings.ToLower(typed[:min(len(typed), longest)])
-	distance := func(word Word) int { return smetrics.WagnerFischer(plain, strings.ToLower(string(word)), 1, 1, 2) }
-	nearest := slices.MinFunc(valid, func(a, b Word) int { return distance(a) - distance(b) })
+	const fewEnoughToList = 12
+	nearest := text.Nearest(typed, valid)
 	if len(valid) < fewEnoughToList {
 		return fmt.Errorf("there is no %s %.64q; the nearest is %s, of %s", kind, typed, nearest, text.Names(valid, len(valid), func(w Word) string { return string(w) }))
 	}

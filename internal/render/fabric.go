@@ -56,7 +56,7 @@ func (p *longPage) census(r *report.Fabric) {
 		}))
 	}
 	if s := r.Sweep; s != nil {
-		p.labelled("swept", bold, 0, fmt.Sprintf("from %s on %s, in %.1f s and %s", s.Port, s.Time.Format("2006-01-02 at 15:04 MST"), s.Seconds, text.Count(s.Packets, "packet")))
+		p.labelled("swept", bold, 0, fmt.Sprintf("from %s on %s, in %.2f s and %s", s.Port, s.Time.Format("2006-01-02 at 15:04 MST"), s.Seconds, text.Count(s.Packets, "packet")))
 	}
 }
 

@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/xrash/smetrics"
 )
 
 // Count gives "1 port" and "2 ports".
@@ -67,4 +70,12 @@ func Roughly(d time.Duration) string {
 		return fmt.Sprintf("%.0f s", d.Seconds())
 	}
 	return fmt.Sprintf("%.0f min", d.Minutes())
+}
+
+// Nearest returns the valid word that is fewest edits away from a mistyped one.
+func Nearest[Word ~string](typed string, valid []Word) Word {
+	const longest = 64 // the distance takes quadratic time
+	plain := strings.ToLower(typed[:min(len(typed), longest)])
+	distance := func(word Word) int { return smetrics.WagnerFischer(plain, strings.ToLower(string(word)), 1, 1, 2) }
+	return slices.MinFunc(valid, func(a, b Word) int { return distance(a) - distance(b) })
 }
