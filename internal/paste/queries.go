@@ -32,8 +32,11 @@ var (
 	queryVerb      = lazy.Compile(`(?:^| )q(?:uery)?\b`)
 	failedQuery    = lazy.Compile(`^-E- Cannot open Device: (\S+?)\.?(?: |$)`)
 	ethtoolCommand = lazy.Compile(`\bethtool (?:-i|--driver) ([\w.-]+)$`)
+	fileCommand    = lazy.Compile(`\b(?:ibdoctor\b.* fw-info|(?:mst|mlx)archive)\b`)
 
-	cardHeading = lazy.Compile(`^(?:Device #\d+:|(Component) \d+|(pci|auxiliary|netdevsim)/(\S+):)$`)
+	// fileHeading is fw-info's, which fw-check repeats, or mstflint's for a part of an MFA2.
+	fileHeading = lazy.Compile(`^(?:(?:reduced )?FS\d (?:image|dump of a flash chip)|[A-Z][A-Z\d]+ file)(?:$| of \d|[,:] )|^Component \d+$`)
+	cardHeading = lazy.Compile(`^(?:Device #\d+:|(pci|auxiliary|netdevsim)/(\S+):)$`)
 	// spacedField is a line of devlink, or of mlxfwmanager's table of versions, which have no colon.
 	spacedField = lazy.Compile(`^(driver|fw\.psid|fw\.version|FW ?\(Running\)|FW) ([\w.]+)(?: [\w./]+)?(?: <.*)?$`)
 	bracketed   = lazy.Compile(`^(\S+) \((\w+)\)`)
@@ -44,12 +47,11 @@ func (r *queryReader) line(line string) {
 	if r.commandLine(line) {
 		return
 	}
-	if g := cardHeading().FindStringSubmatch(line); g != nil {
-		q := r.begin()
-		if g[1] != "" { // of an MFA2
-			q.Subject = host.QueriedFile
-		} else if g[2] == "pci" {
-			q.name(g[3])
+	if fileHeading().MatchString(line) {
+		r.begin().Subject = host.QueriedFile
+	} else if g := cardHeading().FindStringSubmatch(line); g != nil {
+		if q := r.begin(); g[1] == "pci" {
+			q.name(g[2])
 		}
 	} else if g := failedQuery().FindStringSubmatch(line); g != nil {
 		if r.current == nil || !r.current.asked || len(r.current.filled) > 0 {
@@ -78,6 +80,8 @@ func (r *queryReader) commandLine(line string) bool {
 		command.Device = g[1]
 	} else if !prompt().MatchString(line) {
 		return false
+	} else if fileCommand().MatchString(line) {
+		command.Subject = host.QueriedFile
 	}
 	if r.current, r.command = nil, command; asksCard {
 		r.begin().asked = true // so that a card which gave no answer is not forgotten
@@ -130,6 +134,8 @@ func (r *queryReader) field(key, value string) {
 		q.Stored = value
 	case q != nil && key == "fw.version":
 		q.Running = value
+	case q != nil && q.isFileBy(key):
+		q.Subject = host.QueriedFile
 	case read != nil:
 		if q == nil || q.endsAt(key, value) {
 			q = r.begin()
@@ -137,6 +143,11 @@ func (r *queryReader) field(key, value string) {
 		read(q, value)
 		q.filled[key] = true
 	}
+}
+
+// isFileBy knows what fw-info and mstarchive put after a PSID, even if their headings were cut.
+func (q *query) isFileBy(key string) bool {
+	return (key == "chip" || key == "numofimages") && q.Subject == "" && len(q.filled) == 1 && q.filled["psid"]
 }
 
 // endsAt reports whether a field is another card's. No PSID may replace another.

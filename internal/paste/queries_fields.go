@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/sysfs"
@@ -15,7 +16,7 @@ var queryFields = map[string]func(q *query, value string){
 	"imagetype":          func(*query, string) {},
 	"fwversion":          func(q *query, value string) { q.Stored = firstWord(value) },
 	"fwversion(running)": func(q *query, value string) { q.Running = firstWord(value) },
-	"psid":               func(q *query, value string) { q.PSID = firstWord(value) },
+	"psid":               readPSID,
 	"origpsid":           func(q *query, value string) { q.OriginalPSID = value },
 	"partnumber":         func(q *query, value string) { q.PartNumber = value },
 	"deviceid":           func(q *query, value string) { q.DeviceID, _ = number[uint16](value) },
@@ -35,6 +36,14 @@ var queryFields = map[string]func(q *query, value string){
 	"firmware-version": func(q *query, value string) { q.Running = q.withoutPSID(value) },
 	"bus-info":         func(q *query, value string) { q.Address, _ = sysfs.ParsePCIAddress(value) },
 	"fw.psid":          func(q *query, value string) { q.PSID = value },
+}
+
+// readPSID knows fw-info's line by the vendor that follows, which no query of a card names.
+func readPSID(q *query, value string) {
+	q.PSID = firstWord(value)
+	if q.Subject == "" && value == q.PSID+" ("+firmware.PSID(q.PSID).Vendor()+")" {
+		q.Subject = host.QueriedFile
+	}
 }
 
 // withoutPSID takes the PSID that a driver has put in brackets.

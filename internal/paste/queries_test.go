@@ -83,3 +83,24 @@ func TestRealQuery(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAFileIsNoCard(t *testing.T) {
+	const psid = "PSID: XYZ0000000001\n"
+	for text, want := range map[string]host.QuerySubject{
+		"FS2 image of 2008-12-01: intact, 5 checksums verified\n" + psid: host.QueriedFile,
+		"reduced FS4 image, in zip: damaged\n" + psid:                    host.QueriedFile,
+		"FS2 dump of a flash chip\n" + psid:                              host.QueriedFile,
+		"$ ibdoctor fw-info fw.bin | grep PSID\n" + psid:                 host.QueriedFile,
+		"$ mstarchive -m fw.mfa2\n" + psid:                               host.QueriedFile,
+		psid + "Version: 2.6.0\nChip: ConnectX-1\n":                      host.QueriedFile,
+		"PSID : MT_0000000079\nNum of Images : 1\n":                      host.QueriedFile,
+		"PSID: SUN0070130001 (Sun)\n":                                    host.QueriedFile,
+		"PSID: SUN0070130001 (the old card)\n":                           "",
+		"FS2 image: damaged\n" + psid + "Image type: FS2\n" + psid:       "",
+		"Model: ConnectX-6\n" + psid + "Firmware version: 20.39.1002\n":  "",
+	} {
+		if queries := read(t, text).Queries; queries[len(queries)-1].Subject != want {
+			t.Errorf("%q: got %+v, want subject %q", text, queries, want)
+		}
+	}
+}
