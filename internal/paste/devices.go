@@ -21,11 +21,12 @@ type deviceReader struct {
 	entries int
 	err     error
 
-	device   *draft
-	port     *sysfs.Port
-	filled   map[string]bool // the keys met under this heading
-	portsMet map[string]bool // likewise, under the device's
-	lanes    int
+	device    *draft
+	port      *sysfs.Port
+	filled    map[string]bool // the keys met under this heading
+	portsMet  map[string]bool // likewise, under the device's
+	lanes     int
+	awaitsGID bool // ibstatus's heading has come, but not the line that always follows it
 }
 
 type draft struct {
@@ -40,7 +41,7 @@ func newDeviceReader() *deviceReader { return &deviceReader{devices: map[string]
 var (
 	deviceHeading = lazy.Compile(`^(?:(CA|Switch|Router):? ['‘’](.+)['‘’]|hca_id: ?(\S+))$`)
 	portHeading   = lazy.Compile(`^(?:Port (\d+):|port: ?(\d+))$`)
-	statusHeading = lazy.Compile(`Infiniband device ['‘’](.+)['‘’] port (\d+) status:$`)
+	statusHeading = lazy.Compile(`Infiniband device ['‘’](.+)['‘’] port (\d+) status`)
 	failedDevice  = lazy.Compile(`stat of IB device '(.+)' failed`)
 	// netdevLine is ibdev2netdev's, which with -v starts with the PCI address.
 	netdevLine = lazy.Compile(`^(?:(\S+\.[0-7]) )?(\S+) (?:\(.* )?port (\d+) (?:\(.*\) )?==> (\S+) \((\w+)\)$`)
@@ -57,14 +58,14 @@ func (r *deviceReader) begins(line string) bool {
 		}
 	} else if g := portHeading().FindStringSubmatch(line); g != nil {
 		if r.device == nil || r.portsMet[g[1]+g[2]] { // its device's heading was cut out
-			r.enterDevice(fmt.Sprint("unnamed", len(r.devices)))
-			r.device.orphan = true
+			r.enterOrphan()
 		}
 		r.portsMet[g[1]+g[2]] = true
 		r.enterPort(g[1] + g[2])
 	} else if g := statusHeading().FindStringSubmatch(line); g != nil {
 		r.enterDevice(g[1])
 		r.enterPort(g[2])
+		r.awaitsGID = true
 	} else if g := failedDevice().FindStringSubmatch(line); g != nil {
 		r.enterDevice(g[1])
 		r.device.gap = fact.Gap{Reason: fact.NotCaptured, Detail: "ibstat failed on this device, and may have left out the ones after it"}
@@ -93,6 +94,11 @@ func (r *deviceReader) enterDevice(name string) {
 	r.portsMet = map[string]bool{}
 }
 
+func (r *deviceReader) enterOrphan() {
+	r.enterDevice(fmt.Sprint("unnamed", len(r.devices)))
+	r.device.orphan = true
+}
+
 func (r *deviceReader) enterPort(digits string) {
 	n, err := number[uint8](digits)
 	if err == nil && r.device.ports[n] == nil {
@@ -108,6 +114,13 @@ func (r *deviceReader) enterPort(digits string) {
 func (r *deviceReader) field(line string) {
 	key, value, _ := strings.Cut(line, ":")
 	key, value = strings.ToLower(strings.ReplaceAll(key, "_", " ")), strings.TrimSpace(value)
+	if key == "default gid" {
+		if !r.awaitsGID { // its heading was cut out or garbled
+			r.enterOrphan()
+			r.enterPort("1")
+		}
+		r.awaitsGID = false
+	}
 	if r.device == nil || value == "" || r.filled[key] {
 		return
 	}
