@@ -9,16 +9,20 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/atomicfile"
+	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
 const (
 	fileName    = "state.json"
 	largestFile = 16 << 20
-	lockPoll    = 5 * time.Millisecond
+	// mostRemembered bounds the cards and ports together.
+	mostRemembered = 2 * host.MostAdapters
+	lockPoll       = 5 * time.Millisecond
 )
 
 // ErrDamaged means that the file is not a state. Any other error leaves open what it is.
@@ -59,10 +63,17 @@ func decode(content []byte) (*State, error) {
 		return nil, fmt.Errorf("a newer ibdoctor wrote it, in format %d", head.Format)
 	}
 	var state State
-	if err != nil || head.Format != format || json.Unmarshal(content, &state) != nil {
+	if err != nil || head.Format != format || host.IsOversized(content) || json.Unmarshal(content, &state) != nil || state.isOvergrown() {
 		return nil, ErrDamaged
 	}
 	return &state, nil
+}
+
+// isOvergrown reports whether a list is longer than any run leaves it. The rules search them all.
+func (s *State) isOvergrown() bool {
+	tallies := s.tallies() // of each card and each port
+	return len(tallies) > mostRemembered || len(s.Alarms) > mostAlarms || s.Log != nil && len(s.Log.Fresh) > mostMarks ||
+		slices.ContainsFunc(tallies, (*Tally).isOvergrown)
 }
 
 // lock makes the directory, and waits for any other run to finish with the state.

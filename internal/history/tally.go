@@ -66,6 +66,15 @@ func thin(rises []Rise) []Rise {
 	return slices.Delete(rises, best+1, best+2)
 }
 
+func (t *Tally) isOvergrown() bool {
+	for _, rises := range t.Rises {
+		if len(rises) > mostRises {
+			return true
+		}
+	}
+	return false
+}
+
 func (t *Tally) forgetBefore(limit Clock) {
 	for name, rises := range t.Rises {
 		t.Rises[name] = slices.DeleteFunc(rises, func(r Rise) bool { return r.To < limit })

@@ -21,12 +21,6 @@ const marker = `"ibdoctor_snapshot"`
 
 var objectStart = lazy.Compile(`\{\s*"`)
 
-// Limits that no real host comes near, and that keep a made-up file from filling memory.
-const (
-	mostObjects  = 300_000
-	mostAdapters = 4096
-)
-
 type file struct {
 	Version  int             `json:"ibdoctor_snapshot"`
 	Redacted bool            `json:"redacted,omitempty"`
@@ -53,12 +47,12 @@ func Is(text []byte) bool { return bytes.Contains(text, []byte(marker)) }
 
 // Decode reads a snapshot, even with a prompt or a message around it.
 func Decode(text []byte) (*host.Facts, error) {
-	if bytes.Count(text, []byte(",")) > 2*mostObjects || bytes.Count(text, []byte("{")) > mostObjects {
-		return nil, errors.New("the snapshot is far larger than any host's; take it again")
-	}
 	text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" ")) // web pages indent with these
 	if at := objectStart().FindIndex(text); at != nil {
 		text = text[at[0]:]
+	}
+	if host.IsOversized(text) {
+		return nil, errors.New("the snapshot is far larger than any host's; take it again")
 	}
 
 	var f file
@@ -70,11 +64,11 @@ func Decode(text []byte) (*host.Facts, error) {
 	if err == nil {
 		err = json.Unmarshal(f.Facts, facts)
 	}
-	if err == nil && (f.Version < 1 || len(facts.Devices)+len(facts.Functions) > mostAdapters) {
-		err = errors.New("its version or its number of adapters is impossible")
+	if err == nil && f.Version < 1 {
+		err = errors.New("its version is impossible")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the snapshot is damaged or cut off (%w); copy it again", err)
 	}
-	return facts, nil
+	return facts, facts.CheckSize()
 }
