@@ -13,14 +13,12 @@ var errTooManyAdapters = fmt.Errorf("it shows over %d adapters or ports; give wh
 
 // CheckSize refuses facts that are more than any one host has.
 func (f *Facts) CheckSize() error {
-	if max(len(f.Devices), len(f.Functions)) > MostAdapters {
-		return errTooManyAdapters
+	ports := 0
+	for _, device := range f.Devices {
+		ports += len(device.Ports.Or(nil))
 	}
-	adapters, ports := f.Adapters(), 0
-	for _, a := range adapters {
-		ports += len(a.Ports)
-	}
-	if max(len(adapters), ports) > MostAdapters {
+	// The parts first, since joining them takes memory.
+	if max(ports, len(f.Devices), len(f.Functions), len(f.Queries)) > MostAdapters || len(f.Adapters()) > MostAdapters {
 		return errTooManyAdapters
 	}
 	return nil

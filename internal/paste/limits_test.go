@@ -1,10 +1,14 @@
 package paste_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/paste"
 )
 
 func TestAGarbledHeadingHidesNoPort(t *testing.T) {
@@ -20,6 +24,21 @@ func TestAGarbledHeadingHidesNoPort(t *testing.T) {
 	} {
 		if got := strings.Join(slices.Sorted(maps.Keys(read(t, text).Devices)), " "); got != want {
 			t.Errorf("%q: got %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestMoreThanAHostIsRefused(t *testing.T) {
+	var devices strings.Builder
+	for i := range host.MostAdapters + 1 {
+		fmt.Fprintf(&devices, "CA 'mlx5_%d'\n", i)
+	}
+	for want, text := range map[string]string{
+		"over 4096 adapters": devices.String(),
+		"over 500000 lines":  "CA 'mlx5_0'" + strings.Repeat("\n", 500_001),
+	} {
+		if _, err := paste.Read([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
 		}
 	}
 }

@@ -6,6 +6,7 @@ package paste
 import (
 	"bytes"
 	"errors"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,8 +24,12 @@ var ErrNothing = errors.New("it holds no output of ibstat, ibstatus, ibv_devinfo
 
 var errSeveralHosts = errors.New("it is of several hosts; give one host's output at a time")
 
-// mostEntries bounds devices, ports and PCI functions, each.
-const mostEntries = 20_000
+const (
+	mostEntries = 20_000 // of devices with their ports, of PCI functions of any kind, and of queries
+	mostLines   = 500_000
+)
+
+var errTooLong = errors.New("it has over " + strconv.Itoa(mostLines) + " lines; give a log that long with --log, or to explain")
 
 var (
 	// fanOut is a heading behind the host name that pdsh or clush put before each line.
@@ -38,6 +43,9 @@ var (
 
 // Read parses UTF-8 text. What the text does not show is left as not captured.
 func Read(content []byte) (*host.Facts, error) {
+	if max(bytes.Count(content, []byte("\n")), bytes.Count(content, []byte("\r"))/2) > mostLines { // a terminal may double each CR
+		return nil, errTooLong
+	}
 	facts := host.NewFacts()
 	devices, bus, queries := newDeviceReader(), newBusReader(), &queryReader{}
 	var prefix string
@@ -82,6 +90,9 @@ func Read(content []byte) (*host.Facts, error) {
 	}
 	queries.fill(facts)
 	join(facts, bus.serials)
+	if err := facts.CheckSize(); err != nil {
+		return nil, err
+	}
 	if len(facts.Devices) > 0 { // the text shows a before and an after
 		facts.ClassSize = fact.Of[int]{}
 	}
@@ -99,7 +110,7 @@ func Read(content []byte) (*host.Facts, error) {
 }
 
 func readUptime(line string, facts *host.Facts) {
-	if g := uptimeReport().FindStringSubmatch(line); g != nil {
+	if g := matchIfHas(line, "load average", uptimeReport); g != nil {
 		var up time.Duration
 		for i, unit := range []time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Minute} {
 			n, _ := strconv.Atoi(g[i+1]) // zero for a part that is left out
@@ -107,6 +118,14 @@ func readUptime(line string, facts *host.Facts) {
 		}
 		facts.Uptime = fact.Known(up + time.Minute) // it is rounded down
 	}
+}
+
+// matchIfHas spares most lines a pattern that would be tried at each of their characters.
+func matchIfHas(line, word string, pattern func() *regexp.Regexp) []string {
+	if !strings.Contains(line, word) {
+		return nil
+	}
+	return pattern().FindStringSubmatch(line)
 }
 
 // number reads decimal, or hexadecimal after 0x.

@@ -73,10 +73,10 @@ func (r *queryReader) line(line string) {
 func (r *queryReader) commandLine(line string) bool {
 	var command host.FirmwareQuery
 	var asksCard bool
-	if g := flintCommand().FindStringSubmatch(line); g != nil {
+	if g := matchIfHas(line, "flint", flintCommand); g != nil {
 		command = flintSubject(g[1])
 		asksCard = command.Device != "" && queryVerb().MatchString(g[1])
-	} else if g := ethtoolCommand().FindStringSubmatch(line); g != nil {
+	} else if g := matchIfHas(line, "ethtool", ethtoolCommand); g != nil {
 		command.Device = g[1]
 	} else if !prompt().MatchString(line) {
 		return false

@@ -29,7 +29,7 @@ func (r Request) gatherTree(ctx context.Context, dir string) (*host.Facts, error
 		return nil, errors.New("it holds neither sys/class/infiniband nor sys/bus/pci/devices, nor an sosreport's ibstat or lspci; " +
 			"run ibdoctor snapshot on that host instead")
 	}
-	return facts, nil
+	return facts, facts.CheckSize()
 }
 
 // findRoot returns the directory that holds sys/ or sos_commands/: dir, or one just below it.
