@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
@@ -12,6 +13,7 @@ import (
 // A copy may leave some out; a read that fails leaves the question open.
 func (p *pass) listUnreadPorts() {
 	var read, unread bool
+	reasons := map[likeness]fact.Gap{} // each takes a walk over all the adapters
 	skip := func(subject string, gap fact.Gap) {
 		unread = true
 		p.Unanswered = p.Unanswered || gap.Reason == fact.Failed || gap.Reason == fact.Denied
@@ -28,7 +30,11 @@ func (p *pass) listUnreadPorts() {
 		case a.HasDevice() && len(a.Ports) == 0:
 			skip(a.Name(), fact.Gap{Detail: "the device lists none"})
 		case p.mayHaveDevice(a):
-			skip(a.Name(), p.whyNoDeviceSeen(a))
+			like := likenessOf(a)
+			if _, known := reasons[like]; !known {
+				reasons[like] = p.whyNoDeviceSeen(like)
+			}
+			skip(a.Name(), reasons[like])
 		}
 		for _, port := range a.Ports {
 			switch {
@@ -52,25 +58,35 @@ func (p *pass) mayHaveDevice(a host.Adapter) bool {
 	return !a.HasDevice() && a.Function.Driver.Lacks(fact.NotCaptured) || expectsDevice(a) && !p.facts.DevicesListed()
 }
 
-func (p *pass) whyNoDeviceSeen(a host.Adapter) fact.Gap {
-	functions, devices := p.countUnjoined(a)
-	plainNIC := devices == 0 && a.Function.Class.Or(0).Ethernet()
+// A likeness is all that bears on why a function shows no device.
+type likeness struct {
+	chip                firmware.Chip
+	ethernet, hasDriver bool
+}
+
+func likenessOf(a host.Adapter) likeness {
+	chip, _ := a.Chip()
+	return likeness{chip, a.Function.Class.Or(0).Ethernet(), a.Function.Driver.Known()}
+}
+
+func (p *pass) whyNoDeviceSeen(like likeness) fact.Gap {
+	functions, devices := p.countUnjoined(like.chip)
+	plainNIC := devices == 0 && like.ethernet
 	switch gap := p.facts.ClassSize.Gap(); {
 	case len(p.facts.Devices) > 0 && functions > devices && !plainNIC:
 		return fact.Gap{Reason: fact.Failed, Detail: fmt.Sprintf("of this chip there are %d PCI functions, but RDMA devices for only %d", functions, devices)}
 	case len(p.facts.Devices) > 0:
 		return fact.Gap{Detail: "nothing shows which of the RDMA devices is this function's"}
-	case !a.Function.Driver.Known():
+	case !like.hasDriver:
 		return fact.Gap{Detail: "nothing shows whether the card has a driver and an RDMA device"}
 	default:
 		return fact.Gap{Reason: gap.Reason, Detail: "/sys/class/infiniband: " + gap.String()}
 	}
 }
 
-// countUnjoined counts the functions and the devices of an adapter's chip that
+// countUnjoined counts the functions and the devices of a chip that
 // saved text has not tied together. A bond stands for two functions.
-func (p *pass) countUnjoined(like host.Adapter) (functions, devices int) {
-	want, _ := like.Chip()
+func (p *pass) countUnjoined(want firmware.Chip) (functions, devices int) {
 	for _, a := range p.all {
 		switch chip, known := a.Chip(); {
 		case known && chip != want, a.HasDevice() && a.Function.Address != "":

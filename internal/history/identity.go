@@ -72,27 +72,51 @@ func (s *State) Call(adapters []host.Adapter) Roll {
 	for i := range s.Cards {
 		roll.Missing = append(roll.Missing, &s.Cards[i])
 	}
-	sameGUID := func(c *Card, a host.Adapter) bool { return c.GUID != 0 && c.GUID == guidOf(a) }
-	sameAddress := func(c *Card, a host.Adapter) bool {
-		return c.Address != "" && c.Address == a.Function.Address && !a.Device.Subfunction
-	}
-	for _, is := range []func(*Card, host.Adapter) bool{
-		func(c *Card, a host.Adapter) bool { return sameGUID(c, a) && sameAddress(c, a) },
-		sameGUID,
-		sameAddress,
-		func(c *Card, a host.Adapter) bool {
-			return c.Name == a.Name() && (c.Address == "" || a.Function.Address == "")
+	for _, partOf := range []func(sign) (sign, bool){
+		func(s sign) (sign, bool) {
+			return sign{guid: s.guid, address: s.address}, s.guid != 0 && s.address != ""
 		},
+		func(s sign) (sign, bool) { return sign{guid: s.guid}, s.guid != 0 },
+		func(s sign) (sign, bool) { return sign{address: s.address}, s.address != "" },
+		func(s sign) (sign, bool) { return sign{name: s.name}, true },
 	} {
-		for _, a := range adapters {
-			at := slices.IndexFunc(roll.Missing, func(c *Card) bool { return is(c, a) })
-			if at >= 0 && roll.Of(a) == nil {
-				roll.cards[a.Name()] = roll.Missing[at]
-				roll.Missing = slices.Delete(roll.Missing, at, at+1)
-			}
-		}
+		roll.match(adapters, partOf)
 	}
 	return roll
+}
+
+// A sign is what a card is known by.
+type sign struct {
+	guid    ib.GUID
+	address sysfs.PCIAddress
+	name    string
+}
+
+func signOf(a host.Adapter) sign {
+	if a.Device.Subfunction { // the address is its parent's
+		return sign{guid: guidOf(a), name: a.Name()}
+	}
+	return sign{guidOf(a), a.Function.Address, a.Name()}
+}
+
+// match gives each adapter that has no card yet the first missing one that agrees in a part of its sign.
+func (r *Roll) match(adapters []host.Adapter, partOf func(sign) (part sign, usable bool)) {
+	waiting, found := map[sign][]*Card{}, map[*Card]bool{}
+	for _, c := range r.Missing {
+		if part, usable := partOf(sign{c.GUID, c.Address, c.Name}); usable {
+			waiting[part] = append(waiting[part], c)
+		}
+	}
+	for _, a := range adapters {
+		part, _ := partOf(signOf(a))
+		at := slices.IndexFunc(waiting[part], func(c *Card) bool {
+			return !found[c] && (part.name == "" || c.Address == "" || a.Function.Address == "")
+		})
+		if at >= 0 && r.Of(a) == nil {
+			r.cards[a.Name()], found[waiting[part][at]] = waiting[part][at], true
+		}
+	}
+	r.Missing = slices.DeleteFunc(r.Missing, func(c *Card) bool { return found[c] })
 }
 
 // Remind tells the facts what each card ran when it last showed it, for the rules
