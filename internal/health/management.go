@@ -36,3 +36,7 @@ func managementNICsLast(adapters []host.Adapter) []host.Adapter {
 	}
 	return append(first, last...)
 }
+
+func isOf(subject string, a host.Adapter) bool {
+	return a.Name() == subject || slices.ContainsFunc(a.Ports, func(port host.Port) bool { return port.Name == subject })
+}

@@ -89,7 +89,8 @@ type pass struct {
 
 	// Only in a pass that knows the site.
 	Site
-	roll history.Roll
+	roll   history.Roll
+	scopes map[string]map[string]bool // the subjects that each WHERE includes
 }
 
 func newPass(facts *host.Facts, chosen []host.Adapter) *pass {

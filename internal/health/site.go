@@ -44,7 +44,7 @@ func IsBooting(facts *host.Facts, grace time.Duration) bool {
 // DiagnoseAt is [Diagnose], with the site's expectations and the host's history.
 func DiagnoseAt(site Site, facts *host.Facts, chosen []host.Adapter) finding.Result {
 	p := newPass(facts, chosen)
-	p.Site, p.roll = site, site.History.Call(p.all)
+	p.Site, p.roll, p.scopes = site, site.History.Call(p.all), map[string]map[string]bool{}
 	if p.Booting {
 		p.leaveToComeUp()
 	}
@@ -94,21 +94,33 @@ func (p *pass) setIgnoredAside() {
 
 // names reports whether the WHERE of a setting includes a subject: an adapter, a port, or a card that is gone.
 func (p *pass) names(where, subject string) bool {
-	adapters, _ := p.facts.Select(where) // one file serves hosts that differ, so a name may fit nothing here
+	if p.scopes[where] == nil {
+		p.scopes[where] = p.scopeOf(where)
+	}
+	return p.scopes[where][subject]
+}
+
+func (p *pass) scopeOf(where string) map[string]bool {
+	subjects := map[string]bool{where: true}
+	adapters, _ := host.Select(p.all, where) // one file serves hosts that differ, so a name may fit nothing here
 	for _, a := range p.all {
 		if strings.EqualFold(string(history.FlashOf(a).PSID), where) {
 			adapters = append(adapters, a)
 		}
 	}
+	for _, a := range adapters {
+		subjects[a.Name()] = true
+		for _, port := range a.Ports {
+			subjects[port.Name] = true
+		}
+	}
 	address, _ := sysfs.ParsePCIAddress(where)
-	wasNamed := slices.ContainsFunc(p.roll.Missing, func(c *history.Card) bool {
-		return string(c.Address) == subject && (c.Name == where || c.Address == address)
-	})
-	return where == subject || wasNamed || slices.ContainsFunc(adapters, func(a host.Adapter) bool { return isOf(subject, a) })
-}
-
-func isOf(subject string, a host.Adapter) bool {
-	return a.Name() == subject || slices.ContainsFunc(a.Ports, func(port host.Port) bool { return port.Name == subject })
+	for _, c := range p.roll.Missing {
+		if c.Name == where || c.Address == address {
+			subjects[string(c.Address)] = true
+		}
+	}
+	return subjects
 }
 
 // supersede removes a note that an alarm contradicts.

@@ -15,8 +15,10 @@ import (
 // Select returns the adapters that a user means by DEVICE[:PORT], with only
 // the ports that are meant. DEVICE is an RDMA name, a PCI address, a network
 // interface or a GUID. An empty name means all.
-func (f *Facts) Select(name string) ([]Adapter, error) {
-	all := f.Adapters()
+func (f *Facts) Select(name string) ([]Adapter, error) { return Select(f.Adapters(), name) }
+
+// Select is [Facts.Select], for a caller that has the adapters already.
+func Select(all []Adapter, name string) ([]Adapter, error) {
 	if name == "" {
 		return all, nil
 	}

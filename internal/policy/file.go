@@ -10,7 +10,10 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
-const largestFile = 1 << 20
+const (
+	largestFile = 1 << 20
+	mostValues  = 2000 // each is tried on every finding or port
+)
 
 // typography undoes what word processors and web pages do to a line.
 var typography = strings.NewReplacer("\u2013", "-", "\u2014", "-", "\u2011", "-", "\u200b", "", "\ufeff", "")
@@ -27,7 +30,7 @@ func (p *Policy) Read(file io.Reader, settings []Setting, overridden func(name s
 	for _, s := range settings {
 		names = append(names, s.Name)
 	}
-	given, unused := map[string]int{}, Default()
+	given, values, unused := map[string]int{}, 0, Default()
 	lines := text.Lines(decoded)
 	for number := 1; lines.Scan() && limited.N > 0; number++ {
 		key, value := split(lines.Text())
@@ -42,6 +45,9 @@ func (p *Policy) Read(file io.Reader, settings []Setting, overridden func(name s
 			return fmt.Errorf("line %d: %s is already set on line %d; keep one of them", number, key, first)
 		}
 		given[key] = number
+		if values += len(settings[at].words(value)); values > mostValues {
+			return fmt.Errorf("line %d: there are over %d values; give each kind of host a file of its own", number, mostValues)
+		}
 		target := p
 		if overridden(key) {
 			target = &unused

@@ -80,7 +80,8 @@ func TestMistakes(t *testing.T) {
 		"boot-grace = 120":                     "give it a unit",
 		"keep-events = 0":                      "above zero",
 		"\x00\x01\x02\x03\xff\x00\x00\x00\x00": "text",
-		strings.Repeat("# padding\n", 1<<17):   "over 1 MiB",
+		"expect-rate =" + strings.Repeat(" 200", mostValues+1): "over 2000 values",
+		strings.Repeat("# padding\n", 1<<17):                   "over 1 MiB",
 	} {
 		if _, err := read(content); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", content, err, want)

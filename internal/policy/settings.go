@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
@@ -53,10 +54,7 @@ func (v Vocabulary) Settings() []Setting {
 
 // Apply reads one value of the setting, or for a list several.
 func (s Setting) Apply(p *Policy, value string) error {
-	words := []string{strings.TrimSpace(value)}
-	if s.List {
-		words = strings.Fields(strings.ReplaceAll(value, ",", " "))
-	}
+	words := s.words(value)
 	if len(words) == 0 || words[0] == "" {
 		return errors.New("it has no value")
 	}
@@ -66,6 +64,13 @@ func (s Setting) Apply(p *Policy, value string) error {
 		}
 	}
 	return nil
+}
+
+func (s Setting) words(value string) []string {
+	if s.List {
+		return strings.Fields(strings.ReplaceAll(value, ",", " "))
+	}
+	return []string{strings.TrimSpace(value)}
 }
 
 func into[T any](field func(*Policy) *T, parse func(string) (T, error)) func(*Policy, string) error {
@@ -88,6 +93,7 @@ func scoped[T any](field func(*Policy) *[]Scoped[T], parse func(string) (T, erro
 }
 
 func oneOf(kind string, ids func() []finding.ID) func(string) (finding.ID, error) {
+	ids = sync.OnceValue(ids)
 	return func(word string) (finding.ID, error) {
 		if known := ids(); !slices.Contains(known, finding.ID(word)) {
 			return "", unknown(kind, word, known)
