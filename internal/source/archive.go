@@ -17,17 +17,24 @@ import (
 	"strings"
 
 	"github.com/ulikunitz/xz"
+	"github.com/ulikunitz/xz/lzma"
 
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/lazy"
 	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 // Limits on an archive. An sosreport, or the whole /sys of a large machine, stays below them.
 const (
-	mostEntries      = 300_000
-	mostUnpacked     = 4 << 30  // of all members, most of which are skipped
-	mostKept         = 64 << 20 // of the members that describe the host
-	largestAttribute = 4096
+	mostEntries       = 300_000
+	mostUnpacked      = 4 << 30  // of all members, most of which are skipped
+	mostKept          = 64 << 20 // of the members that describe the host
+	largestAttribute  = 4096
+	largestDictionary = 128 << 20
+
+	// Of what is unpacked, which takes as long again to remove.
+	mostWritten = 50_000 // files, links and directories
+	deepestPath = 40
 )
 
 // decompress undoes gzip, bzip2 or xz, and looks whether a tar is inside.
@@ -43,19 +50,27 @@ func decompress(r io.Reader) (stream io.Reader, isTar bool, err error) {
 	case bytes.HasPrefix(head, []byte("BZh")):
 		stream = bzip2.NewReader(packed)
 	case bytes.HasPrefix(head, []byte("\xfd7zXZ\x00")):
-		stream, err = xz.NewReader(packed)
+		stream, err = xz.ReaderConfig{DictCap: largestDictionary}.NewReader(packed)
 	}
 	if err != nil {
-		return nil, false, damaged(err)
+		return nil, false, unreadable(err)
 	}
 	unpacked := bufio.NewReader(stream)
 	if head, err = unpacked.Peek(text.TarHeadSize); err != nil && !errors.Is(err, io.EOF) {
-		return nil, false, damaged(err)
+		return nil, false, unreadable(err)
 	}
 	return unpacked, text.IsTar(head), nil
 }
 
-func damaged(err error) error {
+// unreadable tells from damage what xz merely cannot unpack.
+func unreadable(err error) error {
+	const remedy = "unpack it with xz -d, and name the result"
+	if _, tooLarge := errors.AsType[*lzma.ErrDictSize](err); tooLarge {
+		return fmt.Errorf("it is over the limit of %d MiB for an xz dictionary; %s", largestDictionary>>20, remedy)
+	}
+	if words := err.Error(); strings.HasPrefix(words, "xz: ") && strings.Contains(words, "filter") { // the library has no type for this
+		return errors.New("it is packed by xz with a rare filter; " + remedy)
+	}
 	return fmt.Errorf("it is damaged or cut off (%w); copy it again", err)
 }
 
@@ -71,7 +86,8 @@ func readArchive(stream io.Reader) ([]member, error) {
 	tooLarge := fmt.Errorf("it holds over %d files, %d GiB in all or %d MiB about the host; unpack it yourself and name the directory",
 		mostEntries, mostUnpacked>>30, mostKept>>20)
 	var members []member
-	var total, kept int64
+	var total, kept, names int64
+	written := paths{}
 	for archive, count := tar.NewReader(stream), 0; ; count++ {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -81,21 +97,24 @@ func readArchive(stream io.Reader) ([]member, error) {
 			}
 		}
 		if err != nil {
-			return nil, damaged(err)
+			return nil, unreadable(err)
 		}
 		m := member{kind: header.Typeflag, name: inside(header.Name), target: header.Linkname}
 		size, wanted := wantedSize(m.name, header.Size)
 		if total += min(header.Size, mostUnpacked+1); wanted {
 			kept += int64(len(m.name) + len(m.target))
 		}
-		if count == mostEntries || total > mostUnpacked || size > mostKept-kept {
+		if names += int64(len(header.Name)); count == mostEntries || total > mostUnpacked || names > mostKept || size > mostKept-kept {
 			return nil, tooLarge
 		}
 		if !wanted {
 			continue
 		}
+		if !written.add(m.name) {
+			return nil, errTooManyWritten
+		}
 		if m.content, err = io.ReadAll(io.LimitReader(archive, size)); err != nil {
-			return nil, damaged(err)
+			return nil, unreadable(err)
 		}
 		if base := path.Base(m.name); base != "config" && base != "vpd" { // tar pads sysfs files with zeros
 			m.content = bytes.TrimRight(m.content, "\x00")
@@ -105,6 +124,25 @@ func readArchive(stream io.Reader) ([]member, error) {
 		members = append(members, m)
 	}
 }
+
+var errTooManyWritten = fmt.Errorf("it holds over %d files about the host, or some over %d directories deep; unpack it yourself and name the directory",
+	mostWritten, deepestPath)
+
+// paths are all that unpacking will make, with the directories that the archive only implies.
+type paths map[string]bool
+
+func (p paths) add(name string) (fits bool) {
+	if strings.Count(name, "/") > deepestPath {
+		return false
+	}
+	for ; name != "." && !p[name]; name = path.Dir(name) {
+		p[name] = true
+	}
+	return len(p) <= mostWritten
+}
+
+// unreadInSysfs matches what makes up most of a large host's /sys, and is never read.
+var unreadInSysfs = lazy.Compile(`^sys/(devices/system/(memory|node|cpu/cpu\d+)/|module/[^/]+/(sections|notes)/|devices/.*/(power|queues|msi_irqs|mq)/|.*/(gids|gid_attrs/\w+)/[1-9]\d*$)`)
 
 var wantedTrees = []string{
 	"sys/class/infiniband", "sys/class/net/", "sys/class/dmi/", "sys/bus/pci/", "sys/devices/", "sys/module/", "dev/",
@@ -119,6 +157,8 @@ func wantedSize(name string, size int64) (int64, bool) {
 		switch {
 		case slices.Contains(host.SavedFiles, name), inTree && strings.HasPrefix(name, sosCommands):
 			return size, true
+		case inTree && unreadInSysfs().MatchString(name):
+			return 0, false
 		case inTree, name == "sys", name == ".dockerenv":
 			return min(size, largestAttribute), true
 		}

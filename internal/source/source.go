@@ -82,6 +82,7 @@ func (r Request) gatherCopy(ctx context.Context) (*host.Facts, error) {
 	// From here on, unwind on a signal, so that the unpacked files are removed.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal need not wait for that
 	dir, err := os.MkdirTemp("", "ibdoctor-")
 	if err != nil {
 		return nil, fmt.Errorf("no place to unpack it: %w; set TMPDIR", err)
@@ -118,7 +119,7 @@ func decodeAll(r io.Reader) ([]byte, error) {
 	content, err := io.ReadAll(io.LimitReader(decoded, largestText+1))
 	switch {
 	case err != nil:
-		return nil, damaged(err)
+		return nil, unreadable(err)
 	case len(content) > largestText:
 		return nil, fmt.Errorf("it is over %d MiB of text; give a log that long with --log, or to explain", largestText>>20)
 	}

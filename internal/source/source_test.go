@@ -4,7 +4,10 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +15,7 @@ import (
 	"time"
 
 	"github.com/ulikunitz/xz"
+	"github.com/ulikunitz/xz/lzma"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/host"
@@ -133,6 +137,33 @@ func TestBadArchivesAreRefusedWithTheReason(t *testing.T) {
 func TestTooManyEntriesAreRefused(t *testing.T) {
 	one := tarOf(file("a", ""))[:512]
 	if _, err := readArchive(bytes.NewReader(bytes.Repeat(one, mostEntries+1))); err == nil || !strings.Contains(err.Error(), "300000 files") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestUnpackingIsBounded(t *testing.T) {
+	for pattern, fits := range map[string]bool{
+		"sys/devices/pci0000:00/%d/infiniband/m/ports/1/a/b/c/d/state": false,
+		"sys/devices/" + strings.Repeat("a/", deepestPath) + "%d":      false,
+		"sys/devices/system/memory/memory%d/a/b/c/d/e/f/g/h/state":     true,
+	} {
+		var entries []entry
+		for i := range mostWritten / 10 {
+			entries = append(entries, file(fmt.Sprintf(pattern, i), ""))
+		}
+		if _, err := readArchive(bytes.NewReader(tarOf(entries...))); errors.Is(err, errTooManyWritten) == fits {
+			t.Errorf("%s: got %v", pattern, err)
+		}
+	}
+}
+
+func TestALargeDictionaryIsNoDamage(t *testing.T) {
+	packed := xzOf(tarOf(file(boardID, "1")))
+	header := packed[12:][:4*(int(packed[12])+1)] // of the first block
+	body := header[:len(header)-4]
+	body[4] = lzma.EncodeDictCap(192 << 20)
+	binary.LittleEndian.PutUint32(header[len(body):], crc32.ChecksumIEEE(body))
+	if _, err := gatherArchive(t, packed); err == nil || !strings.Contains(err.Error(), "128 MiB for an xz dictionary") {
 		t.Errorf("got %v", err)
 	}
 }
