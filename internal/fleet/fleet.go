@@ -20,16 +20,13 @@ type Fleet struct {
 func (r *Reader) Fleet(expected []string) (*Fleet, error) {
 	const remedy = "pipe in clush -a ibdoctor check --json 2>&1, or name files of such reports"
 	f := &Fleet{members: identify(r.collected, expected), kept: &r.kept}
-	findings := 0
-	for _, m := range f.members {
-		findings += len(m.faults) + len(m.open)
+	if err := checkFolding(f.members, f.kept); err != nil {
+		return nil, err
 	}
 	if !slices.ContainsFunc(f.members, func(m member) bool { return m.hardware != nil }) {
 		f.doubts.Skip(checkInput, "", "no host has sent a report", finding.Do("Run ibdoctor check on them with --json."))
 	}
 	switch {
-	case findings > mostFindings:
-		return nil, errTooManyFindings
 	case len(f.members) == 0 && r.rubbish == "":
 		return nil, errors.New("the input is empty; " + remedy)
 	case len(f.members) == 0:

@@ -3,13 +3,15 @@ package fleet
 import (
 	"fmt"
 	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
 
 // Limits that no real fleet comes near, and that keep any input from filling memory.
 const (
 	mostHosts    = 250_000
 	longestName  = 255
-	mostFindings = 5_000_000 // of all hosts together, with what they did not check
+	mostFindings = 2_000_000 // of all hosts together, with what they did not check
 
 	largestReport = 8 << 20
 	mostParts     = 512     // cards and ports of one host, its virtual functions aside
@@ -60,6 +62,35 @@ func (b *budget) spendOnUnfinished(bytes int) {
 	if b.unfinishedBytes += bytes; b.unfinishedBytes > mostUnfinished {
 		b.err = errUnfinished
 	}
+}
+
+// checkFolding refuses hosts whose findings would take too much memory to fold and to word.
+func checkFolding(members []member, kept *keeper) error {
+	const (
+		usualName         = 48 // each finding repeats its hosts' names
+		perTopic, perCase = 1024, 768
+	)
+	type topicCase struct {
+		topic
+		*evidence
+	}
+	findings, topics, cases, questions := 0, map[topic]bool{}, map[topicCase]bool{}, map[*finding.NotChecked]bool{}
+	for _, m := range members {
+		for _, f := range m.faults {
+			t := topicOf(f.words)
+			topics[t], cases[topicCase{t, f.evidence}] = true, true
+		}
+		for _, open := range m.open {
+			questions[open] = true
+		}
+		if findings += (len(m.faults) + len(m.open)) * (1 + len(m.host)/usualName); findings > mostFindings {
+			return errTooManyFindings
+		}
+		if kept.bytes.Load()+int64(len(topics)*perTopic+(len(cases)+len(questions))*perCase) > mostKept {
+			return errTooVaried
+		}
+	}
+	return nil
 }
 
 // clip makes a quotation of text that may be of any length.
