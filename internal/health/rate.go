@@ -72,22 +72,39 @@ var slowerThanPeers = rule{
 		Why:   "It may be on a slower fabric, as for storage. Only the far end can tell.",
 		Fix:   []finding.Step{finding.Run("On the host itself, compare it with the far end.", "sudo ibdoctor status DEVICE_NAME")},
 	},
-	eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
-		if l.Compared || l.OneLane() || !a.Device.Model.Known() {
-			return
-		}
-		for _, other := range p.all {
-			alike := other.Role == host.Principal && other.Device.Model.Or("") == a.Device.Model.Or("") && other.Device.Board.Or("") == a.Device.Board.Or("")
-			faster := slices.IndexFunc(other.Ports, func(o host.Port) bool {
-				return o.InfiniBand() && o.Active() && o.Rate.Or(ib.Rate{}).Gbps > l.Rate.Gbps
-			})
-			if alike && faster >= 0 {
-				peer := other.Ports[faster]
-				p.report(aboutPort(p.rule.Finding, a, port).Saw("it runs at %s, and %s at %s", l.Rate, peer.Name, shown(peer.Rate)))
+	func(p *pass) {
+		peers := risingPorts(p.all)
+		eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
+			if l.Compared || l.OneLane() || !a.Device.Model.Known() {
 				return
 			}
+			alike := peers[boardOf(a)]
+			if at := slices.IndexFunc(alike, func(o host.Port) bool { return gbpsOf(o) > l.Rate.Gbps }); at >= 0 {
+				p.report(aboutPort(p.rule.Finding, a, port).Saw("it runs at %s, and %s at %s", l.Rate, alike[at].Name, shown(alike[at].Rate)))
+			}
+		})(p)
+	},
+}
+
+// A board is what like cards share.
+type board struct{ model, psid string }
+
+func boardOf(a host.Adapter) board { return board{a.Device.Model.Or(""), a.Device.Board.Or("")} }
+
+func gbpsOf(port host.Port) float64 { return port.Rate.Or(ib.Rate{}).Gbps }
+
+// risingPorts lists, for each board, the active ports that are faster than all before them.
+func risingPorts(adapters []host.Adapter) map[board][]host.Port {
+	rising := map[board][]host.Port{}
+	for _, a := range adapters {
+		for _, port := range a.Ports {
+			before := rising[boardOf(a)]
+			if a.Role == host.Principal && port.InfiniBand() && port.Active() && (before == nil || gbpsOf(port) > gbpsOf(before[len(before)-1])) {
+				rising[boardOf(a)] = append(before, port)
+			}
 		}
-	}),
+	}
+	return rising
 }
 
 // A link is a port's cable.
