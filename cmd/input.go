@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/internal/lazy"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/source"
 	"github.com/ibdoctor/ibdoctor/internal/text"
@@ -106,13 +104,11 @@ func readText(name string, read func(io.Reader) error) error {
 	return nil
 }
 
-var ownJSON = lazy.Compile(`^\W*\{\s*"(schema": ?\d+,\s*"command|ibdoctor_snapshot|ibdoctor_state)"`)
-
 // readLog is [readText], but refuses ibdoctor's own files, which would pass for logs with nothing wrong in them.
 func readLog(name string, read func(io.Reader) error) error {
 	return readText(name, func(r io.Reader) error {
 		buffered := bufio.NewReader(r)
-		if head, _ := buffered.Peek(64); bytes.ContainsRune(head, '{') && ownJSON().Match(head) { // an error comes again to the reader
+		if head, _ := buffered.Peek(source.HeadSize); source.IsOwnJSON(head) { // an error comes again to the reader
 			return errors.New("it is no log, but ibdoctor's own JSON; --from reads a snapshot, and fleet reads reports")
 		}
 		return read(buffered)

@@ -31,7 +31,7 @@ func Cards(facts *host.Facts, from, device string) ([]Card, error) {
 		}
 	}
 	if len(cards) == 0 && slices.ContainsFunc(facts.Queries, func(q host.FirmwareQuery) bool { return q.Subject == host.QueriedFile }) {
-		return nil, errors.New("the text is mstflint's query of a file, not of a card; save the output of sudo mstflint -d PCI_ADDRESS query")
+		return nil, errors.New("the text describes a firmware file, not a card; save the output of sudo mstflint -d PCI_ADDRESS query")
 	}
 	for i, card := range cards {
 		cards[i].Name, cards[i].from = cmp.Or(card.Name, fmt.Sprint("card ", i+1)), from

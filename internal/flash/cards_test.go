@@ -77,7 +77,7 @@ func TestCardsOfSavedText(t *testing.T) {
 		ofImage  = "Image type: FS4\nFW Version: 20.39.1002\nBase GUID: N/A 8\nPSID: MT_0000000225\n"
 		ibstat   = "CA 'mlx5_0'\nCA type: MT4123\nNode GUID: 0xb8599f0300d4e0a2\n"
 		ethtool  = "driver: mlx5_core\nfirmware-version: 20.39.1002 (MT_0000000225)\nbus-info: 0000:3b:00."
-		notACard = "the text is mstflint's query of a file, not of a card; save the output of sudo mstflint -d PCI_ADDRESS query"
+		notACard = "the text describes a firmware file, not a card; save the output of sudo mstflint -d PCI_ADDRESS query"
 	)
 	for name, c := range map[string]struct{ text, device, want string }{
 		"a query":                 {query, "", "card 1=MT_0000000225"},

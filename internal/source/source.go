@@ -4,6 +4,7 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -18,6 +19,7 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/lazy"
 	"github.com/ibdoctor/ibdoctor/internal/paste"
 	"github.com/ibdoctor/ibdoctor/internal/snapshot"
 	"github.com/ibdoctor/ibdoctor/internal/text"
@@ -103,12 +105,25 @@ func readText(r io.Reader) (*host.Facts, error) {
 		return nil, errors.New("it is empty; if that is ibstat's output, there is no RDMA device: add that of lspci -vv and dmesg")
 	case snapshot.Is(content):
 		return snapshot.Decode(content)
+	case IsOwnJSON(content):
+		return nil, errors.New("it is ibdoctor's own JSON, but no snapshot; fleet reads the reports of check, and fabric --from a sweep")
 	}
 	facts, err := paste.Read(content)
 	if errors.Is(err, paste.ErrNothing) {
 		err = fmt.Errorf("%w; ibdoctor snapshot on that host makes a file with everything", err)
 	}
 	return facts, err
+}
+
+// HeadSize is how much of a file [IsOwnJSON] needs.
+const HeadSize = 64
+
+var ownJSON = lazy.Compile(`^\W*\{\s*"(schema": ?\d+,\s*"command|ibdoctor_snapshot|ibdoctor_state)"`)
+
+// IsOwnJSON reports whether a file that starts with head is a report, a snapshot or a history.
+func IsOwnJSON(head []byte) bool {
+	head = head[:min(len(head), HeadSize)]
+	return bytes.ContainsRune(head, '{') && ownJSON().Match(head)
 }
 
 func decodeAll(r io.Reader) ([]byte, error) {
