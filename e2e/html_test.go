@@ -96,7 +96,7 @@ func TestPageOfFiveThousandNodes(t *testing.T) {
 	b := newBrowser(t)
 	b.open(pageOf(t, m.saved(t)))
 	b.wantPins("leaf150 port 3 - host3579 port 1")
-	b.wantText("#findings", "which may be old 10,799")
+	b.wantText("#findings", "whether they are old 10,799")
 	b.want(`document.querySelectorAll('*').length < 300`, `true`)
 
 	b.click("#zoom-in")

@@ -264,6 +264,7 @@ func FuzzScan(f *testing.F) {
 	f.Add("{\n\t\"MESSAGE\" : \"ib0: a\"\n}\n" + hostRule + "\ncn1\n" + hostRule + "\ncn2: [cn1:1:0] dump error cqe\n")
 	f.Add(wrapped(dressed("<3>1 2025-10-22T00:05:35Z a kernel - - - [Feb 5 14:24] ", "\n"), "", 70))
 	f.Add(dressed("3,368,4477510,-;", "=\n"))
+	f.Add("00000000 0 00:00:00 kernel: mlx4") // a date as long as an ISO one, until its space goes
 	f.Fuzz(func(t *testing.T, text string) {
 		_, _ = Scan(io.LimitReader(strings.NewReader(text), 1<<16), func(r Record) {
 			if r.Text == "" || strings.ContainsAny(r.Text, "\r\n") {

@@ -62,10 +62,12 @@ func (r Record) date(now time.Time) fact.Of[time.Time] {
 
 func parseISO(stamp string, zone *time.Location) (time.Time, error) {
 	const day, layout = len(time.DateOnly), "2006-01-02T15:04:05"
+	if len(stamp) > day {
+		stamp = strings.Replace(stamp[:day]+"T"+strings.Replace(stamp[day+1:], " UTC", "Z", 1), " ", "", 1)
+	}
 	if len(stamp) < len(layout) {
 		return time.Parse(layout, stamp)
 	}
-	stamp = strings.Replace(stamp[:day]+"T"+strings.Replace(stamp[day+1:], " UTC", "Z", 1), " ", "", 1)
 	switch offset := strings.TrimLeft(stamp[len(layout):], ".,"+digits); len(offset) {
 	case 0:
 		return time.ParseInLocation(layout, stamp, zone)
