@@ -196,7 +196,12 @@ func TestLabFabricOfRealTopologies(t *testing.T) {
 	for _, row := range samples.Table(t, "topologies/index.tsv") {
 		t.Run(strings.TrimSuffix(row[0], ".topo"), func(t *testing.T) {
 			inLab(t, append([]string{"--topology", samples.Path(t, "topologies/"+row[0])}, noSweeps...), func() {
-				agreeWithIBNetDiscover(t)
+				whole := agreeWithIBNetDiscover(t)
+				lab(t, "set", "loss", "0.02")
+				lossy := sweepFabric(t)
+				lab(t, "set", "loss", "0")
+				wantEqual(t, "under loss", whole.shape(), lossy.shape())
+				lossy.sameVerdictAs(whole.result)
 				agreeWithPerfquery(t)
 			})
 		})
