@@ -145,6 +145,10 @@ func (in *input) continuesUnfinished(l label, text []byte) bool {
 	case known || startsObject(text) || likeLabelIn(string(l), in.unfinished.label) != "":
 		return false
 	}
+	_, isNumber := l.task()
+	if _, fromSrun := in.unfinished.label.task(); isNumber && !fromSrun && in.unfinished.label != "" {
+		return true // srun's tasks do not appear among named hosts
+	}
 	// A sentence in a report can break just before a word and a colon.
 	return in.unfinished.object.quoted && (bytes.Contains(text, []byte(`","`)) || bytes.Contains(text, []byte(`":`)))
 }

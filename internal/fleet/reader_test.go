@@ -270,3 +270,18 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestASplicedReportMayGoOnWithANumber(t *testing.T) {
+	const start, end = `n1: {"schema":1,"command":"check","host":"n1","more":"`, `","status":"ok","findings":[],"not_checked":[]}`
+	block := func(head string) string { return head + strings.Repeat("x", stdioBlock-len(head)) }
+	reader := NewReader()
+	err := reader.Read(strings.NewReader(block(start) + "n1: a banner\n" + block(" 1: ") + "n1: another\n" + end + "\n"))
+	reader.Close()
+	hosts, fleetErr := reader.Fleet(nil)
+	if err != nil || fleetErr != nil {
+		t.Fatal(err, fleetErr)
+	}
+	if got := hosts.Diagnose().Summary; got != "of 1 host, 1 ok" {
+		t.Error(got)
+	}
+}
