@@ -194,3 +194,15 @@ func TestSosreport(t *testing.T) {
 		t.Errorf("got %+v", facts)
 	}
 }
+
+func FuzzArchive(f *testing.F) {
+	f.Add(tarOf(file(boardID, "1"), file("../"+boardID, "2"), file("/dmesg", "3")))
+	f.Fuzz(func(t *testing.T, archive []byte) {
+		members, _ := readArchive(bytes.NewReader(archive))
+		for _, m := range members {
+			if !filepath.IsLocal(m.name) {
+				t.Errorf("%q would be written outside the copy", m.name)
+			}
+		}
+	})
+}

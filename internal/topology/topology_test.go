@@ -211,3 +211,15 @@ func TestSavedSweepsKeepOpening(t *testing.T) {
 		}
 	}
 }
+
+func FuzzReadNames(f *testing.F) {
+	f.Add("# switches\r\n0xa0 \"leaf #1\" # rack 7\n176\tnode one\n")
+	f.Fuzz(func(t *testing.T, content string) {
+		names, _ := ReadNames(strings.NewReader(content))
+		for guid, name := range names {
+			if strings.ContainsAny(name, "\r\n") {
+				t.Errorf("%s is called %q", guid, name)
+			}
+		}
+	})
+}
