@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -91,7 +92,7 @@ func (inv *invocation) fabric(c *cli.Context) error {
 
 func (inv *invocation) checkFabricFlags(c *cli.Context) error {
 	const widest = 1024
-	live := slices.IndexFunc([]string{"sample", "window", "timeout", "m-key"}, c.IsSet) >= 0 || c.Args().Present()
+	live := slices.ContainsFunc([]string{"sample", "window", "timeout", "m-key"}, c.IsSet) || c.Args().Present()
 	switch output := c.String("output"); {
 	case c.NArg() > 1:
 		return misuse(c, "name one device, as in mlx5_0 or mlx5_0:1; a saved fabric goes behind --from")
@@ -123,16 +124,9 @@ func (inv *invocation) judgeFabric(c *cli.Context) (*report.Fabric, error) {
 	if err != nil {
 		return nil, err
 	}
-	var baseline *topology.Graph
-	if name := c.String("baseline"); name != "" {
-		saved, err := readMap(name)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("%w; save a baseline first, with ibdoctor fabric --json -o %s", err, finding.Quote(name))
-		} else if err != nil {
-			return nil, err
-		}
-		saved.Rename(names)
-		baseline = topology.NewGraph(saved.AsBaseline())
+	baseline, err := readBaseline(c.String("baseline"), names)
+	if err != nil {
+		return nil, err
 	}
 
 	var found *topology.Map
@@ -177,6 +171,21 @@ func (inv *invocation) savedFabric(c *cli.Context) (*topology.Map, error) {
 	return m, err
 }
 
+// readBaseline returns nil if no file is named.
+func readBaseline(name string, names topology.Names) (*topology.Graph, error) {
+	if name == "" {
+		return nil, nil
+	}
+	saved, err := readMap(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; save a baseline first, with ibdoctor fabric --json -o %s", err, finding.Quote(name))
+	} else if err != nil {
+		return nil, err
+	}
+	saved.Rename(names)
+	return topology.NewGraph(saved.AsBaseline()), nil
+}
+
 func checkBaseline(g, baseline *topology.Graph) error {
 	switch {
 	case baseline == nil:
@@ -199,15 +208,16 @@ func readMap(name string) (m *topology.Map, err error) {
 // readNames takes this machine's file only for a question about this machine.
 func (inv *invocation) readNames(c *cli.Context) (names topology.Names, err error) {
 	name := c.String("node-name-map")
-	if _, err := os.Stat(defaultNameMap); name == "" && (inv.from(c) != "" || errors.Is(err, fs.ErrNotExist)) {
+	if name == "" && inv.from(c) != "" {
 		return nil, nil
-	} else if name == "" {
-		name = defaultNameMap
 	}
-	err = readText(name, func(r io.Reader) error {
+	err = readText(cmp.Or(name, defaultNameMap), func(r io.Reader) error {
 		names, err = topology.ReadNames(r)
 		return err
 	})
+	if name == "" && errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
 	return names, err
 }
 

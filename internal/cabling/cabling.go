@@ -16,14 +16,10 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/topology"
 )
 
-// The questions that can be left open, beside [health.CheckFabric].
+// The questions that only a fabric can leave open. The others are a host's too.
 const (
-	checkRate     finding.ID = "rate"
-	checkState    finding.ID = "ports"
-	checkCounters finding.ID = "counters"
-	checkGrowth   finding.ID = "error-growth"
-	checkManager  finding.ID = "subnet-manager"
-	checkChanges  finding.ID = "changes"
+	checkGrowth  finding.ID = "error-growth"
+	checkChanges finding.ID = "changes"
 )
 
 // mostNamed is how many things one line of evidence lists. A finding's places list them all.
@@ -44,6 +40,7 @@ type pass struct {
 	*topology.Graph
 	baseline *topology.Graph // may be nil
 	policy   policy.Policy
+	periods  []period
 
 	silent     map[topology.Socket]bool
 	mute       map[ib.GUID]bool // known to be at the far end of a silent port
@@ -61,7 +58,7 @@ func Diagnose(g, baseline *topology.Graph, site policy.Policy) finding.Result {
 		silent: map[topology.Socket]bool{}, mute: map[ib.GUID]bool{}, cutOff: map[ib.GUID]bool{},
 		twins: map[ib.GUID]bool{}, ofCables: map[*topology.Link][]finding.Finding{},
 	}
-	p.hostWidths = sync.OnceValue(p.findHostWidths)
+	p.periods, p.hostWidths = p.findPeriods(), sync.OnceValue(p.findHostWidths)
 	for _, end := range g.Silent {
 		p.silent[end.Socket] = true
 	}
@@ -75,7 +72,7 @@ func Diagnose(g, baseline *topology.Graph, site policy.Policy) finding.Result {
 	p.foldCables()
 	p.judgeUplinks()
 	p.listUnread()
-	p.setIgnoredAside()
+	p.SetAside(p.ignores)
 	return p.Result
 }
 
@@ -116,16 +113,10 @@ func (p *pass) judgeManagers() {
 	p.Merge(verdict)
 }
 
-// setIgnoredAside applies the site's ID and ID@WHERE, in which WHERE is a node's GUID or name, with or without :PORT.
-func (p *pass) setIgnoredAside() {
-	p.Findings = slices.DeleteFunc(p.Findings, func(f finding.Finding) bool {
-		ignored := slices.ContainsFunc(p.policy.Ignored, func(rule policy.Scoped[finding.ID]) bool {
-			return rule.Value == f.ID && (rule.Where == "" || slices.ContainsFunc(f.At, func(place finding.Place) bool { return p.names(rule.Where, place) }))
-		})
-		if ignored {
-			p.Ignored = append(p.Ignored, f)
-		}
-		return ignored
+// ignores applies the site's ID and ID@WHERE, in which WHERE is a node's GUID or name, with or without :PORT.
+func (p *pass) ignores(f finding.Finding) bool {
+	return p.policy.Ignores(f.ID, func(where string) bool {
+		return slices.ContainsFunc(f.At, func(place finding.Place) bool { return p.names(where, place) })
 	})
 }
 

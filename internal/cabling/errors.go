@@ -45,7 +45,7 @@ type period struct {
 	earlier func(*topology.End) topology.Errors
 }
 
-func (p *pass) periods() (periods []period) {
+func (p *pass) findPeriods() (periods []period) {
 	if p.Sweep != nil && p.Sweep.SampleSeconds > 0 {
 		span := time.Duration(p.Sweep.SampleSeconds * float64(time.Second))
 		periods = append(periods, period{span, "in " + text.Roughly(max(span, time.Second)), func(e *topology.End) topology.Errors { return e.EarlierErrors }})
@@ -78,14 +78,13 @@ func (t period) passes(limits policy.Limits, counter string, rise uint64) (polic
 }
 
 func (p *pass) judgeErrors() {
-	periods := p.periods()
 	for i := range p.Links {
 		l := &p.Links[i]
 		if len(l.A.Errors)+len(l.B.Errors) == 0 {
 			continue
 		}
 		worst := errorsCounted
-		for _, t := range periods {
+		for _, t := range p.periods {
 			if f := p.judgeGrowth(l, t); f.Severity.Rank() > worst.Severity.Rank() {
 				worst = f
 			}
@@ -94,14 +93,14 @@ func (p *pass) judgeErrors() {
 			p.reportCable(l, worst)
 			continue
 		}
-		totals := p.totals(periods, &l.A, &l.B)
-		if slices.ContainsFunc(periods, func(t period) bool { return p.hostRestarted(l, t) }) {
+		totals := p.totals(&l.A, &l.B)
+		if slices.ContainsFunc(p.periods, func(t period) bool { return p.hostRestarted(l, t) }) {
 			totals = slices.Insert(totals, 0, "the host seems to have restarted, since only the switch has counted the loss of the link")
 		}
 		if at := slices.IndexFunc(p.ofCables[l], finding.Finding.Alarms); at >= 0 {
 			p.ofCables[l][at].Seen = slices.Concat(p.ofCables[l][at].Seen, totals)
 		} else {
-			if worst.Seen = totals; len(periods) == 0 {
+			if worst.Seen = totals; len(p.periods) == 0 {
 				worst.Title = "the link has counted errors; --sample shows whether they are old"
 			}
 			p.reportCable(l, worst)
@@ -162,12 +161,12 @@ func (p *pass) judgeGrowth(l *topology.Link, t period) finding.Finding {
 }
 
 // totals words the counters of some ends, those that point to the cable first.
-func (p *pass) totals(periods []period, ends ...*topology.End) (seen []string) {
+func (p *pass) totals(ends ...*topology.End) (seen []string) {
 	for _, physical := range []bool{true, false} {
 		for _, c := range ib.ErrorCounters() {
 			for _, end := range ends {
 				if count := end.Errors[c.Name]; count > 0 && c.Physical == physical {
-					seen = append(seen, fmt.Sprintf("at %s, %s is %d%s: %s", p.PortName(end.Socket), c.Name, count, trend(periods, end, c), c.Meaning))
+					seen = append(seen, fmt.Sprintf("at %s, %s is %d%s: %s", p.PortName(end.Socket), c.Name, count, p.trend(end, c), c.Meaning))
 				}
 			}
 		}
@@ -175,8 +174,8 @@ func (p *pass) totals(periods []period, ends ...*topology.End) (seen []string) {
 	return seen
 }
 
-func trend(periods []period, e *topology.End, c ib.Counter) string {
-	for _, t := range periods {
+func (p *pass) trend(e *topology.End, c ib.Counter) string {
+	for _, t := range p.periods {
 		if rise := t.rise(e, c.Name); rise > 0 {
 			return fmt.Sprintf(", up by %d %s", rise, t.words)
 		}

@@ -53,7 +53,10 @@ func (p *pass) inactiveLinks() (links []*topology.Link) {
 }
 
 func (p *pass) judgeStates() {
-	links := slices.DeleteFunc(p.inactiveLinks(), func(l *topology.Link) bool { return p.unmanaged || p.twins[l.A.GUID] || p.twins[l.B.GUID] })
+	if p.unmanaged { // the manager's finding counts them
+		return
+	}
+	links := slices.DeleteFunc(p.inactiveLinks(), func(l *topology.Link) bool { return p.twins[l.A.GUID] || p.twins[l.B.GUID] })
 	if len(links) >= fewestFolded && 2*len(links) > len(p.Links) {
 		f := cableInactive.Saw("%d of %d links are up and not Active, as during a master's first sweep", len(links), len(p.Links))
 		f.Severity, f.Title = finding.Critical, "most links are up, but not Active"
@@ -98,7 +101,7 @@ func (p *pass) judgeRates() {
 			p.reportCable(l, p.withLimits(cableLimited.Saw("%s", t), l))
 		case t.Compared:
 		case t.OneLane():
-			p.reportCable(l, cableDegraded.WithCauses(health.BadContact).Saw("it runs at %s: on one lane, where such ports have four", t.Rate))
+			p.reportCable(l, cableDegraded.WithCauses(health.BadContact).Saw("%s", t))
 		default:
 			models := [2]model{modelOf(p.Node(l.A.GUID)), modelOf(p.Node(l.B.GUID))}
 			uncompared[models] = append(uncompared[models], l)

@@ -101,7 +101,7 @@ func (p *pass) identify(known *topology.Graph) (named []suspect, nameless []*top
 				p.report(aboutCable(cableSilent, p.Graph, c.Link))
 			}
 			f := &p.Findings[deadCables[c.Link]]
-			f.Seen = slices.Concat(f.Seen, p.totals(p.periods(), end))
+			f.Seen = slices.Concat(f.Seen, p.totals(end))
 		default:
 			if _, listed := places[c.Far.GUID]; !listed {
 				places[c.Far.GUID], named = len(named), append(named, suspect{guid: c.Far.GUID})
@@ -132,7 +132,7 @@ func (p *pass) reportNameless(suspects []suspect) {
 		a, b := suspects[0].ends[0], suspects[1].ends[0]
 		f := cableSilent.Saw("nothing answers through these two ports and no others, so they are probably one cable's")
 		f = aboutCable(f, p.Graph, &topology.Link{A: *a, B: *b})
-		f.Seen = append(f.Seen, p.totals(p.periods(), a, b)...)
+		f.Seen = append(f.Seen, p.totals(a, b)...)
 		p.report(f)
 		return
 	}
@@ -158,7 +158,7 @@ func (p *pass) withNeighbours(f finding.Finding, s suspect) finding.Finding {
 	for _, end := range s.ends {
 		f = at(f, end.Socket)
 	}
-	totals := p.totals(p.periods(), s.ends...)
+	totals := p.totals(s.ends...)
 	if f.Seen = append(f.Seen, totals[:min(len(totals), mostTotals)]...); len(totals) > mostTotals {
 		f = f.Saw("and %s on these ports", text.Count(len(totals)-mostTotals, "more error counter"))
 	}

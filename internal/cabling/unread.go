@@ -17,7 +17,7 @@ func (p *pass) listUnread() {
 		p.Skip(health.CheckFabric, "", "the file says that it lacks a part of the subnet: its sweep was cut short, or some node was silent")
 	}
 	if p.Sweep == nil {
-		for _, check := range []finding.ID{checkState, checkRate, checkCounters, checkManager} {
+		for _, check := range []finding.ID{health.CheckPorts, health.CheckRate, health.CheckCounters, health.CheckManager} {
 			p.Skip(check, "", "ibdoctor cannot tell these from ibnetdiscover's output, which has no states, counters or managers, nor what a port could do")
 		}
 		return
@@ -39,16 +39,15 @@ func (p *pass) listUnread() {
 	}
 
 	var open openPorts
-	periods := p.periods()
 	for i := range p.Links {
 		l := &p.Links[i]
 		if t, known := l.Training(); (!known || !t.Compared) && !p.Internal(l) {
-			open.add(checkRate, "one end has not said what it can do", l.A.Socket)
+			open.add(health.CheckRate, "one end has not said what it can do", l.A.Socket)
 		}
 		for _, end := range l.Ends() {
 			if end.Errors == nil {
-				open.add(checkCounters, p.whyUncounted(end), end.Socket)
-			} else if reason := p.whyNoGrowth(periods, end); reason != "" {
+				open.add(health.CheckCounters, p.whyUncounted(end), end.Socket)
+			} else if reason := p.whyNoGrowth(end); reason != "" {
 				open.add(checkGrowth, reason, end.Socket)
 			}
 		}
@@ -94,14 +93,14 @@ func (p *pass) whyUncounted(e *topology.End) string {
 	return "they are read by LID, and no answer came that could be trusted: routes or LIDs may be wrong, this host may be a limited member of the default partition, or their agents may refuse or redirect the question"
 }
 
-func (p *pass) whyNoGrowth(periods []period, e *topology.End) string {
-	if len(periods) == 0 {
+func (p *pass) whyNoGrowth(e *topology.End) string {
+	if len(p.periods) == 0 {
 		return ""
 	}
 	if p.Sweep.SampleSeconds > 0 && e.EarlierErrors == nil {
 		return "their counters gave no second reading"
 	}
-	at := slices.IndexFunc(periods, func(t period) bool { return t.earlier(e) != nil })
+	at := slices.IndexFunc(p.periods, func(t period) bool { return t.earlier(e) != nil })
 	if at < 0 {
 		return "the baseline has no counters of these cables"
 	}
@@ -109,13 +108,11 @@ func (p *pass) whyNoGrowth(periods []period, e *topology.End) string {
 		return ""
 	}
 	for _, c := range ib.ErrorCounters() {
-		_, warns := p.policy.Warn[c.Name]
-		_, fails := p.policy.Critical[c.Name]
 		switch count := e.Errors[c.Name]; {
-		case !warns && !fails:
-		case c.Saturated(count) && periods[at].rise(e, c.Name) == 0:
+		case !p.policy.Watches(c.Name):
+		case c.Saturated(count) && p.periods[at].rise(e, c.Name) == 0:
 			return fmt.Sprintf("%s is full, and so cannot be seen to rise until perfquery -R resets it", c.Name)
-		case 0 < count && count < periods[at].earlier(e)[c.Name]:
+		case 0 < count && count < p.periods[at].earlier(e)[c.Name]:
 			return "their counters have been reset meanwhile, and have counted errors since"
 		}
 	}

@@ -140,6 +140,17 @@ func (r *Result) Skip(id ID, subject, reason string, fix ...Step) {
 	}
 }
 
+// SetAside moves the findings that a site overlooks to Ignored.
+func (r *Result) SetAside(overlooks func(Finding) bool) {
+	r.Findings = slices.DeleteFunc(r.Findings, func(f Finding) bool {
+		ignored := overlooks(f)
+		if ignored {
+			r.Ignored = append(r.Ignored, f)
+		}
+		return ignored
+	})
+}
+
 // Merge adds another result to this one.
 func (r *Result) Merge(other Result) {
 	r.Findings = append(r.Findings, other.Findings...)

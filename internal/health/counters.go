@@ -21,7 +21,7 @@ func DiagnoseCounters(facts *host.Facts, chosen []host.Adapter) finding.Result {
 	var anyRead bool
 	for _, a := range host.WithoutSpares(chosen) {
 		if len(a.Ports) == 0 && a.Role == host.Principal {
-			p.Skip(checkCounters, a.Name(), "it shows no port", seeStatus)
+			p.Skip(CheckCounters, a.Name(), "it shows no port", seeStatus)
 		}
 		for _, port := range a.Ports {
 			switch {
@@ -31,7 +31,7 @@ func DiagnoseCounters(facts *host.Facts, chosen []host.Adapter) finding.Result {
 					p.Skip("traffic", port.Name, "the port has no standard counters of it")
 				}
 			case !a.HasCounters():
-				p.Skip(checkCounters, port.Name, "reading them fails on a device in the role "+string(a.Role))
+				p.Skip(CheckCounters, port.Name, "reading them fails on a device in the role "+string(a.Role))
 			default:
 				p.listUnreadCounters(port)
 			}
@@ -52,9 +52,9 @@ func hasValues(counters fact.Of[sysfs.Counters]) bool {
 
 func (p *pass) listUnreadCounters(port host.Port) {
 	if port.Counters.Lacks(fact.Absent) || port.Counters.Lacks(fact.NotCaptured) {
-		p.Skip(checkCounters, port.Name, "none are shown")
+		p.Skip(CheckCounters, port.Name, "none are shown")
 	} else {
-		p.Skip(checkCounters, port.Name, "they could not be read")
+		p.Skip(CheckCounters, port.Name, "they could not be read")
 	}
 }
 
@@ -77,7 +77,7 @@ var counterSaturated = rule{
 			case c.Saturated(value.Or(0)):
 				f = f.Saw("%s is at least %d: %s", c.Name, value.Or(0), c.Meaning)
 			case value.Lacks(fact.Failed) && hasValues(port.Counters):
-				p.Skip(checkCounters, port.Name, "some could not be read")
+				p.Skip(CheckCounters, port.Name, "some could not be read")
 			}
 		}
 		if len(f.Seen) > 0 {

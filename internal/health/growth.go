@@ -55,10 +55,8 @@ var packetsDropped = rule{
 
 func listFullCounters(p *pass, _ host.Adapter, port host.Port, _ *history.Port) {
 	for _, c := range ib.ErrorCounters() {
-		_, warns := p.Policy.Warn[c.Name]
-		_, fails := p.Policy.Critical[c.Name]
-		if (warns || fails) && port.InfiniBand() && c.Saturated(port.Counters.Or(nil)[c.Name].Or(0)) {
-			p.Skip(checkCounters, port.Name, c.Name+" is full, and so cannot be seen to rise")
+		if p.Policy.Watches(c.Name) && port.InfiniBand() && c.Saturated(port.Counters.Or(nil)[c.Name].Or(0)) {
+			p.Skip(CheckCounters, port.Name, c.Name+" is full, and so cannot be seen to rise")
 		}
 	}
 }

@@ -149,7 +149,7 @@ func TestAManagerIsCalledDeadOnlyOnEvidence(t *testing.T) {
 		}
 		// For status the manager is a side check, which leaves the exit code alone.
 		status := Diagnose(facts, facts.Adapters())
-		if want, open := strings.CutSuffix(c.want, "?"); verdict(status) != want || open != skips(status, checkManager) {
+		if want, open := strings.CutSuffix(c.want, "?"); verdict(status) != want || open != skips(status, CheckManager) {
 			t.Errorf("%s: status gives %q and %v", name, verdict(status), status.NotChecked)
 		}
 	}

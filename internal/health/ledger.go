@@ -61,7 +61,7 @@ func (s sight) entry(f finding.Finding) history.Alarm {
 		alarm.Place += " " + f.Seen[0] // each change is news of its own
 	}
 	// A counter that has filled up is no such case: it hides all that comes after.
-	alarm.Unproved = s.leftOpen(basisOf(f.ID), alarm.Place) && basisOf(f.ID) != checkCounters
+	alarm.Unproved = s.leftOpen(basisOf(f.ID), alarm.Place) && basisOf(f.ID) != CheckCounters
 	return alarm
 }
 
@@ -103,7 +103,7 @@ func (s sight) misses(alarm history.Alarm) bool {
 		return f.ID == readTimedOut.ID || f.ID == cardMissing.ID && cardIsGone || upstream && f.Subject != "" && s.covers(f.Subject, alarm.Place)
 	}
 	ignored := slices.ContainsFunc(s.Ignored, func(f finding.Finding) bool { return f.ID == alarm.ID && s.placeOf(f.Subject) == alarm.Place })
-	return ignored || slices.ContainsFunc(s.Findings, hides) || s.leftOpen(checkPorts, alarm.Place) ||
+	return ignored || slices.ContainsFunc(s.Findings, hides) || s.leftOpen(CheckPorts, alarm.Place) ||
 		!alarm.Unproved && s.leftOpen(basisOf(alarm.ID), alarm.Place)
 }
 
@@ -113,19 +113,19 @@ func basisOf(id finding.ID) finding.ID {
 	case id == linkDegraded.ID:
 		return checkFarEnd
 	case id == rateFell.ID:
-		return checkRate
+		return CheckRate
 	case id == cardMissing.ID:
 		return checkAdapters
 	case id == errorsRising.ID, id == linkFlapping.ID, id == packetsDropped.ID:
-		return checkCounters
+		return CheckCounters
 	case among(pcieRules, id):
 		return checkPCIe
 	case among(managerRules, id) && id != noManager.ID:
-		return checkManager
+		return CheckManager
 	case among(expectationRules, id):
 		return checkExpectations
 	case id == newKernelErrors.ID, !among(allRules(), id) && id != noVerdict.ID: // the others are the log's own
 		return checkLog
 	}
-	return checkPorts
+	return CheckPorts
 }

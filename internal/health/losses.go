@@ -162,7 +162,7 @@ var rateFell = rule{
 	eachKnownPort(func(p *pass, a host.Adapter, port host.Port, was *history.Port) {
 		rate, known := port.Rate.Get()
 		if !known && port.HasLink() && was.Rate.Gbps > 0 {
-			p.Skip(checkRate, port.Name, port.Rate.Gap().String())
+			p.Skip(CheckRate, port.Name, port.Rate.Gap().String())
 		}
 		if !known || !port.HasLink() || rate.Gbps > was.Rate.Gbps || rate.Gbps == was.Rate.Gbps && (rate.Lanes != was.Rate.Lanes || !rate.Speed.Below(was.Rate.Speed)) {
 			return

@@ -31,7 +31,7 @@ var foreignHistory = rule{Finding: finding.Finding{
 // ReaderStuck is the result of a check that did not begin.
 func ReaderStuck(overdue time.Duration) finding.Result {
 	result := finding.Result{Findings: []finding.Finding{readerStuck.Saw("its reader should have ended %s ago", text.Roughly(overdue))}}
-	result.Skip(checkPorts, "", "no second reader was started")
+	result.Skip(CheckPorts, "", "no second reader was started")
 	return result
 }
 

@@ -41,7 +41,7 @@ var linkDegraded = rule{
 			}
 			p.report(f.Saw("%s", l.Training).Saw("the cable goes to %s", farEnd(l.neighbour)))
 		case !l.Compared && l.OneLane() && !a.Virtual():
-			p.report(f.WithCauses(BadContact).Saw("it runs at %s: on one lane, where such ports have four", l.Rate))
+			p.report(f.WithCauses(BadContact).Saw("%s", l.Training))
 		}
 	}),
 }

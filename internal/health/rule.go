@@ -32,11 +32,11 @@ var rules = slices.Concat(busRules, pcieRules, driverRules, firmwareRules, nodeR
 const (
 	checkAdapters finding.ID = "adapters"
 	checkLog      finding.ID = "kernel-log"
-	checkPorts    finding.ID = "ports"
+	CheckPorts    finding.ID = "ports"
 	checkFarEnd   finding.ID = "far-end"
 	checkPCIe     finding.ID = "pcie"
-	checkCounters finding.ID = "counters"
-	checkManager  finding.ID = "subnet-manager"
+	CheckCounters finding.ID = "counters"
+	CheckManager  finding.ID = "subnet-manager"
 )
 
 // Diagnose judges the chosen adapters of a host by their present state alone.

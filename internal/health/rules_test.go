@@ -190,7 +190,7 @@ func TestAManagerCutOffByTheDeadlineIsNotFine(t *testing.T) {
 	facts.Live = true
 	facts.Uplinks["mlx5_0:1"] = host.Uplink{Node: fact.Known("umad0"), Opened: fact.Known(true), Probe: lacking[fabric.Probe](fact.TimedOut)}
 	for _, r := range []finding.Result{Diagnose(facts, facts.Adapters()), DiagnoseManagers(facts, facts.Adapters())} {
-		if verdict(r) != "?" || !skips(r, checkManager) {
+		if verdict(r) != "?" || !skips(r, CheckManager) {
 			t.Errorf("got %+v", r)
 		}
 	}

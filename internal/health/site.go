@@ -27,12 +27,12 @@ const (
 	CheckHistory      finding.ID = "history"
 	CheckConfig       finding.ID = "configuration"
 	checkExpectations finding.ID = "expectations"
-	checkRate         finding.ID = "rate"
+	CheckRate         finding.ID = "rate"
 )
 
 // Checks lists the questions that a check can leave open.
 func Checks() []finding.ID {
-	return []finding.ID{checkAdapters, checkLog, checkPorts, checkRate, checkFarEnd, checkPCIe, checkCounters, checkManager, CheckHistory, checkExpectations}
+	return []finding.ID{checkAdapters, checkLog, CheckPorts, CheckRate, checkFarEnd, checkPCIe, CheckCounters, CheckManager, CheckHistory, checkExpectations}
 }
 
 // IsBooting reports whether ports should still be left to come up.
@@ -55,7 +55,7 @@ func DiagnoseAt(site Site, facts *host.Facts, chosen []host.Adapter) finding.Res
 		}
 	}
 	p.run(siteRules)
-	p.setIgnoredAside()
+	p.SetAside(p.ignores)
 	if slices.ContainsFunc(p.Findings, isCritical) {
 		p.supersede(noAdapter, "")
 	}
@@ -66,30 +66,18 @@ func (p *pass) leaveToComeUp() {
 	eachPort(func(p *pass, _ host.Adapter, port host.Port) {
 		if port.Down() || port.Unconfigured() {
 			p.muted[port.Name] = true
-			p.Skip(checkPorts, port.Name, "it may still be coming up, so soon after boot")
+			p.Skip(CheckPorts, port.Name, "it may still be coming up, so soon after boot")
 		}
 	})(p)
 }
 
 // stillBooting leaves the ports open as a whole, which keeps a drained node from being resumed.
 func (p *pass) stillBooting() {
-	p.Skip(checkPorts, "", "not all that should be here is, but it is soon after boot")
+	p.Skip(CheckPorts, "", "not all that should be here is, but it is soon after boot")
 }
 
 func (p *pass) ignores(f finding.Finding) bool {
-	return slices.ContainsFunc(p.Policy.Ignored, func(rule policy.Scoped[finding.ID]) bool {
-		return rule.Value == f.ID && (rule.Where == "" || p.names(rule.Where, f.Subject))
-	})
-}
-
-func (p *pass) setIgnoredAside() {
-	p.Findings = slices.DeleteFunc(p.Findings, func(f finding.Finding) bool {
-		ignored := p.ignores(f)
-		if ignored {
-			p.Ignored = append(p.Ignored, f)
-		}
-		return ignored
-	})
+	return p.Policy.Ignores(f.ID, func(where string) bool { return p.names(where, f.Subject) })
 }
 
 // names reports whether the WHERE of a setting includes a subject: an adapter, a port, or a card that is gone.

@@ -213,7 +213,7 @@ func TestBootGrace(t *testing.T) {
 		"nothing is learnt": {{"reboot 20s", bothUp, ""}, {"5m", healthy, ""}},
 		"a card does not":   {{"", healthy, ""}, {"reboot 20s", noSecond, "card-missing@0000:3b:00.1!"}},
 	})
-	if result := newLife(t, "expect-ports = 2").check("reboot 20s", "include link-down"); fullVerdict(result) != "" || !skips(result, checkPorts) {
+	if result := newLife(t, "expect-ports = 2").check("reboot 20s", "include link-down"); fullVerdict(result) != "" || !skips(result, CheckPorts) {
 		t.Errorf("got %+v", result)
 	}
 }

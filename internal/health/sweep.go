@@ -61,7 +61,7 @@ func DiagnoseSweptManagers(g *topology.Graph) finding.Result {
 	case len(hung) > 0:
 		p.report(aboutSubnet(managerHung.Finding, s, hung...))
 	case !g.Finished() || !g.Whole() && !wasManaged && (anyActive || len(g.Links) == 0):
-		p.Skip(checkManager, "", "no master was found, but it may be in the part of the subnet that was not reached")
+		p.Skip(CheckManager, "", "no master was found, but it may be in the part of the subnet that was not reached")
 	case len(s.Managers) > 0: // which have not taken over
 	case wasManaged && anyActive:
 		p.report(aboutSubnet(managerDead.Finding, s).Saw("the port names %s at LID %d as its manager, and no node announces one", g.Name(former.GUID), g.Sweep.ManagerLID))

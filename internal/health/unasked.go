@@ -27,21 +27,21 @@ func (p *pass) listUnaskedManagers() (couldHave bool) {
 		probe, asked := port.Uplink.Probe.Get()
 		switch reason, fix := p.whyUnasked(a, port); {
 		case reason != "":
-			p.Skip(checkManager, port.Name, reason, fix...)
+			p.Skip(CheckManager, port.Name, reason, fix...)
 		case port.Uplink.Probe.Lacks(fact.TimedOut):
 			p.Unanswered = true // silence is too like a fault to pass for a side check
-			p.Skip(checkManager, port.Name, "it had not answered by the deadline", finding.Do("Allow 3 s or more with --deadline."))
+			p.Skip(CheckManager, port.Name, "it had not answered by the deadline", finding.Do("Allow 3 s or more with --deadline."))
 		case !asked:
-			p.Skip(checkManager, port.Name, "the port does not say at which LID it is")
+			p.Skip(CheckManager, port.Name, "the port does not say at which LID it is")
 		case port.Planarized && !probe.Manager.Lacks(fact.Failed):
-			p.Skip(checkManager, port.Name, "a planarized port can ask only the subnet administrator: "+probe.Administrator.Gap().String(),
+			p.Skip(CheckManager, port.Name, "a planarized port can ask only the subnet administrator: "+probe.Administrator.Gap().String(),
 				finding.Run("Look for the manager by directed route.", askAgain))
 		case probe.Administrator.Known():
-			p.Skip(checkManager, port.Name, "its subnet administrator answers, so it is alive, but SMInfo does not get through, as on a fabric with an M_Key")
+			p.Skip(CheckManager, port.Name, "its subnet administrator answers, so it is alive, but SMInfo does not get through, as on a fabric with an M_Key")
 		case probe.Manager.Lacks(fact.TimedOut):
-			p.Skip(checkManager, port.Name, "SMInfo went unanswered, and no control query could show why: "+probe.Administrator.Gap().String())
+			p.Skip(CheckManager, port.Name, "SMInfo went unanswered, and no control query could show why: "+probe.Administrator.Gap().String())
 		default:
-			p.Skip(checkManager, port.Name, "the query failed: "+probe.Manager.Gap().String())
+			p.Skip(CheckManager, port.Name, "the query failed: "+probe.Manager.Gap().String())
 		}
 	})(p)
 	return couldHave
@@ -96,7 +96,7 @@ func (p *pass) whyUnasked(a host.Adapter, port host.Port) (reason string, fix []
 // listNoSubnet says why none of the chosen adapters is on a subnet.
 func (p *pass) listNoSubnet() {
 	if len(p.chosen) == 0 {
-		p.Skip(checkManager, "", "no InfiniBand adapter was found to ask through", seeStatus)
+		p.Skip(CheckManager, "", "no InfiniBand adapter was found to ask through", seeStatus)
 	}
 	for _, a := range p.chosen {
 		if len(a.Ports) == 0 {
@@ -105,14 +105,14 @@ func (p *pass) listNoSubnet() {
 		for _, port := range a.Ports {
 			switch layer := port.LinkLayer.Or("unknown"); {
 			case a.Role != host.Principal && layer == ib.InfiniBand:
-				p.Skip(checkManager, port.Name, "this device carries none of the host's own traffic: its role is "+string(a.Role))
+				p.Skip(CheckManager, port.Name, "this device carries none of the host's own traffic: its role is "+string(a.Role))
 			case layer == ib.Ethernet:
-				p.Skip(checkManager, port.Name, "this is an Ethernet (RoCE) port, and RoCE has no subnet manager",
+				p.Skip(CheckManager, port.Name, "this is an Ethernet (RoCE) port, and RoCE has no subnet manager",
 					finding.Do("None is needed. If the port should be InfiniBand, change its link type: LINK_TYPE_P1 in mstconfig, or mlx4_port1 in sysfs."))
 			case layer != ib.InfiniBand:
-				p.Skip(checkManager, port.Name, fmt.Sprintf("the port's link layer is %s, not InfiniBand", layer))
+				p.Skip(CheckManager, port.Name, fmt.Sprintf("the port's link layer is %s, not InfiniBand", layer))
 			default:
-				p.Skip(checkManager, port.Name, "the port is on no subnet: its state is "+shown(port.State), seeStatus)
+				p.Skip(CheckManager, port.Name, "the port is on no subnet: its state is "+shown(port.State), seeStatus)
 			}
 		}
 	}
@@ -121,11 +121,11 @@ func (p *pass) listNoSubnet() {
 func (p *pass) listPortless(a host.Adapter) {
 	switch module := moduleFor(a); {
 	case a.HasDevice():
-		p.Skip(checkManager, a.Name(), "the adapter's ports could not be read: "+a.Device.Ports.Gap().String(), seeStatus)
+		p.Skip(CheckManager, a.Name(), "the adapter's ports could not be read: "+a.Device.Ports.Gap().String(), seeStatus)
 	case a.Unbound() && fact.Is(p.loaded(module), false):
-		p.Skip(checkManager, a.Name(), "there is no InfiniBand device, because the driver "+module+" is not loaded",
+		p.Skip(CheckManager, a.Name(), "there is no InfiniBand device, because the driver "+module+" is not loaded",
 			finding.Run("Load it.", "sudo modprobe "+module))
 	default:
-		p.Skip(checkManager, a.Name(), "the card is on the PCI bus, but has no InfiniBand device", seeStatus)
+		p.Skip(CheckManager, a.Name(), "the card is on the PCI bus, but has no InfiniBand device", seeStatus)
 	}
 }

@@ -17,14 +17,14 @@ func (p *pass) listUnreadPorts() {
 	skip := func(subject string, gap fact.Gap) {
 		unread = true
 		p.Unanswered = p.Unanswered || gap.Reason == fact.Failed || gap.Reason == fact.Denied
-		p.Skip(checkPorts, subject, gap.String())
+		p.Skip(CheckPorts, subject, gap.String())
 	}
 	for _, a := range p.chosen {
 		switch {
 		case a.Role != host.Principal:
 			continue
 		case p.muted[a.Name()] && len(a.Ports) == 0:
-			p.Skip(checkPorts, a.Name(), "the fault above hides them")
+			p.Skip(CheckPorts, a.Name(), "the fault above hides them")
 		case a.HasDevice() && !a.Device.Ports.Known():
 			skip(a.Name(), a.Device.Ports.Gap())
 		case a.HasDevice() && len(a.Ports) == 0:

@@ -4,6 +4,7 @@
 package policy
 
 import (
+	"slices"
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
@@ -45,6 +46,20 @@ func (p Policy) KeepRises() time.Duration {
 		}
 	}
 	return longest
+}
+
+// Watches reports whether a counter's growth can raise an alarm.
+func (p Policy) Watches(counter string) bool {
+	_, warns := p.Warn[counter]
+	_, fails := p.Critical[counter]
+	return warns || fails
+}
+
+// Ignores reports whether a finding is overlooked everywhere, or at a WHERE that names its subject.
+func (p Policy) Ignores(id finding.ID, names func(where string) bool) bool {
+	return slices.ContainsFunc(p.Ignored, func(rule Scoped[finding.ID]) bool {
+		return rule.Value == id && (rule.Where == "" || names(rule.Where))
+	})
 }
 
 // A Scoped value is written VALUE, or VALUE@WHERE if it holds only for the

@@ -56,8 +56,12 @@ func (p *longPage) census(r *report.Fabric) {
 		}))
 	}
 	if s := r.Sweep; s != nil {
-		p.labelled("swept", bold, 0, fmt.Sprintf("from %s on %s, in %.2f s and %s", s.Port, s.Time.Format("2006-01-02 at 15:04 MST"), s.Seconds, text.Count(s.Packets, "packet")))
+		p.labelled("swept", bold, 0, fmt.Sprintf("%s, in %.2f s and %s", whereAndWhen(s), s.Seconds, text.Count(s.Packets, "packet")))
 	}
+}
+
+func whereAndWhen(s *topology.Sweep) string {
+	return fmt.Sprintf("from %s on %s", s.Port, s.Time.Format("2006-01-02 at 15:04 MST"))
 }
 
 // rateCensus gives the commonest rate first, as in "1290 at 4X HDR, 6 at 4X EDR".

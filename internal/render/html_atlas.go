@@ -117,10 +117,7 @@ func newAtlas(r *report.Fabric) *atlas {
 		a.NotChecked = append(a.NotChecked, atlasOpen{open.ID, shown(open.Reason), allShown(open.Subjects), atlasSteps(open.Fix)})
 	}
 	for _, m := range r.Ignored {
-		if m.Subject != "" {
-			m.Title = m.Subject + ": " + m.Title
-		}
-		a.Ignored = append(a.Ignored, shown(fmt.Sprintf("%s (%s)", m.Title, m.ID)))
+		a.Ignored = append(a.Ignored, shown(wordMention(m)))
 	}
 	return a
 }
@@ -135,7 +132,7 @@ func fabricFacts(r *report.Fabric) (facts []string) {
 		facts = append(facts, rates)
 	}
 	if s := r.Sweep; s != nil {
-		facts = append(facts, fmt.Sprintf("swept from %s on %s", s.Port, s.Time.Format("2006-01-02 at 15:04 MST")))
+		facts = append(facts, "swept "+whereAndWhen(s))
 	}
 	return facts
 }

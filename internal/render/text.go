@@ -177,11 +177,15 @@ func (p *page) briefNotes(notes []finding.Finding) {
 
 func (p *page) mentions(label string, s style, mentions []report.Mention) {
 	for _, m := range mentions {
-		if m.Subject != "" {
-			m.Title = m.Subject + ": " + m.Title
-		}
-		p.labelled(label, s, 0, m.Title+" ("+string(m.ID)+")")
+		p.labelled(label, s, 0, wordMention(m))
 	}
+}
+
+func wordMention(m report.Mention) string {
+	if m.Subject != "" {
+		m.Title = m.Subject + ": " + m.Title
+	}
+	return m.Title + " (" + string(m.ID) + ")"
 }
 
 func (p *page) notChecked(entries []finding.NotChecked) {

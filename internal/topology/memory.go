@@ -6,13 +6,13 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// Recall adds to what is recorded beyond the silent ports whatever an earlier map knows of that part.
+// Recall adds to what is recorded beyond the silent ports whatever a map from [Map.AsBaseline] knows of that part.
 // Saved as the next baseline, this map then still knows it.
-func (m *Map) Recall(earlier *Map) {
+func (m *Map) Recall(baseline *Map) {
 	if len(m.Silent) == 0 {
 		return
 	}
-	found, all := NewGraph(m), NewGraph(m.withRecorded().joined(earlier.withRecorded()))
+	found, all := NewGraph(m), NewGraph(m.withRecorded().joined(baseline))
 	beyond := map[ib.GUID]bool{}
 	kept, listed, copied := &Map{Nodes: []Node{}, Links: []Link{}}, map[ib.GUID]bool{}, map[*Link]bool{}
 	keep := func(c Cable) {

@@ -52,7 +52,11 @@ func (t Training) OneLane() bool {
 	return t.Rate.Lanes == 1 && t.Rate.Speed.Below("NDR")
 }
 
+// String words the shortfall of a link that is below what its ends support, or has one lane.
 func (t Training) String() string {
+	if !t.Compared {
+		return fmt.Sprintf("it runs at %s: on one lane, where such ports have four", t.Rate)
+	}
 	contrast := fmt.Sprintf("it runs at %s, but both ends can do %s", t.Rate.Name(), t.Supported.Name())
 	if t.Rate.Gbps == t.Supported.Gbps { // QDR and FDR10 differ only in their line code
 		return fmt.Sprintf("%s: %g Gb/s of data instead of %g", contrast, t.Rate.DataGbps(), t.Supported.DataGbps())
