@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"sysfs", "umad", "firmware", "internal/logs", "internal/topology"},
 	{"internal/fabric"},
 	{"internal/host", "internal/policy"},
-	{"internal/history"},
+	{"internal/history", "internal/verdict"},
 	{"internal/paste", "internal/snapshot", "internal/explain", "internal/flash"},
 	{"internal/source", "internal/health"},
 	{"internal/cabling", "internal/dropin"},
@@ -31,7 +31,7 @@ var layers = [][]string{
 
 // The rules judge facts and nothing else, so these packages cannot reach the outside.
 var (
-	pure = []string{"umad/mad", "internal/finding", "internal/topology", "internal/policy", "internal/explain", "internal/flash", "internal/health", "internal/cabling", "internal/report", "internal/paste", "internal/snapshot"}
+	pure = []string{"umad/mad", "internal/finding", "internal/topology", "internal/policy", "internal/verdict", "internal/explain", "internal/flash", "internal/health", "internal/cabling", "internal/report", "internal/paste", "internal/snapshot"}
 	doIO = []string{"os", "os/exec", "net", "io/ioutil", module + "umad", module + "internal/child"}
 )
 

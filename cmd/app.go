@@ -17,13 +17,14 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // An invocation is one run of a command line.
 type invocation struct {
 	stdout, stderr io.Writer
 	demoHost       string // a directory that stands in for this machine
+	elsewhere      bool   // the input is of other machines, though --from is not given
 	caller         caller
 	exitCode       int
 }
@@ -94,7 +95,7 @@ func (inv *invocation) run(args []string) error {
 		return inv.caller.clash
 	}
 	if inv.caller.isMonitor() {
-		inv.exitCode = report.Unknown.ExitCode() // help and the version are no verdict
+		inv.exitCode = verdict.Unknown.ExitCode() // help and the version are no verdict
 		if inv.caller.wantsVersion {
 			args = []string{"--version"}
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/bounded"
-	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
@@ -33,7 +33,7 @@ or 3. Each flag from --expect-ports to --history is also a configuration key.
   sudo ibdoctor check --expect-ports 8 --expect-rate 400 --format nagios
   sudo ibdoctor check --accept
   clush -a ibdoctor check --json | ibdoctor fleet`,
-		Flags: withMonitorFlags(append(policyFlags(),
+		Flags: withMonitorFlags(append(policyFlags(allSettings()...),
 			&cli.BoolFlag{Name: "accept", Usage: "take a repair or a deliberate change as the new normal", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "changes", Usage: "print only what is new or has cleared since it was last printed so", DisableDefaultText: true},
 			&cli.DurationFlag{Name: "splay", Usage: "first wait for this host's own share of `DURATION`", DefaultText: "none"},
@@ -75,7 +75,7 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 		return nil, misuse(c, "--accept is run by hand, and --changes by cron; give one of them")
 	case store == "" && (c.Bool("changes") || c.Bool("accept")):
 		return nil, misuse(c, "--changes and --accept need a history: with --from give --state, and do not turn history off")
-	case store == "" && slices.Contains(site.Required, health.CheckHistory):
+	case store == "" && slices.Contains(site.Required, finding.CheckHistory):
 		return nil, misuse(c, "history is required, but it is turned off, or --from is given without --state")
 	}
 

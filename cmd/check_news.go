@@ -11,11 +11,12 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // tellChanges leaves in a report only what has not been told. Its status stays that of the whole.
 func tellChanges(r *report.Report, view *render.View, state *history.State) {
-	newlyUnknown := r.Status == report.Unknown && health.IsNewlyUnknown(state)
+	newlyUnknown := r.Status == verdict.Unknown && !isOnlyBooting(r) && health.IsNewlyUnknown(state)
 	r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool {
 		if f.Alarms() && !health.IsNews(state, f) {
 			r.Unchanged = append(r.Unchanged, report.MentionOf(f))
@@ -29,7 +30,7 @@ func tellChanges(r *report.Report, view *render.View, state *history.State) {
 	view.Details, view.Silent = true, len(r.Findings)+len(r.Cleared) == 0 && !newlyUnknown
 }
 
-func tellAccepted(r *report.Report, view *render.View, v verdict) {
+func tellAccepted(r *report.Report, view *render.View, v checkOutcome) {
 	view.Silent = false
 	if !v.kept {
 		r.Summary = "nothing was accepted, since the history could not be kept"
@@ -46,8 +47,14 @@ func tellAccepted(r *report.Report, view *render.View, v verdict) {
 
 // insistOnHistory breaks the silence of a check that has lost its memory, which nobody would otherwise learn.
 func insistOnHistory(c *cli.Context, r *report.Report, view *render.View) {
-	isOther := func(open finding.NotChecked) bool { return open.ID != health.CheckHistory }
+	isOther := func(open finding.NotChecked) bool { return open.ID != finding.CheckHistory }
 	if lost := slices.DeleteFunc(slices.Clone(r.NotChecked), isOther); view.Silent && len(lost) > 0 && chosenFormat(c) == textFormat {
 		view.Silent, r.NotChecked = false, lost
 	}
+}
+
+// isOnlyBooting reports whether the boot grace is all that keeps a report from being ok. Cron is not told of that.
+func isOnlyBooting(r *report.Report) bool {
+	otherGap := func(open finding.NotChecked) bool { return open.Essential && !health.IsBootGap(open) }
+	return r.Status == verdict.Unknown && !slices.ContainsFunc(r.NotChecked, otherGap) && !slices.ContainsFunc(r.Findings, finding.Finding.Alarms)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // How much of the deadline may have passed at the end of each step, in percent.
@@ -51,8 +52,8 @@ type past struct {
 	readerLocks []*os.File
 }
 
-// A verdict is a result, and the state that it leaves.
-type verdict struct {
+// A checkOutcome is what a check has found, and the state that it leaves.
+type checkOutcome struct {
 	finding.Result
 	state    *history.State
 	kept     bool // for the next run
@@ -80,14 +81,15 @@ func (run *checkRun) report(view *render.View) (*report.Report, error) {
 
 	v := run.judgeAndSave(booting)
 	adapters := run.facts.Adapters()
-	r := report.New(run.c.Command.Name, run.facts.Name, v.Result)
+	r := report.New(run.c.Command.Name, run.facts.Name, run.decide(v.Result))
 	if !run.past.readerStuck {
 		r.Adapters = report.Adapters(adapters)
 	}
-	if r.Status == report.OK {
+	if r.Status == verdict.OK {
 		r.Summary = summarisePorts(adapters)
 	}
-	view.AlarmsOnly, view.Silent = true, r.Status == report.OK
+	view.AlarmsOnly = true
+	view.Silent = r.Status == verdict.OK || isOnlyBooting(r) && !isTerminal(run.inv.stdout)
 	switch {
 	case run.c.Bool("accept"):
 		tellAccepted(r, view, v)
@@ -150,12 +152,12 @@ func (run *checkRun) update(change func(*history.State)) history.Outcome {
 }
 
 // judgeAndSave comes to a verdict whatever becomes of the store.
-func (run *checkRun) judgeAndSave(booting bool) (v verdict) {
+func (run *checkRun) judgeAndSave(booting bool) (v checkOutcome) {
 	if run.store == "" {
 		return run.judge(history.New(), booting)
 	}
 	// A disk that is too busy to take the state must not cost the verdict, or a drained node would be resumed.
-	judged := make(chan verdict, 1)
+	judged := make(chan checkOutcome, 1)
 	outcome := run.update(func(state *history.State) { judged <- run.judge(state, booting) })
 	select {
 	case v = <-judged:
@@ -166,16 +168,16 @@ func (run *checkRun) judgeAndSave(booting bool) (v verdict) {
 		}
 		v = run.judge(state, booting)
 	}
-	obstacles := health.HistoryObstacles(outcome)
-	health.Require(&obstacles, run.site.Required)
-	v.Merge(obstacles)
+	v.Merge(health.HistoryObstacles(outcome))
 	v.kept = outcome.Unsaved == nil && (outcome.Unread == nil || outcome.SetAside != "")
-	v.Unanswered = v.Unanswered || run.c.Bool("accept") && !v.kept
+	if run.c.Bool("accept") && !v.kept {
+		v.Fail(finding.CheckHistory, finding.Subject{}, "--accept needs a history that can be kept")
+	}
 	return v
 }
 
-func (run *checkRun) judge(state *history.State, booting bool) verdict {
-	v, facts := verdict{state: state}, *run.facts // a copy, since a judge that was given up on may still be at work
+func (run *checkRun) judge(state *history.State, booting bool) checkOutcome {
+	v, facts := checkOutcome{state: state}, *run.facts // a copy, since a judge that was given up on may still be at work
 	site := health.Site{Policy: run.site, History: state, Booting: booting}
 	if run.past.readerStuck {
 		v.Result = health.ReaderStuck(run.past.stuckFor)
@@ -186,17 +188,20 @@ func (run *checkRun) judge(state *history.State, booting bool) verdict {
 		v.Result = health.DiagnoseAt(site, &facts, facts.Adapters())
 	}
 	if run.c.Bool("accept") {
-		before := v.Findings
+		before := run.decide(v.Result).Findings
 		state.Accept(&facts, health.Faulty(&facts))
 		state.Remind(&facts)
 		v.Result = health.DiagnoseAt(site, &facts, facts.Adapters())
 		v.accepted = slices.DeleteFunc(before, func(old finding.Finding) bool {
-			return !old.Alarms() || slices.ContainsFunc(v.Findings, func(f finding.Finding) bool { return f.ID == old.ID && f.Subject == old.Subject })
+			return !old.Alarms() || slices.ContainsFunc(v.Findings, func(f finding.Finding) bool { return f.ID == old.ID && f.Subject.Name == old.Subject.Name })
 		})
 	}
-	health.Require(&v.Result, run.site.Required)
-	health.Track(state, &facts, v.Result)
+	health.Track(state, &facts, run.decide(v.Result))
 	return v
+}
+
+func (run *checkRun) decide(result finding.Result) verdict.Verdict {
+	return verdict.Decide(health.HostQuestion, result, run.site)
 }
 
 func (run *checkRun) markTold() {

@@ -10,7 +10,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/fixtures"
-	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 )
 
@@ -116,9 +117,9 @@ func (l partialLine) values(flagName string) (o offer) {
 		case "format":
 			return offerOf(formatsOf(l.command()))
 		case "ignore":
-			return offerOf(ignorableFindings())
+			return offerOf(finding.IDs())
 		case "require":
-			return offerOf(health.Checks())
+			return offerOf(policy.Requirable())
 		}
 		_, placeholder, _ := strings.Cut(defineFlag(flag).Term, " ")
 		placeholder, _, _ = strings.Cut(placeholder, ",")
@@ -169,7 +170,7 @@ func (l partialLine) standingFor(syntax string) (o offer) {
 				o.add(strings.Replace(port, "/ports/", ":", 1), "")
 			}
 		case "ID":
-			for _, template := range allFindings() {
+			for _, template := range finding.Templates() {
 				o.add(string(template.ID), template.Title)
 			}
 		case strings.ToLower(token): // stands for itself

@@ -10,6 +10,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 func (inv *invocation) countersCommand() *cli.Command {
@@ -32,12 +34,19 @@ until Ctrl-C. It never resets a counter.
 
 // readCounters also returns the devices that it found, so that a watch can read only those.
 func (inv *invocation) readCounters(c *cli.Context, only []string) (*report.Report, []string, error) {
+	site, err := inv.readSite(c)
+	if err != nil {
+		return nil, nil, err
+	}
 	facts, chosen, err := inv.gatherDevice(c, host.Wants{Traffic: true, Spares: c.Args().Present(), Only: only})
 	if err != nil {
 		return nil, nil, err
 	}
-	r := report.New(c.Command.Name, facts.Name, health.DiagnoseCounters(facts, chosen))
+	r := site.report(health.CountersQuestion, facts.Name, health.DiagnoseCounters(facts, chosen))
 	r.Counters = report.PortCounters(chosen)
+	if r.Status == verdict.OK {
+		r.Summary = "read the counters of " + text.Count(len(r.Counters), "port") + "; only their growth shows a fault"
+	}
 	var devices []string
 	for _, a := range host.WithoutSpares(chosen) {
 		devices = append(devices, a.Device.Name)
@@ -56,7 +65,7 @@ func (inv *invocation) watchCounters(c *cli.Context) error {
 		switch {
 		case err != nil:
 			return true, err
-		case r.Status != report.OK: // there is nothing to watch, or a read is stuck and more would pile up
+		case r.Status == verdict.Unknown, r.Status == verdict.Critical: // there is nothing to watch, or a read is stuck and more would pile up
 			return true, inv.write(c, r, view)
 		case interval > 0:
 			report.AddGrowth(r.Counters, earlier, now.Sub(then))
@@ -69,6 +78,7 @@ func (inv *invocation) watchCounters(c *cli.Context) error {
 
 func (inv *invocation) showInterval(c *cli.Context, r *report.Report, view render.View, when time.Time, first bool) error {
 	if !wantsJSON(c) {
+		view.Interval = true
 		r.Findings = nil // they are about the totals
 		if !first {
 			r.NotChecked = nil

@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/explain"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
 
 // keepCurrent checks that rewriting a page changes nothing, or with -update saves the result.
@@ -59,7 +60,7 @@ func TestEveryFindingIsListed(t *testing.T) {
 		const rule = "| Id | Severity | Affects | Title |\n|---|---|---|---|\n"
 		heading, _, _ := strings.Cut(text, rule)
 		lines := []string{heading, rule}
-		for _, f := range allFindings() {
+		for _, f := range finding.Templates() {
 			lines = append(lines, fmt.Sprintf("| `%s` | %s | %s | %s |\n", f.ID, f.Severity, f.Affects, f.Title))
 		}
 		return strings.Join(lines, "")

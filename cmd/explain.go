@@ -23,6 +23,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/source"
 	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 func (inv *invocation) explainCommand() *cli.Command {
@@ -93,11 +94,15 @@ func hasInput(stdin *os.File) (bool, error) {
 }
 
 func (inv *invocation) explainHost(c *cli.Context) (*report.Report, error) {
+	site, err := inv.readSite(c)
+	if err != nil {
+		return nil, err
+	}
 	facts, err := inv.gather(c, host.Wants{Log: true})
 	if err != nil {
 		return nil, err
 	}
-	inv.remind(c, facts)
+	inv.recall(c, site.Policy, facts)
 	log, ok := facts.Log.Get()
 	switch {
 	case facts.Log.Lacks(fact.Denied) && facts.Live:
@@ -107,20 +112,24 @@ func (inv *invocation) explainHost(c *cli.Context) (*report.Report, error) {
 	case !ok:
 		return nil, fmt.Errorf("cannot read the kernel log: %s; name a saved log, or pipe one in", facts.Log.Gap())
 	}
-	return explanation(c, facts.Name, explain.OfHost(facts).Result(), []report.Log{{Source: log.Source, Lines: log.Lines}}), nil
+	return explanation(site, facts.Name, explain.OfHost(facts).Result(), []report.Log{{Source: log.Source, Lines: log.Lines}}), nil
 }
 
 func (inv *invocation) explainFiles(c *cli.Context, names []string) (*report.Report, error) {
-	// A file may come from any machine, so this one's facts say nothing about it.
+	// A file may come from any machine, so this one's facts and settings say nothing about it.
+	inv.elsewhere = true
+	site, err := inv.readSite(c)
+	if err != nil {
+		return nil, err
+	}
 	facts := &host.Facts{}
 	if inv.from(c) != "" {
-		var err error
 		if facts, err = inv.request(c, host.Wants{}).Gather(c.Context); err != nil {
 			return nil, err
 		}
 	}
 	if c.IsSet("state") {
-		inv.remind(c, facts)
+		inv.recall(c, site.Policy, facts)
 	}
 	var result finding.Result
 	var read []report.Log
@@ -139,8 +148,7 @@ func (inv *invocation) explainFiles(c *cli.Context, names []string) (*report.Rep
 		result.Merge(analysis.Result()) // what came before an error still counts
 		if err != nil {
 			failures = append(failures, err)
-			result.Unanswered = true
-			result.Skip("log", "", err.Error())
+			result.Fail(explain.CheckLog, finding.Subject{}, err.Error())
 		}
 	}
 	if len(read) == 0 {
@@ -149,13 +157,13 @@ func (inv *invocation) explainFiles(c *cli.Context, names []string) (*report.Rep
 		}
 		return nil, failures[0]
 	}
-	return explanation(c, facts.Name, result, read), nil
+	return explanation(site, facts.Name, result, read), nil
 }
 
-func explanation(c *cli.Context, hostName string, result finding.Result, read []report.Log) *report.Report {
-	r := report.New(c.Command.Name, hostName, result)
+func explanation(site site, hostName string, result finding.Result, read []report.Log) *report.Report {
+	r := site.report(explain.Question, hostName, result)
 	r.Logs = read
-	if r.Status != report.OK {
+	if r.Status != verdict.OK {
 		return r
 	}
 	lines, where := 0, read[0].Source

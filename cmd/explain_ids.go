@@ -7,30 +7,24 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/cabling"
 	"github.com/ibdoctor/ibdoctor/internal/explain"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/fleet"
-	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
-func allFindings() []finding.Finding {
-	return slices.Concat(health.Templates(), cabling.Templates(), fleet.Templates())
-}
+const checkCatalogue finding.Check = "catalogue"
 
 func listFindings(c *cli.Context) (*report.Report, error) {
 	if c.Args().Present() || c.IsSet("log") {
 		return nil, misuse(c, "--list reads no log; to describe one finding, run explain ID")
 	}
-	r := report.New(c.Command.Name, "", finding.Result{})
-	r.Catalogue, r.Messages = allFindings(), explain.Messages()
-	slices.SortFunc(r.Catalogue, func(a, b finding.Finding) int { return strings.Compare(string(a.ID), string(b.ID)) })
+	r := report.New(c.Command.Name, "", done(checkCatalogue))
+	r.Catalogue, r.Messages = finding.Templates(), explain.Messages()
 	return r, nil
 }
 
 func describeFinding(c *cli.Context, template finding.Finding) *report.Report {
-	r := report.New(c.Command.Name, "", finding.Result{})
+	r := report.New(c.Command.Name, "", done(checkCatalogue))
 	r.About = &template
 	for _, m := range explain.Messages() {
 		if m.ID == template.ID {
@@ -42,13 +36,14 @@ func describeFinding(c *cli.Context, template finding.Finding) *report.Report {
 
 // findingNamed takes a lone argument for a finding's id, unless a file has that name.
 func findingNamed(names []string) (finding.Finding, bool) {
-	for _, template := range allFindings() {
-		if slices.Equal(names, []string{string(template.ID)}) {
-			_, err := os.Stat(names[0])
-			return template, err != nil
-		}
+	if len(names) != 1 {
+		return finding.Finding{}, false
 	}
-	return finding.Finding{}, false
+	kind, registered := finding.Lookup(finding.ID(names[0]))
+	if _, err := os.Stat(names[0]); !registered || err == nil {
+		return finding.Finding{}, false
+	}
+	return kind.New(), true
 }
 
 // similarIDs offers the ids that have most words in common with a mistyped one.
@@ -57,7 +52,7 @@ func similarIDs(typed string) string {
 	words := strings.FieldsFunc(strings.ToLower(typed), func(r rune) bool { return r == '-' || r == '_' || r == ' ' })
 	var best []string
 	bestShared := 1
-	for _, template := range allFindings() {
+	for _, template := range finding.Templates() {
 		shared := 0
 		for word := range strings.SplitSeq(string(template.ID), "-") {
 			if slices.Contains(words, word) {

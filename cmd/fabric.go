@@ -20,6 +20,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/source"
 	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 const (
@@ -60,7 +61,7 @@ reports what has been found so far.
 			&cli.DurationFlag{Name: "timeout", Value: 500 * time.Millisecond, Usage: "call a node silent if the last of five tries has no answer within `DURATION`"},
 			&cli.DurationFlag{Name: "deadline", Value: 10 * time.Minute, Usage: "stop after `DURATION`, beside that of --sample, and report what has been found"},
 			mKeyFlag(),
-		}, policyFlags("ignore"), hiding(pastFlags, []cli.Flag{&cli.StringFlag{Name: "log"}, &cli.StringFlag{Name: "state"}})),
+		}, policyFlags(verdictSettings...), hiding(pastFlags, []cli.Flag{&cli.StringFlag{Name: "log"}, &cli.StringFlag{Name: "state"}})),
 		Action: inv.fabric,
 	}
 }
@@ -148,16 +149,16 @@ func (inv *invocation) judgeFabric(c *cli.Context) (*report.Fabric, error) {
 		if err := checkBaseline(g, baseline); err != nil {
 			return nil, fmt.Errorf("cannot compare with %s: %w", source.Describe(c.String("baseline")), err)
 		}
-		verdict := cabling.Diagnose(g, baseline, site)
+		judged := cabling.Diagnose(g, baseline, site)
 		if name := c.String("baseline"); baseline != nil && baseline.Sweep != nil && name != source.Stdin {
-			for i, f := range verdict.Findings {
-				verdict.Findings[i] = f.Fill("BASELINE_FILE", name)
+			for i, f := range judged.Findings {
+				judged.Findings[i] = f.Fill("BASELINE_FILE", name)
 			}
 		}
-		verdict.Merge(result)
-		result = verdict
+		judged.Merge(result)
+		result = judged
 	}
-	return report.NewFabric(c.Command.Name, inv.localName(c), g, result), nil
+	return report.NewFabric(c.Command.Name, inv.localName(c), g, verdict.Decide(cabling.Question, result, site)), nil
 }
 
 func (inv *invocation) savedFabric(c *cli.Context) (*topology.Map, error) {

@@ -58,14 +58,13 @@ func (inv *invocation) sweep(c *cli.Context, baseline *topology.Graph) (*topolog
 	}
 	found, err := sweeper.Sweep(ctx, from.Uplink.Access.Or(fabric.Access{}))
 	if err != nil {
-		open.Unanswered = true
-		open.Skip(health.CheckFabric, from.Name, err.Error())
+		open.Fail(health.CheckFabric, finding.Named(from.Name), err.Error())
 		return nothing, open, nil
 	}
 	found.Sweep.Port = from.Name
 
 	if from.Planarized {
-		open.Skip(health.CheckFabric, from.Name, "the port is planarized, and directed routes reach only the plane by which they leave")
+		open.Skip(health.CheckFabric, finding.Named(from.Name), "the port is planarized, and directed routes reach only the plane by which they leave")
 	}
 	if others := slices.DeleteFunc(ports, isOn(found)); found.Finished() {
 		reason := "a sweep covers one subnet, and these ports are on another"
@@ -73,7 +72,7 @@ func (inv *invocation) sweep(c *cli.Context, baseline *topology.Graph) (*topolog
 			reason += ", or behind what is silent"
 		}
 		for _, port := range others {
-			open.Skip(health.CheckFabric, port.Name, reason, finding.Run("Sweep from there too.", "sudo ibdoctor fabric "+finding.Quote(others[0].Name)))
+			open.Skip(health.CheckFabric, finding.Named(port.Name), reason, finding.Run("Sweep from there too.", "sudo ibdoctor fabric "+finding.Quote(others[0].Name)))
 		}
 	}
 	return found, open, nil

@@ -18,7 +18,9 @@ const defaultDeadline = 4 * time.Second
 
 // withCommonFlags adds the flags that every command takes. They are made anew
 // each time, because a flag remembers what it has parsed.
-func withCommonFlags(own ...cli.Flag) []cli.Flag { return withFormats(commonFormats, own) }
+func withCommonFlags(own ...cli.Flag) []cli.Flag {
+	return withFormats(commonFormats, append(own, policyFlags(verdictSettings...)...))
+}
 
 func withFormats(formats []format, own []cli.Flag) []cli.Flag {
 	return slices.Concat(own, []cli.Flag{
@@ -48,6 +50,8 @@ func hiding(names []string, flags []cli.Flag) []cli.Flag {
 	for _, flag := range flags {
 		switch flag := flag.(type) {
 		case *cli.StringFlag:
+			flag.Hidden = slices.Contains(names, flag.Name)
+		case *cli.GenericFlag:
 			flag.Hidden = slices.Contains(names, flag.Name)
 		case *cli.DurationFlag:
 			flag.Hidden = slices.Contains(names, flag.Name)

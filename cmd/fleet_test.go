@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ibdoctor/ibdoctor/internal/fleet"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
 
 func TestFleetsPageShowsRealOutputAndEveryFinding(t *testing.T) {
@@ -29,8 +29,9 @@ func TestFleetsPageShowsRealOutputAndEveryFinding(t *testing.T) {
 			}
 		}
 	}
-	for _, f := range fleet.Templates() {
-		if !strings.Contains(page, "`"+string(f.ID)+"`") {
+	for _, f := range finding.Templates() {
+		needs := f.Kind().Needs
+		if (needs == "comparison" || needs == "identity") && !strings.Contains(page, "`"+string(f.ID)+"`") {
 			t.Errorf("%s is not on the page", f.ID)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 func (inv *invocation) fwCheckCommand() *cli.Command {
@@ -37,26 +38,29 @@ it picks the newest for each card, and with none it lists the cards.
 }
 
 func (inv *invocation) judgeFlash(c *cli.Context, _ *render.View) (*report.Report, error) {
-	hostName, cards, err := inv.cardsInScope(c)
+	site, err := inv.readSite(c)
+	if err != nil {
+		return nil, err
+	}
+	hostName, cards, err := inv.cardsInScope(c, site)
 	if err != nil {
 		return nil, err
 	}
 	if !c.Args().Present() {
-		r := report.New(c.Command.Name, hostName, flash.SurveyCards(cards))
+		r := site.report(flash.FitQuestion, hostName, flash.SurveyCards(cards))
 		r.Images, r.Cards = []report.Image{}, report.Cards(cards)
 		r.Summary = text.Count(len(cards), "card") + " with Mellanox firmware, and no image to check"
 		return r, nil
 	}
-	verdict := flash.Judge(inv.readFirmware(c.Args().Slice(), flash.Wanted(cards)), cards)
-	r := report.New(c.Command.Name, hostName, verdict.Result)
-	r.Images, r.Cards = report.Comparison(verdict)
-	r.Next = verdict.Steps
+	assessment := flash.Judge(inv.readFirmware(c.Args().Slice(), flash.Wanted(cards)), cards)
+	r := site.report(flash.FitQuestion, hostName, assessment.Result)
+	r.Images, r.Cards = report.Comparison(assessment)
 	switch r.Status {
-	case report.OK:
-		r.Summary = passSummary(r)
-	case report.Unknown:
+	case verdict.OK:
+		r.Summary, r.Next = passSummary(r), assessment.Steps()
+	case verdict.Unknown:
 		r.Summary = "could not confirm that this is safe to flash"
-	case report.Warning, report.Critical: // the findings say it
+	case verdict.Warning, verdict.Critical: // the findings say it
 	}
 	return r, nil
 }
@@ -73,7 +77,7 @@ func passSummary(r *report.Report) string {
 	return summary
 }
 
-func (inv *invocation) cardsInScope(c *cli.Context) (hostName string, cards []flash.Card, err error) {
+func (inv *invocation) cardsInScope(c *cli.Context, site site) (hostName string, cards []flash.Card, err error) {
 	if c.IsSet("psid") {
 		if c.IsSet("device") || c.IsSet("from") {
 			return "", nil, misuse(c, "--psid stands for the card, so it cannot go with --device or --from")
@@ -85,7 +89,7 @@ func (inv *invocation) cardsInScope(c *cli.Context) (hostName string, cards []fl
 	if err != nil {
 		return "", nil, err
 	}
-	inv.remind(c, facts)
+	inv.recall(c, site.Policy, facts)
 	cards, err = flash.Cards(facts, c.String("from"), c.String("device"))
 	return facts.Name, cards, err
 }

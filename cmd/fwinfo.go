@@ -7,6 +7,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/flash"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 func (inv *invocation) fwInfoCommand() *cli.Command {
@@ -35,9 +36,16 @@ func (inv *invocation) describeFirmware(c *cli.Context, _ *render.View) (*report
 	case !c.Args().Present():
 		return nil, misuse(c, "name a firmware file")
 	}
+	site, err := inv.readSite(c)
+	if err != nil {
+		return nil, err
+	}
 	files := inv.readFirmware(c.Args().Slice(), func(board firmware.PSID) bool { return board == psid })
-	verdict := flash.SurveyFiles(files, psid)
-	r := report.New(c.Command.Name, inv.localName(c), verdict.Result)
-	r.Images = report.Listing(verdict.Offers)
+	assessment := flash.SurveyFiles(files, psid)
+	r := site.report(flash.ImageQuestion, inv.localName(c), assessment.Result)
+	r.Images = report.Listing(assessment.Offers)
+	if r.Status == verdict.OK {
+		r.Summary = "no damage was found"
+	}
 	return r, nil
 }

@@ -13,10 +13,12 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/atomicfile"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/source"
 	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // A diagnosis is the work of a command. It may adjust the view.
@@ -110,20 +112,20 @@ func (inv *invocation) fail(err error) int {
 		}
 		undelivered = inv.deliver(who.format, failedRun("check", name, err), render.View{})
 		if who.format == nagiosFormat && who.file == "" && undelivered == nil {
-			return report.Unknown.ExitCode() // a plugin speaks on stdout alone
+			return verdict.Unknown.ExitCode() // a plugin speaks on stdout alone
 		}
 	}
 	fmt.Fprintln(inv.stderr, "ibdoctor:", render.Printable(err.Error()))
 	if undelivered != nil && undelivered.Error() != err.Error() {
 		fmt.Fprintln(inv.stderr, "ibdoctor:", render.Printable(undelivered.Error()))
 	}
-	return report.Unknown.ExitCode()
+	return verdict.Unknown.ExitCode()
 }
 
 func failedRun(command, hostName string, err error) *report.Report {
-	failure := finding.Result{Unanswered: true}
-	failure.Skip(render.FailedRun, "", err.Error())
-	return report.New(command, hostName, failure)
+	var failure finding.Result
+	failure.Fail(finding.CheckInput, finding.Subject{}, err.Error())
+	return report.New(command, hostName, verdict.Decide(verdict.Question{}, failure, policy.Policy{}))
 }
 
 func takesColour(w io.Writer) bool {

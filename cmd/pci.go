@@ -8,6 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 func (inv *invocation) pciCommand() *cli.Command {
@@ -27,16 +28,20 @@ ACS take root.
 }
 
 func (inv *invocation) diagnosePCI(c *cli.Context, _ *render.View) (*report.Report, error) {
+	site, err := inv.readSite(c)
+	if err != nil {
+		return nil, err
+	}
 	facts, chosen, err := inv.gatherDevice(c, host.Wants{PCIe: true, Labels: true, Machine: true})
 	if err != nil {
 		return nil, err
 	}
-	r := report.New(c.Command.Name, facts.Name, health.DiagnosePCI(facts, chosen))
+	r := site.report(health.PCIeQuestion, facts.Name, health.DiagnosePCI(facts, chosen))
 	r.Slots = report.Slots(facts, chosen)
 	if machine, ok := facts.Machine.Get(); ok {
 		r.Machine = &machine
 	}
-	if r.Status == report.OK {
+	if r.Status == verdict.OK {
 		r.Summary = "no fault found on the way to " + text.Count(len(r.Slots), "function")
 	}
 	return r, nil

@@ -14,9 +14,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/cabling"
-	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/history"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/text"
@@ -27,26 +24,18 @@ const (
 	rootsStore    = history.Store("/var/lib/ibdoctor")
 )
 
-func settings() []policy.Setting {
-	return policy.Vocabulary{Findings: ignorableFindings, Checks: health.Checks}.Settings()
-}
-
-func ignorableFindings() (ids []finding.ID) {
-	for _, template := range slices.Concat(health.Templates(), cabling.Templates()) {
-		ids = append(ids, template.ID)
-	}
-	return ids
-}
-
 func configFlag() cli.Flag {
 	return &cli.StringFlag{Name: "config", Usage: "take the site's settings from `FILE`", DefaultText: defaultConfig}
 }
 
-// policyFlags are the settings that not every command has as a flag: all of them, unless some are named.
-func policyFlags(only ...string) []cli.Flag {
+// verdictSettings are those that every command with a verdict takes as flags.
+var verdictSettings = []string{"ignore", "require"}
+
+// policyFlags are --config and the flags of the named settings.
+func policyFlags(names ...string) []cli.Flag {
 	flags := []cli.Flag{configFlag()}
-	for _, s := range settings() {
-		if len(only) > 0 && !slices.Contains(only, s.Name) {
+	for _, s := range policy.Settings() {
+		if !slices.Contains(names, s.Name) {
 			continue
 		}
 		if s.List {
@@ -58,10 +47,17 @@ func policyFlags(only ...string) []cli.Flag {
 	return flags
 }
 
+func allSettings() (names []string) {
+	for _, s := range policy.Settings() {
+		names = append(names, s.Name)
+	}
+	return names
+}
+
 // readPolicy applies the configuration, and then the flags. After an error in the
 // configuration, it returns what the flags alone say.
 func (inv *invocation) readPolicy(c *cli.Context) (policy.Policy, error) {
-	site, all := policy.Default(), settings()
+	site, all := policy.Default(), policy.Settings()
 	fileErr := inv.readConfig(c, &site, all)
 	if fileErr != nil {
 		site = policy.Default()
@@ -80,7 +76,7 @@ func (inv *invocation) readPolicy(c *cli.Context) (policy.Policy, error) {
 // readConfig takes this machine's file only for a question about this machine.
 func (inv *invocation) readConfig(c *cli.Context, site *policy.Policy, all []policy.Setting) error {
 	name := c.String("config")
-	if name == "" && inv.from(c) != "" {
+	if name == "" && (inv.from(c) != "" || inv.elsewhere) {
 		return nil
 	} else if name == "" {
 		name = defaultConfig

@@ -13,7 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 )
 
 // offered gives a line for each name that a script or a configuration can rely on.
@@ -30,13 +30,13 @@ func offered() (lines []string) {
 			lines = append(lines, fmt.Sprint("format ", command.Name, " ", f))
 		}
 	}
-	for _, s := range settings() {
+	for _, s := range policy.Settings() {
 		lines = append(lines, "setting "+s.Name)
 	}
-	for _, id := range health.Checks() {
+	for _, id := range policy.Requirable() {
 		lines = append(lines, "check "+string(id))
 	}
-	for _, f := range allFindings() {
+	for _, f := range finding.Templates() {
 		lines = append(lines, "finding "+string(f.ID))
 	}
 	slices.Sort(lines)
@@ -60,7 +60,7 @@ func TestTheInterfaceOnlyGrows(t *testing.T) {
 
 func TestEveryFindingHasAnIDOfItsOwnAndAllItsWords(t *testing.T) {
 	seen := map[finding.ID]bool{}
-	for _, f := range allFindings() {
+	for _, f := range finding.Templates() {
 		if seen[f.ID] || !regexp.MustCompile(`^[a-z]+(-[a-z]+)+$`).MatchString(string(f.ID)) {
 			t.Errorf("the id %q is taken, or misspelt", f.ID)
 		}

@@ -19,17 +19,6 @@ import (
 // recallPatience is how long a command that only reads the history waits for its disk.
 const recallPatience = time.Second
 
-// sitePolicy is readPolicy for a command that someone may be running in an emergency:
-// a mistake in a file that they did not name does not stop it.
-func (inv *invocation) sitePolicy(c *cli.Context) (site policy.Policy, obstacles finding.Result, err error) {
-	site, err = inv.readPolicy(c)
-	if err != nil && !c.IsSet("config") && !isUsageError(err) {
-		obstacles.Skip(health.CheckConfig, "", err.Error())
-		err = nil
-	}
-	return site, obstacles, err
-}
-
 // recall returns what check has learnt, brought up to date with the facts, and
 // reminds the facts of it. It writes nothing.
 func (inv *invocation) recall(c *cli.Context, site policy.Policy, facts *host.Facts) (*history.State, finding.Result) {
@@ -59,10 +48,4 @@ func peek(store history.Store, orRoots bool, facts *host.Facts) (found recollect
 	}
 	found.state, found.outcome = store.Peek(facts)
 	return found
-}
-
-// remind is recall for a command to which history is only a further clue.
-func (inv *invocation) remind(c *cli.Context, facts *host.Facts) {
-	site, _ := inv.readPolicy(c) // check and status tell of a mistake in it
-	inv.recall(c, site, facts)
 }

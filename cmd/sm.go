@@ -14,6 +14,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // surveyDeadline allows for a search of thousands of nodes.
@@ -55,6 +56,10 @@ func withDeadline(deadline time.Duration, flags []cli.Flag) []cli.Flag {
 
 // surveyManagers also reports whether a read is stuck.
 func (inv *invocation) surveyManagers(c *cli.Context, search fabric.SearchPolicy) (r *report.Report, stuck bool, err error) {
+	site, err := inv.readSite(c)
+	if err != nil {
+		return nil, false, err
+	}
 	wants := host.Wants{Managers: true, Descriptions: true, Survey: true, Search: search, Through: c.Args().First()}
 	if c.Bool("search") {
 		wants.Search = fabric.SearchAlways
@@ -67,9 +72,9 @@ func (inv *invocation) surveyManagers(c *cli.Context, search fabric.SearchPolicy
 		return nil, false, err
 	}
 	subnets := facts.Subnets(chosen)
-	r = report.New(c.Command.Name, facts.Name, health.DiagnoseManagers(facts, chosen))
+	r = site.report(health.SMQuestion, facts.Name, health.DiagnoseManagers(facts, chosen))
 	r.Subnets = report.Subnets(subnets)
-	if r.Status == report.OK {
+	if r.Status == verdict.OK {
 		r.Summary = summariseSubnets(subnets)
 	}
 	return r, facts.Abandoned, nil

@@ -5,7 +5,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
@@ -24,10 +23,10 @@ file is written, whatever it shows.
 
   sudo ibdoctor snapshot -o node7.json --redact
   ssh node7 sudo ibdoctor snapshot -o - | ibdoctor --from -`,
-		Flags: withDeadline(surveyDeadline, withCommonFlags(
+		Flags: withDeadline(surveyDeadline, hiding(verdictSettings, withCommonFlags(
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE` (- for standard output)"},
 			&cli.BoolFlag{Name: "redact", Usage: "replace host names, serial numbers, GUIDs and addresses", DisableDefaultText: true},
-		)),
+		))),
 		Action: inv.snapshot,
 	}
 }
@@ -64,8 +63,11 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 	}
 
 	// What is missing is better learnt now than after the file has been sent.
-	missing := finding.Result{NotChecked: health.Diagnose(facts, facts.Adapters()).NotChecked}
-	r := report.New(c.Command.Name, facts.Name, missing)
+	missing := health.Diagnose(facts, facts.Adapters()).NotChecked
+	for i := range missing {
+		missing[i].Essential = false // the file is written, whatever it lacks
+	}
+	r := report.New(c.Command.Name, facts.Name, done("snapshot", missing...))
 	r.Summary = fmt.Sprintf("wrote %d kB to %s, which --from reads", (len(content)+999)/1000, output)
 	return inv.write(c, r, render.View{Colour: takesColour(inv.stdout)})
 }

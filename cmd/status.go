@@ -11,6 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 func (inv *invocation) statusCommand() *cli.Command {
@@ -27,28 +28,27 @@ what check has learnt, and changes none of it.
   ibdoctor status mlx5_0:1
   ibdoctor status --from sosreport-node7.tar.xz
   ssh node7 'ibstat; sudo lspci -vv; sudo dmesg' | ibdoctor --from -`,
-		Flags:  withCommonFlags(configFlag()),
+		Flags:  withCommonFlags(),
 		Action: inv.action(inv.diagnoseHost),
 	}
 }
 
 func (inv *invocation) diagnoseHost(c *cli.Context, view *render.View) (*report.Report, error) {
 	view.Details = c.Args().Present()
-	site, obstacles, err := inv.sitePolicy(c)
+	site, err := inv.readSite(c)
 	if err != nil {
 		return nil, err
 	}
-	facts, chosen, err := inv.gatherDevice(c, siteWants(site, view.Details))
+	facts, chosen, err := inv.gatherDevice(c, siteWants(site.Policy, view.Details))
 	if err != nil {
 		return nil, err
 	}
-	state, forgotten := inv.recall(c, site, facts)
-	result := health.DiagnoseAt(health.Site{Policy: site, History: state}, facts, chosen)
-	result.Merge(obstacles)
+	state, forgotten := inv.recall(c, site.Policy, facts)
+	result := health.DiagnoseAt(health.Site{Policy: site.Policy, History: state}, facts, chosen)
 	result.Merge(forgotten)
-	r := report.New(c.Command.Name, facts.Name, result)
+	r := site.report(health.HostQuestion, facts.Name, result)
 	r.Adapters = report.Adapters(chosen)
-	if r.Status == report.OK {
+	if r.Status == verdict.OK {
 		r.Summary = summarisePorts(chosen)
 	}
 	return r, nil
@@ -79,5 +79,5 @@ func summarisePorts(adapters []host.Adapter) string {
 	if ports == 0 {
 		return "no port here carries this host's traffic, and no fault was found"
 	}
-	return fmt.Sprintf("%d of %s active, and no fault found", active, text.Count(ports, "port"))
+	return fmt.Sprintf("%d of %s Active", active, text.Count(ports, "port"))
 }

@@ -103,7 +103,7 @@ func TestGuestScenarios(t *testing.T) {
 		smSays       string
 	}{
 		"roce":         {0, nil, []string{"rxe0:1 Active", "dummy0"}, 3, "RoCE has no subnet manager"},
-		"no-umad":      {0, nil, []string{"not checked: subnet manager, far end"}, 3, "sudo modprobe ib_umad"},
+		"no-umad":      {0, nil, []string{"not checked: SM, far end"}, 3, "sudo modprobe ib_umad"},
 		"ib-no-sm":     {2, []string{"no-subnet-manager"}, []string{"--guid 0x0002c90300a1b2c1"}, 2, "no subnet manager has configured"},
 		"ib-sm-silent": {2, []string{"sm-hung"}, []string{"LID 1 (ibvm switch)"}, 2, "does not answer"},
 		"no-rdma":      {2, []string{"driver-not-loaded"}, []string{"sudo modprobe mlx4_core"}, 3, "there is no InfiniBand device"},
@@ -111,7 +111,7 @@ func TestGuestScenarios(t *testing.T) {
 			2, []string{"driver-probe-failed", "driver-probe-failed"}, []string{"Missing UAR", "PCI BAR", "cmdif", "-22 is EINVAL"},
 			3, "has no InfiniBand device",
 		},
-		"ib-sm-silent --user": {0, nil, []string{"not checked: subnet manager, far end"}, 3, "no permission"},
+		"ib-sm-silent --user": {0, nil, []string{"not checked: SM, far end"}, 3, "no permission"},
 		"probe-fail --user": {
 			2, []string{"driver-probe-failed", "driver-probe-failed"}, []string{"mlx4_core is loaded, but not bound", "kernel log, which needs root"},
 			3, "has no InfiniBand device",

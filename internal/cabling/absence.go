@@ -9,21 +9,23 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/topology"
 )
 
-var nodeMissing = finding.Finding{
-	ID: "node-missing", Severity: finding.Warning, Affects: finding.Subnet,
+var nodeMissing = finding.Register(finding.Kind{
+	ID: "node-missing", Severity: finding.Warning, Affects: finding.Subnet, Needs: checkChanges,
 	Title: "a node of the baseline is gone: its links are down",
 	Why:   "Nothing on the subnet can reach it.",
-}.WithCauses(
-	finding.Cause{Text: "It is switched off, or restarting.", Test: finding.Do("Check its power.")},
-	finding.Cause{Text: "Its cable was pulled, or has failed.", Test: finding.Do("Reseat both ends. On a host, ibdoctor status says what its own port sees.")},
-).ThenDo(newBaseline)
+	Causes: []finding.Cause{
+		{Text: "It is switched off, or restarting.", Test: finding.Do("Check its power.")},
+		{Text: "Its cable was pulled, or has failed.", Test: finding.Do("Reseat both ends. On a host, ibdoctor status says what its own port sees.")},
+	},
+	Fix: []finding.Step{newBaseline},
+})
 
-var nodeReplaced = finding.Finding{
-	ID: "node-replaced", Severity: finding.Note, Affects: finding.Subnet,
+var nodeReplaced = finding.Register(finding.Kind{
+	ID: "node-replaced", Severity: finding.Note, Affects: finding.Subnet, Needs: checkChanges,
 	Title: "a node of the baseline has been replaced by a new one",
 	Why:   "Its cables lead to another GUID. Partitions and node name maps go by GUID, and may still hold the old one.",
 	Fix:   []finding.Step{newBaseline},
-}
+})
 
 // unclear reports whether a port may have a link although the map shows none.
 func (p *pass) unclear(s topology.Socket) bool {
@@ -62,15 +64,15 @@ func (p *pass) judgeAbsence(n *topology.Node, changed map[*topology.Link]bool) {
 	if len(cables) == 0 {
 		return
 	}
-	f, successor := nodeReplaced, ib.GUID(0)
+	f, successor := nodeReplaced.New(), ib.GUID(0)
 	for _, c := range cables {
 		if now, cabled := p.CableAt(c.Far.Socket); cabled && !p.baseline.Has(now.Far.GUID) {
 			changed[now.Link], successor = true, now.Far.GUID
 		} else {
-			f = nodeMissing
+			f = nodeMissing.New()
 		}
 	}
-	f.Subject = p.baseline.Name(n.GUID)
+	f.Subject = finding.Named(p.baseline.Name(n.GUID))
 	f = at(f, topology.Socket{GUID: n.GUID})
 	if len(cables) == 1 {
 		f = f.Saw("%s was on %s", p.baseline.Locate(cables[0].Near.Socket), p.Locate(cables[0].Far.Socket))
@@ -83,5 +85,5 @@ func (p *pass) judgeAbsence(n *topology.Node, changed map[*topology.Link]bool) {
 	if successor != 0 {
 		f = f.Saw("%s (%s) is there now", p.Node(successor).Label(), successor)
 	}
-	p.report(p.withCutOff(f, n.GUID, p.baseline))
+	p.Report(p.withCutOff(f, n.GUID, p.baseline))
 }

@@ -9,50 +9,52 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/topology"
 )
 
-var duplicateGUID = finding.Finding{
-	ID: "duplicate-guid", Severity: finding.Critical, Affects: finding.Subnet,
+var duplicateGUID = finding.Register(finding.Kind{
+	ID: "duplicate-guid", Severity: finding.Critical, Affects: finding.Subnet, Needs: health.CheckFabric,
 	Title: "more than one node has this GUID",
 	Why:   "The subnet manager cannot tell them apart, so it configures only one, or gives up its sweep.",
-}.WithCauses(
-	finding.Cause{
-		Text: "A card or a switch was flashed with an image that had another's GUIDs in it.",
-		Test: finding.Run("Follow the cables named above. On each host, compare the GUIDs with those on the card's label.", "sudo mstflint -d PCI_ADDRESS query"),
+	Causes: []finding.Cause{
+		{
+			Text: "A card or a switch was flashed with an image that had another's GUIDs in it.",
+			Test: finding.Run("Follow the cables named above. On each host, compare the GUIDs with those on the card's label.", "sudo mstflint -d PCI_ADDRESS query"),
+		},
+		{Text: "A cable was moved during the sweep.", Test: sweepAgain},
 	},
-	finding.Cause{Text: "A cable was moved during the sweep.", Test: sweepAgain},
-)
+})
 
-var duplicateLID = finding.Finding{
-	ID: "duplicate-lid", Severity: finding.Critical, Affects: finding.Subnet,
+var duplicateLID = finding.Register(finding.Kind{
+	ID: "duplicate-lid", Severity: finding.Critical, Affects: finding.Subnet, Needs: health.CheckFabric,
 	Title: "more than one port has this LID",
 	Why:   "Packets for that address reach only one of them. Their counters cannot be told apart either, and are left out.",
-}.WithCauses(
-	finding.Cause{
-		Text: "Two subnets have been joined, or a node has come from another, and the master has not swept since.",
-		Test: finding.Run("On the master's node, have OpenSM sweep, and read its log.", "sudo pkill -HUP opensm"),
+	Causes: []finding.Cause{
+		{
+			Text: "Two subnets have been joined, or a node has come from another, and the master has not swept since.",
+			Test: finding.Run("On the master's node, have OpenSM sweep, and read its log.", "sudo pkill -HUP opensm"),
+		},
+		{Text: "The master keeps LIDs that conflict.", Test: finding.Do("Look for both GUIDs in its guid2lid file. opensm --reassign_lids starts afresh, and breaks running jobs.")},
 	},
-	finding.Cause{Text: "The master keeps LIDs that conflict.", Test: finding.Do("Look for both GUIDs in its guid2lid file. opensm --reassign_lids starts afresh, and breaks running jobs.")},
-)
+})
 
-var sharedDescription = finding.Finding{
-	ID: "duplicate-description", Severity: finding.Note, Affects: finding.Subnet,
+var sharedDescription = finding.Register(finding.Kind{
+	ID: "duplicate-description", Severity: finding.Note, Affects: finding.Subnet, Needs: health.CheckFabric,
 	Title: "some nodes have the same name, and can be told apart only by GUID",
 	Why:   "Unmanaged switches all have one description, and so do adapters until their host sets one.",
 	Fix:   []finding.Step{finding.Do(`Name switches in a node name map, with lines such as 0x0002c90300f9bfa0 "leaf 1". On hosts, run rdma-ndd.`)},
-}
+})
 
 var sweepAgain = finding.Run("Sweep again.", "sudo ibdoctor fabric")
 
 func (p *pass) judgeAddresses() {
 	p.findTwins()
 	for _, holders := range p.SharedPortGUIDs() {
-		f := p.heldBy(duplicateGUID, holders)
-		f.Subject = holders[0].PortGUID.String()
-		p.report(f)
+		f := p.heldBy(duplicateGUID.New(), holders)
+		f.Subject = finding.Named(holders[0].PortGUID.String())
+		p.Report(f)
 	}
 	for _, holders := range p.SharedLIDs() {
-		f := p.heldBy(duplicateLID, holders)
-		f.Subject = "LID " + decimal(holders[1].LID)
-		p.report(f)
+		f := p.heldBy(duplicateLID.New(), holders)
+		f.Subject = finding.Named("LID " + decimal(holders[1].LID))
+		p.Report(f)
 	}
 	p.findNamesakes()
 }
@@ -63,9 +65,9 @@ func (p *pass) findTwins() {
 		near := cables[0].Near.Socket
 		if !p.twins[near.GUID] { // a node's ports come together
 			p.twins[near.GUID] = true
-			p.report(p.aboutNode(duplicateGUID, near.GUID))
+			p.Report(p.aboutNode(duplicateGUID.New(), near.GUID))
 			if p.IsSwitch(near.GUID) {
-				p.Skip(health.CheckFabric, p.Name(near.GUID), "of the switches that have its GUID, only one was explored")
+				p.Skip(health.CheckFabric, finding.Named(p.Name(near.GUID)), "of the switches that have its GUID, only one was explored")
 			}
 		}
 		f := &p.Findings[len(p.Findings)-1]
@@ -103,11 +105,11 @@ func (p *pass) findNamesakes() {
 		}
 	}
 	slices.SortStableFunc(namesakes, func(a, b *topology.Node) int { return p.Namesakes(b) - p.Namesakes(a) })
-	f := sharedDescription
+	f := sharedDescription.New()
 	for _, n := range namesakes[:min(len(namesakes), mostShown)] {
 		f = f.Saw("%d nodes are called %s", p.Namesakes(n), n.Label())
 	}
 	if len(namesakes) > 0 {
-		p.report(f)
+		p.Report(f)
 	}
 }

@@ -3,7 +3,6 @@
 package cabling
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -14,24 +13,29 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
-// The questions that only a fabric can leave open. The others are a host's too.
+// The checks that only a fabric has. The others are a host's too.
 const (
-	checkGrowth  finding.ID = "error-growth"
-	checkChanges finding.ID = "changes"
+	checkGrowth  finding.Check = "error-growth"
+	checkChanges finding.Check = "changes"
 )
 
 // mostNamed is how many things one line of evidence lists. A finding's places list them all.
 const mostNamed = 40
 
-// Templates returns the findings that only this package makes.
-func Templates() []finding.Finding {
-	return []finding.Finding{
-		duplicateGUID, duplicateLID, sharedDescription, neighbourSilent, nodeFaltered, cableSilent,
-		cableInactive, cableDegraded, cableLimited, slowerThanPeers, errorsRising, errorsCounted,
-		nodeMissing, nodeReplaced, cableLost, cableMoved, cableSlowed, cablesAdded, fewerUplinks,
-	}
+// Question is what fabric answers.
+var Question = verdict.Question{
+	Own:  []finding.Check{health.CheckFabric},
+	Side: []finding.Check{finding.CheckPorts, finding.CheckRate, finding.CheckCounters, finding.CheckSM, checkGrowth, checkChanges},
+}
+
+// reportOrder is the order of the findings of one severity. The SMs' come before them.
+var reportOrder = []*finding.Kind{
+	duplicateGUID, duplicateLID, sharedDescription, neighbourSilent, nodeFaltered, cableSilent,
+	cableInactive, cableDegraded, cableLimited, slowerThanPeers, errorsRising, errorsCounted,
+	nodeMissing, nodeReplaced, cableLost, cableMoved, cableSlowed, cablesAdded, fewerUplinks,
 }
 
 // A pass is one run of the rules over a map.
@@ -72,11 +76,11 @@ func Diagnose(g, baseline *topology.Graph, site policy.Policy) finding.Result {
 	p.foldCables()
 	p.judgeUplinks()
 	p.listUnread()
-	p.SetAside(p.ignores)
+	for i, f := range p.Findings {
+		p.Findings[i].Subject.Aliases = p.aliases(f.At)
+	}
 	return p.Result
 }
-
-func (p *pass) report(f finding.Finding) { p.Findings = append(p.Findings, f) }
 
 // reportCable names both ends, in the subject briefly and in the evidence in full.
 func (p *pass) reportCable(l *topology.Link, f finding.Finding) {
@@ -84,12 +88,12 @@ func (p *pass) reportCable(l *topology.Link, f finding.Finding) {
 }
 
 func aboutCable(f finding.Finding, g *topology.Graph, l *topology.Link) finding.Finding {
-	f.Subject = g.PortName(l.A.Socket) + " - " + g.PortName(l.B.Socket)
+	f.Subject = finding.Named(g.PortName(l.A.Socket) + " - " + g.PortName(l.B.Socket))
 	return at(f, l.A.Socket, l.B.Socket).Saw("its ends are %s and %s", g.Locate(l.A.Socket), g.Locate(l.B.Socket))
 }
 
 func (p *pass) aboutNode(f finding.Finding, guid ib.GUID) finding.Finding {
-	f.Subject = p.Name(guid)
+	f.Subject = finding.Named(p.Name(guid))
 	return at(f, topology.Socket{GUID: guid})
 }
 
@@ -105,30 +109,25 @@ func (p *pass) judgeManagers() {
 	if p.Sweep == nil {
 		return
 	}
-	verdict := health.DiagnoseSweptManagers(p.Graph)
-	p.unmanaged = !slices.ContainsFunc(p.Managers, func(m topology.Manager) bool { return m.State == ib.Master.String() }) && len(verdict.Findings) > 0
+	result := health.DiagnoseSweptManagers(p.Graph)
+	p.unmanaged = !slices.ContainsFunc(p.Managers, func(m topology.Manager) bool { return m.State == ib.Master.String() }) && len(result.Findings) > 0
 	if inactive := len(p.inactiveLinks()); p.unmanaged && inactive > 0 {
-		verdict.Findings[0] = verdict.Findings[0].Saw("so %d of %s cannot become Active", inactive, text.Count(len(p.Links), "cable"))
+		result.Findings[0] = result.Findings[0].Saw("so %d of %s cannot become Active", inactive, text.Count(len(p.Links), "cable"))
 	}
-	p.Merge(verdict)
+	p.Merge(result)
 }
 
-// ignores applies the site's ID and ID@WHERE, in which WHERE is a node's GUID or name, with or without :PORT.
-func (p *pass) ignores(f finding.Finding) bool {
-	return p.policy.Ignores(f.ID, func(where string) bool {
-		return slices.ContainsFunc(f.At, func(place finding.Place) bool { return p.names(where, place) })
-	})
-}
-
-func (p *pass) names(where string, place finding.Place) bool {
-	where = strings.TrimSuffix(where, fmt.Sprintf(":%d", place.Port))
-	n := p.Node(place.GUID)
-	if !p.Has(place.GUID) && p.baseline != nil {
-		n = p.baseline.Node(place.GUID)
+// aliases lets a setting name a node by its GUID or by the first word of its name, with or without :PORT.
+func (p *pass) aliases(places []finding.Place) (aliases []finding.Alias) {
+	for _, place := range places {
+		n := p.Node(place.GUID)
+		if !p.Has(place.GUID) && p.baseline != nil {
+			n = p.baseline.Node(place.GUID)
+		}
+		host, _, _ := strings.Cut(n.Label(), " ")
+		aliases = append(aliases, finding.Alias{Name: host, Port: place.Port}, finding.Alias{Name: place.GUID.String(), Port: place.Port})
 	}
-	host, _, _ := strings.Cut(n.Label(), " ")
-	guid, err := ib.ParseGUID(where)
-	return where == host || err == nil && guid == place.GUID
+	return aliases
 }
 
 // mode returns the most common value, and whether most of the values are that one.

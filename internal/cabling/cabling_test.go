@@ -11,6 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // A tree has the leaves 11 to 14 under the spines 21 and 22, with two cables to each
@@ -83,17 +84,17 @@ func (t tree) silence(guid ib.GUID, ports ...uint8) {
 	t.Silent = append(t.Silent, loose...)
 }
 
-// verdict lists each finding as "severity id subject", and each open question as "? id".
-func verdict(now, before tree, site policy.Policy) (lines []string) {
+// judge lists each finding as "severity id subject", and each open question as "? id".
+func judge(now, before tree, site policy.Policy) (lines []string) {
 	var baseline *topology.Graph
 	if now.Sort(); before.Map != nil {
 		before.Sort()
 		baseline = topology.NewGraph(before.AsBaseline())
 		now.Recall(baseline.Map)
 	}
-	result := Diagnose(topology.NewGraph(now.Map), baseline, site)
+	result := verdict.Decide(Question, Diagnose(topology.NewGraph(now.Map), baseline, site), site)
 	for _, f := range result.Findings {
-		lines = append(lines, strings.TrimSpace(fmt.Sprint(f.Severity, " ", f.ID, " ", strings.ReplaceAll(f.Subject, " port ", ":"))))
+		lines = append(lines, strings.TrimSpace(fmt.Sprint(f.Severity, " ", f.ID, " ", strings.ReplaceAll(f.Subject.Name, " port ", ":"))))
 	}
 	for _, open := range result.NotChecked {
 		lines = append(lines, "? "+string(open.ID))
@@ -113,7 +114,7 @@ func judgeEach(t *testing.T, baselineAge time.Duration, changes map[string]chang
 		if c.make(now); baselineAge != 0 {
 			before = newTree(baselineAge)
 		}
-		if got := strings.Join(verdict(now, before, policy.Default()), "; "); got != c.want {
+		if got := strings.Join(judge(now, before, policy.Default()), "; "); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
 		}
 	}
@@ -191,7 +192,7 @@ func TestChanges(t *testing.T) {
 			t.plug(12, 7, 21, 3)
 			t.plug(12, 5, 22, 3)
 			t.cable(12, 5).Near.Errors["link_downed"] = 1
-		}, "note cable-errors-counted n12:5 - n22:3; warning cable-moved n12:5 - n21:3; warning cable-moved n12:7 - n22:3; ? error-growth"},
+		}, "warning cable-moved n12:5 - n21:3; warning cable-moved n12:7 - n22:3; note cable-errors-counted n12:5 - n22:3; ? error-growth"},
 		"too many for reboots": {func(t tree) { t.cable(12, 1).Near.Errors["link_downed"] = 200 }, "critical cable-errors-rising n12:1 - n1201:1"},
 		"two switches restart": {func(t tree) {
 			for _, guid := range []ib.GUID{13, 22} {
@@ -230,7 +231,7 @@ func TestChanges(t *testing.T) {
 func TestALinkThatStaysInactiveIsCritical(t *testing.T) {
 	now, before := newTree(0), newTree(time.Hour)
 	now.cable(12, 5).Near.State, before.cable(12, 5).Near.State = topology.State(ib.Armed), topology.State(ib.Armed)
-	if got := verdict(now, before, policy.Default()); !slices.Equal(got, []string{"critical cable-not-active n12:5 - n21:3"}) {
+	if got := judge(now, before, policy.Default()); !slices.Equal(got, []string{"critical cable-not-active n12:5 - n21:3"}) {
 		t.Error(got)
 	}
 }
@@ -240,14 +241,14 @@ func TestARollingBaselineRemembersWhatIsSilent(t *testing.T) {
 	for range 3 {
 		now := newTree(0)
 		now.silence(13)
-		if got := verdict(now, before, policy.Default()); !slices.Equal(got, []string{"warning neighbour-silent n13"}) {
+		if got := judge(now, before, policy.Default()); !slices.Equal(got, []string{"warning neighbour-silent n13"}) {
 			t.Error(got)
 		}
 		before = now
 	}
 	now := newTree(0)
 	now.cut(13)
-	if got := verdict(now, before, policy.Default()); !slices.Equal(got, []string{"warning node-missing n13"}) {
+	if got := judge(now, before, policy.Default()); !slices.Equal(got, []string{"warning node-missing n13"}) {
 		t.Error(got)
 	}
 }
@@ -256,8 +257,8 @@ func TestIgnoring(t *testing.T) {
 	for where, left := range map[string]int{"": 0, "n12": 0, "n12:1": 1, "n1202": 1, "0x4b1": 1, "n13": 2} {
 		now, site := newTree(0), policy.Default()
 		now.cable(12, 1).Width, now.cable(12, 2).Width = 1, 1
-		site.Ignored = []policy.Scoped[finding.ID]{{Value: cableDegraded.ID, Where: where}}
-		if got := verdict(now, tree{}, site); len(got) != left {
+		site.Ignored = []policy.Scoped[finding.ID]{{Value: cableDegraded.ID, Where: policy.Where(where)}}
+		if got := judge(now, tree{}, site); len(got) != left {
 			t.Errorf("@%s leaves %q", where, got)
 		}
 	}

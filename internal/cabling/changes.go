@@ -12,34 +12,37 @@ import (
 
 var newBaseline = finding.Run("If it is meant, save a new baseline.", "sudo ibdoctor fabric --json -o BASELINE_FILE")
 
-var cableLost = finding.Finding{
-	ID: "cable-lost", Severity: finding.Warning, Affects: finding.Subnet,
+var cableLost = finding.Register(finding.Kind{
+	ID: "cable-lost", Severity: finding.Warning, Affects: finding.Subnet, Needs: checkChanges,
 	Title: "a link of the baseline is down",
 	Why:   "Both its nodes are still there. The routes that it carried now crowd the other cables.",
-}.WithCauses(
-	finding.Cause{Text: "The cable was pulled, or it or a module has failed.", Test: finding.Do("Reseat both ends. If it stays down, swap the cable.")},
-	finding.Cause{Text: "One of its ports has been disabled.", Test: finding.Run("Ask each switch.", "sudo ibportstate SWITCH_LID PORT_NUMBER query")},
-).ThenDo(newBaseline)
+	Causes: []finding.Cause{
+		{Text: "The cable was pulled, or it or a module has failed.", Test: finding.Do("Reseat both ends. If it stays down, swap the cable.")},
+		{Text: "One of its ports has been disabled.", Test: finding.Run("Ask each switch.", "sudo ibportstate SWITCH_LID PORT_NUMBER query")},
+	},
+	Fix: []finding.Step{newBaseline},
+})
 
-var cableMoved = finding.Finding{
-	ID: "cable-moved", Severity: finding.Warning, Affects: finding.Subnet,
+var cableMoved = finding.Register(finding.Kind{
+	ID: "cable-moved", Severity: finding.Warning, Affects: finding.Subnet, Needs: checkChanges,
 	Title: "a cable of the baseline has been moved",
 	Why:   "Routing engines and schedulers rely on the designed topology. A cable in the wrong port can unbalance the routes, or put a host on the wrong rail.",
 	Fix:   []finding.Step{finding.Do("Put it back."), newBaseline},
-}
+})
 
-var cableSlowed = finding.Finding{
-	ID: "cable-slowed", Severity: finding.Warning, Affects: finding.Subnet,
-	Title: "the link is slower than in the baseline",
-	Why:   cableDegraded.Why,
-}.WithCauses(health.BadContact, finding.Cause{Text: "The cable was swapped for a slower one, or a port was set to a lower rate.", Test: newBaseline})
+var cableSlowed = finding.Register(finding.Kind{
+	ID: "cable-slowed", Severity: finding.Warning, Affects: finding.Subnet, Needs: checkChanges,
+	Title:  "the link is slower than in the baseline",
+	Why:    cableDegraded.Why,
+	Causes: []finding.Cause{health.BadContact, {Text: "The cable was swapped for a slower one, or a port was set to a lower rate.", Test: newBaseline}},
+})
 
-var cablesAdded = finding.Finding{
-	ID: "cables-added", Severity: finding.Note, Affects: finding.Subnet,
+var cablesAdded = finding.Register(finding.Kind{
+	ID: "cables-added", Severity: finding.Note, Affects: finding.Subnet, Needs: checkChanges,
 	Title: "there are cables that the baseline lacks",
 	Why:   "They are judged as they are, but neither their loss nor the growth of their errors would be noticed.",
 	Fix:   []finding.Step{newBaseline},
-}
+})
 
 // sinceBaseline reports false unless the baseline is an earlier sweep.
 func (p *pass) sinceBaseline() (time.Duration, bool) {
@@ -96,13 +99,12 @@ func (p *pass) judgeSlowing(was, now *topology.Link) {
 		findings[at] = findings[at].Saw("in the baseline it ran at %s", before.Name())
 		return
 	}
-	p.ofCables[now] = slices.DeleteFunc(findings, func(f finding.Finding) bool { return !f.Alarms() })
 	p.reportCable(now, p.withLimits(cableSlowed.Saw("it runs at %s, and ran at %s", rate, before), now))
 }
 
 // judgeLoss is for a cable of the baseline whose nodes are both still there.
 func (p *pass) judgeLoss(was *topology.Link, changed map[*topology.Link]bool) {
-	f := cableMoved
+	f := cableMoved.New()
 	for _, end := range was.Ends() {
 		c, cabled := p.CableAt(end.Socket)
 		if cabled {
@@ -119,14 +121,14 @@ func (p *pass) judgeLoss(was *topology.Link, changed map[*topology.Link]bool) {
 		}
 	}
 	if len(f.Seen) == 0 {
-		f = cableLost
+		f = cableLost.New()
 		if p.IsSwitch(was.A.GUID) && p.Node(was.A.GUID).LID.Assigned() {
 			f = f.Fill("SWITCH_LID", decimal(p.Node(was.A.GUID).LID)).Fill("PORT_NUMBER", decimal(was.A.Port))
 		}
 	}
 	f = aboutCable(f, p.Graph, was)
 	f.Seen[len(f.Seen)-1] = "it joined " + p.Locate(was.A.Socket) + " and " + p.Locate(was.B.Socket)
-	p.report(f)
+	p.Report(f)
 }
 
 func (p *pass) noteAdditions(changed map[*topology.Link]bool) {
@@ -138,7 +140,7 @@ func (p *pass) noteAdditions(changed map[*topology.Link]bool) {
 		}
 	}
 	if len(added) > 0 {
-		p.report(cablesAdded.Saw("%s: %s", text.Count(len(added), "cable"), text.Names(added, mostShown, func(l *topology.Link) string {
+		p.Report(cablesAdded.Saw("%s: %s", text.Count(len(added), "cable"), text.Names(added, mostShown, func(l *topology.Link) string {
 			return p.PortName(l.A.Socket) + " - " + p.PortName(l.B.Socket)
 		})))
 	}

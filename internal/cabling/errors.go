@@ -19,11 +19,12 @@ const shortestRestart = time.Minute
 // restarts is how often a host's link may go down for that. The BIOS, the boot loader and the driver may each train it anew.
 var restarts = policy.Limit{Count: 6, Per: 24 * time.Hour}
 
-var errorsRising = finding.Finding{
-	ID: "cable-errors-rising", Severity: finding.Warning, Affects: finding.Subnet,
-	Title: "errors on the link are rising",
-	Why:   "Each lost packet is sent again after a timeout, so jobs slow down long before the link fails.",
-}.WithCauses(health.BadContact)
+var errorsRising = finding.Register(finding.Kind{
+	ID: "cable-errors-rising", Severity: finding.Warning, Affects: finding.Subnet, Needs: checkGrowth,
+	Title:  "errors on the link are rising",
+	Why:    "Each lost packet is sent again after a timeout, so jobs slow down long before the link fails.",
+	Causes: []finding.Cause{health.BadContact},
+})
 
 var (
 	farEndRestarted = finding.Cause{Text: "A switch was restarted, or someone moved the cable.", Test: finding.Do("Ask, or read the master's log for the time at which the link went down.")}
@@ -31,12 +32,12 @@ var (
 	watchErrors     = finding.Run("See whether they go on rising, best under load.", "sudo ibdoctor fabric --sample 60s")
 )
 
-var errorsCounted = finding.Finding{
-	ID: "cable-errors-counted", Severity: finding.Note, Affects: finding.Subnet,
+var errorsCounted = finding.Register(finding.Kind{
+	ID: "cable-errors-counted", Severity: finding.Note, Affects: finding.Subnet, Needs: finding.CheckCounters,
 	Title: "the link has counted errors, which may be old",
 	Why:   "Counters hold everything since they were last reset, reboots and repairs included. Only their growth shows a fault.",
 	Fix:   []finding.Step{watchErrors},
-}
+})
 
 // A period is a time over which counters have been seen to grow.
 type period struct {
@@ -83,7 +84,7 @@ func (p *pass) judgeErrors() {
 		if len(l.A.Errors)+len(l.B.Errors) == 0 {
 			continue
 		}
-		worst := errorsCounted
+		worst := errorsCounted.New()
 		for _, t := range p.periods {
 			if f := p.judgeGrowth(l, t); f.Severity.Rank() > worst.Severity.Rank() {
 				worst = f
@@ -118,7 +119,7 @@ func (p *pass) hostRestarted(l *topology.Link, t period) bool {
 
 // judgeGrowth returns a note if no counter has passed a limit.
 func (p *pass) judgeGrowth(l *topology.Link, t period) finding.Finding {
-	f := errorsRising
+	f := errorsRising.New()
 	f.Severity = finding.Note
 	wentDown := t.rise(&l.A, ib.LinkDowned)+t.rise(&l.B, ib.LinkDowned) > 0
 	hostRestarted := p.hostRestarted(l, t)

@@ -39,14 +39,14 @@ func (p *pass) foldCables() {
 	for _, l := range links {
 		for i := range p.ofCables[l] {
 			if f := &p.ofCables[l][i]; !folded[f] {
-				p.report(*f)
+				p.Report(*f)
 			}
 		}
 	}
 
 	order := map[finding.ID]int{} // the managers' have none, and come first
-	for i, template := range Templates() {
-		order[template.ID] = i + 1
+	for i, kind := range reportOrder {
+		order[kind.ID] = i + 1
 	}
 	slices.SortStableFunc(p.Findings, func(a, b finding.Finding) int {
 		return cmp.Or(order[a.ID]-order[b.ID], slices.Compare(a.Causes, b.Causes))
@@ -85,7 +85,7 @@ func (p *pass) foldAtSwitch(n *topology.Node, folded map[*finding.Finding]bool) 
 	for _, s := range symptoms {
 		// A few may be spared, as the hosts that restarted with their switch are.
 		if some := sufferers[s]; len(some) >= fewestFolded && 4*len(some) >= 3*len(cables) {
-			p.report(p.blameSwitch(n, some, len(cables)))
+			p.Report(p.blameSwitch(n, some, len(cables)))
 			for _, one := range some {
 				folded[one.finding] = true
 			}

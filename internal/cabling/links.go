@@ -12,34 +12,38 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/topology"
 )
 
-var cableInactive = finding.Finding{
-	ID: "cable-not-active", Severity: finding.Warning, Affects: finding.Subnet,
+var cableInactive = finding.Register(finding.Kind{
+	ID: "cable-not-active", Severity: finding.Warning, Affects: finding.Subnet, Needs: finding.CheckPorts,
 	Title: "the link is up, but not Active",
 	Why:   "It carries nothing until the subnet manager has configured both its ends. It is critical if the baseline shows the same.",
-}.WithCauses(
-	finding.Cause{Text: "It has just come up, as when a host boots, and the master has not swept since.", Test: finding.Run("Sweep again in a minute.", sweepAgain.Command)},
-	finding.Cause{Text: "The master cannot configure it: the link flaps, or an M_Key or a GUID is wrong.", Test: finding.Do("Look for these GUIDs in the master's log.")},
-)
+	Causes: []finding.Cause{
+		{Text: "It has just come up, as when a host boots, and the master has not swept since.", Test: finding.Run("Sweep again in a minute.", sweepAgain.Command)},
+		{Text: "The master cannot configure it: the link flaps, or an M_Key or a GUID is wrong.", Test: finding.Do("Look for these GUIDs in the master's log.")},
+	},
+})
 
-var cableDegraded = finding.Finding{
-	ID: "cable-degraded", Severity: finding.Warning, Affects: finding.Subnet,
-	Title: "the link is slower than both its ends can go",
-	Why:   "Nothing fails, but every job whose traffic is routed over it runs at its pace.",
-}.WithCauses(health.BadContact, health.SlowCable)
+var cableDegraded = finding.Register(finding.Kind{
+	ID: "cable-degraded", Severity: finding.Warning, Affects: finding.Subnet, Needs: finding.CheckRate,
+	Title:  "the link is slower than both its ends can go",
+	Why:    "Nothing fails, but every job whose traffic is routed over it runs at its pace.",
+	Causes: []finding.Cause{health.BadContact, health.SlowCable},
+})
 
-var cableLimited = finding.Finding{
-	ID: "cable-limited", Severity: finding.Note, Affects: finding.Subnet,
-	Title: "the link is slower than its ends can go, seemingly on purpose",
-	Why:   "A port can be set to a lower rate. And 2X is normal on a split cable, and for HDR100 and NDR200 cards.",
-	Fix:   []finding.Step{finding.Do("If it is not meant, check both ports' settings and the manager's force_link options.")},
-}
+var cableLimited = finding.Register(finding.Kind{
+	ID: "cable-limited", Severity: finding.Note, Affects: finding.Subnet, Needs: finding.CheckRate,
+	HiddenBy: []*finding.Kind{cableSlowed},
+	Title:    "the link is slower than its ends can go, seemingly on purpose",
+	Why:      "A port can be set to a lower rate. And 2X is normal on a split cable, and for HDR100 and NDR200 cards.",
+	Fix:      []finding.Step{finding.Do("If it is not meant, check both ports' settings and the manager's force_link options.")},
+})
 
-var slowerThanPeers = finding.Finding{
-	ID: "cable-slower-than-peers", Severity: finding.Note, Affects: finding.Subnet,
-	Title: "the link is slower than most between such devices",
-	Why:   "ibnetdiscover does not say what a port can do, so this may be a fault, or an older card or cable.",
-	Fix:   []finding.Step{finding.Run("A sweep asks both ends.", sweepAgain.Command)},
-}
+var slowerThanPeers = finding.Register(finding.Kind{
+	ID: "cable-slower-than-peers", Severity: finding.Note, Affects: finding.Subnet, Needs: finding.CheckRate,
+	HiddenBy: []*finding.Kind{cableSlowed},
+	Title:    "the link is slower than most between such devices",
+	Why:      "ibnetdiscover does not say what a port can do, so this may be a fault, or an older card or cable.",
+	Fix:      []finding.Step{finding.Run("A sweep asks both ends.", sweepAgain.Command)},
+})
 
 func isInactive(l *topology.Link) bool { return l.A.State.Inactive() || l.B.State.Inactive() }
 
@@ -63,7 +67,7 @@ func (p *pass) judgeStates() {
 		for _, l := range links {
 			f = at(f, l.A.Socket)
 		}
-		p.report(f)
+		p.Report(f)
 		return
 	}
 	for _, l := range links {
@@ -92,7 +96,7 @@ func (p *pass) judgeRates() {
 		switch t, known := l.Training(); {
 		case !known || p.Internal(l):
 		case t.BelowAllowed() && (!t.MaybeSplit() || !p.isSplit(l) && !p.mayHaveTwoLanes(l)):
-			f := cableDegraded
+			f := cableDegraded.New()
 			if t.Rate.Lanes == t.Supported.Lanes {
 				f = f.WithCauses(health.SlowCable, health.BadContact)
 			}
@@ -101,7 +105,7 @@ func (p *pass) judgeRates() {
 			p.reportCable(l, p.withLimits(cableLimited.Saw("%s", t), l))
 		case t.Compared:
 		case t.OneLane():
-			p.reportCable(l, cableDegraded.WithCauses(health.BadContact).Saw("%s", t))
+			p.reportCable(l, cableDegraded.New().WithCauses(health.BadContact).Saw("%s", t))
 		default:
 			models := [2]model{modelOf(p.Node(l.A.GUID)), modelOf(p.Node(l.B.GUID))}
 			uncompared[models] = append(uncompared[models], l)

@@ -18,26 +18,29 @@ var (
 	keyed      = finding.Cause{Text: "It has an M_Key, or takes more than half a second to answer.", Test: finding.Do("Sweep with --m-key, or with --timeout 3s.")}
 )
 
-var neighbourSilent = finding.Finding{
-	ID: "neighbour-silent", Severity: finding.Warning, Affects: finding.Subnet,
-	Title: "a node has a link, but does not answer",
-	Why:   "The subnet manager cannot configure it, and drops it and whatever lies behind it. Each of its sweeps is slowed by the timeouts.",
-}.WithCauses(hostHung, health.BadContact, keyed)
+var neighbourSilent = finding.Register(finding.Kind{
+	ID: "neighbour-silent", Severity: finding.Warning, Affects: finding.Subnet, Needs: health.CheckFabric,
+	Title:  "a node has a link, but does not answer",
+	Why:    "The subnet manager cannot configure it, and drops it and whatever lies behind it. Each of its sweeps is slowed by the timeouts.",
+	Causes: []finding.Cause{hostHung, health.BadContact, keyed},
+})
 
-var nodeFaltered = finding.Finding{
-	ID: "node-faltering", Severity: finding.Warning, Affects: finding.Subnet,
+var nodeFaltered = finding.Register(finding.Kind{
+	ID: "node-faltering", Severity: finding.Warning, Affects: finding.Subnet, Needs: health.CheckFabric,
 	Title: "the node answered at first, and then stopped",
 	Why:   "It may be down by now. If that was before all its ports had been read, their cables and what lies behind them are missing from the map.",
-}.WithCauses(
-	finding.Cause{Text: "It went down during the sweep.", Test: sweepAgain},
-	finding.Cause{Text: "It is overloaded, or the only way to it loses packets.", Test: finding.Run("Ask more gently, and watch the errors.", "sudo ibdoctor fabric --window 2 --timeout 3s --sample 10s")},
-)
+	Causes: []finding.Cause{
+		{Text: "It went down during the sweep.", Test: sweepAgain},
+		{Text: "It is overloaded, or the only way to it loses packets.", Test: finding.Run("Ask more gently, and watch the errors.", "sudo ibdoctor fabric --window 2 --timeout 3s --sample 10s")},
+	},
+})
 
-var cableSilent = finding.Finding{
-	ID: "cable-silent", Severity: finding.Warning, Affects: finding.Subnet,
-	Title: "the link is up, but nothing gets through it",
-	Why:   "Both its nodes answer by other routes. Whatever is routed over this cable is lost, until the subnet manager stops using it.",
-}.WithCauses(health.BadContact)
+var cableSilent = finding.Register(finding.Kind{
+	ID: "cable-silent", Severity: finding.Warning, Affects: finding.Subnet, Needs: health.CheckFabric,
+	Title:  "the link is up, but nothing gets through it",
+	Why:    "Both its nodes answer by other routes. Whatever is routed over this cable is lost, until the subnet manager stops using it.",
+	Causes: []finding.Cause{health.BadContact},
+})
 
 // A suspect is one thing that does not answer, and the ports whose cables lead to it.
 type suspect struct {
@@ -52,11 +55,12 @@ func (p *pass) judgeSilence() {
 		return
 	}
 	if len(p.Links) == 0 && p.Sweep != nil && p.Sweep.From.Port != 0 { // not even the first hop
-		if p.Unanswered = true; p.Sweep.AdministratorAnswered {
-			p.Skip(health.CheckFabric, p.Sweep.Port, "the subnet administrator answers, but the next node ignores subnet management: the fabric has an M_Key, or that node's management has hung",
+		if p.Sweep.AdministratorAnswered {
+			p.Fail(health.CheckFabric, finding.Named(p.Sweep.Port), "the subnet administrator answers, but the next node ignores subnet management: the fabric has an M_Key, or that node's management has hung",
 				finding.Do("Give the key with --m-key. It is m_key in the master's opensm.conf."))
 			return
 		}
+		p.Fail(health.CheckFabric, finding.Named(p.Sweep.Port), "the node at the far end of this port's cable does not answer")
 	}
 
 	known := topology.NewGraph(cmp.Or(p.Recorded, &topology.Map{}))
@@ -78,11 +82,11 @@ func (p *pass) judgeFaltering() {
 		if !n.Faltered || n.Kind != topology.Switch && viaFaltered {
 			continue
 		}
-		f := p.aboutNode(nodeFaltered, n.GUID).Saw("its GUID is %s", n.GUID)
+		f := p.aboutNode(nodeFaltered.New(), n.GUID).Saw("its GUID is %s", n.GUID)
 		if len(cables) > 0 {
 			f = f.Saw("it is on %s", text.Names(cables, 2, func(c topology.Cable) string { return p.Locate(c.Far.Socket) }))
 		}
-		p.report(f)
+		p.Report(f)
 	}
 }
 
@@ -98,7 +102,7 @@ func (p *pass) identify(known *topology.Graph) (named []suspect, nameless []*top
 		case p.Has(c.Far.GUID):
 			if _, reported := deadCables[c.Link]; !reported {
 				deadCables[c.Link] = len(p.Findings)
-				p.report(aboutCable(cableSilent, p.Graph, c.Link))
+				p.Report(aboutCable(cableSilent.New(), p.Graph, c.Link))
 			}
 			f := &p.Findings[deadCables[c.Link]]
 			f.Seen = slices.Concat(f.Seen, p.totals(end))
@@ -114,17 +118,17 @@ func (p *pass) identify(known *topology.Graph) (named []suspect, nameless []*top
 }
 
 func (p *pass) reportNamed(s suspect, known *topology.Graph) {
-	n, f := known.Node(s.guid), neighbourSilent
+	n, f := known.Node(s.guid), neighbourSilent.New()
 	if f.Title = "the node has a link, but does not answer"; n.Kind == topology.Switch {
 		f = f.WithCauses(switchHung, keyed)
 		f.Title = "the switch has links, but does not answer"
 	} else if n.Aggregates() { // which has no cable and no host
 		f = f.WithCauses(switchHung, keyed)
 	}
-	f.Subject = known.Name(s.guid)
+	f.Subject = finding.Named(known.Name(s.guid))
 	f = p.withNeighbours(at(f, topology.Socket{GUID: s.guid}), s).Saw("when last seen, %s (%s) was there", n.Label(), s.guid)
 
-	p.report(p.withCutOff(f, s.guid, known))
+	p.Report(p.withCutOff(f, s.guid, known))
 }
 
 func (p *pass) reportNameless(suspects []suspect) {
@@ -133,17 +137,18 @@ func (p *pass) reportNameless(suspects []suspect) {
 		f := cableSilent.Saw("nothing answers through these two ports and no others, so they are probably one cable's")
 		f = aboutCable(f, p.Graph, &topology.Link{A: *a, B: *b})
 		f.Seen = append(f.Seen, p.totals(a, b)...)
-		p.report(f)
+		p.Report(f)
 		return
 	}
 	for _, s := range suspects {
-		f := neighbourSilent
-		if f.Subject = "beyond " + p.PortName(s.ends[0].Socket); len(s.ends) > 1 {
+		f := neighbourSilent.New()
+		f.Subject = finding.Named("beyond " + p.PortName(s.ends[0].Socket))
+		if len(s.ends) > 1 {
 			f = f.WithCauses(switchHung, keyed)
-			f.Subject += fmt.Sprintf(" and %d more", len(s.ends)-1)
+			f.Subject.Name += fmt.Sprintf(" and %d more", len(s.ends)-1)
 			f.Title = "what seems to be one switch has links, but does not answer"
 		}
-		p.report(p.withNeighbours(f, s).Saw("nothing says who it is or what lies behind it; with --baseline, an earlier sweep would"))
+		p.Report(p.withNeighbours(f, s).Saw("nothing says who it is or what lies behind it; with --baseline, an earlier sweep would"))
 	}
 }
 

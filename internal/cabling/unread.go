@@ -12,41 +12,42 @@ import (
 
 // listUnread accounts for whatever the rules could not judge.
 func (p *pass) listUnread() {
+	if len(p.Links) > 0 {
+		p.Complete(health.CheckFabric, finding.CheckPorts, finding.CheckRate, finding.CheckCounters)
+	}
 	if p.Partial {
-		p.Unanswered = true
-		p.Skip(health.CheckFabric, "", "the file says that it lacks a part of the subnet: its sweep was cut short, or some node was silent")
+		p.Fail(health.CheckFabric, finding.Subject{}, "the file says that it lacks a part of the subnet: its sweep was cut short, or some node was silent")
 	}
 	if p.Sweep == nil {
-		for _, check := range []finding.ID{health.CheckPorts, health.CheckRate, health.CheckCounters, health.CheckManager} {
-			p.Skip(check, "", "ibdoctor cannot tell these from ibnetdiscover's output, which has no states, counters or managers, nor what a port could do")
+		for _, check := range []finding.Check{finding.CheckPorts, finding.CheckRate, finding.CheckCounters, finding.CheckSM} {
+			p.Skip(check, finding.Subject{}, "ibdoctor cannot tell these from ibnetdiscover's output, which has no states, counters or managers, nor what a port could do")
 		}
 		return
 	}
 	if !p.Sweep.Finished {
-		p.Unanswered = true
-		p.Skip(health.CheckFabric, "", "the sweep was cut short, by Ctrl-C or by --deadline, so this is only what it had found until then")
+		p.Fail(health.CheckFabric, finding.Subject{}, "the sweep was cut short, by Ctrl-C or by --deadline, so this is only what it had found until then")
 		return
 	}
 	if p.baseline != nil && !p.baseline.Whole() {
-		p.Skip(checkChanges, "", "the baseline lacks a part of the subnet: it was cut short, or some node was silent then")
+		p.Skip(checkChanges, finding.Subject{}, "the baseline lacks a part of the subnet: it was cut short, or some node was silent then")
 	}
 	if _, timed := p.sinceBaseline(); p.baseline != nil && !timed && p.Sweep.SampleSeconds == 0 {
 		reason := "the baseline is from ibnetdiscover, which reads no counters"
 		if p.baseline.Sweep != nil {
 			reason = "the baseline is dated after this sweep"
 		}
-		p.Skip(checkGrowth, "", reason)
+		p.Skip(checkGrowth, finding.Subject{}, reason)
 	}
 
 	var open openPorts
 	for i := range p.Links {
 		l := &p.Links[i]
 		if t, known := l.Training(); (!known || !t.Compared) && !p.Internal(l) {
-			open.add(health.CheckRate, "one end has not said what it can do", l.A.Socket)
+			open.add(finding.CheckRate, "one end has not said what it can do", l.A.Socket)
 		}
 		for _, end := range l.Ends() {
 			if end.Errors == nil {
-				open.add(health.CheckCounters, p.whyUncounted(end), end.Socket)
+				open.add(finding.CheckCounters, p.whyUncounted(end), end.Socket)
 			} else if reason := p.whyNoGrowth(end); reason != "" {
 				open.add(checkGrowth, reason, end.Socket)
 			}
@@ -56,23 +57,23 @@ func (p *pass) listUnread() {
 		entry := finding.NotChecked{ID: q.id, Reason: q.reason}
 		if len(q.sockets) < 2*len(p.Links) {
 			for _, s := range q.sockets {
-				entry.Subjects = append(entry.Subjects, p.PortName(s))
+				entry.Subjects = append(entry.Subjects, finding.Named(p.PortName(s)))
 			}
 		}
 		p.NotChecked = append(p.NotChecked, entry)
 	}
 }
 
-// openPorts gathers what [finding.Result.Skip] would, which is too slow for thousands of subjects.
+// openPorts gathers the ports of each reason, so that a reason that holds for all of them need name none.
 type openPorts []openQuestion
 
 type openQuestion struct {
-	id      finding.ID
+	id      finding.Check
 	reason  string
 	sockets []topology.Socket
 }
 
-func (o *openPorts) add(id finding.ID, reason string, s topology.Socket) {
+func (o *openPorts) add(id finding.Check, reason string, s topology.Socket) {
 	at := slices.IndexFunc(*o, func(q openQuestion) bool { return q.id == id && q.reason == reason })
 	if at < 0 {
 		at, *o = len(*o), append(*o, openQuestion{id: id, reason: reason})

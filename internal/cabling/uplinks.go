@@ -1,19 +1,19 @@
 package cabling
 
 import (
-	"slices"
-
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/topology"
 )
 
-var fewerUplinks = finding.Finding{
-	ID: "leaf-fewer-uplinks", Severity: finding.Note, Affects: finding.Subnet,
-	Title: "the leaf has fewer uplinks than its peers",
-	Why:   "An empty port is no fault, and it may be built that way. But if a cable has died, its hosts share what is left.",
-	Fix:   []finding.Step{finding.Do("Compare it with the cabling plan. With --baseline, a lost cable is named.")},
-}
+var fewerUplinks = finding.Register(finding.Kind{
+	ID: "leaf-fewer-uplinks", Severity: finding.Note, Affects: finding.Subnet, Needs: health.CheckFabric,
+	HiddenBy: []*finding.Kind{cableLost, cableMoved, nodeMissing, neighbourSilent, cableSilent, nodeFaltered},
+	Title:    "the leaf has fewer uplinks than its peers",
+	Why:      "An empty port is no fault, and it may be built that way. But if a cable has died, its hosts share what is left.",
+	Fix:      []finding.Step{finding.Do("Compare it with the cabling plan. With --baseline, a lost cable is named.")},
+})
 
 // judgeUplinks takes like leaves that share a spine for peers.
 func (p *pass) judgeUplinks() {
@@ -21,7 +21,7 @@ func (p *pass) judgeUplinks() {
 	if !p.Finished() || len(p.twins) > 0 {
 		return
 	}
-	uplinks, reported := map[ib.GUID]int{}, map[ib.GUID]bool{}
+	uplinks := map[ib.GUID]int{}
 	for n := range p.Switches() {
 		for _, c := range p.Cables(n.GUID) {
 			if n.Tier == 1 && p.isSpine(c.Far.GUID) {
@@ -29,15 +29,8 @@ func (p *pass) judgeUplinks() {
 			}
 		}
 	}
-	for _, f := range p.Findings {
-		if slices.Contains([]finding.ID{cableLost.ID, cableMoved.ID, nodeMissing.ID, neighbourSilent.ID, cableSilent.ID, nodeFaltered.ID}, f.ID) {
-			for _, place := range f.At {
-				reported[place.GUID] = true
-			}
-		}
-	}
 	for n := range p.Switches() {
-		if uplinks[n.GUID] == 0 || reported[n.GUID] {
+		if uplinks[n.GUID] == 0 {
 			continue
 		}
 		var counts []int
@@ -45,7 +38,7 @@ func (p *pass) judgeUplinks() {
 			counts = append(counts, uplinks[peer])
 		}
 		if usual, ofMost := mode(counts); ofMost && len(counts) >= fewestPeers && uplinks[n.GUID] < usual {
-			p.report(p.aboutNode(fewerUplinks, n.GUID).Saw("it has %d, and most of the %d like leaves on its spines have %d", uplinks[n.GUID], len(counts), usual))
+			p.Report(p.aboutNode(fewerUplinks.New(), n.GUID).Saw("it has %d, and most of the %d like leaves on its spines have %d", uplinks[n.GUID], len(counts), usual))
 		}
 	}
 }

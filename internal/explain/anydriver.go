@@ -44,29 +44,29 @@ var anyStartup = []entry{
 		example: "can't disable ASPM; OS doesn't have ASPM control",
 	},
 	{
-		role: harmless, outcome: &harmlessMessage,
+		role: harmless, outcome: harmlessMessage,
 		pattern: `VPD access failed|invalid (?:\w+ )?VPD tag|failed VPD read`,
 		source:  "drivers/pci/vpd.c",
 		example: "VPD access failed.  This is likely a firmware bug on this device.  Contact the card vendor for a firmware update",
 		why:     "A program such as lspci -vv read the card's part and serial numbers, and did not get them. Traffic does not depend on that.",
 	},
 	{
-		role: harmless, outcome: &linkLimited,
+		role: harmless, outcome: linkLimited,
 		pattern: `PCIe link width is x(\d{1,2}), device supports x(\d{1,2})|PCIe BW is different than|PCIe link speed is ([\d.]+)GT/s, device supports ([\d.]+)GT/s`,
 		source:  inMlx5 + "uar.c",
 		example: "PCIe link width is x4, device supports x8",
-		judge: func(m match) *finding.Finding {
+		judge: func(m match) *finding.Kind {
 			switch {
 			case m.decimal(1) < m.decimal(2):
-				return &linkLimited
+				return linkLimited
 			case m.groups[3] != m.groups[4]:
-				return &olderSlot
+				return olderSlot
 			}
 			return nil
 		},
 	},
 	{
-		role: finale, outcome: &rdmaDeviceFailed,
+		role: finale, outcome: rdmaDeviceFailed,
 		pattern: `probe (?:of mlx[45]_core|with driver mlx[45]_ib)\.(?:rdma|ib|multiport)\S* failed with error`,
 		source:  "drivers/base/dd.c",
 		example: "mlx5_ib.rdma: probe of mlx5_core.rdma.0 failed with error -12",
@@ -74,7 +74,7 @@ var anyStartup = []entry{
 		causes: because(oldFirmware, driverBug, lowMemory),
 	},
 	{
-		role: finale, outcome: &operationFailed,
+		role: finale, outcome: operationFailed,
 		pattern: `probe (?:of|with driver) mlx[45]_\w+\.\S+ failed with error`,
 		source:  "drivers/base/dd.c",
 		example: "mlx5_core.eth: probe of mlx5_core.eth.0 failed with error -12",
@@ -83,14 +83,14 @@ var anyStartup = []entry{
 		causes:  because(earlierCommand, manyQueues, driverBug),
 	},
 	{
-		role: finale, outcome: &ProbeFailed,
+		role: finale, outcome: ProbeFailed,
 		pattern: `probe (?:of|with driver) \S+ failed with error ` + errnoNumber,
 		source:  "drivers/base/dd.c",
 		example: "mlx4_core: probe of 0000:03:00.0 failed with error -5",
 		causes:  probeCauses,
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `Missing (?:UAR|DCS|registers BAR)|(?:Couldn't get|Cannot obtain) PCI resources|Cannot request \w+ region|error requesting BARs|bigger than PCI resource 2|` +
 			`Cannot enable PCI device|Failed mapping initialization segment|Couldn't map (?:\w+ )+(?:register|region)`,
 		source:  inMlx4 + "main.c",
@@ -99,7 +99,7 @@ var anyStartup = []entry{
 		causes:  because(missingBAR, offTheBus),
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `Failed to obtain HW semaphore|PCI device did not come back after reset|Couldn't (?:save|restore|access) HCA|Failed to reset HCA`,
 		source:  inMlx4 + "reset.c",
 		example: "PCI device did not come back after reset, aborting",
@@ -107,15 +107,15 @@ var anyStartup = []entry{
 		causes:  because(needsPowerCycle, badSlot),
 	},
 	{
-		outcome: &operationFailed,
+		outcome: operationFailed,
 		pattern: `NOP command failed to generate (?:MSI-X )?interrupt|Trying again with(?:out)? MSI-X|interrupt routing problem`,
 		source:  inMlx4 + "main.c",
 		example: "NOP command failed to generate interrupt (IRQ 217), aborting",
-		judge: func(m match) *finding.Finding {
+		judge: func(m match) *finding.Kind {
 			if strings.Contains(m.body, "aborting") {
-				return &ProbeFailed
+				return ProbeFailed
 			}
-			return &operationFailed
+			return operationFailed
 		},
 		title:  "the card's MSI-X interrupts do not arrive",
 		why:    "The driver falls back to one shared interrupt, which is slow, and which a virtual function does not have.",
@@ -123,14 +123,14 @@ var anyStartup = []entry{
 		causes: because(lostInterrupts),
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `Profile requires .* won't fit`,
 		source:  inMlx4 + "profile.c",
 		example: "Profile requires 0x1000000000 bytes; won't fit in 0x800000000 bytes of context memory",
 		causes:  because(largeParameters, tooLarge),
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `Failed to map MCG context memory`,
 		source:  inMlx4 + "main.c",
 		example: "Failed to map MCG context memory, aborting",
@@ -138,7 +138,7 @@ var anyStartup = []entry{
 		causes:  because(largeSteering, lowMemory, blockedDMA),
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `Failed to map \w+ context memory|Couldn't allocate (?:FW area|aux memory)`,
 		source:  inMlx4 + "main.c",
 		example: "Failed to map MTT context memory, aborting",
@@ -146,7 +146,7 @@ var anyStartup = []entry{
 		causes:  because(lowMemory, largeParameters, blockedDMA),
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `Can't set (?:consistent )?PCI DMA mask|Failed setting DMA capabilities`,
 		source:  inMlx4 + "main.c",
 		example: "Can't set PCI DMA mask, aborting",
@@ -154,7 +154,7 @@ var anyStartup = []entry{
 		causes:  because(blockedDMA, driverBug),
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `HCA minimum page size of \d+ bigger|HCA has \d+ ports, but we only support`,
 		source:  inMlx4 + "main.c",
 		example: "HCA minimum page size of 8192 bigger than kernel PAGE_SIZE of 4096, aborting",
@@ -162,7 +162,7 @@ var anyStartup = []entry{
 		causes:  because(blockedDMA, wrongFirmware),
 	},
 	{
-		outcome: &commandFailed, judge: fatalIfAborting,
+		outcome: commandFailed, judge: fatalIfAborting,
 		pattern: `^(?:xxx )?` + commandName + ` (?:command |for \w+ EQ \d+ )?failed(?:,? \(?` + errnoNumber + `)?|^` + commandName + ` (?:command )?return(?:s|ed) ` + errnoNumber,
 		source:  inMlx4 + "eq.c",
 		example: "SW2HW_EQ failed (-5)",
@@ -178,24 +178,24 @@ var anyStartup = []entry{
 		},
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `[,.] aborting\.?(?: \(|$)`,
 		source:  inMlx4 + "main.c",
 		example: "Failed to initialize event queue table, aborting",
 	},
 	{
-		outcome: &badParameter,
+		outcome: badParameter,
 		pattern: `(?i)(?:invalid|illegal) .*module parameter|bad log_mtts_per_seg`,
 		source:  inMlx5 + "main.c",
 		example: "mlx5_core: WARNING: Invalid module parameter prof_sel 9, valid range 0-3, changing back to default(2)",
 	},
 }
 
-func fatalIfAborting(m match) *finding.Finding {
+func fatalIfAborting(m match) *finding.Kind {
 	if strings.Contains(m.body, "aborting") {
-		return &ProbeFailed
+		return ProbeFailed
 	}
-	return &commandFailed
+	return commandFailed
 }
 
 // probeCauses goes by the errno in group 1, for when no earlier message has said more.

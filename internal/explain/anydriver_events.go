@@ -32,14 +32,14 @@ const flapping = 3
 // anyEvents are what the drivers word alike while a card runs.
 var anyEvents = []entry{
 	{
-		outcome: &busError, learn: isResetting,
+		outcome: busError, learn: isResetting,
 		pattern: `_pci_err_detected|_pci_slot_reset|mlx[45]_pci_resume|PCI channel offline, stop waiting`,
 		source:  inMlx4 + "main.c",
 		example: "mlx4_pci_err_detected was called",
 		decode:  says("the driver was told to stop the card, as after a PCIe error"),
 	},
 	{
-		outcome: &adapterReset,
+		outcome: adapterReset,
 		pattern: `Reset failed \(`,
 		source:  inMthca + "mthca_catas.c",
 		example: "ib_mthca 0000:04:00.0: Reset failed (-11)",
@@ -52,37 +52,37 @@ var anyEvents = []entry{
 		example: "mlx5_core 0000:3b:00.0 ens1f0: Link up",
 	},
 	{
-		role: harmless, outcome: &linkLost, floodsAt: flapping, learn: func(_ match, e *evidence) { e.linkUp = false },
+		role: harmless, outcome: linkLost, floodsAt: flapping, learn: func(_ match, e *evidence) { e.linkUp = false },
 		pattern: `(?i)^Link down$`,
 		source:  inMlx5 + "en_main.c",
 		example: "mlx5_core 0000:3b:00.0 ens1f0: Link up\nmlx5_core 0000:3b:00.0 ens1f0: Link down",
-		judge: func(m match) *finding.Finding {
+		judge: func(m match) *finding.Kind {
 			if m.linkUp {
-				return &linkLost
+				return linkLost
 			}
 			return nil // as every port says when it is opened
 		},
 	},
 	{
-		role: harmless, outcome: &linkLost, floodsAt: flapping,
+		role: harmless, outcome: linkLost, floodsAt: flapping,
 		pattern: `^Port: (\d) Link DOWN`,
 		source:  inCore + "cache.c",
 		example: "mlx5_core 0000:3b:00.0 mlx5_0: Port: 1 Link DOWN",
 	},
 	{
-		outcome: &transmitStalled, unmistakable: true,
+		outcome: transmitStalled, unmistakable: true,
 		pattern: `NETDEV WATCHDOG: (?P<subject>[\w.-]+) \(mlx[45]_\w+\): transmit`,
 		source:  "net/sched/sch_generic.c",
 		example: "NETDEV WATCHDOG: ens1f0 (mlx5_core): transmit queue 3 timed out",
-		judge: func(m match) *finding.Finding {
+		judge: func(m match) *finding.Kind {
 			if strings.HasPrefix(m.groups[1], "ib") {
-				return &ipoibStalled
+				return ipoibStalled
 			}
-			return &transmitStalled
+			return transmitStalled
 		},
 	},
 	{
-		outcome: &completionError,
+		outcome: completionError,
 		pattern: `CQ (overrun|access violation) on CQN`,
 		source:  inMlx4 + "eq.c",
 		example: "CQ overrun on CQN 000082",
@@ -98,7 +98,7 @@ var anyEvents = []entry{
 		},
 	},
 	{
-		outcome: &operationFailed,
+		outcome: operationFailed,
 		pattern: `EQ overrun`,
 		source:  inMlx4 + "eq.c",
 		example: "EQ overrun on EQN 4",
@@ -107,29 +107,29 @@ var anyEvents = []entry{
 		causes:  because(starvedInterrupts, firmwareBug),
 	},
 	{
-		role: harmless, outcome: &harmlessMessage,
+		role: harmless, outcome: harmlessMessage,
 		pattern: `event (?:\d+ )?for bogus (?:CQ|QP|SRQ)`,
 		source:  inMlx4 + "qp.c",
 		example: "Async event for bogus QP 00000048",
 		why:     "The card reported on a queue that its program had just destroyed. No action is needed.",
 	},
 	{
-		outcome: &firmwareError,
+		outcome: firmwareError,
 		pattern: `Unhandled event (?:FATAL WARNING \()?([0-9a-f]{2})[()]`,
 		source:  inMlx4 + "eq.c",
 		example: "Unhandled event 0e(00) on EQ 0 at index 12. owner=0, nent=0x1000, slave=0, ownership=HW",
-		judge: func(m match) *finding.Finding {
+		judge: func(m match) *finding.Kind {
 			if _, ok := faultEvents[m.hex(1)]; ok {
-				return &firmwareError
+				return firmwareError
 			}
-			return &unrecognisedRemark
+			return unrecognisedRemark
 		},
 		decode: func(m match) string {
 			return cmp.Or(faultEvents[m.hex(1)], "the firmware may be newer than the driver")
 		},
 	},
 	{
-		outcome: &resourcesExhausted,
+		outcome: resourcesExhausted,
 		pattern: `MGM at index \w+ is full|No AMGM entries left`,
 		source:  inMlx4 + "mcg.c",
 		example: "MGM at index 1a2 is full",
@@ -137,7 +137,7 @@ var anyEvents = []entry{
 		causes:  because(outOfResources, smallTables),
 	},
 	{
-		outcome: &operationFailed,
+		outcome: operationFailed,
 		pattern: `modify QP \w+ to RESET failed|ailed to (?:destroy|free|release) |Failed freeing cq|failed detaching QPN`,
 		source:  inMlx4IB + "qp.c",
 		example: "<mlx4_ib> destroy_qp_common: modify QP 000048 to RESET failed.",
@@ -145,7 +145,7 @@ var anyEvents = []entry{
 		causes: because(earlierCommand, driverBug),
 	},
 	{
-		outcome: &operationFailed,
+		outcome: operationFailed,
 		pattern: `Device\[\d+\] \(\w+\) failed to load`,
 		source:  inMlx4 + "intf.c",
 		example: "Device[0] (ib) failed to load",

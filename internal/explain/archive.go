@@ -22,7 +22,7 @@ const hostsToldApart = 3
 type signature struct {
 	host, subject, essence string
 	entry                  *entry
-	outcome                *finding.Finding
+	outcome                *finding.Kind
 }
 
 func (i *incident) signature() signature {

@@ -48,7 +48,7 @@ func TestOneStoryOnManyHostsIsToldOnce(t *testing.T) {
 		fmt.Fprintf(&log, "Jan 2 03:04:05 node%d kernel: @ Bad cable detected on port 1\n", node)
 	}
 	r := analyse(t, nil, log.String()).Result()
-	if len(r.Findings) != hostsToldApart+1 || r.Unanswered || !strings.Contains(seen(r.Findings), "997 times") {
+	if len(r.Findings) != hostsToldApart+1 || len(r.NotChecked) > 0 || !strings.Contains(seen(r.Findings), "997 times") {
 		t.Errorf("got %s:\n%s", outline(r.Findings), seen(r.Findings))
 	}
 }
@@ -77,14 +77,14 @@ func shuffled(a *Analysis, seed uint64, records, hosts int) {
 
 func TestAnyOrderOfMessagesGivesSoundFindings(t *testing.T) {
 	known := map[finding.ID]bool{}
-	for _, f := range Templates() {
+	for _, f := range finding.Templates() {
 		known[f.ID] = true
 	}
 	for seed := range uint64(200) {
 		a := NewAnalysis(nil)
 		shuffled(a, seed, 60, 2)
 		for _, f := range a.Result().Findings {
-			if !known[f.ID] || f.Subject == "" || len(f.Seen) == 0 || len(f.Causes) > mostCauses || f.Alarms() && len(f.Fix) == 0 {
+			if !known[f.ID] || f.Subject.IsZero() || len(f.Seen) == 0 || len(f.Causes) > mostCauses || f.Alarms() && len(f.Fix) == 0 {
 				t.Fatalf("seed %d: got %+v", seed, f)
 			}
 		}

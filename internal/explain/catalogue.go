@@ -72,14 +72,14 @@ type entry struct {
 	unmistakable bool
 
 	// All of these are optional.
-	outcome    *finding.Finding // how the incident ends if nothing worse follows
-	title, why string           // in place of the outcome's
+	outcome    *finding.Kind // how the incident ends if nothing worse follows
+	title, why string        // in place of the outcome's
 	decode     func(match) string
 	causes     func(match) []finding.Cause
 	decisive   bool // its causes outrank those of the incident's first error
 	learn      func(match, *evidence)
 	// judge picks another outcome by the numbers or the evidence, or nil to pass the message over.
-	judge func(match) *finding.Finding
+	judge func(match) *finding.Kind
 	// survivable is true of aftermath that a job goes on from, and that so explains no later failure.
 	survivable bool
 	// floodsAt is how many repeats in close succession make a note a warning.

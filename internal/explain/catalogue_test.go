@@ -112,7 +112,7 @@ func TestTheIndexHidesNoMatch(t *testing.T) {
 }
 
 func TestFindingsElsewhereAreNoWorseThanWarnings(t *testing.T) {
-	for _, f := range Templates() {
+	for _, f := range finding.Templates() {
 		if f.Scope == finding.Elsewhere && f.Severity == finding.Critical {
 			t.Errorf("%s is critical", f.ID)
 		}

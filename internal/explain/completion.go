@@ -10,11 +10,12 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/lazy"
 )
 
-var completionError = finding.Finding{
+var completionError = register(finding.Kind{
 	ID: "completion-error", Severity: finding.Warning, Affects: finding.Host,
-	Title: "an RDMA operation ended in an error",
-	Why:   "The card stops a queue pair at its first error, and flushes all that was queued behind it. Only that first status tells the cause.",
-}.WithCauses(peerEnded, lossyPath, programBug)
+	Title:  "an RDMA operation ended in an error",
+	Why:    "The card stops a queue pair at its first error, and flushes all that was queued behind it. Only that first status tells the cause.",
+	Causes: []finding.Cause{peerEnded, lossyPath, programBug},
+})
 
 // A completion is how a work request ended.
 type completion struct {

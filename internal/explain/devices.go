@@ -136,8 +136,8 @@ func (i *incident) attribute(f finding.Finding) finding.Finding {
 		f.Fix = slices.Concat([]finding.Step{finding.Run("The log does not show whether this is an adapter. See first.", "lspci -s PCI_ADDRESS")}, f.Fix)
 		return f
 	}
-	elsewhere := otherDevice
-	elsewhere.Subject, elsewhere.Severity, elsewhere.Seen = f.Subject, f.Severity, f.Seen
+	elsewhere := otherDevice.On(f.Subject)
+	elsewhere.Severity, elsewhere.Seen = f.Severity, f.Seen
 	if whose == behindPort {
 		elsewhere.Title = "a PCIe or IOMMU error, which nothing in the log ties to an adapter"
 		elsewhere.Why = "The message does not say which device is behind it, and no adapter complained at that moment."
@@ -146,7 +146,7 @@ func (i *incident) attribute(f finding.Finding) finding.Finding {
 			finding.Do("Reseat the device that is, and update the BIOS."),
 		}
 	}
-	if i.outcome == &correctedError {
+	if i.outcome == correctedError {
 		elsewhere.Why += " " + correctedError.Why
 	}
 	return elsewhere

@@ -11,10 +11,11 @@ import (
 
 // The failures for which the fabric is often blamed, and that lie in another layer.
 
-func elsewhere(id finding.ID, title, why string, causes ...finding.Cause) finding.Finding {
-	return finding.Finding{
+func elsewhere(id finding.ID, title, why string, causes ...finding.Cause) *finding.Kind {
+	return register(finding.Kind{
 		ID: id, Severity: finding.Warning, Affects: finding.Host, Scope: finding.Elsewhere, Title: title, Why: why,
-	}.WithCauses(causes...)
+		Causes: causes,
+	})
 }
 
 var (
@@ -115,7 +116,7 @@ func causesOfSignal(signal int) []finding.Cause {
 // signalled gives a layer's entry for a process that a signal ended. The pattern's first group is its number.
 func signalled(p pattern, source, example string) entry {
 	return entry{
-		role: aftermath, outcome: &programFailed, source: source, unmistakable: true,
+		role: aftermath, outcome: programFailed, source: source, unmistakable: true,
 		pattern: p, example: example,
 		title:  "a process of the job crashed or was killed",
 		decode: func(m match) string { return describeSignal(m.decimal(1)) },

@@ -171,7 +171,7 @@ func TestOverflowIsNotCalledFine(t *testing.T) {
 	for opcode := range mostIncidents + 5 {
 		fmt.Fprintf(&log, "@ command 0x%x failed: fw status = 0x3\n", 0x1000+opcode)
 	}
-	if r := analyse(t, nil, log.String()).Result(); len(r.Findings) != mostIncidents || !r.Unanswered || !strings.HasPrefix(r.NotChecked[0].Reason, "5 messages") {
+	if r := analyse(t, nil, log.String()).Result(); len(r.Findings) != mostIncidents || len(r.NotChecked) == 0 || !strings.HasPrefix(r.NotChecked[0].Reason, "5 messages") {
 		t.Errorf("%d findings, %+v", len(r.Findings), r.NotChecked)
 	}
 }
@@ -187,7 +187,7 @@ func FuzzAnalysis(f *testing.F) {
 			a.Add(logs.Record{Text: line})
 		}
 		for _, found := range a.Result().Findings {
-			if found.Subject == "" || len(found.Seen) == 0 || len(found.Causes) > 4 {
+			if found.Subject.IsZero() || len(found.Seen) == 0 || len(found.Causes) > 4 {
 				t.Errorf("got %+v", found)
 			}
 		}

@@ -7,11 +7,12 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
 
-var firmwareToolFailed = finding.Finding{
+var firmwareToolFailed = register(finding.Kind{
 	ID: "firmware-tool-failed", Severity: finding.Warning, Affects: finding.Host,
-	Title: "a firmware tool could not open the card",
-	Why:   "It stopped before it wrote anything, so the firmware is as it was.",
-}.WithCauses(wrongToolAddress, toolNeedsRoot, lockedDown)
+	Title:  "a firmware tool could not open the card",
+	Why:    "It stopped before it wrote anything, so the firmware is as it was.",
+	Causes: []finding.Cause{wrongToolAddress, toolNeedsRoot, lockedDown},
+})
 
 var (
 	wrongToolAddress = cause("No card is at that address or name. Those under /dev/mst exist only after mst start.",
@@ -41,7 +42,7 @@ var flint = layer{
 	prefix:    "-E- ",
 	entries: []entry{
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "flint/err_msgs.h",
+			role: trigger, outcome: firmwareToolFailed, source: "flint/err_msgs.h",
 			pattern: `PSID (?:\w+ )?mismatch`, example: "PSID mismatch. The PSID on flash (HP_1090120019) differs from the PSID in the given image (MT_1090120019).",
 			title: "the firmware image is for another board than this card",
 			why:   "A PSID names a board's exact model, and an image for another can leave it dead. " + imageRefused,
@@ -49,20 +50,20 @@ var flint = layer{
 				finding.Do("Get the image from the vendor whose PSID is on the flash. To cross-flash with --allow_psid_change, first save the old image and the GUIDs.")), otherBoard),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "mlxfwops/lib/fsctrl_ops.cpp",
+			role: trigger, outcome: firmwareToolFailed, source: "mlxfwops/lib/fsctrl_ops.cpp",
 			pattern: `Changing PSID is unsupported`, example: "Burning FS3 image failed: Changing PSID is unsupported under controlled FW.",
 			title: "the card's firmware will not take an image with another PSID", why: imageRefused,
 			causes: because(otherBoard, cause("A cross-flash is meant, which the running firmware does not carry out.",
 				finding.Run("Unless this shows secure-fw, save the old image and burn with --no_fw_ctrl.", queryFirmware))),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "mlxfwops/lib/fw_ops.cpp",
+			role: trigger, outcome: firmwareToolFailed, source: "mlxfwops/lib/fw_ops.cpp",
 			pattern: `Device/Image mismatch|cannot be programmed to device|given device requires an|Component is not applicable`,
 			example: "Burning FS3 image failed: Device/Image mismatch: FW image file cannot be programmed to device ConnectX-4, it is intended for: ConnectX-4LX only",
 			title:   "the firmware image is for another chip than this card's", why: imageRefused, causes: because(otherBoard),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "fw_comps_mgr/fw_comps_mgr.cpp",
+			role: trigger, outcome: firmwareToolFailed, source: "fw_comps_mgr/fw_comps_mgr.cpp",
 			pattern: `component is not signed|Rejected authentication|Digest in the signature|key is not applicable`,
 			example: "Burning FS4 image failed: The component is not signed",
 			title:   "the card accepts only firmware that its vendor has signed", why: imageRefused,
@@ -70,25 +71,25 @@ var flint = layer{
 				finding.Run("Look at Security Attributes, and get the vendor's image for this PSID.", queryFirmware)), badImage),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "fw_comps_mgr/fw_comps_mgr.cpp",
+			role: trigger, outcome: firmwareToolFailed, source: "fw_comps_mgr/fw_comps_mgr.cpp",
 			pattern: `already updated on flash`, example: "Burning FS4 image failed: The firmware image was already updated on flash, pending reset.",
 			title: "the card takes no further image until it has started the last one", why: imageRefused, causes: because(pendingFirmware),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "mlxfwops/lib/fw_ops.cpp",
+			role: trigger, outcome: firmwareToolFailed, source: "mlxfwops/lib/fw_ops.cpp",
 			pattern: `FwInit has failed`, example: "Cannot open Device: 03:00.0. FwInit has failed!",
 			title:  "a firmware tool reached the card, but could not read the state of its firmware",
 			causes: because(pendingFirmware, toolTooOld, notTheOwner),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "mflash/mflash.c",
+			role: trigger, outcome: firmwareToolFailed, source: "mflash/mflash.c",
 			pattern: `MFE_SEM_LOCKED|(?i)(?:obtain|lock) flash semaphore|semaphore locked`, example: "Cannot open Device: 03:00.0. Can not obtain Flash semaphore.",
 			title: "another program holds the card's flash",
 			causes: because(cause("Another firmware tool is running.", finding.Run("Wait for it: it may be burning.", "pgrep -a 'flint|mlx|mst'")),
 				cause("One was killed, and left the lock behind.", finding.Run("Only if none is running, free it.", "sudo mstflint -d PCI_ADDRESS --clear_semaphore"))),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "mflash/mflash.c",
+			role: trigger, outcome: firmwareToolFailed, source: "mflash/mflash.c",
 			pattern: `MFE_(?:HW_ACCESS|DIRECT_FW_ACCESS)_DISABLED|Direct flash access is not supported|for direct flash access`,
 			example: "Cannot open Device: 03:00.0. MFE_DIRECT_FW_ACCESS_DISABLED",
 			title:   "the card does not allow direct access to its flash",
@@ -96,7 +97,7 @@ var flint = layer{
 				finding.Do("Burn a signed image without -ocr and --no_fw_ctrl, or unlock it with mstflint hw_access enable.")), notTheOwner),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "mflash/mflash.c",
+			role: trigger, outcome: firmwareToolFailed, source: "mflash/mflash.c",
 			pattern: `MFE_(?:ERASE|WRITE|VERIFY)_(?:ERROR|TIMEOUT)|Flash (?:write|erase) failed|Failed to update FW boot address`,
 			example: "Burning FS2 image failed: Flash write failed: MFE_WRITE_TIMEOUT",
 			title:   "a burn failed while it was writing the flash",
@@ -105,39 +106,39 @@ var flint = layer{
 				finding.Run("Verify it before any reboot, and burn again if that fails.", "sudo mstflint -d PCI_ADDRESS verify")), toolTooOld),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "mflash/mflash.c",
+			role: trigger, outcome: firmwareToolFailed, source: "mflash/mflash.c",
 			pattern: `MFE_(?:NO_FLASH_DETECTED|UNSUPPORTED_FLASH|CFI_FAILED|FLASH_NOT_EXIST)`, example: "Cannot open Device: 03:00.0. MFE_NO_FLASH_DETECTED",
 			title: "a firmware tool does not find or know the card's flash chip",
 			causes: because(toolTooOld, cause("The flash-recovery jumper is still shorted, or the flash has failed.",
 				finding.Do("Open the jumper once the host has booted, and try again."))),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "mlxconfig/mlxcfg_commander.cpp",
+			role: trigger, outcome: firmwareToolFailed, source: "mlxconfig/mlxcfg_commander.cpp",
 			pattern: `(?i)unsupported device|MFE_OLD_DEVICE_TYPE|MFE_UNSUPPORTED_DEVICE|Failed to identify the device|is not supported by this tool`,
 			example: "Unsupported device",
 			title:   "a firmware tool does not support this card", causes: because(toolTooNew, toolTooOld, notTheOwner),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "mlxconfig/mlxcfg_generic_commander.cpp",
+			role: trigger, outcome: firmwareToolFailed, source: "mlxconfig/mlxcfg_generic_commander.cpp",
 			pattern: `Device doesn't support (\w+) parameter|Unknown Parameter|Failed to find Param`, example: "The Device doesn't support LINK_TYPE_P1 parameter",
 			title: "the card has no such setting", why: "The settings differ by board and by firmware. One that speaks a single protocol has no LINK_TYPE.",
 			causes: because(cause("This board lacks the feature, or the name is misspelt.", finding.Run("This lists what it has.", "sudo mstconfig -d PCI_ADDRESS query")),
 				oldFirmware, toolTooOld),
 		},
 		{
-			outcome: &firmwareToolFailed, source: "flint/err_msgs.h",
+			outcome: firmwareToolFailed, source: "flint/err_msgs.h",
 			pattern: `image verification failed|No valid (?:FS\d )?image found|Bad CRC|Cannot open Image`,
 			example: "FW image verification failed: No valid image found. AN HCA DEVICE CAN NOT BOOT FROM THIS IMAGE.",
 			title:   "a firmware tool found no sound image", why: "If it was reading the card and not a file, the card will not start from its flash.",
 			causes: because(badImage, damagedFlash, toolTooOld),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "mflash/mflash.c",
+			role: trigger, outcome: firmwareToolFailed, source: "mflash/mflash.c",
 			pattern: `corrupted device id|MFE_CMDIF_|MFE_ICMD_|ICMD_NOT_READY|ME_ICMD_|ME_CMDIF_|ME_REG_ACCESS_`, example: "Cannot open Device: 03:00.0. MFE_CMDIF_TIMEOUT_ERR",
 			title: "the card's firmware did not carry out a firmware tool's command", causes: because(needsPowerCycle, notTheOwner, oldFirmware),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "small_utils/mstfwreset.py",
+			role: trigger, outcome: firmwareToolFailed, source: "small_utils/mstfwreset.py",
 			pattern: `not supported in the current state of this device|Failed to send Register MFRL`,
 			example: "Synchronization by driver is not supported in the current state of this device",
 			title:   "the card cannot be reset that way while it runs", why: "New firmware or settings stay pending, and the card goes on as it was.",
@@ -145,26 +146,26 @@ var flint = layer{
 				finding.Run("Pick one that this lists as supported, or power-cycle the host.", "sudo mstfwreset -d PCI_ADDRESS query")), notTheOwner),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "mflash/mflash.c",
+			role: trigger, outcome: firmwareToolFailed, source: "mflash/mflash.c",
 			pattern: `Register access|Register not supported|Failed to send Register|failed: Bad parameter`, example: "Burning FS4 image failed: Register access bad parameter",
 			title: "the card's firmware refused a firmware tool's request", why: "The card works, and is as it was.",
 			causes: because(pendingFirmware, notTheOwner, oldFirmware, toolTooOld),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "mlxconfig/mlxcfg_ui.cpp",
+			role: trigger, outcome: firmwareToolFailed, source: "mlxconfig/mlxcfg_ui.cpp",
 			pattern: `Failed to query device (?:current|default) configuration`, example: "Failed to query device current configuration",
 			title: "the card's firmware did not give its settings", why: "The card works, and is as it was.",
 			causes: because(oldFirmware, pendingFirmware, notTheOwner),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "flint/subcommands.cpp",
+			role: trigger, outcome: firmwareToolFailed, source: "flint/subcommands.cpp",
 			pattern: `Failsafe burn failed|use non failsafe burn|Cannot extract device data sections`, example: "Failsafe burn failed: FW image in the flash is non failsafe.",
 			title: "the image cannot be burnt in the failsafe way", why: imageRefused,
 			causes: because(cause("The flash is blank or damaged, or is laid out otherwise than the image.",
 				finding.Run("Check that the image is this board's and note the GUIDs, before any burn with -nofs.", "ibdoctor fw-check IMAGE"))),
 		},
 		{
-			role: trigger, outcome: &firmwareToolFailed, source: "flint/err_msgs.h",
+			role: trigger, outcome: firmwareToolFailed, source: "flint/err_msgs.h",
 			pattern: `Cannot open Device:(?: (?P<PCI_ADDRESS>[0-9a-f:]{5,10}\.[0-7]))?|Failed to open (?:the )?device|Failed to open /dev/mst|No devices found or specified|Failed to get devices`,
 			example: "Cannot open Device: 03:00.0. No such file or directory. MFE_CR_ERROR",
 			decode: func(m match) string {

@@ -28,21 +28,21 @@ var ibCore = layer{
 	prefix: "infiniband mlx5_0: ",
 	entries: []entry{
 		{
-			role: harmless, outcome: &harmlessMessage, unmistakable: true,
+			role: harmless, outcome: harmlessMessage, unmistakable: true,
 			pattern: `did not enable P_Key index support|user_mad\.(?:rst|txt) has info on the new ABI`,
 			source:  inCore + "user_mad.c",
 			example: "user_mad: process smpquery did not enable P_Key index support.",
 			why:     "A program uses the older of two layouts for management datagrams, which still works. No action is needed.",
 		},
 		{
-			role: harmless, outcome: &harmlessMessage, unmistakable: true,
+			role: harmless, outcome: harmlessMessage, unmistakable: true,
 			pattern: `q_psn overflow, masking to 24 bits|speed is unknown, defaulting to|_timeout(?:_ms)? \d+ > \d+, decreasing|RDMA CM addr change for ndev`,
 			source:  inCore + "verbs.c",
 			example: "_ib_modify_qp rq_psn overflow, masking to 24 bits",
 			why:     "The kernel corrected a value by itself. No action is needed.",
 		},
 		{
-			outcome: &resourcesExhausted, unmistakable: true,
+			outcome: resourcesExhausted, unmistakable: true,
 			pattern: `Max Agents \(\d+\) reached|All OUI slots in use`,
 			source:  inCore + "user_mad.c",
 			example: "ib_umad_reg_agent: Max Agents (32) reached",
@@ -50,7 +50,7 @@ var ibCore = layer{
 			causes:  because(leakedAgents),
 		},
 		{
-			outcome: &resourcesExhausted,
+			outcome: resourcesExhausted,
 			pattern: `no mlock permission|requested to lock\(\d+\) while limit is|failed to get user pages`,
 			source:  inCore + "umem.c",
 			example: "ib_umem_get: requested to lock(4096) while limit is(16)",
@@ -58,7 +58,7 @@ var ibCore = layer{
 			causes:  because(littleLockedMemory, lowMemory),
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `GID entry ref leak|object allocated by .* is not freed|cm_id=\w+ timed out`,
 			source:  inCore + "cache.c",
 			example: "GID entry ref leak for index 2 ref=1",
@@ -67,7 +67,7 @@ var ibCore = layer{
 			causes:  because(driverBug),
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `SM doesn't support Send Only Full Member|failed to send ClassPortInfo query`,
 			source:  inCore + "cma.c",
 			example: "RDMA CM: mlx5_0 port 1 failed to send ClassPortInfo query, ret: -11",
@@ -75,7 +75,7 @@ var ibCore = layer{
 			causes:  because(silentManager),
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `Method \d+ already in use`,
 			source:  inCore + "mad.c",
 			example: "ib_mad: Method 1 already in use",
@@ -84,7 +84,7 @@ var ibCore = layer{
 			causes:  because(secondManager),
 		},
 		{
-			outcome: &operationFailed, unmistakable: true,
+			outcome: operationFailed, unmistakable: true,
 			pattern: `changed security contexts after opening file descriptor`,
 			source:  inCore + "uverbs_main.c",
 			example: "uverbs_write: process 4410 (ib_send_bw) changed security contexts after opening file descriptor, this is not allowed.",
@@ -92,7 +92,7 @@ var ibCore = layer{
 			causes: because(inheritedFile),
 		},
 		{
-			outcome: &resourcesExhausted, unmistakable: true,
+			outcome: resourcesExhausted, unmistakable: true,
 			pattern: `unable to add gid \S+ error=-28`,
 			source:  inCore + "cache.c",
 			example: "__ib_cache_gid_add: unable to add gid fe80:0000:0000:0000:0200:5eff:fe00:5301 error=-28",
@@ -101,7 +101,7 @@ var ibCore = layer{
 			causes:  because(manyAddresses),
 		},
 		{
-			outcome: &operationFailed, unmistakable: true,
+			outcome: operationFailed, unmistakable: true,
 			pattern: `unable to add gid|GID add failed port`,
 			source:  inCore + "cache.c",
 			example: "add_roce_gid GID add failed port=1 index=3",
@@ -110,7 +110,7 @@ var ibCore = layer{
 			causes:  because(earlierCommand, unsupportedFeature),
 		},
 		{
-			outcome: &operationFailed, unmistakable: true,
+			outcome: operationFailed, unmistakable: true,
 			pattern: `Couldn't find index for default PKey|Couldn't retrieve pkey for incoming request|got different BTH P_Key`,
 			source:  inCore + "sa_query.c",
 			example: "Couldn't find index for default PKey",
@@ -119,7 +119,7 @@ var ibCore = layer{
 			causes:  because(wrongPartition),
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `(?:ib_query_port|ib_query_pkey|query_gid|ib_query_gid|ib_query_device)(?: port)?(?: \d+)? failed|Couldn't query the device attributes`,
 			source:  inCore + "cache.c",
 			example: "ib_query_port failed (-5)",
@@ -128,7 +128,7 @@ var ibCore = layer{
 			causes:  because(earlierCommand, firmwareBug),
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `Couldn't open port \d+ for agents`,
 			source:  inCore + "mad.c",
 			example: "Couldn't open port 1 for agents",
@@ -137,22 +137,22 @@ var ibCore = layer{
 			causes:  because(securityPolicy, earlierCommand, driverBug),
 		},
 		{
-			outcome: &operationFailed, unmistakable: true,
+			outcome: operationFailed, unmistakable: true,
 			pattern: `avc: +denied +\{ manage_subnet \}(?:.* device=(?P<subject>\w+))?|avc: +denied .*tclass=infiniband_pkey`,
 			source:  "security/selinux/include/classmap.h",
 			example: `avc: denied { manage_subnet } for pid=912 comm="opensm" device=mlx5_0 port_num=1 tclass=infiniband_endport permissive=0`,
 			title:   "SELinux denied access to a port or a partition",
 			why:     "Unless it is permissive, the driver or the program then cannot use it.",
 			causes:  because(securityPolicy),
-			judge: func(m match) *finding.Finding {
+			judge: func(m match) *finding.Kind {
 				if strings.Contains(m.body, "permissive=1") {
 					return nil
 				}
-				return &operationFailed
+				return operationFailed
 			},
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `Couldn't (?:create ib_mad|get ib_mad|open port|start port|change QP\d state|post receive WRs|set up InfiniBand P_Key|register device with|create per-port)|` +
 				`Fatal error \(\d+\) on MAD QP`,
 			source:  inCore + "mad.c",
@@ -161,7 +161,7 @@ var ibCore = layer{
 			causes: because(earlierCommand, oldFirmware, driverBug),
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `failed to initialize device: |couldn't register ipoib port|ipoib_intf_alloc failed|failed to (?:create (?:receive CQ|send CQ|QP)|allocate (?:PD|SRQ|TX ring))|` +
 				`ipoib_transport_dev_init failed|failed to init HW resource`,
 			source:  inIPoIB + "ipoib_main.c",
@@ -171,7 +171,7 @@ var ibCore = layer{
 			causes:  because(earlierCommand, lowMemory, driverBug),
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `ib_modify_qp to RTS|ib_post_(?:send_mad error|send failed|recv failed)|ib_create_(?:ah_from_wc|send_mad) error|Unable to find port agent`,
 			source:  inCore + "agent.c",
 			example: "ib_post_send_mad error",
@@ -180,7 +180,7 @@ var ibCore = layer{
 			causes:  because(earlierCommand, lowMemory),
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `duplicate IP address detected`,
 			source:  inIPoIB + "ipoib_main.c",
 			example: "duplicate IP address detected",
@@ -190,7 +190,7 @@ var ibCore = layer{
 				finding.Run("Look for it in each network namespace.", "ip address"))),
 		},
 		{
-			outcome: &operationFailed, unmistakable: true,
+			outcome: operationFailed, unmistakable: true,
 			pattern: `^Couldn't (?:create|allocate) new SM AH|^Couldn't query port$`,
 			source:  inCore + "sa_query.c",
 			example: "Couldn't create new SM AH",
@@ -199,14 +199,14 @@ var ibCore = layer{
 			causes:  because(earlierCommand, silentManager),
 		},
 		{
-			outcome: &moduleRefused, unmistakable: true,
+			outcome: moduleRefused, unmistakable: true,
 			pattern: `^Couldn't init (?:IB |SA$|RoCE GID)|Couldn't create InfiniBand device class|Couldn't register ib_(?:sa|mad) client|couldn't create class infiniband_`,
 			source:  inCore + "device.c",
 			example: "Couldn't create InfiniBand device class",
 			causes:  because(mixedStacks, lowMemory),
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `Invalid directed route|MAD received with unsupported base version|invalid (?:QPN \d+ specified|registration flags)|create flow failed`,
 			source:  inCore + "mad.c",
 			example: "Invalid directed route",

@@ -15,7 +15,7 @@ type incident struct {
 	last    logs.Record
 	retried bool // the driver has started anew on the device since
 
-	outcome *finding.Finding
+	outcome *finding.Kind
 	decider *entry // the one that gave the outcome
 	burst   burst
 	lines   []line
@@ -60,11 +60,11 @@ func (i *incident) continueWith(m *message) {
 	i.last = m.Record
 	outcome := m.outcome
 	// The same steps can fail in a card that is past its probe.
-	switch ambiguous := outcome == &ProbeFailed && m.entry.role != finale; {
+	switch ambiguous := outcome == ProbeFailed && m.entry.role != finale; {
 	case ambiguous && m.resetting:
-		outcome = &adapterReset
+		outcome = adapterReset
 	case ambiguous && m.running:
-		outcome = &unrecognised
+		outcome = unrecognised
 	}
 	if i.outcome == nil || outranks(outcome, i.outcome) {
 		i.outcome, i.decider = outcome, m.entry

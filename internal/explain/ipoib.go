@@ -11,11 +11,12 @@ import (
 
 const inIPoIB = "drivers/infiniband/ulp/ipoib/"
 
-var joinFailed = finding.Finding{
+var joinFailed = register(finding.Kind{
 	ID: "multicast-join-failed", Severity: finding.Warning, Affects: finding.Host,
-	Title: "IP over InfiniBand (IPoIB) could not join a multicast group",
-	Why:   "Without its broadcast group the interface has no carrier, and ARP fails. Any other group matters only to the programs that use it.",
-}.WithCauses(groupMismatch, silentManager)
+	Title:  "IP over InfiniBand (IPoIB) could not join a multicast group",
+	Why:    "Without its broadcast group the interface has no carrier, and ARP fails. Any other group matters only to the programs that use it.",
+	Causes: []finding.Cause{groupMismatch, silentManager},
+})
 
 var (
 	groupMismatch = cause("The group's rate or MTU is more than this port, or a link on its way, can do.",
@@ -34,7 +35,7 @@ var (
 		finding.Run("Look for PortXmitWait and PortXmitDiscards that grow, here and on the switches.", "sudo ibqueryerrors"))
 )
 
-var ipoibStalled = transmitStalled.WithCauses(stalledFabric, starvedInterrupts, driverBug)
+var ipoibStalled = withCauses(transmitStalled, stalledFabric, starvedInterrupts, driverBug)
 
 var ipoib = layer{
 	name: "IPoIB", project: "Linux", kind: cardUser,
@@ -42,28 +43,28 @@ var ipoib = layer{
 	prefix:  "ib0: ",
 	entries: []entry{
 		{
-			role: harmless, outcome: &harmlessMessage, unmistakable: true,
+			role: harmless, outcome: harmlessMessage, unmistakable: true,
 			pattern: `will cause multicast packet drops`,
 			source:  inIPoIB + "ipoib_main.c",
 			example: "enabling connected mode will cause multicast packet drops",
 			why:     "The driver says this whenever connected mode or a large MTU is set. Only multicast packets larger than the group's MTU are dropped.",
 		},
 		{
-			role: harmless, outcome: &harmlessMessage, unmistakable: true,
+			role: harmless, outcome: harmlessMessage, unmistakable: true,
 			pattern: `wants to know my dev_id`,
 			source:  inIPoIB + "ipoib_main.c",
 			example: `"NetworkManager" wants to know my dev_id. Should it look at dev_port instead? See Documentation/ABI/testing/sysfs-class-net for more info`,
 			why:     "A program read an old file in sysfs. No action is needed.",
 		},
 		{
-			role: harmless, outcome: &harmlessMessage, unmistakable: true,
+			role: harmless, outcome: harmlessMessage, unmistakable: true,
 			pattern: `sendonly multicast join failed for \S+ status -(22)`,
 			source:  inIPoIB + "ipoib_multicast.c",
 			example: "sendonly multicast join failed for ff12:401b:ffff:0000:0000:0000:0000:0016, status -22",
 			why:     "The host sent to a multicast group that nobody has joined. No action is needed.",
 		},
 		{
-			outcome: &joinFailed, unmistakable: true,
+			outcome: joinFailed, unmistakable: true,
 			pattern: `failed to attach to multicast group|couldn't attach QP to multicast group`,
 			source:  inIPoIB + "ipoib_verbs.c",
 			example: "failed to attach to multicast group, ret = -22",
@@ -72,7 +73,7 @@ var ipoib = layer{
 			causes:  because(driverBug, outOfResources, oldFirmware),
 		},
 		{
-			outcome: &joinFailed, unmistakable: true,
+			outcome: joinFailed, unmistakable: true,
 			pattern: `multicast join failed for (?:([0-9a-f:]{20,}),? )?.*status ` + errnoNumber,
 			source:  inIPoIB + "ipoib_multicast.c",
 			example: "multicast join failed for ff12:401b:ffff:0000:0000:0000:ffff:ffff, status -22",
@@ -90,7 +91,7 @@ var ipoib = layer{
 			},
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `ib_sa_(?:join_multicast|path_rec_get) failed|PathRec status|queue length limit \d+\. Packet drop`,
 			source:  inIPoIB + "ipoib_main.c",
 			example: "ib_sa_path_rec_get failed: -11",
@@ -99,14 +100,14 @@ var ipoib = layer{
 			causes:  because(silentManager),
 		},
 		{
-			outcome: &ipoibStalled, unmistakable: true,
+			outcome: ipoibStalled, unmistakable: true,
 			pattern: `transmit timeout: (?:latency|recovery will)|NETDEV WATCHDOG: (?P<subject>ib[a-zP]?\d[\w.]*)\b`,
 			source:  inIPoIB + "ipoib_main.c",
 			example: "transmit timeout: latency 1999 msecs",
 			decode:  says("the send queue of IP over InfiniBand (IPoIB) is stopped"),
 		},
 		{
-			outcome: &ipoibStalled, unmistakable: true, decisive: true,
+			outcome: ipoibStalled, unmistakable: true, decisive: true,
 			pattern: `queue stopped \d, tx_head (?P<head>\d{1,10}), tx_tail (?P<tail>\d{1,10})`,
 			source:  inIPoIB + "ipoib_main.c",
 			example: "queue stopped 1, tx_head 5120, tx_tail 4992, global_tx_head 5120, global_tx_tail 4992",
@@ -124,7 +125,7 @@ var ipoib = layer{
 			},
 		},
 		{
-			outcome: &ipoibStalled,
+			outcome: ipoibStalled,
 			pattern: `timing out; (?:\d+ sends|will leak)|RX drain timing out|not completed for QP|recovering from a tx_timeout`,
 			source:  inIPoIB + "ipoib_ib.c",
 			example: "timing out; 12 sends 0 receives not completed",
@@ -132,7 +133,7 @@ var ipoib = layer{
 			causes:  because(stalledFabric, firmwareBug, driverBug),
 		},
 		{
-			outcome: &completionError, unmistakable: true,
+			outcome: completionError, unmistakable: true,
 			pattern: `failed (?:cm )?(?:send|recv) event \(status=(\d{1,3})`,
 			source:  inIPoIB + "ipoib_cm.c",
 			example: "ipoib_cm_handle_tx_wc: failed cm send event (status=12, wrid=31 vend_err 0x81)",
@@ -146,7 +147,7 @@ var ipoib = layer{
 			},
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `too long to send, dropping|Rejecting connection: mtu|MTU must be smaller than mcast_mtu`,
 			source:  inIPoIB + "ipoib_cm.c",
 			example: "packet len 4092 (> 2048) too long to send, dropping",
@@ -155,7 +156,7 @@ var ipoib = layer{
 			causes:  because(unequalModes, groupMismatch),
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `Connected Mode (?:not supported|failed)`,
 			source:  inIPoIB + "ipoib_main.c",
 			example: "Setting Connected Mode failed, not supported by this device",
@@ -165,7 +166,7 @@ var ipoib = layer{
 				finding.Do("Set datagram mode there, with an MTU of 4092 or less."))),
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `P_Key 0x\w+ is (?:not found|Invalid)|pkey 0x\w+ not found|PKEY not assigned`,
 			source:  inIPoIB + "ipoib_ib.c",
 			example: "P_Key 0x8001 is not found",
@@ -174,7 +175,7 @@ var ipoib = layer{
 			causes:  because(wrongPartition, silentManager),
 		},
 		{
-			outcome: &resourcesExhausted,
+			outcome: resourcesExhausted,
 			pattern: `(?i)failed to allocate (?:receive buffer|\w+ ring|CM \S+ ring|tx qp)|unable to allocate memory|allocation of \d+ bytes failed|skb could not be linearized`,
 			source:  inIPoIB + "ipoib_cm.c",
 			example: "failed to allocate receive buffer 12",
@@ -182,13 +183,13 @@ var ipoib = layer{
 			causes:  because(lowMemory),
 		},
 		{
-			outcome: &badParameter,
+			outcome: badParameter,
 			pattern: `q_size is out of bounds|_pending .*(?:out of bounds|power of two)|non-functional '\w+' module parameter`,
 			source:  inIPoIB + "ipoib_main.c",
 			example: "ib_ipoib: ipoib_sendq_size is out of bounds [2-8192], setting to default 512",
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `(?i)fail(?:ed)?(?:\(-?\d+\))? (?:to )?(?:modify|create|init|send|query|listen|post|open|alloc)|post_?(?:send| srq| recv|_receive\w*)\w* failed|` +
 				`completion event with wrid|ib_address_create failed|unable to move qp|receive failed for buf|^ipoib_\w+ returned -|request notify on send CQ failed`,
 			source:  inIPoIB + "ipoib_cm.c",

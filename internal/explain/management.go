@@ -12,23 +12,26 @@ import (
 
 // What OpenSM and the diagnostic tools share: both send management packets (MADs).
 
-var nodeSilent = finding.Finding{
+var nodeSilent = register(finding.Kind{
 	ID: "query-unanswered", Severity: finding.Warning, Affects: finding.Subnet,
-	Title: "a node on the fabric did not answer a management packet",
-	Why:   "The subnet manager cannot configure or route to a node that stays silent. A few timeouts while a node reboots are normal.",
-}.WithCauses(hungNode, badHop, unknownKey)
+	Title:  "a node on the fabric did not answer a management packet",
+	Why:    "The subnet manager cannot configure or route to a node that stays silent. A few timeouts while a node reboots are normal.",
+	Causes: []finding.Cause{hungNode, badHop, unknownKey},
+})
 
-var queryRefused = finding.Finding{
+var queryRefused = register(finding.Kind{
 	ID: "query-refused", Severity: finding.Warning, Affects: finding.Subnet,
-	Title: "a node answered a management packet with an error",
-	Why:   "The packet got there and back, so the path is sound.",
-}.WithCauses(unsupportedQuery, nodeFirmware)
+	Title:  "a node answered a management packet with an error",
+	Why:    "The packet got there and back, so the path is sound.",
+	Causes: []finding.Cause{unsupportedQuery, nodeFirmware},
+})
 
-var fabricLinkErrors = finding.Finding{
+var fabricLinkErrors = register(finding.Kind{
 	ID: "fabric-link-errors", Severity: finding.Warning, Affects: finding.Subnet,
-	Title: "a link on the fabric has had physical errors",
-	Why:   "Each damaged packet is sent again, which slows every job that crosses the link. Counters run from their last reset, so only a rise shows a present fault.",
-}.WithCauses(noisyLink, oldCounts)
+	Title:  "a link on the fabric has had physical errors",
+	Why:    "Each damaged packet is sent again, which slows every job that crosses the link. Counters run from their last reset, so only a rise shows a present fault.",
+	Causes: []finding.Cause{noisyLink, oldCounts},
+})
 
 var (
 	hungNode = cause("The node is hung or rebooting: its link is up, but its driver or firmware does not respond.",

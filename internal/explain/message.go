@@ -16,7 +16,7 @@ type message struct {
 	layer *layer
 	entry *entry
 
-	outcome *finding.Finding // the entry's, or what its judge made of it
+	outcome *finding.Kind // the entry's, or what its judge made of it
 
 	start   int // of Text, in the record
 	named   []capture

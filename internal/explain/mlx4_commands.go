@@ -12,7 +12,7 @@ import (
 // mlx4Commands are the messages of mlx4/cmd.c, and of its callers when a command fails.
 var mlx4Commands = []entry{
 	{
-		role: harmless, outcome: &harmlessMessage,
+		role: harmless, outcome: harmlessMessage,
 		pattern: `command 0x(c) failed: fw status ?= ?0x(40)\b`,
 		source:  inMlx4 + "cmd.c",
 		example: "command 0xc failed: fw status = 0x40",
@@ -20,7 +20,7 @@ var mlx4Commands = []entry{
 		why: "ConnectX-2 refuses a 4K MTU with 8 virtual lanes, and the driver retries with fewer. No action is needed.",
 	},
 	{
-		role: harmless, outcome: &harmlessMessage,
+		role: harmless, outcome: harmlessMessage,
 		pattern: `command 0x(5a) failed: fw status ?= ?` + hexNumber,
 		source:  inMlx4 + "cmd.c",
 		example: "command 0x5a failed: fw status = 0x2",
@@ -28,7 +28,7 @@ var mlx4Commands = []entry{
 		why: "The command is optional, and the driver ignores its failure. No action is needed.",
 	},
 	{
-		role: trigger, outcome: &commandFailed, unmistakable: true,
+		role: trigger, outcome: commandFailed, unmistakable: true,
 		pattern: `command ` + hexNumber + ` failed: fw status ?= ?` + hexNumber,
 		source:  inMlx4 + "cmd.c",
 		example: "command 0x13 failed: fw status = 0x1",
@@ -38,7 +38,7 @@ var mlx4Commands = []entry{
 		},
 	},
 	{
-		role: trigger, outcome: &commandTimeout,
+		role: trigger, outcome: commandTimeout,
 		pattern: `[Cc]ommunication channel command ` + hexNumber + `(?: \(op=` + hexNumber + `\))? timed out`,
 		source:  inMlx4 + "cmd.c",
 		example: "communication channel command 0x5 (op=0x24) timed out",
@@ -52,7 +52,7 @@ var mlx4Commands = []entry{
 		learn:  isVirtual,
 	},
 	{
-		role: trigger, outcome: &commandTimeout, unmistakable: true,
+		role: trigger, outcome: commandTimeout, unmistakable: true,
 		pattern: `command ` + hexNumber + ` timed out`,
 		source:  inMlx4 + "cmd.c",
 		example: "command 0x49 timed out (go bit not cleared)",
@@ -70,7 +70,7 @@ var mlx4Commands = []entry{
 		},
 	},
 	{
-		outcome: &commandFailed,
+		outcome: commandFailed,
 		pattern: `Could not post command ` + hexNumber + `: ret=` + errnoNumber,
 		source:  inMlx4 + "cmd.c",
 		example: "Could not post command 0x2f: ret=-5, in_param=0x0, in_mod=0x0, op_mod=0x0",
@@ -79,14 +79,14 @@ var mlx4Commands = []entry{
 		},
 	},
 	{
-		role: trigger, outcome: &commandTimeout,
+		role: trigger, outcome: commandTimeout,
 		pattern: `cmd_pending failed|cannot post the command`,
 		source:  inMlx4 + "cmd.c",
 		example: "mlx4_cmd_post:cmd_pending failed",
 		decode:  says("the firmware has still not finished the command before"),
 	},
 	{
-		role: trigger, outcome: &commandTimeout, learn: isVirtual,
+		role: trigger, outcome: commandTimeout, learn: isVirtual,
 		pattern: `[Cc]ommunication channel (?:is not idle|timed out|is offline)|comm channel is down`,
 		source:  inMlx4 + "cmd.c",
 		example: "Communication channel is not idle - my toggle is 1 (cmd:0x5)",
@@ -94,7 +94,7 @@ var mlx4Commands = []entry{
 		causes:  because(silentHost),
 	},
 	{
-		role: trigger, outcome: &commandFailed,
+		role: trigger, outcome: commandFailed,
 		pattern: `vhcr command:? ?` + hexNumber + ` slave: ?(\d+) (?:in_param .*)?failed with error: ?(-?\d{1,4})(?:, status (-?\d{1,4}))?`,
 		source:  inMlx4 + "cmd.c",
 		example: "vhcr command:0xf00 slave:3 failed with error:0, status -122",
@@ -102,7 +102,7 @@ var mlx4Commands = []entry{
 		causes:  because(olderHost, outOfResources),
 	},
 	{
-		role: trigger, outcome: &commandFailed,
+		role: trigger, outcome: commandFailed,
 		pattern: `failed execution of VHCR_POST command ?opcode ` + hexNumber,
 		source:  inMlx4 + "cmd.c",
 		example: "failed execution of VHCR_POST command opcode 0x31",

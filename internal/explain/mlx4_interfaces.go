@@ -3,13 +3,13 @@ package explain
 // mlx4Interfaces are the messages of mlx4_en and mlx4_ib, and of the tables that they fill.
 var mlx4Interfaces = []entry{
 	{
-		outcome: &transmitStalled,
+		outcome: transmitStalled,
 		pattern: `Tx timeout called|TX timeout (?:detected )?on queue`,
 		source:  inMlx4 + "en_netdev.c",
 		example: "mlx4_en: enp3s0: TX timeout on queue: 3, QP: 0x20b, CQ: 0x8a, Cons: 0xffffffff, Prod: 0x1f",
 	},
 	{
-		outcome: &operationFailed,
+		outcome: operationFailed,
 		pattern: `invalid mac burned`,
 		source:  inMlx4 + "en_netdev.c",
 		example: "mlx4_en: 0000:03:00.0: Port 1: Port: 1, invalid mac burned: 00:00:00:00:00:00, quitting",
@@ -24,7 +24,7 @@ var mlx4Interfaces = []entry{
 		example: "mlx4_en: 0000:03:00.0: Port 1: Assigned random MAC address 02:00:5e:00:53:01",
 	},
 	{
-		outcome: &resourcesExhausted,
+		outcome: resourcesExhausted,
 		pattern: `mcg table is full|No AMGM entries left|Rule exceeds the dmfs`,
 		source:  inMlx4 + "mcg.c",
 		example: "mcg table is full. Fail to register network rule",
@@ -32,7 +32,7 @@ var mlx4Interfaces = []entry{
 		causes:  because(outOfResources, smallTables),
 	},
 	{
-		outcome: &resourcesExhausted,
+		outcome: resourcesExhausted,
 		pattern: `Failed to allocate enough rx buffers|buffers allocated reducing ring size|Failed to allocate (?:NIC resources|\w+ (?:ring )?(?:structure|buffer))|` +
 			`Resource allocation failed|Failed allocating (?:hwq resources|\w+_info ring|bounce buffer)|Device struct alloc failed$|mailbox allocation failed|Failed to allocate (?:mailbox|memory)`,
 		source:  inMlx4 + "en_netdev.c",
@@ -41,7 +41,7 @@ var mlx4Interfaces = []entry{
 		causes:  because(lowMemory, manyQueues),
 	},
 	{
-		outcome: &operationFailed,
+		outcome: operationFailed,
 		pattern: `Oversized header or SG list|Non-linear headers|Tx consumer passed producer`,
 		source:  inMlx4 + "en_tx.c",
 		example: "mlx4_en: enp3s0: Oversized header or SG list",
@@ -49,14 +49,14 @@ var mlx4Interfaces = []entry{
 		causes:  because(driverBug),
 	},
 	{
-		outcome: &operationFailed,
+		outcome: operationFailed,
 		pattern: `DMA mapping error|Failed dma mapping page`,
 		source:  inMlx4 + "en_tx.c",
 		example: "mlx4_en: enp3s0: DMA mapping error",
 		title:   cannotMap, causes: because(noMappings),
 	},
 	{
-		outcome: &operationFailed,
+		outcome: operationFailed,
 		pattern: `(?i)fail(?:ed)? (?:to )?(?:re)?(?:start|initializ|activat|configur|sett?|gett?|reserv|allocat|assign|prepar|pass)\w* .*\b(?:port|rings?|CQ|qps?|qpn|EQ|rss|IRQ|MTU)\b|` +
 			`Netdev registration failed|Cannot open - device down|Failed to bring QP to state`,
 		source:  inMlx4 + "en_ethtool.c",
@@ -66,7 +66,7 @@ var mlx4Interfaces = []entry{
 		causes:  because(earlierCommand, manyQueues, driverBug),
 	},
 	{
-		outcome: &operationFailed,
+		outcome: operationFailed,
 		pattern: `(?i)fail(?:ed)? .*(?:promisc|multicast|unicast|broadcast|\bmac\b|vlan|steering|network rule|rule (?:to|from) qp)|Error (?:at|de)taching flow|multicast attach op failed`,
 		source:  inMlx4 + "en_netdev.c",
 		example: "mlx4_en: enp3s0: Fail to attach multicast address",
@@ -75,7 +75,7 @@ var mlx4Interfaces = []entry{
 		causes:  because(earlierCommand, unsupportedFeature, smallTables),
 	},
 	{
-		outcome: &operationFailed,
+		outcome: operationFailed,
 		pattern: `(?i)fail(?:ed)? .*(?:WoL|PTYS|pause params|moderation|bond)|BlueFlame is not supported|Not supported link mode|Unsupported ethtool command|` +
 			`exceeds the maximum supported|_pending \(\d+\) < min|bond for multifunction|multifunction unbond|Failed to change port map|Bad (?:ETS BW sum|priority in UP)|when XDP prog is attached|is invalid IBTA mtu|port level mtu is only`,
 		source:  inMlx4 + "en_ethtool.c",
@@ -84,7 +84,7 @@ var mlx4Interfaces = []entry{
 		causes: because(unsupportedFeature, oldFirmware),
 	},
 	{
-		outcome: &operationFailed,
+		outcome: operationFailed,
 		pattern: `path MTU \(\d+\) is invalid|sgid_index \(\d+\) too large|Cannot use reserved QKEY|MR has MWs bound to it|Invalid (?:flow type|network rule id|priority value)`,
 		source:  inMlx4IB + "qp.c",
 		example: "<mlx4_ib> __mlx4_ib_modify_qp: path MTU (0) is invalid",

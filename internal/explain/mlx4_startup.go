@@ -30,7 +30,7 @@ var mlx4Startup = []entry{
 		example: "Detected virtual function - running in slave mode",
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `unsupported command interface revision (\d{1,5})`,
 		source:  inMlx4 + "fw.c",
 		example: "Installed FW has unsupported command interface revision 0",
@@ -48,13 +48,13 @@ var mlx4Startup = []entry{
 		},
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `Installed FW version is|This driver version supports only revisions`,
 		source:  inMlx4 + "fw.c",
 		example: "(Installed FW version is 0.0.000)",
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `Failed to allocate default counters`,
 		source:  inMlx4 + "main.c",
 		example: "Failed to allocate default counters, aborting",
@@ -69,19 +69,19 @@ var mlx4Startup = []entry{
 		example: "UDP RSS is not supported on this device",
 	},
 	{
-		outcome: &firmwareOutdated,
+		outcome: firmwareOutdated,
 		pattern: `please upgrade to later FW|Old device ETS support|Consider upgrading device FW`,
 		source:  inMlx4 + "en_main.c",
 		example: "mlx4_en 0000:03:00.0: LSO not supported, please upgrade to later FW version to enable LSO",
-		judge: func(m match) *finding.Finding {
+		judge: func(m match) *finding.Kind {
 			if strings.Contains(m.body, "LSO") { // which all firmware but the very first has
-				return &firmwareOutdated
+				return firmwareOutdated
 			}
-			return &firmwareDated
+			return firmwareDated
 		},
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `Only \d+ UAR pages|Increase firmware log2_uar_bar_megabytes`,
 		source:  inMlx4 + "pd.c",
 		example: "Only 64 UAR pages (need more than 128)",
@@ -89,7 +89,7 @@ var mlx4Startup = []entry{
 		causes:  because(smallBAR, missingBAR),
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `Multiple PFs not yet supported|Failed to obtain ownership bit`,
 		source:  inMlx4 + "main.c",
 		example: "Multiple PFs not yet supported - Skipping PF",
@@ -97,7 +97,7 @@ var mlx4Startup = []entry{
 		causes:  because(needsPowerCycle, badSlot),
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `MTT table of order \d+ is too small|Number of reserved QPs is higher`,
 		source:  inMlx4 + "mr.c",
 		example: "MTT table of order 10 is too small",
@@ -105,14 +105,14 @@ var mlx4Startup = []entry{
 		causes:  because(smallTables, oldFirmware),
 	},
 	{
-		outcome: &badParameter,
+		outcome: badParameter,
 		pattern: `^bad (?:msi_x|num_mac|num_vlan|log_\w+):|too (?:low|high) log_num_|not in legal range|[Mm]odule parameter|is not valid bdf|out of its valid range|` +
 			`The value is discarded|Invalid syntax of num_vfs|Requested number of (?:MAC|VLAN)s is too much|value '.*' of bdf|appears multiple times`,
 		source:  inMlx4 + "main.c",
 		example: "mlx4_core: bad log_mtts_per_seg: 9",
 	},
 	{
-		role: harmless, outcome: &harmlessMessage,
+		role: harmless, outcome: harmlessMessage,
 		pattern: `secure-host mode`,
 		source:  inMlx4 + "fw.c",
 		example: "HCA operating in secure-host mode. SMP firewall activated.",

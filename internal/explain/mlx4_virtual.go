@@ -11,21 +11,21 @@ var mlx4Virtual = []entry{
 		example: "Received reset from slave:1",
 	},
 	{
-		role: harmless, outcome: &harmlessMessage,
+		role: harmless, outcome: harmlessMessage,
 		pattern: `Deferring probe|recovering from previously mis-behaved VM|out of sync\. read toggle`,
 		source:  inMlx4 + "main.c",
 		example: "PF is not ready - Deferring probe",
 		why:     "A virtual function and its host were briefly out of step, and the driver tries again by itself. It matters only if the function never starts.",
 	},
 	{
-		outcome: &ProbeFailed, learn: isVirtual,
+		outcome: ProbeFailed, learn: isVirtual,
 		pattern: `PF is not responsive|Failed to initialize slave|Couldn't sync toggles`,
 		source:  inMlx4 + "main.c",
 		example: "PF is not responsive, skipping initialization",
 		causes:  because(silentHost, olderHost),
 	},
 	{
-		outcome: &ProbeFailed, learn: isVirtual,
+		outcome: ProbeFailed, learn: isVirtual,
 		pattern: `slave driver version is not supported|Unknown hca global capabilities|Unknown pf context|Failed to obtain slave caps|` +
 			`The host supports neither eth nor rdma|is enforced on this (?:ib )?port|Force mac is enabled|QUERY_FUNC_CAP \w+ command failed`,
 		source:  inMlx4 + "main.c",
@@ -34,7 +34,7 @@ var mlx4Virtual = []entry{
 		causes:  because(olderHost, silentHost),
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `UAR size:\d+ != kernel PAGE_SIZE|uar page size is larger than system page size`,
 		source:  inMlx4 + "main.c",
 		example: "UAR size:4096 != kernel PAGE_SIZE of 65536",
@@ -42,20 +42,20 @@ var mlx4Virtual = []entry{
 		causes:  because(olderHost, silentHost),
 	},
 	{
-		outcome: &sriovFailed,
+		outcome: sriovFailed,
 		pattern: `Failed to enable (?:SR-IOV|sriov)`,
 		source:  inMlx4 + "main.c",
 		example: "Failed to enable SR-IOV, continuing without SR-IOV (err = -12)",
 	},
 	{
-		outcome: &sriovFailed,
+		outcome: sriovFailed,
 		pattern: `Requested more VF's|FW does not support more than 64|> available vfs|SR-IOV was already enabled|Invalid SRIOV state|Trying to configure VFs on port 2`,
 		source:  inMlx4 + "main.c",
 		example: "requested vfs (16) > available vfs (8). Continuing without SR_IOV",
 		causes:  because(sriovOffInFirmware, wrongParameter),
 	},
 	{
-		outcome: &sriovFailed,
+		outcome: sriovFailed,
 		pattern: `Removing PF when there are active VF|Will not disable SR-IOV|slave: \d+ is still active|will cause reset on operating Virtual Functions`,
 		source:  inMlx4 + "main.c",
 		example: "Removing PF when there are active VF's !!",
@@ -63,7 +63,7 @@ var mlx4Virtual = []entry{
 		causes:  because(activeGuests),
 	},
 	{
-		role: trigger, outcome: &resourcesExhausted,
+		role: trigger, outcome: resourcesExhausted,
 		pattern: `VF \d+ port \d+ res (\w+): (?:quota exceeded|free pool empty)|No (?:vlan|mac) resou?rces slave`,
 		source:  inMlx4 + "resource_tracker.c",
 		example: "VF 2 port 0 res RES_MTT: quota exceeded, count 512 alloc 74565338 quota 74565368",
@@ -71,7 +71,7 @@ var mlx4Virtual = []entry{
 		causes:  because(smallQuota, smallTables),
 	},
 	{
-		outcome: &sriovFailed,
+		outcome: sriovFailed,
 		pattern: `Bad access mem params|Failed (?:reading|writing) (?:vhcr|inbox|outbox)|Failed processing vhcr`,
 		source:  inMlx4 + "cmd.c",
 		example: "mlx4_master_process_vhcr: Failed reading vhcr ret: 0xfffffffb",
@@ -80,7 +80,7 @@ var mlx4Virtual = []entry{
 		causes:  because(blockedDMA, crashedGuest),
 	},
 	{
-		outcome: &sriovFailed,
+		outcome: sriovFailed,
 		pattern: `is out of sync, cmd=|Incorrect (?:toggle|token)|Turn on internal error to force reset|Bad comm cmd|in the middle of FLR|Slave is going down|` +
 			`Failed to (?:generate (?:event|command completion eqe)|notify FW on FLR)|No free EQE on slave|Could not move all \w+ |Failed to close slave function|` +
 			`Failed to arm comm channel|Got command event with bitmask|on-master function received|for non master device|event for inactive slave`,
@@ -90,7 +90,7 @@ var mlx4Virtual = []entry{
 		causes:  because(crashedGuest, olderHost),
 	},
 	{
-		outcome: &sriovFailed,
+		outcome: sriovFailed,
 		pattern: `[Uu]nprivileged slave|denying (?:SET_PORT|Global Pause|sm port)|failed protection checks|Steering rule (?:with qpn \w+ )?rejected|for slave \d+ rejected|` +
 			`Unknown command:0x\w+ accepted from slave|rejecting unsolicited mad|dropping unsupported egress mad|SMI access disallowed`,
 		source:  inMlx4 + "cmd.c",
@@ -99,7 +99,7 @@ var mlx4Virtual = []entry{
 		causes:  because(guestOversteps),
 	},
 	{
-		outcome: &sriovFailed,
+		outcome: sriovFailed,
 		pattern: `was declined by SM|init_alias_guid_service: Failed|Failed init alias guid|Failed in get GUID INFO`, unmistakable: true,
 		source:  inMlx4IB + "alias_GUID.c",
 		example: "<mlx4_ib> aliasguid_query_handler: aliasguid_query_handler:Record num 1 in  block_num: 0 was declined by SM",
@@ -107,7 +107,7 @@ var mlx4Virtual = []entry{
 		causes:  because(refusedGUID),
 	},
 	{
-		outcome: &sriovFailed,
+		outcome: sriovFailed,
 		pattern: `Couldn't (?:create|change|arm) (?:tunnel|special) |Failed (?:reposting (?:tunnel|SQP) buf|allocating qp0 tunnel|initializing mcg para|to create \S+ WQ for port)|` +
 			`mlx4_ib_post_pv_buf error|can't multiplex bad sqp|failed matching (?:grh|slave_id)|Failed to id_map_alloc|egress mad has non-null|is bigger than allowed|` +
 			`on a MAD QP on port|In (?:demux|multiplex), port|mlx4_gen_pkey_eqe failed`,
@@ -118,7 +118,7 @@ var mlx4Virtual = []entry{
 		causes:  because(refusedGUID, earlierCommand, driverBug),
 	},
 	{
-		outcome: &sriovFailed,
+		outcome: sriovFailed,
 		pattern: `VST (?:QinQ mode|priority)|failed to set rate|Cannot change VF state|spoofchk|No avail[ai]ble VPP|Vport \d+ QoS values|Bad (?:vf|slave) number|` +
 			`Minimum BW share not supported|HA mode (?:unsupported|is not supported)`,
 		source:  inMlx4 + "cmd.c",

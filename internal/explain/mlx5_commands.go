@@ -20,7 +20,7 @@ const (
 // mlx5Commands are the messages of cmd.c.
 var mlx5Commands = []entry{
 	{
-		role: harmless, outcome: &harmlessMessage, unmistakable: true,
+		role: harmless, outcome: harmlessMessage, unmistakable: true,
 		pattern: `(\w+)\(0x(805)\) op_mod\(0x1\) failed, status [^,]*?\(0x([23])\), syndrome \(` + hexNumber,
 		source:  inMlx5 + "cmd.c",
 		example: "mlx5_cmd_out_err:835:(pid 7741): ACCESS_REG(0x805) op_mod(0x1) failed, status bad operation(0x2), syndrome (0x1a2b3c), err(-22)",
@@ -29,7 +29,7 @@ var mlx5Commands = []entry{
 		decode: decodeMlx5Failure,
 	},
 	{
-		role: harmless, outcome: &harmlessMessage, unmistakable: true,
+		role: harmless, outcome: harmlessMessage, unmistakable: true,
 		pattern: `(\w+)\(0x(10a)\) op_mod\(0x0\) failed, status ` + mlx5Answer,
 		source:  inMlx5 + "main.c",
 		example: "mlx5_cmd_out_err:810:(pid 731): QUERY_ISSI(0x10a) op_mod(0x0) failed, status bad operation(0x2), syndrome (0x1a2b3c), err(-22)",
@@ -37,7 +37,7 @@ var mlx5Commands = []entry{
 		decode:  decodeMlx5Failure,
 	},
 	{
-		role: trigger, outcome: &commandFailed, unmistakable: true,
+		role: trigger, outcome: commandFailed, unmistakable: true,
 		pattern: mlx5Sent + ` op_mod\(0x\w+\) failed, status ` + mlx5Answer,
 		source:  inMlx5 + "cmd.c",
 		example: "mlx5_cmd_out_err:803:(pid 1097): CREATE_MKEY(0x200) op_mod(0x0) failed, status limits exceeded(0x8), syndrome (0x1a2b3c), err(-12)",
@@ -47,7 +47,7 @@ var mlx5Commands = []entry{
 		},
 	},
 	{
-		role: trigger, outcome: &commandFailed, unmistakable: true,
+		role: trigger, outcome: commandFailed, unmistakable: true,
 		pattern: `command failed, status ` + mlx5Answer,
 		source:  inMlx5 + "cmd.c",
 		example: "command failed, status bad parameter(0x3), syndrome 0x1a2b3c",
@@ -57,7 +57,7 @@ var mlx5Commands = []entry{
 		causes: func(m match) []finding.Cause { return mlx5CommandCauses(command{}, m.hex(1), m) },
 	},
 	{
-		outcome: &operationFailed,
+		outcome: operationFailed,
 		pattern: mlx5Sent + `(?: Async,)? recovered after timeout|Recovered \d+ EQEs on cmd_eq`,
 		source:  inMlx5 + "cmd.c",
 		example: "wait_func_handle_exec_timeout:1104:(pid 912): cmd[0]: ACCESS_REG(0x805) recovered after timeout",
@@ -66,7 +66,7 @@ var mlx5Commands = []entry{
 		causes:  because(starvedInterrupts, firmwareBug),
 	},
 	{
-		role: trigger, outcome: &commandTimeout, unmistakable: true, learn: isStalled,
+		role: trigger, outcome: commandTimeout, unmistakable: true, learn: isStalled,
 		pattern: mlx5Sent + `(?: Async,)? timeout\. Will cause a leak|` + mlx5Sent + ` No done completion`,
 		source:  inMlx5 + "cmd.c",
 		example: "wait_func:991:(pid 121): 2RST_QP(0x50a) timeout. Will cause a leak of a command resource",
@@ -79,7 +79,7 @@ var mlx5Commands = []entry{
 		},
 	},
 	{
-		outcome: &commandTimeout, learn: isStalled,
+		outcome: commandTimeout, learn: isStalled,
 		pattern: `canceled on out of queue timeout|timed out while waiting for a slot|timeout while waiting for command semaphore|` +
 			`failed to allocate command entry|All CMD slots are stalled`,
 		source:  inMlx5 + "cmd.c",
@@ -87,7 +87,7 @@ var mlx5Commands = []entry{
 		decode:  says("earlier commands that were never answered have taken every slot"),
 	},
 	{
-		outcome: &commandTimeout,
+		outcome: commandTimeout,
 		pattern: `Command completion arrived after timeout`,
 		source:  inMlx5 + "cmd.c",
 		example: "mlx5_cmd_comp_handler:1667:(pid 0): Command completion arrived after timeout (entry idx = 0).",

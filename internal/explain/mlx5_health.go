@@ -14,7 +14,7 @@ var firmwareNotice = atSeverity(finding.Note, firmwareError)
 // mlx5Health are the messages of the health check, of recovery, and of a reset for new firmware.
 var mlx5Health = []entry{
 	{
-		role: trigger, outcome: &firmwareStopped, learn: isResetting,
+		role: trigger, outcome: firmwareStopped, learn: isResetting,
 		pattern: `Fatal error (\d{1,3}) detected`,
 		source:  inMlx5 + "health.c",
 		example: "poll_health:694:(pid 0): Fatal error 1 detected",
@@ -27,14 +27,14 @@ var mlx5Health = []entry{
 		},
 	},
 	{
-		role: trigger, outcome: &firmwareStopped, learn: isResetting, unmistakable: true,
+		role: trigger, outcome: firmwareStopped, learn: isResetting, unmistakable: true,
 		pattern: `device's health compromised`,
 		source:  inMlx5 + "health.c",
 		example: "poll_health:709:(pid 0): device's health compromised - reached miss count",
 		decode:  says("the firmware's heartbeat has stopped"),
 	},
 	{
-		outcome: &adapterHot, decisive: true,
+		outcome: adapterHot, decisive: true,
 		pattern: `\bsynd 0x10:|Health issue observed, High temperature`,
 		source:  inMlx5 + "health.c",
 		example: "print_health_info:421:(pid 0): synd 0x10: High temperature",
@@ -42,7 +42,7 @@ var mlx5Health = []entry{
 		causes:  because(overheating),
 	},
 	{
-		outcome: &firmwareStopped,
+		outcome: firmwareStopped,
 		pattern: `\bsynd 0xff:|PCI slot is unavailable|PCI reads still not working`,
 		source:  inMlx5 + "health.c",
 		example: "print_health_info:383:(pid 0): synd 0xff: unrecognized error",
@@ -50,17 +50,17 @@ var mlx5Health = []entry{
 		causes:  because(offTheBus, overheating),
 	},
 	{
-		outcome: &firmwareError,
+		outcome: firmwareError,
 		pattern: `\bsynd 0x([0-9a-f]{1,2}):`,
 		source:  inMlx5 + "health.c",
 		example: "print_health_info:439:(pid 0): synd 0x1: firmware internal error",
-		judge: func(m match) *finding.Finding {
+		judge: func(m match) *finding.Kind {
 			if syndrome := m.hex(1); syndrome == 0x8 || syndrome == 0xb {
-				return &firmwareStopped
+				return firmwareStopped
 			} else if m.onlyNotice {
-				return &firmwareNotice
+				return firmwareNotice
 			}
-			return &firmwareError
+			return firmwareError
 		},
 		decode: func(m match) string { return cmp.Or(mlx5Syndromes[m.hex(1)], noSyndromeTable) },
 		causes: func(m match) []finding.Cause {
@@ -76,26 +76,26 @@ var mlx5Health = []entry{
 		},
 	},
 	{
-		outcome: &firmwareError,
+		outcome: firmwareError,
 		pattern: `Health issue observed, ([^,]+), severity\(([0-7])\)`,
-		judge: func(m match) *finding.Finding {
+		judge: func(m match) *finding.Kind {
 			if m.decimal(2) >= notice {
-				return &firmwareNotice
+				return firmwareNotice
 			}
-			return &firmwareError
+			return firmwareError
 		},
 		learn:   func(m match, e *evidence) { e.onlyNotice = m.decimal(2) >= notice },
 		source:  inMlx5 + "health.c",
 		example: "print_health_info:423:(pid 0): Health issue observed, firmware internal error, severity(3) ERROR:",
 	},
 	{
-		role: finale, outcome: &adapterRecovered,
+		role: finale, outcome: adapterRecovered,
 		pattern: `health recovery succeeded|device recovered$`,
 		source:  inMlx5 + "health.c",
 		example: "health recovery succeeded",
 	},
 	{
-		outcome: &firmwareStopped, learn: isResetting,
+		outcome: firmwareStopped, learn: isResetting,
 		pattern: `health recovery (?:failed|flow aborted)|wait[ _]vital (?:failed|timed out)|Cold reset is required|Driver is in error state`,
 		source:  inMlx5 + "health.c",
 		example: "mlx5_health_try_recover:340:(pid 920): health recovery failed",
@@ -109,7 +109,7 @@ var mlx5Health = []entry{
 		example: "print_health_info:372:(pid 0): assert_var[0] 0xffffffff",
 	},
 	{
-		outcome: &operationFailed,
+		outcome: operationFailed,
 		pattern: `NIC IFC still \d`,
 		source:  inMlx5 + "fw.c",
 		example: "NIC IFC still 7 after 1000ms.",
@@ -118,20 +118,20 @@ var mlx5Health = []entry{
 		causes:  because(firmwareBug),
 	},
 	{
-		outcome: &adapterReset, learn: isResetting,
+		outcome: adapterReset, learn: isResetting,
 		pattern: `handling bad device here|starting health recovery flow|Issuing FW Reset|Not issuing FW reset|NIC SW reset in progress|: starting teardown|` +
 			`Expected to see disabled NIC|Failed to lock SW reset semaphore|Scheduling recovery work`,
 		source:  inMlx5 + "health.c",
 		example: "mlx5_health_try_recover:331:(pid 920): handling bad device here",
-		judge: func(m match) *finding.Finding {
+		judge: func(m match) *finding.Kind {
 			if m.resetting { // the first error has said more
-				return &firmwareError
+				return firmwareError
 			}
-			return &adapterReset
+			return adapterReset
 		},
 	},
 	{
-		role: trigger, outcome: &temperatureHigh, unmistakable: true, learn: isStalled, decisive: true,
+		role: trigger, outcome: temperatureHigh, unmistakable: true, learn: isStalled, decisive: true,
 		pattern: `High temperature on sensors with bit set`,
 		source:  inMlx5 + "events.c",
 		example: "temp_warn:170:(pid 0): High temperature on sensors with bit set 0 1",
@@ -139,14 +139,14 @@ var mlx5Health = []entry{
 		causes:  because(overheating),
 	},
 	{
-		role: harmless, outcome: &harmlessMessage,
+		role: harmless, outcome: harmlessMessage,
 		pattern: `Reset Ack\. Device reset is expected|Sync Reset(?: now| Unload| Drop mode|, got reset action)|Got Device Reset|Live patch updated firmware`,
 		source:  inMlx5 + "fw_reset.c",
 		example: "mlx5_sync_reset_request_event:367:(pid 8): PCI Sync FW Update Reset Ack. Device reset is expected.",
 		why:     "Someone asked for the card to be reset, as mstfwreset and devlink do to start new firmware. The links drop for a moment.",
 	},
 	{
-		outcome: &operationFailed,
+		outcome: operationFailed,
 		pattern: `Sync FW Update Reset (?:Nack|Ack Failed|Aborted|Timeout)|Sync reset did not complete|FW sync reset timeout|FW reset is not supported|no reset done|` +
 			`SFs should be removed before reset|mlx5_(?:pci_link_toggle|pci_reset_bus|sync_pci_reset) failed|waiting for sync reset action|PCI link not ready|` +
 			`Firmware is not responsive`,

@@ -9,7 +9,7 @@ import (
 // mlx5Ports are the messages about cables, their modules, and the power for them.
 var mlx5Ports = []entry{
 	{
-		role: trigger, outcome: &temperatureHigh, unmistakable: true,
+		role: trigger, outcome: temperatureHigh, unmistakable: true,
 		pattern: `Cable error, High\b`,
 		source:  inMlx5 + "events.c",
 		example: "Port module event[error]: module 0, Cable error, High Temperature",
@@ -18,7 +18,7 @@ var mlx5Ports = []entry{
 		causes:  because(overheating, hotModule),
 	},
 	{
-		role: trigger, outcome: &cableRejected, unmistakable: true,
+		role: trigger, outcome: cableRejected, unmistakable: true,
 		pattern: `Cable error, One or more network ports have been powered down`,
 		source:  inMlx5 + "events.c",
 		example: "Port module event[error]: module 0, Cable error, One or more network ports have been powered down due to insufficient/unadvertised power on the PCIe slot",
@@ -26,7 +26,7 @@ var mlx5Ports = []entry{
 		causes:  because(weakSlot, hungryModule, oldFirmware),
 	},
 	{
-		role: trigger, outcome: &cableRejected, unmistakable: true,
+		role: trigger, outcome: cableRejected, unmistakable: true,
 		pattern: `Cable error, ([^\n]+)`,
 		source:  inMlx5 + "events.c",
 		example: "Port module event[error]: module 0, Cable error, Bad or shorted cable/module",
@@ -40,25 +40,25 @@ var mlx5Ports = []entry{
 		example: "Port module event: module 0, Cable plugged",
 	},
 	{
-		role: harmless, outcome: &linkLost, floodsAt: flapping, learn: func(_ match, e *evidence) { e.cableIn = false },
+		role: harmless, outcome: linkLost, floodsAt: flapping, learn: func(_ match, e *evidence) { e.cableIn = false },
 		pattern: `module \d+, Cable unplugged`,
 		source:  inMlx5 + "events.c",
 		example: "Port module event: module 0, Cable plugged\nmlx5_core 0000:3b:00.0: Port module event: module 0, Cable unplugged",
-		judge: func(m match) *finding.Finding {
+		judge: func(m match) *finding.Kind {
 			if m.cableIn && !m.linkUp {
-				return &linkLost
+				return linkLost
 			}
 			return nil // an empty port says it at the start, and an Ethernet port adds "Link down"
 		},
 	},
 	{
-		role: harmless, outcome: &slotPower, unmistakable: true,
+		role: harmless, outcome: slotPower, unmistakable: true,
 		pattern: `Detected insufficient power on the PCIe slot`,
 		source:  inMlx5 + "events.c",
 		example: "mlx5_pcie_event:326:(pid 9): Detected insufficient power on the PCIe slot (27W).",
 	},
 	{
-		role: harmless, outcome: &harmlessMessage,
+		role: harmless, outcome: harmlessMessage,
 		pattern: `query_mcia_reg failed|Module ID not recognized|I2C address not recognized|mlx5_query_\w*eeprom\w* failed`,
 		source:  inMlx5 + "port.c",
 		example: "mlx5_query_mcia:383:(pid 2210): query_mcia_reg failed: status: 0x3",

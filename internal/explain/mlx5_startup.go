@@ -29,7 +29,7 @@ var mlx5Startup = []entry{
 		example: "mlx5_pci_vsc_init:66:(pid 94): Failed to get valid vendor specific ID",
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `Driver cmdif rev\(\d+\) differs from firmware's|driver does not support command interface version|firmware reports too many outstanding commands`,
 		source:  inMlx5 + "cmd.c",
 		example: "mlx5_cmd_enable:2293:(pid 94): Driver cmdif rev(5) differs from firmware's(65535)",
@@ -37,13 +37,13 @@ var mlx5Startup = []entry{
 		causes:  because(needsPowerCycle, badSlot, wrongFirmware),
 	},
 	{
-		outcome: &slowStart,
+		outcome: slowStart,
 		pattern: `Waiting for FW [\w-]+, timeout abort in`,
 		source:  inMlx5 + "main.c",
 		example: "wait_fw_init:206:(pid 94): Waiting for FW initialization, timeout abort in 100s (0x87010000)",
 	},
 	{
-		outcome: &ProbeFailed, unmistakable: true,
+		outcome: ProbeFailed, unmistakable: true,
 		pattern: `Firmware over \d+ MS in (pre-)?initializing state`,
 		source:  inMlx5 + "main.c",
 		example: "mlx5_function_setup:1104:(pid 94): Firmware over 120000 MS in pre-initializing state, aborting",
@@ -56,7 +56,7 @@ var mlx5Startup = []entry{
 		},
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `Failed initializing (?:command interface|cmdif)|invalid command queue address`,
 		source:  inMlx5 + "main.c",
 		example: "mlx5_function_enable:1164:(pid 94): Failed initializing command interface, aborting",
@@ -64,7 +64,7 @@ var mlx5Startup = []entry{
 		causes:  because(blockedDMA, needsPowerCycle, driverBug),
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `Failed allocating uar`,
 		source:  inMlx5 + "main.c",
 		example: "mlx5_load:1311:(pid 94): Failed allocating uar, aborting",
@@ -72,14 +72,14 @@ var mlx5Startup = []entry{
 		causes:  because(smallBAR, driverBug),
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `Failed to alloc IRQs|failed to initialize irq table|enable msix failed|Failed to (?:create|alloc) completion EQs`,
 		source:  inMlx5 + "main.c",
 		example: "mlx5_load:1321:(pid 94): Failed to alloc IRQs",
 		causes:  because(fewVectors, driverBug),
 	},
 	{
-		outcome: &resourcesExhausted,
+		outcome: resourcesExhausted,
 		pattern: `Failed to request irq|Didn't find a matching IRQ|maximum number of vectors is allocated|NO online CPUs in req_mask`,
 		source:  inMlx5 + "pci_irq.c",
 		example: "mlx5_irq_alloc:293:(pid 94): Failed to request irq. err = -28",
@@ -87,7 +87,7 @@ var mlx5Startup = []entry{
 		causes:  because(fewVectors, driverBug),
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `failed to allocate (?:boot|init) pages`,
 		source:  inMlx5 + "main.c",
 		example: "mlx5_function_enable:1195:(pid 94): failed to allocate boot pages",
@@ -95,7 +95,7 @@ var mlx5Startup = []entry{
 		causes:  because(blockedDMA, lowMemory, needsPowerCycle),
 	},
 	{
-		outcome: &resourcesExhausted,
+		outcome: resourcesExhausted,
 		pattern: `give_pages:|alloc_system_page:|: give fail -|Failed giving \d+ pages|Giving only \d+ pages|Page allocation failure notification|failed to allocate pages request`,
 		source:  inMlx5 + "pagealloc.c",
 		example: "give_pages:407:(pid 94): func_id 0x0, npages 4096, err -12",
@@ -104,7 +104,7 @@ var mlx5Startup = []entry{
 		causes:  because(lowMemory, noMappings, firmwareBug),
 	},
 	{
-		outcome: &operationFailed,
+		outcome: operationFailed,
 		pattern: `failed reclaiming pages|FW did not return all pages|imeout reclaiming .*pages|aborting while there are \d+ pending pages|reclaim_pages err|` +
 			`: reclaim fail -|Skipping wait for vf pages|tear_down_hca failed|teardown with (?:force|fast) mode failed`,
 		source:  inMlx5 + "pagealloc.c",
@@ -114,14 +114,14 @@ var mlx5Startup = []entry{
 		causes:  because(earlierCommand, firmwareBug),
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `mlx5_(?:load_one|init_one|pci_init|mdev_init|health_init) failed with error code ` + errnoNumber,
 		source:  inMlx5 + "main.c",
 		example: "probe_one:1778:(pid 94): mlx5_init_one failed with error code -22",
 		causes:  probeCauses,
 	},
 	{
-		outcome: &ProbeFailed,
+		outcome: ProbeFailed,
 		pattern: `(?:enable|init|query) hca failed|(?:set|handle)_hca_c\w+ failed|Failed to create (?:async )?EQs|ailed to (?:set|query) (?i:issi)|sw objs init failed|` +
 			`query board id failed|Failed to (?:init|alloc) flow steering|Failed to init (?:rate limiting|l2 table|sriov|eswitch|fpga device|SF |embedded CPU|vhca)|` +
 			`failed to initialize (?:eq|events|fw reset|cq table)|Failed to set hca defaults|sriov init failed|sf table create failed|failed to read dtor`,
@@ -129,7 +129,7 @@ var mlx5Startup = []entry{
 		example: "mlx5_function_open:1262:(pid 94): init hca failed",
 	},
 	{
-		outcome: &operationFailed,
+		outcome: operationFailed,
 		pattern: `failed to (?:create|enable) \w+ EQ -`,
 		source:  inMlx5 + "eq.c",
 		example: "setup_async_eq:631:(pid 94): failed to create async EQ -22",
@@ -137,7 +137,7 @@ var mlx5Startup = []entry{
 		causes:  because(fewVectors, driverBug),
 	},
 	{
-		outcome: &sriovFailed,
+		outcome: sriovFailed,
 		pattern: `(?:pci|device)_enable_sriov failed|failed to enable (?:eswitch SRIOV|VF \d|SRIOV on device)|Unable to enable pci sriov|can't turn sriov on|` +
 			`failed to (?:set MSI-X vector counts|restore|disable) VF`,
 		source:  inMlx5 + "sriov.c",

@@ -20,11 +20,12 @@ const (
 	inModule = "kernel/module/"
 )
 
-var moduleRefused = finding.Finding{
+var moduleRefused = register(finding.Kind{
 	ID: "module-not-loaded", Severity: finding.Critical, Affects: finding.Host,
-	Title: "a kernel module of the RDMA stack could not be loaded",
-	Why:   "Without the adapter's modules there is no InfiniBand device. Without one above them, only its own service is missing.",
-}.WithCauses(mixedStacks, otherKernel, untrustedKey)
+	Title:  "a kernel module of the RDMA stack could not be loaded",
+	Why:    "Without the adapter's modules there is no InfiniBand device. Without one above them, only its own service is missing.",
+	Causes: []finding.Cause{mixedStacks, otherKernel, untrustedKey},
+})
 
 // upperModuleRefused leaves the adapter working.
 var upperModuleRefused = atSeverity(finding.Warning, moduleRefused)
@@ -49,35 +50,35 @@ var modules = layer{
 	name: "kernel modules", project: "Linux",
 	entries: []entry{
 		{
-			role: harmless, outcome: &harmlessMessage, unmistakable: true,
+			role: harmless, outcome: harmlessMessage, unmistakable: true,
 			pattern: `^` + rdmaModule + `: module verification failed|^` + rdmaModule + `: loading out-of-tree module taints`,
 			source:  inModule + "main.c",
 			example: "mlx_compat: module verification failed: signature and/or required key missing - tainting kernel",
 			why:     "The module is not the distribution's own. The kernel notes that, and loads it all the same. No action is needed.",
 		},
 		{
-			outcome: &moduleRefused, unmistakable: true, judge: byModule,
+			outcome: moduleRefused, unmistakable: true, judge: byModule,
 			pattern: anyModule + `: Unknown symbol ib_(?:un)?register_peer_memory_client`,
 			source:  inModule + "main.c",
 			example: "nvidia_peermem: Unknown symbol ib_register_peer_memory_client (err -2)",
 			causes:  because(noPeerMemory, mixedStacks),
 		},
 		{
-			outcome: &moduleRefused, unmistakable: true, judge: byModule,
+			outcome: moduleRefused, unmistakable: true, judge: byModule,
 			pattern: anyModule + `: Unknown symbol _*` + rdmaName + `|` + anyModule + `: disagrees about version of symbol _*` + rdmaName,
 			source:  inModule + "main.c",
 			example: "ib_ipoib: Unknown symbol ib_sa_path_rec_get (err -22)",
 			causes:  because(mixedStacks, otherKernel),
 		},
 		{
-			outcome: &moduleRefused, unmistakable: true, judge: byModule,
+			outcome: moduleRefused, unmistakable: true, judge: byModule,
 			pattern: rdmaModule + `: (?:Unknown|disagrees about version of|exports duplicate) symbol |` + rdmaModule + `: version magic '`,
 			source:  inModule + "version.c",
 			example: "mlx5_core: disagrees about version of symbol module_layout",
 			causes:  because(otherKernel, mixedStacks),
 		},
 		{
-			outcome: &unnamedModuleRefused, unmistakable: true,
+			outcome: unnamedModuleRefused, unmistakable: true,
 			pattern: `Loading of (?:unsigned module|module with \w+ \w+) is rejected|unsigned module loading is restricted`,
 			source:  inModule + "signing.c",
 			example: "Loading of module with unavailable key is rejected",
@@ -86,15 +87,15 @@ var modules = layer{
 			causes:  because(untrustedKey),
 		},
 		{
-			outcome: &badParameter, unmistakable: true,
+			outcome: badParameter, unmistakable: true,
 			pattern: rdmaModule + `: [Uu]nknown parameter |` + rdmaModule + `: \S+ invalid for parameter`,
 			source:  inModule + "main.c",
 			example: "mlx4_core: unknown parameter 'enable_qinq' ignored",
-			judge: func(m match) *finding.Finding {
+			judge: func(m match) *finding.Kind {
 				if strings.HasSuffix(m.body, " ignored") { // left over on many a healthy host
-					return &ignoredParameter
+					return ignoredParameter
 				}
-				return &badParameter
+				return badParameter
 			},
 		},
 	},
@@ -115,7 +116,7 @@ var moduleTools = layer{
 			example: "modprobe: ERROR: could not insert 'ib_core': Module already in kernel",
 		},
 		{
-			outcome: &moduleRefused, unmistakable: true, judge: byModule,
+			outcome: moduleRefused, unmistakable: true, judge: byModule,
 			pattern: `could not insert (?:'|module \S*)` + rdmaModule + `\S*: |Error inserting ` + rdmaModule + ` \S*: `,
 			source:  "tools/modprobe.c",
 			example: "modprobe: ERROR: could not insert 'mlx5_core': Key was rejected by service",
@@ -136,14 +137,14 @@ var moduleTools = layer{
 			},
 		},
 		{
-			outcome: &moduleRefused, unmistakable: true, judge: byModule,
+			outcome: moduleRefused, unmistakable: true, judge: byModule,
 			pattern: `FATAL: Module ` + rdmaModule + ` not found`,
 			source:  "tools/modprobe.c",
 			example: "modprobe: FATAL: Module mlx4_ib not found in directory /lib/modules/6.1.0-18-amd64",
 			causes:  because(notInstalled),
 		},
 		{
-			outcome: &operationFailed, unmistakable: true,
+			outcome: operationFailed, unmistakable: true,
 			pattern: `Module ` + rdmaModule + ` is in use`,
 			source:  "tools/rmmod.c",
 			example: "rmmod: ERROR: Module ib_core is in use by: rpcrdma",
@@ -156,33 +157,33 @@ var moduleTools = layer{
 var notRoot = cause("The command was not run as root, or was run in a container.", finding.Do("Run it with sudo on the host."))
 
 // byModule goes by whether an adapter can work without the module.
-func byModule(m match) *finding.Finding {
+func byModule(m match) *finding.Kind {
 	essential := []string{"ib_core", "ib_mthca", "mlx_compat", "mlxfw", "mlx4_core", "mlx4_ib", "mlx5_core", "mlx5_ib"}
 	if slices.ContainsFunc(m.groups, func(name string) bool { return slices.Contains(essential, name) }) {
-		return &moduleRefused
+		return moduleRefused
 	}
-	return &upperModuleRefused
+	return upperModuleRefused
 }
 
 var openibd = layer{
 	name: "openibd", project: "MLNX_OFED",
 	entries: []entry{
 		{
-			outcome: &moduleRefused, unmistakable: true,
+			outcome: moduleRefused, unmistakable: true,
 			pattern: `Module ` + rdmaName + ` (?:belong to \S+ which is not a part of|does not belong to) MLNX_`,
 			source:  "ofed_scripts/openibd",
 			example: "Module mlx5_core belong to kernel-modules which is not a part of MLNX_OFED, skipping...",
 			causes:  because(otherKernel, notInstalled),
 		},
 		{
-			outcome: &moduleRefused, unmistakable: true,
+			outcome: moduleRefused, unmistakable: true,
 			pattern: `Loading (?:Mellanox \w+ HCA driver|HCA driver and Access Layer):.*FAILED`,
 			source:  "ofed_scripts/openibd",
 			example: "Loading Mellanox MLX5 HCA driver:                          [FAILED]",
 			decode:  says("the reason is in the kernel's log"),
 		},
 		{
-			outcome: &operationFailed, unmistakable: true,
+			outcome: operationFailed, unmistakable: true,
 			pattern: `Unloading ` + rdmaModule + `.*FAILED|Cannot unload the Infiniband driver stack`,
 			source:  "ofed_scripts/openibd",
 			example: "Unloading mlx5_ib                                          [FAILED]",

@@ -17,7 +17,7 @@ var mthca = layer{
 	prefix:  "ib_mthca 0000:04:00.0: ",
 	entries: []entry{
 		{
-			role: trigger, outcome: &adapterReset, learn: isResetting,
+			role: trigger, outcome: adapterReset, learn: isResetting,
 			pattern: `Catastrophic error detected: (.*)`,
 			source:  inMthca + "mthca_catas.c",
 			example: "Catastrophic error detected: internal parity error",
@@ -38,7 +38,7 @@ var mthca = layer{
 			example: "buf[01]: 00000000",
 		},
 		{
-			role: trigger, outcome: &commandFailed,
+			role: trigger, outcome: commandFailed,
 			pattern: `Command ([0-9a-f]{2,3}) completed with status ([0-9a-f]{2})`,
 			source:  inMthca + "mthca_cmd.c",
 			example: "Command 13 completed with status 03",
@@ -47,7 +47,7 @@ var mthca = layer{
 			},
 		},
 		{
-			outcome: &commandFailed,
+			outcome: commandFailed,
 			pattern: `^(?:` + commandName + `|modify QP \d+->\d+) (?:for \w+ EQ \d+ )?returned status (?:0x)?([0-9a-f]{2})`,
 			source:  inMthca + "mthca_mr.c",
 			example: "SW2HW_MPT returned status 0x0a",
@@ -64,15 +64,15 @@ var mthca = layer{
 			},
 		},
 		{
-			outcome: &commandTimeout,
+			outcome: commandTimeout,
 			pattern: `^` + commandName + ` (?:command )?(?:failed|returned) \(?-16\b`,
 			source:  inMthca + "mthca_mr.c",
 			example: "HW2SW_MPT failed (-16)",
-			judge: func(m match) *finding.Finding {
-				if fatalIfAborting(m) == &ProbeFailed {
-					return &ProbeFailed
+			judge: func(m match) *finding.Kind {
+				if fatalIfAborting(m) == ProbeFailed {
+					return ProbeFailed
 				}
-				return &commandTimeout
+				return commandTimeout
 			},
 			decode: func(m match) string {
 				return fmt.Sprintf("that is %s; this driver also says busy when the firmware has not answered at all", mlx4Named(m.groups[1]))
@@ -80,13 +80,13 @@ var mthca = layer{
 			causes: because(needsPowerCycle, lostInterrupts, firmwareBug),
 		},
 		{
-			outcome: &firmwareDated,
+			outcome: firmwareDated,
 			pattern: `HCA FW version \S+ is old|try updating your HCA FW`,
 			source:  inMthca + "mthca_main.c",
 			example: "HCA FW version 4.7.400 is old (4.8.200 is current).",
 		},
 		{
-			outcome: &ProbeFailed,
+			outcome: ProbeFailed,
 			pattern: `SYS_EN DDR error`,
 			source:  inMthca + "mthca_cmd.c",
 			example: "SYS_EN DDR error: syn=4, sock=0, sladdr=0, SPD source=DIMM",
@@ -94,7 +94,7 @@ var mthca = layer{
 			causes:  because(faultyCard, wrongFirmware),
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `Q [0-9a-f]{6} full`,
 			source:  inMthca + "mthca_qp.c",
 			example: "SQ 000404 full (128 head, 0 tail, 128 max, 0 nreq)",
@@ -103,7 +103,7 @@ var mthca = layer{
 				finding.Do("Lower the queue depth that the program or the storage driver uses, or make the queue longer.")), stalledFabric),
 		},
 		{
-			outcome: &operationFailed,
+			outcome: operationFailed,
 			pattern: `too many gathers|opcode invalid|modify QP \d+->\d+ returned|did not pass in MR attrs`,
 			source:  inMthca + "mthca_qp.c",
 			example: "too many gathers",

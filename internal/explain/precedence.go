@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -10,14 +9,14 @@ import (
 // cardOutcomes bear on a card's health, so status and check report them too. A
 // refused command does not: it may be any program's. They are in order of
 // precedence: an incident takes the first that any of its messages points to.
-var cardOutcomes = []*finding.Finding{
-	&ProbeFailed, &adapterHot, &adapterRecovered, &adapterReset, &firmwareStopped, &commandTimeout, &busError, &iommuFault, &firmwareError,
-	&temperatureHigh, &cableRejected, &slotPower,
+var cardOutcomes = []*finding.Kind{
+	ProbeFailed, adapterHot, adapterRecovered, adapterReset, firmwareStopped, commandTimeout, busError, iommuFault, firmwareError,
+	temperatureHigh, cableRejected, slotPower,
 }
 
 // outranks reports whether a later message changes how an incident ends. Among
 // other outcomes than a card's, the first error stands unless worse follows.
-func outranks(later, earlier *finding.Finding) bool {
+func outranks(later, earlier *finding.Kind) bool {
 	l, e := slices.Index(cardOutcomes, later), slices.Index(cardOutcomes, earlier)
 	switch {
 	case l >= 0 && e >= 0:
@@ -25,27 +24,8 @@ func outranks(later, earlier *finding.Finding) bool {
 	case later.Severity != earlier.Severity:
 		return later.Severity.Rank() > earlier.Severity.Rank()
 	}
-	return l >= 0 || earlier == &unrecognised
+	return l >= 0 || earlier == unrecognised
 }
 
 // CableRejected matters only while a port is down.
 var CableRejected = cableRejected.ID
-
-// Templates returns every finding that this package can make.
-func Templates() []finding.Finding {
-	outcomes := slices.Clone(cardOutcomes)
-	for _, l := range catalogue {
-		for _, e := range l.entries {
-			if e.outcome != nil && !slices.ContainsFunc(outcomes, func(f *finding.Finding) bool { return f.ID == e.outcome.ID }) {
-				outcomes = append(outcomes, e.outcome)
-			}
-		}
-	}
-	var templates []finding.Finding
-	for _, outcome := range append(outcomes, &otherDevice, &unrecognised) {
-		f := *outcome
-		f.Scope = cmp.Or(f.Scope, finding.InfiniBand)
-		templates = append(templates, f)
-	}
-	return templates
-}

@@ -16,9 +16,9 @@ func (i *incident) causes() []finding.Cause {
 	var decisive, first []finding.Cause
 	for _, l := range i.lines {
 		e, m := l.entry, l.match
-		m.probeFailed = i.outcome == &ProbeFailed
+		m.probeFailed = i.outcome == ProbeFailed
 		// What fails during a reset says nothing of why there was one.
-		consequence := l.follows || l.resetting && e.outcome != &adapterReset && e.outcome != &firmwareStopped && e.outcome != &firmwareError
+		consequence := l.follows || l.resetting && e.outcome != adapterReset && e.outcome != firmwareStopped && e.outcome != firmwareError
 		switch {
 		case e.causes == nil, i.outcome.Alarms() && l.outcome != nil && !l.outcome.Alarms():
 		case e.decisive && !l.follows:
@@ -64,7 +64,7 @@ func (e evidence) rank(causes []finding.Cause) []finding.Cause {
 }
 
 // firmwareOutcomes are those that another board's firmware could bring about.
-var firmwareOutcomes = []*finding.Finding{&ProbeFailed, &adapterReset, &firmwareStopped, &commandTimeout, &firmwareError}
+var firmwareOutcomes = []*finding.Kind{ProbeFailed, adapterReset, firmwareStopped, commandTimeout, firmwareError}
 
 // afterNewPSID puts the firmware first, for a card that has been seen to change its PSID.
 func afterNewPSID(causes []finding.Cause) []finding.Cause {

@@ -133,8 +133,8 @@ func (r *reader) detailOf(previous *message) *message {
 
 // These stand in for an entry.
 var (
-	unknownError  = entry{outcome: &unrecognised}
-	unknownRemark = entry{outcome: &unrecognisedRemark}
+	unknownError  = entry{outcome: unrecognised}
+	unknownRemark = entry{outcome: unrecognisedRemark}
 )
 
 // unknown returns a line of some layer's that no entry knows, unless it is an ordinary one.

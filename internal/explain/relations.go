@@ -12,7 +12,7 @@ import (
 func (a *Analysis) causeOf(h *hostState, m *message) *subject {
 	kind := m.layer.kind
 	switch {
-	case m.outcome == nil, m.outcome == &hungInDriver && h.traced == otherOccasion: // a frame is judged only later
+	case m.outcome == nil, m.outcome == hungInDriver && h.traced == otherOccasion: // a frame is judged only later
 	case m.device == "" && (kind == cardUser || kind == cardDriver) && h.lastReset != nil && h.lastReset.resetting && h.lastReset.isRecent(m):
 		return h.lastReset
 	case kind == cardUser && m.outcome.Alarms() && h.lastCard.isBeside(m):
@@ -20,7 +20,7 @@ func (a *Analysis) causeOf(h *hostState, m *message) *subject {
 	case kind == job && a.job != nil && a.job.isRecent(m) && a.job.latest.isDeath() && m.missesPeer():
 		return a.job
 	case m.isAftermath() && a.job != nil && a.job.isRecent(m):
-		if lead := a.job.latest; !lead.first().isAftermath() || m.entry == &unknownError && lead.outcome == &unrecognised {
+		if lead := a.job.latest; !lead.first().isAftermath() || m.entry == &unknownError && lead.outcome == unrecognised {
 			return a.job
 		}
 	}
@@ -29,10 +29,10 @@ func (a *Analysis) causeOf(h *hostState, m *message) *subject {
 
 // isDeath reports whether a process ended in a way that no network causes.
 func (i *incident) isDeath() bool {
-	return i.outcome == &outOfMemory || i.outcome == &programFailed && i.first().suspects(crashed)
+	return i.outcome == outOfMemory || i.outcome == programFailed && i.first().suspects(crashed)
 }
 
-func (m *message) missesPeer() bool { return m.outcome == &completionError && m.suspects(peerEnded) }
+func (m *message) missesPeer() bool { return m.outcome == completionError && m.suspects(peerEnded) }
 
 // suspects reports whether a cause is the message's likeliest.
 func (m *message) suspects(c finding.Cause) bool {
@@ -116,10 +116,10 @@ func (a *Analysis) leadJob(s *subject, m *message) {
 // saysMoreThan ranks aftermath. An error that is not understood may be the
 // fabric's, so the mere end of a process does not explain it.
 func (i *incident) saysMoreThan(other *incident) bool {
-	if i.outcome == &unrecognised {
+	if i.outcome == unrecognised {
 		return other.outcome.Scope == finding.Elsewhere
 	}
-	return other.outcome == &unrecognised && i.outcome.Scope != finding.Elsewhere
+	return other.outcome == unrecognised && i.outcome.Scope != finding.Elsewhere
 }
 
 // merge makes one subject's open incident a consequence of another's.

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -27,16 +26,18 @@ func (a *Analysis) Result() finding.Result {
 	var result finding.Result
 	for _, i := range incidents {
 		f := a.finding(i)
-		f.Scope = cmp.Or(f.Scope, finding.InfiniBand)
 		if host := i.first().Host; severalHosts && host != "" && len(i.hosts) <= 1 {
-			f.Subject = host + " " + f.Subject
+			f.Subject = finding.Named(host + " " + f.Subject.Name)
 		}
-		result.Findings = append(result.Findings, f)
+		if address := i.subject.address; address != "" {
+			f.Subject.Aliases = []finding.Alias{{Name: address}}
+		}
+		result.Report(f)
 	}
 	if a.archive.overflow > 0 {
-		result.Unanswered = true
-		result.Skip("log", "", fmt.Sprintf("%s messages were over the limit of what is kept; explain a shorter part of the log", thousands(a.archive.overflow)))
+		result.Fail(CheckLog, finding.Subject{}, fmt.Sprintf("%s messages were over the limit of what is kept; explain a shorter part of the log", thousands(a.archive.overflow)))
 	}
+	result.Complete(CheckLog)
 	return result
 }
 
@@ -73,7 +74,7 @@ func (i *incident) remoteness() int {
 	switch {
 	case i.device() >= behindPort:
 		return 2
-	case i.outcome == &unrecognised:
+	case i.outcome == unrecognised:
 		return 1
 	}
 	return 0

@@ -14,15 +14,14 @@ import (
 // finding tells an incident's story, with what earlier checks saw of its card.
 func (a *Analysis) finding(i *incident) finding.Finding {
 	was, remembered := a.recalled[sysfs.PCIAddress(i.subject.address)]
-	if remembered && i.outcome.Alarms() && len(i.hosts) <= 1 && (was.Changed() || i.outcome == &ProbeFailed) {
+	if remembered && i.outcome.Alarms() && len(i.hosts) <= 1 && (was.Changed() || i.outcome == ProbeFailed) {
 		return i.finding(was.Changed()).Saw("%s", was)
 	}
 	return i.finding(false)
 }
 
 func (i *incident) finding(newPSID bool) finding.Finding {
-	f := *i.outcome
-	f.Subject = i.subject.name
+	f := i.outcome.On(finding.Named(i.subject.name))
 	if e := i.decider; e.outcome.ID == f.ID && f.ID != unrecognised.ID {
 		f.Title, f.Why = cmp.Or(e.title, f.Title), cmp.Or(e.why, f.Why)
 	}
@@ -43,18 +42,18 @@ func (i *incident) weigh(f finding.Finding) finding.Finding {
 	switch flood := i.first().entry.floodsAt; {
 	case !f.Alarms() && flood > 0 && i.burst.longest >= flood:
 		f.Severity = finding.Warning
-	case i.retried && i.outcome == &ProbeFailed && len(i.hosts) <= 1:
+	case i.retried && i.outcome == ProbeFailed && len(i.hosts) <= 1:
 		f.Severity = finding.Warning
 		return f.Saw("the driver was started again later, and the log shows no such failure since")
-	case i.outcome == &noAddressSpace && (i.retried || i.device() != adapter):
+	case i.outcome == noAddressSpace && (i.retried || i.device() != adapter):
 		f.Severity = finding.Note
-	case i.outcome == &rdmaNotUsed && i.subject.host.ncclNetwork:
-		f = harmlessMessage
-		f.Subject, f.Seen, f.Why = i.subject.name, i.transcript(), "NCCL found another network than sockets, as it does through a plugin."
-	case i.outcome == &rdmaNotUsed && i.subject.host.jobHosts == 1 && len(i.hosts) <= 1:
+	case i.outcome == rdmaNotUsed && i.subject.host.ncclNetwork:
+		f = harmlessMessage.On(f.Subject)
+		f.Seen, f.Why = i.transcript(), "NCCL found another network than sockets, as it does through a plugin."
+	case i.outcome == rdmaNotUsed && i.subject.host.jobHosts == 1 && len(i.hosts) <= 1:
 		f.Severity = finding.Note
 		return f.Saw("the job runs on one host, and so needs no network")
-	case i.outcome == &unnamedModuleRefused && i.subject.host.hasDriver:
+	case i.outcome == unnamedModuleRefused && i.subject.host.hasDriver:
 		f.Severity = finding.Note
 		return f.Saw("an adapter's driver did load")
 	}

@@ -36,7 +36,7 @@ type subject struct {
 // teach gives a message its subject's evidence, and lets it be judged by that and add to it.
 func (s *subject) teach(m *message) {
 	s.machine = s.host.machine
-	if s.started != nil && m.outcome == &ProbeFailed {
+	if s.started != nil && m.outcome == ProbeFailed {
 		gap, timed := m.Since(*s.started)
 		s.running = timed && gap > longestProbe
 	}
@@ -53,7 +53,7 @@ func (s *subject) teach(m *message) {
 // endsIncident reports whether a message lies beyond the subject's open incident.
 func (s *subject) endsIncident(m *message) bool {
 	// A job's layer words one failure in several ways.
-	reworded := m.entry.outcome == s.open.outcome && s.open.outcome.Scope == finding.Elsewhere && s.open.outcome != &mpiMisused
+	reworded := m.entry.outcome == s.open.outcome && s.open.outcome.Scope == finding.Elsewhere && s.open.outcome != mpiMisused
 	fresh := m.entry.role == trigger && !s.resetting && !s.stalled && !reworded && s.open.find(m) < 0
 	return fresh || !s.isRecent(m)
 }
@@ -106,7 +106,7 @@ func (i *incident) precedes(m *message) bool {
 
 // resume joins the open incident to the parked one, if it tells how that ended.
 func (a *Analysis) resume(s *subject, m *message) {
-	if s.parked == nil || !slices.Contains([]*finding.Finding{&ProbeFailed, &adapterRecovered, &firmwareStopped}, s.open.outcome) {
+	if s.parked == nil || !slices.Contains([]*finding.Kind{ProbeFailed, adapterRecovered, firmwareStopped}, s.open.outcome) {
 		return
 	}
 	if gap, timed := m.Since(s.parked.last); timed && gap.Abs() > quietSpell {

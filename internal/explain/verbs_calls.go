@@ -174,19 +174,19 @@ const (
 func asyncEvents(before pattern, source, example string) []entry {
 	return []entry{
 		{
-			role: trigger, outcome: &portEvent, source: source, unmistakable: true,
+			role: trigger, outcome: portEvent, source: source, unmistakable: true,
 			pattern: before + `(` + portLost + `)`, example: example + portLost,
 			decode: says("that is IBV_EVENT_PORT_ERR: the link left the Active state"),
 		},
 		{
-			role: trigger, outcome: &deviceUnusable, source: source, unmistakable: true,
+			role: trigger, outcome: deviceUnusable, source: source, unmistakable: true,
 			pattern: before + `(` + deviceFailed + `)`, example: example + deviceFailed,
 			title:  "the card failed under a running program",
 			why:    "Every queue on it is lost, and each program has to open it anew.",
 			decode: says("that is IBV_EVENT_DEVICE_FATAL"), causes: because(cardWasReset),
 		},
 		{
-			role: trigger, outcome: &completionError, source: source, unmistakable: true,
+			role: trigger, outcome: completionError, source: source, unmistakable: true,
 			pattern: before + `(` + queueFailed + `)`, example: example + "local access violation work queue error",
 			title: "the card stopped one of the program's queues",
 			why:   "This side had no request to fail, as when it is the target of a bad one. The peer's log has the matching completion error.",
@@ -198,7 +198,7 @@ func asyncEvents(before pattern, source, example string) []entry {
 			},
 		},
 		{
-			outcome: &harmlessMessage, source: source, unmistakable: true,
+			outcome: harmlessMessage, source: source, unmistakable: true,
 			pattern: before + `(` + subnetChanged + `)`, example: example + "client reregistration",
 			why: "The port came up, or the subnet manager or an address changed. That is harmless unless errors follow it.",
 		},

@@ -4,42 +4,48 @@ import "github.com/ibdoctor/ibdoctor/internal/finding"
 
 // What can go wrong between a program and the card, whichever library reports it.
 
-var deviceUnusable = finding.Finding{
+var deviceUnusable = register(finding.Kind{
 	ID: "device-unusable", Severity: finding.Warning, Affects: finding.Host,
-	Title: "a program found no RDMA device that it could use",
-	Why:   "It needs the kernel's driver, an Active port, the device's node in /dev/infiniband and a library for that card.",
-}.WithCauses(noDeviceHere, hiddenDevice, noProvider)
+	Title:  "a program found no RDMA device that it could use",
+	Why:    "It needs the kernel's driver, an Active port, the device's node in /dev/infiniband and a library for that card.",
+	Causes: []finding.Cause{noDeviceHere, hiddenDevice, noProvider},
+})
 
-var verbsCallFailed = finding.Finding{
+var verbsCallFailed = register(finding.Kind{
 	ID: "verbs-call-failed", Severity: finding.Warning, Affects: finding.Host,
-	Title: "a program could not set up its queues or memory on the card",
-	Why:   "The call failed on this host, before any packet was sent, so cables and switches play no part.",
-}.WithCauses(lockedMemory, cardExhausted, cardRefused)
+	Title:  "a program could not set up its queues or memory on the card",
+	Why:    "The call failed on this host, before any packet was sent, so cables and switches play no part.",
+	Causes: []finding.Cause{lockedMemory, cardExhausted, cardRefused},
+})
 
-var connectFailed = finding.Finding{
+var connectFailed = register(finding.Kind{
 	ID: "rdma-connect-failed", Severity: finding.Warning, Affects: finding.Host,
-	Title: "an RDMA connection could not be set up",
-	Why:   "That takes an address that resolves, a path from the subnet manager, and a peer that listens and agrees.",
-}.WithCauses(peerUnreachable, notListening, noPathRecord)
+	Title:  "an RDMA connection could not be set up",
+	Why:    "That takes an address that resolves, a path from the subnet manager, and a peer that listens and agrees.",
+	Causes: []finding.Cause{peerUnreachable, notListening, noPathRecord},
+})
 
 // A link that is lost under a program is worse than one that the kernel only mentions.
-var portEvent = finding.Finding{
-	ID: linkLost.ID, Severity: finding.Warning, Affects: finding.Host,
-	Title: "the port's link went down under a running program",
-	Why:   "A connection survives only if the link is back before its retries run out. If this repeats, the link is flapping.",
-}.WithCauses(flappingCable, switchRestarted, cardWasReset)
+var portEvent = variant(linkLost, finding.Kind{
+	Severity: finding.Warning,
+	Title:    "the port's link went down under a running program",
+	Why:      "A connection survives only if the link is back before its retries run out. If this repeats, the link is flapping.",
+	Causes:   []finding.Cause{flappingCable, switchRestarted, cardWasReset},
+})
 
-var rdmaNotUsed = finding.Finding{
+var rdmaNotUsed = register(finding.Kind{
 	ID: "rdma-not-used", Severity: finding.Warning, Affects: finding.Host,
-	Title: "the job has no RDMA device, and falls back to TCP between hosts",
-	Why:   "It may still run, but several times slower, even if its sockets are on an IPoIB interface.",
-}.WithCauses(hiddenDevice, noProvider, noDeviceHere, turnedOff)
+	Title:  "the job has no RDMA device, and falls back to TCP between hosts",
+	Why:    "It may still run, but several times slower, even if its sockets are on an IPoIB interface.",
+	Causes: []finding.Cause{hiddenDevice, noProvider, noDeviceHere, turnedOff},
+})
 
-var inconclusive = finding.Finding{
+var inconclusive = register(finding.Kind{
 	ID: "job-inconclusive", Severity: finding.Warning, Affects: finding.Host,
-	Title: "the job lost one of its processes, and the log does not show why",
-	Why:   "A crash elsewhere in the job and a fault in the network look the same from here. This neither blames the fabric nor clears it.",
-}.WithCauses(peerEnded, peerHostDown, lossyPath)
+	Title:  "the job lost one of its processes, and the log does not show why",
+	Why:    "A crash elsewhere in the job and a fault in the network look the same from here. This neither blames the fabric nor clears it.",
+	Causes: []finding.Cause{peerEnded, peerHostDown, lossyPath},
+})
 
 var (
 	noDeviceHere = cause("This host has no working RDMA device: its driver is not loaded or failed, or no port is Active.",

@@ -33,3 +33,10 @@ func TestAStepSurvivesAsText(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlaceholderIsAWholeWord(t *testing.T) {
+	f := finding.Finding{Fix: []finding.Step{finding.Run("Look.", "ls NAME DEVICE_NAME NAMES /x/NAME:NAME")}}.Fill("NAME", "a")
+	if got := f.Fix[0].Command; got != "ls a DEVICE_NAME NAMES /x/a:a" {
+		t.Errorf("got %q", got)
+	}
+}

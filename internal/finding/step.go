@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"slices"
 	"strings"
 )
 
@@ -35,6 +36,30 @@ func (s *Step) UnmarshalText(text []byte) error {
 		*s = Run(s.Text[at+len(commentMark):], s.Text[:at])
 	}
 	return nil
+}
+
+// fill replaces a placeholder in the steps' commands wherever it is a whole word.
+func fill(steps []Step, placeholder, value string) []Step {
+	steps = slices.Clone(steps)
+	for i := range steps {
+		steps[i].Command = replaceWord(steps[i].Command, placeholder, Quote(value))
+	}
+	return steps
+}
+
+func replaceWord(text, word, replacement string) string {
+	const inPlaceholder = "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+	parts := strings.Split(text, word)
+	replaced := parts[0]
+	for i, after := range parts[1:] {
+		before := parts[i]
+		if strings.TrimRight(before, inPlaceholder) != before || strings.TrimLeft(after, inPlaceholder) != after {
+			replaced += word + after
+		} else {
+			replaced += replacement + after
+		}
+	}
+	return replaced
 }
 
 // Quote makes a string one word for a shell, whatever it holds.

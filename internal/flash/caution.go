@@ -8,10 +8,10 @@ import (
 )
 
 // caution warns of what is unwise about an image that fits these cards.
-func (v *Verdict) caution(group []Match) {
+func (v *Assessment) caution(group []Match) {
 	offer := group[0].Offer
 	image, name := offer.Image, offer.File.Name()
-	older, same, foreign := downgrade, sameVersion, foreignGUIDs
+	older, same, foreign := downgrade.New(), sameVersion.New(), foreignGUIDs.New()
 	for _, m := range group {
 		card := m.Card
 		version, _ := card.version()
@@ -22,7 +22,7 @@ func (v *Verdict) caution(group []Match) {
 			same = same.Saw("%s has %s", card.Name, version)
 		case Upgrade:
 		default:
-			v.Skip(downgrade.ID, card.Name, "one of the two versions is unknown")
+			v.Skip(finding.Check(downgrade.ID), finding.Named(card.Name), "one of the two versions is unknown")
 		}
 		if own := card.Security.Or(firmware.Security{}).Version; image.Security.Version < own && image.Format == firmware.FS4 {
 			older = older.Saw("%s has security version %d and the image %d, which the card may refuse", card.Name, own, image.Security.Version)
@@ -45,7 +45,7 @@ func (v *Verdict) caution(group []Match) {
 
 // peculiarities are the findings about an image that need no card.
 func peculiarities(image *firmware.Image) (found []finding.Finding) {
-	debug := debugBuild
+	debug := debugBuild.New()
 	if image.Security.Debug {
 		debug = debug.Saw("it is marked as a debug build")
 	}
@@ -65,13 +65,13 @@ func peculiarities(image *firmware.Image) (found []finding.Finding) {
 }
 
 // listUnchecked lets only a signature and an encrypted body go unchecked, since the card checks those.
-func (v *Verdict) listUnchecked(o Offer) {
+func (v *Assessment) listUnchecked(o Offer) {
 	for _, part := range o.Image.Unchecked {
-		switch id := finding.ID(part); part {
+		switch id := finding.Check(part); part {
 		case firmware.Signature:
-			v.Skip(id, o.File.Name(), "the image claims an RSA signature, which only the card can verify")
+			v.Skip(id, finding.Named(o.File.Name()), "the image claims an RSA signature, which only the card can verify")
 		case firmware.EncryptedBody:
-			v.Skip(id, o.File.Name(), "the firmware's checksums are encrypted with it, and only the card can verify it")
+			v.Skip(id, finding.Named(o.File.Name()), "the firmware's checksums are encrypted with it, and only the card can verify it")
 		case firmware.Unprotected:
 			v.cannotConfirm(checkImage, o.File.Name(), "it lacks the digest or signature that such an image has, and its CRCs do not cover all of it",
 				finding.Do("Compare the file with the checksum on the vendor's download page."))
@@ -80,7 +80,7 @@ func (v *Verdict) listUnchecked(o Offer) {
 }
 
 // noteCards says what is remarkable about the cards, whatever the image.
-func (v *Verdict) noteCards(cards []Card) {
+func (v *Assessment) noteCards(cards []Card) {
 	for _, card := range cards {
 		if !agree(parsedVersion(card.Running), parsedVersion(card.Stored)) {
 			v.report(awaitsReset.Saw("it runs %s, and its flash holds %s", card.Running, card.Stored), card.Name)

@@ -11,7 +11,7 @@ import (
 )
 
 // judgeMismatches reports the cards that nothing on offer may go on.
-func (v *Verdict) judgeMismatches(fitting []Match, hopeful, severalFiles bool) {
+func (v *Assessment) judgeMismatches(fitting []Match, hopeful, severalFiles bool) {
 	ruledOut := v.matching(Fit.rulesOut)
 	if len(ruledOut) == 0 || len(fitting) > 0 && severalFiles { // the choice names them
 		return
@@ -47,15 +47,15 @@ func mismatchOf(ruledOut []Match) finding.Finding {
 	first := ruledOut[0]
 	switch {
 	case slices.ContainsFunc(ruledOut, Match.otherPSID):
-		f := psidMismatch
+		f := psidMismatch.New()
 		f.Fix = psidAdvice(ruledOut)
 		return f
 	case first.Fit == NotSecure:
-		return notSecure
+		return notSecure.New()
 	case first.Fit == OtherModel:
-		return partMismatch.Fill("PCI_ADDRESS", first.Card.target())
+		return partMismatch.New().Fill("PCI_ADDRESS", first.Card.target())
 	}
-	return chipMismatch.Fill("PCI_ADDRESS", first.Card.target())
+	return chipMismatch.New().Fill("PCI_ADDRESS", first.Card.target())
 }
 
 const crossFlashRisk = "To cross-flash on purpose (mstflint --allow_psid_change), first save the card's image and GUIDs. " +
@@ -137,7 +137,7 @@ func (m Match) differences(card string) (lines []string) {
 }
 
 // leaveOpen says why a card can be neither matched nor ruled out.
-func (v *Verdict) leaveOpen(m Match, fitting []Match) {
+func (v *Assessment) leaveOpen(m Match, fitting []Match) {
 	card, image := m.Card, m.Offer.Image
 	switch _, known := card.PSID(); {
 	case m.Fit == OtherMinor:
@@ -169,7 +169,7 @@ func whyNoPSID(card Card) string {
 }
 
 // hint advises by the part number, which can never approve.
-func (v *Verdict) hint(card Card) string {
+func (v *Assessment) hint(card Card) string {
 	var likely []string
 	note := func(psid firmware.PSID, part string) {
 		if samePart(card.PartNumber, part) && !slices.Contains(likely, string(psid)) {

@@ -18,11 +18,11 @@ var (
 )
 
 // checkName notes a file whose name promises other firmware than it holds.
-func (v *Verdict) checkName(o Offer) {
+func (v *Assessment) checkName(o Offer) {
 	if o.Image == nil || !o.sound() {
 		return
 	}
-	f := misleadingName
+	f := misleadingName.New()
 	for _, name := range append(o.File.Members(), o.File.Path) {
 		for _, c := range contradictions(path.Base(name), o.Image) {
 			if line := "the name says " + c.named + ", and the image " + c.found; !slices.Contains(f.Seen, line) {

@@ -9,14 +9,14 @@ import (
 
 // SurveyCards judges cards without an image. That never passes, so that a script's empty variable cannot.
 func SurveyCards(cards []Card) finding.Result {
-	var v Verdict
+	var v Assessment
 	v.cannotConfirm(checkImage, "", "no image was named", finding.Run("Name a file or a directory.", "ibdoctor fw-check IMAGE"))
 	newest := NewestOf(cards)
 	for _, card := range cards {
 		if _, known := card.PSID(); !known {
-			v.Skip(CheckPSID, card.Name, whyNoPSID(card)+card.memoryHint(nil), askCard(card))
+			v.Skip(CheckPSID, finding.Named(card.Name), whyNoPSID(card)+card.memoryHint(nil), askCard(card))
 		} else if leader, lags := newest.AheadOf(card); lags {
-			f := MixedFirmware
+			f := MixedFirmware.New()
 			f.Fix = []finding.Step{finding.Run(f.Fix[0].Text, card.recheck("IMAGE"))}
 			v.report(f.Saw("it runs %s and %s runs %s; both have PSID %s",
 				card.running(), leader.Name, leader.running(), card.Board), card.Name)
@@ -27,8 +27,8 @@ func SurveyCards(cards []Card) finding.Result {
 }
 
 // SurveyFiles judges files without a card. With a PSID, it keeps only what may be for that board.
-func SurveyFiles(files []File, psid firmware.PSID) Verdict {
-	v := Verdict{Offers: Offers(files)}
+func SurveyFiles(files []File, psid firmware.PSID) Assessment {
+	v := Assessment{Offers: Offers(files)}
 	if psid != "" {
 		v.Offers = slices.DeleteFunc(v.Offers, func(o Offer) bool {
 			return o.sound() && (o.Image == nil || o.Image.PSID != psid && o.listed != psid)
@@ -42,7 +42,7 @@ func SurveyFiles(files []File, psid firmware.PSID) Verdict {
 		switch {
 		case !o.sound():
 		case o.Image == nil:
-			v.Skip(checkImage, o.File.Name(), "the archive's own checksum is right, but its images were not unpacked",
+			v.Skip(checkImage, finding.Named(o.File.Name()), "the archive's own checksum is right, but its images were not unpacked",
 				finding.Run("Pick one, to verify it.", command("ibdoctor fw-info %s --psid PSID", operand(o.File.Path))))
 		default:
 			for _, f := range peculiarities(o.Image) {

@@ -7,36 +7,37 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/segmentio/encoding/json" // most of the time goes to decoding, and this halves it
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/health"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/snapshot"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // An answer is what is kept of one report.
 type answer struct {
 	name     string  // what the host calls itself
 	guid     ib.GUID // of its first card, which tells hosts of one name apart
-	status   report.Status
+	status   verdict.Status
 	reason   string // why it is unknown, or has a status that no finding explains
 	faults   []fault
 	open     []*finding.NotChecked
 	hardware *hardware // nil if there was no usable report
 }
 
-func failure(reason string) *answer { return &answer{status: report.Unknown, reason: reason} }
+func failure(reason string) *answer { return &answer{status: verdict.Unknown, reason: reason} }
 
 // severityOrder has critical above unknown, unlike the exit codes: a known fault needs a person first.
-var severityOrder = []report.Status{report.OK, report.Warning, report.Unknown, report.Critical}
+var severityOrder = []verdict.Status{verdict.OK, verdict.Warning, verdict.Unknown, verdict.Critical}
 
-func rank(s report.Status) int { return slices.Index(severityOrder, s) }
+func rank(s verdict.Status) int { return slices.Index(severityOrder, s) }
 
-func worse(a, b report.Status) report.Status { return severityOrder[max(rank(a), rank(b))] }
+func worse(a, b verdict.Status) verdict.Status { return severityOrder[max(rank(a), rank(b))] }
 
 // schema is the newest that is read. A newer one may mean something else by the same keys.
 const schema = 1
@@ -48,7 +49,7 @@ type document struct {
 	Snapshot   int                  `json:"ibdoctor_snapshot"`
 	Command    string               `json:"command"`
 	Host       string               `json:"host"`
-	Status     report.Status        `json:"status"`
+	Status     verdict.Status       `json:"status"`
 	Findings   []finding.Finding    `json:"findings"`
 	NotChecked []finding.NotChecked `json:"not_checked"`
 	Ignored    []report.Mention     `json:"ignored"`
@@ -94,7 +95,7 @@ func whyNot(d document) string {
 	if at := slices.IndexFunc(d.Findings, func(f finding.Finding) bool { return f.ID == "no-adapter" }); at >= 0 {
 		return reason + ": " + clip(d.Findings[at].Title)
 	}
-	var open []string // a report does not say which of them left it without a verdict
+	var open []string // a report does not say which of them left it without a hostResult
 	for _, n := range d.NotChecked {
 		open = append(open, string(n.ID))
 	}
@@ -145,18 +146,10 @@ func parse(o object) (d document, err error) {
 	return d, nil
 }
 
-var templates = sync.OnceValue(func() map[finding.ID]finding.Finding {
-	byID := map[finding.ID]finding.Finding{}
-	for _, template := range health.Templates() {
-		byID[template.ID] = template
-	}
-	return byID
-})
-
 // restore gives a finding that is only mentioned the usual words of its id.
 func restore(m report.Mention) finding.Finding {
-	f := templates()[m.ID]
-	f.ID, f.Severity, f.Subject, f.Title, f.Affects = m.ID, m.Severity, m.Subject, m.Title, cmp.Or(f.Affects, finding.Host)
+	f := finding.KindOf(m.ID).On(finding.Named(m.Subject))
+	f.Severity, f.Title, f.Affects = m.Severity, m.Title, cmp.Or(f.Affects, finding.Host)
 	return f
 }
 
@@ -167,7 +160,7 @@ func diagnose(text []byte) (d document, err error) {
 		return d, errors.New(clip(err.Error()))
 	}
 	adapters := facts.Adapters()
-	r := report.New("status", facts.Name, health.Diagnose(facts, adapters))
+	r := report.New("status", facts.Name, verdict.Decide(health.HostQuestion, health.Diagnose(facts, adapters), policy.Policy{}))
 	r.Adapters = report.Adapters(adapters)
 	encoded, err := json.Marshal(r)
 	if err == nil {

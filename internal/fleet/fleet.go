@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // A Fleet is the hosts whose reports were read, and those that should have been.
@@ -24,8 +25,9 @@ func (r *Reader) Fleet(expected []string) (*Fleet, error) {
 		return nil, err
 	}
 	if !slices.ContainsFunc(f.members, func(m member) bool { return m.hardware != nil }) {
-		f.doubts.Skip(checkInput, "", "no host has sent a report", finding.Do("Run ibdoctor check on them with --json."))
+		f.doubts.Skip(finding.CheckInput, finding.Subject{}, "no host has sent a report", finding.Do("Run ibdoctor check on them with --json."))
 	}
+	f.doubts.Complete(finding.CheckInput)
 	switch {
 	case len(f.members) == 0 && r.rubbish == "":
 		return nil, errors.New("the input is empty; " + remedy)
@@ -34,13 +36,12 @@ func (r *Reader) Fleet(expected []string) (*Fleet, error) {
 	case expected != nil: // then whoever failed is missed by name
 		return f, nil
 	case r.stray != "":
-		f.doubts.Unanswered = true
-		f.doubts.Skip(checkInput, "", "a failure names no host: "+r.stray, finding.Do("Give --hosts, to see which is missing."))
+		f.doubts.Fail(finding.CheckInput, finding.Subject{}, "a failure names no host: "+r.stray, finding.Do("Give --hosts, to see which is missing."))
 	default:
 		if r.passedOver != "" {
-			f.doubts.Skip(checkInput, "", "some lines are no report and name no host, such as: "+r.passedOver)
+			f.doubts.Skip(finding.CheckInput, finding.Subject{}, "some lines are no report and name no host, such as: "+r.passedOver)
 		}
-		f.doubts.Skip(checkSilence, "", "without --hosts, one that printed nothing goes unseen")
+		f.doubts.Skip(checkSilence, finding.Subject{}, "without --hosts, one that printed nothing goes unseen")
 	}
 	return f, nil
 }
@@ -54,12 +55,12 @@ func (f *Fleet) Diagnose() *Result {
 	lonely := &finding.NotChecked{ID: checkComparison, Reason: "too few other hosts have like hardware and like names"}
 	incomplete := &finding.NotChecked{ID: checkComparison, Reason: "the report lacks a PSID, a version, a PCIe link or a rate that like hosts show"}
 	unseen := &finding.NotChecked{ID: checkComparison, Reason: "the report lists no adapters"}
-	compared := map[*member]verdict{}
+	compared := map[*member]hostResult{}
 	hardware := make([]Hardware, len(kinds))
 	for i, k := range kinds {
 		var names []string
 		for _, c := range k.cohorts {
-			v := verdict{status: statusOf(c.findings), faults: f.kept.faults(c.findings)}
+			v := hostResult{status: statusOf(c.findings), faults: f.kept.faults(c.findings)}
 			if k.size <= quorum {
 				v.open = append(v.open, lonely)
 			} else if c.showsLess() {
@@ -71,28 +72,27 @@ func (f *Fleet) Diagnose() *Result {
 		}
 		hardware[i] = Hardware{Fold(names), k.describe()}
 	}
-	result := f.conclude(func(m *member) verdict {
-		own := verdict{m.status, m.reason, m.faults, m.open}
-		if m.hardware != nil && m.hardware.Unseen && m.status != report.Unknown {
+	result := f.conclude(func(m *member) hostResult {
+		own := hostResult{m.status, m.reason, m.faults, m.open}
+		if m.hardware != nil && m.hardware.Unseen && m.status != verdict.Unknown {
 			own.open = append(slices.Clip(own.open), unseen)
 		}
 		return own.with(compared[m])
 	})
 	result.Hardware = hardware
-	result.Summary = result.census(map[report.Status]string{
-		report.Critical: "critical", report.Unknown: "unknown", report.Warning: "with a warning", report.OK: "ok",
+	result.Summary = result.census(map[verdict.Status]string{
+		verdict.Critical: "critical", verdict.Unknown: "unknown", verdict.Warning: "with a warning", verdict.OK: "ok",
 	})
 	return result
 }
 
-func statusOf(findings []finding.Finding) report.Status {
-	return report.New("", "", finding.Result{Findings: findings}).Status
+func statusOf(findings []finding.Finding) verdict.Status {
+	return verdict.Decide(hostQuestion, finding.Result{Findings: findings, Completed: hostQuestion.Own}, policy.Policy{}).Status
 }
 
 // Unread is the result when there is no fleet to speak of.
 func Unread(err error) *Result {
 	var f Fleet
-	f.doubts.Unanswered = true
-	f.doubts.Skip(checkInput, "", err.Error())
+	f.doubts.Fail(finding.CheckInput, finding.Subject{}, err.Error())
 	return f.conclude(nil)
 }

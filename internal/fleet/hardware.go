@@ -90,16 +90,16 @@ func accountedIn(d document) accounted {
 	}
 	for _, f := range d.Findings {
 		if f.Alarms() {
-			add(f.ID, f.Subject, f.Affects)
+			add(f.ID, f.Subject.Name, f.Affects)
 		}
 	}
 	for _, m := range d.Ignored {
 		add(m.ID, m.Subject, finding.Host)
 	}
 	for _, open := range d.NotChecked {
-		if open.ID == "ports" { // as while they come up after boot
+		if open.ID == finding.CheckPorts { // as while they come up after boot
 			for _, subject := range open.Subjects {
-				add(open.ID, subject, finding.Host)
+				add("", subject.Name, finding.Host)
 			}
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
@@ -21,7 +22,7 @@ type change func(*report.Report)
 
 // reportOf is the line that check --json prints on a host with two single-port cards, each on a rail of its own.
 func reportOf(name string, changes ...change) string {
-	r := report.New("check", name, finding.Result{})
+	r := report.New("check", name, verdict.Verdict{Status: verdict.OK})
 	for _, c := range append([]change{cards(2)}, changes...) {
 		c(r)
 	}
@@ -59,7 +60,7 @@ func finds(id finding.ID, severity finding.Severity, affects finding.Reach, subj
 	return func(r *report.Report) {
 		for _, subject := range subjects {
 			r.Findings = append(r.Findings, finding.Finding{
-				ID: id, Severity: severity, Affects: affects, Subject: subject, Title: string(id), Seen: []string{`it says: “{"no": [` + `\`},
+				ID: id, Severity: severity, Affects: affects, Subject: finding.Named(subject), Title: string(id), Seen: []string{`it says: “{"no": [` + `\`},
 				Fix: []finding.Step{finding.Run("Look.", "ibdoctor status "+subject)},
 			})
 		}

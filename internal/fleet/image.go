@@ -7,7 +7,9 @@ import (
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // A Target is the hosts on which the same cards stand alike to an image.
@@ -50,24 +52,24 @@ func (f *Fleet) Wanted() func(firmware.PSID) bool {
 // many cards: an image that fits only some is a warning.
 func (f *Fleet) JudgeImage(files []flash.File) *Result {
 	type judged struct {
-		verdict
+		hostResult
 		targets []*Target
 	}
 	known := map[*hardware]judged{}
 	var targets folder[*Target, *Target]
-	result := f.conclude(func(m *member) verdict {
+	result := f.conclude(func(m *member) hostResult {
 		if m.hardware == nil {
-			return verdict{status: report.Unknown, reason: m.reason}
+			return hostResult{status: verdict.Unknown, reason: m.reason}
 		}
 		j, seen := known[m.hardware]
 		if !seen {
-			j.verdict, j.targets = f.judgeCards(files, m.hardware.flashCards())
+			j.hostResult, j.targets = f.judgeCards(files, m.hardware.flashCards())
 			known[m.hardware] = j
 		}
 		for _, t := range j.targets {
 			targets.add(t, m.host, t)
 		}
-		return j.verdict
+		return j.hostResult
 	})
 	result.Images, result.Targets = report.Listing(flash.Offers(files)), []Target{}
 	for _, g := range targets.commonestFirst() {
@@ -76,21 +78,22 @@ func (f *Fleet) JudgeImage(files []flash.File) *Result {
 		result.Targets = append(result.Targets, target)
 	}
 	if slices.ContainsFunc(result.Targets, func(t Target) bool { return t.Fit == flash.Fits }) {
-		result.allowForOtherBoards(f.doubts.Unanswered)
+		result.allowForOtherBoards(verdict.Decide(fleetQuestion, f.doubts, policy.Policy{}).Status == verdict.Unknown)
 	}
-	result.Summary = result.census(map[report.Status]string{
-		report.Critical: "must not get it", report.Unknown: "cannot be confirmed", report.Warning: "may get it with care", report.OK: "may get it",
+	result.Summary = result.census(map[verdict.Status]string{
+		verdict.Critical: "must not get it", verdict.Unknown: "cannot be confirmed", verdict.Warning: "may get it with care", verdict.OK: "may get it",
 	})
 	return result
 }
 
-func (f *Fleet) judgeCards(files []flash.File, cards []flash.Card) (verdict, []*Target) {
+func (f *Fleet) judgeCards(files []flash.File, cards []flash.Card) (hostResult, []*Target) {
 	if len(cards) == 0 {
-		return verdict{status: report.Unknown, reason: "its report shows no card with Mellanox firmware; a virtual function has none"}, nil
+		return hostResult{status: verdict.Unknown, reason: "its report shows no card with Mellanox firmware; a virtual function has none"}, nil
 	}
 	judged := flash.Judge(files, cards)
-	v := verdict{status: report.New("", "", judged.Result).Status, faults: f.kept.faults(judged.Findings)}
-	for _, open := range judged.NotChecked {
+	decided := verdict.Decide(flash.FitQuestion, judged.Result, policy.Policy{})
+	v := hostResult{status: decided.Status, faults: f.kept.faults(decided.Findings)}
+	for _, open := range decided.NotChecked {
 		if open.ID == flash.CheckPSID && open.Fix != nil { // fw-check's advice is for its own flags
 			open.Fix = []finding.Step{finding.Run("Look on that host.", "sudo ibdoctor fw-check IMAGE")}
 		}
@@ -120,13 +123,13 @@ func (f *Fleet) judgeCards(files []flash.File, cards []flash.Card) (verdict, []*
 
 // allowForOtherBoards lowers the hosts that must not get the image from critical to a warning for the whole.
 func (r *Result) allowForOtherBoards(unanswered bool) {
-	r.Status = report.OK
+	r.Status = verdict.OK
 	if unanswered {
-		r.Status = report.Unknown
+		r.Status = verdict.Unknown
 	}
 	for _, h := range r.Hosts {
-		if h.Status == report.Critical {
-			h.Status = report.Warning
+		if h.Status == verdict.Critical {
+			h.Status = verdict.Warning
 		}
 		r.Status = worse(r.Status, h.Status)
 	}

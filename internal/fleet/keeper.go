@@ -72,12 +72,12 @@ func (k *keeper) faults(findings []finding.Finding) (faults []fault) {
 		first := findings[0]
 		shown := evidence{Seen: first.Seen}
 		for len(findings) > 0 && topicOf(&findings[0]) == topicOf(&first) && slices.Equal(findings[0].Seen, first.Seen) {
-			if subject := findings[0].Subject; subject != "" {
+			if subject := findings[0].Subject.Name; subject != "" {
 				shown.Subjects = append(shown.Subjects, subject)
 			}
 			findings = findings[1:]
 		}
-		first.Subject, first.Seen = "", nil
+		first.Subject, first.Seen = finding.Subject{}, nil
 		faults = append(faults, fault{keep(k, first), keep(k, shown)})
 	}
 	return faults

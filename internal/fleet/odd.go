@@ -11,7 +11,7 @@ import (
 
 // A measure is one respect in which like hosts should agree.
 type measure struct {
-	finding.Finding
+	*finding.Kind
 	read func(*cohort) []reading
 	// alarms says whether a value that stands out is a warning, and not only a note.
 	alarms func(odd, usual *tally) bool
@@ -56,7 +56,7 @@ func compare(cohorts []*cohort, kinds []*kind) {
 
 	// Firmware goes with the PSID, wherever the card sits. A family that agrees
 	// within itself may be held to its own release, as storage often is.
-	versions := measure{Finding: oddFirmware, read: readFirmware, alarms: always}
+	versions := measure{Kind: oddFirmware, read: readFirmware, alarms: always}
 	families := map[string][]*cohort{}
 	for _, c := range cohorts {
 		families[c.family] = append(families[c.family], c)
@@ -92,7 +92,7 @@ func (m measure) apply(cohorts []*cohort, excused func(*cohort) bool) {
 				continue
 			}
 			f := m.Saw("it has %s, and %d of %s %s", r.value, p.usual.hosts, likeHosts(p.hosts, r.place, m.ID), p.usual.predicate())
-			f.Subject = r.subject
+			f.Subject = finding.Named(r.subject)
 			if r.detail != "" {
 				f = f.Saw("%s", r.detail)
 			}
@@ -110,7 +110,7 @@ func (m measure) apply(cohorts []*cohort, excused func(*cohort) bool) {
 func (m measure) subjectsIn(findings []finding.Finding) map[string]bool {
 	subjects := map[string]bool{}
 	for _, f := range findings {
-		subjects[f.Subject] = subjects[f.Subject] || f.ID == m.ID
+		subjects[f.Subject.Name] = subjects[f.Subject.Name] || f.ID == m.ID
 	}
 	return subjects
 }

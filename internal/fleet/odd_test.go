@@ -10,6 +10,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 var (
@@ -87,9 +88,9 @@ func TestOddOnesOut(t *testing.T) {
 		"another chip":               {usual + clush(t, "n21", otherChip, slowLink), nil},
 		"a board with one port":      {usual + clush(t, "n21", cards(1), otherBoard), nil},
 		"what was not read":          {usual + clush(t, "n21", lastCard(func(a *report.Adapter) { a.PSID, a.PCIe, a.Ports = "", nil, []report.Port{{Number: 1}} })), nil},
-		"a host that could not look": {usual + clush(t, "n21", func(r *report.Report) { r.Adapters, r.Status = nil, report.Unknown }), nil},
+		"a host that could not look": {usual + clush(t, "n21", func(r *report.Report) { r.Adapters, r.Status = nil, verdict.Unknown }), nil},
 		"a host that is booting": {usual + clush(t, "n21", portDown, func(r *report.Report) {
-			r.NotChecked = []finding.NotChecked{{ID: "ports", Subjects: []string{"mlx5_1:1"}}}
+			r.NotChecked = []finding.NotChecked{{ID: "ports", Subjects: []finding.Subject{finding.Named("mlx5_1:1")}}}
 		}), nil},
 		"what the site ignores": {usual + clush(t, "n21", slowLink, func(r *report.Report) {
 			r.Ignored = []report.Mention{{ID: "link-degraded", Subject: "mlx5_1:1"}}
@@ -131,8 +132,8 @@ func TestCriticalOutranksUnknownOutranksWarning(t *testing.T) {
 	input := []string{clush(t, "n[1-4]")}
 	for _, step := range []struct {
 		more string
-		want report.Status
-	}{{"", report.OK}, {clush(t, "n5", slowLink), report.Warning}, {"n6: no\n", report.Unknown}, {clush(t, "n7", linkDown), report.Critical}} {
+		want verdict.Status
+	}{{"", verdict.OK}, {clush(t, "n5", slowLink), verdict.Warning}, {"n6: no\n", verdict.Unknown}, {clush(t, "n7", linkDown), verdict.Critical}} {
 		if input = append(input, step.more); diagnosed(t, lines(input...), "").Status != step.want {
 			t.Errorf("with %.10q the fleet is not %s", step.more, step.want)
 		}
@@ -141,7 +142,7 @@ func TestCriticalOutranksUnknownOutranksWarning(t *testing.T) {
 
 func TestHostsWithNoLikeAreNotCalledAlike(t *testing.T) {
 	r := diagnosed(t, clush(t, "n[1-4]")+clush(t, "n5", otherChip), "n[1-5]")
-	if len(r.NotChecked) != 1 || r.NotChecked[0].ID != checkComparison || r.NotChecked[0].Subjects[0] != "n5" {
+	if len(r.NotChecked) != 1 || r.NotChecked[0].ID != checkComparison || r.NotChecked[0].Subjects[0].Name != "n5" {
 		t.Errorf("not checked: %+v", r.NotChecked)
 	}
 }
@@ -151,7 +152,7 @@ func TestWhatCouldNotBeComparedIsListed(t *testing.T) {
 		clush(t, "n7", func(r *report.Report) { r.Adapters = nil }) + "n8: " + reportOf("n1") + "\n"
 	var got []string
 	for _, open := range diagnosed(t, input, "n[1-8]").NotChecked {
-		got = append(got, string(open.ID)+" "+open.Subjects[0])
+		got = append(got, string(open.ID)+" "+open.Subjects[0].Name)
 	}
 	if diff := cmp.Diff([]string{"identity n[1,8]", "comparison n6", "comparison n7"}, got); diff != "" {
 		t.Error(diff)

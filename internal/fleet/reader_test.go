@@ -13,7 +13,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 func indented(line string) string {
@@ -134,7 +134,7 @@ func TestAFailedHostIsUnknownWithTheReason(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			r := diagnosed(t, lines("n1: "+reportOf("n1"), input, "n3: "+reportOf("n3")), "")
 			wantHosts(t, r, "unknown n2; ok n[1,3]")
-			if got := r.Hosts[1].Reason; !strings.Contains(got, want) || r.Status != report.Unknown {
+			if got := r.Hosts[1].Reason; !strings.Contains(got, want) || r.Status != verdict.Unknown {
 				t.Errorf("the fleet is %s, and the reason is %q", r.Status, got)
 			}
 		})
@@ -171,12 +171,12 @@ func TestRangesShareWhatTheySaid(t *testing.T) {
 
 func TestAFailureThatNamesNoHostIsNotOK(t *testing.T) {
 	input := lines(reportOf("n1"), "bash: ibdoctor: command not found")
-	if r := diagnosed(t, input, ""); r.Status != report.Unknown {
+	if r := diagnosed(t, input, ""); r.Status != verdict.Unknown {
 		t.Errorf("the fleet is %s", r.Status)
 	}
 	wantHosts(t, diagnosed(t, input, "n[1-2]"), "unknown n2; ok n1")
 
-	if r := diagnosed(t, lines("Welcome", reportOf("n1")), ""); r.Status != report.OK || !strings.HasSuffix(r.NotChecked[1].Reason, ": Welcome") {
+	if r := diagnosed(t, lines("Welcome", reportOf("n1")), ""); r.Status != verdict.OK || !strings.HasSuffix(r.NotChecked[1].Reason, ": Welcome") {
 		t.Errorf("with a banner, the fleet is %s, and not checked is %+v", r.Status, r.NotChecked)
 	}
 }
@@ -201,7 +201,7 @@ func TestInputThatBreaksOffKeepsItsHostsAndIsNotOK(t *testing.T) {
 	if err := errors.Join(err, fleetErr); err != nil {
 		t.Fatal(err)
 	}
-	if result := f.Diagnose(); result.Status != report.Unknown || len(result.Hosts) != 9 {
+	if result := f.Diagnose(); result.Status != verdict.Unknown || len(result.Hosts) != 9 {
 		t.Errorf("the fleet is %s, with %d hosts", result.Status, len(result.Hosts))
 	}
 }
@@ -260,7 +260,7 @@ func FuzzRead(f *testing.F) {
 			t.Fatal(err)
 		}
 		r := fleet.Diagnose()
-		if !slices.ContainsFunc(r.Hosts, func(h Host) bool { return h.Status == report.Critical && strings.HasPrefix(h.Host, "witness") }) {
+		if !slices.ContainsFunc(r.Hosts, func(h Host) bool { return h.Status == verdict.Critical && strings.HasPrefix(h.Host, "witness") }) {
 			t.Errorf("the witness is lost among %+v", r.Hosts)
 		}
 		for i, h := range r.Hosts {

@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // A Result is the report of a whole fleet. Its findings and open questions have
@@ -52,30 +55,30 @@ type Hardware struct {
 
 // A Host is one host's own result.
 type Host struct {
-	Host        string        `json:"host"`
-	Status      report.Status `json:"status"`
-	Reason      string        `json:"reason,omitempty"` // if no finding explains the status
-	CallsItself string        `json:"calls_itself,omitempty"`
-	Findings    []finding.ID  `json:"findings,omitempty"`
+	Host        string         `json:"host"`
+	Status      verdict.Status `json:"status"`
+	Reason      string         `json:"reason,omitempty"` // if no finding explains the status
+	CallsItself string         `json:"calls_itself,omitempty"`
+	Findings    []finding.ID   `json:"findings,omitempty"`
 }
 
-// A verdict is all that is said of one host.
-type verdict struct {
-	status report.Status
+// A hostResult is all that is said of one host.
+type hostResult struct {
+	status verdict.Status
 	reason string
 	faults []fault
 	open   []*finding.NotChecked
 }
 
-func (v verdict) with(other verdict) verdict {
+func (v hostResult) with(other hostResult) hostResult {
 	v.status = worse(v.status, other.status)
 	v.faults, v.open = append(slices.Clip(v.faults), other.faults...), append(slices.Clip(v.open), other.open...)
 	return v
 }
 
 // conclude folds the verdicts on all hosts.
-func (f *Fleet) conclude(judge func(*member) verdict) *Result {
-	result := &Result{Report: *report.New("fleet", "", f.doubts), Findings: []Finding{}, Hosts: make([]Host, len(f.members))}
+func (f *Fleet) conclude(judge func(*member) hostResult) *Result {
+	result := &Result{Report: *report.New("fleet", "", verdict.Decide(fleetQuestion, f.doubts, policy.Policy{})), Findings: []Finding{}, Hosts: make([]Host, len(f.members))}
 	var topics folder[topic, *cases]
 	var questions folder[question, finding.NotChecked]
 	holders := map[ib.GUID]int{}
@@ -84,7 +87,7 @@ func (f *Fleet) conclude(judge func(*member) verdict) *Result {
 	}
 	for i := range f.members {
 		m := &f.members[i]
-		v := judge(m).with(verdict{status: report.OK, faults: m.remarks()})
+		v := judge(m).with(hostResult{status: verdict.OK, faults: m.remarks()})
 		h := Host{Host: m.host, Status: v.status, Reason: v.reason}
 		if m.name != m.host {
 			h.CallsItself = m.name
@@ -113,7 +116,7 @@ func (f *Fleet) conclude(judge func(*member) verdict) *Result {
 	result.NotChecked = []NotChecked{}
 	for _, q := range questions.commonestFirst() {
 		set := Fold(q.hosts)
-		q.value.Subjects = []string{set.Hosts}
+		q.value.Subjects = []finding.Subject{finding.Named(set.Hosts)}
 		result.NotChecked = append(result.NotChecked, NotChecked{q.value, set.Count})
 	}
 	for _, open := range f.doubts.NotChecked {
@@ -125,22 +128,27 @@ func (f *Fleet) conclude(judge func(*member) verdict) *Result {
 var sameCard = finding.NotChecked{ID: checkIdentity, Reason: "the report shows the same card as another host's, so both may be from one machine"}
 
 type question struct {
-	id     finding.ID
+	id     finding.Check
 	reason string
 }
+
+// remarks holds one copy of each note, since equal findings are told by their address.
+var remarks = sync.OnceValue(func() map[*finding.Kind]*finding.Finding {
+	return map[*finding.Kind]*finding.Finding{hostRepeated: new(hostRepeated.New()), nameShared: new(nameShared.New()), hostUnexpected: new(hostUnexpected.New())}
+})
 
 var noEvidence = &evidence{}
 
 // remarks are the notes on how a host was told from the others.
 func (m *member) remarks() (faults []fault) {
 	if m.reports > 1 {
-		faults = append(faults, fault{&hostRepeated, noEvidence})
+		faults = append(faults, fault{remarks()[hostRepeated], noEvidence})
 	}
 	if m.namesake {
-		faults = append(faults, fault{&nameShared, noEvidence})
+		faults = append(faults, fault{remarks()[nameShared], noEvidence})
 	}
 	if m.unexpected {
-		faults = append(faults, fault{&hostUnexpected, noEvidence})
+		faults = append(faults, fault{remarks()[hostUnexpected], noEvidence})
 	}
 	return faults
 }
@@ -160,7 +168,7 @@ func (c *cases) fold(all Set) Finding {
 	groups := c.commonestFirst()
 	first := groups[0].value
 	f := Finding{Finding: *first.words, Count: all.Count}
-	f.Subject, f.Seen = all.Hosts, first.evidence.Seen
+	f.Subject, f.Seen = finding.Named(all.Hosts), first.evidence.Seen
 	if c.adviceVaries && all.Count > 1 {
 		f.Example = groups[0].hosts[0]
 	}
@@ -171,8 +179,8 @@ func (c *cases) fold(all Set) Finding {
 }
 
 // census gives "of 20 hosts, 1 critical, 19 ok".
-func (r *Result) census(words map[report.Status]string) string {
-	counts := map[report.Status]int{}
+func (r *Result) census(words map[verdict.Status]string) string {
+	counts := map[verdict.Status]int{}
 	for _, h := range r.Hosts {
 		counts[h.Status]++
 	}

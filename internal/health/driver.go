@@ -25,7 +25,7 @@ var probeFailed = rule{
 		}
 		for _, incident := range slices.Backward(p.log()) {
 			if incident.ID == p.rule.ID && incident.Card == a.Function.Address {
-				p.report(incident.Finding)
+				p.report(about(incident.Finding, a))
 				return
 			}
 		}
@@ -43,7 +43,7 @@ var probeFailed = rule{
 		if was, ok := p.facts.Remembered[a.Function.Address]; ok {
 			f = f.Saw("%s", was)
 		}
-		p.report(about(f, a).Fill("DRIVER_MODULE", module))
+		p.reportAfterBoot(about(f, a).Fill("DRIVER_MODULE", module))
 	}),
 }
 
@@ -77,20 +77,23 @@ func (p *pass) howToGetLog() finding.Step {
 }
 
 var driverNotLoaded = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "driver-not-loaded", Severity: finding.Critical, Affects: finding.Host,
-		Title: "the card is on the PCI bus, but its driver is not loaded",
-		Why:   explain.ProbeFailed.Why,
-	}.WithCauses(
-		finding.Cause{Text: "Nothing has loaded it.", Test: finding.Run("Load it. An error here means one of the next causes.", "sudo modprobe DRIVER_MODULE")},
-		finding.Cause{Text: "It is not installed for this kernel, as after an update under a vendor's stack.", Test: finding.Run("See whether it exists.", "modinfo -n DRIVER_MODULE")},
-		finding.Cause{Text: "It is blacklisted.", Test: finding.Run("Look for its name.", "grep -r DRIVER_MODULE /etc/modprobe.d /proc/cmdline")},
-	),
+		Needs: finding.CheckPorts, Layer: finding.DriverLayer,
+		HiddenBy: []*finding.Kind{explain.ProbeFailed},
+		Title:    "the card is on the PCI bus, but its driver is not loaded",
+		Why:      explain.ProbeFailed.Why,
+		Causes: []finding.Cause{
+			{Text: "Nothing has loaded it.", Test: finding.Run("Load it. An error here means one of the next causes.", "sudo modprobe DRIVER_MODULE")},
+			{Text: "It is not installed for this kernel, as after an update under a vendor's stack.", Test: finding.Run("See whether it exists.", "modinfo -n DRIVER_MODULE")},
+			{Text: "It is blacklisted.", Test: finding.Run("Look for its name.", "grep -r DRIVER_MODULE /etc/modprobe.d /proc/cmdline")},
+		},
+	}),
 	eachAdapter(func(p *pass, a host.Adapter) {
 		if !a.Unbound() {
 			return
 		}
-		f, module := about(p.rule.Finding, a), moduleFor(a)
+		f, module := p.rule.On(a.Subject()), moduleFor(a)
 		switch {
 		case module == "":
 			f = f.Saw("no driver is bound to it, and ibdoctor does not know which one it takes")
@@ -101,38 +104,39 @@ var driverNotLoaded = rule{
 			f.Title = "the card is on the PCI bus, but has no driver"
 			f = f.Saw("no driver is bound to it, and nothing shows whether %s was loaded and failed", module)
 		}
-		p.report(f.Fill("DRIVER_MODULE", module))
+		p.reportAfterBoot(f.Fill("DRIVER_MODULE", module))
 	}),
 }
 
 var rdmaDeviceMissing = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "rdma-device-missing", Severity: finding.Critical, Affects: finding.Host,
+		Needs: finding.CheckPorts, Layer: finding.DriverLayer,
 		Title: "the card has a driver, but no RDMA device",
 		Why:   "The core driver only starts the card. A second module makes the InfiniBand device that ibstat and applications use.",
 		Fix:   []finding.Step{finding.Run("Load that module, then read what the kernel said.", "sudo modprobe RDMA_MODULE; sudo ibdoctor explain")},
-	},
+	}),
 	eachAdapter(func(p *pass, a host.Adapter) {
 		if !expectsDevice(a) || !p.facts.DevicesListed() {
 			return
 		}
 		driver := a.Function.Driver.Or("")
 		module := rdmaModule(driver)
-		f := about(p.rule.Finding, a).Fill("RDMA_MODULE", module)
+		f := p.rule.On(a.Subject()).Fill("RDMA_MODULE", module)
 		ethernet := a.Function.Class.Or(0).Ethernet() || a.Function.HasNet && !a.Function.Class.Or(0).InfiniBand()
 		switch {
 		case fact.Is(p.loaded(module), false):
 			if ethernet { // plenty of hosts use these cards as plain NICs
 				f.Severity = finding.Note
 			}
-			p.report(f.Saw("%s is bound, and %s is not loaded", driver, module))
+			p.reportAfterBoot(f.Saw("%s is bound, and %s is not loaded", driver, module))
 		case a.Function.Name != "": // from lspci, which shows no interfaces
 			if ethernet {
 				f.Severity = finding.Note
 			}
-			p.report(f.Saw("%s is bound, and ibstatus finds no RDMA device", driver))
+			p.reportAfterBoot(f.Saw("%s is bound, and ibstatus finds no RDMA device", driver))
 		case !a.Function.HasNet && !a.Function.HasAuxiliaryRDMA:
-			p.report(f.Saw("%s is bound, but has made neither an RDMA device nor a network interface", driver))
+			p.reportAfterBoot(f.Saw("%s is bound, but has made neither an RDMA device nor a network interface", driver))
 		default: // a member of a bond or of a Socket Direct card, whose device is another function's
 		}
 	}),

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -13,59 +14,59 @@ import (
 var ethernetRules = []rule{bondDown, bondMemberDown, wrongProtocol}
 
 var bondDown = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "bond-down", Severity: finding.Critical, Affects: finding.Host,
+		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
 		Title: "the bond is down",
 		Why:   "Someone has bonded these ports, so they are meant to be up, and RoCE over them carries nothing.",
 		Fix:   []finding.Step{finding.Run("See whether its members have a link, and whether the switch agrees on LACP.", "cat /proc/net/bonding/*")},
-	},
+	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		if bond, _ := port.Interface.Get(); port.Down() && (len(bond.Members) > 0 || strings.HasPrefix(a.Device.Name, "mlx5_bond_")) {
-			p.report(aboutPort(p.rule.Finding, a, port).Saw("state Down, physical state %s", shown(port.PhysicalState)))
+			p.reportAfterBoot(p.rule.On(a.PortSubject(port)).Saw("state Down, physical state %s", shown(port.PhysicalState)))
 		}
 	}),
 }
 
 var bondMemberDown = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "bond-member-down", Severity: finding.Warning, Affects: finding.Host,
+		Needs: finding.CheckPorts, Layer: finding.ServiceLayer,
 		Title: "a member of the bond is down",
 		Why:   "The bond's RDMA device stays Active on the other member, with less bandwidth and no redundancy.",
 		Fix:   []finding.Step{finding.Do("Check that member's cable and its switch port.")},
-	},
+	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		bond, _ := port.Interface.Get()
 		for _, member := range bond.Members {
 			if port.Active() && (member.State == "down" || member.State == "lowerlayerdown") {
-				p.report(aboutPort(p.rule.Finding, a, port).Saw("%s, a member of %s, is down", member.Name, bond.Name))
+				p.reportAfterBoot(p.rule.On(a.PortSubject(port)).Saw("%s, a member of %s, is down", member.Name, bond.Name))
 			}
 		}
 	}),
 }
 
 var wrongProtocol = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "port-protocol", Severity: finding.Warning, Affects: finding.Host,
+		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
 		Title: "the port runs Ethernet, and may be meant for InfiniBand",
 		Why:   "These cards speak either protocol, and a port set to Ethernet makes no link with an InfiniBand switch.",
-		Fix: []finding.Step{
-			finding.Run("If the far end is InfiniBand, change the port's type and reboot.", "sudo mstconfig -d PCI_ADDRESS set LINK_TYPE_PCONNECTOR=1"),
-		},
-	},
+		Fix:   []finding.Step{setLinkType(1)},
+	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		chip, known := a.Chip()
 		if !fact.Is(port.LinkLayer, ib.Ethernet) || !known || chip.EthernetOnly || a.Virtual() {
 			return
 		}
-		f := p.rule.Finding
-		connector := strconv.Itoa(int(port.Number))
+		f := p.rule.New()
 		if chip.Driver == "mlx4_core" { // which mstconfig no longer knows
 			f.Fix = []finding.Step{finding.Run("If the far end is InfiniBand, change the port's type until the next boot.",
-				"echo ib | sudo tee /sys/bus/pci/devices/PCI_ADDRESS/mlx4_portCONNECTOR")}
+				"echo ib | sudo tee /sys/bus/pci/devices/PCI_ADDRESS/mlx4_port"+strconv.Itoa(int(port.Number)))}
 		} else if strings.HasSuffix(string(a.Function.Address), ".1") { // each function has one port, and calls it 1
-			connector = "2"
+			f.Fix = []finding.Step{setLinkType(2)}
 		}
-		f = aboutPort(f.Fill("CONNECTOR", connector), a, port)
+		f = aboutPort(f, a, port)
 		switch {
 		case fact.Is(port.Setting, "ib"), fact.Is(port.Setting, "auto (ib)"):
 			p.report(f.Saw("the driver's setting for it is %q, but its link layer is Ethernet", port.Setting.Or("")))
@@ -74,4 +75,9 @@ var wrongProtocol = rule{
 			p.report(f.Saw("no port of this host has a link"))
 		}
 	}),
+}
+
+func setLinkType(connector int) finding.Step {
+	return finding.Run("If the far end is InfiniBand, change the port's type. That takes effect at the next reboot.",
+		fmt.Sprintf("sudo mstconfig -d PCI_ADDRESS set LINK_TYPE_P%d=1", connector))
 }

@@ -34,17 +34,14 @@ func (p *pass) counts(a host.Adapter, port host.Port) bool {
 	return a.Role == host.Principal && !a.ManagementNIC && port.LinkLayer.Or(layer) == layer
 }
 
-func expected[T any](p *pass, values []policy.Scoped[T], subject string) []T {
-	return policy.For(values, func(where string) bool { return p.names(where, subject) })
-}
-
 var tooFewPorts = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "too-few-ports", Severity: finding.Critical, Affects: finding.Host,
+		Needs: finding.CheckExpectations, Layer: finding.ServiceLayer,
 		Title: "fewer ports have a link than are expected",
 		Why:   "A card is missing, has no driver or speaks the other protocol, or a cable is out.",
 		Fix:   []finding.Step{finding.Run("See which.", "sudo ibdoctor status")},
-	},
+	}),
 	func(p *pass) {
 		want := p.Policy.Ports
 		// A port that only lacks a manager counts, or a dead manager would drain every node that boots.
@@ -71,17 +68,12 @@ var tooFewPorts = rule{
 		switch f := p.rule.Saw("%s with a link, and %d expected", text.Count(len(linked), string(p.expectedLayer())+" port"), want); {
 		case len(linked) >= want || !p.wholeHost():
 		case p.Booting && (len(p.all) > 0 || open):
-			p.stillBooting()
+			p.stillBooting(finding.Subject{})
 		case open:
-			p.Unanswered = true
-			p.Skip(checkExpectations, "", "too few ports are seen to have a link, but not all could be judged")
+			p.Fail(finding.CheckExpectations, finding.Subject{}, "too few ports are seen to have a link, but not all could be judged")
 		case len(p.all) == 0:
-			f.Causes, f.Fix = noAdapter.Causes, noAdapter.Fix
-			p.report(f.Saw("there is no adapter at all"))
+			p.report(f.WithCauses(noAdapterCauses...).Saw("there is no adapter at all"))
 		case down != nil:
-			for _, port := range down {
-				p.supersede(portUnused, port)
-			}
 			p.report(f.Saw("down: %s", text.Names(down, len(down), func(name string) string { return name })))
 		default:
 			p.report(f)
@@ -90,44 +82,46 @@ var tooFewPorts = rule{
 }
 
 var rateTooLow = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "rate-too-low", Severity: finding.Critical, Affects: finding.Host,
-		Title: "the link is slower than is expected",
-		Why:   linkDegraded.Why,
-	}.WithCauses(BadContact, SlowCable),
+		Needs: finding.CheckExpectations, Layer: finding.ServiceLayer,
+		Title:  "the link is slower than is expected",
+		Why:    linkDegraded.Why,
+		Causes: []finding.Cause{BadContact, SlowCable},
+	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		want := expected(p, p.Policy.Rates, port.Name)
+		want := policy.For(p.Policy.Rates, a.PortSubject(port))
 		if want == nil || !p.counts(a, port) || !port.HasLink() {
 			return
 		}
 		if rate, known := port.Rate.Get(); !known {
-			p.Skip(checkExpectations, port.Name, "its rate is unknown")
+			p.Skip(finding.CheckExpectations, a.PortSubject(port), "its rate is unknown")
 		} else if rate.Gbps < slices.Min(want) {
-			// Its errors may say why.
-			p.reportWithoutMuting(aboutPort(p.rule.Finding, a, port).Saw("it runs at %s, and at least %g Gb/s is expected", rate, slices.Min(want)))
+			p.report(p.rule.On(a.PortSubject(port)).Saw("it runs at %s, and at least %g Gb/s is expected", rate, slices.Min(want)))
 		}
 	}),
 }
 
 var partitionMissing = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "pkey-missing", Severity: finding.Critical, Affects: finding.Host,
+		Needs: finding.CheckExpectations, Layer: finding.ServiceLayer,
 		Title: "the port is not in a partition that is expected",
 		Why:   "It cannot reach that partition's members, and its IPoIB interface there stays down.",
 		Fix:   []finding.Step{finding.Run("Look for the port's GUID on the master's node. A replaced card has a new one.", "grep -i PORT_GUID /etc/opensm/partitions.conf /etc/rdma/partitions.conf")},
-	},
+	}),
 	eachInfiniBandPort(func(p *pass, a host.Adapter, port host.Port) {
-		want := expected(p, p.Policy.PKeys, port.Name)
+		want := policy.For(p.Policy.PKeys, a.PortSubject(port))
 		if want == nil || !port.HasLink() {
 			return
 		}
 		if held, known := port.PKeys.Get(); !port.Active() {
-			p.Skip(checkExpectations, port.Name, "it has no partitions until a manager has configured it")
+			p.Skip(finding.CheckExpectations, a.PortSubject(port), "it has no partitions until a manager has configured it")
 		} else if !known {
-			p.Skip(checkExpectations, port.Name, "its partition keys are unknown: "+port.PKeys.Gap().String())
+			p.Skip(finding.CheckExpectations, a.PortSubject(port), "its partition keys are unknown: "+port.PKeys.Gap().String())
 		} else if lacking := host.Ungranted(want, held); len(lacking) > 0 {
 			const mostShown = 8
-			p.reportWithoutMuting(aboutPort(p.rule.Finding, a, port).Saw("it lacks %s, and holds %s",
+			p.report(p.rule.On(a.PortSubject(port)).Saw("it lacks %s, and holds %s",
 				text.Names(lacking, mostShown, ib.PKey.String), cmp.Or(text.Names(held, mostShown, ib.PKey.String), "none")))
 		}
 	}),
@@ -143,32 +137,34 @@ func eachFlash(check func(*pass, host.Adapter, history.Flash)) func(*pass) {
 }
 
 var unexpectedPSID = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "psid-unexpected", Severity: finding.Warning, Affects: finding.Host,
+		Needs: finding.CheckExpectations, Layer: finding.ServiceLayer,
 		Title: "the PSID of the card is not one that is expected",
 		Why:   psidChanged.Why,
 		Fix:   []finding.Step{finding.Run("Compare its part number with that of the other cards: it is another model, or has another board's firmware.", "sudo ibdoctor status DEVICE_NAME")},
-	},
+	}),
 	eachFlash(func(p *pass, a host.Adapter, flash history.Flash) {
-		switch want := expected(p, p.Policy.PSIDs, a.Name()); {
+		switch want := policy.For(p.Policy.PSIDs, a.Subject()); {
 		case want == nil, slices.Contains(want, flash.PSID):
 		case flash.PSID == "":
-			p.Skip(checkExpectations, a.Name(), "it shows no PSID")
+			p.Skip(finding.CheckExpectations, a.Subject(), "it shows no PSID")
 		default:
-			p.report(about(p.rule.Finding, a).Saw("it is %s, and not %s", flash.PSID, text.Names(want, len(want), func(psid firmware.PSID) string { return string(psid) })))
+			p.report(p.rule.On(a.Subject()).Saw("it is %s, and not %s", flash.PSID, text.Names(want, len(want), func(psid firmware.PSID) string { return string(psid) })))
 		}
 	}),
 }
 
 var firmwareTooOld = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "firmware-unexpected", Severity: finding.Warning, Affects: finding.Host,
+		Needs: finding.CheckExpectations, Layer: finding.ServiceLayer,
 		Title: "the firmware is older than is expected",
 		Why:   "It was left out of an update, or has not been reset since.",
 		Fix:   []finding.Step{finding.Run("Check the image, burn it and reboot.", "ibdoctor fw-check IMAGE -d DEVICE_NAME")},
-	},
+	}),
 	eachFlash(func(p *pass, a host.Adapter, flash history.Flash) {
-		want := expected(p, p.Policy.Firmware, a.Name())
+		want := policy.For(p.Policy.Firmware, a.Subject())
 		if want == nil {
 			return
 		}
@@ -176,9 +172,9 @@ var firmwareTooOld = rule{
 		running, err := firmware.ParseVersion(flash.Firmware)
 		want = slices.SortedFunc(slices.Values(want), firmware.Version.Compare) // of several for one chip, the oldest
 		at := slices.IndexFunc(want, func(v firmware.Version) bool { return v.Major == running.Major })
-		switch f := about(p.rule.Finding, a); {
+		switch f := p.rule.On(a.Subject()); {
 		case err != nil:
-			p.Skip(checkExpectations, a.Name(), "it shows no firmware version")
+			p.Skip(finding.CheckExpectations, a.Subject(), "it shows no firmware version")
 		case at < 0:
 			f.Title = "the firmware is of another chip than is expected"
 			f.Why, f.Fix = "The first number of a version names the chip.", []finding.Step{finding.Do("If the card belongs here, add a version for it to expect-firmware.")}

@@ -9,14 +9,15 @@ import (
 var firmwareRules = []rule{{check: reportLog}, tooHot, mixedFirmware}
 
 var tooHot = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "temperature-high", Severity: finding.Warning, Affects: finding.Host,
+		Needs: finding.CheckPorts, Layer: finding.FirmwareLayer,
 		Title: "a sensor on the card is at its temperature limit",
 		Why:   "These cards have no fan and count on a server's airflow. Heat ends in resets and in damage.",
 		Fix:   []finding.Step{finding.Do("Check the fans, the air ducts and the card's heat sink. In a desktop case, point a fan at it.")},
-	},
+	}),
 	eachAdapter(func(p *pass, a host.Adapter) {
-		f := about(p.rule.Finding, a)
+		f := p.rule.On(a.Subject())
 		for _, t := range a.Function.Temperatures.Or(nil) {
 			if t.Limit > 0 && t.Celsius >= t.Limit {
 				f = f.Saw("%s is at %.0f C, and its limit is %.0f C", t.Sensor, t.Celsius, t.Limit)
@@ -39,7 +40,7 @@ var mixedFirmware = rule{
 		eachAdapter(func(p *pass, a host.Adapter) {
 			card := asCard(a)
 			if leader, lags := newest.AheadOf(card); lags {
-				p.report(about(p.rule.Finding, a).Saw("it runs %s and %s runs %s; both have PSID %s",
+				p.report(p.rule.On(a.Subject()).Saw("it runs %s and %s runs %s; both have PSID %s",
 					card.Running, leader.Name, leader.Running, card.Board))
 			}
 		})(p)

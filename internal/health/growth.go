@@ -20,43 +20,48 @@ var growthRules = []rule{{check: eachKnownPort(listFullCounters)}, errorsRising,
 
 var afterRepair = finding.Run("After a repair, forget what has happened so far.", "sudo ibdoctor check --accept")
 
-func untilRepaired(f finding.Finding) finding.Finding { return f.ThenDo(afterRepair) }
-
 var errorsRising = rule{
-	untilRepaired(finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "link-errors-rising", Severity: finding.Warning, Affects: finding.Host,
-		Title: "errors on the cable have risen between checks",
-		Why:   "Each damaged packet is sent again after a timeout, so jobs slow down long before the link fails.",
-	}.WithCauses(BadContact)),
+		Needs: finding.CheckCounters, Layer: finding.ServiceLayer,
+		Title:  "errors on the cable have risen between checks",
+		Why:    "Each damaged packet is sent again after a timeout, so jobs slow down long before the link fails.",
+		Causes: []finding.Cause{BadContact},
+		Fix:    []finding.Step{afterRepair},
+	}),
 	eachRise(func(c ib.Counter) bool { return c.Physical }),
 }
 
 var linkFlapping = rule{
-	untilRepaired(finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "link-flapping", Severity: finding.Warning, Affects: finding.Host,
+		Needs: finding.CheckCounters, Layer: finding.ServiceLayer,
 		Title: "the link has gone down and come back",
 		Why:   "It looks well now, but connections that were open at the time may have failed.",
-	}.WithCauses(
-		finding.Cause{Text: "The far end was restarted, or someone moved the cable.", Test: finding.Do("If it was the switch, its other hosts report the same.")},
-		BadContact,
-	)),
+		Causes: []finding.Cause{
+			{Text: "The far end was restarted, or someone moved the cable.", Test: finding.Do("If it was the switch, its other hosts report the same.")},
+			BadContact,
+		},
+		Fix: []finding.Step{afterRepair},
+	}),
 	eachRise(func(c ib.Counter) bool { return c.Name == ib.LinkDowned }),
 }
 
 var packetsDropped = rule{
-	untilRepaired(finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "packets-dropped", Severity: finding.Warning, Affects: finding.Host,
+		Needs: finding.CheckCounters, Layer: finding.ServiceLayer,
 		Title: "the port has dropped packets between checks",
 		Why:   "These are no errors of its cable: the counter's meaning says where to look.",
-		Fix:   []finding.Step{finding.Run("See whether it goes on, and under which job.", "ibdoctor counters DEVICE_NAME --watch")},
+		Fix:   []finding.Step{finding.Run("See whether it goes on, and under which job.", "ibdoctor counters DEVICE_NAME --watch"), afterRepair},
 	}),
 	eachRise(func(c ib.Counter) bool { return !c.Physical && c.Name != ib.LinkDowned }),
 }
 
-func listFullCounters(p *pass, _ host.Adapter, port host.Port, _ *history.Port) {
+func listFullCounters(p *pass, a host.Adapter, port host.Port, _ *history.Port) {
 	for _, c := range ib.ErrorCounters() {
 		if p.Policy.Watches(c.Name) && port.InfiniBand() && c.Saturated(port.Counters.Or(nil)[c.Name].Or(0)) {
-			p.Skip(CheckCounters, port.Name, c.Name+" is full, and so cannot be seen to rise")
+			p.Skip(finding.CheckCounters, a.PortSubject(port), c.Name+" is full, and so cannot be seen to rise")
 		}
 	}
 }
@@ -64,15 +69,14 @@ func listFullCounters(p *pass, _ host.Adapter, port host.Port, _ *history.Port) 
 func eachRise(belongs func(ib.Counter) bool) func(*pass) {
 	return eachKnownPort(func(p *pass, a host.Adapter, port host.Port, was *history.Port) {
 		counters := slices.DeleteFunc(ib.ErrorCounters(), func(c ib.Counter) bool { return !belongs(c) })
-		f, passed := p.judgeRises(aboutPort(p.rule.Finding, a, port), was.Errors, counters)
+		f, passed := p.judgeRises(p.rule.On(a.PortSubject(port)), was.Errors, counters)
 		if !passed {
 			return
 		}
 		if neighbour, ok := port.Uplink.Neighbour.Get(); ok {
 			f = f.Saw("the cable goes to %s", farEnd(neighbour))
 		}
-		p.supersede(errorsCounted, port.Name)
-		p.reportWithoutMuting(f) // one counter is not the cause of another
+		p.report(f)
 	})
 }
 
@@ -108,19 +112,19 @@ func (p *pass) describeRise(rise history.Rise, limit policy.Limit) string {
 }
 
 var pcieErrorsRising = rule{
-	untilRepaired(finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "pcie-errors-rising", Severity: finding.Warning, Affects: finding.Host,
+		Needs: finding.CheckPCIe, Layer: finding.ServiceLayer,
 		Title: "PCIe errors on the way to the card have risen between checks",
-		Why:   pcieErrors.Why,
-		Fix:   []finding.Step{finding.Run("See at which hop they are counted, and reseat the card and its riser.", "ibdoctor pci DEVICE_NAME")},
+		Why:   whyPCIeErrors,
+		Fix:   []finding.Step{finding.Run("See at which hop they are counted, and reseat the card and its riser.", "ibdoctor pci DEVICE_NAME"), afterRepair},
 	}),
 	eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) bool {
-		f, passed := p.judgeRises(about(p.rule.Finding, a), card.Errors, []ib.Counter{
+		f, passed := p.judgeRises(p.rule.On(a.Subject()), card.Errors, []ib.Counter{
 			{Name: policy.FatalPCIe, Meaning: "a link had to be reset"},
 			{Name: policy.CorrectablePCIe, Meaning: "packets had to be sent again"},
 		})
 		if passed {
-			p.supersede(pcieErrors, a.Name())
 			p.report(f)
 		}
 		return passed
@@ -141,11 +145,12 @@ func (p *pass) isFresh(r logs.Record) bool {
 
 // newKernelErrors takes what the rules of a card's state pass over: without history, they cannot tell it from what a host logs at every boot.
 var newKernelErrors = rule{
-	untilRepaired(finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "kernel-errors-new", Severity: finding.Warning, Affects: finding.Host,
+		Needs: finding.CheckLog, Layer: finding.ServiceLayer,
 		Title: "the RDMA stack has logged errors since an earlier check",
 		Why:   "They do not show that a card has failed, but something that uses it has.",
-		Fix:   []finding.Step{finding.Run("Have them explained.", "sudo ibdoctor explain")},
+		Fix:   []finding.Step{finding.Run("Have them explained.", "sudo ibdoctor explain"), afterRepair},
 	}),
 	func(p *pass) {
 		const mostShown = 4
@@ -157,7 +162,7 @@ var newKernelErrors = rule{
 		for _, record := range fresh {
 			analysis.Add(record)
 		}
-		f, shown := p.rule.Finding, 0
+		f, shown := p.rule.New(), 0
 		for _, incident := range analysis.Result().Findings {
 			if incident.Alarms() && incident.Scope == finding.InfiniBand && !p.accountsFor(incident) && shown < mostShown {
 				f, shown = f.Saw("%s: %s", incident.ID, incident.Title), shown+1
@@ -172,8 +177,8 @@ var newKernelErrors = rule{
 
 // accountsFor reports whether an incident has been reported, or is of a card that is not to be judged further.
 func (p *pass) accountsFor(incident finding.Finding) bool {
-	adapters, _ := p.facts.Select(incident.Subject) // it may be no device's name
+	adapters, _ := p.facts.Select(incident.Subject.Name) // it may be no device's name
 	return slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return f.ID == incident.ID && f.Alarms() }) ||
 		slices.ContainsFunc(p.Policy.Ignored, func(rule policy.Scoped[finding.ID]) bool { return rule.Value == incident.ID }) ||
-		len(adapters) == 1 && (adapters[0].Role != host.Principal || adapters[0].ManagementNIC || p.muted[adapters[0].Name()])
+		len(adapters) == 1 && (adapters[0].Role != host.Principal || adapters[0].ManagementNIC || p.failed[adapters[0].Name()])
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 func TestMain(m *testing.M) {
@@ -47,21 +49,33 @@ func gatheredWith(t *testing.T, description string, files map[string]string) *ho
 	return facts
 }
 
-// verdict lists a result's alarms, and ends in "?" if the question stayed open.
-func verdict(r finding.Result) string {
+func decide(result finding.Result) verdict.Verdict {
+	return verdict.Decide(HostQuestion, result, policy.Policy{})
+}
+
+func diagnose(facts *host.Facts) verdict.Verdict { return decide(Diagnose(facts, facts.Adapters())) }
+
+func diagnoseSMs(facts *host.Facts) verdict.Verdict {
+	return verdict.Decide(SMQuestion, DiagnoseManagers(facts, facts.Adapters()), policy.Policy{})
+}
+
+func isOpen(v verdict.Verdict) bool { return v.Status == verdict.Unknown }
+
+// alarmsOf lists a result's alarms, and ends in "?" if the status is unknown.
+func alarmsOf(r verdict.Verdict) string {
 	var words []string
 	for _, f := range r.Findings {
 		if f.Alarms() {
-			words = append(words, string(f.ID)+"@"+f.Subject)
+			words = append(words, string(f.ID)+"@"+f.Subject.Name)
 		}
 	}
-	if r.Unanswered {
+	if isOpen(r) {
 		words = append(words, "?")
 	}
 	return strings.Join(words, " ")
 }
 
-func skips(r finding.Result, id finding.ID) bool {
+func skips(r verdict.Verdict, id finding.Check) bool {
 	return slices.ContainsFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.ID == id })
 }
 
@@ -110,7 +124,7 @@ func TestDiagnose(t *testing.T) {
 		"armed":               {healthy + firstPort + "state = 3: ARMED", "no-subnet-manager@mlx5_0:1"},
 	} {
 		facts := gathered(t, c.host)
-		if got := verdict(Diagnose(facts, facts.Adapters())); got != c.want {
+		if got := alarmsOf(diagnose(facts)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
@@ -144,13 +158,13 @@ func TestAManagerIsCalledDeadOnlyOnEvidence(t *testing.T) {
 		facts := gathered(t, healthy+c.changes)
 		facts.Live = true
 		facts.Uplinks = map[string]host.Uplink{"mlx5_0:1": {Node: fact.Known("umad0"), Opened: fact.Known(true), Probe: fact.Known(c.probe)}}
-		if got := verdict(DiagnoseManagers(facts, facts.Adapters())); got != c.want {
+		if got := alarmsOf(diagnoseSMs(facts)); got != c.want {
 			t.Errorf("%s: sm gives %q, want %q", name, got, c.want)
 		}
 		// For status the manager is a side check, which leaves the exit code alone.
-		status := Diagnose(facts, facts.Adapters())
-		if want, open := strings.CutSuffix(c.want, "?"); verdict(status) != want || open != skips(status, CheckManager) {
-			t.Errorf("%s: status gives %q and %v", name, verdict(status), status.NotChecked)
+		status := diagnose(facts)
+		if want, open := strings.CutSuffix(c.want, "?"); alarmsOf(status) != want || open != skips(status, finding.CheckSM) {
+			t.Errorf("%s: status gives %q and %v", name, alarmsOf(status), status.NotChecked)
 		}
 	}
 }

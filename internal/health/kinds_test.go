@@ -36,7 +36,8 @@ func TestNoKindOfDeviceRaisesAnAlarm(t *testing.T) {
 		name := strings.TrimSuffix(filepath.Base(file), ".host")
 		facts := gathered(t, kind(t, name))
 		adapters := facts.Adapters()
-		if got := verdict(Diagnose(facts, adapters)); got != "" || len(adapters) == 0 {
+		unjudged := map[string]string{"nvswitch-by-psid": "?"} // it has no port for the host's own traffic
+		if got := alarmsOf(diagnose(facts)); got != unjudged[name] || len(adapters) == 0 {
 			t.Errorf("%s: %d adapters, and %q", name, len(adapters), got)
 		}
 		for i, a := range adapters {
@@ -61,7 +62,7 @@ func TestVirtualFunctionsAddNothingToTheReport(t *testing.T) {
 		fmt.Fprintf(&many, "ports/1/state = %d: SOME\nports/1/link_layer = InfiniBand\n", 1+i%4)
 	}
 	with, without := gathered(t, healthy+many.String()), gathered(t, healthy)
-	got, want := Diagnose(with, with.Adapters()), Diagnose(without, without.Adapters())
+	got, want := diagnose(with), diagnose(without)
 	if len(with.Adapters()) != 130 || fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("%d adapters:\n%v\n%v", len(with.Adapters()), got, want)
 	}

@@ -8,33 +8,40 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/history"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // noVerdict stands in the ledger for a question that stayed open, which is news too.
-var noVerdict = finding.Finding{ID: "unknown", Severity: finding.Warning, Title: "the check could not come to a verdict"}
+var noVerdict = history.Alarm{ID: "unknown", Severity: finding.Warning, Title: "the check could not come to a verdict"}
 
-// Track enters a result in the history's ledger of what is new and what has cleared.
-func Track(state *history.State, facts *host.Facts, result finding.Result) {
-	s := sight{facts.Adapters(), result}
+// Track enters a verdict in the history's ledger of what is new and what has cleared.
+func Track(state *history.State, facts *host.Facts, v verdict.Verdict) {
+	p := newPass(Site{History: state}, facts, nil)
 	var entries []history.Alarm
-	for _, f := range result.Findings {
+	for _, f := range v.Findings {
 		if f.Alarms() || among(changeRules, f.ID) {
-			entries = append(entries, s.entry(f))
+			entries = append(entries, ledgerEntry(f, v))
 		}
 	}
-	if result.Unanswered && !slices.ContainsFunc(result.Findings, isCritical) {
-		entries = append(entries, s.entry(noVerdict))
+	booting := slices.ContainsFunc(v.NotChecked, IsBootGap)
+	if v.Status == verdict.Unknown && !booting {
+		entries = append(entries, noVerdict)
 	}
-	state.Track(entries, s.misses)
+	state.Track(entries, func(alarm history.Alarm) bool {
+		if alarm.ID == noVerdict.ID {
+			return !booting
+		}
+		return v.Passed(p.earlier(alarm))
+	})
 }
 
-// IsNews reports whether a finding of the result that was last tracked has yet to be told.
+// IsNews reports whether a finding of the verdict that was last tracked has yet to be told.
 func IsNews(state *history.State, f finding.Finding) bool {
-	return (f.Alarms() || among(changeRules, f.ID)) && state.IsNews(f)
+	return (f.Alarms() || among(changeRules, f.ID)) && state.IsNews(f.ID, f.Subject.Name)
 }
 
 // IsNewlyUnknown is [IsNews] for the lack of a verdict.
-func IsNewlyUnknown(state *history.State) bool { return state.IsNews(noVerdict) }
+func IsNewlyUnknown(state *history.State) bool { return state.IsNews(noVerdict.ID, "") }
 
 // Cleared returns the alarms whose end has yet to be told.
 func Cleared(state *history.State) []history.Alarm {
@@ -46,86 +53,66 @@ func Cleared(state *history.State) []history.Alarm {
 }
 
 func among(rules []rule, id finding.ID) bool {
-	return slices.ContainsFunc(rules, func(r rule) bool { return r.ID == id })
+	return slices.ContainsFunc(rules, func(r rule) bool { return r.Kind != nil && r.ID == id })
 }
 
-// A sight is what one run could see.
-type sight struct {
-	adapters []host.Adapter
-	finding.Result
-}
-
-func (s sight) entry(f finding.Finding) history.Alarm {
-	alarm := history.Alarm{ID: f.ID, Subject: f.Subject, Place: s.placeOf(f.Subject), Severity: f.Severity, Title: f.Title}
+func ledgerEntry(f finding.Finding, v verdict.Verdict) history.Alarm {
+	alarm := history.Alarm{ID: f.ID, Subject: f.Subject.Name, Place: placeOf(f.Subject), Severity: f.Severity, Title: f.Title}
 	if !f.Alarms() {
 		alarm.Place += " " + f.Seen[0] // each change is news of its own
 	}
-	// A counter that has filled up is no such case: it hides all that comes after.
-	alarm.Unproved = s.leftOpen(basisOf(f.ID), alarm.Place) && basisOf(f.ID) != CheckCounters
+	// A counter that has saturated is no such case: it hides all that comes after.
+	needs := f.Kind().Needs
+	alarm.Unproved = needs != finding.CheckCounters && !v.Covered(needs, f.Subject)
 	return alarm
 }
 
 // placeOf names an adapter or a port in a way that a rename, or the loss of its driver, does not change.
-func (s sight) placeOf(subject string) string {
-	for _, a := range s.adapters {
-		if a.Function.Address == "" {
+func placeOf(subject finding.Subject) string {
+	switch {
+	case subject.PCI == "":
+		return subject.Name
+	case subject.Class == finding.Port:
+		return subject.PCI + ":" + strconv.Itoa(int(subject.Port))
+	}
+	return subject.PCI
+}
+
+// earlier gives an entry of the ledger the subject that it has now, and the checks that can clear it.
+func (p *pass) earlier(alarm history.Alarm) finding.Earlier {
+	f := finding.KindOf(alarm.ID).New()
+	f.Severity, f.Title = alarm.Severity, alarm.Title
+	earlier := finding.Earlier{Finding: f, Needs: []finding.Check{finding.CheckPorts}}
+	if !alarm.Unproved {
+		earlier.Needs = append(earlier.Needs, f.Kind().Needs)
+	}
+	subject, present := p.subjectAt(alarm.Place)
+	if !present {
+		subject, present = p.subjectAt(alarm.Subject)
+	}
+	earlier.Subject = subject
+	if !present && alarm.ID != cardMissing.ID && len(p.roll.Missing) > 0 {
+		earlier.Obstacle = "its card is gone"
+	}
+	return earlier
+}
+
+// subjectAt finds an adapter or a port by its name or its place. The whole host is always present.
+func (p *pass) subjectAt(name string) (subject finding.Subject, present bool) {
+	for _, a := range p.all {
+		if a.Role != host.Principal {
 			continue
 		}
-		if a.Name() == subject {
-			return string(a.Function.Address)
-		}
+		subjects := []finding.Subject{a.Subject()}
 		for _, port := range a.Ports {
-			if port.Name == subject {
-				return string(a.Function.Address) + ":" + strconv.Itoa(int(port.Number))
-			}
+			subjects = append(subjects, a.PortSubject(port))
+		}
+		if at := slices.IndexFunc(subjects, func(s finding.Subject) bool { return s.Name == name || placeOf(s) == name }); at >= 0 {
+			return subjects[at], true
+		}
+		if strings.HasPrefix(name, placeOf(a.Subject())+":") { // a port that the adapter no longer shows
+			return a.Subject(), true
 		}
 	}
-	return subject
-}
-
-// covers reports whether a subject is a place, or the adapter that the place is on.
-func (s sight) covers(subject, place string) bool {
-	above := s.placeOf(subject)
-	return above == place || strings.HasPrefix(place, above+":")
-}
-
-func (s sight) leftOpen(check finding.ID, place string) bool {
-	return slices.ContainsFunc(s.NotChecked, func(open finding.NotChecked) bool {
-		return open.ID == check && (len(open.Subjects) == 0 || slices.ContainsFunc(open.Subjects, func(subject string) bool { return s.covers(subject, place) }))
-	})
-}
-
-// misses reports whether the run could not have shown an earlier alarm, and so has not shown it to be over.
-func (s sight) misses(alarm history.Alarm) bool {
-	cardIsGone := alarm.Place != "" && alarm.ID != cardMissing.ID && !slices.ContainsFunc(s.adapters, func(a host.Adapter) bool { return s.covers(a.Name(), alarm.Place) })
-	hides := func(f finding.Finding) bool {
-		upstream := isCritical(f) && (f.Affects == finding.Host || among(managerRules, alarm.ID))
-		return f.ID == readTimedOut.ID || f.ID == cardMissing.ID && cardIsGone || upstream && f.Subject != "" && s.covers(f.Subject, alarm.Place)
-	}
-	ignored := slices.ContainsFunc(s.Ignored, func(f finding.Finding) bool { return f.ID == alarm.ID && s.placeOf(f.Subject) == alarm.Place })
-	return ignored || slices.ContainsFunc(s.Findings, hides) || s.leftOpen(CheckPorts, alarm.Place) ||
-		!alarm.Unproved && s.leftOpen(basisOf(alarm.ID), alarm.Place)
-}
-
-// basisOf names the check that a finding rests on, besides that of the ports.
-func basisOf(id finding.ID) finding.ID {
-	switch {
-	case id == linkDegraded.ID:
-		return checkFarEnd
-	case id == rateFell.ID:
-		return CheckRate
-	case id == cardMissing.ID:
-		return checkAdapters
-	case id == errorsRising.ID, id == linkFlapping.ID, id == packetsDropped.ID:
-		return CheckCounters
-	case among(pcieRules, id):
-		return checkPCIe
-	case among(managerRules, id) && id != noManager.ID:
-		return CheckManager
-	case among(expectationRules, id):
-		return checkExpectations
-	case id == newKernelErrors.ID, !among(allRules(), id) && id != noVerdict.ID: // the others are the log's own
-		return checkLog
-	}
-	return CheckPorts
+	return finding.Named(name), name == ""
 }

@@ -29,17 +29,20 @@ var (
 )
 
 var linkDown = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "link-down", Severity: finding.Critical, Affects: finding.Host,
-		Title: "the link is down",
-		Why:   "No InfiniBand port of this host has a link, so it is cut off from the fabric. The fault is physical: a link needs no subnet manager to come up.",
-	}.WithCauses(noCable, otherProtocol, badCable),
+		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+		HiddenBy: []*finding.Kind{bondDown.Kind, virtualPortDown.Kind},
+		Title:    "the link is down",
+		Why:      "No InfiniBand port of this host has a link, so it is cut off from the fabric. The fault is physical: a link needs no subnet manager to come up.",
+		Causes:   []finding.Cause{noCable, otherProtocol, badCable},
+	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		// A down port is a fault only with evidence that it should be up.
 		if !port.Down() || !port.InfiniBand() || p.anyPort(hasFabric) {
 			return
 		}
-		f := p.rule.Finding
+		f := p.rule.New()
 		switch port.PhysicalState.Or(0) {
 		case ib.Disabled:
 			f = f.WithCauses(switchedOff, noCable, badCable).Saw("physical state Disabled: the port is not even looking for a peer")
@@ -52,19 +55,22 @@ var linkDown = rule{
 		default:
 			f = f.Saw("state Down, physical state %s", shown(port.PhysicalState))
 		}
-		p.report(aboutPort(f, a, port))
+		p.reportAfterBoot(aboutPort(f, a, port))
 	}),
 }
 
 var linkUnstable = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "link-unstable", Severity: finding.Warning, Affects: finding.Host,
-		Title: "the port hears a peer, but cannot hold a link",
-		Why:   "A cable is in and its far end is on, so the port is meant to be up. For a few seconds after plugging in, this is normal.",
-	}.WithCauses(badCable, otherProtocol),
+		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+		HiddenBy: []*finding.Kind{linkDown.Kind, portLost.Kind},
+		Title:    "the port hears a peer, but cannot hold a link",
+		Why:      "A cable is in and its far end is on, so the port is meant to be up. For a few seconds after plugging in, this is normal.",
+		Causes:   []finding.Cause{badCable, otherProtocol},
+	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		if isTraining(port) {
-			p.report(aboutPort(p.rule.Finding, a, port).Saw("state Down, physical state %s", shown(port.PhysicalState)))
+			p.reportAfterBoot(p.rule.On(a.PortSubject(port)).Saw("state Down, physical state %s", shown(port.PhysicalState)))
 		}
 	}),
 }
@@ -74,17 +80,19 @@ func isTraining(port host.Port) bool {
 }
 
 var virtualPortDown = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "virtual-port-down", Severity: finding.Critical, Affects: finding.Host,
+		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
 		Title: "the cable is up, but the virtual function's port is down",
 		Why:   "A virtual port comes up only if its host allows it and the subnet manager handles virtualisation.",
-	}.WithCauses(
-		finding.Cause{Text: "Virtualisation is off in the subnet manager.", Test: finding.Do("If no virtual function on the subnet is Active, turn it on there.")},
-		finding.Cause{Text: "The host has given the function no GUIDs, or holds its link down.", Test: finding.Run("On the hypervisor, look at its GUIDs and link state.", "ip link show")},
-	),
+		Causes: []finding.Cause{
+			{Text: "Virtualisation is off in the subnet manager.", Test: finding.Do("If no virtual function on the subnet is Active, turn it on there.")},
+			{Text: "The host has given the function no GUIDs, or holds its link down.", Test: finding.Run("On the hypervisor, look at its GUIDs and link state.", "ip link show")},
+		},
+	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		if a.Virtual() && port.InfiniBand() && port.Down() && fact.Is(port.PhysicalState, ib.LinkUp) && !p.anyPort(hasFabric) {
-			p.report(aboutPort(p.rule.Finding, a, port).Saw("state Down, physical state LinkUp"))
+			p.reportAfterBoot(p.rule.On(a.PortSubject(port)).Saw("state Down, physical state LinkUp"))
 		}
 	}),
 }
@@ -92,15 +100,17 @@ var virtualPortDown = rule{
 func hasFabric(port host.Port) bool { return port.InfiniBand() && !port.Down() }
 
 var portUnused = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "port-unused", Severity: finding.Note, Affects: finding.Host,
-		Title: "the port is down, and is taken to be unused",
-		Why:   "Many hosts cable only some of their ports, and nothing shows that this one should be up.",
-		Fix:   []finding.Step{finding.Do("If it should be, check the cable and the far end.")},
-	},
+		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+		HiddenBy: []*finding.Kind{linkDown.Kind, bondDown.Kind, virtualPortDown.Kind, portLost.Kind, tooFewPorts.Kind},
+		Title:    "the port is down, and is taken to be unused",
+		Why:      "Many hosts cable only some of their ports, and nothing shows that this one should be up.",
+		Fix:      []finding.Step{finding.Do("If it should be, check the cable and the far end.")},
+	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		if port.Down() && !isTraining(port) {
-			p.report(aboutPort(p.rule.Finding, a, port))
+			p.reportAfterBoot(p.rule.On(a.PortSubject(port)))
 		}
 	}),
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/explain"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
@@ -19,16 +20,14 @@ const recent = 24 * time.Hour
 func reportLog(p *pass) {
 	log, ok := p.facts.Log.Get()
 	if !ok && len(p.all) > 0 {
-		p.Skip(checkLog, "", "it "+p.whyNoLog())
+		p.LeaveOpen(finding.NotChecked{ID: finding.CheckLog, Reason: "it " + p.whyNoLog(), NeedsRoot: p.facts.Log.Lacks(fact.Denied)}, finding.Subject{})
 	}
 	if log.Dropped > 0 {
-		p.Skip(checkLog, "", "it is so long that its middle was left out")
+		p.Skip(finding.CheckLog, finding.Subject{}, "it is so long that its middle was left out")
 	}
-	hidden := p.muted
-	p.muted = map[string]bool{} // one incident does not hide the next
 	for _, incident := range p.log() {
 		a, found := p.cardAt(incident)
-		if hidden[a.Name()] || found && a.Role != host.Principal {
+		if found && a.Role != host.Principal {
 			continue
 		}
 		if found && slices.ContainsFunc(p.chosen, func(c host.Adapter) bool { return c.Name() == a.Name() }) {
@@ -36,9 +35,6 @@ func reportLog(p *pass) {
 		} else if !found && len(p.chosen) == len(p.all) {
 			p.reportIncident(incident, host.Adapter{})
 		}
-	}
-	for subject := range hidden {
-		p.muted[subject] = true
 	}
 }
 
@@ -55,7 +51,7 @@ func (p *pass) cardAt(incident explain.Standing) (host.Adapter, bool) {
 func (p *pass) reportIncident(incident explain.Standing, a host.Adapter) {
 	f := incident.Finding
 	if a.Name() != "" {
-		f.Subject = a.Name()
+		f.Subject = a.Subject()
 	}
 	age, dated := incident.Last.Age(p.facts.Time, p.facts.Uptime)
 	dated = dated && age > -time.Hour // or the line is of another boot
@@ -63,9 +59,9 @@ func (p *pass) reportIncident(incident explain.Standing, a host.Adapter) {
 	onlyEvidence := !p.anyPort(func(host.Port) bool { return true })
 
 	switch {
-	case f.ID == explain.ProbeFailed.ID && (a.Function.Driver.Known() || a.HasDevice() || a.Name() == "" && p.facts.BusSize.Known()),
+	case f.ID == explain.ProbeFailed.ID && (a.Unbound() || a.Function.Driver.Known() || a.HasDevice() || a.Name() == "" && p.facts.BusSize.Known()),
 		f.ID == explain.CableRejected && len(a.Ports) > 0 && !hasDownPort:
-		return // the card has got over it
+		return // the card has got over it, or the driver's rules report it
 	case !f.Alarms(), dated && age < recent, !dated && onlyEvidence:
 	case p.isFresh(incident.Last):
 		f = f.Saw("that is new since an earlier check")
@@ -79,7 +75,7 @@ func (p *pass) reportIncident(incident explain.Standing, a host.Adapter) {
 	default:
 		f = f.Saw("nothing shows how long ago that was")
 		f.Severity, f.Title = finding.Note, "once, "+f.Title
-		p.Skip(checkLog, "", "it holds errors whose age is unknown; ibdoctor explain judges them regardless")
+		p.Skip(finding.CheckLog, finding.Subject{}, "it holds errors whose age is unknown; ibdoctor explain judges them regardless")
 	}
 	p.report(f)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/explain"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/history"
 	"github.com/ibdoctor/ibdoctor/internal/host"
@@ -17,35 +18,36 @@ var lossRules = []rule{cardMissing, portLost, rateFell, psidChanged, firmwareDow
 
 var ifMeant = finding.Run("If this is meant, take it as the new normal.", "sudo ibdoctor check --accept")
 
-func orAccept(f finding.Finding) finding.Finding { return f.ThenDo(ifMeant) }
-
 var cardMissing = rule{
-	orAccept(finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "card-missing", Severity: finding.Critical, Affects: finding.Host,
+		Needs: finding.CheckAdapters, Layer: finding.BusLayer,
 		Title: "an adapter that an earlier check saw is gone",
 		Why:   "A card is on the PCI bus even with no driver, so this one has failed, lost contact or been taken out.",
-	}.WithCauses(
-		finding.Cause{Text: "The card or its riser is badly seated, or has failed.", Test: finding.Do("Power off, reseat both, and try another slot.")},
-		finding.Cause{Text: "A PCIe error or heat has cut it off, or the BIOS has turned its slot off.", Test: finding.Run("Look at the time before it went, and at the BMC's log; then power-cycle.", "journalctl -k -b all | ibdoctor explain")},
-	)),
+		Causes: []finding.Cause{
+			{Text: "The card or its riser is badly seated, or has failed.", Test: finding.Do("Power off, reseat both, and try another slot.")},
+			{Text: "A PCIe error or heat has cut it off, or the BIOS has turned its slot off.", Test: finding.Run("Look at the time before it went, and at the BMC's log; then power-cycle.", "journalctl -k -b all | ibdoctor explain")},
+		},
+		Fix: []finding.Step{ifMeant},
+	}),
 	func(p *pass) {
 		reported := map[string]int{} // the functions of one card, by its slot
 		for _, card := range p.roll.Missing {
-			name, slot := cmp.Or(string(card.Address), card.Name), cmp.Or(card.Address.Slot(), card.Name)
-			siblingFailed := slices.ContainsFunc(p.all, func(a host.Adapter) bool { return a.Function.Address.Slot() == slot && p.muted[a.Name()] })
+			subject, slot := missingSubject(card), cmp.Or(card.Address.Slot(), card.Name)
+			siblingFailed := slices.ContainsFunc(p.all, func(a host.Adapter) bool { return a.Function.Address.Slot() == slot && p.failed[a.Name()] })
 			switch {
 			case !p.wholeHost(), siblingFailed:
 				continue
 			case p.Booting && (card.Address == "" || !p.facts.BusSize.Known()): // its driver may yet make it
-				p.stillBooting()
+				p.stillBooting(subject)
 				continue
 			case !p.roll.ProvesAbsence(p.facts, card):
-				p.Skip(checkAdapters, name, "an earlier check saw it, and nothing shows whether it is still there")
+				p.Skip(finding.CheckAdapters, subject, "an earlier check saw it, and nothing shows whether it is still there")
 				continue
 			}
 			if _, seen := reported[slot]; !seen {
-				f := p.rule.Finding
-				f.Subject, reported[slot] = name, len(p.Findings)
+				f := p.rule.New()
+				f.Subject, reported[slot] = subject, len(p.Findings)
 				if card.Software {
 					f.Severity, f.Causes, f.Why = finding.Warning, nil, "It was a device of software, such as Soft-RoCE, and lasts only until a reboot."
 					f.Fix = []finding.Step{finding.Do("Add it again with rdma link add."), ifMeant}
@@ -56,6 +58,14 @@ var cardMissing = rule{
 			*f = f.Saw("%s was last seen %s ago%s", describeCard(card), text.Roughly(p.History.Since(card.Seen)), p.onlyDevicesSeen())
 		}
 	},
+}
+
+func missingSubject(card *history.Card) finding.Subject {
+	name := cmp.Or(string(card.Address), card.Name)
+	return finding.Subject{
+		Class: finding.Adapter, Name: name, Adapter: name, PCI: string(card.Address),
+		Aliases: []finding.Alias{{Name: name}, {Name: card.Name}},
+	}
 }
 
 func describeCard(card *history.Card) string {
@@ -77,11 +87,15 @@ func (p *pass) onlyDevicesSeen() string {
 }
 
 var portLost = rule{
-	orAccept(finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "port-lost", Severity: finding.Critical, Affects: finding.Host,
-		Title: "a port that was up at an earlier check is down",
-		Why:   "It has been Active, so it is cabled and meant to be up. Jobs that use it fail, or run on fewer rails.",
-	}.WithCauses(noCable, badCable)),
+		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+		HiddenBy: []*finding.Kind{linkDown.Kind, bondDown.Kind, virtualPortDown.Kind, explain.ProbeFailed, driverNotLoaded.Kind, rdmaDeviceMissing.Kind},
+		Title:    "a port that was up at an earlier check is down",
+		Why:      "It has been Active, so it is cabled and meant to be up. Jobs that use it fail, or run on fewer rails.",
+		Causes:   []finding.Cause{noCable, badCable},
+		Fix:      []finding.Step{ifMeant},
+	}),
 	eachAdapter(func(p *pass, a host.Adapter) {
 		card := p.roll.Of(a)
 		for _, port := range a.Ports {
@@ -89,11 +103,8 @@ var portLost = rule{
 			if was == nil {
 				continue
 			}
-			f := aboutPort(p.rule.Finding, a, port)
+			f := p.rule.On(a.PortSubject(port))
 			switch layer := port.LinkLayer.Or(was.LinkLayer); {
-			case p.muted[port.Name]:
-				p.recallPeer(port, was)
-				continue
 			case layer != was.LinkLayer && was.LinkLayer != "":
 				f.Title, f.Causes = "a port has changed its protocol since an earlier check", nil
 				f.Fix = []finding.Step{finding.Do("Set its type back: LINK_TYPE in mstconfig, or mlx4_port in sysfs."), ifMeant}
@@ -103,8 +114,7 @@ var portLost = rule{
 			default:
 				continue
 			}
-			p.supersede(portUnused, port.Name)
-			p.report(f)
+			p.reportAfterBoot(f)
 			p.recallPeer(port, was)
 		}
 		p.reportPortsGone(a, card)
@@ -114,7 +124,7 @@ var portLost = rule{
 // recallPeer adds to the alarms about a port that is down what only history can tell.
 func (p *pass) recallPeer(port host.Port, was *history.Port) {
 	for i, f := range p.Findings {
-		if f.Subject != port.Name || !isCritical(f) || !port.Down() {
+		if f.Subject.Name != port.Name || !isCritical(f) || !port.Down() {
 			continue
 		}
 		p.Findings[i] = f.Saw("it was last seen Active %s ago", text.Roughly(p.History.Since(was.Active)))
@@ -133,13 +143,11 @@ func (p *pass) reportPortsGone(a host.Adapter, card *history.Card) {
 	for _, was := range card.Ports {
 		switch {
 		case slices.ContainsFunc(ports, func(port sysfs.Port) bool { return port.Number == was.Number }):
-		case p.Booting:
-			p.stillBooting()
 		default:
-			f := about(p.rule.Finding, a).Saw("%s was last seen Active %s ago", host.PortName(card.Name, was.Number), text.Roughly(p.History.Since(was.Active)))
+			f := p.rule.On(a.Subject()).Saw("%s was last seen Active %s ago", host.PortName(card.Name, was.Number), text.Roughly(p.History.Since(was.Active)))
 			f.Title, f.Causes = "a port that was up at an earlier check no longer exists", nil
 			f.Fix = []finding.Step{finding.Do("See whether its RDMA module was unloaded, or it was bonded or passed to a guest."), ifMeant}
-			p.report(f)
+			p.reportAfterBoot(f)
 		}
 	}
 }
@@ -154,26 +162,27 @@ func eachKnownPort(check func(*pass, host.Adapter, host.Port, *history.Port)) fu
 }
 
 var rateFell = rule{
-	orAccept(finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "rate-fell", Severity: finding.Warning, Affects: finding.Host,
-		Title: "the link is slower than it was at an earlier check",
-		Why:   linkDegraded.Why,
-	}.WithCauses(BadContact, finding.Cause{Text: "The cable, the far end or a setting has been changed.", Test: finding.Run("See what both ends can do.", "sudo ibdoctor status DEVICE_NAME")})),
+		Needs: finding.CheckRate, Layer: finding.ServiceLayer,
+		HiddenBy: []*finding.Kind{linkDegraded.Kind},
+		Title:    "the link is slower than it was at an earlier check",
+		Why:      linkDegraded.Why,
+		Causes:   []finding.Cause{BadContact, {Text: "The cable, the far end or a setting has been changed.", Test: finding.Run("See what both ends can do.", "sudo ibdoctor status DEVICE_NAME")}},
+		Fix:      []finding.Step{ifMeant},
+	}),
 	eachKnownPort(func(p *pass, a host.Adapter, port host.Port, was *history.Port) {
 		rate, known := port.Rate.Get()
 		if !known && port.HasLink() && was.Rate.Gbps > 0 {
-			p.Skip(CheckRate, port.Name, port.Rate.Gap().String())
+			p.Skip(finding.CheckRate, a.PortSubject(port), port.Rate.Gap().String())
 		}
 		if !known || !port.HasLink() || rate.Gbps > was.Rate.Gbps || rate.Gbps == was.Rate.Gbps && (rate.Lanes != was.Rate.Lanes || !rate.Speed.Below(was.Rate.Speed)) {
 			return
 		}
-		if at := slices.IndexFunc(p.Findings, func(f finding.Finding) bool { return f.ID == linkDegraded.ID && f.Subject == port.Name }); at >= 0 {
+		if at := slices.IndexFunc(p.Findings, func(f finding.Finding) bool { return f.ID == linkDegraded.ID && f.Subject.Name == port.Name }); at >= 0 {
 			p.Findings[at] = p.Findings[at].Saw("at an earlier check it ran at %s", was.Rate)
-			return
 		}
-		p.supersede(linkLimited, port.Name)
-		p.supersede(slowerThanPeers, port.Name)
-		p.report(aboutPort(p.rule.Finding, a, port).Saw("it runs at %s, and has run at %s", rate, was.Rate))
+		p.report(p.rule.On(a.PortSubject(port)).Saw("it runs at %s, and has run at %s", rate, was.Rate))
 	}),
 }
 
@@ -190,55 +199,56 @@ func eachKnownCard(check func(p *pass, a host.Adapter, card *history.Card) (repo
 }
 
 var psidChanged = rule{
-	orAccept(finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "psid-changed", Severity: finding.Warning, Affects: finding.Host,
+		Needs: finding.CheckPorts, Layer: finding.ServiceLayer,
 		Title: "the PSID of the card is not the one that an earlier check saw",
 		Why:   "The PSID names the board that the firmware is configured for. With another board's firmware, ports, cooling or the next boot can fail.",
-	}.WithCauses(
-		finding.Cause{Text: "It was flashed with another board's image.", Test: finding.Run("Compare the part number with the image's, and burn the right one while the card still works.", "sudo ibdoctor fw-check -d DEVICE_NAME")},
-		finding.Cause{Text: "The card was replaced by another model.", Test: finding.Do("Its GUID has then changed too, which status shows as a note.")},
-	)),
+		Causes: []finding.Cause{
+			{Text: "It was flashed with another board's image.", Test: finding.Run("Compare the part number with the image's, and burn the right one while the card still works.", "sudo ibdoctor fw-check -d DEVICE_NAME")},
+			{Text: "The card was replaced by another model.", Test: finding.Do("Its GUID has then changed too, which status shows as a note.")},
+		},
+		Fix: []finding.Step{ifMeant},
+	}),
 	eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) bool {
 		now, was := history.FlashOf(a).PSID, card.Baseline.PSID
 		changed := now != "" && was != "" && now != was
 		if changed {
-			p.report(about(p.rule.Finding, a).Saw("it is %s, and was %s", now, was))
+			p.report(p.rule.On(a.Subject()).Saw("it is %s, and was %s", now, was))
 		}
 		return changed
 	}),
 }
 
 var firmwareDowngraded = rule{
-	orAccept(finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "firmware-downgraded", Severity: finding.Warning, Affects: finding.Host,
+		Needs: finding.CheckPorts, Layer: finding.ServiceLayer,
 		Title: "the card runs older firmware than it did at an earlier check",
 		Why:   "An older image was burnt, the card has fallen back to one after a failed update, or a replacement came with it.",
-		Fix:   []finding.Step{finding.Run("Check the newer image, and burn it again.", "ibdoctor fw-check IMAGE -d DEVICE_NAME")},
+		Fix:   []finding.Step{finding.Run("Check the newer image, and burn it again.", "ibdoctor fw-check IMAGE -d DEVICE_NAME"), ifMeant},
 	}),
 	eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) bool {
 		now := history.FlashOf(a)
 		older := now.Compare(card.Baseline) < 0
 		if older {
-			p.report(about(p.rule.Finding, a).Saw("it runs %s, and has run %s", now.Firmware, card.Baseline.Firmware))
+			p.report(p.rule.On(a.Subject()).Saw("it runs %s, and has run %s", now.Firmware, card.Baseline.Firmware))
 		}
 		return older
 	}),
 }
 
 var verbsLost = rule{
-	orAccept(finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "uverbs-lost", Severity: finding.Critical, Affects: finding.Host,
+		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
 		Title: "ib_uverbs was loaded at an earlier check, and is not now",
-		Why:   verbsMissing.Why, Fix: verbsMissing.Fix,
+		Why:   whyVerbs,
+		Fix:   []finding.Step{loadVerbs, ifMeant},
 	}),
 	func(p *pass) {
-		switch {
-		case !p.History.Verbs || !p.hasDevice() || !p.facts.Verbs.Lacks(fact.Absent):
-		case p.Booting:
-			p.stillBooting()
-		default:
-			p.supersede(verbsMissing, "")
-			p.report(p.rule.Saw("there is no /sys/class/infiniband_verbs"))
+		if p.History.Verbs && p.hasDevice() && p.facts.Verbs.Lacks(fact.Absent) {
+			p.reportAfterBoot(p.rule.Saw("there is no /sys/class/infiniband_verbs"))
 		}
 	},
 }

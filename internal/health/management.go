@@ -10,7 +10,7 @@ import (
 // easeForManagementNIC lowers an alarm about a management NIC by one step.
 func (p *pass) easeForManagementNIC(f finding.Finding) finding.Finding {
 	isSubject := func(a host.Adapter) bool {
-		return a.ManagementNIC && isOf(f.Subject, a)
+		return a.ManagementNIC && a.Name() == f.Subject.Adapter
 	}
 	if !f.Alarms() || !slices.ContainsFunc(p.all, isSubject) {
 		return f
@@ -35,8 +35,4 @@ func managementNICsLast(adapters []host.Adapter) []host.Adapter {
 		}
 	}
 	return append(first, last...)
-}
-
-func isOf(subject string, a host.Adapter) bool {
-	return a.Name() == subject || slices.ContainsFunc(a.Ports, func(port host.Port) bool { return port.Name == subject })
 }

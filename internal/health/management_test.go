@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 func TestAManagementNICCountsForLess(t *testing.T) {
@@ -32,7 +34,7 @@ func TestAManagementNICCountsForLess(t *testing.T) {
 		"IPoIB is no excuse": {"include no-sm\n" + bond, everything("ib0"), "no-subnet-manager", finding.Critical},
 	} {
 		facts := gatheredWith(t, c.host, map[string]string{"proc/net/route": header + c.routes})
-		found := Diagnose(facts, facts.Adapters()).Findings
+		found := diagnose(facts).Findings
 		if i := slices.IndexFunc(found, func(f finding.Finding) bool { return f.ID == c.id }); i < 0 || found[i].Severity != c.want {
 			t.Errorf("%s: want %s as %s in %v", name, c.id, c.want, found)
 		}
@@ -48,10 +50,11 @@ current_link_width = 8
 `)
 	adapters := facts.Adapters()
 	adapters[0].ManagementNIC = true
-	p := newPass(facts, adapters)
+	p := newPass(Site{}, facts, adapters)
 	p.all = adapters
 	p.run(pcieRules)
-	if got := verdict(p.Result); got != "pcie-degraded@mlx5_1" {
+	p.Complete(finding.CheckPCIe)
+	if got := alarmsOf(verdict.Decide(PCIeQuestion, p.Result, policy.Policy{})); got != "pcie-degraded@mlx5_1" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -32,11 +32,13 @@ var (
 )
 
 var noManager = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "no-subnet-manager", Severity: finding.Critical, Affects: finding.Subnet,
-		Title: "the link is up, but no subnet manager has configured the port",
-		Why:   "The cable has made a link, but a port carries nothing until a subnet manager gives it an address and makes it Active.",
-	}.WithCauses(neverStarted, notSwept),
+		Needs: finding.CheckPorts, Layer: finding.ServiceLayer,
+		Title:  "the link is up, but no subnet manager has configured the port",
+		Why:    "The cable has made a link, but a port carries nothing until a subnet manager gives it an address and makes it Active.",
+		Causes: []finding.Cause{neverStarted, notSwept},
+	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		if !port.Unconfigured() || fact.Is(port.LinkLayer, ib.Ethernet) {
 			return
@@ -62,7 +64,7 @@ var noManager = rule{
 		if a.OmniPath() {
 			f.Causes, f.Fix = nil, []finding.Step{finding.Do("This is Omni-Path: start its fabric manager, opafm.")}
 		}
-		p.report(aboutPort(f, a, port))
+		p.reportAfterBoot(aboutPort(f, a, port))
 	}),
 }
 
@@ -92,15 +94,16 @@ func withSurvey(f finding.Finding, s fabric.Subnet) finding.Finding {
 }
 
 var managerDead = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "sm-dead", Severity: finding.Critical, Affects: finding.Subnet,
+		Needs: finding.CheckSM, Layer: finding.ServiceLayer,
 		Title: "the subnet manager is dead: its node is up, but its process is gone",
 		Why:   withoutManager,
 		Fix: []finding.Step{
 			finding.Run("Start it again on that node. A standby, if there is one, takes over by itself.", "sudo systemctl start opensm"),
 			finding.Do("Read the end of its log for why it stopped."),
 		},
-	},
+	}),
 	eachSilentManager(func(probe fabric.Probe) bool {
 		announced, known := probe.Capabilities.Get()
 		return probe.Manager.Lacks(fact.Absent) || known && !announced.RunsManager()
@@ -108,42 +111,49 @@ var managerDead = rule{
 }
 
 var managerHung = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "sm-hung", Severity: finding.Critical, Affects: finding.Subnet,
-		Title: "the subnet manager does not answer, though its node does",
-		Why:   withoutManager,
-	}.WithCauses(
-		finding.Cause{Text: "The manager has hung.", Test: finding.Run("If its log has stopped, restart it on that node.", "sudo systemctl restart opensm")},
-		finding.Cause{Text: "It is swamped, as in a heavy sweep of a large fabric.", Test: finding.Run("Ask again in a minute.", askAgain)},
-	),
+		Needs: finding.CheckSM, Layer: finding.ServiceLayer,
+		HiddenBy: []*finding.Kind{managerDead.Kind},
+		Title:    "the subnet manager does not answer, though its node does",
+		Why:      withoutManager,
+		Causes: []finding.Cause{
+			{Text: "The manager has hung.", Test: finding.Run("If its log has stopped, restart it on that node.", "sudo systemctl restart opensm")},
+			{Text: "It is swamped, as in a heavy sweep of a large fabric.", Test: finding.Run("Ask again in a minute.", askAgain)},
+		},
+	}),
 	eachSilentManager(fabric.Probe.NodeAnswers),
 }
 
 var managerUnreachable = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "sm-unreachable", Severity: finding.Critical, Affects: finding.Subnet,
-		Title: "the subnet manager does not answer, and neither does its node",
-		Why:   withoutManager,
-	}.WithCauses(
-		finding.Cause{Text: "The manager's node is down or unplugged.", Test: finding.Do("Check that node. Run ibdoctor sm on another host: it will say the same.")},
-		finding.Cause{Text: "The path from this host to it is broken.", Test: finding.Run("If other hosts reach the manager, find where the path ends.", "sudo ibnetdiscover -C DEVICE_NAME -P PORT_NUMBER")},
-	),
+		Needs: finding.CheckSM, Layer: finding.ServiceLayer,
+		HiddenBy: []*finding.Kind{managerDead.Kind, managerHung.Kind},
+		Title:    "the subnet manager does not answer, and neither does its node",
+		Why:      withoutManager,
+		Causes: []finding.Cause{
+			{Text: "The manager's node is down or unplugged.", Test: finding.Do("Check that node. Run ibdoctor sm on another host: it will say the same.")},
+			{Text: "The path from this host to it is broken.", Test: finding.Run("If other hosts reach the manager, find where the path ends.", "sudo ibnetdiscover -C DEVICE_NAME -P PORT_NUMBER")},
+		},
+	}),
 	// Virtual functions and fabrics with an M_Key drop subnet management packets
 	// in silence, so only the subnet administrator's silence counts.
 	eachSilentManager(func(probe fabric.Probe) bool { return probe.Administrator.Lacks(fact.TimedOut) }),
 }
 
 var managerNotMaster = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "sm-not-master", Severity: finding.Critical, Affects: finding.Subnet,
+		Needs: finding.CheckSM, Layer: finding.ServiceLayer,
 		Title: "the subnet manager that this port follows is not the master",
 		Why:   "Only a master manages the subnet. For a few seconds during a handover or a restart this is normal.",
 		Fix:   []finding.Step{finding.Run("Ask again in a minute. If nothing has changed, restart the manager that should be master.", askAgain)},
-	},
+	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		probe, _ := port.Uplink.Probe.Get()
-		if manager, ok := probe.Manager.Get(); ok && manager.State != ib.Master {
-			p.report(aboutPort(p.rule.Finding, a, port).Saw("the manager at LID %d, %s, says that it is %s", probe.LID, manager.GUID, manager.State))
+		if manager, ok := probe.Manager.Get(); ok && manager.State != ib.Master && !p.masterFoundElsewhere(port) {
+			p.report(p.rule.On(a.PortSubject(port)).Saw("the manager at LID %d, %s, says that it is %s", probe.LID, manager.GUID, manager.State))
 		}
 	}),
 }
@@ -155,10 +165,10 @@ func eachSilentManager(fits func(fabric.Probe) bool) func(*pass) {
 		probe, _ := port.Uplink.Probe.Get()
 		alive := probe.Administrator.Known()          // the manager's process serves that too
 		cutOff := a.Virtual() && !probe.NodeAnswers() // clouds offer guests no administrator either
-		if !fabric.Silent(probe.Manager) || alive || cutOff || !fits(probe) {
+		if !fabric.Silent(probe.Manager) || alive || cutOff || p.masterFoundElsewhere(port) || !fits(probe) {
 			return
 		}
-		f := aboutPort(p.rule.Finding, a, port)
+		f := p.rule.On(a.PortSubject(port))
 		f.Seen = describeSilence(probe)
 		p.report(withSuccession(f, p.subnetOf(port), probe.LID))
 	})

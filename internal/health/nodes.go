@@ -13,13 +13,19 @@ var nodeRules = []rule{verbsMissing, nodesMissing, memoryLockLow}
 
 func (p *pass) hasDevice() bool { return slices.ContainsFunc(p.chosen, host.Adapter.HasDevice) }
 
+const whyVerbs = "MPI, NCCL and ibv_devinfo need it, and without it they find no device or fall back to TCP. IPoIB and Lustre do not."
+
+var loadVerbs = finding.Run("Load it.", "sudo modprobe ib_uverbs")
+
 var verbsMissing = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "uverbs-missing", Severity: finding.Note, Affects: finding.Host,
-		Title: "ib_uverbs is not loaded, so programs cannot use RDMA",
-		Why:   "MPI, NCCL and ibv_devinfo need it, and without it they find no device or fall back to TCP. IPoIB and Lustre do not.",
-		Fix:   []finding.Step{finding.Run("Load it.", "sudo modprobe ib_uverbs")},
-	},
+		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+		HiddenBy: []*finding.Kind{verbsLost.Kind},
+		Title:    "ib_uverbs is not loaded, so programs cannot use RDMA",
+		Why:      whyVerbs,
+		Fix:      []finding.Step{loadVerbs},
+	}),
 	func(p *pass) {
 		if p.hasDevice() && p.facts.Verbs.Lacks(fact.Absent) {
 			p.report(p.rule.Saw("there is no /sys/class/infiniband_verbs"))
@@ -28,12 +34,13 @@ var verbsMissing = rule{
 }
 
 var nodesMissing = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "device-node-missing", Severity: finding.Note, Affects: finding.Host,
+		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
 		Title: "the device's node is missing from /dev/infiniband",
 		Why:   "The adapter is not broken, but programs here cannot open it. NCCL and MPI then fall back to TCP without saying so.",
 		Fix:   []finding.Step{finding.Run("Have udev make the nodes again.", "sudo udevadm trigger --subsystem-match=infiniband_verbs")},
-	},
+	}),
 	eachAdapter(func(p *pass, a host.Adapter) {
 		inDev := p.facts.Verbs.Or(nil)[a.Device.Name]
 		noUmad := slices.ContainsFunc(a.Ports, func(port host.Port) bool { return port.Uplink.Opened.Lacks(fact.Absent) })
@@ -41,7 +48,7 @@ var nodesMissing = rule{
 		if !fact.Is(inDev, false) && (inDev.Known() || !noUmad) {
 			return
 		}
-		f := about(p.rule.Finding, a).Saw("the kernel offers the node, and /dev/infiniband lacks it")
+		f := p.rule.On(a.Subject()).Saw("the kernel offers the node, and /dev/infiniband lacks it")
 		if p.facts.Container {
 			f.Title = "the device was not passed in to this container"
 			f.Fix = []finding.Step{finding.Do("Start the container with --device /dev/infiniband, or request an RDMA resource for the pod.")}
@@ -51,13 +58,14 @@ var nodesMissing = rule{
 }
 
 var memoryLockLow = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "memlock-low", Severity: finding.Note, Affects: finding.Host,
+		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
 		Title: "the limit on locked memory is too low for RDMA programs",
 		Why: "They lock their buffers, and past the limit fail with \"Cannot allocate memory\". " +
 			"This is the limit of this shell: the one that counts is the job's, and root is exempt.",
 		Fix: []finding.Step{finding.Do("Set memlock to unlimited in /etc/security/limits.d, or LimitMEMLOCK=infinity for a service such as slurmd.")},
-	},
+	}),
 	func(p *pass) {
 		const enough = 1 << 30
 		if limit := p.facts.MemoryLock.Or(enough); p.hasDevice() && limit < enough {

@@ -14,24 +14,27 @@ import (
 
 // These two have no logic: they word what kept a check from its work.
 
-var readerStuck = rule{Finding: finding.Finding{
+var readerStuck = rule{Kind: finding.Register(finding.Kind{
 	ID: "reader-stuck", Severity: finding.Critical, Affects: finding.Host,
+	Needs: finding.CheckPorts, Layer: finding.BusLayer,
 	Title: "an earlier check is still stuck in reading the adapter",
 	Why:   "Not even a kill ends a read that waits for the card's firmware, and every program that opens the card waits likewise. Another check would only add a process.",
 	Fix:   []finding.Step{finding.Run("Look for command timeouts; if there are any, power-cycle the host.", "sudo dmesg | ibdoctor explain")},
-}}
+})}
 
-var foreignHistory = rule{Finding: finding.Finding{
+var foreignHistory = rule{Kind: finding.Register(finding.Kind{
 	ID: "history-foreign", Severity: finding.Note, Affects: finding.Host,
+	Needs: finding.CheckHistory, Layer: finding.ServiceLayer,
 	Title: "the history was another machine's, and is not used",
 	Why:   "Its host name, machine id or cards are not this host's, as when an image is cloned with its /var/lib.",
 	Fix:   []finding.Step{finding.Do("If this comes at every check, two hosts share the directory: give each its own with --state.")},
-}}
+})}
 
 // ReaderStuck is the result of a check that did not begin.
 func ReaderStuck(overdue time.Duration) finding.Result {
-	result := finding.Result{Findings: []finding.Finding{readerStuck.Saw("its reader should have ended %s ago", text.Roughly(overdue))}}
-	result.Skip(CheckPorts, "", "no second reader was started")
+	var result finding.Result
+	result.Report(readerStuck.Saw("its reader should have ended %s ago", text.Roughly(overdue)))
+	result.Fail(finding.CheckPorts, finding.Subject{}, "no second reader was started")
 	return result
 }
 
@@ -39,23 +42,23 @@ func ReaderStuck(overdue time.Duration) finding.Result {
 func HistoryObstacles(outcome history.Outcome) (result finding.Result) {
 	switch {
 	case outcome.Foreign && outcome.SetAside != "":
-		result.Findings = append(result.Findings, foreignHistory.Saw("it has been set aside as %s", outcome.SetAside))
+		result.Report(foreignHistory.Saw("it has been set aside as %s", outcome.SetAside))
 	case outcome.Foreign:
-		result.Findings = append(result.Findings, foreignHistory.Saw("it is in %s", outcome.File))
+		result.Report(foreignHistory.Saw("it is in %s", outcome.File))
 	case outcome.SetAside != "":
-		result.Skip(CheckHistory, "", fmt.Sprintf("%s was damaged, and has been set aside as %s; the host is learnt anew, so a loss since the last check goes unseen", outcome.File, outcome.SetAside))
+		result.Skip(finding.CheckHistory, finding.Subject{}, fmt.Sprintf("%s was damaged, and has been set aside as %s; the host is learnt anew, so a loss since the last check goes unseen", outcome.File, outcome.SetAside))
 	case errors.Is(outcome.Unread, history.ErrDamaged):
-		result.Skip(CheckHistory, "", outcome.File+" is damaged", finding.Do("The next check that may write there sets it aside."))
+		result.Skip(finding.CheckHistory, finding.Subject{}, outcome.File+" is damaged", finding.Do("The next check that may write there sets it aside."))
 	case errors.Is(outcome.Unread, bounded.ErrLate):
-		result.Skip(CheckHistory, "", outcome.File+" could not be read in time")
+		result.Skip(finding.CheckHistory, finding.Subject{}, outcome.File+" could not be read in time")
 	case errors.Is(outcome.Unread, fs.ErrPermission):
-		result.Skip(CheckHistory, "", "no permission to read "+outcome.File, finding.Do("Run this again with sudo."))
+		result.LeaveOpen(needsRoot(finding.CheckHistory, "no permission to read "+outcome.File), finding.Subject{})
 	case outcome.Unread != nil:
-		result.Skip(CheckHistory, "", fmt.Sprintf("%s is left alone: %s", outcome.File, text.WithoutPath(outcome.Unread)),
+		result.Skip(finding.CheckHistory, finding.Subject{}, fmt.Sprintf("%s is left alone: %s", outcome.File, text.WithoutPath(outcome.Unread)),
 			finding.Do("Remove it to start afresh, or name another directory with --state."))
 	}
 	if outcome.Unsaved != nil {
-		result.Skip(CheckHistory, "", fmt.Sprintf("%s could not be written, so the next check will not know of this one: %s", outcome.File, text.WithoutPath(outcome.Unsaved)),
+		result.Skip(finding.CheckHistory, finding.Subject{}, fmt.Sprintf("%s could not be written, so the next check will not know of this one: %s", outcome.File, text.WithoutPath(outcome.Unsaved)),
 			finding.Do("Name a writable directory with --state or, on a diskless node, set history = off."))
 	}
 	return result

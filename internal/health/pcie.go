@@ -16,7 +16,7 @@ var pcieRules = []rule{pcieDegraded, pcieBottleneck, pcieErrors, acsRedirect}
 
 // DiagnosePCI judges only the adapters' place on the PCI bus.
 func DiagnosePCI(facts *host.Facts, chosen []host.Adapter) finding.Result {
-	p := newPass(facts, chosen)
+	p := newPass(Site{}, facts, chosen)
 	p.run(slices.Concat(busRules, pcieRules))
 	var anyJudged bool
 	for _, a := range chosen {
@@ -26,30 +26,31 @@ func DiagnosePCI(facts *host.Facts, chosen []host.Adapter) finding.Result {
 			anyJudged = anyJudged || linkKnown && (bestKnown || hop.Emulated())
 		}
 		if a.Function.PCIe().Config.Lacks(fact.Denied) {
-			p.Skip("payload-and-acs", a.Name(), "the configuration space is readable only by root")
+			p.LeaveOpen(finding.NotChecked{ID: "payload-and-acs", Reason: "the configuration space is readable only by root", NeedsRoot: true}, a.Subject())
 		}
 	}
-	if !anyJudged && len(chosen) > 0 {
-		p.Unanswered = true
-		if len(p.NotChecked) == 0 {
-			p.Skip(checkPCIe, "", "no adapter has a PCIe link of its own that can be seen from here")
-		}
+	if anyJudged {
+		p.Complete(finding.CheckPCIe)
+	} else if len(chosen) > 0 && len(p.NotChecked) == 0 {
+		p.Fail(finding.CheckPCIe, finding.Subject{}, "no adapter has a PCIe link of its own that can be seen from here")
 	}
 	return p.Result
 }
 
 var pcieDegraded = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "pcie-degraded", Severity: finding.Warning, Affects: finding.Host,
+		Needs: finding.CheckPCIe, Layer: finding.DriverLayer,
 		Title: "a PCIe link runs below what both its ends can do",
 		Why:   "All of the adapter's traffic crosses this link.",
-	}.WithCauses(
-		finding.Cause{Text: "The card or a riser is badly seated.", Test: finding.Do("Power off, reseat both, and look again.")},
-		finding.Cause{
-			Text: "The slot is wired for fewer lanes than its port has, or the BIOS limits its speed.",
-			Test: finding.Do("Look the slot up in the board's manual, and check its settings in the BIOS."),
+		Causes: []finding.Cause{
+			{Text: "The card or a riser is badly seated.", Test: finding.Do("Power off, reseat both, and look again.")},
+			{
+				Text: "The slot is wired for fewer lanes than its port has, or the BIOS limits its speed.",
+				Test: finding.Do("Look the slot up in the board's manual, and check its settings in the BIOS."),
+			},
 		},
-	),
+	}),
 	func(p *pass) {
 		reported := map[sysfs.PCIAddress]bool{} // functions and cards share hops
 		eachAdapter(func(p *pass, a host.Adapter) {
@@ -64,7 +65,7 @@ var pcieDegraded = rule{
 					p.listUnjudgedHop(a, hop)
 				case hop.Degraded() && !reported[hop.Upper.Address]:
 					reported[hop.Upper.Address] = true
-					p.report(p.withOthersBehind(about(p.rule.Finding, a).
+					p.report(p.withOthersBehind(p.rule.On(a.Subject()).
 						Saw("the link from %s to %s runs at %s, and both ends can do %s", hop.Upper.Address, hop.Lower.Address, link, best).
 						Saw("that is %.0f Gb/s instead of %.0f, a loss of %.0f Gb/s (%.0f%%)",
 							link.DataGbps(), best.DataGbps(), best.DataGbps()-link.DataGbps(), 100-100*link.DataGbps()/best.DataGbps()), hop))
@@ -78,7 +79,7 @@ var pcieDegraded = rule{
 func (p *pass) withOthersBehind(f finding.Finding, hop host.Hop) finding.Finding {
 	var others []string
 	for _, a := range p.all {
-		if a.Role == host.Principal && a.Name() != f.Subject && slices.Contains(a.Function.Path, hop.Upper.Address) {
+		if a.Role == host.Principal && a.Name() != f.Subject.Name && slices.Contains(a.Function.Path, hop.Upper.Address) {
 			others = append(others, a.Name())
 		}
 	}
@@ -93,25 +94,26 @@ func (p *pass) listUnjudgedHop(a host.Adapter, hop host.Hop) {
 	case hop.Emulated(), a.Function.Address == "" && p.facts.BusSize.Known():
 		// The link is a hypervisor's fiction, or the function is listed apart from its device.
 	case link.Lacks(fact.Denied), link.Lacks(fact.Failed):
-		p.Skip(checkPCIe, a.Name(), link.Gap().String())
+		p.Skip(finding.CheckPCIe, a.Subject(), link.Gap().String())
 	case !link.Known():
-		p.Skip(checkPCIe, a.Name(), "the link's speed and width are not shown")
+		p.Skip(finding.CheckPCIe, a.Subject(), "the link's speed and width are not shown")
 	default:
 		reason := "what the other end of the link can do is not shown"
 		if best, ok := hop.Lower.PCIe().BestLink.Get(); ok && !fact.Is(link, best) {
 			reason = fmt.Sprintf("the link runs at %s and the card can do %s, but what the slot can do is not shown", shown(link), best)
 		}
-		p.Skip(checkPCIe, a.Name(), reason)
+		p.Skip(finding.CheckPCIe, a.Subject(), reason)
 	}
 }
 
 var pcieBottleneck = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "pcie-bottleneck", Severity: finding.Note, Affects: finding.Host,
+		Needs: finding.CheckPCIe, Layer: finding.DriverLayer,
 		Title: "the PCIe link is too slow for the port's full rate",
 		Why:   "Everything works, but no faster than the narrowest PCIe link allows.",
 		Fix:   []finding.Step{finding.Run("See which link it is, and move the card to a wider or faster slot if there is one.", "ibdoctor pci DEVICE_NAME")},
-	},
+	}),
 	eachAdapter(func(p *pass, a host.Adapter) {
 		hop, link, known := p.facts.Narrowest(a.Function)
 		if !known || hop.Degraded() || a.Virtual() || a.Function.HasAuxiliaryRDMA && p.socketDirect(a) {
@@ -119,7 +121,7 @@ var pcieBottleneck = rule{
 		}
 		for _, port := range a.Ports {
 			if rate, ok := port.Rate.Get(); ok && port.Active() && link.DataGbps() < rate.DataGbps() && len(port.Interface.Or(sysfs.Interface{}).Members) == 0 {
-				p.report(about(p.rule.Finding, a).Saw("the link to %s is %s and carries %.0f Gb/s; port %d runs at %s, so %.0f Gb/s are lost",
+				p.report(p.rule.On(a.Subject()).Saw("the link to %s is %s and carries %.0f Gb/s; port %d runs at %s, so %.0f Gb/s are lost",
 					hop.Lower.Address, link, link.DataGbps(), port.Number, rate, rate.DataGbps()-link.DataGbps()))
 				return
 			}
@@ -136,19 +138,23 @@ func (p *pass) socketDirect(a host.Adapter) bool {
 	})
 }
 
+const whyPCIeErrors = "Uncorrectable errors lose data, and fatal ones reset the link. Correctable ones are retried, and matter only if they keep rising."
+
 var pcieErrors = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "pcie-errors", Severity: finding.Warning, Affects: finding.Host,
-		Title: "PCIe errors were reported on the way to the card",
-		Why:   "Uncorrectable errors lose data, and fatal ones reset the link. Correctable ones are retried, and matter only if they keep rising.",
+		Needs: finding.CheckPCIe, Layer: finding.DriverLayer,
+		HiddenBy: []*finding.Kind{pcieErrorsRising.Kind},
+		Title:    "PCIe errors were reported on the way to the card",
+		Why:      whyPCIeErrors,
 		Fix: []finding.Step{
 			finding.Run("See when they happened. If they go on, reseat the card and its riser, and update the BIOS.", "sudo dmesg | grep -E 'AER|PCIe Bus Error'"),
 		},
-	},
+	}),
 	func(p *pass) {
 		reported := map[sysfs.PCIAddress]bool{}
 		eachAdapter(func(p *pass, a host.Adapter) {
-			f := about(p.rule.Finding, a)
+			f := p.rule.On(a.Subject())
 			f.Severity = finding.Note
 			for _, function := range p.facts.Path(a.Function) { // they are often counted at the port above
 				aer, _ := function.PCIe().Errors.Get()
@@ -194,18 +200,19 @@ func describeAER(aer sysfs.AER) string {
 }
 
 var acsRedirect = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "acs-redirect", Severity: finding.Note, Affects: finding.Host,
+		Needs: finding.CheckPCIe, Layer: finding.DriverLayer,
 		Title: "ACS sends traffic between the card and its GPU through the CPU",
 		Why:   "That makes GPUDirect RDMA slow, or makes it fail. Virtual machines and their hosts need ACS, so leave it on there.",
 		Fix:   []finding.Step{finding.Do("On bare metal, turn ACS off for the PCIe switches in the BIOS.")},
-	},
+	}),
 	eachAdapter(func(p *pass, a host.Adapter) {
 		gpu, distance, _ := p.facts.NearestGPU(a.Function)
 		if distance != host.SameSwitch {
 			return
 		}
-		f := about(p.rule.Finding, a)
+		f := p.rule.On(a.Subject())
 		// Traffic that stays below a switch never meets the root port.
 		bridges := slices.Concat(a.Function.Path[1:], p.facts.GPUs[gpu].Path[1:])
 		slices.Sort(bridges)

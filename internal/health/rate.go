@@ -27,13 +27,15 @@ var (
 )
 
 var linkDegraded = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "link-degraded", Severity: finding.Warning, Affects: finding.Host,
-		Title: "the link is slower than both its ends can go",
-		Why:   "The port is Active and nothing fails, but a parallel job runs at the pace of its slowest link.",
-	}.WithCauses(BadContact, SlowCable),
+		Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
+		Title:  "the link is slower than both its ends can go",
+		Why:    "The port is Active and nothing fails, but a parallel job runs at the pace of its slowest link.",
+		Causes: []finding.Cause{BadContact, SlowCable},
+	}),
 	eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
-		f := aboutPort(p.rule.Finding, a, port)
+		f := p.rule.On(a.PortSubject(port))
 		switch {
 		case l.BelowAllowed() && !l.MaybeSplit():
 			if l.Rate.Lanes == l.Supported.Lanes {
@@ -47,17 +49,19 @@ var linkDegraded = rule{
 }
 
 var linkLimited = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "link-limited", Severity: finding.Note, Affects: finding.Host,
-		Title: "the link is slower than its ends can go, seemingly on purpose",
-		Why:   "A port can be set to a lower rate. And 2X is normal on a split cable, and for HDR100 and NDR200 cards.",
-		Fix:   []finding.Step{finding.Do("If it is not meant, check the switch port's settings and the manager's force_link options.")},
-	},
+		Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
+		HiddenBy: []*finding.Kind{rateFell.Kind},
+		Title:    "the link is slower than its ends can go, seemingly on purpose",
+		Why:      "A port can be set to a lower rate. And 2X is normal on a split cable, and for HDR100 and NDR200 cards.",
+		Fix:      []finding.Step{finding.Do("If it is not meant, check the switch port's settings and the manager's force_link options.")},
+	}),
 	eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
 		if !l.BelowSupported() || l.BelowAllowed() && !l.MaybeSplit() {
 			return
 		}
-		f := aboutPort(p.rule.Finding, a, port).Saw("%s", l.Training)
+		f := p.rule.On(a.PortSubject(port)).Saw("%s", l.Training)
 		if !l.BelowAllowed() {
 			f = f.Saw("no more than %s is enabled", l.Allowed.Name())
 		}
@@ -66,12 +70,14 @@ var linkLimited = rule{
 }
 
 var slowerThanPeers = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "link-slower-than-peers", Severity: finding.Note, Affects: finding.Host,
-		Title: "the link is slower than that of a like card in this host",
-		Why:   "It may be on a slower fabric, as for storage. Only the far end can tell.",
-		Fix:   []finding.Step{finding.Run("On the host itself, compare it with the far end.", "sudo ibdoctor status DEVICE_NAME")},
-	},
+		Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
+		HiddenBy: []*finding.Kind{rateFell.Kind},
+		Title:    "the link is slower than that of a like card in this host",
+		Why:      "It may be on a slower fabric, as for storage. Only the far end can tell.",
+		Fix:      []finding.Step{finding.Run("On the host itself, compare it with the far end.", "sudo ibdoctor status DEVICE_NAME")},
+	}),
 	func(p *pass) {
 		peers := risingPorts(p.all)
 		eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
@@ -80,7 +86,7 @@ var slowerThanPeers = rule{
 			}
 			alike := peers[boardOf(a)]
 			if at := slices.IndexFunc(alike, func(o host.Port) bool { return gbpsOf(o) > l.Rate.Gbps }); at >= 0 {
-				p.report(aboutPort(p.rule.Finding, a, port).Saw("it runs at %s, and %s at %s", l.Rate, alike[at].Name, shown(alike[at].Rate)))
+				p.report(p.rule.On(a.PortSubject(port)).Saw("it runs at %s, and %s at %s", l.Rate, alike[at].Name, shown(alike[at].Rate)))
 			}
 		})(p)
 	},

@@ -10,6 +10,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // wantFindings checks all findings but the unused port that the healthy fixture
@@ -17,7 +18,7 @@ import (
 func wantFindings(t *testing.T, name string, facts *host.Facts, want, phrase string) {
 	t.Helper()
 	var got, seen []string
-	for _, f := range Diagnose(facts, facts.Adapters()).Findings {
+	for _, f := range diagnose(facts).Findings {
 		if f.ID != portUnused.ID {
 			got, seen = append(got, string(f.Severity)+" "+string(f.ID)), append(slices.Concat(seen, f.Seen), f.Title)
 		}
@@ -152,7 +153,7 @@ func TestTheLogAlarmsOnlyWhileItHolds(t *testing.T) {
 		wantFindings(t, name, gathered(t, c.host), c.want, "")
 	}
 	facts := gathered(t, healthy+fresh+stopped)
-	if !skips(Diagnose(facts, facts.Adapters()), checkLog) {
+	if !skips(diagnose(facts), finding.CheckLog) {
 		t.Error("an error of unknown age counts as fine")
 	}
 }
@@ -189,8 +190,8 @@ func TestAManagerCutOffByTheDeadlineIsNotFine(t *testing.T) {
 	facts := gathered(t, healthy)
 	facts.Live = true
 	facts.Uplinks["mlx5_0:1"] = host.Uplink{Node: fact.Known("umad0"), Opened: fact.Known(true), Probe: lacking[fabric.Probe](fact.TimedOut)}
-	for _, r := range []finding.Result{Diagnose(facts, facts.Adapters()), DiagnoseManagers(facts, facts.Adapters())} {
-		if verdict(r) != "?" || !skips(r, CheckManager) {
+	for _, r := range []verdict.Verdict{diagnose(facts), diagnoseSMs(facts)} {
+		if alarmsOf(r) != "?" || !skips(r, finding.CheckSM) {
 			t.Errorf("got %+v", r)
 		}
 	}

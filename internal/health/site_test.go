@@ -12,6 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/history"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // A step is one check: what has happened since the last, what the host is like, and the verdict.
@@ -31,20 +32,14 @@ type life struct {
 func newLife(t *testing.T, settings string) *life {
 	t.Helper()
 	l := &life{t, policy.Default(), history.New(), time.Unix(1e9, 0), time.Hour}
-	ids := func() (ids []finding.ID) {
-		for _, f := range Templates() {
-			ids = append(ids, f.ID)
-		}
-		return ids
-	}
-	if err := l.site.Read(strings.NewReader(settings), policy.Vocabulary{Findings: ids, Checks: Checks}.Settings(), func(string) bool { return false }); err != nil {
+	if err := l.site.Read(strings.NewReader(settings), policy.Settings(), func(string) bool { return false }); err != nil {
 		t.Fatal(err)
 	}
 	return l
 }
 
 // check knows these events: a duration, "reboot", "date" with a duration, and "accept".
-func (l *life) check(event, description string) finding.Result {
+func (l *life) check(event, description string) verdict.Verdict {
 	l.t.Helper()
 	words := strings.Fields(event)
 	for _, word := range words {
@@ -62,7 +57,7 @@ func (l *life) check(event, description string) finding.Result {
 	if slices.Contains(words, "accept") {
 		l.state.Accept(facts, Faulty(facts))
 	}
-	result := DiagnoseAt(Site{l.site, l.state, booting}, facts, facts.Adapters())
+	result := verdict.Decide(HostQuestion, DiagnoseAt(Site{Policy: l.site, History: l.state, Booting: booting}, facts, facts.Adapters()), l.site)
 	Track(l.state, facts, result)
 
 	stored, err := json.Marshal(l.state) // so that only what survives the file counts
@@ -73,10 +68,10 @@ func (l *life) check(event, description string) finding.Result {
 }
 
 // fullVerdict marks critical findings with "!", and adds the notes of history.
-func fullVerdict(r finding.Result) string {
+func fullVerdict(r verdict.Verdict) string {
 	var words []string
 	for _, f := range r.Findings {
-		word := strings.TrimSuffix(string(f.ID)+"@"+f.Subject, "@")
+		word := strings.TrimSuffix(string(f.ID)+"@"+f.Subject.Name, "@")
 		switch {
 		case isCritical(f):
 			words = append(words, word+"!")
@@ -86,7 +81,7 @@ func fullVerdict(r finding.Result) string {
 			words = append(words, "("+word+")")
 		}
 	}
-	if r.Unanswered {
+	if isOpen(r) {
 		words = append(words, "?")
 	}
 	return strings.Join(words, " ")
@@ -131,7 +126,7 @@ func TestLosses(t *testing.T) {
 	const slow, oneLane = healthy + firstPort + "rate = 100 Gb/sec (4X EDR)", healthy + firstPort + "rate = 50 Gb/sec (1X HDR)"
 	live(t, map[string][]step{
 		"the only card": {
-			{"", healthy, ""}, {"1h", noCard, "card-missing@0000:3b:00.0! ?"}, {"reboot 100h", noCard, "card-missing@0000:3b:00.0! ?"}, {"1h", healthy, ""},
+			{"", healthy, ""}, {"1h", noCard, "card-missing@0000:3b:00.0!"}, {"reboot 100h", noCard, "card-missing@0000:3b:00.0!"}, {"1h", healthy, ""},
 		},
 		"one function":            {{"", healthy, ""}, {"", noSecond, "card-missing@0000:3b:00.1!"}, {"accept", noSecond, ""}, {"", noSecond, ""}},
 		"without the bus":         {{"", healthy + noBus, ""}, {"", noSecond + noBus, "card-missing@0000:3b:00.1!"}},
@@ -209,11 +204,11 @@ func TestNewKernelErrors(t *testing.T) {
 
 func TestBootGrace(t *testing.T) {
 	live(t, map[string][]step{
-		"ports come up":     {{"", bothUp, ""}, {"reboot 20s", "include link-down", ""}, {"20s", "include no-sm", ""}, {"90s", healthy, "port-lost@mlx5_1:1!"}},
+		"ports come up":     {{"", bothUp, ""}, {"reboot 20s", "include link-down", "?"}, {"20s", "include no-sm", "?"}, {"90s", healthy, "port-lost@mlx5_1:1!"}},
 		"nothing is learnt": {{"reboot 20s", bothUp, ""}, {"5m", healthy, ""}},
 		"a card does not":   {{"", healthy, ""}, {"reboot 20s", noSecond, "card-missing@0000:3b:00.1!"}},
 	})
-	if result := newLife(t, "expect-ports = 2").check("reboot 20s", "include link-down"); fullVerdict(result) != "" || !skips(result, CheckPorts) {
+	if result := newLife(t, "expect-ports = 2").check("reboot 20s", "include link-down"); fullVerdict(result) != "?" || !skips(result, finding.CheckPorts) {
 		t.Errorf("got %+v", result)
 	}
 }
@@ -229,7 +224,7 @@ func TestSettings(t *testing.T) {
 		{"expect-ports = 2", bothUp + secondPort + "link_layer = Ethernet", "too-few-ports!"},
 		{"expect-ports = 2\nexpect-link-layer = infiniband", bothUp + roce, "too-few-ports!"},
 		{"expect-ports = 2", healthy + secondPort + "remove state", "?"},
-		{"expect-rate = 200", noCard, "too-few-ports! ?"},
+		{"expect-rate = 200", noCard, "too-few-ports!"},
 		{"expect-rate = 400", healthy, "rate-too-low@mlx5_0:1!"},
 		{"expect-rate = 400, 200@3b:00.0", bothUp, "rate-too-low@mlx5_1:1!"},
 		{"expect-rate = 400, 100@MT_0000000225", bothUp, ""},
@@ -247,7 +242,7 @@ func TestSettings(t *testing.T) {
 			t.Errorf("%q: got %q, want %q", c.settings, got, c.want)
 		}
 	}
-	if result := newLife(t, "expect-pkey = 0x8001").check("", healthy); !skips(result, checkExpectations) {
+	if result := newLife(t, "expect-pkey = 0x8001").check("", healthy); !skips(result, finding.CheckExpectations) {
 		t.Errorf("keys that were not captured passed: %+v", result)
 	}
 
@@ -336,7 +331,7 @@ func TestVerbsLost(t *testing.T) {
 	facts.Verbs = fact.Known(map[string]fact.Of[bool]{})
 	state.Observe(facts, history.Run{})
 	facts.Verbs = lacking[map[string]fact.Of[bool]](fact.Absent)
-	if got := fullVerdict(DiagnoseAt(Site{History: state}, facts, facts.Adapters())); got != "uverbs-lost!" {
+	if got := fullVerdict(decide(DiagnoseAt(Site{History: state}, facts, facts.Adapters()))); got != "uverbs-lost!" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -17,26 +17,33 @@ var subnetRules = []rule{twoMasters, noTakeover, noneFound, administratorSilent,
 
 const askAgain = "sudo ibdoctor sm"
 
-// masterOutOfReach comes before the rules that would call the port's own manager dead.
+// masterFoundElsewhere reports whether a survey has found a master that the port's own query did not reach.
+// The SM that the port follows is then not to be called dead.
+func (p *pass) masterFoundElsewhere(port host.Port) bool {
+	probe, _ := port.Uplink.Probe.Get()
+	return port.Active() && len(p.subnetOf(port).In(ib.Master)) > 0 && !probe.Says(ib.Master) && !probe.Administrator.Known()
+}
+
 var masterOutOfReach = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "sm-out-of-reach", Severity: finding.Critical, Affects: finding.Subnet,
-		Title: "the subnet has a master, but this port is not in touch with it",
-		Why:   "The port sends its queries to a LID where no master answers, so its new IPoIB and RDMA CM connections fail.",
-	}.WithCauses(notYetTold, routeBroken),
+		Needs: finding.CheckSM, Layer: finding.ServiceLayer,
+		Title:  "the subnet has a master, but this port is not in touch with it",
+		Why:    "The port sends its queries to a LID where no master answers, so its new IPoIB and RDMA CM connections fail.",
+		Causes: []finding.Cause{notYetTold, routeBroken},
+	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		probe, _ := port.Uplink.Probe.Get()
 		masters := p.subnetOf(port).In(ib.Master)
-		if !port.Active() || len(masters) == 0 || probe.Says(ib.Master) || probe.Administrator.Known() {
+		if !p.masterFoundElsewhere(port) {
 			return
 		}
-		f, master := p.rule.Finding, masters[0]
+		f, master := p.rule.New(), masters[0]
 		switch followed := port.ManagerLID.Or(0); {
 		case !slices.ContainsFunc(masters, func(m fabric.Sighting) bool { return m.LID == followed }):
 			f = f.WithCauses(notYetTold).Saw("the port names LID %d as its manager", followed)
 		case port.Planarized, probe.NodeAnswers(), !fabric.Silent(probe.Manager):
-			p.muted[port.Name] = true // it was only slow, or its administrator is at fault
-			return
+			return // it was only slow, or its SA is at fault
 		default:
 			f = f.WithCauses(routeBroken).Saw("nothing sent to LID %d is answered", followed)
 		}
@@ -56,33 +63,37 @@ var (
 )
 
 var twoMasters = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "sm-two-masters", Severity: finding.Critical, Affects: finding.Subnet,
+		Needs: checkOtherManagers, Layer: finding.ServiceLayer,
 		Title: "the subnet has more than one master",
 		Why:   "Each master sets addresses and routes of its own, and undoes the other's.",
-	}.WithCauses(
-		finding.Cause{Text: "Two subnets have just been joined, or a handover is under way.", Test: finding.Run("The lower priority gives way at its next sweep. Ask again in a minute.", askAgain+" --search")},
-		finding.Cause{Text: "They do not accept each other, because their sm_key differs, or one does not sweep.", Test: finding.Do("Compare their configurations, and stop the one that should not be master.")},
-	),
+		Causes: []finding.Cause{
+			{Text: "Two subnets have just been joined, or a handover is under way.", Test: finding.Run("The lower priority gives way at its next sweep. Ask again in a minute.", askAgain+" --search")},
+			{Text: "They do not accept each other, because their sm_key differs, or one does not sweep.", Test: finding.Do("Compare their configurations, and stop the one that should not be master.")},
+		},
+	}),
 	eachSubnet(func(p *pass, s fabric.Subnet) {
 		if masters := s.In(ib.Master); len(masters) > 1 {
-			p.report(aboutSubnet(p.rule.Finding, s, masters...))
+			p.report(p.aboutSubnet(p.rule.New(), s, masters...))
 		}
 	}),
 }
 
 var noTakeover = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "sm-no-takeover", Severity: finding.Critical, Affects: finding.Subnet,
+		Needs: checkOtherManagers, Layer: finding.ServiceLayer,
 		Title: "no manager is master, and a standby has not taken over",
 		Why:   "Until one becomes master, the subnet has no manager at all.",
-	}.WithCauses(
-		finding.Cause{
-			Text: "It is too early. By default OpenSM asks the master every 10 s, and waits about a minute for it.",
-			Test: finding.Run("Watch it happen. sminfo_polling_timeout in opensm.conf makes it quicker.", askAgain+" --watch"),
+		Causes: []finding.Cause{
+			{
+				Text: "It is too early. By default OpenSM asks the master every 10 s, and waits about a minute for it.",
+				Test: finding.Run("Watch it happen. sminfo_polling_timeout in opensm.conf makes it quicker.", askAgain+" --watch"),
+			},
+			{Text: "The standby is stuck, or has been told to stay inactive.", Test: finding.Run("Read its log, and restart it on its node.", "sudo systemctl restart opensm")},
 		},
-		finding.Cause{Text: "The standby is stuck, or has been told to stay inactive.", Test: finding.Run("Read its log, and restart it on its node.", "sudo systemctl restart opensm")},
-	),
+	}),
 	eachSubnet(func(p *pass, s fabric.Subnet) {
 		waiting := slices.Concat(s.In(ib.Standby), s.In(ib.Discovering), s.In(ib.Inactive))
 		// One that a port follows is the old master, or one that is starting: sm-not-master tells of that.
@@ -93,7 +104,7 @@ var noTakeover = rule{
 			})
 		})
 		if len(waiting) > 0 && len(s.In(ib.Master)) == 0 && !s.Administrator.Known() {
-			p.report(aboutSubnet(p.rule.Finding, s, waiting...))
+			p.report(p.aboutSubnet(p.rule.New(), s, waiting...))
 		}
 	}),
 }
@@ -102,13 +113,13 @@ var noTakeover = rule{
 // is planarized, or names none.
 var noneFound = rule{check: eachSubnet(func(p *pass, s fabric.Subnet) {
 	search, _ := s.Search.Get()
-	judged := slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return slices.Contains(s.Ports, f.Subject) })
+	judged := slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return slices.Contains(s.Ports, f.Subject.Name) })
 	if judged || !search.Whole() || len(s.In(ib.Master)) > 0 || s.Administrator.Known() {
 		return
 	}
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		if port.Name == s.Ports[0] {
-			f := noManager.Finding
+			f := noManager.New()
 			f.Title, f.Why = "the port is Active, but its subnet has no master", withoutManager
 			p.report(aboutPort(withSurvey(f, s), a, port))
 		}
@@ -116,68 +127,75 @@ var noneFound = rule{check: eachSubnet(func(p *pass, s fabric.Subnet) {
 })}
 
 var administratorSilent = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "sa-silent", Severity: finding.Warning, Affects: finding.Subnet,
-		Title: "the master answers, but its subnet administrator does not",
-		Why:   "IPoIB and RDMA CM ask the administrator (SA) for paths and multicast groups, so new connections fail. Those that exist go on.",
-	}.WithCauses(
-		finding.Cause{Text: "The master is still in its first sweep, during which OpenSM serves no queries.", Test: finding.Run("Ask again in a minute.", askAgain)},
-		finding.Cause{Text: "It is swamped with queries, as when many nodes boot or a large job starts.", Test: finding.Do("Look at its load, and for dropped packets in its log.")},
-		finding.Cause{Text: "This port's queries do not reach it.", Test: finding.Run("Ask from another host.", askAgain)},
-	),
+		Needs: finding.CheckSM, Layer: finding.ServiceLayer,
+		HiddenBy: []*finding.Kind{masterOutOfReach.Kind},
+		Title:    "the master answers, but its subnet administrator does not",
+		Why:      "IPoIB and RDMA CM ask the administrator (SA) for paths and multicast groups, so new connections fail. Those that exist go on.",
+		Causes: []finding.Cause{
+			{Text: "The master is still in its first sweep, during which OpenSM serves no queries.", Test: finding.Run("Ask again in a minute.", askAgain)},
+			{Text: "It is swamped with queries, as when many nodes boot or a large job starts.", Test: finding.Do("Look at its load, and for dropped packets in its log.")},
+			{Text: "This port's queries do not reach it.", Test: finding.Run("Ask from another host.", askAgain)},
+		},
+	}),
 	eachSubnet(func(p *pass, s fabric.Subnet) {
 		masters := s.In(ib.Master)
-		if len(masters) > 0 && fabric.Silent(s.Administrator) && !s.Listed.Known() && !p.reported(s, masterOutOfReach) {
-			p.report(aboutSubnet(p.rule.Finding, s, masters[0]).Saw("asking its administrator: %s", s.Administrator.Gap()))
+		if len(masters) > 0 && fabric.Silent(s.Administrator) && !s.Listed.Known() {
+			p.report(p.aboutSubnet(p.rule.New(), s, masters[0]).Saw("asking its administrator: %s", s.Administrator.Gap()))
 		}
 	}),
 }
 
 var standbySilent = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "sm-standby-silent", Severity: finding.Warning, Affects: finding.Subnet,
+		Needs: checkOtherManagers, Layer: finding.ServiceLayer,
 		Title: "a standby manager does not answer",
 		Why:   "The subnet is managed, but that standby would not take over if the master failed.",
 		Fix:   []finding.Step{finding.Run("Check its node, and restart it there. The master forgets one that was stopped at its next full sweep.", "sudo systemctl restart opensm")},
-	},
+	}),
 	eachSubnet(func(p *pass, s fabric.Subnet) {
 		silent := slices.DeleteFunc(slices.Clone(s.Managers), func(m fabric.Sighting) bool {
 			return m.GUID == 0 || !fabric.Silent(m.Manager) // with no GUID, it is only a LID that some port still names
 		})
 		if len(silent) > 0 && len(s.In(ib.Master)) > 0 {
-			p.report(aboutSubnet(p.rule.Finding, s, silent...))
+			p.report(p.aboutSubnet(p.rule.New(), s, silent...))
 		}
 	}),
 }
 
 var standbyOutranks = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "sm-standby-outranks", Severity: finding.Note, Affects: finding.Subnet,
+		Needs: checkOtherManagers, Layer: finding.ServiceLayer,
 		Title: "a standby has a higher priority than the master",
 		Why:   "The master should hand over at its next full sweep. Some sites have it stay, to spare the subnet a second handover.",
 		Fix:   []finding.Step{finding.Run("If the standby is meant to be master, have OpenSM sweep on the master's node.", "sudo pkill -HUP opensm")},
-	},
+	}),
 	eachSubnet(func(p *pass, s fabric.Subnet) {
 		masters, standbys := s.In(ib.Master), s.In(ib.Standby)
 		if len(masters) == 1 && len(standbys) > 0 && priorityOf(standbys[0]) > priorityOf(masters[0]) {
-			p.report(aboutSubnet(p.rule.Finding, s, standbys[0], masters[0]))
+			p.report(p.aboutSubnet(p.rule.New(), s, standbys[0], masters[0]))
 		}
 	}),
 }
 
 var noStandby = rule{
-	finding.Finding{
+	finding.Register(finding.Kind{
 		ID: "sm-no-standby", Severity: finding.Note, Affects: finding.Subnet,
-		Title: "the master has no standby",
-		Why:   "If it fails, nothing takes over. " + withoutManager,
+		Needs: checkOtherManagers, Layer: finding.ServiceLayer,
+		HiddenBy: []*finding.Kind{standbySilent.Kind},
+		Title:    "the master has no standby",
+		Why:      "If it fails, nothing takes over. " + withoutManager,
 		Fix: []finding.Step{
 			finding.Run("Start a second manager on another host, with the same configuration and a lower priority.", "sudo systemctl enable --now opensm"),
 			finding.Run("If there is one that the master has not noticed yet, a search finds it.", askAgain+" --search"),
 		},
-	},
+	}),
 	eachSubnet(func(p *pass, s fabric.Subnet) {
-		if len(s.In(ib.Master)) == 1 && len(s.In(ib.Standby)) == 0 && s.Whole() && !p.reported(s, standbySilent) {
-			p.report(aboutSubnet(p.rule.Finding, s, slices.Concat(s.In(ib.Discovering), s.In(ib.Inactive))...))
+		if len(s.In(ib.Master)) == 1 && len(s.In(ib.Standby)) == 0 && s.Whole() {
+			p.report(p.aboutSubnet(p.rule.New(), s, slices.Concat(s.In(ib.Discovering), s.In(ib.Inactive))...))
 		}
 	}),
 }
@@ -206,13 +224,9 @@ func (p *pass) anyPortOf(s fabric.Subnet, test func(host.Port) bool) bool {
 	return p.anyPort(func(port host.Port) bool { return slices.Contains(s.Ports, port.Name) && test(port) })
 }
 
-func (p *pass) reported(s fabric.Subnet, r rule) bool {
-	return slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return f.ID == r.ID && slices.Contains(s.Ports, f.Subject) })
-}
-
 // aboutSubnet names a subnet by the host's first port on it, and shows the managers that matter.
-func aboutSubnet(f finding.Finding, s fabric.Subnet, managers ...fabric.Sighting) finding.Finding {
-	f.Subject = s.Ports[0]
+func (p *pass) aboutSubnet(f finding.Finding, s fabric.Subnet, managers ...fabric.Sighting) finding.Finding {
+	f.Subject, _ = p.subjectAt(s.Ports[0])
 	for _, m := range managers {
 		f = f.Saw("%s %s", nameOf(m), conductOf(m))
 	}

@@ -46,8 +46,8 @@ func TestSurveysAreJudged(t *testing.T) {
 		facts := gathered(t, healthy)
 		facts.Live = true
 		facts.Uplinks["mlx5_0:1"] = host.Uplink{Node: fact.Known("umad0"), Opened: fact.Known(true), Probe: fact.Known(c.probe), Survey: fact.Known(c.survey)}
-		result := DiagnoseManagers(facts, facts.Adapters())
-		if got := verdict(result); got != c.want || skips(result, checkOtherManagers) != c.listIsOpen {
+		result := diagnoseSMs(facts)
+		if got := alarmsOf(result); got != c.want || skips(result, checkOtherManagers) != c.listIsOpen {
 			t.Errorf("%s: got %q and %v, want %q", name, got, result.NotChecked, c.want)
 		}
 	}
@@ -61,7 +61,7 @@ func TestAnUnconfiguredPortIsTheHostsFaultOnlyBesideAManagedOne(t *testing.T) {
 			Neighbour: fact.Known(fabric.Neighbour{GUID: 1, Type: ib.Switch}),
 		}
 		facts.Uplinks["mlx5_1:1"] = host.Uplink{Neighbour: fact.Known(fabric.Neighbour{GUID: farSwitch, Type: ib.Switch})}
-		if f := Diagnose(facts, facts.Adapters()).Findings[0]; f.ID != noManager.ID || f.Affects != want {
+		if f := diagnose(facts).Findings[0]; f.ID != noManager.ID || f.Affects != want {
 			t.Errorf("on switch %d: got %+v", farSwitch, f)
 		}
 	}

@@ -11,32 +11,31 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
-const checkOtherManagers finding.ID = "other-managers"
+const checkOtherManagers finding.Check = "other-managers"
 
 var allowMoreTime = finding.Do("Allow more time with --deadline.")
 
 // DiagnoseManagers judges only the subnet managers, and each subnet once. Whatever
 // keeps it from asking is no verdict on them, and leaves the question open.
 func DiagnoseManagers(facts *host.Facts, chosen []host.Adapter) finding.Result {
-	p := newPass(facts, chosen)
+	p := newPass(Site{}, facts, chosen)
 	p.subnets = facts.Subnets(chosen)
 	p.run(slices.Concat([]rule{masterOutOfReach}, managerRules, subnetRules))
 	p.foldSubnets()
 	p.listUnseenManagers()
-	p.Unanswered = p.listUnaskedManagers() || p.Unanswered
+	p.listUnaskedManagers(true)
 
 	answered := slices.ContainsFunc(p.subnets, func(s fabric.Subnet) bool { return len(s.In(ib.Master)) > 0 })
 	if answered || len(p.Findings) > 0 {
+		p.Complete(finding.CheckSM)
 		// Unused and RoCE ports are beside the point, but one that could not be read is not.
 		for _, a := range chosen {
 			if a.Device.Ports.Lacks(fact.TimedOut) {
-				p.Unanswered = true
 				p.listPortless(a)
 			}
 		}
 		return p.Result
 	}
-	p.Unanswered = true
 	if len(p.NotChecked) == 0 {
 		p.listNoSubnet()
 	}
@@ -47,9 +46,9 @@ func DiagnoseManagers(facts *host.Facts, chosen []host.Adapter) finding.Result {
 func (p *pass) foldSubnets() {
 	var folded []finding.Finding
 	for _, f := range p.Findings {
-		ports := p.subnetNamed(f.Subject).Ports
+		ports := p.subnetNamed(f.Subject.Name).Ports
 		at := slices.IndexFunc(folded, func(first finding.Finding) bool {
-			return first.ID == f.ID && f.Affects == finding.Subnet && slices.Contains(ports, first.Subject)
+			return first.ID == f.ID && f.Affects == finding.Subnet && slices.Contains(ports, first.Subject.Name)
 		})
 		if at < 0 {
 			folded = append(folded, f)
@@ -64,7 +63,9 @@ func (p *pass) foldSubnets() {
 func (p *pass) listUnseenManagers() {
 	for _, s := range p.subnets {
 		search, searched := s.Search.Get()
-		skip := func(reason string, fix ...finding.Step) { p.Skip(checkOtherManagers, s.Ports[0], reason, fix...) }
+		skip := func(reason string, fix ...finding.Step) {
+			p.Skip(checkOtherManagers, finding.Named(s.Ports[0]), reason, fix...)
+		}
 		switch {
 		case slices.ContainsFunc(s.Managers, func(m fabric.Sighting) bool { return m.Manager.Lacks(fact.NotCaptured) }):
 			skip("they are shown as the master last saw them, since SMInfo cannot be sent to their LIDs",

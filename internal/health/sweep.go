@@ -11,20 +11,20 @@ import (
 )
 
 // CheckFabric is the question of a sweep as a whole.
-const CheckFabric finding.ID = "fabric"
+const CheckFabric finding.Check = "fabric"
 
 // SweepingPorts returns the ports from which a sweep can start, those that are Active
 // first. If there is none, the result says why.
 func SweepingPorts(facts *host.Facts, chosen []host.Adapter) ([]host.Port, finding.Result) {
-	p := newPass(facts, chosen)
+	p := newPass(Site{}, facts, chosen)
 	var active, others []host.Port
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		switch reason, fix := p.whyUnasked(a, port); {
+		switch gap, unasked := p.whyUnasked(CheckFabric, a, port); {
 		case !port.InfiniBand() || !port.HasLink():
-		case reason != "":
-			p.Skip(CheckFabric, port.Name, reason, fix...)
+		case unasked:
+			p.LeaveOpen(gap, a.PortSubject(port))
 		case !port.Uplink.Access.Known():
-			p.Skip(CheckFabric, port.Name, "the port could not be read in time", seeStatus)
+			p.Skip(CheckFabric, a.PortSubject(port), "the port could not be read in time", seeStatus)
 		case port.Active():
 			active = append(active, port)
 		default:
@@ -32,10 +32,10 @@ func SweepingPorts(facts *host.Facts, chosen []host.Adapter) ([]host.Port, findi
 		}
 	})(p)
 	ports := slices.Concat(active, others)
-	switch p.Unanswered = len(ports) == 0; {
+	switch {
 	case facts.Abandoned:
-		p.Skip(CheckFabric, "", "some of this host's adapters could not be read in time", seeStatus)
-	case p.Unanswered && len(p.NotChecked) == 0:
+		p.Skip(CheckFabric, finding.Subject{}, "some of this host's adapters could not be read in time", seeStatus)
+	case len(ports) == 0 && len(p.NotChecked) == 0:
 		p.listNoSubnet()
 	}
 	for i := range p.NotChecked {
@@ -47,8 +47,9 @@ func SweepingPorts(facts *host.Facts, chosen []host.Adapter) ([]host.Port, findi
 // DiagnoseSweptManagers judges the managers that a sweep has found.
 func DiagnoseSweptManagers(g *topology.Graph) finding.Result {
 	s := fabric.SubnetOf(g.Map)
-	p := newPass(host.NewFacts(), nil)
+	p := newPass(Site{}, host.NewFacts(), nil)
 	p.subnets = []fabric.Subnet{s}
+	p.Complete(finding.CheckSM)
 	if len(s.In(ib.Master)) > 0 {
 		p.run([]rule{twoMasters, standbySilent, standbyOutranks, noStandby})
 		return p.Result
@@ -59,14 +60,14 @@ func DiagnoseSweptManagers(g *topology.Graph) finding.Result {
 	anyActive := slices.ContainsFunc(g.Links, func(l topology.Link) bool { return l.A.State.Active() || l.B.State.Active() })
 	switch {
 	case len(hung) > 0:
-		p.report(aboutSubnet(managerHung.Finding, s, hung...))
+		p.report(p.aboutSubnet(managerHung.New(), s, hung...))
 	case !g.Finished() || !g.Whole() && !wasManaged && (anyActive || len(g.Links) == 0):
-		p.Skip(CheckManager, "", "no master was found, but it may be in the part of the subnet that was not reached")
+		p.Skip(finding.CheckSM, finding.Subject{}, "no master was found, but it may be in the part of the subnet that was not reached")
 	case len(s.Managers) > 0: // which have not taken over
 	case wasManaged && anyActive:
-		p.report(aboutSubnet(managerDead.Finding, s).Saw("the port names %s at LID %d as its manager, and no node announces one", g.Name(former.GUID), g.Sweep.ManagerLID))
+		p.report(p.aboutSubnet(managerDead.New(), s).Saw("the port names %s at LID %d as its manager, and no node announces one", g.Name(former.GUID), g.Sweep.ManagerLID))
 	default:
-		f := withSurvey(aboutSubnet(noManager.Finding, s), s)
+		f := withSurvey(p.aboutSubnet(noManager.New(), s), s)
 		if f.Title = "the subnet has no manager"; anyActive {
 			f.Why = withoutManager
 		}

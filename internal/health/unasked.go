@@ -17,86 +17,98 @@ func managerAnswered(port host.Port) bool {
 }
 
 // listUnaskedManagers accounts for each active port whose manager is neither
-// known to be well nor reported. It tells whether any of them could have asked.
-func (p *pass) listUnaskedManagers() (couldHave bool) {
-	eachPort(func(p *pass, a host.Adapter, port host.Port) {
+// known to be well nor reported. If the SM is the command's own question,
+// each port that could have asked is essential to the answer.
+func (p *pass) listUnaskedManagers(ownQuestion bool) {
+	eachWorkingPort(func(p *pass, a host.Adapter, port host.Port) {
 		if !port.InfiniBand() || !port.Active() || managerAnswered(port) || len(p.subnetOf(port).In(ib.Master)) > 0 {
 			return
 		}
-		couldHave = couldHave || a.CanAsk(port) && !a.Virtual()
-		probe, asked := port.Uplink.Probe.Get()
-		switch reason, fix := p.whyUnasked(a, port); {
-		case reason != "":
-			p.Skip(CheckManager, port.Name, reason, fix...)
-		case port.Uplink.Probe.Lacks(fact.TimedOut):
-			p.Unanswered = true // silence is too like a fault to pass for a side check
-			p.Skip(CheckManager, port.Name, "it had not answered by the deadline", finding.Do("Allow 3 s or more with --deadline."))
-		case !asked:
-			p.Skip(CheckManager, port.Name, "the port does not say at which LID it is")
-		case port.Planarized && !probe.Manager.Lacks(fact.Failed):
-			p.Skip(CheckManager, port.Name, "a planarized port can ask only the subnet administrator: "+probe.Administrator.Gap().String(),
-				finding.Run("Look for the manager by directed route.", askAgain))
-		case probe.Administrator.Known():
-			p.Skip(CheckManager, port.Name, "its subnet administrator answers, so it is alive, but SMInfo does not get through, as on a fabric with an M_Key")
-		case probe.Manager.Lacks(fact.TimedOut):
-			p.Skip(CheckManager, port.Name, "SMInfo went unanswered, and no control query could show why: "+probe.Administrator.Gap().String())
-		default:
-			p.Skip(CheckManager, port.Name, "the query failed: "+probe.Manager.Gap().String())
-		}
+		gap := p.whyManagerUnseen(a, port)
+		gap.Essential = gap.Essential || ownQuestion && a.CanAsk(port) && !a.Virtual()
+		p.LeaveOpen(gap, a.PortSubject(port))
 	})(p)
-	return couldHave
+}
+
+func (p *pass) whyManagerUnseen(a host.Adapter, port host.Port) finding.NotChecked {
+	gap, unasked := p.whyUnasked(finding.CheckSM, a, port)
+	switch probe, asked := port.Uplink.Probe.Get(); {
+	case unasked:
+	case port.Uplink.Probe.Lacks(fact.TimedOut):
+		gap.Essential = true // silence is too like a fault to pass for a side check
+		gap.Reason, gap.Fix = "it had not answered by the deadline", []finding.Step{finding.Do("Allow 3 s or more with --deadline.")}
+	case !asked:
+		gap.Reason = "the port does not say at which LID it is"
+	case port.Planarized && !probe.Manager.Lacks(fact.Failed):
+		gap.Reason = "a planarized port can ask only the subnet administrator: " + probe.Administrator.Gap().String()
+		gap.Fix = []finding.Step{finding.Run("Look for the manager by directed route.", askAgain)}
+	case probe.Administrator.Known():
+		gap.Reason = "its subnet administrator answers, so it is alive, but SMInfo does not get through, as on a fabric with an M_Key"
+	case probe.Manager.Lacks(fact.TimedOut):
+		gap.Reason = "SMInfo went unanswered, and no control query could show why: " + probe.Administrator.Gap().String()
+	default:
+		gap.Reason = "the query failed: " + probe.Manager.Gap().String()
+	}
+	return gap
 }
 
 // listUnseenFarEnds accounts for each link whose rate could not be compared with its ends' abilities.
 func (p *pass) listUnseenFarEnds() {
-	eachPort(func(p *pass, a host.Adapter, port host.Port) {
+	eachWorkingPort(func(p *pass, a host.Adapter, port host.Port) {
 		neighbour, found := port.Uplink.Neighbour.Get()
 		if _, _, seen := neighbour.Ends(); seen || !port.InfiniBand() || !port.Active() {
 			return
 		}
-		switch reason, fix := p.whyUnasked(a, port); {
-		case reason != "":
-			p.Skip(checkFarEnd, port.Name, reason, fix...)
+		switch gap, unasked := p.whyUnasked(finding.CheckFarEnd, a, port); {
+		case unasked:
+			p.LeaveOpen(gap, a.PortSubject(port))
 		case port.Planarized:
-			p.Skip(checkFarEnd, port.Name, "the port is planarized, and each plane has a far end of its own")
+			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "the port is planarized, and each plane has a far end of its own")
 		case found, port.Uplink.Neighbour.Lacks(fact.TimedOut), port.Uplink.Neighbour.Lacks(fact.NotCaptured):
-			p.Skip(checkFarEnd, port.Name, "it did not answer, as on a fabric with an M_Key")
+			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "it did not answer, as on a fabric with an M_Key")
 		default:
-			p.Skip(checkFarEnd, port.Name, "the query failed: "+port.Uplink.Neighbour.Gap().String())
+			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "the query failed: "+port.Uplink.Neighbour.Gap().String())
 		}
 	})(p)
 }
 
 // whyUnasked says what keeps a port from asking the subnet anything, if something does.
-func (p *pass) whyUnasked(a host.Adapter, port host.Port) (reason string, fix []finding.Step) {
+func (p *pass) whyUnasked(check finding.Check, a host.Adapter, port host.Port) (gap finding.NotChecked, unasked bool) {
+	because := func(reason string, fix ...finding.Step) (finding.NotChecked, bool) {
+		return finding.NotChecked{ID: check, Reason: reason, Fix: fix}, true
+	}
 	switch node, opened := port.Uplink.Node, port.Uplink.Opened; {
 	case a.OmniPath():
-		return "this is Omni-Path, which has a fabric manager and tools of its own", nil
+		return because("this is Omni-Path, which has a fabric manager and tools of its own")
 	case a.Virtual():
-		return "a virtual function cannot ask the subnet; run this on the physical function", nil
+		return because("a virtual function cannot ask the subnet; run this on the physical function")
 	case !a.CanAsk(port):
-		return "this port may not send subnet management packets", nil
+		return because("this port may not send subnet management packets")
 	case !p.facts.Live:
-		return "only the host itself can ask the subnet", nil
+		return because("only the host itself can ask the subnet")
 	case node.Lacks(fact.Absent):
-		return "asking the subnet needs the ib_umad module, which is not loaded", []finding.Step{finding.Run("Load it.", "sudo modprobe ib_umad")}
+		return because("asking the subnet needs the ib_umad module, which is not loaded", finding.Run("Load it.", "sudo modprobe ib_umad"))
 	case !node.Known():
-		return "the port's management device was not found: " + node.Gap().String(), nil
+		return because("the port's management device was not found: " + node.Gap().String())
 	case opened.Lacks(fact.Denied):
-		return "no permission to open /dev/infiniband/umad*, which takes root", []finding.Step{finding.Do("Run this again with sudo.")}
+		return needsRoot(check, "no permission to open /dev/infiniband/umad*, which takes root"), true
 	case opened.Lacks(fact.Absent):
-		return "the kernel offers management devices, but their nodes are missing from /dev/infiniband",
-			[]finding.Step{finding.Do("In a container, pass /dev/infiniband in. On a host, check udev.")}
+		return because("the kernel offers management devices, but their nodes are missing from /dev/infiniband",
+			finding.Do("In a container, pass /dev/infiniband in. On a host, check udev."))
 	case !opened.Known():
-		return "the port's management device would not open: " + opened.Gap().String(), nil
+		return because("the port's management device would not open: " + opened.Gap().String())
 	}
-	return "", nil
+	return finding.NotChecked{ID: check}, false
+}
+
+func needsRoot(check finding.Check, reason string) finding.NotChecked {
+	return finding.NotChecked{ID: check, Reason: reason, NeedsRoot: true, Fix: []finding.Step{finding.Do("Run this again with sudo.")}}
 }
 
 // listNoSubnet says why none of the chosen adapters is on a subnet.
 func (p *pass) listNoSubnet() {
 	if len(p.chosen) == 0 {
-		p.Skip(CheckManager, "", "no InfiniBand adapter was found to ask through", seeStatus)
+		p.Skip(finding.CheckSM, finding.Subject{}, "no InfiniBand adapter was found to ask through", seeStatus)
 	}
 	for _, a := range p.chosen {
 		if len(a.Ports) == 0 {
@@ -105,14 +117,14 @@ func (p *pass) listNoSubnet() {
 		for _, port := range a.Ports {
 			switch layer := port.LinkLayer.Or("unknown"); {
 			case a.Role != host.Principal && layer == ib.InfiniBand:
-				p.Skip(CheckManager, port.Name, "this device carries none of the host's own traffic: its role is "+string(a.Role))
+				p.Skip(finding.CheckSM, a.PortSubject(port), "this device carries none of the host's own traffic: its role is "+string(a.Role))
 			case layer == ib.Ethernet:
-				p.Skip(CheckManager, port.Name, "this is an Ethernet (RoCE) port, and RoCE has no subnet manager",
+				p.Skip(finding.CheckSM, a.PortSubject(port), "this is an Ethernet (RoCE) port, and RoCE has no subnet manager",
 					finding.Do("None is needed. If the port should be InfiniBand, change its link type: LINK_TYPE_P1 in mstconfig, or mlx4_port1 in sysfs."))
 			case layer != ib.InfiniBand:
-				p.Skip(CheckManager, port.Name, fmt.Sprintf("the port's link layer is %s, not InfiniBand", layer))
+				p.Skip(finding.CheckSM, a.PortSubject(port), fmt.Sprintf("the port's link layer is %s, not InfiniBand", layer))
 			default:
-				p.Skip(CheckManager, port.Name, "the port is on no subnet: its state is "+shown(port.State), seeStatus)
+				p.Skip(finding.CheckSM, a.PortSubject(port), "the port is on no subnet: its state is "+shown(port.State), seeStatus)
 			}
 		}
 	}
@@ -121,11 +133,11 @@ func (p *pass) listNoSubnet() {
 func (p *pass) listPortless(a host.Adapter) {
 	switch module := moduleFor(a); {
 	case a.HasDevice():
-		p.Skip(CheckManager, a.Name(), "the adapter's ports could not be read: "+a.Device.Ports.Gap().String(), seeStatus)
+		p.Fail(finding.CheckSM, a.Subject(), "the adapter's ports could not be read: "+a.Device.Ports.Gap().String(), seeStatus)
 	case a.Unbound() && fact.Is(p.loaded(module), false):
-		p.Skip(CheckManager, a.Name(), "there is no InfiniBand device, because the driver "+module+" is not loaded",
+		p.Fail(finding.CheckSM, a.Subject(), "there is no InfiniBand device, because the driver "+module+" is not loaded",
 			finding.Run("Load it.", "sudo modprobe "+module))
 	default:
-		p.Skip(CheckManager, a.Name(), "the card is on the PCI bus, but has no InfiniBand device", seeStatus)
+		p.Fail(finding.CheckSM, a.Subject(), "the card is on the PCI bus, but has no InfiniBand device", seeStatus)
 	}
 }

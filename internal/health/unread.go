@@ -6,51 +6,49 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
 // listUnreadPorts accounts for every port whose state the rules did not see.
 // A copy may leave some out; a read that fails leaves the question open.
 func (p *pass) listUnreadPorts() {
-	var read, unread bool
 	reasons := map[likeness]fact.Gap{} // each takes a walk over all the adapters
-	skip := func(subject string, gap fact.Gap) {
-		unread = true
-		p.Unanswered = p.Unanswered || gap.Reason == fact.Failed || gap.Reason == fact.Denied
-		p.Skip(CheckPorts, subject, gap.String())
+	skip := func(subject finding.Subject, gap fact.Gap) {
+		essential := gap.Reason == fact.Failed || gap.Reason == fact.Denied
+		p.LeaveOpen(finding.NotChecked{ID: finding.CheckPorts, Reason: gap.String(), Essential: essential}, subject)
 	}
 	for _, a := range p.chosen {
 		switch {
 		case a.Role != host.Principal:
 			continue
-		case p.muted[a.Name()] && len(a.Ports) == 0:
-			p.Skip(CheckPorts, a.Name(), "the fault above hides them")
+		case p.failed[a.Name()] && len(a.Ports) == 0:
+			p.Skip(finding.CheckPorts, a.Subject(), "the fault above hides them")
 		case a.HasDevice() && !a.Device.Ports.Known():
-			skip(a.Name(), a.Device.Ports.Gap())
+			skip(a.Subject(), a.Device.Ports.Gap())
 		case a.HasDevice() && len(a.Ports) == 0:
-			skip(a.Name(), fact.Gap{Detail: "the device lists none"})
+			skip(a.Subject(), fact.Gap{Detail: "the device lists none"})
 		case p.mayHaveDevice(a):
 			like := likenessOf(a)
 			if _, known := reasons[like]; !known {
 				reasons[like] = p.whyNoDeviceSeen(like)
 			}
-			skip(a.Name(), reasons[like])
+			skip(a.Subject(), reasons[like])
 		}
 		for _, port := range a.Ports {
 			switch {
 			case port.Down(), port.Unconfigured(), port.Active():
-				read = true
+				p.Complete(finding.CheckPorts)
 			case port.State.Known():
-				skip(port.Name, fact.Gap{Reason: fact.Failed, Detail: "the state is none that a working port has: " + shown(port.State)})
+				skip(a.PortSubject(port), fact.Gap{Reason: fact.Failed, Detail: "the state is none that a working port has: " + shown(port.State)})
 			default:
-				skip(port.Name, fact.Gap{Reason: fact.Failed, Detail: "its state is unknown: " + port.State.Gap().String()})
+				skip(a.PortSubject(port), fact.Gap{Reason: fact.Failed, Detail: "its state is unknown: " + port.State.Gap().String()})
 			}
 		}
 	}
 	if len(p.all) > 0 && !p.facts.BusSize.Known() && !p.facts.BusSize.Lacks(fact.TimedOut) {
-		p.Skip(checkAdapters, "", "a card without a driver would go unseen (PCI bus: "+p.facts.BusSize.Gap().String()+")")
+		p.Skip(finding.CheckAdapters, finding.Subject{}, "a card without a driver would go unseen (PCI bus: "+p.facts.BusSize.Gap().String()+")")
 	}
-	p.Unanswered = p.Unanswered || unread && !read
 }
 
 // mayHaveDevice reports whether a function could have an RDMA device that the facts do not show.

@@ -27,10 +27,10 @@ func (a Alarm) same(other Alarm) bool { return a.ID == other.ID && a.Place == ot
 
 func (a Alarm) isWorseThan(other Alarm) bool { return a.Severity.Rank() > other.Severity.Rank() }
 
-// Track enters a run's alarms. One that is gone has cleared, unless the run could not have seen it.
-func (s *State) Track(alarms []Alarm, outOfSight func(Alarm) bool) {
+// Track enters a run's alarms. One that is gone has cleared only if its check has passed.
+func (s *State) Track(alarms []Alarm, passed func(Alarm) bool) {
 	for i, old := range s.Alarms {
-		if old.Cleared == nil && !slices.ContainsFunc(alarms, old.same) && !outOfSight(old) {
+		if old.Cleared == nil && !slices.ContainsFunc(alarms, old.same) && passed(old) {
 			s.Alarms[i].Cleared = new(s.Clock)
 		}
 	}
@@ -47,8 +47,8 @@ func (s *State) Track(alarms []Alarm, outOfSight func(Alarm) bool) {
 }
 
 // IsNews reports whether a finding that has just been tracked has yet to be told.
-func (s *State) IsNews(f finding.Finding) bool {
-	return !slices.ContainsFunc(s.Alarms, func(a Alarm) bool { return a.ID == f.ID && a.Subject == f.Subject && a.Cleared == nil && a.Told })
+func (s *State) IsNews(id finding.ID, subject string) bool {
+	return !slices.ContainsFunc(s.Alarms, func(a Alarm) bool { return a.ID == id && a.Subject == subject && a.Cleared == nil && a.Told })
 }
 
 // MarkTold records that a ledger, as it was, has reached its reader.

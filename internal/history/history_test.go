@@ -89,7 +89,7 @@ func TestOverlappingRunsCountNothingTwice(t *testing.T) {
 }
 
 func TestNewsWaitsToBeTold(t *testing.T) {
-	state, inSight := New(), func(Alarm) bool { return false }
+	state, passed := New(), func(Alarm) bool { return true }
 	warning := finding.Finding{ID: "a", Severity: finding.Warning}
 	critical := finding.Finding{ID: "a", Severity: finding.Critical}
 	track := func(findings ...finding.Finding) []Alarm {
@@ -97,22 +97,22 @@ func TestNewsWaitsToBeTold(t *testing.T) {
 		for _, f := range findings {
 			alarms = append(alarms, Alarm{ID: f.ID, Severity: f.Severity})
 		}
-		state.Track(alarms, inSight)
+		state.Track(alarms, passed)
 		return append([]Alarm(nil), state.Alarms...)
 	}
 
 	printed := track(warning)
 	track(critical) // by another run, before the first has marked its news
-	if state.MarkTold(printed); !state.IsNews(critical) {
+	if state.MarkTold(printed); !state.IsNews(critical.ID, "") {
 		t.Error("telling of a warning has told of worse")
 	}
 	state.MarkTold(track(critical))
-	if track(warning); state.IsNews(warning) {
+	if track(warning); state.IsNews(warning.ID, "") {
 		t.Error("a milder alarm is news")
 	}
 	printed = track()
 	track(warning)
-	if state.MarkTold(printed); !state.IsNews(warning) {
+	if state.MarkTold(printed); !state.IsNews(warning.ID, "") {
 		t.Error("an alarm that came back as it was being told to have cleared is no news")
 	}
 	if state.MarkTold(track()); len(state.Alarms) != 0 {

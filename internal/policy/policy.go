@@ -23,7 +23,7 @@ type Policy struct {
 
 	Warn, Critical Limits
 	Ignored        []Scoped[finding.ID]
-	Required       []finding.ID
+	Required       []finding.Check
 
 	KeepEvents time.Duration
 	BootGrace  time.Duration
@@ -55,10 +55,10 @@ func (p Policy) Watches(counter string) bool {
 	return warns || fails
 }
 
-// Ignores reports whether a finding is overlooked everywhere, or at a WHERE that names its subject.
-func (p Policy) Ignores(id finding.ID, names func(where string) bool) bool {
+// Ignores reports whether the site overlooks a kind of finding everywhere, or on this subject.
+func (p Policy) Ignores(id finding.ID, subject finding.Subject) bool {
 	return slices.ContainsFunc(p.Ignored, func(rule Scoped[finding.ID]) bool {
-		return rule.Value == id && (rule.Where == "" || names(rule.Where))
+		return rule.Value == id && (rule.Where == "" || rule.Where.Names(subject))
 	})
 }
 
@@ -66,16 +66,16 @@ func (p Policy) Ignores(id finding.ID, names func(where string) bool) bool {
 // device, the port or the PSID that WHERE names.
 type Scoped[T any] struct {
 	Value T
-	Where string
+	Where Where
 }
 
-// For returns the values that name something, or if none does, those that hold everywhere.
-func For[T any](values []Scoped[T], names func(where string) bool) []T {
+// For returns the values that name a subject, or if none does, those that hold everywhere.
+func For[T any](values []Scoped[T], subject finding.Subject) []T {
 	var named, general []T
 	for _, v := range values {
 		if v.Where == "" {
 			general = append(general, v.Value)
-		} else if names(v.Where) {
+		} else if v.Where.Names(subject) {
 			named = append(named, v.Value)
 		}
 	}

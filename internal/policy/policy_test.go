@@ -13,10 +13,12 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
 
-var settings = Vocabulary{
-	Findings: func() []finding.ID { return []finding.ID{"link-down", "pcie-degraded"} },
-	Checks:   func() []finding.ID { return []finding.ID{"subnet-manager", "kernel-log"} },
-}.Settings()
+var settings = Settings()
+
+func init() {
+	finding.Register(finding.Kind{ID: "link-down"})
+	finding.Register(finding.Kind{ID: "pcie-degraded"})
+}
 
 func read(content string) (Policy, error) {
 	p := Default()
@@ -74,7 +76,7 @@ func TestMistakes(t *testing.T) {
 		"expect-pkey = 8001":                   "one looks like 0x8001",
 		"expect-firmware = 20.39":              "not a firmware version",
 		"ignore = link-dwon":                   "the nearest is link-down",
-		"require = sm":                         "of subnet-manager, kernel-log",
+		"require = sm":                         "counters, subnet-manager, history",
 		"warn-above = symbol_errors:1/h":       "the nearest is symbol_error",
 		"warn-above = symbol_error:10":         "write symbol_error:10/h",
 		"boot-grace = 120":                     "give it a unit",

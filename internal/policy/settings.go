@@ -16,9 +16,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
-// A Vocabulary gives the ids that a setting may name. It is asked only by a setting that names one.
-type Vocabulary struct{ Findings, Checks func() []finding.ID }
-
 // A Setting is a key of the configuration file, and the flag of that name.
 type Setting struct {
 	Name  string
@@ -27,8 +24,16 @@ type Setting struct {
 	set   func(p *Policy, word string) error
 }
 
+// Requirable lists the checks that the setting require may name.
+func Requirable() []finding.Check {
+	return []finding.Check{
+		finding.CheckAdapters, finding.CheckLog, finding.CheckPorts, finding.CheckRate, finding.CheckFarEnd, finding.CheckPCIe,
+		finding.CheckCounters, finding.CheckSM, finding.CheckHistory, finding.CheckExpectations,
+	}
+}
+
 // Settings lists them all.
-func (v Vocabulary) Settings() []Setting {
+func Settings() []Setting {
 	return []Setting{
 		{"expect-ports", "at least `N` ports must have a link", false, into(func(p *Policy) *int { return &p.Ports }, parsePorts)},
 		{"expect-rate", "each link must run at `GBPS` or more", true, scoped(func(p *Policy) *[]Scoped[float64] { return &p.Rates }, parseRate)},
@@ -38,9 +43,9 @@ func (v Vocabulary) Settings() []Setting {
 		{"expect-pkey", "each active port must be in the partition `PKEY`", true, scoped(func(p *Policy) *[]Scoped[ib.PKey] { return &p.PKeys }, parsePKey)},
 		{"warn-above", "warn when a counter passes `LIMIT`, as in symbol_error:10/h", true, func(p *Policy, word string) error { return p.Warn.set(word) }},
 		{"critical-above", "be critical when a counter passes `LIMIT`, as in link_downed:2/24h", true, func(p *Policy, word string) error { return p.Critical.set(word) }},
-		{"ignore", "overlook the finding `ID`, or ID@DEVICE", true, scoped(func(p *Policy) *[]Scoped[finding.ID] { return &p.Ignored }, oneOf("finding", v.Findings))},
+		{"ignore", "overlook the finding `ID`, or ID@DEVICE", true, scoped(func(p *Policy) *[]Scoped[finding.ID] { return &p.Ignored }, oneOf("finding", finding.IDs))},
 		{"require", "exit 3 if `CHECK`, such as subnet-manager, cannot be made", true, func(p *Policy, word string) error {
-			id, err := oneOf("check", v.Checks)(word)
+			id, err := oneOf("check", Requirable)(word)
 			p.Required = append(p.Required, id)
 			return err
 		}},
@@ -87,18 +92,18 @@ func scoped[T any](field func(*Policy) *[]Scoped[T], parse func(string) (T, erro
 			return fmt.Errorf("%q needs a device or a PSID after the @", word)
 		}
 		value, err := parse(plain)
-		*field(p) = append(*field(p), Scoped[T]{value, where})
+		*field(p) = append(*field(p), Scoped[T]{value, Where(where)})
 		return err
 	}
 }
 
-func oneOf(kind string, ids func() []finding.ID) func(string) (finding.ID, error) {
+func oneOf[ID ~string](kind string, ids func() []ID) func(string) (ID, error) {
 	ids = sync.OnceValue(ids)
-	return func(word string) (finding.ID, error) {
-		if known := ids(); !slices.Contains(known, finding.ID(word)) {
+	return func(word string) (ID, error) {
+		if known := ids(); !slices.Contains(known, ID(word)) {
 			return "", unknown(kind, word, known)
 		}
-		return finding.ID(word), nil
+		return ID(word), nil
 	}
 }
 

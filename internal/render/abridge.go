@@ -1,8 +1,9 @@
 package render
 
 import (
-	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // mostEntries is how much of a list a long page shows, unless all is asked for.
@@ -29,12 +30,10 @@ func abridge[T any](p *longPage, items []T, most int, noun string, show func(T))
 	}
 }
 
-func (p *longPage) conclude(status report.Status, summary string) {
+func (p *longPage) conclude(status verdict.Status, summary string, open []finding.NotChecked) {
 	p.block()
 	if p.abridged {
 		p.line("Some lists are cut short; --all and --json have them whole.")
 	}
-	if summary != "" {
-		p.summary(status, summary)
-	}
+	p.conclusion(status, summary, open)
 }

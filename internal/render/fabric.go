@@ -40,7 +40,7 @@ func FabricText(w io.Writer, r *report.Fabric, view View) error {
 	p.block()
 	abridge(p, r.Ignored, mostEntries, "finding", func(m report.Mention) { p.mentions("ignored", cyan, []report.Mention{m}) })
 	p.notChecked(r.NotChecked)
-	p.conclude(r.Status, r.Summary)
+	p.conclude(r.Status, r.Summary, r.NotChecked)
 	_, err := io.WriteString(w, p.text.String())
 	return err
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
-	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // How much of each list a page shows, unless all is asked for.
@@ -29,7 +29,13 @@ func FleetText(w io.Writer, r *fleet.Result, view View) error {
 	p.fleetFindings(r.Findings, finding.Warning)
 	p.fleetFindings(r.Findings, finding.Note)
 	p.openQuestions(r.NotChecked)
-	p.conclude(r.Status, r.Summary)
+	var open []finding.NotChecked
+	for _, n := range r.NotChecked {
+		if !isUnknownHost(n) { // the summary counts those
+			open = append(open, n.NotChecked)
+		}
+	}
+	p.conclude(r.Status, r.Summary, open)
 	_, err := io.WriteString(w, p.text.String())
 	return err
 }
@@ -91,9 +97,9 @@ func (p *longPage) fleetFindings(all []fleet.Finding, severity finding.Severity)
 
 func (p *longPage) briefFinding(f fleet.Finding) {
 	p.labelled(string(f.Severity), severityStyles[f.Severity], 0, f.Title)
-	p.hosts("hosts", plain, fleet.Set{Hosts: f.Subject, Count: f.Count})
+	p.hosts("hosts", plain, fleet.Set{Hosts: f.Subject.Name, Count: f.Count})
 	if len(f.Seen) > 0 || f.Alarms() || p.all {
-		label, named := "seen", f.Subject
+		label, named := "seen", f.Subject.Name
 		abridge(p, f.Cases, mostCases, "case", func(c fleet.Case) {
 			if c.Hosts != named {
 				p.hosts("on", plain, c.Set)
@@ -130,7 +136,7 @@ func (p *longPage) unknownHosts(open []fleet.NotChecked) {
 	p.block()
 	open = slices.DeleteFunc(slices.Clone(open), func(n fleet.NotChecked) bool { return !isUnknownHost(n) })
 	abridge(p, open, mostEntries, "reason", func(n fleet.NotChecked) {
-		p.hosts(string(report.Unknown), statusStyles[report.Unknown], fleet.Set{Hosts: n.Subjects[0], Count: n.Count})
+		p.hosts(string(verdict.Unknown), statusStyles[verdict.Unknown], fleet.Set{Hosts: n.Subjects[0].Name, Count: n.Count})
 		p.labelled("", plain, 0, n.Reason)
 	})
 }
@@ -141,7 +147,7 @@ func (p *longPage) openQuestions(open []fleet.NotChecked) {
 	var groups [][]fleet.NotChecked
 	places := map[cause]int{}
 	for _, n := range slices.DeleteFunc(slices.Clone(open), isUnknownHost) {
-		c := cause{n.Reason, strings.Join(n.Subjects, "")}
+		c := cause{n.Reason, strings.Join(namesOf(n.Subjects), "")}
 		if _, known := places[c]; !known {
 			places[c], groups = len(groups), append(groups, nil)
 		}
@@ -157,7 +163,7 @@ func (p *longPage) openQuestions(open []fleet.NotChecked) {
 		words.notChecked(questions)
 		p.line(strings.TrimSuffix(words.text.String(), "\n"))
 		if first := group[0]; first.Count > 0 {
-			p.hosts("hosts", plain, fleet.Set{Hosts: first.Subjects[0], Count: first.Count})
+			p.hosts("hosts", plain, fleet.Set{Hosts: first.Subjects[0].Name, Count: first.Count})
 		}
 		p.steps(group[0].Fix)
 	})

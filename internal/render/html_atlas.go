@@ -10,11 +10,12 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // An atlas is what the page's script is given. Its parts refer to each other by index.
 type atlas struct {
-	Status     report.Status  `json:"status"`
+	Status     verdict.Status `json:"status"`
 	Summary    shown          `json:"summary"`
 	Facts      []shown        `json:"facts,omitempty"`
 	Nodes      []atlasNode    `json:"nodes,omitempty"`
@@ -96,10 +97,10 @@ type atlasStep struct {
 }
 
 type atlasOpen struct {
-	ID       finding.ID  `json:"id"`
-	Reason   shown       `json:"reason"`
-	Subjects []shown     `json:"subjects,omitempty"`
-	Fix      []atlasStep `json:"fix,omitempty"`
+	ID       finding.Check `json:"id"`
+	Reason   shown         `json:"reason"`
+	Subjects []shown       `json:"subjects,omitempty"`
+	Fix      []atlasStep   `json:"fix,omitempty"`
 }
 
 func newAtlas(r *report.Fabric) *atlas {
@@ -110,11 +111,11 @@ func newAtlas(r *report.Fabric) *atlas {
 	a.addMap()
 	for _, f := range r.Findings {
 		nodes, cables := a.locate(f)
-		a.Findings = append(a.Findings, atlasFinding{f.ID, f.Severity, shown(f.Subject), allShown(f.Seen), a.adviceOf(f), nodes, cables})
+		a.Findings = append(a.Findings, atlasFinding{f.ID, f.Severity, shown(f.Subject.Name), allShown(f.Seen), a.adviceOf(f), nodes, cables})
 	}
 	a.addUnexplainedSilence()
 	for _, open := range r.NotChecked {
-		a.NotChecked = append(a.NotChecked, atlasOpen{open.ID, shown(open.Reason), allShown(open.Subjects), atlasSteps(open.Fix)})
+		a.NotChecked = append(a.NotChecked, atlasOpen{open.ID, shown(open.Reason), allShown(namesOf(open.Subjects)), atlasSteps(open.Fix)})
 	}
 	for _, m := range r.Ignored {
 		a.Ignored = append(a.Ignored, shown(wordMention(m)))

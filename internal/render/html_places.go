@@ -23,7 +23,7 @@ func (a *atlas) locate(f finding.Finding) (nodes, cables []int) {
 	for _, place := range f.At {
 		switch s := topology.Socket(place); {
 		case !a.graph.Has(s.GUID):
-			stranger = atlasNode{Name: shown(f.Subject), GUID: s.GUID}
+			stranger = atlasNode{Name: shown(f.Subject.Name), GUID: s.GUID}
 		case s.Port == 0:
 			nodes = append(nodes, a.nodeAt[s.GUID])
 		case len(a.cablesAt[s]) == 0:

@@ -12,6 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // twoLeaves has the spine 1, the leaves 2 and 3, and the hosts 4 and 5. Two nodes have the GUID 5.
@@ -34,7 +35,7 @@ func endAt(guid, port uint8) topology.End {
 	return topology.End{Socket: topology.Socket{GUID: ib.GUID(guid), Port: port}}
 }
 
-func fabricWith(m *topology.Map, result finding.Result) *report.Fabric {
+func fabricWith(m *topology.Map, result verdict.Verdict) *report.Fabric {
 	return report.NewFabric("fabric", "", topology.NewGraph(m), result)
 }
 
@@ -59,12 +60,12 @@ func TestFindingsAreLocated(t *testing.T) {
 		{"a nameless leaf", "neighbour-silent", [][2]uint8{{1, 3}}, []topology.End{endAt(1, 3)}, []string{"unknown in tier 1 no answer", "spine:3 unknown:0 no answer"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			m, f := twoLeaves(), finding.Finding{ID: c.id, Subject: "subject"}
+			m, f := twoLeaves(), finding.Finding{ID: c.id, Subject: finding.Named("subject")}
 			m.Silent = c.silent
 			for _, place := range c.at {
 				f.At = append(f.At, finding.Place{GUID: ib.GUID(place[0]), Port: place[1]})
 			}
-			a := newAtlas(fabricWith(m, finding.Result{Findings: []finding.Finding{f}}))
+			a := newAtlas(fabricWith(m, verdict.Verdict{Findings: []finding.Finding{f}}))
 			var got []string
 			for _, at := range a.Findings[0].Nodes {
 				n := a.Nodes[at]
@@ -84,7 +85,7 @@ func TestFindingsAreLocated(t *testing.T) {
 func TestSilenceIsDrawnWithoutAFinding(t *testing.T) {
 	m := twoLeaves()
 	m.Silent = []topology.End{endAt(2, 2), endAt(99, 1)} // a file may name a node that it lacks
-	a := newAtlas(fabricWith(m, finding.Result{}))
+	a := newAtlas(fabricWith(m, verdict.Verdict{}))
 	if added := a.Cables[len(m.Links):]; len(added) != 1 || added[0].Absent != noAnswer {
 		t.Errorf("got %+v, want one cable that leads into silence", added)
 	}
@@ -109,7 +110,7 @@ func TestTextAddsNothingToThePage(t *testing.T) {
 		m.Links[0].A.Errors = topology.Errors{text: 1, "b": 2, "c": 3}
 		m.Sweep, m.Managers = &topology.Sweep{Port: text}, []topology.Manager{{Node: 4, State: text}}
 		var page strings.Builder
-		if err := FabricHTML(&page, fabricWith(m, finding.Result{Findings: about.Findings, NotChecked: about.NotChecked, Ignored: about.Findings})); err != nil {
+		if err := FabricHTML(&page, fabricWith(m, verdict.Verdict{Findings: about.Findings, NotChecked: about.NotChecked, Ignored: about.Findings})); err != nil {
 			t.Fatal(err)
 		}
 		return page.String()

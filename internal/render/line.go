@@ -16,7 +16,7 @@ const lineBytes = 200
 // evidence, whose counts, times and addresses would tell equal nodes apart.
 func Line(w io.Writer, r *report.Report) error {
 	main, rest := gist(r)
-	_, err := io.WriteString(w, verdict(r)+": "+clip(quotable(main), lineBytes)+rest+"\n")
+	_, err := io.WriteString(w, statusWord(r)+": "+clip(quotable(main), lineBytes)+rest+"\n")
 	return err
 }
 

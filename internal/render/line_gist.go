@@ -8,21 +8,15 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
-// FailedRun is the id of the open question in the report of a run that ended in an error.
-const FailedRun finding.ID = "input"
-
-// verdict is the status, but tells a fault of the subnet from one that draining the host would help.
-func verdict(r *report.Report) string {
-	if r.Status == report.Critical && !slices.ContainsFunc(r.Findings, disablesHost) {
+// statusWord is the status, but tells a fault of the subnet from one that draining the host would help.
+func statusWord(r *report.Report) string {
+	if r.Status == verdict.Critical && !slices.ContainsFunc(r.Findings, finding.Finding.Drains) {
 		return "subnet-critical"
 	}
 	return string(r.Status)
-}
-
-func disablesHost(f finding.Finding) bool {
-	return f.Severity == finding.Critical && f.Affects == finding.Host
 }
 
 // gist gives the reason for the status, not yet escaped, and then the ids of
@@ -31,9 +25,9 @@ func gist(r *report.Report) (main, rest string) {
 	others, open := alarms(r), r.NotChecked
 	notes := r.Findings[len(others):]
 	switch {
-	case r.Status == report.OK:
+	case r.Status == verdict.OK:
 		main = cmp.Or(r.Summary, "no fault found")
-	case r.Status != report.Unknown && len(others) > 0:
+	case r.Status != verdict.Unknown && len(others) > 0:
 		main, others = describeFirst(others)
 	case len(notes) > 0 && len(r.Adapters) == 0: // it says that there is none
 		main, _ = describeFirst(notes)
@@ -46,7 +40,7 @@ func gist(r *report.Report) (main, rest string) {
 	if ids := distinct(others, func(f finding.Finding) string { return string(f.ID) }); len(ids) > 0 {
 		rest += "; also " + enumerate(ids)
 	}
-	if ids := distinct(open, func(n finding.NotChecked) string { return string(n.ID) }); len(ids) > 0 && r.Status != report.Critical {
+	if ids := distinct(open, func(n finding.NotChecked) string { return string(n.ID) }); len(ids) > 0 && r.Status != verdict.Critical {
 		rest += "; not checked: " + strings.Join(ids, ", ")
 	}
 	return main, rest
@@ -56,7 +50,7 @@ func gist(r *report.Report) (main, rest string) {
 func alarms(r *report.Report) []finding.Finding {
 	var own, others []finding.Finding
 	for _, f := range r.Findings {
-		if disablesHost(f) {
+		if f.Drains() {
 			own = append(own, f)
 		} else if f.Alarms() {
 			others = append(others, f)
@@ -77,35 +71,37 @@ func describeFirst(findings []finding.Finding) (description string, unlike []fin
 			unlike = append(unlike, f)
 		}
 	}
-	subjects := distinct(like, func(f finding.Finding) string { return f.Subject })
+	subjects := distinct(like, func(f finding.Finding) string { return f.Subject.Name })
 	return onSubjects(string(first.ID), subjects) + ": " + first.Title, unlike
 }
 
 func describeOpen(n finding.NotChecked) string {
-	if n.ID == FailedRun {
+	if n.ID == finding.CheckInput {
 		return n.Reason
 	}
-	return onSubjects(string(n.ID)+" not checked", n.Subjects) + ": " + n.Reason
+	return onSubjects(string(n.ID)+" not checked", namesOf(n.Subjects)) + ": " + n.Reason
 }
 
-// weightiestOpen prefers the questions that can leave the status unknown to the side checks.
+// weightiestOpen prefers the checks that leave the status unknown to the side checks.
 func weightiestOpen(r *report.Report) int {
-	if at := slices.IndexFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.Required }); at >= 0 {
-		return at
+	required := slices.IndexFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.Required })
+	if required >= 0 {
+		return required
 	}
-	for _, id := range []finding.ID{"ports", "subnet-manager"} {
-		if at := indexOfOpen(r, id); at >= 0 {
-			return at
-		}
-	}
-	return 0
+	return max(slices.IndexFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.Essential }), 0)
 }
 
-func indexOfOpen(r *report.Report, id finding.ID) int {
-	return slices.IndexFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.ID == id })
+func portsUnchecked(r *report.Report) bool {
+	return slices.ContainsFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.ID == finding.CheckPorts })
 }
 
-func portsUnchecked(r *report.Report) bool { return indexOfOpen(r, "ports") >= 0 }
+func namesOf(subjects []finding.Subject) []string {
+	names := make([]string, len(subjects))
+	for i, subject := range subjects {
+		names[i] = subject.Name
+	}
+	return names
+}
 
 func onSubjects(what string, subjects []string) string {
 	if len(subjects) == 0 {

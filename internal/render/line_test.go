@@ -8,7 +8,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 func written(t *testing.T, write func(io.Writer, *report.Report) error, r *report.Report) string {
@@ -22,7 +24,7 @@ func written(t *testing.T, write func(io.Writer, *report.Report) error, r *repor
 
 func TestOnlyTheHostsOwnCriticalFaultDrains(t *testing.T) {
 	fault := func(id finding.ID, severity finding.Severity, affects finding.Reach, subject string) finding.Finding {
-		return finding.Finding{ID: id, Severity: severity, Affects: affects, Subject: subject, Title: "title", Seen: []string{"LID 7"}}
+		return finding.Finding{ID: id, Severity: severity, Affects: affects, Subject: finding.Named(subject), Title: "title", Seen: []string{"LID 7"}}
 	}
 	var (
 		dead   = fault("sm-dead", finding.Critical, finding.Subnet, "a:1")
@@ -30,7 +32,8 @@ func TestOnlyTheHostsOwnCriticalFaultDrains(t *testing.T) {
 		slow   = fault("link-degraded", finding.Warning, finding.Host, "c:1")
 		absent = fault("no-adapter", finding.Note, finding.Host, "")
 		log    = finding.NotChecked{ID: "kernel-log", Reason: "denied"}
-		ports  = finding.NotChecked{ID: "ports", Subjects: []string{"d:1"}, Reason: "failed"}
+		ports  = finding.NotChecked{ID: "ports", Subjects: []finding.Subject{finding.Named("d:1")}, Reason: "failed"}
+		failed = finding.NotChecked{ID: ports.ID, Subjects: ports.Subjects, Reason: "failed", Essential: true}
 	)
 	type (
 		found = []finding.Finding
@@ -45,13 +48,14 @@ func TestOnlyTheHostsOwnCriticalFaultDrains(t *testing.T) {
 		{finding.Result{NotChecked: open{log, ports}}, "ok: no fault found; not checked: kernel-log, ports", 3},
 		{finding.Result{Findings: found{slow}}, "warning: link-degraded on c:1: title", 0},
 		{finding.Result{Findings: found{slow, dead}}, "subnet-critical: sm-dead on a:1: title; also link-degraded", 0},
-		{finding.Result{Findings: found{dead}, NotChecked: open{ports}, Unanswered: true}, "subnet-critical: sm-dead on a:1: title", 3},
+		{finding.Result{Findings: found{dead}, NotChecked: open{failed}}, "subnet-critical: sm-dead on a:1: title", 3},
 		{finding.Result{Findings: found{dead, slow, down}, NotChecked: open{ports}}, "critical: link-down on b:1: title; also sm-dead, link-degraded", 1},
-		{finding.Result{Findings: found{slow}, NotChecked: open{log, ports}, Unanswered: true}, "unknown: ports not checked on d:1: failed; also link-degraded; not checked: kernel-log", 3},
-		{finding.Result{Findings: found{absent}, NotChecked: open{log}, Unanswered: true}, "unknown: no-adapter: title; not checked: kernel-log", 3},
-		{finding.Result{Unanswered: true}, "unknown: the check could not be completed", 3},
+		{finding.Result{Findings: found{slow}, NotChecked: open{log, failed}}, "unknown: ports not checked on d:1: failed; also link-degraded; not checked: kernel-log", 3},
+		{finding.Result{Findings: found{absent}, NotChecked: open{log, failed}}, "unknown: no-adapter: title; not checked: kernel-log, ports", 3},
 	} {
-		r := report.New("check", "node7", test.result)
+		test.result.Complete(finding.CheckPorts)
+		question := verdict.Question{Own: test.result.Completed}
+		r := report.New("check", "node7", verdict.Decide(question, test.result, policy.Policy{}))
 		if line, code := written(t, Line, r), NPDExitCode(r); line != test.line+"\n" || code != test.npd {
 			t.Errorf("got %q and %d, want %q and %d", line, code, test.line, test.npd)
 		}
@@ -61,7 +65,7 @@ func TestOnlyTheHostsOwnCriticalFaultDrains(t *testing.T) {
 // The wrappers resume no node whose ports are unchecked, so no cut may hide that.
 func TestALongLineKeepsItsOpenQuestions(t *testing.T) {
 	r := reportOf(strings.Repeat("long ", 100))
-	r.Status, r.Findings[0].Severity = report.Warning, finding.Warning
+	r.Status, r.Findings[0].Severity = verdict.Warning, finding.Warning
 	if line := written(t, Line, r); !strings.HasSuffix(line, " long...; not checked: ports\n") {
 		t.Errorf("got %q", line)
 	}
@@ -77,7 +81,7 @@ func FuzzMonitorsTakeAnyText(f *testing.F) {
 		metric = regexp.MustCompile(`\A(# .*\n|\w+(\{(\w+="([^"\\\n]|\\[\\"]){0,64}",?)+\})? \d+\n)+\z`)
 	)
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, status := range []report.Status{report.OK, report.Critical, report.Unknown} {
+		for _, status := range []verdict.Status{verdict.OK, verdict.Critical, verdict.Unknown} {
 			r := reportOf(text)
 			r.Status, r.Summary = status, "summary"+text
 			fits := func(out string, shape *regexp.Regexp, most int) {

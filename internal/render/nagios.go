@@ -12,6 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 const (
@@ -80,7 +81,7 @@ func performanceData(r *report.Report) string {
 	}
 	count := func(severity finding.Severity) string {
 		n := len(slices.DeleteFunc(alarms(r), func(f finding.Finding) bool { return f.Severity != severity }))
-		if n == 0 && r.Status == report.Unknown {
+		if n == 0 && r.Status == verdict.Unknown {
 			return unknown
 		}
 		return strconv.Itoa(n)

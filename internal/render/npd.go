@@ -4,7 +4,9 @@ import (
 	"io"
 	"slices"
 
+	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // npdBytes is where node-problem-detector cuts a message, even inside a character.
@@ -13,7 +15,7 @@ const npdBytes = 80
 // NPD writes the message of a custom plugin of node-problem-detector.
 func NPD(w io.Writer, r *report.Report) error {
 	main, rest := gist(r)
-	_, err := io.WriteString(w, clip(verdict(r)+": "+Printable(oneLine(main))+rest, npdBytes-1)+"\n")
+	_, err := io.WriteString(w, clip(statusWord(r)+": "+Printable(oneLine(main))+rest, npdBytes-1)+"\n")
 	return err
 }
 
@@ -22,9 +24,9 @@ func NPD(w io.Writer, r *report.Report) error {
 func NPDExitCode(r *report.Report) int {
 	const ok, problem, unknown = 0, 1, 3
 	switch {
-	case slices.ContainsFunc(r.Findings, disablesHost):
+	case slices.ContainsFunc(r.Findings, finding.Finding.Drains):
 		return problem
-	case r.Status == report.Unknown, portsUnchecked(r):
+	case r.Status == verdict.Unknown, portsUnchecked(r):
 		return unknown
 	}
 	return ok

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 const labelBytes = 64
@@ -18,12 +19,12 @@ const labelBytes = 64
 // and the collector on the help being the same in every file.
 func Prometheus(w io.Writer, r *report.Report, now time.Time) error {
 	statuses, findings, open := samples{}, samples{}, samples{}
-	for _, status := range []report.Status{report.OK, report.Warning, report.Critical, report.Unknown} {
+	for _, status := range []verdict.Status{verdict.OK, verdict.Warning, verdict.Critical, verdict.Unknown} {
 		statuses[labels("status", string(status))] = 0
 	}
 	statuses[labels("status", string(r.Status))] = 1
 	for _, f := range r.Findings {
-		findings[labels("affects", string(f.Affects), "id", string(f.ID), "severity", string(f.Severity), "subject", f.Subject)]++
+		findings[labels("affects", string(f.Affects), "id", string(f.ID), "severity", string(f.Severity), "subject", f.Subject.Name)]++
 	}
 	for _, n := range r.NotChecked {
 		open[labels("id", string(n.ID))] = 1

@@ -7,7 +7,9 @@ import (
 	"unicode"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
@@ -16,11 +18,11 @@ const hostile = "a\x1b[2J\r\nok:\u009b\u202e\x7f\xff"
 func reportOf(text string) *report.Report {
 	var result finding.Result
 	result.Findings = []finding.Finding{{
-		ID: "some-fault", Severity: finding.Critical, Subject: text, Title: text, Seen: []string{text}, Why: text,
+		ID: "some-fault", Severity: finding.Critical, Subject: finding.Named(text), Title: text, Seen: []string{text}, Why: text,
 		Causes: []string{text}, Fix: []finding.Step{finding.Run(text, text)},
 	}}
-	result.Skip("ports", text, text)
-	r := report.New("status", text, result)
+	result.Skip("ports", finding.Named(text), text)
+	r := report.New("status", text, verdict.Decide(verdict.Question{}, result, policy.Policy{}))
 	r.Summary = text
 	r.Adapters = []report.Adapter{{
 		Name: text, Model: text, Driver: text, PSID: text, Firmware: text, Description: text,

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // A View says how much of a report a reader wants.
@@ -16,6 +18,7 @@ type View struct {
 	Details    bool // every field of the adapters, and notes in full
 	AlarmsOnly bool // no tables and no notes
 	Silent     bool // nothing at all
+	Interval   bool // no last line, since more reports follow
 }
 
 // Text writes a report for a person: the facts, the findings, and what was not checked.
@@ -47,29 +50,24 @@ func Text(w io.Writer, r *report.Report, view View) error {
 	p.mentions("ignored", cyan, r.Ignored)
 	p.notChecked(r.NotChecked)
 	p.nextSteps(r)
-	if r.Summary != "" {
-		p.block()
-		p.summary(r.Status, r.Summary)
+	if r.About == nil && r.Catalogue == nil && !view.Interval {
+		p.conclusion(r.Status, cmp.Or(r.Summary, listAlarms(r)), r.NotChecked)
 	}
 	_, err := io.WriteString(w, p.text.String())
 	return err
 }
 
 var (
-	statusStyles   = map[report.Status]style{report.OK: green, report.Warning: yellow, report.Critical: red, report.Unknown: yellow}
+	statusStyles   = map[verdict.Status]style{verdict.OK: green, verdict.Warning: yellow, verdict.Critical: red, verdict.Unknown: yellow}
 	severityStyles = map[finding.Severity]style{finding.Note: cyan, finding.Warning: yellow, finding.Critical: red}
 )
-
-func (p *page) summary(status report.Status, summary string) {
-	p.wrap(p.paint(statusStyles[status], string(status))+": ", len(status)+2, 2, summary)
-}
 
 func (p *page) findings(r *report.Report, view View) {
 	var notes []finding.Finding
 	var before finding.Finding
 	for _, f := range r.Findings {
 		// With no alarm to explain an unknown status, a note is the explanation.
-		explainsStatus := r.Status == report.Unknown && len(r.NotChecked) == 0
+		explainsStatus := r.Status == verdict.Unknown && f.Kind().Needs == finding.CheckAdapters
 		if !f.Alarms() && !view.Details && !explainsStatus {
 			notes = append(notes, f)
 			continue
@@ -118,11 +116,11 @@ func (p *page) explanation(why string, causes []string) {
 }
 
 func (p *page) headline(f finding.Finding) {
-	lines := []string{f.Subject + ": " + f.Title}
-	if f.Subject == "" {
+	lines := []string{f.Subject.Name + ": " + f.Title}
+	if f.Subject.Name == "" {
 		lines = []string{f.Title}
 	} else if margin+width(lines[0]) > pageWidth { // keep the title in one piece
-		lines = []string{f.Subject + ":", f.Title}
+		lines = []string{f.Subject.Name + ":", f.Title}
 	}
 	label := string(f.Severity)
 	for _, line := range lines {
@@ -162,12 +160,12 @@ func (p *page) briefNotes(notes []finding.Finding) {
 		first := notes[0]
 		var subjects []string
 		notes = slices.DeleteFunc(notes, func(f finding.Finding) bool {
-			if f.Title == first.Title && f.Subject != "" {
-				subjects = append(subjects, f.Subject)
+			if f.Title == first.Title && f.Subject.Name != "" {
+				subjects = append(subjects, f.Subject.Name)
 			}
 			return f.Title == first.Title
 		})
-		first.Subject = enumerate(subjects)
+		first.Subject.Name = enumerate(subjects)
 		p.headline(first)
 		if len(subjects) <= 1 && len(first.Seen) > 0 {
 			p.labelled("", plain, 0, first.Seen[0])
@@ -194,9 +192,9 @@ func (p *page) notChecked(entries []finding.NotChecked) {
 		entry := entries[0]
 		var checks []string // those with one reason share a line
 		entries = slices.DeleteFunc(entries, func(other finding.NotChecked) bool {
-			same := other.Reason == entry.Reason && slices.Equal(other.Subjects, entry.Subjects)
+			same := other.Reason == entry.Reason && slices.Equal(namesOf(other.Subjects), namesOf(entry.Subjects))
 			if same {
-				check := strings.NewReplacer("-", " ", "pcie", "PCIe", "acs", "ACS").Replace(string(other.ID))
+				check := other.ID.Words()
 				if other.Required {
 					check += " [required]"
 				}
@@ -206,7 +204,7 @@ func (p *page) notChecked(entries []finding.NotChecked) {
 		})
 		what := strings.Join(checks, ", ")
 		if len(entry.Subjects) > 0 {
-			what += " (" + enumerate(entry.Subjects) + ")"
+			what += " (" + enumerate(namesOf(entry.Subjects)) + ")"
 		}
 		const label = "not checked:"
 		p.wrap(p.paint(yellow, label)+" ", len(label)+1, margin, what+": "+entry.Reason)

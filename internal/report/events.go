@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // An EventKind says what happened between two readings of a watch.
@@ -49,19 +50,23 @@ func (w *ManagerWatch) alarmEvents(r *Report, now time.Time) (events []Event) {
 	var standing []Event
 	for _, f := range r.Findings {
 		if f.Alarms() {
-			standing = append(standing, Event{now, EventKind(f.Severity), f.ID, f.Subject, f.Title})
+			standing = append(standing, Event{now, EventKind(f.Severity), f.ID, f.Subject.Name, f.Title})
 		}
 	}
-	if r.Status == Unknown {
+	if r.Status == verdict.Unknown {
 		for _, open := range r.NotChecked {
-			standing = append(standing, Event{now, Unchecked, open.ID, cmp.Or(open.Subjects...), open.Reason})
+			event := Event{Time: now, Kind: Unchecked, ID: finding.ID(open.ID), Text: open.Reason}
+			if len(open.Subjects) > 0 {
+				event.Subject = open.Subjects[0].Name
+			}
+			standing = append(standing, event)
 		}
 	}
 	for _, old := range w.open {
 		switch at := slices.IndexFunc(standing, old.same); {
 		case at >= 0:
 			standing[at].Time = old.Time
-		case r.Status == Unknown && old.Kind != Unchecked: // out of sight is not mended
+		case r.Status == verdict.Unknown && old.Kind != Unchecked: // out of sight is not mended
 			standing = append(standing, old)
 		default:
 			old.Kind, old.Text = Cleared, fmt.Sprintf("after %s: %s", now.Sub(old.Time).Round(time.Second), old.Text)

@@ -8,6 +8,8 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // reading makes a report of words: a manager as "1=master", "no-sa", "unknown", or an alarm's id.
@@ -21,13 +23,13 @@ func reading(words string) *Report {
 		case word == "no-sa":
 			subnet.Administrator = Silent
 		case word == "unknown":
-			result.Unanswered = true
-			result.Skip("subnet-manager", "p", "no link")
+			result.Fail(finding.CheckSM, finding.Named("p"), "no link")
 		default:
-			result.Findings = append(result.Findings, finding.Finding{ID: finding.ID(word), Severity: finding.Critical, Subject: "p", Title: word})
+			result.Findings = append(result.Findings, finding.Finding{ID: finding.ID(word), Severity: finding.Critical, Subject: finding.Named("p"), Title: word})
 		}
 	}
-	r := New("sm", "", result)
+	result.Complete(finding.CheckSM)
+	r := New("sm", "", verdict.Decide(verdict.Question{Own: result.Completed}, result, policy.Policy{}))
 	r.Subnets = []Subnet{subnet}
 	return r
 }

@@ -3,9 +3,9 @@ package report
 import (
 	"fmt"
 
-	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // A Fabric is the report of fabric, with the map that was judged. [topology.Read] takes its JSON back.
@@ -14,9 +14,9 @@ type Fabric struct {
 	*topology.Graph
 }
 
-// NewFabric ranks the verdict on a map.
-func NewFabric(command, host string, g *topology.Graph, result finding.Result) *Fabric {
-	r := &Fabric{New(command, host, result), g}
+// NewFabric words the verdict on a map.
+func NewFabric(command, host string, g *topology.Graph, v verdict.Verdict) *Fabric {
+	r := &Fabric{New(command, host, v), g}
 	if len(g.Links) == 0 {
 		return r
 	}
@@ -30,7 +30,7 @@ func NewFabric(command, host string, g *topology.Graph, result finding.Result) *
 	switch {
 	case alarms > 0:
 		r.Summary = fmt.Sprintf("%s among %s", text.Count(alarms, "fault"), cables)
-	case len(r.NotChecked) > 0:
+	case r.Status == verdict.Unknown:
 		r.Summary = fmt.Sprintf("no fault among %s, as far as they were checked", cables)
 	default:
 		r.Summary = "no fault among " + cables

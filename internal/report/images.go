@@ -90,7 +90,7 @@ func Listing(offers []flash.Offer) []Image {
 }
 
 // Comparison describes the images and the cards of a verdict.
-func Comparison(v flash.Verdict) ([]Image, []Card) {
+func Comparison(v flash.Assessment) ([]Image, []Card) {
 	images, cards := []Image{}, []Card{}
 	for _, o := range v.Offers {
 		image := describeOffer(o)

@@ -11,4 +11,4 @@ type Mention struct {
 }
 
 // MentionOf leaves out the evidence and the advice.
-func MentionOf(f finding.Finding) Mention { return Mention{f.ID, f.Severity, f.Subject, f.Title} }
+func MentionOf(f finding.Finding) Mention { return Mention{f.ID, f.Severity, f.Subject.Name, f.Title} }

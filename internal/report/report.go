@@ -6,45 +6,31 @@
 package report
 
 import (
-	"slices"
-
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/explain"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 const schema = 1
-
-// Status is the verdict on a whole run.
-type Status string
-
-// The statuses, in order of their exit codes.
-const (
-	OK       Status = "ok"
-	Warning  Status = "warning"
-	Critical Status = "critical"
-	Unknown  Status = "unknown"
-)
-
-// ExitCode follows the convention of Nagios plugins.
-func (s Status) ExitCode() int { return slices.Index([]Status{OK, Warning, Critical, Unknown}, s) }
 
 // A Report is the result of one command.
 type Report struct {
 	Schema     int                  `json:"schema"`
 	Command    string               `json:"command"`
 	Host       string               `json:"host,omitempty"`
-	Status     Status               `json:"status"`
+	Status     verdict.Status       `json:"status"`
 	Summary    string               `json:"summary,omitempty"`
 	Findings   []finding.Finding    `json:"findings"` // worst first
 	NotChecked []finding.NotChecked `json:"not_checked"`
 
-	// What status and check leave out of the findings.
-	Ignored   []Mention `json:"ignored,omitempty"`
-	Unchanged []Mention `json:"unchanged,omitempty"`
-	Cleared   []Mention `json:"cleared,omitempty"`
-	Accepted  []Mention `json:"accepted,omitempty"`
+	// What is left out of the findings.
+	Unverified []finding.Finding `json:"unverified,omitempty"`
+	Ignored    []Mention         `json:"ignored,omitempty"`
+	Unchanged  []Mention         `json:"unchanged,omitempty"`
+	Cleared    []Mention         `json:"cleared,omitempty"`
+	Accepted   []Mention         `json:"accepted,omitempty"`
 
 	// What explain knows, when asked for that.
 	Catalogue []finding.Finding `json:"catalogue,omitzero"`
@@ -70,28 +56,15 @@ type Log struct {
 	Lines  int    `json:"lines"`
 }
 
-// New ranks a result. An open question outranks a warning, but not a critical finding.
-func New(command, host string, result finding.Result) *Report {
+// New starts the report of a verdict.
+func New(command, host string, v verdict.Verdict) *Report {
 	r := &Report{
-		Schema: schema, Command: command, Host: host, Status: OK,
-		Findings:   append([]finding.Finding{}, result.Findings...),
-		NotChecked: append([]finding.NotChecked{}, result.NotChecked...),
+		Schema: schema, Command: command, Host: host, Status: v.Status, Unverified: v.Unverified,
+		Findings:   append([]finding.Finding{}, v.Findings...),
+		NotChecked: append([]finding.NotChecked{}, v.NotChecked...),
 	}
-	for _, f := range result.Ignored {
+	for _, f := range v.Ignored {
 		r.Ignored = append(r.Ignored, MentionOf(f))
-	}
-	slices.SortStableFunc(r.Findings, func(a, b finding.Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
-	worst := finding.Note
-	if len(r.Findings) > 0 {
-		worst = r.Findings[0].Severity
-	}
-	switch {
-	case worst == finding.Critical:
-		r.Status = Critical
-	case result.Unanswered:
-		r.Status = Unknown
-	case worst == finding.Warning:
-		r.Status = Warning
 	}
 	return r
 }

@@ -12,8 +12,10 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/snapshot"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
@@ -121,7 +123,7 @@ func TestFormat1StaysReadable(t *testing.T) {
 	if again := encode(t, facts, false); again != strings.Replace(string(content), " \"redacted\": true,\n", "", 1) {
 		t.Errorf("something was lost:\n%s", again)
 	}
-	findings := report.New("status", "", health.Diagnose(facts, facts.Adapters())).Findings
+	findings := verdict.Decide(health.HostQuestion, health.Diagnose(facts, facts.Adapters()), policy.Policy{}).Findings
 	if len(findings) < 3 || findings[0].ID != "sm-dead" || findings[1].ID != "pcie-degraded" || findings[2].ID != "link-degraded" {
 		t.Errorf("got %+v", findings)
 	}

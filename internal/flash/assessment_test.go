@@ -10,6 +10,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 type image = firmware.Image
@@ -46,7 +48,7 @@ func outcome(r finding.Result) string {
 			words = append(words, "("+string(f.ID)+")")
 		}
 	}
-	if r.Unanswered {
+	if slices.ContainsFunc(r.NotChecked, func(open finding.NotChecked) bool { return open.Essential }) {
 		words = append(words, "?")
 	}
 	return strings.Join(words, " ")
@@ -138,9 +140,10 @@ func TestJudge(t *testing.T) {
 		"an archive, no driver":    {files{archive()}, []Card{mute}, "?"},
 	} {
 		v := Judge(c.files, c.cards)
-		passes := !v.Unanswered && !slices.ContainsFunc(v.Findings, finding.Finding.Alarms)
-		if got := outcome(v.Result); got != c.want || passes != (len(v.Steps) > 0) {
-			t.Errorf("%s: got %q and %d steps, want %q", name, got, len(v.Steps), c.want)
+		status := verdict.Decide(FitQuestion, v.Result, policy.Policy{}).Status
+		shouldPass := !strings.Contains(c.want, "?") && !slices.ContainsFunc(v.Findings, finding.Finding.Alarms)
+		if got := outcome(v.Result); got != c.want || shouldPass != (status == verdict.OK) || shouldPass && len(v.Steps()) == 0 {
+			t.Errorf("%s: got %q and %s, want %q", name, got, status, c.want)
 		}
 	}
 }
@@ -159,7 +162,7 @@ func TestSurveyFlagsMixedVersionsAndNeverPasses(t *testing.T) {
 		{Name: "c", Board: "MT_0000000838", Stored: "28.39.1002"},
 		{Name: "d", Board: "MT_0000000223", Running: "20.31.1014"},
 	}
-	if r := SurveyCards(cards); outcome(r) != "firmware-mixed ?" || r.Findings[0].Subject != "b" {
+	if r := SurveyCards(cards); outcome(r) != "firmware-mixed ?" || r.Findings[0].Subject.Name != "b" {
 		t.Errorf("got %+v", r)
 	}
 	if got := outcome(SurveyCards(cards[2:])); got != "?" {

@@ -6,18 +6,17 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
 
-// A Verdict says whether files may go on cards. It raises no alarm only for
+// An Assessment says whether files may go on cards. It raises no alarm only for
 // exactly one intact file with the PSID of every card.
-type Verdict struct {
+type Assessment struct {
 	finding.Result
 	Offers  []Offer
-	Matches []Match        // one for each card
-	Steps   []finding.Step // how to flash, on a pass
+	Matches []Match // one for each card
 }
 
 // Judge compares at least one file with the cards.
-func Judge(files []File, cards []Card) Verdict {
-	v := Verdict{Offers: Offers(files)}
+func Judge(files []File, cards []Card) Assessment {
+	v := Assessment{Offers: Offers(files)}
 	for _, card := range cards {
 		v.Matches = append(v.Matches, bestFor(card, v.Offers))
 	}
@@ -43,11 +42,14 @@ func Judge(files []File, cards []Card) Verdict {
 		v.checkName(bestOf(v.Matches, v.Offers[0]))
 	}
 	v.noteCards(cards)
-	if !v.Unanswered && !slices.ContainsFunc(v.Findings, finding.Finding.Alarms) {
-		v.Steps = steps(fitting)
+	if len(cards) > 0 && len(open) == 0 {
+		v.Complete(CheckPSID)
 	}
 	return v
 }
+
+// Steps says how to flash. It is for a verdict whose status is ok.
+func (v *Assessment) Steps() []finding.Step { return steps(v.Matches) }
 
 func bestOf(matches []Match, fallback Offer) Offer {
 	if len(matches) == 0 {
@@ -59,7 +61,7 @@ func bestOf(matches []Match, fallback Offer) Offer {
 func (o Offer) sound() bool { return o.File.Err == nil && len(o.damage()) == 0 }
 
 // FitOf is the best that an offer does on any card, or empty if there is none.
-func (v *Verdict) FitOf(o Offer) (best Fit) {
+func (v *Assessment) FitOf(o Offer) (best Fit) {
 	for _, m := range v.Matches {
 		if fit := o.fit(m.Card); best == "" || fit.rank() < best.rank() {
 			best = fit
@@ -68,7 +70,7 @@ func (v *Verdict) FitOf(o Offer) (best Fit) {
 	return best
 }
 
-func (v *Verdict) matching(test func(Fit) bool) []Match {
+func (v *Assessment) matching(test func(Fit) bool) []Match {
 	return slices.DeleteFunc(slices.Clone(v.Matches), func(m Match) bool { return !test(m.Fit) })
 }
 
@@ -92,14 +94,13 @@ func namesIn(matches []Match) string {
 	return cardNames(cards)
 }
 
-func (v *Verdict) report(f finding.Finding, subject string) {
-	f.Subject = subject
-	v.Findings = append(v.Findings, f)
+func (v *Assessment) report(f finding.Finding, subject string) {
+	f.Subject = finding.Named(subject)
+	v.Report(f)
 }
 
-func (v *Verdict) cannotConfirm(id finding.ID, subject, reason string, fix ...finding.Step) {
-	v.Unanswered = true
-	v.Skip(id, subject, reason, fix...)
+func (v *Assessment) cannotConfirm(check finding.Check, subject, reason string, fix ...finding.Step) {
+	v.Fail(check, finding.Named(subject), reason, fix...)
 }
 
 func asNote(f finding.Finding) finding.Finding {
@@ -108,16 +109,19 @@ func asNote(f finding.Finding) finding.Finding {
 }
 
 // judgeFiles reports the files that are damaged or are no firmware.
-func (v *Verdict) judgeFiles(passedOver bool) {
+func (v *Assessment) judgeFiles(passedOver bool) {
 	for _, o := range v.Offers {
+		if o.File.Err == nil {
+			v.Complete(checkImage)
+		}
 		switch damage := o.damage(); {
 		case o.File.Err != nil && o.File.Found && passedOver:
-			v.Skip(checkImage, o.File.Name(), o.File.Err.Error())
+			v.Skip(checkImage, finding.Named(o.File.Name()), o.File.Err.Error())
 		case o.File.Err != nil:
 			v.cannotConfirm(checkImage, o.File.Name(), o.File.Err.Error())
 		case len(damage) > 0:
 			const mostShown = 5
-			f := imageDamaged
+			f := imageDamaged.New()
 			if o.listed != "" {
 				f = f.Saw("the archive's image for %s:", o.listed)
 			}
@@ -132,14 +136,14 @@ func (v *Verdict) judgeFiles(passedOver bool) {
 	}
 }
 
-func (v *Verdict) judgeChoice(fitting []Match, severalFiles bool) {
+func (v *Assessment) judgeChoice(fitting []Match, severalFiles bool) {
 	ambiguous := slices.ContainsFunc(fitting, func(m Match) bool {
 		return slices.ContainsFunc(v.Offers, func(o Offer) bool { return o != m.Offer && o.fit(m.Card) == Fits })
 	})
 	if len(fitting) == 0 || !severalFiles && !ambiguous {
 		return
 	}
-	f := severalImages
+	f := severalImages.New()
 	f.Fix = nil
 	for _, group := range byOffer(fitting) {
 		chosen := group[0].Offer

@@ -1,0 +1,50 @@
+package finding
+
+import "strings"
+
+// A Check is one of the things that a command finds out. Scripts and the setting require rely on its id.
+type Check string
+
+// The checks of a host. Those that only one command makes are declared beside its rules.
+const (
+	CheckAdapters     Check = "adapters"
+	CheckLog          Check = "kernel-log"
+	CheckPorts        Check = "ports"
+	CheckRate         Check = "rate"
+	CheckFarEnd       Check = "far-end"
+	CheckPCIe         Check = "pcie"
+	CheckCounters     Check = "counters"
+	CheckSM           Check = "subnet-manager"
+	CheckHistory      Check = "history"
+	CheckExpectations Check = "expectations"
+	CheckConfig       Check = "configuration"
+	// CheckInput is left open by a run that ended in an error.
+	CheckInput Check = "input"
+)
+
+// Words names the check in a sentence.
+func (c Check) Words() string {
+	return strings.NewReplacer("subnet-manager", "SM", "managers", "SMs", "pcie", "PCIe", "acs", "ACS", "psid", "PSID", "-", " ").Replace(string(c))
+}
+
+// NotChecked is a check, or a part of one, that was not made. It never counts as fine.
+type NotChecked struct {
+	ID       Check     `json:"id"`
+	Subjects []Subject `json:"subjects,omitempty"` // none if the check was not made at all
+	Reason   string    `json:"reason"`
+	// Essential is true if the status cannot be ok or warning without it.
+	Essential bool   `json:"essential,omitempty"`
+	Required  bool   `json:"required,omitempty"` // by the site, which makes it essential
+	NeedsRoot bool   `json:"needs_root,omitempty"`
+	Fix       []Step `json:"fix,omitempty"`
+}
+
+// Concerns reports whether a subject is among those that were not checked, is a part of one, or has one as a part.
+func (n NotChecked) Concerns(subject Subject) bool {
+	for _, open := range n.Subjects {
+		if open.Overlaps(subject) {
+			return true
+		}
+	}
+	return len(n.Subjects) == 0
+}

@@ -1,0 +1,37 @@
+package policy
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+)
+
+// A Where is what follows the @ of a setting: a subject's name or alias, with or without :PORT.
+// One file serves hosts that differ, so it may name nothing here.
+type Where string
+
+// Names reports whether the subject is the one that is meant, or a part of it.
+func (w Where) Names(subject finding.Subject) bool {
+	whole := string(w)
+	if whole == subject.Name || hasAlias(subject, whole, 0) {
+		return true
+	}
+	at := strings.LastIndexAny(whole, ":/")
+	port, err := strconv.ParseUint(whole[at+1:], 10, 8)
+	return at > 0 && err == nil && hasAlias(subject, whole[:at], uint8(port))
+}
+
+func hasAlias(subject finding.Subject, name string, port uint8) bool {
+	if address, err := sysfs.ParsePCIAddress(name); err == nil {
+		name = string(address)
+	} else if guid, err := ib.ParseGUID(name); err == nil {
+		name = guid.String()
+	}
+	return slices.ContainsFunc(subject.Aliases, func(alias finding.Alias) bool {
+		return strings.EqualFold(alias.Name, name) && (port == 0 || alias.Port == 0 || alias.Port == port)
+	})
+}

@@ -1,0 +1,71 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
+)
+
+// Passed reports whether this run has made the check behind an earlier alarm again, and has not found the fault.
+func (v Verdict) Passed(earlier finding.Earlier) bool {
+	_, open := v.gapBehind(earlier)
+	return !open && !v.accountsFor(earlier.Finding)
+}
+
+// Covered reports whether a check was made on a subject.
+func (v Verdict) Covered(check finding.Check, subject finding.Subject) bool {
+	_, open := v.gapIn(check, subject)
+	return !open
+}
+
+// accountsFor reports whether the run has raised an earlier alarm again, or one that hides it.
+func (v Verdict) accountsFor(earlier finding.Finding) bool {
+	same := func(a alarm) bool { return a.ID == earlier.ID && a.Subject.Name == earlier.Subject.Name }
+	return v.alarms.hide(earlier) || slices.ContainsFunc(ownersOf(earlier), func(o owner) bool { return slices.ContainsFunc(v.alarms[o], same) })
+}
+
+// gapBehind says why an earlier alarm could not be checked again.
+func (v Verdict) gapBehind(earlier finding.Earlier) (finding.NotChecked, bool) {
+	if earlier.Obstacle != "" {
+		return finding.NotChecked{ID: finding.CheckHistory, Reason: earlier.Obstacle}, true
+	}
+	for _, check := range earlier.Needs {
+		if gap, open := v.gapIn(check, earlier.Subject); open {
+			return gap, true
+		}
+	}
+	return finding.NotChecked{}, false
+}
+
+func (v Verdict) gapIn(check finding.Check, subject finding.Subject) (finding.NotChecked, bool) {
+	for _, open := range v.NotChecked {
+		if open.ID == check && open.Concerns(subject) {
+			return open, true
+		}
+	}
+	return finding.NotChecked{ID: check, Reason: "there was nothing to judge"}, !slices.Contains(v.completed, check)
+}
+
+// carryOver keeps the earlier alarms that could not be checked again. A warning stays one.
+// A critical alarm leaves the status unknown, since it is no longer certain that jobs will fail.
+func (v *Verdict) carryOver(alarms []finding.Earlier, site policy.Policy) {
+	var gaps finding.Result
+	for _, earlier := range alarms {
+		gap, open := v.gapBehind(earlier)
+		f := earlier.Finding
+		switch {
+		case !open, v.accountsFor(f), site.Ignores(f.ID, f.Subject):
+		case f.Severity == finding.Critical:
+			v.Unverified = append(v.Unverified, f)
+			gap.Subjects, gap.Essential = nil, true
+			gap.Reason = fmt.Sprintf("an earlier check raised %s, which cannot be checked again: %s", f.ID, gap.Reason)
+			gap.Fix = append(slices.Clip(gap.Fix), finding.Run("If it has been repaired, accept the host as it is.", "sudo ibdoctor check --accept"))
+			gaps.LeaveOpen(gap, f.Subject)
+		default:
+			v.Findings = append(v.Findings, f.Saw("an earlier check raised this, and the %s could not be checked again: %s", gap.ID.Words(), gap.Reason))
+		}
+	}
+	v.NotChecked = append(gaps.NotChecked, v.NotChecked...)
+}
