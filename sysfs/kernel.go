@@ -11,6 +11,12 @@ import (
 // parameters.
 func (f FS) Modules() ([]string, error) { return f.at("module").list() }
 
+// DevicesShared reports whether every network namespace sees every RDMA device.
+// If not, a device that was given to a pod is gone from the host's /sys.
+func (f FS) DevicesShared() fact.Of[bool] {
+	return read(f.at("module/ib_core/parameters/netns_mode"), func(s string) (bool, error) { return s == "Y", nil })
+}
+
 // IOMMUs lists the IOMMUs that the kernel drives.
 func (f FS) IOMMUs() ([]string, error) { return f.at("class/iommu").list() }
 

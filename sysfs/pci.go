@@ -50,6 +50,9 @@ type PCIClass uint32
 // InfiniBand reports whether the class is either of the two that mean InfiniBand.
 func (c PCIClass) InfiniBand() bool { return c>>8 == 0x0207 || c>>8 == 0x0c06 }
 
+// OmniPath reports whether the class is that of a fabric controller, which Omni-Path cards have.
+func (c PCIClass) OmniPath() bool { return c>>8 == 0x0208 }
+
 // Ethernet reports whether the class is that of an Ethernet controller.
 func (c PCIClass) Ethernet() bool { return c>>8 == 0x0200 }
 
@@ -76,9 +79,11 @@ type Function struct {
 	Path     []PCIAddress        `json:"path,omitempty"` // the bridges above it, from the root down
 	NUMANode fact.Of[uint16]     `json:"numa_node,omitzero"`
 	HasNet   bool                `json:"has_net"`
-	// HasAuxiliaryRDMA is true if mlx5 has offered the function to its RDMA
-	// driver. Under Socket Direct that yields no device of the function's own.
-	HasAuxiliaryRDMA bool `json:"has_auxiliary_rdma"`
+	// HasAuxiliaryRDMA is true if mlx5_core has offered the function to mlx5_ib.
+	HasAuxiliaryRDMA bool   `json:"has_auxiliary_rdma"`
+	AuxiliaryRDMA    string `json:"auxiliary_rdma,omitempty"` // the name under which the kernel logs that offer
+	// RDMABound says whether mlx5_ib has taken that offer. If it has not, it is not loaded or its probe failed.
+	RDMABound fact.Of[bool] `json:"rdma_bound,omitzero"`
 }
 
 // PCIBus lists every PCI function, in order of address.
@@ -112,9 +117,12 @@ func (f FS) Function(address PCIAddress) Function {
 		Path:        bridgesAbove(dir),
 		NUMANode:    read(dir.at("numa_node"), number[uint16]), // -1, for unknown, does not parse
 		HasNet:      slices.Contains(entries, "net"),
-		HasAuxiliaryRDMA: slices.ContainsFunc(entries, func(name string) bool {
-			return strings.HasPrefix(name, "mlx5_core.rdma.")
-		}),
+	}
+	if at := slices.IndexFunc(entries, isAuxiliaryRDMA); at >= 0 {
+		function.HasAuxiliaryRDMA, function.AuxiliaryRDMA = true, entries[at]
+		if driver := driverOf(dir.at(entries[at])); driver.Known() || driver.Lacks(fact.Absent) {
+			function.RDMABound = fact.Known(driver.Known())
+		}
 	}
 	if err != nil { // and so the lack of a driver link means nothing
 		function.Driver = fact.Missing[string](fact.Gap{Reason: fact.NotCaptured, Detail: err.Error()})
@@ -126,6 +134,16 @@ func (f FS) Function(address PCIAddress) Function {
 		function.Parent = fact.Missing[PCIAddress](fact.GapOf(err))
 	}
 	return function
+}
+
+// The names of the auxiliary devices through which mlx5_core offers a function to mlx5_ib, before their numbers.
+const (
+	auxiliaryRDMA      = "mlx5_core.rdma."
+	auxiliarySwitchdev = "mlx5_core.rdma-rep."
+)
+
+func isAuxiliaryRDMA(name string) bool {
+	return strings.HasPrefix(name, auxiliaryRDMA) || strings.HasPrefix(name, auxiliarySwitchdev)
 }
 
 func bridgesAbove(function node) []PCIAddress {

@@ -24,6 +24,8 @@ type Port struct {
 	Interface     fact.Of[Interface]        `json:"interface"`
 	// Setting is what mlx4 was told to make of the port, such as "ib" or "auto (eth)".
 	Setting fact.Of[string] `json:"setting,omitzero"`
+	// Representor is true of a port that stands for a VF of a card in switchdev mode, and has no cable.
+	Representor bool `json:"representor,omitempty"`
 }
 
 // Ports reads a device's ports, in order. Most attributes cost firmware
@@ -40,6 +42,7 @@ func (f FS) Ports(device string) ([]Port, error) {
 		}
 	}
 	slices.SortFunc(ports, func(a, b Port) int { return int(a.Number) - int(b.Number) })
+	f.markRepresentors(device, ports)
 	return ports, nil
 }
 

@@ -6,6 +6,8 @@ const AllPorts = 0xff
 // PerformanceInfo is the ClassPortInfo of a node's performance agent.
 type PerformanceInfo struct {
 	Capabilities uint16
+
+	capabilities2 uint32
 }
 
 // Class is Performance.
@@ -13,13 +15,19 @@ func (*PerformanceInfo) Class() Class { return Performance }
 
 func (*PerformanceInfo) id() uint16 { return 0x0001 }
 
-func (i *PerformanceInfo) layout(c codec) { field(c, 16, 16, &i.Capabilities) }
+func (i *PerformanceInfo) layout(c codec) {
+	field(c, 16, 16, &i.Capabilities)
+	field(c, 32, 27, &i.capabilities2)
+}
 
 // SumsPorts reports whether counters may be asked for [AllPorts].
 func (i *PerformanceInfo) SumsPorts() bool { return i.Capabilities&(1<<8) != 0 }
 
 // HasExtendedCounters reports whether the agent serves [PortCountersExtended].
 func (i *PerformanceInfo) HasExtendedCounters() bool { return i.Capabilities&(1<<9|1<<10) != 0 }
+
+// HasExtendedErrors reports whether [PortCountersExtended.Errors] means anything.
+func (i *PerformanceInfo) HasExtendedErrors() bool { return i.capabilities2&(1<<1) != 0 }
 
 // CountsWaits reports whether [PortCounters.XmitWait] means anything.
 func (i *PerformanceInfo) CountsWaits() bool { return i.Capabilities&(1<<12) != 0 }
@@ -82,6 +90,18 @@ type PortCountersExtended struct {
 
 	XmitData, RcvData       uint64 // in words of 4 bytes
 	XmitPackets, RcvPackets uint64
+
+	Errors ExtendedErrors
+}
+
+// ExtendedErrors are the error counters of [PortCounters] in 64 bits. Some agents that
+// advertise them leave one at zero while its short form counts.
+type ExtendedErrors struct {
+	SymbolErrors, LinkErrorRecoveries, LinkDowned            uint64
+	RcvErrors, RcvRemotePhysicalErrors, RcvSwitchRelayErrors uint64
+	XmitDiscards, XmitConstraintErrors, RcvConstraintErrors  uint64
+	LocalLinkIntegrityErrors, ExcessiveBufferOverruns        uint64
+	VL15Dropped                                              uint64
 }
 
 // Class is Performance.
@@ -97,4 +117,16 @@ func (p *PortCountersExtended) layout(c codec) {
 	field(c, 128, 64, &p.RcvData)
 	field(c, 192, 64, &p.XmitPackets)
 	field(c, 256, 64, &p.RcvPackets)
+	field(c, 576, 64, &p.Errors.SymbolErrors)
+	field(c, 640, 64, &p.Errors.LinkErrorRecoveries)
+	field(c, 704, 64, &p.Errors.LinkDowned)
+	field(c, 768, 64, &p.Errors.RcvErrors)
+	field(c, 832, 64, &p.Errors.RcvRemotePhysicalErrors)
+	field(c, 896, 64, &p.Errors.RcvSwitchRelayErrors)
+	field(c, 960, 64, &p.Errors.XmitDiscards)
+	field(c, 1024, 64, &p.Errors.XmitConstraintErrors)
+	field(c, 1088, 64, &p.Errors.RcvConstraintErrors)
+	field(c, 1152, 64, &p.Errors.LocalLinkIntegrityErrors)
+	field(c, 1216, 64, &p.Errors.ExcessiveBufferOverruns)
+	field(c, 1280, 64, &p.Errors.VL15Dropped)
 }

@@ -21,6 +21,7 @@ type PortInfo struct {
 
 	supported, enabled, active linkMasks
 	mtu                        mtu
+	protection                 uint8
 }
 
 // Class is SubnetManagement.
@@ -39,6 +40,7 @@ func (p *PortInfo) layout(c codec) {
 	field(c, 256, 4, &p.supported.speeds)
 	field(c, 260, 4, &p.State)
 	field(c, 264, 4, &p.PhysicalState)
+	field(c, 272, 2, &p.protection)
 	field(c, 277, 3, &p.LMC)
 	field(c, 280, 4, &p.active.speeds)
 	field(c, 284, 4, &p.enabled.speeds)
@@ -51,6 +53,9 @@ func (p *PortInfo) layout(c codec) {
 	field(c, 500, 4, &p.supported.extendedSpeeds)
 	field(c, 507, 5, &p.enabled.extendedSpeeds)
 }
+
+// NeedsMKey reports whether the port drops a Get that lacks its M_Key.
+func (p *PortInfo) NeedsMKey() bool { return p.protection >= 2 }
 
 // Supported is what the port's hardware can do. FDR10 is never among it: see [VendorPortInfo].
 func (p *PortInfo) Supported() ib.Abilities { return p.supported.abilities() }

@@ -57,6 +57,8 @@ func (n *NodeInfo) layout(c codec) {
 
 // SwitchInfo describes a switch as a whole.
 type SwitchInfo struct {
+	TopLID ib.LID // the last in its forwarding table
+
 	enhancedPort0 uint8
 }
 
@@ -65,7 +67,10 @@ func (*SwitchInfo) Class() Class { return SubnetManagement }
 
 func (*SwitchInfo) id() uint16 { return 0x0012 }
 
-func (s *SwitchInfo) layout(c codec) { field(c, 132, 1, &s.enhancedPort0) }
+func (s *SwitchInfo) layout(c codec) {
+	field(c, 48, 16, &s.TopLID)
+	field(c, 132, 1, &s.enhancedPort0)
+}
 
 // EnhancedPort0 reports whether the management port is a full end port, as on a managed switch.
 func (s *SwitchInfo) EnhancedPort0() bool { return s.enhancedPort0 != 0 }
