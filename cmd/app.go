@@ -13,6 +13,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -26,6 +27,7 @@ type invocation struct {
 	demoHost       string // a directory that stands in for this machine
 	elsewhere      bool   // the input is of other machines, though --from is not given
 	caller         caller
+	writeBy        time.Time // the deadline of -o, if the command has one for its whole run
 	exitCode       int
 }
 

@@ -36,7 +36,9 @@ or 3. Each flag from --expect-ports to --history is also a configuration key.
 		Flags: withMonitorFlags(append(policyFlags(allSettings()...),
 			&cli.BoolFlag{Name: "accept", Usage: "take a repair or a deliberate change as the new normal", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "changes", Usage: "print only what is new or has cleared since it was last printed so", DisableDefaultText: true},
-			&cli.DurationFlag{Name: "splay", Usage: "first wait for this host's own share of `DURATION`", DefaultText: "none"},
+			&cli.StringFlag{Name: "drained-for", Usage: "pass only if the faults in this drain `REASON` are gone, even if the history is lost"},
+			&cli.StringFlag{Name: "drain-file", Usage: "keep the drain reason in `FILE`, for a monitor that cannot give it back"},
+			&cli.DurationFlag{Name: "splay", Usage: "delay the start by up to `DURATION`, which is fixed for each host", DefaultText: "none"},
 		)...),
 		Action: inv.check,
 	}
@@ -48,6 +50,7 @@ func (inv *invocation) check(c *cli.Context) error {
 		if run, err = inv.newCheckRun(c); err != nil {
 			return nil, err
 		}
+		defer func() { inv.writeBy = run.began.Add(run.allowed) }()
 		return run.report(view)
 	})(c)
 	if err == nil && c.Bool("changes") {
@@ -75,6 +78,8 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 		return nil, misuse(c, "--accept is run by hand, and --changes by cron; give one of them")
 	case store == "" && (c.Bool("changes") || c.Bool("accept")):
 		return nil, misuse(c, "--changes and --accept need a history: with --from give --state, and do not turn history off")
+	case !holdsOnlyDrains(c.String("drain-file")):
+		return nil, misuse(c, "%s holds something other than a drain reason, which would be lost; name another file with --drain-file", c.String("drain-file"))
 	case store == "" && slices.Contains(site.Required, finding.CheckHistory):
 		return nil, misuse(c, "history is required, but it is turned off, or --from is given without --state")
 	}

@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"slices"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -15,7 +16,7 @@ import (
 )
 
 // tellChanges leaves in a report only what has not been told. Its status stays that of the whole.
-func tellChanges(r *report.Report, view *render.View, state *history.State) {
+func tellChanges(r *report.Report, view *render.View, state *history.State, keep time.Duration) {
 	newlyUnknown := r.Status == verdict.Unknown && !isOnlyBooting(r) && health.IsNewlyUnknown(state)
 	r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool {
 		if f.Alarms() && !health.IsNews(state, f) {
@@ -24,7 +25,7 @@ func tellChanges(r *report.Report, view *render.View, state *history.State) {
 		explainsUnknown := newlyUnknown && len(r.Adapters) == 0 && !f.Alarms()
 		return !health.IsNews(state, f) && !explainsUnknown
 	})
-	for _, alarm := range health.Cleared(state) {
+	for _, alarm := range health.Cleared(state, keep) {
 		r.Cleared = append(r.Cleared, report.Mention{ID: alarm.ID, Severity: alarm.Severity, Subject: alarm.Subject, Title: alarm.Title})
 	}
 	view.Details, view.Silent = true, len(r.Findings)+len(r.Cleared) == 0 && !newlyUnknown
@@ -41,7 +42,7 @@ func tellAccepted(r *report.Report, view *render.View, v checkOutcome) {
 	}
 	r.Summary = "the host as it is now is the new normal"
 	if standing := slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return !f.Alarms() }); len(standing) > 0 {
-		r.Summary = text.Count(len(standing), "alarm") + " cannot be accepted: a present fault needs a repair, and an expectation another setting"
+		r.Summary = text.Count(len(standing), "alarm") + " cannot be accepted: fix the fault, or change the expect-* setting"
 	}
 }
 

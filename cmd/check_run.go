@@ -41,6 +41,7 @@ type checkRun struct {
 
 	past  past
 	facts *host.Facts
+	roots *history.State // only in a run that keeps another
 	told  []history.Alarm
 }
 
@@ -79,6 +80,10 @@ func (run *checkRun) report(view *render.View) (*report.Report, error) {
 		return nil, errors.New("nothing is accepted, since the host could not be read to the end; run ibdoctor check to see why")
 	}
 
+	if roots := run.inv.rootsStoreFor(run.c, run.site); roots != "" && !run.past.readerStuck {
+		run.roots, _ = peek(roots, run.facts, run.left(afterLocking)) // a user need not be able to read it
+		bringUpToDate(run.roots, run.site, run.facts, booting)
+	}
 	v := run.judgeAndSave(booting)
 	adapters := run.facts.Adapters()
 	r := report.New(run.c.Command.Name, run.facts.Name, run.decide(v.Result))
@@ -88,6 +93,9 @@ func (run *checkRun) report(view *render.View) (*report.Report, error) {
 	if r.Status == verdict.OK {
 		r.Summary = summarisePorts(adapters)
 	}
+	if err := updateDrainFile(run.c.String("drain-file"), r, max(run.left(afterSaving), minWriteTime)); err != nil {
+		r.NotChecked = append(r.NotChecked, finding.NotChecked{ID: finding.CheckHistory, Reason: "the drain reason could not be kept: " + err.Error()})
+	}
 	view.AlarmsOnly = true
 	view.Silent = r.Status == verdict.OK || isOnlyBooting(r) && !isTerminal(run.inv.stdout)
 	switch {
@@ -95,7 +103,7 @@ func (run *checkRun) report(view *render.View) (*report.Report, error) {
 		tellAccepted(r, view, v)
 	case run.c.Bool("changes"):
 		run.told = v.state.Alarms
-		tellChanges(r, view, v.state)
+		tellChanges(r, view, v.state, run.site.KeepEvents)
 	}
 	insistOnHistory(run.c, r, view)
 	return r, nil
@@ -121,6 +129,9 @@ func (run *checkRun) gather() error {
 		return nil
 	}
 	request := run.inv.request(run.c, siteWants(run.site, false))
+	if run.past.state != nil && !run.c.Bool("accept") {
+		request.Wants.Keyed = run.past.state.KeyedPorts(run.site)
+	}
 	request.Deadline, request.Held = run.left(afterReading), run.past.readerLocks
 	read := func() (*host.Facts, error) { return run.inv.gatherAs(run.c, request) }
 
@@ -178,25 +189,28 @@ func (run *checkRun) judgeAndSave(booting bool) (v checkOutcome) {
 
 func (run *checkRun) judge(state *history.State, booting bool) checkOutcome {
 	v, facts := checkOutcome{state: state}, *run.facts // a copy, since a judge that was given up on may still be at work
-	site := health.Site{Policy: run.site, History: state, Booting: booting}
+	site := health.Site{Policy: run.site, History: state, RootHistory: run.roots, Booting: booting, Drains: drains(run.c)}
 	if run.past.readerStuck {
-		v.Result = health.ReaderStuck(run.past.stuckFor)
+		health.RestoreDrains(state, site.Drains)
+		v.Result = health.ReaderStuck(site, run.past.stuckFor)
 	} else {
 		overlapped := run.past.state == nil || run.past.state.Writes != state.Writes
 		state.Observe(&facts, history.Run{Now: time.Now(), Policy: run.site, Booting: booting, Overlapped: overlapped})
 		state.Remind(&facts)
+		followRootsAccept(site, &facts)
+		health.RestoreDrains(state, site.Drains)
 		v.Result = health.DiagnoseAt(site, &facts, facts.Adapters())
 	}
 	if run.c.Bool("accept") {
-		before := run.decide(v.Result).Findings
-		state.Accept(&facts, health.Faulty(&facts))
+		before := run.decide(v.Result)
+		state.Accept(&facts, health.Faulty(run.site, &facts), time.Now())
 		state.Remind(&facts)
 		v.Result = health.DiagnoseAt(site, &facts, facts.Adapters())
-		v.accepted = slices.DeleteFunc(before, func(old finding.Finding) bool {
-			return !old.Alarms() || slices.ContainsFunc(v.Findings, func(f finding.Finding) bool { return f.ID == old.ID && f.Subject.Name == old.Subject.Name })
+		v.accepted = slices.DeleteFunc(slices.Concat(before.Findings, before.Unverified), func(old finding.Finding) bool {
+			return !old.Alarms() || slices.ContainsFunc(v.Findings, func(f finding.Finding) bool { return f.Alarms() && f.SameAs(old) })
 		})
 	}
-	health.Track(state, &facts, run.decide(v.Result))
+	health.Track(site, &facts, run.decide(v.Result))
 	return v
 }
 

@@ -2,12 +2,15 @@ package cmd
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/text"
@@ -24,54 +27,65 @@ until Ctrl-C. It never resets a counter.
 
   ibdoctor counters
   ibdoctor counters mlx5_0 --watch --interval 5s`,
-		Flags: hiding(pastFlags, withCommonFlags(watchFlags("show live rates")...)),
+		Flags: hiding([]string{"log"}, withCommonFlags(watchFlags("show live rates")...)),
 		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *render.View) (*report.Report, error) {
-			r, _, err := inv.readCounters(c, nil)
-			return r, err
+			return inv.readCounters(c, new(counterWatch))
 		}), inv.watchCounters),
 	}
 }
 
-// readCounters also returns the devices that it found, so that a watch can read only those.
-func (inv *invocation) readCounters(c *cli.Context, only []string) (*report.Report, []string, error) {
+// A counterWatch is what one reading of the counters leaves for the next.
+type counterWatch struct {
+	devices []string // only these are read again
+	known   health.Site
+	stuck   bool // a read has timed out, and more would pile up behind it
+}
+
+func (inv *invocation) readCounters(c *cli.Context, w *counterWatch) (*report.Report, error) {
 	site, err := inv.readSite(c)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	facts, chosen, err := inv.gatherDevice(c, host.Wants{Traffic: true, Spares: c.Args().Present(), Only: only})
+	wants := host.Wants{Traffic: true, Extended: true, Spares: c.Args().Present(), Only: w.devices, NoMADs: site.Queries == policy.NoQueries}
+	facts, chosen, err := inv.gatherDevice(c, wants)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	r := site.report(health.CountersQuestion, facts.Name, health.DiagnoseCounters(facts, chosen))
+	if w.known.History == nil {
+		w.known, _ = inv.recall(c, site.Policy, facts) // the totals need no history
+	} else {
+		bringUpToDate(w.known.History, site.Policy, facts, false)
+	}
+	r := site.report(health.CountersQuestion, facts.Name, health.DiagnoseCounters(w.known, facts, chosen))
 	r.Counters = report.PortCounters(chosen)
 	if r.Status == verdict.OK {
 		r.Summary = "read the counters of " + text.Count(len(r.Counters), "port") + "; only their growth shows a fault"
 	}
-	var devices []string
+	w.devices, w.stuck = nil, facts.Abandoned
 	for _, a := range host.WithoutSpares(chosen) {
-		devices = append(devices, a.Device.Name)
+		w.devices = append(w.devices, a.Device.Name)
 	}
-	return r, devices, nil
+	return r, nil
 }
 
 func (inv *invocation) watchCounters(c *cli.Context) error {
 	view := render.View{Colour: takesColour(inv.stdout)}
 	var earlier []report.Counters
-	var devices []string
+	var w counterWatch
 	var then time.Time
 	return watch(c, func(interval uint) (bool, error) {
 		now := time.Now()
-		r, found, err := inv.readCounters(c, devices)
+		r, err := inv.readCounters(c, &w)
 		switch {
 		case err != nil:
 			return true, err
-		case r.Status == verdict.Unknown, r.Status == verdict.Critical: // there is nothing to watch, or a read is stuck and more would pile up
+		case r.Status == verdict.Unknown, len(r.Counters) == 0, w.stuck:
 			return true, inv.write(c, r, view)
 		case interval > 0:
 			report.AddGrowth(r.Counters, earlier, now.Sub(then))
 			err = inv.showInterval(c, r, view, now, interval == 1)
 		}
-		earlier, devices, then = r.Counters, found, now
+		earlier, then = r.Counters, now
 		return false, err
 	})
 }
@@ -79,7 +93,7 @@ func (inv *invocation) watchCounters(c *cli.Context) error {
 func (inv *invocation) showInterval(c *cli.Context, r *report.Report, view render.View, when time.Time, first bool) error {
 	if !wantsJSON(c) {
 		view.Interval = true
-		r.Findings = nil // they are about the totals
+		r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool { return !first || !f.Alarms() })
 		if !first {
 			r.NotChecked = nil
 			fmt.Fprintln(inv.stdout)

@@ -60,8 +60,7 @@ reports what has been found so far.
 			&cli.IntFlag{Name: "window", Value: 16, Usage: "keep at most `N` packets in flight, and never more than 2 to one node"},
 			&cli.DurationFlag{Name: "timeout", Value: 500 * time.Millisecond, Usage: "call a node silent if the last of five tries has no answer within `DURATION`"},
 			&cli.DurationFlag{Name: "deadline", Value: 10 * time.Minute, Usage: "stop after `DURATION`, beside that of --sample, and report what has been found"},
-			mKeyFlag(),
-		}, policyFlags(verdictSettings...), hiding(pastFlags, []cli.Flag{&cli.StringFlag{Name: "log"}, &cli.StringFlag{Name: "state"}})),
+		}, settingFlags("m-key"), policyFlags(verdictSettings...), hiding(pastFlags, []cli.Flag{&cli.StringFlag{Name: "log"}, &cli.StringFlag{Name: "state"}})),
 		Action: inv.fabric,
 	}
 }
@@ -81,7 +80,7 @@ func (inv *invocation) fabric(c *cli.Context) error {
 	view, f := render.View{Colour: takesColour(inv.stdout), Details: c.Bool("all")}, chosenFormat(c)
 	switch name := c.String("output"); {
 	case name != "" && name != source.Stdin:
-		err, f = saveFabric(name, f, r, c.Bool("all")), textFormat
+		err, f = saveFabric(name, f, r, c.Bool("all"), max(c.Duration("deadline"), defaultDeadline)), textFormat
 	case f == ibnetdiscoverFormat && len(r.Nodes) == 0: // which has no place for the reason
 		return render.FabricText(inv.stderr, r, render.View{})
 	}
@@ -135,7 +134,7 @@ func (inv *invocation) judgeFabric(c *cli.Context) (*report.Fabric, error) {
 	if inv.from(c) != "" {
 		found, err = inv.savedFabric(c)
 	} else {
-		found, result, err = inv.sweep(c, baseline)
+		found, result, err = inv.sweep(c, baseline, site.MKey)
 	}
 	if err != nil {
 		return nil, err
@@ -236,7 +235,7 @@ func writeFabric(w io.Writer, f format, r *report.Fabric, view render.View) erro
 }
 
 // saveFabric never trades a file, which may be the only baseline, for a part of a sweep.
-func saveFabric(name string, f format, r *report.Fabric, all bool) error {
+func saveFabric(name string, f format, r *report.Fabric, all bool, timeout time.Duration) error {
 	if info, err := os.Stat(name); err == nil && info.Size() > 0 && (!r.Finished() || len(r.Links) == 0) {
 		return fmt.Errorf("%s is left as it was, since the subnet was not swept to its end", name)
 	}
@@ -244,5 +243,5 @@ func saveFabric(name string, f format, r *report.Fabric, all bool) error {
 	if err := writeFabric(&content, f, r, render.View{Details: all}); err != nil {
 		return err
 	}
-	return writeOutput(name, content.Bytes(), privateAsBefore(name))
+	return writeOutput(name, content.Bytes(), readableByAll, timeout)
 }

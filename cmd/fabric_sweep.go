@@ -18,14 +18,11 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
 // sweep maps the subnet of one port. The result lists what that leaves out, which is everything if the map is empty.
-func (inv *invocation) sweep(c *cli.Context, baseline *topology.Graph) (*topology.Map, finding.Result, error) {
-	key, err := mKey(c)
-	if err != nil {
-		return nil, finding.Result{}, err
-	}
+func (inv *invocation) sweep(c *cli.Context, baseline *topology.Graph, key mad.MKey) (*topology.Map, finding.Result, error) {
 	request := inv.request(c, host.Wants{Access: true, Through: c.Args().First()})
 	if !c.IsSet("deadline") || request.Deadline < defaultDeadline { // that is the sweep's
 		request.Deadline = defaultDeadline

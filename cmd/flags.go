@@ -2,14 +2,12 @@ package cmd
 
 import (
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/source"
 	"github.com/ibdoctor/ibdoctor/internal/text"
-	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
 // defaultDeadline leaves a silent subnet manager its two seconds, and ends
@@ -60,20 +58,8 @@ func hiding(names []string, flags []cli.Flag) []cli.Flag {
 	return flags
 }
 
-func mKeyFlag() cli.Flag {
-	return &cli.StringFlag{Name: "m-key", Usage: "send the M_Key `NUMBER`, on a fabric that has one"}
-}
-
-func mKey(c *cli.Context) (mad.MKey, error) {
-	key, err := strconv.ParseUint(c.String("m-key"), 0, 64)
-	if err != nil && c.IsSet("m-key") {
-		return 0, misuse(c, "--m-key takes a number of up to 64 bits, as in 0x1234")
-	}
-	return mad.MKey(key), nil
-}
-
 func checkFlags(c *cli.Context) error {
-	for _, name := range []string{"from", "log", "device", "psid", "output", "state", "config", "image", "baseline", "node-name-map"} {
+	for _, name := range []string{"from", "log", "device", "psid", "output", "state", "config", "image", "baseline", "node-name-map", "drain-file"} {
 		// An unset shell variable must not quietly widen the question.
 		if c.IsSet(name) && c.String(name) == "" {
 			return misuse(c, "--%s is empty", name)

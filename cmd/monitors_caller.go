@@ -16,8 +16,9 @@ import (
 type caller struct {
 	format       format
 	file         string // empty for standard output
-	clash        error  // why the file that was named must not be written
-	aboutAnother bool   // --from was given
+	drainFile    string
+	clash        error // why the file that was named must not be written
+	aboutAnother bool  // --from was given
 	wantsVersion bool
 }
 
@@ -47,13 +48,14 @@ func identifyCaller(commands []*cli.Command, args []string) caller {
 	if name, given := values["format"]; given {
 		who.format = format(name)
 	}
+	who.drainFile = values["drain-file"]
 	who.aboutAnother = values["from"] != ""
 	if command != "check" || values["output"] == "-" {
 		return who
 	}
 	who.file = values["output"]
 	values["state"] = cmp.Or(history.Store(values["state"]), rootsStore).File()
-	for _, input := range []string{"from", "log", "config", "state"} {
+	for _, input := range []string{"from", "log", "config", "state", "drain-file"} {
 		if sameFile(who.file, values[input]) {
 			who.file, who.clash = "", usageError{fmt.Errorf("%s is also the input of --%s, and would be lost; name another file with -o", who.file, input)}
 		}

@@ -2,16 +2,19 @@ package cmd
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
 	"github.com/ibdoctor/ibdoctor/internal/atomicfile"
+	"github.com/ibdoctor/ibdoctor/internal/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
@@ -49,7 +52,7 @@ func (inv *invocation) write(c *cli.Context, r *report.Report, view render.View)
 func (inv *invocation) deliver(f format, r *report.Report, view render.View) error {
 	inv.exitCode = f.exitCode(r)
 	if inv.caller.file != "" {
-		return replaceResult(inv.caller.file, f, r, view)
+		return replaceResult(inv.caller.file, f, r, view, inv.timeToWrite())
 	}
 	if err := f.write(inv.stdout, r, view); err != nil {
 		return fmt.Errorf("cannot write the result: %w", err)
@@ -58,7 +61,7 @@ func (inv *invocation) deliver(f format, r *report.Report, view render.View) err
 }
 
 // replaceResult leaves this run's result in the file or, failing that, no file.
-func replaceResult(name string, f format, r *report.Report, view render.View) error {
+func replaceResult(name string, f format, r *report.Report, view render.View, timeout time.Duration) error {
 	var content bytes.Buffer
 	if err := f.write(&content, r, view); err != nil {
 		return err
@@ -66,27 +69,39 @@ func replaceResult(name string, f format, r *report.Report, view render.View) er
 	if f == prometheusFormat { // the exporter is another user, whatever root's umask
 		defer syscall.Umask(syscall.Umask(0o022))
 	}
-	err := writeOutput(name, content.Bytes(), readableByAll)
-	// On a full disk, the last run's verdict would otherwise pass for this one's.
-	if target, replaceable := atomicfile.Target(name); err != nil && replaceable {
-		os.Remove(target)
+	err := writeOutput(name, content.Bytes(), readableByAll, timeout)
+	if err != nil { // on a full disk, the last run's verdict would otherwise pass for this one's
+		_, _ = bounded.Within(minWriteTime, func() (bool, error) {
+			target, replaceable := atomicfile.Target(name)
+			return replaceable && os.Remove(target) == nil, nil
+		})
 	}
 	return err
 }
 
-// readableByAll is for a file that is often written with sudo, and then read without.
-const readableByAll fs.FileMode = 0o644
+// The modes of a new file.
+const (
+	readableByAll fs.FileMode = 0o644 // it is often written with sudo, and then read without
+	ownerOnly     fs.FileMode = 0o600
+)
 
-// privateAsBefore is the mode for a file that may replace one which someone has kept private.
-func privateAsBefore(name string) fs.FileMode {
-	if info, err := os.Stat(name); err == nil {
-		return readableByAll & info.Mode().Perm()
+// minWriteTime is left for the result even if the host has used up the deadline.
+const minWriteTime = 250 * time.Millisecond
+
+func (inv *invocation) timeToWrite() time.Duration {
+	if inv.writeBy.IsZero() {
+		return defaultDeadline
 	}
-	return readableByAll
+	return max(time.Until(inv.writeBy), minWriteTime)
 }
 
-func writeOutput(name string, content []byte, mode fs.FileMode) error {
-	if err := atomicfile.Write(name, content, mode); err != nil {
+var errWriteLate = errors.New("it did not take the result within the deadline; a pipe needs a reader, and a slow disk a longer --deadline")
+
+func writeOutput(name string, content []byte, mode fs.FileMode, timeout time.Duration) error {
+	switch err := atomicfile.Write(name, content, mode, timeout); {
+	case errors.Is(err, bounded.ErrLate):
+		return fmt.Errorf("cannot write %s: %w", name, errWriteLate)
+	case err != nil:
 		return fmt.Errorf("cannot write %s: %w; -o needs a file in a writable directory with room", name, text.WithoutPath(err))
 	}
 	return nil
@@ -105,7 +120,7 @@ func sameFile(output, input string) bool {
 // fail reports the error that ended a run, and returns the exit code.
 func (inv *invocation) fail(err error) int {
 	var undelivered error
-	if who := inv.caller; who.readsEveryRun() {
+	if who := inv.caller; who.readsEveryRun() && !errors.Is(err, errWriteLate) {
 		name := ""
 		if !who.aboutAnother {
 			name, _ = os.Hostname() // a nameless report is still a report
@@ -118,6 +133,9 @@ func (inv *invocation) fail(err error) int {
 	fmt.Fprintln(inv.stderr, "ibdoctor:", render.Printable(err.Error()))
 	if undelivered != nil && undelivered.Error() != err.Error() {
 		fmt.Fprintln(inv.stderr, "ibdoctor:", render.Printable(undelivered.Error()))
+	}
+	if inv.caller.format == npdFormat && readDrainFile(inv.caller.drainFile) != "" {
+		return render.NPDProblem // any other code would end the node's condition
 	}
 	return verdict.Unknown.ExitCode()
 }

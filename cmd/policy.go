@@ -14,6 +14,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/ibdoctor/ibdoctor/internal/dropin"
 	"github.com/ibdoctor/ibdoctor/internal/history"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/text"
@@ -33,7 +34,10 @@ var verdictSettings = []string{"ignore", "require"}
 
 // policyFlags are --config and the flags of the named settings.
 func policyFlags(names ...string) []cli.Flag {
-	flags := []cli.Flag{configFlag()}
+	return append([]cli.Flag{configFlag()}, settingFlags(names...)...)
+}
+
+func settingFlags(names ...string) (flags []cli.Flag) {
 	for _, s := range policy.Settings() {
 		if !slices.Contains(names, s.Name) {
 			continue
@@ -57,10 +61,10 @@ func allSettings() (names []string) {
 // readPolicy applies the configuration, and then the flags. After an error in the
 // configuration, it returns what the flags alone say.
 func (inv *invocation) readPolicy(c *cli.Context) (policy.Policy, error) {
-	site, all := policy.Default(), policy.Settings()
+	site, all := inv.defaultPolicy(c), policy.Settings()
 	fileErr := inv.readConfig(c, &site, all)
 	if fileErr != nil {
-		site = policy.Default()
+		site = inv.defaultPolicy(c)
 	}
 	for _, s := range all {
 		if !c.IsSet(s.Name) {
@@ -73,10 +77,23 @@ func (inv *invocation) readPolicy(c *cli.Context) (policy.Policy, error) {
 	return site, fileErr
 }
 
+// defaultPolicy has the M_Key of this machine's infiniband-diags.
+func (inv *invocation) defaultPolicy(c *cli.Context) policy.Policy {
+	site := policy.Default()
+	if inv.isAboutThisMachine(c) {
+		site.MKey = dropin.ConfiguredMKey()
+	}
+	return site
+}
+
+func (inv *invocation) isAboutThisMachine(c *cli.Context) bool {
+	return inv.from(c) == "" && !inv.elsewhere
+}
+
 // readConfig takes this machine's file only for a question about this machine.
 func (inv *invocation) readConfig(c *cli.Context, site *policy.Policy, all []policy.Setting) error {
 	name := c.String("config")
-	if name == "" && (inv.from(c) != "" || inv.elsewhere) {
+	if name == "" && !inv.isAboutThisMachine(c) {
 		return nil
 	} else if name == "" {
 		name = defaultConfig

@@ -1,9 +1,6 @@
 package cmd
 
 import (
-	"errors"
-	"io/fs"
-	"os"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -21,31 +18,66 @@ const recallPatience = time.Second
 
 // recall returns what check has learnt, brought up to date with the facts, and
 // reminds the facts of it. It writes nothing.
-func (inv *invocation) recall(c *cli.Context, site policy.Policy, facts *host.Facts) (*history.State, finding.Result) {
-	found := recollection{state: history.New()}
-	if store := inv.store(c, site); store != "" {
-		seen := *facts // a copy, since work that is given up on may still read it
-		inTime, err := bounded.Within(recallPatience, func() (recollection, error) { return peek(store, site.State == "", &seen), nil })
-		if found.outcome = (history.Outcome{File: store.File(), Unread: err}); err == nil {
-			found = inTime
+func (inv *invocation) recall(c *cli.Context, site policy.Policy, facts *host.Facts) (health.Site, finding.Result) {
+	known := health.Site{Policy: site}
+	state, outcome := peek(inv.store(c, site), facts, recallPatience)
+	if roots := inv.rootsStoreFor(c, site); roots != "" {
+		var rootsOutcome history.Outcome
+		known.RootHistory, rootsOutcome = peek(roots, facts, recallPatience)
+		if state.Last == nil && outcome.Unread == nil {
+			outcome = rootsOutcome
 		}
 	}
-	hasHistory := found.state.Last != nil
-	if found.state.Observe(facts, history.Run{Now: time.Now(), Policy: site}); hasHistory {
-		found.state.Remind(facts)
-	}
-	return found.state, health.HistoryObstacles(found.outcome)
+	known.History = state
+	bringUpToDate(known.RootHistory, site, facts, false)
+	bringUpToDate(state, site, facts, false)
+	followRootsAccept(known, facts)
+	return known, health.HistoryObstacles(outcome)
 }
 
-type recollection struct {
-	state   *history.State
-	outcome history.Outcome
+// rootsStoreFor returns root's store if this run keeps another: cron runs as root, and people often do not.
+func (inv *invocation) rootsStoreFor(c *cli.Context, site policy.Policy) history.Store {
+	if own := inv.store(c, site); own == "" || own == rootsStore || site.State != "" {
+		return ""
+	}
+	return rootsStore
 }
 
-func peek(store history.Store, orRoots bool, facts *host.Facts) (found recollection) {
-	if _, err := os.Stat(store.File()); errors.Is(err, fs.ErrNotExist) && orRoots {
-		store = rootsStore // cron runs as root, and people often do not
+// peek returns a new state if there is no store, or it cannot be read in time.
+func peek(store history.Store, facts *host.Facts, timeout time.Duration) (*history.State, history.Outcome) {
+	if store == "" {
+		return history.New(), history.Outcome{}
 	}
-	found.state, found.outcome = store.Peek(facts)
-	return found
+	type peeked struct {
+		state   *history.State
+		outcome history.Outcome
+	}
+	seen := *facts // a copy, since work that is given up on may still read it
+	found, err := bounded.Within(timeout, func() (p peeked, _ error) {
+		p.state, p.outcome = store.Peek(&seen)
+		return p, nil
+	})
+	if err != nil {
+		return history.New(), history.Outcome{File: store.File(), Unread: err}
+	}
+	return found.state, found.outcome
+}
+
+// bringUpToDate lets a state that will not be saved observe the facts. The state may be nil.
+func bringUpToDate(state *history.State, site policy.Policy, facts *host.Facts, booting bool) {
+	if state == nil {
+		return
+	}
+	hasHistory, now := state.Last != nil, time.Now()
+	state.Observe(facts, history.Run{Now: now, Policy: site, Booting: booting, Overlapped: state.WrittenSince(facts, now)})
+	if hasHistory {
+		state.Remind(facts)
+	}
+}
+
+// followRootsAccept applies root's --accept to a user's own history. A fault since then still shows in root's.
+func followRootsAccept(known health.Site, facts *host.Facts) {
+	if roots := known.RootHistory; roots != nil && roots.Accepted.After(known.History.Accepted) && !known.Booting && !facts.Abandoned {
+		known.History.Accept(facts, health.Faulty(known.Policy, facts), roots.Accepted)
+	}
 }

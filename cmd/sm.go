@@ -33,10 +33,9 @@ working master, and 3 if it could not ask.
   sudo ibdoctor sm
   sudo ibdoctor sm mlx4_0:2 --json
   sudo ibdoctor sm --watch`,
-		Flags: withDeadline(surveyDeadline, hiding(pastFlags, withCommonFlags(append(watchFlags("print handovers and outages as they happen"),
+		Flags: withDeadline(surveyDeadline, hiding(pastFlags, withCommonFlags(slices.Concat(watchFlags("print handovers and outages as they happen"), []cli.Flag{
 			&cli.BoolFlag{Name: "search", Usage: "search the subnet in any case, for a manager that the master does not know", DisableDefaultText: true},
-			mKeyFlag(),
-		)...))),
+		}, settingFlags("m-key"))...))),
 		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *render.View) (*report.Report, error) {
 			r, _, err := inv.surveyManagers(c, fabric.SearchIfNeeded)
 			return r, err
@@ -60,12 +59,9 @@ func (inv *invocation) surveyManagers(c *cli.Context, search fabric.SearchPolicy
 	if err != nil {
 		return nil, false, err
 	}
-	wants := host.Wants{Managers: true, Descriptions: true, Survey: true, Search: search, Through: c.Args().First()}
+	wants := host.Wants{Managers: true, Descriptions: true, Survey: true, Search: search, Through: c.Args().First(), MKey: site.MKey}
 	if c.Bool("search") {
 		wants.Search = fabric.SearchAlways
-	}
-	if wants.MKey, err = mKey(c); err != nil {
-		return nil, false, err
 	}
 	facts, chosen, err := inv.gatherDevice(c, wants)
 	if err != nil {

@@ -42,7 +42,11 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 	if sameFile(output, c.String("from")) || sameFile(output, c.String("log")) {
 		return misuse(c, "%s is also the input, and would be lost", output)
 	}
-	wants := siteWants(policy.Policy{}, true)
+	site, err := inv.readSite(c)
+	if err != nil {
+		return err
+	}
+	wants := siteWants(policy.Policy{MKey: site.MKey}, true)
 	wants.Machine, wants.Traffic, wants.Descriptions, wants.Survey, wants.AllKeys = true, true, true, true, true
 	facts, err := inv.gather(c, wants)
 	if err != nil {
@@ -58,7 +62,8 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 		}
 		return nil
 	}
-	if err := writeOutput(output, content, privateAsBefore(output)); err != nil {
+	// It holds lines of the kernel log, which other users may not read.
+	if err := writeOutput(output, content, ownerOnly, c.Duration("deadline")); err != nil {
 		return err
 	}
 

@@ -43,8 +43,8 @@ func (inv *invocation) diagnoseHost(c *cli.Context, view *render.View) (*report.
 	if err != nil {
 		return nil, err
 	}
-	state, forgotten := inv.recall(c, site.Policy, facts)
-	result := health.DiagnoseAt(health.Site{Policy: site.Policy, History: state}, facts, chosen)
+	known, forgotten := inv.recall(c, site.Policy, facts)
+	result := health.DiagnoseAt(known, facts, chosen)
 	result.Merge(forgotten)
 	r := site.report(health.HostQuestion, facts.Name, result)
 	r.Adapters = report.Adapters(chosen)
@@ -56,7 +56,8 @@ func (inv *invocation) diagnoseHost(c *cli.Context, view *render.View) (*report.
 
 // siteWants is all that the rules for a host look at. Labels are only for show.
 func siteWants(site policy.Policy, labels bool) host.Wants {
-	wants := host.Wants{Log: true, PCIe: true, Errors: true, Managers: true, Neighbours: true, Labels: labels}
+	wants := host.Wants{Log: true, PCIe: true, Errors: true, Managers: true, Neighbours: true, Extended: true, Labels: labels}
+	wants.MKey, wants.SAOnly, wants.NoMADs = site.MKey, site.Queries == policy.SAQueries, site.Queries == policy.NoQueries
 	for _, key := range site.PKeys {
 		wants.PKeys = append(wants.PKeys, key.Value)
 	}
@@ -66,7 +67,7 @@ func siteWants(site policy.Policy, labels bool) host.Wants {
 func summarisePorts(adapters []host.Adapter) string {
 	var ports, active int
 	for _, a := range adapters {
-		if a.Role != host.Principal {
+		if a.Role != host.Principal && len(adapters) > 1 {
 			continue
 		}
 		for _, port := range a.Ports {
@@ -75,9 +76,6 @@ func summarisePorts(adapters []host.Adapter) string {
 				active++
 			}
 		}
-	}
-	if ports == 0 {
-		return "no port here carries this host's traffic, and no fault was found"
 	}
 	return fmt.Sprintf("%d of %s Active", active, text.Count(ports, "port"))
 }

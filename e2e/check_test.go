@@ -71,6 +71,18 @@ func TestLabErrorsRiseAndAgeOut(t *testing.T) {
 	})
 }
 
+func TestLabLossRaisesNoAlarm(t *testing.T) {
+	inLab(t, []string{"--loss", "0.1", "--seed", "1"}, func() {
+		c := newChecker(t)
+		for range 100 {
+			c.want(0)
+		}
+		if stats := lab(t, "stats").output; strings.Contains(stats, "lost 0\n") {
+			t.Errorf("nothing was lost:\n%s", stats)
+		}
+	})
+}
+
 func TestLabCablePulledAndPutBack(t *testing.T) {
 	inLab(t, nil, func() {
 		c := newChecker(t)
@@ -147,7 +159,7 @@ func TestGuestHistory(t *testing.T) {
 
 func TestGuestBootGrace(t *testing.T) {
 	r := guest(t, "--scenario ib-no-sm", "ibdoctor check --json --boot-grace 1h", "ibdoctor check --json --boot-grace 1s")
-	r[0].want(0, "may still be coming up").wantAlarms(0)
+	r[0].want(3, "still booting").wantAlarms(3)
 	r[1].wantAlarms(2, "no-subnet-manager")
 }
 

@@ -91,12 +91,32 @@ func TestLabCounters(t *testing.T) {
 		setCounter(t, "SymbolErrorCounter=77")
 		setCounter(t, "LinkDownedCounter=255")
 		run(t, "perfquery").want(0, "SymbolErrorCounter:..............77")
-		doctor(t, "counters").want(0, "symbol_error 77:", "link_downed >=255:")
-		doctor(t, "--json").want(0, `"counter-saturated"`, `"link-errors-counted"`)
+		doctor(t, "counters").want(1, "symbol_error 77:", "link_downed >=255:")
+		doctor(t, "--json").want(1, `"counter-saturated"`, `"link-errors-counted"`)
 
 		// The counter rises only once the watch has shown an interval.
 		const script = `$0 counters --watch --interval 100ms --count 300 | { read -r _; iblab ctl "$1"; grep -m 1 symbol_error; }`
 		run(t, "sh", "-c", script, binary, `PerformanceSet "host1"[1] PortCounters.SymbolErrorCounter=80`).want(0, "symbol_error +3:")
+	})
+}
+
+func TestLabExtendedCountersCountPastSaturation(t *testing.T) {
+	inLab(t, nil, func() {
+		c := newChecker(t)
+		setCounter(t, "SymbolErrorCounter=65535")
+		c.want(1, "counter-saturated")
+
+		lab(t, "set", "extended-errors", "70000")
+		run(t, "perfquery", "-x").want(0, "SymbolErrorCounter:..............70000 ")
+		doctor(t, "counters").want(0, "symbol_error 70000:")
+		c.want(0)
+		lab(t, "set", "extended-errors", "70500")
+		c.run().want(2, "symbol_error rose by 500")
+
+		// Some PMAs advertise the long form, and do not count in it.
+		lab(t, "set", "extended-errors", "1")
+		doctor(t, "--json").wantAlarms(1, "counter-saturated")
+		wantNoSet(t)
 	})
 }
 

@@ -29,7 +29,7 @@ type node struct {
 
 func newNode(t *testing.T) node {
 	t.Helper()
-	for _, dir := range []string{"/usr/local/bin", "/usr/local/sbin"} { // the lab's mounts are its own
+	for _, dir := range []string{"/usr/local/bin", "/usr/local/sbin", "/run"} { // the lab's mounts are its own
 		if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, ""); err != nil {
 			t.Fatal(err)
 		}
@@ -69,9 +69,10 @@ func (n node) slurm(code int, state, reason string, env ...string) string {
 }
 
 // nhc runs the check with as much of NHC as decides a node's fate, and returns that.
-func (n node) nhc() string {
+func (n node) nhc(note string) string {
 	n.t.Helper()
-	const driver = `PATH=/sbin:/usr/sbin:/bin:/usr/bin ONLINE_NODE='echo online'
+	n.install("/usr/local/sbin/sinfo", "echo '"+note+"'")
+	const driver = `PATH=/sbin:/usr/sbin:/bin:/usr/bin ONLINE_NODE='echo online' NHC_RM=slurm SLURM_SINFO=/usr/local/sbin/sinfo
 		log() { :; }
 		die() { shift; eval echo offline "'$*'"; }
 		. ../packaging/nhc/ibdoctor.nhc
@@ -97,7 +98,8 @@ func (n node) npd() string {
 const (
 	oldReason  = "ibdoctor: an earlier fault"
 	downReason = "ibdoctor: link-down on mlx5_0:1: the link is down"
-	drain      = "update NodeName=host1 State=DRAIN Reason=" + downReason
+	drainWith  = "update NodeName=host1 State=DRAIN Reason="
+	drain      = drainWith + downReason
 	undrain    = "update NodeName=host1 State=UNDRAIN"
 )
 
@@ -110,15 +112,20 @@ type fate struct {
 
 var (
 	resumed     = fate{slurmDrained: undrain, nhc: "online", npd: "False"}
-	drained     = fate{slurmInService: drain, slurmDrained: drain, nhc: "offline " + downReason, npd: "True"}
+	drained     = drainedFor(strings.TrimPrefix(downReason, "ibdoctor: "))
 	notItsFault = fate{npd: "False"}
 	undecided   = fate{slurmExit: 1, npd: "Unknown"}
 )
 
+func drainedFor(fault string) fate {
+	reason := "ibdoctor: " + fault
+	return fate{slurmInService: drainWith + reason, slurmDrained: drainWith + reason, nhc: "offline " + reason, npd: "True"}
+}
+
 func (n node) want(want fate) {
 	n.t.Helper()
 	code := want.slurmExit
-	if got := (fate{code, n.slurm(code, "IDLE", ""), n.slurm(code, "IDLE+DRAIN", oldReason), n.nhc(), n.npd()}); got != want {
+	if got := (fate{code, n.slurm(code, "IDLE", ""), n.slurm(code, "IDLE+DRAIN", oldReason), n.nhc("none"), n.npd()}); got != want {
 		n.t.Errorf("got %+v, want %+v", got, want)
 	}
 }
@@ -133,9 +140,37 @@ func TestLabDeadManagerDrainsNothingAndAPulledCableDoes(t *testing.T) {
 		lab(t, "ctl", `Unlink "host1"[1]`)
 		n.want(drained)
 		lab(t, "ctl", `ReLink "host1"[1]`)
-		n.want(notItsFault) // the port still waits for a manager
+		n.want(drainedFor("no-subnet-manager on mlx5_0:1: the link is up, but no subnet manager has configured the port"))
 		lab(t, "sm", "start", "host16")
 		n.want(resumed)
+	})
+}
+
+// A node that loses its history, as a diskless one does at a reboot, no longer knows that its second port was ever up.
+func TestLabNodeWithoutHistoryIsResumedOnlyAfterTheRepair(t *testing.T) {
+	inLab(t, []string{"--topology", "../scripts/lab/topologies/dual-port.topo"}, func() {
+		n := newNode(t)
+		n.want(resumed)
+		lab(t, "ctl", `Unlink "node1"[2]`)
+		reason, drains := strings.CutPrefix(n.slurm(0, "IDLE", ""), drainWith)
+		if !drains || n.npd() != "True" {
+			t.Fatalf("not drained: %q", reason)
+		}
+		// Each caller starts without a history, and goes on with the one that it has begun.
+		for name, staysOut := range map[string]func() bool{
+			"Slurm": func() bool { return n.slurm(1, "IDLE+DRAIN", reason) == "" },
+			"NHC":   func() bool { return n.nhc("NHC: "+reason) == "" },
+			"NPD":   func() bool { return n.npd() == "True" },
+		} {
+			if n.checkWith(""); !staysOut() || !staysOut() {
+				t.Errorf("%s has resumed the node", name)
+			}
+		}
+		lab(t, "ctl", `ReLink "node1"[2]`)
+		await(t, "State: Active", "ibstat mlx5_0 2")
+		if slurm, nhc, npd := n.slurm(0, "IDLE+DRAIN", reason), n.nhc("NHC: "+reason), n.npd(); slurm != undrain || nhc != "online" || npd != "False" {
+			t.Errorf("after the repair: %q, %q and %q", slurm, nhc, npd)
+		}
 	})
 }
 
@@ -147,7 +182,7 @@ func TestLabWarningsAndOpenQuestionsDrainNothing(t *testing.T) {
 		n.checkWith("--from nowhere")
 		n.want(undecided)
 		n.checkWith("--from " + copyOf(t, "healthy", "remove sys/class/infiniband/mlx5_1/ports/1"))
-		n.want(fate{npd: "Unknown"})
+		n.want(undecided)
 		n.install("/usr/local/bin/ibdoctor", "exit 2") // as the Go runtime does when it runs out of memory
 		n.want(undecided)
 	})

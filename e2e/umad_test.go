@@ -46,7 +46,7 @@ var labels = map[string]string{
 	"DeviceID": "DevId|device_id", "Revision": "Revision|revision", "Port": "LocalPort|port_num|PortSelect", "VendorID": "VendorId|vendor_id",
 	"Activity": "ActCount", "Priority": "Priority", "State": "LinkState|SMState",
 	"SubnetPrefix": "GidPrefix", "LID": "Lid|lid|LID", "LMC": "LMC", "ManagerLID": "SMLid", "ManagerSL": "SMSL",
-	"Capabilities": "CapMask|Capability mask", "PhysicalState": "PhysLinkState", "ClassVersion": "Class version",
+	"Capabilities": "CapMask|Capability mask", "PhysicalState": "PhysLinkState", "ClassVersion": "Class version", "TopLID": "LinearFdbTop",
 	"PortRecord.LID": "EndPortLid", "Number": "PortNum",
 	"FromLID": "FromLID", "FromPort": "FromPort", "ToPort": "ToPort", "ToLID": "ToLID",
 	"Destination": "dgid", "Source": "sgid", "DestinationLID": "dlid", "SourceLID": "slid", "PKey": "pkey", "ServiceLevel": "sl",
@@ -156,11 +156,15 @@ func TestLabAttributesAgreeWithTheTools(t *testing.T) {
 		to, name := umad.Address{LID: leaf.LID}, fmt.Sprint(leaf.LID)
 		for _, attribute := range []reflect.Type{reflect.TypeFor[mad.PortCounters](), reflect.TypeFor[mad.PortCountersExtended]()} {
 			for i := 1; i < attribute.NumField(); i++ { // another value for each, in its upper bits if it has them
+				if attribute.Field(i).Type.Kind() == reflect.Struct {
+					continue
+				}
 				value := uint64(i) | uint64(1)<<(attribute.Field(i).Type.Bits()-2)&^0xff
 				lab(t, "ctl", fmt.Sprintf(`PerformanceSet "leaf1"[3] %s.%s=%d`, attribute.Name(), labels[attribute.Field(i).Name], value)).want(0, "has been set")
 			}
 		}
 		agree(to, &mad.PortCounters{Port: 3}, 0, "perfquery", name, "3")
+		lab(t, "set", "extended-errors", "0x100000000000")
 		agree(to, &mad.PortCountersExtended{Port: 3}, 0, "perfquery", "-x", name, "3")
 
 		var agent mad.PerformanceInfo
@@ -168,12 +172,33 @@ func TestLabAttributesAgreeWithTheTools(t *testing.T) {
 		if err := errors.Join(client.Get(t.Context(), to, &agent, 0), client.Get(t.Context(), to, &sum, 0)); err != nil {
 			t.Fatal(err)
 		}
-		if !agent.SumsPorts() || !agent.HasExtendedCounters() || !agent.CountsWaits() {
+		if !agent.SumsPorts() || !agent.HasExtendedCounters() || !agent.CountsWaits() || !agent.HasExtendedErrors() {
 			t.Errorf("%#x lacks what perfquery has just used", agent.Capabilities)
 		}
 		run(t, "perfquery", "-a", name).want(0, fmt.Sprintf("port 255 (CapMask: %#x)", agent.Capabilities),
 			fmt.Sprintf("SymbolErrorCounter:..............%d ", sum.SymbolErrors))
 		wantNoSet(t)
+	})
+}
+
+func TestLabForwardingTableAgreesWithIbroute(t *testing.T) {
+	inLab(t, unusualSubnet, func() {
+		client, blocks := openPort(t, umad.Options{}), make([]mad.ForwardingBlock, 2)
+		for i := range blocks {
+			if err := client.Get(t.Context(), umad.Directed(1), &blocks[i], uint32(i)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		var ours []string
+		for lid, port := range slices.Concat(blocks[0].Ports[:], blocks[1].Ports[:]) {
+			if port != mad.NoRoute {
+				ours = append(ours, fmt.Sprintf("0x%04x %03d", lid, port))
+			}
+		}
+		theirs := regexp.MustCompile(`(?m)^0x\w{4} \d{3}`).FindAllString(run(t, "ibroute", "-n", "-D", "0,1").want(0).output, -1)
+		if len(theirs) < mad.LIDsPerBlock || !slices.Equal(ours, theirs) {
+			t.Errorf("got %q, and ibroute %q", ours, theirs)
+		}
 	})
 }
 

@@ -6,13 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/atomicfile"
 )
 
 func TestAReaderOfTheOldFileSeesAllOfIt(t *testing.T) {
 	name := filepath.Join(t.TempDir(), "file")
-	if err := atomicfile.Write(name, []byte("old"), 0o644); err != nil {
+	if err := atomicfile.Write(name, []byte("old"), 0o644, time.Minute); err != nil {
 		t.Fatal(err)
 	}
 	reader, err := os.Open(name)
@@ -20,7 +21,7 @@ func TestAReaderOfTheOldFileSeesAllOfIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer reader.Close()
-	if err := atomicfile.Write(name, []byte("new"), 0o644); err != nil {
+	if err := atomicfile.Write(name, []byte("new"), 0o644, time.Minute); err != nil {
 		t.Fatal(err)
 	}
 	before, _ := io.ReadAll(reader)

@@ -41,6 +41,13 @@ func (r *sminfo) configure(s *session, name string) error {
 	return nil
 }
 
+// ConfiguredMKey returns the M_Key that infiniband-diags would send, which is zero if they have none.
+func ConfiguredMKey() mad.MKey {
+	var r sminfo
+	_ = r.configure(&session{}, defaultConfig) // those tools pass over a file that they cannot read
+	return r.MKey
+}
+
 // isRemark leaves out a comment that swallows settings, in a file whose lines end in CR alone.
 func isRemark(line string) bool {
 	line = strings.Trim(line, cSpace+"\ufeff")

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/lazy"
 )
 
 // cardOutcomes bear on a card's health, so status and check report them too. A
@@ -29,3 +30,12 @@ func outranks(later, earlier *finding.Kind) bool {
 
 // CableRejected matters only while a port is down.
 var CableRejected = cableRejected.ID
+
+// verbsObject matches the objects that programs ask the card for.
+var verbsObject = lazy.Compile(`(?i)(?:\b|_)(?:mkey|mr|umem|pd|qp|dct|cq|srq|xrq|uar|memic|general_object)\b`)
+
+// IsJobsOwn reports whether an incident is only a refused request for a verbs object, which any job can cause on a healthy card.
+func IsJobsOwn(f finding.Finding) bool {
+	refused := f.ID == commandFailed.ID || f.ID == operationFailed.ID
+	return refused && f.Severity == finding.Warning && len(f.Seen) > 0 && verbsObject().MatchString(f.Seen[0])
+}

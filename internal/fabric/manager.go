@@ -23,9 +23,9 @@ type Target struct {
 	ServiceLevel uint8
 	// PKeyIndex finds the default partition. It is called only if the subnet
 	// administrator has to be asked, which it never is if this is nil.
-	PKeyIndex  func() (uint16, error)
-	Describe   bool // also ask a healthy manager's node for its name
-	Planarized bool // the port sends subnet management by directed route only
+	PKeyIndex func() (uint16, error)
+	Describe  bool // also ask a healthy manager's node for its name
+	SAOnly    bool // no SMP is to be sent by LID: the port is planarized, or lacks the M_Key
 }
 
 func (t Target) administrator() (umad.Address, error) {
@@ -62,6 +62,11 @@ func (p Probe) NodeAnswers() bool {
 	return p.Manager.Lacks(fact.Absent) || p.Description.Known() || p.Capabilities.Known()
 }
 
+// NothingAnswers reports whether the SM, its node and the SA were all asked, and were all silent.
+func (p Probe) NothingAnswers() bool {
+	return p.Manager.Lacks(fact.TimedOut) && !p.NodeAnswers() && !p.Administrator.Known() && !p.Administrator.Lacks(fact.Absent)
+}
+
 // Says reports whether the manager answered that it is in this state.
 func (p Probe) Says(state ib.ManagerState) bool {
 	manager, answered := p.Manager.Get()
@@ -70,7 +75,7 @@ func (p Probe) Says(state ib.ManagerState) bool {
 
 // ProbeManager asks a manager for its state: one MAD if all is well.
 func ProbeManager(ctx context.Context, client Client, target Target) Probe {
-	if target.Planarized {
+	if target.SAOnly {
 		return probeThroughAdministrator(ctx, client, target)
 	}
 	probe := Probe{LID: target.LID}

@@ -15,6 +15,7 @@ type End struct {
 	Supported ib.Abilities `json:"supported"`
 	Enabled   ib.Abilities `json:"enabled"`
 	MTU       int          `json:"mtu,omitempty"`
+	Rate      ib.Rate      `json:"rate,omitzero"`
 }
 
 // A Neighbour is the node at the far end of a port's cable.
@@ -54,7 +55,8 @@ func ProbeNeighbour(ctx context.Context, client Client, port uint8) fact.Of[Neig
 func askEnd(ctx context.Context, client Client, node umad.Address, port uint8) fact.Of[End] {
 	var info mad.PortInfo
 	err := client.Get(ctx, node, &info, uint32(port))
-	return outcome(End{info.Supported(), info.Enabled(), info.MTU()}, err)
+	rate, _ := info.Rate() // zero if it is unknown
+	return outcome(End{info.Supported(), info.Enabled(), info.MTU(), rate}, err)
 }
 
 func describe(ctx context.Context, client Client, node umad.Address) fact.Of[string] {

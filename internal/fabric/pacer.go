@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/umad"
-	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
 const (
@@ -74,12 +73,6 @@ func (p *pacer) ask(ctx context.Context, q question) (err error) {
 	}
 	p.inVain.Add(1)
 	return err
-}
-
-func isBusy(err error) bool {
-	const busy = 1 << 0
-	status, refused := errors.AsType[mad.Status](err)
-	return refused && status&busy != 0
 }
 
 func (p *pacer) try(ctx context.Context, q question, try int) error {

@@ -131,7 +131,7 @@ func (s *Surveyor) list(ctx context.Context, client Client, from Vantage, survey
 // askListed asks each manager itself, since the list is as old as the master's last sweep.
 func askListed(ctx context.Context, client Client, from Vantage, records []mad.ManagerRecord) []Sighting {
 	followed := from.Probe()
-	getsThrough := followed.Manager.Known() && !from.Target.Planarized
+	getsThrough := followed.Manager.Known() && !from.Target.SAOnly
 	sightings := make([]Sighting, len(records))
 	var questions sync.WaitGroup
 	for i, record := range records {

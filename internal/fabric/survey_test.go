@@ -157,7 +157,7 @@ func (f *toy) survey(ctx context.Context, planarized bool, hosts ...ib.GUID) []S
 	for i, host := range hosts {
 		ports.Go(func() {
 			client := toyPort{f, host}
-			target := Target{LID: 16, Describe: true, Planarized: planarized, PKeyIndex: func() (uint16, error) { return 0, nil }}
+			target := Target{LID: 16, Describe: true, SAOnly: planarized, PKeyIndex: func() (uint16, error) { return 0, nil }}
 			probe := sync.OnceValue(func() Probe { return ProbeManager(context.WithoutCancel(ctx), client, target) })
 			from := Vantage{Name: fmt.Sprint("port", uint64(host)), GUID: host, Number: 1, Target: target, Probe: probe}
 			views[i] = View{from.Name, fact.Known(probe()), fact.Known(surveyor.Survey(ctx, client, from))}

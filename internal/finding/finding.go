@@ -68,6 +68,11 @@ func (f Finding) Alarms() bool { return f.Severity != Note }
 // Drains reports whether the finding is a reason to take the host out of service.
 func (f Finding) Drains() bool { return f.Severity == Critical && f.Affects == Host }
 
+// SameAs reports whether two findings have one kind and one subject.
+func (f Finding) SameAs(other Finding) bool {
+	return f.ID == other.ID && f.Subject.Name == other.Subject.Name
+}
+
 // Saw returns the finding with one more piece of evidence.
 func (f Finding) Saw(format string, args ...any) Finding {
 	f.Seen = append(slices.Clip(f.Seen), fmt.Sprintf(format, args...))

@@ -50,16 +50,16 @@ func fill(steps []Step, placeholder, value string) []Step {
 func replaceWord(text, word, replacement string) string {
 	const inPlaceholder = "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 	parts := strings.Split(text, word)
-	replaced := parts[0]
+	joined := []string{parts[0]}
 	for i, after := range parts[1:] {
 		before := parts[i]
 		if strings.TrimRight(before, inPlaceholder) != before || strings.TrimLeft(after, inPlaceholder) != after {
-			replaced += word + after
+			joined = append(joined, word, after)
 		} else {
-			replaced += replacement + after
+			joined = append(joined, replacement, after)
 		}
 	}
-	return replaced
+	return strings.Join(joined, "")
 }
 
 // Quote makes a string one word for a shell, whatever it holds.

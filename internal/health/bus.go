@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
@@ -87,6 +88,11 @@ var noAdapter = rule{
 		Causes:   noAdapterCauses,
 	}),
 	func(p *pass) {
+		if p.hasOnlyOnBoardRDMA() {
+			f := p.rule.Saw("the only RDMA device is %s, which an ordinary NIC's driver makes unasked", p.all[0].Name())
+			p.report(f.ThenDo(finding.Run("If this host has no other adapter, accept that once, or set expect-link-layer = ethernet.", "sudo ibdoctor check --accept")))
+			p.Fail(finding.CheckAdapters, finding.Subject{}, "there is no adapter but an on-board NIC")
+		}
 		if len(p.all) > 0 || len(p.Findings) > 0 {
 			return
 		}
@@ -99,6 +105,13 @@ var noAdapter = rule{
 	},
 }
 
+// hasOnlyOnBoardRDMA is false once the site has said that this is all the host has.
+func (p *pass) hasOnlyOnBoardRDMA() bool {
+	accepted := !p.History.Accepted.IsZero() || p.RootHistory != nil && !p.RootHistory.Accepted.IsZero()
+	said := accepted || p.Policy.LinkLayer == ib.Ethernet || p.Policy.Ports > 0
+	return len(p.all) > 0 && !said && !slices.ContainsFunc(p.all, func(a host.Adapter) bool { return !a.OnBoardRDMA() })
+}
+
 var flashRecovery = rule{
 	finding.Register(finding.Kind{
 		ID: "flash-recovery", Severity: finding.Critical, Affects: finding.Host,
@@ -108,7 +121,9 @@ var flashRecovery = rule{
 		Causes: []finding.Cause{
 			{
 				Text: "The flash holds no bootable image, as after an interrupted burn.",
-				Test: finding.Run("Burn the image for the part number on the card's label, then power-cycle. In this mode nothing checks the PSID for you.",
+				Test: finding.Run("Burn the image for the part number on the card's label, then power-cycle. "+
+					"The card is out of use already, so this interrupts nothing, but in this mode nothing checks the PSID for you. "+
+					"If the device data is damaged too, the burn stops, and --ignore_dev_data then loses the card's GUIDs.",
 					"sudo mstflint -d PCI_ADDRESS -i IMAGE --nofs burn"),
 			},
 			{Text: "The card's recovery jumper is set.", Test: finding.Do("Remove it, then power-cycle.")},

@@ -6,18 +6,19 @@ import (
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/history"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
-// These are notes. Totals last until a reset, so old and harmless events would alarm for ever.
 var counterRules = []rule{counterSaturated, errorsCounted}
 
-// DiagnoseCounters judges only the counters.
-func DiagnoseCounters(facts *host.Facts, chosen []host.Adapter) finding.Result {
-	p := newPass(Site{}, facts, chosen)
+// DiagnoseCounters judges only the counters, and how they have risen since the history last saw them.
+func DiagnoseCounters(site Site, facts *host.Facts, chosen []host.Adapter) finding.Result {
+	p := newPass(site, facts, chosen)
 	p.run(slices.Concat([]rule{readTimedOut, noAdapter}, counterRules))
+	p.judgeByHistories(func() { p.run([]rule{errorsRising, linkFlapping, packetsDropped}) })
 	for _, a := range host.WithoutSpares(chosen) {
 		if len(a.Ports) == 0 && a.Role == host.Principal {
 			p.Skip(finding.CheckCounters, a.Subject(), "it shows no port", seeStatus)
@@ -58,12 +59,13 @@ func (p *pass) listUnreadCounters(a host.Adapter, port host.Port) {
 
 var counterSaturated = rule{
 	finding.Register(finding.Kind{
-		ID: "counter-saturated", Severity: finding.Note, Affects: finding.Host,
+		ID: "counter-saturated", Severity: finding.Warning, Affects: finding.Host,
 		Needs: finding.CheckCounters, Layer: finding.ServiceLayer,
 		Title: "an error counter is saturated, and hides new errors",
-		Why:   "These counters stop at their maximum. A full one never rises, and so looks healthy to whatever watches it.",
+		Why:   "The port has counted very many errors. The counter has stopped at its maximum, so new ones cannot be detected.",
 		Fix: []finding.Step{
-			finding.Run("Reset the port's counters, unless other tools rely on their totals.", "sudo perfquery -R -C DEVICE_NAME -P PORT_NUMBER"),
+			finding.Run("Reset the port's counters, and see whether they rise again. That interrupts no traffic, but other tools lose the totals.", "sudo perfquery -R -C DEVICE_NAME -P PORT_NUMBER"),
+			finding.Run("If they cannot be reset, accept them as they are.", "sudo ibdoctor check --accept"),
 		},
 	}),
 	eachInfiniBandPort(func(p *pass, a host.Adapter, port host.Port) {
@@ -71,12 +73,19 @@ var counterSaturated = rule{
 			p.listUnreadCounters(a, port)
 		}
 		f := p.rule.On(a.PortSubject(port))
+		f.Severity = finding.Note
 		for _, c := range ib.ErrorCounters() {
-			switch value := port.Counters.Or(nil)[c.Name]; {
-			case c.Saturated(value.Or(0)):
-				f = f.Saw("%s is at least %d: %s", c.Name, value.Or(0), c.Meaning)
-			case value.Lacks(fact.Failed) && hasValues(port.Counters):
-				p.Skip(finding.CheckCounters, a.PortSubject(port), "some could not be read")
+			count, saturated := port.Count(c)
+			accepted := func(known *history.Port) bool { return slices.Contains(known.Errors.Accepted, c.Name) }
+			switch {
+			case saturated && (p.remembersPort(a, port, accepted) || port.Down() && !p.wasActive(a, port)):
+				f = f.Saw("%s is at least %d: %s", c.Name, count, c.Meaning)
+			case saturated:
+				f = f.Saw("%s is at least %d: %s", c.Name, count, c.Meaning)
+				f.Severity = finding.Warning
+				p.Skip(finding.CheckCounters, f.Subject, "some are saturated, so new errors cannot be detected")
+			case port.Counters.Or(nil)[c.Name].Lacks(fact.Failed) && hasValues(port.Counters):
+				p.Skip(finding.CheckCounters, f.Subject, "some could not be read")
 			}
 		}
 		if len(f.Seen) > 0 {
@@ -85,6 +94,7 @@ var counterSaturated = rule{
 	}),
 }
 
+// errorsCounted is a note: totals last until a reset, so old and harmless events would alarm for ever.
 var errorsCounted = rule{
 	finding.Register(finding.Kind{
 		ID: "link-errors-counted", Severity: finding.Note, Affects: finding.Host,
@@ -97,7 +107,7 @@ var errorsCounted = rule{
 	eachInfiniBandPort(func(p *pass, a host.Adapter, port host.Port) {
 		f := p.rule.On(a.PortSubject(port))
 		for _, c := range ib.ErrorCounters() {
-			if value := port.Counters.Or(nil)[c.Name].Or(0); c.Physical && value > 0 && !c.Saturated(value) {
+			if value, saturated := port.Count(c); c.Physical && value > 0 && !saturated {
 				f = f.Saw("%s is %d: %s", c.Name, value, c.Meaning)
 			}
 		}

@@ -8,9 +8,10 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/explain"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 )
 
-var driverRules = []rule{probeFailed, driverNotLoaded, rdmaDeviceMissing}
+var driverRules = []rule{probeFailed, driverNotLoaded, rdmaDeviceMissing, deviceElsewhere}
 
 var probeFailed = rule{
 	explain.ProbeFailed,
@@ -50,7 +51,7 @@ var probeFailed = rule{
 var (
 	retryProbe = finding.Cause{
 		Text: "The driver failed long ago, or someone unbound it.",
-		Test: finding.Run("Let it try again, and read what it says.", "echo PCI_ADDRESS | sudo tee /sys/bus/pci/drivers_probe; sudo ibdoctor status"),
+		Test: finding.Run("Let it try again, which interrupts nothing, and read what it says.", "echo PCI_ADDRESS | sudo tee /sys/bus/pci/drivers_probe; sudo ibdoctor status"),
 	}
 	unknownToDriver = finding.Cause{
 		Text: "This build of the driver does not know the card. MLNX_OFED 5.1 and later dropped ConnectX-3.",
@@ -84,7 +85,7 @@ var driverNotLoaded = rule{
 		Title:    "the card is on the PCI bus, but its driver is not loaded",
 		Why:      explain.ProbeFailed.Why,
 		Causes: []finding.Cause{
-			{Text: "Nothing has loaded it.", Test: finding.Run("Load it. An error here means one of the next causes.", "sudo modprobe DRIVER_MODULE")},
+			{Text: "Nothing has loaded it.", Test: finding.Run("Load it, which interrupts nothing. An error here means one of the next causes. To load it at each boot, list it in /etc/modules-load.d/rdma.conf.", "sudo modprobe DRIVER_MODULE")},
 			{Text: "It is not installed for this kernel, as after an update under a vendor's stack.", Test: finding.Run("See whether it exists.", "modinfo -n DRIVER_MODULE")},
 			{Text: "It is blacklisted.", Test: finding.Run("Look for its name.", "grep -r DRIVER_MODULE /etc/modprobe.d /proc/cmdline")},
 		},
@@ -114,10 +115,10 @@ var rdmaDeviceMissing = rule{
 		Needs: finding.CheckPorts, Layer: finding.DriverLayer,
 		Title: "the card has a driver, but no RDMA device",
 		Why:   "The core driver only starts the card. A second module makes the InfiniBand device that ibstat and applications use.",
-		Fix:   []finding.Step{finding.Run("Load that module, then read what the kernel said.", "sudo modprobe RDMA_MODULE; sudo ibdoctor explain")},
+		Fix:   []finding.Step{finding.Run("Load that module, which interrupts nothing, and read what the kernel said. To load it at each boot, list it in /etc/modules-load.d/rdma.conf.", "sudo modprobe RDMA_MODULE; sudo ibdoctor explain")},
 	}),
 	eachAdapter(func(p *pass, a host.Adapter) {
-		if !expectsDevice(a) || !p.facts.DevicesListed() {
+		if !expectsDevice(a) || !p.facts.DevicesListed() || p.inOtherNamespace(a) {
 			return
 		}
 		driver := a.Function.Driver.Or("")
@@ -135,11 +136,36 @@ var rdmaDeviceMissing = rule{
 				f.Severity = finding.Note
 			}
 			p.reportAfterBoot(f.Saw("%s is bound, and ibstatus finds no RDMA device", driver))
+		case fact.Is(a.Function.RDMABound, false):
+			p.reportAfterBoot(p.withRDMAProbe(f, a, ethernet))
 		case !a.Function.HasNet && !a.Function.HasAuxiliaryRDMA:
 			p.reportAfterBoot(f.Saw("%s is bound, but has made neither an RDMA device nor a network interface", driver))
-		default: // a member of a bond or of a Socket Direct card, whose device is another function's
+		case a.Function.Class.Or(0).InfiniBand():
+			f.Severity = finding.Warning // its device may be in a namespace that the facts do not show
+			p.reportAfterBoot(f.Saw("%s is bound to this InfiniBand function, and no RDMA device belongs to it", driver))
+		default: // a member of a bond, whose device is another function's
 		}
 	}),
+}
+
+// withRDMAProbe is for a function that mlx5_core has offered to mlx5_ib in vain.
+func (p *pass) withRDMAProbe(f finding.Finding, a host.Adapter, ethernet bool) finding.Finding {
+	f = f.Saw("mlx5_core has offered it to mlx5_ib, which is not bound to it: the probe has failed, or someone has unbound it")
+	for _, record := range p.facts.Log.Or(logs.Log{}).Records {
+		if strings.Contains(record.Text, a.Function.AuxiliaryRDMA+":") || strings.Contains(record.Text, a.Function.AuxiliaryRDMA+" failed") {
+			f.Seen = append(f.Seen[:1:1], record.Text)
+		}
+	}
+	f.Fix = []finding.Step{finding.Run("Read why in the kernel log. Once that is mended, reboot, or reload mlx5_ib, which stops all RDMA on this host.", "sudo ibdoctor explain")}
+	if ethernet && !p.hadActivePort(a) { // it still works as a plain NIC
+		f.Severity = finding.Warning
+	}
+	return f
+}
+
+// loadModule is the step for a module that nothing has loaded.
+func loadModule(module string) finding.Step {
+	return finding.Run("Load it, which interrupts nothing. To load it at each boot, list it in /etc/modules-load.d/rdma.conf.", "sudo modprobe "+module)
 }
 
 // expectsDevice reports whether an adapter lacks the RDMA device that its
@@ -153,6 +179,9 @@ func moduleFor(a host.Adapter) string {
 	const qlogic, pathscale = 0x1077, 0x1fc1
 	if fact.Is(a.Function.Vendor, qlogic) || fact.Is(a.Function.Vendor, pathscale) {
 		return "ib_qib"
+	}
+	if a.Function.IsOmniPath() {
+		return "hfi1"
 	}
 	chip, _ := a.Chip()
 	return chip.Driver

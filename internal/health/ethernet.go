@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
-	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
@@ -56,12 +55,13 @@ var wrongProtocol = rule{
 	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		chip, known := a.Chip()
-		if !fact.Is(port.LinkLayer, ib.Ethernet) || !known || chip.EthernetOnly || a.Virtual() {
+		if !port.Ethernet() || !known || chip.EthernetOnly || a.Virtual() {
 			return
 		}
 		f := p.rule.New()
 		if chip.Driver == "mlx4_core" { // which mstconfig no longer knows
-			f.Fix = []finding.Step{finding.Run("If the far end is InfiniBand, change the port's type until the next boot.",
+			f.Fix = []finding.Step{finding.Run("If the far end is InfiniBand, change the port's type, which takes both ports of the card down. "+
+				"To keep it after a reboot, set mlx4_core's port_type_array in /etc/modprobe.d, or use /etc/rdma/mlx4.conf.",
 				"echo ib | sudo tee /sys/bus/pci/devices/PCI_ADDRESS/mlx4_port"+strconv.Itoa(int(port.Number)))}
 		} else if strings.HasSuffix(string(a.Function.Address), ".1") { // each function has one port, and calls it 1
 			f.Fix = []finding.Step{setLinkType(2)}
@@ -78,6 +78,6 @@ var wrongProtocol = rule{
 }
 
 func setLinkType(connector int) finding.Step {
-	return finding.Run("If the far end is InfiniBand, change the port's type. That takes effect at the next reboot.",
+	return finding.Run("If the far end is InfiniBand, change the port's type. That interrupts nothing, and takes effect at the next reboot.",
 		fmt.Sprintf("sudo mstconfig -d PCI_ADDRESS set LINK_TYPE_P%d=1", connector))
 }

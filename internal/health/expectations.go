@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -22,7 +21,7 @@ func (p *pass) expectedLayer() ib.LinkLayer {
 	wasInfiniBand := slices.ContainsFunc(p.History.Cards, func(c history.Card) bool {
 		return slices.ContainsFunc(c.Ports, func(port history.Port) bool { return port.LinkLayer == ib.InfiniBand })
 	})
-	onlyEthernet := !wasInfiniBand && !p.anyPort(host.Port.InfiniBand) && p.anyPort(func(port host.Port) bool { return fact.Is(port.LinkLayer, ib.Ethernet) })
+	onlyEthernet := !wasInfiniBand && !p.anyPort(host.Port.InfiniBand) && p.anyPort(host.Port.Ethernet)
 	if onlyEthernet {
 		return cmp.Or(p.Policy.LinkLayer, ib.Ethernet)
 	}
@@ -46,8 +45,12 @@ var tooFewPorts = rule{
 		want := p.Policy.Ports
 		// A port that only lacks a manager counts, or a dead manager would drain every node that boots.
 		var linked, down []string
+		var elsewhere int
 		open := !p.facts.DevicesListed() && (len(p.all) > 0 || !p.facts.BusSize.Known())
 		for _, a := range p.all {
+			if a.Role == host.Principal && p.inOtherNamespace(a) {
+				elsewhere++
+			}
 			open = open || a.Role == host.Principal && a.HasDevice() && !a.Device.Ports.Known()
 			for _, port := range a.Ports {
 				switch {
@@ -66,7 +69,7 @@ var tooFewPorts = rule{
 			want = max(want, 1) // to expect anything of a port is to expect one
 		}
 		switch f := p.rule.Saw("%s with a link, and %d expected", text.Count(len(linked), string(p.expectedLayer())+" port"), want); {
-		case len(linked) >= want || !p.wholeHost():
+		case len(linked)+elsewhere >= want || !p.wholeHost():
 		case p.Booting && (len(p.all) > 0 || open):
 			p.stillBooting(finding.Subject{})
 		case open:

@@ -15,8 +15,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
-// These judge what has happened between checks. Each ages out.
-var growthRules = []rule{{check: eachKnownPort(listFullCounters)}, errorsRising, linkFlapping, packetsDropped, pcieErrorsRising, newKernelErrors}
+// These judge what has happened between checks. Each ages out, unless its counter has saturated.
+var growthRules = []rule{errorsRising, linkFlapping, packetsDropped, pcieErrorsRising, newKernelErrors}
 
 var afterRepair = finding.Run("After a repair, forget what has happened so far.", "sudo ibdoctor check --accept")
 
@@ -58,14 +58,6 @@ var packetsDropped = rule{
 	eachRise(func(c ib.Counter) bool { return !c.Physical && c.Name != ib.LinkDowned }),
 }
 
-func listFullCounters(p *pass, a host.Adapter, port host.Port, _ *history.Port) {
-	for _, c := range ib.ErrorCounters() {
-		if p.Policy.Watches(c.Name) && port.InfiniBand() && c.Saturated(port.Counters.Or(nil)[c.Name].Or(0)) {
-			p.Skip(finding.CheckCounters, a.PortSubject(port), c.Name+" is full, and so cannot be seen to rise")
-		}
-	}
-}
-
 func eachRise(belongs func(ib.Counter) bool) func(*pass) {
 	return eachKnownPort(func(p *pass, a host.Adapter, port host.Port, was *history.Port) {
 		counters := slices.DeleteFunc(ib.ErrorCounters(), func(c ib.Counter) bool { return !belongs(c) })
@@ -82,21 +74,27 @@ func eachRise(belongs func(ib.Counter) bool) func(*pass) {
 
 // judgeRises gives a finding the evidence and the severity of the counters that have passed a limit.
 func (p *pass) judgeRises(f finding.Finding, tally history.Tally, counters []ib.Counter) (_ finding.Finding, passed bool) {
+	certain := tally.Certain()
 	for _, c := range counters {
-		limit, critical := p.passes(tally, c.Name, p.Policy.Critical)
-		if critical {
+		limit := p.Policy.Critical[c.Name]
+		switch {
+		case p.passes(certain, c.Name, p.Policy.Critical):
 			f.Severity = finding.Critical
-		} else if limit, passed = p.passes(tally, c.Name, p.Policy.Warn); !passed {
+		case p.passes(tally, c.Name, p.Policy.Warn):
+			limit = p.Policy.Warn[c.Name]
+		case !p.passes(tally, c.Name, p.Policy.Critical):
 			continue
 		}
-		f = f.Saw("%s rose %s: %s", c.Name, p.describeRise(tally.Total(c.Name), limit), c.Meaning)
+		total := tally.Total(c.Name, tally.Since(c.Name, p.History.Horizon(p.Policy.KeepRises())))
+		f = f.Saw("%s rose %s: %s", c.Name, p.describeRise(total, limit), c.Meaning)
 	}
 	return f, len(f.Seen) > 0
 }
 
-func (p *pass) passes(tally history.Tally, counter string, limits policy.Limits) (policy.Limit, bool) {
+func (p *pass) passes(tally history.Tally, counter string, limits policy.Limits) bool {
 	limit, limited := limits[counter]
-	return limit, limited && tally.Peak(counter, limit.Per, p.History.Clock-history.Clock(p.Policy.KeepEvents)) > float64(limit.Count)
+	since := tally.Since(counter, p.History.Horizon(p.Policy.KeepEvents))
+	return limited && tally.Peak(counter, limit.Per, since) > float64(limit.Count)
 }
 
 func (p *pass) describeRise(rise history.Rise, limit policy.Limit) string {
@@ -132,8 +130,8 @@ var pcieErrorsRising = rule{
 }
 
 func (p *pass) freshRecords() []logs.Record {
-	if log, ok := p.facts.Log.Get(); ok && p.History != nil {
-		return p.History.FreshRecords(log)
+	if log, ok := p.facts.Log.Get(); ok {
+		return p.History.FreshRecords(log, p.History.Horizon(p.Policy.KeepEvents))
 	}
 	return nil
 }
@@ -164,7 +162,7 @@ var newKernelErrors = rule{
 		}
 		f, shown := p.rule.New(), 0
 		for _, incident := range analysis.Result().Findings {
-			if incident.Alarms() && incident.Scope == finding.InfiniBand && !p.accountsFor(incident) && shown < mostShown {
+			if incident.Alarms() && incident.Scope == finding.InfiniBand && !explain.IsJobsOwn(incident) && !p.accountsFor(incident) && shown < mostShown {
 				f, shown = f.Saw("%s: %s", incident.ID, incident.Title), shown+1
 				f.Seen = append(f.Seen, incident.Seen[:min(len(incident.Seen), 1)]...)
 			}

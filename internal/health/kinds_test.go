@@ -36,7 +36,7 @@ func TestNoKindOfDeviceRaisesAnAlarm(t *testing.T) {
 		name := strings.TrimSuffix(filepath.Base(file), ".host")
 		facts := gathered(t, kind(t, name))
 		adapters := facts.Adapters()
-		unjudged := map[string]string{"nvswitch-by-psid": "?"} // it has no port for the host's own traffic
+		unjudged := map[string]string{"nvswitch-by-psid": "?", "iwarp": "?"} // neither shows an adapter for the fabric
 		if got := alarmsOf(diagnose(facts)); got != unjudged[name] || len(adapters) == 0 {
 			t.Errorf("%s: %d adapters, and %q", name, len(adapters), got)
 		}

@@ -3,7 +3,7 @@ package health
 import (
 	"slices"
 	"strconv"
-	"strings"
+	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/history"
@@ -15,19 +15,19 @@ import (
 var noVerdict = history.Alarm{ID: "unknown", Severity: finding.Warning, Title: "the check could not come to a verdict"}
 
 // Track enters a verdict in the history's ledger of what is new and what has cleared.
-func Track(state *history.State, facts *host.Facts, v verdict.Verdict) {
-	p := newPass(Site{History: state}, facts, nil)
+func Track(site Site, facts *host.Facts, v verdict.Verdict) {
+	p := newPass(site, facts, nil)
 	var entries []history.Alarm
 	for _, f := range v.Findings {
-		if f.Alarms() || among(changeRules, f.ID) {
-			entries = append(entries, ledgerEntry(f, v))
+		if f.Alarms() && v.Raised(f) || among(changeRules, f.ID) {
+			entries = append(entries, p.ledgerEntry(f, v))
 		}
 	}
 	booting := slices.ContainsFunc(v.NotChecked, IsBootGap)
 	if v.Status == verdict.Unknown && !booting {
 		entries = append(entries, noVerdict)
 	}
-	state.Track(entries, func(alarm history.Alarm) bool {
+	site.History.Track(entries, func(alarm history.Alarm) bool {
 		if alarm.ID == noVerdict.ID {
 			return !booting
 		}
@@ -44,10 +44,10 @@ func IsNews(state *history.State, f finding.Finding) bool {
 func IsNewlyUnknown(state *history.State) bool { return state.IsNews(noVerdict.ID, "") }
 
 // Cleared returns the alarms whose end has yet to be told.
-func Cleared(state *history.State) []history.Alarm {
+func Cleared(state *history.State, keep time.Duration) []history.Alarm {
 	return slices.DeleteFunc(slices.Clone(state.Alarms), func(a history.Alarm) bool {
 		// What only another caller's flags have raised would come and go at every run.
-		othersOwn := !a.Told && (among(expectationRules, a.ID) || a.ID == noVerdict.ID)
+		othersOwn := !a.Told && (among(expectationRules, a.ID) || a.ID == noVerdict.ID || a.Keep > keep)
 		return a.Cleared == nil || othersOwn || a.Severity == finding.Note
 	})
 }
@@ -56,8 +56,9 @@ func among(rules []rule, id finding.ID) bool {
 	return slices.ContainsFunc(rules, func(r rule) bool { return r.Kind != nil && r.ID == id })
 }
 
-func ledgerEntry(f finding.Finding, v verdict.Verdict) history.Alarm {
+func (p *pass) ledgerEntry(f finding.Finding, v verdict.Verdict) history.Alarm {
 	alarm := history.Alarm{ID: f.ID, Subject: f.Subject.Name, Place: placeOf(f.Subject), Severity: f.Severity, Title: f.Title}
+	alarm.Affects, alarm.Keep = f.Affects, p.Policy.KeepEvents
 	if !f.Alarms() {
 		alarm.Place += " " + f.Seen[0] // each change is news of its own
 	}
@@ -76,43 +77,4 @@ func placeOf(subject finding.Subject) string {
 		return subject.PCI + ":" + strconv.Itoa(int(subject.Port))
 	}
 	return subject.PCI
-}
-
-// earlier gives an entry of the ledger the subject that it has now, and the checks that can clear it.
-func (p *pass) earlier(alarm history.Alarm) finding.Earlier {
-	f := finding.KindOf(alarm.ID).New()
-	f.Severity, f.Title = alarm.Severity, alarm.Title
-	earlier := finding.Earlier{Finding: f, Needs: []finding.Check{finding.CheckPorts}}
-	if !alarm.Unproved {
-		earlier.Needs = append(earlier.Needs, f.Kind().Needs)
-	}
-	subject, present := p.subjectAt(alarm.Place)
-	if !present {
-		subject, present = p.subjectAt(alarm.Subject)
-	}
-	earlier.Subject = subject
-	if !present && alarm.ID != cardMissing.ID && len(p.roll.Missing) > 0 {
-		earlier.Obstacle = "its card is gone"
-	}
-	return earlier
-}
-
-// subjectAt finds an adapter or a port by its name or its place. The whole host is always present.
-func (p *pass) subjectAt(name string) (subject finding.Subject, present bool) {
-	for _, a := range p.all {
-		if a.Role != host.Principal {
-			continue
-		}
-		subjects := []finding.Subject{a.Subject()}
-		for _, port := range a.Ports {
-			subjects = append(subjects, a.PortSubject(port))
-		}
-		if at := slices.IndexFunc(subjects, func(s finding.Subject) bool { return s.Name == name || placeOf(s) == name }); at >= 0 {
-			return subjects[at], true
-		}
-		if strings.HasPrefix(name, placeOf(a.Subject())+":") { // a port that the adapter no longer shows
-			return a.Subject(), true
-		}
-	}
-	return finding.Named(name), name == ""
 }

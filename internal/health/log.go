@@ -22,6 +22,9 @@ func reportLog(p *pass) {
 	if !ok && len(p.all) > 0 {
 		p.LeaveOpen(finding.NotChecked{ID: finding.CheckLog, Reason: "it " + p.whyNoLog(), NeedsRoot: p.facts.Log.Lacks(fact.Denied)}, finding.Subject{})
 	}
+	if ok && log.Lines == 0 {
+		p.Skip(finding.CheckLog, finding.Subject{}, "it is empty; dmesg prints nothing without root")
+	}
 	if log.Dropped > 0 {
 		p.Skip(finding.CheckLog, finding.Subject{}, "it is so long that its middle was left out")
 	}

@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/explain"
@@ -26,7 +27,7 @@ var cardMissing = rule{
 		Why:   "A card is on the PCI bus even with no driver, so this one has failed, lost contact or been taken out.",
 		Causes: []finding.Cause{
 			{Text: "The card or its riser is badly seated, or has failed.", Test: finding.Do("Power off, reseat both, and try another slot.")},
-			{Text: "A PCIe error or heat has cut it off, or the BIOS has turned its slot off.", Test: finding.Run("Look at the time before it went, and at the BMC's log; then power-cycle.", "journalctl -k -b all | ibdoctor explain")},
+			{Text: "A PCIe error or heat has cut it off, or the BIOS has turned its slot off.", Test: finding.Run("Look at the time before it went, and at the BMC's log; then power-cycle.", "sudo journalctl _TRANSPORT=kernel | ibdoctor explain")},
 		},
 		Fix: []finding.Step{ifMeant},
 	}),
@@ -121,13 +122,16 @@ var portLost = rule{
 	}),
 }
 
+const lastSeenActive = "it was last seen Active"
+
 // recallPeer adds to the alarms about a port that is down what only history can tell.
 func (p *pass) recallPeer(port host.Port, was *history.Port) {
 	for i, f := range p.Findings {
-		if f.Subject.Name != port.Name || !isCritical(f) || !port.Down() {
+		told := slices.ContainsFunc(f.Seen, func(line string) bool { return strings.HasPrefix(line, lastSeenActive) }) // by the other history
+		if f.Subject.Name != port.Name || !isCritical(f) || !port.Down() || told {
 			continue
 		}
-		p.Findings[i] = f.Saw("it was last seen Active %s ago", text.Roughly(p.History.Since(was.Active)))
+		p.Findings[i] = f.Saw(lastSeenActive+" %s ago", text.Roughly(p.History.Since(was.Active)))
 		if peer := was.Peer; peer.GUID != 0 {
 			p.Findings[i] = p.Findings[i].Saw("its cable then went to %s", peerName(peer.Description, peer.Port, peer.GUID))
 		}
@@ -137,7 +141,7 @@ func (p *pass) recallPeer(port host.Port, was *history.Port) {
 // reportPortsGone is for a card that is still on the bus, and that no other rule has faulted.
 func (p *pass) reportPortsGone(a host.Adapter, card *history.Card) {
 	ports, listed := a.Device.Ports.Get()
-	if card == nil || !listed && (a.HasDevice() || !p.facts.DevicesListed()) {
+	if card == nil || p.inOtherNamespace(a) || !listed && (a.HasDevice() || !p.facts.DevicesListed()) {
 		return
 	}
 	for _, was := range card.Ports {
@@ -147,6 +151,10 @@ func (p *pass) reportPortsGone(a host.Adapter, card *history.Card) {
 			f := p.rule.On(a.Subject()).Saw("%s was last seen Active %s ago", host.PortName(card.Name, was.Number), text.Roughly(p.History.Since(was.Active)))
 			f.Title, f.Causes = "a port that was up at an earlier check no longer exists", nil
 			f.Fix = []finding.Step{finding.Do("See whether its RDMA module was unloaded, or it was bonded or passed to a guest."), ifMeant}
+			if fact.Is(a.Function.Driver, "vfio-pci") { // someone has done that, perhaps on purpose
+				f.Severity = finding.Warning
+				f = f.Saw("it is bound to vfio-pci, as for a guest")
+			}
 			p.reportAfterBoot(f)
 		}
 	}
@@ -173,13 +181,10 @@ var rateFell = rule{
 	}),
 	eachKnownPort(func(p *pass, a host.Adapter, port host.Port, was *history.Port) {
 		rate, known := port.Rate.Get()
-		if !known && port.HasLink() && was.Rate.Gbps > 0 {
-			p.Skip(finding.CheckRate, a.PortSubject(port), port.Rate.Gap().String())
-		}
 		if !known || !port.HasLink() || rate.Gbps > was.Rate.Gbps || rate.Gbps == was.Rate.Gbps && (rate.Lanes != was.Rate.Lanes || !rate.Speed.Below(was.Rate.Speed)) {
 			return
 		}
-		if at := slices.IndexFunc(p.Findings, func(f finding.Finding) bool { return f.ID == linkDegraded.ID && f.Subject.Name == port.Name }); at >= 0 {
+		if at := slices.IndexFunc(p.Findings, func(f finding.Finding) bool { return f.ID == linkDegraded.ID && f.Subject.Name == port.Name }); at >= 0 && p.History != p.RootHistory {
 			p.Findings[at] = p.Findings[at].Saw("at an earlier check it ran at %s", was.Rate)
 		}
 		p.report(p.rule.On(a.PortSubject(port)).Saw("it runs at %s, and has run at %s", rate, was.Rate))

@@ -3,6 +3,7 @@ package health
 import (
 	"slices"
 
+	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
@@ -35,4 +36,20 @@ func managementNICsLast(adapters []host.Adapter) []host.Adapter {
 		}
 	}
 	return append(first, last...)
+}
+
+// honourExpectedLayer makes the card with the default route count in full if the site expects Ethernet, and there is no other.
+// On such a host it is the InfiniBand card that is spare.
+func (p *pass) honourExpectedLayer() {
+	isOtherRoCE := func(a host.Adapter) bool {
+		return a.Role == host.Principal && !a.ManagementNIC && slices.ContainsFunc(a.Ports, host.Port.Ethernet)
+	}
+	if p.Policy.LinkLayer != ib.Ethernet || slices.ContainsFunc(p.all, isOtherRoCE) {
+		return
+	}
+	for _, adapters := range [][]host.Adapter{p.all, p.chosen} {
+		for i := range adapters {
+			adapters[i].ManagementNIC = false
+		}
+	}
 }

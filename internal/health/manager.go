@@ -19,11 +19,13 @@ const withoutManager = "Ports stay Active and routes stay as they are, so ibstat
 var (
 	neverStarted = finding.Cause{
 		Text: "No subnet manager runs on this subnet. Unmanaged switches have none, and each cable between two hosts needs its own.",
-		Test: finding.Run("If no other host or switch is meant to run one, install opensm and start it.", "sudo opensm --daemon --guid PORT_GUID"),
+		Test: finding.Run("If no other host or switch is meant to run one, install opensm and start it. "+
+			"If another SM does run, this one can depose it and interrupt traffic. "+
+			"To keep it after a reboot, put the GUID in opensm.conf and enable its service.", "sudo opensm --daemon --guid PORT_GUID"),
 	}
 	noneIsMaster = finding.Cause{
 		Text: "A manager has been started, but is not master.",
-		Test: finding.Run("Wait a minute. If nothing changes, read its log and restart it on its node.", "sudo systemctl restart opensm"),
+		Test: restartSM("Wait a minute. If nothing changes, read its log and restart it on its node."),
 	}
 	notSwept = finding.Cause{
 		Text: "There is a manager, but it has not configured this port: the link has just come up, or the manager cannot reach it.",
@@ -33,14 +35,14 @@ var (
 
 var noManager = rule{
 	finding.Register(finding.Kind{
-		ID: "no-subnet-manager", Severity: finding.Critical, Affects: finding.Subnet,
+		ID: "no-subnet-manager", Severity: finding.Critical, Affects: finding.Host,
 		Needs: finding.CheckPorts, Layer: finding.ServiceLayer,
 		Title:  "the link is up, but no subnet manager has configured the port",
 		Why:    "The cable has made a link, but a port carries nothing until a subnet manager gives it an address and makes it Active.",
 		Causes: []finding.Cause{neverStarted, notSwept},
 	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		if !port.Unconfigured() || fact.Is(port.LinkLayer, ib.Ethernet) {
+		if !port.Unconfigured() || port.Ethernet() {
 			return
 		}
 		f := p.rule.Saw("state %s, physical state %s", shown(port.State), shown(port.PhysicalState))
@@ -50,12 +52,11 @@ var noManager = rule{
 		if port.ManagerLID.Or(0).Assigned() {
 			f = f.WithCauses(notSwept, neverStarted).Saw("a manager at LID %d has seen the port before", port.ManagerLID.Or(0))
 		}
-		// A manager on another rail says nothing of this one's, and a dead manager must drain no node.
+		// An SM on another rail says nothing of this one's.
 		if p.anyPort(func(other host.Port) bool {
 			return other.Uplink.Probe.Or(fabric.Probe{}).Says(ib.Master) && sameSwitch(port, other)
 		}) {
 			f = f.WithCauses(notSwept).Saw("another port is on the same switch, and its master answers")
-			f.Affects = finding.Host
 		}
 		if neighbour, ok := port.Uplink.Neighbour.Get(); ok && neighbour.Type == ib.Adapter {
 			f = f.Saw("the cable goes straight to %s, so one of these two hosts must run the manager", farEnd(neighbour))
@@ -78,7 +79,6 @@ func withSurvey(f finding.Finding, s fabric.Subnet) finding.Finding {
 	search, _ := s.Search.Get()
 	switch masters := s.In(ib.Master); {
 	case len(masters) > 0:
-		f.Affects = finding.Host
 		return f.WithCauses(notSwept).Saw("the subnet has a master, %s", nameOf(masters[0]))
 	case len(s.Managers) > 0:
 		for _, m := range s.Managers {
@@ -100,13 +100,13 @@ var managerDead = rule{
 		Title: "the subnet manager is dead: its node is up, but its process is gone",
 		Why:   withoutManager,
 		Fix: []finding.Step{
-			finding.Run("Start it again on that node. A standby, if there is one, takes over by itself.", "sudo systemctl start opensm"),
+			finding.Run("Start it again on that node. A standby, if there is one, takes over by itself. Its first sweep can change routes and interrupt traffic briefly."+otherSMs, "sudo systemctl start opensm"),
 			finding.Do("Read the end of its log for why it stopped."),
 		},
 	}),
 	eachSilentManager(func(probe fabric.Probe) bool {
 		announced, known := probe.Capabilities.Get()
-		return probe.Manager.Lacks(fact.Absent) || known && !announced.RunsManager()
+		return probe.Manager.Lacks(fact.Absent) || probe.Administrator.Lacks(fact.Absent) && !probe.NodeAnswers() || known && !announced.RunsManager()
 	}),
 }
 
@@ -118,7 +118,7 @@ var managerHung = rule{
 		Title:    "the subnet manager does not answer, though its node does",
 		Why:      withoutManager,
 		Causes: []finding.Cause{
-			{Text: "The manager has hung.", Test: finding.Run("If its log has stopped, restart it on that node.", "sudo systemctl restart opensm")},
+			{Text: "The manager has hung.", Test: restartSM("If its log has stopped, restart it on that node.")},
 			{Text: "It is swamped, as in a heavy sweep of a large fabric.", Test: finding.Run("Ask again in a minute.", askAgain)},
 		},
 	}),
@@ -165,7 +165,8 @@ func eachSilentManager(fits func(fabric.Probe) bool) func(*pass) {
 		probe, _ := port.Uplink.Probe.Get()
 		alive := probe.Administrator.Known()          // the manager's process serves that too
 		cutOff := a.Virtual() && !probe.NodeAnswers() // clouds offer guests no administrator either
-		if !fabric.Silent(probe.Manager) || alive || cutOff || p.masterFoundElsewhere(port) || !fits(probe) {
+		silent := fabric.Silent(probe.Manager) || port.Uplink.SAOnly && fabric.Silent(probe.Administrator)
+		if !silent || alive || cutOff || p.masterFoundElsewhere(port) || !fits(probe) {
 			return
 		}
 		f := p.rule.On(a.PortSubject(port))
@@ -194,6 +195,9 @@ func describeSilence(probe fabric.Probe) []string {
 		where += " (" + name + ")"
 	}
 	seen := []string{fmt.Sprintf("the port is Active, and names %s as its manager", where)}
+	if probe.Manager.Lacks(fact.NotCaptured) {
+		return append(seen, "only its SA was asked: "+probe.Administrator.Gap().String())
+	}
 	if probe.Manager.Lacks(fact.Absent) {
 		seen = append(seen, "that node refused SMInfo, as it does when no manager runs there")
 	} else {
@@ -204,6 +208,8 @@ func describeSilence(probe fabric.Probe) []string {
 		seen = append(seen, "the node answers other queries, and still announces a manager (IsSM)")
 	case known:
 		seen = append(seen, "the node answers other queries, and announces no manager (IsSM is clear)")
+	case probe.Administrator.Lacks(fact.Absent):
+		seen = append(seen, "the node refused a query to the SA, as it does when no SM runs there")
 	case !probe.NodeAnswers():
 		seen = append(seen, "so did the queries to its node, and to the subnet administrator")
 	}

@@ -15,7 +15,7 @@ func (p *pass) hasDevice() bool { return slices.ContainsFunc(p.chosen, host.Adap
 
 const whyVerbs = "MPI, NCCL and ibv_devinfo need it, and without it they find no device or fall back to TCP. IPoIB and Lustre do not."
 
-var loadVerbs = finding.Run("Load it.", "sudo modprobe ib_uverbs")
+var loadVerbs = loadModule("ib_uverbs")
 
 var verbsMissing = rule{
 	finding.Register(finding.Kind{
@@ -39,7 +39,8 @@ var nodesMissing = rule{
 		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
 		Title: "the device's node is missing from /dev/infiniband",
 		Why:   "The adapter is not broken, but programs here cannot open it. NCCL and MPI then fall back to TCP without saying so.",
-		Fix:   []finding.Step{finding.Run("Have udev make the nodes again.", "sudo udevadm trigger --subsystem-match=infiniband_verbs")},
+		Fix: []finding.Step{finding.Run("The kernel makes the nodes in devtmpfs, and udev does not bring back one that was removed. "+
+			"See whether /dev is devtmpfs; if it is, a reboot restores them.", "findmnt /dev")},
 	}),
 	eachAdapter(func(p *pass, a host.Adapter) {
 		inDev := p.facts.Verbs.Or(nil)[a.Device.Name]
@@ -63,12 +64,12 @@ var memoryLockLow = rule{
 		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
 		Title: "the limit on locked memory is too low for RDMA programs",
 		Why: "They lock their buffers, and past the limit fail with \"Cannot allocate memory\". " +
-			"This is the limit of this shell: the one that counts is the job's, and root is exempt.",
+			"This is the limit of this shell: the one that counts is the job's.",
 		Fix: []finding.Step{finding.Do("Set memlock to unlimited in /etc/security/limits.d, or LimitMEMLOCK=infinity for a service such as slurmd.")},
 	}),
 	func(p *pass) {
 		const enough = 1 << 30
-		if limit := p.facts.MemoryLock.Or(enough); p.hasDevice() && limit < enough {
+		if limit := p.facts.MemoryLock.Or(enough); p.hasDevice() && !p.facts.Root && limit < enough {
 			p.report(p.rule.Saw("ulimit -l is %d KiB", limit>>10))
 		}
 	},

@@ -9,6 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/history"
+	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
@@ -31,11 +32,12 @@ var foreignHistory = rule{Kind: finding.Register(finding.Kind{
 })}
 
 // ReaderStuck is the result of a check that did not begin.
-func ReaderStuck(overdue time.Duration) finding.Result {
-	var result finding.Result
-	result.Report(readerStuck.Saw("its reader should have ended %s ago", text.Roughly(overdue)))
-	result.Fail(finding.CheckPorts, finding.Subject{}, "no second reader was started")
-	return result
+func ReaderStuck(site Site, overdue time.Duration) finding.Result {
+	p := newPass(site, host.NewFacts(), nil)
+	p.Report(readerStuck.Saw("its reader should have ended %s ago", text.Roughly(overdue)))
+	p.Fail(finding.CheckPorts, finding.Subject{}, "no second reader was started")
+	p.recallAlarms()
+	return p.Result
 }
 
 // HistoryObstacles says why the history could not be used or kept, if it could not.

@@ -8,11 +8,13 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/history"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/topology"
 )
 
-var rateRules = []rule{linkDegraded, linkLimited, slowerThanPeers}
+var rateRules = []rule{linkDegraded, linkLimited, farBelowChip, slowerThanPeers, kernelRateWrong}
 
 // Why a link is slow.
 var (
@@ -37,7 +39,7 @@ var linkDegraded = rule{
 	eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
 		f := p.rule.On(a.PortSubject(port))
 		switch {
-		case l.BelowAllowed() && !l.MaybeSplit():
+		case l.BelowAllowed() && !p.mayBeHalfRateCard(a, l):
 			if l.Rate.Lanes == l.Supported.Lanes {
 				f = f.WithCauses(SlowCable, BadContact)
 			}
@@ -54,11 +56,11 @@ var linkLimited = rule{
 		Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
 		HiddenBy: []*finding.Kind{rateFell.Kind},
 		Title:    "the link is slower than its ends can go, seemingly on purpose",
-		Why:      "A port can be set to a lower rate. And 2X is normal on a split cable, and for HDR100 and NDR200 cards.",
+		Why:      "A port can be set to a lower rate. And half the rate is normal on a split cable, and for HDR100 and NDR200 cards.",
 		Fix:      []finding.Step{finding.Do("If it is not meant, check the switch port's settings and the manager's force_link options.")},
 	}),
 	eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
-		if !l.BelowSupported() || l.BelowAllowed() && !l.MaybeSplit() {
+		if !l.BelowSupported() || l.BelowAllowed() && !p.mayBeHalfRateCard(a, l) {
 			return
 		}
 		f := p.rule.On(a.PortSubject(port)).Saw("%s", l.Training)
@@ -69,27 +71,84 @@ var linkLimited = rule{
 	}),
 }
 
+// fullRateBoards are PSIDs of cards that are sold for the full rate of their chip.
+var fullRateBoards = []string{
+	"MT_0000000223", "MT_0000000226", "MT_0000000903", "DEL0000000010", // HDR
+	"MT_0000000784", "MT_0000000800", "MT_0000000838", "MT_0000000851", "MT_0000000856", "MT_0000000970", "MT_0000001046", // NDR
+	"MT_0000001058", "MT_0000001059", "MT_0000001120", "DEL0000000036", "DEL0000000051", "NVD0000000024",
+}
+
+// mayBeHalfRateCard is for a link at half of what its ends claim. HDR100 and NDR200 cards claim the rate of their larger siblings,
+// and reach their own on two lanes, or on four at the speed before.
+func (p *pass) mayBeHalfRateCard(a host.Adapter, l link) bool {
+	faster := slices.ContainsFunc(p.fastest()[boardOf(a)], func(other host.Port) bool { return gbpsOf(other) > l.Rate.Gbps })
+	fourSlowerLanes := l.Rate.Lanes == l.Allowed.Lanes && 2*l.Rate.Gbps == l.Allowed.Gbps && !l.Allowed.Speed.Below("HDR")
+	return !faster && (l.MaybeSplit() || fourSlowerLanes && !slices.Contains(fullRateBoards, a.Device.Board.Or("")))
+}
+
+// chipGbps is the best InfiniBand rate of each chip.
+var chipGbps = map[string]float64{
+	"ConnectX-3": 56, "ConnectX-3 Pro": 56, "Connect-IB": 56, "ConnectX-4": 100, "ConnectX-5": 100, "BlueField": 100,
+	"ConnectX-6": 200, "BlueField-2": 200, "ConnectX-7": 400, "BlueField-3": 400, "ConnectX-8": 800,
+}
+
+var farBelowChip = rule{
+	finding.Register(finding.Kind{
+		ID: "link-far-below-card", Severity: finding.Warning, Affects: finding.Host,
+		Needs: finding.CheckRate, Layer: finding.ServiceLayer,
+		HiddenBy: []*finding.Kind{linkDegraded.Kind, rateFell.Kind, rateTooLow.Kind},
+		Title:    "the link runs at under a quarter of what the card can do",
+		Why:      linkDegraded.Why,
+		Causes: []finding.Cause{BadContact, SlowCable, {
+			Text: "The far end is that much older, or this kernel is too old to know the speed and shows SDR.",
+			Test: finding.Run("On the host itself, ask both ends.", "sudo ibdoctor status DEVICE_NAME"),
+		}},
+		Fix: []finding.Step{finding.Run("If the rate is meant, accept it once, or set expect-rate.", "sudo ibdoctor check --accept")},
+	}),
+	eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
+		chip, _ := a.Chip()
+		best := chipGbps[chip.Name]
+		expected := policy.For(p.Policy.Rates, a.PortSubject(port)) != nil
+		accepted := p.remembersPort(a, port, func(known *history.Port) bool { return known.AcceptedGbps > 0 && l.Rate.Gbps >= known.AcceptedGbps })
+		if !l.Compared && !a.Virtual() && 4*l.Rate.Gbps < best && !expected && !accepted {
+			p.report(p.rule.On(a.PortSubject(port)).Saw("it runs at %s, and a %s can do %g Gb/s", l.Rate, chip.Name, best))
+		}
+	}),
+}
+
+var kernelRateWrong = rule{
+	finding.Register(finding.Kind{
+		ID: "kernel-rate-wrong", Severity: finding.Note, Affects: finding.Host,
+		Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
+		Title: "the kernel is too old to know the link's speed",
+		Why:   "It shows SDR in its place, and so do ibstat and ibdoctor without root. The link itself is not affected.",
+		Fix:   []finding.Step{finding.Do("Update the kernel or the driver.")},
+	}),
+	eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		if port.KernelRate.Known() {
+			p.report(p.rule.On(a.PortSubject(port)).Saw("sysfs shows %s, and the port itself says %s", shown(port.KernelRate), shown(port.Rate)))
+		}
+	}),
+}
+
 var slowerThanPeers = rule{
 	finding.Register(finding.Kind{
 		ID: "link-slower-than-peers", Severity: finding.Note, Affects: finding.Host,
 		Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
-		HiddenBy: []*finding.Kind{rateFell.Kind},
+		HiddenBy: []*finding.Kind{rateFell.Kind, farBelowChip.Kind},
 		Title:    "the link is slower than that of a like card in this host",
 		Why:      "It may be on a slower fabric, as for storage. Only the far end can tell.",
 		Fix:      []finding.Step{finding.Run("On the host itself, compare it with the far end.", "sudo ibdoctor status DEVICE_NAME")},
 	}),
-	func(p *pass) {
-		peers := risingPorts(p.all)
-		eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
-			if l.Compared || l.OneLane() || !a.Device.Model.Known() {
-				return
-			}
-			alike := peers[boardOf(a)]
-			if at := slices.IndexFunc(alike, func(o host.Port) bool { return gbpsOf(o) > l.Rate.Gbps }); at >= 0 {
-				p.report(p.rule.On(a.PortSubject(port)).Saw("it runs at %s, and %s at %s", l.Rate, alike[at].Name, shown(alike[at].Rate)))
-			}
-		})(p)
-	},
+	eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
+		if l.Compared || l.OneLane() || !a.Device.Model.Known() {
+			return
+		}
+		alike := p.fastest()[boardOf(a)]
+		if at := slices.IndexFunc(alike, func(o host.Port) bool { return gbpsOf(o) > l.Rate.Gbps }); at >= 0 {
+			p.report(p.rule.On(a.PortSubject(port)).Saw("it runs at %s, and %s at %s", l.Rate, alike[at].Name, shown(alike[at].Rate)))
+		}
+	}),
 }
 
 // A board is what like cards share.

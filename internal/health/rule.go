@@ -24,7 +24,7 @@ type rule struct {
 
 // The rules that need only the present state, from the bus outward.
 var rules = slices.Concat(busRules, pcieRules, driverRules, firmwareRules, nodeRules,
-	ethernetRules, linkRules, rateRules, managerRules, counterRules)
+	ethernetRules, linkRules, isolationRules, rateRules, managerRules, counterRules)
 
 // A pass is one run of rules over a host.
 type pass struct {
@@ -35,7 +35,9 @@ type pass struct {
 	chosen  []host.Adapter // findings are only about these
 	log     func() []explain.Standing
 	fresh   func() []logs.Record // what the kernel has logged since an earlier check
-	roll    history.Roll
+	fastest func() map[board][]host.Port
+	roll    history.Roll   // of History
+	rolls   []history.Roll // of both histories
 	rule    rule
 	failed  map[string]bool // the subjects that have a critical finding so far
 	pending map[string]bool // those that are left to come up
@@ -49,7 +51,13 @@ func newPass(site Site, facts *host.Facts, chosen []host.Adapter) *pass {
 		failed: map[string]bool{}, pending: map[string]bool{},
 		log: sync.OnceValue(func() []explain.Standing { return explain.StandingOf(facts) }),
 	}
+	p.fastest = sync.OnceValue(func() map[board][]host.Port { return risingPorts(p.all) })
 	p.useHistory(site.History)
+	p.rolls = []history.Roll{p.roll}
+	if site.RootHistory != nil {
+		p.rolls = append(p.rolls, site.RootHistory.Call(p.all))
+	}
+	p.honourExpectedLayer()
 	return p
 }
 
@@ -117,6 +125,23 @@ func (p *pass) anyPort(test func(host.Port) bool) bool {
 	return slices.ContainsFunc(p.all, func(a host.Adapter) bool {
 		return a.Role == host.Principal && slices.ContainsFunc(a.Ports, test)
 	})
+}
+
+// remembers reports whether either history holds something of an adapter. The card is nil in one that does not know it.
+func (p *pass) remembers(a host.Adapter, test func(*history.Card) bool) bool {
+	return slices.ContainsFunc(p.rolls, func(roll history.Roll) bool { return test(roll.Of(a)) })
+}
+
+// remembersPort is false for a port that has never been Active.
+func (p *pass) remembersPort(a host.Adapter, port host.Port, test func(*history.Port) bool) bool {
+	return p.remembers(a, func(card *history.Card) bool {
+		known := card.Port(port.Number)
+		return known != nil && test(known)
+	})
+}
+
+func (p *pass) wasActive(a host.Adapter, port host.Port) bool {
+	return p.remembersPort(a, port, func(*history.Port) bool { return true })
 }
 
 func (p *pass) wholeHost() bool { return len(p.chosen) == len(p.all) }

@@ -72,7 +72,7 @@ func TestHardwareRules(t *testing.T) {
 		"a narrow slot":  {healthy + rootPort + "max_link_width = 8\n" + card + "current_link_width = 8", "note pcie-bottleneck", "74 Gb/s are lost"},
 		"a faster slot":  {healthy + rootPort + "max_link_speed = 32.0 GT/s PCIe", "", ""},
 		"QDR in Gen2 x8": {
-			healthy + card + "max_link_width = 8\nmax_link_speed = 5 GT/s\ncurrent_link_width = 8\ncurrent_link_speed = 5 GT/s\n" +
+			healthy + card + "device = 0x1003\nmax_link_width = 8\nmax_link_speed = 5 GT/s\ncurrent_link_width = 8\ncurrent_link_speed = 5 GT/s\n" +
 				firstPort + "rate = 40 Gb/sec (4X QDR)", "", "",
 		},
 		"a switch":           {behindASwitch(), "", ""},
@@ -92,9 +92,9 @@ func TestHardwareRules(t *testing.T) {
 		"one lane":           {healthy + firstPort + "rate = 14 Gb/sec (1X FDR)", "warning link-degraded", "on one lane"},
 		"two lanes":          {healthy + firstPort + "rate = 100 Gb/sec (2X HDR)", "", ""},
 		"slower than a peer": {healthy + second + "state = 4: ACTIVE\nrate = 100 Gb/sec (4X EDR)", "note link-slower-than-peers", "mlx5_0:1 at 200"},
-		"saturated":          {counters + "link_downed = 255", "note counter-saturated", "link_downed is at least 255"},
+		"saturated":          {counters + "link_downed = 255", "warning counter-saturated", "link_downed is at least 255"},
 		"a wider counter":    {counters + "symbol_error = 70000", "note link-errors-counted", "symbol_error is 70000"},
-		"Ethernet, all down": {asEthernet, "note port-protocol, note port-protocol", "set LINK_TYPE_P2=1"},
+		"Ethernet, all down": {asEthernet, "warning link-down, warning link-down, note port-protocol, note port-protocol", "set LINK_TYPE_P2=1"},
 		"set to ib": {
 			"include before-flash\n[sys/class/infiniband/mlx4_0]\ndevice/mlx4_port2 = ib\nports/2/link_layer = Ethernet",
 			"warning port-protocol", "0000:03:00.0/mlx4_port2",
@@ -164,6 +164,7 @@ func TestTheFarEndDecidesWhatIsSlow(t *testing.T) {
 		hdr = ib.Abilities{Lanes: []int{1, 4, 2}, Speeds: []ib.Speed{"QDR", "FDR", "EDR", "HDR"}}
 		qdr = ib.Abilities{Lanes: []int{1, 4}, Speeds: []ib.Speed{"QDR"}}
 	)
+	const onHDR100Card = "\n../../board_id = MT_0000000222"
 	for name, c := range map[string]struct {
 		rate         string
 		far          fabric.End
@@ -173,12 +174,13 @@ func TestTheFarEndDecidesWhatIsSlow(t *testing.T) {
 		"an older switch": {"100 Gb/sec (4X EDR)", fabric.End{Supported: edr, Enabled: edr}, "", ""},
 		"FDR10":           {"40 Gb/sec (4X FDR10)", fabric.End{Supported: qdr, Enabled: qdr}, "", ""},
 		"slow":            {"100 Gb/sec (4X EDR)", fabric.End{Supported: hdr, Enabled: hdr}, "warning link-degraded", "4X EDR, but both ends can do 4X HDR"},
+		"an HDR100 card":  {"100 Gb/sec (4X EDR)" + onHDR100Card, fabric.End{Supported: hdr, Enabled: hdr}, "note link-limited", ""},
 		"narrow":          {"50 Gb/sec (1X HDR)", fabric.End{Supported: hdr}, "warning link-degraded", "leaf1 port 7"},
 		"configured":      {"100 Gb/sec (4X EDR)", fabric.End{Supported: hdr, Enabled: edr}, "note link-limited", "no more than 4X EDR is enabled"},
 		"below even that": {"40 Gb/sec (4X QDR)", fabric.End{Supported: hdr, Enabled: edr}, "warning link-degraded", ""},
 		"HDR100":          {"100 Gb/sec (2X HDR)", fabric.End{Supported: hdr, Enabled: hdr}, "note link-limited", ""},
 	} {
-		facts := gathered(t, healthy+firstPort+"rate = "+c.rate)
+		facts := gathered(t, healthy+firstPort+"../../board_id = MT_0000000223\nrate = "+c.rate)
 		facts.Uplinks["mlx5_0:1"] = host.Uplink{Neighbour: fact.Known(fabric.Neighbour{
 			Port: 7, Description: fact.Known("leaf1"), Near: fact.Known(fabric.End{Supported: hdr, Enabled: hdr}), Far: fact.Known(c.far),
 		})}
@@ -195,4 +197,10 @@ func TestAManagerCutOffByTheDeadlineIsNotFine(t *testing.T) {
 			t.Errorf("got %+v", r)
 		}
 	}
+}
+
+func TestTheKernelsUnknownSpeedIsNoSlowLink(t *testing.T) {
+	facts := gathered(t, healthy+firstPort+"rate = 10 Gb/sec (4X SDR)")
+	facts.Uplinks["mlx5_0:1"] = host.Uplink{Neighbour: fact.Known(fabric.Neighbour{Near: fact.Known(fabric.End{Rate: ib.Rate{Gbps: 200, Lanes: 4, Speed: "HDR"}})})}
+	wantFindings(t, "HDR shown as SDR", facts, "note kernel-rate-wrong", "4X HDR")
 }

@@ -27,11 +27,13 @@ type life struct {
 	state  *history.State
 	date   time.Time
 	uptime time.Duration
+
+	drainedFor string
 }
 
 func newLife(t *testing.T, settings string) *life {
 	t.Helper()
-	l := &life{t, policy.Default(), history.New(), time.Unix(1e9, 0), time.Hour}
+	l := &life{t: t, site: policy.Default(), state: history.New(), date: time.Unix(1e9, 0), uptime: time.Hour}
 	if err := l.site.Read(strings.NewReader(settings), policy.Settings(), func(string) bool { return false }); err != nil {
 		t.Fatal(err)
 	}
@@ -55,10 +57,12 @@ func (l *life) check(event, description string) verdict.Verdict {
 	booting := IsBooting(facts, l.site.BootGrace)
 	l.state.Observe(facts, history.Run{Policy: l.site, Booting: booting})
 	if slices.Contains(words, "accept") {
-		l.state.Accept(facts, Faulty(facts))
+		l.state.Accept(facts, Faulty(l.site, facts), l.date)
 	}
-	result := verdict.Decide(HostQuestion, DiagnoseAt(Site{Policy: l.site, History: l.state, Booting: booting}, facts, facts.Adapters()), l.site)
-	Track(l.state, facts, result)
+	site := Site{Policy: l.site, History: l.state, Booting: booting, Drains: finding.ParseDrainReason(l.drainedFor)}
+	RestoreDrains(l.state, site.Drains)
+	result := verdict.Decide(HostQuestion, DiagnoseAt(site, facts, facts.Adapters()), l.site)
+	Track(site, facts, result)
 
 	stored, err := json.Marshal(l.state) // so that only what survives the file counts
 	if l.state = new(history.State); err != nil || json.Unmarshal(stored, l.state) != nil {
@@ -133,7 +137,7 @@ func TestLosses(t *testing.T) {
 		"a copy that shows none":  {{"", healthy, ""}, {"accept", healthy + noBus + "remove sys/class/infiniband", "?"}, {"", noSecond, "card-missing@0000:3b:00.1!"}},
 		"a failed driver is that": {{"", "include before-flash", ""}, {"reboot 5m", "include probe-failed", "driver-probe-failed@0000:03:00.0!"}},
 		"known only by name":      {{"", nameless, ""}, {"", nameless + "remove sys/class/infiniband/mlx5_1", "card-missing@mlx5_1!"}},
-		"passed to a guest":       {{"", bothUp, ""}, {"", secondBare + "remove net\ndriver -> ../vfio-pci", "port-lost@0000:3b:00.1!"}},
+		"passed to a guest":       {{"", bothUp, ""}, {"", secondBare + "remove net\ndriver -> ../vfio-pci", "port-lost@0000:3b:00.1"}},
 		"renamed":                 {{"", bothUp, ""}, {"reboot 5m", renamed, ""}},
 		"a second cable": {
 			{"", healthy, ""}, {"", bothUp, ""}, {"", healthy, "port-lost@mlx5_1:1!"}, {"999h", healthy, "port-lost@mlx5_1:1!"},
@@ -162,28 +166,34 @@ func TestLosses(t *testing.T) {
 }
 
 func TestGrowth(t *testing.T) {
-	const rising, flapping = "link-errors-rising@mlx5_0:1", "link-flapping@mlx5_0:1"
+	const rising, flapping, saturated = "link-errors-rising@mlx5_0:1", "link-flapping@mlx5_0:1", "counter-saturated@mlx5_0:1"
 	symbols := func(n string) string { return counted("symbol_error = " + n) }
 	downs := func(n string) string { return counted("link_downed = " + n) }
 	live(t, map[string][]step{
-		"old errors":    {{"", symbols("5000"), ""}, {"10m", symbols("5000"), ""}},
-		"ages out":      {{"", healthy, ""}, {"10m", symbols("11"), rising}, {"23h", symbols("11"), rising}, {"61m", symbols("11"), ""}},
-		"accepted":      {{"", healthy, ""}, {"10m", symbols("121"), rising + "!"}, {"accept", symbols("130"), ""}, {"1m", symbols("150"), rising}},
-		"adds up":       {{"", healthy, ""}, {"20m", symbols("4"), ""}, {"20m", symbols("8"), ""}, {"20m", symbols("12"), rising}},
-		"a trickle":     {{"", healthy, ""}, {"40m", symbols("6"), ""}, {"40m", symbols("12"), ""}, {"168h", symbols("1500"), ""}},
-		"not scaled":    {{"", healthy, ""}, {"1s", symbols("3"), ""}},
-		"reset":         {{"", symbols("900"), ""}, {"10m", symbols("50"), ""}, {"10m", symbols("70"), rising}},
-		"another reset": {{"", counted("VL15_dropped = 1"), ""}, {"10m", symbols("50"), rising}},
-		"reboot":        {{"", healthy, ""}, {"reboot 5m", counted("symbol_error = 900", "link_downed = 3"), ""}},
-		"saturated":     {{"", symbols("65535"), ""}, {"10m", symbols("65535"), ""}},
-		"date set":      {{"", healthy, ""}, {"168h date-168h", symbols("500"), ""}, {"1m", symbols("520"), rising}, {"date9999h", symbols("520"), rising}},
-		"flaps":         {{"", healthy, ""}, {"10m", downs("2"), flapping}, {"5h", downs("4"), flapping + "!"}, {"20h", downs("4"), flapping}, {"5h", downs("4"), ""}},
-		"over a boot":   {{"", healthy, ""}, {"10m", downs("2"), flapping}, {"reboot 5m", healthy, flapping}},
-		"replugged":     {{"", counted(), ""}, {"10m", counted("link_downed = 2", "symbol_error = 65535", "port_xmit_discards = 65535"), flapping}},
-		"first cabled":  {{"", healthy, ""}, {"10m", bothUp + secondPort + "counters/link_downed = 2", ""}},
-		"partitions":    {{"", counted(), ""}, {"10m", counted("port_rcv_constraint_errors = 1", "VL15_dropped = 999"), "packets-dropped@mlx5_0:1"}},
-		"no manager":    {{"", healthy, ""}, {"10m", symbols("20") + firstPort + "state = 2: INIT", "no-subnet-manager@mlx5_0:1! " + rising}},
-		"PCIe":          {{"", healthy, ""}, {"10m", healthy + "sys/bus/pci/devices/0000:3a:00.0/aer_dev_correctable = RxErr 99", "pcie-errors-rising@mlx5_0"}},
+		"old errors":       {{"", symbols("5000"), ""}, {"10m", symbols("5000"), ""}},
+		"ages out":         {{"", healthy, ""}, {"10m", symbols("11"), rising}, {"23h", symbols("11"), rising}, {"61m", symbols("11"), ""}},
+		"accepted":         {{"", healthy, ""}, {"10m", symbols("121"), rising + "!"}, {"accept", symbols("130"), ""}, {"1m", symbols("150"), rising}},
+		"adds up":          {{"", healthy, ""}, {"20m", symbols("4"), ""}, {"20m", symbols("8"), ""}, {"20m", symbols("12"), rising}},
+		"a trickle":        {{"", healthy, ""}, {"40m", symbols("6"), ""}, {"40m", symbols("12"), ""}, {"168h", symbols("1500"), ""}},
+		"not scaled":       {{"", healthy, ""}, {"1s", symbols("3"), ""}},
+		"reset":            {{"", symbols("900"), ""}, {"10m", symbols("50"), ""}, {"10m", symbols("70"), rising}},
+		"another reset":    {{"", counted("VL15_dropped = 1"), ""}, {"10m", symbols("50"), rising}},
+		"reboot":           {{"", healthy, ""}, {"reboot 5m", counted("symbol_error = 90", "link_downed = 3"), ""}},
+		"since a reboot":   {{"", healthy, ""}, {"reboot 5m", counted("symbol_error = 30000", "link_downed = 200"), flapping + "! " + rising}},
+		"on a steady link": {{"", healthy, ""}, {"reboot 5m", symbols("30000"), rising + "!"}},
+		"since a reset":    {{"", symbols("60000"), ""}, {"5m", symbols("50000"), rising + "!"}},
+		"kept over a boot": {{"", symbols("5000"), ""}, {"reboot 5m", symbols("5003"), ""}},
+		"found saturated":  {{"", symbols("65535"), saturated}, {"99h", symbols("65535"), saturated}, {"accept", symbols("65535"), ""}, {"1h", symbols("65535"), ""}},
+		"saturates":        {{"", healthy, ""}, {"5m", symbols("65535"), rising + "! " + saturated}, {"99h", symbols("65535"), rising + "! " + saturated}, {"1m", healthy, ""}},
+		"saturates again":  {{"accept", symbols("65535"), ""}, {"1h", healthy, ""}, {"1h", symbols("65535"), rising + "! " + saturated}},
+		"date set":         {{"", healthy, ""}, {"168h date-168h", symbols("500"), ""}, {"1m", symbols("520"), rising}, {"date9999h", symbols("520"), rising}},
+		"flaps":            {{"", healthy, ""}, {"10m", downs("2"), flapping}, {"5h", downs("4"), flapping + "!"}, {"20h", downs("4"), flapping}, {"5h", downs("4"), ""}},
+		"over a boot":      {{"", healthy, ""}, {"10m", downs("2"), flapping}, {"reboot 5m", healthy, flapping}},
+		"replugged":        {{"", counted(), ""}, {"10m", counted("link_downed = 2", "symbol_error = 65535", "port_xmit_discards = 65535"), saturated + " " + flapping}},
+		"first cabled":     {{"", healthy, ""}, {"10m", bothUp + secondPort + "counters/link_downed = 2", ""}},
+		"partitions":       {{"", counted(), ""}, {"10m", counted("port_rcv_constraint_errors = 1", "VL15_dropped = 999"), "packets-dropped@mlx5_0:1"}},
+		"no manager":       {{"", healthy, ""}, {"10m", symbols("20") + firstPort + "state = 2: INIT", "no-subnet-manager@mlx5_0:1! " + rising}},
+		"PCIe":             {{"", healthy, ""}, {"10m", healthy + "sys/bus/pci/devices/0000:3a:00.0/aer_dev_correctable = RxErr 99", "pcie-errors-rising@mlx5_0"}},
 	})
 }
 
@@ -304,7 +314,7 @@ func TestWhatWasNotSeenHasNotCleared(t *testing.T) {
 		alarms := slices.DeleteFunc(l.check("", c.faulty).Findings, func(f finding.Finding) bool { return !f.Alarms() || f.ID == cardMissing.ID })
 		l.state.MarkTold(l.state.Alarms)
 		cleared := func() bool {
-			return slices.ContainsFunc(Cleared(l.state), func(a history.Alarm) bool { return a.ID == alarms[0].ID })
+			return slices.ContainsFunc(Cleared(l.state, l.site.KeepEvents), func(a history.Alarm) bool { return a.ID == alarms[0].ID })
 		}
 		if l.check(c.event, c.blind); cleared() {
 			t.Errorf("%s: %s has cleared unseen", name, alarms[0].ID)
@@ -321,7 +331,7 @@ func TestARenameIsNoNews(t *testing.T) {
 	l.check("", bothUp)
 	l.check("", bothUp+slow)
 	l.state.MarkTold(l.state.Alarms)
-	if result := l.check("", renamed+slow); fullVerdict(result) != "rate-fell@ibp59s0:1" || IsNews(l.state, result.Findings[0]) || len(Cleared(l.state)) > 0 {
+	if result := l.check("", renamed+slow); fullVerdict(result) != "rate-fell@ibp59s0:1" || IsNews(l.state, result.Findings[0]) || len(Cleared(l.state, l.site.KeepEvents)) > 0 {
 		t.Errorf("got %q and %+v", fullVerdict(result), l.state.Alarms)
 	}
 }

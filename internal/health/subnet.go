@@ -17,6 +17,20 @@ var subnetRules = []rule{twoMasters, noTakeover, noneFound, administratorSilent,
 
 const askAgain = "sudo ibdoctor sm"
 
+// Without -x, pkill also hits Red Hat's opensm-launch, whose end stops the SM.
+const (
+	sweepCommand = "sudo pkill -HUP -x opensm"
+	sweepEffect  = "It also rereads its configuration, so edits that were waiting take effect, and new routes can interrupt traffic."
+)
+
+// otherSMs follows each command that assumes OpenSM's usual unit.
+const otherSMs = " Under MLNX_OFED the unit is opensmd; UFM and switches have their own commands."
+
+// restartSM is the step for an SM that does not do its work, so that nothing more is lost with it.
+func restartSM(first string) finding.Step {
+	return finding.Run(first+" If it then becomes master, its sweep can change routes and interrupt traffic briefly."+otherSMs, "sudo systemctl restart opensm")
+}
+
 // masterFoundElsewhere reports whether a survey has found a master that the port's own query did not reach.
 // The SM that the port follows is then not to be called dead.
 func (p *pass) masterFoundElsewhere(port host.Port) bool {
@@ -58,7 +72,7 @@ var (
 	}
 	routeBroken = finding.Cause{
 		Text: "A cable or a switch on the way has failed, and the master has not routed around it.",
-		Test: finding.Run("On the master's node, have OpenSM sweep again, and read its log.", "sudo pkill -HUP opensm"),
+		Test: finding.Run("On the master's node, have OpenSM sweep again, and read its log. "+sweepEffect, sweepCommand),
 	}
 )
 
@@ -91,7 +105,7 @@ var noTakeover = rule{
 				Text: "It is too early. By default OpenSM asks the master every 10 s, and waits about a minute for it.",
 				Test: finding.Run("Watch it happen. sminfo_polling_timeout in opensm.conf makes it quicker.", askAgain+" --watch"),
 			},
-			{Text: "The standby is stuck, or has been told to stay inactive.", Test: finding.Run("Read its log, and restart it on its node.", "sudo systemctl restart opensm")},
+			{Text: "The standby is stuck, or has been told to stay inactive.", Test: restartSM("Read its log, and restart it on its node.")},
 		},
 	}),
 	eachSubnet(func(p *pass, s fabric.Subnet) {
@@ -120,7 +134,7 @@ var noneFound = rule{check: eachSubnet(func(p *pass, s fabric.Subnet) {
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		if port.Name == s.Ports[0] {
 			f := noManager.New()
-			f.Title, f.Why = "the port is Active, but its subnet has no master", withoutManager
+			f.Title, f.Why, f.Affects = "the port is Active, but its subnet has no master", withoutManager, finding.Subnet
 			p.report(aboutPort(withSurvey(f, s), a, port))
 		}
 	})(p)
@@ -153,7 +167,7 @@ var standbySilent = rule{
 		Needs: checkOtherManagers, Layer: finding.ServiceLayer,
 		Title: "a standby manager does not answer",
 		Why:   "The subnet is managed, but that standby would not take over if the master failed.",
-		Fix:   []finding.Step{finding.Run("Check its node, and restart it there. The master forgets one that was stopped at its next full sweep.", "sudo systemctl restart opensm")},
+		Fix:   []finding.Step{restartSM("Check its node, and restart it there. The master forgets one that was stopped at its next full sweep.")},
 	}),
 	eachSubnet(func(p *pass, s fabric.Subnet) {
 		silent := slices.DeleteFunc(slices.Clone(s.Managers), func(m fabric.Sighting) bool {
@@ -171,7 +185,7 @@ var standbyOutranks = rule{
 		Needs: checkOtherManagers, Layer: finding.ServiceLayer,
 		Title: "a standby has a higher priority than the master",
 		Why:   "The master should hand over at its next full sweep. Some sites have it stay, to spare the subnet a second handover.",
-		Fix:   []finding.Step{finding.Run("If the standby is meant to be master, have OpenSM sweep on the master's node.", "sudo pkill -HUP opensm")},
+		Fix:   []finding.Step{finding.Run("If the standby is meant to be master, have OpenSM sweep on the master's node. The handover interrupts new connections for a moment. "+sweepEffect, sweepCommand)},
 	}),
 	eachSubnet(func(p *pass, s fabric.Subnet) {
 		masters, standbys := s.In(ib.Master), s.In(ib.Standby)
@@ -181,6 +195,13 @@ var standbyOutranks = rule{
 	}),
 }
 
+// OpenSM's default priority is 0, and between equals the lower GUID wins. So a second SM that is simply started can depose the master.
+var (
+	raiseMasterPriority = finding.Do("If the master has priority 0, first set a higher sm_priority in its opensm.conf, and confirm with ibdoctor sm that it has taken effect.")
+	startStandby        = finding.Do("Copy the master's opensm.conf and partitions.conf to another host, set a lower sm_priority there, and only then enable its SM service. " +
+		"With an equal or higher priority it can take over, and its sweep would change routes and partitions.")
+)
+
 var noStandby = rule{
 	finding.Register(finding.Kind{
 		ID: "sm-no-standby", Severity: finding.Note, Affects: finding.Subnet,
@@ -189,8 +210,9 @@ var noStandby = rule{
 		Title:    "the master has no standby",
 		Why:      "If it fails, nothing takes over. " + withoutManager,
 		Fix: []finding.Step{
-			finding.Run("Start a second manager on another host, with the same configuration and a lower priority.", "sudo systemctl enable --now opensm"),
 			finding.Run("If there is one that the master has not noticed yet, a search finds it.", askAgain+" --search"),
+			raiseMasterPriority,
+			startStandby,
 		},
 	}),
 	eachSubnet(func(p *pass, s fabric.Subnet) {

@@ -53,15 +53,15 @@ func TestSurveysAreJudged(t *testing.T) {
 	}
 }
 
-func TestAnUnconfiguredPortIsTheHostsFaultOnlyBesideAManagedOne(t *testing.T) {
-	for farSwitch, want := range map[ib.GUID]finding.Reach{1: finding.Host, 2: finding.Subnet} {
+func TestAnUnconfiguredPortAffectsTheHost(t *testing.T) {
+	for _, farSwitch := range []ib.GUID{1, 2} {
 		facts := gathered(t, healthy+"[sys/class/infiniband/mlx5_1/ports/1]\nstate = 2: INIT\nphys_state = 5: LinkUp\nrate = 200 Gb/sec (4X HDR)")
 		facts.Uplinks["mlx5_0:1"] = host.Uplink{
 			Probe:     fact.Known(fabric.Probe{Manager: fact.Known(fabric.Manager{State: ib.Master})}),
 			Neighbour: fact.Known(fabric.Neighbour{GUID: 1, Type: ib.Switch}),
 		}
 		facts.Uplinks["mlx5_1:1"] = host.Uplink{Neighbour: fact.Known(fabric.Neighbour{GUID: farSwitch, Type: ib.Switch})}
-		if f := diagnose(facts).Findings[0]; f.ID != noManager.ID || f.Affects != want {
+		if f := diagnose(facts).Findings[0]; f.ID != noManager.ID || f.Affects != finding.Host {
 			t.Errorf("on switch %d: got %+v", farSwitch, f)
 		}
 	}

@@ -20,7 +20,7 @@ var allowMoreTime = finding.Do("Allow more time with --deadline.")
 func DiagnoseManagers(facts *host.Facts, chosen []host.Adapter) finding.Result {
 	p := newPass(Site{}, facts, chosen)
 	p.subnets = facts.Subnets(chosen)
-	p.run(slices.Concat([]rule{masterOutOfReach}, managerRules, subnetRules))
+	p.run(slices.Concat(isolationRules, []rule{masterOutOfReach}, managerRules, subnetRules))
 	p.foldSubnets()
 	p.listUnseenManagers()
 	p.listUnaskedManagers(true)
@@ -48,7 +48,7 @@ func (p *pass) foldSubnets() {
 	for _, f := range p.Findings {
 		ports := p.subnetNamed(f.Subject.Name).Ports
 		at := slices.IndexFunc(folded, func(first finding.Finding) bool {
-			return first.ID == f.ID && f.Affects == finding.Subnet && slices.Contains(ports, first.Subject.Name)
+			return first.ID == f.ID && (f.Affects == finding.Subnet || f.ID == noManager.ID) && slices.Contains(ports, first.Subject.Name)
 		})
 		if at < 0 {
 			folded = append(folded, f)

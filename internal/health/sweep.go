@@ -68,7 +68,8 @@ func DiagnoseSweptManagers(g *topology.Graph) finding.Result {
 		p.report(p.aboutSubnet(managerDead.New(), s).Saw("the port names %s at LID %d as its manager, and no node announces one", g.Name(former.GUID), g.Sweep.ManagerLID))
 	default:
 		f := withSurvey(p.aboutSubnet(noManager.New(), s), s)
-		if f.Title = "the subnet has no manager"; anyActive {
+		f.Title, f.Affects = "the subnet has no manager", finding.Subnet
+		if anyActive {
 			f.Why = withoutManager
 		}
 		if own, cabled := g.CableAt(g.Sweep.From); cabled {

@@ -7,9 +7,15 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 )
 
 var seeStatus = finding.Run("Find out why.", "ibdoctor status")
+
+var addSMIDevice = finding.Run("On a ConnectX-8, add one, which interrupts nothing. It lasts until a reboot, so repeat it from a unit at boot.",
+	"sudo rdma dev add SMI_NAME type SMI parent DEVICE_NAME")
+
+var giveMKey = finding.Do("If the fabric has an M_Key, set m-key in the configuration, or m_key in ibdiag.conf. After changing it, run ibdoctor check --accept.")
 
 func managerAnswered(port host.Port) bool {
 	probe, _ := port.Uplink.Probe.Get()
@@ -39,11 +45,14 @@ func (p *pass) whyManagerUnseen(a host.Adapter, port host.Port) finding.NotCheck
 		gap.Reason, gap.Fix = "it had not answered by the deadline", []finding.Step{finding.Do("Allow 3 s or more with --deadline.")}
 	case !asked:
 		gap.Reason = "the port does not say at which LID it is"
+	case port.Uplink.SAOnly:
+		gap.Reason = "only its SA was asked, and did not say: " + probe.Administrator.Gap().String()
 	case port.Planarized && !probe.Manager.Lacks(fact.Failed):
 		gap.Reason = "a planarized port can ask only the subnet administrator: " + probe.Administrator.Gap().String()
 		gap.Fix = []finding.Step{finding.Run("Look for the manager by directed route.", askAgain)}
 	case probe.Administrator.Known():
 		gap.Reason = "its subnet administrator answers, so it is alive, but SMInfo does not get through, as on a fabric with an M_Key"
+		gap.Fix = []finding.Step{giveMKey}
 	case probe.Manager.Lacks(fact.TimedOut):
 		gap.Reason = "SMInfo went unanswered, and no control query could show why: " + probe.Administrator.Gap().String()
 	default:
@@ -64,6 +73,10 @@ func (p *pass) listUnseenFarEnds() {
 			p.LeaveOpen(gap, a.PortSubject(port))
 		case port.Planarized:
 			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "the port is planarized, and each plane has a far end of its own")
+		case port.Uplink.SAOnly && p.Policy.Queries == policy.SAQueries:
+			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "subnet-queries is sa")
+		case port.Uplink.SAOnly:
+			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "no SMP is sent, since earlier ones were dropped, and each may send an M_Key trap to the master", giveMKey)
 		case found, port.Uplink.Neighbour.Lacks(fact.TimedOut), port.Uplink.Neighbour.Lacks(fact.NotCaptured):
 			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "it did not answer, as on a fabric with an M_Key")
 		default:
@@ -82,12 +95,16 @@ func (p *pass) whyUnasked(check finding.Check, a host.Adapter, port host.Port) (
 		return because("this is Omni-Path, which has a fabric manager and tools of its own")
 	case a.Virtual():
 		return because("a virtual function cannot ask the subnet; run this on the physical function")
+	case !a.CanAsk(port) && a.Mellanox():
+		return because("this port may not send SMPs, and it has no SMI device", addSMIDevice)
 	case !a.CanAsk(port):
-		return because("this port may not send subnet management packets")
+		return because("this port may not send SMPs")
 	case !p.facts.Live:
 		return because("only the host itself can ask the subnet")
+	case port.Uplink.Unasked:
+		return because("subnet-queries is none")
 	case node.Lacks(fact.Absent):
-		return because("asking the subnet needs the ib_umad module, which is not loaded", finding.Run("Load it.", "sudo modprobe ib_umad"))
+		return because("asking the subnet needs the ib_umad module, which is not loaded", loadModule("ib_umad"))
 	case !node.Known():
 		return because("the port's management device was not found: " + node.Gap().String())
 	case opened.Lacks(fact.Denied):
@@ -136,7 +153,7 @@ func (p *pass) listPortless(a host.Adapter) {
 		p.Fail(finding.CheckSM, a.Subject(), "the adapter's ports could not be read: "+a.Device.Ports.Gap().String(), seeStatus)
 	case a.Unbound() && fact.Is(p.loaded(module), false):
 		p.Fail(finding.CheckSM, a.Subject(), "there is no InfiniBand device, because the driver "+module+" is not loaded",
-			finding.Run("Load it.", "sudo modprobe "+module))
+			loadModule(module))
 	default:
 		p.Fail(finding.CheckSM, a.Subject(), "the card is on the PCI bus, but has no InfiniBand device", seeStatus)
 	}

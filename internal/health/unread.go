@@ -11,7 +11,7 @@ import (
 )
 
 // listUnreadPorts accounts for every port whose state the rules did not see.
-// A copy may leave some out; a read that fails leaves the question open.
+// A device whose ports are unknown leaves the question open.
 func (p *pass) listUnreadPorts() {
 	reasons := map[likeness]fact.Gap{} // each takes a walk over all the adapters
 	skip := func(subject finding.Subject, gap fact.Gap) {
@@ -25,9 +25,13 @@ func (p *pass) listUnreadPorts() {
 		case p.failed[a.Name()] && len(a.Ports) == 0:
 			p.Skip(finding.CheckPorts, a.Subject(), "the fault above hides them")
 		case a.HasDevice() && !a.Device.Ports.Known():
-			skip(a.Subject(), a.Device.Ports.Gap())
+			gap := a.Device.Ports.Gap()
+			if a.Device.Function.Known() || a.Device.NodeGUID.Known() { // it is more than a dangling link in a copy
+				gap = fact.Gap{Reason: fact.Failed, Detail: gap.String()}
+			}
+			skip(a.Subject(), gap)
 		case a.HasDevice() && len(a.Ports) == 0:
-			skip(a.Subject(), fact.Gap{Detail: "the device lists none"})
+			skip(a.Subject(), fact.Gap{Reason: fact.Failed, Detail: "the device lists none"})
 		case p.mayHaveDevice(a):
 			like := likenessOf(a)
 			if _, known := reasons[like]; !known {
@@ -39,6 +43,9 @@ func (p *pass) listUnreadPorts() {
 			switch {
 			case port.Down(), port.Unconfigured(), port.Active():
 				p.Complete(finding.CheckPorts)
+				if port.HasLink() && !port.Rate.Known() {
+					p.Skip(finding.CheckRate, a.PortSubject(port), port.Rate.Gap().String())
+				}
 			case port.State.Known():
 				skip(a.PortSubject(port), fact.Gap{Reason: fact.Failed, Detail: "the state is none that a working port has: " + shown(port.State)})
 			default:

@@ -2,6 +2,7 @@ package history
 
 import (
 	"slices"
+	"time"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/host"
@@ -10,8 +11,14 @@ import (
 // Accept takes the host as it is for the baseline, and forgets past events. Of an
 // adapter or a port that is faulty it keeps what was better, so that no fault becomes normal.
 // The facts must have been observed.
-func (s *State) Accept(facts *host.Facts, faulty func(subject string) bool) {
+func (s *State) Accept(facts *host.Facts, faulty func(subject string) bool, now time.Time) {
+	s.Accepted = now
+	for _, tally := range s.tallies() {
+		tally.Accepted = tally.saturated()
+	}
 	s.forgetBefore(s.Clock+1, s.Clock+1)
+	s.Track(nil, func(Alarm) bool { return true }) // the next verdict enters those that still stand
+	s.retrySMPs()
 	s.Verbs = s.Verbs && !facts.Verbs.Lacks(fact.Absent)
 
 	adapters := facts.Adapters()
@@ -35,6 +42,12 @@ func (c *Card) accept(a host.Adapter, faulty func(subject string) bool) {
 	if a.HasDevice() && !a.Device.Ports.Known() {
 		return
 	}
+	c.Unused = nil
+	for _, port := range a.Ports {
+		if port.Down() && !faulty(port.Name) {
+			c.Unused = append(c.Unused, int(port.Number))
+		}
+	}
 	var kept []Port
 	for _, known := range c.Ports {
 		at := slices.IndexFunc(a.Ports, func(p host.Port) bool { return p.Number == known.Number })
@@ -43,6 +56,7 @@ func (c *Card) accept(a host.Adapter, faulty func(subject string) bool) {
 			continue
 		case !faulty(a.Ports[at].Name) && a.Ports[at].State.Known():
 			known.Rate, known.LinkLayer = a.Ports[at].Rate.Or(known.Rate), a.Ports[at].LinkLayer.Or(known.LinkLayer)
+			known.AcceptedGbps = known.Rate.Gbps
 		}
 		kept = append(kept, known)
 	}

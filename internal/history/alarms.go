@@ -2,6 +2,7 @@ package history
 
 import (
 	"slices"
+	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
@@ -17,6 +18,12 @@ type Alarm struct {
 	Subject  string           `json:"subject,omitempty"` // as it was last called
 	Severity finding.Severity `json:"severity"`
 	Title    string           `json:"title"`
+	Affects  finding.Reach    `json:"affects,omitempty"`
+	// Seen is when it was last raised, and Keep how long that caller keeps events.
+	Seen Clock         `json:"seen,omitempty"`
+	Keep time.Duration `json:"keep,omitempty"`
+	// Restored is true if it comes from a drain reason, because the history that had raised it is lost.
+	Restored bool `json:"restored,omitempty"`
 	// Unproved is true if it was raised without the check that it usually rests on, and so can clear without it.
 	Unproved bool   `json:"unproved,omitempty"`
 	Cleared  *Clock `json:"cleared,omitempty"`
@@ -35,6 +42,7 @@ func (s *State) Track(alarms []Alarm, passed func(Alarm) bool) {
 		}
 	}
 	for _, alarm := range alarms {
+		alarm.Seen = s.Clock
 		switch at := slices.IndexFunc(s.Alarms, alarm.same); {
 		case slices.ContainsFunc(alarms, func(other Alarm) bool { return other.same(alarm) && other.isWorseThan(alarm) }):
 		case at >= 0:
@@ -43,6 +51,16 @@ func (s *State) Track(alarms []Alarm, passed func(Alarm) bool) {
 		case len(s.Alarms) < mostAlarms:
 			s.Alarms = append(s.Alarms, alarm)
 		}
+	}
+}
+
+// Restore enters an alarm for which the host was drained, unless the history accounts for it.
+// One that was accepted does: either that came after the drain, or the history has lasted since before it.
+func (s *State) Restore(alarm Alarm) {
+	known := slices.ContainsFunc(s.Alarms, func(a Alarm) bool { return a.ID == alarm.ID && a.Subject == alarm.Subject })
+	if !known && s.Accepted.IsZero() && len(s.Alarms) < mostAlarms {
+		alarm.Seen, alarm.Restored = s.Clock, true
+		s.Alarms = append(s.Alarms, alarm)
 	}
 }
 

@@ -55,3 +55,9 @@ func differ[T comparable](a, b T) bool {
 	var unknown T
 	return a != unknown && b != unknown && a != b
 }
+
+// WrittenSince reports whether a run has read the host after these facts were, so that they are the older.
+func (s *State) WrittenSince(facts *host.Facts, now time.Time) bool {
+	read, timed := facts.Time.Get()
+	return timed && s.Last != nil && s.Last.Time.After(read) && !s.Last.Time.After(now)
+}

@@ -76,14 +76,14 @@ func TestOverlappingRunsCountNothingTwice(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var tally Tally
 	var highest uint64
-	tally.observe(map[string]uint64{"c": 0}, 0, Run{}, nil)
+	tally.observe(map[string]uint64{"c": 0}, 0, Run{}, false)
 	for i := range uint64(1000) {
 		reading := 10*i + random.Uint64N(50)
 		highest = max(highest, reading)
-		tally.observe(map[string]uint64{"c": reading}, Clock(i)*Clock(time.Minute), Run{Overlapped: true}, nil)
+		tally.observe(map[string]uint64{"c": reading}, Clock(i)*Clock(time.Minute), Run{Overlapped: true}, false)
 	}
 	const steady = 600 // an hour
-	if total, peak := tally.Total("c").Count, tally.Peak("c", time.Hour, 0); total != highest || len(tally.Rises["c"]) > mostRises || peak < steady-50 || peak > steady+50 {
+	if total, peak := tally.Total("c", 0).Count, tally.Peak("c", time.Hour, 0); total != highest || len(tally.Rises["c"]) > mostRises || peak < steady-50 || peak > steady+50 {
 		t.Errorf("counted %d of %d, in %d rises, and at most %g an hour", total, highest, len(tally.Rises["c"]), peak)
 	}
 }
@@ -160,6 +160,10 @@ func TestOnlyAnOverdueReaderIsStuck(t *testing.T) {
 		t.Fatalf("one that has time left is stuck, or %v", workingErr)
 	}
 	late, err := store.NewReader(-time.Second)
+	if _, stuck := store.StuckReader(); stuck || err != nil {
+		t.Fatalf("one that nobody has told to end, and so is only suspended, is stuck, or %v", err)
+	}
+	err = late.Truncate(1)
 	if overdue, stuck := store.StuckReader(); !stuck || overdue < time.Second || err != nil {
 		t.Fatalf("got %v, %v, %v", overdue, stuck, err)
 	}
@@ -182,7 +186,7 @@ func FuzzState(f *testing.F) {
 		facts := machine(host.Identity{}, cards{"0000:3b:00.0": cardA})
 		state.Observe(facts, Run{})
 		state.Remind(facts)
-		state.Accept(facts, func(string) bool { return false })
+		state.Accept(facts, func(string) bool { return false }, time.Time{})
 		if roll := state.Call(facts.Adapters()); len(roll.Missing) > 0 && roll.ProvesAbsence(facts, roll.Missing[0]) {
 			t.Errorf("%+v is still missing", roll.Missing[0])
 		}

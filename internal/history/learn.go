@@ -24,13 +24,11 @@ type Run struct {
 
 // Observe raises the baseline to the facts, and records what has happened since the last run.
 func (s *State) Observe(facts *host.Facts, run Run) {
-	if rebooted := s.advance(facts, run); rebooted {
-		for _, tally := range s.tallies() {
-			tally.Values = nil
-		}
-		s.Log = nil
+	if s.advance(facts, run) {
+		s.noteBoot(facts)
 	}
-	s.forgetBefore(s.Clock-Clock(run.Policy.KeepEvents), s.Clock-Clock(run.Policy.KeepRises()))
+	s.Keep = Retention{max(s.Keep.Events, run.Policy.KeepEvents), max(s.Keep.Rises, run.Policy.KeepRises())}
+	s.forgetBefore(s.Horizon(s.Keep.Events), s.Horizon(s.Keep.Rises))
 	if run.Booting {
 		return
 	}
@@ -53,10 +51,26 @@ func (s *State) Observe(facts *host.Facts, run Run) {
 		}
 		card.observe(a, s.Clock, run)
 		if !facts.Abandoned { // a sum that lacks a hop would seem to rise at the next check
-			card.Errors.observe(pcieErrors(facts.Path(a.Function)), s.Clock, run, nil)
+			card.Errors.observe(pcieErrors(facts.Path(a.Function)), s.Clock, run, false)
 		}
 	}
 	s.Cards = append(s.Cards, added...)
+}
+
+func (s *State) noteBoot(facts *host.Facts) {
+	for _, tally := range s.tallies() {
+		tally.Booted = new(tally.At)
+		if uptime, known := facts.Uptime.Get(); known {
+			tally.Booted = new(s.Horizon(uptime))
+		}
+	}
+	for _, card := range s.Cards { // the kernel keeps the PCIe counts, so they start from zero
+		for name := range card.Errors.Values {
+			card.Errors.Values[name] = 0
+		}
+	}
+	s.Log = nil
+	s.retrySMPs()
 }
 
 func (s *State) forgetBefore(limit, ofRises Clock) {
@@ -92,6 +106,7 @@ func (c *Card) observe(a host.Adapter, now Clock, run Run) {
 	for _, port := range a.Ports {
 		if port.Active() && c.Port(port.Number) == nil {
 			c.Ports = append(c.Ports, Port{Number: port.Number})
+			c.Unused = slices.DeleteFunc(c.Unused, func(number int) bool { return number == int(port.Number) })
 		}
 		if known := c.Port(port.Number); known != nil {
 			c.observePort(known, port, now, run)
@@ -131,13 +146,7 @@ func (c *Card) observeFlash(flash Flash, now Clock) {
 
 func (c *Card) observePort(known *Port, port host.Port, now Clock, run Run) {
 	if port.InfiniBand() {
-		values := map[string]uint64{}
-		for _, counter := range ib.ErrorCounters() {
-			if value, ok := port.Counters.Or(nil)[counter.Name].Get(); ok {
-				values[counter.Name] = value
-			}
-		}
-		known.Errors.observe(values, now, run, excuse(known.Down || port.Down()))
+		known.Errors.observe(portValues(port), now, run, known.Down || port.Down())
 	}
 	known.Down = port.Down()
 	if !port.Active() || differ(known.LinkLayer, port.LinkLayer.Or("")) {
@@ -147,6 +156,7 @@ func (c *Card) observePort(known *Port, port host.Port, now Clock, run Run) {
 	if rate, _ := port.Rate.Get(); rate.Gbps > known.Rate.Gbps || rate.Gbps == known.Rate.Gbps && known.Rate.Speed.Below(rate.Speed) {
 		known.Rate = rate
 	}
+	known.observeSMPs(port.Uplink, run.Policy)
 	if n, ok := port.Uplink.Neighbour.Get(); ok {
 		known.Peer = Peer{n.Description.Or(""), n.GUID, n.Port}
 	}
@@ -156,20 +166,6 @@ func (c *Card) observePort(known *Port, port host.Port, now Clock, run Run) {
 			c.note(Change{Kind: NewMaster, Port: port.Number, From: known.Master.String(), To: master.GUID.String(), At: now})
 		}
 		known.Master = master.GUID
-	}
-}
-
-// excuse forgives the errors that pulling or plugging a cable causes.
-func excuse(seenDown bool) func(growth map[string]uint64) {
-	return func(growth map[string]uint64) {
-		if growth[ib.LinkDowned] == 0 && !seenDown {
-			return
-		}
-		for _, counter := range ib.ErrorCounters() {
-			if counter.Physical || counter.Name == ib.SendDiscards {
-				delete(growth, counter.Name)
-			}
-		}
 	}
 }
 

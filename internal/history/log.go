@@ -88,10 +88,12 @@ func (t *trail) settleBefore(limit Clock) {
 	}
 }
 
-// FreshRecords returns those that have appeared between two checks, and have not aged out.
-func (s *State) FreshRecords(log logs.Log) []logs.Record {
+// FreshRecords returns those that have appeared between two checks, of which the later was at or after since.
+func (s *State) FreshRecords(log logs.Log, since Clock) []logs.Record {
 	if s.Log == nil {
 		return nil
 	}
-	return s.Log.Settled.after(log.Records)
+	own := *s.Log // another caller may keep more
+	own.settleBefore(since)
+	return own.Settled.after(log.Records)
 }

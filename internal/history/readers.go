@@ -14,7 +14,8 @@ import (
 
 // A reader that is stuck in the kernel outlives its run, and one more from every
 // run would fill the host. So each holds a locked file, which the kernel releases
-// only when its last thread is gone. The file's name says when it should be.
+// only when its last thread is gone. The file's name says when it should be,
+// and the file has a size once the reader has been told to end. Until then it may only be suspended.
 
 const (
 	readerPrefix = "reader-"
@@ -63,21 +64,24 @@ func (s Store) SweepReaders() (overdue time.Duration, found bool) {
 			continue
 		}
 		path := filepath.Join(string(s), entry.Name())
-		if !isHeld(path) {
+		late := sinceBoot() - time.Duration(due)*time.Millisecond
+		if held, ending := readerState(path); !held {
 			os.Remove(path)
-		} else if late := sinceBoot() - time.Duration(due)*time.Millisecond; late >= overdue {
+		} else if ending && late >= overdue {
 			overdue, found = late, true
 		}
 	}
 	return overdue, found
 }
 
-// isHeld takes a shared lock, so that two runs that look at once do not take each other for the reader.
-func isHeld(path string) bool {
+// readerState takes a shared lock, so that two runs that look at once do not take each other for the reader.
+func readerState(path string) (held, ending bool) {
 	file, err := os.Open(path)
 	if err != nil {
-		return false
+		return false, false
 	}
 	defer file.Close()
-	return errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+	held = errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+	info, err := file.Stat()
+	return held, err == nil && info.Size() > 0
 }

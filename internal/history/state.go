@@ -30,6 +30,17 @@ type State struct {
 	Verbs  bool    `json:"verbs,omitempty"` // ib_uverbs has been seen loaded
 	Log    *trail  `json:"log,omitempty"`   // nil if no log has been read since boot
 	Alarms []Alarm `json:"alarms,omitempty"`
+
+	// Keep is the longest that any caller keeps events, so that none erases another's.
+	Keep Retention `json:"keep,omitzero"`
+	// Accepted is when someone last accepted the host, here or in root's history.
+	Accepted time.Time `json:"accepted,omitzero"`
+}
+
+// A Retention is how long events are reported, and how long the growth of a counter bears on a limit.
+type Retention struct {
+	Events time.Duration `json:"events"`
+	Rises  time.Duration `json:"rises"`
 }
 
 // New returns the state of a host that has never been checked.
@@ -48,7 +59,8 @@ type Card struct {
 	Latest   Flash `json:"latest,omitzero"` // as last seen, which a dead card no longer shows
 
 	Ports   []Port   `json:"ports,omitempty"`
-	Errors  Tally    `json:"errors,omitzero"` // of its PCIe path
+	Unused  []int    `json:"unused,omitempty"` // the ports that were accepted as down
+	Errors  Tally    `json:"errors,omitzero"`  // of its PCIe path
 	Changes []Change `json:"changes,omitempty"`
 }
 
@@ -68,6 +80,9 @@ type Port struct {
 	Peer      Peer         `json:"peer,omitzero"`
 	Master    ib.GUID      `json:"master,omitempty"`
 	Errors    Tally        `json:"errors,omitzero"`
+
+	AcceptedGbps float64 `json:"accepted_gbps,omitempty"`
+	Dropped      KeyUse  `json:"smps_dropped,omitempty"`
 }
 
 // A Peer is the far end of a cable, which a port that is down cannot tell.
@@ -106,6 +121,12 @@ func (c *Card) Port(number uint8) *Port {
 	}
 	return nil
 }
+
+// IsUnused reports whether a port was accepted as down. A nil card has no such port.
+func (c *Card) IsUnused(number uint8) bool { return c != nil && slices.Contains(c.Unused, int(number)) }
+
+// Horizon is the start of the time for which a caller keeps events.
+func (s *State) Horizon(keep time.Duration) Clock { return s.Clock - Clock(keep) }
 
 // Since is how long ago something was.
 func (s *State) Since(then Clock) time.Duration { return time.Duration(max(s.Clock-then, 0)) }

@@ -10,6 +10,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
@@ -35,6 +36,8 @@ type Port struct {
 	PKeys    fact.Of[[]ib.PKey]
 	// Planarized is true of an XDR port whose subnet management goes through another device.
 	Planarized bool
+	// KernelRate is what sysfs shows, if the kernel is too old to know the speed. Rate is then the port's own answer.
+	KernelRate fact.Of[ib.Rate]
 }
 
 // Adapters joins the functions with the devices. Those without a device come first.
@@ -46,8 +49,9 @@ func (f *Facts) Adapters() []Adapter {
 		adapter := Adapter{Function: f.Functions[address], Device: device, Label: f.Labels[address]}
 		adapter.Function.Address = address
 		for _, port := range device.Ports.Or(nil) {
-			name := PortName(device.Name, port.Number)
-			adapter.Ports = append(adapter.Ports, Port{Port: port, Name: name, Uplink: f.Uplinks[name], Counters: f.Counters[name], PKeys: f.PKeys[name]})
+			if !port.Representor {
+				adapter.Ports = append(adapter.Ports, f.port(device.Name, port))
+			}
 		}
 		adapters = append(adapters, adapter)
 		delete(bare, address)
@@ -61,6 +65,17 @@ func (f *Facts) Adapters() []Adapter {
 	assignRoles(adapters)
 	markManagementNICs(adapters, f.DefaultRoutes)
 	return adapters
+}
+
+func (f *Facts) port(device string, state sysfs.Port) Port {
+	name := PortName(device, state.Number)
+	port := Port{Port: state, Name: name, Uplink: f.Uplinks[name], Counters: f.Counters[name], PKeys: f.PKeys[name]}
+	// The kernel prints any speed that it does not know as SDR.
+	own := port.Uplink.Neighbour.Or(fabric.Neighbour{}).Near.Or(fabric.End{}).Rate
+	if shown := port.Rate.Or(ib.Rate{}); shown.Speed == "SDR" && shown.Speed.Below(own.Speed) {
+		port.Rate, port.KernelRate = fact.Known(own), port.Rate
+	}
+	return port
 }
 
 // compareNames puts mlx5_2 before mlx5_10.
@@ -100,7 +115,13 @@ func (f Function) chip() (firmware.Chip, bool) {
 // IsAdapter passes over the vendor's bridges, switch chips and management functions.
 func (f Function) IsAdapter() bool {
 	_, known := f.chip()
-	return known || f.Class.Or(0).InfiniBand()
+	return known || f.Class.Or(0).InfiniBand() || f.IsOmniPath()
+}
+
+// IsOmniPath goes by the maker too, since other fabrics share the class.
+func (f Function) IsOmniPath() bool {
+	const intel, cornelis = 0x8086, 0x434e
+	return f.Class.Or(0).OmniPath() && (fact.Is(f.Vendor, intel) || fact.Is(f.Vendor, cornelis))
 }
 
 // Chip names a Mellanox adapter by its PCI function, or by hca_type where that is unknown.
@@ -131,6 +152,14 @@ func (a Adapter) Mellanox() bool {
 // OmniPath reports whether this is an hfi1 adapter, whose ports claim to be InfiniBand.
 func (a Adapter) OmniPath() bool { return a.drivenBy("hfi1") }
 
+// OnBoardRDMA reports whether this is an ordinary server NIC whose driver makes an RDMA device unasked.
+// Such a device is no sign that the host's fabric adapter is there.
+func (a Adapter) OnBoardRDMA() bool {
+	const fastestOnBoard = 25 // Gb/s
+	slow := !slices.ContainsFunc(a.Ports, func(p Port) bool { return p.Rate.Or(ib.Rate{}).Gbps > fastestOnBoard })
+	return a.drivenBy("i40") || slow && slices.ContainsFunc([]string{"ice", "irdma", "bnxt", "qed"}, a.drivenBy)
+}
+
 // drivenBy goes by the device's name only as a last resort, since udev may rename it.
 func (a Adapter) drivenBy(prefix string) bool {
 	return strings.HasPrefix(a.Function.Driver.Or(a.Device.Name), prefix)
@@ -148,6 +177,9 @@ func (a Adapter) CanAsk(p Port) bool {
 // InfiniBand reports whether the port is known to speak InfiniBand.
 func (p Port) InfiniBand() bool { return fact.Is(p.LinkLayer, ib.InfiniBand) }
 
+// Ethernet reports whether the port is known to speak Ethernet.
+func (p Port) Ethernet() bool { return fact.Is(p.LinkLayer, ib.Ethernet) }
+
 // Active reports whether the port can carry traffic.
 func (p Port) Active() bool { return fact.Is(p.State, ib.Active) || fact.Is(p.State, ib.ActiveDefer) }
 
@@ -161,6 +193,16 @@ func (p Port) HasLink() bool { return p.Active() || p.Unconfigured() }
 
 // Down reports whether the port is known to have no link.
 func (p Port) Down() bool { return fact.Is(p.State, ib.Down) }
+
+// Count returns an error counter, in 64 bits if it is saturated and its long form has gone further.
+// A long form that has not is no evidence: some agents leave it at zero.
+func (p Port) Count(c ib.Counter) (count uint64, saturated bool) {
+	count = p.Counters.Or(nil)[c.Name].Or(0)
+	if extended := p.Uplink.ExtendedErrors.Or(nil)[c.Name]; c.Saturated(count) && extended > count {
+		return extended, false
+	}
+	return count, c.Saturated(count)
+}
 
 // Ungranted returns the wanted keys that none of those held grants.
 func Ungranted(wanted, held []ib.PKey) []ib.PKey {

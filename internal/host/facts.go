@@ -30,6 +30,7 @@ type Facts struct {
 	Machine      fact.Of[sysfs.Machine] `json:"machine,omitzero"`
 	Container    bool                   `json:"container,omitempty"`
 	MemoryLock   fact.Of[uint64]        `json:"memory_lock,omitzero"` // this process's limit, in bytes
+	Root         bool                   `json:"root,omitempty"`       // this process is root's, and so exempt from that limit
 	PossibleCPUs fact.Of[int]           `json:"possible_cpus,omitzero"`
 	IOMMU        fact.Of[bool]          `json:"iommu,omitzero"`   // whether the kernel drives one
 	Modules      fact.Of[[]string]      `json:"modules,omitzero"` // only those of the RDMA stack
@@ -43,8 +44,9 @@ type Facts struct {
 	GPUs      map[sysfs.PCIAddress]Function             `json:"gpus,omitempty"`
 	Labels    map[sysfs.PCIAddress]fact.Of[sysfs.Label] `json:"labels,omitempty"`
 
-	ClassSize fact.Of[int]      `json:"class_size,omitzero"` // RDMA devices
-	Devices   map[string]Device `json:"devices,omitempty"`
+	ClassSize     fact.Of[int]      `json:"class_size,omitzero"` // RDMA devices
+	Devices       map[string]Device `json:"devices,omitempty"`
+	DevicesShared fact.Of[bool]     `json:"devices_shared,omitzero"` // among all network namespaces
 	// Verbs lists the devices that have a uverbs node, and whether it is in /dev.
 	// It is absent without ib_uverbs.
 	Verbs fact.Of[map[string]fact.Of[bool]] `json:"verbs,omitzero"`
@@ -111,6 +113,20 @@ type Uplink struct {
 	Neighbour fact.Of[fabric.Neighbour] `json:"neighbour,omitzero"`
 	Survey    fact.Of[fabric.Survey]    `json:"survey,omitzero"`
 	Access    fact.Of[fabric.Access]    `json:"access,omitzero"`
+
+	// Trace is made only if nothing at the SM's LID answers.
+	Trace fact.Of[fabric.Trace] `json:"trace,omitzero"`
+	// ExtendedErrors are read only if a counter in sysfs is saturated.
+	ExtendedErrors fact.Of[map[string]uint64] `json:"extended_errors,omitzero"`
+	// SAOnly is true if no SMP was sent, and Unasked if nothing was.
+	SAOnly  bool `json:"sa_only,omitempty"`
+	Unasked bool `json:"unasked,omitempty"`
+}
+
+// DropsSMPs reports whether the SA answered while no SMP was, which is what an M_Key does.
+func (u Uplink) DropsSMPs() bool {
+	probe, _ := u.Probe.Get()
+	return probe.Administrator.Known() && probe.Manager.Lacks(fact.TimedOut) && !probe.NodeAnswers() && u.Neighbour.Lacks(fact.TimedOut)
 }
 
 // PortName is how ibdoctor names a port, as in mlx5_0:1.

@@ -36,10 +36,20 @@ type Wants struct {
 	Descriptions bool // one more, for the manager's name
 	Neighbours   bool // four for each port with a link
 	Survey       bool // a few for each manager of each subnet, or thousands in a search
+	Extended     bool // two for each port with a saturated counter
 	Access       bool // none yet, but what a sweep needs to send its own
 	Search       fabric.SearchPolicy
 	MKey         mad.MKey
+	SAOnly       bool     // send no SMP from any port
+	Keyed        []PortID // nor from these, whose SMPs an M_Key has dropped before
+	NoMADs       bool
 	Through      string // if not empty, the DEVICE[:PORT] that alone sends them
+}
+
+// A PortID names a port by its node's GUID.
+type PortID struct {
+	Node   ib.GUID
+	Number uint8
 }
 
 // A job is what the gathering child is told to do.
@@ -48,6 +58,7 @@ type job struct {
 	Live     bool
 	Wants    Wants
 	Deadline time.Duration
+	Held     int // how many files the child inherits
 }
 
 // A gatherer reads a host and writes what it learns as a stream of partial

@@ -20,7 +20,7 @@ func (g *gatherer) bus() {
 			gpu := g.sys.Function(id.Address)
 			g.emit(Facts{GPUs: byAddress{id.Address: {Function: gpu}}})
 			g.bridges(gpu.Path)
-		case fact.Is(id.Vendor, firmware.PCIVendor), id.Class.Or(0).InfiniBand():
+		case fact.Is(id.Vendor, firmware.PCIVendor), id.Class.Or(0).InfiniBand(), id.Class.Or(0).OmniPath():
 			if (Function{Function: g.sys.Function(id.Address)}).IsAdapter() {
 				g.function(id.Address)
 			}

@@ -83,14 +83,16 @@ func (g *gatherer) adapter(name string) Adapter {
 
 func (g *gatherer) beyondPorts(ctx context.Context, a Adapter) {
 	for _, port := range a.Ports {
+		counters := func() sysfs.Counters { return nil }
 		if a.Role == Principal && (g.Wants.Traffic || g.Wants.Errors && port.InfiniBand()) || a.Role == Spare && g.Wants.Spares {
-			g.tasks.Go(func() { g.counters(a, port) })
+			counters = sync.OnceValue(func() sysfs.Counters { return g.counters(a, port) })
+			g.tasks.Go(func() { counters() })
 		}
 		if a.Role == Principal && (g.Wants.PKeys != nil || g.Wants.AllKeys) && port.InfiniBand() && port.Active() {
 			g.tasks.Go(func() { g.partitions(a, port) })
 		}
-		if g.Live && (g.Wants.Managers || g.Wants.Neighbours || g.Wants.Access) && a.CanAsk(port) && port.HasLink() && g.isNamed(port) {
-			g.tasks.Go(func() { g.uplink(ctx, a, port) })
+		if g.Live && (g.Wants.Managers || g.Wants.Neighbours || g.Wants.Access || g.Wants.Extended) && a.CanAsk(port) && port.HasLink() && g.isNamed(port) {
+			g.tasks.Go(func() { g.uplink(ctx, a, port, counters) })
 		}
 	}
 }
@@ -104,14 +106,19 @@ func (g *gatherer) partitions(a Adapter, port Port) {
 	emit(listing(g.Live, keys, err))
 }
 
-func (g *gatherer) counters(a Adapter, port Port) {
+func (g *gatherer) counters(a Adapter, port Port) sysfs.Counters {
 	emit := func(counters fact.Of[sysfs.Counters]) {
 		g.emit(Facts{Counters: map[string]fact.Of[sysfs.Counters]{port.Name: counters}})
 	}
 	emit(stuck[sysfs.Counters]())
+	counters, err := g.readCounters(a, port)
+	emit(fact.From(counters, err))
+	return counters
+}
+
+func (g *gatherer) readCounters(a Adapter, port Port) (sysfs.Counters, error) {
 	if !g.Wants.Traffic {
-		emit(fact.From(g.sys.Counters(a.Device.Name, port.Number, ib.ErrorCounters())))
-		return
+		return g.sys.Counters(a.Device.Name, port.Number, ib.ErrorCounters())
 	}
 	standard, err := g.sys.Counters(a.Device.Name, port.Number, slices.Concat(ib.TrafficCounters(), ib.ErrorCounters()))
 	all, driverErr := g.sys.DriverCounters(a.Device.Name, port.Number)
@@ -119,5 +126,5 @@ func (g *gatherer) counters(a Adapter, port Port) {
 	if driverErr == nil { // some drivers have only their own
 		err = nil
 	}
-	emit(fact.From(all, err))
+	return all, err
 }

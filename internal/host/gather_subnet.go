@@ -5,10 +5,13 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/sysfs"
+	"github.com/ibdoctor/ibdoctor/umad"
 )
 
 // isNamed reports whether the user's choice of a device includes a port.
@@ -22,74 +25,130 @@ func (g *gatherer) isNamed(port Port) bool {
 	return hasPort(chosen, port.Name)
 }
 
-// uplink asks the subnet what is wanted of one port, all at once.
-func (g *gatherer) uplink(ctx context.Context, a Adapter, port Port) {
-	var mu sync.Mutex
-	var uplink Uplink
-	update := func(change func()) {
-		mu.Lock()
-		defer mu.Unlock()
-		change()
-		g.emit(Facts{Uplinks: map[string]Uplink{port.Name: uplink}})
-	}
+// traceDelay is how long an SM may be silent before the trace starts. That is two lost tries,
+// and leaves the trace its own five within the deadline.
+const traceDelay = 700 * time.Millisecond
 
+// A portQuery is the MADs of one port, and what has come of them so far.
+type portQuery struct {
+	*gatherer
+	port   Port
+	client fabric.Client
+	from   fabric.Vantage
+
+	uplinkMu sync.Mutex
+	uplink   Uplink
+}
+
+func (q *portQuery) update(change func(*Uplink)) {
+	q.uplinkMu.Lock()
+	defer q.uplinkMu.Unlock()
+	change(&q.uplink)
+	q.emit(Facts{Uplinks: map[string]Uplink{q.port.Name: q.uplink}})
+}
+
+// uplink asks the subnet what is wanted of one port, all at once. counters waits for those in sysfs.
+func (g *gatherer) uplink(ctx context.Context, a Adapter, port Port, counters func() sysfs.Counters) {
+	q := &portQuery{gatherer: g, port: port}
+	if g.Wants.NoMADs {
+		q.update(func(u *Uplink) { u.Unasked = true })
+		return
+	}
+	saOnly := g.Wants.SAOnly || slices.Contains(g.Wants.Keyed, PortID{a.Device.NodeGUID.Or(0), port.Number})
 	node, smi, err := g.managementNodesOf(a, port)
-	update(func() { uplink.Node = fact.From(node.Path, err) })
+	q.update(func(u *Uplink) { u.Node, u.SAOnly = fact.From(node.Path, err), saOnly })
 	if err != nil {
 		return
 	}
-	client, err := fabric.Open(node.Path, smi.Path, g.Wants.MKey)
-	from := g.vantage(a, port, smi)
-	askManager := g.Wants.Managers && port.Active() && from.Target.LID.Assigned()
-	update(func() {
-		uplink.Opened = fact.From(true, err)
-		if err == nil && askManager {
-			uplink.Probe = stuck[fabric.Probe]()
+	opened, err := fabric.Open(node.Path, smi.Path, g.Wants.MKey)
+	q.client, q.from = fabric.Patient(opened), g.vantage(a, port, smi)
+	q.from.Target.SAOnly = saOnly || port.Planarized
+	askSM := g.Wants.Managers && port.Active() && q.from.Target.LID.Assigned()
+	q.update(func(u *Uplink) {
+		u.Opened = fact.From(true, err)
+		if err == nil && askSM {
+			u.Probe = stuck[fabric.Probe]()
 		}
 		if err == nil && g.Wants.Survey {
-			uplink.Survey = stuck[fabric.Survey]()
+			u.Survey = stuck[fabric.Survey]()
 		}
 	})
 	if err != nil {
 		return
 	}
-	defer client.Close()
+	defer opened.Close()
 
 	if g.Wants.Access {
-		index, _ := from.Target.PKeyIndex() // without the default partition, no counter answers, and that is reported
-		update(func() {
-			uplink.Access = fact.Known(fabric.Access{Device: node.Path, SMI: smi.Path, Number: from.Number, GUID: from.GUID, PKeyIndex: index})
-		})
+		index, _ := q.from.Target.PKeyIndex() // without the default partition, no counter answers, and that is reported
+		access := fabric.Access{Device: node.Path, SMI: smi.Path, Number: q.from.Number, GUID: q.from.GUID, PKeyIndex: index}
+		q.update(func(u *Uplink) { u.Access = fact.Known(access) })
 	}
+	q.ask(ctx, askSM, counters)
+}
+
+func (q *portQuery) ask(ctx context.Context, askSM bool, counters func() sysfs.Counters) {
 	var queries sync.WaitGroup
-	if g.Wants.Neighbours && !port.Planarized {
+	defer queries.Wait()
+	neighbour := sync.OnceValue(func() fact.Of[fabric.Neighbour] { return fabric.ProbeNeighbour(ctx, q.client, q.port.Number) })
+	if q.Wants.Neighbours && !q.from.Target.SAOnly {
 		queries.Go(func() {
-			neighbour := fabric.ProbeNeighbour(ctx, client, port.Number)
-			update(func() { uplink.Neighbour = neighbour })
+			found := neighbour()
+			q.update(func(u *Uplink) { u.Neighbour = found })
 		})
 	}
-	if askManager {
-		from.Probe = sync.OnceValue(func() fabric.Probe { return fabric.ProbeManager(ctx, client, from.Target) })
-		queries.Go(func() {
-			probe := from.Probe()
-			update(func() { uplink.Probe = fact.Known(probe) })
-		})
+	if askSM {
+		q.from.Probe = sync.OnceValue(func() fabric.Probe { return fabric.ProbeManager(ctx, q.client, q.from.Target) })
+		queries.Go(func() { q.probeSM(ctx, neighbour) })
 	}
-	if g.Wants.Survey {
+	if q.Wants.Extended && q.port.Active() {
+		queries.Go(func() { q.extendedErrors(ctx, counters()) })
+	}
+	if q.Wants.Survey {
 		// It stops in time to say how far it got.
-		ctx, cancel := context.WithDeadline(ctx, g.started.Add(g.Deadline*9/10))
+		ctx, cancel := context.WithDeadline(ctx, q.started.Add(q.Deadline*9/10))
 		defer cancel()
-		survey := g.surveyor.Survey(ctx, client, from)
-		update(func() { uplink.Survey = fact.Known(survey) })
+		survey := q.surveyor.Survey(ctx, q.client, q.from)
+		q.update(func(u *Uplink) { u.Survey = fact.Known(survey) })
 	}
-	queries.Wait()
+}
+
+// probeSM also traces the way to an SM that is slow to answer, and keeps the trace if nothing does.
+func (q *portQuery) probeSM(ctx context.Context, neighbour func() fact.Of[fabric.Neighbour]) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	trace := sync.OnceValue(func() fabric.Trace {
+		return fabric.TraceToSM(ctx, q.client, q.port.Number, q.from.Target.LID, neighbour)
+	})
+	if !q.from.Target.SAOnly {
+		defer time.AfterFunc(traceDelay, func() { trace() }).Stop()
+	}
+	probe := q.from.Probe()
+	q.update(func(u *Uplink) { u.Probe = fact.Known(probe) })
+	if probe.NothingAnswers() {
+		traced := trace()
+		q.update(func(u *Uplink) { u.Trace = fact.Known(traced) })
+	}
+}
+
+// extendedErrors sends nothing unless a counter is saturated: until then sysfs says the same.
+func (q *portQuery) extendedErrors(ctx context.Context, counters sysfs.Counters) {
+	saturated := func(c ib.Counter) bool { return c.Saturated(counters[c.Name].Or(0)) }
+	if !slices.ContainsFunc(ib.ErrorCounters(), saturated) {
+		return
+	}
+	index, err := q.from.Target.PKeyIndex()
+	extended := fact.From[map[string]uint64](nil, err)
+	if err == nil {
+		extended = fabric.ReadExtendedErrors(ctx, q.client, umad.Address{LID: q.from.LID, PKeyIndex: index}, q.port.Number)
+	}
+	q.update(func(u *Uplink) { u.ExtendedErrors = extended })
 }
 
 func (g *gatherer) vantage(a Adapter, port Port, smi sysfs.DeviceNode) fabric.Vantage {
 	from := fabric.Vantage{
 		Name: port.Name, GUID: port.GUID.Or(0), LID: port.LID.Or(0), Capabilities: port.Capabilities.Or(0), Number: port.Number,
 		Target: fabric.Target{
-			LID: port.ManagerLID.Or(0), ServiceLevel: port.ManagerSL.Or(0), Describe: g.Wants.Descriptions, Planarized: port.Planarized,
+			LID: port.ManagerLID.Or(0), ServiceLevel: port.ManagerSL.Or(0), Describe: g.Wants.Descriptions,
 			PKeyIndex: sync.OnceValues(func() (uint16, error) { return g.sys.DefaultPKeyIndex(a.Device.Name, port.Number) }),
 		},
 	}

@@ -36,7 +36,7 @@ func (g *gatherer) system() {
 	modules = slices.DeleteFunc(modules, func(name string) bool {
 		return !strings.HasPrefix(name, "ib_") && !strings.HasPrefix(name, "mlx") && name != "hfi1"
 	})
-	part := Facts{Modules: listing(g.Live, modules, err), PossibleCPUs: g.sys.PossibleCPUs(), Verbs: g.verbs()}
+	part := Facts{Modules: listing(g.Live, modules, err), PossibleCPUs: g.sys.PossibleCPUs(), Verbs: g.verbs(), DevicesShared: g.sys.DevicesShared()}
 	part.Identity = Identity{
 		Host: g.firstWord(savedNames), System: digest(g.firstWord(savedSystems)), Board: digest(g.sys.BoardUUID().Or("")), Boot: g.firstWord(savedBoots),
 	}
@@ -48,6 +48,7 @@ func (g *gatherer) system() {
 		var limit unix.Rlimit
 		err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit)
 		part.Time, part.Uptime, part.MemoryLock = fact.Known(now), fact.From(uptime(now)), fact.From(limit.Cur, err)
+		part.Root = os.Geteuid() == 0
 		part.Container = os.Getenv("container") != "" || os.Getenv("KUBERNETES_SERVICE_HOST") != "" || os.Getenv("APPTAINER_CONTAINER") != ""
 	} else {
 		part.Name = part.Identity.Host

@@ -17,7 +17,7 @@ func markManagementNICs(adapters []Adapter, defaultRoutes []string) {
 		if a.Role != Principal {
 			continue
 		}
-		card := a.card()
+		card := a.Card()
 		for _, port := range a.Ports {
 			routed[card] = routed[card] || port.carriesAny(defaultRoutes)
 			infiniBand[card] = infiniBand[card] || port.InfiniBand()
@@ -25,15 +25,20 @@ func markManagementNICs(adapters []Adapter, defaultRoutes []string) {
 		}
 	}
 	hasFabricCard := slices.ContainsFunc(adapters, func(a Adapter) bool {
-		return infiniBand[a.card()] || active[a.card()] && !routed[a.card()]
+		return infiniBand[a.Card()] || active[a.Card()] && !routed[a.Card()]
 	})
 	for i, a := range adapters {
-		adapters[i].ManagementNIC = hasFabricCard && routed[a.card()] && !infiniBand[a.card()]
+		adapters[i].ManagementNIC = hasFabricCard && routed[a.Card()] && !infiniBand[a.Card()]
 	}
 }
 
-// card is the same for all the functions of one card.
-func (a Adapter) card() string { return cmp.Or(a.Function.Address.Slot(), a.Name()) }
+// Card is the same for all the functions of one card. Text without PCI addresses shows that by the system's GUID.
+func (a Adapter) Card() string {
+	if guid := a.Device.SystemGUID.Or(0); a.Function.Address == "" && guid != 0 {
+		return guid.String()
+	}
+	return cmp.Or(a.Function.Address.Slot(), a.Name())
+}
 
 // carriesAny reports whether one of the interfaces is this Ethernet port's, or a VLAN of it.
 func (p Port) carriesAny(interfaces []string) bool {

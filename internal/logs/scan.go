@@ -22,7 +22,7 @@ func scan(r io.Reader, found func(Record, topic)) (lines int, err error) {
 		return 0, err
 	}
 	s := scanner{messages: messages{found: found}, fields: fields{active: true}}
-	blocks := text.Blocks(decoded)
+	blocks, blank := text.Blocks(decoded), true
 	for block, marked := range text.Ahead(blocks, linesWithKeywords) {
 		if s.lines == 0 && bytes.HasPrefix(block, []byte("dmesg: ")) {
 			return 0, errors.New("it holds an error of dmesg, not a log; run dmesg as root")
@@ -30,9 +30,13 @@ func scan(r io.Reader, found func(Record, topic)) (lines int, err error) {
 		if s.lines == 0 && len(block) < 1000 && emptyJournal().Match(block) {
 			return 0, errors.New("journalctl found no entries; run it as root, and check its --boot and --since")
 		}
+		blank = blank && len(bytes.TrimSpace(block)) == 0
 		s.block(block, marked)
 	}
 	s.finish()
+	if blank { // and so as little evidence as an empty file
+		return 0, blocks.Err()
+	}
 	return s.lines, blocks.Err()
 }
 

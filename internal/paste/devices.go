@@ -1,6 +1,7 @@
 package paste
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,9 +32,10 @@ type deviceReader struct {
 
 type draft struct {
 	sysfs.Device
-	ports  map[uint8]*sysfs.Port
-	gap    fact.Gap // why there are no ports
-	orphan bool
+	ports     map[uint8]*sysfs.Port
+	gap       fact.Gap // why there are no ports
+	portCount uint8    // as ibstat announces it
+	orphan    bool
 }
 
 func newDeviceReader() *deviceReader { return &deviceReader{devices: map[string]*draft{}} }
@@ -68,7 +70,7 @@ func (r *deviceReader) begins(line string) bool {
 		r.awaitsGID = true
 	} else if g := failedDevice().FindStringSubmatch(line); g != nil {
 		r.enterDevice(g[1])
-		r.device.gap = fact.Gap{Reason: fact.NotCaptured, Detail: "ibstat failed on this device, and may have left out the ones after it"}
+		r.device.gap = fact.Gap{Reason: fact.Failed, Detail: "ibstat failed on this device, and may have left out the ones after it"}
 		r.leave()
 	} else if g := netdevLine().FindStringSubmatch(line); g != nil {
 		r.enterDevice(g[2])
@@ -146,6 +148,8 @@ func (r *deviceReader) deviceField(key, value string) bool {
 		d.Firmware = fact.Known(value)
 	case "hardware version", "hw ver":
 		d.Revision = fact.Known(strings.ToLower(strings.TrimPrefix(value, "0x")))
+	case "number of ports":
+		d.portCount, _ = number[uint8](value) // without it, a missing port goes unnoticed
 	case "board id":
 		d.Board = fact.Known(value)
 	case "node guid":
@@ -236,9 +240,25 @@ func parseRate(value string) (ib.Rate, error) {
 	return ib.ParseRate(value)
 }
 
+var noPorts = fact.Gap{Reason: fact.Failed, Detail: "the text shows none of its ports"}
+
+// noteMissingPort adds the first port that was announced and is not shown, with no state.
+func (d *draft) noteMissingPort() {
+	if len(d.ports) == 0 || !fact.Is(d.Type, ib.Adapter) {
+		return
+	}
+	for n := range d.portCount {
+		if d.ports[n+1] == nil {
+			d.ports[n+1] = &sysfs.Port{Number: n + 1, State: fact.Missing[ib.PortState](fact.Gap{Reason: fact.Failed, Detail: "the text is cut short"})}
+			return
+		}
+	}
+}
+
 func (r *deviceReader) fill(facts *host.Facts) {
 	for name, d := range r.devices {
-		device := host.Device{Device: d.Device, Ports: fact.Missing[[]sysfs.Port](d.gap)}
+		device := host.Device{Device: d.Device, Ports: fact.Missing[[]sysfs.Port](cmp.Or(d.gap, noPorts))}
+		d.noteMissingPort()
 		var ports []sysfs.Port
 		for _, n := range slices.Sorted(maps.Keys(d.ports)) {
 			port := *d.ports[n]

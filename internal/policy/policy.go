@@ -10,6 +10,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
 // A Policy is the settings of one run.
@@ -30,11 +31,24 @@ type Policy struct {
 	Deadline   time.Duration // zero for the command's own
 	State      string        // a directory; empty for the usual one
 	NoHistory  bool
+
+	MKey    mad.MKey
+	Queries Queries
 }
+
+// Queries says which MADs status and check send.
+type Queries string
+
+// The values of subnet-queries.
+const (
+	AllQueries Queries = "all"
+	SAQueries  Queries = "sa" // none that an M_Key could refuse
+	NoQueries  Queries = "none"
+)
 
 // Default is the policy of a site that has said nothing.
 func Default() Policy {
-	return Policy{Warn: defaultWarn(), Critical: defaultCritical(), KeepEvents: 24 * time.Hour, BootGrace: 2 * time.Minute}
+	return Policy{Warn: defaultWarn(), Critical: defaultCritical(), KeepEvents: 24 * time.Hour, BootGrace: 2 * time.Minute, Queries: AllQueries}
 }
 
 // KeepRises is how long a counter's growth bears on a verdict.

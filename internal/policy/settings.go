@@ -14,6 +14,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
 // A Setting is a key of the configuration file, and the flag of that name.
@@ -51,6 +52,8 @@ func Settings() []Setting {
 		}},
 		{"keep-events", "report a past event for `DURATION` (default: 24h)", false, into(func(p *Policy) *time.Duration { return &p.KeepEvents }, parsePositive)},
 		{"boot-grace", "leave ports to come up for `DURATION` after boot (default: 2m)", false, into(func(p *Policy) *time.Duration { return &p.BootGrace }, parseDuration)},
+		{"subnet-queries", "send `WHICH` MADs: all, sa or none (default: all)", false, into(func(p *Policy) *Queries { return &p.Queries }, parseQueries)},
+		{"m-key", "send the M_Key `NUMBER`; ps shows a flag, so prefer the configuration or ibdiag.conf", false, into(func(p *Policy) *mad.MKey { return &p.MKey }, parseMKey)},
 		{"history", "with `off`, remember nothing between runs (default: on)", false, into(func(p *Policy) *bool { return &p.NoHistory }, parseOff)},
 		{"deadline", "", false, into(func(p *Policy) *time.Duration { return &p.Deadline }, parsePositive)},
 		{"state", "", false, into(func(p *Policy) *string { return &p.State }, func(dir string) (string, error) { return dir, nil })},
@@ -166,6 +169,23 @@ func parsePKey(word string) (ib.PKey, error) {
 		return 0, fmt.Errorf("%.64q is not a P_Key; one looks like 0x8001", word)
 	}
 	return ib.PKey(key), nil
+}
+
+func parseQueries(word string) (Queries, error) {
+	queries := Queries(strings.ToLower(word))
+	if !slices.Contains([]Queries{AllQueries, SAQueries, NoQueries}, queries) {
+		return "", fmt.Errorf("%.64q is not one of all, sa and none", word)
+	}
+	return queries, nil
+}
+
+// parseMKey does not repeat a mistyped key, since an error goes to mail and logs.
+func parseMKey(word string) (mad.MKey, error) {
+	key, err := strconv.ParseUint(word, 0, 64)
+	if err != nil {
+		return 0, errors.New("it takes a number of up to 64 bits, as in 0x1234")
+	}
+	return mad.MKey(key), nil
 }
 
 func parseOff(word string) (off bool, err error) {

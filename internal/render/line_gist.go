@@ -11,6 +11,9 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
+// noAdapter is the note that explains why a host has no verdict.
+const noAdapter finding.ID = "no-adapter"
+
 // statusWord is the status, but tells a fault of the subnet from one that draining the host would help.
 func statusWord(r *report.Report) string {
 	if r.Status == verdict.Critical && !slices.ContainsFunc(r.Findings, finding.Finding.Drains) {
@@ -23,13 +26,13 @@ func statusWord(r *report.Report) string {
 // the other alarms and of the checks that were left open.
 func gist(r *report.Report) (main, rest string) {
 	others, open := alarms(r), r.NotChecked
-	notes := r.Findings[len(others):]
+	notes := slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return f.ID != noAdapter })
 	switch {
 	case r.Status == verdict.OK:
 		main = cmp.Or(r.Summary, "no fault found")
 	case r.Status != verdict.Unknown && len(others) > 0:
 		main, others = describeFirst(others)
-	case len(notes) > 0 && len(r.Adapters) == 0: // it says that there is none
+	case len(notes) > 0 && len(r.Unverified) == 0: // it says that there is no adapter
 		main, _ = describeFirst(notes)
 	case len(open) > 0:
 		at := weightiestOpen(r)
@@ -37,13 +40,18 @@ func gist(r *report.Report) (main, rest string) {
 	default:
 		main = "the check could not be completed"
 	}
-	if ids := distinct(others, func(f finding.Finding) string { return string(f.ID) }); len(ids) > 0 {
-		rest += "; also " + enumerate(ids)
-	}
+	rest = alsoIDs(others)
 	if ids := distinct(open, func(n finding.NotChecked) string { return string(n.ID) }); len(ids) > 0 && r.Status != verdict.Critical {
 		rest += "; not checked: " + strings.Join(ids, ", ")
 	}
 	return main, rest
+}
+
+func alsoIDs(others []finding.Finding) string {
+	if len(others) == 0 {
+		return ""
+	}
+	return finding.AlsoMark + enumerate(distinct(others, func(f finding.Finding) string { return string(f.ID) }))
 }
 
 // alarms come worst first, and among the critical the host's own lead.

@@ -3,6 +3,7 @@ package render
 import (
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -58,6 +59,26 @@ func TestOnlyTheHostsOwnCriticalFaultDrains(t *testing.T) {
 		r := report.New("check", "node7", verdict.Decide(question, test.result, policy.Policy{}))
 		if line, code := written(t, Line, r), NPDExitCode(r); line != test.line+"\n" || code != test.npd {
 			t.Errorf("got %q and %d, want %q and %d", line, code, test.line, test.npd)
+		}
+	}
+}
+
+func TestADrainReasonNamesEveryAlarmThatDrains(t *testing.T) {
+	first, second := finding.Register(finding.Kind{ID: "first-fault"}), finding.Register(finding.Kind{ID: "second-fault"})
+	third := finding.Register(finding.Kind{ID: "third-fault"})
+	var result finding.Result
+	var want []finding.Drain
+	for _, f := range []finding.Finding{
+		first.On(finding.Named("mlx5_0:1")), first.On(finding.Named("0000:3b:00.1")), second.On(finding.Subject{}), third.On(finding.Named("mlx5_2")),
+	} {
+		f.Severity, f.Affects, f.Title = finding.Critical, finding.Host, "a title: with a colon"
+		result.Findings, want = append(result.Findings, f), append(want, finding.Drain{ID: f.ID, Subject: f.Subject.Name})
+	}
+	line := written(t, Line, report.New("check", "node7", verdict.Decide(verdict.Question{}, result, policy.Policy{})))
+	for _, reason := range []string{line, "NHC: ibdoctor: " + strings.TrimPrefix(line, "critical: ")} {
+		got := finding.ParseDrainReason(reason)
+		if len(got) != len(want) || slices.ContainsFunc(want, func(d finding.Drain) bool { return !slices.Contains(got, d) }) {
+			t.Errorf("%q gave %+v", reason, got)
 		}
 	}
 }

@@ -12,6 +12,13 @@ import (
 // npdBytes is where node-problem-detector cuts a message, even inside a character.
 const npdBytes = 80
 
+// The exit codes of a plugin.
+const (
+	NPDOK      = 0
+	NPDProblem = 1
+	npdUnknown = 3
+)
+
 // NPD writes the message of a custom plugin of node-problem-detector.
 func NPD(w io.Writer, r *report.Report) error {
 	main, rest := gist(r)
@@ -20,14 +27,13 @@ func NPD(w io.Writer, r *report.Report) error {
 }
 
 // NPDExitCode sets the node's condition only for a critical fault of the host's
-// own, and clears it only if the host has been seen to have none.
+// own, and keeps it until that has been checked again: Unknown would end it too.
 func NPDExitCode(r *report.Report) int {
-	const ok, problem, unknown = 0, 1, 3
 	switch {
-	case slices.ContainsFunc(r.Findings, finding.Finding.Drains):
-		return problem
+	case slices.ContainsFunc(slices.Concat(r.Findings, r.Unverified), finding.Finding.Drains):
+		return NPDProblem
 	case r.Status == verdict.Unknown, portsUnchecked(r):
-		return unknown
+		return npdUnknown
 	}
-	return ok
+	return NPDOK
 }

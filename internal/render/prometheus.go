@@ -23,7 +23,7 @@ func Prometheus(w io.Writer, r *report.Report, now time.Time) error {
 		statuses[labels("status", string(status))] = 0
 	}
 	statuses[labels("status", string(r.Status))] = 1
-	for _, f := range r.Findings {
+	for _, f := range slices.Concat(r.Findings, r.Unverified) { // an alert must not resolve unchecked
 		findings[labels("affects", string(f.Affects), "id", string(f.ID), "severity", string(f.Severity), "subject", f.Subject.Name)]++
 	}
 	for _, n := range r.NotChecked {

@@ -67,7 +67,7 @@ func (p *page) findings(r *report.Report, view View) {
 	var before finding.Finding
 	for _, f := range r.Findings {
 		// With no alarm to explain an unknown status, a note is the explanation.
-		explainsStatus := r.Status == verdict.Unknown && f.Kind().Needs == finding.CheckAdapters
+		explainsStatus := r.Status == verdict.Unknown && f.ID == noAdapter
 		if !f.Alarms() && !view.Details && !explainsStatus {
 			notes = append(notes, f)
 			continue

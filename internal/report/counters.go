@@ -30,8 +30,10 @@ func PortCounters(chosen []host.Adapter) []Counters {
 				}
 			}
 			for _, c := range slices.Concat(ib.TrafficCounters(), ib.ErrorCounters()) {
-				if c.Saturated(counters.Values[c.Name]) {
+				if count, saturated := port.Count(c); saturated {
 					counters.Saturated = append(counters.Saturated, c.Name)
+				} else if count > 0 {
+					counters.Values[c.Name] = count
 				}
 			}
 			if len(counters.Values) > 0 {

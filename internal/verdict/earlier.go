@@ -20,10 +20,15 @@ func (v Verdict) Covered(check finding.Check, subject finding.Subject) bool {
 	return !open
 }
 
+// Raised reports whether this run's own rules have raised an alarm.
+func (v Verdict) Raised(f finding.Finding) bool {
+	same := func(a alarm) bool { return a.SameAs(f) }
+	return slices.ContainsFunc(ownersOf(f), func(o owner) bool { return slices.ContainsFunc(v.alarms[o], same) })
+}
+
 // accountsFor reports whether the run has raised an earlier alarm again, or one that hides it.
 func (v Verdict) accountsFor(earlier finding.Finding) bool {
-	same := func(a alarm) bool { return a.ID == earlier.ID && a.Subject.Name == earlier.Subject.Name }
-	return v.alarms.hide(earlier) || slices.ContainsFunc(ownersOf(earlier), func(o owner) bool { return slices.ContainsFunc(v.alarms[o], same) })
+	return v.Raised(earlier) || v.alarms.hide(earlier)
 }
 
 // gapBehind says why an earlier alarm could not be checked again.

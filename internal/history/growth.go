@@ -1,0 +1,89 @@
+package history
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
+)
+
+// extendedSuffix marks the 64-bit form of a saturated counter among a tally's values.
+const extendedSuffix = "_64"
+
+func portValues(port host.Port) map[string]uint64 {
+	values := map[string]uint64{}
+	for _, counter := range ib.ErrorCounters() {
+		short, read := port.Counters.Or(nil)[counter.Name].Get()
+		if !read {
+			continue
+		}
+		values[counter.Name] = short
+		if long, _ := port.Count(counter); long > short {
+			values[counter.Name+extendedSuffix] = long
+		}
+	}
+	return values
+}
+
+// growthTo gives the least by which each counter has grown. One that has fallen was reset, and has counted its value since.
+// A reboot does not reset the counters of every card, so it changes nothing here.
+func (t *Tally) growthTo(values map[string]uint64) (growth map[string]uint64, reset map[string]bool) {
+	growth, reset = map[string]uint64{}, map[string]bool{}
+	for name, value := range values {
+		before, read := t.Values[name]
+		if !read {
+			continue
+		}
+		counter := strings.TrimSuffix(name, extendedSuffix)
+		if value < before {
+			before, reset[counter] = 0, true
+		}
+		growth[counter] += value - before
+	}
+	return growth, reset
+}
+
+func errorCounter(name string) (ib.Counter, bool) {
+	all := ib.ErrorCounters()
+	if at := slices.IndexFunc(all, func(c ib.Counter) bool { return c.Name == name }); at >= 0 {
+		return all[at], true
+	}
+	return ib.Counter{}, false
+}
+
+// risesWithLinkLoss is true of the counters that pulling or plugging a cable raises.
+func risesWithLinkLoss(name string) bool {
+	counter, _ := errorCounter(name)
+	return counter.Physical || name == ib.SendDiscards
+}
+
+// leftByTraining is what a healthy link may count while it comes up. The BIOS, the boot loader and the driver
+// may each train it anew, and packets are dropped until the SM has configured the port.
+func leftByTraining(name string) uint64 {
+	const events, errors = 3, 100
+	switch counter, _ := errorCounter(name); {
+	case name == policy.FatalPCIe:
+		return 0
+	case name == ib.LinkDowned, counter.Physical && counter.Bits < 16:
+		return events
+	}
+	return errors
+}
+
+// saturated lists the counters whose last reading was their largest value.
+func (t Tally) saturated() (names []string) {
+	for _, counter := range ib.ErrorCounters() {
+		if counter.Saturated(t.Values[counter.Name]) {
+			names = append(names, counter.Name)
+		}
+	}
+	return names
+}
+
+// isStuck reports whether a counter cannot be seen to rise, and nobody has accepted that.
+func (t Tally) isStuck(name string) bool {
+	_, extended := t.Values[name+extendedSuffix]
+	return !extended && slices.Contains(t.saturated(), name) && !slices.Contains(t.Accepted, name)
+}
