@@ -111,6 +111,8 @@ func (inv *invocation) explainHost(c *cli.Context) (*report.Report, error) {
 		return nil, fmt.Errorf("%s holds no kernel log; name one as well", cmp.Or(source.Describe(c.String("from")), facts.Name))
 	case !ok:
 		return nil, fmt.Errorf("cannot read the kernel log: %s; name a saved log, or pipe one in", facts.Log.Gap())
+	case log.Lines == 0:
+		return nil, fmt.Errorf("%s is empty; dmesg prints nothing without root", log.Source)
 	}
 	return explanation(site, facts.Name, explain.OfHost(facts).Result(), []report.Log{{Source: log.Source, Lines: log.Lines}}), nil
 }

@@ -46,7 +46,7 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	wants := siteWants(policy.Policy{MKey: site.MKey}, true)
+	wants := siteWants(policy.Policy{MKey: site.MKey, Queries: site.Queries}, true)
 	wants.Machine, wants.Traffic, wants.Descriptions, wants.Survey, wants.AllKeys = true, true, true, true, true
 	facts, err := inv.gather(c, wants)
 	if err != nil {

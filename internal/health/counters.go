@@ -27,6 +27,9 @@ func DiagnoseCounters(site Site, facts *host.Facts, chosen []host.Adapter) findi
 			switch {
 			case hasValues(port.Counters):
 				p.Complete(finding.CheckCounters)
+				if port.InfiniBand() && !hasErrorCounters(port) {
+					p.Fail(finding.CheckCounters, a.PortSubject(port), "the port shows none of its error counters")
+				}
 				if !port.Counters.Or(nil)[ib.SentData].Known() {
 					p.Skip("traffic", a.PortSubject(port), "the port has no standard counters of it")
 				}
@@ -47,6 +50,10 @@ func hasValues(counters fact.Of[sysfs.Counters]) bool {
 		}
 	}
 	return false
+}
+
+func hasErrorCounters(port host.Port) bool {
+	return slices.ContainsFunc(ib.ErrorCounters(), func(c ib.Counter) bool { return port.Counters.Or(nil)[c.Name].Known() })
 }
 
 func (p *pass) listUnreadCounters(a host.Adapter, port host.Port) {

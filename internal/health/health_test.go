@@ -106,6 +106,8 @@ func TestDiagnose(t *testing.T) {
 		"state is garbled":      {healthy + firstPort + "state = state", "?"},
 		"state is missing":      {healthy + firstPort + "remove state", "?"},
 		"cannot train":          {healthy + "sys/class/infiniband/mlx5_1/ports/1/phys_state = 4: PortConfigurationTraining", "link-unstable@mlx5_1:1"},
+		"ActiveDefer":           {healthy + firstPort + "state = 5: ACTIVE_DEFER", "link-unstable@mlx5_0:1"},
+		"Active in recovery":    {healthy + firstPort + "phys_state = 6: LinkErrorRecovery", "link-unstable@mlx5_0:1"},
 		"flash recovery":        {newFunction + "device = 0x020f\nclass = 0x058000", "flash-recovery@0000:5e:00.0"},
 		"driver not loaded":     {"include no-driver", "driver-not-loaded@0000:03:00.0"},
 		"unknown maker":         {newFunction + "vendor = 0x1234\nclass = 0x020700", "driver-not-loaded@0000:5e:00.0"},

@@ -150,8 +150,17 @@ var linkUnstable = rule{
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		if isTraining(port) {
 			p.reportAfterBoot(p.rule.On(a.PortSubject(port)).Saw("state Down, physical state %s", shown(port.PhysicalState)))
+		} else if isRecovering(port) {
+			f := p.rule.On(a.PortSubject(port)).WithCauses(BadContact, flapping)
+			f.Title, f.Why = "the link is recovering from errors", "The port is still configured, but nothing passes until the link has trained again."
+			p.reportAfterBoot(f.Saw("state %s, physical state %s", shown(port.State), shown(port.PhysicalState)))
 		}
 	}),
+}
+
+func isRecovering(port host.Port) bool {
+	linkLost := slices.Contains([]ib.PhysicalState{ib.Polling, ib.Disabled, ib.LinkErrorRecovery}, port.PhysicalState.Or(0))
+	return port.InfiniBand() && port.Active() && (linkLost || fact.Is(port.State, ib.ActiveDefer))
 }
 
 func isTraining(port host.Port) bool {
