@@ -49,7 +49,7 @@ var chips = []generation{
 	{"ConnectX-7", "mlx5_core", 0x218, ids{0x1021}, nil, ids{0x0218, 0x0219}},
 	{"ConnectX-8", "mlx5_core", 0x21e, ids{0x1023}, nil, ids{0x021e, 0x021f}},
 	{"ConnectX-9", "mlx5_core", connectX9, ids{0x1025}, nil, ids{0x0224}},
-	{"ConnectX-10", "mlx5_core", 0, ids{0x1027}, nil, nil},
+	{"ConnectX-10", "mlx5_core", 0, ids{0x1027, 0x2101}, nil, nil},
 	{"ConnectX", "mlx5_core", 0, nil, ids{0x101e}, nil},
 	{"BlueField", "mlx5_core", 0x211, ids{0xa2d2}, ids{0xa2d3}, ids{0x0211}},
 	{"BlueField-2", "mlx5_core", 0x214, ids{0xa2d6}, nil, ids{0x0214, 0x0215}},

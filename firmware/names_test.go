@@ -26,6 +26,14 @@ func TestPSIDs(t *testing.T) {
 	}
 }
 
+func TestBothConnectX10sAreAdapters(t *testing.T) {
+	for _, id := range []uint16{0x1027, 0x2101} { // on PCIe, and on NVLink-C2C
+		if chip, known := firmware.ChipByDeviceID(id); !known || chip.Name != "ConnectX-10" || chip.Virtual {
+			t.Errorf("%#x: %+v", id, chip)
+		}
+	}
+}
+
 func TestVersionsCompareAsNumbers(t *testing.T) {
 	var versions []firmware.Version
 	for _, text := range []string{"2.5.100", "2.6.000", "2.6.628", "2.11.500", "10.10.5020", "10.100.6440", "10.12.1100"} {
