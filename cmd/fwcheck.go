@@ -20,9 +20,10 @@ func (inv *invocation) fwCheckCommand() *cli.Command {
 		Usage:     "say whether a firmware image may go on a card",
 		UsageText: "ibdoctor fw-check [IMAGE|DIR]... [FLAG...]",
 		Description: `Verifies an image, a download or an archive, and compares it with every card.
-Exits 0 only if it is one intact file that fits them all; 1 means read this
-first, 2 do not flash, and 3 could not confirm. It never flashes. Of many images
-it picks the newest for each card, and with none it lists the cards.
+Exits 0 only for one intact file that fits them all and that mstflint can burn;
+1 means read this first (a download must be unpacked), 2 do not flash, and 3
+could not confirm. It never flashes. Of many images it picks the newest for each
+card, and with none it lists the cards.
 
   ibdoctor fw-check fw.bin -d 03:00.0 &&
     sudo mstflint -d 03:00.0 -i fw.bin burn

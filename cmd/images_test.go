@@ -37,7 +37,7 @@ func writeImage(ts *testscript.TestScript, _ bool, args []string) {
 	case strings.HasSuffix(name, ".fwpkg"):
 		data = fixtures.PLDM(boards...)
 	case v.Major == 2:
-		data = fixtures.FS2{PSID: args[1], Version: version, DeviceID: 0x634a}.Build()
+		data = connectXImage(args[1], version, options)
 	default:
 		data = boards[0].Build()
 	}
@@ -48,6 +48,18 @@ func writeImage(ts *testscript.TestScript, _ bool, args []string) {
 		data = data[:len(data)/2]
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(name), data, 0o600))
+}
+
+func connectXImage(psid string, version [3]uint16, options []string) []byte {
+	recipe := fixtures.FS2{PSID: psid, Version: version, DeviceID: 0x634a}
+	if slices.Contains(options, "blank") {
+		recipe.NodeGUID = ^uint64(0)
+	}
+	if slices.Contains(options, "dump") {
+		recipe.CodeSize = fixtures.FS2Chunk // so that it spans two chunks
+		return recipe.Dump(0)
+	}
+	return recipe.Build()
 }
 
 // pack FILE.zip|FILE.tgz MEMBER...: writes a download.

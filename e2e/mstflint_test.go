@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -206,6 +207,29 @@ func TestAQueryOfTheImageDoesNotMatchIt(t *testing.T) {
 	}
 }
 
+// Both exit 1 for a dump that mstflint cannot verify, which it does before a burn.
+func TestADumpPassesOnlyIfMstflintReadsIt(t *testing.T) {
+	needRig(t, "mstflint")
+	small := connectX3
+	small.CodeSize = 0
+	for name, c := range map[string]struct {
+		psid string
+		dump func(slot int) []byte
+	}{
+		"FS2":               {connectX3.PSID, connectX3.Dump},
+		"FS2, of one chunk": {small.PSID, small.Dump},
+		"FS4":               {connectX6.PSID, connectX6.Dump},
+	} {
+		for slot := range 2 {
+			path := saved(t, c.dump(slot))
+			ours, theirs := run(t, binary, "fw-check", path, "--psid", c.psid), run(t, "mstflint", "-i", path, "verify")
+			if ours.code != theirs.code {
+				t.Errorf("%s in slot %d: exit code %d, and mstflint's is %d", name, slot, ours.code, theirs.code)
+			}
+		}
+	}
+}
+
 // The steps' commands run in a shell, on what the real zip, tar, gzip and xz have packed.
 func TestTheStepsUnpackTheImage(t *testing.T) {
 	needRig(t, "mstflint")
@@ -222,10 +246,15 @@ func TestTheStepsUnpackTheImage(t *testing.T) {
 			t.Fatal(err)
 		}
 		run(t, "sh", "-ec", pack, name).want(0)
-		for _, step := range run(t, binary, "fw-check", file, "--psid", connectX6.PSID, "--json").want(0).document().Next {
-			if strings.Contains(step, "# Unpack") {
-				run(t, "sh", "-c", step).want(0)
-			}
+		run(t, "mstflint", "-i", file, "query").want(1)
+		checked := run(t, binary, "fw-check", file, "--psid", connectX6.PSID, "--json")
+		checked.wantAlarms(1, "image-not-burnable")
+		var report struct{ Findings []struct{ Fix []string } }
+		if err := json.Unmarshal([]byte(checked.output), &report); err != nil {
+			t.Fatal(err)
+		}
+		for _, step := range report.Findings[0].Fix {
+			run(t, "sh", "-c", `ibdoctor() { "$0" "$@"; }; `+step, binary).want(0)
 		}
 		if !bytes.Equal(contentOf(t, "MT_0000000223-20.39.1002.bin"), image) {
 			t.Errorf("%s: the steps gave another file", file)

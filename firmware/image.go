@@ -45,6 +45,7 @@ type Image struct {
 	OriginalPSID PSID    // the one that the card was made with, if that is another
 	Reduced      bool    // without device data, as in an archive
 	Striped      bool    // interleaved with the flash's other slot
+	Start        int64   // in the file; not zero in a dump whose image is in the second slot
 
 	Sections  []Section // those whose checksum was compared
 	Damage    []Damage

@@ -93,7 +93,7 @@ func TestIdentityFromFS3On(t *testing.T) {
 		}
 		for slot := range 2 {
 			got := mustParse(t, card.Dump(slot))
-			got.Sections = nil
+			got.Sections, want.Start = nil, int64(slot*fixtures.ITOCSlotSize)
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Errorf("%s in slot %d: %s", format, slot, diff)
 			}

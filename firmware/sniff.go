@@ -34,10 +34,14 @@ func parseImage(file *io.SectionReader) (*Image, error) {
 	case len(starts) > 0:
 		head := headAt(file, starts[0])
 		image, err := parseAs(formatOf(head, holds(head, 0, magicFS4or5)), flash{file: file, start: starts[0]}, false)
-		if err == nil && len(starts) > 1 && (image.Format == FS4 || image.Format == FS5) {
+		if err != nil {
+			return nil, err
+		}
+		image.Start = starts[0]
+		if len(starts) > 1 && (image.Format == FS4 || image.Format == FS5) {
 			image.Damage = append(image.Damage, Damage{starts[1], "a second image starts here, as after an interrupted burn"})
 		}
-		return image, err
+		return image, nil
 	case resembles(first, magicFS2or3), resembles(first, magicFS4or5):
 		format := formatOf(first, resembles(first, magicFS4or5))
 		return &Image{Format: format, Damage: []Damage{{0, "the magic pattern is damaged or cut off"}}}, nil

@@ -4,10 +4,11 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 // An Assessment says whether files may go on cards. It raises no alarm only for
-// exactly one intact file with the PSID of every card.
+// exactly one intact file that mstflint can burn, with the PSID of every card.
 type Assessment struct {
 	finding.Result
 	Offers  []Offer
@@ -35,10 +36,12 @@ func Judge(files []File, cards []Card) Assessment {
 	}
 	v.judgeMismatches(fitting, hopeful, len(files) > 1)
 	v.judgeChoice(fitting, len(files) > 1)
-	for _, group := range byOffer(fitting) {
+	groups := byOffer(fitting)
+	for _, group := range groups {
 		v.caution(group)
 	}
-	if len(files) == 1 {
+	if len(files) == 1 { // the choice among several has the same steps
+		v.judgeBurnable(groups)
 		v.checkName(bestOf(v.Matches, v.Offers[0]))
 	}
 	v.noteCards(cards)
@@ -75,23 +78,12 @@ func (v *Assessment) matching(test func(Fit) bool) []Match {
 }
 
 // byOffer groups the cards that would get the same image, in order.
-func byOffer(matches []Match) (groups [][]Match) {
-	for _, m := range matches {
-		if at := slices.IndexFunc(groups, func(g []Match) bool { return g[0].Offer == m.Offer }); at >= 0 {
-			groups[at] = append(groups[at], m)
-		} else {
-			groups = append(groups, []Match{m})
-		}
-	}
-	return groups
+func byOffer(matches []Match) [][]Match {
+	return GroupBy(matches, func(m Match) Offer { return m.Offer })
 }
 
 func namesIn(matches []Match) string {
-	var cards []Card
-	for _, m := range matches {
-		cards = append(cards, m.Card)
-	}
-	return cardNames(cards)
+	return text.Names(matches, mostNamed, func(m Match) string { return m.Card.Name })
 }
 
 func (v *Assessment) report(f finding.Finding, subject string) {
@@ -138,7 +130,10 @@ func (v *Assessment) judgeFiles(passedOver bool) {
 
 func (v *Assessment) judgeChoice(fitting []Match, severalFiles bool) {
 	ambiguous := slices.ContainsFunc(fitting, func(m Match) bool {
-		return slices.ContainsFunc(v.Offers, func(o Offer) bool { return o != m.Offer && o.fit(m.Card) == Fits })
+		// A tool picks from an archive by the PSID in its list, whatever the image holds.
+		return slices.ContainsFunc(v.Offers, func(o Offer) bool {
+			return o != m.Offer && (o.fit(m.Card) == Fits || string(o.listed) == m.Card.Board)
+		})
 	})
 	if len(fitting) == 0 || !severalFiles && !ambiguous {
 		return
@@ -148,8 +143,9 @@ func (v *Assessment) judgeChoice(fitting []Match, severalFiles bool) {
 	for _, group := range byOffer(fitting) {
 		chosen := group[0].Offer
 		f = f.Saw("%s fits %s, and is the newest that does: %s", chosen.File.Name(), namesIn(group), chosen.Image.Version)
-		unpack, file := unpacking(chosen)
-		f.Fix = append(append(f.Fix, unpack...), finding.Run("Check the chosen file alone.", group[0].Card.recheck(file)))
+		steps, file := preparation(chosen)
+		f.Fix = append(f.Fix, steps...)
+		f.Fix = append(f.Fix, finding.Run("Check the chosen file alone.", group[0].Card.recheck(file)))
 	}
 	if !severalFiles {
 		f.Fix = []finding.Step{finding.Do("The archive has more than one for the card, so choose with care when the burning tool asks.")}

@@ -31,7 +31,7 @@ func file(change func(*image)) File {
 }
 
 func archive(files ...File) File {
-	all := File{Path: "all", File: firmware.File{Format: firmware.MFA, Boards: []firmware.Board{{PSID: "HPE0000000001"}}}}
+	all := File{Path: "all", File: firmware.File{Format: firmware.MFA2, Boards: []firmware.Board{{PSID: "HPE0000000001"}}}}
 	for _, f := range files {
 		all.Boards = append(all.Boards, firmware.Board{PSID: "MT_0000000838", Image: f.Image})
 	}
@@ -73,6 +73,8 @@ func TestJudge(t *testing.T) {
 		leaving = func(part firmware.Unchecked) File {
 			return file(func(i *image) { i.Unchecked = []firmware.Unchecked{part} })
 		}
+		stored   = func(f File, change func(*File)) []File { change(&f); return []File{f} }
+		zipped   = func(f *File) { f.Packing = []firmware.Layer{{Format: firmware.Zip, Member: "fw.bin"}} }
 		labelled = func(part string) []Card { return []Card{{Name: "c", Chip: chip(0x219), PartNumber: part}} }
 	)
 	type files = []File
@@ -131,6 +133,17 @@ func TestJudge(t *testing.T) {
 		"no choice":           {files{good, wrong}, []Card{other}, "psid-mismatch"},
 		"its own is damaged":  {files{damaged, wrong}, []Card{same}, "image-damaged"},
 
+		"zipped":                {stored(good, zipped), []Card{same}, "image-not-burnable"},
+		"a zipped archive":      {stored(archive(good), zipped), []Card{same}, "image-not-burnable"},
+		"zipped, and wrong":     {stored(wrong, zipped), []Card{same}, "psid-mismatch"},
+		"zipped, and no driver": {stored(good, zipped), []Card{mute}, "?"},
+		"in a directory":        {stored(good, func(f *File) { f.Found = true }), []Card{same}, "image-not-burnable"},
+		"in an MFA":             {stored(archive(good), func(f *File) { f.Format = firmware.MFA }), []Card{same}, "image-not-burnable"},
+		"a striped dump":        {files{file(func(i *image) { i.Striped = true })}, []Card{same}, "image-not-burnable"},
+		"in the second slot":    {files{file(func(i *image) { i.Start = 1 << 23 })}, []Card{same}, "image-not-burnable"},
+		"reduced":               {files{file(func(i *image) { i.Reduced = true })}, []Card{same}, ""},
+
+		"beside a mislisted image": {files{archive(good, wrong)}, []Card{same}, "several-images"},
 		"in an archive":            {files{archive(good)}, []Card{same}, ""},
 		"twice in an archive":      {files{archive(good, secure)}, []Card{same}, "several-images"},
 		"not in an archive":        {files{archive()}, []Card{same}, "psid-mismatch"},

@@ -28,6 +28,7 @@ type Card struct {
 	Security      fact.Of[firmware.Security]
 
 	from       string    // the copy of a host that shows it
+	chosenAs   string    // the device that the user named, if any
 	names      []string  // of all its functions, by which it can be chosen and burnt
 	guids      []ib.GUID // likewise
 	systemGUID ib.GUID
@@ -66,7 +67,9 @@ func (c Card) version() (firmware.Version, bool) {
 	return version, err == nil && version != firmware.Version{}
 }
 
+// mostNamed is how many cards one sentence lists.
+const mostNamed = 8
+
 func cardNames(cards []Card) string {
-	const most = 8
-	return text.Names(cards, most, func(c Card) string { return c.Name })
+	return text.Names(cards, mostNamed, func(c Card) string { return c.Name })
 }

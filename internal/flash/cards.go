@@ -167,6 +167,9 @@ func choose(cards []Card, facts *host.Facts, device string) ([]Card, error) {
 	})
 	switch {
 	case len(chosen) > 0:
+		for i := range chosen {
+			chosen[i].chosenAs = device
+		}
 		return chosen, nil
 	case err != nil && len(facts.Queries) > 0 && len(cards) > 0:
 		return nil, fmt.Errorf("there is no device %q; the text has %s", device, cardNames(cards))

@@ -64,6 +64,12 @@ var (
 		Why:   "Only a single image can get a pass.",
 		Fix:   []finding.Step{finding.Do("Run fw-check again with the chosen one alone.")},
 	})
+	notBurnable = finding.Register(finding.Kind{
+		ID: "image-not-burnable", Severity: finding.Warning, Affects: finding.Host, Needs: checkImage, Mandatory: true,
+		Title: "the image fits, but mstflint cannot burn the file as it is",
+		Why:   "Exit 0 tells a script to burn the file, and mstflint refuses a packed download, an MFA archive, a directory and most raw dumps of a flash chip.",
+		Fix:   []finding.Step{finding.Run("Unpack or extract the image, or get the vendor's in place of a dump, and check that file.", "ibdoctor fw-check IMAGE")},
+	})
 	downgrade = finding.Register(finding.Kind{
 		ID: "image-downgrade", Severity: finding.Warning, Affects: finding.Host, Needs: checkImage,
 		Title: "the image is older than the card's firmware",
@@ -98,7 +104,7 @@ var (
 		ID: "firmware-awaits-reset", Severity: finding.Note, Affects: finding.Host, Needs: checkImage,
 		Title: "the flash holds another version than the card runs",
 		Why:   "A burn takes effect at the next reset. Until then sysfs shows the old firmware, and mstflint compares with the new.",
-		Fix:   []finding.Step{finding.Do("Reset the card or reboot, before you burn again.")},
+		Fix:   []finding.Step{finding.Do("Reset the card or reboot before you burn again. Either interrupts all traffic on the card.")},
 	})
 	crossFlashed = finding.Register(finding.Kind{
 		ID: "psid-cross-flashed", Severity: finding.Note, Affects: finding.Host, Needs: CheckPSID,
@@ -119,5 +125,5 @@ var MixedFirmware = finding.Register(finding.Kind{
 	ID: "firmware-mixed", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckAdapters, Layer: finding.FirmwareLayer,
 	Title: "the card runs older firmware than others of the same board",
 	Why:   "Like cards should behave alike. This one was missed by an update, or came in as a spare part.",
-	Fix:   []finding.Step{finding.Run("Check the newer image against it, then burn that and reset the card.", "ibdoctor fw-check IMAGE --device DEVICE_NAME")},
+	Fix:   []finding.Step{finding.Run("Check the newer image against it. If that passes, the steps to burn it follow.", "ibdoctor fw-check IMAGE --device DEVICE_NAME")},
 })

@@ -175,7 +175,7 @@ func bestFor(card Card, offers []Offer) Match {
 }
 
 func oddities(image *firmware.Image) int {
-	return len(nonZero(image.Security.Debug, image.Security.DevelopmentKey, image.BlankGUIDs, image.NodeGUID != 0, image.Striped))
+	return len(nonZero(image.Security.Debug, image.Security.DevelopmentKey, image.BlankGUIDs, image.NodeGUID != 0, image.Striped, image.Start != 0))
 }
 
 // A Change is what a burn would do to a card's version.

@@ -3,7 +3,7 @@ package flash
 import (
 	"cmp"
 	"fmt"
-	"path"
+	"slices"
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
@@ -45,7 +45,10 @@ func command(format string, words ...string) string {
 }
 
 // recheck is the command that checks a file against this card alone.
-func (c Card) recheck(file string) string {
+func (c Card) recheck(file string) string { return c.recheckWith(file, c.Name) }
+
+// recheckWith checks a file against a device of the card's host, or with none against all its cards.
+func (c Card) recheckWith(file, device string) string {
 	line := command("ibdoctor fw-check %s", operand(file))
 	switch {
 	case c.from != "":
@@ -53,61 +56,23 @@ func (c Card) recheck(file string) string {
 	case len(c.names) == 0:
 		return line + command(" --psid %s", c.Board)
 	}
-	return line + command(" --device %s", c.Name)
+	if device == "" {
+		return line
+	}
+	return line + command(" --device %s", device)
 }
 
 // steps says how to flash one file to cards that it fits.
-func steps(matches []Match) []finding.Step {
-	if matches[0].Offer.Image.Striped {
-		return []finding.Step{finding.Do("This is a raw copy of a flash chip, which mstflint verifies but cannot burn. " +
-			"Write it with a flash programmer, or burn the vendor's image of the same version.")}
-	}
-	all, file := unpacking(matches[0].Offer)
+func steps(matches []Match) (all []finding.Step) {
 	if matches[0].Card.from != "" {
-		all = append(all, finding.Do("Do the rest on the card's own host."))
+		all = append(all, finding.Do("Do this on the card's own host."))
 	}
-	for _, step := range []func(Match) finding.Step{backUp, func(m Match) finding.Step { return burn(m, file) }, activate, confirm} {
+	for _, stage := range []func(Match) finding.Step{backUp, burn, queryReset, activate, confirm} {
 		for _, m := range matches {
-			if next := step(m); len(all) == 0 || next != all[len(all)-1] {
-				all = append(all, next)
-			}
+			all = append(all, stage(m))
 		}
 	}
-	return all
-}
-
-var (
-	extensions  = map[firmware.Format]string{firmware.MFA: "mfa", firmware.MFA2: "mfa2", firmware.PLDM: "fwpkg"}
-	zipPatterns = strings.NewReplacer(`\`, `\\`, `[`, `\[`, `*`, `\*`, `?`, `\?`)
-)
-
-// unpacking writes to names of its own making, since a member's could be that of any file here.
-func unpacking(o Offer) (steps []finding.Step, file string) {
-	file = operand(o.File.Path)
-	for i, layer := range o.File.Packing {
-		last, unpacked := i == len(o.File.Packing)-1, fmt.Sprintf("unpacked-%d", i+1)
-		if last {
-			unpacked = fmt.Sprintf("%s-%s.%s", o.Image.PSID, o.Image.Version, cmp.Or(extensions[o.File.Format], "bin"))
-		}
-		if unpacked == path.Base(o.File.Path) { // the shell would empty the download
-			unpacked = "new-" + unpacked
-		}
-		var line string
-		switch {
-		case layer.Format == firmware.Zip && strings.HasPrefix(layer.Member, "-"):
-			line = command("unzip -p %s %s", file, `\`+zipPatterns.Replace(layer.Member))
-		case layer.Format == firmware.Zip:
-			line = command("unzip -p %s %s", file, zipPatterns.Replace(layer.Member))
-		case layer.Format == firmware.Tar:
-			line = command("tar --force-local -xOf %s -- %s", file, layer.Member)
-		case !last && o.File.Packing[i+1].Format == firmware.Tar:
-			continue // tar does that itself
-		default:
-			line = command("%s -dc < %s", string(layer.Format), file)
-		}
-		steps, file = append(steps, finding.Run("Unpack it, which the burning tool cannot do.", line+command(" > %s", unpacked))), unpacked
-	}
-	return steps, file
+	return slices.Compact(slices.DeleteFunc(all, func(step finding.Step) bool { return step == finding.Step{} }))
 }
 
 func backUp(m Match) finding.Step {
@@ -119,28 +84,49 @@ func backUp(m Match) finding.Step {
 	return finding.Run(text, command("sudo %s -d %s ri %s", m.Card.tools().flint, m.Card.target(), "backup-"+name+".bin"))
 }
 
-func burn(m Match, file string) finding.Step {
-	const text = "Burn the image."
-	tools, image := m.Card.tools(), m.Offer.Image
-	line := command("sudo %s -d %s -i %s burn", tools.flint, m.Card.target(), file)
-	switch format := m.Offer.File.Format; {
-	case format == firmware.MFA:
-		return finding.Run(text, command("sudo %s -d %s -i %s -u", tools.manager, m.Card.target(), file))
-	case format == firmware.MFA2, format == firmware.PLDM:
-		return finding.Run(text+" Not every build of mstflint reads "+string(format)+".", line)
-	case image.Reduced:
-		return finding.Run(text+" It has no device data, for which older releases of mstflint refuse it.", line)
-	case image.Format == firmware.FS1, image.Format == firmware.FS2 && !strings.HasPrefix(strings.Join(image.Chips(), ""), "ConnectX-3"):
-		return finding.Run(text+" This chip takes an mstflint older than 4.21.", line)
+func burn(m Match) finding.Step {
+	text := "Burn the image. This interrupts nothing: the card runs its old firmware until it is reset."
+	if release := mstflintFor(m.Offer); release != "" {
+		text += " It needs " + release + "."
 	}
-	return finding.Run(text, line)
+	return finding.Run(text, command("sudo %s -d %s -i %s burn", m.Card.tools().flint, m.Card.target(), operand(m.Offer.File.Path)))
+}
+
+// mstflintFor says which mstflint burns a file, unless any does.
+func mstflintFor(o Offer) string {
+	switch image := o.Image; {
+	case o.File.Format == firmware.MFA2:
+		return "an mstflint built with --enable-fw-mgr, which Debian 12's is not"
+	case o.File.Format == firmware.PLDM:
+		return "mstflint 4.32 or later"
+	case image.Reduced:
+		return "mstflint 4.34 or later, since the image has no device data"
+	case image.Format == firmware.FS1, image.Format == firmware.FS2 && !strings.HasPrefix(strings.Join(image.Chips(), ""), "ConnectX-3"):
+		return "an mstflint older than 4.21 for this chip"
+	}
+	return ""
+}
+
+// needsReboot is true of the chips that mstfwreset cannot reset.
+func (m Match) needsReboot() bool {
+	return m.Offer.Image.Format == firmware.FS1 || m.Offer.Image.Format == firmware.FS2
+}
+
+// queryReset is zero for a card that needs a reboot.
+func queryReset(m Match) finding.Step {
+	if m.needsReboot() {
+		return finding.Step{}
+	}
+	return finding.Run("See which reset levels the card supports. Level 3 restarts its driver, and level 4 reboots the host.",
+		command("sudo %s -d %s query", m.Card.tools().reset, m.Card.target()))
 }
 
 func activate(m Match) finding.Step {
-	if format := m.Offer.Image.Format; format == firmware.FS1 || format == firmware.FS2 {
+	if m.needsReboot() {
 		return finding.Do("Reboot to activate it.")
 	}
-	return finding.Run("Activate it, which takes the card's links down. If this is refused, power the host off and on.",
+	return finding.Run("Activate it. This interrupts all traffic on the card, and at level 4 it reboots the host; "+
+		"it names the level and asks first. If it is refused, power the host off and on.",
 		command("sudo %s -d %s reset", m.Card.tools().reset, m.Card.target()))
 }
 
