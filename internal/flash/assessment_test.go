@@ -2,6 +2,7 @@ package flash
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -158,6 +159,17 @@ func TestJudge(t *testing.T) {
 		if got := outcome(v.Result); got != c.want || shouldPass != (status == verdict.OK) || shouldPass && len(v.Steps()) == 0 {
 			t.Errorf("%s: got %q and %s, want %q", name, got, status, c.want)
 		}
+	}
+}
+
+func TestLikeCardsShareTheirEvidence(t *testing.T) {
+	var cards []Card
+	for i := range 4096 {
+		cards = append(cards, Card{Name: fmt.Sprint("mlx5_", i), Board: []string{"DEL0000000838", "LNV0000000838"}[i%2]})
+	}
+	f := Judge([]File{file(func(*image) {})}, cards).Findings[0]
+	if len(f.Seen) != 3 || len(f.Fix) != 3 || !strings.Contains(f.Seen[2], "mlx5_15, and 2040 more has PSID LNV0000000838") {
+		t.Errorf("got %q and %q", f.Seen, f.Fix)
 	}
 }
 

@@ -18,26 +18,31 @@ import (
 // device names. The functions of one card share the flash, and count once.
 // If the facts are not this machine's, from is where they were read.
 func Cards(facts *host.Facts, from, device string) ([]Card, error) {
-	var cards []Card
+	var set cardSet
 	for _, a := range facts.Adapters() {
 		if a.Mellanox() && !a.Virtual() && !a.Device.Subfunction {
-			cards = add(cards, cardOfAdapter(a))
+			set.add(cardOfAdapter(a))
 		}
 	}
 	virtual := virtualFunctions(facts)
 	for _, q := range facts.Queries {
 		if card := cardOfQuery(q); q.Subject != host.QueriedFile && !card.Chip.Virtual && !virtual[q.Address] {
-			cards = add(cards, card)
+			set.add(card)
 		}
 	}
+	cards := set.cards
 	if len(cards) == 0 && slices.ContainsFunc(facts.Queries, func(q host.FirmwareQuery) bool { return q.Subject == host.QueriedFile }) {
 		return nil, errors.New("the text describes a firmware file, not a card; save the output of sudo mstflint -d PCI_ADDRESS query")
 	}
+	named := map[string]bool{}
 	for i, card := range cards {
 		cards[i].Name, cards[i].from = cmp.Or(card.Name, fmt.Sprint("card ", i+1)), from
 		cards[i].remembered = facts.Remembered[card.Address]
-		if len(facts.Queries) > 0 && slices.ContainsFunc(cards[:i], func(c Card) bool { return overlap(c.names, card.names) }) {
+		if len(facts.Queries) > 0 && slices.ContainsFunc(card.names, func(name string) bool { return named[name] }) {
 			return nil, fmt.Errorf("the text shows %s with two different PSIDs or versions; give only what one host says now", card.Name)
+		}
+		for _, name := range card.names {
+			named[name] = true
 		}
 	}
 	if device == "" {
@@ -110,39 +115,6 @@ func realGUIDs(guid fact.Of[ib.GUID]) []ib.GUID {
 	return []ib.GUID{guid.Or(0)}
 }
 
-func add(cards []Card, card Card) []Card {
-	at := slices.IndexFunc(cards, card.isPartOf)
-	if at < 0 {
-		return append(cards, card)
-	}
-	known := &cards[at]
-	if known.Board == "" && card.Board != "" { // a working function speaks for the card
-		known.Name, known.Address, known.doubt = cmp.Or(card.Name, known.Name), cmp.Or(card.Address, known.Address), card.doubt
-	}
-	known.Name, known.Address, known.Chip = cmp.Or(known.Name, card.Name), cmp.Or(known.Address, card.Address), cmp.Or(known.Chip, card.Chip)
-	known.Revision, known.systemGUID = cmp.Or(known.Revision, card.Revision), cmp.Or(known.systemGUID, card.systemGUID)
-	known.Board, known.OriginalBoard = cmp.Or(known.Board, card.Board), cmp.Or(known.OriginalBoard, card.OriginalBoard)
-	known.PartNumber, known.Running = cmp.Or(known.PartNumber, card.PartNumber), cmp.Or(known.Running, card.Running)
-	known.Stored = cmp.Or(card.Stored, known.Stored) // the later query holds
-	if card.Security.Known() {
-		known.Security = card.Security
-	}
-	known.names, known.guids = append(known.names, card.names...), append(known.guids, card.guids...)
-	return cards
-}
-
-// isPartOf never joins two that contradict each other, so that neither can hide
-// behind the other: in a guest, functions of different cards may share a slot.
-func (c Card) isPartOf(other Card) bool {
-	sameSlot := c.Address != "" && c.Address.Slot() == other.Address.Slot()
-	socketDirect := c.systemGUID != 0 && c.systemGUID == other.systemGUID
-	sameName := overlap(c.names, other.names)
-	// Only the GUID proves that two queries show one flash before and after a burn.
-	sameFlash := agree(parsedVersion(c.Stored), parsedVersion(other.Stored))
-	return ((sameSlot || socketDirect || sameName) && sameFlash || overlap(c.guids, other.guids)) &&
-		agree(c.Board, other.Board) && agree(c.Chip.Name, other.Chip.Name) && agree(parsedVersion(c.Running), parsedVersion(other.Running))
-}
-
 func parsedVersion(text string) firmware.Version {
 	version, _ := firmware.ParseVersion(text) // zero for a placeholder
 	return version
@@ -150,20 +122,16 @@ func parsedVersion(text string) firmware.Version {
 
 func agree[T comparable](a, b T) bool { return len(nonZero(a, b)) < 2 || a == b }
 
-func overlap[T comparable](a, b []T) bool {
-	return slices.ContainsFunc(a, func(v T) bool { return slices.Contains(b, v) })
-}
-
 func choose(cards []Card, facts *host.Facts, device string) ([]Card, error) {
 	adapters, err := facts.Select(device)
 	address, _ := sysfs.ParsePCIAddress(device) // it may be another kind of name
 	guid, _ := ib.ParseGUID(device)
-	names := nonZero(device, string(address))
+	meant := map[string]bool{device: true, string(address): true}
 	for _, a := range adapters {
-		names = append(names, a.Name())
+		meant[a.Name()] = true
 	}
 	chosen := slices.DeleteFunc(slices.Clone(cards), func(c Card) bool {
-		return c.Name != device && !overlap(names, c.names) && !slices.Contains(c.guids, guid)
+		return c.Name != device && !slices.ContainsFunc(c.names, func(name string) bool { return meant[name] }) && !slices.Contains(c.guids, guid)
 	})
 	switch {
 	case len(chosen) > 0:

@@ -71,6 +71,19 @@ func TestCardsOfAHost(t *testing.T) {
 	}
 }
 
+func TestManyCardsWithOneSystemGUIDStayApart(t *testing.T) {
+	const count = 3 * mostPerKey
+	var set cardSet
+	for i := range count {
+		name, board := fmt.Sprint("mlx5_", i), fmt.Sprintf("MT_%010d", i)
+		set.add(Card{Name: name, names: []string{name}, Board: board, systemGUID: 1})
+		set.add(Card{names: []string{name}, Board: board, PartNumber: "MCX"})
+	}
+	if len(set.cards) != count || set.cards[count-1].PartNumber != "MCX" {
+		t.Errorf("got %d cards, the last %+v", len(set.cards), set.cards[len(set.cards)-1])
+	}
+}
+
 func TestCardsOfSavedText(t *testing.T) {
 	const (
 		query    = "Image type: FS4\nFW Version: 20.39.1002\nBase GUID: b8599f0300d4e0a2 8\nPSID: MT_0000000225\n"

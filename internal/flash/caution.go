@@ -1,6 +1,7 @@
 package flash
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
@@ -12,27 +13,31 @@ func (v *Assessment) caution(group []Match) {
 	offer := group[0].Offer
 	image, name := offer.Image, offer.File.Name()
 	older, same, foreign := downgrade.New(), sameVersion.New(), foreignGUIDs.New()
+	// Saw copies the evidence each time, which is too slow for a line about each card.
+	saw := func(f *finding.Finding, format string, args ...any) {
+		f.Seen = append(f.Seen, fmt.Sprintf(format, args...))
+	}
 	for _, m := range group {
 		card := m.Card
 		version, _ := card.version()
 		switch m.Change() {
 		case Downgrade:
-			older = older.Saw("%s has %s, and the image is %s", card.Name, version, image.Version)
+			saw(&older, "%s has %s, and the image is %s", card.Name, version, image.Version)
 		case Same:
-			same = same.Saw("%s has %s", card.Name, version)
+			saw(&same, "%s has %s", card.Name, version)
 		case Upgrade:
 		default:
 			v.Skip(finding.Check(downgrade.ID), finding.Named(card.Name), "one of the two versions is unknown")
 		}
 		if own := card.Security.Or(firmware.Security{}).Version; image.Security.Version < own && image.Format == firmware.FS4 {
-			older = older.Saw("%s has security version %d and the image %d, which the card may refuse", card.Name, own, image.Security.Version)
+			saw(&older, "%s has security version %d and the image %d, which the card may refuse", card.Name, own, image.Security.Version)
 		}
 		switch {
 		case image.NodeGUID == 0 || slices.Contains(card.guids, image.NodeGUID):
 		case len(card.guids) == 0:
-			foreign = foreign.Saw("its node GUID is %s, and that of %s is unknown", image.NodeGUID, card.Name)
+			saw(&foreign, "its node GUID is %s, and that of %s is unknown", image.NodeGUID, card.Name)
 		default:
-			foreign = foreign.Saw("its node GUID is %s, and that of %s is %s", image.NodeGUID, card.Name, card.guids[0])
+			saw(&foreign, "its node GUID is %s, and that of %s is %s", image.NodeGUID, card.Name, card.guids[0])
 		}
 	}
 	for _, f := range slices.Concat([]finding.Finding{older, same, foreign}, peculiarities(image)) {

@@ -70,13 +70,10 @@ func psidAdvice(ruledOut []Match) (steps []finding.Step) {
 			steps = append(steps, askCard(m.Card))
 		}
 		if known {
-			step := finding.Do(fmt.Sprintf("Get the image with PSID %s, from %s.", psid, vendorOf(psid)))
-			if !slices.Contains(steps, step) {
-				steps = append(steps, step)
-			}
+			steps = append(steps, finding.Do(fmt.Sprintf("Get the image with PSID %s, from %s.", psid, vendorOf(psid))))
 		}
 	}
-	return steps
+	return unique(steps)
 }
 
 func vendorOf(psid firmware.PSID) string {
@@ -88,16 +85,11 @@ func vendorOf(psid firmware.PSID) string {
 
 // contrast sets the images against the cards, and says each thing once.
 func contrast(f finding.Finding, ruledOut []Match) finding.Finding {
-	for _, m := range ruledOut {
-		alike := slices.DeleteFunc(slices.Clone(ruledOut), func(other Match) bool {
-			return !slices.Equal(other.differences("it"), m.differences("it"))
-		})
-		for _, line := range m.differences(namesIn(alike)) {
-			if !slices.Contains(f.Seen, line) {
-				f = f.Saw("%s", line)
-			}
-		}
+	lines := slices.Clone(f.Seen)
+	for _, alike := range GroupBy(ruledOut, func(m Match) string { return strings.Join(m.differences("it"), "\n") }) {
+		lines = append(lines, alike[0].differences(namesIn(alike))...)
 	}
+	f.Seen = unique(lines)
 	return f
 }
 

@@ -16,17 +16,18 @@ type Function struct {
 }
 
 // ReportedCards is [Cards] for a host of which there is only a report.
-func ReportedCards(functions []Function) (cards []Card) {
+func ReportedCards(functions []Function) []Card {
+	var set cardSet
 	for _, f := range functions {
 		chip, known := firmware.ChipByName(f.Model)
 		psid, _ := firmware.ParsePSID(f.Board) // empty if it is none
 		mellanox := known || strings.Contains(f.Driver, "mlx") || strings.Contains(f.Driver, "mthca") || psid.Vendor() != ""
 		if mellanox && !strings.HasSuffix(f.Model, " VF") {
-			cards = add(cards, Card{
+			set.add(Card{
 				Name: f.Name, Address: f.Address, Chip: chip, Revision: parseRevision(f.Revision),
 				Board: f.Board, Running: f.Running, names: nonZero(f.Name, string(f.Address)),
 			})
 		}
 	}
-	return cards
+	return set.cards
 }
