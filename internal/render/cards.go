@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,29 +35,25 @@ func (p *page) comparison(images []report.Image, cards []report.Card) {
 	} else if len(cards) == 0 {
 		p.listing(slices.DeleteFunc(slices.Clone(images), onlyListed))
 	}
+	matched := slices.DeleteFunc(slices.Clone(cards), func(c report.Card) bool { return c.Image == nil })
+	column := func(c report.Card) string { return fmt.Sprintf("%d %q", *c.Image, sideBySide(images[*c.Image], c)) }
 	shown := -1
-	for cards = slices.DeleteFunc(slices.Clone(cards), func(c report.Card) bool { return c.Image == nil }); len(cards) > 0; {
-		first := cards[0]
-		image, rows := images[*first.Image], sideBySide(images[*first.Image], first)
-		var names []string
-		cards = slices.DeleteFunc(cards, func(c report.Card) bool {
-			alike := *c.Image == *first.Image && slices.EqualFunc(sideBySide(image, c), rows, slices.Equal)
-			if alike {
-				names = append(names, c.Name)
-			}
-			return alike
-		})
+	for _, alike := range flash.GroupBy(matched, column) {
+		first := alike[0]
+		image := images[*first.Image]
 		if image.Format == "" || several && first.Fit != flash.Fits {
 			continue
 		}
 		if shown != *first.Image {
 			p.imageHeading(image)
 		}
-		if shown = *first.Image; image.PSID != "" {
-			if len(names) > 1 {
-				names[0] = text.Count(len(names), "card")
-			}
-			p.table([]string{"", "IMAGE", names[0], ""}, rows)
+		shown = *first.Image
+		heading := Printable(first.Name) // a table escapes only its rows
+		if len(alike) > 1 {
+			heading = text.Count(len(alike), "card")
+		}
+		if image.PSID != "" {
+			p.table([]string{"", "IMAGE", heading, ""}, sideBySide(image, first))
 		}
 	}
 }
