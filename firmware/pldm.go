@@ -3,6 +3,8 @@ package firmware
 import (
 	"hash/crc32"
 	"io"
+	"maps"
+	"slices"
 )
 
 // A PLDM package (DMTF DSP0267, revision 1.0) is little-endian. Its header lists
@@ -37,6 +39,7 @@ func (s *scanner) readPLDM(file *io.SectionReader) (boards []Board, err error) {
 	if err != nil {
 		return nil, err
 	}
+	listed := map[span]bool{}
 	for _, device := range devices {
 		for i, component := range components[:min(len(components), 8*len(device.components))] {
 			if !device.ours || !component.firmware || device.components[i/8]>>(i%8)&1 == 0 {
@@ -58,12 +61,33 @@ func (s *scanner) readPLDM(file *io.SectionReader) (boards []Board, err error) {
 				board.PSID = board.Image.PSID
 			}
 			boards = append(boards, board)
+			listed[component.span] = true
 		}
 	}
 	if len(boards) == 0 {
 		return nil, &UnreadableError{What: "a PLDM package with no adapter firmware in it", Remedy: getTheImage}
 	}
+	if !slices.ContainsFunc(boards, func(b Board) bool { return b.Image != nil }) {
+		return boards, s.checkComponents(file, slices.SortedFunc(maps.Keys(listed), bySpan))
+	}
 	return boards, nil
+}
+
+// checkComponents is for a package that is only listed. Unlike an MFA's, its own CRC covers just the header.
+func (s *scanner) checkComponents(file *io.SectionReader, components []span) error {
+	for _, component := range components {
+		if err := s.admitPieces([]span{component}); err != nil {
+			return err
+		}
+		image, err := parseComponent(io.NewSectionReader(file, component.offset, component.size))
+		if err != nil {
+			return err
+		}
+		if !image.Intact() {
+			return brokenAt(component.offset+image.Damage[0].Offset, "%s", image.Damage[0].Problem)
+		}
+	}
+	return nil
 }
 
 func readPLDMHeader(f flash) (devices []pldmDevice, components []pldmComponent, err error) {

@@ -195,6 +195,13 @@ func TestSurveyFlagsMixedVersionsAndNeverPasses(t *testing.T) {
 	}
 }
 
+func TestSurveyDoesNotTakeAnArchivesListForItsImage(t *testing.T) {
+	mislisted := archive(file(func(i *image) { i.PSID = "LNV0000000001" }))
+	if got := outcome(SurveyFiles([]File{mislisted}, "MT_0000000838").Result); got != "?" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestNamesThatContradict(t *testing.T) {
 	for name, want := range map[string]string{
 		"fw-ConnectX7-rel-28_39_0-MCX75310AAS-NEA_Ax-UEFI-14.32.17-FlexBoot-3.7.300.signed.bin": "",

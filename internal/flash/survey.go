@@ -1,6 +1,7 @@
 package flash
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
@@ -42,8 +43,10 @@ func SurveyFiles(files []File, psid firmware.PSID) Assessment {
 		switch {
 		case !o.sound():
 		case o.Image == nil:
-			v.Skip(checkImage, finding.Named(o.File.Name()), "the archive's own checksum is right, but its images were not unpacked",
+			v.Skip(checkImage, finding.Named(o.File.Name()), "the archive's checksums are right, but its images were not unpacked",
 				finding.Run("Pick one, to verify it.", command("ibdoctor fw-info %s --psid PSID", operand(o.File.Path))))
+		case o.listed != "" && o.listed != o.Image.PSID:
+			v.cannotConfirm(checkImage, o.File.Name(), fmt.Sprintf("the image that the archive lists for %s has PSID %q", o.listed, o.Image.PSID))
 		default:
 			for _, f := range peculiarities(o.Image) {
 				v.report(asNote(f), o.File.Name())
