@@ -1,11 +1,13 @@
 package cmd
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/render"
@@ -31,8 +33,8 @@ card, and with none it lists the cards.
   ssh node7 sudo mstflint -d 03:00.0 query |
     ibdoctor fw-check fw.bin.zip --from -`,
 		Flags: withCommonFlags(
-			&cli.StringFlag{Name: "device", Aliases: []string{"d"}, Usage: "compare only with `DEVICE`"},
-			&cli.StringFlag{Name: "psid", Usage: "compare with `PSID`, and read no card"},
+			&cli.GenericFlag{Name: "device", Value: new(single), Aliases: []string{"d"}, Usage: "compare only with `DEVICE`"},
+			&cli.GenericFlag{Name: "psid", Value: new(single), Usage: "compare with `PSID`, and read no card"},
 		),
 		Action: inv.action(inv.judgeFlash),
 	}
@@ -43,10 +45,11 @@ func (inv *invocation) judgeFlash(c *cli.Context, _ *render.View) (*report.Repor
 	if err != nil {
 		return nil, err
 	}
-	hostName, cards, err := inv.cardsInScope(c, site)
+	scope, err := inv.cardsInScope(c, site)
 	if err != nil {
 		return nil, err
 	}
+	hostName, cards := scope.hostName, scope.cards
 	if !c.Args().Present() {
 		r := site.report(flash.FitQuestion, hostName, flash.SurveyCards(cards))
 		r.Images, r.Cards = []report.Image{}, report.Cards(cards)
@@ -54,6 +57,7 @@ func (inv *invocation) judgeFlash(c *cli.Context, _ *render.View) (*report.Repor
 		return r, nil
 	}
 	assessment := flash.Judge(inv.readFirmware(c.Args().Slice(), flash.Wanted(cards)), cards)
+	assessment.Merge(scope.unseen)
 	r := site.report(flash.FitQuestion, hostName, assessment.Result)
 	r.Images, r.Cards = report.Comparison(assessment)
 	switch r.Status {
@@ -78,21 +82,45 @@ func passSummary(r *report.Report) string {
 	return summary
 }
 
-func (inv *invocation) cardsInScope(c *cli.Context, site site) (hostName string, cards []flash.Card, err error) {
+// A cardScope is the cards that an image has to fit.
+type cardScope struct {
+	hostName string
+	cards    []flash.Card
+	unseen   finding.Result // says why there may be more
+}
+
+func (inv *invocation) cardsInScope(c *cli.Context, site site) (scope cardScope, err error) {
 	if c.IsSet("psid") {
 		if c.IsSet("device") || c.IsSet("from") {
-			return "", nil, misuse(c, "--psid stands for the card, so it cannot go with --device or --from")
+			return scope, misuse(c, "--psid stands for the card, so it cannot go with --device or --from")
 		}
 		psid, err := psidFlag(c)
-		return inv.localName(c), []flash.Card{flash.Unseen(psid)}, err
+		return cardScope{hostName: inv.localName(c), cards: []flash.Card{flash.Unseen(psid)}}, err
 	}
 	facts, err := inv.gather(c, host.Wants{Labels: true})
 	if err != nil {
-		return "", nil, err
+		return scope, err
 	}
 	inv.recall(c, site.Policy, facts)
-	cards, err = flash.Cards(facts, c.String("from"), c.String("device"))
-	return facts.Name, cards, err
+	scope.hostName = facts.Name
+	if !c.IsSet("device") {
+		scope.unseen = flash.UnseenCards(facts)
+	}
+	scope.cards, err = flash.Cards(facts, c.String("from"), c.String("device"))
+	return scope, err
+}
+
+// single is the value of a flag that names one card. If the last of two counted, the pass would seem to be for both.
+type single struct{ text string }
+
+func (s *single) String() string { return s.text }
+
+func (s *single) Set(value string) error {
+	if s.text != "" && s.text != value {
+		return errors.New("it was given already; check one card at a time")
+	}
+	s.text = value
+	return nil
 }
 
 // psidFlag is empty if the flag is not given.

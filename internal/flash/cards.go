@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/firmware"
@@ -20,7 +21,7 @@ import (
 func Cards(facts *host.Facts, from, device string) ([]Card, error) {
 	var set cardSet
 	for _, a := range facts.Adapters() {
-		if a.Mellanox() && !a.Virtual() && !a.Device.Subfunction {
+		if mayBeMellanox(a) && !a.Virtual() && !a.Device.Subfunction {
 			set.add(cardOfAdapter(a))
 		}
 	}
@@ -49,6 +50,14 @@ func Cards(facts *host.Facts, from, device string) ([]Card, error) {
 		return cards, nil
 	}
 	return choose(cards, facts, device)
+}
+
+// mayBeMellanox is also true of a device that udev has renamed, and of which a text
+// that is cut off or a read that is stuck shows only the name.
+func mayBeMellanox(a host.Adapter) bool {
+	renamed := strings.HasPrefix(a.Device.Name, "ib") || strings.HasPrefix(a.Device.Name, "roce")
+	makerShown := a.Function.Vendor.Known() || a.Function.Driver.Known() || a.Device.Model.Known() || a.Software()
+	return a.Mellanox() || renamed && !makerShown
 }
 
 func virtualFunctions(facts *host.Facts) map[sysfs.PCIAddress]bool {

@@ -84,6 +84,28 @@ func TestManyCardsWithOneSystemGUIDStayApart(t *testing.T) {
 	}
 }
 
+func TestATextThatIsCutOffKeepsItsLastCard(t *testing.T) {
+	for tool, format := range map[string]string{
+		"mlxfwmanager": "Device #%d:\n----------\n\n Device Type: ConnectX6\n Part Number: MCX653106A-HDA_Ax\n PSID: %s\n PCI Device Name: 0000:0%[1]d:00.0\n",
+		"mstflint":     "# mstflint -d 0%d:00.0 q\nImage type: FS4\nFW Version: 20.39.1002\nPSID: %s\n",
+		"devlink":      "pci/0000:0%d:00.0:\n driver mlx5_core\n versions:\n fixed:\n fw.psid %s\n",
+		"ethtool":      "driver: mlx5_core[ib_ipoib]\nversion: 5.8\nfirmware-version: 20.39.1002 (%[2]s)\nbus-info: 0000:0%[1]d:00.0\n",
+		"ibv_devinfo":  "hca_id: ibp%ds0\n transport: InfiniBand (0)\n fw_ver: 20.39.1002\n vendor_id: 0x02c9\n vendor_part_id: 4123\n board_id: %s\n",
+	} {
+		text := fmt.Sprintf(format, 1, "MT_0000000225")
+		for line := range strings.Lines(fmt.Sprintf(format, 2, "DEL0000000013")) {
+			text += line
+			facts, err := paste.Read([]byte(text))
+			if err != nil {
+				t.Fatal(tool, err)
+			}
+			if cards, err := Cards(facts, "", ""); len(cards) != 2 {
+				t.Errorf("%s, cut off after %q: got %s", tool, line, summary(cards, err))
+			}
+		}
+	}
+}
+
 func TestCardsOfSavedText(t *testing.T) {
 	const (
 		query    = "Image type: FS4\nFW Version: 20.39.1002\nBase GUID: b8599f0300d4e0a2 8\nPSID: MT_0000000225\n"
@@ -102,18 +124,20 @@ func TestCardsOfSavedText(t *testing.T) {
 		"before and after a burn": {strings.Replace(query, "225", "223", 1) + query, "", "card 1=MT_0000000223 card 2=MT_0000000225"},
 		"one address on two hosts": {"# mstflint -d 3b:00.0 q\n" + query + "# mstflint -d 3b:00.0 q\n" + strings.NewReplacer("e0a2", "f112", "39", "40").Replace(query),
 			"", "the text shows 0000:3b:00.0 with two different PSIDs or versions; give only what one host says now"},
-		"a failed query":           {query + "$ mstflint -d 82:00.0 q\n-E- Cannot open Device: 82:00.0. MFE_CR_ERROR\n", "", "card 1=MT_0000000225 0000:82:00.0=?"},
-		"its error alone":          {query + "-E- Cannot open Device: 82:00.0. MFE_CR_ERROR\n", "", "card 1=MT_0000000225 0000:82:00.0=?"},
-		"no answer at all":         {query + "$ mstflint -d 82:00.0 q\n", "card 1", "card 1=MT_0000000225"},
-		"again with sudo":          {"$ mstflint -d 82:00.0 q\n-E- Cannot open Device: 82:00.0. Permission denied\n$ sudo mstflint -d 82:00.0 q\n" + query, "", "0000:82:00.0=MT_0000000225"},
-		"two commands on a line":   {"$ mstflint -d 3b:00.0 q > before; mstflint -i fw.bin q\n" + ofImage, "", "card 1=?"},
-		"with a remark":            {"PSID: MT_0000000225 <-- this one\n", "", "card 1=MT_0000000225"},
-		"a file, by its command":   {"$ mstflint -i fw.bin q\n" + query, "", notACard},
-		"a file and then the card": {"$ mstflint -i fw.bin q\n" + ofImage + "$ mstflint -d 3b:00.0 q\n" + query, "", "0000:3b:00.0=MT_0000000225"},
-		"a file, by its GUID":      {ofImage, "", "card 1=?"},
-		"an FS2 file":              {"Image type: FS2\nGUIDs: 0002c9000100d050 0002c9000100d051\nPSID: MT_1090120019\n", "", "card 1=?"},
-		"an Ethernet card":         {"Image type: FS2\nGUIDs: ffffffffffffffff ffffffffffffffff\nPSID: MT_1080120023\n", "", "card 1=MT_1080120023"},
-		"a card without GUIDs":     {"# flint -d /dev/mst/mt4123_pciconf0 q\n" + ofImage, "", "/dev/mst/mt4123_pciconf0=MT_0000000225"},
+		"another maker's card, last": {ethtool + "0\ndriver: i40e\n", "", "0000:3b:00.0=MT_0000000225"},
+		"an auxiliary device, last":  {ethtool + "0\nauxiliary/mlx5_core.eth.0:\n driver mlx5_core.eth\n", "", "0000:3b:00.0=MT_0000000225"},
+		"a failed query":             {query + "$ mstflint -d 82:00.0 q\n-E- Cannot open Device: 82:00.0. MFE_CR_ERROR\n", "", "card 1=MT_0000000225 0000:82:00.0=?"},
+		"its error alone":            {query + "-E- Cannot open Device: 82:00.0. MFE_CR_ERROR\n", "", "card 1=MT_0000000225 0000:82:00.0=?"},
+		"no answer at all":           {query + "$ mstflint -d 82:00.0 q\n", "card 1", "card 1=MT_0000000225"},
+		"again with sudo":            {"$ mstflint -d 82:00.0 q\n-E- Cannot open Device: 82:00.0. Permission denied\n$ sudo mstflint -d 82:00.0 q\n" + query, "", "0000:82:00.0=MT_0000000225"},
+		"two commands on a line":     {"$ mstflint -d 3b:00.0 q > before; mstflint -i fw.bin q\n" + ofImage, "", "card 1=?"},
+		"with a remark":              {"PSID: MT_0000000225 <-- this one\n", "", "card 1=MT_0000000225"},
+		"a file, by its command":     {"$ mstflint -i fw.bin q\n" + query, "", notACard},
+		"a file and then the card":   {"$ mstflint -i fw.bin q\n" + ofImage + "$ mstflint -d 3b:00.0 q\n" + query, "", "0000:3b:00.0=MT_0000000225"},
+		"a file, by its GUID":        {ofImage, "", "card 1=?"},
+		"an FS2 file":                {"Image type: FS2\nGUIDs: 0002c9000100d050 0002c9000100d051\nPSID: MT_1090120019\n", "", "card 1=?"},
+		"an Ethernet card":           {"Image type: FS2\nGUIDs: ffffffffffffffff ffffffffffffffff\nPSID: MT_1080120023\n", "", "card 1=MT_1080120023"},
+		"a card without GUIDs":       {"# flint -d /dev/mst/mt4123_pciconf0 q\n" + ofImage, "", "/dev/mst/mt4123_pciconf0=MT_0000000225"},
 	} {
 		facts, err := paste.Read([]byte(c.text))
 		if err != nil {

@@ -1,6 +1,7 @@
 package paste
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/host"
@@ -21,6 +22,7 @@ type query struct {
 	host.FirmwareQuery
 	filled map[string]bool
 	driver string
+	headed bool // it starts with mlxfwmanager's or devlink's heading for a card
 	asked  bool // the text shows that mstflint was asked, whatever it answered
 	stored bool // devlink has come to the versions on the flash
 }
@@ -50,7 +52,9 @@ func (r *queryReader) line(line string) {
 	if fileHeading().MatchString(line) {
 		r.begin().Subject = host.QueriedFile
 	} else if g := cardHeading().FindStringSubmatch(line); g != nil {
-		if q := r.begin(); g[1] == "pci" {
+		q := r.begin()
+		q.headed = g[1] == "" || g[1] == "pci"
+		if g[1] == "pci" {
 			q.name(g[2])
 		}
 	} else if g := failedQuery().FindStringSubmatch(line); g != nil {
@@ -165,9 +169,19 @@ func (q *query) ours() bool {
 	return q.PSID != "" || q.asked || q.filled["pcidevicename"] || q.filled["imagetype"]
 }
 
+// follows reports whether the last card of a text is the next in a tool's output, cut off before all that [query.ours] looks for.
+func (q *query) follows(previous *query) bool {
+	driver, _, _ := strings.Cut(q.driver, "[") // as in mlx5_core[ib_ipoib]
+	if driver == "" {
+		return q.headed && previous.headed
+	}
+	return previous.driver != "" && slices.Contains([]string{"mlx5_core", "mlx4_en", "ib_ipoib"}, driver)
+}
+
 func (r *queryReader) fill(facts *host.Facts) {
-	for _, q := range r.queries {
-		if q.ours() {
+	for i, q := range r.queries {
+		cutOff := i == len(r.queries)-1 && len(facts.Queries) > 0 && q.follows(r.queries[i-1])
+		if q.ours() || cutOff {
 			facts.Queries = append(facts.Queries, q.FirmwareQuery)
 		}
 	}
