@@ -46,13 +46,14 @@ type pass struct {
 	policy   policy.Policy
 	periods  []period
 
-	silent     map[topology.Socket]bool
-	mute       map[ib.GUID]bool // known to be at the far end of a silent port
-	cutOff     map[ib.GUID]bool // named as lying behind a node that is silent or gone
-	twins      map[ib.GUID]bool
-	unmanaged  bool
-	hostWidths func() map[hostLink][]int
-	ofCables   map[*topology.Link][]finding.Finding // until they have been folded
+	silent      map[topology.Socket]bool
+	mute        map[ib.GUID]bool // known to be at the far end of a silent port
+	cutOff      map[ib.GUID]bool // named as lying behind a node that is silent or gone
+	twins       map[ib.GUID]bool
+	unmanaged   bool
+	hostWidths  func() map[hostLink][]int
+	rateTallies func() map[likeCards]rateTally
+	ofCables    map[*topology.Link][]finding.Finding // until they have been folded
 }
 
 // Diagnose judges a map and, unless the baseline is nil, what has changed since that.
@@ -63,6 +64,7 @@ func Diagnose(g, baseline *topology.Graph, site policy.Policy) finding.Result {
 		twins: map[ib.GUID]bool{}, ofCables: map[*topology.Link][]finding.Finding{},
 	}
 	p.periods, p.hostWidths = p.findPeriods(), sync.OnceValue(p.findHostWidths)
+	p.rateTallies = sync.OnceValue(p.tallyRates)
 	for _, end := range g.Silent {
 		p.silent[end.Socket] = true
 	}

@@ -126,6 +126,38 @@ func each(t tree, guid ib.GUID, do func(topology.Cable)) {
 	}
 }
 
+func TestFourLanesAtHalfTheBestRate(t *testing.T) {
+	// remodel gives some adapters a model of their own, and the first few of them a speed.
+	remodel := func(t tree, speed ib.Speed, slow int, guids ...ib.GUID) {
+		for i, guid := range guids {
+			t.node(guid).DeviceID = 0x101b
+			if i < slow {
+				t.cable(guid, 1).Speed = speed
+			}
+		}
+	}
+	const first, second = " n12:1 - n1201:1", " n13:1 - n1301:1"
+	judgeEach(t, 0, map[string]change{
+		"among fast peers":   {func(t tree) { t.cable(12, 1).Speed = "EDR" }, "warning cable-degraded" + first},
+		"the only such card": {func(t tree) { remodel(t, "EDR", 1, 1201) }, "note cable-limited" + first},
+		"half of its like":   {func(t tree) { remodel(t, "EDR", 2, 1201, 1301, 1401, 1402) }, "note cable-limited" + first + "; note cable-limited" + second},
+		"less than half":     {func(t tree) { remodel(t, "QDR", 1, 1201) }, "warning cable-degraded" + first},
+		"an uplink":          {func(t tree) { t.cable(12, 5).Speed = "EDR" }, "warning cable-degraded n12:5 - n21:3"},
+		"in a faster host": {func(t tree) {
+			remodel(t, "EDR", 2, 1201, 1301, 1401, 1402)
+			t.node(1201).Description, t.node(1401).Description, t.node(1402).Description = "gpu1 mlx5_0", "gpu1 mlx5_1", "gpu1 mlx5_2"
+		}, "warning cable-degraded n12:1 - gpu1 mlx5_0:1; note cable-limited" + second},
+		"before HDR": {func(t tree) {
+			remodel(t, "DDR", 1, 1201)
+			c, both := t.cable(12, 1), ib.Abilities{Lanes: []int{4}, Speeds: []ib.Speed{"DDR", "QDR"}}
+			c.Near.Supported, c.Near.Enabled, c.Far.Supported, c.Far.Enabled = both, both, both, both
+		}, "warning cable-degraded" + first},
+	})
+	judgeEach(t, time.Hour, map[string]change{
+		"faster in the baseline": {func(t tree) { remodel(t, "EDR", 1, 1201) }, "warning cable-slowed" + first},
+	})
+}
+
 func TestOneSweep(t *testing.T) {
 	judgeEach(t, 0, map[string]change{
 		"healthy":          {func(tree) {}, ""},

@@ -33,7 +33,7 @@ var cableLimited = finding.Register(finding.Kind{
 	ID: "cable-limited", Severity: finding.Note, Affects: finding.Subnet, Needs: finding.CheckRate,
 	HiddenBy: []*finding.Kind{cableSlowed},
 	Title:    "the link is slower than its ends can go, seemingly on purpose",
-	Why:      "A port can be set to a lower rate. And 2X is normal on a split cable, and for HDR100 and NDR200 cards.",
+	Why:      "A port can be set to a lower rate. 2X is normal on a split cable. HDR100 and NDR200 cards claim twice their rate, and run at 2X or on four slower lanes.",
 	Fix:      []finding.Step{finding.Do("If it is not meant, check both ports' settings and the manager's force_link options.")},
 })
 
@@ -95,6 +95,8 @@ func (p *pass) judgeRates() {
 		l := &p.Links[i]
 		switch t, known := l.Training(); {
 		case !known || p.Internal(l):
+		case t.BelowAllowed() && p.mayBeHalfRateCard(l, t):
+			p.reportCable(l, cableLimited.Saw("%s", t))
 		case t.BelowAllowed() && (!t.MaybeSplit() || !p.isSplit(l) && !p.mayHaveTwoLanes(l)):
 			f := cableDegraded.New()
 			if t.Rate.Lanes == t.Supported.Lanes {
@@ -144,13 +146,17 @@ type hostLink struct {
 	speed ib.Speed
 }
 
-// hostLinkOf relies on rdma-ndd, which describes an adapter as "HOST DEVICE".
 func (p *pass) hostLinkOf(l *topology.Link) hostLink {
 	n := p.Node(l.B.GUID)
+	return hostLink{p.hostOf(n), modelOf(n), l.Speed}
+}
+
+// hostOf relies on rdma-ndd, which describes an adapter as "HOST DEVICE". Any other is a host of its own.
+func (p *pass) hostOf(n *topology.Node) string {
 	if words := strings.Fields(n.Description); len(words) == 2 && p.Namesakes(n) == 1 {
-		return hostLink{words[0], modelOf(n), l.Speed}
+		return words[0]
 	}
-	return hostLink{host: n.GUID.String()}
+	return n.GUID.String()
 }
 
 func (p *pass) findHostWidths() map[hostLink][]int {
