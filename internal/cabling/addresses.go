@@ -29,9 +29,11 @@ var duplicateLID = finding.Register(finding.Kind{
 	Causes: []finding.Cause{
 		{
 			Text: "Two subnets have been joined, or a node has come from another, and the master has not swept since.",
-			Test: finding.Run("On the master's node, have OpenSM sweep, and read its log.", "sudo pkill -HUP opensm"),
+			Test: finding.Run("Have the master sweep, and read its log. That interrupts the connections of the port that gets a new LID. "+
+				"For OpenSM, run this on its host; it also rereads the configuration, so pending edits take effect. "+
+				"UFM and a switch's SM have commands of their own.", "sudo pkill -HUP -x opensm"),
 		},
-		{Text: "The master keeps LIDs that conflict.", Test: finding.Do("Look for both GUIDs in its guid2lid file. opensm --reassign_lids starts afresh, and breaks running jobs.")},
+		{Text: "The master keeps LIDs that conflict.", Test: finding.Do("Look for both GUIDs in its guid2lid file. Restarting OpenSM with --reassign_lids gives out all LIDs anew, which interrupts running jobs.")},
 	},
 })
 
@@ -39,7 +41,7 @@ var sharedDescription = finding.Register(finding.Kind{
 	ID: "duplicate-description", Severity: finding.Note, Affects: finding.Subnet, Needs: health.CheckFabric,
 	Title: "some nodes have the same name, and can be told apart only by GUID",
 	Why:   "Unmanaged switches all have one description, and so do adapters until their host sets one.",
-	Fix:   []finding.Step{finding.Do(`Name switches in a node name map, with lines such as 0x0002c90300f9bfa0 "leaf 1". On hosts, run rdma-ndd.`)},
+	Fix:   []finding.Step{finding.Do(`Name switches in a node name map, with lines such as 0x0002c90300f9bfa0 "leaf 1". On hosts, install rdma-core's rdma-ndd, which sets the name at each boot.`)},
 })
 
 var sweepAgain = finding.Run("Sweep again.", "sudo ibdoctor fabric")

@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	switchHung = finding.Cause{Text: "The switch is restarting, or its management has hung.", Test: finding.Run("Sweep again in a minute. If it is still silent, restart it.", sweepAgain.Command)}
+	switchHung = finding.Cause{Text: "The switch is restarting, or its management has hung.", Test: finding.Run("Sweep again in a minute. If it is still silent, restart it, which interrupts all traffic through it.", sweepAgain.Command)}
 	hostHung   = finding.Cause{Text: "The host is booting or has hung, or its adapter's firmware has.", Test: finding.Run("Sweep again in a minute. If it is still silent, look at that host.", sweepAgain.Command)}
 	keyed      = finding.Cause{Text: "It has an M_Key, or takes more than half a second to answer.", Test: finding.Do("Sweep with --m-key, or with --timeout 3s.")}
 )

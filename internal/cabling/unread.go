@@ -112,7 +112,7 @@ func (p *pass) whyNoGrowth(e *topology.End) string {
 		switch count := e.Errors[c.Name]; {
 		case !p.policy.Watches(c.Name):
 		case c.Saturated(count) && p.periods[at].rise(e, c.Name) == 0:
-			return fmt.Sprintf("%s is full, and so cannot be seen to rise until perfquery -R resets it", c.Name)
+			return fmt.Sprintf("%s is full, and so cannot be seen to rise until perfquery -R resets the port's counters, for every tool that reads them", c.Name)
 		case 0 < count && count < p.periods[at].earlier(e)[c.Name]:
 			return "their counters have been reset meanwhile, and have counted errors since"
 		}

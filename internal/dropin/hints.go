@@ -51,7 +51,7 @@ func (s *session) hintUnreadable(err error) {
 func (s *session) hintUnopened(err error) {
 	switch {
 	case errors.Is(err, errNoUmad):
-		s.hint("load the driver for management packets: sudo modprobe ib_umad")
+		s.hint("ib_umad is not loaded; name it in /etc/modules-load.d for each boot, and load it now, which interrupts nothing: sudo modprobe ib_umad")
 	case errors.Is(err, errEthernet):
 		s.hint("RoCE has no subnet manager; if this host has an InfiniBand port too, name it with -C and -P")
 	case errors.Is(err, errNoUsable):

@@ -12,6 +12,17 @@ const (
 	moduleOptions      = "modprobe -c | grep -E '^options (mlx|ib_)'"
 )
 
+// What a change interrupts, and how it is made to outlast a reboot.
+const (
+	moduleOptionApplies = "An option goes in a file in /etc/modprobe.d, and applies once the driver is reloaded, which interrupts all traffic on its cards."
+	fewerVFsInterrupt   = "Changing their number removes them all first, which interrupts every guest that has one."
+	keepBootOption      = "To keep it, add it to the kernel's command line in the boot loader's configuration."
+)
+
+func loadModule(name string) finding.Step {
+	return finding.Run("Load it; this interrupts nothing. To load it at each boot, name it in a file in /etc/modules-load.d.", "sudo modprobe "+name)
+}
+
 // The causes that messages share. Each test tells its cause from the others.
 var (
 	wrongFirmware = cause("Firmware built for another board, or a bad flash.",
@@ -28,11 +39,11 @@ var (
 	noLiveReset = cause("This platform, or another function or host on the card, does not allow a reset while it runs.",
 		finding.Do("Power-cycle the host instead."))
 	silentDPU = cause("On a BlueField: the card's own Arm system has not booted, and the host's side waits for it.",
-		finding.Do("Look at its console, through rshim or its BMC. Install its system anew, or put the card in NIC mode."))
+		finding.Do("Look at its console, through rshim or its BMC. Install its system anew, which erases what is on it, or put the card in NIC mode."))
 	faultyCard = cause("The card itself is faulty.",
 		finding.Do("If the error follows it to another host, and stays after a firmware update, replace it."))
 	blankAddresses = cause("The firmware was burnt with blank GUIDs and MAC addresses.",
-		finding.Run("If they are missing, set those on the card's label with mstflint's command sg.", queryFirmware))
+		finding.Run("If they are missing, set those on the card's label with mstflint's command sg. That writes to the flash, and applies after a reboot.", queryFirmware))
 
 	driverBug = cause("A bug or regression in this kernel's driver.",
 		finding.Do("Boot another kernel, such as the last one that worked."))
@@ -55,10 +66,10 @@ var (
 	offTheBus = cause("The card has dropped off the PCIe bus: a bad slot or riser, a loss of power, or it was reset or removed under its driver.",
 		finding.Run("If it is missing or reads as rev ff, look for PCIe errors at that moment, reseat it and power-cycle the host.", "lspci -s PCI_ADDRESS"))
 	missingBAR = cause("The kernel or the BIOS gave the card no address range (BAR).",
-		finding.Run("If a region is missing or unassigned, boot with pci=realloc=off, or else pci=realloc, and turn on above-4G decoding.",
+		finding.Run("If a region is missing or unassigned, boot with pci=realloc=off, or else pci=realloc, and turn on above-4G decoding. "+keepBootOption,
 			"sudo lspci -vv -s PCI_ADDRESS"))
 	lostInterrupts = cause("The card's interrupts are not delivered: the BIOS, a bridge or the hypervisor routes them wrongly.",
-		finding.Do("Load the driver with msi_x=0. If that helps, update the BIOS."))
+		finding.Do("Load mlx4_core or ib_mthca with msi_x=0. If that helps, update the BIOS. "+moduleOptionApplies))
 
 	overheating = cause("Too little airflow over the card.",
 		finding.Do("Check the fans and the card's heat sink. In a desktop case, point a fan at it."))
@@ -77,7 +88,7 @@ var (
 	reconfigured = cause("Something restarts the interface or the switch's port.",
 		finding.Do("Look in the journal for the network service at the same moments."))
 	autoSensing = cause("The port is left to detect its type, and the far end gives it nothing to go by.",
-		finding.Run("Set LINK_TYPE, or the module's port_type_array, to what the port is for.", queryConfiguration))
+		finding.Run("Set LINK_TYPE_P1 or _P2 with mstconfig, or port_type_array in /etc/modprobe.d, to what the port is for. Either applies after a reboot.", queryConfiguration))
 	notVPI = cause("The board, or its OEM firmware, is InfiniBand-only or Ethernet-only, not VPI.",
 		finding.Run("Look up what the card's PSID supports.", queryFirmware))
 )
@@ -85,21 +96,21 @@ var (
 // Of a card that runs short, or is asked for too much.
 var (
 	lowMemory = cause("The host is short of memory, or of large contiguous blocks of it.",
-		finding.Run("Look for failed allocations at the same moment. Raising vm.min_free_kbytes keeps more in reserve.", "sudo dmesg | grep -E 'allocation failure|oom-kill'"))
+		finding.Run("Look for failed allocations at the same moment. Raising vm.min_free_kbytes keeps more in reserve; a file in /etc/sysctl.d sets it at each boot.", "sudo dmesg | grep -E 'allocation failure|oom-kill'"))
 	littleLockedMemory = cause("The program's limit on locked memory is too low.",
 		finding.Run("Run this as the job does. Set memlock to unlimited in limits.conf, and LimitMEMLOCK for the daemon that starts it.", "ulimit -l"))
 	noMappings = cause("The kernel has run out of DMA addresses: in the IOMMU, or in its bounce buffer (swiotlb).",
-		finding.Do("Boot with iommu=pt. In an encrypted or Xen guest, raise swiotlb= instead."))
+		finding.Do("Boot with iommu=pt. In an encrypted or Xen guest, raise swiotlb= instead. "+keepBootOption))
 	smallTables = cause("The driver's table for this resource is set too small for the load.",
-		finding.Run("Compare the parameters with the defaults, and raise the one that applies, such as log_mtts_per_seg.", moduleOptions))
+		finding.Run("Compare the parameters with the defaults, and raise the one that applies, such as log_mtts_per_seg. "+moduleOptionApplies, moduleOptions))
 	largeParameters = cause("The module's parameters ask for larger tables than the card or the host can hold.",
-		finding.Run("Load it without its log_num_* and log_mtts_per_seg options.", moduleOptions))
+		finding.Run("Remove its log_num_* and log_mtts_per_seg options from /etc/modprobe.d and reload it, which interrupts all traffic on its cards.", moduleOptions))
 	wrongParameter = cause("An option in modprobe.d or on the kernel's command line is wrong, or is meant for another version of the driver.",
 		finding.Run("Compare the options with those that modinfo -p lists, and rebuild the initramfs after a change.", moduleOptions))
 	manyQueues = cause("The interface has more or larger queues than there is memory or interrupts for.",
-		finding.Do("Lower them with ethtool -L and -G, and try again."))
+		finding.Do("Lower them with ethtool -L and -G, which interrupts the interface's traffic for a moment. To keep that, put it in the interface's configuration."))
 	fewVectors = cause("The host has no interrupt vectors left for this many functions and CPUs.",
-		finding.Do("Enable fewer virtual functions or queues, and see that x2APIC and interrupt remapping are on in the BIOS."))
+		finding.Do("See that x2APIC and interrupt remapping are on in the BIOS, and enable fewer queues or virtual functions. "+fewerVFsInterrupt))
 	starvedInterrupts = cause("A CPU was too busy to take the card's interrupt, or the interrupt was lost on its way.",
 		finding.Run("Look for stalls at the same moment.", "sudo dmesg | grep -iE 'soft lockup|rcu.*stall|No irq handler'"))
 	smallBAR = cause("The firmware's settings make the card's doorbell range too small.",
@@ -117,9 +128,9 @@ var (
 	unbondablePorts = cause("The ports cannot be bonded in this state: they have virtual functions in use, differ in their modes, or the bond's mode is not one of 1, 2 and 4.",
 		finding.Do("Make the bond before any virtual function is bound."))
 	securityPolicy = cause("SELinux's policy does not let this context manage the subnet or use the partition.",
-		finding.Run("If there is a denial, and setenforce 0 ends the error, update or extend the policy.", "sudo ausearch -m avc | grep infiniband"))
+		finding.Run("If there is a denial, update or extend the policy. setenforce 0 confirms it, but leaves the whole host unprotected until setenforce 1.", "sudo ausearch -m avc | grep infiniband"))
 	largeSteering = cause("The multicast table is large: flow steering or the parameter log_num_mgm_entry_size sets its size.",
-		finding.Run("Load mlx4_core with log_num_mgm_entry_size=10, which turns device-managed flow steering off.", moduleOptions))
+		finding.Run("Load mlx4_core with log_num_mgm_entry_size=10, which turns device-managed flow steering off. "+moduleOptionApplies, moduleOptions))
 	corruptBlock = cause("The data was corrupted in the storage or in a host's memory. The link has checksums of its own.",
 		finding.Do("Read the storage target's log, and both hosts' memory errors."))
 )
@@ -129,9 +140,9 @@ var (
 	sriovOffInFirmware = cause("The firmware has SR-IOV turned off, or allows fewer virtual functions.",
 		finding.Run("Look at SRIOV_EN and NUM_OF_VFS. A change needs a power cycle.", queryConfiguration))
 	sriovOffInBIOS = cause("The BIOS left no address space or bus numbers for the virtual functions.",
-		finding.Do("Turn on SR-IOV, ARI and above-4G decoding in the BIOS, or boot with pci=realloc."))
+		finding.Do("Turn on SR-IOV, ARI and above-4G decoding in the BIOS, or boot with pci=realloc. "+keepBootOption))
 	smallQuota = cause("The card's resources are shared among all virtual functions, and this guest needs more than its part.",
-		finding.Do("Enable fewer virtual functions, or give the guest fewer CPUs."))
+		finding.Do("Give the guest fewer CPUs, or enable fewer virtual functions. "+fewerVFsInterrupt))
 	crashedGuest = cause("The guest crashed, or was stopped without unloading its driver.",
 		finding.Do("Read that guest's log. If the messages end once it has restarted, nothing more is needed."))
 	activeGuests = cause("Virtual functions were still assigned or in use.",

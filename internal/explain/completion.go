@@ -32,11 +32,11 @@ var (
 	lossyPath = cause("A link on the way flaps or loses packets: a bad cable or module, at either end or between switches.",
 		finding.Run("Run this twice, and look for counters that grow.", "sudo ibqueryerrors"))
 	wrongRoCEPath = cause("On RoCE: the GID in use cannot reach the peer, or the MTU or flow control differs on the way.",
-		finding.Run("Use the index of the routable RoCE v2 GID on both hosts, and test the pair with ib_write_bw -x INDEX.", "ibv_devinfo -v | grep GID"))
+		finding.Run("Use the index of the routable RoCE v2 GID on both hosts, and test the pair with ib_write_bw -x INDEX, which fills their links while it runs.", "ibv_devinfo -v | grep GID"))
 	shortPatience = cause("Congestion delayed the answer for longer than the queue pair waits.",
 		finding.Do("If only large jobs fail, and with ever different peers, raise the transport's timeout."))
 	blockedPeerDMA = cause("With GPUDirect: PCIe ACS or the IOMMU blocks traffic between the card and the GPU.",
-		finding.Run("See whether ACS redirects it. If so, turn ACS off, and boot with iommu=pt.", "sudo ibdoctor pci"))
+		finding.Run("See whether ACS redirects it. If so, turn ACS off in the BIOS, which ends the isolation of devices that guests use, and boot with iommu=pt. "+keepBootOption, "sudo ibdoctor pci"))
 	staleMemory = cause("The memory was freed or deregistered while in use, or its key, range or access rights are wrong.",
 		finding.Do("If ib_write_bw works between the same hosts, it is the program: turn its registration cache off, and try again."))
 	programBug = cause("The program, or the kernel module that owns the queue, posted a request that the queue does not allow.",

@@ -11,7 +11,7 @@ var (
 	needsRoot = cause("The tool was not run as root: /dev/infiniband/umad* is root's alone.",
 		finding.Do("Run it again with sudo."))
 	noUmad = cause("The module ib_umad, through which these tools reach the fabric, is not loaded.",
-		finding.Run("Load it.", "sudo modprobe ib_umad"))
+		loadModule("ib_umad"))
 	notInfiniBand = cause("The port is Ethernet, or a virtual function's, or is not the Active one.",
 		finding.Run("Name an Active InfiniBand port with -C and -P.", "ibdoctor"))
 	staleAddress = cause("No node has that address now: it is down, or has been given another LID.",

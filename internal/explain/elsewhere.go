@@ -69,7 +69,7 @@ var (
 	memoryLeak = cause("The program leaks, or files in /dev/shm or another tmpfs hold the memory.",
 		finding.Run("Watch whether use keeps growing while it runs.", "free -h; df -h -t tmpfs"))
 	smallShm = cause("/dev/shm is full or too small. Docker gives a container 64 MB.",
-		finding.Run("Run this where the job runs. Clear it, or start the container with --shm-size or --ipc=host.", "df -h /dev/shm"))
+		finding.Run("Run this where the job runs. Remove the files of jobs that have ended, or start the container with --shm-size or --ipc=host.", "df -h /dev/shm"))
 	removedShm = cause("Something removed the segment in use: systemd's RemoveIPC at a logout, or another job's epilog.",
 		finding.Do("Set RemoveIPC=no in logind.conf, and give each job its own /dev/shm."))
 	noPtrace = cause("The ranks may not read each other's memory: ptrace is restricted, or each is in its own container namespace.",
@@ -78,7 +78,7 @@ var (
 	ownError = cause("The program met an error of its own, such as bad input.",
 		finding.Do("Read what the first rank to fail printed before this."))
 	crashed = cause("A bug in the program or one of its libraries, or too small a stack.",
-		finding.Do("Read the backtrace, and try ulimit -s unlimited. If it also crashes on one host, the network plays no part."))
+		finding.Do("Read the backtrace, and try ulimit -s unlimited, which lasts only if the job script or limits.conf sets it. If it also crashes on one host, the network plays no part."))
 	killedOutright = cause("The kernel or the scheduler killed it, most often for its use of memory.",
 		finding.Run("Run this on its host.", "sudo ibdoctor explain"))
 

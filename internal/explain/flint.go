@@ -23,7 +23,7 @@ var (
 	notTheOwner = cause("This is a virtual function, a guest or a restricted host, which may not manage the card.",
 		finding.Do("Run the tool on the hypervisor, or on the DPU's own cores."))
 	pendingFirmware = cause("New firmware is on the flash, and the card still runs the old.",
-		finding.Do("Power-cycle the host, or reset the card with mstfwreset. A warm reboot may not be enough."))
+		finding.Do("Power-cycle the host, since a warm reboot may not be enough. Or use mstfwreset, which interrupts all traffic on the card, and at level 4 reboots the host."))
 	toolTooNew = cause("The card is too old for this tool: newer releases drop old generations, and mstconfig starts at ConnectX-3.",
 		finding.Run("See which generation it is, and try an older release of the tool.", "lspci -nn -d 15b3:"))
 	toolTooOld = cause("The tool is older than the card or its flash chip.", finding.Do("Try the latest release of mstflint."))
@@ -85,8 +85,8 @@ var flint = layer{
 			role: trigger, outcome: firmwareToolFailed, source: "mflash/mflash.c",
 			pattern: `MFE_SEM_LOCKED|(?i)(?:obtain|lock) flash semaphore|semaphore locked`, example: "Cannot open Device: 03:00.0. Can not obtain Flash semaphore.",
 			title: "another program holds the card's flash",
-			causes: because(cause("Another firmware tool is running.", finding.Run("Wait for it: it may be burning.", "pgrep -a 'flint|mlx|mst'")),
-				cause("One was killed, and left the lock behind.", finding.Run("Only if none is running, free it.", "sudo mstflint -d PCI_ADDRESS --clear_semaphore"))),
+			causes: because(cause("Another firmware tool is running.", finding.Run("Wait for it: it may be burning.", "pgrep -a 'flint|mlxup|mlxburn|(mlx|mst)(fw|config)'")),
+				cause("One was killed, and left the lock behind.", finding.Run("Only if none is running, free it. Then this interrupts nothing, but during a burn it can corrupt the flash.", "sudo mstflint -d PCI_ADDRESS --clear_semaphore"))),
 		},
 		{
 			role: trigger, outcome: firmwareToolFailed, source: "mflash/mflash.c",
@@ -143,7 +143,7 @@ var flint = layer{
 			example: "Synchronization by driver is not supported in the current state of this device",
 			title:   "the card cannot be reset that way while it runs", why: "New firmware or settings stay pending, and the card goes on as it was.",
 			causes: because(cause("Its firmware, mode or slot does not allow that level of reset.",
-				finding.Run("Pick one that this lists as supported, or power-cycle the host.", "sudo mstfwreset -d PCI_ADDRESS query")), notTheOwner),
+				finding.Run("Pick one that this lists as supported, or power-cycle the host. Level 3 interrupts all traffic on the card, and level 4 reboots the host.", "sudo mstfwreset -d PCI_ADDRESS query")), notTheOwner),
 		},
 		{
 			role: trigger, outcome: firmwareToolFailed, source: "mflash/mflash.c",
@@ -162,7 +162,7 @@ var flint = layer{
 			pattern: `Failsafe burn failed|use non failsafe burn|Cannot extract device data sections`, example: "Failsafe burn failed: FW image in the flash is non failsafe.",
 			title: "the image cannot be burnt in the failsafe way", why: imageRefused,
 			causes: because(cause("The flash is blank or damaged, or is laid out otherwise than the image.",
-				finding.Run("Check that the image is this board's and note the GUIDs, before any burn with -nofs.", "ibdoctor fw-check IMAGE"))),
+				finding.Run("Check that the image is this board's and note the GUIDs, before any burn with --nofs. That leaves no image to fall back on, and with --ignore_dev_data it erases the GUIDs.", "ibdoctor fw-check IMAGE"))),
 		},
 		{
 			role: trigger, outcome: firmwareToolFailed, source: "flint/err_msgs.h",

@@ -15,7 +15,7 @@ var iommuFault = register(finding.Kind{
 
 var (
 	strictIOMMU = cause("The IOMMU refuses the card's DMA: its tables, from the BIOS or the hypervisor, do not cover what the card uses.",
-		finding.Do("Boot with iommu=pt. If that ends the faults, keep it, and update the BIOS and the kernel."))
+		finding.Do("Boot with iommu=pt. If that ends the faults, keep it in the boot loader's configuration, and update the BIOS and the kernel."))
 	reservedRegion = cause("The BIOS reserves memory for the slot (an RMRR), so the card cannot be given to a guest.",
 		finding.Do("Update the BIOS, or have the server's vendor exclude the slot."))
 )

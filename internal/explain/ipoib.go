@@ -163,7 +163,7 @@ var ipoib = layer{
 			title:   "IP over InfiniBand (IPoIB) cannot use connected mode here",
 			why:     "The accelerated IPoIB of ConnectX-4 and later has only datagram mode, and its MTU is at most 4092.",
 			causes: because(cause("The interface's configuration asks for connected mode.",
-				finding.Do("Set datagram mode there, with an MTU of 4092 or less."))),
+				finding.Do("Set datagram mode there, with an MTU of 4092 or less, which interrupts its IP traffic for a moment. To keep that, put it in the interface's configuration."))),
 		},
 		{
 			outcome: operationFailed,

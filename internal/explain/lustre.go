@@ -64,7 +64,7 @@ var lustre = layer{
 			pattern: `Can't accept .*bad dst nid`, example: "Can't accept conn from 192.0.2.7@o2ib on 192.0.2.1@o2ib1 (ib0:1:192.0.2.1): bad dst nid 192.0.2.1@o2ib",
 			title: "a Lustre peer asked for an address that this host does not have", why: "The request arrived, so the fabric carries traffic between the two.",
 			causes: because(cause("The two name the network differently, or two interfaces on one IP subnet answer ARP for each other.",
-				finding.Run("Compare this on both, and set arp_ignore=1 where there are two.", "sudo lctl list_nids"))),
+				finding.Run("Compare this on both, and where there are two, set net.ipv4.conf.all.arp_ignore=1 in a file in /etc/sysctl.d.", "sudo lctl list_nids"))),
 		},
 		{
 			outcome: connectFailed, source: o2iblnd,

@@ -35,14 +35,14 @@ var fabricLinkErrors = register(finding.Kind{
 
 var (
 	hungNode = cause("The node is hung or rebooting: its link is up, but its driver or firmware does not respond.",
-		finding.Run("This lists what is cabled to each port. Look at that node, and reboot it if it stays silent.", "sudo iblinkinfo"))
+		finding.Run("This lists what is cabled to each port. Look at that node, and reboot it if it stays silent. For a switch, that interrupts all traffic through it.", "sudo iblinkinfo"))
 	hungNodeOnPath = cause(hungNode.Text,
 		finding.Run("Run this on the host that logged the error. It names the switch before the silent node, which hangs on the path's last port.",
 			"sudo smpquery -D nodedesc DR_PATH"))
 	badHop = cause("A bad cable or module on the way loses packets.",
 		finding.Run("Run this twice, and look for counters that grow.", "sudo ibqueryerrors"))
 	unknownKey = cause("The node is protected by a management key (M_Key) that the sender does not have, and ignores it.",
-		finding.Do("If the subnet manager's log has Bad M_Key traps, set m_key in opensm.conf, or the tool's -y, to the node's key, or power-cycle the node."))
+		finding.Do("If the subnet manager's log has Bad M_Key traps, set m_key in opensm.conf, or the tool's -y, to the node's key, or power-cycle the node, which interrupts all traffic through it."))
 	unsupportedQuery = cause("This kind of node does not have that attribute, or that port.",
 		finding.Do("If only one model of device answers so, and traffic flows, nothing needs doing."))
 	nodeFirmware = cause("A bug in that node's firmware.",

@@ -202,8 +202,9 @@ func eventQueueCauses(e evidence) []finding.Cause {
 
 	text := "A bug in drivers from before September 2009: with 32 or more possible CPUs they map too little context memory (ICM)."
 	test := finding.Run("Fewer than 32 CPUs in /sys/devices/system/cpu/possible rule it out. "+
-		"If the card starts with a single interrupt, this is it: update the kernel.",
-		"sudo modprobe -r mlx4_ib mlx4_core; sudo modprobe mlx4_core msi_x=0")
+		"Otherwise reload the driver, which interrupts all traffic on its cards. If the card starts with a single interrupt, this is it: "+
+		"update the kernel, and until then keep the option in /etc/modprobe.d.",
+		"sudo modprobe -r mlx4_en mlx4_ib mlx4_core && sudo modprobe mlx4_core msi_x=0")
 	if counted {
 		text += fmt.Sprintf(" This host has %d.", cpus)
 	}

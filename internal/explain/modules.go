@@ -43,7 +43,7 @@ var (
 	notInstalled = cause("The package that holds it is not installed for this kernel, or the vendor's stack has dropped it.",
 		finding.Do("Install the distribution's extra modules, or the vendor's stack for this kernel. MLNX_OFED 5.1 and later have no mlx4."))
 	moduleInUse = cause("A file system, a program or another module still uses it.",
-		finding.Run("Stop those that this lists first, and OpenSM and the jobs.", "lsmod | grep -E '^(ib_|mlx|rdma)'"))
+		finding.Run("Stop those that this lists first, and OpenSM and the jobs. If this host has the only SM, the subnet has none meanwhile.", "lsmod | grep -E '^(ib_|mlx|rdma)'"))
 )
 
 var modules = layer{

@@ -66,7 +66,7 @@ var openMPITransports = []entry{
 		pattern: `OpenFabrics subsystem is configured to only`, example: "WARNING: It appears that your OpenFabrics subsystem is configured to only",
 		title: "the card can register only part of the host's memory", why: "A job that pins more than that hangs or crashes.",
 		causes: because(cause("The translation table of mlx4_core is sized for less memory than the host has.",
-			finding.Run("Raise log_num_mtt, or log_mtts_per_seg, until it covers twice the RAM.", "grep . /sys/module/mlx4_core/parameters/log_*mtt*")), lockedMemory),
+			finding.Run("Raise log_num_mtt, or log_mtts_per_seg, until it covers twice the RAM. "+moduleOptionApplies, "grep . /sys/module/mlx4_core/parameters/log_*mtt*")), lockedMemory),
 	},
 	{
 		role: aftermath, survivable: true, outcome: deviceUnusable, source: openibHelp, unmistakable: true,

@@ -74,7 +74,7 @@ var openSMStartUp = []entry{
 		pattern: `SM port is down`, example: "0x80 -> SM port is down",
 		title: "the link of OpenSM's own port is down",
 		causes: because(cause("The cable is out or bad, or the far end is off.", finding.Run("Run this on OpenSM's host.", "ibdoctor")),
-			cause("OpenSM took an uncabled port of a card that has several.", finding.Run("Give it the cabled port's GUID with -g.", "ibstat"))),
+			cause("OpenSM took an uncabled port of a card that has several.", finding.Run("Give it the cabled port's GUID with -g, or for every start as guid in opensm.conf.", "ibstat"))),
 	},
 	{
 		role: trigger, outcome: subnetMisconfigured, source: "opensm/osm_db_files.c",
@@ -91,7 +91,8 @@ var openSMStartUp = []entry{
 		example: "PARSE ERROR: line 3: bad PortGUID",
 		title:   "OpenSM could not understand one of its configuration files",
 		why:     "It goes on with its defaults, so partitions or routes are not what was intended.",
-		causes:  because(cause("A mistake at that place in the file.", finding.Do("Mend it, and send OpenSM a SIGHUP."))),
+		causes: because(cause("A mistake at that place in the file.", finding.Run("Correct it, and have OpenSM reread its configuration. Every edit there then takes effect, "+
+			"which interrupts the traffic of any port that loses a partition.", "sudo pkill -HUP -x opensm"))),
 	},
 }
 
@@ -175,7 +176,8 @@ var openSMSweep = []entry{
 		title:   "another subnet manager, or a client, has a different key",
 		why:     "Managers with different keys ignore each other, so both may act as master.",
 		causes: because(cause("A second subnet manager, often one in a switch, runs with its own sm_key or sa_key.",
-			finding.Run("Find it, then stop it or give it the same keys.", "sudo ibdoctor sm"))),
+			finding.Run("Find it; it may be OpenSM, UFM or a switch's. Stop it, or give it the same keys and a lower priority than the master's. "+
+				"If it is acting as master, the handover may change routes and partitions.", "sudo ibdoctor sm"))),
 	},
 	{
 		role: trigger, outcome: subnetMisconfigured, source: "opensm/osm_lid_mgr.c",
@@ -184,7 +186,7 @@ var openSMSweep = []entry{
 		title:   "the subnet has run out of LIDs, multicast groups or partition slots",
 		why:     "What did not fit gets no address or membership, and cannot communicate.",
 		causes: because(cause("The configuration asks for more than the smallest switch or port can hold: a high lmc, a group for each IPv6 address, or many partitions.",
-			finding.Do("Lower lmc, set consolidate_ipv6_snm_req, or take ports out of partitions that they do not need."))),
+			finding.Do("Set consolidate_ipv6_snm_req, take ports out of partitions that they do not need, or lower lmc. A new lmc needs a restart of OpenSM and changes LIDs, which interrupts running jobs."))),
 	},
 }
 

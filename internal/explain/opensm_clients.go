@@ -105,7 +105,8 @@ var openSMRequests = []entry{
 		why:     "That host's IPoIB interface has no carrier until it joins, though its port is Active.",
 		causes: because(
 			cause("The port's link is slower than the group's rate, as when it trained at 1x, or its MTU is smaller.",
-				finding.Run("Compare the groups with that host's link. Mend the link, or lower rate or mtu in partitions.conf.", "sudo saquery -g")),
+				finding.Run("Compare the groups with that host's link. Repair the link, or lower rate or mtu in partitions.conf. "+
+					"A group that exists keeps its values until OpenSM restarts, which interrupts IPoIB while the hosts join again.", "sudo saquery -g")),
 			outsidePartition),
 	},
 	{
@@ -123,7 +124,7 @@ var openSMRequests = []entry{
 		title:   "the subnet manager has no route between two ports",
 		why:     "That is passing if a link has just gone down, since the next sweep routes around it.",
 		causes: because(flappingSwitchPort, cause("The routing engine leaves this pair out, as updn and ftree do for nodes on spines.",
-			finding.Do("Trace the pair with ibtracert. If it always fails, set connect_roots, or move the node to a leaf."))),
+			finding.Do("Trace the pair with ibtracert. If it always fails, move the node to a leaf, or set connect_roots in opensm.conf, which changes routes at the next sweep."))),
 	},
 	{
 		role: harmless, outcome: harmlessMessage, source: "opensm/osm_sa_mcmember_record.c",

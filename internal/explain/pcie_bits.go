@@ -21,7 +21,7 @@ var (
 	poorSignal = cause("A poor signal on the link: the card is badly seated, or the slot or a riser is marginal at this speed.",
 		finding.Do("Reseat the card, then try another slot. If a lower PCIe generation in the BIOS ends the errors, it is the signal."))
 	powerSaving = cause("The link's power saving (ASPM) does not work with this board.",
-		finding.Do("Boot with pcie_aspm=off, and see whether the errors end."))
+		finding.Do("Boot with pcie_aspm=off, and see whether the errors end. "+keepBootOption))
 	strayAccess = cause("Something addressed the device while it was being reset, or asked for a feature that it lacks.",
 		finding.Do("Look at what ran at that moment: a firmware tool, a guest that started, a driver that loaded."))
 

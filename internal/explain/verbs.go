@@ -48,13 +48,13 @@ var libibverbs = layer{
 			example: "librdmacm: Fatal: unable to open /dev/infiniband/rdma_cm",
 			title:   "a program could not reach the kernel's connection manager",
 			causes: because(cause("The module rdma_ucm is not loaded.",
-				finding.Run("Load it.", "sudo modprobe rdma_ucm")), hiddenDevice, noDeviceHere),
+				loadModule("rdma_ucm")), hiddenDevice, noDeviceHere),
 		},
 		{
 			outcome: deviceUnusable, source: "libibverbs/examples/devinfo.c", unmistakable: true,
 			pattern: `Failed to get IB devices list`, example: "Failed to get IB devices list: Function not implemented",
 			causes: because(cause("The module ib_uverbs, through which programs reach the card, is not loaded.",
-				finding.Run("Load it.", "sudo modprobe ib_uverbs")), hiddenDevice, noDeviceHere),
+				loadModule("ib_uverbs")), hiddenDevice, noDeviceHere),
 		},
 		{
 			outcome: deviceUnusable, source: "libibverbs/examples/devinfo.c", unmistakable: true,

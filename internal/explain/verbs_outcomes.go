@@ -63,13 +63,14 @@ var (
 		finding.Run("Look in the job's environment.", "env | grep -E '^(NCCL|UCX|OMPI_MCA|FI|I_MPI)_'"))
 
 	lockedMemory = cause("The locked-memory limit (memlock) is too low. A job inherits it from the daemon or container that starts it.",
-		finding.Run("Run this inside the job. Unless it prints unlimited, raise it: LimitMEMLOCK=infinity for the daemon, --ulimit memlock=-1 for Docker.", "ulimit -l"))
+		finding.Run("Run this inside the job. Unless it prints unlimited, raise it: memlock in limits.conf for logins, "+
+			"LimitMEMLOCK=infinity in the unit of the daemon that starts jobs, or --ulimit memlock=-1 for Docker.", "ulimit -l"))
 	cardExhausted = cause("The card has run out of queues, keys or doorbell pages: many ranks on each host, a small virtual function, or a leak.",
 		finding.Run("See what is in use while the job starts.", "rdma resource show"))
 	cardRefused = cause("The driver or the firmware refused the request.",
 		finding.Run("The kernel's log for the same moment says why.", "sudo ibdoctor explain"))
 	noGPUDirect = cause("The buffer is GPU memory, and GPUDirect RDMA is not set up: nvidia-peermem is not loaded, or was built for another driver.",
-		finding.Run("Load it, and see whether it stays.", "sudo modprobe nvidia-peermem; lsmod | grep peermem"))
+		finding.Run("Load it, which interrupts nothing, and see whether it stays. To load it at each boot, name it in a file in /etc/modules-load.d.", "sudo modprobe nvidia-peermem; lsmod | grep peermem"))
 	unpinnable = cause("The buffer cannot be pinned: it is unmapped, read-only or a mapped file.",
 		finding.Do("If ib_write_bw works on this host, look at what the program registers."))
 	mixedLinkLayers = cause("The two ends chose ports on different networks, such as InfiniBand on one and Ethernet on the other.",
@@ -84,7 +85,7 @@ var (
 	noPathRecord = cause("The subnet manager gave no path: it is down or overloaded, or the two ports share no partition.",
 		finding.Run("See whether it answers, then read its log.", "sudo ibdoctor sm"))
 	peerHostDown = cause("The peer's host crashed, hung or was rebooted.",
-		finding.Run("Run this on it, for the boot during which the job ran.", "journalctl -k -b -1 | ibdoctor explain"))
+		finding.Run("Run this on it, for the boot during which the job ran.", "sudo journalctl -k -b -1 | ibdoctor explain"))
 
 	flappingCable = cause("A bad or loose cable or module, which makes the link flap.",
 		finding.Run("If link_downed and the error counters grow, reseat the cable, then replace it.", "ibdoctor counters"))
