@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"bytes"
-	"os"
 	"strings"
 	"testing"
 	"unicode"
@@ -24,12 +23,7 @@ func bothStreams(args ...string) string {
 
 func TestNoInputReachesTheTerminalUnescaped(t *testing.T) {
 	t.Chdir(t.TempDir())
-	save := func(name string, content []byte) string {
-		if err := os.WriteFile(name+controls, content, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return name + controls
-	}
+	save := func(name string, content []byte) string { return saveFile(t, name+controls, content) }
 	recipe := fixtures.ITOC{
 		Generation: 4, PSID: "MT_0000000225", Version: [3]uint16{20, 40, 1000}, Hardware: 0x20f,
 		PartNumber: "MCX653106A" + controls, Description: controls,
@@ -46,7 +40,7 @@ func TestNoInputReachesTheTerminalUnescaped(t *testing.T) {
 		}
 		from := "--from=" + save("snapshot", []byte(strings.ReplaceAll(snapshot, field, field+controlsInJSON)))
 		report := save("report", []byte(bothStreams("check", "--json", from)))
-		var all string
+		var all strings.Builder
 		for _, args := range [][]string{
 			{"status", from}, {"status", "3b:00.0", from}, {"status", "none", from}, {"check", from}, {"pci", from}, {"counters", from}, {"sm", from},
 			{"fw-check", from}, {"fw-check", image, from}, {"fw-check", download, from}, {"fw-check", ".", from}, {"fw-check", image, "-d", "none", from},
@@ -56,10 +50,10 @@ func TestNoInputReachesTheTerminalUnescaped(t *testing.T) {
 			if strings.ContainsFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
 				t.Errorf("with controls after %s, %q prints %q", field, args, out)
 			}
-			all += out
+			all.WriteString(out)
 		}
 		for _, shown := range []string{field, "MCX653106A", "MT_1", "download"} {
-			if !strings.Contains(all, shown+`\x1b]0;x`) {
+			if !strings.Contains(all.String(), shown+`\x1b]0;x`) {
 				t.Errorf("no command shows the controls after %s", shown)
 			}
 		}

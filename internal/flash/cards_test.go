@@ -92,10 +92,10 @@ func TestATextThatIsCutOffKeepsItsLastCard(t *testing.T) {
 		"ethtool":      "driver: mlx5_core[ib_ipoib]\nversion: 5.8\nfirmware-version: 20.39.1002 (%[2]s)\nbus-info: 0000:0%[1]d:00.0\n",
 		"ibv_devinfo":  "hca_id: ibp%ds0\n transport: InfiniBand (0)\n fw_ver: 20.39.1002\n vendor_id: 0x02c9\n vendor_part_id: 4123\n board_id: %s\n",
 	} {
-		text := fmt.Sprintf(format, 1, "MT_0000000225")
+		text := fmt.Appendf(nil, format, 1, "MT_0000000225")
 		for line := range strings.Lines(fmt.Sprintf(format, 2, "DEL0000000013")) {
-			text += line
-			facts, err := paste.Read([]byte(text))
+			text = append(text, line...)
+			facts, err := paste.Read(text)
 			if err != nil {
 				t.Fatal(tool, err)
 			}
