@@ -13,16 +13,9 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
 
-// TEMPORARY: the kinds of internal/health whose advice does not pass yet. Remove this list with the last of them.
-var uncheckedHealthKinds = []finding.ID{
-	"card-missing", "counter-saturated", "device-node-missing", "driver-not-loaded", "flash-recovery", "no-subnet-manager",
-	"port-protocol", "rdma-device-missing", "sm-dead", "sm-hung", "sm-no-standby", "sm-no-takeover", "sm-out-of-reach",
-	"sm-standby-outranks", "sm-standby-silent", "uverbs-lost", "uverbs-missing",
-}
-
 // readOnly matches the simple commands that change nothing on a host, a card or the fabric.
 var readOnly = regexp.MustCompile(`^(?:` + strings.Join([]string{
-	`(?:ibdoctor|cat|df|env|fi_info|free|grep|ibstat|ibswitches|iblinkinfo|ibnetdiscover|ibv_devices|ibv_devinfo)(?: .*)?`,
+	`(?:ibdoctor|cat|df|env|fi_info|findmnt|free|grep|ibstat|ibswitches|iblinkinfo|ibnetdiscover|ibv_devices|ibv_devinfo)(?: .*)?`,
 	`(?:ausearch|ldd|ls|lsmod|lspci|modinfo|ofed_info|pgrep|sacct|saquery|sinfo|smpquery|ucx_info|uname)(?: .*)?`,
 	`dmesg|journalctl -k(?: -b -1)?|journalctl _TRANSPORT=kernel|ulimit -l|modprobe -c|mokutil --sb-state|command -v \S+|fuser -v [^-]+`,
 	`ip (?:-br )?(?:address|link show)|rdma resource show(?: \w+)?`,
@@ -35,7 +28,7 @@ var readOnly = regexp.MustCompile(`^(?:` + strings.Join([]string{
 var (
 	quotedWord   = regexp.MustCompile(`'[^']*'`)
 	separator    = regexp.MustCompile(`\|\|?|&&?|;`)
-	saysImpact   = regexp.MustCompile(`(?i)\b(?:this|that|which|it|either|may|can) interrupts? \w`)
+	saysImpact   = regexp.MustCompile(`(?i)\b(?:this|that|which|it|either|may|can|and) interrupts? \w`)
 	placeholder  = regexp.MustCompile(`\w*(` + strings.Join(placeholders, "|") + `)\w*`)
 	placeholders = []string{
 		"BASELINE_FILE", "CONNECTOR", "DEVICE_NAME", "DR_PATH", "DRIVER_MODULE", "IMAGE", "JOB_ID", "MODULE_NAME",
@@ -113,9 +106,7 @@ func TestUnsafeAdviceIsRecognised(t *testing.T) {
 
 func TestTheAdviceOfEveryKindIsSafe(t *testing.T) {
 	for _, f := range finding.Templates() {
-		if !slices.Contains(uncheckedHealthKinds, f.ID) {
-			wantSafe(t, string(f.ID), f.Fix)
-		}
+		wantSafe(t, string(f.ID), f.Fix)
 	}
 }
 

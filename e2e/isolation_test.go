@@ -10,9 +10,9 @@ import (
 	"time"
 )
 
-func wantLine(t *testing.T, code int, start string, flags ...string) {
+func wantCriticalLine(t *testing.T, start string) {
 	t.Helper()
-	r := doctor(t, append([]string{"check", "--format", "line"}, flags...)...).want(code)
+	r := doctor(t, "check", "--format", "line").want(2)
 	if !strings.HasPrefix(r.output, start) {
 		t.Errorf("got %q, want %q", r.output, start)
 	}
@@ -22,7 +22,7 @@ func TestLabOwnCablePassesNothing(t *testing.T) {
 	inLab(t, nil, func() {
 		lab(t, "ctl", `Error "leaf1"[1] 100`)
 		run(t, "ibstat").want(0, "State: Active")
-		wantLine(t, 2, "critical: link-silent on mlx5_0:1")
+		wantCriticalLine(t, "critical: link-silent on mlx5_0:1")
 		snapshotAgrees(t)
 	})
 }
@@ -37,7 +37,7 @@ func TestLabLeafCutOff(t *testing.T) {
 		}
 		lab(t, "ctl", `Unlink "leaf1"[8]`)
 		run(t, "ibstat").want(0, "State: Active")
-		wantLine(t, 2, "critical: switch-isolated on mlx5_0:1")
+		wantCriticalLine(t, "critical: switch-isolated on mlx5_0:1")
 		wantNoSet(t)
 	})
 }
@@ -47,14 +47,14 @@ func TestLabSMsLeafCutOffDrainsNoOtherHost(t *testing.T) {
 		for port := 5; port <= 8; port++ {
 			lab(t, "ctl", fmt.Sprintf(`Unlink "leaf4"[%d]`, port))
 		}
-		wantLine(t, 2, "subnet-critical: sm-unreachable")
+		wantCriticalLine(t, "subnet-critical: sm-unreachable")
 	})
 }
 
 func TestLabUnpluggedSMOnTheSameLeafDrainsNothing(t *testing.T) {
 	inLab(t, []string{"--sm", "host2"}, func() {
 		lab(t, "ctl", `Unlink "host2"[1]`)
-		wantLine(t, 2, "subnet-critical: sm-unreachable")
+		wantCriticalLine(t, "subnet-critical: sm-unreachable")
 	})
 }
 

@@ -162,8 +162,11 @@ func TestLabNodeWithoutHistoryIsResumedOnlyAfterTheRepair(t *testing.T) {
 			"NHC":   func() bool { return n.nhc("NHC: "+reason) == "" },
 			"NPD":   func() bool { return n.npd() == "True" },
 		} {
-			if n.checkWith(""); !staysOut() || !staysOut() {
-				t.Errorf("%s has resumed the node", name)
+			n.checkWith("")
+			for i := range 2 {
+				if !staysOut() {
+					t.Errorf("%s has resumed the node at check %d", name, i+1)
+				}
 			}
 		}
 		lab(t, "ctl", `ReLink "node1"[2]`)

@@ -91,7 +91,7 @@ func TestHardwareRules(t *testing.T) {
 		"a version of zeros": {healthy + card + "infiniband/mlx5_0/fw_ver = 0.0.0", "", ""},
 		"one lane":           {healthy + firstPort + "rate = 14 Gb/sec (1X FDR)", "warning link-degraded", "on one lane"},
 		"two lanes":          {healthy + firstPort + "rate = 100 Gb/sec (2X HDR)", "", ""},
-		"slower than a peer": {healthy + second + "state = 4: ACTIVE\nrate = 100 Gb/sec (4X EDR)", "note link-slower-than-peers", "mlx5_0:1 at 200"},
+		"slower than a peer": {healthy + second + "state = 4: ACTIVE\nphys_state = 5: LinkUp\nrate = 100 Gb/sec (4X EDR)", "note link-slower-than-peers", "mlx5_0:1 at 200"},
 		"saturated":          {counters + "link_downed = 255", "warning counter-saturated", "link_downed is at least 255"},
 		"a wider counter":    {counters + "symbol_error = 70000", "note link-errors-counted", "symbol_error is 70000"},
 		"Ethernet, all down": {asEthernet, "warning link-down, warning link-down, note port-protocol, note port-protocol", "set LINK_TYPE_P2=1"},

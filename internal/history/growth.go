@@ -45,25 +45,24 @@ func (t *Tally) growthTo(values map[string]uint64) (growth map[string]uint64, re
 	return growth, reset
 }
 
-func errorCounter(name string) (ib.Counter, bool) {
+func errorCounter(name string) ib.Counter {
 	all := ib.ErrorCounters()
 	if at := slices.IndexFunc(all, func(c ib.Counter) bool { return c.Name == name }); at >= 0 {
-		return all[at], true
+		return all[at]
 	}
-	return ib.Counter{}, false
+	return ib.Counter{}
 }
 
 // risesWithLinkLoss is true of the counters that pulling or plugging a cable raises.
 func risesWithLinkLoss(name string) bool {
-	counter, _ := errorCounter(name)
-	return counter.Physical || name == ib.SendDiscards
+	return errorCounter(name).Physical || name == ib.SendDiscards
 }
 
 // leftByTraining is what a healthy link may count while it comes up. The BIOS, the boot loader and the driver
 // may each train it anew, and packets are dropped until the SM has configured the port.
 func leftByTraining(name string) uint64 {
 	const events, errors = 3, 100
-	switch counter, _ := errorCounter(name); {
+	switch counter := errorCounter(name); {
 	case name == policy.FatalPCIe:
 		return 0
 	case name == ib.LinkDowned, counter.Physical && counter.Bits < 16:
