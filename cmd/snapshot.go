@@ -25,7 +25,7 @@ file is written, whatever it shows.
   ssh node7 sudo ibdoctor snapshot -o - | ibdoctor --from -`,
 		Flags: withDeadline(surveyDeadline, hiding(verdictSettings, withCommonFlags(
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE` (- for standard output)"},
-			&cli.BoolFlag{Name: "redact", Usage: "replace host names, serial numbers, GUIDs and addresses", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "redact", Usage: "keep only known wording and technical values: no names or addresses", DisableDefaultText: true},
 		))),
 		Action: inv.snapshot,
 	}

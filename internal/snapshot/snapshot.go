@@ -27,8 +27,8 @@ type file struct {
 	Facts    json.RawMessage `json:"facts"`
 }
 
-// Encode returns a snapshot's content. To redact replaces host names, serial
-// numbers, GUIDs and network addresses.
+// Encode returns a snapshot's content. To redact keeps only the text that
+// is known to be safe, and gives the rest stand-ins.
 func Encode(facts *host.Facts, redact bool) ([]byte, error) {
 	encoded, err := json.Marshal(facts)
 	if err == nil && redact {

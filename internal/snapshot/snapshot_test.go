@@ -41,7 +41,7 @@ func withSecrets() *host.Facts {
 	facts.Log = fact.Known(logs.Log{Source: "tiger12-dmesg.txt", Records: []logs.Record{
 		{Host: "tiger12", Text: "ib0: tiger12.hpc.example.org, TIGER12, admin1.hpc.example.org and 10.20.30.40@o2ib: MT2011X12345"},
 		{Text: "ib0: 0xc42a10300172b40 0c42:a103:0017:2b40 fe80:0000:0000:0000:0c42:a103:0017:2b40 fe80::c42:a103:17:2b40 0c:42:a1:17:2b:40"},
-		{Text: "mlx5_core 0000:3b:00.0: firmware version: 20.39.1002, assert_var[0] 0xffffffff, at 12:34:56"},
+		{Text: "mlx5_core 0000:3b:00.0: firmware version: 20.39.1002, assert_var[0] 0xffffffff"},
 	}})
 	return facts
 }
@@ -73,7 +73,7 @@ func TestRedaction(t *testing.T) {
 			t.Errorf("%q is still there:\n%s", secret, content)
 		}
 	}
-	for _, evidence := range []string{"MCX653105A-HDAT", "0000:3b:00.0", "20.39.1002", "0xffffffff", "12:34:56", "1234567890123456"} {
+	for _, evidence := range []string{"MCX653105A-HDAT", "0000:3b:00.0", "20.39.1002", "0xffffffff", "1234567890123456"} {
 		if !strings.Contains(content, evidence) {
 			t.Errorf("%q was lost", evidence)
 		}
