@@ -70,6 +70,11 @@ func (inv *invocation) judgeFleet(c *cli.Context) (*fleet.Result, error) {
 	case len(inputs) == 0:
 		inputs = []string{source.Stdin}
 	}
+	inv.elsewhere = true
+	site, err := inv.readSite(c)
+	if err != nil {
+		return nil, err
+	}
 	var expected []string
 	if c.IsSet("hosts") {
 		var err error
@@ -79,12 +84,12 @@ func (inv *invocation) judgeFleet(c *cli.Context) (*fleet.Result, error) {
 	}
 
 	reader := fleet.NewReader()
-	err := readReports(reader, inputs)
+	err = readReports(reader, inputs)
 	reader.Close()
 	if err != nil {
 		return nil, err
 	}
-	hosts, err := reader.Fleet(expected)
+	hosts, err := reader.Fleet(expected, site.Policy)
 	switch {
 	case err != nil:
 		return nil, err

@@ -21,16 +21,16 @@ import (
 
 // An answer is what is kept of one report.
 type answer struct {
-	name     string  // what the host calls itself
-	guid     ib.GUID // of its first card, which tells hosts of one name apart
-	status   verdict.Status
-	reason   string // why it is unknown, or has a status that no finding explains
-	faults   []fault
-	open     []*finding.NotChecked
+	hostResult // as the host has decided
+
+	name     string    // what the host calls itself
+	guid     ib.GUID   // of its first card, which tells hosts of one name apart
 	hardware *hardware // nil if there was no usable report
 }
 
-func failure(reason string) *answer { return &answer{status: verdict.Unknown, reason: reason} }
+func failure(reason string) *answer {
+	return &answer{hostResult: hostResult{status: verdict.Unknown, reason: reason}}
+}
 
 // severityOrder has critical above unknown, unlike the exit codes: a known fault needs a person first.
 var severityOrder = []verdict.Status{verdict.OK, verdict.Warning, verdict.Unknown, verdict.Critical}
@@ -71,35 +71,52 @@ func (k *keeper) digest(o object) *answer {
 		a.name = asName(cmp.Or(d.Host, nameInRemains(o.text)))
 		return a
 	}
-	shown := statusOf(d.Findings)
-	a := &answer{
-		name: asName(d.Host), status: worse(d.Status, shown),
-		faults: k.faults(withoutEvidenceOfNotes(d.Findings)), hardware: keep(k, h),
-	}
-	for _, open := range d.NotChecked {
-		open.Subjects = nil
-		a.open = append(a.open, keep(k, open))
-	}
-	k.charge(len(a.faults) + len(a.open))
+	a := &answer{name: asName(d.Host), hardware: keep(k, h)}
 	if len(d.Adapters) > 0 {
 		a.guid = d.Adapters[0].NodeGUID
 	}
-	if a.status != shown {
-		a.reason = *keep(k, whyNot(d))
+	var ignored []finding.Finding
+	for _, m := range d.Ignored {
+		ignored = append(ignored, restore(m))
+	}
+	a.status = d.Status
+	a.faults = k.faults(withoutEvidenceOfNotes(d.Findings))
+	a.ignored = k.faults(ignored)
+	a.open = k.gaps(withEssentials(d))
+	k.charge(len(a.faults) + len(a.ignored) + len(a.open))
+	if d.Status != verdict.Unknown && rank(d.Status) > rank(statusOf(d.Findings)) {
+		a.reason = "its report says " + string(d.Status) + ", and not why"
 	}
 	return a
 }
 
-func whyNot(d document) string {
-	reason := "its report says " + string(d.Status)
-	if at := slices.IndexFunc(d.Findings, func(f finding.Finding) bool { return f.ID == "no-adapter" }); at >= 0 {
+// withEssentials marks what leaves a host unknown, which the first release did not.
+func withEssentials(d document) []finding.NotChecked {
+	marked := false
+	for i := range d.NotChecked {
+		open := &d.NotChecked[i]
+		open.Subjects = nil // so that hosts fold
+		open.Essential = open.Essential || open.Required || strings.HasSuffix(open.Reason, "soon after boot")
+		marked = marked || open.Essential
+	}
+	if marked || d.Status != verdict.Unknown {
+		return d.NotChecked
+	}
+	return append(d.NotChecked, finding.NotChecked{ID: CheckHost, Reason: guessWhyUnknown(d), Essential: true})
+}
+
+func guessWhyUnknown(d document) string {
+	const reason = "its report says unknown"
+	at := slices.IndexFunc(d.Findings, func(f finding.Finding) bool { return f.ID == "no-adapter" })
+	if at >= 0 {
 		return reason + ": " + clip(d.Findings[at].Title)
 	}
-	var open []string // a report does not say which of them left it without a hostResult
+	var open []string
 	for _, n := range d.NotChecked {
 		open = append(open, string(n.ID))
 	}
-	switch open = slices.Compact(open); len(open) {
+	open = slices.Compact(open)
+	switch len(open) {
 	case 0:
 		return reason + ", and not why"
 	case 1:
@@ -160,7 +177,9 @@ func diagnose(text []byte) (d document, err error) {
 		return d, errors.New(clip(err.Error()))
 	}
 	adapters := facts.Adapters()
-	r := report.New("status", facts.Name, verdict.Decide(health.HostQuestion, health.Diagnose(facts, adapters), policy.Policy{}))
+	usual := policy.Default()
+	result := health.DiagnoseAt(health.Site{Policy: usual, Booting: health.IsBooting(facts, usual.BootGrace)}, facts, adapters)
+	r := report.New("status", facts.Name, verdict.Decide(health.HostQuestion, result, usual))
 	r.Adapters = report.Adapters(adapters)
 	encoded, err := json.Marshal(r)
 	if err == nil {

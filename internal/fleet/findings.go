@@ -42,9 +42,9 @@ var (
 	})
 	oddFirmware = finding.Register(finding.Kind{
 		ID: "odd-firmware", Severity: finding.Warning, Affects: finding.Host, Needs: checkComparison,
-		Title: "the card runs other firmware than most with its PSID",
+		Title: "the card runs older firmware than others with its PSID",
 		Why:   "Like cards should behave alike. This one was missed by an update, awaits the reset after one, or came in as a spare part.",
-		Fix:   []finding.Step{finding.Run("Check the image that the others run against it, then burn that and reset the card.", "ibdoctor fw-check IMAGE")},
+		Fix:   []finding.Step{finding.Run("Check the newer image against it, then burn that and reset the card.", "ibdoctor fw-check IMAGE")},
 	})
 	oddPCIe = finding.Register(finding.Kind{
 		ID: "odd-pcie", Severity: finding.Warning, Affects: finding.Host, Needs: checkComparison,

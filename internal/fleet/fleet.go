@@ -14,17 +14,23 @@ import (
 type Fleet struct {
 	members []member // by name
 	doubts  finding.Result
+	site    site
 	kept    *keeper
 }
 
 // Fleet names the hosts. Those expected, if any, are unknown unless they have answered.
-func (r *Reader) Fleet(expected []string) (*Fleet, error) {
+func (r *Reader) Fleet(expected []string, settings policy.Policy) (*Fleet, error) {
 	const remedy = "pipe in clush -a ibdoctor check --json 2>&1, or name files of such reports"
 	f := &Fleet{members: identify(r.collected, expected), kept: &r.kept}
-	if err := checkFolding(f.members, f.kept); err != nil {
+	err := checkFolding(f.members, f.kept)
+	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(f.members, func(m member) bool { return m.hardware != nil }) {
+	f.site, err = newSite(settings, f.members)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(f.members, func(m member) bool { return m.reports() > 0 }) {
 		f.doubts.Skip(finding.CheckInput, finding.Subject{}, "no host has sent a report", finding.Do("Run ibdoctor check on them with --json."))
 	}
 	f.doubts.Complete(finding.CheckInput)
@@ -48,37 +54,38 @@ func (r *Reader) Fleet(expected []string) (*Fleet, error) {
 
 // Diagnose adds what comparing the hosts shows to what they have found themselves.
 func (f *Fleet) Diagnose() *Result {
+	f.settle(perHost(f.site, f.decideAnswer))
 	cohorts := cohortsOf(f.members)
 	kinds := kindsOf(cohorts)
 	compare(cohorts, kinds)
 
 	lonely := &finding.NotChecked{ID: checkComparison, Reason: "too few other hosts have like hardware and like names"}
 	incomplete := &finding.NotChecked{ID: checkComparison, Reason: "the report lacks a PSID, a version, a PCIe link or a rate that like hosts show"}
-	unseen := &finding.NotChecked{ID: checkComparison, Reason: "the report lists no adapters"}
+	decideCohort := perHost(f.site, func(c *cohort, settings policy.Policy) hostResult { return f.decideFindings(c.findings, settings) })
 	compared := map[*member]hostResult{}
 	hardware := make([]Hardware, len(kinds))
 	for i, k := range kinds {
 		var names []string
 		for _, c := range k.cohorts {
-			v := hostResult{status: statusOf(c.findings), faults: f.kept.faults(c.findings)}
+			var open []*finding.NotChecked
 			if k.size <= quorum {
-				v.open = append(v.open, lonely)
+				open = append(open, lonely)
 			} else if c.showsLess() {
-				v.open = append(v.open, incomplete)
+				open = append(open, incomplete)
 			}
 			for _, m := range c.members {
-				compared[m], names = v, append(names, m.host)
+				v := decideCohort(c, m.host)
+				if slices.ContainsFunc(c.findings, m.accountsFor) {
+					v = f.decideFindings(slices.DeleteFunc(slices.Clone(c.findings), m.accountsFor), f.site.policyOf(m.host))
+				}
+				v.open = open
+				compared[m] = v
+				names = append(names, m.host)
 			}
 		}
 		hardware[i] = Hardware{Fold(names), k.describe()}
 	}
-	result := f.conclude(func(m *member) hostResult {
-		own := hostResult{m.status, m.reason, m.faults, m.open}
-		if m.hardware != nil && m.hardware.Unseen && m.status != verdict.Unknown {
-			own.open = append(slices.Clip(own.open), unseen)
-		}
-		return own.with(compared[m])
-	})
+	result := f.conclude(func(m *member) hostResult { return m.result.with(compared[m]) })
 	result.Hardware = hardware
 	result.Summary = result.census(map[verdict.Status]string{
 		verdict.Critical: "critical", verdict.Unknown: "unknown", verdict.Warning: "with a warning", verdict.OK: "ok",

@@ -12,10 +12,11 @@ import (
 
 // hardware is what like hosts have in common: it leaves out their GUIDs, LIDs and cables.
 type hardware struct {
-	Cards      []card // that carry the host's traffic, by PCI address
-	Idle       []card // the others that have a flash
-	Unseen     bool   // the report has no list of adapters, which is not an empty list
-	KnownShort bool   // the host has reported a lost card itself
+	Cards    []card // that carry the host's traffic, by PCI address
+	Idle     []card // the others that have a flash
+	Unseen   bool   // the report has no list of adapters, which is not an empty list
+	PortSeen bool   // the state of a port that should carry traffic is known
+	Active   bool   // such a port is Active
 }
 
 // A card is a PCI function. The keys are those of [report.Adapter].
@@ -30,8 +31,6 @@ type card struct {
 	Revision string           `json:"hardware_version"`
 	PCIe     sysfs.PCIeLink   `json:"pcie"`
 	Ports    []port           `json:"ports"`
-
-	KnownSlow bool `json:",omitempty"` // the host has reported its PCIe link itself
 }
 
 // A port's keys are those of [report.Port].
@@ -40,10 +39,11 @@ type port struct {
 	State       string       `json:"state"`
 	LinkLayer   ib.LinkLayer `json:"link_layer"`
 	RateGbps    float64      `json:"rate_gbps"`
+	LID         ib.LID       `json:"lid,omitzero"` // read, but not kept
 	ManagerLID  ib.LID       `json:"sm_lid"`
 	ManagerGUID ib.GUID      `json:"sm_guid,omitzero"`
 
-	Alarm finding.Reach `json:",omitempty"` // if the host has accounted for it
+	WasInUse bool `json:",omitempty"` // it is Down, and still has what an SM gave it
 }
 
 type adapter struct {
@@ -59,6 +59,8 @@ func (c card) portName(p port) string { return host.PortName(c.Name, p.Number) }
 
 func (p port) isActive() bool { return p.State == ib.Active.String() }
 
+func (p port) isDown() bool { return p.State == ib.Down.String() }
+
 // parts counts the cards and their ports.
 func (h hardware) parts() int {
 	parts := len(h.Cards) + len(h.Idle)
@@ -68,74 +70,59 @@ func (h hardware) parts() int {
 	return parts
 }
 
-// accounted is what a host has spoken for itself, which a comparison must not raise again.
-type accounted struct {
-	ports     map[string]finding.Reach
-	slowLinks map[string]bool // by adapter, and by PCI slot
-	lostCard  bool
+// cardNamed returns the zero card if there is none.
+func (h *hardware) cardNamed(name string) card {
+	for _, cards := range [][]card{h.Cards, h.Idle} {
+		at := slices.IndexFunc(cards, func(c card) bool { return c.name() == name })
+		if at >= 0 {
+			return cards[at]
+		}
+	}
+	return card{}
 }
 
-func accountedIn(d document) accounted {
-	known := accounted{ports: map[string]finding.Reach{}, slowLinks: map[string]bool{}}
-	add := func(id finding.ID, subject string, affects finding.Reach) {
-		if known.ports[subject] != finding.Host {
-			known.ports[subject] = affects
-		}
-		switch id {
-		case "pcie-degraded":
-			known.slowLinks[subject] = true
-		case "card-missing":
-			known.lostCard = true
-		}
-	}
-	for _, f := range d.Findings {
-		if f.Alarms() {
-			add(f.ID, f.Subject.Name, f.Affects)
-		}
-	}
-	for _, m := range d.Ignored {
-		add(m.ID, m.Subject, finding.Host)
-	}
-	for _, open := range d.NotChecked {
-		if open.ID == finding.CheckPorts { // as while they come up after boot
-			for _, subject := range open.Subjects {
-				add("", subject.Name, finding.Host)
-			}
-		}
-	}
+func hardwareOf(d document) hardware {
+	h := hardware{Cards: make([]card, 0, len(d.Adapters)), Unseen: d.Adapters == nil}
+	unjudged := unjudgedPorts(d)
 	for _, a := range d.Adapters {
-		if known.slowLinks[a.name()] { // one function is named for the card
-			known.slowLinks[a.PCI.Slot()] = true
+		if a.Role == host.Spare {
+			continue
 		}
-	}
-	return known
-}
-
-func hardwareOf(d document) (h hardware) {
-	known := accountedIn(d)
-	h.KnownShort = known.lostCard
-	h.Cards, h.Unseen = make([]card, 0, len(d.Adapters)), d.Adapters == nil
-	for _, a := range d.Adapters {
-		switch {
-		case a.Software || a.Role == host.Spare:
-		case a.Role != host.Principal:
+		if a.Role != host.Principal {
 			a.Ports = nil
 			h.Idle = append(h.Idle, a.card)
-		default:
-			a.KnownSlow = known.slowLinks[a.PCI.Slot()]
-			a.Ports = slices.Clone(a.Ports) // the decoder leaves room for ten
-			for i, p := range a.Ports {
-				if !p.isActive() { // its rate is made up, and its manager is stale
-					p = port{Number: p.Number, State: p.State}
-				}
-				if len(known.ports) > 0 { // spares most hosts the making of names
-					p.Alarm = known.ports[a.portName(p)]
-				}
-				a.Ports[i] = p
+			continue
+		}
+		a.Ports = slices.Clone(a.Ports) // the decoder leaves room for ten
+		for i, p := range a.Ports {
+			h.PortSeen = h.PortSeen || p.State != ""
+			h.Active = h.Active || p.isActive()
+			switch {
+			case len(unjudged) > 0 && unjudged[a.portName(p)]:
+				a.Ports[i] = port{Number: p.Number}
+			case !p.isActive(): // its rate is made up, and its manager is stale
+				a.Ports[i] = port{Number: p.Number, State: p.State, WasInUse: p.isDown() && p.LID.Assigned() && p.ManagerLID.Assigned()}
+			default:
+				a.Ports[i].LID = 0
 			}
+		}
+		if !a.Software {
 			h.Cards = append(h.Cards, a.card)
 		}
 	}
 	slices.SortStableFunc(h.Cards, func(a, b card) int { return cmp.Compare(a.PCI, b.PCI) })
 	return h
+}
+
+// unjudgedPorts names those that the host has left open, as while they come up after boot.
+func unjudgedPorts(d document) map[string]bool {
+	names := map[string]bool{}
+	for _, open := range d.NotChecked {
+		if open.ID == finding.CheckPorts {
+			for _, subject := range open.Subjects {
+				names[subject.Name] = true
+			}
+		}
+	}
+	return names
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/sysfs"
@@ -92,13 +93,17 @@ func expand(t *testing.T, hosts string) []string {
 }
 
 func read(input string, expected []string) (*Fleet, error) {
+	return readAt(policy.Policy{}, input, expected)
+}
+
+func readAt(settings policy.Policy, input string, expected []string) (*Fleet, error) {
 	r := NewReader()
 	err := r.Read(strings.NewReader(input))
 	r.Close()
 	if err != nil {
 		return nil, err
 	}
-	return r.Fleet(expected)
+	return r.Fleet(expected, settings)
 }
 
 func diagnosed(t *testing.T, input, expected string) *Result {

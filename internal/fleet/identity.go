@@ -13,9 +13,10 @@ import (
 
 // A member is one host of the fleet.
 type member struct {
-	*answer
+	*answer                // the one that counts
+	result     *hostResult // of that answer, under the fleet's settings
+	answers    []*answer
 	host       string
-	reports    int  // that came from it; the worst is kept
 	namesake   bool // its name was not its own alone, and has had a number added
 	unexpected bool
 }
@@ -143,7 +144,7 @@ func tellApart(name string, entries []entry, taken map[string][]entry) (members 
 			at, members = len(members), append(members, member{answer: e.answer, host: name})
 			machines[e.guid] = at
 		}
-		members[at].take(e.answer)
+		members[at].answers = append(members[at].answers, e.answer)
 	}
 	if len(members) > 1 {
 		number := 0
@@ -157,12 +158,12 @@ func tellApart(name string, entries []entry, taken map[string][]entry) (members 
 	return members
 }
 
-// take keeps the worse answer, or of equals the later.
-func (m *member) take(a *answer) {
-	if a.hardware != nil {
-		m.reports++
+// reports counts the answers that are usable.
+func (m *member) reports() (count int) {
+	for _, a := range m.answers {
+		if a.hardware != nil {
+			count++
+		}
 	}
-	if order := rank(a.status) - rank(m.status); order > 0 || order == 0 && a.hardware != nil {
-		m.answer = a
-	}
+	return count
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 )
 
 func TestEveryHostKeepsItsOwnResult(t *testing.T) {
@@ -40,7 +42,7 @@ func TestEveryHostKeepsItsOwnResult(t *testing.T) {
 			input: lines(as("a", "localhost"), as("b", "localhost")), hosts: "ok localhost#[1-2]", notes: []string{"host-name-shared localhost#[1-2]"},
 		},
 		"nameless, with no cards": {
-			input: lines(as("a", "", cards(0)), as("b", "", cards(0))), hosts: "ok unnamed#[1-2]", notes: []string{"host-name-shared unnamed#[1-2]"},
+			input: lines(as("a", "", cards(0)), as("b", "", cards(0))), hosts: "unknown unnamed#[1-2]", notes: []string{"host-name-shared unnamed#[1-2]"},
 		},
 		"clones": {
 			input: lines(as("a", "n1"), as("b", "n1"), as("c", "n1#1")), hosts: "ok n1#[1-3]", notes: []string{"host-name-shared n1#[2-3]"},
@@ -92,7 +94,7 @@ func diagnosedPath(t *testing.T, path string) *Result {
 		t.Fatal(err)
 	}
 	r.Close()
-	f, err := r.Fleet(nil)
+	f, err := r.Fleet(nil, policy.Policy{})
 	if err != nil {
 		t.Fatal(err)
 	}

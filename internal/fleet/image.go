@@ -39,9 +39,16 @@ func (h *hardware) flashCards() []flash.Card {
 // Wanted picks the boards of an archive that could be some card's in the fleet.
 func (f *Fleet) Wanted() func(firmware.PSID) bool {
 	boards := map[string]flash.Card{}
-	for _, c := range cohortsOf(f.members) {
-		for _, card := range c.flashCards() {
-			boards[card.Board] = card
+	seen := map[*hardware]bool{nil: true}
+	for _, m := range f.members {
+		for _, a := range m.answers {
+			if seen[a.hardware] {
+				continue
+			}
+			seen[a.hardware] = true
+			for _, card := range a.hardware.flashCards() {
+				boards[card.Board] = card
+			}
 		}
 	}
 	return flash.Wanted(slices.Collect(maps.Values(boards)))
@@ -51,25 +58,27 @@ func (f *Fleet) Wanted() func(firmware.PSID) bool {
 // leaves its health aside. The whole is judged as fw-check judges a host with
 // many cards: an image that fits only some is a warning.
 func (f *Fleet) JudgeImage(files []flash.File) *Result {
-	type judged struct {
-		hostResult
-		targets []*Target
-	}
-	known := map[*hardware]judged{}
+	fits := map[*hardware]*fit{}
+	decide := perHost(f.site, func(h *hardware, settings policy.Policy) *hostResult {
+		if fits[h] == nil {
+			fits[h] = f.fitOf(files, h)
+		}
+		return f.decideFit(fits[h], settings)
+	})
+	f.settle(func(a *answer, host string) *hostResult {
+		if a.hardware == nil {
+			return &a.hostResult
+		}
+		return decide(a.hardware, host)
+	})
 	var targets folder[*Target, *Target]
 	result := f.conclude(func(m *member) hostResult {
-		if m.hardware == nil {
-			return hostResult{status: verdict.Unknown, reason: m.reason}
+		if m.hardware != nil {
+			for _, t := range fits[m.hardware].targets {
+				targets.add(t, m.host, t)
+			}
 		}
-		j, seen := known[m.hardware]
-		if !seen {
-			j.hostResult, j.targets = f.judgeCards(files, m.hardware.flashCards())
-			known[m.hardware] = j
-		}
-		for _, t := range j.targets {
-			targets.add(t, m.host, t)
-		}
-		return j.hostResult
+		return *m.result
 	})
 	result.Images, result.Targets = report.Listing(flash.Offers(files)), []Target{}
 	for _, g := range targets.commonestFirst() {
@@ -86,18 +95,30 @@ func (f *Fleet) JudgeImage(files []flash.File) *Result {
 	return result
 }
 
-func (f *Fleet) judgeCards(files []flash.File, cards []flash.Card) (hostResult, []*Target) {
+// A fit is how some files stand to one host's cards, before any setting is applied.
+type fit struct {
+	finding.Result
+	targets []*Target
+	noCard  bool
+}
+
+func (f *Fleet) decideFit(judged *fit, settings policy.Policy) *hostResult {
+	if judged.noCard {
+		return &failure("its report shows no card with Mellanox firmware; a virtual function has none").hostResult
+	}
+	return new(f.resultOf(verdict.Decide(flash.FitQuestion, judged.Result, settings)))
+}
+
+func (f *Fleet) fitOf(files []flash.File, h *hardware) *fit {
+	cards := h.flashCards()
 	if len(cards) == 0 {
-		return hostResult{status: verdict.Unknown, reason: "its report shows no card with Mellanox firmware; a virtual function has none"}, nil
+		return &fit{noCard: true}
 	}
 	judged := flash.Judge(files, cards)
-	decided := verdict.Decide(flash.FitQuestion, judged.Result, policy.Policy{})
-	v := hostResult{status: decided.Status, faults: f.kept.faults(decided.Findings)}
-	for _, open := range decided.NotChecked {
+	for i, open := range judged.NotChecked {
 		if open.ID == flash.CheckPSID && open.Fix != nil { // fw-check's advice is for its own flags
-			open.Fix = []finding.Step{finding.Run("Look on that host.", "sudo ibdoctor fw-check IMAGE")}
+			judged.NotChecked[i].Fix = []finding.Step{finding.Run("Look on that host.", "sudo ibdoctor fw-check IMAGE")}
 		}
-		v.open = append(v.open, &open)
 	}
 
 	var alike []Target
@@ -118,7 +139,7 @@ func (f *Fleet) judgeCards(files []flash.File, cards []flash.Card) (hostResult, 
 	for _, t := range alike {
 		targets = append(targets, keep(f.kept, t))
 	}
-	return v, targets
+	return &fit{Result: judged.Result, targets: targets}
 }
 
 // allowForOtherBoards lowers the hosts that must not get the image from critical to a warning for the whole.

@@ -71,7 +71,10 @@ func (k *keeper) faults(findings []finding.Finding) (faults []fault) {
 	for len(findings) > 0 {
 		first := findings[0]
 		shown := evidence{Seen: first.Seen}
-		for len(findings) > 0 && topicOf(&findings[0]) == topicOf(&first) && slices.Equal(findings[0].Seen, first.Seen) {
+		alike := func(f *finding.Finding) bool {
+			return topicOf(f) == topicOf(&first) && slices.Equal(f.Seen, first.Seen) && f.Subject.IsZero() == first.Subject.IsZero()
+		}
+		for len(findings) > 0 && alike(&findings[0]) {
 			if subject := findings[0].Subject.Name; subject != "" {
 				shown.Subjects = append(shown.Subjects, subject)
 			}
@@ -81,4 +84,25 @@ func (k *keeper) faults(findings []finding.Finding) (faults []fault) {
 		faults = append(faults, fault{keep(k, first), keep(k, shown)})
 	}
 	return faults
+}
+
+// findings undoes [keeper.faults].
+func (f fault) findings() (findings []finding.Finding) {
+	found := *f.words
+	found.Seen = f.evidence.Seen
+	if f.evidence.Subjects == nil {
+		return []finding.Finding{found}
+	}
+	for _, name := range f.evidence.Subjects {
+		found.Subject = finding.Named(name)
+		findings = append(findings, found)
+	}
+	return findings
+}
+
+func (k *keeper) gaps(open []finding.NotChecked) (kept []*finding.NotChecked) {
+	for _, gap := range open {
+		kept = append(kept, keep(k, gap))
+	}
+	return kept
 }

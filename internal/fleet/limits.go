@@ -76,14 +76,20 @@ func checkFolding(members []member, kept *keeper) error {
 	}
 	findings, topics, cases, questions := 0, map[topic]bool{}, map[topicCase]bool{}, map[*finding.NotChecked]bool{}
 	for _, m := range members {
-		for _, f := range m.faults {
-			t := topicOf(f.words)
-			topics[t], cases[topicCase{t, f.evidence}] = true, true
+		for _, a := range m.answers {
+			for _, faults := range [][]fault{a.faults, a.ignored} {
+				for _, f := range faults {
+					t := topicOf(f.words)
+					topics[t] = true
+					cases[topicCase{t, f.evidence}] = true
+				}
+			}
+			for _, open := range a.open {
+				questions[open] = true
+			}
+			findings += (len(a.faults) + len(a.ignored) + len(a.open)) * (1 + len(m.host)/usualName)
 		}
-		for _, open := range m.open {
-			questions[open] = true
-		}
-		if findings += (len(m.faults) + len(m.open)) * (1 + len(m.host)/usualName); findings > mostFindings {
+		if findings > mostFindings {
 			return errTooManyFindings
 		}
 		if kept.bytes.Load()+int64(len(topics)*perTopic+(len(cases)+len(questions))*perCase) > mostKept {

@@ -28,7 +28,7 @@ func TestFoldingIsBounded(t *testing.T) {
 				title, seen := c.variant(host, i)
 				findings = append(findings, finding.Finding{Title: strconv.Itoa(title), Seen: []string{strconv.Itoa(seen)}})
 			}
-			members = append(members, member{answer: &answer{faults: kept.faults(findings)}})
+			members = append(members, member{answers: []*answer{{hostResult: hostResult{faults: kept.faults(findings)}}}})
 		}
 		if err := checkFolding(members, &kept); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v", name, err)
@@ -37,7 +37,7 @@ func TestFoldingIsBounded(t *testing.T) {
 }
 
 func TestFindingsAreCounted(t *testing.T) {
-	m := member{answer: &answer{open: slices.Repeat([]*finding.NotChecked{&sameCard}, mostFindings/2+1)}}
+	m := member{answers: []*answer{{hostResult: hostResult{open: slices.Repeat([]*finding.NotChecked{&sameCard}, mostFindings/2+1)}}}}
 	if err := checkFolding([]member{m, m}, new(keeper)); !errors.Is(err, errTooManyFindings) {
 		t.Errorf("got %v", err)
 	}

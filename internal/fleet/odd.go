@@ -1,10 +1,6 @@
 package fleet
 
 import (
-	"cmp"
-	"maps"
-	"slices"
-
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/text"
 )
@@ -13,104 +9,129 @@ import (
 type measure struct {
 	*finding.Kind
 	read func(*cohort) []reading
-	// alarms says whether a value that stands out is a warning, and not only a note.
-	alarms func(odd, usual *tally) bool
+	// ranked is true if less is worse. Otherwise a value can only be rare.
+	ranked bool
 }
 
-func ifWorse(odd, usual *tally) bool { return odd.worth < usual.worth }
-func ifRare(odd, usual *tally) bool  { return isRare(odd.hosts, usual.hosts) }
-func always(_, _ *tally) bool        { return true }
+// A standard picks the value that a cohort's is held against, if any, and says whether the difference is a warning.
+type standard func(m measure, p *poll, own *tally, c *cohort) (against *tally, warns bool)
 
 // compare finds the odd ones out, and adds to the findings of their cohorts.
+// The hosts that are most alike come first, and a later comparison repeats nothing.
 func compare(cohorts []*cohort, kinds []*kind) {
 	measures := []measure{
-		{oddPSID, readPSIDs, ifRare},
-		{oddPCIe, readPCIe, ifWorse},
-		{oddPorts, readActivePorts, ifWorse},
-		{oddRate, readRates, ifWorse},
-		{oddManager, readManagers(managerGUID), ifRare},
-		{oddManager, readManagers(managerLID), ifRare},
+		{oddPSID, readPSIDs, false},
+		{oddPCIe, readPCIe, true},
+		{oddPorts, readActivePorts, true},
+		{oddRate, readRates, true},
+		{oddManager, readManagers(managerGUID), false},
+		{oddManager, readManagers(managerLID), false},
 	}
-	layouts := map[string][]*kind{}
+	applyAll := func(cohorts []*cohort, s standard) {
+		for _, m := range measures {
+			m.apply(cohorts, s)
+		}
+	}
+	findMissingCards(cohorts)
+	layouts := map[string][]*cohort{}
 	for _, k := range kinds {
 		for _, c := range k.cohorts {
 			c.usual = k.cards()
 		}
-		for _, m := range measures {
-			m.apply(k.cohorts, func(c *cohort) bool { return c.guest })
+		for _, alike := range byPattern(k.cohorts) {
+			applyAll(alike, betterNamesakes)
+			findLostPorts(alike)
 		}
-		layouts[layoutOf(k.cards())] = append(layouts[layoutOf(k.cards())], k)
+		applyAll(k.cohorts, majority(func(c *cohort) bool { return c.guest }))
+		layouts[layoutOf(k.cards())] = append(layouts[layoutOf(k.cards())], k.cohorts...)
 	}
 	// Families with the same hardware may be one kind, named by racks, or may serve different purposes.
 	for _, relatives := range layouts {
-		var all []*cohort
-		for _, k := range relatives {
-			all = append(all, k.cohorts...)
-		}
-		for _, m := range measures {
-			if len(relatives) > 1 {
-				m.apply(all, func(*cohort) bool { return true })
-			}
-		}
+		applyAll(relatives, majority(func(*cohort) bool { return true }))
 	}
 
 	// Firmware goes with the PSID, wherever the card sits. A family that agrees
 	// within itself may be held to its own release, as storage often is.
-	versions := measure{Kind: oddFirmware, read: readFirmware, alarms: always}
-	families := map[string][]*cohort{}
-	for _, c := range cohorts {
-		families[c.family] = append(families[c.family], c)
+	versions := measure{oddFirmware, readFirmware, true}
+	for _, namesakes := range byPattern(cohorts) {
+		versions.apply(namesakes, newest(func(*cohort) bool { return false }))
 	}
-	for family, kin := range families {
-		if family != "" {
-			versions.apply(kin, func(*cohort) bool { return false })
-		}
-	}
-	versions.apply(cohorts, func(c *cohort) bool { return c.family != "" || c.matched })
+	versions.apply(cohorts, newest(func(c *cohort) bool { return c.pattern != "" }))
 }
 
-// apply gives no more than a note to the cohorts that are excused.
-func (m measure) apply(cohorts []*cohort, excused func(*cohort) bool) {
+// betterNamesakes warns however many share a worse value, unless the better hosts are an exception.
+func betterNamesakes(m measure, p *poll, own *tally, _ *cohort) (*tally, bool) {
+	if !m.ranked || own.better == 0 || isException(own.better, p.hosts) {
+		return nil, false
+	}
+	return own.above, true
+}
+
+// newest makes no exception: no host is ever held to an older version.
+func newest(excused func(*cohort) bool) standard {
+	return func(_ measure, p *poll, own *tally, c *cohort) (*tally, bool) {
+		if own.better == 0 {
+			return nil, false
+		}
+		return p.best, !excused(c)
+	}
+}
+
+// majority is for values that have no order, and for hosts whose names do not show that they should be alike.
+func majority(excused func(*cohort) bool) standard {
+	return func(m measure, p *poll, own *tally, c *cohort) (*tally, bool) {
+		if own == p.usual || own.worth > p.usual.worth && p.usual.warned {
+			return nil, false
+		}
+		suspect := isRare(own.hosts, p.usual.hosts)
+		if m.ranked {
+			suspect = own.worth < p.usual.worth
+		}
+		return p.usual, suspect && p.singlesOut(own) && !excused(c)
+	}
+}
+
+func (m measure) apply(cohorts []*cohort, s standard) {
 	if len(cohorts) < 2 {
 		return
 	}
-	polls := map[place]*poll{}
-	for _, c := range cohorts {
-		for _, r := range m.read(c) {
-			if polls[r.place] == nil {
-				polls[r.place] = &poll{tallies: map[string]*tally{}}
-			}
-			polls[r.place].count(r, c)
-		}
+	readings := make([][]reading, len(cohorts))
+	for i, c := range cohorts {
+		readings[i] = m.read(c)
 	}
-	for _, c := range cohorts {
-		reported := m.subjectsIn(c.findings)
-		for _, r := range m.read(c) {
+	polls := m.takePolls(cohorts, readings)
+	for i, c := range cohorts {
+		reported := c.reported(m.ID)
+		for _, r := range readings[i] {
 			p := polls[r.place]
-			own := p.tallies[r.value]
-			if own == p.usual || reported[r.subject] {
+			against, warns := s(m, p, p.tallies[r.value], c)
+			if against == nil {
 				continue
 			}
-			f := m.Saw("it has %s, and %d of %s %s", r.value, p.usual.hosts, likeHosts(p.hosts, r.place, m.ID), p.usual.predicate())
-			f.Subject = finding.Named(r.subject)
-			if r.detail != "" {
-				f = f.Saw("%s", r.detail)
-			}
+			f := m.Saw("it has %s, and %d of %s %s", r.value, against.hosts, likeHosts(p.hosts, r.place, m.ID), against.predicate())
 			if r.address != "" {
 				f = f.Fill("PCI_ADDRESS", r.address)
 			}
-			if excused(c) || !p.singlesOut(own) || !m.alarms(own, p.usual) {
+			if !warns {
 				f.Severity = finding.Note
 			}
-			c.findings = append(c.findings, f)
+			for _, name := range r.subjects(against.reading) {
+				if reported[name] == "" {
+					f.Subject = c.subject(name)
+					c.findings = append(c.findings, f)
+				}
+			}
 		}
 	}
 }
 
-func (m measure) subjectsIn(findings []finding.Finding) map[string]bool {
-	subjects := map[string]bool{}
-	for _, f := range findings {
-		subjects[f.Subject.Name] = subjects[f.Subject.Name] || f.ID == m.ID
+// reported gives the severity of each subject on which the cohort has such a finding.
+func (c *cohort) reported(id finding.ID) map[string]finding.Severity {
+	subjects := map[string]finding.Severity{}
+	for _, f := range c.findings {
+		if f.ID == id {
+			subjects[f.Subject.Name] = f.Severity
+		}
 	}
 	return subjects
 }
@@ -120,71 +141,4 @@ func likeHosts(count int, at place, id finding.ID) string {
 		return text.Count(count, "host") + " with PSID " + at.psid
 	}
 	return text.Count(count, "like host")
-}
-
-// A tally counts the hosts that have one value in one place.
-type tally struct {
-	reading
-	hosts  int
-	better int     // the hosts whose value is worth more
-	last   *cohort // so that a host with several such cards counts once
-}
-
-func (t *tally) predicate() string {
-	if t.hosts == 1 {
-		return "has " + t.value
-	}
-	return "have " + t.value
-}
-
-// A poll is all the values in one place.
-type poll struct {
-	tallies      map[string]*tally
-	usual        *tally // the commonest, or of equals the best
-	hosts, votes int    // a host with two values has two votes
-	strays       int    // the hosts whose value is too rare to be a rule
-	ranked       bool
-	last         *cohort
-}
-
-// singlesOut reports whether a value stands out from the usual one or, as many fleets
-// have two batches, from all the common ones or all the better ones.
-func (p *poll) singlesOut(own *tally) bool {
-	if !p.ranked { // worked out once, so that a fleet in which no two agree takes linear time
-		p.rank()
-	}
-	return isOdd(p.votes-p.usual.hosts, p.usual.hosts) ||
-		own.hosts < quorum && isOdd(p.strays, p.votes-p.strays) ||
-		isOdd(p.votes-own.better, own.better)
-}
-
-func (p *poll) rank() {
-	tallies := slices.SortedFunc(maps.Values(p.tallies), func(a, b *tally) int { return cmp.Compare(b.worth, a.worth) })
-	votes := 0
-	for i, t := range tallies {
-		if t.better = votes; i > 0 && t.worth == tallies[i-1].worth {
-			t.better = tallies[i-1].better
-		}
-		if votes += t.hosts; t.hosts < quorum {
-			p.strays += t.hosts
-		}
-	}
-	p.ranked = true
-}
-
-func (p *poll) count(r reading, c *cohort) {
-	t := p.tallies[r.value]
-	if t == nil {
-		t = &tally{reading: r}
-		p.tallies[r.value] = t
-	}
-	if p.last != c {
-		p.hosts, p.last = p.hosts+len(c.members), c
-	}
-	if t.last != c {
-		t.hosts, t.last, p.votes = t.hosts+len(c.members), c, p.votes+len(c.members)
-	}
-	if p.usual == nil || cmp.Or(t.hosts-p.usual.hosts, cmp.Compare(t.worth, p.usual.worth)) > 0 {
-		p.usual = t
-	}
 }

@@ -55,7 +55,7 @@ func TestOddOnesOut(t *testing.T) {
 		"its PSID unread":                   {usual + clush(t, "n21", lastCard(func(a *report.Adapter) { a.PSID = "" }), slowLink), []string{"warning odd-rate n21"}},
 		"worse than two batches": {
 			usual + clush(t, "n[21-39]", slowLink) + clush(t, "n40", lastPort(func(p *report.Port) { p.RateGbps = new(10.0) })),
-			[]string{"warning odd-rate n40", "note odd-rate n[21-39]"},
+			[]string{"warning odd-rate n[21-40]"},
 		},
 		"of neither batch": {
 			usual + clush(t, "n[21-39]", otherBoard) + clush(t, "n40", lastCard(func(a *report.Adapter) { a.PSID = "HPE0000000001" })),
@@ -66,13 +66,13 @@ func TestOddOnesOut(t *testing.T) {
 		"a lost card, and buses renumbered": {gpus + clush(t, "gpu21", cards(7), renumbered), []string{"warning odd-card-missing gpu21"}},
 		"a lost card, like another family":  {usual + clush(t, "cpu[1-50]", cards(1)) + clush(t, "n21", cards(1)), []string{"warning odd-card-missing n21"}},
 		"every card lost":                   {usual + clush(t, "n21", cards(0)), []string{"warning odd-card-missing n21"}},
+		"most cards lost":                   {gpus + clush(t, "gpu21", cards(1)), []string{"warning odd-card-missing gpu21"}},
+		"one of a pair, beside a family":    {usual + clush(t, "mds1") + clush(t, "mds2", slowLink), []string{"warning odd-rate mds2"}},
 		"a lost card hides nothing else": {
 			gpus + clush(t, "gpu21", cards(8), without(0), slowLink), []string{"warning odd-card-missing gpu21", "warning odd-rate gpu21"},
 		},
 
 		"better than the rest":        {clush(t, "n[01-20]", slowLink) + clush(t, "n21"), []string{"note odd-rate n21"}},
-		"two that merely differ":      {clush(t, "n1", olderFirmware) + clush(t, "n2"), []string{"note odd-firmware n1"}},
-		"half way through an upgrade": {usual + clush(t, "n[21-35]", olderFirmware), []string{"note odd-firmware n[21-35]"}},
 		"a family's own release":      {usual + clush(t, "oss[1-4]", olderFirmware), []string{"note odd-firmware oss[1-4]"}},
 		"a second batch":              {usual + clush(t, "n[21-26]", otherBoard), []string{"note odd-psid n[21-26]"}},
 		"a login node with one cable": {usual + clush(t, "login1", portDown), []string{"note odd-active-ports login1"}},
@@ -81,10 +81,9 @@ func TestOddOnesOut(t *testing.T) {
 		"families with one hardware": {
 			usual + clush(t, "oss[1-4]", portDown) + clush(t, "cpu[1-4]", slowLink), []string{"note odd-rate cpu[1-4]", "note odd-active-ports oss[1-4]"},
 		},
-		"a far smaller host": {gpus + clush(t, "gpu21", cards(1)), []string{"note odd-card-missing gpu21"}},
 
 		"families of their own":      {usual + gpus + clush(t, "head", cards(1)), nil},
-		"two kinds in a family":      {clush(t, "n[01-20]", cards(8)) + clush(t, "n[21-40]", cards(1), slowLink), nil},
+		"two kinds in a family":      {clush(t, "n[01-20]", cards(8)) + clush(t, "n[21-40]", cards(1), otherSlot, slowLink), nil},
 		"another chip":               {usual + clush(t, "n21", otherChip, slowLink), nil},
 		"a board with one port":      {usual + clush(t, "n21", cards(1), otherBoard), nil},
 		"what was not read":          {usual + clush(t, "n21", lastCard(func(a *report.Adapter) { a.PSID, a.PCIe, a.Ports = "", nil, []report.Port{{Number: 1}} })), nil},
@@ -148,13 +147,12 @@ func TestHostsWithNoLikeAreNotCalledAlike(t *testing.T) {
 }
 
 func TestWhatCouldNotBeComparedIsListed(t *testing.T) {
-	input := clush(t, "n[1-5]") + clush(t, "n6", lastCard(func(a *report.Adapter) { a.PCIe = nil })) +
-		clush(t, "n7", func(r *report.Report) { r.Adapters = nil }) + "n8: " + reportOf("n1") + "\n"
+	input := clush(t, "n[1-5]") + clush(t, "n6", lastCard(func(a *report.Adapter) { a.PCIe = nil })) + "n8: " + reportOf("n1") + "\n"
 	var got []string
-	for _, open := range diagnosed(t, input, "n[1-8]").NotChecked {
+	for _, open := range diagnosed(t, input, "n[1-6,8]").NotChecked {
 		got = append(got, string(open.ID)+" "+open.Subjects[0].Name)
 	}
-	if diff := cmp.Diff([]string{"identity n[1,8]", "comparison n6", "comparison n7"}, got); diff != "" {
+	if diff := cmp.Diff([]string{"identity n[1,8]", "comparison n6"}, got); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
@@ -197,7 +198,7 @@ func TestInputThatBreaksOffKeepsItsHostsAndIsNotOK(t *testing.T) {
 	r := NewReader()
 	err := r.Read(io.MultiReader(strings.NewReader(clush(t, "n[1-9]")), iotest.ErrReader(io.ErrUnexpectedEOF)))
 	r.Close()
-	f, fleetErr := r.Fleet(nil)
+	f, fleetErr := r.Fleet(nil, policy.Policy{})
 	if err := errors.Join(err, fleetErr); err != nil {
 		t.Fatal(err)
 	}
@@ -272,12 +273,12 @@ func FuzzRead(f *testing.F) {
 }
 
 func TestASplicedReportMayGoOnWithANumber(t *testing.T) {
-	const start, end = `n1: {"schema":1,"command":"check","host":"n1","more":"`, `","status":"ok","findings":[],"not_checked":[]}`
+	const start, end = `n1: {"schema":1,"command":"check","host":"n1","more":"`, `","status":"ok","findings":[],"adapters":[{"ports":[{"state":"Active"}]}]}`
 	block := func(head string) string { return head + strings.Repeat("x", stdioBlock-len(head)) }
 	reader := NewReader()
 	err := reader.Read(strings.NewReader(block(start) + "n1: a banner\n" + block(" 1: ") + "n1: another\n" + end + "\n"))
 	reader.Close()
-	hosts, fleetErr := reader.Fleet(nil)
+	hosts, fleetErr := reader.Fleet(nil, policy.Policy{})
 	if err != nil || fleetErr != nil {
 		t.Fatal(err, fleetErr)
 	}

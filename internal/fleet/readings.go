@@ -5,22 +5,36 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 // A reading is one value of a host, and where in like hosts to look for its equal.
 type reading struct {
 	place   place
-	subject string
+	parts   []part
 	address string // of the card, for the commands of a fix
 	value   string
-	detail  string  // more evidence, which is not compared
 	worth   float64 // if more is better
+}
+
+// A part is a card or a port that a reading is of.
+type part struct {
+	name  string
+	worth int // if the reading is of several
+}
+
+func only(name string) []part { return []part{{name: name}} }
+
+// subjects names the parts that make a reading worse than another of its place, or better.
+func (r reading) subjects(other reading) (names []string) {
+	for i, p := range r.parts {
+		if len(r.parts) == 1 || cmp.Compare(p.worth, other.parts[i].worth) == cmp.Compare(r.worth, other.worth) {
+			names = append(names, p.name)
+		}
+	}
+	return names
 }
 
 type place struct {
@@ -33,7 +47,7 @@ type place struct {
 func readPSIDs(c *cohort) (readings []reading) {
 	for i, card := range c.Cards {
 		if _, err := firmware.ParsePSID(card.PSID); err == nil {
-			readings = append(readings, reading{place: place{slot: c.slots[i]}, subject: card.name(), address: string(card.PCI), value: card.PSID})
+			readings = append(readings, reading{place: place{slot: c.slots[i]}, parts: only(card.name()), address: string(card.PCI), value: card.PSID})
 		}
 	}
 	return readings
@@ -44,7 +58,7 @@ func readFirmware(c *cohort) (readings []reading) {
 		_, psidErr := firmware.ParsePSID(card.PSID)
 		if v, err := firmware.ParseVersion(card.Firmware); err == nil && psidErr == nil && v != (firmware.Version{}) {
 			recency := float64(uint64(v.Major)<<32 | uint64(v.Minor)<<16 | uint64(v.Subminor))
-			readings = append(readings, reading{place: place{psid: card.PSID}, subject: card.name(), value: v.String(), worth: recency})
+			readings = append(readings, reading{place: place{psid: card.PSID}, parts: only(card.name()), value: v.String(), worth: recency})
 		}
 	}
 	return readings
@@ -69,9 +83,9 @@ func (c *cohort) showsLess() bool {
 // readPCIe and readRates go by PSID too: boards with one chip differ in both.
 func readPCIe(c *cohort) (readings []reading) {
 	for i, card := range c.Cards {
-		if card.PCIe.Width > 0 && !card.KnownSlow {
+		if card.PCIe.Width > 0 {
 			readings = append(readings, reading{
-				place: place{slot: c.slots[i], psid: c.board(i)}, subject: card.name(), value: card.PCIe.String(), worth: card.PCIe.DataGbps(),
+				place: place{slot: c.slots[i], psid: c.board(i)}, parts: only(card.name()), value: card.PCIe.String(), worth: card.PCIe.DataGbps(),
 			})
 		}
 	}
@@ -80,7 +94,7 @@ func readPCIe(c *cohort) (readings []reading) {
 
 func readRates(c *cohort) []reading {
 	return c.readPorts(func(p port) (string, float64) {
-		if p.RateGbps <= 0 || p.Alarm == finding.Host {
+		if p.RateGbps <= 0 {
 			return "", 0
 		}
 		return fmt.Sprintf("%g Gb/s", p.RateGbps), p.RateGbps
@@ -91,7 +105,7 @@ func readRates(c *cohort) []reading {
 func readManagers(name func(port) string) func(*cohort) []reading {
 	return func(c *cohort) []reading {
 		readings := c.readPorts(func(p port) (string, float64) {
-			if p.LinkLayer != ib.InfiniBand || p.Alarm == finding.Subnet {
+			if p.LinkLayer != ib.InfiniBand {
 				return "", 0
 			}
 			return name(p), 0
@@ -124,38 +138,9 @@ func (c *cohort) readPorts(read func(port) (value string, worth float64)) (readi
 		for _, p := range card.Ports {
 			if value, worth := read(p); value != "" {
 				at := place{c.slots[i], p.Number, c.board(i), p.LinkLayer}
-				readings = append(readings, reading{place: at, subject: card.portName(p), value: value, worth: worth})
+				readings = append(readings, reading{place: at, parts: only(card.portName(p)), value: value, worth: worth})
 			}
 		}
 	}
 	return readings
-}
-
-// readActivePorts compares only hosts with as many ports, and so leaves out those
-// that have lost a card or its driver. Nor does it repeat a cause that is reported already.
-func readActivePorts(c *cohort) []reading {
-	var active, ethernet int
-	var down []string
-	for _, card := range c.Cards {
-		for _, p := range card.Ports {
-			switch {
-			case p.isActive() && p.LinkLayer == ib.Ethernet:
-				active, ethernet = active+1, ethernet+1
-			case p.isActive():
-				active++
-			case p.State == ib.Down.String() && p.Alarm == "":
-				down = append(down, card.portName(p))
-			default:
-				return nil
-			}
-		}
-	}
-	r := reading{place: place{slot: active + len(down)}, value: text.Count(active, "active port"), worth: float64(active)}
-	if ethernet > 0 { // one that should be InfiniBand is as good as down
-		r.value, r.worth = fmt.Sprintf("%s (%d Ethernet)", r.value, ethernet), r.worth-float64(ethernet)/float64(active+1)
-	}
-	if len(down) > 0 {
-		r.detail = "down: " + strings.Join(down, ", ")
-	}
-	return []reading{r}
 }

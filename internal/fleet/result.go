@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -20,6 +19,7 @@ type Result struct {
 	report.Report
 	Findings   []Finding    `json:"findings"` // worst first, then by their number of hosts
 	NotChecked []NotChecked `json:"not_checked"`
+	Ignored    []Ignored    `json:"ignored,omitempty"`
 	Hardware   []Hardware   `json:"hardware,omitzero"`
 	Targets    []Target     `json:"targets,omitzero"`
 	Hosts      []Host       `json:"hosts"`
@@ -32,6 +32,13 @@ type Finding struct {
 	Count   int    `json:"count"`
 	Example string `json:"example,omitempty"` // the host whose advice this is, if others' differs
 	Cases   []Case `json:"cases"`             // the commonest first
+}
+
+// Ignored is all the equal findings that a setting overlooks, here or on their hosts. Its subject is their range.
+type Ignored struct {
+	report.Mention
+	Count int    `json:"count"`
+	Cases []Case `json:"cases"`
 }
 
 // A Case is the hosts that have a finding on the same subjects, with the same evidence.
@@ -60,26 +67,13 @@ type Host struct {
 	Reason      string         `json:"reason,omitempty"` // if no finding explains the status
 	CallsItself string         `json:"calls_itself,omitempty"`
 	Findings    []finding.ID   `json:"findings,omitempty"`
-}
-
-// A hostResult is all that is said of one host.
-type hostResult struct {
-	status verdict.Status
-	reason string
-	faults []fault
-	open   []*finding.NotChecked
-}
-
-func (v hostResult) with(other hostResult) hostResult {
-	v.status = worse(v.status, other.status)
-	v.faults, v.open = append(slices.Clip(v.faults), other.faults...), append(slices.Clip(v.open), other.open...)
-	return v
+	Ignored     []finding.ID   `json:"ignored,omitempty"`
 }
 
 // conclude folds the verdicts on all hosts.
 func (f *Fleet) conclude(judge func(*member) hostResult) *Result {
-	result := &Result{Report: *report.New("fleet", "", verdict.Decide(fleetQuestion, f.doubts, policy.Policy{})), Findings: []Finding{}, Hosts: make([]Host, len(f.members))}
-	var topics folder[topic, *cases]
+	result := &Result{Report: *report.New("fleet", "", verdict.Decide(fleetQuestion, f.doubts, policy.Policy{})), Hosts: make([]Host, len(f.members))}
+	var found, ignored topics
 	var questions folder[question, finding.NotChecked]
 	holders := map[ib.GUID]int{}
 	for _, m := range f.members {
@@ -87,32 +81,32 @@ func (f *Fleet) conclude(judge func(*member) hostResult) *Result {
 	}
 	for i := range f.members {
 		m := &f.members[i]
-		v := judge(m).with(hostResult{status: verdict.OK, faults: m.remarks()})
+		v := judge(m).with(f.remarksOn(m))
 		h := Host{Host: m.host, Status: v.status, Reason: v.reason}
 		if m.name != m.host {
 			h.CallsItself = m.name
 		}
-		for _, found := range v.faults {
-			topics.add(topicOf(found.words), m.host, new(cases)).take(m.host, found)
-			h.Findings = append(h.Findings, found.words.ID)
+		h.Findings = found.take(m.host, v.faults)
+		h.Ignored = ignored.take(m.host, v.ignored)
+		ask := func(open finding.NotChecked) {
+			questions.add(question{open.ID, open.Reason, open.Essential, open.Required}, m.host, open)
 		}
-		h.Findings = slices.Compact(h.Findings)
 		if v.reason != "" {
-			questions.add(question{CheckHost, v.reason}, m.host, finding.NotChecked{ID: CheckHost, Reason: v.reason})
+			ask(finding.NotChecked{ID: CheckHost, Reason: v.reason, Essential: true})
 		}
 		if m.guid != 0 && holders[m.guid] > 1 {
-			questions.add(question{sameCard.ID, sameCard.Reason}, m.host, sameCard)
+			ask(sameCard)
 		}
 		for _, open := range v.open {
-			questions.add(question{open.ID, open.Reason}, m.host, *open)
+			ask(*open)
 		}
 		result.Hosts[i], result.Status = h, worse(result.Status, v.status)
 	}
 
-	for _, t := range topics.commonestFirst() {
-		result.Findings = append(result.Findings, t.value.fold(Fold(t.hosts)))
+	result.Findings = found.fold()
+	for _, f := range ignored.fold() {
+		result.Ignored = append(result.Ignored, Ignored{report.MentionOf(f.Finding), f.Count, f.Cases})
 	}
-	slices.SortStableFunc(result.Findings, func(a, b Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
 	result.NotChecked = []NotChecked{}
 	for _, q := range questions.commonestFirst() {
 		set := Fold(q.hosts)
@@ -128,54 +122,27 @@ func (f *Fleet) conclude(judge func(*member) hostResult) *Result {
 var sameCard = finding.NotChecked{ID: checkIdentity, Reason: "the report shows the same card as another host's, so both may be from one machine"}
 
 type question struct {
-	id     finding.Check
-	reason string
+	id                  finding.Check
+	reason              string
+	essential, required bool
 }
 
-// remarks holds one copy of each note, since equal findings are told by their address.
-var remarks = sync.OnceValue(func() map[*finding.Kind]*finding.Finding {
-	return map[*finding.Kind]*finding.Finding{hostRepeated: new(hostRepeated.New()), nameShared: new(nameShared.New()), hostUnexpected: new(hostUnexpected.New())}
-})
-
-var noEvidence = &evidence{}
-
-// remarks are the notes on how a host was told from the others.
-func (m *member) remarks() (faults []fault) {
-	if m.reports > 1 {
-		faults = append(faults, fault{remarks()[hostRepeated], noEvidence})
+// remarksOn gives the notes on how a host was told from the others.
+func (f *Fleet) remarksOn(m *member) hostResult {
+	var notes []finding.Finding
+	if m.reports() > 1 {
+		notes = append(notes, hostRepeated.New())
 	}
 	if m.namesake {
-		faults = append(faults, fault{remarks()[nameShared], noEvidence})
+		notes = append(notes, nameShared.New())
 	}
 	if m.unexpected {
-		faults = append(faults, fault{remarks()[hostUnexpected], noEvidence})
+		notes = append(notes, hostUnexpected.New())
 	}
-	return faults
-}
-
-// cases are the hosts that have one topic, by their evidence.
-type cases struct {
-	folder[*evidence, fault]
-	adviceVaries bool
-}
-
-func (c *cases) take(host string, f fault) {
-	c.add(f.evidence, host, f)
-	c.adviceVaries = c.adviceVaries || f.words != c.groups[0].value.words
-}
-
-func (c *cases) fold(all Set) Finding {
-	groups := c.commonestFirst()
-	first := groups[0].value
-	f := Finding{Finding: *first.words, Count: all.Count}
-	f.Subject, f.Seen = finding.Named(all.Hosts), first.evidence.Seen
-	if c.adviceVaries && all.Count > 1 {
-		f.Example = groups[0].hosts[0]
+	if notes == nil {
+		return hostResult{status: verdict.OK}
 	}
-	for _, g := range groups {
-		f.Cases = append(f.Cases, Case{Fold(g.hosts), g.value.evidence.Subjects, g.value.evidence.Seen})
-	}
-	return f
+	return f.decideFindings(notes, f.site.policyOf(m.host))
 }
 
 // census gives "of 20 hosts, 1 critical, 19 ok".

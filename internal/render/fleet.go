@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
+	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
@@ -28,6 +29,7 @@ func FleetText(w io.Writer, r *fleet.Result, view View) error {
 	p.unknownHosts(r.NotChecked)
 	p.fleetFindings(r.Findings, finding.Warning)
 	p.fleetFindings(r.Findings, finding.Note)
+	p.ignoredFindings(r.Ignored)
 	p.openQuestions(r.NotChecked)
 	var open []finding.NotChecked
 	for _, n := range r.NotChecked {
@@ -111,6 +113,14 @@ func (p *longPage) briefFinding(f fleet.Finding) {
 	}
 }
 
+func (p *longPage) ignoredFindings(ignored []fleet.Ignored) {
+	p.block()
+	abridge(p, ignored, mostEntries, "ignored finding", func(f fleet.Ignored) {
+		p.mentions("ignored", cyan, []report.Mention{{ID: f.ID, Title: f.Title}})
+		p.hosts("hosts", plain, fleet.Set{Hosts: f.Subject, Count: f.Count})
+	})
+}
+
 func (p *longPage) evidence(label string, c fleet.Case) {
 	lines := slices.Clone(c.Seen)
 	switch subjects := p.names(c.Subjects); {
@@ -157,7 +167,7 @@ func (p *longPage) openQuestions(open []fleet.NotChecked) {
 	abridge(p, groups, mostEntries, "question", func(group []fleet.NotChecked) {
 		var questions []finding.NotChecked
 		for _, n := range group {
-			questions = append(questions, finding.NotChecked{ID: n.ID, Reason: n.Reason})
+			questions = append(questions, finding.NotChecked{ID: n.ID, Reason: n.Reason, Required: n.Required})
 		}
 		words := page{colour: p.colour} // on a page of their own, so that they start no block
 		words.notChecked(questions)
