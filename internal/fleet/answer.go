@@ -26,6 +26,8 @@ type answer struct {
 	name     string    // what the host calls itself
 	guid     ib.GUID   // of its first card, which tells hosts of one name apart
 	hardware *hardware // nil if there was no usable report
+	// unexplained marks a failure of which the engine has said nothing.
+	unexplained bool
 }
 
 func failure(reason string) *answer {

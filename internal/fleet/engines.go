@@ -48,6 +48,12 @@ func isVerdict(words string) bool {
 	return code == "1" || code == "2" || code == "3"
 }
 
+// chatter is what ssh, a shell and Slurm print on the way to a success.
+var chatter = lazy.Compile(`^(Warning: Permanently added |Pseudo-terminal will not be allocated|\S*sh: warning: setlocale: |` +
+	`(srun|salloc): (job \d+ (queued and waiting for|has been allocated) resources|(Pending|Granted|Relinquishing) job allocation))`)
+
+func isChatter(line []byte) bool { return chatter().Match(line) }
+
 // soundsLikeFailure picks the line that matters from among banners and warnings.
 func soundsLikeFailure(line string) bool {
 	line = strings.ToLower(line)

@@ -9,10 +9,11 @@ import (
 // An entry is one answer, or one failure to answer, with all that could name its host.
 type entry struct {
 	*answer
-	label string // the engine's name for the host
-	file  string // without its suffix, if the report has it to itself
-	task  string // srun's
-	node  string // where srun says that the task ran
+	label  string // the engine's name for the host
+	file   string // without its suffix, if the report has it to itself
+	beside string // other text in that file
+	task   string // srun's
+	node   string // where srun says that the task ran
 	// weak marks a failure that a report from elsewhere sets aside, as when
 	// standard output and standard error were saved apart.
 	weak bool
@@ -42,8 +43,8 @@ func (in *input) entries(isFile bool) (entries []entry) {
 		if s != bare && !s.label.isRange() {
 			likely := !s.doubted && (s.label.isNumbered() && (labelled || !isFile) || (s.label.isPlainWord() || soundsLikeFailure(s.said)) && labelled)
 			entries = append(entries, s.entries(likely)...)
-			if !likely && !s.certain && !s.doubted && s.said != "" {
-				in.passedOver = clip(string(s.label) + ": " + s.said)
+			if !likely && !s.certain && !s.doubted {
+				in.passedOver = moreTelling(in.passedOver, []byte(string(s.label)+": "+s.said))
 			}
 		}
 	}
@@ -80,17 +81,23 @@ func (s *stream) entries(likely bool) (entries []entry) {
 	for _, e.answer = range s.answers {
 		entries = append(entries, e)
 	}
-	if len(entries) > 0 {
+	e.weak = s.ended == "" || isVerdict(s.ended)
+	if len(entries) > 0 && (e.weak || e.task != "") { // srun may kill a task that has reported, because another failed
 		return entries
 	}
-	e.answer = failure(s.excuse(cmp.Or(e.label, e.node)))
-	e.weak, e.doubtful = s.ended == "" || isVerdict(s.ended), !s.certain && !likely
-	return []entry{e}
+	start := "no report"
+	if len(entries) > 0 { // as when the input holds two runs
+		start = "a report, but also a failure"
+	}
+	e.answer = failure(s.excuse(start, cmp.Or(e.label, e.node)))
+	e.unexplained = s.ended == ""
+	e.doubtful = !s.certain && !likely
+	return append(entries, e)
 }
 
 // excuse leaves out the host's name, so that hosts that failed alike can be folded.
-func (s *stream) excuse(host string) string {
-	reasons := []string{"no report"}
+func (s *stream) excuse(start, host string) string {
+	reasons := []string{start}
 	if s.ended != "" {
 		reasons = append(reasons, s.ended)
 	}

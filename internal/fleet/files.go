@@ -23,7 +23,10 @@ func (r *Reader) ReadPath(path string) error {
 	case err != nil:
 		return err
 	case info.IsDir():
-		return r.readDirectory(path)
+		before := len(r.collected)
+		err = r.readDirectory(path)
+		r.anyBarren = r.anyBarren || len(r.collected) == before
+		return err
 	case !info.Mode().IsRegular(): // a pipe's name says nothing of its hosts
 		file, err := os.Open(path)
 		if err != nil {
@@ -76,16 +79,17 @@ func (r *Reader) readFile(path, name string, namesHost bool) {
 	in, err := r.scan(file)
 	entries := in.entries(true)
 	if !slices.ContainsFunc(entries, entry.isHost) && err == nil {
-		r.failFile(name, (&stream{said: in.telling}).excuse(hostOfFile(name)), true)
+		r.failFile(name, (&stream{said: in.telling}).excuse("no report", hostOfFile(name)), true)
 		return
 	}
 	switch {
-	case len(in.stream("").answers) != 1: // beside a host's only report, a failure is that of its login scripts
+	case len(in.stream("").answers) != 1 || in.cutOff() != "":
 		r.noteUnclaimed(in)
 	case namesHost:
 		entries[0].label = hostOfFile(name)
 	default:
 		entries[0].file = hostOfFile(name)
+		entries[0].beside = cmp.Or(in.stream("").said, in.passedOver)
 	}
 	r.collected = append(r.collected, entries...)
 	if err != nil {

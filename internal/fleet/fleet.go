@@ -39,17 +39,47 @@ func (r *Reader) Fleet(expected []string, settings policy.Policy) (*Fleet, error
 		return nil, errors.New("the input is empty; " + remedy)
 	case len(f.members) == 0:
 		return nil, fmt.Errorf("the input holds no report, only such text as %q; %s", r.rubbish, remedy)
-	case expected != nil: // then whoever failed is missed by name
-		return f, nil
-	case r.stray != "":
-		f.doubts.Fail(finding.CheckInput, finding.Subject{}, "a failure names no host: "+r.stray, finding.Do("Give --hosts, to see which is missing."))
-	default:
-		if r.passedOver != "" {
-			f.doubts.Skip(finding.CheckInput, finding.Subject{}, "some lines are no report and name no host, such as: "+r.passedOver)
-		}
-		f.doubts.Skip(checkSilence, finding.Subject{}, "without --hosts, one that printed nothing goes unseen")
+	case r.incomplete != "":
+		f.doubts.Fail(finding.CheckInput, finding.Subject{}, "the input is cut off: "+r.incomplete, finding.Do("Collect or copy it again."))
+	}
+	if expected == nil { // otherwise whoever failed is missed by name
+		r.doubtSilence(&f.doubts)
 	}
 	return f, nil
+}
+
+// doubtSilence lists what may be all that is left of a host.
+func (r *Reader) doubtSilence(doubts *finding.Result) {
+	nameThem := finding.Do("Give --hosts, to see whether one is missing.")
+	unread := r.passedOver
+	for _, e := range r.collected {
+		if e.beside != "" && !mentions(e.file, e.name) { // in a host's own file, it comes from its login scripts
+			unread = moreTelling(unread, []byte(e.beside))
+		}
+	}
+	if unread != "" {
+		doubts.Fail(finding.CheckInput, finding.Subject{}, "some lines are no report and name no host, such as: "+unread, nameThem)
+	}
+	if r.anyBarren {
+		doubts.Fail(finding.CheckInput, finding.Subject{}, "one of the inputs has no host in it", nameThem)
+	}
+	doubts.Skip(checkSilence, finding.Subject{}, "without --hosts, one that printed nothing goes unseen")
+}
+
+// Excuse gives the reason for each host that has no report, where the input does not.
+func (f *Fleet) Excuse(reasonOf func(host string) string) {
+	for _, m := range f.members {
+		for i, a := range m.answers {
+			reason := reasonOf(m.host)
+			switch {
+			case !a.unexplained || reason == "":
+			case a == silence:
+				m.answers[i] = failure(reason)
+			default:
+				m.answers[i] = failure(reason + "; " + a.reason)
+			}
+		}
+	}
 }
 
 // Diagnose adds what comparing the hosts shows to what they have found themselves.

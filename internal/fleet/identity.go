@@ -70,7 +70,7 @@ func identify(entries []entry, expected []string) (members []member) {
 	return members
 }
 
-var silence = failure("it did not answer")
+var silence = &answer{hostResult: failure("it did not answer").hostResult, unexplained: true}
 
 // withoutCompanions leaves out the files with no report that were saved beside one, such as its standard error.
 func withoutCompanions(entries []entry) []entry {

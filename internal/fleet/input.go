@@ -14,7 +14,11 @@ type stream struct {
 	doubted bool   // it was first seen inside a block, where lines have no label
 }
 
-func (s *stream) hear(line []byte) { s.said = moreTelling(s.said, line) }
+func (s *stream) hear(line []byte) {
+	if s.label != "" || !isChatter(line) {
+		s.said = moreTelling(s.said, line)
+	}
+}
 
 // moreTelling prefers a failure, and otherwise the later line, since banners come first.
 func moreTelling(earlier string, line []byte) string {
@@ -37,7 +41,7 @@ type input struct {
 	engine     label   // whose they are instead, if dshbak took the engine's own lines for a host's
 	unfinished *stream // the last to stop in the middle of an object
 	longLine   *stream // whose line is being read in pieces
-	stray      string  // a program's failure that names no host
+	lists      int     // JSON arrays of reports that are begun and not ended
 	passedOver string  // a line whose label is taken for prose
 	telling    string  // the line that best says what the input is, if it has no report
 }
@@ -106,9 +110,6 @@ func (in *input) readLine(line []byte) *stream {
 		text = line
 	case l == "" || l.isProgram() && findObject(text) == nil:
 		s, text = in.stream(in.block), line
-		if in.block == "" && l.isProgram() && l != "ibdoctor" && in.stray == "" && soundsLikeFailure(string(line)) {
-			in.stray = clip(line)
-		}
 	default:
 		s = in.stream(l)
 		if in.block != "" && findObject(text) == nil {
@@ -155,14 +156,19 @@ func (in *input) continuesUnfinished(l label, text []byte) bool {
 
 func (in *input) feed(s *stream, text []byte) {
 	if !s.object.isOpen() && findObject(text) == nil {
-		s.hear(text)
+		if !in.countLists(text) {
+			s.hear(text)
+		}
 		return
 	}
 	for ended := true; ended && in.err == nil; {
 		if !s.object.isOpen() {
-			if text = findObject(text); text == nil {
+			rest := findObject(text)
+			in.countLists(text[:len(text)-len(rest)])
+			if rest == nil {
 				return
 			}
+			text = rest
 			s.object.text = in.spareText()
 			in.spendOnUnfinished(cap(s.object.text))
 		}
@@ -174,6 +180,26 @@ func (in *input) feed(s *stream, text []byte) {
 		}
 	}
 	in.unfinished = s
+}
+
+// countLists reports whether the text is only what stands around the reports of an array.
+func (in *input) countLists(text []byte) bool {
+	if len(bytes.Trim(text, "[], \t")) > 0 {
+		return false
+	}
+	in.lists += bytes.Count(text, []byte("[")) - bytes.Count(text, []byte("]"))
+	return true
+}
+
+// cutOff says how the input shows that its end is missing, if it does. A report that is cut off is its own host's failure.
+func (in *input) cutOff() string {
+	switch {
+	case in.lists > 0:
+		return "an array of reports does not end"
+	case in.header.ruled || in.header.hosts != "":
+		return "it ends within the heading of a host's output"
+	}
+	return ""
 }
 
 func (in *input) finishObject(s *stream) {

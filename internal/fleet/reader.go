@@ -22,8 +22,9 @@ import (
 type Reader struct {
 	budget
 	collected  []entry
-	stray      string // the first failure that names no host
-	passedOver string // other text that names none
+	incomplete string // why some input was not read to its end
+	passedOver string // the most telling text that is no report and names no host
+	anyBarren  bool   // an input has had nothing in it
 	rubbish    string // a line from an input that had nothing else
 
 	buffer   []byte
@@ -55,15 +56,20 @@ func (r *Reader) Read(from io.Reader) error {
 		return err
 	}
 	if err != nil {
-		in.stray = "reading stopped: " + err.Error()
+		r.incomplete = "reading stopped: " + err.Error()
 	}
-	r.collected, r.rubbish = append(r.collected, entries...), cmp.Or(r.rubbish, in.telling)
+	r.collected = append(r.collected, entries...)
+	r.rubbish = cmp.Or(r.rubbish, in.telling)
+	r.anyBarren = r.anyBarren || len(entries) == 0
 	r.noteUnclaimed(in)
 	return r.err
 }
 
 func (r *Reader) noteUnclaimed(in *input) {
-	r.stray, r.passedOver = cmp.Or(r.stray, in.stray), cmp.Or(r.passedOver, in.passedOver, in.stream("").said)
+	r.incomplete = cmp.Or(r.incomplete, in.cutOff())
+	for _, line := range []string{in.passedOver, in.stream("").said} {
+		r.passedOver = moreTelling(r.passedOver, []byte(line))
+	}
 }
 
 // scan returns what it has read even if it could not read all.

@@ -177,8 +177,43 @@ func TestAFailureThatNamesNoHostIsNotOK(t *testing.T) {
 	}
 	wantHosts(t, diagnosed(t, input, "n[1-2]"), "unknown n2; ok n1")
 
-	if r := diagnosed(t, lines("Welcome", reportOf("n1")), ""); r.Status != verdict.OK || !strings.HasSuffix(r.NotChecked[1].Reason, ": Welcome") {
-		t.Errorf("with a banner, the fleet is %s, and not checked is %+v", r.Status, r.NotChecked)
+}
+
+func TestWhatMayBeAllThatIsLeftOfAHostIsNotOK(t *testing.T) {
+	good, other := reportOf("n1"), reportOf("n2", linkDown)
+	for name, input := range map[string]string{
+		"ssh":                 lines(good, "Connection closed by 10.0.0.2 port 22"),
+		"a crash":             lines("Killed", good),
+		"text":                lines(good, "critical  mlx5_0:1: the link is down"),
+		"a banner":            lines("Welcome", good),
+		"a report's end":      lines(other[len(other)/2:], good),
+		"a report's start":    good + "\n{",
+		"a label's start":     "n1: " + good + "\nn",
+		"a capital":           lines("n1: "+good, "Beta: bye"),
+		"clush, interrupted":  lines("n1: "+good, "Keyboard interrupt."),
+		"pdsh, interrupted":   lines("n1: "+good, "pdsh@head: interrupt, aborting."),
+		"srun, aborted":       lines("0: "+good, "srun: Job step aborted: Waiting up to 32 seconds for job step to finish."),
+		"an array":            "[" + good + ",",
+		"an indented array":   strings.TrimSuffix(indented("["+good+"]"), "]"),
+		"a heading":           lines(clushRule, "n1", clushRule, good, clushRule, "n2"),
+		"a later run's error": lines("n1: "+good, "clush: n1: command timeout"),
+	} {
+		if r := diagnosed(t, input, ""); r.Status != verdict.Unknown {
+			t.Errorf("%s: the fleet is %s", name, r.Status)
+		}
+	}
+	for _, input := range []string{
+		"[" + good + "]", indented("[" + good + "]"),
+		lines("Warning: Permanently added 'n1' (ED25519) to the list of known hosts.", good),
+		lines("srun: job 7 queued and waiting for resources", "srun: job 7 has been allocated resources", "0: "+good),
+		lines("n1: Welcome", "n1: "+good),
+	} {
+		if r := diagnosed(t, input, ""); r.Status != verdict.OK {
+			t.Errorf("%.30q: the fleet is %s: %+v", input, r.Status, r.NotChecked)
+		}
+	}
+	if r := diagnosed(t, lines("Welcome", good), "n1"); r.Status != verdict.OK {
+		t.Errorf("with every host accounted for, the fleet is %s", r.Status)
 	}
 }
 
@@ -198,12 +233,14 @@ func TestInputThatBreaksOffKeepsItsHostsAndIsNotOK(t *testing.T) {
 	r := NewReader()
 	err := r.Read(io.MultiReader(strings.NewReader(clush(t, "n[1-9]")), iotest.ErrReader(io.ErrUnexpectedEOF)))
 	r.Close()
-	f, fleetErr := r.Fleet(nil, policy.Policy{})
-	if err := errors.Join(err, fleetErr); err != nil {
-		t.Fatal(err)
-	}
-	if result := f.Diagnose(); result.Status != verdict.Unknown || len(result.Hosts) != 9 {
-		t.Errorf("the fleet is %s, with %d hosts", result.Status, len(result.Hosts))
+	for _, expected := range []string{"", "n[1-9]"} {
+		f, fleetErr := r.Fleet(expand(t, expected), policy.Policy{})
+		if err := errors.Join(err, fleetErr); err != nil {
+			t.Fatal(err)
+		}
+		if result := f.Diagnose(); result.Status != verdict.Unknown || len(result.Hosts) != 9 {
+			t.Errorf("the fleet is %s, with %d hosts", result.Status, len(result.Hosts))
+		}
 	}
 }
 
