@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"internal/cabling", "internal/dropin"},
 	{"internal/report"},
 	{"internal/fleet"},
-	{"internal/render"},
+	{"internal/fanout", "internal/render"},
 	{"cmd"},
 	{".", "e2e"},
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/ibdoctor/ibdoctor/internal/fanout"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/render"
@@ -20,19 +21,23 @@ func (inv *invocation) fleetCommand() *cli.Command {
 		Name:      "fleet",
 		Usage:     "show many hosts' reports as one, and find the odd ones out",
 		UsageText: "ibdoctor fleet [FILE|DIR|-]... [FLAG...]",
-		Description: `Reads what check --json printed on each host, as clush, pdsh or srun -l pass it
-on, or files of reports and snapshots. Equal findings are folded into ranges,
-and hosts of like hardware are compared. A host with no report is unknown. The
-exit code is the worst host's, with critical above unknown.
+		Description: `Runs check on each host through clush, pdsh or srun. Without --via, it reads
+what check --json printed through one of them, or files of reports and
+snapshots. Equal findings are folded into ranges, and like hosts are compared.
+A host with no report is unknown. The exit code is the worst host's, with
+critical above unknown. It reads no configuration unless --config names one.
 
-  clush -a ibdoctor check --json 2>&1 | ibdoctor fleet
-  srun -l -N8 ibdoctor check --json | ibdoctor fleet --hosts 'node[1-8]'
-  ibdoctor fleet reports/ --image fw.bin`,
-		Flags: hiding(hostFlags, withCommonFlags(
+  ibdoctor fleet --via clush --hosts 'node[001-100]'
+  ibdoctor fleet --via pdsh --hosts 'n[1-8]' --command 'sudo ibdoctor check'
+  ibdoctor fleet --via srun --hosts "$SLURM_JOB_NODELIST" --image fw.bin
+  ibdoctor fleet reports/ --ignore odd-psid@node017`,
+		Flags: hiding([]string{"log", "state", "from"}, withFleetDeadline(withCommonFlags(
 			&cli.GenericFlag{Name: "hosts", Value: new(repeated), Usage: "expect a report from each host of `RANGE`, as in 'node[001-100]'"},
+			&cli.StringFlag{Name: "via", Usage: "run check on those hosts through `ENGINE`: " + fanout.Names()},
+			&cli.StringFlag{Name: "command", Value: "ibdoctor check", Usage: "with --via, run `LINE` on each host, with --json added"},
 			&cli.StringFlag{Name: "image", Usage: "say instead which hosts the firmware in `FILE` is for"},
 			&cli.BoolFlag{Name: "all", Usage: "cut no list short, and give notes in full", DisableDefaultText: true},
-		)),
+		))),
 		Action: inv.fleet,
 	}
 }
@@ -61,35 +66,16 @@ func (inv *invocation) fleet(c *cli.Context) error {
 }
 
 func (inv *invocation) judgeFleet(c *cli.Context) (*fleet.Result, error) {
-	inputs := c.Args().Slice()
 	switch {
 	case c.IsSet("from") || c.IsSet("log"):
 		return nil, misuse(c, "fleet reads no host itself; give the reports or snapshots as arguments")
-	case len(inputs) == 0 && isTerminal(os.Stdin):
-		return nil, misuse(c, "pipe in the reports, or name their files")
-	case len(inputs) == 0:
-		inputs = []string{source.Stdin}
+	case c.IsSet("via"):
+	case c.IsSet("command"):
+		return nil, misuse(c, "--command needs --via")
+	case !c.Args().Present() && isTerminal(os.Stdin):
+		return nil, misuse(c, "give --via and --hosts, pipe in the reports, or name their files")
 	}
-	inv.elsewhere = true
-	site, err := inv.readSite(c)
-	if err != nil {
-		return nil, err
-	}
-	var expected []string
-	if c.IsSet("hosts") {
-		var err error
-		if expected, err = fleet.Expand(c.String("hosts")); err != nil {
-			return nil, misuse(c, "--hosts: %w", err)
-		}
-	}
-
-	reader := fleet.NewReader()
-	err = readReports(reader, inputs)
-	reader.Close()
-	if err != nil {
-		return nil, err
-	}
-	hosts, err := reader.Fleet(expected, site.Policy)
+	hosts, err := inv.collectFleet(c)
 	switch {
 	case err != nil:
 		return nil, err
@@ -99,7 +85,42 @@ func (inv *invocation) judgeFleet(c *cli.Context) (*fleet.Result, error) {
 	return hosts.Diagnose(), nil
 }
 
+func (inv *invocation) collectFleet(c *cli.Context) (*fleet.Fleet, error) {
+	inv.elsewhere = true
+	site, err := inv.readSite(c)
+	if err != nil {
+		return nil, err
+	}
+	var expected []string
+	if c.IsSet("hosts") {
+		expected, err = fleet.Expand(c.String("hosts"))
+		if err != nil {
+			return nil, misuse(c, "--hosts: %w", err)
+		}
+	}
+
+	reader := fleet.NewReader()
+	var excuse fanout.Excuse
+	if c.IsSet("via") {
+		excuse, err = collectVia(c, reader, expected)
+	} else {
+		err = readReports(reader, c.Args().Slice())
+	}
+	reader.Close()
+	if err != nil {
+		return nil, err
+	}
+	hosts, err := reader.Fleet(expected, site.Policy)
+	if err == nil && excuse != nil {
+		hosts.Excuse(excuse)
+	}
+	return hosts, err
+}
+
 func readReports(reader *fleet.Reader, inputs []string) (err error) {
+	if len(inputs) == 0 {
+		inputs = []string{source.Stdin}
+	}
 	for _, name := range inputs {
 		if name == source.Stdin {
 			err = reader.Read(os.Stdin)

@@ -23,7 +23,7 @@ node08) exec ./no-such-ibdoctor check --json ;;
 node09) ./ibdoctor demo healthy check --json | cut -c -300 ;;
 node10) ;;
 node11) exec ./ibdoctor demo healthy snapshot ;;
-slow) exec sleep 600 ;;
+slow*) echo $$ >>sleepers; exec sleep 600 ;;
 long*) cat long.json; exit 2 ;;
 *) echo "Welcome to $1"; exec ./ibdoctor demo healthy check --json ;;
 esac
@@ -58,15 +58,15 @@ func (c cluster) pdsh() string {
 	modules := os.Getenv("PDSH_MODULE_DIR")
 	program, err := exec.LookPath("pdsh.bin") // Debian's pdsh is a script that looks for this in /usr/bin
 	if modules == "" || err != nil {
-		return "pdsh -R exec"
+		return "pdsh"
 	}
 	run(c.t, "install", program, filepath.Join(c.dir, "pdsh")).want(0)
-	run(c.t, "install", "-D", filepath.Join(modules, "execcmd.so"), filepath.Join(c.dir, "modules", "execcmd.so")).want(0)
+	run(c.t, "install", "-Dt", filepath.Join(c.dir, "modules"), filepath.Join(modules, "execcmd.so"), filepath.Join(modules, "sshcmd.so")).want(0)
 	user := ""
 	if os.Geteuid() == 0 {
 		user = "setpriv --reuid 65534 --regid 65534 --clear-groups "
 	}
-	return "PDSH_MODULE_DIR=$PWD/modules " + user + "./pdsh -R exec"
+	return "env PDSH_MODULE_DIR=$PWD/modules " + user + "./pdsh"
 }
 
 // wantTwelveNodes checks that each node has the status that the node script earns it.
@@ -100,7 +100,7 @@ func TestClushIntoFleet(t *testing.T) {
 
 func TestPdshIntoFleet(t *testing.T) {
 	c := newCluster(t, "pdsh")
-	pdsh, fleet := c.pdsh(), ` | ./ibdoctor fleet --hosts 'node[01-12]' --json`
+	pdsh, fleet := c.pdsh()+" -R exec", ` | ./ibdoctor fleet --hosts 'node[01-12]' --json`
 	nodes := pdsh + ` -w 'node[01-12]' ./node %h 2>&1`
 	c.shell(nodes+fleet).wantTwelveNodes().want(2, `"subject":"node[03-07]"`, "exit code 127", "not found")
 	c.shell(nodes + " | dshbak" + fleet).wantTwelveNodes()
@@ -116,7 +116,70 @@ func TestPdshSplicesLongReports(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(c.dir, "long.json"), []byte(long), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	c.shell(c.pdsh()+" -w 'long[1-500]' ./node %h 2>&1 | ./ibdoctor fleet").want(2, "of 500 hosts, 500 critical")
+	c.shell(c.pdsh()+" -R exec -w 'long[1-500]' ./node %h 2>&1 | ./ibdoctor fleet").want(2, "of 500 hosts, 500 critical")
+}
+
+// sshScript stands for ssh, and connects to nothing. It runs the command with the node's name in NODE.
+const sshScript = `#!/bin/sh
+while :; do
+	case $1 in
+	-oConnectTimeout=*) bounded=yes ;;
+	-l) shift ;;
+	-*) ;;
+	*) break ;;
+	esac
+	shift
+done
+[ "$bounded" ] || exit 99
+export NODE=$1
+shift
+case $NODE in
+down*) echo "ssh: connect to host $NODE port 22: No route to host" >&2; exit 255 ;;
+esac
+exec sh -c "exec $*"
+`
+
+// via prepares the cluster for an engine, and returns the start of a command line that uses it.
+func (c cluster) via(engine string) string {
+	c.t.Helper()
+	scripts := map[string]string{
+		"bin/ssh":      sshScript,
+		"bin/ibdoctor": "#!/bin/sh\n[ \"$*\" = 'check --json' ] && exec ./node \"$NODE\"\n",
+		"sleepers":     "",
+	}
+	if engine == "pdsh" && c.pdsh() != "pdsh" {
+		scripts["bin/pdsh"] = "#!/bin/sh\nexec " + c.pdsh() + ` "$@"`
+	}
+	for name, script := range scripts {
+		path := filepath.Join(c.dir, name)
+		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(script), 0o755), os.Chmod(path, 0o777))
+		if err != nil {
+			c.t.Fatal(err)
+		}
+	}
+	return "env PATH=$PWD/bin:$PATH PDSH_RCMD_TYPE=ssh ./ibdoctor fleet --via " + engine
+}
+
+func TestFleetVia(t *testing.T) {
+	for _, engine := range []string{"clush", "pdsh"} {
+		t.Run(engine, func(t *testing.T) {
+			c := newCluster(t, engine)
+			fleet := c.via(engine)
+			c.shell(fleet+" --hosts 'node[01-12]' --json").wantTwelveNodes().want(2, `"subject":"node[03-07]"`, "exit code 127", "not found", "cut off")
+			c.shell(fleet+" --hosts node01,down[1-2]").want(3, "unknown down[1-2] (2) no report;", "exit code 255", "No route to host", "2 unknown, 1 ok")
+			c.shell(fleet+" --hosts 'n[1-9/2]!n5,r[1-2]n[1-2]x[1-2],a.east,a.west,10.0.0.1,fe80::1'").want(0, "of 16 hosts, 16 ok")
+			c.shell("echo ours | { "+fleet+" --hosts node01; cat; }").want(0, "1 ok", "ours")
+			c.shell(fleet+" --hosts n1 --command './ibdoctor demo slow-pcie check'").want(1, "PCIe link runs below")
+
+			c.shell(fleet+" --hosts node01,slow1 --deadline 10s").want(3, "unknown slow1 no report;", "1 unknown, 1 ok")
+			// More hang than the engine takes at a time, so that some are never tried.
+			c.shell(fleet+" --hosts node01,slow[1-200] --deadline 4s").want(3, "the --deadline of 4s passed", "200 unknown, 1 ok")
+			c.shell("timeout --foreground --preserve-status -s INT 3 "+fleet+" --hosts node01,slow1").want(3, "slow1 the run was interrupted", "1 unknown, 1 ok")
+			// An argument may have 128 KiB, and these names have more.
+			c.shell(fleet+" --hosts down-$(printf %0200d 0 | tr 0 x)[1-1399/2]").want(3, "exit code 255", "of 700 hosts, 700 unknown")
+			c.shell(`sleep 1; for pid in $(cat sleepers); do ! grep -s '^State:.S' /proc/$pid/status || exit 1; done`).want(0)
+		})
+	}
 }
 
 func TestRangesAreThoseOfNodeset(t *testing.T) {

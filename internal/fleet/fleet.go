@@ -31,7 +31,7 @@ func (r *Reader) Fleet(expected []string, settings policy.Policy) (*Fleet, error
 		return nil, err
 	}
 	if !slices.ContainsFunc(f.members, func(m member) bool { return m.reports() > 0 }) {
-		f.doubts.Skip(finding.CheckInput, finding.Subject{}, "no host has sent a report", finding.Do("Run ibdoctor check on them with --json."))
+		f.doubts.Skip(finding.CheckInput, finding.Subject{}, "no host has sent a report", finding.Do("Each must run ibdoctor check --json."))
 	}
 	f.doubts.Complete(finding.CheckInput)
 	switch {

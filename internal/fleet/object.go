@@ -9,6 +9,9 @@ import (
 // reportStart is how ibdoctor begins each report.
 const reportStart = `{"schema":`
 
+// srun passes a line on in pieces of 1,024 bytes, of which only the last is shorter.
+const nearlyAPiece = 1000
+
 // nesting follows JSON just far enough to see where an object ends.
 type nesting struct {
 	depth, lists    int // of objects and of arrays
@@ -102,13 +105,11 @@ func (o *object) isAbandonedBy(line []byte) bool {
 	if !startsObject(line) {
 		return false
 	}
-	return !o.isValueDue() || o.indented || bytes.HasPrefix(line, []byte(reportStart))
+	return !o.isValueDue() || o.indented && o.lastLine < nearlyAPiece || bytes.HasPrefix(line, []byte(reportStart))
 }
 
 // isInterruptedBy reports whether a line is the same host's standard error.
 func (o *object) isInterruptedBy(line []byte, fromSrun bool) bool {
-	// srun passes a line on in pieces of 1,024 bytes, of which only the last is shorter.
-	const nearlyAPiece = 1000
 	if fromSrun && o.lastLine > nearlyAPiece && len(line) <= nearlyAPiece {
 		trial := o.nesting
 		trial.follow(line)

@@ -1,7 +1,9 @@
-// Package interrupt lets temporary files go when Ctrl-C or a kill ends the program.
+// Package interrupt lets the program clean up, or finish early, when Ctrl-C or a kill comes.
 package interrupt
 
 import (
+	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
@@ -11,12 +13,7 @@ import (
 // CleanUp arranges that a signal which ends the program first runs cleanUp, until stop is called.
 // Once a signal has come, stop does not return.
 func CleanUp(cleanUp func()) (stop func()) {
-	signals, stopped := make(chan os.Signal, 1), make(chan struct{})
-	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
-		if !signal.Ignored(s) { // as under nohup
-			signal.Notify(signals, s)
-		}
-	}
+	signals, stopped := listen(), make(chan struct{})
 	go func() {
 		if s, came := <-signals; came {
 			cleanUp()
@@ -32,4 +29,29 @@ func CleanUp(cleanUp func()) (stop func()) {
 		close(signals)
 		<-stopped
 	}
+}
+
+// Context ends at the first such signal, and leaves the program running. A second one ends the program.
+func Context(parent context.Context) (ctx context.Context, stop func()) {
+	signals := listen()
+	ctx, cancel := context.WithCancelCause(parent)
+	go func() {
+		defer signal.Stop(signals)
+		select {
+		case <-signals:
+			cancel(errors.New("the run was interrupted"))
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+func listen() chan os.Signal {
+	signals := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(s) { // as under nohup
+			signal.Notify(signals, s)
+		}
+	}
+	return signals
 }

@@ -1,0 +1,69 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ibdoctor/ibdoctor/internal/fanout"
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
+	"github.com/ibdoctor/ibdoctor/internal/interrupt"
+	"github.com/ibdoctor/ibdoctor/internal/text"
+)
+
+const (
+	// fleetDeadline lets pdsh, which takes 32 hosts at a time, reach 9,000 at a second each.
+	fleetDeadline = 5 * time.Minute
+	// hostPatience covers a slow login and check's own deadline.
+	hostPatience = 30 * time.Second
+)
+
+// withFleetDeadline gives the common flag the meaning that it has here.
+func withFleetDeadline(flags []cli.Flag) []cli.Flag {
+	for _, flag := range flags {
+		deadline, ok := flag.(*cli.DurationFlag)
+		if ok && deadline.Name == "deadline" {
+			deadline.Value = fleetDeadline
+			deadline.Usage = "with --via, end the engine after `DURATION`"
+		}
+	}
+	return flags
+}
+
+// collectVia runs the engine. Ctrl-C and the deadline end it, and are no error.
+func collectVia(c *cli.Context, reader *fleet.Reader, hosts []string) (fanout.Excuse, error) {
+	deadline := c.Duration("deadline")
+	command := strings.TrimSpace(c.String("command"))
+	job := fanout.Job{Hosts: hosts, Command: command + " --json", Patience: min(hostPatience, deadline/2)}
+	engine, known := fanout.Named(c.String("via"))
+	invalid := job.Validate()
+	switch {
+	case !known:
+		return nil, misuse(c, "there is no engine %q; --via takes %s", c.String("via"), fanout.Names())
+	case hosts == nil:
+		return nil, misuse(c, "--via needs --hosts, as in --hosts 'node[001-100]'")
+	case c.Args().Present():
+		return nil, misuse(c, "--via collects the reports, so it takes no file; --command says what runs on the hosts")
+	case command == "":
+		return nil, misuse(c, "--command is empty")
+	case invalid != nil:
+		return nil, misuse(c, "%w", invalid)
+	}
+
+	if c.IsSet("image") { // a slip in its name should not cost a run on every host
+		_, err := os.Stat(c.String("image"))
+		if err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w", c.String("image"), text.WithoutPath(err))
+		}
+	}
+
+	ctx, stop := interrupt.Context(c.Context)
+	defer stop()
+	ctx, cancel := context.WithTimeoutCause(ctx, deadline, fmt.Errorf("it had not answered when the --deadline of %s passed", deadline))
+	defer cancel()
+	return engine.Run(ctx, job, reader.Read)
+}
