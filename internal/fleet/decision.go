@@ -27,7 +27,24 @@ func (v hostResult) with(other hostResult) hostResult {
 	return v
 }
 
+func (v hostResult) equals(other hostResult) bool {
+	return v.status == other.status && v.reason == other.reason &&
+		slices.Equal(v.faults, other.faults) && slices.Equal(v.ignored, other.ignored) && slices.Equal(v.open, other.open)
+}
+
 var noActivePort = finding.NotChecked{ID: finding.CheckPorts, Reason: "its report shows no Active port", Essential: true}
+
+// decideAnswers gives neighbours that have said the same one result, as most have.
+func (f *Fleet) decideAnswers() {
+	decide := perHost(f.site, f.decideAnswer)
+	last := silence
+	f.settle(func(a *answer, host string) *hostResult {
+		if a.hardware != last.hardware || !a.equals(last.hostResult) {
+			last = a
+		}
+		return decide(last, host)
+	})
+}
 
 // decideAnswer answers check's question again from a report, under the fleet's settings.
 func (f *Fleet) decideAnswer(a *answer, settings policy.Policy) *hostResult {

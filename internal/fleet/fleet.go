@@ -84,7 +84,7 @@ func (f *Fleet) Excuse(reasonOf func(host string) string) {
 
 // Diagnose adds what comparing the hosts shows to what they have found themselves.
 func (f *Fleet) Diagnose() *Result {
-	f.settle(perHost(f.site, f.decideAnswer))
+	f.decideAnswers()
 	cohorts := cohortsOf(f.members)
 	kinds := kindsOf(cohorts)
 	compare(cohorts, kinds)
