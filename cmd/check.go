@@ -32,7 +32,7 @@ or 3. Each flag from --expect-ports to --history is also a configuration key.
   sudo ibdoctor check --changes --splay 5m    # as cron runs it
   sudo ibdoctor check --expect-ports 8 --expect-rate 400 --format nagios
   sudo ibdoctor check --accept
-  clush -a ibdoctor check --json | ibdoctor fleet`,
+  ibdoctor fleet --via clush --hosts 'node[001-040]'`,
 		Flags: withMonitorFlags(append(policyFlags(allSettings()...),
 			&cli.BoolFlag{Name: "accept", Usage: "take a repair or a deliberate change as the new normal", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "changes", Usage: "print only what is new or has cleared since it was last printed so", DisableDefaultText: true},

@@ -12,12 +12,12 @@ var restated = map[finding.ID][]finding.ID{
 	oddPSID.ID:     {"psid-unexpected", "psid-changed"},
 	oddFirmware.ID: {"firmware-unexpected", "firmware-downgraded", "firmware-mixed"},
 	oddPCIe.ID:     {"pcie-degraded", "pcie-bottleneck"},
-	oddRate.ID:     {"link-degraded", "link-limited", "link-slower-than-peers", "rate-fell", "rate-too-low"},
+	oddRate.ID:     {"link-degraded", "link-far-below-card", "link-limited", "link-slower-than-peers", "rate-fell", "rate-too-low"},
 	oddPorts.ID: {
 		"link-down", "link-unstable", "virtual-port-down", "port-unused", "port-lost", "too-few-ports", "port-protocol",
-		"bond-down", "bond-member-down", "no-subnet-manager",
+		"bond-down", "bond-member-down", "no-subnet-manager", "rail-down", "cabled-port-down",
 	},
-	oddManager.ID: {"sm-dead", "sm-hung", "sm-unreachable", "sm-not-master", "sm-master-changed"},
+	oddManager.ID: {"sm-dead", "sm-hung", "sm-unreachable", "sm-not-master", "sm-master-changed", "link-silent", "switch-isolated"},
 }
 
 // accountsFor reports whether the host has raised the same fault as an alarm, or it is ignored there.
