@@ -69,7 +69,10 @@ func (in *input) readPiece(piece []byte) {
 		if in.reports == in.reportsBefore {
 			in.telling = moreTelling(in.telling, line)
 		}
-		head, splice := cutSplice(line)
+		head, splice := line, []byte(nil)
+		if len(line) < len(piece) { // a splice is a whole line
+			head, splice = cutSplice(line, in.unfinishedLabel())
+		}
 		for rest := tidy(head); rest != nil && in.err == nil; {
 			head, rest = cutRunOn(rest)
 			s = in.readLine(head)
@@ -82,6 +85,13 @@ func (in *input) readPiece(piece []byte) {
 	if len(line) == len(piece) {
 		in.longLine = s
 	}
+}
+
+func (in *input) unfinishedLabel() label {
+	if in.unfinished == nil {
+		return ""
+	}
+	return in.unfinished.label
 }
 
 // readLine returns the stream that took the line, if one did.

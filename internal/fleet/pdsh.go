@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 )
 
@@ -10,15 +11,51 @@ const stdioBlock = 4096
 
 // cutSplice undoes what 2>&1 does to pdsh, whose threads share the pipe: a line
 // of one host's errors lands between two blocks of another's report.
-func cutSplice(line []byte) (head, splice []byte) {
-	at := len(line) / stdioBlock * stdioBlock
-	if at == 0 || line[len(line)-1] == '}' {
+// unfinished is the label of the report that a line without one continues.
+func cutSplice(line []byte, unfinished label) (head, splice []byte) {
+	if len(line) <= nearlyAPiece || line[len(line)-1] == '}' {
 		return line, nil
 	}
-	if label, _ := cutLabel(line[at:]); label == "" {
+	at := len(line) / stdioBlock * stdioBlock
+	if at == 0 || !startsWithLabel(line[at:]) {
+		at = -1
+	}
+	// The blocks are shifted if the end of a third host's line was still in pdsh's buffer.
+	own, _ := cutLabel(line)
+	if named := lastLineOfLikeHost(line, cmp.Or(own, unfinished)); named > 0 {
+		at = named
+	}
+	if at < 0 {
 		return line, nil
 	}
 	return line[:at], line[at:]
+}
+
+func startsWithLabel(text []byte) bool {
+	l, _ := cutLabel(text)
+	return l != ""
+}
+
+// lastLineOfLikeHost finds, after a line's last JSON key, a notice of pdsh or a label like l. It returns -1 for none.
+func lastLineOfLikeHost(line []byte, l label) int {
+	from := bytes.LastIndex(line, []byte(`":`))
+	if from < 0 {
+		return -1
+	}
+	if at := bytes.Index(line[from:], []byte("pdsh@")); at >= 0 {
+		return from + at
+	}
+	for {
+		next := bytes.Index(line[from+1:], []byte(": "))
+		if next < 0 {
+			return -1
+		}
+		from += 1 + next
+		word := line[max(len(bytes.TrimRightFunc(line[:from], inName)), from-longestName):from]
+		if like := likeLabelIn(string(word), l); like != "" {
+			return from - len(like)
+		}
+	}
 }
 
 // cutRunOn parts the lines of two hosts. If a host's output does not end its

@@ -323,3 +323,25 @@ func TestASplicedReportMayGoOnWithANumber(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestASpliceMayLandAtAnyByte(t *testing.T) {
+	const end = `","status":"ok","findings":[],"adapters":[{"psid":"MT_0000000225","ports":[{"state":"Active"}]}]}`
+	report := func(name string) string {
+		return name + `: {"schema":1,"command":"check","host":"` + name + `","more":"` + strings.Repeat("x", 2*stdioBlock) + end
+	}
+	first := report("n1")
+	for at := len(first) - len(end) - 2; at < len(first)-1; at++ {
+		for _, splice := range []string{"n2: Authorized use only", "pdsh@head: n2: ssh exited with exit code 1"} {
+			reader := NewReader()
+			err := reader.Read(strings.NewReader(lines(first[:at]+splice, first[at:], report("n2"))))
+			reader.Close()
+			hosts, fleetErr := reader.Fleet(nil, policy.Policy{})
+			if err != nil || fleetErr != nil {
+				t.Fatal(err, fleetErr)
+			}
+			if got := hosts.Diagnose(); got.Summary != "of 2 hosts, 2 ok" {
+				t.Errorf("%q before %q: %s", splice, first[at:], got.Summary)
+			}
+		}
+	}
+}
