@@ -167,7 +167,7 @@ func TestGuestBootGrace(t *testing.T) {
 func remembered(t *testing.T) (c *checker, lost string) {
 	t.Helper()
 	c = newChecker(t)
-	c.run("--from", copyOf(t, "healthy", "sys/class/infiniband/mlx5_1/ports/1/state = 4: ACTIVE", "sys/class/infiniband/mlx5_1/ports/1/phys_state = 5: LinkUp")).want(0)
+	c.run("--from", copyOf(t, "healthy", "[sys/class/infiniband/mlx5_1/ports/1]", "state = 4: ACTIVE", "phys_state = 5: LinkUp", "rate = 200 Gb/sec (4X HDR)")).want(0)
 	return c, copyOf(t, "healthy")
 }
 

@@ -73,7 +73,7 @@ func TestNodeExporterServesTheMetrics(t *testing.T) {
 	}{
 		{copyOf(t, "healthy"), 0, `ibdoctor_status{status="ok"} 1`},
 		{"nowhere", 3, `ibdoctor_status{status="ok"} 0`},
-		{copyOf(t, "no-sm"), 2, `ibdoctor_findings{affects="subnet",id="no-subnet-manager",severity="critical",subject="mlx5_0:1"} 1`},
+		{copyOf(t, "no-sm"), 2, `ibdoctor_findings{affects="host",id="no-subnet-manager",severity="critical",subject="mlx5_0:1"} 1`},
 		{hostileHost(t), 2, `subject="mlx5_0\"'\\|\\x0a` + "\ufffd" + `:1"} 1`},
 	} {
 		run(t, binary, "check", "--format", "prometheus", "--from", step.from, "-o", filepath.Join(dir, "ibdoctor.prom")).want(step.code)

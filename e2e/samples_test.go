@@ -46,14 +46,15 @@ func inventory(d document) string {
 }
 
 func TestRealHosts(t *testing.T) {
-	unwell := map[string]int{"a100-cx6-stuck-init-gcm.tar.gz": 2, "cx4-pci-only-hwloc.tar.gz": 3}
+	unwell := map[string]int{"a100-cx6-stuck-init-gcm.tar.gz": 2, "cx4-pci-only-hwloc.tar.gz": 3, "h100-cx7-gpud.tar.gz": 1}
 	for _, row := range samples.Table(t, "hosts/index.tsv") {
 		name, expected := row[0], row[8]
 		path := samples.Path(t, "hosts/"+name)
 		if got := inventory(run(t, binary, "--json", "--from", path).want(unwell[name]).document()); got != expected {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, expected)
 		}
-		for line := range strings.Lines(run(t, binary, "--from", path).output) {
+		lines := slices.Collect(strings.Lines(run(t, binary, "--from", path).output))
+		for _, line := range lines[:len(lines)-1] { // the last stays whole for tail
 			if len(line) > 80+1 {
 				t.Errorf("%s: over 80 columns: %s", name, line)
 			}
@@ -102,7 +103,14 @@ func TestRealIbstatAndIbstatus(t *testing.T) {
 			want = append(want, strings.ToLower(strings.Join(g[1:], " ")))
 		}
 		r := run(t, binary, "--json", "--from", path)
-		r.wantAlarms(0)
+		switch {
+		case strings.Contains(path, "ibpanic"):
+			r.wantAlarms(3)
+		case strings.Contains(path, "some.down") && strings.HasSuffix(path, ".1.txt"):
+			r.wantAlarms(1, "rail-down", "rail-down")
+		default:
+			r.wantAlarms(0)
+		}
 		for _, a := range r.document().Adapters {
 			for _, p := range a.Ports {
 				got = append(got, strings.ToLower(fmt.Sprint(a.Name, " ", p.State, " ", p.PhysicalState, " ", p.RateGbps, " ", p.LinkLayer)))

@@ -58,13 +58,13 @@ func TestGuestFaults(t *testing.T) {
 	r := guest(t, "--scenario ib",
 		"ibdoctor pci", "lspci -vv -s 01:00.0",
 		"echo 65535 >"+knob+"symbol_errors; ibdoctor counters",
-		"echo 4 >"+knob+"speed; ibdoctor",
+		"echo 0 >"+knob+"symbol_errors; echo 4 >"+knob+"speed; ibdoctor",
 		"echo 1 >"+knob+"width; echo 16 >"+knob+"speed; su user -c '/opt/ibdoctor --deadline 60s'",
 		"echo 2 >"+knob+"width; echo '<3>mlx4_core 0000:01:00.0: device is going to be reset' >/dev/kmsg; ibdoctor check --json",
 		"echo '<6>mlx4_core: Initializing 0000:01:00.0' >/dev/kmsg; ibdoctor check --json")
 	payload := regexp.MustCompile(`MaxPayload (\d+) bytes, MaxReadReq (\d+) bytes`).FindStringSubmatch(r[1].output)
 	r[0].want(0, "0000:00:02.0 2.5 GT/s x1 8 GT/s x8", "0000:01:00.0 2.5 GT/s x1 2.5 GT/s x1 "+payload[1]+" of", "up to "+payload[2]+" bytes")
-	r[2].want(0, "symbol_error >=65535")
+	r[2].want(1, "symbol_error >=65535")
 	r[3].want(1, "4X QDR, but both ends can do 4X FDR", "ibvm switch port 1")
 	r[4].want(1, "on one lane")
 	r[5].wantAlarms(2, "card-reset")

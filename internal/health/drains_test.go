@@ -29,7 +29,8 @@ func TestNoFalseDrains(t *testing.T) {
 	live(t, map[string][]step{
 		"RoCE with a spare":  {{"", roce, "link-down@mlx5_1:1"}, {"accept", roce, ""}},
 		"no driver yet":      {{"", healthy, ""}, {"reboot 5s", unbound, "?"}, {"1h", unbound, "driver-not-loaded@0000:3b:00.0! driver-not-loaded@0000:3b:00.1!"}},
-		"no link yet":        {{"reboot 20s", "include link-down", "?"}, {"10s", "include no-sm", "?"}, {"1h", healthy, ""}},
+		"no link yet":        {{"reboot 20s", "include link-down", "?"}, {"10s", "include no-sm", "?"}, {"10s", healthy, ""}},
+		"one of two so far":  {{"", bothUp, ""}, {"reboot 20s", healthy, "?"}, {"10s", bothUp, ""}},
 		"given to a pod":     {{"", bothUp, ""}, {"", inAPod, ""}, {"", bothUp, ""}},
 		"a VF's representor": {{"", switchdev + "4: ACTIVE", ""}, {"", switchdev + "1: DOWN", ""}},
 	})

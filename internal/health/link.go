@@ -215,8 +215,12 @@ var portUnused = rule{
 		Fix:      []finding.Step{finding.Do("If it should be, check the cable and the far end.")},
 	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		if port.Down() && !isTraining(port) {
-			p.reportAfterBoot(p.rule.On(a.PortSubject(port)))
+		switch {
+		case !port.Down(), isTraining(port), p.pending[port.Name]:
+		case p.Booting: // the host is ok whether or not the port comes up
+			p.Skip(finding.CheckPorts, a.PortSubject(port), "it may still be coming up")
+		default:
+			p.report(p.rule.On(a.PortSubject(port)))
 		}
 	}),
 }

@@ -53,6 +53,13 @@ func (v Verdict) gapIn(check finding.Check, subject finding.Subject) (finding.No
 	return finding.NotChecked{ID: check, Reason: "there was nothing to judge"}, !slices.Contains(v.completed, check)
 }
 
+// showsInOtherWords reports whether the verdict has an alarm that an earlier one would have hidden.
+func (v Verdict) showsInOtherWords(earlier finding.Finding) bool {
+	return slices.ContainsFunc(v.Findings, func(f finding.Finding) bool {
+		return f.Alarms() && f.Subject.Name == earlier.Subject.Name && slices.Contains(f.Kind().HiddenBy, earlier.Kind())
+	})
+}
+
 // carryOver keeps the earlier alarms that could not be checked again. A warning stays one.
 // A critical alarm leaves the status unknown, since it is no longer certain that jobs will fail.
 func (v *Verdict) carryOver(alarms []finding.Earlier, site policy.Policy) {
@@ -68,6 +75,7 @@ func (v *Verdict) carryOver(alarms []finding.Earlier, site policy.Policy) {
 			gap.Reason = fmt.Sprintf("an earlier check raised %s, which cannot be checked again: %s", f.ID, gap.Reason)
 			gap.Fix = append(slices.Clip(gap.Fix), finding.Run("If it has been repaired, accept the host as it is.", "sudo ibdoctor check --accept"))
 			gaps.LeaveOpen(gap, f.Subject)
+		case v.showsInOtherWords(f):
 		default:
 			v.Findings = append(v.Findings, f.Saw("an earlier check raised this, and the %s could not be checked again: %s", gap.ID.Words(), gap.Reason))
 		}
