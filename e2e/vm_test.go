@@ -61,7 +61,7 @@ func TestGuestFaults(t *testing.T) {
 		"echo 0 >"+knob+"symbol_errors; echo 4 >"+knob+"speed; ibdoctor",
 		"echo 1 >"+knob+"width; echo 16 >"+knob+"speed; su user -c '/opt/ibdoctor --deadline 60s'",
 		"echo 2 >"+knob+"width; echo '<3>mlx4_core 0000:01:00.0: device is going to be reset' >/dev/kmsg; ibdoctor check --json",
-		"echo '<6>mlx4_core: Initializing 0000:01:00.0' >/dev/kmsg; ibdoctor check --json")
+		"echo '<6>mlx4_core: Initializing 0000:01:00.0' >/dev/kmsg; ibdoctor check --json --boot-grace 0")
 	payload := regexp.MustCompile(`MaxPayload (\d+) bytes, MaxReadReq (\d+) bytes`).FindStringSubmatch(r[1].output)
 	r[0].want(0, "0000:00:02.0 2.5 GT/s x1 8 GT/s x8", "0000:01:00.0 2.5 GT/s x1 2.5 GT/s x1 "+payload[1]+" of", "up to "+payload[2]+" bytes")
 	r[2].want(1, "symbol_error >=65535")
