@@ -30,6 +30,9 @@ func scan(r io.Reader, found func(Record, topic)) (lines int, err error) {
 		if s.lines == 0 && len(block) < 1000 && emptyJournal().Match(block) {
 			return 0, errors.New("journalctl found no entries; run it as root, and check its --boot and --since")
 		}
+		if s.lines == 0 && len(block) < 1000 && failedToRun().Match(block) {
+			return 0, errors.New("it holds an error of the shell, sudo or ssh, not a log; save the log again")
+		}
 		blank = blank && len(bytes.TrimSpace(block)) == 0
 		s.block(block, marked)
 	}
@@ -42,6 +45,9 @@ func scan(r io.Reader, found func(Record, topic)) (lines int, err error) {
 
 // emptyJournal matches what journalctl prints in place of a log, which must not pass for a clean one.
 var emptyJournal = lazy.Compile(`^(?:(?:Hint: |      |-- (?:Logs|Journal) begin).*\n)*(?:-- No entries --|No journal files were .*)\s*$`)
+
+// failedToRun matches what is saved with 2>&1 when dmesg or journalctl never started.
+var failedToRun = lazy.Compile(`^(?:(?:-?\w*sh: (?:line )?(?:\d+: )?(?:(?:dmesg|journalctl|sudo): |command not found: )|sudo: |ssh: ).*\s*)+$`)
 
 // A scanner searches whole blocks for keywords, and looks at a line only if it has one or may continue one that has.
 type scanner struct {

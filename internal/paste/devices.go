@@ -240,7 +240,10 @@ func parseRate(value string) (ib.Rate, error) {
 	return ib.ParseRate(value)
 }
 
-var noPorts = fact.Gap{Reason: fact.Failed, Detail: "the text shows none of its ports"}
+var (
+	noPorts  = fact.Gap{Reason: fact.Failed, Detail: "the text shows none of its ports"}
+	cutShort = fact.Gap{Reason: fact.Failed, Detail: "the text is cut short"}
+)
 
 // noteMissingPort adds the first port that was announced and is not shown, with no state.
 func (d *draft) noteMissingPort() {
@@ -249,13 +252,22 @@ func (d *draft) noteMissingPort() {
 	}
 	for n := range d.portCount {
 		if d.ports[n+1] == nil {
-			d.ports[n+1] = &sysfs.Port{Number: n + 1, State: fact.Missing[ib.PortState](fact.Gap{Reason: fact.Failed, Detail: "the text is cut short"})}
+			d.ports[n+1] = &sysfs.Port{Number: n + 1, State: fact.Missing[ib.PortState](cutShort)}
 			return
 		}
 	}
 }
 
+// noteCutPort is for ibstat's unabridged output that ends inside a port, so that more devices may be missing.
+// A fault that the port shows still counts.
+func (r *deviceReader) noteCutPort() {
+	if r.port != nil && r.device.portCount > 0 && r.device.SystemGUID.Known() && !r.filled["port guid"] && fact.Is(r.port.State, ib.Active) {
+		r.port.State = fact.Missing[ib.PortState](cutShort)
+	}
+}
+
 func (r *deviceReader) fill(facts *host.Facts) {
+	r.noteCutPort()
 	for name, d := range r.devices {
 		device := host.Device{Device: d.Device, Ports: fact.Missing[[]sysfs.Port](cmp.Or(d.gap, noPorts))}
 		d.noteMissingPort()
