@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -24,6 +25,14 @@ func TestLabOwnCablePassesNothing(t *testing.T) {
 		run(t, "ibstat").want(0, "State: Active")
 		wantCriticalLine(t, "critical: link-silent on mlx5_0:1")
 		snapshotAgrees(t)
+	})
+}
+
+func TestLabCableOfTheSMsOwnHostPassesNothing(t *testing.T) {
+	inLab(t, slices.Concat([]string{"--sm", "host1"}, noSweeps), func() {
+		doctor(t, "check").want(0)
+		lab(t, "ctl", `Error "leaf1"[1] 100`)
+		wantCriticalLine(t, "critical: link-silent on mlx5_0:1")
 	})
 }
 

@@ -31,7 +31,10 @@ var linkSilent = rule{
 		if !trace.CableSilent || a.Virtual() || trace.NeedsMKey.Or(true) && !answeredBefore {
 			return
 		}
-		f := p.rule.On(a.PortSubject(port)).Saw("the port's own agent answers, but the far end of its cable, the SM and the SA do not")
+		f := p.rule.On(a.PortSubject(port)).Saw("the port's own agent answers, but the far end of its cable does not")
+		if port.Uplink.Probe.Or(fabric.Probe{}).NothingAnswers() {
+			f = f.Saw("nor do the SM and the SA")
+		}
 		if known := p.roll.Of(a).Port(port.Number); known != nil && known.Peer.GUID != 0 {
 			f = f.Saw("the cable last went to %s", peerName(known.Peer.Description, known.Peer.Port, known.Peer.GUID))
 		}

@@ -27,6 +27,10 @@ func gpuNode(cards string) string {
 	return node.String()
 }
 
+func roceNode(cards string) string {
+	return strings.ReplaceAll(gpuNode(cards), "InfiniBand", "Ethernet")
+}
+
 func TestRails(t *testing.T) {
 	const third = "rail-down@mlx5_2:1"
 	live(t, map[string][]step{
@@ -45,6 +49,17 @@ func TestRails(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", settings, got, want)
 		}
 	}
+}
+
+func TestASlowRoCERail(t *testing.T) {
+	slowed := func(cards string, slow int) string {
+		return strings.Replace(roceNode(cards), "400 Gb/sec (4X NDR)", "25 Gb/sec (1X EDR)", slow)
+	}
+	live(t, map[string][]step{
+		"one of four":  {{"", slowed("uuuu", 1), "link-far-below-card@mlx5_0:1"}, {"accept", slowed("uuuu", 1), ""}},
+		"two networks": {{"", slowed("uuuu", 2), ""}},
+		"too few":      {{"", slowed("uu", 1), ""}},
+	})
 }
 
 func TestAWiderOutageIsNeverMilder(t *testing.T) {

@@ -105,15 +105,49 @@ var farBelowChip = rule{
 		}},
 		Fix: []finding.Step{finding.Run("If the rate is meant, accept it once, or set expect-rate.", "sudo ibdoctor check --accept")},
 	}),
-	eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
-		chip, _ := a.Chip()
-		best := chipGbps[chip.Name]
-		expected := policy.For(p.Policy.Rates, a.PortSubject(port)) != nil
-		accepted := p.remembersPort(a, port, func(known *history.Port) bool { return known.AcceptedGbps > 0 && l.Rate.Gbps >= known.AcceptedGbps })
-		if !l.Compared && !a.Virtual() && 4*l.Rate.Gbps < best && !expected && !accepted {
-			p.report(p.rule.On(a.PortSubject(port)).Saw("it runs at %s, and a %s can do %g Gb/s", l.Rate, chip.Name, best))
+	func(p *pass) {
+		eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
+			chip, _ := a.Chip()
+			if best := chipGbps[chip.Name]; !l.Compared && p.isFarBelow(a, port, best) {
+				p.report(p.rule.On(a.PortSubject(port)).Saw("it runs at %s, and a %s can do %g Gb/s", l.Rate, chip.Name, best))
+			}
+		})(p)
+		// Many cards are put on a slower Ethernet switch on purpose, so a RoCE port is judged only among rails.
+		usual := railRates(p.all)
+		eachPort(func(p *pass, a host.Adapter, port host.Port) {
+			if best := usual[boardOf(a)]; port.Ethernet() && port.Active() && port.Rate.Known() && p.isFarBelow(a, port, best) {
+				f := p.rule.On(a.PortSubject(port)).WithCauses(BadContact, SlowCable)
+				p.report(f.Saw("it runs at %g Gb/s, and most RoCE ports of like cards at %g or more", gbpsOf(port), best))
+			}
+		})(p)
+	},
+}
+
+// isFarBelow is false for a rate that the site expects or has accepted.
+func (p *pass) isFarBelow(a host.Adapter, port host.Port, bestGbps float64) bool {
+	expected := policy.For(p.Policy.Rates, a.PortSubject(port)) != nil
+	accepted := p.remembersPort(a, port, func(known *history.Port) bool { return known.AcceptedGbps > 0 && gbpsOf(port) >= known.AcceptedGbps })
+	return !a.Virtual() && 4*gbpsOf(port) < bestGbps && !expected && !accepted
+}
+
+// railRates gives, for each board with enough Active RoCE ports to be rails, the rate that most of them reach.
+func railRates(adapters []host.Adapter) map[board]float64 {
+	rates := map[board][]float64{}
+	for _, a := range adapters {
+		for _, port := range a.Ports {
+			if a.Role == host.Principal && !a.ManagementNIC && port.Ethernet() && port.Active() {
+				rates[boardOf(a)] = append(rates[boardOf(a)], gbpsOf(port))
+			}
 		}
-	}),
+	}
+	usual := map[board]float64{}
+	for kind, all := range rates {
+		if len(all) >= minRails {
+			slices.Sort(all)
+			usual[kind] = all[(len(all)-1)/2]
+		}
+	}
+	return usual
 }
 
 var kernelRateWrong = rule{

@@ -114,7 +114,7 @@ type Uplink struct {
 	Survey    fact.Of[fabric.Survey]    `json:"survey,omitzero"`
 	Access    fact.Of[fabric.Access]    `json:"access,omitzero"`
 
-	// Trace is made only if nothing at the SM's LID answers.
+	// Trace is made only if nothing at the SM's LID answers, or the SM is this port's own and the far end is silent.
 	Trace fact.Of[fabric.Trace] `json:"trace,omitzero"`
 	// ExtendedErrors are read only if a counter in sysfs is saturated.
 	ExtendedErrors fact.Of[map[string]uint64] `json:"extended_errors,omitzero"`

@@ -124,7 +124,9 @@ func (q *portQuery) probeSM(ctx context.Context, neighbour func() fact.Of[fabric
 	}
 	probe := q.from.Probe()
 	q.update(func(u *Uplink) { u.Probe = fact.Known(probe) })
-	if probe.NothingAnswers() {
+	// An SM on this very port answers whatever has become of the cable.
+	isOwnSM := q.from.Target.LID == q.from.LID && q.Wants.Neighbours && !q.from.Target.SAOnly
+	if probe.NothingAnswers() || isOwnSM && neighbour().Lacks(fact.TimedOut) {
 		traced := trace()
 		q.update(func(u *Uplink) { u.Trace = fact.Known(traced) })
 	}
