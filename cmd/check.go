@@ -79,7 +79,7 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 	case store == "" && (c.Bool("changes") || c.Bool("accept")):
 		return nil, misuse(c, "--changes and --accept need a history: with --from give --state, and do not turn history off")
 	case !holdsOnlyDrains(c.String("drain-file")):
-		return nil, misuse(c, "%s holds something other than a drain reason, which would be lost; name another file with --drain-file", c.String("drain-file"))
+		return nil, misuse(c, "%s holds something other than a drain reason, which would be lost; remove it if it is damaged, or name another file with --drain-file", c.String("drain-file"))
 	case store == "" && slices.Contains(site.Required, finding.CheckHistory):
 		return nil, misuse(c, "history is required, but it is turned off, or --from is given without --state")
 	}

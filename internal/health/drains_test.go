@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	roce           = healthy + firstPort + "link_layer = Ethernet\n"
 	firstFunction  = "[sys/bus/pci/devices/0000:3b:00.0]\n"
 	secondFunction = "[sys/bus/pci/devices/0000:3b:00.1]\n"
 	noDevices      = secondBare + "remove net\n" + firstFunction + "remove infiniband\nremove net\n[.]\nremove sys/class/infiniband/mlx5_0\n"
@@ -21,7 +22,6 @@ const (
 
 func TestNoFalseDrains(t *testing.T) {
 	const (
-		roce      = healthy + firstPort + "link_layer = Ethernet\n"
 		unbound   = noDevices + firstFunction + "remove driver\n" + secondFunction + "remove driver\n[sys/module]\nremove mlx5_core\nremove mlx5_ib\n"
 		switchdev = roce + "[sys/class/infiniband/mlx5_0]\ndevice/mlx5_core.rdma-rep.0/driver -> ../mlx5_ib.rep\n" +
 			"[sys/class/infiniband/mlx5_1/ports/1]\nlink_layer = Ethernet\n[sys/class/infiniband/mlx5_0/ports/2]\nlink_layer = Ethernet\nstate = "
@@ -74,18 +74,26 @@ func TestASilentSMDrainsOnlyAHostThatIsCutOff(t *testing.T) {
 
 // Each host starts without a history.
 func TestADrainEndsOnlyWhenItsCheckHasPassed(t *testing.T) {
+	const withLog = "[.]\ndmesg = [ 1.0] Linux version 6.1\n"
 	errorsAt := func(n string) string { return counted("symbol_error = " + n) }
 	for name, c := range map[string]struct {
 		reason string
 		steps  []step
 	}{
-		"a lost port":  {"port-lost on mlx5_1:1: gone", []step{{"", healthy, "?"}, {"99h", healthy, "?"}, {"", bothUp, ""}}},
-		"accepted":     {"port-lost on mlx5_1:1: gone", []step{{"", healthy, "?"}, {"accept", healthy, ""}, {"", healthy, ""}}},
-		"a lost card":  {"card-missing on 0000:3b:00.1: gone", []step{{"", noSecond, "?"}, {"", healthy, ""}}},
-		"two alarms":   {"link-down on mlx5_0:1: down; also port-lost on mlx5_1:1", []step{{"", healthy, "?"}, {"", bothUp, ""}}},
-		"errors":       {"link-errors-rising on mlx5_0:1: risen", []step{{"", errorsAt("900"), "?"}, {"1h", errorsAt("900"), "?"}, {"24h", errorsAt("900"), ""}}},
-		"another's":    {"replacing a DIMM", []step{{"", healthy, ""}}},
-		"an empty log": {"firmware-stopped on mlx5_0: stopped", []step{{"", healthy + fatalError, "firmware-stopped@mlx5_0!"}, {"", healthy + "remove dmesg", "?"}, {"99h", healthy + "dmesg =", "?"}, {"reboot 1h", healthy, ""}}},
+		"a lost port":           {"port-lost on mlx5_1:1: gone", []step{{"", healthy, "?"}, {"99h", healthy, "?"}, {"", bothUp, ""}}},
+		"accepted":              {"port-lost on mlx5_1:1: gone", []step{{"", healthy, "?"}, {"accept", healthy, ""}, {"", healthy, ""}}},
+		"a lost card":           {"card-missing on 0000:3b:00.1: gone", []step{{"", noSecond, "?"}, {"", healthy, ""}}},
+		"two alarms":            {"link-down on mlx5_0:1: down; also port-lost on mlx5_1:1", []step{{"", healthy, "?"}, {"", bothUp, ""}}},
+		"errors":                {"link-errors-rising on mlx5_0:1: risen", []step{{"", errorsAt("900"), "?"}, {"1h", errorsAt("900"), "?"}, {"24h", errorsAt("900"), ""}}},
+		"one cable of two":      {"link-down on mlx5_0:1, mlx5_1:1: down", []step{{"", healthy, ""}}},
+		"one rail of three":     {"link-down on mlx5_0:1, mlx5_1:1, mlx5_2:1: down", []step{{"", gpuNode("udd"), "?"}, {"", gpuNode("uuu"), ""}}},
+		"beside RoCE":           {"link-down on mlx5_1:1: down", []step{{"", roce, "link-down@mlx5_1:1!"}, {"1h", roce, "link-down@mlx5_1:1!"}, {"accept", roce, ""}}},
+		"every RoCE rail":       {"link-down on mlx5_0:1: down", []step{{"", roceNode("d"), "link-down@mlx5_0:1!"}, {"", roceNode("u"), ""}}},
+		"a card without a link": {"firmware-stopped on mlx5_1: stopped", []step{{"", gpuNode("ud") + withLog, "?"}, {"", gpuNode("uu") + withLog, ""}}},
+		"Init, then down":       {"", []step{{"", gpuNode("ui"), "no-subnet-manager@mlx5_1:1!"}, {"", gpuNode("ud"), "?"}, {"", gpuNode("uu"), ""}}},
+		"flaps, then down":      {"link-flapping on mlx5_1:1: flaps", []step{{"", gpuNode("ud"), "?"}, {"25h", gpuNode("ud"), "?"}}},
+		"another's":             {"replacing a DIMM", []step{{"", healthy, ""}}},
+		"an empty log":          {"firmware-stopped on mlx5_0: stopped", []step{{"", healthy + fatalError, "firmware-stopped@mlx5_0!"}, {"", healthy + "remove dmesg", "?"}, {"99h", healthy + "dmesg =", "?"}, {"reboot 1h", healthy, ""}}},
 	} {
 		l := newLife(t, "")
 		l.drainedFor = "ibdoctor: " + c.reason

@@ -55,6 +55,8 @@ func (p *pass) earlier(alarm history.Alarm) finding.Earlier {
 	switch {
 	case p.isElsewhere(subject):
 		earlier.Obstacle = "its device is in another network namespace"
+	case f.Drains() && !isAboutADownPort(alarm.ID) && p.isDownPort(subject):
+		earlier.Obstacle = "the port is now down"
 	case alarm.Restored:
 		earlier.Obstacle = p.withoutHistory(alarm, subject, present)
 	case !present && alarm.ID != cardMissing.ID && len(p.roll.Missing) > 0:
@@ -71,12 +73,51 @@ func (p *pass) withoutHistory(alarm history.Alarm, subject finding.Subject, pres
 		return lost + cmp.Or(subject.Name, "the card") + " is not there"
 	case alarm.ID == portLost.ID && p.lacksLink(subject):
 		return lost + "the port is still down"
+	case p.cardLacksLink(subject):
+		return lost + "the card has no link"
 	case alarm.ID == verbsLost.ID && !p.facts.Verbs.Known():
 		return lost + "ib_uverbs is still not loaded"
 	case among(growthRules, alarm.ID) && p.History.Horizon(p.Policy.KeepEvents) < 0:
 		return lost + "the counters have not been watched for " + text.Roughly(p.Policy.KeepEvents) + " since"
 	}
 	return ""
+}
+
+// isStillDrainedFor reports whether a history that is now lost had drained the host for a fault of this port.
+func (p *pass) isStillDrainedFor(id finding.ID, port host.Port) bool {
+	return slices.ContainsFunc(p.History.Alarms, func(a history.Alarm) bool {
+		return a.Restored && a.Cleared == nil && a.ID == id && a.Subject == port.Name
+	})
+}
+
+// isAboutADownPort is true of the kinds whose own rules say when a port may stay down.
+func isAboutADownPort(id finding.ID) bool {
+	return id == linkDown.ID || id == portLost.ID || id == virtualPortDown.ID
+}
+
+// isDownPort is false for an adapter, and for the host.
+func (p *pass) isDownPort(subject finding.Subject) bool {
+	return p.anyPort(func(port host.Port) bool { return port.Name == subject.Name && port.Down() })
+}
+
+// cardLacksLink reports whether a subject's card has ports of the subject's link layer, all of them down.
+// Without the history, nothing says which port of a card was cabled.
+func (p *pass) cardLacksLink(subject finding.Subject) bool {
+	at := slices.IndexFunc(p.all, func(a host.Adapter) bool { return a.Name() == subject.Adapter })
+	if at < 0 {
+		return false
+	}
+	named := slices.IndexFunc(p.all[at].Ports, func(port host.Port) bool { return port.Name == subject.Name })
+	var ports []host.Port
+	for _, a := range p.all {
+		if a.Role == host.Principal && a.Card() == p.all[at].Card() {
+			ports = append(ports, a.Ports...)
+		}
+	}
+	if named >= 0 {
+		ports = slices.DeleteFunc(ports, func(port host.Port) bool { return port.InfiniBand() != p.all[at].Ports[named].InfiniBand() })
+	}
+	return len(ports) > 0 && !slices.ContainsFunc(ports, mayHaveLink)
 }
 
 // lacksLink reports whether a subject has no port, or one that is down.

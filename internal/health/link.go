@@ -85,7 +85,7 @@ var linkDown = rule{
 func (p *pass) weighDownPort(a host.Adapter, port host.Port) (f finding.Finding, expected bool) {
 	f = p.rule.New()
 	layer := p.Policy.LinkLayer
-	certain := p.wasActive(a, port) || layer != "" && fact.Is(port.LinkLayer, layer)
+	certain := p.wasActive(a, port) || p.isStillDrainedFor(p.rule.ID, port) || layer != "" && fact.Is(port.LinkLayer, layer)
 	hasInfiniBand := layer != ib.Ethernet && p.anyPort(host.Port.InfiniBand)
 	switch {
 	case !port.Down():
