@@ -71,7 +71,8 @@ func TestLabErrorsRiseAndAgeOut(t *testing.T) {
 	})
 }
 
-func TestLabLossRaisesNoAlarm(t *testing.T) {
+func TestLabLossRaisesNoAlarmInCheck(t *testing.T) {
+	t.Parallel()
 	inLab(t, []string{"--loss", "0.1", "--seed", "1"}, func() {
 		c := newChecker(t)
 		for range 100 {

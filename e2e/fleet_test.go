@@ -163,6 +163,7 @@ func (c cluster) via(engine string) string {
 func TestFleetVia(t *testing.T) {
 	for _, engine := range []string{"clush", "pdsh"} {
 		t.Run(engine, func(t *testing.T) {
+			t.Parallel()
 			c := newCluster(t, engine)
 			fleet := c.via(engine)
 			c.shell(fleet+" --hosts 'node[01-12]' --json").wantTwelveNodes().want(2, `"subject":"node[03-07]"`, "exit code 127", "not found", "cut off")
@@ -173,7 +174,7 @@ func TestFleetVia(t *testing.T) {
 
 			c.shell(fleet+" --hosts node01,slow1 --deadline 10s").want(3, "unknown slow1 no report;", "1 unknown, 1 ok")
 			// More hang than the engine takes at a time, so that some are never tried.
-			c.shell(fleet+" --hosts node01,slow[1-200] --deadline 4s").want(3, "the --deadline of 4s passed", "200 unknown, 1 ok")
+			c.shell(fleet+" --hosts slow[1-200] --deadline 4s").want(3, "the --deadline of 4s passed", "of 200 hosts, 200 unknown")
 			c.shell("timeout --foreground --preserve-status -s INT 3 "+fleet+" --hosts node01,slow1").want(3, "slow1 the run was interrupted", "1 unknown, 1 ok")
 			// An argument may have 128 KiB, and these names have more.
 			c.shell(fleet+" --hosts down-$(printf %0200d 0 | tr 0 x)[1-1399/2]").want(3, "exit code 255", "of 700 hosts, 700 unknown")

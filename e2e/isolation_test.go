@@ -20,6 +20,7 @@ func wantCriticalLine(t *testing.T, start string) {
 }
 
 func TestLabOwnCablePassesNothing(t *testing.T) {
+	t.Parallel()
 	inLab(t, nil, func() {
 		lab(t, "ctl", `Error "leaf1"[1] 100`)
 		run(t, "ibstat").want(0, "State: Active")
@@ -29,6 +30,7 @@ func TestLabOwnCablePassesNothing(t *testing.T) {
 }
 
 func TestLabCableOfTheSMsOwnHostPassesNothing(t *testing.T) {
+	t.Parallel()
 	inLab(t, slices.Concat([]string{"--sm", "host1"}, noSweeps), func() {
 		doctor(t, "check").want(0)
 		lab(t, "ctl", `Error "leaf1"[1] 100`)
@@ -37,6 +39,7 @@ func TestLabCableOfTheSMsOwnHostPassesNothing(t *testing.T) {
 }
 
 func TestLabLeafCutOff(t *testing.T) {
+	t.Parallel()
 	inLab(t, noSweeps, func() {
 		for port := 5; port <= 7; port++ {
 			lab(t, "ctl", fmt.Sprintf(`Unlink "leaf1"[%d]`, port))
@@ -52,6 +55,7 @@ func TestLabLeafCutOff(t *testing.T) {
 }
 
 func TestLabSMsLeafCutOffDrainsNoOtherHost(t *testing.T) {
+	t.Parallel()
 	inLab(t, nil, func() {
 		for port := 5; port <= 8; port++ {
 			lab(t, "ctl", fmt.Sprintf(`Unlink "leaf4"[%d]`, port))
@@ -61,6 +65,7 @@ func TestLabSMsLeafCutOffDrainsNoOtherHost(t *testing.T) {
 }
 
 func TestLabUnpluggedSMOnTheSameLeafDrainsNothing(t *testing.T) {
+	t.Parallel()
 	inLab(t, []string{"--sm", "host2"}, func() {
 		lab(t, "ctl", `Unlink "host2"[1]`)
 		wantCriticalLine(t, "subnet-critical: sm-unreachable")
@@ -68,6 +73,7 @@ func TestLabUnpluggedSMOnTheSameLeafDrainsNothing(t *testing.T) {
 }
 
 func TestLabMKey(t *testing.T) {
+	t.Parallel()
 	inLab(t, nil, func() {
 		lab(t, "set", "m-key", "0x1234")
 		run(t, "smpquery", "-y", "0x1234", "-D", "nodeinfo", "0,1").want(0)
@@ -91,6 +97,7 @@ func TestLabMKey(t *testing.T) {
 }
 
 func TestLabSuspendedCheckIsNoStuckReader(t *testing.T) {
+	t.Parallel()
 	inLab(t, []string{"--latency", "10s"}, func() {
 		c := newChecker(t)
 		suspended := exec.CommandContext(t.Context(), binary, c.args("--deadline", "1s")...)
@@ -116,6 +123,7 @@ func TestLabSuspendedCheckIsNoStuckReader(t *testing.T) {
 }
 
 func TestLabUserSeesWhatRootsHistoryKnows(t *testing.T) {
+	t.Parallel()
 	inLab(t, []string{"--topology", "../scripts/lab/topologies/dual-port.topo"}, func() {
 		const script = `mount -t tmpfs tmpfs /var/lib && mkdir -m 777 /var/lib/user && cp "$0" /var/lib/user/ibdoctor || exit
 			check() { "$@" /var/lib/user/ibdoctor check --format line --boot-grace 0 --config /dev/null --log /dev/null; }

@@ -142,14 +142,17 @@ func loseManager(t *testing.T, id, why, listed string, how ...string) {
 }
 
 func TestLabManagerKilled(t *testing.T) {
+	t.Parallel()
 	loseManager(t, "sm-dead", "its process is gone", "host16 silent", "sm", "kill")
 }
 
 func TestLabManagerFrozen(t *testing.T) {
+	t.Parallel()
 	loseManager(t, "sm-hung", "though its node does", "host16 silent", "sm", "freeze")
 }
 
 func TestLabManagerUnplugged(t *testing.T) {
+	t.Parallel()
 	loseManager(t, "sm-unreachable", "neither does its node", "silent", "ctl", `Unlink "host16"[1]`)
 }
 

@@ -118,6 +118,7 @@ func TestGuestScenarios(t *testing.T) {
 		},
 	} {
 		t.Run(options, func(t *testing.T) {
+			t.Parallel()
 			r := guest(t, "--scenario "+options, "ibdoctor check --json --boot-grace 0 --history off", "ibdoctor status", "ibdoctor sm",
 				"ibdoctor snapshot -o - | ibdoctor check --json --boot-grace 0 --from -")
 			r[3].sameVerdictAs(r[0])
