@@ -13,7 +13,7 @@ const module = "github.com/ibdoctor/ibdoctor/"
 
 // layers is the architecture: a package may import only from the rows above its own.
 var layers = [][]string{
-	{"fact", "ib", "internal/bounded", "internal/child", "internal/interrupt", "internal/lazy", "internal/samples", "fixtures"},
+	{"fact", "ib", "internal/bounded", "internal/child", "internal/group", "internal/interrupt", "internal/lazy", "internal/samples", "fixtures"},
 	{"umad/mad", "internal/atomicfile", "internal/finding", "internal/text"},
 	{"sysfs", "umad", "firmware", "internal/logs", "internal/topology"},
 	{"internal/fabric"},

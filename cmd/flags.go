@@ -25,9 +25,21 @@ func withFormats(formats []format, own []cli.Flag) []cli.Flag {
 		&cli.StringFlag{Name: "from", Usage: "diagnose another host from `PATH`: a snapshot, an sosreport, a copy of /sys, or saved text (- for standard input)"},
 		&cli.StringFlag{Name: "log", Usage: "take the kernel log from `FILE` (- for standard input)"},
 	}, formatFlags(formats), []cli.Flag{
-		&cli.DurationFlag{Name: "deadline", Value: defaultDeadline, Usage: "stop reading the host after `DURATION`, and report what was stuck"},
+		&cli.DurationFlag{Name: "deadline", Value: defaultDeadline, Usage: readDeadlineUsage},
 		&cli.StringFlag{Name: "state", Usage: "the history is in `DIR`", DefaultText: string(rootsStore) + " for root"},
 	})
+}
+
+const readDeadlineUsage = "stop reading the host after `DURATION`, and report what was stuck"
+
+// withDeadline gives the common flag the default and the meaning that it has in one command.
+func withDeadline(deadline time.Duration, usage string, flags []cli.Flag) []cli.Flag {
+	for _, flag := range flags {
+		if f, ok := flag.(*cli.DurationFlag); ok && f.Name == "deadline" {
+			f.Value, f.Usage = deadline, usage
+		}
+	}
+	return flags
 }
 
 func formatFlags(formats []format) []cli.Flag {

@@ -31,7 +31,7 @@ critical above unknown. It reads no configuration unless --config names one.
   ibdoctor fleet --via pdsh --hosts 'n[1-8]' --command 'sudo ibdoctor check'
   ibdoctor fleet --via srun --hosts "$SLURM_JOB_NODELIST" --image fw.bin
   ibdoctor fleet reports/ --ignore odd-psid@node017`,
-		Flags: hiding([]string{"log", "state", "from"}, withFleetDeadline(withCommonFlags(
+		Flags: hiding([]string{"log", "state", "from"}, withDeadline(fleetDeadline, "with --via, end the engine after `DURATION`", withCommonFlags(
 			&cli.GenericFlag{Name: "hosts", Value: new(repeated), Usage: "expect a report from each host of `RANGE`, as in 'node[001-100]'"},
 			&cli.StringFlag{Name: "via", Usage: "run check on those hosts through `ENGINE`: " + fanout.Names()},
 			&cli.StringFlag{Name: "command", Value: "ibdoctor check", Usage: "with --via, run `LINE` on each host, with --json added"},

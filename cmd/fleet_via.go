@@ -22,18 +22,6 @@ const (
 	hostPatience = 30 * time.Second
 )
 
-// withFleetDeadline gives the common flag the meaning that it has here.
-func withFleetDeadline(flags []cli.Flag) []cli.Flag {
-	for _, flag := range flags {
-		deadline, ok := flag.(*cli.DurationFlag)
-		if ok && deadline.Name == "deadline" {
-			deadline.Value = fleetDeadline
-			deadline.Usage = "with --via, end the engine after `DURATION`"
-		}
-	}
-	return flags
-}
-
 // collectVia runs the engine. Ctrl-C and the deadline end it, and are no error.
 func collectVia(c *cli.Context, reader *fleet.Reader, hosts []string) (fanout.Excuse, error) {
 	deadline := c.Duration("deadline")

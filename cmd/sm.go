@@ -33,7 +33,7 @@ working master, and 3 if it could not ask.
   sudo ibdoctor sm
   sudo ibdoctor sm mlx4_0:2 --json
   sudo ibdoctor sm --watch`,
-		Flags: withDeadline(surveyDeadline, hiding(pastFlags, withCommonFlags(slices.Concat(watchFlags("print handovers and outages as they happen"), []cli.Flag{
+		Flags: withDeadline(surveyDeadline, readDeadlineUsage, hiding(pastFlags, withCommonFlags(slices.Concat(watchFlags("print handovers and outages as they happen"), []cli.Flag{
 			&cli.BoolFlag{Name: "search", Usage: "search the subnet in any case, for a manager that the master does not know", DisableDefaultText: true},
 		}, settingFlags("m-key"))...))),
 		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *render.View) (*report.Report, error) {
@@ -41,16 +41,6 @@ working master, and 3 if it could not ask.
 			return r, err
 		}), inv.watchManagers),
 	}
-}
-
-// withDeadline gives --deadline another default.
-func withDeadline(deadline time.Duration, flags []cli.Flag) []cli.Flag {
-	for _, flag := range flags {
-		if f, ok := flag.(*cli.DurationFlag); ok && f.Name == "deadline" {
-			f.Value = deadline
-		}
-	}
-	return flags
 }
 
 // surveyManagers also reports whether a read is stuck.

@@ -23,7 +23,7 @@ file is written, whatever it shows.
 
   sudo ibdoctor snapshot -o node7.json --redact
   ssh node7 sudo ibdoctor snapshot -o - | ibdoctor --from -`,
-		Flags: withDeadline(surveyDeadline, hiding(verdictSettings, withCommonFlags(
+		Flags: withDeadline(surveyDeadline, readDeadlineUsage, hiding(verdictSettings, withCommonFlags(
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE` (- for standard output)"},
 			&cli.BoolFlag{Name: "redact", Usage: "keep only known wording and technical values: no names or addresses", DisableDefaultText: true},
 		))),

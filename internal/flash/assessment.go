@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
@@ -79,7 +80,7 @@ func (v *Assessment) matching(test func(Fit) bool) []Match {
 
 // byOffer groups the cards that would get the same image, in order.
 func byOffer(matches []Match) [][]Match {
-	return GroupBy(matches, func(m Match) Offer { return m.Offer })
+	return group.By(matches, func(m Match) Offer { return m.Offer })
 }
 
 func namesIn(matches []Match) string {

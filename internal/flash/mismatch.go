@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
@@ -73,7 +74,7 @@ func psidAdvice(ruledOut []Match) (steps []finding.Step) {
 			steps = append(steps, finding.Do(fmt.Sprintf("Get the image with PSID %s, from %s.", psid, vendorOf(psid))))
 		}
 	}
-	return unique(steps)
+	return group.Unique(steps)
 }
 
 func vendorOf(psid firmware.PSID) string {
@@ -86,10 +87,10 @@ func vendorOf(psid firmware.PSID) string {
 // contrast sets the images against the cards, and says each thing once.
 func contrast(f finding.Finding, ruledOut []Match) finding.Finding {
 	lines := slices.Clone(f.Seen)
-	for _, alike := range GroupBy(ruledOut, func(m Match) string { return strings.Join(m.differences("it"), "\n") }) {
+	for _, alike := range group.By(ruledOut, func(m Match) string { return strings.Join(m.differences("it"), "\n") }) {
 		lines = append(lines, alike[0].differences(namesIn(alike))...)
 	}
-	f.Seen = unique(lines)
+	f.Seen = group.Unique(lines)
 	return f
 }
 

@@ -8,20 +8,21 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 )
 
 // judgeBurnable keeps a pass from what no mstflint takes after -i, however well the image in it fits.
 func (v *Assessment) judgeBurnable(groups [][]Match) {
 	f := notBurnable.New()
 	f.Fix = nil
-	for _, group := range groups {
-		offer, card := group[0].Offer, group[0].Card
+	for _, alike := range groups {
+		offer, card := alike[0].Offer, alike[0].Card
 		obstacles := offer.obstacles()
 		if len(obstacles) == 0 {
 			continue
 		}
 		device := card.Name
-		if len(group) == len(v.Matches) { // the same question again
+		if len(alike) == len(v.Matches) { // the same question again
 			device = card.chosenAs
 		}
 		steps, file := preparation(offer)
@@ -30,7 +31,7 @@ func (v *Assessment) judgeBurnable(groups [][]Match) {
 		f.Fix = append(f.Fix, finding.Run("Check that file. If it passes, the steps to burn it follow.", card.recheckWith(file, device)))
 	}
 	if len(f.Seen) > 0 {
-		f.Seen, f.Fix = unique(f.Seen), unique(f.Fix)
+		f.Seen, f.Fix = group.Unique(f.Seen), group.Unique(f.Fix)
 		v.report(f, groups[0][0].Offer.File.Name())
 	}
 }

@@ -121,7 +121,12 @@ func whyUnknown(gaps []*finding.NotChecked) string {
 
 // decideFindings is for the findings that fleet makes itself.
 func (f *Fleet) decideFindings(findings []finding.Finding, settings policy.Policy) hostResult {
-	return f.resultOf(verdict.Decide(hostQuestion, finding.Result{Findings: findings, Completed: hostQuestion.Own}, settings))
+	return f.resultOf(verdictOn(findings, settings))
+}
+
+// verdictOn is for findings that are all there is to say of a host.
+func verdictOn(findings []finding.Finding, settings policy.Policy) verdict.Verdict {
+	return verdict.Decide(hostQuestion, finding.Result{Findings: findings, Completed: hostQuestion.Own}, settings)
 }
 
 func (f *Fleet) resultOf(v verdict.Verdict) hostResult {

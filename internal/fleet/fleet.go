@@ -124,7 +124,7 @@ func (f *Fleet) Diagnose() *Result {
 }
 
 func statusOf(findings []finding.Finding) verdict.Status {
-	return verdict.Decide(hostQuestion, finding.Result{Findings: findings, Completed: hostQuestion.Own}, policy.Policy{}).Status
+	return verdictOn(findings, policy.Policy{}).Status
 }
 
 // Unread is the result when there is no fleet to speak of.

@@ -81,14 +81,15 @@ var counterSaturated = rule{
 		}
 		f := p.rule.On(a.PortSubject(port))
 		f.Severity = finding.Note
+		unused := port.Down() && !p.wasActive(a, port)
 		for _, c := range ib.ErrorCounters() {
 			count, saturated := port.Count(c)
 			accepted := func(known *history.Port) bool { return slices.Contains(known.Errors.Accepted, c.Name) }
+			if saturated {
+				f = f.Saw("%s is at least %d: %s", c.Name, count, c.Meaning)
+			}
 			switch {
-			case saturated && (p.remembersPort(a, port, accepted) || port.Down() && !p.wasActive(a, port)):
-				f = f.Saw("%s is at least %d: %s", c.Name, count, c.Meaning)
-			case saturated:
-				f = f.Saw("%s is at least %d: %s", c.Name, count, c.Meaning)
+			case saturated && !unused && !p.remembersPort(a, port, accepted):
 				f.Severity = finding.Warning
 				p.Skip(finding.CheckCounters, f.Subject, "some are saturated, so new errors cannot be detected")
 			case port.Counters.Or(nil)[c.Name].Lacks(fact.Failed) && hasValues(port.Counters):

@@ -133,6 +133,10 @@ func (p *pass) isUnused(a host.Adapter, port host.Port) bool {
 	if p.counts(a, port) && p.Policy.Ports > 0 || !p.counts(a, port) && p.Policy.LinkLayer != "" {
 		return true
 	}
+	return p.wasAcceptedDown(a, port)
+}
+
+func (p *pass) wasAcceptedDown(a host.Adapter, port host.Port) bool {
 	return p.remembers(a, func(card *history.Card) bool { return card.IsUnused(port.Number) })
 }
 
@@ -196,8 +200,7 @@ var cabledPortDown = rule{
 		Fix:      []finding.Step{ifUnused},
 	}),
 	eachInfiniBandPort(func(p *pass, a host.Adapter, port host.Port) {
-		accepted := p.remembers(a, func(card *history.Card) bool { return card.IsUnused(port.Number) })
-		if port.Down() && fact.Is(port.PhysicalState, ib.LinkUp) && !accepted {
+		if port.Down() && fact.Is(port.PhysicalState, ib.LinkUp) && !p.wasAcceptedDown(a, port) {
 			p.reportAfterBoot(p.rule.On(a.PortSubject(port)).Saw("state Down, physical state LinkUp"))
 		}
 	}),

@@ -1,7 +1,10 @@
 package health
 
 import (
+	"slices"
+
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
@@ -9,11 +12,8 @@ import (
 var (
 	// HostQuestion is that of status and check: can the ports carry traffic?
 	HostQuestion = verdict.Question{
-		Own: []finding.Check{finding.CheckPorts},
-		Side: []finding.Check{
-			finding.CheckAdapters, finding.CheckLog, finding.CheckRate, finding.CheckFarEnd, finding.CheckPCIe,
-			finding.CheckCounters, finding.CheckSM, finding.CheckHistory, finding.CheckExpectations,
-		},
+		Own:  []finding.Check{finding.CheckPorts},
+		Side: slices.DeleteFunc(policy.Requirable(), func(c finding.Check) bool { return c == finding.CheckPorts }),
 	}
 	SMQuestion       = verdict.Question{Own: []finding.Check{finding.CheckSM}}
 	PCIeQuestion     = verdict.Question{Own: []finding.Check{finding.CheckPCIe}}

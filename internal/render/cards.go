@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/flash"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/text"
 )
@@ -38,7 +39,7 @@ func (p *page) comparison(images []report.Image, cards []report.Card) {
 	matched := slices.DeleteFunc(slices.Clone(cards), func(c report.Card) bool { return c.Image == nil })
 	column := func(c report.Card) string { return fmt.Sprintf("%d %q", *c.Image, sideBySide(images[*c.Image], c)) }
 	shown := -1
-	for _, alike := range flash.GroupBy(matched, column) {
+	for _, alike := range group.By(matched, column) {
 		first := alike[0]
 		image := images[*first.Image]
 		if image.Format == "" || several && first.Fit != flash.Fits {
@@ -48,7 +49,7 @@ func (p *page) comparison(images []report.Image, cards []report.Card) {
 			p.imageHeading(image)
 		}
 		shown = *first.Image
-		heading := Printable(first.Name) // a table escapes only its rows
+		heading := first.Name
 		if len(alike) > 1 {
 			heading = text.Count(len(alike), "card")
 		}

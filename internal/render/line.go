@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
@@ -28,28 +29,24 @@ func Line(w io.Writer, r *report.Report) error {
 
 // drainReason names every subject of every alarm that drains, as [finding.ParseDrainReason] reads them.
 func drainReason(r *report.Report) (main, rest string) {
-	var ids []finding.ID
-	var others []finding.Finding
-	byID := map[finding.ID][]finding.Finding{}
+	var draining, others []finding.Finding
 	for _, f := range slices.Concat(alarms(r), r.Unverified) {
-		if !f.Drains() {
+		if f.Drains() {
+			draining = append(draining, f)
+		} else {
 			others = append(others, f)
-			continue
 		}
-		if byID[f.ID] == nil {
-			ids = append(ids, f.ID)
-		}
-		byID[f.ID] = append(byID[f.ID], f)
 	}
-	for i, id := range ids {
-		subjects := strings.Join(distinct(byID[id], func(f finding.Finding) string { return f.Subject.Name }), ", ")
+	for i, alike := range group.By(draining, func(f finding.Finding) finding.ID { return f.ID }) {
+		id, title := string(alike[0].ID), alike[0].Title
+		subjects := strings.Join(distinct(alike, func(f finding.Finding) string { return f.Subject.Name }), ", ")
 		switch {
 		case i > 0:
-			rest += finding.AlsoMark + clip(quotable(string(id)+" on "+cmp.Or(subjects, finding.ThisHost)), lineBytes)
+			rest += finding.AlsoMark + clip(quotable(id+" on "+cmp.Or(subjects, finding.ThisHost)), lineBytes)
 		case subjects == "":
-			main = string(id) + ": " + byID[id][0].Title
+			main = id + ": " + title
 		default:
-			main = string(id) + " on " + subjects + ": " + byID[id][0].Title
+			main = id + " on " + subjects + ": " + title
 		}
 	}
 	return main, rest + alsoIDs(others)

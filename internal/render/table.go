@@ -26,13 +26,14 @@ func (p *page) rows(headings []string, rows [][]string) {
 		return
 	}
 	widths := make([]int, len(headings))
-	for column, heading := range headings {
+	for column := range headings {
+		headings[column] = Printable(headings[column])
 		for _, row := range rows {
 			row[column] = Printable(row[column])
 			widths[column] = max(widths[column], width(row[column]))
 		}
 		if widths[column] > 0 {
-			widths[column] = max(widths[column], len(heading))
+			widths[column] = max(widths[column], len(headings[column]))
 		}
 	}
 	for totalWidth(widths) > pageWidth {
