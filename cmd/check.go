@@ -17,6 +17,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/text"
 )
 
 func (inv *invocation) checkCommand() *cli.Command {
@@ -63,6 +64,7 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 	began := time.Now()
 	site, err := bounded.Within(c.Duration("deadline"), func() (policy.Policy, error) { return inv.readPolicy(c) })
 	store := inv.store(c, site)
+	drained, drainErr := readDrainFile(c.String("drain-file"))
 	switch f := chosenFormat(c); {
 	case c.Args().Present():
 		return nil, misuse(c, "check takes no arguments")
@@ -78,8 +80,10 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 		return nil, misuse(c, "--accept is run by hand, and --changes by cron; give one of them")
 	case store == "" && (c.Bool("changes") || c.Bool("accept")):
 		return nil, misuse(c, "--changes and --accept need a history: with --from give --state, and do not turn history off")
-	case !holdsOnlyDrains(c.String("drain-file")):
-		return nil, misuse(c, "%s holds something other than a drain reason, which would be lost; remove it if it is damaged, or name another file with --drain-file", c.String("drain-file"))
+	case drainErr != nil:
+		return nil, fmt.Errorf("cannot read %s: %w; --drain-file needs a file that this user can read and replace", drained.name, text.WithoutPath(drainErr))
+	case !drained.isReplaceable():
+		return nil, misuse(c, "%s holds something other than a drain reason, which would be lost; remove it if it is damaged, or name another file with --drain-file", drained.name)
 	case store == "" && slices.Contains(site.Required, finding.CheckHistory):
 		return nil, misuse(c, "history is required, but it is turned off, or --from is given without --state")
 	}
@@ -87,7 +91,7 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 	name, _ := os.Hostname() // without one, all hosts wait equally long
 	delay := splay(name, c.Duration("splay"))
 	time.Sleep(delay)
-	return &checkRun{inv: inv, c: c, site: site, store: store, began: began.Add(delay), allowed: cmp.Or(site.Deadline, defaultDeadline)}, nil
+	return &checkRun{inv: inv, c: c, site: site, store: store, drainFile: drained, began: began.Add(delay), allowed: cmp.Or(site.Deadline, defaultDeadline)}, nil
 }
 
 // splay is the same for a host every time, so that its checks stay evenly spaced.

@@ -2,15 +2,15 @@ package cmd
 
 import (
 	"bytes"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/atomicfile"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -21,46 +21,52 @@ import (
 // maxReason is far more than any drain reason takes.
 const maxReason = 4096
 
-// readDrainFile returns the reason in the file of --drain-file, or nothing if there is none.
-func readDrainFile(name string) string {
+// A drainFile is the file of --drain-file, as it was when the run began. It has no name if the flag is not given.
+type drainFile struct{ name, reason string }
+
+// readDrainFile fails for a file that cannot be read, since it may hold a reason. One that is absent holds none.
+func readDrainFile(name string) (drainFile, error) {
+	found := drainFile{name: name}
 	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe must not block the opening
+	if errors.Is(err, fs.ErrNotExist) {
+		return found, nil
+	}
 	if err != nil {
-		return ""
+		return found, err
 	}
 	defer file.Close()
-	reason, _ := io.ReadAll(io.LimitReader(file, maxReason)) // what was read still counts
-	return strings.TrimSpace(string(reason))
+	reason, err := io.ReadAll(io.LimitReader(file, maxReason))
+	found.reason = strings.TrimSpace(string(reason))
+	return found, err
 }
 
-// holdsOnlyDrains reports whether a file may be replaced with a drain reason.
-func holdsOnlyDrains(name string) bool {
-	content := readDrainFile(name)
-	return content == "" || strings.HasPrefix(content, "critical: ") && !strings.Contains(content, "\n")
+// isReplaceable is false of a file that holds anything but a drain reason.
+func (d drainFile) isReplaceable() bool {
+	return d.reason == "" || strings.HasPrefix(d.reason, "critical: ") && !strings.Contains(d.reason, "\n")
 }
 
 // drains returns the alarms for which the caller has taken the host out of service.
-func drains(c *cli.Context) []finding.Drain {
-	return slices.Concat(finding.ParseDrainReason(c.String("drained-for")), finding.ParseDrainReason(readDrainFile(c.String("drain-file"))))
+func (run *checkRun) drains() []finding.Drain {
+	return slices.Concat(finding.ParseDrainReason(run.c.String("drained-for")), finding.ParseDrainReason(run.drainFile.reason))
 }
 
-// updateDrainFile keeps the reason in the file for as long as the host is to stay out of service.
-func updateDrainFile(name string, r *report.Report, timeout time.Duration) error {
-	if name == "" {
+// update keeps the reason in the file for as long as the host is to stay out of service.
+func (d drainFile) update(r *report.Report, timeout time.Duration) error {
+	if d.name == "" {
 		return nil
 	}
 	var reason bytes.Buffer
 	if err := render.Line(&reason, r); err != nil {
 		return err
 	}
-	before := readDrainFile(name)
 	switch {
-	case slices.ContainsFunc(r.Findings, finding.Finding.Drains) && before != strings.TrimSpace(reason.String()):
-		if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+	case slices.ContainsFunc(r.Findings, finding.Finding.Drains) && d.reason != strings.TrimSpace(reason.String()):
+		if err := os.MkdirAll(filepath.Dir(d.name), 0o755); err != nil {
 			return err
 		}
-		return atomicfile.Write(name, reason.Bytes(), readableByAll, timeout)
-	case render.NPDExitCode(r) == render.NPDOK && finding.ParseDrainReason(before) != nil:
-		return os.Remove(name)
+		return atomicfile.Write(d.name, reason.Bytes(), readableByAll, timeout)
+	case render.NPDExitCode(r) == render.NPDOK && finding.ParseDrainReason(d.reason) != nil:
+		return os.Remove(d.name)
 	}
 	return nil
 }

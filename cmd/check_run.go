@@ -39,10 +39,11 @@ type checkRun struct {
 	began   time.Time
 	allowed time.Duration
 
-	past  past
-	facts *host.Facts
-	roots *history.State // only in a run that keeps another
-	told  []history.Alarm
+	drainFile drainFile
+	past      past
+	facts     *host.Facts
+	roots     *history.State // only in a run that keeps another
+	told      []history.Alarm
 }
 
 // past is what a run learns from the store before it reads the host.
@@ -93,7 +94,7 @@ func (run *checkRun) report(view *render.View) (*report.Report, error) {
 	if r.Status == verdict.OK {
 		r.Summary = summarisePorts(adapters)
 	}
-	if err := updateDrainFile(run.c.String("drain-file"), r, max(run.left(afterSaving), minWriteTime)); err != nil {
+	if err := run.drainFile.update(r, max(run.left(afterSaving), minWriteTime)); err != nil {
 		r.NotChecked = append(r.NotChecked, finding.NotChecked{ID: finding.CheckHistory, Reason: "the drain reason could not be kept: " + err.Error()})
 	}
 	view.AlarmsOnly = true
@@ -189,7 +190,7 @@ func (run *checkRun) judgeAndSave(booting bool) (v checkOutcome) {
 
 func (run *checkRun) judge(state *history.State, booting bool) checkOutcome {
 	v, facts := checkOutcome{state: state}, *run.facts // a copy, since a judge that was given up on may still be at work
-	site := health.Site{Policy: run.site, History: state, RootHistory: run.roots, Booting: booting, Drains: drains(run.c)}
+	site := health.Site{Policy: run.site, History: state, RootHistory: run.roots, Booting: booting, Drains: run.drains()}
 	if run.past.readerStuck {
 		health.RestoreDrains(state, site.Drains)
 		v.Result = health.ReaderStuck(site, run.past.stuckFor)

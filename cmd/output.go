@@ -134,7 +134,8 @@ func (inv *invocation) fail(err error) int {
 	if undelivered != nil && undelivered.Error() != err.Error() {
 		fmt.Fprintln(inv.stderr, "ibdoctor:", render.Printable(undelivered.Error()))
 	}
-	if inv.caller.format == npdFormat && readDrainFile(inv.caller.drainFile) != "" {
+	// A file that cannot be read leaves the condition unknown, like any other failure.
+	if drained, _ := readDrainFile(inv.caller.drainFile); inv.caller.format == npdFormat && drained.reason != "" {
 		return render.NPDProblem // any other code would end the node's condition
 	}
 	return verdict.Unknown.ExitCode()
