@@ -96,6 +96,17 @@ func TestLabMKey(t *testing.T) {
 	})
 }
 
+func TestLabMKeyFromIbdiagConf(t *testing.T) {
+	t.Parallel()
+	inLab(t, nil, func() {
+		lab(t, "set", "m-key", "0x1234")
+		const script = `mount -t tmpfs tmpfs /etc && mkdir /etc/infiniband-diags && echo m_key=0x1234 >/etc/infiniband-diags/ibdiag.conf &&
+			smpquery -D nodedesc 0,1 && "$0" status --log /dev/null --state "$1" --require far-end`
+		run(t, "sh", "-c", script, binary, t.TempDir()).want(0, "mlx5_0:1 leaf1 1")
+		lab(t, "stats").want(0, "m_key_traps 0 ")
+	})
+}
+
 func TestLabSuspendedCheckIsNoStuckReader(t *testing.T) {
 	t.Parallel()
 	inLab(t, []string{"--latency", "10s"}, func() {

@@ -57,7 +57,7 @@ func (p *pass) judgeSilence() {
 	if len(p.Links) == 0 && p.Sweep != nil && p.Sweep.From.Port != 0 { // not even the first hop
 		if p.Sweep.AdministratorAnswered {
 			p.Fail(health.CheckFabric, finding.Named(p.Sweep.Port), "the subnet administrator answers, but the next node ignores subnet management: the fabric has an M_Key, or that node's management has hung",
-				finding.Do("Give the key with --m-key. It is m_key in the master's opensm.conf."))
+				finding.Do("Set m-key in the configuration, or give --m-key. It is m_key in the master's opensm.conf."))
 			return
 		}
 		p.Fail(health.CheckFabric, finding.Named(p.Sweep.Port), "the node at the far end of this port's cable does not answer")

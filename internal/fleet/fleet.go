@@ -20,7 +20,7 @@ type Fleet struct {
 
 // Fleet names the hosts. Those expected, if any, are unknown unless they have answered.
 func (r *Reader) Fleet(expected []string, settings policy.Policy) (*Fleet, error) {
-	const remedy = "pipe in clush -a ibdoctor check --json 2>&1, or name files of such reports"
+	const remedy = "pipe in clush -a ibdoctor check --json 2>&1, name files of such reports, or give --via and --hosts"
 	f := &Fleet{members: identify(r.collected, expected), kept: &r.kept}
 	err := checkFolding(f.members, f.kept)
 	if err != nil {

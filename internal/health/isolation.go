@@ -19,7 +19,10 @@ var linkSilent = rule{
 		Needs: finding.CheckSM, Layer: finding.LinkLayer,
 		Title: "the port is Active, but nothing gets through its cable",
 		Why:   "The port keeps its state until its link drops, so ibstat shows nothing wrong. It can reach no other host.",
-		Causes: []finding.Cause{BadContact, {
+		Causes: []finding.Cause{{
+			Text: BadContact.Text,
+			Test: finding.Do("Reseat both ends. If still nothing gets through, swap the cable."),
+		}, {
 			Text: "The switch or the host at the far end has hung.",
 			Test: finding.Do("If it is the switch, its other hosts report the same."),
 		}},
@@ -31,9 +34,9 @@ var linkSilent = rule{
 		if !trace.CableSilent || a.Virtual() || trace.NeedsMKey.Or(true) && !answeredBefore {
 			return
 		}
-		f := p.rule.On(a.PortSubject(port)).Saw("the port's own agent answers, but the far end of its cable does not")
+		f := p.rule.On(a.PortSubject(port)).Saw("the HCA's own SMA answers, but a directed-route SMP across its cable times out")
 		if port.Uplink.Probe.Or(fabric.Probe{}).NothingAnswers() {
-			f = f.Saw("nor do the SM and the SA")
+			f = f.Saw("queries to the SM and the SA time out too")
 		}
 		if known := p.roll.Of(a).Port(port.Number); known != nil && known.Peer.GUID != 0 {
 			f = f.Saw("the cable last went to %s", peerName(known.Peer.Description, known.Peer.Port, known.Peer.GUID))

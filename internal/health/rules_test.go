@@ -117,6 +117,8 @@ func TestNotesAboutTheSystem(t *testing.T) {
 	wantFindings(t, "unlimited", facts, "", "")
 	facts.MemoryLock, facts.Verbs = fact.Known[uint64](64<<10), lacking[map[string]fact.Of[bool]](fact.Absent)
 	wantFindings(t, "bare", facts, "note uverbs-missing, note memlock-low", "64 KiB")
+	facts.Root = true
+	wantFindings(t, "root", facts, "note uverbs-missing", "")
 }
 
 func TestTheLogAlarmsOnlyWhileItHolds(t *testing.T) {
