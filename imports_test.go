@@ -13,27 +13,27 @@ const module = "github.com/ibdoctor/ibdoctor/"
 
 // layers is the architecture: a package may import only from the rows above its own.
 var layers = [][]string{
-	{"fact", "ib", "internal/bounded", "internal/child", "internal/group", "internal/interrupt", "internal/lazy", "internal/samples", "fixtures"},
-	{"umad/mad", "internal/atomicfile", "internal/finding", "internal/text"},
-	{"sysfs", "umad", "firmware", "internal/logs", "internal/topology"},
-	{"internal/fabric"},
+	{"fact", "ib", "internal/sys/bounded", "internal/sys/child", "internal/group", "internal/sys/interrupt", "internal/sys/lazy", "fixtures/samples", "fixtures"},
+	{"umad/mad", "internal/sys/atomicfile", "internal/finding", "internal/input"},
+	{"sysfs", "umad", "firmware", "internal/logs", "internal/subnet"},
+	{"internal/subnet/discover"},
 	{"internal/host", "internal/policy"},
-	{"internal/history", "internal/verdict"},
-	{"internal/paste", "internal/explain", "internal/flash"},
-	{"internal/snapshot"},
-	{"internal/source", "internal/health"},
-	{"internal/cabling", "internal/dropin"},
+	{"internal/host/history", "internal/verdict"},
+	{"internal/host/paste", "internal/logs/explain", "internal/flash"},
+	{"internal/host/snapshot"},
+	{"internal/host/source", "internal/host/health"},
+	{"internal/subnet/cabling", "internal/dropin"},
 	{"internal/report"},
 	{"internal/fleet"},
-	{"internal/fanout", "internal/render"},
+	{"internal/fleet/fanout", "internal/render"},
 	{"cmd"},
 	{".", "e2e"},
 }
 
 // The rules judge facts and nothing else, so these packages cannot reach the outside.
 var (
-	pure = []string{"umad/mad", "internal/finding", "internal/topology", "internal/policy", "internal/verdict", "internal/explain", "internal/flash", "internal/health", "internal/cabling", "internal/report", "internal/paste", "internal/snapshot"}
-	doIO = []string{"os", "os/exec", "net", "io/ioutil", module + "umad", module + "internal/child"}
+	pure = []string{"umad/mad", "internal/finding", "internal/subnet", "internal/policy", "internal/verdict", "internal/logs/explain", "internal/flash", "internal/host/health", "internal/subnet/cabling", "internal/report", "internal/host/paste", "internal/host/snapshot"}
+	doIO = []string{"os", "os/exec", "net", "io/ioutil", module + "umad", module + "internal/sys/child"}
 )
 
 func layerOf(dir string) int {

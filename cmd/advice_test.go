@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/fixtures"
-	"github.com/ibdoctor/ibdoctor/internal/explain"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
 )
 
 // readOnly matches the simple commands that change nothing on a host, a card or the fabric.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 const defaultCommand = "status"
@@ -81,5 +81,5 @@ func unknownCommand(commands []*cli.Command, name string) error {
 	for _, command := range commands {
 		names = append(names, command.Name)
 	}
-	return usageError{fmt.Errorf("there is no command %q; the nearest is %s, and ibdoctor --help lists them all", name, text.Nearest(name, names))}
+	return usageError{fmt.Errorf("there is no command %q; the nearest is %s, and ibdoctor --help lists them all", name, words.Nearest(name, names))}
 }

@@ -12,12 +12,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 func (inv *invocation) checkCommand() *cli.Command {
@@ -81,7 +81,7 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 	case store == "" && (c.Bool("changes") || c.Bool("accept")):
 		return nil, misuse(c, "--changes and --accept need a history: with --from give --state, and do not turn history off")
 	case drainErr != nil:
-		return nil, fmt.Errorf("cannot read %s: %w; --drain-file needs a file that this user can read and replace", drained.name, text.WithoutPath(drainErr))
+		return nil, fmt.Errorf("cannot read %s: %w; --drain-file needs a file that this user can read and replace", drained.name, words.WithoutPath(drainErr))
 	case !drained.isReplaceable():
 		return nil, misuse(c, "%s holds something other than a drain reason, which would be lost; remove it if it is damaged, or name another file with --drain-file", drained.name)
 	case store == "" && slices.Contains(site.Required, finding.CheckHistory):

@@ -12,10 +12,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/ibdoctor/ibdoctor/internal/atomicfile"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/sys/atomicfile"
 )
 
 // maxReason is far more than any drain reason takes.

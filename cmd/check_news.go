@@ -7,12 +7,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/health"
-	"github.com/ibdoctor/ibdoctor/internal/history"
+	"github.com/ibdoctor/ibdoctor/internal/host/health"
+	"github.com/ibdoctor/ibdoctor/internal/host/history"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // tellChanges leaves in a report only what has not been told. Its status stays that of the whole.
@@ -42,7 +42,7 @@ func tellAccepted(r *report.Report, view *render.View, v checkOutcome) {
 	}
 	r.Summary = "the host as it is now is the new normal"
 	if standing := slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return !f.Alarms() }); len(standing) > 0 {
-		r.Summary = text.Count(len(standing), "alarm") + " cannot be accepted: fix the fault, or change the expect-* setting"
+		r.Summary = words.Count(len(standing), "alarm") + " cannot be accepted: fix the fault, or change the expect-* setting"
 	}
 }
 

@@ -8,13 +8,13 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 func (inv *invocation) countersCommand() *cli.Command {
@@ -59,7 +59,7 @@ func (inv *invocation) readCounters(c *cli.Context, w *counterWatch) (*report.Re
 	r := site.report(health.CountersQuestion, facts.Name, health.DiagnoseCounters(w.known, facts, chosen))
 	r.Counters = report.PortCounters(chosen)
 	if r.Status == verdict.OK {
-		r.Summary = "read the counters of " + text.Count(len(r.Counters), "port") + "; only their growth shows a fault"
+		r.Summary = "read the counters of " + words.Count(len(r.Counters), "port") + "; only their growth shows a fault"
 	}
 	w.devices, w.stuck = nil, facts.Abandoned
 	for _, a := range host.WithoutSpares(chosen) {

@@ -13,8 +13,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/fixtures"
-	"github.com/ibdoctor/ibdoctor/internal/interrupt"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/sys/interrupt"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 func (inv *invocation) demoCommand() *cli.Command {
@@ -75,7 +75,7 @@ func (inv *invocation) runOnDemo(name string, args []string) error {
 	err = cmp.Or(os.Mkdir(inner.demoHost, 0o700), fixtures.Write(inner.demoHost, "include "+name))
 	unpacking.Unlock()
 	if err != nil {
-		return fmt.Errorf("no place to unpack the demo: %w; set TMPDIR", text.WithoutPath(err))
+		return fmt.Errorf("no place to unpack the demo: %w; set TMPDIR", words.WithoutPath(err))
 	}
 	return inner.run(args)
 }

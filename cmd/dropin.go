@@ -13,7 +13,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/dropin"
 	"github.com/ibdoctor/ibdoctor/internal/render"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // runDropIn runs a command line that starts with a drop-in's name: that of a
@@ -41,7 +41,7 @@ func writeOutcome(name string, outcome dropin.Outcome, stdout, stderr io.Writer)
 	if len(outcome.Stdout) > 0 {
 		_, err := io.WriteString(stdout, printableLines(string(outcome.Stdout)))
 		if err != nil && !errors.Is(err, syscall.EPIPE) {
-			fmt.Fprintf(stderr, "%s: cannot write the result: %v\n", name, text.WithoutPath(err))
+			fmt.Fprintf(stderr, "%s: cannot write the result: %v\n", name, words.WithoutPath(err))
 			return dropin.ExitFailure
 		}
 	}

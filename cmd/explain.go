@@ -15,15 +15,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ibdoctor/ibdoctor/fact"
-	"github.com/ibdoctor/ibdoctor/internal/explain"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/source"
-	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 func (inv *invocation) explainCommand() *cli.Command {
@@ -173,8 +173,8 @@ func explanation(site site, hostName string, result finding.Result, read []repor
 		lines += log.Lines
 	}
 	if len(read) > 1 {
-		where = text.Count(len(read), "file")
+		where = words.Count(len(read), "file")
 	}
-	r.Summary = fmt.Sprintf("no failures found in %s of %s; ibdoctor knows those of InfiniBand and of the layers around it", text.Count(lines, "line"), where)
+	r.Summary = fmt.Sprintf("no failures found in %s of %s; ibdoctor knows those of InfiniBand and of the layers around it", words.Count(lines, "line"), where)
 	return r
 }

@@ -14,12 +14,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/cabling"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/source"
-	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/cabling"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
@@ -129,7 +129,7 @@ func (inv *invocation) judgeFabric(c *cli.Context) (*report.Fabric, error) {
 		return nil, err
 	}
 
-	var found *topology.Map
+	var found *subnet.Map
 	var result finding.Result
 	if inv.from(c) != "" {
 		found, err = inv.savedFabric(c)
@@ -143,7 +143,7 @@ func (inv *invocation) judgeFabric(c *cli.Context) (*report.Fabric, error) {
 		found.Recall(baseline.Map)
 	}
 	found.Rename(names)
-	g := topology.NewGraph(found)
+	g := subnet.NewGraph(found)
 	if len(g.Nodes) > 0 {
 		if err := checkBaseline(g, baseline); err != nil {
 			return nil, fmt.Errorf("cannot compare with %s: %w", source.Describe(c.String("baseline")), err)
@@ -160,7 +160,7 @@ func (inv *invocation) judgeFabric(c *cli.Context) (*report.Fabric, error) {
 	return report.NewFabric(c.Command.Name, inv.localName(c), g, verdict.Decide(cabling.Question, result, site)), nil
 }
 
-func (inv *invocation) savedFabric(c *cli.Context) (*topology.Map, error) {
+func (inv *invocation) savedFabric(c *cli.Context) (*subnet.Map, error) {
 	if inv.demoHost == "" {
 		return readMap(c.String("from"))
 	}
@@ -172,7 +172,7 @@ func (inv *invocation) savedFabric(c *cli.Context) (*topology.Map, error) {
 }
 
 // readBaseline returns nil if no file is named.
-func readBaseline(name string, names topology.Names) (*topology.Graph, error) {
+func readBaseline(name string, names subnet.Names) (*subnet.Graph, error) {
 	if name == "" {
 		return nil, nil
 	}
@@ -183,36 +183,36 @@ func readBaseline(name string, names topology.Names) (*topology.Graph, error) {
 		return nil, err
 	}
 	saved.Rename(names)
-	return topology.NewGraph(saved.AsBaseline()), nil
+	return subnet.NewGraph(saved.AsBaseline()), nil
 }
 
-func checkBaseline(g, baseline *topology.Graph) error {
+func checkBaseline(g, baseline *subnet.Graph) error {
 	switch {
 	case baseline == nil:
 	case g.ByPortGUID != baseline.ByPortGUID:
 		return errors.New("ibnetdiscover -p names adapters by their ports' GUIDs, and so compares only with its like; save both without -p")
-	case !slices.ContainsFunc(g.Nodes, func(n topology.Node) bool { return baseline.Has(n.GUID) }):
+	case !slices.ContainsFunc(g.Nodes, func(n subnet.Node) bool { return baseline.Has(n.GUID) }):
 		return errors.New("the two have no node in common, so it is of another subnet; name the device that is on that one, or save a new baseline")
 	}
 	return nil
 }
 
-func readMap(name string) (m *topology.Map, err error) {
+func readMap(name string) (m *subnet.Map, err error) {
 	err = readText(name, func(r io.Reader) error {
-		m, err = topology.Read(r)
+		m, err = subnet.Read(r)
 		return err
 	})
 	return m, err
 }
 
 // readNames takes this machine's file only for a question about this machine.
-func (inv *invocation) readNames(c *cli.Context) (names topology.Names, err error) {
+func (inv *invocation) readNames(c *cli.Context) (names subnet.Names, err error) {
 	name := c.String("node-name-map")
 	if name == "" && inv.from(c) != "" {
 		return nil, nil
 	}
 	err = readText(cmp.Or(name, defaultNameMap), func(r io.Reader) error {
-		names, err = topology.ReadNames(r)
+		names, err = subnet.ReadNames(r)
 		return err
 	})
 	if name == "" && errors.Is(err, fs.ErrNotExist) {

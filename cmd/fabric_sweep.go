@@ -13,16 +13,16 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/internal/host/health"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
 // sweep maps the subnet of one port. The result lists what that leaves out, which is everything if the map is empty.
-func (inv *invocation) sweep(c *cli.Context, baseline *topology.Graph, key mad.MKey) (*topology.Map, finding.Result, error) {
+func (inv *invocation) sweep(c *cli.Context, baseline *subnet.Graph, key mad.MKey) (*subnet.Map, finding.Result, error) {
 	request := inv.request(c, host.Wants{Access: true, Through: c.Args().First()})
 	if !c.IsSet("deadline") || request.Deadline < defaultDeadline { // that is the sweep's
 		request.Deadline = defaultDeadline
@@ -35,7 +35,7 @@ func (inv *invocation) sweep(c *cli.Context, baseline *topology.Graph, key mad.M
 	if err != nil {
 		return nil, finding.Result{}, err
 	}
-	nothing := &topology.Map{Nodes: []topology.Node{}, Links: []topology.Link{}}
+	nothing := &subnet.Map{Nodes: []subnet.Node{}, Links: []subnet.Link{}}
 	ports, open := health.SweepingPorts(facts, chosen)
 	if len(ports) == 0 {
 		return nothing, open, nil
@@ -49,11 +49,11 @@ func (inv *invocation) sweep(c *cli.Context, baseline *topology.Graph, key mad.M
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, c.Duration("deadline")+c.Duration("sample"))
 	defer cancel()
-	sweeper := &fabric.Sweeper{Window: c.Int("window"), Timeout: c.Duration("timeout"), Sample: c.Duration("sample"), MKey: key}
+	sweeper := &discover.Sweeper{Window: c.Int("window"), Timeout: c.Duration("timeout"), Sample: c.Duration("sample"), MKey: key}
 	if isTerminal(inv.stderr) && os.Getenv("TERM") != "dumb" {
 		defer showProgress(inv.stderr, sweeper)()
 	}
-	found, err := sweeper.Sweep(ctx, from.Uplink.Access.Or(fabric.Access{}))
+	found, err := sweeper.Sweep(ctx, from.Uplink.Access.Or(discover.Access{}))
 	if err != nil {
 		open.Fail(health.CheckFabric, finding.Named(from.Name), err.Error())
 		return nothing, open, nil
@@ -75,7 +75,7 @@ func (inv *invocation) sweep(c *cli.Context, baseline *topology.Graph, key mad.M
 	return found, open, nil
 }
 
-func isOn(m *topology.Map) func(host.Port) bool {
+func isOn(m *subnet.Map) func(host.Port) bool {
 	guids := map[ib.GUID]bool{}
 	for end := range m.Ends() {
 		guids[end.PortGUID] = true
@@ -87,7 +87,7 @@ func isOn(m *topology.Map) func(host.Port) bool {
 }
 
 // showProgress keeps one line of a terminal up to date. A quick sweep shows none.
-func showProgress(terminal io.Writer, s *fabric.Sweeper) (stop func()) {
+func showProgress(terminal io.Writer, s *discover.Sweeper) (stop func()) {
 	const eraseLine = "\r\x1b[K"
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {

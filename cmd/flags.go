@@ -6,8 +6,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/source"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/host/source"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // defaultDeadline leaves a silent subnet manager its two seconds, and ends
@@ -44,7 +44,7 @@ func withDeadline(deadline time.Duration, usage string, flags []cli.Flag) []cli.
 
 func formatFlags(formats []format) []cli.Flag {
 	return []cli.Flag{
-		formatFlag{&cli.StringFlag{Name: "format", Value: string(textFormat), Usage: "write the result as `NAME`: " + text.Series(formats, "or")}, formats},
+		formatFlag{&cli.StringFlag{Name: "format", Value: string(textFormat), Usage: "write the result as `NAME`: " + words.Series(formats, "or")}, formats},
 		&cli.BoolFlag{Name: "json", Usage: "short for --format json", DisableDefaultText: true},
 	}
 }
@@ -83,7 +83,7 @@ func checkFlags(c *cli.Context) error {
 	case !slices.Contains(offered, named) && slices.Contains(mapFormats, named):
 		return misuse(c, "only fabric has the format %s", named)
 	case !slices.Contains(offered, named):
-		return misuse(c, "there is no format %q, only %s", named, text.Series(offered, "and"))
+		return misuse(c, "there is no format %q, only %s", named, words.Series(offered, "and"))
 	case c.Bool("json") && c.IsSet("format") && named != jsonFormat:
 		return misuse(c, "--json contradicts --format %s", named)
 	case c.String("from") == source.Stdin && (c.String("log") == source.Stdin || slices.Contains(c.Args().Slice(), source.Stdin)):

@@ -8,12 +8,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/fanout"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/fanout"
+	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/render"
-	"github.com/ibdoctor/ibdoctor/internal/source"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 func (inv *invocation) fleetCommand() *cli.Command {
@@ -128,7 +128,7 @@ func readReports(reader *fleet.Reader, inputs []string) (err error) {
 			err = reader.ReadPath(name)
 		}
 		if err != nil {
-			return fmt.Errorf("cannot read %s: %w", source.Describe(name), text.WithoutPath(err))
+			return fmt.Errorf("cannot read %s: %w", source.Describe(name), words.WithoutPath(err))
 		}
 	}
 	return nil

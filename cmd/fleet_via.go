@@ -9,10 +9,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/fanout"
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
-	"github.com/ibdoctor/ibdoctor/internal/interrupt"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/fanout"
+	"github.com/ibdoctor/ibdoctor/internal/sys/interrupt"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 const (
@@ -45,7 +45,7 @@ func collectVia(c *cli.Context, reader *fleet.Reader, hosts []string) (fanout.Ex
 	if c.IsSet("image") { // a slip in its name should not cost a run on every host
 		_, err := os.Stat(c.String("image"))
 		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", c.String("image"), text.WithoutPath(err))
+			return nil, fmt.Errorf("cannot read %s: %w", c.String("image"), words.WithoutPath(err))
 		}
 	}
 

@@ -12,8 +12,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 func (inv *invocation) fwCheckCommand() *cli.Command {
@@ -53,7 +53,7 @@ func (inv *invocation) judgeFlash(c *cli.Context, _ *render.View) (*report.Repor
 	if !c.Args().Present() {
 		r := site.report(flash.FitQuestion, hostName, flash.SurveyCards(cards))
 		r.Images, r.Cards = []report.Image{}, report.Cards(cards)
-		r.Summary = text.Count(len(cards), "card") + " with Mellanox firmware, and no image to check"
+		r.Summary = words.Count(len(cards), "card") + " with Mellanox firmware, and no image to check"
 		return r, nil
 	}
 	assessment := flash.Judge(inv.readFirmware(c.Args().Slice(), flash.Wanted(cards)), cards)
@@ -77,7 +77,7 @@ func passSummary(r *report.Report) string {
 	}
 	summary += ", and its PSID is that of " + r.Cards[0].Name
 	if len(r.Cards) > 1 {
-		summary += " and of " + text.Count(len(r.Cards)-1, "more card")
+		summary += " and of " + words.Count(len(r.Cards)-1, "more card")
 	}
 	return summary
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/fixtures"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 const (
@@ -48,7 +48,7 @@ func (inv *invocation) readFirmware(paths []string, want boardFilter) (files []f
 
 func filesAt(path string, found []firmware.File, err error) (files []flash.File) {
 	if err != nil {
-		found = []firmware.File{{Err: text.WithoutPath(err)}}
+		found = []firmware.File{{Err: words.WithoutPath(err)}}
 	}
 	for _, file := range found {
 		files = append(files, flash.File{File: file, Path: path})
@@ -108,7 +108,7 @@ func listDirectory(dir string) (paths []string, unlisted error) {
 		}
 		switch {
 		case err != nil:
-			unlisted = fmt.Errorf("cannot list %s: %w", path, text.WithoutPath(err))
+			unlisted = fmt.Errorf("cannot list %s: %w", path, words.WithoutPath(err))
 		case name != "." && strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
 			return fs.SkipDir
 		case strings.HasPrefix(entry.Name(), "._"): // macOS keeps a file's attributes in these

@@ -12,9 +12,9 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
-	"github.com/ibdoctor/ibdoctor/internal/source"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // from is the copy of a host to read, or empty for this machine.
@@ -99,7 +99,7 @@ func readText(name string, read func(io.Reader) error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("cannot read %s: it is cut off (%w); copy it again", source.Describe(name), err)
 	} else if err != nil {
-		return fmt.Errorf("cannot read %s: %w", source.Describe(name), text.WithoutPath(err))
+		return fmt.Errorf("cannot read %s: %w", source.Describe(name), words.WithoutPath(err))
 	}
 	return nil
 }

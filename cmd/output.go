@@ -13,15 +13,15 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
-	"github.com/ibdoctor/ibdoctor/internal/atomicfile"
-	"github.com/ibdoctor/ibdoctor/internal/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/source"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/sys/atomicfile"
+	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // A diagnosis is the work of a command. It may adjust the view.
@@ -102,7 +102,7 @@ func writeOutput(name string, content []byte, mode fs.FileMode, timeout time.Dur
 	case errors.Is(err, bounded.ErrLate):
 		return fmt.Errorf("cannot write %s: %w", name, errWriteLate)
 	case err != nil:
-		return fmt.Errorf("cannot write %s: %w; -o needs a file in a writable directory with room", name, text.WithoutPath(err))
+		return fmt.Errorf("cannot write %s: %w; -o needs a file in a writable directory with room", name, words.WithoutPath(err))
 	}
 	return nil
 }

@@ -3,12 +3,12 @@ package cmd
 import (
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 func (inv *invocation) pciCommand() *cli.Command {
@@ -42,7 +42,7 @@ func (inv *invocation) diagnosePCI(c *cli.Context, _ *render.View) (*report.Repo
 		r.Machine = &machine
 	}
 	if r.Status == verdict.OK {
-		r.Summary = "no fault found on the way to " + text.Count(len(r.Slots), "function")
+		r.Summary = "no fault found on the way to " + words.Count(len(r.Slots), "function")
 	}
 	return r, nil
 }

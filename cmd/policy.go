@@ -15,9 +15,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/dropin"
-	"github.com/ibdoctor/ibdoctor/internal/history"
+	"github.com/ibdoctor/ibdoctor/internal/host/history"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 const (
@@ -111,7 +111,7 @@ func (inv *invocation) readConfig(c *cli.Context, site *policy.Policy, all []pol
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("cannot use the configuration %s: %w", name, text.WithoutPath(err))
+		return fmt.Errorf("cannot use the configuration %s: %w", name, words.WithoutPath(err))
 	}
 	return nil
 }

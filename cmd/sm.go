@@ -8,13 +8,13 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/fabric"
-	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // surveyDeadline allows for a search of thousands of nodes.
@@ -37,21 +37,21 @@ working master, and 3 if it could not ask.
 			&cli.BoolFlag{Name: "search", Usage: "search the subnet in any case, for a manager that the master does not know", DisableDefaultText: true},
 		}, settingFlags("m-key"))...))),
 		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *render.View) (*report.Report, error) {
-			r, _, err := inv.surveyManagers(c, fabric.SearchIfNeeded)
+			r, _, err := inv.surveyManagers(c, discover.SearchIfNeeded)
 			return r, err
 		}), inv.watchManagers),
 	}
 }
 
 // surveyManagers also reports whether a read is stuck.
-func (inv *invocation) surveyManagers(c *cli.Context, search fabric.SearchPolicy) (r *report.Report, stuck bool, err error) {
+func (inv *invocation) surveyManagers(c *cli.Context, search discover.SearchPolicy) (r *report.Report, stuck bool, err error) {
 	site, err := inv.readSite(c)
 	if err != nil {
 		return nil, false, err
 	}
 	wants := host.Wants{Managers: true, Descriptions: true, Survey: true, Search: search, Through: c.Args().First(), MKey: site.MKey}
 	if c.Bool("search") {
-		wants.Search = fabric.SearchAlways
+		wants.Search = discover.SearchAlways
 	}
 	facts, chosen, err := inv.gatherDevice(c, wants)
 	if err != nil {
@@ -66,12 +66,12 @@ func (inv *invocation) surveyManagers(c *cli.Context, search fabric.SearchPolicy
 	return r, facts.Abandoned, nil
 }
 
-func summariseSubnets(subnets []fabric.Subnet) string {
-	lacking := func(state ib.ManagerState) func(fabric.Subnet) bool {
-		return func(s fabric.Subnet) bool { return len(s.In(state)) == 0 }
+func summariseSubnets(subnets []discover.Subnet) string {
+	lacking := func(state ib.ManagerState) func(discover.Subnet) bool {
+		return func(s discover.Subnet) bool { return len(s.In(state)) == 0 }
 	}
 	managed := slices.DeleteFunc(slices.Clone(subnets), lacking(ib.Master))
-	summary := text.Count(len(managed), "subnet") + " with a master that answers"
+	summary := words.Count(len(managed), "subnet") + " with a master that answers"
 	if !slices.ContainsFunc(managed, lacking(ib.Standby)) {
 		summary += ", and a standby"
 	}
@@ -87,7 +87,7 @@ func (inv *invocation) watchManagers(c *cli.Context) error {
 	var history report.ManagerWatch
 	return watch(c, func(interval uint) (bool, error) {
 		now := time.Now()
-		r, stuck, err := inv.surveyManagers(c, fabric.SearchNever)
+		r, stuck, err := inv.surveyManagers(c, discover.SearchNever)
 		if err != nil {
 			return true, err
 		}

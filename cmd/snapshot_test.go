@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/fixtures"
-	"github.com/ibdoctor/ibdoctor/internal/explain"
-	"github.com/ibdoctor/ibdoctor/internal/samples"
+	"github.com/ibdoctor/ibdoctor/fixtures/samples"
+	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
 )
 
 // runHere spares thousands of runs a process each.
@@ -104,7 +104,7 @@ var siteNames = strings.NewReplacer("mlx5_bond_0", "mlx5_bond_acme", "mlx5_0", "
 
 func TestRedactionKeepsTheDiagnosisOfFixtures(t *testing.T) {
 	files, _ := filepath.Glob("../fixtures/hosts/*.host")
-	kinds, _ := filepath.Glob("../internal/health/testdata/kinds/*.host")
+	kinds, _ := filepath.Glob("../internal/host/health/testdata/kinds/*.host")
 	if len(files) == 0 || len(kinds) == 0 {
 		t.Fatal("the fixtures have moved")
 	}

@@ -5,13 +5,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/health"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 func (inv *invocation) statusCommand() *cli.Command {
@@ -77,5 +77,5 @@ func summarisePorts(adapters []host.Adapter) string {
 			}
 		}
 	}
-	return fmt.Sprintf("%d of %s Active", active, text.Count(ports, "port"))
+	return fmt.Sprintf("%d of %s Active", active, words.Count(ports, "port"))
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/lazy"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // A usageError is a mistake on the command line, as opposed to input that cannot be read.
@@ -32,7 +32,7 @@ func onUsageError(c *cli.Context, err error, _ bool) error {
 		}
 	}
 	if typed, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok && len(names) > 0 {
-		return misuse(c, "there is no flag --%s; the nearest is --%s", typed, text.Nearest(typed, names))
+		return misuse(c, "there is no flag --%s; the nearest is --%s", typed, words.Nearest(typed, names))
 	}
 	if m := badValue().FindStringSubmatch(err.Error()); m != nil && wanted[m[2]] != "" {
 		return misuse(c, "--%s takes %s, and not %s", m[2], wanted[m[2]], m[1])

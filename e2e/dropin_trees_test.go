@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/fixtures"
-	"github.com/ibdoctor/ibdoctor/internal/samples"
+	"github.com/ibdoctor/ibdoctor/fixtures/samples"
 )
 
 // These tests mount other hosts over the /sys/class of a lab, whose mounts are its own.

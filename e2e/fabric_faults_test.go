@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ibdoctor/ibdoctor/internal/samples"
+	"github.com/ibdoctor/ibdoctor/fixtures/samples"
 )
 
 // wantFaults checks the exit code, and each alarm as "id subject", with hosts by their short names.

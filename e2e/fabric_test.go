@@ -14,8 +14,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ibdoctor/ibdoctor/fixtures/samples"
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/samples"
 )
 
 // A sweep is the JSON of fabric, as an outside reader sees it.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/ibdoctor/ibdoctor/internal/samples"
-	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/fixtures/samples"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
 func TestPageKeepsMarkupAsText(t *testing.T) {
@@ -64,13 +64,13 @@ func TestPageShowsWhatIsAbsent(t *testing.T) {
 	baseline := m.saved(t)
 	m.cableBelow(m.named("leaf1"), 1).B.Errors = nil
 	lost, silent, missing := *m.cableBelow(m.named("spine2"), 2), m.named("leaf3").GUID, m.named("host2").GUID
-	m.Links = slices.DeleteFunc(m.Links, func(l topology.Link) bool {
+	m.Links = slices.DeleteFunc(m.Links, func(l subnet.Link) bool {
 		if l.B.GUID == silent {
 			m.Silent = append(m.Silent, l.A)
 		}
 		return l.A.Socket == lost.A.Socket || l.A.GUID == silent || l.B.GUID == silent || l.B.GUID == missing
 	})
-	m.Nodes = slices.DeleteFunc(m.Nodes, func(n topology.Node) bool {
+	m.Nodes = slices.DeleteFunc(m.Nodes, func(n subnet.Node) bool {
 		return slices.Contains([]string{"leaf3", "host2", "host5", "host6"}, n.Description)
 	})
 
@@ -88,7 +88,7 @@ func TestPageShowsWhatIsAbsent(t *testing.T) {
 func TestPageOfFiveThousandNodes(t *testing.T) {
 	m := newTree(30, 200, 24)
 	for i := range m.Links {
-		m.Links[i].A.Errors = topology.Errors{"symbol_error": 7}
+		m.Links[i].A.Errors = subnet.Errors{"symbol_error": 7}
 	}
 	m.cableBelow(m.named("leaf150"), 3).Width = 1
 	bad := m.named("host3579")
@@ -121,13 +121,13 @@ func TestPageOfFiveThousandNodes(t *testing.T) {
 func TestPageOfOddFabrics(t *testing.T) {
 	oneSwitch, twins, odd := newTree(0, 1, 3), newTree(1, 2, 1), newTree(1, 2, 2)
 	twins.Links[1].B = twins.Links[0].B
-	twins.Nodes = slices.DeleteFunc(twins.Nodes, func(n topology.Node) bool { return n.Description == "host2" })
-	odd.named("host2").Kind = topology.Router
+	twins.Nodes = slices.DeleteFunc(twins.Nodes, func(n subnet.Node) bool { return n.Description == "host2" })
+	odd.named("host2").Kind = subnet.Router
 	odd.named("host3").Tier = -7
 	odd.named("host4").Description = "Mellanox Technologies Aggregation Node"
 	odd.join(odd.named("spine1"), odd.named("spine1"))
-	odd.add(topology.Switch, "without cables")
-	odd.Links[0].Width, odd.Links[0].Speed, odd.Links[0].A.Errors = -1, "__proto__", topology.Errors{"": 1<<64 - 1}
+	odd.add(subnet.Switch, "without cables")
+	odd.Links[0].Width, odd.Links[0].Speed, odd.Links[0].A.Errors = -1, "__proto__", subnet.Errors{"": 1<<64 - 1}
 
 	b := newBrowser(t)
 	for _, path := range []string{

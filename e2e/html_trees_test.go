@@ -7,24 +7,24 @@ import (
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
 // A tree is a made-up sweep of a healthy fat tree. A leaf's hosts are on its first ports.
-type tree struct{ topology.Map }
+type tree struct{ subnet.Map }
 
 func newTree(spines, leaves, hostsPerLeaf int) *tree {
 	m := &tree{}
-	m.Sweep = &topology.Sweep{Port: "mlx5_0:1", Finished: true, ManagerLID: 1}
-	m.Nodes = make([]topology.Node, 0, spines+leaves*(1+hostsPerLeaf)) // so that they stay in place
+	m.Sweep = &subnet.Sweep{Port: "mlx5_0:1", Finished: true, ManagerLID: 1}
+	m.Nodes = make([]subnet.Node, 0, spines+leaves*(1+hostsPerLeaf)) // so that they stay in place
 	for i := range spines {
-		m.add(topology.Switch, fmt.Sprint("spine", i+1))
+		m.add(subnet.Switch, fmt.Sprint("spine", i+1))
 	}
-	var all []*topology.Node
+	var all []*subnet.Node
 	for i := range leaves {
-		all = append(all, m.add(topology.Switch, fmt.Sprint("leaf", i+1)))
+		all = append(all, m.add(subnet.Switch, fmt.Sprint("leaf", i+1)))
 		for j := range hostsPerLeaf {
-			m.join(all[i], m.add(topology.Adapter, fmt.Sprint("host", i*hostsPerLeaf+j+1)))
+			m.join(all[i], m.add(subnet.Adapter, fmt.Sprint("host", i*hostsPerLeaf+j+1)))
 		}
 	}
 	for i := range spines {
@@ -32,48 +32,48 @@ func newTree(spines, leaves, hostsPerLeaf int) *tree {
 			m.join(&m.Nodes[i], leaf)
 		}
 	}
-	m.Managers = []topology.Manager{{LID: 1, Node: m.Nodes[0].GUID, Priority: new(uint8), State: ib.Master.String()}}
+	m.Managers = []subnet.Manager{{LID: 1, Node: m.Nodes[0].GUID, Priority: new(uint8), State: ib.Master.String()}}
 	return m
 }
 
-func (m *tree) add(kind topology.Kind, name string) *topology.Node {
-	n := topology.Node{GUID: ib.GUID(0x0002c90300000001 + len(m.Nodes)), Kind: kind, Description: name}
-	if kind == topology.Switch {
+func (m *tree) add(kind subnet.Kind, name string) *subnet.Node {
+	n := subnet.Node{GUID: ib.GUID(0x0002c90300000001 + len(m.Nodes)), Kind: kind, Description: name}
+	if kind == subnet.Switch {
 		n.LID = ib.LID(n.GUID)
 	}
 	m.Nodes = append(m.Nodes, n)
 	return &m.Nodes[len(m.Nodes)-1]
 }
 
-func (m *tree) join(a, b *topology.Node) {
-	nextPort := func(n *topology.Node) topology.End {
+func (m *tree) join(a, b *subnet.Node) {
+	nextPort := func(n *subnet.Node) subnet.End {
 		n.Ports++
 		hdr := ib.Abilities{Lanes: []int{1, 4}, Speeds: []ib.Speed{"HDR"}}
-		end := topology.End{
-			Socket: topology.Socket{GUID: n.GUID, Port: n.Ports}, State: topology.State(ib.Active), Supported: hdr, Enabled: hdr, Errors: topology.Errors{},
+		end := subnet.End{
+			Socket: subnet.Socket{GUID: n.GUID, Port: n.Ports}, State: subnet.State(ib.Active), Supported: hdr, Enabled: hdr, Errors: subnet.Errors{},
 		}
-		if n.Kind != topology.Switch {
+		if n.Kind != subnet.Switch {
 			end.LID = ib.LID(n.GUID)
 		}
 		return end
 	}
-	m.Links = append(m.Links, topology.Link{A: nextPort(a), B: nextPort(b), Width: 4, Speed: "HDR"})
+	m.Links = append(m.Links, subnet.Link{A: nextPort(a), B: nextPort(b), Width: 4, Speed: "HDR"})
 }
 
-func (m *tree) named(name string) *topology.Node {
-	return &m.Nodes[slices.IndexFunc(m.Nodes, func(n topology.Node) bool { return n.Description == name })]
+func (m *tree) named(name string) *subnet.Node {
+	return &m.Nodes[slices.IndexFunc(m.Nodes, func(n subnet.Node) bool { return n.Description == name })]
 }
 
 // cableBelow returns the cable that leads down from a switch's port.
-func (m *tree) cableBelow(n *topology.Node, port uint8) *topology.Link {
-	return &m.Links[slices.IndexFunc(m.Links, func(l topology.Link) bool { return l.A.GUID == n.GUID && l.A.Port == port })]
+func (m *tree) cableBelow(n *subnet.Node, port uint8) *subnet.Link {
+	return &m.Links[slices.IndexFunc(m.Links, func(l subnet.Link) bool { return l.A.GUID == n.GUID && l.A.Port == port })]
 }
 
 func (m *tree) saved(t *testing.T) string {
 	t.Helper()
 	content, err := json.Marshal(struct {
 		Command string `json:"command"`
-		topology.Map
+		subnet.Map
 	}{"fabric", m.Map})
 	if err != nil {
 		t.Fatal(err)

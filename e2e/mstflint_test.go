@@ -15,7 +15,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/fixtures"
-	"github.com/ibdoctor/ibdoctor/internal/samples"
+	"github.com/ibdoctor/ibdoctor/fixtures/samples"
 )
 
 func saved(t *testing.T, data []byte) string {

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
-	"github.com/ibdoctor/ibdoctor/internal/samples"
+	"github.com/ibdoctor/ibdoctor/fixtures/samples"
 )
 
 var thorough = flag.Bool("thorough", false, "verify every image in the real archives, and damage the real files in many more places")

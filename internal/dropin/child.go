@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/ibdoctor/ibdoctor/internal/bounded"
-	"github.com/ibdoctor/ibdoctor/internal/child"
+	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
+	"github.com/ibdoctor/ibdoctor/internal/sys/child"
 )
 
 // serving gives up on threads that are stuck, hands back an Outcome, and need not end.

@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/ibdoctor/ibdoctor/internal/bounded"
+
+	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 
 	"github.com/ibdoctor/ibdoctor/fixtures"
 )

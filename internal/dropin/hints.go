@@ -7,15 +7,15 @@ import (
 	"syscall"
 
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/bounded"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 	"github.com/ibdoctor/ibdoctor/umad"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
 func listed(names []string) string {
 	const most = 8
-	return text.Names(slices.Sorted(slices.Values(names)), most, func(name string) string { return name })
+	return words.Names(slices.Sorted(slices.Values(names)), most, func(name string) string { return name })
 }
 
 func (s *session) hintNoDevice(all listing) {

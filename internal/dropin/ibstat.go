@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/bounded"
+	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 )
 
 // ibstat is a request to print devices.

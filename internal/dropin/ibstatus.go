@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/ibdoctor/ibdoctor/internal/bounded"
+	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 )
 
 // ibstatus is a request to print ports as sysfs has them.

@@ -3,7 +3,7 @@ package dropin
 import (
 	"context"
 
-	"github.com/ibdoctor/ibdoctor/internal/bounded"
+	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 )
 
 // beginEach reads devices side by side, so that a stuck one delays no other.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/group"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // An Assessment says whether files may go on cards. It raises no alarm only for
@@ -84,7 +84,7 @@ func byOffer(matches []Match) [][]Match {
 }
 
 func namesIn(matches []Match) string {
-	return text.Names(matches, mostNamed, func(m Match) string { return m.Card.Name })
+	return words.Names(matches, mostNamed, func(m Match) string { return m.Card.Name })
 }
 
 func (v *Assessment) report(f finding.Finding, subject string) {

@@ -8,7 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
@@ -71,5 +71,5 @@ func (c Card) version() (firmware.Version, bool) {
 const mostNamed = 8
 
 func cardNames(cards []Card) string {
-	return text.Names(cards, mostNamed, func(c Card) string { return c.Name })
+	return words.Names(cards, mostNamed, func(c Card) string { return c.Name })
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fixtures"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/internal/paste"
+	"github.com/ibdoctor/ibdoctor/internal/host/paste"
 )
 
 func TestMain(m *testing.M) {

@@ -8,7 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/group"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // judgeMismatches reports the cards that nothing on offer may go on.
@@ -110,7 +110,7 @@ func (m Match) differences(card string) (lines []string) {
 		return lines
 	case m.otherPSID():
 		say("the image has PSID %s", image.PSID)
-		say("%s has PSID %s: another %s", card, psid, text.Series(psid.Differences(image.PSID), "and"))
+		say("%s has PSID %s: another %s", card, psid, words.Series(psid.Differences(image.PSID), "and"))
 		if m.Card.OriginalBoard == string(image.PSID) {
 			say("%s was made with the image's PSID, so this would undo a cross-flash", card)
 		} else if m.Card.remembered.FormerPSID == image.PSID {
@@ -181,7 +181,7 @@ func (v *Assessment) hint(card Card) string {
 		return ""
 	}
 	const most = 4
-	return fmt.Sprintf("; its part number %s suits %s, but boards with different PSIDs can share one", card.PartNumber, text.Series(likely[:min(len(likely), most)], "and"))
+	return fmt.Sprintf("; its part number %s suits %s, but boards with different PSIDs can share one", card.PartNumber, words.Series(likely[:min(len(likely), most)], "and"))
 }
 
 func askCard(card Card) finding.Step {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
-	"github.com/ibdoctor/ibdoctor/internal/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
 // What vendors write into a name such as fw-ConnectX3Pro-rel-2_42_5000-MCX312B-XCC_Ax-FlexBoot-3.4.752.bin.

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/internal/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
 // A notice is an engine's own word on how some hosts ended.

@@ -24,7 +24,7 @@ type entry struct {
 func (e entry) isHost() bool { return !e.doubtful }
 
 // entries ends an input. Those with no label come first.
-func (in *input) entries(isFile bool) (entries []entry) {
+func (in *scanner) entries(isFile bool) (entries []entry) {
 	for _, s := range slices.Clone(in.order) {
 		if s.object.isOpen() {
 			in.finishObject(s)
@@ -52,7 +52,7 @@ func (in *input) entries(isFile bool) (entries []entry) {
 }
 
 // share gives each host of a range what the range said.
-func (in *input) share(shared *stream) {
+func (in *scanner) share(shared *stream) {
 	hosts, err := Expand(string(shared.label))
 	if err != nil {
 		hosts = []string{asName(string(shared.label))}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // suffixes are no part of the name of a file's host.
@@ -52,7 +52,7 @@ func (r *Reader) readDirectory(dir string) error {
 			return fs.SkipDir
 		case strings.HasPrefix(entry.Name(), "."):
 		case err != nil:
-			r.failFile(name, "cannot list it: "+text.WithoutPath(err).Error(), false)
+			r.failFile(name, "cannot list it: "+words.WithoutPath(err).Error(), false)
 		case entry.IsDir() && isCopyOfHost(path):
 			r.failFile(name, copyOfHost, false)
 			return cmp.Or(r.err, fs.SkipDir)
@@ -72,7 +72,7 @@ func isCopyOfHost(dir string) bool {
 func (r *Reader) readFile(path, name string, namesHost bool) {
 	file, err := openRegular(path)
 	if err != nil {
-		r.failFile(name, "cannot read its file: "+text.WithoutPath(err).Error(), false)
+		r.failFile(name, "cannot read its file: "+words.WithoutPath(err).Error(), false)
 		return
 	}
 	defer file.Close()
@@ -93,7 +93,7 @@ func (r *Reader) readFile(path, name string, namesHost bool) {
 	}
 	r.collected = append(r.collected, entries...)
 	if err != nil {
-		r.failFile(name, "cannot read its file: "+text.WithoutPath(err).Error(), false)
+		r.failFile(name, "cannot read its file: "+words.WithoutPath(err).Error(), false)
 	}
 }
 

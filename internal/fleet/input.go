@@ -28,8 +28,8 @@ func moreTelling(earlier string, line []byte) string {
 	return earlier
 }
 
-// An input sorts the lines of one file or pipe into streams.
-type input struct {
+// A scanner sorts the lines of one file or pipe into streams.
+type scanner struct {
 	*Reader
 	streams map[label]*stream
 	order   []*stream
@@ -46,7 +46,7 @@ type input struct {
 	telling    string  // the line that best says what the input is, if it has no report
 }
 
-func (in *input) stream(l label) *stream {
+func (in *scanner) stream(l label) *stream {
 	s, known := in.streams[l]
 	if !known {
 		s = &stream{label: l, doubted: in.block != ""}
@@ -59,7 +59,7 @@ func (in *input) stream(l label) *stream {
 }
 
 // readPiece takes a token of splitLines.
-func (in *input) readPiece(piece []byte) {
+func (in *scanner) readPiece(piece []byte) {
 	line := bytes.TrimRight(piece, "\r\n")
 	s := in.longLine
 	switch {
@@ -87,7 +87,7 @@ func (in *input) readPiece(piece []byte) {
 	}
 }
 
-func (in *input) unfinishedLabel() label {
+func (in *scanner) unfinishedLabel() label {
 	if in.unfinished == nil {
 		return ""
 	}
@@ -95,7 +95,7 @@ func (in *input) unfinishedLabel() label {
 }
 
 // readLine returns the stream that took the line, if one did.
-func (in *input) readLine(line []byte) *stream {
+func (in *scanner) readLine(line []byte) *stream {
 	if hosts, isRule := in.header.read(line); isRule {
 		if hosts != "" {
 			in.startBlock(hosts)
@@ -137,7 +137,7 @@ func (in *input) readLine(line []byte) *stream {
 	return s
 }
 
-func (in *input) startBlock(hosts label) {
+func (in *scanner) startBlock(hosts label) {
 	in.block, in.engine, in.unfinished = hosts, "", nil
 	if hosts.isProgram() {
 		in.block, in.engine = "", hosts
@@ -147,7 +147,7 @@ func (in *input) startBlock(hosts label) {
 }
 
 // continuesUnfinished finds the rest of a line that pdsh, a terminal or a mailer has broken.
-func (in *input) continuesUnfinished(l label, text []byte) bool {
+func (in *scanner) continuesUnfinished(l label, text []byte) bool {
 	switch _, known := in.streams[l]; {
 	case in.unfinished == nil || !in.unfinished.object.isOpen():
 		return false
@@ -164,7 +164,7 @@ func (in *input) continuesUnfinished(l label, text []byte) bool {
 	return in.unfinished.object.quoted && (bytes.Contains(text, []byte(`","`)) || bytes.Contains(text, []byte(`":`)))
 }
 
-func (in *input) feed(s *stream, text []byte) {
+func (in *scanner) feed(s *stream, text []byte) {
 	if !s.object.isOpen() && findObject(text) == nil {
 		if !in.countLists(text) {
 			s.hear(text)
@@ -193,7 +193,7 @@ func (in *input) feed(s *stream, text []byte) {
 }
 
 // countLists reports whether the text is only what stands around the reports of an array.
-func (in *input) countLists(text []byte) bool {
+func (in *scanner) countLists(text []byte) bool {
 	if len(bytes.Trim(text, "[], \t")) > 0 {
 		return false
 	}
@@ -202,7 +202,7 @@ func (in *input) countLists(text []byte) bool {
 }
 
 // cutOff says how the input shows that its end is missing, if it does. A report that is cut off is its own host's failure.
-func (in *input) cutOff() string {
+func (in *scanner) cutOff() string {
 	switch {
 	case in.lists > 0:
 		return "an array of reports does not end"
@@ -212,7 +212,7 @@ func (in *input) cutOff() string {
 	return ""
 }
 
-func (in *input) finishObject(s *stream) {
+func (in *scanner) finishObject(s *stream) {
 	in.spendOnUnfinished(-cap(s.object.text))
 	if s.object.isOurs() {
 		s.answers, s.certain = append(s.answers, in.decode(s.object)), true
@@ -222,7 +222,7 @@ func (in *input) finishObject(s *stream) {
 	s.object = object{}
 }
 
-func (in *input) note(n notice) {
+func (in *scanner) note(n notice) {
 	if n.tasks == "" {
 		s := in.stream(label(n.hosts))
 		s.ended, s.certain = n.words, true

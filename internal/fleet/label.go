@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/internal/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
 // A label is what an engine puts before each line of a host's output: the host's

@@ -3,7 +3,7 @@ package fleet
 import (
 	"bytes"
 
-	"github.com/ibdoctor/ibdoctor/internal/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
 // longestLine is twice what pdsh passes on. A longer line is read in pieces.

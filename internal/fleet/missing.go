@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // findMissingCards warns the hosts that have only some of the cards of like hosts.
@@ -46,7 +46,7 @@ func (c *cohort) lossesAgainst(k *kind) (losses []finding.Finding) {
 	if len(c.Cards) >= len(k.cards()) {
 		return nil
 	}
-	f := cardMissing.Saw("it has %s, and %s %d", text.Count(len(c.Cards), "adapter"), likeHostsHave(k.size), len(k.cards()))
+	f := cardMissing.Saw("it has %s, and %s %d", words.Count(len(c.Cards), "adapter"), likeHostsHave(k.size), len(k.cards()))
 	_, missing, fits := match(c.Cards, k.cards(), true)
 	if !fits {
 		_, _, fits = match(c.Cards, k.cards(), false)
@@ -56,7 +56,7 @@ func (c *cohort) lossesAgainst(k *kind) (losses []finding.Finding) {
 		return nil
 	}
 	const most = 4
-	f = f.Saw("it lacks %s", text.Names(missing, most, func(c card) string { return fmt.Sprintf("the %s at %s", cmp.Or(c.Model, "adapter"), c.PCI) }))
+	f = f.Saw("it lacks %s", words.Names(missing, most, func(c card) string { return fmt.Sprintf("the %s at %s", cmp.Or(c.Model, "adapter"), c.PCI) }))
 	for _, lost := range missing {
 		f.Subject = finding.Named(string(lost.PCI))
 		f.Subject.Aliases = []finding.Alias{{Name: string(lost.PCI)}, {Name: lost.Name}, {Name: lost.PSID}}
@@ -69,5 +69,5 @@ func likeHostsHave(count int) string {
 	if count == 1 {
 		return "1 like host has"
 	}
-	return text.Count(count, "like host") + " have"
+	return words.Count(count, "like host") + " have"
 }

@@ -3,7 +3,7 @@ package fleet
 import (
 	"bytes"
 
-	"github.com/ibdoctor/ibdoctor/internal/snapshot"
+	"github.com/ibdoctor/ibdoctor/internal/host/snapshot"
 )
 
 // reportStart is how ibdoctor begins each report.

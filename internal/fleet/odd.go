@@ -2,7 +2,7 @@ package fleet
 
 import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // A measure is one respect in which like hosts should agree.
@@ -138,7 +138,7 @@ func (c *cohort) reported(id finding.ID) map[string]finding.Severity {
 
 func likeHosts(count int, at place, id finding.ID) string {
 	if id == oddFirmware.ID {
-		return text.Count(count, "host") + " with PSID " + at.psid
+		return words.Count(count, "host") + " with PSID " + at.psid
 	}
-	return text.Count(count, "like host")
+	return words.Count(count, "like host")
 }

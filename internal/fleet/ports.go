@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // readActivePorts compares only hosts with as many ports, and so leaves out those
@@ -30,7 +30,7 @@ func readActivePorts(c *cohort) []reading {
 			}
 		}
 	}
-	r := reading{place: place{slot: len(ports)}, parts: ports, value: text.Count(active, "active port"), worth: float64(active)}
+	r := reading{place: place{slot: len(ports)}, parts: ports, value: words.Count(active, "active port"), worth: float64(active)}
 	if ethernet > 0 { // one that should be InfiniBand is as good as down
 		r.value = fmt.Sprintf("%s (%d Ethernet)", r.value, ethernet)
 		r.worth -= float64(ethernet) / float64(active+1)

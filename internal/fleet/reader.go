@@ -14,7 +14,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/input"
 )
 
 // A Reader collects reports. It decodes them in the background, and keeps only
@@ -65,7 +65,7 @@ func (r *Reader) Read(from io.Reader) error {
 	return r.err
 }
 
-func (r *Reader) noteUnclaimed(in *input) {
+func (r *Reader) noteUnclaimed(in *scanner) {
 	r.incomplete = cmp.Or(r.incomplete, in.cutOff())
 	for _, line := range []string{in.passedOver, in.stream("").said} {
 		r.passedOver = moreTelling(r.passedOver, []byte(line))
@@ -73,8 +73,8 @@ func (r *Reader) noteUnclaimed(in *input) {
 }
 
 // scan returns what it has read even if it could not read all.
-func (r *Reader) scan(from io.Reader) (*input, error) {
-	in := &input{Reader: r, streams: map[label]*stream{}, reportsBefore: r.reports}
+func (r *Reader) scan(from io.Reader) (*scanner, error) {
+	in := &scanner{Reader: r, streams: map[label]*stream{}, reportsBefore: r.reports}
 	decoded, err := decodeText(from)
 	if err != nil {
 		return in, err
@@ -95,7 +95,7 @@ func decodeText(from io.Reader) (io.Reader, error) {
 	if l, _ := cutLabel(head); l != "" || startsObject(head) || string(head[:min(len(head), len(clushRule))]) == clushRule {
 		return buffered, nil
 	}
-	decoded, err := text.Decode(buffered)
+	decoded, err := input.Decode(buffered)
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "; ") // its remedy is for logs
 		return nil, errors.New(cause + "; give reports and snapshots as text, plain or in gzip")

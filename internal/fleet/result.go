@@ -9,8 +9,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // A Result is the report of a whole fleet. Its findings and open questions have
@@ -146,7 +146,7 @@ func (f *Fleet) remarksOn(m *member) hostResult {
 }
 
 // census gives "of 20 hosts, 1 critical, 19 ok".
-func (r *Result) census(words map[verdict.Status]string) string {
+func (r *Result) census(names map[verdict.Status]string) string {
 	counts := map[verdict.Status]int{}
 	for _, h := range r.Hosts {
 		counts[h.Status]++
@@ -154,8 +154,8 @@ func (r *Result) census(words map[verdict.Status]string) string {
 	var parts []string
 	for _, status := range slices.Backward(severityOrder) {
 		if counts[status] > 0 {
-			parts = append(parts, fmt.Sprint(counts[status], " ", words[status]))
+			parts = append(parts, fmt.Sprint(counts[status], " ", names[status]))
 		}
 	}
-	return "of " + text.Count(len(r.Hosts), "host") + ", " + strings.Join(parts, ", ")
+	return "of " + words.Count(len(r.Hosts), "host") + ", " + strings.Join(parts, ", ")
 }

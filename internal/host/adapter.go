@@ -10,7 +10,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/fabric"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
@@ -71,7 +71,7 @@ func (f *Facts) port(device string, state sysfs.Port) Port {
 	name := PortName(device, state.Number)
 	port := Port{Port: state, Name: name, Uplink: f.Uplinks[name], Counters: f.Counters[name], PKeys: f.PKeys[name]}
 	// The kernel prints any speed that it does not know as SDR.
-	own := port.Uplink.Neighbour.Or(fabric.Neighbour{}).Near.Or(fabric.End{}).Rate
+	own := port.Uplink.Neighbour.Or(discover.Neighbour{}).Near.Or(discover.End{}).Rate
 	if shown := port.Rate.Or(ib.Rate{}); shown.Speed == "SDR" && shown.Speed.Below(own.Speed) {
 		port.Rate, port.KernelRate = fact.Known(own), port.Rate
 	}

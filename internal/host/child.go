@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/ibdoctor/ibdoctor/internal/child"
+	"github.com/ibdoctor/ibdoctor/internal/sys/child"
 )
 
 // gathering streams facts. At the deadline it is killed and not waited for.

@@ -10,8 +10,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
@@ -107,15 +107,15 @@ type Device struct {
 
 // An Uplink is what a port could learn of its subnet.
 type Uplink struct {
-	Node      fact.Of[string]           `json:"node,omitzero"` // its umad device; absent without ib_umad
-	Opened    fact.Of[bool]             `json:"opened,omitzero"`
-	Probe     fact.Of[fabric.Probe]     `json:"probe,omitzero"`
-	Neighbour fact.Of[fabric.Neighbour] `json:"neighbour,omitzero"`
-	Survey    fact.Of[fabric.Survey]    `json:"survey,omitzero"`
-	Access    fact.Of[fabric.Access]    `json:"access,omitzero"`
+	Node      fact.Of[string]             `json:"node,omitzero"` // its umad device; absent without ib_umad
+	Opened    fact.Of[bool]               `json:"opened,omitzero"`
+	Probe     fact.Of[discover.Probe]     `json:"probe,omitzero"`
+	Neighbour fact.Of[discover.Neighbour] `json:"neighbour,omitzero"`
+	Survey    fact.Of[discover.Survey]    `json:"survey,omitzero"`
+	Access    fact.Of[discover.Access]    `json:"access,omitzero"`
 
 	// Trace is made only if nothing at the SM's LID answers, or the SM is this port's own and the far end is silent.
-	Trace fact.Of[fabric.Trace] `json:"trace,omitzero"`
+	Trace fact.Of[discover.Trace] `json:"trace,omitzero"`
 	// ExtendedErrors are read only if a counter in sysfs is saturated.
 	ExtendedErrors fact.Of[map[string]uint64] `json:"extended_errors,omitzero"`
 	// SAOnly is true if no SMP was sent, and Unasked if nothing was.

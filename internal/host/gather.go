@@ -12,7 +12,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/fabric"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
@@ -38,7 +38,7 @@ type Wants struct {
 	Survey       bool // a few for each manager of each subnet, or thousands in a search
 	Extended     bool // two for each port with a saturated counter
 	Access       bool // none yet, but what a sweep needs to send its own
-	Search       fabric.SearchPolicy
+	Search       discover.SearchPolicy
 	MKey         mad.MKey
 	SAOnly       bool     // send no SMP from any port
 	Keyed        []PortID // nor from these, whose SMPs an M_Key has dropped before
@@ -72,7 +72,7 @@ type gatherer struct {
 
 	started         time.Time
 	managementNodes func() ([]sysfs.DeviceNode, error)
-	surveyor        fabric.Surveyor
+	surveyor        discover.Surveyor
 
 	mu     sync.Mutex
 	out    *json.Encoder

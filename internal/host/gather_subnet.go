@@ -9,7 +9,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/fabric"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 	"github.com/ibdoctor/ibdoctor/umad"
 )
@@ -33,8 +33,8 @@ const traceDelay = 700 * time.Millisecond
 type portQuery struct {
 	*gatherer
 	port   Port
-	client fabric.Client
-	from   fabric.Vantage
+	client discover.Client
+	from   discover.Vantage
 
 	uplinkMu sync.Mutex
 	uplink   Uplink
@@ -60,17 +60,17 @@ func (g *gatherer) uplink(ctx context.Context, a Adapter, port Port, counters fu
 	if err != nil {
 		return
 	}
-	opened, err := fabric.Open(node.Path, smi.Path, g.Wants.MKey)
-	q.client, q.from = fabric.Patient(opened), g.vantage(a, port, smi)
+	opened, err := discover.Open(node.Path, smi.Path, g.Wants.MKey)
+	q.client, q.from = discover.Patient(opened), g.vantage(a, port, smi)
 	q.from.Target.SAOnly = saOnly || port.Planarized
 	askSM := g.Wants.Managers && port.Active() && q.from.Target.LID.Assigned()
 	q.update(func(u *Uplink) {
 		u.Opened = fact.From(true, err)
 		if err == nil && askSM {
-			u.Probe = stuck[fabric.Probe]()
+			u.Probe = stuck[discover.Probe]()
 		}
 		if err == nil && g.Wants.Survey {
-			u.Survey = stuck[fabric.Survey]()
+			u.Survey = stuck[discover.Survey]()
 		}
 	})
 	if err != nil {
@@ -80,7 +80,7 @@ func (g *gatherer) uplink(ctx context.Context, a Adapter, port Port, counters fu
 
 	if g.Wants.Access {
 		index, _ := q.from.Target.PKeyIndex() // without the default partition, no counter answers, and that is reported
-		access := fabric.Access{Device: node.Path, SMI: smi.Path, Number: q.from.Number, GUID: q.from.GUID, PKeyIndex: index}
+		access := discover.Access{Device: node.Path, SMI: smi.Path, Number: q.from.Number, GUID: q.from.GUID, PKeyIndex: index}
 		q.update(func(u *Uplink) { u.Access = fact.Known(access) })
 	}
 	q.ask(ctx, askSM, counters)
@@ -89,7 +89,7 @@ func (g *gatherer) uplink(ctx context.Context, a Adapter, port Port, counters fu
 func (q *portQuery) ask(ctx context.Context, askSM bool, counters func() sysfs.Counters) {
 	var queries sync.WaitGroup
 	defer queries.Wait()
-	neighbour := sync.OnceValue(func() fact.Of[fabric.Neighbour] { return fabric.ProbeNeighbour(ctx, q.client, q.port.Number) })
+	neighbour := sync.OnceValue(func() fact.Of[discover.Neighbour] { return discover.ProbeNeighbour(ctx, q.client, q.port.Number) })
 	if q.Wants.Neighbours && !q.from.Target.SAOnly {
 		queries.Go(func() {
 			found := neighbour()
@@ -97,7 +97,7 @@ func (q *portQuery) ask(ctx context.Context, askSM bool, counters func() sysfs.C
 		})
 	}
 	if askSM {
-		q.from.Probe = sync.OnceValue(func() fabric.Probe { return fabric.ProbeManager(ctx, q.client, q.from.Target) })
+		q.from.Probe = sync.OnceValue(func() discover.Probe { return discover.ProbeManager(ctx, q.client, q.from.Target) })
 		queries.Go(func() { q.probeSM(ctx, neighbour) })
 	}
 	if q.Wants.Extended && q.port.Active() {
@@ -113,11 +113,11 @@ func (q *portQuery) ask(ctx context.Context, askSM bool, counters func() sysfs.C
 }
 
 // probeSM also traces the way to an SM that is slow to answer, and keeps the trace if nothing does.
-func (q *portQuery) probeSM(ctx context.Context, neighbour func() fact.Of[fabric.Neighbour]) {
+func (q *portQuery) probeSM(ctx context.Context, neighbour func() fact.Of[discover.Neighbour]) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	trace := sync.OnceValue(func() fabric.Trace {
-		return fabric.TraceToSM(ctx, q.client, q.port.Number, q.from.Target.LID, neighbour)
+	trace := sync.OnceValue(func() discover.Trace {
+		return discover.TraceToSM(ctx, q.client, q.port.Number, q.from.Target.LID, neighbour)
 	})
 	if !q.from.Target.SAOnly {
 		defer time.AfterFunc(traceDelay, func() { trace() }).Stop()
@@ -141,15 +141,15 @@ func (q *portQuery) extendedErrors(ctx context.Context, counters sysfs.Counters)
 	index, err := q.from.Target.PKeyIndex()
 	extended := fact.From[map[string]uint64](nil, err)
 	if err == nil {
-		extended = fabric.ReadExtendedErrors(ctx, q.client, umad.Address{LID: q.from.LID, PKeyIndex: index}, q.port.Number)
+		extended = discover.ReadExtendedErrors(ctx, q.client, umad.Address{LID: q.from.LID, PKeyIndex: index}, q.port.Number)
 	}
 	q.update(func(u *Uplink) { u.ExtendedErrors = extended })
 }
 
-func (g *gatherer) vantage(a Adapter, port Port, smi sysfs.DeviceNode) fabric.Vantage {
-	from := fabric.Vantage{
+func (g *gatherer) vantage(a Adapter, port Port, smi sysfs.DeviceNode) discover.Vantage {
+	from := discover.Vantage{
 		Name: port.Name, GUID: port.GUID.Or(0), LID: port.LID.Or(0), Capabilities: port.Capabilities.Or(0), Number: port.Number,
-		Target: fabric.Target{
+		Target: discover.Target{
 			LID: port.ManagerLID.Or(0), ServiceLevel: port.ManagerSL.Or(0), Describe: g.Wants.Descriptions,
 			PKeyIndex: sync.OnceValues(func() (uint16, error) { return g.sys.DefaultPKeyIndex(a.Device.Name, port.Number) }),
 		},

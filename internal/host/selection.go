@@ -8,7 +8,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
@@ -71,5 +71,5 @@ func onlyPort(adapters []Adapter, number uint8) ([]Adapter, error) {
 
 func listed[T any](items []T, name func(T) string) string {
 	const most = 16
-	return text.Names(items, most, name)
+	return words.Names(items, most, name)
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/fact"
-	"github.com/ibdoctor/ibdoctor/internal/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
 const (

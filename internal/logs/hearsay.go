@@ -3,7 +3,7 @@ package logs
 import (
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/internal/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
 // recordsUsers matches the programs that log what people typed or sent, which can be any message at all.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/internal/lazy"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/input"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
 // An entry is a message that comes in named fields: from the journal, dmesg --json or a container's log.
@@ -138,7 +138,7 @@ func readMicroseconds(r *Record, value string) {
 
 // emit passes the entry on, as its line in syslog would read, and starts the next.
 func (e *entry) emit(to *messages) {
-	r, message := e.record, text.Clean(e.record.Text)
+	r, message := e.record, input.Clean(e.record.Text)
 	r.Line, *e = e.line, entry{}
 	if message == "" {
 		return

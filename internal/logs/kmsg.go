@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/input"
 )
 
 // KernelDevice is where Linux offers its log.
@@ -66,7 +66,7 @@ func readRecords(read func([]byte) (int, error)) (Log, error) {
 	m := messages{found: k.add}
 	lines, err := drain(read, func(line []byte, number int) {
 		if at, _ := keywords().find(line); at >= 0 || m.awaitsDump() {
-			m.undress(text.Clean(string(line)), Record{Line: number})
+			m.undress(input.Clean(string(line)), Record{Line: number})
 		}
 	})
 	m.flush()

@@ -3,7 +3,7 @@ package logs
 import (
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/internal/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
 // stripTag takes off the name of the host that follows syslog's time stamp, and notes the program after it.

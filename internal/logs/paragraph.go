@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/internal/lazy"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/input"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
 // A paragraph is a line, and the lines that a mail program or a terminal wrapped it onto.
@@ -54,7 +54,7 @@ func newParagraph(line string, number int) paragraph {
 	return paragraph{lines: []string{line}, line: number, size: len(line), last: line}
 }
 
-func (p *paragraph) String() string { return text.Clean(strings.Join(p.lines, "")) }
+func (p *paragraph) String() string { return input.Clean(strings.Join(p.lines, "")) }
 
 // extend takes a line into the paragraph if it looks like the rest of it.
 func (p *paragraph) extend(raw []byte, wraps *wrapping) bool {
@@ -76,7 +76,7 @@ func (p *paragraph) extend(raw []byte, wraps *wrapping) bool {
 		*end = strings.TrimSuffix(*end, "=")
 		return p.append("", line)
 	}
-	rest, timed := text.Clean(line), hasTime(text.Clean(first))
+	rest, timed := input.Clean(line), hasTime(input.Clean(first))
 	firstWord, _, _ := strings.Cut(rest, " ")
 	sofar := strings.TrimRight(p.last, " \t")
 	if strings.HasSuffix(sofar, "<mlx4_ib>") { // its function's name follows, and looks like another prefix

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/internal/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
 // repeated matches syslogd's wording, with the host that no tag follows, and rsyslog's, with the message.

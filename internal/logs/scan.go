@@ -6,8 +6,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/ibdoctor/ibdoctor/internal/lazy"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/input"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
 // Scan calls found for each relevant message in a text log, in constant memory,
@@ -17,13 +17,13 @@ func Scan(r io.Reader, found func(Record)) (lines int, err error) {
 }
 
 func scan(r io.Reader, found func(Record, topic)) (lines int, err error) {
-	decoded, err := text.Decode(r)
+	decoded, err := input.Decode(r)
 	if err != nil {
 		return 0, err
 	}
 	s := scanner{messages: messages{found: found}, fields: fields{active: true}}
-	blocks, blank := text.Blocks(decoded), true
-	for block, marked := range text.Ahead(blocks, linesWithKeywords) {
+	blocks, blank := input.Blocks(decoded), true
+	for block, marked := range input.Ahead(blocks, linesWithKeywords) {
 		if s.lines == 0 && bytes.HasPrefix(block, []byte("dmesg: ")) {
 			return 0, errors.New("it holds an error of dmesg, not a log; run dmesg as root")
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/input"
 )
 
 const (
@@ -22,7 +22,7 @@ var typography = strings.NewReplacer("\u2013", "-", "\u2014", "-", "\u2011", "-"
 // but does not apply, the settings that a flag overrides.
 func (p *Policy) Read(file io.Reader, settings []Setting, overridden func(name string) bool) error {
 	limited := &io.LimitedReader{R: file, N: largestFile + 1}
-	decoded, err := text.Decode(limited)
+	decoded, err := input.Decode(limited)
 	if err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func (p *Policy) Read(file io.Reader, settings []Setting, overridden func(name s
 		names = append(names, s.Name)
 	}
 	given, values, unused := map[string]int{}, 0, Default()
-	lines := text.Lines(decoded)
+	lines := input.Lines(decoded)
 	for number := 1; lines.Scan() && limited.N > 0; number++ {
 		key, value := split(lines.Text())
 		if key == "" && value == "" {

@@ -13,7 +13,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
@@ -113,9 +113,9 @@ func oneOf[ID ~string](kind string, ids func() []ID) func(string) (ID, error) {
 // unknown names the valid word that is fewest edits away.
 func unknown[Word ~string](kind, typed string, valid []Word) error {
 	const fewEnoughToList = 12
-	nearest := text.Nearest(typed, valid)
+	nearest := words.Nearest(typed, valid)
 	if len(valid) < fewEnoughToList {
-		return fmt.Errorf("there is no %s %.64q; the nearest is %s, of %s", kind, typed, nearest, text.Names(valid, len(valid), func(w Word) string { return string(w) }))
+		return fmt.Errorf("there is no %s %.64q; the nearest is %s, of %s", kind, typed, nearest, words.Names(valid, len(valid), func(w Word) string { return string(w) }))
 	}
 	return fmt.Errorf("there is no %s %.64q; the nearest is %s", kind, typed, nearest)
 }

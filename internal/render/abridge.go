@@ -2,8 +2,8 @@ package render
 
 import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // mostEntries is how much of a list a long page shows, unless all is asked for.
@@ -25,7 +25,7 @@ func abridge[T any](p *longPage, items []T, most int, noun string, show func(T))
 		show(item)
 	}
 	if most < len(items) {
-		p.labelled("", plain, 0, "and "+text.Count(len(items)-most, "more "+noun))
+		p.labelled("", plain, 0, "and "+words.Count(len(items)-most, "more "+noun))
 		p.abridged = true
 	}
 }

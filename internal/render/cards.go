@@ -10,7 +10,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/flash"
 	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 func (p *page) cardTable(cards []report.Card) {
@@ -51,7 +51,7 @@ func (p *page) comparison(images []report.Image, cards []report.Card) {
 		shown = *first.Image
 		heading := first.Name
 		if len(alike) > 1 {
-			heading = text.Count(len(alike), "card")
+			heading = words.Count(len(alike), "card")
 		}
 		if image.PSID != "" {
 			p.table([]string{"", "IMAGE", heading, ""}, sideBySide(image, first))
@@ -113,7 +113,7 @@ func (p *page) fileTable(images []report.Image, cards []report.Card) {
 		}
 		psid := string(image.PSID)
 		if onlyListed(image) {
-			psid = text.Count(image.Boards, "board")
+			psid = words.Count(image.Boards, "board")
 		}
 		name := strings.TrimPrefix(imageName(image), shared)
 		if len(image.Members) == 1 && filepath.Base(image.File) == image.Members[0]+".zip" { // as vendors name them

@@ -7,8 +7,8 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // conclusion writes the last line: the status, its reason, and what was not checked.
@@ -32,7 +32,7 @@ func listChecks(checks []finding.Check, suffix string) string {
 	if len(checks) == 0 {
 		return ""
 	}
-	return text.Series(distinct(checks, finding.Check.Words), "and") + suffix
+	return words.Series(distinct(checks, finding.Check.Words), "and") + suffix
 }
 
 // listAlarms is the summary of a report that has none of its own.

@@ -10,8 +10,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/text"
-	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // How much of each kind of finding a fabric's page shows, unless all is asked for.
@@ -51,16 +51,16 @@ func (p *longPage) census(r *report.Fabric) {
 		p.labelled("rates", bold, 0, rates)
 	}
 	if len(r.Managers) > 0 {
-		p.labelled("managers", bold, 0, text.Names(r.Managers, mostEntries, func(m topology.Manager) string {
+		p.labelled("managers", bold, 0, words.Names(r.Managers, mostEntries, func(m subnet.Manager) string {
 			return fmt.Sprintf("%s (%s)", r.Name(m.Node), m.State)
 		}))
 	}
 	if s := r.Sweep; s != nil {
-		p.labelled("swept", bold, 0, fmt.Sprintf("%s, in %.2f s and %s", whereAndWhen(s), s.Seconds, text.Count(s.Packets, "packet")))
+		p.labelled("swept", bold, 0, fmt.Sprintf("%s, in %.2f s and %s", whereAndWhen(s), s.Seconds, words.Count(s.Packets, "packet")))
 	}
 }
 
-func whereAndWhen(s *topology.Sweep) string {
+func whereAndWhen(s *subnet.Sweep) string {
 	return fmt.Sprintf("from %s on %s", s.Port, s.Time.Format("2006-01-02 at 15:04 MST"))
 }
 
@@ -75,7 +75,7 @@ func rateCensus(r *report.Fabric) string {
 	rates := slices.SortedFunc(maps.Keys(counts), func(a, b ib.Rate) int {
 		return cmp.Or(counts[b]-counts[a], cmp.Compare(b.DataGbps(), a.DataGbps()), cmp.Compare(a.Name(), b.Name()))
 	})
-	return text.Names(rates, mostEntries, func(rate ib.Rate) string { return fmt.Sprintf("%d at %s", counts[rate], rate.Name()) })
+	return words.Names(rates, mostEntries, func(rate ib.Rate) string { return fmt.Sprintf("%d at %s", counts[rate], rate.Name()) })
 }
 
 func (p *longPage) findingsOfOneKind(findings []finding.Finding) {
@@ -91,7 +91,7 @@ func (p *longPage) findingsOfOneKind(findings []finding.Finding) {
 	var before finding.Finding
 	abridge(p, findings, mostAlarms, "such finding", func(f finding.Finding) {
 		if cut := len(f.Seen) - mostEvidence; cut > 1 && !p.all {
-			f.Seen, p.abridged = append(f.Seen[:mostEvidence:mostEvidence], "and "+text.Count(cut, "more line")), true
+			f.Seen, p.abridged = append(f.Seen[:mostEvidence:mostEvidence], "and "+words.Count(cut, "more line")), true
 		}
 		p.findingAfter(before, f)
 		before = f

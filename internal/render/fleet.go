@@ -9,8 +9,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // How much of each list a page shows, unless all is asked for.
@@ -70,7 +70,7 @@ func (p *longPage) hardware(kinds []fleet.Hardware) {
 		rows = append(rows, []string{strconv.Itoa(kind.Count), kind.Adapters, kind.Hosts})
 	}
 	if len(rows) > mostEntries && !p.all {
-		rows, p.abridged = append(rows[:mostEntries-1], []string{"", text.Count(len(rows)-mostEntries+1, "more kind"), ""}), true
+		rows, p.abridged = append(rows[:mostEntries-1], []string{"", words.Count(len(rows)-mostEntries+1, "more kind"), ""}), true
 	}
 	for _, row := range rows { // so that the table need not cut a long one a letter at a time
 		row[1], row[2] = shorten(row[1], pageWidth), shorten(row[2], pageWidth)

@@ -9,7 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
@@ -25,10 +25,10 @@ type atlas struct {
 	NotChecked []atlasOpen    `json:"notChecked,omitempty"`
 	Ignored    []shown        `json:"ignored,omitempty"`
 
-	graph    *topology.Graph
+	graph    *subnet.Graph
 	nodeAt   map[ib.GUID]int
-	cablesAt map[topology.Socket][]int // several, if two nodes have one GUID
-	silentAt map[topology.Socket]*topology.End
+	cablesAt map[subnet.Socket][]int // several, if two nodes have one GUID
+	silentAt map[subnet.Socket]*subnet.End
 	adviceAt map[string]int
 }
 
@@ -65,12 +65,12 @@ type atlasCable struct {
 }
 
 type atlasEnd struct {
-	Node   int            `json:"node"`
-	Port   uint8          `json:"port,omitempty"`
-	GUID   ib.GUID        `json:"guid,omitempty"`
-	LID    ib.LID         `json:"lid,omitempty"`
-	State  topology.State `json:"state,omitempty"`
-	Errors []shown        `json:"errors,omitzero"` // nil if they were not read
+	Node   int          `json:"node"`
+	Port   uint8        `json:"port,omitempty"`
+	GUID   ib.GUID      `json:"guid,omitempty"`
+	LID    ib.LID       `json:"lid,omitempty"`
+	State  subnet.State `json:"state,omitempty"`
+	Errors []shown      `json:"errors,omitzero"` // nil if they were not read
 }
 
 type atlasFinding struct {
@@ -106,7 +106,7 @@ type atlasOpen struct {
 func newAtlas(r *report.Fabric) *atlas {
 	a := &atlas{
 		Status: r.Status, Summary: shown(fabricSummary(r)), Facts: allShown(fabricFacts(r)), graph: r.Graph,
-		nodeAt: map[ib.GUID]int{}, cablesAt: map[topology.Socket][]int{}, silentAt: map[topology.Socket]*topology.End{}, adviceAt: map[string]int{},
+		nodeAt: map[ib.GUID]int{}, cablesAt: map[subnet.Socket][]int{}, silentAt: map[subnet.Socket]*subnet.End{}, adviceAt: map[string]int{},
 	}
 	a.addMap()
 	for _, f := range r.Findings {
@@ -146,7 +146,7 @@ func (a *atlas) addMap() {
 		if n.Alias != "" {
 			node.Description = shown(n.Description)
 		}
-		if n.Kind == topology.Switch { // a file may give any node a tier
+		if n.Kind == subnet.Switch { // a file may give any node a tier
 			node.Tier = n.Tier
 		}
 		a.nodeAt[n.GUID] = a.addNode(node)
@@ -174,7 +174,7 @@ func (a *atlas) addNode(n atlasNode) int {
 	return len(a.Nodes) - 1
 }
 
-func (a *atlas) addCable(c atlasCable, sockets ...topology.Socket) int {
+func (a *atlas) addCable(c atlasCable, sockets ...subnet.Socket) int {
 	at := len(a.Cables)
 	a.Cables = append(a.Cables, c)
 	for _, s := range sockets {
@@ -183,12 +183,12 @@ func (a *atlas) addCable(c atlasCable, sockets ...topology.Socket) int {
 	return at
 }
 
-func (a *atlas) end(e *topology.End) atlasEnd {
+func (a *atlas) end(e *subnet.End) atlasEnd {
 	return atlasEnd{a.nodeAt[e.GUID], e.Port, e.PortGUID, e.LID, e.State, wordErrors(e.Errors)}
 }
 
 // wordErrors leaves no number to the script, which would round a large one.
-func wordErrors(counts topology.Errors) []shown {
+func wordErrors(counts subnet.Errors) []shown {
 	if counts == nil {
 		return nil
 	}

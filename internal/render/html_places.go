@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
 // An absence says why something is drawn although the sweep did not find it.
@@ -18,10 +18,10 @@ const (
 
 // locate returns the nodes and cables that a finding is about, and adds those that are absent to the atlas.
 func (a *atlas) locate(f finding.Finding) (nodes, cables []int) {
-	var empty []topology.Socket // ports in which no cable was found
+	var empty []subnet.Socket // ports in which no cable was found
 	stranger := atlasNode{Name: "unknown"}
 	for _, place := range f.At {
-		switch s := topology.Socket(place); {
+		switch s := subnet.Socket(place); {
 		case !a.graph.Has(s.GUID):
 			stranger = atlasNode{Name: shown(f.Subject.Name), GUID: s.GUID}
 		case s.Port == 0:
@@ -48,7 +48,7 @@ func (a *atlas) locate(f finding.Finding) (nodes, cables []int) {
 }
 
 // cablesMeant chooses, of the cables that share a socket, those whose other end is named too.
-func (a *atlas) cablesMeant(s topology.Socket, places []finding.Place) []int {
+func (a *atlas) cablesMeant(s subnet.Socket, places []finding.Place) []int {
 	all := a.cablesAt[s]
 	if len(all) == 1 {
 		return all
@@ -72,7 +72,7 @@ func (a *atlas) addUnexplainedSilence() {
 	}
 }
 
-func (a *atlas) addAbsentNode(n atlasNode, ports ...topology.Socket) (node int, cables []int) {
+func (a *atlas) addAbsentNode(n atlasNode, ports ...subnet.Socket) (node int, cables []int) {
 	n.Absent, n.Tier = a.absenceAt(ports...), a.tierBeyond(ports)
 	node = a.addNode(n)
 	for _, s := range ports {
@@ -81,22 +81,22 @@ func (a *atlas) addAbsentNode(n atlasNode, ports ...topology.Socket) (node int, 
 	return node, cables
 }
 
-func (a *atlas) absenceAt(ports ...topology.Socket) absence {
-	if slices.ContainsFunc(ports, func(s topology.Socket) bool { return a.silentAt[s] != nil }) {
+func (a *atlas) absenceAt(ports ...subnet.Socket) absence {
+	if slices.ContainsFunc(ports, func(s subnet.Socket) bool { return a.silentAt[s] != nil }) {
 		return noAnswer
 	}
 	return gone
 }
 
-func (a *atlas) emptyEnd(s topology.Socket) atlasEnd {
+func (a *atlas) emptyEnd(s subnet.Socket) atlasEnd {
 	if end := a.silentAt[s]; end != nil {
 		return a.end(end)
 	}
-	return a.end(&topology.End{Socket: s})
+	return a.end(&subnet.End{Socket: s})
 }
 
 // tierBeyond guesses the tier of what was on some ports, from what is on the ports next to them.
-func (a *atlas) tierBeyond(ports []topology.Socket) int {
+func (a *atlas) tierBeyond(ports []subnet.Socket) int {
 	const mostOfAHost = 2
 	own := a.Nodes[a.nodeAt[ports[0].GUID]].Tier
 	if own == 0 || own == 1 && len(ports) == 1 { // a host's leaf, or a leaf's host

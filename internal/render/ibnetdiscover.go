@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
 // A spelling is how a topology file calls one kind of node.
 type spelling struct{ initial, keyword, setting string }
 
-var spellings = map[topology.Kind]spelling{
-	topology.Switch: {"S", "Switch", "switchguid"}, topology.Adapter: {"H", "Ca", "caguid"}, topology.Router: {"R", "Rt", "rtguid"},
+var spellings = map[subnet.Kind]spelling{
+	subnet.Switch: {"S", "Switch", "switchguid"}, subnet.Adapter: {"H", "Ca", "caguid"}, subnet.Router: {"R", "Rt", "rtguid"},
 }
 
 // IBNetDiscover writes a map as that tool would, for ibsim and whatever else reads topology files.
@@ -30,7 +30,7 @@ func IBNetDiscover(w io.Writer, r *report.Fabric) error {
 		fmt.Fprintf(out, " on %s\n#\n# Initiated from node %016x port %016x", s.Time.Format(time.ANSIC), uint64(s.From.GUID), uint64(port))
 	}
 	if !r.Whole() {
-		fmt.Fprint(out, "\n", topology.PartialMark, " the sweep was cut short, or some node did not answer")
+		fmt.Fprint(out, "\n", subnet.PartialMark, " the sweep was cut short, or some node did not answer")
 	}
 	fmt.Fprint(out, "\n")
 	for i := range r.Nodes {
@@ -47,17 +47,17 @@ func IBNetDiscover(w io.Writer, r *report.Fabric) error {
 	return out.Flush()
 }
 
-func writeNode(out io.Writer, n *topology.Node) {
+func writeNode(out io.Writer, n *subnet.Node) {
 	fmt.Fprintf(out, "\nvendid=0x%x\ndevid=0x%x\n", n.VendorID, n.DeviceID)
 	if n.SystemGUID != 0 {
 		fmt.Fprintf(out, "sysimgguid=0x%x\n", uint64(n.SystemGUID))
 	}
 	fmt.Fprintf(out, "%s=0x%x", spellings[n.Kind].setting, uint64(n.GUID))
-	if n.Kind == topology.Switch && n.PortGUID != 0 {
+	if n.Kind == subnet.Switch && n.PortGUID != 0 {
 		fmt.Fprintf(out, "(%x)", uint64(n.PortGUID))
 	}
 	fmt.Fprintf(out, "\n%s\t%d %s\t\t# %s", spellings[n.Kind].keyword, n.Ports, nodeID(n), quotedName(n))
-	if n.Kind == topology.Switch {
+	if n.Kind == subnet.Switch {
 		management := "base"
 		if n.EnhancedPort0 {
 			management = "enhanced"
@@ -67,7 +67,7 @@ func writeNode(out io.Writer, n *topology.Node) {
 	fmt.Fprintln(out)
 }
 
-func writeCable(out io.Writer, g *topology.Graph, c topology.Cable) {
+func writeCable(out io.Writer, g *subnet.Graph, c subnet.Cable) {
 	far, fromSwitch := g.Node(c.Far.GUID), g.IsSwitch(c.Near.GUID)
 	nearGUID, farGUID, ownLID := portGUID(c.Near), portGUID(c.Far), ""
 	if !fromSwitch {
@@ -84,19 +84,19 @@ func writeCable(out io.Writer, g *topology.Graph, c topology.Cable) {
 	fmt.Fprintln(out)
 }
 
-func portGUID(e *topology.End) string {
+func portGUID(e *subnet.End) string {
 	if e.PortGUID == 0 {
 		return ""
 	}
 	return fmt.Sprintf("(%x) ", uint64(e.PortGUID))
 }
 
-func nodeID(n *topology.Node) string {
+func nodeID(n *subnet.Node) string {
 	return fmt.Sprintf(`"%s-%016x"`, spellings[n.Kind].initial, uint64(n.GUID))
 }
 
 // quotedName keeps a name within its quotes and on its line, for which the format has no escapes.
-func quotedName(n *topology.Node) string {
+func quotedName(n *subnet.Node) string {
 	name := n.Description
 	if n.Alias != "" {
 		name = n.Alias

@@ -9,7 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // firmware words the facts of fw-info, which has no cards, and of fw-check.
@@ -58,7 +58,7 @@ func (p *page) imageHeading(i report.Image) {
 	summary := string(i.Format) + " image"
 	switch {
 	case onlyListed(i):
-		summary = fmt.Sprintf("%s archive of %s", i.Format, text.Count(i.Boards, "board"))
+		summary = fmt.Sprintf("%s archive of %s", i.Format, words.Count(i.Boards, "board"))
 	case !strings.HasPrefix(string(i.Format), "FS"):
 		summary = string(i.Format) + " file"
 	case i.Reduced && i.Boards == 0:
@@ -80,9 +80,9 @@ func integrity(i report.Image) string {
 	case i.Intact != nil && !*i.Intact:
 		return ": damaged"
 	case i.Intact != nil && len(i.Unchecked) > 0:
-		return fmt.Sprintf(": %s verified, but not the signature", text.Count(i.Sections, "checksum"))
+		return fmt.Sprintf(": %s verified, but not the signature", words.Count(i.Sections, "checksum"))
 	case i.Intact != nil:
-		return fmt.Sprintf(": intact, %s verified", text.Count(i.Sections, "checksum"))
+		return fmt.Sprintf(": intact, %s verified", words.Count(i.Sections, "checksum"))
 	case slices.Contains(i.Unchecked, firmware.EncryptedBody):
 		return ": encrypted, so its body is not checked"
 	case len(i.Unchecked) > 0:

@@ -11,8 +11,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/text"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 const (
@@ -30,7 +30,7 @@ func Nagios(w io.Writer, r *report.Report) error {
 	details := nagiosDetails(r)
 	for i, detail := range details {
 		if len(out) > nagiosBytes-2*nagiosDetailBytes { // keep room for a detail and for this line
-			out += text.Count(len(details)-i, "more line") + " left out: run ibdoctor status on the host\n"
+			out += words.Count(len(details)-i, "more line") + " left out: run ibdoctor status on the host\n"
 			break
 		}
 		out += clip(nagiosText(detail), nagiosDetailBytes) + "\n"

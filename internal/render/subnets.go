@@ -4,12 +4,12 @@ import (
 	"cmp"
 
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/text"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 func (p *page) subnets(subnets []report.Subnet) {
 	for _, subnet := range subnets {
-		heading := "subnet of " + text.Names(subnet.Ports, len(subnet.Ports), func(port string) string { return shorten(Printable(port), pageWidth/2) })
+		heading := "subnet of " + words.Names(subnet.Ports, len(subnet.Ports), func(port string) string { return shorten(Printable(port), pageWidth/2) })
 		switch {
 		case len(subnet.Managers) == 0:
 			heading += ": no manager was seen"

@@ -6,8 +6,8 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/fabric"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
@@ -139,7 +139,7 @@ func describePort(p host.Port) Port {
 	probe, _ := p.Uplink.Probe.Get()
 	if manager, ok := probe.Manager.Get(); ok {
 		port.ManagerState, port.ManagerGUID = manager.State.String(), &manager.GUID
-	} else if fabric.Silent(probe.Manager) {
+	} else if discover.Silent(probe.Manager) {
 		port.ManagerState = Silent
 	}
 	if n, ok := p.Uplink.Neighbour.Get(); ok {

@@ -3,19 +3,19 @@ package report
 import (
 	"fmt"
 
-	"github.com/ibdoctor/ibdoctor/internal/text"
-	"github.com/ibdoctor/ibdoctor/internal/topology"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// A Fabric is the report of fabric, with the map that was judged. [topology.Read] takes its JSON back.
+// A Fabric is the report of fabric, with the map that was judged. [subnet.Read] takes its JSON back.
 type Fabric struct {
 	*Report
-	*topology.Graph
+	*subnet.Graph
 }
 
 // NewFabric words the verdict on a map.
-func NewFabric(command, host string, g *topology.Graph, v verdict.Verdict) *Fabric {
+func NewFabric(command, host string, g *subnet.Graph, v verdict.Verdict) *Fabric {
 	r := &Fabric{New(command, host, v), g}
 	if len(g.Links) == 0 {
 		return r
@@ -26,10 +26,10 @@ func NewFabric(command, host string, g *topology.Graph, v verdict.Verdict) *Fabr
 			alarms++
 		}
 	}
-	cables := text.Count(len(g.Links), "cable")
+	cables := words.Count(len(g.Links), "cable")
 	switch {
 	case alarms > 0:
-		r.Summary = fmt.Sprintf("%s among %s", text.Count(alarms, "fault"), cables)
+		r.Summary = fmt.Sprintf("%s among %s", words.Count(alarms, "fault"), cables)
 	case r.Status == verdict.Unknown:
 		r.Summary = fmt.Sprintf("no fault among %s, as far as they were checked", cables)
 	default:
@@ -41,7 +41,7 @@ func NewFabric(command, host string, g *topology.Graph, v verdict.Verdict) *Fabr
 // Census says what is on the map, as in "6 switches, 16 adapters and 32 cables".
 func (r *Fabric) Census() string {
 	const aggregation = "aggregation node"
-	nouns := map[topology.Kind]string{topology.Switch: "switch", topology.Adapter: "adapter", topology.Router: "router"}
+	nouns := map[subnet.Kind]string{subnet.Switch: "switch", subnet.Adapter: "adapter", subnet.Router: "router"}
 	counts := map[string]int{"cable": len(r.Links)}
 	for i := range r.Nodes {
 		if n := &r.Nodes[i]; n.Aggregates() {
@@ -53,8 +53,8 @@ func (r *Fabric) Census() string {
 	var parts []string
 	for _, noun := range []string{"switch", "adapter", "router", aggregation, "cable"} {
 		if counts[noun] > 0 || noun == "cable" {
-			parts = append(parts, text.Count(counts[noun], noun))
+			parts = append(parts, words.Count(counts[noun], noun))
 		}
 	}
-	return text.Series(parts, "and")
+	return words.Series(parts, "and")
 }

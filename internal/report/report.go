@@ -7,8 +7,8 @@ package report
 
 import (
 	"github.com/ibdoctor/ibdoctor/fact"
-	"github.com/ibdoctor/ibdoctor/internal/explain"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )

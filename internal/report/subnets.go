@@ -2,7 +2,7 @@ package report
 
 import (
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/fabric"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 )
 
 // The states of an administrator. A manager can be silent too.
@@ -13,11 +13,11 @@ const (
 
 // A Subnet is what the host can see of one subnet.
 type Subnet struct {
-	Port          string         `json:"port"`  // the first of Ports
-	Ports         []string       `json:"ports"` // all of the host's ports that are on it
-	Managers      []Manager      `json:"managers"`
-	Administrator string         `json:"administrator,omitempty"` // if it was asked
-	Search        *fabric.Search `json:"search,omitempty"`
+	Port          string           `json:"port"`  // the first of Ports
+	Ports         []string         `json:"ports"` // all of the host's ports that are on it
+	Managers      []Manager        `json:"managers"`
+	Administrator string           `json:"administrator,omitempty"` // if it was asked
+	Search        *discover.Search `json:"search,omitempty"`
 }
 
 // A Manager is a subnet manager.
@@ -33,14 +33,14 @@ type Manager struct {
 }
 
 // Subnets describes subnets and their managers.
-func Subnets(subnets []fabric.Subnet) []Subnet {
+func Subnets(subnets []discover.Subnet) []Subnet {
 	described := []Subnet{}
 	for _, s := range subnets {
 		subnet := Subnet{Port: s.Ports[0], Ports: s.Ports, Managers: []Manager{}, Search: optional(s.Search)}
 		switch {
 		case s.Administrator.Known(), s.Listed.Known():
 			subnet.Administrator = Answers
-		case fabric.Silent(s.Administrator):
+		case discover.Silent(s.Administrator):
 			subnet.Administrator = Silent
 		}
 		for _, m := range s.Managers {
@@ -51,13 +51,13 @@ func Subnets(subnets []fabric.Subnet) []Subnet {
 	return described
 }
 
-func describeManager(m fabric.Sighting) Manager {
+func describeManager(m discover.Sighting) Manager {
 	manager := Manager{LID: unlessZero(m.LID), GUID: unlessZero(m.GUID), Description: m.Name(), State: Silent, Route: m.Route}
 	account, known := m.Account()
 	if known {
 		manager.Priority = &account.Priority
 	}
-	if known && !fabric.Silent(m.Manager) {
+	if known && !discover.Silent(m.Manager) {
 		manager.State, manager.Activity, manager.Unconfirmed = account.State.String(), &account.Activity, !m.Manager.Known()
 	}
 	return manager

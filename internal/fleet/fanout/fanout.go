@@ -1,0 +1,108 @@
+// Package fanout runs one command on many hosts through clush, pdsh or srun.
+// It passes their output on, and says why a host gave none.
+package fanout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/words"
+)
+
+// A Job is a command for the hosts' shells. No shell runs here.
+type Job struct {
+	Hosts    []string
+	Command  string
+	Patience time.Duration // for one host; a third of it for connecting
+}
+
+// An Excuse says why a host gave no output. It is empty if the engine's output says all that is known.
+type Excuse func(host string) string
+
+// An Engine is a program that reaches many hosts.
+type Engine struct {
+	name     string
+	programs []string
+	provider string // the package that has them
+	// run writes lines that start with their host's name and a colon.
+	run func(ctx context.Context, job Job, output io.Writer) Excuse
+}
+
+var engines = []Engine{
+	{"clush", []string{"clush"}, "ClusterShell", runClush},
+	{"pdsh", []string{"pdsh"}, "pdsh", runPdsh},
+	{"srun", []string{"srun", "sinfo"}, "Slurm's client", runSrun},
+}
+
+// Names lists the engines, as in "a, b or c".
+func Names() string {
+	var names []string
+	for _, e := range engines {
+		names = append(names, e.name)
+	}
+	return words.Series(names, "or")
+}
+
+// Named finds an engine, whether or not it is installed.
+func Named(name string) (Engine, bool) {
+	for _, e := range engines {
+		if e.name == name {
+			return e, true
+		}
+	}
+	return Engine{}, false
+}
+
+var plainName = lazy.Compile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+
+// Validate refuses what an engine or ssh would take for an option, a user, a group or a file.
+func (j Job) Validate() error {
+	for _, host := range j.Hosts {
+		_, err := netip.ParseAddr(host)
+		if err != nil && !plainName().MatchString(host) {
+			return fmt.Errorf("%q is not a host's name or address", host)
+		}
+	}
+	if strings.HasPrefix(strings.TrimSpace(j.Command), "-") {
+		return errors.New("the command must start with a program, as in 'sudo -n ibdoctor check'")
+	}
+	return nil
+}
+
+// Run hands the output to read as it comes. When ctx ends so does the engine, and the cause excuses the hosts that are left.
+func (e Engine) Run(ctx context.Context, job Job, read func(io.Reader) error) (Excuse, error) {
+	err := errors.Join(job.Validate(), e.findPrograms())
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	from, to := io.Pipe()
+	ended := make(chan Excuse)
+	go func() {
+		excuse := e.run(ctx, job, to)
+		to.Close()
+		ended <- excuse
+	}()
+	err = read(from)
+	cancel() // in case read has given up
+	from.Close()
+	return <-ended, err
+}
+
+func (e Engine) findPrograms() error {
+	for _, program := range e.programs {
+		_, err := exec.LookPath(program)
+		if err != nil {
+			return fmt.Errorf("there is no %s on PATH; install %s, or name another engine: --via takes %s", program, e.provider, Names())
+		}
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package fanout
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
+)
+
+// nodeMark starts the line in which a task names its node. srun's labels are only the tasks' numbers.
+const nodeMark = "ibdoctor runs on "
+
+// A step passes on the output of one srun, with the nodes' names as labels.
+type step struct {
+	output  io.Writer
+	partial []byte
+
+	nodes    map[string]string // by task
+	started  map[string]bool
+	finished map[string]bool   // it has printed something, or has exited by itself
+	notices  map[string]string // srun's, by node
+	refusal  string            // srun's first error that is about no node
+	end      ending
+}
+
+func newStep(output io.Writer) *step {
+	return &step{output: output, nodes: map[string]string{}, started: map[string]bool{}, finished: map[string]bool{}, notices: map[string]string{}}
+}
+
+// Write takes srun's standard output. It writes only whole lines, since steps share the output.
+func (s *step) Write(p []byte) (int, error) {
+	s.partial = append(s.partial, p...)
+	whole := bytes.LastIndexByte(s.partial, '\n') + 1
+	var relabelled []byte
+	for line := range strings.Lines(string(s.partial[:whole])) {
+		task, rest := cutTask(line)
+		name, isMark := strings.CutPrefix(rest, nodeMark)
+		switch host := s.nodes[task]; {
+		case host != "":
+			s.finished[host] = true
+			relabelled = fmt.Append(relabelled, host, ": ", rest)
+		case isMark:
+			s.nodes[task] = strings.TrimSpace(name)
+			s.started[s.nodes[task]] = true
+		}
+	}
+	s.partial = s.partial[whole:]
+	_, err := s.output.Write(relabelled)
+	return len(p), err
+}
+
+func cutTask(line string) (task, rest string) {
+	task, rest, _ = strings.Cut(strings.TrimLeft(line, " "), ": ")
+	return task, rest
+}
+
+// These follow src/srun/launch.c and src/api/step_launch.c of Slurm.
+var (
+	taskEnded    = lazy.Compile(`^srun: error: (\S+): tasks? [\d,-]+: (.+)`)
+	launchFailed = lazy.Compile(`^srun: error: Task launch for .+ failed on node (\S+): (.+)`)
+)
+
+// finish reads srun's standard error, and passes on that of the tasks.
+func (s *step) finish(end ending) {
+	s.end = end
+	for line := range strings.SplitSeq(string(end.stderr), "\n") {
+		task, rest := cutTask(line)
+		if s.nodes[task] != "" {
+			fmt.Fprintf(s.output, "%s: %s\n", s.nodes[task], rest) // a reader that has left has its own error
+		} else {
+			s.note(line)
+		}
+	}
+}
+
+func (s *step) note(line string) {
+	match := taskEnded().FindStringSubmatch(line)
+	if match == nil {
+		match = launchFailed().FindStringSubmatch(line)
+	}
+	if match == nil {
+		if s.refusal == "" && strings.HasPrefix(line, "srun: error: ") {
+			s.refusal = line
+		}
+		return
+	}
+	hosts, _ := fleet.Expand(match[1]) // without them, the hosts have the excuse of the whole step
+	for _, host := range hosts {
+		s.notices[host] = "srun: " + match[2]
+		s.finished[host] = s.finished[host] || strings.HasPrefix(match[2], "Exited")
+	}
+}
+
+func (s *step) excuse(host string) string {
+	switch {
+	case s.end.stopped && !s.finished[host]:
+		return s.end.failure
+	case s.started[host]:
+		return s.notices[host]
+	}
+	return cmp.Or(s.notices[host], s.refusal, s.end.failure)
+}

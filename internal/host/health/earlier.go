@@ -1,0 +1,154 @@
+package health
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/history"
+	"github.com/ibdoctor/ibdoctor/internal/words"
+)
+
+// RestoreDrains enters the alarms of a drain reason in a history that does not know of them.
+func RestoreDrains(state *history.State, drains []finding.Drain) {
+	for _, drain := range drains {
+		state.Restore(history.Alarm{
+			ID: drain.ID, Subject: drain.Subject, Place: drain.Subject,
+			Severity: finding.Critical, Affects: finding.Host, Title: finding.KindOf(drain.ID).Title,
+		})
+	}
+}
+
+// recallAlarms passes on the alarms that stand in the ledger. One that no run could check
+// for as long as events are kept is left out, unless the host is drained for it.
+func (p *pass) recallAlarms() {
+	for _, alarm := range p.History.Alarms {
+		drained := slices.ContainsFunc(p.Drains, func(d finding.Drain) bool { return d.ID == alarm.ID })
+		recent := alarm.Seen >= p.History.Horizon(p.Policy.KeepEvents)
+		if alarm.Cleared != nil || alarm.Severity == finding.Note || alarm.ID == noVerdict.ID || !recent && !drained {
+			continue
+		}
+		earlier := p.earlier(alarm)
+		chosen := slices.ContainsFunc(p.chosen, func(a host.Adapter) bool { return a.Name() == earlier.Subject.Adapter })
+		listed := slices.ContainsFunc(p.Earlier, func(other finding.Earlier) bool { return other.SameAs(earlier.Finding) })
+		if (chosen || p.wholeHost()) && !listed {
+			p.Earlier = append(p.Earlier, earlier)
+		}
+	}
+}
+
+// earlier gives an entry of the ledger the subject that it has now, and the checks that can clear it.
+func (p *pass) earlier(alarm history.Alarm) finding.Earlier {
+	subject, present := p.subjectAt(alarm.Place)
+	if !present {
+		subject, present = p.subjectAt(alarm.Subject)
+	}
+	kind := finding.KindOf(alarm.ID)
+	f := kind.On(subject)
+	f.Severity, f.Affects, f.Title = alarm.Severity, cmp.Or(alarm.Affects, f.Affects), alarm.Title
+	earlier := finding.Earlier{Finding: f, Needs: []finding.Check{finding.CheckPorts}}
+	if !alarm.Unproved && kind.Needs != "" {
+		earlier.Needs = append(earlier.Needs, kind.Needs)
+	}
+	switch {
+	case p.isElsewhere(subject):
+		earlier.Obstacle = "its device is in another network namespace"
+	case f.Drains() && !isAboutADownPort(alarm.ID) && p.isDownPort(subject):
+		earlier.Obstacle = "the port is now down"
+	case alarm.Restored:
+		earlier.Obstacle = p.withoutHistory(alarm, subject, present)
+	case !present && alarm.ID != cardMissing.ID && len(p.roll.Missing) > 0:
+		earlier.Obstacle = "its card is gone"
+	}
+	return earlier
+}
+
+// withoutHistory says why an alarm has not passed, where the rule that raised it can no longer tell.
+func (p *pass) withoutHistory(alarm history.Alarm, subject finding.Subject, present bool) string {
+	const lost = "the history is lost, and "
+	switch {
+	case !present, alarm.ID == cardMissing.ID && subject.IsZero():
+		return lost + cmp.Or(subject.Name, "the card") + " is not there"
+	case alarm.ID == portLost.ID && p.lacksLink(subject):
+		return lost + "the port is still down"
+	case p.cardLacksLink(subject):
+		return lost + "the card has no link"
+	case alarm.ID == verbsLost.ID && !p.facts.Verbs.Known():
+		return lost + "ib_uverbs is still not loaded"
+	case among(growthRules, alarm.ID) && p.History.Horizon(p.Policy.KeepEvents) < 0:
+		return lost + "the counters have not been watched for " + words.Roughly(p.Policy.KeepEvents) + " since"
+	}
+	return ""
+}
+
+// isStillDrainedFor reports whether a history that is now lost had drained the host for a fault of this port.
+func (p *pass) isStillDrainedFor(id finding.ID, port host.Port) bool {
+	return slices.ContainsFunc(p.History.Alarms, func(a history.Alarm) bool {
+		return a.Restored && a.Cleared == nil && a.ID == id && a.Subject == port.Name
+	})
+}
+
+// isAboutADownPort is true of the kinds whose own rules say when a port may stay down.
+func isAboutADownPort(id finding.ID) bool {
+	return id == linkDown.ID || id == portLost.ID || id == virtualPortDown.ID
+}
+
+// isDownPort is false for an adapter, and for the host.
+func (p *pass) isDownPort(subject finding.Subject) bool {
+	return p.anyPort(func(port host.Port) bool { return port.Name == subject.Name && port.Down() })
+}
+
+// cardLacksLink reports whether a subject's card has ports of the subject's link layer, all of them down.
+// Without the history, nothing says which port of a card was cabled.
+func (p *pass) cardLacksLink(subject finding.Subject) bool {
+	at := slices.IndexFunc(p.all, func(a host.Adapter) bool { return a.Name() == subject.Adapter })
+	if at < 0 {
+		return false
+	}
+	named := slices.IndexFunc(p.all[at].Ports, func(port host.Port) bool { return port.Name == subject.Name })
+	var ports []host.Port
+	for _, a := range p.all {
+		if a.Role == host.Principal && a.Card() == p.all[at].Card() {
+			ports = append(ports, a.Ports...)
+		}
+	}
+	if named >= 0 {
+		ports = slices.DeleteFunc(ports, func(port host.Port) bool { return port.InfiniBand() != p.all[at].Ports[named].InfiniBand() })
+	}
+	return len(ports) > 0 && !slices.ContainsFunc(ports, mayHaveLink)
+}
+
+// lacksLink reports whether a subject has no port, or one that is down.
+func (p *pass) lacksLink(subject finding.Subject) bool {
+	var ports []host.Port
+	for _, a := range p.all {
+		for _, port := range a.Ports {
+			if a.Role == host.Principal && subject.Covers(a.PortSubject(port)) {
+				ports = append(ports, port)
+			}
+		}
+	}
+	return ports == nil || slices.ContainsFunc(ports, func(port host.Port) bool { return !port.HasLink() })
+}
+
+// subjectAt finds an adapter or a port by its name or its place. The whole host is always present.
+func (p *pass) subjectAt(name string) (subject finding.Subject, present bool) {
+	for _, a := range p.all {
+		if a.Role != host.Principal {
+			continue
+		}
+		subjects := []finding.Subject{a.Subject()}
+		for _, port := range a.Ports {
+			subjects = append(subjects, a.PortSubject(port))
+		}
+		if at := slices.IndexFunc(subjects, func(s finding.Subject) bool { return s.Name == name || placeOf(s) == name }); at >= 0 {
+			return subjects[at], true
+		}
+		if strings.HasPrefix(name, placeOf(a.Subject())+":") { // a port that the adapter no longer shows
+			return a.Subject(), true
+		}
+	}
+	return finding.Named(name), name == ""
+}

@@ -1,0 +1,91 @@
+package health
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/history"
+)
+
+// minRails is how many like cards make it likely that each is meant to be cabled.
+const minRails = 4
+
+var railDown = rule{
+	finding.Register(finding.Kind{
+		ID: "rail-down", Severity: finding.Warning, Affects: finding.Host,
+		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+		HiddenBy: []*finding.Kind{linkDown.Kind, linkUnstable.Kind, cabledPortDown.Kind, portLost.Kind, bondDown.Kind},
+		Title:    "a rail is down: one of several identical HCAs has no link",
+		Why:      "Hosts with four or more identical HCAs usually cable them all. Jobs that use this rail fail, or run on fewer rails.",
+		Causes:   []finding.Cause{noCable, badCable},
+		Fix:      []finding.Step{ifUnused},
+	}),
+	func(p *pass) {
+		cards := cardsOf(p.all)
+		like, linked := map[cardType]int{}, map[cardType]int{}
+		for _, card := range cards {
+			like[card.cardType]++
+			if card.linked {
+				linked[card.cardType]++
+			}
+		}
+		reported := map[*railCard]bool{}
+		eachPort(func(p *pass, a host.Adapter, port host.Port) {
+			card := cards[a.Card()]
+			if card == nil || card.linked || like[card.cardType] < minRails || reported[card] || p.isUnused(a, port) {
+				return
+			}
+			// Where the history knows which port of the card was up, port-lost names that one.
+			if !p.wasActive(a, port) && slices.ContainsFunc(card.functions, p.hadActivePort) {
+				return
+			}
+			reported[card] = true
+			f := p.rule.On(a.PortSubject(port)).Saw("state Down, physical state %s", shown(port.PhysicalState))
+			if port.Ethernet() {
+				f = f.WithCauses(noCable, interfaceDown, badCable).ThenDo(ifUnused)
+			}
+			p.reportAfterBoot(f.Saw("%d of the %d %s cards of this kind have a link", linked[card.cardType], like[card.cardType], card.model))
+		})(p)
+	},
+}
+
+// A cardType is what like cards have in common. Text without PSIDs still tells a card with one port from one with two.
+type cardType struct {
+	model, psid string
+	layer       ib.LinkLayer
+	ports       int
+}
+
+type railCard struct {
+	cardType
+	functions []host.Adapter
+	linked    bool
+}
+
+// cardsOf joins the functions that carry the host's traffic into cards, by [host.Adapter.Card].
+func cardsOf(adapters []host.Adapter) map[string]*railCard {
+	cards := map[string]*railCard{}
+	for _, a := range adapters {
+		if a.Role != host.Principal || a.ManagementNIC || a.Software() || a.OnBoardRDMA() || len(a.Ports) == 0 {
+			continue
+		}
+		card := cards[a.Card()]
+		if card == nil {
+			chip, _ := a.Chip()
+			model := cmp.Or(chip.Name, a.Device.Model.Or(a.Function.Driver.Or("RDMA")))
+			card = &railCard{cardType: cardType{model: model, psid: a.Device.Board.Or(""), layer: a.Ports[0].LinkLayer.Or("")}}
+			cards[a.Card()] = card
+		}
+		card.functions = append(card.functions, a)
+		card.ports += len(a.Ports)
+		card.linked = card.linked || slices.ContainsFunc(a.Ports, mayHaveLink)
+	}
+	return cards
+}
+
+func (p *pass) hadActivePort(a host.Adapter) bool {
+	return p.remembers(a, func(card *history.Card) bool { return card != nil && len(card.Ports) > 0 })
+}

@@ -1,0 +1,164 @@
+package paste
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+)
+
+// A busReader reads lspci, at any verbosity, with or without numbers.
+type busReader struct {
+	functions map[sysfs.PCIAddress]*listed
+	serials   map[ib.GUID][]sysfs.PCIAddress
+	bridges   map[string]sysfs.PCIAddress // by the domain and bus below them
+
+	current      *listed
+	afterBlank   bool
+	showsDrivers bool
+}
+
+// listed is what lspci has said of one function.
+type listed struct {
+	host.Function
+	express sysfs.Express
+	config  sysfs.Config
+	label   sysfs.Label
+
+	verbose, whole bool
+	latched        []string
+}
+
+func newBusReader() *busReader {
+	return &busReader{
+		functions: map[sysfs.PCIAddress]*listed{}, serials: map[ib.GUID][]sysfs.PCIAddress{}, bridges: map[string]sysfs.PCIAddress{},
+	}
+}
+
+var (
+	functionHeading = lazy.Compile(`^((?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]) ([^:]+?)(?: \[([0-9a-f]{4})\])?: (.+)$`)
+	numericIDs      = lazy.Compile(`(?:^|\[|Device )([0-9a-f]{4}):([0-9a-f]{4})\b`)
+	unnamedDevice   = lazy.Compile(`\b[Dd]evice ([0-9a-f]{4})\b`)
+	revision        = lazy.Compile(`\(rev ([0-9a-f]{2})\)`)
+	suffixes        = lazy.Compile(` \((rev|prog-if) .*`)
+)
+
+// The names by which lspci shows the classes and makers that matter here.
+var (
+	classNames = map[string]sysfs.PCIClass{
+		"Infiniband controller": 0x0207, "InfiniBand": 0x0c06, "Ethernet controller": 0x0200, "Network controller": 0x0280,
+		"VGA compatible controller": 0x0300, "3D controller": 0x0302, "Display controller": 0x0380, "Processing accelerators": 0x1200,
+	}
+	vendorNames = map[string]uint16{
+		"Mellanox": firmware.PCIVendor, "NVIDIA": 0x10de, "Advanced Micro Devices, Inc. [AMD/ATI]": 0x1002,
+		"QLogic": 0x1077, "Intel": 0x8086, "Red Hat": 0x1b36, "VMware": 0x15ad, "Microsoft": 0x1414,
+	}
+)
+
+func (r *busReader) leave() {
+	if r.current != nil && r.afterBlank {
+		r.current.whole = true
+	}
+	r.current = nil
+}
+
+func (r *busReader) begins(line string) bool {
+	g := functionHeading().FindStringSubmatch(line)
+	if g == nil {
+		return false
+	}
+	address, err := sysfs.ParsePCIAddress(g[1])
+	if err != nil {
+		return false
+	}
+	r.leave()
+	if r.functions[address] == nil {
+		r.functions[address] = &listed{}
+	}
+	f := r.functions[address]
+	r.current, r.afterBlank = f, false
+	f.Address, f.Name = address, suffixes().ReplaceAllString(g[4], "")
+	f.config.Gone = strings.Contains(g[4], "(rev ff)")
+	if rev := revision().FindStringSubmatch(g[4]); rev != nil && !f.config.Gone {
+		f.Revision = fact.From(number[uint8]("0x" + rev[1]))
+	}
+
+	if class, named := classNames[g[2]]; named {
+		f.Class = fact.Known(class << 8)
+	} else if class, err := number[uint16]("0x" + strings.TrimPrefix(g[2], "Class ")); err == nil {
+		f.Class = fact.Known(sysfs.PCIClass(class) << 8)
+	}
+	if class, err := number[uint16]("0x" + g[3]); err == nil {
+		f.Class = fact.Known(sysfs.PCIClass(class) << 8)
+	}
+	for name, vendor := range vendorNames {
+		if strings.HasPrefix(f.Name, name) {
+			f.Vendor = fact.Known(vendor)
+		}
+	}
+	if ids := numericIDs().FindStringSubmatch(f.Name); ids != nil {
+		f.Vendor, f.DeviceID = fact.From(number[uint16]("0x"+ids[1])), fact.From(number[uint16]("0x"+ids[2]))
+	} else if id := unnamedDevice().FindStringSubmatch(f.Name); id != nil {
+		f.DeviceID = fact.From(number[uint16]("0x" + id[1]))
+	}
+	return true
+}
+
+// domainOf returns "0000:" for 0000:03:00.0.
+func domainOf(address sysfs.PCIAddress) string {
+	return string(address[:len(address)-len("03:00.0")])
+}
+
+func (r *busReader) pathTo(address sysfs.PCIAddress) (path []sysfs.PCIAddress) {
+	const deepest = 32 // bus numbers in text can make a circle
+	for len(path) < deepest {
+		bridge, found := r.bridges[string(address[:len(address)-len(":00.0")])]
+		if !found || bridge == address {
+			break
+		}
+		path, address = append(path, bridge), bridge
+	}
+	slices.Reverse(path)
+	return path
+}
+
+func (r *busReader) finish(f *listed) host.Function {
+	f.Path = r.pathTo(f.Address)
+	if f.config != (sysfs.Config{}) {
+		f.express.Config = fact.Known(f.config)
+	}
+	// Without its end, or from an lspci that names no drivers, a block proves nothing.
+	if !f.Driver.Known() && f.verbose && f.whole && r.showsDrivers {
+		f.Driver = fact.Missing[string](fact.Gap{Reason: fact.Absent})
+	}
+	f.Express = fact.Known(f.express)
+	return f.Function
+}
+
+func (r *busReader) fill(facts *host.Facts) {
+	r.leave()
+	if len(r.functions) > 0 {
+		facts.BusSize = fact.Known(len(r.functions))
+	}
+	for address, f := range r.functions {
+		switch {
+		case host.IsGPU(f.PCIIdentity):
+			facts.GPUs[address] = r.finish(f)
+		case f.IsAdapter():
+			facts.Functions[address] = r.finish(f)
+			if f.label != (sysfs.Label{}) {
+				facts.Labels[address] = fact.Known(f.label)
+			}
+		default:
+			continue
+		}
+		for _, bridge := range f.Path {
+			facts.Bridges[bridge] = r.finish(r.functions[bridge])
+		}
+	}
+}

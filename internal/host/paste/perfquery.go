@@ -1,0 +1,29 @@
+package paste
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/input"
+	"github.com/ibdoctor/ibdoctor/sysfs"
+)
+
+// Counters reads perfquery's output, which does not say whose port it describes.
+func Counters(content []byte) fact.Of[sysfs.Counters] {
+	known := slices.Concat(ib.ErrorCounters(), ib.TrafficCounters())
+	counters := sysfs.Counters{}
+	for lines := input.Lines(bytes.NewReader(content)); lines.Scan(); {
+		name, value, _ := strings.Cut(input.Clean(lines.Text()), ":")
+		if at := slices.IndexFunc(known, func(c ib.Counter) bool { return c.PerfQuery == name }); at >= 0 {
+			counters[known[at].Name] = fact.From(strconv.ParseUint(strings.TrimLeft(value, "."), 10, 64))
+		}
+	}
+	if len(counters) == 0 {
+		return fact.Of[sysfs.Counters]{}
+	}
+	return fact.Known(counters)
+}

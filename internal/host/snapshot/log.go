@@ -1,0 +1,123 @@
+package snapshot
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
+)
+
+// technicalValue matches drivers' names, and the numbers that only their label or their unit shows to be no address.
+var technicalValue = lazy.Compile(`\b(?:` + rdmaDrivers + `)\b|^(?:` + otherDrivers + `):? [0-9a-f]{4,8}:[0-9a-f]{2}:|^(?:` + moduleLoaders + `)[\[:]` +
+	`|\b(?:syndrome?|synd|vend_err|assert_\w+(?:\[\d\])?|hw_id|fw_ver|buf\[[0-9a-f]{2}\]|(?i:qpn?|cqn))[ :=(]+(?:0x[0-9a-f]{1,8}|[0-9a-f]{8})\b` +
+	`|\bTLP Header:(?: +(?:0x)?[0-9a-f]{8}\b)+` +
+	`|\b(?:version|version is|fw_ver|driver):? v?\d{1,5}\.\d{1,5}(?:\.\d{1,5})?(?:-\d{1,4}(?:\.\d{1,3}){0,2})?` +
+	`|\b\d{1,6}(?:\.\d{1,3})? ?(?:[GM]b/s|[GM]bps|GT/s|W|ms|msecs|kB)\b|\bx(?:1|2|4|8|16)\b|\b0xfffff[0-9a-f]{3}\b|\.[ch]:\d{1,5}\b`)
+
+// An error CQE holds a status and no address, unlike other dumps.
+var (
+	errorCQE = lazy.Compile(`error cqe|Error CQE: at |completion with error:`)
+	dump     = lazy.Compile(`(?: +(?:[0-9a-f]{8}|[0-9a-f]{2})\b:?){16,}`)
+)
+
+// commonPhrases help a reader, though no pattern needs them.
+var commonPhrases = []string{
+	"failed", "error", "err", "timeout", "timed out", "status", "port", "pid", "ret", "rc", "a", "bad", "nvme", "AER", "PCIe", "QP", "CQ", "EQ", "MTU", "GID",
+	"Link up", "Link down", "enabling device", "Connection to", "Unknown symbol", "transmit timed out", "permissive", "mlx5_cmd_check",
+	"Mellanox ConnectX InfiniBand driver", "Mellanox ConnectX HCA Ethernet driver",
+}
+
+// phrases holds identifiers, and the pairs of words that follow each other in a phrase. One
+// ordinary word shows nothing: any may be the name of a host. All are in lower case.
+type phrases map[[2]string]bool
+
+// wordsIn leaves out numbers, so that repeats of a message keep the same words.
+func wordsIn(s *sentence) []*word {
+	var words []*word
+	for i := range s.words {
+		if explain.TellsRepeatsApart(s.words[i].text) {
+			words = append(words, &s.words[i])
+		}
+	}
+	return words
+}
+
+func pair(first, second string) [2]string {
+	return [2]string{strings.ToLower(first), strings.ToLower(second)}
+}
+
+func phrasesOf(texts ...string) phrases {
+	known := phrases{}
+	for _, text := range texts {
+		s := newSentence(text)
+		if len(s.words) == 1 {
+			known[pair(s.words[0].text, "")] = true
+		}
+		words := wordsIn(s)
+		for i := 1; i < len(words); i++ {
+			known[pair(words[i-1].text, words[i].text)] = true
+		}
+	}
+	return known
+}
+
+var (
+	glossary      = sync.OnceValue(func() phrases { return phrasesOf(append(explain.Glossary(), commonPhrases...)...) })
+	devicePhrases = sync.OnceValue(func() phrases { return phrasesOf(explain.DeviceExamples()...) })
+)
+
+// learnHosts notes the names that must not pass for those of a device or a driver.
+func (r *redactor) learnHosts(facts *host.Facts) {
+	names := []string{facts.Name, facts.Identity.Host}
+	for _, record := range facts.Log.Or(logs.Log{}).Records {
+		names = append(names, record.Host)
+	}
+	for _, name := range names {
+		short, _, _ := strings.Cut(name, ".")
+		r.hostWords[strings.ToLower(short)] = true
+	}
+}
+
+// record redacts the text, for which it needs the other fields as they were.
+func (r *redactor) record(record *logs.Record) {
+	original := *record
+	record.Text = r.message(original)
+	if record.QuotesKernel() && !original.QuotesKernel() { // the word that showed otherwise is gone
+		record.Program = ""
+	}
+	record.Text = explain.WithItsTone(original, *record)
+}
+
+func (r *redactor) message(record logs.Record) string {
+	s := newSentence(record.Text)
+	wording := explain.WordingOf(record)
+	copy(s.needed, wording.Known)
+
+	s.allow(standardName)
+	s.allow(technicalValue)
+	if errorCQE().MatchString(record.Text) {
+		s.allow(dump)
+	}
+	for i := range s.words {
+		w := &s.words[i]
+		w.safe = (w.safe || glossary()[pair(w.text, "")]) && !r.hostWords[strings.ToLower(w.text)]
+	}
+
+	// Here a host's name stays: the phrase is not about the host, and a gap in it would give the name away.
+	examples := devicePhrases()
+	if !wording.OfDevice {
+		examples = phrasesOf(wording.Example)
+	}
+	words := wordsIn(s)
+	for i := 1; i < len(words); i++ {
+		both := pair(words[i-1].text, words[i].text)
+		if glossary()[both] || examples[both] {
+			words[i-1].safe = true
+			words[i].safe = true
+		}
+	}
+	return r.rewrite(s)
+}

@@ -1,0 +1,142 @@
+package snapshot
+
+import (
+	"strings"
+	"syscall"
+
+	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
+)
+
+// A rule returns what may be published of a string.
+type rule func(string) string
+
+// allRules classifies every string of the facts: by its type, by its field, or as the key of a map.
+// One that is not listed gets a stand-in, and fails a test.
+func (r *redactor) allRules() map[string]rule {
+	var (
+		version  = r.only(`\d{1,5}\.\d{1,5}(?:\.\d{1,5})?|N/A|--`)
+		revision = r.only(`(?:0x)?[0-9a-fA-F]{1,2}`)
+		umad     = r.only(`/dev/infiniband/umad\d{1,4}`)
+		part     = r.only(`M(?:CX|CB|BF|H[EGJQRZ]|N[EP])[\dA-Z]{1,10}[-_][A-Z]{3,4}(?:_A[x\d])?|900-9[\dA-Z]{4}-[\dA-Z]{4}-[\dA-Z]{3}(?:_A[x\d])?|N/A|--`)
+		aer      = r.only(aerNames)
+	)
+	return map[string]rule{
+		"fact.Reason":       r.only(`not captured|absent|denied|failed|timed out`),
+		"fact.Gap.Detail":   errnoOnly,
+		"ib.LinkLayer":      r.only(`InfiniBand|Ethernet|Unknown|Unspecified`),
+		"ib.Speed":          r.only(`[SDQFEHNXG]DR|FDR10`),
+		"sysfs.Counters":    r.counter,
+		"sysfs.ErrorCounts": aer,
+
+		"host.Facts.Name":          r.hostName,
+		"host.Facts.Modules":       r.driver,
+		"host.Facts.DefaultRoutes": r.netdev,
+		"host.Facts.Devices key":   r.name,
+		"host.Facts.Verbs key":     r.name,
+		"host.Facts.Uplinks key":   r.port,
+		"host.Facts.Counters key":  r.port,
+		"host.Facts.PKeys key":     r.port,
+
+		// With stand-ins, all hosts and boots would look like one to a history.
+		"host.Identity.Host":   dropped,
+		"host.Identity.System": dropped,
+		"host.Identity.Board":  dropped,
+		"host.Identity.Boot":   dropped,
+
+		"sysfs.Machine.Vendor":      r.product,
+		"sysfs.Machine.Model":       r.product,
+		"sysfs.Machine.BIOSVersion": r.only(`[vV]?\d{1,2}\.\d{1,2}(?:\.\d{1,2})?[a-z]?|U\d\d`),
+		"sysfs.Machine.BIOSDate":    r.only(`\d\d/\d\d/\d{4}`),
+
+		"host.Function.Name":           r.product,
+		"sysfs.Function.Driver":        r.driver,
+		"sysfs.Function.AuxiliaryRDMA": r.only(`mlx5_core\.rdma(?:-rep)?\.\d{1,5}`),
+		"sysfs.AER.Latched":            aer,
+		"sysfs.Temperature.Sensor":     r.only(`asic|(?:temp|sensor|[Mm]odule) ?\d{1,2}`),
+		"sysfs.Label.Name":             r.product,
+		"sysfs.Label.PartNumber":       part,
+		"sysfs.Label.Serial":           r.hidden,
+
+		"sysfs.Device.Name":        r.name,
+		"sysfs.Device.Model":       r.product,
+		"sysfs.Device.Revision":    revision,
+		"sysfs.Device.Firmware":    version,
+		"sysfs.Device.Board":       r.board,
+		"sysfs.Device.Description": r.description,
+		"sysfs.Port.Setting":       r.only(`ib|eth|auto \((?:ib|eth)\)`),
+		"sysfs.Interface.Name":     r.netdev,
+		"sysfs.Interface.State":    r.only(`up|down|lowerlayerdown|dormant|testing|notpresent|unknown`),
+
+		"host.Uplink.Node":               umad,
+		"host.Uplink.ExtendedErrors key": r.counter,
+		"discover.Access.Device":         umad,
+		"discover.Access.SMI":            umad,
+		"discover.Probe.Description":     r.description,
+		"discover.Neighbour.Description": r.description,
+		"discover.Sighting.ListedName":   r.description,
+		"discover.Sighting.Route":        r.only(`0(?:,\d{1,3})*`),
+		"discover.Survey.Meets":          r.port,
+
+		"host.FirmwareQuery.Device":       r.queried,
+		"host.FirmwareQuery.Chip":         r.chip,
+		"host.FirmwareQuery.Revision":     revision,
+		"host.FirmwareQuery.PSID":         r.board,
+		"host.FirmwareQuery.OriginalPSID": r.board,
+		"host.FirmwareQuery.PartNumber":   part,
+		"host.FirmwareQuery.Running":      version,
+		"host.FirmwareQuery.Stored":       version,
+		"host.FirmwareQuery.Security":     securityOnly,
+		"host.QuerySubject":               r.only(`card|file`),
+
+		"logs.Log.Source":     func(string) string { return "the kernel log" },
+		"logs.Record.Text":    func(text string) string { return text }, // [redactor.record] has been there
+		"logs.Record.Host":    r.hidden,
+		"logs.Record.Program": r.only(`kernel|` + moduleLoaders),
+		"logs.Record.Date":    r.date,
+	}
+}
+
+func dropped(string) string { return "" }
+
+// only keeps a string if all of it matches.
+func (r *redactor) only(pattern string) rule {
+	safe := lazy.Compile(`^(?:` + pattern + `)$`)
+	return func(text string) string {
+		if safe().MatchString(text) {
+			return text
+		}
+		return r.hidden(text)
+	}
+}
+
+// errnoOnly keeps the system's reason. What comes before it quotes paths and the contents of files.
+func errnoOnly(detail string) string {
+	const lastErrno = 133
+	for errno := range syscall.Errno(lastErrno) {
+		reason := (errno + 1).Error()
+		if detail == reason || strings.HasSuffix(detail, ": "+reason) {
+			return reason
+		}
+	}
+	return ""
+}
+
+func securityOnly(attributes string) string {
+	known := firmware.ParseSecurity(attributes).Attributes()
+	if len(known) == 0 && attributes != "" {
+		return "N/A" // as mstflint words it
+	}
+	return strings.Join(known, ", ")
+}
+
+// date keeps a stamp that can be read as one.
+func (r *redactor) date(stamp string) string {
+	dated := logs.Record{Date: stamp}
+	_, readable := dated.Since(dated)
+	if readable {
+		return stamp
+	}
+	return r.hidden(stamp)
+}

@@ -1,0 +1,121 @@
+package snapshot
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
+)
+
+// A word is a run of letters, digits and underscores, or of anything else that is not ASCII punctuation.
+type word struct {
+	before string // the spaces and punctuation, which always stay
+	text   string
+	start  int
+
+	needed []bool // by byte: the diagnosis rests on these, so they stay even within a name
+	safe   bool
+	result string
+}
+
+// A sentence is a text, in which words are marked to be kept.
+type sentence struct {
+	text   string
+	words  []word
+	end    string
+	needed []bool // by byte; the words share it
+}
+
+func isPunctuation(c byte) bool {
+	return c == '\t' || ' ' <= c && c <= '/' || ':' <= c && c <= '@' || '[' <= c && c <= '`' && c != '_' || '{' <= c && c <= '~'
+}
+
+func newSentence(text string) *sentence {
+	s := &sentence{text: text, needed: make([]bool, len(text))}
+	for at := 0; ; {
+		start := at
+		for start < len(text) && isPunctuation(text[start]) {
+			start++
+		}
+		end := start
+		for end < len(text) && !isPunctuation(text[end]) {
+			end++
+		}
+		if start == end {
+			s.end = text[at:]
+			return s
+		}
+		s.words = append(s.words, word{before: text[at:start], text: text[start:end], start: start, needed: s.needed[start:end]})
+		at = end
+	}
+}
+
+// allow marks the words that lie wholly within a match.
+func (s *sentence) allow(safe lazy.Regexp) {
+	matches := safe().FindAllStringIndex(s.text, -1)
+	for i := range s.words {
+		w := &s.words[i]
+		for len(matches) > 0 && matches[0][1] < w.start+len(w.text) {
+			matches = matches[1:]
+		}
+		w.safe = w.safe || len(matches) > 0 && matches[0][0] <= w.start
+	}
+}
+
+// devicePrefix matches the starts of names by which the rules and the catalogue tell what a device is.
+var devicePrefix = lazy.Compile(`^(?:mlx5_bond_|mlx[45]_|mlx|mthca|hfi1|rdma_|ib(?:_|[a-zP]?\d)?)`)
+
+func (w *word) isNeeded() bool { return !slices.Contains(w.needed, false) }
+func (w *word) stays() bool    { return w.safe || w.isNeeded() }
+
+// keeping replaces the words of a name that a pattern does not know. A number by itself is a name too.
+func (r *redactor) keeping(safe lazy.Regexp, name string) string {
+	if isDecimal(name) {
+		return r.hidden(name)
+	}
+	s := newSentence(name)
+	s.allow(safe)
+	return r.rewrite(s)
+}
+
+// rewrite gives a stand-in to all that is not marked.
+func (r *redactor) rewrite(s *sentence) string {
+	r.rewriteNumbers(s)
+	var text strings.Builder
+	for i := range s.words {
+		w := &s.words[i]
+		text.WriteString(w.before)
+		switch {
+		case w.result != "":
+			text.WriteString(w.result)
+		case w.stays():
+			text.WriteString(w.text)
+		default:
+			text.WriteString(r.rewriteWord(w))
+		}
+	}
+	return text.String() + s.end
+}
+
+func (r *redactor) rewriteWord(w *word) string {
+	for i := range len(devicePrefix().FindString(w.text)) {
+		w.needed[i] = true
+	}
+	var text strings.Builder
+	for start := 0; start < len(w.text); {
+		end := start
+		for end < len(w.text) && w.needed[end] == w.needed[start] {
+			end++
+		}
+		switch part := w.text[start:end]; {
+		case w.needed[start]:
+			text.WriteString(part)
+		case isDecimal(part):
+			text.WriteString(r.digits(w.text, 1))
+		default:
+			text.WriteString(r.word(w.text))
+		}
+		start = end
+	}
+	return text.String()
+}

@@ -1,0 +1,164 @@
+// Package source finds a host's facts wherever the user has them: on this
+// machine, or in a directory, an archive, an sosreport, a snapshot or saved text.
+// It tells them apart by content.
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/paste"
+	"github.com/ibdoctor/ibdoctor/internal/host/snapshot"
+	"github.com/ibdoctor/ibdoctor/internal/input"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
+)
+
+// Stdin is the name that stands for standard input.
+const Stdin = "-"
+
+const (
+	largestText = 32 << 20
+	whatIsTaken = "--from takes a snapshot, an sosreport, a copy of sys/ as a directory or a tar, or the output of ibstat, ibv_devinfo, lspci -vv, mstflint or dmesg"
+)
+
+// A Request says which facts to get, and from where.
+type Request struct {
+	From     string // empty for this machine
+	Wants    host.Wants
+	Deadline time.Duration // for reading sysfs, or a copy of it
+	Held     []*os.File    // by the process that does so, for as long as it exists
+}
+
+// Gather returns the facts.
+func (r Request) Gather(ctx context.Context) (*host.Facts, error) {
+	if r.From == "" {
+		return host.Read(ctx, "", r.Wants, r.Deadline, r.Held...)
+	}
+	facts, err := r.gatherCopy(ctx)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == r.From {
+		err = fmt.Errorf("%w; %s", pathErr.Err, whatIsTaken)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", Describe(r.From), err)
+	}
+	facts.Name = cmp.Or(facts.Name, nameOfCopy(r.From))
+	return facts, nil
+}
+
+func (r Request) gatherCopy(ctx context.Context) (*host.Facts, error) {
+	file := os.Stdin
+	if r.From != Stdin {
+		var err error
+		if file, err = os.Open(r.From); err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		if info, err := file.Stat(); err == nil && info.IsDir() {
+			return r.gatherTree(ctx, r.From)
+		}
+	}
+	stream, isTar, err := decompress(file)
+	if err != nil {
+		return nil, err
+	}
+	if !isTar {
+		return readText(stream)
+	}
+	members, err := readArchive(stream)
+	if err != nil {
+		return nil, err
+	}
+
+	// From here on, unwind on a signal, so that the unpacked files are removed.
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal need not wait for that
+	dir, err := os.MkdirTemp("", "ibdoctor-")
+	if err != nil {
+		return nil, fmt.Errorf("no place to unpack it: %w; set TMPDIR", err)
+	}
+	defer os.RemoveAll(dir)
+	if err := unpack(ctx, members, dir); err != nil {
+		return nil, err
+	}
+	return r.gatherTree(ctx, dir)
+}
+
+func readText(r io.Reader) (*host.Facts, error) {
+	content, err := decodeAll(r)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(content) == 0:
+		return nil, errors.New("it is empty; if that is ibstat's output, there is no RDMA device: add that of lspci -vv and dmesg")
+	case snapshot.Is(content):
+		return snapshot.Decode(content)
+	case IsOwnJSON(content):
+		return nil, errors.New("it is ibdoctor's own JSON, but no snapshot; fleet reads the reports of check, and fabric --from a sweep")
+	}
+	facts, err := paste.Read(content)
+	if errors.Is(err, paste.ErrNothing) {
+		err = fmt.Errorf("%w; ibdoctor snapshot on that host makes a file with everything", err)
+	}
+	return facts, err
+}
+
+// HeadSize is how much of a file [IsOwnJSON] needs.
+const HeadSize = 64
+
+var ownJSON = lazy.Compile(`^\W*\{\s*"(schema": ?\d+,\s*"command|ibdoctor_snapshot|ibdoctor_state)"`)
+
+// IsOwnJSON reports whether a file that starts with head is a report, a snapshot or a history.
+func IsOwnJSON(head []byte) bool {
+	head = head[:min(len(head), HeadSize)]
+	return bytes.ContainsRune(head, '{') && ownJSON().Match(head)
+}
+
+func decodeAll(r io.Reader) ([]byte, error) {
+	decoded, err := input.Decode(r)
+	if err != nil {
+		return nil, err
+	}
+	content, err := io.ReadAll(io.LimitReader(decoded, largestText+1))
+	switch {
+	case err != nil:
+		return nil, unreadable(err)
+	case len(content) > largestText:
+		return nil, fmt.Errorf("it is over %d MiB of text; give a log that long with --log, or to explain", largestText>>20)
+	}
+	return content, nil
+}
+
+func nameOfCopy(from string) string {
+	if from == Stdin {
+		return ""
+	}
+	if absolute, err := filepath.Abs(from); err == nil {
+		from = absolute
+	}
+	name := filepath.Base(from)
+	for _, suffix := range []string{".gz", ".bz2", ".xz", ".tgz", ".tar", ".txt"} {
+		name = strings.TrimSuffix(name, suffix)
+	}
+	return name
+}
+
+// Describe names a file for a message.
+func Describe(name string) string {
+	if name == Stdin {
+		return "standard input"
+	}
+	return name
+}

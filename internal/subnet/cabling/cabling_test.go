@@ -1,0 +1,330 @@
+package cabling
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
+)
+
+// A tree has the leaves 11 to 14 under the spines 21 and 22, with two cables to each
+// on ports 5 to 8. Host 100*L+P is on port P of leaf L. A node's number is its GUID and its LID.
+type tree struct{ *subnet.Map }
+
+var upToHDR = ib.Abilities{Lanes: []int{1, 2, 4}, Speeds: []ib.Speed{"SDR", "QDR", "EDR", "HDR"}}
+
+func newTree(age time.Duration) tree {
+	priority := uint8(1)
+	t := tree{&subnet.Map{
+		Sweep:    &subnet.Sweep{Port: "mlx5_0:1", From: subnet.Socket{GUID: 1101, Port: 1}, Time: time.Unix(1e9, 0).Add(-age), Finished: true},
+		Managers: []subnet.Manager{{GUID: 1101, Node: 1101, State: "master", Priority: &priority}, {GUID: 1102, Node: 1102, State: "standby", Priority: &priority}},
+	}}
+	for leaf := ib.GUID(11); leaf <= 14; leaf++ {
+		for port := range uint8(4) {
+			t.plug(leaf, 1+port, 100*leaf+ib.GUID(1+port), 1)
+			t.plug(leaf, 5+port, 21+ib.GUID(port/2), 2*uint8(leaf-11)+1+port%2)
+		}
+	}
+	return t
+}
+
+func (t tree) plug(a ib.GUID, aPort uint8, b ib.GUID, bPort uint8) {
+	end := func(guid ib.GUID, port uint8) subnet.End {
+		e := subnet.End{Socket: subnet.Socket{GUID: guid, Port: port}, State: subnet.State(ib.Active), Supported: upToHDR, Enabled: upToHDR, Errors: subnet.Errors{}}
+		n := subnet.Node{GUID: guid, Kind: subnet.Switch, Description: fmt.Sprint("n", uint64(guid)), Ports: 8, Address: subnet.Address{PortGUID: guid, LID: ib.LID(guid)}}
+		if guid > 100 {
+			n.Kind, n.Ports, e.Address, n.Address = subnet.Adapter, 1, n.Address, subnet.Address{}
+		}
+		if t.node(guid) == nil {
+			t.Nodes = append(t.Nodes, n)
+		}
+		return e
+	}
+	t.Links = append(t.Links, subnet.Link{A: end(a, aPort), B: end(b, bPort), Width: 4, Speed: "HDR"})
+}
+
+func (t tree) node(guid ib.GUID) *subnet.Node {
+	if at := slices.IndexFunc(t.Nodes, func(n subnet.Node) bool { return n.GUID == guid }); at >= 0 {
+		return &t.Nodes[at]
+	}
+	return nil
+}
+
+func (t tree) cable(guid ib.GUID, port uint8) subnet.Cable {
+	c, _ := subnet.NewGraph(t.Map).CableAt(subnet.Socket{GUID: guid, Port: port})
+	return c
+}
+
+// cut pulls the cables of some ports of a node, or of all, and drops what is then out of reach. It returns the ends that are left.
+func (t tree) cut(guid ib.GUID, ports ...uint8) (loose []subnet.End) {
+	t.Links = slices.DeleteFunc(t.Links, func(l subnet.Link) bool {
+		pulled := slices.ContainsFunc([]subnet.End{l.A, l.B}, func(e subnet.End) bool {
+			return e.GUID == guid && (ports == nil || slices.Contains(ports, e.Port))
+		})
+		if pulled {
+			loose = append(loose, l.A, l.B)
+		}
+		return pulled
+	})
+	reached := subnet.NewGraph(t.Map).Island(1101, func(ib.GUID) bool { return true })
+	t.Nodes = slices.DeleteFunc(t.Nodes, func(n subnet.Node) bool { return !slices.Contains(reached, n.GUID) })
+	t.Links = slices.DeleteFunc(t.Links, func(l subnet.Link) bool { return t.node(l.A.GUID) == nil })
+	return slices.DeleteFunc(loose, func(e subnet.End) bool { return t.node(e.GUID) == nil })
+}
+
+func (t tree) silence(guid ib.GUID, ports ...uint8) {
+	loose := t.cut(guid, ports...)
+	t.Silent = append(t.Silent, loose...)
+}
+
+// judge lists each finding as "severity id subject", and each open question as "? id".
+func judge(now, before tree, site policy.Policy) (lines []string) {
+	var baseline *subnet.Graph
+	if now.Sort(); before.Map != nil {
+		before.Sort()
+		baseline = subnet.NewGraph(before.AsBaseline())
+		now.Recall(baseline.Map)
+	}
+	result := verdict.Decide(Question, Diagnose(subnet.NewGraph(now.Map), baseline, site), site)
+	for _, f := range result.Findings {
+		lines = append(lines, strings.TrimSpace(fmt.Sprint(f.Severity, " ", f.ID, " ", strings.ReplaceAll(f.Subject.Name, " port ", ":"))))
+	}
+	for _, open := range result.NotChecked {
+		lines = append(lines, "? "+string(open.ID))
+	}
+	return lines
+}
+
+type change struct {
+	make func(tree)
+	want string
+}
+
+func judgeEach(t *testing.T, baselineAge time.Duration, changes map[string]change) {
+	t.Helper()
+	for name, c := range changes {
+		now, before := newTree(0), tree{}
+		if c.make(now); baselineAge != 0 {
+			before = newTree(baselineAge)
+		}
+		if got := strings.Join(judge(now, before, policy.Default()), "; "); got != c.want {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
+		}
+	}
+}
+
+func each(t tree, guid ib.GUID, do func(subnet.Cable)) {
+	for _, c := range subnet.NewGraph(t.Map).Cables(guid) {
+		do(c)
+	}
+}
+
+func TestFourLanesAtHalfTheBestRate(t *testing.T) {
+	// remodel gives some adapters a model of their own, and the first few of them a speed.
+	remodel := func(t tree, speed ib.Speed, slow int, guids ...ib.GUID) {
+		for i, guid := range guids {
+			t.node(guid).DeviceID = 0x101b
+			if i < slow {
+				t.cable(guid, 1).Speed = speed
+			}
+		}
+	}
+	const first, second = " n12:1 - n1201:1", " n13:1 - n1301:1"
+	judgeEach(t, 0, map[string]change{
+		"among fast peers":   {func(t tree) { t.cable(12, 1).Speed = "EDR" }, "warning cable-degraded" + first},
+		"the only such card": {func(t tree) { remodel(t, "EDR", 1, 1201) }, "note cable-limited" + first},
+		"half of its like":   {func(t tree) { remodel(t, "EDR", 2, 1201, 1301, 1401, 1402) }, "note cable-limited" + first + "; note cable-limited" + second},
+		"less than half":     {func(t tree) { remodel(t, "QDR", 1, 1201) }, "warning cable-degraded" + first},
+		"an uplink":          {func(t tree) { t.cable(12, 5).Speed = "EDR" }, "warning cable-degraded n12:5 - n21:3"},
+		"in a faster host": {func(t tree) {
+			remodel(t, "EDR", 2, 1201, 1301, 1401, 1402)
+			t.node(1201).Description, t.node(1401).Description, t.node(1402).Description = "gpu1 mlx5_0", "gpu1 mlx5_1", "gpu1 mlx5_2"
+		}, "warning cable-degraded n12:1 - gpu1 mlx5_0:1; note cable-limited" + second},
+		"before HDR": {func(t tree) {
+			remodel(t, "DDR", 1, 1201)
+			c, both := t.cable(12, 1), ib.Abilities{Lanes: []int{4}, Speeds: []ib.Speed{"DDR", "QDR"}}
+			c.Near.Supported, c.Near.Enabled, c.Far.Supported, c.Far.Enabled = both, both, both, both
+		}, "warning cable-degraded" + first},
+	})
+	judgeEach(t, time.Hour, map[string]change{
+		"faster in the baseline": {func(t tree) { remodel(t, "EDR", 1, 1201) }, "warning cable-slowed" + first},
+	})
+}
+
+func TestOneSweep(t *testing.T) {
+	judgeEach(t, 0, map[string]change{
+		"healthy":          {func(tree) {}, ""},
+		"one lane":         {func(t tree) { t.cable(12, 1).Width = 1 }, "warning cable-degraded n12:1 - n1201:1"},
+		"an HDR100 card":   {func(t tree) { t.cable(12, 1).Width = 2 }, "note cable-limited n12:1 - n1201:1"},
+		"half an uplink":   {func(t tree) { t.cable(12, 5).Width = 2 }, "warning cable-degraded n12:5 - n21:3"},
+		"a split uplink":   {func(t tree) { t.cable(12, 5).Width, t.cable(12, 6).Width = 2, 2 }, "note cable-limited n12:5 - n21:3; note cable-limited n12:6 - n21:4"},
+		"two half uplinks": {func(t tree) { t.cable(12, 5).Width, t.cable(12, 7).Width = 2, 2 }, "warning cable-degraded n12:5 - n21:3; warning cable-degraded n12:7 - n22:3"},
+		"half of one rail": {func(t tree) {
+			t.cable(12, 1).Width = 2
+			t.node(1201).Description, t.node(1301).Description, t.node(1401).Description = "gpu1 mlx5_0", "gpu1 mlx5_1", "gpu1 mlx5_2"
+		}, "warning cable-degraded n12:1 - gpu1 mlx5_0:1"},
+		"a dead manager beside a hung host": {
+			func(t tree) { t.silence(1201); t.Managers, t.Sweep.ManagerLID = nil, 1102 }, "critical sm-dead mlx5_0:1; warning neighbour-silent beyond n12:1",
+		},
+		"a split switch":  {func(t tree) { t.cable(12, 5).Width, t.node(21).Ports = 2, 81 }, "note cable-limited n12:5 - n21:3"},
+		"an older card":   {func(t tree) { c := t.cable(13, 1); c.Speed, c.Far.Supported.Speeds = "QDR", []ib.Speed{"SDR", "QDR"} }, ""},
+		"a limit":         {func(t tree) { c := t.cable(12, 1); c.Speed, c.Near.Enabled.Speeds = "QDR", []ib.Speed{"QDR"} }, "note cable-limited n12:1 - n1201:1"},
+		"below the limit": {func(t tree) { c := t.cable(12, 1); c.Speed, c.Near.Enabled.Speeds = "QDR", []ib.Speed{"EDR"} }, "warning cable-degraded n12:1 - n1201:1"},
+		"QDR for FDR10": {func(t tree) {
+			c, both := t.cable(12, 1), ib.Abilities{Lanes: []int{4}, Speeds: []ib.Speed{"QDR", "FDR10"}}
+			c.Speed, c.Near.Supported, c.Near.Enabled, c.Far.Supported, c.Far.Enabled = "QDR", both, both, both, both
+		}, "warning cable-degraded n12:1 - n1201:1"},
+		"inside a switch": {func(t tree) { t.cable(12, 1).Width, t.node(1201).DeviceID = 1, 0xcf09 }, ""},
+		"a slow switch":   {func(t tree) { each(t, 22, func(c subnet.Cable) { c.Speed = "EDR" }) }, "warning cable-degraded n22"},
+		"an unread end":   {func(t tree) { c := t.cable(12, 1); c.Far.Supported, c.Far.Errors = ib.Abilities{}, nil }, "? rate; ? counters"},
+		"old errors":      {func(t tree) { t.cable(12, 1).Far.Errors["symbol_error"] = 60000 }, "note cable-errors-counted n12:1 - n1201:1"},
+		"a switch in Init": {
+			func(t tree) { each(t, 22, func(c subnet.Cable) { c.Near.State = subnet.State(ib.Initializing) }) }, "warning cable-not-active n22",
+		},
+		"a first sweep": {func(t tree) {
+			for end := range t.Ends() {
+				end.State = subnet.State(ib.Armed)
+			}
+		}, "critical cable-not-active"},
+		"two masters":      {func(t tree) { t.Managers[1].State = "master" }, "critical sm-two-masters mlx5_0:1"},
+		"one port GUID":    {func(t tree) { t.cable(12, 1).Far.PortGUID = 1301 }, "critical duplicate-guid " + ib.GUID(1301).String()},
+		"one name":         {func(t tree) { t.node(21).Description = "n22" }, "note duplicate-description"},
+		"an empty uplink":  {func(t tree) { t.cut(12, 5) }, "note leaf-fewer-uplinks n12"},
+		"an empty port":    {func(t tree) { t.cut(12, 1) }, ""},
+		"a silent leaf":    {func(t tree) { t.silence(13) }, "warning neighbour-silent beyond n21:5 and 3 more"},
+		"two such leaves":  {func(t tree) { t.silence(13); t.silence(14) }, "warning neighbour-silent beyond n21:5 and 3 more; warning neighbour-silent beyond n21:7 and 3 more"},
+		"a silent spine":   {func(t tree) { t.silence(22) }, "warning neighbour-silent beyond n11:7 and 7 more"},
+		"two silent hosts": {func(t tree) { t.silence(1201); t.silence(1301) }, "warning neighbour-silent beyond n12:1; warning neighbour-silent beyond n13:1"},
+		"a dead cable":     {func(t tree) { t.silence(12, 5) }, "warning cable-silent n12:5 - n21:3"},
+		"an M_Key": {
+			func(t tree) { t.silence(1101); t.Sweep.AdministratorAnswered = true }, "? fabric",
+		},
+	})
+}
+
+func TestChanges(t *testing.T) {
+	judgeEach(t, time.Hour, map[string]change{
+		"none":            {func(tree) {}, ""},
+		"a lost uplink":   {func(t tree) { t.cut(12, 5) }, "warning cable-lost n12:5 - n21:3"},
+		"a leaf is off":   {func(t tree) { t.cut(13) }, "warning node-missing n13"},
+		"a spine is off":  {func(t tree) { t.cut(22) }, "warning node-missing n22"},
+		"a silent leaf":   {func(t tree) { t.silence(13) }, "warning neighbour-silent n13"},
+		"silent and lost": {func(t tree) { t.silence(13); t.cut(12, 5) }, "warning neighbour-silent n13; warning cable-lost n12:5 - n21:3"},
+		"silent and off":  {func(t tree) { t.cut(13); t.silence(22) }, "warning neighbour-silent n22; warning node-missing n13"},
+		"a rack is off":   {func(t tree) { t.cut(13); t.cut(22) }, "warning node-missing n13; warning node-missing n22"},
+		"swapped": {func(t tree) {
+			t.cut(12, 5, 7)
+			t.plug(12, 7, 21, 3)
+			t.plug(12, 5, 22, 3)
+			t.cable(12, 5).Near.Errors["link_downed"] = 1
+		}, "warning cable-moved n12:5 - n21:3; warning cable-moved n12:7 - n22:3; note cable-errors-counted n12:5 - n22:3; ? error-growth"},
+		"too many for reboots": {func(t tree) { t.cable(12, 1).Near.Errors["link_downed"] = 200 }, "critical cable-errors-rising n12:1 - n1201:1"},
+		"two switches restart": {func(t tree) {
+			for _, guid := range []ib.GUID{13, 22} {
+				each(t, guid, func(c subnet.Cable) { c.Far.Errors["link_downed"] = 1 })
+			}
+		}, "warning cable-errors-rising n13; warning cable-errors-rising n22"},
+		"cut short":       {func(t tree) { t.cut(13); t.cut(12, 5); t.Sweep.Finished = false }, "? fabric"},
+		"a new card":      {func(t tree) { t.cut(1201); t.plug(12, 1, 999, 1) }, "note node-replaced n1201; ? error-growth"},
+		"a new host":      {func(t tree) { t.plug(12, 9, 999, 1) }, "note cables-added; ? error-growth"},
+		"both ends moved": {func(t tree) { t.cut(12, 5); t.plug(12, 9, 21, 9) }, "warning cable-moved n12:5 - n21:3; ? error-growth"},
+		"a new limit": {
+			func(t tree) { c := t.cable(12, 1); c.Speed, c.Near.Enabled.Speeds = "QDR", []ib.Speed{"QDR"} }, "warning cable-slowed n12:1 - n1201:1",
+		},
+		"slowed, once":  {func(t tree) { t.cable(12, 1).Width = 1 }, "warning cable-degraded n12:1 - n1201:1"},
+		"at the limit":  {func(t tree) { t.cable(12, 1).Far.Errors["symbol_error"] = 10 }, "note cable-errors-counted n12:1 - n1201:1"},
+		"past it":       {func(t tree) { t.cable(12, 1).Far.Errors["symbol_error"] = 11 }, "warning cable-errors-rising n12:1 - n1201:1"},
+		"far past it":   {func(t tree) { t.cable(12, 1).Near.Errors["symbol_error"] = 121 }, "critical cable-errors-rising n12:1 - n1201:1"},
+		"harmless ones": {func(t tree) { t.cable(12, 5).Near.Errors["port_rcv_switch_relay_errors"] = 9000 }, "note cable-errors-counted n12:5 - n21:3"},
+		"a host's reboot": {
+			func(t tree) { t.cable(12, 1).Near.Errors = subnet.Errors{"link_downed": 3, "symbol_error": 900} }, "note cable-errors-counted n12:1 - n1201:1",
+		},
+		"a host's flap": {func(t tree) {
+			c := t.cable(12, 1)
+			c.Near.Errors, c.Far.Errors = subnet.Errors{"link_downed": 1, "symbol_error": 900}, subnet.Errors{"link_downed": 1}
+		}, "warning cable-errors-rising n12:1 - n1201:1"},
+		"a switch's restart": {func(t tree) { each(t, 13, func(c subnet.Cable) { c.Far.Errors["link_downed"] = 1 }) }, "warning cable-errors-rising n13"},
+	})
+	judgeEach(t, 30*24*time.Hour, map[string]change{
+		"a trickle": {func(t tree) { t.cable(12, 1).Far.Errors["symbol_error"] = 5000 }, "note cable-errors-counted n12:1 - n1201:1"},
+	})
+	judgeEach(t, -time.Hour, map[string]change{
+		"the wrong way round": {func(t tree) { t.cable(12, 1).Far.Errors["symbol_error"] = 5000 }, "note cable-errors-counted n12:1 - n1201:1; ? error-growth"},
+	})
+}
+
+func TestALinkThatStaysInactiveIsCritical(t *testing.T) {
+	now, before := newTree(0), newTree(time.Hour)
+	now.cable(12, 5).Near.State, before.cable(12, 5).Near.State = subnet.State(ib.Armed), subnet.State(ib.Armed)
+	if got := judge(now, before, policy.Default()); !slices.Equal(got, []string{"critical cable-not-active n12:5 - n21:3"}) {
+		t.Error(got)
+	}
+}
+
+func TestARollingBaselineRemembersWhatIsSilent(t *testing.T) {
+	before := newTree(time.Hour)
+	for range 3 {
+		now := newTree(0)
+		now.silence(13)
+		if got := judge(now, before, policy.Default()); !slices.Equal(got, []string{"warning neighbour-silent n13"}) {
+			t.Error(got)
+		}
+		before = now
+	}
+	now := newTree(0)
+	now.cut(13)
+	if got := judge(now, before, policy.Default()); !slices.Equal(got, []string{"warning node-missing n13"}) {
+		t.Error(got)
+	}
+}
+
+func TestIgnoring(t *testing.T) {
+	for where, left := range map[string]int{"": 0, "n12": 0, "n12:1": 1, "n1202": 1, "0x4b1": 1, "n13": 2} {
+		now, site := newTree(0), policy.Default()
+		now.cable(12, 1).Width, now.cable(12, 2).Width = 1, 1
+		site.Ignored = []policy.Scoped[finding.ID]{{Value: cableDegraded.ID, Where: policy.Where(where)}}
+		if got := judge(now, tree{}, site); len(got) != left {
+			t.Errorf("@%s leaves %q", where, got)
+		}
+	}
+}
+
+// FuzzDiagnose shows that no file that can be read makes a rule panic, as the map or as the baseline.
+func FuzzDiagnose(f *testing.F) {
+	const listed = "Switch 8 \"a\"\n[1] \"b\"[1] # lid 1 4xQDR\n[2] \"b\"[1]\nCa 2 \"b\" # \"x\"\n[1] \"a\"[1] # lid 2 lmc 1 \"a\" lid 1 1xQDR\n"
+	const swept = `{"command":"fabric","sweep":{"from":{"guid":"0x1","port":1},"finished":true,"sample_seconds":1},"nodes":[{"guid":"0x1","type":"ca"},{"guid":"0x2","type":"switch"}],` +
+		`"links":[{"a":{"guid":"0x1","port":1,"state":"Armed","errors":{"link_downed":2},"earlier_errors":{}},"b":{"guid":"0x2","port":1},"width":1,"speed":"HDR"}],` +
+		`"silent":[{"guid":"0x2","port":2}],"managers":[{"guid":"0x1","state":"silent"}],"recorded":{"links":[{"a":{"guid":"0x2","port":2},"b":{"guid":"0x3","port":1}}]}}`
+	f.Add(listed, swept)
+	f.Add(swept, swept)
+	f.Add("SW 1 2 0x00000000000000a0 4x QDR - CA 4 1 0x00000000000000b1 ( 'a' - 'b' )\n", listed)
+	f.Fuzz(func(t *testing.T, now, before string) {
+		read := func(content string) *subnet.Graph {
+			if m, err := subnet.Read(strings.NewReader(content)); err == nil {
+				return subnet.NewGraph(m)
+			}
+			return nil
+		}
+		g := read(now)
+		if g == nil {
+			return
+		}
+		baseline := read(before)
+		if baseline != nil {
+			baseline = subnet.NewGraph(baseline.AsBaseline())
+			g.Recall(baseline.Map)
+		}
+		for _, f := range Diagnose(g, baseline, policy.Default()).Findings {
+			if f.Title == "" || len(f.Seen) == 0 && len(f.At) > 0 {
+				t.Errorf("no words for %+v", f)
+			}
+		}
+	})
+}

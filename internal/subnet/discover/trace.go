@@ -1,0 +1,144 @@
+package discover
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/umad"
+	"github.com/ibdoctor/ibdoctor/umad/mad"
+)
+
+const (
+	// maxBlocks bounds what is read of a forwarding table. It is a sample of 512 LIDs, which reaches every uplink.
+	maxBlocks = 8
+	// uplinkWait is how long one uplink may be silent before the next is tried as well.
+	uplinkWait = 20 * time.Millisecond
+)
+
+// A Trace is what could be seen of a port's own cable and switch while its SM was silent.
+type Trace struct {
+	NeedsMKey fact.Of[bool] `json:"needs_m_key"` // of the port itself, and so probably of its neighbour
+	// CableSilent is true if the port's own agent answered, and the node at the far end did not.
+	CableSilent bool `json:"cable_silent,omitempty"`
+
+	// These come from the switch's forwarding table, which no SM has changed since it fell silent.
+	Switch    fact.Of[Neighbour] `json:"switch,omitzero"`
+	Uplinks   []Uplink           `json:"uplinks,omitempty"`
+	LocalLIDs int                `json:"local_lids,omitempty"` // reached through its other ports
+}
+
+// An Uplink is a port of a switch by which more LIDs are reached than one adapter has.
+type Uplink struct {
+	Port uint8 `json:"port"`
+	LIDs int   `json:"lids"`
+	Dead bool  `json:"dead,omitempty"` // known to be down, or to pass nothing
+}
+
+// LostLIDs counts the LIDs behind the uplinks if every one of them is dead, and is otherwise zero.
+func (t Trace) LostLIDs() (lost int) {
+	for _, uplink := range t.Uplinks {
+		if !uplink.Dead {
+			return 0
+		}
+		lost += uplink.LIDs
+	}
+	return lost
+}
+
+// TraceToSM looks for the reason that an SM is silent on the port's own cable and switch. It goes
+// by directed route, and stops at the first uplink that works. neighbour waits for [ProbeNeighbour].
+func TraceToSM(ctx context.Context, client Client, port uint8, sm ib.LID, neighbour func() fact.Of[Neighbour]) Trace {
+	var own mad.PortInfo
+	err := client.Get(ctx, umad.Directed(), &own, uint32(port))
+	trace := Trace{NeedsMKey: outcome(own.NeedsMKey(), err)}
+	if err != nil {
+		return trace
+	}
+	far := neighbour()
+	trace.CableSilent = far.Lacks(fact.TimedOut)
+	if far.Or(Neighbour{}).Type != ib.Switch {
+		return trace
+	}
+	toSwitch := route{port}
+	lidsByPort, toSM, err := countRoutes(ctx, client, toSwitch, sm)
+	if err != nil {
+		return trace
+	}
+	trace.Switch = far
+	for _, number := range slices.Sorted(maps.Keys(lidsByPort)) {
+		if lids := lidsByPort[number]; lids > 1<<own.LMC {
+			trace.Uplinks = append(trace.Uplinks, Uplink{Port: number, LIDs: lids})
+		} else {
+			trace.LocalLIDs += lids
+		}
+	}
+	// The route to the SM comes first, since it works if the fault is at the SM's end.
+	first := max(slices.IndexFunc(trace.Uplinks, func(u Uplink) bool { return u.Port == toSM }), 0)
+	testUplinks(ctx, client, toSwitch, trace.Uplinks, first)
+	return trace
+}
+
+// countRoutes counts the LIDs that leave a switch by each port, from the block of one LID on.
+func countRoutes(ctx context.Context, client Client, at route, from ib.LID) (lidsByPort map[uint8]int, portOfFirst uint8, err error) {
+	var info mad.SwitchInfo
+	if err := client.Get(ctx, at.address(), &info, 0); err != nil {
+		return nil, 0, err
+	}
+	lidsByPort = map[uint8]int{}
+	blocks := int(info.TopLID)/mad.LIDsPerBlock + 1
+	for i := range min(blocks, maxBlocks) {
+		number := (int(from)/mad.LIDsPerBlock + i) % blocks
+		var block mad.ForwardingBlock
+		if err := client.Get(ctx, at.address(), &block, uint32(number)); err != nil {
+			return nil, 0, err
+		}
+		for offset, port := range block.Ports {
+			lid := ib.LID(number*mad.LIDsPerBlock + offset)
+			if lid == from {
+				portOfFirst = port
+			}
+			if lid.Assigned() && lid <= info.TopLID && port != 0 && port != mad.NoRoute {
+				lidsByPort[port]++
+			}
+		}
+	}
+	return lidsByPort, portOfFirst, nil
+}
+
+// testUplinks marks those that are dead, until it finds one that is not.
+func testUplinks(ctx context.Context, client Client, at route, uplinks []Uplink, first int) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var crossings sync.WaitGroup
+	defer crossings.Wait()
+	for i := range uplinks {
+		uplink := &uplinks[(first+i)%len(uplinks)]
+		var port mad.PortInfo
+		if client.Get(ctx, at.address(), &port, uint32(uplink.Port)) != nil {
+			stop()
+			return
+		}
+		if port.State == ib.Down {
+			uplink.Dead = true
+			continue
+		}
+		crossings.Go(func() {
+			err := client.Get(ctx, at.through(uplink.Port).address(), &mad.NodeInfo{}, 0)
+			uplink.Dead = errors.Is(err, umad.ErrNoAnswer)
+			if !uplink.Dead {
+				stop()
+			}
+		})
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(uplinkWait):
+		}
+	}
+}

@@ -1,0 +1,219 @@
+// Package subnet is a subnet as nodes and cables, whether a sweep found it or a
+// file describes it. It holds what was seen, and no verdict.
+package subnet
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+)
+
+// A Map is everything known of a subnet. Its JSON is what users keep as a
+// baseline, so keys may be added to but not changed.
+type Map struct {
+	Sweep    *Sweep    `json:"sweep,omitempty"` // nil if the map is from ibnetdiscover
+	Nodes    []Node    `json:"nodes"`
+	Links    []Link    `json:"links"`
+	Managers []Manager `json:"managers,omitempty"`
+	// Silent are the ports that have a link, but whose far end did not answer.
+	Silent []End `json:"silent,omitempty"`
+	// Recorded is what the subnet administrator or an earlier map knows of the nodes beyond those ports.
+	Recorded *Map `json:"recorded,omitempty"`
+
+	// Partial is true if a topology file says that it lacks a part of the subnet.
+	Partial bool `json:"partial,omitempty"`
+	// ByPortGUID is true if adapters go by the GUIDs of their ports, as in ibnetdiscover -p.
+	ByPortGUID bool `json:"by_port_guid,omitempty"`
+}
+
+// A Sweep says how a map was made.
+type Sweep struct {
+	Port       string    `json:"port"` // of the host, as in mlx5_0:1
+	From       Socket    `json:"from"`
+	Time       time.Time `json:"time"`
+	Seconds    float64   `json:"seconds"`
+	Packets    int       `json:"packets"`
+	Finished   bool      `json:"finished"` // not cut short by Ctrl-C or the deadline
+	ManagerLID ib.LID    `json:"sm_lid,omitempty"`
+	// AdministratorAnswered is false unless it was asked, which it is only if some port is silent.
+	AdministratorAnswered bool `json:"sa_answered,omitempty"`
+	// SampleSeconds is the time from each end's EarlierErrors to its Errors.
+	SampleSeconds float64 `json:"sample_seconds,omitempty"`
+}
+
+// A Kind is the type of a node.
+type Kind string
+
+// The kinds of node.
+const (
+	Switch  Kind = "switch"
+	Adapter Kind = "ca"
+	Router  Kind = "router"
+)
+
+// A Node is a switch, an adapter or a router.
+type Node struct {
+	GUID        ib.GUID `json:"guid"`
+	Kind        Kind    `json:"type"`
+	Description string  `json:"description"`
+	Alias       string  `json:"name,omitempty"` // from a node name map
+	Ports       uint8   `json:"ports,omitempty"`
+	SystemGUID  ib.GUID `json:"system_guid,omitempty"`
+	VendorID    uint32  `json:"vendor_id,omitempty"`
+	DeviceID    uint16  `json:"device_id,omitempty"`
+	// Faltered is true if the node answered at first, and then left questions about its ports unanswered.
+	Faltered bool `json:"faltered,omitempty"`
+
+	// Only a switch has these. The other nodes have an address at each end.
+	Address
+	EnhancedPort0 bool `json:"enhanced_port0,omitempty"`
+	Tier          int  `json:"tier,omitempty"` // 1 for a leaf; see [NewGraph]
+}
+
+// Aggregates reports whether the node is the SHARP engine inside a switch, which poses as an adapter.
+func (n *Node) Aggregates() bool {
+	const aggregationNode = 0xcf09
+	return n.Kind == Adapter && (n.DeviceID == aggregationNode || strings.HasSuffix(n.Description, "Aggregation Node"))
+}
+
+// An Address is how packets find a switch, or one port of any other node.
+type Address struct {
+	PortGUID ib.GUID `json:"port_guid,omitempty"`
+	LID      ib.LID  `json:"lid,omitempty"`
+	LMC      uint8   `json:"lmc,omitempty"` // it has 2^LMC LIDs
+}
+
+// A Socket is a port of a node.
+type Socket struct {
+	GUID ib.GUID `json:"guid"`
+	Port uint8   `json:"port"`
+}
+
+// Compare orders sockets by node, and then by port.
+func (s Socket) Compare(other Socket) int {
+	return cmp.Or(cmp.Compare(s.GUID, other.GUID), cmp.Compare(s.Port, other.Port))
+}
+
+// An End is one end of a cable. Whatever was not read is zero.
+type End struct {
+	Socket
+	Address
+	State     State        `json:"state,omitempty"`
+	Supported ib.Abilities `json:"supported,omitzero"`
+	Enabled   ib.Abilities `json:"enabled,omitzero"`
+
+	Errors        Errors `json:"errors,omitzero"`
+	EarlierErrors Errors `json:"earlier_errors,omitzero"`
+}
+
+// Errors holds the error counters that are not zero, by [ib.Counter.Name]. It is nil if they were not read.
+type Errors map[string]uint64
+
+// A State is a port's state, which JSON spells as ibstat does.
+type State ib.PortState
+
+func (s State) String() string { return ib.PortState(s).String() }
+
+// MarshalText writes the state's name.
+func (s State) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText reads what MarshalText wrote.
+func (s *State) UnmarshalText(text []byte) error {
+	const reserved = ib.ActiveDefer + 1 // stands for all the states that have no name
+	state, err := ib.ParsePortState(string(text))
+	if string(text) == reserved.String() {
+		state, err = reserved, nil
+	}
+	*s = State(state)
+	return err
+}
+
+// Active reports whether the port carries traffic.
+func (s State) Active() bool {
+	return ib.PortState(s) == ib.Active || ib.PortState(s) == ib.ActiveDefer
+}
+
+// Inactive reports whether the port is known to carry none.
+func (s State) Inactive() bool { return s != 0 && !s.Active() }
+
+// A Link is one cable.
+type Link struct {
+	A     End      `json:"a"`
+	B     End      `json:"b"`
+	Width int      `json:"width,omitempty"` // in lanes
+	Speed ib.Speed `json:"speed,omitempty"`
+}
+
+// Rate is what the link has trained to, if that is known.
+func (l *Link) Rate() (ib.Rate, bool) { return ib.RateOf(l.Width, l.Speed) }
+
+// Ends returns both ends.
+func (l *Link) Ends() [2]*End { return [2]*End{&l.A, &l.B} }
+
+// From returns the end that is at a socket, and then the other.
+func (l *Link) From(s Socket) (near, far *End) {
+	if l.A.Socket == s {
+		return &l.A, &l.B
+	}
+	return &l.B, &l.A
+}
+
+// A Manager is a port that announces a subnet manager.
+type Manager struct {
+	LID         ib.LID  `json:"lid,omitempty"`
+	GUID        ib.GUID `json:"guid"` // of the port
+	Node        ib.GUID `json:"node_guid"`
+	Description string  `json:"description,omitempty"`
+	Priority    *uint8  `json:"priority,omitempty"`
+	State       string  `json:"state"` // an [ib.ManagerState], or SilentManager
+}
+
+// SilentManager is the state of a manager that did not answer.
+const SilentManager = "silent"
+
+// Sort gives the map the one order that does not depend on how it was found. End A of
+// a cable is then the switch's, or that with the lower GUID.
+func (m *Map) Sort() {
+	kinds := map[ib.GUID]int{}
+	for _, n := range m.Nodes {
+		kinds[n.GUID] = slices.Index([]Kind{Switch, Router, Adapter}, n.Kind)
+	}
+	byNode := func(a, b Socket) int { return cmp.Or(cmp.Compare(kinds[a.GUID], kinds[b.GUID]), a.Compare(b)) }
+	for i := range m.Links {
+		if l := &m.Links[i]; byNode(l.A.Socket, l.B.Socket) > 0 {
+			l.A, l.B = l.B, l.A
+		}
+	}
+	slices.SortFunc(m.Nodes, func(a, b Node) int { return byNode(Socket{GUID: a.GUID}, Socket{GUID: b.GUID}) })
+	slices.SortFunc(m.Links, func(a, b Link) int { return cmp.Or(byNode(a.A.Socket, b.A.Socket), a.B.Compare(b.B.Socket)) })
+	slices.SortFunc(m.Silent, func(a, b End) int { return a.Compare(b.Socket) })
+	slices.SortFunc(m.Managers, func(a, b Manager) int { return cmp.Compare(a.GUID, b.GUID) })
+}
+
+// Ends yields both ends of every cable, and the one known end of those that lead into silence.
+func (m *Map) Ends() iter.Seq[*End] {
+	return func(yield func(*End) bool) {
+		for i := range m.Links {
+			if !yield(&m.Links[i].A) || !yield(&m.Links[i].B) {
+				return
+			}
+		}
+		for i := range m.Silent {
+			if !yield(&m.Silent[i]) {
+				return
+			}
+		}
+	}
+}
+
+// Finished reports whether the making of the map came to its end.
+func (m *Map) Finished() bool { return !m.Partial && (m.Sweep == nil || m.Sweep.Finished) }
+
+// Whole reports whether no part of the subnet can be missing from the map.
+func (m *Map) Whole() bool {
+	return m.Finished() && len(m.Silent) == 0 && !slices.ContainsFunc(m.Nodes, func(n Node) bool { return n.Faltered })
+}

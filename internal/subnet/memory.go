@@ -1,0 +1,92 @@
+package subnet
+
+import (
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+)
+
+// Recall adds to what is recorded beyond the silent ports whatever a map from [Map.AsBaseline] knows of that part.
+// Saved as the next baseline, this map then still knows it.
+func (m *Map) Recall(baseline *Map) {
+	if len(m.Silent) == 0 {
+		return
+	}
+	found, all := NewGraph(m), NewGraph(m.withRecorded().joined(baseline))
+	beyond := map[ib.GUID]bool{}
+	kept, listed, copied := &Map{Nodes: []Node{}, Links: []Link{}}, map[ib.GUID]bool{}, map[*Link]bool{}
+	keep := func(c Cable) {
+		if copied[c.Link] {
+			return
+		}
+		kept.Links, copied[c.Link] = append(kept.Links, Link{A: End{Socket: c.A.Socket}, B: End{Socket: c.B.Socket}, Width: c.Width, Speed: c.Speed}), true
+		for _, end := range c.Ends() {
+			if !listed[end.GUID] {
+				kept.Nodes, listed[end.GUID] = append(kept.Nodes, *all.Node(end.GUID)), true
+			}
+		}
+	}
+	for _, end := range m.Silent {
+		c, known := all.CableAt(end.Socket)
+		if !known {
+			continue
+		}
+		if keep(c); found.Has(c.Far.GUID) || beyond[c.Far.GUID] {
+			continue
+		}
+		for _, guid := range all.Island(c.Far.GUID, func(guid ib.GUID) bool { return !found.Has(guid) }) {
+			beyond[guid] = true
+			for _, c := range all.Cables(guid) {
+				if !found.Has(c.Far.GUID) {
+					keep(c)
+				}
+			}
+		}
+	}
+	if len(kept.Links) > 0 {
+		kept.Sort()
+		m.Recorded = kept
+	}
+}
+
+// AsBaseline returns the map with what it records in place of its silent ports.
+func (m *Map) AsBaseline() *Map {
+	whole := m.withRecorded()
+	g := NewGraph(whole)
+	whole.Silent = slices.DeleteFunc(slices.Clone(m.Silent), func(end End) bool {
+		_, known := g.CableAt(end.Socket)
+		return known
+	})
+	return whole
+}
+
+func (m *Map) withRecorded() *Map {
+	if m.Recorded == nil {
+		return m.joined(&Map{})
+	}
+	return m.joined(m.Recorded)
+}
+
+// joined returns a copy of the map, with the other's nodes that it lacks, and the other's cables that fit in its empty ports.
+func (m *Map) joined(other *Map) *Map {
+	joined := *m
+	joined.Nodes, joined.Links, joined.Recorded = slices.Clone(m.Nodes), slices.Clone(m.Links), nil
+	listed, taken := map[ib.GUID]bool{}, map[Socket]bool{}
+	for _, n := range m.Nodes {
+		listed[n.GUID] = true
+	}
+	for i := range m.Links {
+		taken[m.Links[i].A.Socket], taken[m.Links[i].B.Socket] = true, true
+	}
+	for _, n := range other.Nodes {
+		if !listed[n.GUID] {
+			joined.Nodes = append(joined.Nodes, n)
+		}
+	}
+	for _, l := range other.Links {
+		if !taken[l.A.Socket] && !taken[l.B.Socket] {
+			joined.Links = append(joined.Links, l)
+		}
+	}
+	return &joined
+}

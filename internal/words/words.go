@@ -1,0 +1,82 @@
+// Package words puts counts, lists and durations into English.
+package words
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/xrash/smetrics"
+)
+
+// Count gives "1 port" and "2 ports".
+func Count(n int, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "ch"):
+		noun += "es"
+	default:
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// Names lists the first few items, and says how many more there are.
+func Names[T any](items []T, most int, name func(T) string) string {
+	var names []string
+	for _, item := range items[:min(len(items), most)] {
+		names = append(names, name(item))
+	}
+	if len(items) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(items)-most))
+	}
+	return strings.Join(names, ", ")
+}
+
+// Series gives "a, b and c", with the conjunction of the caller's choice.
+func Series[S ~string](items []S, conjunction string) string {
+	var series strings.Builder
+	for i, item := range items {
+		switch {
+		case i == 0:
+		case i == len(items)-1:
+			series.WriteString(" " + conjunction + " ")
+		default:
+			series.WriteString(", ")
+		}
+		series.WriteString(string(item))
+	}
+	return series.String()
+}
+
+// WithoutPath is for messages that name the file themselves.
+func WithoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+// Roughly gives a length of time in one unit.
+func Roughly(d time.Duration) string {
+	switch {
+	case d >= 48*time.Hour:
+		return fmt.Sprintf("%.0f days", d.Hours()/24)
+	case d >= 2*time.Hour:
+		return fmt.Sprintf("%.0f hours", d.Hours())
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%.0f s", d.Seconds())
+	}
+	return fmt.Sprintf("%.0f min", d.Minutes())
+}
+
+// Nearest returns the valid word that is fewest edits away from a mistyped one.
+func Nearest[Word ~string](typed string, valid []Word) Word {
+	const longest = 64 // the distance takes quadratic time
+	plain := strings.ToLower(typed[:min(len(typed), longest)])
+	distance := func(word Word) int { return smetrics.WagnerFischer(plain, strings.ToLower(string(word)), 1, 1, 2) }
+	return slices.MinFunc(valid, func(a, b Word) int { return distance(a) - distance(b) })
+}
