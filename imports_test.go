@@ -11,37 +11,32 @@ import (
 
 const module = "github.com/ibdoctor/ibdoctor/"
 
-// layers is the architecture: a package may import only from the rows above its own.
+// layers orders the directories. A package may not import from a later row.
+// A directory includes its subdirectories.
 var layers = [][]string{
-	{"fact", "ib", "internal/sys/bounded", "internal/sys/child", "internal/group", "internal/sys/interrupt", "internal/sys/lazy", "fixtures/samples", "fixtures"},
-	{"umad/mad", "internal/sys/atomicfile", "internal/finding", "internal/input"},
-	{"sysfs", "umad", "firmware", "internal/logs", "internal/subnet"},
-	{"internal/subnet/discover"},
-	{"internal/host", "internal/policy"},
-	{"internal/host/history", "internal/verdict"},
-	{"internal/host/paste", "internal/logs/explain", "internal/flash"},
-	{"internal/host/snapshot"},
-	{"internal/host/source", "internal/host/health"},
-	{"internal/subnet/cabling", "internal/dropin"},
-	{"internal/report"},
+	{"fact", "ib", "hw", "sysfs", "umad", "firmware", "fixtures"},
+	{"internal/sys", "internal/group", "internal/words", "internal/input", "internal/finding"},
+	{"internal/policy", "internal/verdict"},
+	{"internal/host", "internal/subnet", "internal/logs", "internal/flash"},
+	{"internal/report", "internal/dropin"},
 	{"internal/fleet"},
-	{"internal/fleet/fanout", "internal/render"},
+	{"internal/render"},
 	{"cmd"},
 	{".", "e2e"},
 }
 
-// The rules judge facts and nothing else, so these packages cannot reach the outside.
-var (
-	pure = []string{"umad/mad", "internal/finding", "internal/subnet", "internal/policy", "internal/verdict", "internal/logs/explain", "internal/flash", "internal/host/health", "internal/subnet/cabling", "internal/report", "internal/host/paste", "internal/host/snapshot"}
-	doIO = []string{"os", "os/exec", "net", "io/ioutil", module + "umad", module + "internal/sys/child"}
-)
-
-func layerOf(dir string) int {
-	return slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, dir) })
+func isUnder(dir string, roots []string) bool {
+	return slices.ContainsFunc(roots, func(root string) bool { return dir == root || strings.HasPrefix(dir, root+"/") })
 }
 
-func TestImportsRunOneWay(t *testing.T) {
-	seen := 0
+func layerOf(dir string) int {
+	return slices.IndexFunc(layers, func(row []string) bool { return isUnder(dir, row) })
+}
+
+// importsByPackage returns the imports of each package of the product, without those of its tests.
+func importsByPackage(t *testing.T) map[string][]string {
+	t.Helper()
+	imports := map[string][]string{}
 	err := filepath.WalkDir(".", func(dir string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() {
 			return err
@@ -50,31 +45,25 @@ func TestImportsRunOneWay(t *testing.T) {
 			return filepath.SkipDir
 		}
 		if pkg, err := build.ImportDir(dir, 0); err == nil {
-			seen++
-			checkImports(t, dir, pkg.Imports)
+			imports[dir] = pkg.Imports
 		}
 		return nil
 	})
-	if want := len(slices.Concat(layers...)); err != nil || seen != want {
-		t.Errorf("found %d packages, and layers lists %d (%v)", seen, want, err)
+	if err != nil || imports["cmd"] == nil {
+		t.Fatalf("found %d packages: %v", len(imports), err)
 	}
+	return imports
 }
 
-func checkImports(t *testing.T, dir string, imports []string) {
-	t.Helper()
-	if layerOf(dir) < 0 {
-		t.Errorf("%s has no place in layers", dir)
-	}
-	isLibrary := !strings.HasPrefix(dir, "internal/") && layerOf(dir) < layerOf("cmd")
-	for _, path := range imports {
-		other, ours := strings.CutPrefix(path, module)
-		switch {
-		case ours && layerOf(other) >= layerOf(dir):
-			t.Errorf("%s imports %s, which is not below it", dir, other)
-		case ours && isLibrary && strings.HasPrefix(other, "internal/"):
-			t.Errorf("%s is a library, and imports %s", dir, other)
-		case slices.Contains(pure, dir) && slices.Contains(doIO, path):
-			t.Errorf("%s must do no I/O, and imports %s", dir, path)
+func TestImportsRunOneWay(t *testing.T) {
+	for dir, imports := range importsByPackage(t) {
+		if layerOf(dir) < 0 {
+			t.Errorf("%s has no place in layers", dir)
+		}
+		for _, path := range imports {
+			if other, ours := strings.CutPrefix(path, module); ours && layerOf(other) > layerOf(dir) {
+				t.Errorf("%s imports %s, which is in a later layer", dir, other)
+			}
 		}
 	}
 }

@@ -17,7 +17,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
@@ -33,7 +33,7 @@ type invocation struct {
 
 // Main runs the process's command line and returns its exit code.
 func Main() (code int) {
-	host.ServeIfChild()
+	gather.ServeIfChild()
 	inv := &invocation{stdout: os.Stdout, stderr: os.Stderr}
 	defer inv.surviveCrash(&code)
 	// A closed pipe then fails the write instead of killing us before the clean-up.

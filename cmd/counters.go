@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
@@ -46,7 +47,7 @@ func (inv *invocation) readCounters(c *cli.Context, w *counterWatch) (*report.Re
 	if err != nil {
 		return nil, err
 	}
-	wants := host.Wants{Traffic: true, Extended: true, Spares: c.Args().Present(), Only: w.devices, NoMADs: site.Queries == policy.NoQueries}
+	wants := gather.Wants{Traffic: true, Extended: true, Spares: c.Args().Present(), Only: w.devices, NoMADs: site.Queries == policy.NoQueries}
 	facts, chosen, err := inv.gatherDevice(c, wants)
 	if err != nil {
 		return nil, err
@@ -62,7 +63,7 @@ func (inv *invocation) readCounters(c *cli.Context, w *counterWatch) (*report.Re
 		r.Summary = "read the counters of " + words.Count(len(r.Counters), "port") + "; only their growth shows a fault"
 	}
 	w.devices, w.stuck = nil, facts.Abandoned
-	for _, a := range host.WithoutSpares(chosen) {
+	for _, a := range host.WithoutVFs(chosen) {
 		w.devices = append(w.devices, a.Device.Name)
 	}
 	return r, nil

@@ -17,6 +17,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
@@ -98,7 +99,7 @@ func (inv *invocation) explainHost(c *cli.Context) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	facts, err := inv.gather(c, host.Wants{Log: true})
+	facts, err := inv.gather(c, gather.Wants{Log: true})
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +127,7 @@ func (inv *invocation) explainFiles(c *cli.Context, names []string) (*report.Rep
 	}
 	facts := &host.Facts{}
 	if inv.from(c) != "" {
-		if facts, err = inv.request(c, host.Wants{}).Gather(c.Context); err != nil {
+		if facts, err = inv.request(c, gather.Wants{}).Gather(c.Context); err != nil {
 			return nil, err
 		}
 	}

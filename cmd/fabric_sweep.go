@@ -15,6 +15,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
@@ -23,7 +24,7 @@ import (
 
 // sweep maps the subnet of one port. The result lists what that leaves out, which is everything if the map is empty.
 func (inv *invocation) sweep(c *cli.Context, baseline *subnet.Graph, key mad.MKey) (*subnet.Map, finding.Result, error) {
-	request := inv.request(c, host.Wants{Access: true, Through: c.Args().First()})
+	request := inv.request(c, gather.Wants{Access: true, Through: c.Args().First()})
 	if !c.IsSet("deadline") || request.Deadline < defaultDeadline { // that is the sweep's
 		request.Deadline = defaultDeadline
 	}
@@ -53,7 +54,7 @@ func (inv *invocation) sweep(c *cli.Context, baseline *subnet.Graph, key mad.MKe
 	if isTerminal(inv.stderr) && os.Getenv("TERM") != "dumb" {
 		defer showProgress(inv.stderr, sweeper)()
 	}
-	found, err := sweeper.Sweep(ctx, from.Uplink.Access.Or(discover.Access{}))
+	found, err := sweeper.Sweep(ctx, from.Subnet.Access.Or(subnet.Access{}))
 	if err != nil {
 		open.Fail(health.CheckFabric, finding.Named(from.Name), err.Error())
 		return nothing, open, nil
@@ -65,7 +66,7 @@ func (inv *invocation) sweep(c *cli.Context, baseline *subnet.Graph, key mad.MKe
 	}
 	if others := slices.DeleteFunc(ports, isOn(found)); found.Finished() {
 		reason := "a sweep covers one subnet, and these ports are on another"
-		if !found.Whole() {
+		if !found.IsComplete() {
 			reason += ", or behind what is silent"
 		}
 		for _, port := range others {

@@ -9,7 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
-	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
@@ -97,7 +97,7 @@ func (inv *invocation) cardsInScope(c *cli.Context, site site) (scope cardScope,
 		psid, err := psidFlag(c)
 		return cardScope{hostName: inv.localName(c), cards: []flash.Card{flash.Unseen(psid)}}, err
 	}
-	facts, err := inv.gather(c, host.Wants{Labels: true})
+	facts, err := inv.gather(c, gather.Wants{Labels: true})
 	if err != nil {
 		return scope, err
 	}

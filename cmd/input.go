@@ -12,6 +12,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/words"
@@ -29,12 +30,12 @@ func (inv *invocation) localName(c *cli.Context) string {
 	return name
 }
 
-func (inv *invocation) request(c *cli.Context, wants host.Wants) source.Request {
+func (inv *invocation) request(c *cli.Context, wants gather.Wants) source.Request {
 	return source.Request{From: inv.from(c), Wants: wants, Deadline: c.Duration("deadline")}
 }
 
 // gather reads the host that the flags name.
-func (inv *invocation) gather(c *cli.Context, wants host.Wants) (*host.Facts, error) {
+func (inv *invocation) gather(c *cli.Context, wants gather.Wants) (*host.Facts, error) {
 	return inv.gatherAs(c, inv.request(c, wants))
 }
 
@@ -62,7 +63,7 @@ func (inv *invocation) gatherAs(c *cli.Context, request source.Request) (*host.F
 }
 
 // gatherDevice also picks the adapters that the command's argument names.
-func (inv *invocation) gatherDevice(c *cli.Context, wants host.Wants) (*host.Facts, []host.Adapter, error) {
+func (inv *invocation) gatherDevice(c *cli.Context, wants gather.Wants) (*host.Facts, []host.Adapter, error) {
 	if c.NArg() > 1 {
 		return nil, nil, misuse(c, "name one device, as in mlx5_0 or mlx5_0:1")
 	}

@@ -3,7 +3,7 @@ package cmd
 import (
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
@@ -32,7 +32,7 @@ func (inv *invocation) diagnosePCI(c *cli.Context, _ *render.View) (*report.Repo
 	if err != nil {
 		return nil, err
 	}
-	facts, chosen, err := inv.gatherDevice(c, host.Wants{PCIe: true, Labels: true, Machine: true})
+	facts, chosen, err := inv.gatherDevice(c, gather.Wants{PCIe: true, Labels: true, Machine: true})
 	if err != nil {
 		return nil, err
 	}

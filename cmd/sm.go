@@ -8,10 +8,11 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/internal/words"
@@ -49,7 +50,7 @@ func (inv *invocation) surveyManagers(c *cli.Context, search discover.SearchPoli
 	if err != nil {
 		return nil, false, err
 	}
-	wants := host.Wants{Managers: true, Descriptions: true, Survey: true, Search: search, Through: c.Args().First(), MKey: site.MKey}
+	wants := gather.Wants{Managers: true, Descriptions: true, Survey: true, Search: search, Through: c.Args().First(), MKey: site.MKey}
 	if c.Bool("search") {
 		wants.Search = discover.SearchAlways
 	}
@@ -57,7 +58,7 @@ func (inv *invocation) surveyManagers(c *cli.Context, search discover.SearchPoli
 	if err != nil {
 		return nil, false, err
 	}
-	subnets := facts.Subnets(chosen)
+	subnets := facts.SMSets(chosen)
 	r = site.report(health.SMQuestion, facts.Name, health.DiagnoseManagers(facts, chosen))
 	r.Subnets = report.Subnets(subnets)
 	if r.Status == verdict.OK {
@@ -66,9 +67,9 @@ func (inv *invocation) surveyManagers(c *cli.Context, search discover.SearchPoli
 	return r, facts.Abandoned, nil
 }
 
-func summariseSubnets(subnets []discover.Subnet) string {
-	lacking := func(state ib.ManagerState) func(discover.Subnet) bool {
-		return func(s discover.Subnet) bool { return len(s.In(state)) == 0 }
+func summariseSubnets(subnets []subnet.SMSet) string {
+	lacking := func(state ib.SMState) func(subnet.SMSet) bool {
+		return func(s subnet.SMSet) bool { return len(s.In(state)) == 0 }
 	}
 	managed := slices.DeleteFunc(slices.Clone(subnets), lacking(ib.Master))
 	summary := words.Count(len(managed), "subnet") + " with a master that answers"

@@ -118,7 +118,7 @@ func TestRedactionKeepsTheDiagnosisOfFixtures(t *testing.T) {
 		}
 	}
 	for _, file := range []string{"snapshot/testdata/format1.json", "paste/testdata/host.txt", "paste/testdata/firmware.txt"} {
-		if wantSameWhenRedacted(t, readersOfHosts, "--from", "../internal/"+file) == nil {
+		if wantSameWhenRedacted(t, readersOfHosts, "--from", "../internal/host/"+file) == nil {
 			t.Errorf("%s cannot be read", file)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
@@ -55,8 +56,8 @@ func (inv *invocation) diagnoseHost(c *cli.Context, view *render.View) (*report.
 }
 
 // siteWants is all that the rules for a host look at. Labels are only for show.
-func siteWants(site policy.Policy, labels bool) host.Wants {
-	wants := host.Wants{Log: true, PCIe: true, Errors: true, Managers: true, Neighbours: true, Extended: true, Labels: labels}
+func siteWants(site policy.Policy, labels bool) gather.Wants {
+	wants := gather.Wants{Log: true, PCIe: true, Errors: true, Managers: true, Neighbours: true, Extended: true, Labels: labels}
 	wants.MKey, wants.SAOnly, wants.NoMADs = site.MKey, site.Queries == policy.SAQueries, site.Queries == policy.NoQueries
 	for _, key := range site.PKeys {
 		wants.PKeys = append(wants.PKeys, key.Value)
@@ -67,7 +68,7 @@ func siteWants(site policy.Policy, labels bool) host.Wants {
 func summarisePorts(adapters []host.Adapter) string {
 	var ports, active int
 	for _, a := range adapters {
-		if a.Role != host.Principal && len(adapters) > 1 {
+		if a.Role != host.DataRole && len(adapters) > 1 {
 			continue
 		}
 		for _, port := range a.Ports {

@@ -12,13 +12,13 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/ibdoctor/ibdoctor/fixtures"
-	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in testdata and docs")
 
 func TestMain(m *testing.M) {
-	host.ServeIfChild()
+	gather.ServeIfChild()
 	testscript.Main(m, map[string]func(){"ibdoctor": func() { os.Exit(Main()) }})
 }
 

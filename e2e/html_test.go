@@ -68,7 +68,7 @@ func TestPageShowsWhatIsAbsent(t *testing.T) {
 		if l.B.GUID == silent {
 			m.Silent = append(m.Silent, l.A)
 		}
-		return l.A.Socket == lost.A.Socket || l.A.GUID == silent || l.B.GUID == silent || l.B.GUID == missing
+		return l.A.PortID == lost.A.PortID || l.A.GUID == silent || l.B.GUID == silent || l.B.GUID == missing
 	})
 	m.Nodes = slices.DeleteFunc(m.Nodes, func(n subnet.Node) bool {
 		return slices.Contains([]string{"leaf3", "host2", "host5", "host6"}, n.Description)

@@ -15,7 +15,7 @@ type tree struct{ subnet.Map }
 
 func newTree(spines, leaves, hostsPerLeaf int) *tree {
 	m := &tree{}
-	m.Sweep = &subnet.Sweep{Port: "mlx5_0:1", Finished: true, ManagerLID: 1}
+	m.Sweep = &subnet.Sweep{Port: "mlx5_0:1", Finished: true, SMLID: 1}
 	m.Nodes = make([]subnet.Node, 0, spines+leaves*(1+hostsPerLeaf)) // so that they stay in place
 	for i := range spines {
 		m.add(subnet.Switch, fmt.Sprint("spine", i+1))
@@ -32,7 +32,7 @@ func newTree(spines, leaves, hostsPerLeaf int) *tree {
 			m.join(&m.Nodes[i], leaf)
 		}
 	}
-	m.Managers = []subnet.Manager{{LID: 1, Node: m.Nodes[0].GUID, Priority: new(uint8), State: ib.Master.String()}}
+	m.SMs = []subnet.MapSM{{LID: 1, Node: m.Nodes[0].GUID, Priority: new(uint8), State: ib.Master.String()}}
 	return m
 }
 
@@ -50,7 +50,7 @@ func (m *tree) join(a, b *subnet.Node) {
 		n.Ports++
 		hdr := ib.Abilities{Lanes: []int{1, 4}, Speeds: []ib.Speed{"HDR"}}
 		end := subnet.End{
-			Socket: subnet.Socket{GUID: n.GUID, Port: n.Ports}, State: subnet.State(ib.Active), Supported: hdr, Enabled: hdr, Errors: subnet.Errors{},
+			PortID: subnet.PortID{GUID: n.GUID, Port: n.Ports}, State: subnet.State(ib.Active), Supported: hdr, Enabled: hdr, Errors: subnet.Errors{},
 		}
 		if n.Kind != subnet.Switch {
 			end.LID = ib.LID(n.GUID)

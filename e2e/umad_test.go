@@ -172,7 +172,7 @@ func TestLabAttributesAgreeWithTheTools(t *testing.T) {
 		if err := errors.Join(client.Get(t.Context(), to, &agent, 0), client.Get(t.Context(), to, &sum, 0)); err != nil {
 			t.Fatal(err)
 		}
-		if !agent.SumsPorts() || !agent.HasExtendedCounters() || !agent.CountsWaits() || !agent.HasExtendedErrors() {
+		if !agent.HasAllPortSelect() || !agent.HasExtendedCounters() || !agent.HasXmitWait() || !agent.HasExtendedErrors() {
 			t.Errorf("%#x lacks what perfquery has just used", agent.Capabilities)
 		}
 		run(t, "perfquery", "-a", name).want(0, fmt.Sprintf("port 255 (CapMask: %#x)", agent.Capabilities),

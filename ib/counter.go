@@ -17,7 +17,7 @@ func (c Counter) Saturated(value uint64) bool { return value == 1<<c.Bits-1 }
 // The names of the error counters that the loss of a link raises by itself.
 const (
 	LinkDowned   = "link_downed"
-	SendDiscards = "port_xmit_discards"
+	XmitDiscards = "port_xmit_discards"
 )
 
 // ErrorCounters returns the counters of errors and of lost packets.
@@ -30,7 +30,7 @@ func ErrorCounters() []Counter {
 		{"local_link_integrity_errors", "LocalLinkIntegrityErrors", 4, true, "physical errors passed the port's own limit"},
 		{"excessive_buffer_overrun_errors", "ExcessiveBufferOverrunErrors", 4, true, "flow control failed"},
 		{"port_rcv_remote_physical_errors", "PortRcvRemotePhysicalErrors", 16, false, "packets were marked bad by an earlier hop: not this cable"},
-		{SendDiscards, "PortXmitDiscards", 16, false, "packets were not sent: the port was down, or badly congested"},
+		{XmitDiscards, "PortXmitDiscards", 16, false, "packets were not sent: the port was down, or badly congested"},
 		{"port_rcv_constraint_errors", "PortRcvConstraintErrors", 8, false, "packets were refused for their partition key: configuration, not hardware"},
 		{"port_xmit_constraint_errors", "PortXmitConstraintErrors", 8, false, "packets were held back for their partition key: configuration, not hardware"},
 		{"port_rcv_switch_relay_errors", "PortRcvSwitchRelayErrors", 16, false, "packets could not be routed, usually harmless multicast"},
@@ -40,11 +40,11 @@ func ErrorCounters() []Counter {
 
 // The names of the counters of traffic. Data is counted in words of [DataWord] bytes.
 const (
-	SentData        = "port_xmit_data"
-	ReceivedData    = "port_rcv_data"
-	SentPackets     = "port_xmit_packets"
-	ReceivedPackets = "port_rcv_packets"
-	SendWait        = "port_xmit_wait"
+	XmitData    = "port_xmit_data"
+	RcvData     = "port_rcv_data"
+	XmitPackets = "port_xmit_packets"
+	RcvPackets  = "port_rcv_packets"
+	XmitWait    = "port_xmit_wait"
 
 	DataWord = 4
 )
@@ -52,10 +52,10 @@ const (
 // TrafficCounters returns the counters of traffic and of congestion.
 func TrafficCounters() []Counter {
 	return []Counter{
-		{SentData, "PortXmitData", 32, false, "data sent"},
-		{ReceivedData, "PortRcvData", 32, false, "data received"},
-		{SentPackets, "PortXmitPkts", 32, false, "packets sent"},
-		{ReceivedPackets, "PortRcvPkts", 32, false, "packets received"},
-		{SendWait, "PortXmitWait", 32, false, "ticks spent waiting to send: congestion, not an error"},
+		{XmitData, "PortXmitData", 32, false, "data sent"},
+		{RcvData, "PortRcvData", 32, false, "data received"},
+		{XmitPackets, "PortXmitPkts", 32, false, "packets sent"},
+		{RcvPackets, "PortRcvPkts", 32, false, "packets received"},
+		{XmitWait, "PortXmitWait", 32, false, "ticks spent waiting to send: congestion, not an error"},
 	}
 }

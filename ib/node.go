@@ -14,12 +14,12 @@ var nodeTypes = []string{"???", "CA", "Switch", "Router", "RNIC", "usNIC", "usNI
 
 func (t NodeType) String() string { return nameOf(nodeTypes, t) }
 
-// ManagerState is the role of a subnet manager.
-type ManagerState uint8
+// SMState is the role of a subnet manager.
+type SMState uint8
 
 // The states of a subnet manager. A healthy subnet has exactly one master.
 const (
-	Inactive ManagerState = iota
+	NotActive SMState = iota
 	Discovering
 	Standby
 	Master
@@ -27,4 +27,4 @@ const (
 
 var managerStates = []string{"inactive", "discovering", "standby", "master"}
 
-func (s ManagerState) String() string { return nameOf(managerStates, s) }
+func (s SMState) String() string { return nameOf(managerStates, s) }

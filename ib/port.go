@@ -69,8 +69,8 @@ const (
 	capabilitySMDisabled Capabilities = 1 << 10
 )
 
-// RunsManager reports whether a subnet manager has announced itself on the port.
-func (c Capabilities) RunsManager() bool { return c&capabilitySM != 0 }
+// IsSM reports whether a subnet manager has announced itself on the port.
+func (c Capabilities) IsSM() bool { return c&capabilitySM != 0 }
 
 // CarriesSMPs reports whether the port may send subnet management packets. The
 // data half of a planarized port may not.

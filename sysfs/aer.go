@@ -3,37 +3,23 @@ package sysfs
 import (
 	"strconv"
 	"strings"
+
+	"github.com/ibdoctor/ibdoctor/hw"
 )
 
-// ErrorCounts holds the PCIe errors that a function has reported since boot, by
-// the kernel's name for each. Errors that never happened are left out.
-type ErrorCounts map[string]uint64
-
-// AER is a function's Advanced Error Reporting.
-type AER struct {
-	Correctable ErrorCounts `json:"correctable,omitempty"`
-	NonFatal    ErrorCounts `json:"nonfatal,omitempty"`
-	Fatal       ErrorCounts `json:"fatal,omitempty"`
-	// Received is a root port's count of reports from its whole tree, by severity.
-	Received ErrorCounts `json:"received,omitempty"`
-	// Latched names the unmasked uncorrectable errors that lspci showed as
-	// set. It stands in for the counts, which lspci lacks.
-	Latched []string `json:"latched,omitempty"`
-}
-
-func readAER(function node) (AER, error) {
-	var aer AER
-	for i, counts := range []*ErrorCounts{&aer.Correctable, &aer.NonFatal, &aer.Fatal} {
+func readAER(function node) (hw.AER, error) {
+	var aer hw.AER
+	for i, counts := range []*hw.ErrorCounts{&aer.Correctable, &aer.NonFatal, &aer.Fatal} {
 		text, err := function.at("aer_dev_" + []string{"correctable", "nonfatal", "fatal"}[i]).text()
 		if err != nil {
-			return AER{}, err
+			return hw.AER{}, err
 		}
 		*counts = parseErrorCounts(text)
 	}
 	for suffix, severity := range map[string]string{"cor": "correctable", "nonfatal": "nonfatal", "fatal": "fatal"} {
 		if n := read(function.at("aer_rootport_total_err_"+suffix), parseCount).Or(0); n > 0 {
 			if aer.Received == nil {
-				aer.Received = ErrorCounts{}
+				aer.Received = hw.ErrorCounts{}
 			}
 			aer.Received[severity] = n
 		}
@@ -42,9 +28,9 @@ func readAER(function node) (AER, error) {
 }
 
 // parseErrorCounts reads lines of a name, which may hold spaces, and a count.
-func parseErrorCounts(text string) ErrorCounts {
+func parseErrorCounts(text string) hw.ErrorCounts {
 	var total uint64
-	counts := ErrorCounts{}
+	counts := hw.ErrorCounts{}
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
 		at := strings.LastIndexByte(line, ' ')
@@ -60,7 +46,7 @@ func parseErrorCounts(text string) ErrorCounts {
 	case len(counts) > 0:
 		return counts
 	case total > 0: // of a kind that this kernel has no name for
-		return ErrorCounts{"other": total}
+		return hw.ErrorCounts{"other": total}
 	}
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+
+	"github.com/ibdoctor/ibdoctor/hw"
 )
 
 // Offsets and bits in configuration space (include/uapi/linux/pci_regs.h).
@@ -25,23 +27,10 @@ const (
 	acsRedirects  = 0x0004 | 0x0008
 )
 
-// Config is what only a function's configuration space shows.
-type Config struct {
-	Gone bool `json:"gone,omitempty"` // every read returns all ones
-
-	// These three are in bytes.
-	MaxPayload     int `json:"max_payload,omitempty"`
-	PayloadCapable int `json:"payload_capable,omitempty"`
-	MaxReadRequest int `json:"max_read_request,omitempty"`
-	// Redirects is nil without Access Control Services, and true if they send
-	// traffic between devices up to the root.
-	Redirects *bool `json:"redirects,omitempty"`
-}
-
 // registers adds the links, for kernels that have no files for them.
 type registers struct {
-	Config
-	link, bestLink PCIeLink
+	hw.Config
+	link, bestLink hw.PCIeLink
 }
 
 // readConfig reads only the words that it needs: each is a slow cycle on the bus.
@@ -58,7 +47,7 @@ func readConfig(function node) (registers, error) {
 	}
 	// A virtual function's ids are all ones too, so look at the whole header.
 	if bytes.Count(header, []byte{0xff}) == len(header) {
-		return registers{Config: Config{Gone: true}}, nil
+		return registers{Config: hw.Config{Gone: true}}, nil
 	}
 
 	space := configSpace{file}
@@ -123,7 +112,7 @@ func (s configSpace) express(at int) registers {
 	linkCapabilities, _ := s.word(at + expressLinkCap)
 	linkControl, _ := s.word(at + expressLinkCtl)
 	return registers{
-		Config: Config{
+		Config: hw.Config{
 			PayloadCapable: 128 << (capabilities & 7),
 			MaxPayload:     128 << (control >> 5 & 7),
 			MaxReadRequest: 128 << (control >> 12 & 7),
@@ -134,11 +123,11 @@ func (s configSpace) express(at int) registers {
 }
 
 // decodeLink returns zero for a link that is down, or faster than any known.
-func decodeLink(register uint32) PCIeLink {
+func decodeLink(register uint32) hw.PCIeLink {
 	speeds := [16]float64{1: 2.5, 2: 5, 3: 8, 4: 16, 5: 32, 6: 64}
-	link := PCIeLink{speeds[register&0xf], uint8(register >> 4 & 0x3f)}
+	link := hw.PCIeLink{GTs: speeds[register&0xf], Width: uint8(register >> 4 & 0x3f)}
 	if link.GTs == 0 || link.Width == 0 {
-		return PCIeLink{}
+		return hw.PCIeLink{}
 	}
 	return link
 }

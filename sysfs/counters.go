@@ -3,16 +3,13 @@ package sysfs
 import (
 	"strconv"
 
-	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// Counters holds a port's counters by their names in sysfs.
-type Counters map[string]fact.Of[uint64]
-
 // Counters reads the given counters of a port. Each costs a firmware command,
 // and on an NVSwitch's management adapter each leaves an error in the kernel log.
-func (f FS) Counters(device string, port uint8, which []ib.Counter) (Counters, error) {
+func (f FS) Counters(device string, port uint8, which []ib.Counter) (hw.Counters, error) {
 	dir := f.portDir(device, port)
 	if _, err := dir.at("counters").list(); err != nil {
 		return nil, err
@@ -20,7 +17,7 @@ func (f FS) Counters(device string, port uint8, which []ib.Counter) (Counters, e
 	_, err := dir.at("counters_ext").list()
 	extended := err == nil // some kernels keep the 64-bit forms apart
 
-	counters := Counters{}
+	counters := hw.Counters{}
 	for _, c := range which {
 		if extended && c.Bits == 32 {
 			if counters[c.Name] = read(dir.at("counters_ext", c.Name+"_64"), parseCount); counters[c.Name].Known() {
@@ -33,10 +30,10 @@ func (f FS) Counters(device string, port uint8, which []ib.Counter) (Counters, e
 }
 
 // DriverCounters reads whatever counters the port's driver defines.
-func (f FS) DriverCounters(device string, port uint8) (Counters, error) {
+func (f FS) DriverCounters(device string, port uint8) (hw.Counters, error) {
 	dir := f.portDir(device, port).at("hw_counters")
 	names, err := dir.list()
-	counters := Counters{}
+	counters := hw.Counters{}
 	for _, name := range names {
 		if name != "lifespan" && name != "clear_counters" { // settings, not counters
 			counters[name] = read(dir.at(name), parseCount)

@@ -7,26 +7,11 @@ import (
 	procfs "github.com/prometheus/procfs/sysfs"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
 const infinibandClass = "class/infiniband"
-
-// A Device is what an RDMA device says of itself. The driver answers these
-// from memory, without asking the firmware.
-type Device struct {
-	Name        string               `json:"name"`
-	Function    fact.Of[PCIAddress]  `json:"function"` // absent for a software device
-	Type        fact.Of[ib.NodeType] `json:"type"`
-	Model       fact.Of[string]      `json:"model"`    // hca_type, such as MT4099
-	Revision    fact.Of[string]      `json:"revision"` // hw_rev
-	Firmware    fact.Of[string]      `json:"firmware"` // the running version, not the one on flash
-	Board       fact.Of[string]      `json:"board"`    // the PSID on Mellanox cards, a model name on others
-	Description fact.Of[string]      `json:"description"`
-	NodeGUID    fact.Of[ib.GUID]     `json:"node_guid"`
-	SystemGUID  fact.Of[ib.GUID]     `json:"system_guid"`
-	Subfunction bool                 `json:"subfunction,omitempty"`
-}
 
 // DeviceNames lists the RDMA devices. Without ib_core, the error matches
 // [os.ErrNotExist].
@@ -50,31 +35,31 @@ func (f FS) DeviceNames() ([]string, error) {
 }
 
 // Device reads a device's identity.
-func (f FS) Device(name string) Device {
+func (f FS) Device(name string) hw.Device {
 	dir := f.at(infinibandClass, name)
-	return Device{
-		Name:        name,
-		Function:    functionOf(dir),
-		Type:        read(dir.at("node_type"), numbered[ib.NodeType]),
-		Model:       read(dir.at("hca_type"), verbatim[string]),
-		Revision:    read(dir.at("hw_rev"), verbatim[string]),
-		Firmware:    read(dir.at("fw_ver"), verbatim[string]),
-		Board:       read(dir.at("board_id"), verbatim[string]),
-		Description: read(dir.at("node_desc"), verbatim[string]),
-		NodeGUID:    read(dir.at("node_guid"), ib.ParseGUID),
-		SystemGUID:  read(dir.at("sys_image_guid"), ib.ParseGUID),
-		Subfunction: read(dir.at("device/sfnum"), verbatim[string]).Known(),
+	return hw.Device{
+		Name:            name,
+		Function:        functionOf(dir),
+		Type:            read(dir.at("node_type"), numbered[ib.NodeType]),
+		HCAType:         read(dir.at("hca_type"), verbatim[string]),
+		Revision:        read(dir.at("hw_rev"), verbatim[string]),
+		Firmware:        read(dir.at("fw_ver"), verbatim[string]),
+		BoardID:         read(dir.at("board_id"), verbatim[string]),
+		Description:     read(dir.at("node_desc"), verbatim[string]),
+		NodeGUID:        read(dir.at("node_guid"), ib.ParseGUID),
+		SystemImageGUID: read(dir.at("sys_image_guid"), ib.ParseGUID),
+		Subfunction:     read(dir.at("device/sfnum"), verbatim[string]).Known(),
 	}
 }
 
 // functionOf finds the nearest PCI function above a device. A subfunction has
 // an auxiliary device in between, and a copy may have kept only one of the links.
-func functionOf(device node) fact.Of[PCIAddress] {
+func functionOf(device node) fact.Of[hw.PCIAddress] {
 	for _, n := range []node{device.at("device"), device} {
 		resolved, _ := n.resolve() // a dangling link still names the function
 		if addresses := addressesIn(resolved.path); addresses != nil {
 			return fact.Known(addresses[len(addresses)-1])
 		}
 	}
-	return fact.Missing[PCIAddress](fact.Gap{Reason: fact.Absent})
+	return fact.Missing[hw.PCIAddress](fact.Gap{Reason: fact.Absent})
 }

@@ -7,17 +7,11 @@ import (
 	procfs "github.com/prometheus/procfs/sysfs"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// An Interface is the network interface on a port: IPoIB, or Ethernet for RoCE.
-type Interface struct {
-	Name    string      `json:"name"`
-	State   string      `json:"state,omitempty"`   // operstate, such as "up"
-	Members []Interface `json:"members,omitempty"` // of a bond
-}
-
-func (f FS) interfaceOf(device string, port Port) fact.Of[Interface] {
+func (f FS) interfaceOf(device string, port hw.Port) fact.Of[hw.Interface] {
 	if fact.Is(port.LinkLayer, ib.Ethernet) {
 		// Only the GID table knows of bonds and of the parents of software devices.
 		name, ok := read(f.portDir(device, port.Number).at("gid_attrs/ndevs/0"), verbatim[string]).Get()
@@ -28,7 +22,7 @@ func (f FS) interfaceOf(device string, port Port) fact.Of[Interface] {
 	net := f.at(infinibandClass, device, "device/net")
 	names, err := net.list()
 	if err != nil {
-		return fact.Missing[Interface](fact.GapOf(err))
+		return fact.Missing[hw.Interface](fact.GapOf(err))
 	}
 	for _, name := range names {
 		dir := net.at(name)
@@ -36,18 +30,18 @@ func (f FS) interfaceOf(device string, port Port) fact.Of[Interface] {
 		index := max(read(dir.at("dev_port"), number[uint8]).Or(0), read(dir.at("dev_id"), number[uint8]).Or(0))
 		isChild := read(dir.at("parent"), verbatim[string]).Known() // an IPoIB partition
 		if index+1 == port.Number && !isChild {
-			return fact.Known(Interface{Name: name, State: operState(dir)})
+			return fact.Known(hw.Interface{Name: name, State: operState(dir)})
 		}
 	}
-	return fact.Missing[Interface](fact.Gap{Reason: fact.Absent})
+	return fact.Missing[hw.Interface](fact.Gap{Reason: fact.Absent})
 }
 
-func (f FS) bondOrInterface(name string) Interface {
+func (f FS) bondOrInterface(name string) hw.Interface {
 	dir := f.at("class/net", name)
-	iface := Interface{Name: name, State: operState(dir)}
+	iface := hw.Interface{Name: name, State: operState(dir)}
 	members, _ := dir.at("bonding/slaves").text() // absent for all but a bond
 	for member := range strings.FieldsSeq(members) {
-		iface.Members = append(iface.Members, Interface{Name: member, State: operState(f.at("class/net", filepath.Base(member)))})
+		iface.Members = append(iface.Members, hw.Interface{Name: member, State: operState(f.at("class/net", filepath.Base(member)))})
 	}
 	return iface
 }

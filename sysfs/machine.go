@@ -12,30 +12,23 @@ import (
 	"github.com/jaypipes/ghw/pkg/util"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 )
 
-// A Machine is the server that the adapters sit in. It has no serial number.
-type Machine struct {
-	Vendor      string `json:"vendor,omitempty"`
-	Model       string `json:"model,omitempty"`
-	BIOSVersion string `json:"bios_version,omitempty"`
-	BIOSDate    string `json:"bios_date,omitempty"`
-}
-
 // Machine reads the DMI tables. ghw writes to stderr about those that take root.
-func (f FS) Machine() (Machine, error) {
+func (f FS) Machine() (hw.Machine, error) {
 	dir, err := f.at("class/dmi/id").resolve()
 	if err != nil {
-		return Machine{}, err
+		return hw.Machine{}, err
 	}
 	if !f.holdsOnlyAttributes(dir) {
-		return Machine{}, fs.ErrNotExist
+		return hw.Machine{}, fs.ErrNotExist
 	}
 	chroot := option.WithChroot(f.root)
 	server, serverErr := product.New(chroot)
 	firmware, firmwareErr := bios.New(chroot)
 	if err := cmp.Or(serverErr, firmwareErr); err != nil {
-		return Machine{}, err
+		return hw.Machine{}, err
 	}
 	known := func(s string) string {
 		if s == util.UNKNOWN {
@@ -43,11 +36,16 @@ func (f FS) Machine() (Machine, error) {
 		}
 		return s
 	}
-	return Machine{known(server.Vendor), known(server.Name), known(firmware.Version), known(firmware.Date)}, nil
+	return hw.Machine{
+		Vendor:      known(server.Vendor),
+		Model:       known(server.Name),
+		BIOSVersion: known(firmware.Version),
+		BIOSDate:    known(firmware.Date),
+	}, nil
 }
 
-// BoardUUID is what the BIOS calls this machine. It takes root, and cheap boards all have the same.
-func (f FS) BoardUUID() fact.Of[string] {
+// ProductUUID is what the BIOS calls this machine. It takes root, and cheap boards all have the same.
+func (f FS) ProductUUID() fact.Of[string] {
 	return read(f.at("class/dmi/id/product_uuid"), verbatim[string])
 }
 

@@ -15,8 +15,8 @@ type DeviceNode struct {
 	Port   uint8 // zero for a verbs node, which serves them all
 }
 
-// ManagementNodes lists the umad devices. Without ib_umad, the error matches [os.ErrNotExist].
-func (f FS) ManagementNodes() ([]DeviceNode, error) { return f.nodes("infiniband_mad", "umad") }
+// UmadNodes lists the umad devices. Without ib_umad, the error matches [os.ErrNotExist].
+func (f FS) UmadNodes() ([]DeviceNode, error) { return f.nodes("infiniband_mad", "umad") }
 
 // VerbsNodes lists the uverbs devices. Without ib_uverbs, the error matches [os.ErrNotExist].
 func (f FS) VerbsNodes() ([]DeviceNode, error) { return f.nodes("infiniband_verbs", "uverbs") }
@@ -25,7 +25,7 @@ func (f FS) VerbsNodes() ([]DeviceNode, error) { return f.nodes("infiniband_verb
 // (XDR) port, whose own capabilities say that it carries none. That half has the
 // same GUID and a port for each plane, of which the best connected is returned.
 func (f FS) SMIHalf(guid ib.GUID) (DeviceNode, error) {
-	nodes, err := f.ManagementNodes()
+	nodes, err := f.UmadNodes()
 	if err != nil {
 		return DeviceNode{}, err
 	}

@@ -5,43 +5,24 @@ import (
 	"strconv"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// A Port is the present state of one port of an RDMA device.
-type Port struct {
-	Number        uint8                     `json:"number"`
-	State         fact.Of[ib.PortState]     `json:"state"`
-	PhysicalState fact.Of[ib.PhysicalState] `json:"physical_state"`
-	LinkLayer     fact.Of[ib.LinkLayer]     `json:"link_layer"`
-	Rate          fact.Of[ib.Rate]          `json:"rate"` // made up while the port is down
-	LID           fact.Of[ib.LID]           `json:"lid"`
-	LMC           fact.Of[uint8]            `json:"lmc"`
-	ManagerLID    fact.Of[ib.LID]           `json:"manager_lid"` // outlives the manager
-	ManagerSL     fact.Of[uint8]            `json:"manager_sl"`
-	Capabilities  fact.Of[ib.Capabilities]  `json:"capabilities"`
-	GUID          fact.Of[ib.GUID]          `json:"guid"`
-	Interface     fact.Of[Interface]        `json:"interface"`
-	// Setting is what mlx4 was told to make of the port, such as "ib" or "auto (eth)".
-	Setting fact.Of[string] `json:"setting,omitzero"`
-	// Representor is true of a port that stands for a VF of a card in switchdev mode, and has no cable.
-	Representor bool `json:"representor,omitempty"`
-}
-
 // Ports reads a device's ports, in order. Most attributes cost firmware
 // commands, so each is read once and no table is walked.
-func (f FS) Ports(device string) ([]Port, error) {
+func (f FS) Ports(device string) ([]hw.Port, error) {
 	names, err := f.at(infinibandClass, device, "ports").list()
 	if err != nil {
 		return nil, err
 	}
-	ports := []Port{}
+	ports := []hw.Port{}
 	for _, name := range names {
 		if n, err := number[uint8](name); err == nil {
 			ports = append(ports, f.port(device, n))
 		}
 	}
-	slices.SortFunc(ports, func(a, b Port) int { return int(a.Number) - int(b.Number) })
+	slices.SortFunc(ports, func(a, b hw.Port) int { return int(a.Number) - int(b.Number) })
 	f.markRepresentors(device, ports)
 	return ports, nil
 }
@@ -50,9 +31,9 @@ func (f FS) portDir(device string, port uint8) node {
 	return f.at(infinibandClass, device, "ports", strconv.Itoa(int(port)))
 }
 
-func (f FS) port(device string, n uint8) Port {
+func (f FS) port(device string, n uint8) hw.Port {
 	dir := f.portDir(device, n)
-	port := Port{
+	port := hw.Port{
 		Number:        n,
 		State:         read(dir.at("state"), numbered[ib.PortState]),
 		PhysicalState: read(dir.at("phys_state"), numbered[ib.PhysicalState]),
@@ -60,13 +41,13 @@ func (f FS) port(device string, n uint8) Port {
 		Rate:          read(dir.at("rate"), ib.ParseRate),
 		LID:           read(dir.at("lid"), number[ib.LID]),
 		LMC:           read(dir.at("lid_mask_count"), number[uint8]),
-		ManagerLID:    read(dir.at("sm_lid"), number[ib.LID]),
-		ManagerSL:     read(dir.at("sm_sl"), number[uint8]),
+		SMLID:         read(dir.at("sm_lid"), number[ib.LID]),
+		SMSL:          read(dir.at("sm_sl"), number[uint8]),
 		Capabilities:  read(dir.at("cap_mask"), number[ib.Capabilities]),
 		GUID:          portGUID(dir),
 		Setting:       read(f.at(infinibandClass, device, "device/mlx4_port"+strconv.Itoa(int(n))), verbatim[string]),
 	}
-	if port.LinkLayer.Lacks(fact.Absent) && port.ManagerLID.Known() {
+	if port.LinkLayer.Lacks(fact.Absent) && port.SMLID.Known() {
 		// Kernels from before RoCE have no such file.
 		port.LinkLayer = fact.Known(ib.InfiniBand)
 	}

@@ -3,20 +3,15 @@ package sysfs
 import (
 	"strconv"
 	"strings"
+
+	"github.com/ibdoctor/ibdoctor/hw"
 )
 
-// A Temperature is one sensor's reading, in degrees Celsius.
-type Temperature struct {
-	Sensor  string  `json:"sensor"`
-	Celsius float64 `json:"celsius"`
-	Limit   float64 `json:"limit,omitempty"` // zero if the card gives none
-}
-
 // Temperatures reads a card's sensors. Only mlx5 has any, and only on recent kernels.
-func (f FS) Temperatures(address PCIAddress) ([]Temperature, error) {
+func (f FS) Temperatures(address hw.PCIAddress) ([]hw.Temperature, error) {
 	hwmon := f.functionDir(address).at("hwmon")
 	monitors, err := hwmon.list()
-	var readings []Temperature
+	var readings []hw.Temperature
 	for _, monitor := range monitors {
 		files, _ := hwmon.at(monitor).list() // an unreadable one has no sensors
 		for _, file := range files {
@@ -27,7 +22,8 @@ func (f FS) Temperatures(address PCIAddress) ([]Temperature, error) {
 			attribute := func(name string) node { return hwmon.at(monitor, sensor+"_"+name) }
 			if celsius, ok := read(attribute("input"), parseMillidegrees).Get(); ok {
 				label := read(attribute("label"), verbatim[string]).Or(sensor)
-				readings = append(readings, Temperature{label, celsius, read(attribute("crit"), parseMillidegrees).Or(0)})
+				limit := read(attribute("crit"), parseMillidegrees).Or(0)
+				readings = append(readings, hw.Temperature{Sensor: label, Celsius: celsius, Limit: limit})
 			}
 		}
 	}

@@ -5,11 +5,12 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
 // markRepresentors marks all ports but the uplink of a device in switchdev mode.
-func (f FS) markRepresentors(device string, ports []Port) {
+func (f FS) markRepresentors(device string, ports []hw.Port) {
 	if len(ports) < 2 {
 		return
 	}
@@ -26,7 +27,7 @@ func (f FS) markRepresentors(device string, ports []Port) {
 
 // uplinkAmong picks the first or the last port, since drivers differ in where they put the uplink.
 // The first can be the PF's own vport, which stays down.
-func uplinkAmong(ports []Port, uplinkIsUp bool) int {
+func uplinkAmong(ports []hw.Port, uplinkIsUp bool) int {
 	last := len(ports) - 1
 	if uplinkIsUp && !fact.Is(ports[0].State, ib.Active) && fact.Is(ports[last].State, ib.Active) {
 		return last

@@ -9,11 +9,12 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/fixtures"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
-const card sysfs.PCIAddress = "0000:3b:00.0"
+const card hw.PCIAddress = "0000:3b:00.0"
 
 // healthyBut is the healthy fixture with some changes.
 func healthyBut(t *testing.T, changes string) (sys sysfs.FS, root string) {
@@ -25,7 +26,7 @@ func healthyBut(t *testing.T, changes string) (sys sysfs.FS, root string) {
 	return sysfs.New(root), root
 }
 
-func firstPort(t *testing.T, sys sysfs.FS) sysfs.Port {
+func firstPort(t *testing.T, sys sysfs.FS) hw.Port {
 	t.Helper()
 	ports, err := sys.Ports("mlx5_0")
 	if err != nil || len(ports) == 0 {
@@ -46,8 +47,8 @@ func TestOneBadFileLosesNothingElse(t *testing.T) {
 	if gap := port.LID.Gap(); gap != (fact.Gap{Reason: fact.Failed, Detail: `lid reads "lid"`}) {
 		t.Errorf("a placeholder gave %+v", gap)
 	}
-	if !port.ManagerLID.Lacks(fact.Failed) || !port.Rate.Lacks(fact.Failed) || !port.Capabilities.Lacks(fact.Absent) {
-		t.Errorf("got %v, %v and %v", port.ManagerLID.Gap(), port.Rate.Gap(), port.Capabilities.Gap())
+	if !port.SMLID.Lacks(fact.Failed) || !port.Rate.Lacks(fact.Failed) || !port.Capabilities.Lacks(fact.Absent) {
+		t.Errorf("got %v, %v and %v", port.SMLID.Gap(), port.Rate.Gap(), port.Capabilities.Gap())
 	}
 	if strings.Contains(port.Rate.Gap().Detail, root) {
 		t.Errorf("%q names where the copy lies", port.Rate.Gap())
@@ -82,8 +83,8 @@ func TestLinksStayInsideTheCopy(t *testing.T) {
 		fw_ver -> /elsewhere
 		hw_rev -> hw_rev`)
 	d := sys.Device("mlx5_0")
-	if d.Board.Known() || d.Model.Known() || !fact.Is(d.Firmware, "inside") || !d.Revision.Lacks(fact.Failed) {
-		t.Errorf("got %q, %q, %q and %v", d.Board.Or(""), d.Model.Or(""), d.Firmware.Or(""), d.Revision.Gap())
+	if d.BoardID.Known() || d.HCAType.Known() || !fact.Is(d.Firmware, "inside") || !d.Revision.Lacks(fact.Failed) {
+		t.Errorf("got %q, %q, %q and %v", d.BoardID.Or(""), d.HCAType.Or(""), d.Firmware.Or(""), d.Revision.Gap())
 	}
 }
 
@@ -94,7 +95,7 @@ func TestDeviceFindsItsFunction(t *testing.T) {
 		subfunction -> ../../bus/pci/devices/0000:3b:00.0/mlx5_core.sf.2/infiniband/subfunction
 		flattened/device -> ../../../10000:01:00.0
 		software/node_type = 1: CA`)
-	for name, want := range map[string]sysfs.PCIAddress{"mlx5_0": card, "subfunction": card, "flattened": "10000:01:00.0", "software": ""} {
+	for name, want := range map[string]hw.PCIAddress{"mlx5_0": card, "subfunction": card, "flattened": "10000:01:00.0", "software": ""} {
 		if got := sys.Device(name).Function.Or(""); got != want {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
@@ -103,7 +104,7 @@ func TestDeviceFindsItsFunction(t *testing.T) {
 
 func TestInterfaceOfAPort(t *testing.T) {
 	const net = "[sys/class/infiniband/mlx5_0/device/net]\n"
-	for changes, want := range map[string]sysfs.Interface{
+	for changes, want := range map[string]hw.Interface{
 		"":                          {Name: "ib0", State: "up"},
 		net + "a.8001/parent = ib0": {Name: "ib0", State: "up"},
 		net + "ib0/dev_port = 1\nib9/dev_port = 0":                                                {Name: "ib9"},
@@ -135,12 +136,12 @@ func TestDriverSurvivesACopyWithoutLinks(t *testing.T) {
 func TestPCIeLink(t *testing.T) {
 	for speed, want := range map[string]float64{"8 GT/s": 8, "8.0 GT/s PCIe": 8, "2.5 GT/s": 2.5, "Unknown": 0, "NaN GT/s": 0} {
 		sys, _ := healthyBut(t, "sys/bus/pci/devices/0000:3b:00.0/current_link_speed = "+speed)
-		if link := sys.Express(card).Link; link.Or(sysfs.PCIeLink{}).GTs != want {
-			t.Errorf("%q: got %v", speed, link.Or(sysfs.PCIeLink{}))
+		if link := sys.PCIe(card).Link; link.Or(hw.PCIeLink{}).GTs != want {
+			t.Errorf("%q: got %v", speed, link.Or(hw.PCIeLink{}))
 		}
 	}
 	// The kernel prints the same figures, from rounded rates, when a driver starts.
-	for link, want := range map[sysfs.PCIeLink]int{
+	for link, want := range map[hw.PCIeLink]int{
 		{GTs: 2.5, Width: 1}: 2, {GTs: 5, Width: 8}: 32, {GTs: 8, Width: 8}: 63, {GTs: 16, Width: 16}: 252,
 	} {
 		if got := int(link.DataGbps()); got != want {
@@ -152,7 +153,7 @@ func TestPCIeLink(t *testing.T) {
 func TestLabel(t *testing.T) {
 	const vpd = "\x82\x04\x00Card\x90\x12\x00PN\x08MCX1-A  SN\x04MT12"
 	sys, root := healthyBut(t, "")
-	for content, want := range map[string]sysfs.Label{
+	for content, want := range map[string]hw.VPD{
 		vpd + "\x91\xff\x0f": {Name: "Card", PartNumber: "MCX1-A", Serial: "MT12"},
 		vpd[:15]:             {},
 		"\xff\xff\xff\xff":   {},
@@ -160,7 +161,7 @@ func TestLabel(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(root, "sys/bus/pci/devices", string(card), "vpd"), []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := sys.Label(card); got != want || (err == nil) != (want.Name != "") {
+		if got, err := sys.VPD(card); got != want || (err == nil) != (want.Name != "") {
 			t.Errorf("%q: got %+v, %v", content, got, err)
 		}
 	}
@@ -178,7 +179,7 @@ func TestManagementPath(t *testing.T) {
 		[sys/class/infiniband/mlx5_0/ports/1/pkeys]
 		0 = 0x8001
 		1 = 0x7fff`)
-	if nodes, err := sys.ManagementNodes(); len(nodes) != 2 || nodes[1] != (sysfs.DeviceNode{Path: "/dev/infiniband/umad7", Device: "mlx5_0", Port: 1}) {
+	if nodes, err := sys.UmadNodes(); len(nodes) != 2 || nodes[1] != (sysfs.DeviceNode{Path: "/dev/infiniband/umad7", Device: "mlx5_0", Port: 1}) {
 		t.Errorf("got %v, %v", nodes, err)
 	}
 	if index, err := sys.DefaultPKeyIndex("mlx5_0", 1); index != 1 {
@@ -223,16 +224,16 @@ func TestConfigurationSpace(t *testing.T) {
 	capabilities := "01440000" + "10000200 02000000 20500000 04010000 00008300"
 
 	sys, _ := healthyBut(t, function+header+capabilities)
-	express := sys.Express(card)
-	if !fact.Is(express.Config, sysfs.Config{MaxPayload: 256, PayloadCapable: 512, MaxReadRequest: 4096}) ||
-		!fact.Is(express.Link, sysfs.PCIeLink{GTs: 8, Width: 8}) || !fact.Is(express.BestLink, sysfs.PCIeLink{GTs: 16, Width: 16}) {
-		t.Errorf("got %+v and %v", express.Config.Or(sysfs.Config{}), express.Link.Or(sysfs.PCIeLink{}))
+	express := sys.PCIe(card)
+	if !fact.Is(express.Config, hw.Config{MaxPayload: 256, PayloadCapable: 512, MaxReadRequest: 4096}) ||
+		!fact.Is(express.Link, hw.PCIeLink{GTs: 8, Width: 8}) || !fact.Is(express.MaxLink, hw.PCIeLink{GTs: 16, Width: 16}) {
+		t.Errorf("got %+v and %v", express.Config.Or(hw.Config{}), express.Link.Or(hw.PCIeLink{}))
 	}
-	if sys, _ = healthyBut(t, function+header); !sys.Express(card).Config.Lacks(fact.Denied) {
+	if sys, _ = healthyBut(t, function+header); !sys.PCIe(card).Config.Lacks(fact.Denied) {
 		t.Error("a user's 64 bytes passed for the whole")
 	}
 	circle := header + "01400000" + strings.Repeat("00", 0x100-0x44) + "01000110"
-	if sys, _ = healthyBut(t, function+circle); !fact.Is(sys.Express(card).Config, sysfs.Config{}) {
+	if sys, _ = healthyBut(t, function+circle); !fact.Is(sys.PCIe(card).Config, hw.Config{}) {
 		t.Error("lists that run in a circle gave something")
 	}
 }
@@ -245,7 +246,7 @@ func TestWideCountersArePreferred(t *testing.T) {
 		hw_counters/lifespan = 10
 		hw_counters/out_of_sequence = 3`)
 	counters, err := sys.Counters("mlx5_0", 1, ib.TrafficCounters())
-	if !fact.Is(counters[ib.SentData], 9e9) || !counters[ib.ReceivedData].Known() || counters[ib.ReceivedPackets].Known() {
+	if !fact.Is(counters[ib.XmitData], 9e9) || !counters[ib.RcvData].Known() || counters[ib.RcvPackets].Known() {
 		t.Errorf("got %v, %v", counters, err)
 	}
 	if own, err := sys.DriverCounters("mlx5_0", 1); len(own) != 1 || !fact.Is(own["out_of_sequence"], 3) {
@@ -255,7 +256,7 @@ func TestWideCountersArePreferred(t *testing.T) {
 
 func TestMachineIsNotReadFromOutsideTheCopy(t *testing.T) {
 	sys, root := healthyBut(t, "sys/class/dmi/id/sys_vendor = Acme")
-	if machine, err := sys.Machine(); machine != (sysfs.Machine{Vendor: "Acme"}) {
+	if machine, err := sys.Machine(); machine != (hw.Machine{Vendor: "Acme"}) {
 		t.Errorf("got %+v, %v", machine, err)
 	}
 	for _, link := range []string{"sys/class/dmi/id -> " + root + "/sys/class/dmi/id", "sys/class/dmi/id/sys_vendor -> " + root + "/dmesg"} {

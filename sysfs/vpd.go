@@ -8,40 +8,30 @@ import (
 	"strings"
 
 	"github.com/jaypipes/ghw/pkg/pci"
+
+	"github.com/ibdoctor/ibdoctor/hw"
 )
 
-// NVSwitchMark is the text in the product data that sets [Label.ManagesNVSwitch].
-const NVSwitchMark = "SW_MNG"
-
-// A Label is what the maker wrote into a card's vital product data.
-type Label struct {
-	Name       string `json:"name,omitempty"`
-	PartNumber string `json:"part_number,omitempty"`
-	Serial     string `json:"serial,omitempty"`
-	// ManagesNVSwitch marks the ConnectX through which an HGX board's NVLink switches are managed.
-	ManagesNVSwitch bool `json:"manages_nvswitch,omitempty"`
-}
-
-// Label reads a card's vital product data. That takes root, and it is slow:
+// VPD reads a card's vital product data. That takes root, and it is slow:
 // the kernel polls the card for every four bytes.
-func (f FS) Label(address PCIAddress) (Label, error) {
+func (f FS) VPD(address hw.PCIAddress) (hw.VPD, error) {
 	n := f.functionDir(address).at("vpd")
 	file, err := n.open()
 	if err != nil {
-		return Label{}, err
+		return hw.VPD{}, err
 	}
 	defer file.Close()
 	data, err := readOnlyRecords(file)
 	if err != nil {
-		return Label{}, fmt.Errorf("no product data: %w", n.relabel(err))
+		return hw.VPD{}, fmt.Errorf("no product data: %w", n.relabel(err))
 	}
 	vpd, err := pci.ParseVPD(data)
 	if err != nil {
-		return Label{}, err
+		return hw.VPD{}, err
 	}
-	return Label{
+	return hw.VPD{
 		Name: vpd.Identifier, PartNumber: strings.TrimSpace(vpd.ReadOnly["PN"]), Serial: strings.TrimSpace(vpd.ReadOnly["SN"]),
-		ManagesNVSwitch: bytes.Contains(data, []byte(NVSwitchMark)),
+		ManagesNVSwitch: bytes.Contains(data, []byte(hw.NVSwitchMark)),
 	}, nil
 }
 

@@ -147,7 +147,7 @@ func (s source) open(options umad.Options) (*umad.Client, error) {
 
 func (s source) withNodes(root string) (source, error) {
 	sys := sysfs.New(root)
-	nodes, err := sys.ManagementNodes()
+	nodes, err := sys.UmadNodes()
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, errNoUmad
 	}

@@ -6,17 +6,17 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/words"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // A Card is something that an image could be burnt to. Its texts are as read,
 // and may be placeholders.
 type Card struct {
 	Name     string
-	Address  sysfs.PCIAddress
+	Address  hw.PCIAddress
 	Chip     firmware.Chip
 	Revision uint8
 
@@ -33,7 +33,7 @@ type Card struct {
 	guids      []ib.GUID // likewise
 	systemGUID ib.GUID
 	doubt      string // why Board may not be a card's
-	remembered host.Remembered
+	remembered host.LastSeen
 }
 
 // Unseen is a card of which only the PSID is known.

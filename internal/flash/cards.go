@@ -10,9 +10,9 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // Cards finds the cards that have a flash for Mellanox firmware, or the one that
@@ -38,7 +38,7 @@ func Cards(facts *host.Facts, from, device string) ([]Card, error) {
 	named := map[string]bool{}
 	for i, card := range cards {
 		cards[i].Name, cards[i].from = cmp.Or(card.Name, fmt.Sprint("card ", i+1)), from
-		cards[i].remembered = facts.Remembered[card.Address]
+		cards[i].remembered = facts.LastSeen[card.Address]
 		if len(facts.Queries) > 0 && slices.ContainsFunc(card.names, func(name string) bool { return named[name] }) {
 			return nil, fmt.Errorf("the text shows %s with two different PSIDs or versions; give only what one host says now", card.Name)
 		}
@@ -56,12 +56,12 @@ func Cards(facts *host.Facts, from, device string) ([]Card, error) {
 // that is cut off or a read that is stuck shows only the name.
 func mayBeMellanox(a host.Adapter) bool {
 	renamed := strings.HasPrefix(a.Device.Name, "ib") || strings.HasPrefix(a.Device.Name, "roce")
-	makerShown := a.Function.Vendor.Known() || a.Function.Driver.Known() || a.Device.Model.Known() || a.Software()
+	makerShown := a.Function.Vendor.Known() || a.Function.Driver.Known() || a.Device.HCAType.Known() || a.Software()
 	return a.Mellanox() || renamed && !makerShown
 }
 
-func virtualFunctions(facts *host.Facts) map[sysfs.PCIAddress]bool {
-	virtual := map[sysfs.PCIAddress]bool{}
+func virtualFunctions(facts *host.Facts) map[hw.PCIAddress]bool {
+	virtual := map[hw.PCIAddress]bool{}
 	for address, function := range facts.Functions {
 		virtual[address] = host.Adapter{Function: function}.Virtual()
 	}
@@ -73,8 +73,8 @@ func cardOfAdapter(a host.Adapter) Card {
 	return Card{
 		Name: a.Name(), Address: a.Function.Address, Chip: chip,
 		Revision: a.Function.Revision.Or(parseRevision(a.Device.Revision.Or(""))),
-		Board:    a.Device.Board.Or(""), Running: a.Device.Firmware.Or(""), PartNumber: a.Label.Or(sysfs.Label{}).PartNumber,
-		names: nonZero(a.Name(), string(a.Function.Address)), guids: realGUIDs(a.Device.NodeGUID), systemGUID: a.Device.SystemGUID.Or(0),
+		Board:    a.Device.BoardID.Or(""), Running: a.Device.Firmware.Or(""), PartNumber: a.VPD.Or(hw.VPD{}).PartNumber,
+		names: nonZero(a.Name(), string(a.Function.Address)), guids: realGUIDs(a.Device.NodeGUID), systemGUID: a.Device.SystemImageGUID.Or(0),
 	}
 }
 
@@ -133,7 +133,7 @@ func agree[T comparable](a, b T) bool { return len(nonZero(a, b)) < 2 || a == b 
 
 func choose(cards []Card, facts *host.Facts, device string) ([]Card, error) {
 	adapters, err := facts.Select(device)
-	address, _ := sysfs.ParsePCIAddress(device) // it may be another kind of name
+	address, _ := hw.ParsePCIAddress(device) // it may be another kind of name
 	guid, _ := ib.ParseGUID(device)
 	meant := map[string]bool{device: true, string(address): true}
 	for _, a := range adapters {

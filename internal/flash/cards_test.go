@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/fixtures"
-	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/paste"
 )
 
 func TestMain(m *testing.M) {
-	host.ServeIfChild()
+	gather.ServeIfChild()
 	os.Exit(m.Run())
 }
 
@@ -61,7 +61,7 @@ func TestCardsOfAHost(t *testing.T) {
 		if err := fixtures.Write(dir, "include healthy\n"+c.host); err != nil {
 			t.Fatal(name, err)
 		}
-		facts, err := host.Read(t.Context(), dir, host.Wants{}, time.Minute)
+		facts, err := gather.Read(t.Context(), dir, gather.Wants{}, time.Minute)
 		if err != nil {
 			t.Fatal(err)
 		}

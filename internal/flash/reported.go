@@ -4,13 +4,13 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
-	"github.com/ibdoctor/ibdoctor/sysfs"
+	"github.com/ibdoctor/ibdoctor/hw"
 )
 
 // A Function is what another host's report says of one of its adapters.
 type Function struct {
 	Name                    string
-	Address                 sysfs.PCIAddress
+	Address                 hw.PCIAddress
 	Model, Driver, Revision string
 	Board, Running          string
 }

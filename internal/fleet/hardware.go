@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // hardware is what like hosts have in common: it leaves out their GUIDs, LIDs and cables.
@@ -21,16 +21,16 @@ type hardware struct {
 
 // A card is a PCI function. The keys are those of [report.Adapter].
 type card struct {
-	Name     string           `json:"name"`
-	PCI      sysfs.PCIAddress `json:"pci"`
-	Parent   sysfs.PCIAddress `json:"parent,omitempty"`
-	Model    string           `json:"model"`
-	Driver   string           `json:"driver"`
-	PSID     string           `json:"psid"`
-	Firmware string           `json:"firmware"`
-	Revision string           `json:"hardware_version"`
-	PCIe     sysfs.PCIeLink   `json:"pcie"`
-	Ports    []port           `json:"ports"`
+	Name     string        `json:"name"`
+	PCI      hw.PCIAddress `json:"pci"`
+	Parent   hw.PCIAddress `json:"parent,omitempty"`
+	Model    string        `json:"model"`
+	Driver   string        `json:"driver"`
+	PSID     string        `json:"psid"`
+	Firmware string        `json:"firmware"`
+	Revision string        `json:"hardware_version"`
+	PCIe     hw.PCIeLink   `json:"pcie"`
+	Ports    []port        `json:"ports"`
 }
 
 // A port's keys are those of [report.Port].
@@ -85,10 +85,10 @@ func hardwareOf(d document) hardware {
 	h := hardware{Cards: make([]card, 0, len(d.Adapters)), Unseen: d.Adapters == nil}
 	unjudged := unjudgedPorts(d)
 	for _, a := range d.Adapters {
-		if a.Role == host.Spare {
+		if a.Role == host.VFRole {
 			continue
 		}
-		if a.Role != host.Principal {
+		if a.Role != host.DataRole {
 			a.Ports = nil
 			h.Idle = append(h.Idle, a.card)
 			continue

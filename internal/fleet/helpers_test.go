@@ -10,12 +10,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // A change makes a healthy host's report into another.
@@ -36,9 +36,9 @@ func cards(count int) change {
 		r.Adapters = []report.Adapter{}
 		for i := range count {
 			r.Adapters = append(r.Adapters, report.Adapter{
-				Name: fmt.Sprint("mlx5_", i), PCI: sysfs.PCIAddress(fmt.Sprintf("0000:%02x:00.0", 0x18+8*i)),
+				Name: fmt.Sprint("mlx5_", i), PCI: hw.PCIAddress(fmt.Sprintf("0000:%02x:00.0", 0x18+8*i)),
 				Model: "ConnectX-6", Driver: "mlx5_core", PSID: "MT_0000000223", Firmware: "20.39.1002",
-				NodeGUID: new(ib.GUID(crc32.ChecksumIEEE([]byte(r.Host)))<<8 + ib.GUID(i+1)), PCIe: &sysfs.PCIeLink{GTs: 16, Width: 16},
+				NodeGUID: new(ib.GUID(crc32.ChecksumIEEE([]byte(r.Host)))<<8 + ib.GUID(i+1)), PCIe: &hw.PCIeLink{GTs: 16, Width: 16},
 				Ports: []report.Port{{
 					Number: 1, State: "Active", LinkLayer: ib.InfiniBand, RateGbps: new(200.0), ManagerLID: new(ib.LID(1)), ManagerGUID: new(ib.GUID(0x100 + i)),
 				}},

@@ -94,7 +94,7 @@ func TestOddOnesOut(t *testing.T) {
 		"what the site ignores": {usual + clush(t, "n21", slowLink, func(r *report.Report) {
 			r.Ignored = []report.Mention{{ID: "link-degraded", Subject: "mlx5_1:1"}}
 		}), nil},
-		"virtual functions": {usual + clush(t, "n21", cards(3), lastCard(func(a *report.Adapter) { a.Role = host.Spare }), portDown), nil},
+		"virtual functions": {usual + clush(t, "n21", cards(3), lastCard(func(a *report.Adapter) { a.Role = host.VFRole }), portDown), nil},
 
 		"a cause is named once": {
 			usual + clush(t, "n21", slowLink, finds("link-degraded", finding.Warning, finding.Host, "mlx5_1:1")) +

@@ -9,9 +9,9 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
-	"github.com/ibdoctor/ibdoctor/sysfs"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
 // An Adapter is a PCI function, an RDMA device, or both. A card whose driver
@@ -20,7 +20,7 @@ import (
 type Adapter struct {
 	Function Function
 	Device   Device
-	Label    fact.Of[sysfs.Label]
+	VPD      fact.Of[hw.VPD]
 	Ports    []Port
 	Role     Role
 	// ManagementNIC is true of a card that is there to reach the host, not for its jobs.
@@ -29,10 +29,10 @@ type Adapter struct {
 
 // A Port is a port and what lies beyond it.
 type Port struct {
-	sysfs.Port
+	hw.Port
 	Name     string
-	Uplink   Uplink
-	Counters fact.Of[sysfs.Counters]
+	Subnet   SubnetInfo
+	Counters fact.Of[hw.Counters]
 	PKeys    fact.Of[[]ib.PKey]
 	// Planarized is true of an XDR port whose subnet management goes through another device.
 	Planarized bool
@@ -46,7 +46,7 @@ func (f *Facts) Adapters() []Adapter {
 	bare := maps.Clone(f.Functions)
 	for _, device := range f.Devices {
 		address := device.Function.Or("")
-		adapter := Adapter{Function: f.Functions[address], Device: device, Label: f.Labels[address]}
+		adapter := Adapter{Function: f.Functions[address], Device: device, VPD: f.VPDs[address]}
 		adapter.Function.Address = address
 		for _, port := range device.Ports.Or(nil) {
 			if !port.Representor {
@@ -57,7 +57,7 @@ func (f *Facts) Adapters() []Adapter {
 		delete(bare, address)
 	}
 	for address, function := range bare {
-		adapters = append(adapters, Adapter{Function: function, Label: f.Labels[address]})
+		adapters = append(adapters, Adapter{Function: function, VPD: f.VPDs[address]})
 	}
 	slices.SortFunc(adapters, func(a, b Adapter) int {
 		return cmp.Or(compareNames(a.Device.Name, b.Device.Name), cmp.Compare(a.Function.Address, b.Function.Address))
@@ -67,11 +67,11 @@ func (f *Facts) Adapters() []Adapter {
 	return adapters
 }
 
-func (f *Facts) port(device string, state sysfs.Port) Port {
+func (f *Facts) port(device string, state hw.Port) Port {
 	name := PortName(device, state.Number)
-	port := Port{Port: state, Name: name, Uplink: f.Uplinks[name], Counters: f.Counters[name], PKeys: f.PKeys[name]}
+	port := Port{Port: state, Name: name, Subnet: f.SubnetInfo[name], Counters: f.Counters[name], PKeys: f.PKeys[name]}
 	// The kernel prints any speed that it does not know as SDR.
-	own := port.Uplink.Neighbour.Or(discover.Neighbour{}).Near.Or(discover.End{}).Rate
+	own := port.Subnet.Neighbour.Or(subnet.Neighbour{}).Near.Or(subnet.CableEnd{}).Rate
 	if shown := port.Rate.Or(ib.Rate{}); shown.Speed == "SDR" && shown.Speed.Below(own.Speed) {
 		port.Rate, port.KernelRate = fact.Known(own), port.Rate
 	}
@@ -95,7 +95,7 @@ func (a Adapter) HasDevice() bool { return a.Device.Name != "" }
 
 // Software reports whether the device has no card, as Soft-RoCE has none.
 func (a Adapter) Software() bool {
-	return a.Device.Function.Lacks(fact.Absent) && a.Device.Type.Known() && a.Device.Board.Lacks(fact.Absent)
+	return a.Device.Function.Lacks(fact.Absent) && a.Device.Type.Known() && a.Device.BoardID.Lacks(fact.Absent)
 }
 
 // Unbound reports whether the card is known to have no driver.
@@ -129,7 +129,7 @@ func (a Adapter) Chip() (firmware.Chip, bool) {
 	if a.Function.Vendor.Known() {
 		return a.Function.chip()
 	}
-	model, _, _ := strings.Cut(strings.TrimPrefix(a.Device.Model.Or(""), "MT"), " ")
+	model, _, _ := strings.Cut(strings.TrimPrefix(a.Device.HCAType.Or(""), "MT"), " ")
 	id, _ := strconv.ParseUint(model, 10, 16)
 	return firmware.ChipByDeviceID(uint16(id))
 }
@@ -166,12 +166,12 @@ func (a Adapter) drivenBy(prefix string) bool {
 }
 
 // HasCounters is false where reading them fails, and fills the kernel log.
-func (a Adapter) HasCounters() bool { return a.Role != SwitchManagement && a.Role != PlaneManagement }
+func (a Adapter) HasCounters() bool { return a.Role != NVSwitchRole && a.Role != SMIRole }
 
-// CanAsk reports whether ibdoctor asks the subnet anything from a port. A
+// SendsMADs reports whether ibdoctor asks the subnet anything from a port. A
 // host's virtual functions are left out: there may be hundreds, all on their parent's cable.
-func (a Adapter) CanAsk(p Port) bool {
-	return a.Role == Principal && p.InfiniBand() && (p.Capabilities.Or(0).CarriesSMPs() || p.Planarized) && !a.OmniPath() && !a.Function.Parent.Known()
+func (a Adapter) SendsMADs(p Port) bool {
+	return a.Role == DataRole && p.InfiniBand() && (p.Capabilities.Or(0).CarriesSMPs() || p.Planarized) && !a.OmniPath() && !a.Function.Parent.Known()
 }
 
 // InfiniBand reports whether the port is known to speak InfiniBand.
@@ -198,7 +198,7 @@ func (p Port) Down() bool { return fact.Is(p.State, ib.Down) }
 // A long form that has not is no evidence: some agents leave it at zero.
 func (p Port) Count(c ib.Counter) (count uint64, saturated bool) {
 	count = p.Counters.Or(nil)[c.Name].Or(0)
-	if extended := p.Uplink.ExtendedErrors.Or(nil)[c.Name]; c.Saturated(count) && extended > count {
+	if extended := p.Subnet.ExtendedErrors.Or(nil)[c.Name]; c.Saturated(count) && extended > count {
 		return extended, false
 	}
 	return count, c.Saturated(count)

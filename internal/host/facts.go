@@ -1,5 +1,4 @@
-// Package host holds one machine's facts, and reads them from its /sys or from
-// a copy. It records outcomes, never verdicts.
+// Package host holds the facts of one machine. It does no I/O and gives no verdict.
 package host
 
 import (
@@ -9,10 +8,10 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
-	"github.com/ibdoctor/ibdoctor/sysfs"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
 // Facts is everything known of a host, as one value that survives JSON. That
@@ -26,23 +25,23 @@ type Facts struct {
 	Time   fact.Of[time.Time]     `json:"time,omitzero"`
 	Uptime fact.Of[time.Duration] `json:"uptime,omitzero"`
 
-	Identity     Identity               `json:"identity,omitzero"`
-	Machine      fact.Of[sysfs.Machine] `json:"machine,omitzero"`
-	Container    bool                   `json:"container,omitempty"`
-	MemoryLock   fact.Of[uint64]        `json:"memory_lock,omitzero"` // this process's limit, in bytes
-	Root         bool                   `json:"root,omitempty"`       // this process is root's, and so exempt from that limit
-	PossibleCPUs fact.Of[int]           `json:"possible_cpus,omitzero"`
-	IOMMU        fact.Of[bool]          `json:"iommu,omitzero"`   // whether the kernel drives one
-	Modules      fact.Of[[]string]      `json:"modules,omitzero"` // only those of the RDMA stack
-	Log          fact.Of[logs.Log]      `json:"log,omitzero"`
+	Identity     Identity            `json:"identity,omitzero"`
+	Machine      fact.Of[hw.Machine] `json:"machine,omitzero"`
+	Container    bool                `json:"container,omitempty"`
+	MemoryLock   fact.Of[uint64]     `json:"memory_lock,omitzero"` // this process's limit, in bytes
+	Root         bool                `json:"root,omitempty"`       // this process is root's, and so exempt from that limit
+	PossibleCPUs fact.Of[int]        `json:"possible_cpus,omitzero"`
+	IOMMU        fact.Of[bool]       `json:"iommu,omitzero"`   // whether the kernel drives one
+	Modules      fact.Of[[]string]   `json:"modules,omitzero"` // only those of the RDMA stack
+	Log          fact.Of[logs.Log]   `json:"log,omitzero"`
 
 	DefaultRoutes []string `json:"default_routes,omitempty"` // the interfaces that carry one
 
-	BusSize   fact.Of[int]                              `json:"bus_size,omitzero"`   // PCI functions of any kind
-	Functions map[sysfs.PCIAddress]Function             `json:"functions,omitempty"` // of adapters
-	Bridges   map[sysfs.PCIAddress]Function             `json:"bridges,omitempty"`   // above adapters and GPUs
-	GPUs      map[sysfs.PCIAddress]Function             `json:"gpus,omitempty"`
-	Labels    map[sysfs.PCIAddress]fact.Of[sysfs.Label] `json:"labels,omitempty"`
+	BusSize   fact.Of[int]                      `json:"bus_size,omitzero"`   // PCI functions of any kind
+	Functions map[hw.PCIAddress]Function        `json:"functions,omitempty"` // of adapters
+	Bridges   map[hw.PCIAddress]Function        `json:"bridges,omitempty"`   // above adapters and GPUs
+	GPUs      map[hw.PCIAddress]Function        `json:"gpus,omitempty"`
+	VPDs      map[hw.PCIAddress]fact.Of[hw.VPD] `json:"labels,omitempty"`
 
 	ClassSize     fact.Of[int]      `json:"class_size,omitzero"` // RDMA devices
 	Devices       map[string]Device `json:"devices,omitempty"`
@@ -52,36 +51,36 @@ type Facts struct {
 	Verbs fact.Of[map[string]fact.Of[bool]] `json:"verbs,omitzero"`
 
 	// By PortName.
-	Uplinks  map[string]Uplink                  `json:"uplinks,omitempty"`
-	Counters map[string]fact.Of[sysfs.Counters] `json:"counters,omitempty"`
-	PKeys    map[string]fact.Of[[]ib.PKey]      `json:"pkeys,omitempty"`
+	SubnetInfo map[string]SubnetInfo           `json:"uplinks,omitempty"`
+	Counters   map[string]fact.Of[hw.Counters] `json:"counters,omitempty"`
+	PKeys      map[string]fact.Of[[]ib.PKey]   `json:"pkeys,omitempty"`
 
 	Queries []FirmwareQuery `json:"firmware_queries,omitempty"` // only saved text has these
 
 	// These two belong to one run, and are not stored.
-	Abandoned  bool                            `json:"-"` // the reader was still at work at the deadline
-	Remembered map[sysfs.PCIAddress]Remembered `json:"-"`
+	Abandoned bool                       `json:"-"` // the reader was still at work at the deadline
+	LastSeen  map[hw.PCIAddress]LastSeen `json:"-"`
 }
 
 // An Identity tells one machine, and one boot of it, from another. Any part may be empty.
 type Identity struct {
-	Host   string `json:"host,omitempty"`   // its own name, never that of a copy
-	System string `json:"system,omitempty"` // a digest of the machine id, which is confidential
-	Board  string `json:"board,omitempty"`  // likewise, of the BIOS's UUID
-	Boot   string `json:"boot,omitempty"`
+	Host        string `json:"host,omitempty"`   // its own name, never that of a copy
+	System      string `json:"system,omitempty"` // a digest of the machine id, which is confidential
+	ProductUUID string `json:"board,omitempty"`  // likewise, of the BIOS's UUID
+	Boot        string `json:"boot,omitempty"`
 }
 
-// Remembered is what earlier checks saw a card run.
-type Remembered struct {
+// LastSeen is what earlier checks saw a card run.
+type LastSeen struct {
 	PSID       firmware.PSID // when it last showed one
 	Firmware   string
 	FormerPSID firmware.PSID // the same, unless it has changed and nobody has accepted that
 }
 
 // Changed reports whether the card has been seen with two PSIDs.
-func (r Remembered) Changed() bool { return r.FormerPSID != "" && r.FormerPSID != r.PSID }
+func (r LastSeen) Changed() bool { return r.FormerPSID != "" && r.FormerPSID != r.PSID }
 
-func (r Remembered) String() string {
+func (r LastSeen) String() string {
 	if r.Changed() {
 		return fmt.Sprintf("the card's PSID has changed from %s to %s since an earlier check", r.FormerPSID, r.PSID)
 	}
@@ -90,43 +89,43 @@ func (r Remembered) String() string {
 
 // A Function is a PCI function, with what takes the hardware to answer.
 type Function struct {
-	sysfs.Function
-	Name         string                       `json:"name,omitempty"` // by lspci, which may give no ids
-	Express      fact.Of[sysfs.Express]       `json:"express,omitzero"`
-	Temperatures fact.Of[[]sysfs.Temperature] `json:"temperatures,omitzero"`
+	hw.Function
+	Name         string                    `json:"name,omitempty"` // by lspci, which may give no ids
+	PCIeInfo     fact.Of[hw.PCIe]          `json:"express,omitzero"`
+	Temperatures fact.Of[[]hw.Temperature] `json:"temperatures,omitzero"`
 }
 
 // PCIe returns what is known of the function's link, which may be nothing.
-func (f Function) PCIe() sysfs.Express { return f.Express.Or(sysfs.Express{}) }
+func (f Function) PCIe() hw.PCIe { return f.PCIeInfo.Or(hw.PCIe{}) }
 
 // A Device is an RDMA device with its ports.
 type Device struct {
-	sysfs.Device
-	Ports fact.Of[[]sysfs.Port] `json:"ports,omitzero"`
+	hw.Device
+	Ports fact.Of[[]hw.Port] `json:"ports,omitzero"`
 }
 
-// An Uplink is what a port could learn of its subnet.
-type Uplink struct {
-	Node      fact.Of[string]             `json:"node,omitzero"` // its umad device; absent without ib_umad
-	Opened    fact.Of[bool]               `json:"opened,omitzero"`
-	Probe     fact.Of[discover.Probe]     `json:"probe,omitzero"`
-	Neighbour fact.Of[discover.Neighbour] `json:"neighbour,omitzero"`
-	Survey    fact.Of[discover.Survey]    `json:"survey,omitzero"`
-	Access    fact.Of[discover.Access]    `json:"access,omitzero"`
+// An SubnetInfo is what a port could learn of its subnet.
+type SubnetInfo struct {
+	UmadDevice fact.Of[string]             `json:"node,omitzero"` // its umad device; absent without ib_umad
+	Opened     fact.Of[bool]               `json:"opened,omitzero"`
+	Probe      fact.Of[subnet.SMProbe]     `json:"probe,omitzero"`
+	Neighbour  fact.Of[subnet.Neighbour]   `json:"neighbour,omitzero"`
+	Discovery  fact.Of[subnet.SMDiscovery] `json:"survey,omitzero"`
+	Access     fact.Of[subnet.Access]      `json:"access,omitzero"`
 
 	// Trace is made only if nothing at the SM's LID answers, or the SM is this port's own and the far end is silent.
-	Trace fact.Of[discover.Trace] `json:"trace,omitzero"`
+	Trace fact.Of[subnet.Trace] `json:"trace,omitzero"`
 	// ExtendedErrors are read only if a counter in sysfs is saturated.
 	ExtendedErrors fact.Of[map[string]uint64] `json:"extended_errors,omitzero"`
 	// SAOnly is true if no SMP was sent, and Unasked if nothing was.
-	SAOnly  bool `json:"sa_only,omitempty"`
-	Unasked bool `json:"unasked,omitempty"`
+	SAOnly     bool `json:"sa_only,omitempty"`
+	NotQueried bool `json:"unasked,omitempty"`
 }
 
 // DropsSMPs reports whether the SA answered while no SMP was, which is what an M_Key does.
-func (u Uplink) DropsSMPs() bool {
+func (u SubnetInfo) DropsSMPs() bool {
 	probe, _ := u.Probe.Get()
-	return probe.Administrator.Known() && probe.Manager.Lacks(fact.TimedOut) && !probe.NodeAnswers() && u.Neighbour.Lacks(fact.TimedOut)
+	return probe.SA.Known() && probe.Info.Lacks(fact.TimedOut) && !probe.NodeAnswers() && u.Neighbour.Lacks(fact.TimedOut)
 }
 
 // PortName is how ibdoctor names a port, as in mlx5_0:1.
@@ -135,9 +134,9 @@ func PortName(device string, port uint8) string { return fmt.Sprintf("%s:%d", de
 // NewFacts returns facts that know nothing yet, and whose maps can be written to.
 func NewFacts() *Facts {
 	return &Facts{
-		Functions: map[sysfs.PCIAddress]Function{}, Bridges: map[sysfs.PCIAddress]Function{}, GPUs: map[sysfs.PCIAddress]Function{},
-		Labels: map[sysfs.PCIAddress]fact.Of[sysfs.Label]{}, Devices: map[string]Device{},
-		Uplinks: map[string]Uplink{}, Counters: map[string]fact.Of[sysfs.Counters]{}, PKeys: map[string]fact.Of[[]ib.PKey]{},
+		Functions: map[hw.PCIAddress]Function{}, Bridges: map[hw.PCIAddress]Function{}, GPUs: map[hw.PCIAddress]Function{},
+		VPDs: map[hw.PCIAddress]fact.Of[hw.VPD]{}, Devices: map[string]Device{},
+		SubnetInfo: map[string]SubnetInfo{}, Counters: map[string]fact.Of[hw.Counters]{}, PKeys: map[string]fact.Of[[]ib.PKey]{},
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/fact"
-	"github.com/ibdoctor/ibdoctor/sysfs"
+	"github.com/ibdoctor/ibdoctor/hw"
 )
 
 // A Distance is what traffic between an adapter and a GPU has to cross.
@@ -20,7 +20,7 @@ const (
 )
 
 // NearestGPU reports false on a host without GPUs.
-func (f *Facts) NearestGPU(function Function) (nearest sysfs.PCIAddress, distance Distance, found bool) {
+func (f *Facts) NearestGPU(function Function) (nearest hw.PCIAddress, distance Distance, found bool) {
 	best := 0
 	for _, address := range slices.Sorted(maps.Keys(f.GPUs)) {
 		if d, score := distanceBetween(function, f.GPUs[address]); score > best {
@@ -49,7 +49,7 @@ func distanceBetween(a, b Function) (Distance, int) {
 }
 
 // IsGPU tells a compute GPU from a server's management display by its maker.
-func IsGPU(id sysfs.PCIIdentity) bool {
+func IsGPU(id hw.PCIIdentity) bool {
 	const nvidia, amd = 0x10de, 0x1002
 	return id.Class.Or(0).Accelerator() && (fact.Is(id.Vendor, nvidia) || fact.Is(id.Vendor, amd))
 }

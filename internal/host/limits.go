@@ -5,11 +5,11 @@ import (
 	"fmt"
 )
 
-// MostAdapters bounds a host's adapters, and also its ports, since the rules
+// MaxAdapters bounds a host's adapters, and also its ports, since the rules
 // compare each with the others. Sixteen cards with all their virtual functions fit.
-const MostAdapters = 4096
+const MaxAdapters = 4096
 
-var errTooManyAdapters = fmt.Errorf("it shows over %d adapters or ports; give what one host says, without its virtual functions", MostAdapters)
+var errTooManyAdapters = fmt.Errorf("it shows over %d adapters or ports; give what one host says, without its virtual functions", MaxAdapters)
 
 // CheckSize refuses facts that are more than any one host has.
 func (f *Facts) CheckSize() error {
@@ -18,7 +18,7 @@ func (f *Facts) CheckSize() error {
 		ports += len(device.Ports.Or(nil))
 	}
 	// The parts first, since joining them takes memory.
-	if max(ports, len(f.Devices), len(f.Functions), len(f.Queries)) > MostAdapters || len(f.Adapters()) > MostAdapters {
+	if max(ports, len(f.Devices), len(f.Functions), len(f.Queries)) > MaxAdapters || len(f.Adapters()) > MaxAdapters {
 		return errTooManyAdapters
 	}
 	return nil

@@ -6,18 +6,18 @@ import (
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 func TestCheckSize(t *testing.T) {
 	for _, c := range []struct {
 		devices, portsEach int
 		fits               bool
-	}{{host.MostAdapters, 1, true}, {host.MostAdapters + 1, 0, false}, {17, 255, false}} {
+	}{{host.MaxAdapters, 1, true}, {host.MaxAdapters + 1, 0, false}, {17, 255, false}} {
 		facts := host.NewFacts()
 		for i := range c.devices {
-			facts.Devices[strconv.Itoa(i)] = host.Device{Ports: fact.Known(make([]sysfs.Port, c.portsEach))}
+			facts.Devices[strconv.Itoa(i)] = host.Device{Ports: fact.Known(make([]hw.Port, c.portsEach))}
 		}
 		if err := facts.CheckSize(); (err == nil) != c.fits {
 			t.Errorf("%+v: got %v", c, err)

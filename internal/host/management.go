@@ -14,7 +14,7 @@ import (
 func markManagementNICs(adapters []Adapter, defaultRoutes []string) {
 	routed, infiniBand, active := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, a := range adapters {
-		if a.Role != Principal {
+		if a.Role != DataRole {
 			continue
 		}
 		card := a.Card()
@@ -34,7 +34,7 @@ func markManagementNICs(adapters []Adapter, defaultRoutes []string) {
 
 // Card is the same for all the functions of one card. Text without PCI addresses shows that by the system's GUID.
 func (a Adapter) Card() string {
-	if guid := a.Device.SystemGUID.Or(0); a.Function.Address == "" && guid != 0 {
+	if guid := a.Device.SystemImageGUID.Or(0); a.Function.Address == "" && guid != 0 {
 		return guid.String()
 	}
 	return cmp.Or(a.Function.Address.Slot(), a.Name())

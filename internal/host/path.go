@@ -1,6 +1,8 @@
 package host
 
-import "github.com/ibdoctor/ibdoctor/sysfs"
+import (
+	"github.com/ibdoctor/ibdoctor/hw"
+)
 
 // A Hop is one PCIe link on the way from the root to an adapter.
 type Hop struct{ Upper, Lower Function }
@@ -32,9 +34,9 @@ func (f *Facts) Hops(function Function) []Hop {
 }
 
 // Link returns what the hop has trained to.
-func (h Hop) Link() (sysfs.PCIeLink, bool) {
+func (h Hop) Link() (hw.PCIeLink, bool) {
 	if h.Lower.emulated() {
-		return sysfs.PCIeLink{}, false
+		return hw.PCIeLink{}, false
 	}
 	if link, ok := h.Lower.PCIe().Link.Get(); ok || h.Upper.emulated() {
 		return link, ok
@@ -42,18 +44,18 @@ func (h Hop) Link() (sysfs.PCIeLink, bool) {
 	return h.Upper.PCIe().Link.Get()
 }
 
-// Best returns what both ends of the hop can do.
-func (h Hop) Best() (sysfs.PCIeLink, bool) {
-	upper, upperKnown := h.Upper.PCIe().BestLink.Get()
-	lower, lowerKnown := h.Lower.PCIe().BestLink.Get()
-	best := sysfs.PCIeLink{GTs: min(upper.GTs, lower.GTs), Width: min(upper.Width, lower.Width)}
+// MaxLink returns what both ends of the hop can do.
+func (h Hop) MaxLink() (hw.PCIeLink, bool) {
+	upper, upperKnown := h.Upper.PCIe().MaxLink.Get()
+	lower, lowerKnown := h.Lower.PCIe().MaxLink.Get()
+	best := hw.PCIeLink{GTs: min(upper.GTs, lower.GTs), Width: min(upper.Width, lower.Width)}
 	return best, upperKnown && lowerKnown && !h.Emulated()
 }
 
 // Degraded reports whether the hop is known to run below what both ends can do.
 func (h Hop) Degraded() bool {
 	link, linkKnown := h.Link()
-	best, bestKnown := h.Best()
+	best, bestKnown := h.MaxLink()
 	return linkKnown && bestKnown && (link.GTs < best.GTs || link.Width < best.Width)
 }
 
@@ -70,7 +72,7 @@ func (f Function) emulated() bool {
 }
 
 // Narrowest returns the hop above a function that carries least.
-func (f *Facts) Narrowest(function Function) (narrowest Hop, link sysfs.PCIeLink, known bool) {
+func (f *Facts) Narrowest(function Function) (narrowest Hop, link hw.PCIeLink, known bool) {
 	for _, hop := range f.Hops(function) {
 		if l, ok := hop.Link(); ok && (!known || l.DataGbps() <= link.DataGbps()) {
 			narrowest, link, known = hop, l, true

@@ -2,18 +2,18 @@ package host
 
 import (
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // A FirmwareQuery is what mstflint, mlxfwmanager, ethtool or devlink has said of
 // one card. Its texts are as printed, and empty where the tool said nothing.
 type FirmwareQuery struct {
-	Device   string           `json:"device,omitempty"` // as the tool was given it, or named it
-	Address  sysfs.PCIAddress `json:"address,omitempty"`
-	DeviceID uint16           `json:"device_id,omitempty"`
-	Chip     string           `json:"chip,omitempty"`
-	Revision string           `json:"revision,omitempty"`
+	Device   string        `json:"device,omitempty"` // as the tool was given it, or named it
+	Address  hw.PCIAddress `json:"address,omitempty"`
+	DeviceID uint16        `json:"device_id,omitempty"`
+	Chip     string        `json:"chip,omitempty"`
+	Revision string        `json:"revision,omitempty"`
 
 	PSID         string `json:"psid,omitempty"`
 	OriginalPSID string `json:"original_psid,omitempty"`

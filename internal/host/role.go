@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // A Role says why an adapter is not one that carries the host's traffic. Such
@@ -15,23 +15,23 @@ type Role string
 
 // The roles of adapters.
 const (
-	Principal Role = ""
-	// Spare is a virtual function or subfunction beside its parent. It rests
+	DataRole Role = ""
+	// VFRole is a virtual function or subfunction beside its parent. It rests
 	// down or unbound until a guest or a container takes it.
-	Spare Role = "spare"
-	// SwitchManagement is the ConnectX-7 on an HGX board, which reaches only its NVSwitches.
-	SwitchManagement Role = "nvswitch-management"
-	// PlaneManagement is the half of a planarized (XDR) port that carries only subnet management.
-	PlaneManagement Role = "plane-management"
+	VFRole Role = "spare"
+	// NVSwitchRole is the ConnectX-7 on an HGX board, which reaches only its NVSwitches.
+	NVSwitchRole Role = "nvswitch-management"
+	// SMIRole is the half of a planarized (XDR) port that carries only subnet management.
+	SMIRole Role = "plane-management"
 )
 
-// WithoutSpares leaves out the spare adapters, of which there may be hundreds.
+// WithoutVFs leaves out the spare adapters, of which there may be hundreds.
 // One that was chosen alone was asked for, and stays.
-func WithoutSpares(chosen []Adapter) []Adapter {
+func WithoutVFs(chosen []Adapter) []Adapter {
 	if len(chosen) == 1 {
 		return chosen
 	}
-	return slices.DeleteFunc(slices.Clone(chosen), func(a Adapter) bool { return a.Role == Spare })
+	return slices.DeleteFunc(slices.Clone(chosen), func(a Adapter) bool { return a.Role == VFRole })
 }
 
 // nvSwitchBoards are the PSIDs of the management adapters of B200 and B300, for
@@ -40,16 +40,16 @@ var nvSwitchBoards = []string{"MT_0000001121", "NVD0000000079"}
 
 // kin is what the roles depend on, collected once so that many adapters take linear time.
 type kin struct {
-	functions  map[sysfs.PCIAddress]bool // true if it has an RDMA device of its own
-	bonds      map[string]bool           // by slot: the card's second function then has no device
-	drivers    map[string]bool           // of physical functions with a device
-	nvSwitches map[string]bool           // by slot: only some functions of such a card are marked
+	functions  map[hw.PCIAddress]bool // true if it has an RDMA device of its own
+	bonds      map[string]bool        // by slot: the card's second function then has no device
+	drivers    map[string]bool        // of physical functions with a device
+	nvSwitches map[string]bool        // by slot: only some functions of such a card are marked
 	dataHalves map[ib.GUID]bool
 	smiHalves  map[ib.GUID]bool // every port that carries subnet management
 }
 
 func assignRoles(adapters []Adapter) {
-	k := kin{map[sysfs.PCIAddress]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[ib.GUID]bool{}, map[ib.GUID]bool{}}
+	k := kin{map[hw.PCIAddress]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[ib.GUID]bool{}, map[ib.GUID]bool{}}
 	for _, a := range adapters {
 		k.add(a)
 	}
@@ -68,7 +68,7 @@ func (k kin) add(a Adapter) {
 		if strings.HasPrefix(a.Device.Name, "mlx5_bond_") {
 			k.bonds[address.Slot()] = true
 		}
-		if a.Label.Or(sysfs.Label{}).ManagesNVSwitch {
+		if a.VPD.Or(hw.VPD{}).ManagesNVSwitch {
 			k.nvSwitches[address.Slot()] = true
 		}
 	}
@@ -92,17 +92,17 @@ func (k kin) role(a Adapter) Role {
 	parentHasDevice, parentSeen := k.functions[a.Function.Parent.Or("")]
 	parentHasDevice = parentHasDevice || parentSeen && k.bonds[a.Function.Parent.Or("").Slot()]
 	switch {
-	case k.nvSwitches[a.Function.Address.Slot()], slices.Contains(nvSwitchBoards, a.Device.Board.Or("")):
-		return SwitchManagement
+	case k.nvSwitches[a.Function.Address.Slot()], slices.Contains(nvSwitchBoards, a.Device.BoardID.Or("")):
+		return NVSwitchRole
 	case parentHasDevice, parentSeen && !a.HasDevice(), a.Device.Subfunction && k.functions[a.Function.Address]:
-		return Spare
+		return VFRole
 	case chip.Virtual && a.Function.Parent.Lacks(fact.NotCaptured) && k.drivers[chip.Driver]:
-		return Spare // saved text does not say whose it is
+		return VFRole // saved text does not say whose it is
 	case slices.ContainsFunc(a.Ports, func(p Port) bool {
 		capabilities, known := p.Capabilities.Get()
 		return known && capabilities.CarriesSMPs() && k.dataHalves[p.GUID.Or(0)]
 	}):
-		return PlaneManagement
+		return SMIRole
 	}
-	return Principal
+	return DataRole
 }

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/words"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // Select returns the adapters that a user means by DEVICE[:PORT], with only
@@ -38,7 +38,7 @@ func Select(all []Adapter, name string) ([]Adapter, error) {
 }
 
 func named(adapters []Adapter, name string) (found []Adapter) {
-	address, addressErr := sysfs.ParsePCIAddress(name)
+	address, addressErr := hw.ParsePCIAddress(name)
 	guid, guidErr := ib.ParseGUID(name)
 	for _, a := range adapters {
 		if a.Device.Name == name || addressErr == nil && a.Function.Address == address ||
@@ -47,7 +47,7 @@ func named(adapters []Adapter, name string) (found []Adapter) {
 			continue
 		}
 		a.Ports = slices.DeleteFunc(slices.Clone(a.Ports), func(p Port) bool {
-			return p.Interface.Or(sysfs.Interface{}).Name != name && (guidErr != nil || !fact.Is(p.GUID, guid))
+			return p.Interface.Or(hw.Interface{}).Name != name && (guidErr != nil || !fact.Is(p.GUID, guid))
 		})
 		if len(a.Ports) > 0 {
 			found = append(found, a)

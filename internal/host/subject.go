@@ -3,8 +3,8 @@ package host
 import (
 	"slices"
 
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // Subject describes the adapter to a finding.
@@ -24,12 +24,12 @@ func (a Adapter) PortSubject(port Port) finding.Subject {
 }
 
 func (a Adapter) aliases(number uint8, ports ...Port) []finding.Alias {
-	names := []string{a.Device.Name, string(a.Function.Address), a.Device.Board.Or("")}
+	names := []string{a.Device.Name, string(a.Function.Address), a.Device.BoardID.Or("")}
 	if guid, known := a.Device.NodeGUID.Get(); known {
 		names = append(names, guid.String())
 	}
 	for _, port := range ports {
-		names = append(names, port.Interface.Or(sysfs.Interface{}).Name)
+		names = append(names, port.Interface.Or(hw.Interface{}).Name)
 		if guid, known := port.GUID.Get(); known {
 			names = append(names, guid.String())
 		}

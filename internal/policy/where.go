@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // A Where is what follows the @ of a setting: a subject's name or alias, with or without :PORT.
@@ -26,7 +26,7 @@ func (w Where) Names(subject finding.Subject) bool {
 }
 
 func hasAlias(subject finding.Subject, name string, port uint8) bool {
-	if address, err := sysfs.ParsePCIAddress(name); err == nil {
+	if address, err := hw.ParsePCIAddress(name); err == nil {
 		name = string(address)
 	} else if guid, err := ib.ParseGUID(name); err == nil {
 		name = guid.String()

@@ -17,7 +17,7 @@ func (p *page) adapterTables(adapters []report.Adapter) {
 	var cards, ports, cables [][]string
 	roles := map[host.Role][]string{}
 	for _, a := range adapters {
-		if roles[a.Role] = append(roles[a.Role], adapterName(a)); a.Role == host.Spare {
+		if roles[a.Role] = append(roles[a.Role], adapterName(a)); a.Role == host.VFRole {
 			continue
 		}
 		missing := unknown
@@ -29,7 +29,7 @@ func (p *page) adapterTables(adapters []report.Adapter) {
 			cmp.Or(a.Firmware, missing), cmp.Or(a.PSID, missing), cmp.Or(value(a.PCIe), missing),
 		})
 		for _, port := range a.Ports {
-			if a.Role == host.Principal {
+			if a.Role == host.DataRole {
 				ports = append(ports, portRow(a, port))
 			}
 			if peer := port.Peer; peer != nil {
@@ -42,7 +42,7 @@ func (p *page) adapterTables(adapters []report.Adapter) {
 	}
 	p.table([]string{"ADAPTER", "MODEL", "DRIVER", "FIRMWARE", "PSID", "PCIE"}, cards)
 	for _, role := range slices.Sorted(maps.Keys(roles)) {
-		if role != host.Principal {
+		if role != host.DataRole {
 			p.wrap("", 0, 2, enumerate(roles[role])+": "+roleNames[role]+", not judged")
 		}
 	}
@@ -51,9 +51,9 @@ func (p *page) adapterTables(adapters []report.Adapter) {
 }
 
 var roleNames = map[host.Role]string{
-	host.Spare:            "virtual functions or subfunctions",
-	host.SwitchManagement: "for managing NVSwitches",
-	host.PlaneManagement:  "the management half of a planarized port",
+	host.VFRole:       "virtual functions or subfunctions",
+	host.NVSwitchRole: "for managing NVSwitches",
+	host.SMIRole:      "the management half of a planarized port",
 }
 
 func positive(n int) string {

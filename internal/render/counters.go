@@ -15,8 +15,8 @@ func (p *page) counters(ports []report.Counters) {
 	var rows [][]string
 	for _, port := range ports {
 		rows = append(rows, []string{
-			port.Port, traffic(port, ib.SentData), traffic(port, ib.ReceivedData),
-			traffic(port, ib.SentPackets), traffic(port, ib.ReceivedPackets), traffic(port, ib.SendWait),
+			port.Port, traffic(port, ib.XmitData), traffic(port, ib.RcvData),
+			traffic(port, ib.XmitPackets), traffic(port, ib.RcvPackets), traffic(port, ib.XmitWait),
 		})
 	}
 	p.table([]string{"PORT", "SENT", "RECEIVED", "PACKETS OUT", "PACKETS IN", "SEND WAITS"}, rows)
@@ -26,7 +26,7 @@ func (p *page) counters(ports []report.Counters) {
 }
 
 func traffic(port report.Counters, name string) string {
-	isData := name == ib.SentData || name == ib.ReceivedData
+	isData := name == ib.XmitData || name == ib.RcvData
 	total, known := port.Values[name]
 	growth, grew := port.Growth[name]
 	switch {

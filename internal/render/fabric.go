@@ -50,8 +50,8 @@ func (p *longPage) census(r *report.Fabric) {
 	if rates := rateCensus(r); rates != "" {
 		p.labelled("rates", bold, 0, rates)
 	}
-	if len(r.Managers) > 0 {
-		p.labelled("managers", bold, 0, words.Names(r.Managers, mostEntries, func(m subnet.Manager) string {
+	if len(r.SMs) > 0 {
+		p.labelled("managers", bold, 0, words.Names(r.SMs, mostEntries, func(m subnet.MapSM) string {
 			return fmt.Sprintf("%s (%s)", r.Name(m.Node), m.State)
 		}))
 	}

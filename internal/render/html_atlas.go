@@ -27,8 +27,8 @@ type atlas struct {
 
 	graph    *subnet.Graph
 	nodeAt   map[ib.GUID]int
-	cablesAt map[subnet.Socket][]int // several, if two nodes have one GUID
-	silentAt map[subnet.Socket]*subnet.End
+	cablesAt map[subnet.PortID][]int // several, if two nodes have one GUID
+	silentAt map[subnet.PortID]*subnet.End
 	adviceAt map[string]int
 }
 
@@ -106,7 +106,7 @@ type atlasOpen struct {
 func newAtlas(r *report.Fabric) *atlas {
 	a := &atlas{
 		Status: r.Status, Summary: shown(fabricSummary(r)), Facts: allShown(fabricFacts(r)), graph: r.Graph,
-		nodeAt: map[ib.GUID]int{}, cablesAt: map[subnet.Socket][]int{}, silentAt: map[subnet.Socket]*subnet.End{}, adviceAt: map[string]int{},
+		nodeAt: map[ib.GUID]int{}, cablesAt: map[subnet.PortID][]int{}, silentAt: map[subnet.PortID]*subnet.End{}, adviceAt: map[string]int{},
 	}
 	a.addMap()
 	for _, f := range r.Findings {
@@ -142,7 +142,7 @@ func (a *atlas) addMap() {
 	g := a.graph
 	for i := range g.Nodes {
 		n := &g.Nodes[i]
-		node := atlasNode{Name: shown(n.Label()), GUID: n.GUID, Kind: shown(n.Kind), Ports: n.Ports, LID: n.LID, Inside: n.Aggregates()}
+		node := atlasNode{Name: shown(n.Label()), GUID: n.GUID, Kind: shown(n.Kind), Ports: n.Ports, LID: n.LID, Inside: n.IsAggregationNode()}
 		if n.Alias != "" {
 			node.Description = shown(n.Description)
 		}
@@ -151,7 +151,7 @@ func (a *atlas) addMap() {
 		}
 		a.nodeAt[n.GUID] = a.addNode(node)
 	}
-	for _, m := range g.Managers {
+	for _, m := range g.SMs {
 		if at, known := a.nodeAt[m.Node]; known {
 			a.Nodes[at].Manager = shown(m.State)
 		}
@@ -162,10 +162,10 @@ func (a *atlas) addMap() {
 		if rate, known := l.Rate(); known {
 			cable.Rate = rate.Name()
 		}
-		a.addCable(cable, l.A.Socket, l.B.Socket)
+		a.addCable(cable, l.A.PortID, l.B.PortID)
 	}
 	for i := range g.Silent {
-		a.silentAt[g.Silent[i].Socket] = &g.Silent[i]
+		a.silentAt[g.Silent[i].PortID] = &g.Silent[i]
 	}
 }
 
@@ -174,7 +174,7 @@ func (a *atlas) addNode(n atlasNode) int {
 	return len(a.Nodes) - 1
 }
 
-func (a *atlas) addCable(c atlasCable, sockets ...subnet.Socket) int {
+func (a *atlas) addCable(c atlasCable, sockets ...subnet.PortID) int {
 	at := len(a.Cables)
 	a.Cables = append(a.Cables, c)
 	for _, s := range sockets {

@@ -18,10 +18,10 @@ const (
 
 // locate returns the nodes and cables that a finding is about, and adds those that are absent to the atlas.
 func (a *atlas) locate(f finding.Finding) (nodes, cables []int) {
-	var empty []subnet.Socket // ports in which no cable was found
+	var empty []subnet.PortID // ports in which no cable was found
 	stranger := atlasNode{Name: "unknown"}
 	for _, place := range f.At {
-		switch s := subnet.Socket(place); {
+		switch s := subnet.PortID(place); {
 		case !a.graph.Has(s.GUID):
 			stranger = atlasNode{Name: shown(f.Subject.Name), GUID: s.GUID}
 		case s.Port == 0:
@@ -48,7 +48,7 @@ func (a *atlas) locate(f finding.Finding) (nodes, cables []int) {
 }
 
 // cablesMeant chooses, of the cables that share a socket, those whose other end is named too.
-func (a *atlas) cablesMeant(s subnet.Socket, places []finding.Place) []int {
+func (a *atlas) cablesMeant(s subnet.PortID, places []finding.Place) []int {
 	all := a.cablesAt[s]
 	if len(all) == 1 {
 		return all
@@ -66,13 +66,13 @@ func (a *atlas) cablesMeant(s subnet.Socket, places []finding.Place) []int {
 // addUnexplainedSilence draws the silent ports of which no finding speaks, as when it is ignored.
 func (a *atlas) addUnexplainedSilence() {
 	for _, end := range a.graph.Silent {
-		if a.graph.Has(end.GUID) && len(a.cablesAt[end.Socket]) == 0 {
-			a.addAbsentNode(atlasNode{Name: "unknown"}, end.Socket)
+		if a.graph.Has(end.GUID) && len(a.cablesAt[end.PortID]) == 0 {
+			a.addAbsentNode(atlasNode{Name: "unknown"}, end.PortID)
 		}
 	}
 }
 
-func (a *atlas) addAbsentNode(n atlasNode, ports ...subnet.Socket) (node int, cables []int) {
+func (a *atlas) addAbsentNode(n atlasNode, ports ...subnet.PortID) (node int, cables []int) {
 	n.Absent, n.Tier = a.absenceAt(ports...), a.tierBeyond(ports)
 	node = a.addNode(n)
 	for _, s := range ports {
@@ -81,22 +81,22 @@ func (a *atlas) addAbsentNode(n atlasNode, ports ...subnet.Socket) (node int, ca
 	return node, cables
 }
 
-func (a *atlas) absenceAt(ports ...subnet.Socket) absence {
-	if slices.ContainsFunc(ports, func(s subnet.Socket) bool { return a.silentAt[s] != nil }) {
+func (a *atlas) absenceAt(ports ...subnet.PortID) absence {
+	if slices.ContainsFunc(ports, func(s subnet.PortID) bool { return a.silentAt[s] != nil }) {
 		return noAnswer
 	}
 	return gone
 }
 
-func (a *atlas) emptyEnd(s subnet.Socket) atlasEnd {
+func (a *atlas) emptyEnd(s subnet.PortID) atlasEnd {
 	if end := a.silentAt[s]; end != nil {
 		return a.end(end)
 	}
-	return a.end(&subnet.End{Socket: s})
+	return a.end(&subnet.End{PortID: s})
 }
 
 // tierBeyond guesses the tier of what was on some ports, from what is on the ports next to them.
-func (a *atlas) tierBeyond(ports []subnet.Socket) int {
+func (a *atlas) tierBeyond(ports []subnet.PortID) int {
 	const mostOfAHost = 2
 	own := a.Nodes[a.nodeAt[ports[0].GUID]].Tier
 	if own == 0 || own == 1 && len(ports) == 1 { // a host's leaf, or a leaf's host

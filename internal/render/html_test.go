@@ -32,7 +32,7 @@ func twoLeaves() *subnet.Map {
 }
 
 func endAt(guid, port uint8) subnet.End {
-	return subnet.End{Socket: subnet.Socket{GUID: ib.GUID(guid), Port: port}}
+	return subnet.End{PortID: subnet.PortID{GUID: ib.GUID(guid), Port: port}}
 }
 
 func fabricWith(m *subnet.Map, result verdict.Verdict) *report.Fabric {
@@ -108,7 +108,7 @@ func TestTextAddsNothingToThePage(t *testing.T) {
 		m, about := twoLeaves(), reportOf(text)
 		m.Nodes[3] = subnet.Node{GUID: 4, Kind: subnet.Kind(text), Description: text, Alias: text}
 		m.Links[0].A.Errors = subnet.Errors{text: 1, "b": 2, "c": 3}
-		m.Sweep, m.Managers = &subnet.Sweep{Port: text}, []subnet.Manager{{Node: 4, State: text}}
+		m.Sweep, m.SMs = &subnet.Sweep{Port: text}, []subnet.MapSM{{Node: 4, State: text}}
 		var page strings.Builder
 		if err := FabricHTML(&page, fabricWith(m, verdict.Verdict{Findings: about.Findings, NotChecked: about.NotChecked, Ignored: about.Findings})); err != nil {
 			t.Fatal(err)

@@ -29,7 +29,7 @@ func IBNetDiscover(w io.Writer, r *report.Fabric) error {
 		}
 		fmt.Fprintf(out, " on %s\n#\n# Initiated from node %016x port %016x", s.Time.Format(time.ANSIC), uint64(s.From.GUID), uint64(port))
 	}
-	if !r.Whole() {
+	if !r.IsComplete() {
 		fmt.Fprint(out, "\n", subnet.PartialMark, " the sweep was cut short, or some node did not answer")
 	}
 	fmt.Fprint(out, "\n")
@@ -38,8 +38,8 @@ func IBNetDiscover(w io.Writer, r *report.Fabric) error {
 		writeNode(out, n)
 		for _, c := range r.Cables(n.GUID) {
 			// Where two nodes have one GUID, a port has several cables, and the format has room for one.
-			near, _ := r.CableAt(c.Near.Socket)
-			if far, _ := r.CableAt(c.Far.Socket); near.Link == c.Link && far.Link == c.Link {
+			near, _ := r.CableAt(c.Near.PortID)
+			if far, _ := r.CableAt(c.Far.PortID); near.Link == c.Link && far.Link == c.Link {
 				writeCable(out, r.Graph, c)
 			}
 		}

@@ -93,7 +93,7 @@ func performanceData(r *report.Report) string {
 func principalPorts(r *report.Report) []report.Port {
 	var ports []report.Port
 	for _, a := range r.Adapters {
-		if a.Role == host.Principal {
+		if a.Role == host.DataRole {
 			ports = append(ports, a.Ports...)
 		}
 	}

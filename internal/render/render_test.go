@@ -6,11 +6,11 @@ import (
 	"testing"
 	"unicode"
 
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 const hostile = "a\x1b[2J\r\nok:\u009b\u202e\x7f\xff"
@@ -29,7 +29,7 @@ func reportOf(text string) *report.Report {
 		Ports: []report.Port{{State: "Down", PhysicalState: text, Interface: text, Peer: &report.Peer{Description: text}}},
 	}}
 	r.Subnets = []report.Subnet{{Ports: []string{text}, Managers: []report.Manager{{Description: text}}}}
-	r.Machine, r.Slots = &sysfs.Machine{Model: text}, []report.Slot{{Name: text, Product: text, Path: []report.Step{{Errors: &sysfs.AER{Latched: []string{text}}}}}}
+	r.Machine, r.Slots = &hw.Machine{Model: text}, []report.Slot{{Name: text, Product: text, Path: []report.Step{{Errors: &hw.AER{Latched: []string{text}}}}}}
 	r.Counters = []report.Counters{{Port: text, Values: map[string]uint64{text: 1}}}
 	r.Images = []report.Image{{File: text, PartNumber: text, Description: text, Intact: new(true)}}
 	return r

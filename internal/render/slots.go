@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
-func (p *page) slots(machine *sysfs.Machine, slots []report.Slot) {
+func (p *page) slots(machine *hw.Machine, slots []report.Slot) {
 	if machine != nil && len(slots) > 0 {
 		p.wrap("", 0, 2, fmt.Sprintf("%s %s, BIOS %s", machine.Vendor, machine.Model, qualified(cmp.Or(machine.BIOSVersion, unknown), machine.BIOSDate)))
 	}
@@ -64,12 +64,12 @@ func stepRow(depth int, step report.Step) []string {
 	return []string{name, link, cmp.Or(value(step.Capable), unknown), payload, acs, countErrors(step.Errors)}
 }
 
-func countErrors(aer *sysfs.AER) string {
+func countErrors(aer *hw.AER) string {
 	if aer == nil {
 		return unknown
 	}
 	var total uint64
-	for _, counts := range []sysfs.ErrorCounts{aer.Correctable, aer.NonFatal, aer.Fatal} {
+	for _, counts := range []hw.ErrorCounts{aer.Correctable, aer.NonFatal, aer.Fatal} {
 		for _, n := range counts {
 			total += n
 		}

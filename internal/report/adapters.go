@@ -5,37 +5,37 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
-	"github.com/ibdoctor/ibdoctor/sysfs"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
 // An Adapter is a card, a function of one, or a software device.
 type Adapter struct {
-	Name         string              `json:"name,omitempty"` // of the RDMA device
-	PCI          sysfs.PCIAddress    `json:"pci,omitempty"`
-	Parent       sysfs.PCIAddress    `json:"parent,omitempty"`   // of a virtual function
-	Role         host.Role           `json:"role,omitempty"`     // if it carries none of the host's traffic
-	Software     bool                `json:"software,omitempty"` // such as Soft-RoCE, which has no card
-	Model        string              `json:"model,omitempty"`
-	Driver       string              `json:"driver,omitempty"`
-	Unbound      bool                `json:"unbound,omitempty"`
-	PSID         string              `json:"psid,omitempty"` // as read, whatever it holds
-	Firmware     string              `json:"firmware,omitempty"`
-	NodeType     string              `json:"node_type,omitempty"`
-	CAType       string              `json:"ca_type,omitempty"`
-	Hardware     string              `json:"hardware_version,omitempty"`
-	Description  string              `json:"description,omitempty"`
-	NodeGUID     *ib.GUID            `json:"node_guid,omitempty"`
-	SystemGUID   *ib.GUID            `json:"system_guid,omitempty"`
-	PCIe         *sysfs.PCIeLink     `json:"pcie,omitempty"`
-	PCIeCapable  *sysfs.PCIeLink     `json:"pcie_capable,omitempty"`
-	Label        *sysfs.Label        `json:"label,omitempty"`
-	Temperatures []sysfs.Temperature `json:"temperatures,omitempty"`
-	PortCount    int                 `json:"port_count,omitempty"` // Ports may hold only the one asked for
-	Ports        []Port              `json:"ports"`
-	Unreadable   Unreadable          `json:"unreadable,omitempty"`
+	Name         string           `json:"name,omitempty"` // of the RDMA device
+	PCI          hw.PCIAddress    `json:"pci,omitempty"`
+	Parent       hw.PCIAddress    `json:"parent,omitempty"`   // of a virtual function
+	Role         host.Role        `json:"role,omitempty"`     // if it carries none of the host's traffic
+	Software     bool             `json:"software,omitempty"` // such as Soft-RoCE, which has no card
+	Model        string           `json:"model,omitempty"`
+	Driver       string           `json:"driver,omitempty"`
+	Unbound      bool             `json:"unbound,omitempty"`
+	PSID         string           `json:"psid,omitempty"` // as read, whatever it holds
+	Firmware     string           `json:"firmware,omitempty"`
+	NodeType     string           `json:"node_type,omitempty"`
+	CAType       string           `json:"ca_type,omitempty"`
+	Hardware     string           `json:"hardware_version,omitempty"`
+	Description  string           `json:"description,omitempty"`
+	NodeGUID     *ib.GUID         `json:"node_guid,omitempty"`
+	SystemGUID   *ib.GUID         `json:"system_guid,omitempty"`
+	PCIe         *hw.PCIeLink     `json:"pcie,omitempty"`
+	PCIeCapable  *hw.PCIeLink     `json:"pcie_capable,omitempty"`
+	Label        *hw.VPD          `json:"label,omitempty"`
+	Temperatures []hw.Temperature `json:"temperatures,omitempty"`
+	PortCount    int              `json:"port_count,omitempty"` // Ports may hold only the one asked for
+	Ports        []Port           `json:"ports"`
+	Unreadable   Unreadable       `json:"unreadable,omitempty"`
 }
 
 // A Port is the state of one port.
@@ -102,17 +102,17 @@ func describeAdapter(a host.Adapter) Adapter {
 	}
 	adapter := Adapter{
 		Name: d.Name, PCI: f.Address, Parent: f.Parent.Or(""),
-		Model: cmp.Or(chip.Name, d.Model.Or("")), Driver: f.Driver.Or(""), Unbound: a.Unbound(),
-		PSID: d.Board.Or(""), Firmware: d.Firmware.Or(""),
-		NodeType: spelt(d.Type), CAType: d.Model.Or(""), Hardware: d.Revision.Or(""), Description: d.Description.Or(""),
-		NodeGUID: optional(d.NodeGUID), SystemGUID: optional(d.SystemGUID),
-		PCIe: optional(f.PCIe().Link), PCIeCapable: optional(f.PCIe().BestLink), Label: optional(a.Label),
+		Model: cmp.Or(chip.Name, d.HCAType.Or("")), Driver: f.Driver.Or(""), Unbound: a.Unbound(),
+		PSID: d.BoardID.Or(""), Firmware: d.Firmware.Or(""),
+		NodeType: spelt(d.Type), CAType: d.HCAType.Or(""), Hardware: d.Revision.Or(""), Description: d.Description.Or(""),
+		NodeGUID: optional(d.NodeGUID), SystemGUID: optional(d.SystemImageGUID),
+		PCIe: optional(f.PCIe().Link), PCIeCapable: optional(f.PCIe().MaxLink), Label: optional(a.VPD),
 		Software: a.Software(),
 		Role:     a.Role, Temperatures: f.Temperatures.Or(nil),
 		PortCount: len(d.Ports.Or(nil)), Ports: []Port{},
 		Unreadable: unreadable(map[string]fact.Gap{
-			"psid": d.Board.Gap(), "firmware": d.Firmware.Gap(), "node_guid": d.NodeGUID.Gap(),
-			"system_guid": d.SystemGUID.Gap(), "pcie": f.PCIe().Link.Gap(), "label": a.Label.Gap(), "ports": d.Ports.Gap(),
+			"psid": d.BoardID.Gap(), "firmware": d.Firmware.Gap(), "node_guid": d.NodeGUID.Gap(),
+			"system_guid": d.SystemImageGUID.Gap(), "pcie": f.PCIe().Link.Gap(), "label": a.VPD.Gap(), "ports": d.Ports.Gap(),
 		}),
 	}
 	for _, port := range a.Ports {
@@ -125,24 +125,24 @@ func describePort(p host.Port) Port {
 	iface, _ := p.Interface.Get()
 	port := Port{
 		Number: p.Number, State: spelt(p.State), PhysicalState: spelt(p.PhysicalState), LinkLayer: p.LinkLayer.Or(""),
-		LID: optional(p.LID), LMC: optional(p.LMC), ManagerLID: optional(p.ManagerLID),
+		LID: optional(p.LID), LMC: optional(p.LMC), ManagerLID: optional(p.SMLID),
 		Capabilities: optional(p.Capabilities), GUID: optional(p.GUID),
 		Interface: iface.Name, InterfaceState: iface.State,
 		Unreadable: unreadable(map[string]fact.Gap{
 			"state": p.State.Gap(), "physical_state": p.PhysicalState.Gap(), "rate_gbps": p.Rate.Gap(), "lid": p.LID.Gap(),
-			"lmc": p.LMC.Gap(), "sm_lid": p.ManagerLID.Gap(), "capability_mask": p.Capabilities.Gap(), "guid": p.GUID.Gap(),
+			"lmc": p.LMC.Gap(), "sm_lid": p.SMLID.Gap(), "capability_mask": p.Capabilities.Gap(), "guid": p.GUID.Gap(),
 		}),
 	}
 	if rate, ok := p.Rate.Get(); ok {
 		port.RateGbps, port.Lanes, port.Speed = &rate.Gbps, rate.Lanes, rate.Speed
 	}
-	probe, _ := p.Uplink.Probe.Get()
-	if manager, ok := probe.Manager.Get(); ok {
+	probe, _ := p.Subnet.Probe.Get()
+	if manager, ok := probe.Info.Get(); ok {
 		port.ManagerState, port.ManagerGUID = manager.State.String(), &manager.GUID
-	} else if discover.Silent(probe.Manager) {
+	} else if subnet.Unanswered(probe.Info) {
 		port.ManagerState = Silent
 	}
-	if n, ok := p.Uplink.Neighbour.Get(); ok {
+	if n, ok := p.Subnet.Neighbour.Get(); ok {
 		port.Peer = &Peer{Description: n.Description.Or(""), GUID: n.GUID, Type: strings.ToLower(n.Type.String()), Port: n.Port}
 		if near, far, ok := n.Ends(); ok {
 			port.MTU, port.Supports, port.Peer.Supports = near.MTU, &near.Supported, &far.Supported

@@ -21,7 +21,7 @@ type Counters struct {
 // PortCounters describes the ports whose counters could be read.
 func PortCounters(chosen []host.Adapter) []Counters {
 	all := []Counters{}
-	for _, a := range host.WithoutSpares(chosen) {
+	for _, a := range host.WithoutVFs(chosen) {
 		for _, port := range a.Ports {
 			counters := Counters{Port: port.Name, Values: map[string]uint64{}}
 			for name, value := range port.Counters.Or(nil) {

@@ -44,7 +44,7 @@ func (r *Fabric) Census() string {
 	nouns := map[subnet.Kind]string{subnet.Switch: "switch", subnet.Adapter: "adapter", subnet.Router: "router"}
 	counts := map[string]int{"cable": len(r.Links)}
 	for i := range r.Nodes {
-		if n := &r.Nodes[i]; n.Aggregates() {
+		if n := &r.Nodes[i]; n.IsAggregationNode() {
 			counts[aggregation]++
 		} else {
 			counts[nouns[n.Kind]]++

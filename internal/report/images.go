@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // An Image is the firmware for one board, or a file from which none was taken.
@@ -50,16 +50,16 @@ type Hardware struct {
 
 // A Card is what images were compared with.
 type Card struct {
-	Name         string           `json:"name"`
-	PCI          sysfs.PCIAddress `json:"pci,omitempty"`
-	Chip         string           `json:"chip,omitempty"`
-	Recovery     bool             `json:"recovery,omitempty"`
-	PSID         string           `json:"psid,omitempty"`
-	OriginalPSID string           `json:"original_psid,omitempty"`
-	Firmware     string           `json:"firmware,omitempty"`
-	Stored       string           `json:"stored_firmware,omitempty"`
-	PartNumber   string           `json:"part_number,omitempty"`
-	Security     []string         `json:"security,omitzero"`
+	Name         string        `json:"name"`
+	PCI          hw.PCIAddress `json:"pci,omitempty"`
+	Chip         string        `json:"chip,omitempty"`
+	Recovery     bool          `json:"recovery,omitempty"`
+	PSID         string        `json:"psid,omitempty"`
+	OriginalPSID string        `json:"original_psid,omitempty"`
+	Firmware     string        `json:"firmware,omitempty"`
+	Stored       string        `json:"stored_firmware,omitempty"`
+	PartNumber   string        `json:"part_number,omitempty"`
+	Security     []string      `json:"security,omitzero"`
 
 	Image       *int         `json:"image,omitempty"` // the index of the best one for it
 	Fit         flash.Fit    `json:"fit,omitempty"`

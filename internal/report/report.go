@@ -7,10 +7,10 @@ package report
 
 import (
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 const schema = 1
@@ -38,7 +38,7 @@ type Report struct {
 
 	// Each command adds its own facts.
 	Adapters []Adapter        `json:"adapters,omitzero"`
-	Machine  *sysfs.Machine   `json:"machine,omitempty"`
+	Machine  *hw.Machine      `json:"machine,omitempty"`
 	Slots    []Slot           `json:"pci,omitzero"`
 	Counters []Counters       `json:"counters,omitzero"`
 	Subnets  []Subnet         `json:"subnets,omitzero"`

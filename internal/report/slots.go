@@ -1,40 +1,40 @@
 package report
 
 import (
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // A Slot is an adapter's place on the PCI bus.
 type Slot struct {
-	Name       string           `json:"name,omitempty"`
-	PCI        sysfs.PCIAddress `json:"pci"`
-	Model      string           `json:"model,omitempty"`
-	Product    string           `json:"product,omitempty"`
-	PartNumber string           `json:"part_number,omitempty"`
-	Driver     string           `json:"driver,omitempty"`
-	NUMANode   *uint16          `json:"numa_node,omitempty"`
-	GPU        *GPU             `json:"nearest_gpu,omitempty"`
-	UsableGbps float64          `json:"usable_gbps,omitempty"` // of the narrowest link on the path
-	PortsGbps  float64          `json:"ports_gbps,omitempty"`  // of the active ports of all the card's functions
-	Path       []Step           `json:"path"`                  // from the root down to the adapter itself
+	Name       string        `json:"name,omitempty"`
+	PCI        hw.PCIAddress `json:"pci"`
+	Model      string        `json:"model,omitempty"`
+	Product    string        `json:"product,omitempty"`
+	PartNumber string        `json:"part_number,omitempty"`
+	Driver     string        `json:"driver,omitempty"`
+	NUMANode   *uint16       `json:"numa_node,omitempty"`
+	GPU        *GPU          `json:"nearest_gpu,omitempty"`
+	UsableGbps float64       `json:"usable_gbps,omitempty"` // of the narrowest link on the path
+	PortsGbps  float64       `json:"ports_gbps,omitempty"`  // of the active ports of all the card's functions
+	Path       []Step        `json:"path"`                  // from the root down to the adapter itself
 }
 
 // A GPU is where an adapter's nearest GPU is.
 type GPU struct {
-	PCI      sysfs.PCIAddress `json:"pci"`
-	Distance host.Distance    `json:"distance"`
+	PCI      hw.PCIAddress `json:"pci"`
+	Distance host.Distance `json:"distance"`
 }
 
 // A Step is one function on the way to an adapter.
 type Step struct {
-	PCI      sysfs.PCIAddress `json:"pci"`
-	Link     *sysfs.PCIeLink  `json:"link,omitempty"`
-	Capable  *sysfs.PCIeLink  `json:"capable,omitempty"`
-	Degraded bool             `json:"degraded,omitempty"` // the link that ends here is below what both ends can do
-	Config   *sysfs.Config    `json:"config,omitempty"`
-	Errors   *sysfs.AER       `json:"aer,omitempty"`
+	PCI      hw.PCIAddress `json:"pci"`
+	Link     *hw.PCIeLink  `json:"link,omitempty"`
+	Capable  *hw.PCIeLink  `json:"capable,omitempty"`
+	Degraded bool          `json:"degraded,omitempty"` // the link that ends here is below what both ends can do
+	Config   *hw.Config    `json:"config,omitempty"`
+	Errors   *hw.AER       `json:"aer,omitempty"`
 }
 
 // Slots describes the chosen adapters that have a PCI function to themselves.
@@ -42,13 +42,13 @@ func Slots(facts *host.Facts, chosen []host.Adapter) []Slot {
 	portsGbps := map[string]float64{} // the functions of a card share its link
 	for _, a := range facts.Adapters() {
 		for _, port := range a.Ports {
-			if port.Active() && a.Role == host.Principal {
+			if port.Active() && a.Role == host.DataRole {
 				portsGbps[a.Function.Address.Slot()] += port.Rate.Or(ib.Rate{}).DataGbps()
 			}
 		}
 	}
 	slots := []Slot{}
-	for _, a := range host.WithoutSpares(chosen) {
+	for _, a := range host.WithoutVFs(chosen) {
 		if a.Function.Address != "" {
 			slot := describeSlot(facts, a)
 			slot.PortsGbps = portsGbps[a.Function.Address.Slot()]
@@ -59,7 +59,7 @@ func Slots(facts *host.Facts, chosen []host.Adapter) []Slot {
 }
 
 func describeSlot(facts *host.Facts, a host.Adapter) Slot {
-	adapter, label := describeAdapter(a), a.Label.Or(sysfs.Label{})
+	adapter, label := describeAdapter(a), a.VPD.Or(hw.VPD{})
 	slot := Slot{
 		Name: adapter.Name, PCI: adapter.PCI, Model: adapter.Model, Driver: adapter.Driver,
 		Product: label.Name, PartNumber: label.PartNumber, NUMANode: optional(a.Function.NUMANode),
@@ -70,13 +70,13 @@ func describeSlot(facts *host.Facts, a host.Adapter) Slot {
 	if _, link, known := facts.Narrowest(a.Function); known {
 		slot.UsableGbps = link.DataGbps()
 	}
-	degraded := map[sysfs.PCIAddress]bool{}
+	degraded := map[hw.PCIAddress]bool{}
 	for _, hop := range facts.Hops(a.Function) {
 		degraded[hop.Lower.Address] = hop.Degraded()
 	}
 	for _, f := range facts.Path(a.Function) {
 		e := f.PCIe()
-		slot.Path = append(slot.Path, Step{f.Address, optional(e.Link), optional(e.BestLink), degraded[f.Address], optional(e.Config), optional(e.Errors)})
+		slot.Path = append(slot.Path, Step{f.Address, optional(e.Link), optional(e.MaxLink), degraded[f.Address], optional(e.Config), optional(e.Errors)})
 	}
 	return slot
 }

@@ -2,7 +2,7 @@ package report
 
 import (
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
 // The states of an administrator. A manager can be silent too.
@@ -17,7 +17,7 @@ type Subnet struct {
 	Ports         []string         `json:"ports"` // all of the host's ports that are on it
 	Managers      []Manager        `json:"managers"`
 	Administrator string           `json:"administrator,omitempty"` // if it was asked
-	Search        *discover.Search `json:"search,omitempty"`
+	Search        *subnet.SMSearch `json:"search,omitempty"`
 }
 
 // A Manager is a subnet manager.
@@ -33,32 +33,32 @@ type Manager struct {
 }
 
 // Subnets describes subnets and their managers.
-func Subnets(subnets []discover.Subnet) []Subnet {
+func Subnets(subnets []subnet.SMSet) []Subnet {
 	described := []Subnet{}
 	for _, s := range subnets {
-		subnet := Subnet{Port: s.Ports[0], Ports: s.Ports, Managers: []Manager{}, Search: optional(s.Search)}
+		entry := Subnet{Port: s.Ports[0], Ports: s.Ports, Managers: []Manager{}, Search: optional(s.Search)}
 		switch {
-		case s.Administrator.Known(), s.Listed.Known():
-			subnet.Administrator = Answers
-		case discover.Silent(s.Administrator):
-			subnet.Administrator = Silent
+		case s.SA.Known(), s.Listed.Known():
+			entry.Administrator = Answers
+		case subnet.Unanswered(s.SA):
+			entry.Administrator = Silent
 		}
-		for _, m := range s.Managers {
-			subnet.Managers = append(subnet.Managers, describeManager(m))
+		for _, m := range s.SMs {
+			entry.Managers = append(entry.Managers, describeManager(m))
 		}
-		described = append(described, subnet)
+		described = append(described, entry)
 	}
 	return described
 }
 
-func describeManager(m discover.Sighting) Manager {
+func describeManager(m subnet.SM) Manager {
 	manager := Manager{LID: unlessZero(m.LID), GUID: unlessZero(m.GUID), Description: m.Name(), State: Silent, Route: m.Route}
-	account, known := m.Account()
+	account, known := m.LastKnown()
 	if known {
 		manager.Priority = &account.Priority
 	}
-	if known && !discover.Silent(m.Manager) {
-		manager.State, manager.Activity, manager.Unconfirmed = account.State.String(), &account.Activity, !m.Manager.Known()
+	if known && !subnet.Unanswered(m.Info) {
+		manager.State, manager.Activity, manager.Unconfirmed = account.State.String(), &account.Activity, !m.Info.Known()
 	}
 	return manager
 }

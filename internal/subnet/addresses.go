@@ -9,7 +9,7 @@ import (
 
 // A Holder is a switch, as its port 0, or a port of another node, with its address.
 type Holder struct {
-	Socket
+	PortID
 	Address
 }
 
@@ -23,13 +23,13 @@ func (h Holder) samePort(other Holder) bool {
 func (m *Map) holders() []Holder {
 	var holders []Holder
 	for _, n := range m.Nodes {
-		holders = append(holders, Holder{Socket{GUID: n.GUID}, n.Address})
+		holders = append(holders, Holder{PortID{GUID: n.GUID}, n.Address})
 	}
 	for end := range m.Ends() {
-		holders = append(holders, Holder{end.Socket, end.Address})
+		holders = append(holders, Holder{end.PortID, end.Address})
 	}
 	holders = slices.DeleteFunc(holders, func(h Holder) bool { return h.Address == Address{} })
-	slices.SortFunc(holders, func(a, b Holder) int { return cmp.Or(cmp.Compare(a.LID, b.LID), a.Compare(b.Socket)) })
+	slices.SortFunc(holders, func(a, b Holder) int { return cmp.Or(cmp.Compare(a.LID, b.LID), a.Compare(b.PortID)) })
 	return slices.Compact(holders)
 }
 

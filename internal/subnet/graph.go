@@ -14,7 +14,7 @@ import (
 type Graph struct {
 	*Map
 	nodes  map[ib.GUID]*Node
-	links  map[Socket]*Link
+	links  map[PortID]*Link
 	cables map[ib.GUID][]Cable
 	names  map[string]int // how many nodes go by each
 }
@@ -28,7 +28,7 @@ type Cable struct {
 // NewGraph indexes a map, whose nodes and links must then stay in place, and works out each switch's tier.
 func NewGraph(m *Map) *Graph {
 	g := &Graph{
-		Map: m, nodes: make(map[ib.GUID]*Node, len(m.Nodes)), links: make(map[Socket]*Link, 2*len(m.Links)),
+		Map: m, nodes: make(map[ib.GUID]*Node, len(m.Nodes)), links: make(map[PortID]*Link, 2*len(m.Links)),
 		cables: make(map[ib.GUID][]Cable, len(m.Nodes)), names: make(map[string]int, len(m.Nodes)),
 	}
 	for i := range m.Nodes {
@@ -37,7 +37,7 @@ func NewGraph(m *Map) *Graph {
 	}
 	for i := range m.Links {
 		l := &m.Links[i]
-		g.links[l.A.Socket], g.links[l.B.Socket] = l, l
+		g.links[l.A.PortID], g.links[l.B.PortID] = l, l
 		g.cables[l.A.GUID] = append(g.cables[l.A.GUID], Cable{l, &l.A, &l.B})
 		g.cables[l.B.GUID] = append(g.cables[l.B.GUID], Cable{l, &l.B, &l.A})
 	}
@@ -60,7 +60,7 @@ func (g *Graph) Node(guid ib.GUID) *Node {
 }
 
 // CableAt returns the cable in a socket.
-func (g *Graph) CableAt(s Socket) (Cable, bool) {
+func (g *Graph) CableAt(s PortID) (Cable, bool) {
 	l := g.links[s]
 	if l == nil {
 		return Cable{}, false
@@ -88,7 +88,7 @@ func (g *Graph) IsSwitch(guid ib.GUID) bool { return g.Has(guid) && g.nodes[guid
 
 // Internal reports whether a link lies inside a switch, and so is no cable that anyone could touch.
 func (g *Graph) Internal(l *Link) bool {
-	return g.Node(l.A.GUID).Aggregates() || g.Node(l.B.GUID).Aggregates()
+	return g.Node(l.A.GUID).IsAggregationNode() || g.Node(l.B.GUID).IsAggregationNode()
 }
 
 // AddressOf returns the address at which an end is reached.
@@ -117,10 +117,10 @@ func (g *Graph) Name(guid ib.GUID) string {
 }
 
 // PortName names a socket briefly.
-func (g *Graph) PortName(s Socket) string { return fmt.Sprintf("%s port %d", g.Name(s.GUID), s.Port) }
+func (g *Graph) PortName(s PortID) string { return fmt.Sprintf("%s port %d", g.Name(s.GUID), s.Port) }
 
 // Locate names a socket as a technician needs it.
-func (g *Graph) Locate(s Socket) string {
+func (g *Graph) Locate(s PortID) string {
 	if called := g.Node(s.GUID).called(); called != "" {
 		return fmt.Sprintf("%s port %d (%s)", called, s.Port, s.GUID)
 	}

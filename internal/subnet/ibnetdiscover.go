@@ -43,21 +43,21 @@ type listing struct {
 	coming   Node             // what the lines before a node have said of it
 	open     bool             // lines of ports belong to the last node
 	halves   []half
-	sockets  map[Socket]int // their places in halves
+	sockets  map[PortID]int // their places in halves
 }
 
 // A half is a cable as one of its ends lists it.
 type half struct {
 	End
 	farID string
-	far   Socket
+	far   PortID
 	rate  ib.Rate
 }
 
 // readIBNetDiscover returns a map with no nodes if no line is ibnetdiscover's.
 func readIBNetDiscover(lines *bufio.Scanner) (*Map, error) {
 	l := &listing{
-		ids: map[string]ib.GUID{}, guids: map[ib.GUID]bool{}, sockets: map[Socket]int{},
+		ids: map[string]ib.GUID{}, guids: map[ib.GUID]bool{}, sockets: map[PortID]int{},
 		nextGUID: map[Kind]ib.GUID{Adapter: 0x100000, Switch: 0x200000, Router: 0x300000}, // as ibsim counts
 	}
 	ports := newPortReport()
@@ -154,8 +154,8 @@ func (l *listing) port(number, portGUID, farID, farNumber, rest string) error {
 	n := l.Nodes[len(l.Nodes)-1]
 	own, ownErr := strconv.ParseUint(number, 10, 8)
 	far, farErr := strconv.ParseUint(farNumber, 10, 8)
-	h := half{End: End{Socket: Socket{n.GUID, uint8(own)}}, farID: farID, far: Socket{Port: uint8(far)}}
-	if _, twice := l.sockets[h.Socket]; ownErr != nil || farErr != nil || h.Port > n.Ports || twice {
+	h := half{End: End{PortID: PortID{n.GUID, uint8(own)}}, farID: farID, far: PortID{Port: uint8(far)}}
+	if _, twice := l.sockets[h.PortID]; ownErr != nil || farErr != nil || h.Port > n.Ports || twice {
 		return fmt.Errorf("this cannot be a further port of %q; %s", n.Label(), saveAgain)
 	}
 	if n.Kind != Switch {
@@ -164,16 +164,16 @@ func (l *listing) port(number, portGUID, farID, farNumber, rest string) error {
 	if m := farRate().FindStringSubmatch(rest); m != nil {
 		h.rate = rateOf(m[1], m[2])
 	}
-	l.sockets[h.Socket], l.halves = len(l.halves), append(l.halves, h)
+	l.sockets[h.PortID], l.halves = len(l.halves), append(l.halves, h)
 	return nil
 }
 
 // join makes one link of each cable's halves. Old files may give them two rates, of which the lower counts.
-func join(halves []half, sockets map[Socket]int) []Link {
+func join(halves []half, sockets map[PortID]int) []Link {
 	links := []Link{}
 	for i, h := range halves {
-		link, rate := Link{A: h.End, B: End{Socket: h.far}}, h.rate
-		if at, listed := sockets[h.far]; listed && halves[at].far == h.Socket {
+		link, rate := Link{A: h.End, B: End{PortID: h.far}}, h.rate
+		if at, listed := sockets[h.far]; listed && halves[at].far == h.PortID {
 			if at < i {
 				continue
 			}

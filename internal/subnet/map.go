@@ -15,10 +15,10 @@ import (
 // A Map is everything known of a subnet. Its JSON is what users keep as a
 // baseline, so keys may be added to but not changed.
 type Map struct {
-	Sweep    *Sweep    `json:"sweep,omitempty"` // nil if the map is from ibnetdiscover
-	Nodes    []Node    `json:"nodes"`
-	Links    []Link    `json:"links"`
-	Managers []Manager `json:"managers,omitempty"`
+	Sweep *Sweep  `json:"sweep,omitempty"` // nil if the map is from ibnetdiscover
+	Nodes []Node  `json:"nodes"`
+	Links []Link  `json:"links"`
+	SMs   []MapSM `json:"managers,omitempty"`
 	// Silent are the ports that have a link, but whose far end did not answer.
 	Silent []End `json:"silent,omitempty"`
 	// Recorded is what the subnet administrator or an earlier map knows of the nodes beyond those ports.
@@ -32,15 +32,15 @@ type Map struct {
 
 // A Sweep says how a map was made.
 type Sweep struct {
-	Port       string    `json:"port"` // of the host, as in mlx5_0:1
-	From       Socket    `json:"from"`
-	Time       time.Time `json:"time"`
-	Seconds    float64   `json:"seconds"`
-	Packets    int       `json:"packets"`
-	Finished   bool      `json:"finished"` // not cut short by Ctrl-C or the deadline
-	ManagerLID ib.LID    `json:"sm_lid,omitempty"`
-	// AdministratorAnswered is false unless it was asked, which it is only if some port is silent.
-	AdministratorAnswered bool `json:"sa_answered,omitempty"`
+	Port     string    `json:"port"` // of the host, as in mlx5_0:1
+	From     PortID    `json:"from"`
+	Time     time.Time `json:"time"`
+	Seconds  float64   `json:"seconds"`
+	Packets  int       `json:"packets"`
+	Finished bool      `json:"finished"` // not cut short by Ctrl-C or the deadline
+	SMLID    ib.LID    `json:"sm_lid,omitempty"`
+	// SAAnswered is false unless it was asked, which it is only if some port is silent.
+	SAAnswered bool `json:"sa_answered,omitempty"`
 	// SampleSeconds is the time from each end's EarlierErrors to its Errors.
 	SampleSeconds float64 `json:"sample_seconds,omitempty"`
 }
@@ -65,8 +65,8 @@ type Node struct {
 	SystemGUID  ib.GUID `json:"system_guid,omitempty"`
 	VendorID    uint32  `json:"vendor_id,omitempty"`
 	DeviceID    uint16  `json:"device_id,omitempty"`
-	// Faltered is true if the node answered at first, and then left questions about its ports unanswered.
-	Faltered bool `json:"faltered,omitempty"`
+	// StoppedResponding is true if the node answered at first, and then left questions about its ports unanswered.
+	StoppedResponding bool `json:"faltered,omitempty"`
 
 	// Only a switch has these. The other nodes have an address at each end.
 	Address
@@ -74,8 +74,8 @@ type Node struct {
 	Tier          int  `json:"tier,omitempty"` // 1 for a leaf; see [NewGraph]
 }
 
-// Aggregates reports whether the node is the SHARP engine inside a switch, which poses as an adapter.
-func (n *Node) Aggregates() bool {
+// IsAggregationNode reports whether the node is the SHARP engine inside a switch, which poses as an adapter.
+func (n *Node) IsAggregationNode() bool {
 	const aggregationNode = 0xcf09
 	return n.Kind == Adapter && (n.DeviceID == aggregationNode || strings.HasSuffix(n.Description, "Aggregation Node"))
 }
@@ -87,20 +87,20 @@ type Address struct {
 	LMC      uint8   `json:"lmc,omitempty"` // it has 2^LMC LIDs
 }
 
-// A Socket is a port of a node.
-type Socket struct {
+// A PortID is a port of a node.
+type PortID struct {
 	GUID ib.GUID `json:"guid"`
 	Port uint8   `json:"port"`
 }
 
 // Compare orders sockets by node, and then by port.
-func (s Socket) Compare(other Socket) int {
+func (s PortID) Compare(other PortID) int {
 	return cmp.Or(cmp.Compare(s.GUID, other.GUID), cmp.Compare(s.Port, other.Port))
 }
 
 // An End is one end of a cable. Whatever was not read is zero.
 type End struct {
-	Socket
+	PortID
 	Address
 	State     State        `json:"state,omitempty"`
 	Supported ib.Abilities `json:"supported,omitzero"`
@@ -155,15 +155,15 @@ func (l *Link) Rate() (ib.Rate, bool) { return ib.RateOf(l.Width, l.Speed) }
 func (l *Link) Ends() [2]*End { return [2]*End{&l.A, &l.B} }
 
 // From returns the end that is at a socket, and then the other.
-func (l *Link) From(s Socket) (near, far *End) {
-	if l.A.Socket == s {
+func (l *Link) From(s PortID) (near, far *End) {
+	if l.A.PortID == s {
 		return &l.A, &l.B
 	}
 	return &l.B, &l.A
 }
 
-// A Manager is a port that announces a subnet manager.
-type Manager struct {
+// A MapSM is a port that announces a subnet manager.
+type MapSM struct {
 	LID         ib.LID  `json:"lid,omitempty"`
 	GUID        ib.GUID `json:"guid"` // of the port
 	Node        ib.GUID `json:"node_guid"`
@@ -172,8 +172,8 @@ type Manager struct {
 	State       string  `json:"state"` // an [ib.ManagerState], or SilentManager
 }
 
-// SilentManager is the state of a manager that did not answer.
-const SilentManager = "silent"
+// SilentSM is the state of a manager that did not answer.
+const SilentSM = "silent"
 
 // Sort gives the map the one order that does not depend on how it was found. End A of
 // a cable is then the switch's, or that with the lower GUID.
@@ -182,16 +182,16 @@ func (m *Map) Sort() {
 	for _, n := range m.Nodes {
 		kinds[n.GUID] = slices.Index([]Kind{Switch, Router, Adapter}, n.Kind)
 	}
-	byNode := func(a, b Socket) int { return cmp.Or(cmp.Compare(kinds[a.GUID], kinds[b.GUID]), a.Compare(b)) }
+	byNode := func(a, b PortID) int { return cmp.Or(cmp.Compare(kinds[a.GUID], kinds[b.GUID]), a.Compare(b)) }
 	for i := range m.Links {
-		if l := &m.Links[i]; byNode(l.A.Socket, l.B.Socket) > 0 {
+		if l := &m.Links[i]; byNode(l.A.PortID, l.B.PortID) > 0 {
 			l.A, l.B = l.B, l.A
 		}
 	}
-	slices.SortFunc(m.Nodes, func(a, b Node) int { return byNode(Socket{GUID: a.GUID}, Socket{GUID: b.GUID}) })
-	slices.SortFunc(m.Links, func(a, b Link) int { return cmp.Or(byNode(a.A.Socket, b.A.Socket), a.B.Compare(b.B.Socket)) })
-	slices.SortFunc(m.Silent, func(a, b End) int { return a.Compare(b.Socket) })
-	slices.SortFunc(m.Managers, func(a, b Manager) int { return cmp.Compare(a.GUID, b.GUID) })
+	slices.SortFunc(m.Nodes, func(a, b Node) int { return byNode(PortID{GUID: a.GUID}, PortID{GUID: b.GUID}) })
+	slices.SortFunc(m.Links, func(a, b Link) int { return cmp.Or(byNode(a.A.PortID, b.A.PortID), a.B.Compare(b.B.PortID)) })
+	slices.SortFunc(m.Silent, func(a, b End) int { return a.Compare(b.PortID) })
+	slices.SortFunc(m.SMs, func(a, b MapSM) int { return cmp.Compare(a.GUID, b.GUID) })
 }
 
 // Ends yields both ends of every cable, and the one known end of those that lead into silence.
@@ -213,7 +213,7 @@ func (m *Map) Ends() iter.Seq[*End] {
 // Finished reports whether the making of the map came to its end.
 func (m *Map) Finished() bool { return !m.Partial && (m.Sweep == nil || m.Sweep.Finished) }
 
-// Whole reports whether no part of the subnet can be missing from the map.
-func (m *Map) Whole() bool {
-	return m.Finished() && len(m.Silent) == 0 && !slices.ContainsFunc(m.Nodes, func(n Node) bool { return n.Faltered })
+// IsComplete reports whether no part of the subnet can be missing from the map.
+func (m *Map) IsComplete() bool {
+	return m.Finished() && len(m.Silent) == 0 && !slices.ContainsFunc(m.Nodes, func(n Node) bool { return n.StoppedResponding })
 }

@@ -19,7 +19,7 @@ func (m *Map) Recall(baseline *Map) {
 		if copied[c.Link] {
 			return
 		}
-		kept.Links, copied[c.Link] = append(kept.Links, Link{A: End{Socket: c.A.Socket}, B: End{Socket: c.B.Socket}, Width: c.Width, Speed: c.Speed}), true
+		kept.Links, copied[c.Link] = append(kept.Links, Link{A: End{PortID: c.A.PortID}, B: End{PortID: c.B.PortID}, Width: c.Width, Speed: c.Speed}), true
 		for _, end := range c.Ends() {
 			if !listed[end.GUID] {
 				kept.Nodes, listed[end.GUID] = append(kept.Nodes, *all.Node(end.GUID)), true
@@ -27,7 +27,7 @@ func (m *Map) Recall(baseline *Map) {
 		}
 	}
 	for _, end := range m.Silent {
-		c, known := all.CableAt(end.Socket)
+		c, known := all.CableAt(end.PortID)
 		if !known {
 			continue
 		}
@@ -54,7 +54,7 @@ func (m *Map) AsBaseline() *Map {
 	whole := m.withRecorded()
 	g := NewGraph(whole)
 	whole.Silent = slices.DeleteFunc(slices.Clone(m.Silent), func(end End) bool {
-		_, known := g.CableAt(end.Socket)
+		_, known := g.CableAt(end.PortID)
 		return known
 	})
 	return whole
@@ -71,12 +71,12 @@ func (m *Map) withRecorded() *Map {
 func (m *Map) joined(other *Map) *Map {
 	joined := *m
 	joined.Nodes, joined.Links, joined.Recorded = slices.Clone(m.Nodes), slices.Clone(m.Links), nil
-	listed, taken := map[ib.GUID]bool{}, map[Socket]bool{}
+	listed, taken := map[ib.GUID]bool{}, map[PortID]bool{}
 	for _, n := range m.Nodes {
 		listed[n.GUID] = true
 	}
 	for i := range m.Links {
-		taken[m.Links[i].A.Socket], taken[m.Links[i].B.Socket] = true, true
+		taken[m.Links[i].A.PortID], taken[m.Links[i].B.PortID] = true, true
 	}
 	for _, n := range other.Nodes {
 		if !listed[n.GUID] {
@@ -84,7 +84,7 @@ func (m *Map) joined(other *Map) *Map {
 		}
 	}
 	for _, l := range other.Links {
-		if !taken[l.A.Socket] && !taken[l.B.Socket] {
+		if !taken[l.A.PortID] && !taken[l.B.PortID] {
 			joined.Links = append(joined.Links, l)
 		}
 	}

@@ -22,11 +22,11 @@ type portReport struct {
 	Map
 	guids   map[ib.GUID]bool
 	halves  []half
-	sockets map[Socket]int
+	sockets map[PortID]int
 }
 
 func newPortReport() *portReport {
-	return &portReport{Map: Map{ByPortGUID: true}, guids: map[ib.GUID]bool{}, sockets: map[Socket]int{}}
+	return &portReport{Map: Map{ByPortGUID: true}, guids: map[ib.GUID]bool{}, sockets: map[PortID]int{}}
 }
 
 func (r *portReport) read(line string) error {
@@ -41,18 +41,18 @@ func (r *portReport) read(line string) error {
 	if far == nil {
 		return errors.New("the line of a cable is broken off; " + saveAgain)
 	}
-	h := half{End: r.end(near[1:5], far[5]), far: r.end(far[1:5], far[6]).Socket, rate: rateOf(near[5], near[6])}
-	if _, twice := r.sockets[h.Socket]; twice {
+	h := half{End: r.end(near[1:5], far[5]), far: r.end(far[1:5], far[6]).PortID, rate: rateOf(near[5], near[6])}
+	if _, twice := r.sockets[h.PortID]; twice {
 		return errors.New("this port is listed twice; give one run of ibnetdiscover")
 	}
-	r.sockets[h.Socket], r.halves = len(r.halves), append(r.halves, h)
+	r.sockets[h.PortID], r.halves = len(r.halves), append(r.halves, h)
 	return nil
 }
 
 // end takes a port's kind, LID, number and GUID, and adds its node if that is new.
 func (r *portReport) end(fields []string, description string) End {
 	n := Node{GUID: hex(fields[3]), Kind: kindsByInitials[fields[0]], Description: description}
-	end := End{Socket: Socket{n.GUID, uint8(decimal(fields[2], 8))}, Address: Address{PortGUID: n.GUID, LID: ib.LID(decimal(fields[1], 16))}}
+	end := End{PortID: PortID{n.GUID, uint8(decimal(fields[2], 8))}, Address: Address{PortGUID: n.GUID, LID: ib.LID(decimal(fields[1], 16))}}
 	if n.Kind == Switch {
 		n.Address, end.Address = end.Address, Address{}
 	}

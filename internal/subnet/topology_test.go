@@ -48,8 +48,8 @@ var listedMap = &Map{
 		{GUID: 0xb0, Kind: Adapter, Description: "node1 mlx4_0", Ports: 2, VendorID: 0x2c9, DeviceID: 0x1003},
 	},
 	Links: []Link{
-		{End{Socket: Socket{0xa0, 1}}, End{Socket: Socket{0xb0, 2}, Address: Address{0xb2, 4, 2}}, 4, "FDR10"},
-		{End{Socket: Socket{0xa0, 2}}, End{Socket: Socket{0xc0, 1}, Address: Address{0xc1, 8, 0}}, 1, "XDR"},
+		{End{PortID: PortID{0xa0, 1}}, End{PortID: PortID{0xb0, 2}, Address: Address{0xb2, 4, 2}}, 4, "FDR10"},
+		{End{PortID: PortID{0xa0, 2}}, End{PortID: PortID{0xc0, 1}, Address: Address{0xc1, 8, 0}}, 1, "XDR"},
 	},
 }
 
@@ -127,7 +127,7 @@ SW     2 18 0x00000000000000a0 4x QDR - CA     4  1 0x00000000000000b1 ( 'it's a
 `))
 	want := &Map{
 		Nodes: []Node{{GUID: 0xa0, Kind: Switch, Description: "it's a leaf", Address: Address{PortGUID: 0xa0, LID: 2}}, {GUID: 0xb1, Kind: Adapter, Description: "node1 HCA-1"}},
-		Links: []Link{{End{Socket: Socket{0xa0, 18}}, End{Socket: Socket{0xb1, 1}, Address: Address{PortGUID: 0xb1, LID: 4}}, 4, "QDR"}}, ByPortGUID: true,
+		Links: []Link{{End{PortID: PortID{0xa0, 18}}, End{PortID: PortID{0xb1, 1}, Address: Address{PortGUID: 0xb1, LID: 4}}, 4, "QDR"}}, ByPortGUID: true,
 	}
 	if diff := cmp.Diff(want, m); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
@@ -151,7 +151,7 @@ func TestTiers(t *testing.T) {
 		for _, b := range others {
 			ports[a]++
 			ports[b]++
-			m.Links = append(m.Links, Link{A: End{Socket: Socket{a, ports[a]}}, B: End{Socket: Socket{b, ports[b]}}})
+			m.Links = append(m.Links, Link{A: End{PortID: PortID{a, ports[a]}}, B: End{PortID: PortID{b, ports[b]}}})
 		}
 	}
 	join(11, 21, 22, 101, 102, 103)

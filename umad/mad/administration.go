@@ -43,21 +43,23 @@ func NodesWithPortGUID(guid ib.GUID) Query[NodeRecord] {
 	return nodes.where(1<<8, NodeRecord{Node: NodeInfo{PortGUID: guid}})
 }
 
-// A PortRecord is a port as the manager last saw it.
-type PortRecord struct {
+// A PortInfoRecord is a port as the manager last saw it.
+type PortInfoRecord struct {
 	LID    ib.LID // of the switch, for any of its ports
 	Number uint8
 	Port   PortInfo
 }
 
-var ports = table[PortRecord]{0x0012, 68, func(r *PortRecord, c codec) {
+var ports = table[PortInfoRecord]{0x0012, 68, func(r *PortInfoRecord, c codec) {
 	field(c, 0, 16, &r.LID)
 	field(c, 16, 8, &r.Number)
 	r.Port.layout(c.at(32))
 }}
 
 // PortsWithLID asks for the port that has this address, or for all ports of such a switch.
-func PortsWithLID(lid ib.LID) Query[PortRecord] { return ports.where(1<<0, PortRecord{LID: lid}) }
+func PortsWithLID(lid ib.LID) Query[PortInfoRecord] {
+	return ports.where(1<<0, PortInfoRecord{LID: lid})
+}
 
 // A LinkRecord is one direction of a cable, as the manager last saw it.
 type LinkRecord struct {
@@ -75,19 +77,19 @@ var links = table[LinkRecord]{0x0020, 6, func(r *LinkRecord, c codec) {
 // AllLinks asks for every cable, in each of its directions.
 func AllLinks() Query[LinkRecord] { return links.where(0, LinkRecord{}) }
 
-// A ManagerRecord is a subnet manager as the master last saw it.
-type ManagerRecord struct {
-	LID     ib.LID
-	Manager SMInfo
+// A SMInfoRecord is a subnet manager as the master last saw it.
+type SMInfoRecord struct {
+	LID    ib.LID
+	SMInfo SMInfo
 }
 
-var managers = table[ManagerRecord]{0x0018, 25, func(r *ManagerRecord, c codec) {
+var managers = table[SMInfoRecord]{0x0018, 25, func(r *SMInfoRecord, c codec) {
 	field(c, 0, 16, &r.LID)
-	r.Manager.layout(c.at(32))
+	r.SMInfo.layout(c.at(32))
 }}
 
 // AllManagers asks for the master and for every other manager that it knows.
-func AllManagers() Query[ManagerRecord] { return managers.where(0, ManagerRecord{}) }
+func AllManagers() Query[SMInfoRecord] { return managers.where(0, SMInfoRecord{}) }
 
 // A PathRecord says how one port reaches another.
 type PathRecord struct {

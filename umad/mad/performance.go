@@ -20,8 +20,8 @@ func (i *PerformanceInfo) layout(c codec) {
 	field(c, 32, 27, &i.capabilities2)
 }
 
-// SumsPorts reports whether counters may be asked for [AllPorts].
-func (i *PerformanceInfo) SumsPorts() bool { return i.Capabilities&(1<<8) != 0 }
+// HasAllPortSelect reports whether counters may be asked for [AllPorts].
+func (i *PerformanceInfo) HasAllPortSelect() bool { return i.Capabilities&(1<<8) != 0 }
 
 // HasExtendedCounters reports whether the agent serves [PortCountersExtended].
 func (i *PerformanceInfo) HasExtendedCounters() bool { return i.Capabilities&(1<<9|1<<10) != 0 }
@@ -29,8 +29,8 @@ func (i *PerformanceInfo) HasExtendedCounters() bool { return i.Capabilities&(1<
 // HasExtendedErrors reports whether [PortCountersExtended.Errors] means anything.
 func (i *PerformanceInfo) HasExtendedErrors() bool { return i.capabilities2&(1<<1) != 0 }
 
-// CountsWaits reports whether [PortCounters.XmitWait] means anything.
-func (i *PerformanceInfo) CountsWaits() bool { return i.Capabilities&(1<<12) != 0 }
+// HasXmitWait reports whether [PortCounters.XmitWait] means anything.
+func (i *PerformanceInfo) HasXmitWait() bool { return i.Capabilities&(1<<12) != 0 }
 
 // PortCounters are a port's counters since they were last reset. Each stops at
 // its largest value. Set Port before asking; the modifier is 0.

@@ -81,7 +81,7 @@ type SMInfo struct {
 	GUID     ib.GUID // of its port
 	Activity uint32  // rises as the manager works
 	Priority uint8   // 0 to 15; the highest becomes master
-	State    ib.ManagerState
+	State    ib.SMState
 }
 
 // Class is SubnetManagement.

@@ -61,7 +61,7 @@ func stuckRead(a host.Adapter) string {
 	switch {
 	case a.Device.Ports.Lacks(fact.TimedOut):
 		return "ports"
-	case a.Function.Express.Lacks(fact.TimedOut):
+	case a.Function.PCIeInfo.Lacks(fact.TimedOut):
 		return "PCIe link"
 	case a.Function.Temperatures.Lacks(fact.TimedOut):
 		return "temperature"

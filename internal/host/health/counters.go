@@ -4,12 +4,12 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
 	"github.com/ibdoctor/ibdoctor/internal/words"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 var counterRules = []rule{counterSaturated, errorsCounted}
@@ -19,8 +19,8 @@ func DiagnoseCounters(site Site, facts *host.Facts, chosen []host.Adapter) findi
 	p := newPass(site, facts, chosen)
 	p.run(slices.Concat([]rule{readTimedOut, noAdapter}, counterRules))
 	p.judgeByHistories(func() { p.run([]rule{errorsRising, linkFlapping, packetsDropped}) })
-	for _, a := range host.WithoutSpares(chosen) {
-		if len(a.Ports) == 0 && a.Role == host.Principal {
+	for _, a := range host.WithoutVFs(chosen) {
+		if len(a.Ports) == 0 && a.Role == host.DataRole {
 			p.Skip(finding.CheckCounters, a.Subject(), "it shows no port", seeStatus)
 		}
 		for _, port := range a.Ports {
@@ -30,7 +30,7 @@ func DiagnoseCounters(site Site, facts *host.Facts, chosen []host.Adapter) findi
 				if port.InfiniBand() && !hasErrorCounters(port) {
 					p.Fail(finding.CheckCounters, a.PortSubject(port), "the port shows none of its error counters")
 				}
-				if !port.Counters.Or(nil)[ib.SentData].Known() {
+				if !port.Counters.Or(nil)[ib.XmitData].Known() {
 					p.Skip("traffic", a.PortSubject(port), "the port has no standard counters of it")
 				}
 			case !a.HasCounters():
@@ -43,7 +43,7 @@ func DiagnoseCounters(site Site, facts *host.Facts, chosen []host.Adapter) findi
 	return p.Result
 }
 
-func hasValues(counters fact.Of[sysfs.Counters]) bool {
+func hasValues(counters fact.Of[hw.Counters]) bool {
 	for _, value := range counters.Or(nil) {
 		if value.Known() {
 			return true

@@ -8,7 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
 const (
@@ -47,24 +47,24 @@ func TestFailedRDMAProbeDrains(t *testing.T) {
 func TestASilentSMDrainsOnlyAHostThatIsCutOff(t *testing.T) {
 	var (
 		noKey  = fact.Known(false)
-		leaf   = fact.Known(discover.Neighbour{Type: ib.Switch})
-		dead   = discover.Uplink{Port: 5, LIDs: 10, Dead: true}
-		silent = discover.Probe{Manager: lacking[discover.Manager](fact.TimedOut), Administrator: lacking[uint8](fact.TimedOut)}
+		leaf   = fact.Known(subnet.Neighbour{Type: ib.Switch})
+		dead   = subnet.Uplink{Port: 5, LIDs: 10, Dead: true}
+		silent = subnet.SMProbe{Info: lacking[subnet.SMInfo](fact.TimedOut), SA: lacking[uint8](fact.TimedOut)}
 	)
 	for name, c := range map[string]struct {
-		trace discover.Trace
+		trace subnet.Trace
 		want  finding.ID
 	}{
-		"its own cable":     {discover.Trace{NeedsMKey: noKey, CableSilent: true}, linkSilent.ID},
-		"perhaps an M_Key":  {discover.Trace{NeedsMKey: fact.Known(true), CableSilent: true}, "sm-unreachable"},
-		"every uplink":      {discover.Trace{Switch: leaf, Uplinks: []discover.Uplink{dead, dead}, LocalLIDs: 4}, switchIsolated.ID},
-		"an uplink is left": {discover.Trace{Switch: leaf, Uplinks: []discover.Uplink{dead, {Port: 6, LIDs: 10}}, LocalLIDs: 4}, "sm-unreachable"},
-		"the larger part":   {discover.Trace{Switch: leaf, Uplinks: []discover.Uplink{dead}, LocalLIDs: 30}, "sm-unreachable"},
-		"the only switch":   {discover.Trace{Switch: leaf, LocalLIDs: 4}, "sm-unreachable"},
+		"its own cable":     {subnet.Trace{NeedsMKey: noKey, CableSilent: true}, linkSilent.ID},
+		"perhaps an M_Key":  {subnet.Trace{NeedsMKey: fact.Known(true), CableSilent: true}, "sm-unreachable"},
+		"every uplink":      {subnet.Trace{Switch: leaf, Uplinks: []subnet.Uplink{dead, dead}, LocalLIDs: 4}, switchIsolated.ID},
+		"an uplink is left": {subnet.Trace{Switch: leaf, Uplinks: []subnet.Uplink{dead, {Port: 6, LIDs: 10}}, LocalLIDs: 4}, "sm-unreachable"},
+		"the larger part":   {subnet.Trace{Switch: leaf, Uplinks: []subnet.Uplink{dead}, LocalLIDs: 30}, "sm-unreachable"},
+		"the only switch":   {subnet.Trace{Switch: leaf, LocalLIDs: 4}, "sm-unreachable"},
 	} {
 		facts := gathered(t, healthy)
 		facts.Live = true
-		facts.Uplinks["mlx5_0:1"] = host.Uplink{Node: fact.Known("umad0"), Opened: fact.Known(true), Probe: fact.Known(silent), Trace: fact.Known(c.trace)}
+		facts.SubnetInfo["mlx5_0:1"] = host.SubnetInfo{UmadDevice: fact.Known("umad0"), Opened: fact.Known(true), Probe: fact.Known(silent), Trace: fact.Known(c.trace)}
 		v := diagnose(facts)
 		if alarmsOf(v) != string(c.want)+"@mlx5_0:1" || v.Findings[0].Drains() == (c.want == "sm-unreachable") {
 			t.Errorf("%s: got %+v", name, v.Findings)

@@ -41,7 +41,7 @@ var probeFailed = rule{
 			f = f.Saw("the reason is in the kernel log, which %s", p.whyNoLog())
 			f.Causes, f.Fix = nil, []finding.Step{p.howToGetLog()}
 		}
-		if was, ok := p.facts.Remembered[a.Function.Address]; ok {
+		if was, ok := p.facts.LastSeen[a.Function.Address]; ok {
 			f = f.Saw("%s", was)
 		}
 		p.reportAfterBoot(about(f, a).Fill("DRIVER_MODULE", module))

@@ -110,7 +110,7 @@ func (p *pass) cardLacksLink(subject finding.Subject) bool {
 	named := slices.IndexFunc(p.all[at].Ports, func(port host.Port) bool { return port.Name == subject.Name })
 	var ports []host.Port
 	for _, a := range p.all {
-		if a.Role == host.Principal && a.Card() == p.all[at].Card() {
+		if a.Role == host.DataRole && a.Card() == p.all[at].Card() {
 			ports = append(ports, a.Ports...)
 		}
 	}
@@ -125,7 +125,7 @@ func (p *pass) lacksLink(subject finding.Subject) bool {
 	var ports []host.Port
 	for _, a := range p.all {
 		for _, port := range a.Ports {
-			if a.Role == host.Principal && subject.Covers(a.PortSubject(port)) {
+			if a.Role == host.DataRole && subject.Covers(a.PortSubject(port)) {
 				ports = append(ports, port)
 			}
 		}
@@ -136,7 +136,7 @@ func (p *pass) lacksLink(subject finding.Subject) bool {
 // subjectAt finds an adapter or a port by its name or its place. The whole host is always present.
 func (p *pass) subjectAt(name string) (subject finding.Subject, present bool) {
 	for _, a := range p.all {
-		if a.Role != host.Principal {
+		if a.Role != host.DataRole {
 			continue
 		}
 		subjects := []finding.Subject{a.Subject()}

@@ -30,7 +30,7 @@ func (p *pass) expectedLayer() ib.LinkLayer {
 
 func (p *pass) counts(a host.Adapter, port host.Port) bool {
 	layer := p.expectedLayer()
-	return a.Role == host.Principal && !a.ManagementNIC && port.LinkLayer.Or(layer) == layer
+	return a.Role == host.DataRole && !a.ManagementNIC && port.LinkLayer.Or(layer) == layer
 }
 
 var tooFewPorts = rule{
@@ -48,10 +48,10 @@ var tooFewPorts = rule{
 		var elsewhere int
 		open := !p.facts.DevicesListed() && (len(p.all) > 0 || !p.facts.BusSize.Known())
 		for _, a := range p.all {
-			if a.Role == host.Principal && p.inOtherNamespace(a) {
+			if a.Role == host.DataRole && p.inOtherNamespace(a) {
 				elsewhere++
 			}
-			open = open || a.Role == host.Principal && a.HasDevice() && !a.Device.Ports.Known()
+			open = open || a.Role == host.DataRole && a.HasDevice() && !a.Device.Ports.Known()
 			for _, port := range a.Ports {
 				switch {
 				case !p.counts(a, port):

@@ -48,5 +48,5 @@ var mixedFirmware = rule{
 }
 
 func asCard(a host.Adapter) flash.Card {
-	return flash.Card{Name: a.Name(), Board: a.Device.Board.Or(""), Running: a.Device.Firmware.Or("")}
+	return flash.Card{Name: a.Name(), Board: a.Device.BoardID.Or(""), Running: a.Device.Firmware.Or("")}
 }

@@ -65,7 +65,7 @@ func eachRise(belongs func(ib.Counter) bool) func(*pass) {
 		if !passed {
 			return
 		}
-		if neighbour, ok := port.Uplink.Neighbour.Get(); ok {
+		if neighbour, ok := port.Subnet.Neighbour.Get(); ok {
 			f = f.Saw("the cable goes to %s", farEnd(neighbour))
 		}
 		p.report(f)
@@ -178,5 +178,5 @@ func (p *pass) accountsFor(incident finding.Finding) bool {
 	adapters, _ := p.facts.Select(incident.Subject.Name) // it may be no device's name
 	return slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return f.ID == incident.ID && f.Alarms() }) ||
 		slices.ContainsFunc(p.Policy.Ignored, func(rule policy.Scoped[finding.ID]) bool { return rule.Value == incident.ID }) ||
-		len(adapters) == 1 && (adapters[0].Role != host.Principal || adapters[0].ManagementNIC || p.failed[adapters[0].Name()])
+		len(adapters) == 1 && (adapters[0].Role != host.DataRole || adapters[0].ManagementNIC || p.failed[adapters[0].Name()])
 }

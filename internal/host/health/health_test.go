@@ -14,13 +14,14 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 func TestMain(m *testing.M) {
-	host.ServeIfChild()
+	gather.ServeIfChild()
 	os.Exit(m.Run())
 }
 
@@ -42,7 +43,7 @@ func gatheredWith(t *testing.T, description string, files map[string]string) *ho
 			t.Fatal(err)
 		}
 	}
-	facts, err := host.Read(t.Context(), dir, host.Wants{Log: true, PCIe: true, Errors: true, AllKeys: true}, time.Minute)
+	facts, err := gather.Read(t.Context(), dir, gather.Wants{Log: true, PCIe: true, Errors: true, AllKeys: true}, time.Minute)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -140,30 +141,30 @@ func lacking[T any](reason fact.Reason) fact.Of[T] { return fact.Missing[T](fact
 
 func TestAManagerIsCalledDeadOnlyOnEvidence(t *testing.T) {
 	var (
-		silent, refused = lacking[discover.Manager](fact.TimedOut), lacking[discover.Manager](fact.Absent)
+		silent, refused = lacking[subnet.SMInfo](fact.TimedOut), lacking[subnet.SMInfo](fact.Absent)
 		isSM, notSM     = fact.Known[ib.Capabilities](2), fact.Known[ib.Capabilities](0)
 		saSilent, saUp  = lacking[uint8](fact.TimedOut), fact.Known[uint8](2)
 	)
 	const guest = "sys/bus/pci/devices/0000:3b:00.0/device = 0x101c"
 	for name, c := range map[string]struct {
-		probe         discover.Probe
+		probe         subnet.SMProbe
 		changes, want string
 	}{
-		"master":           {discover.Probe{Manager: fact.Known(discover.Manager{State: ib.Master})}, "", ""},
-		"standby":          {discover.Probe{Manager: fact.Known(discover.Manager{State: ib.Standby})}, "", "sm-not-master@mlx5_0:1"},
-		"refused":          {discover.Probe{Manager: refused}, "", "sm-dead@mlx5_0:1"},
-		"IsSM clear":       {discover.Probe{Manager: silent, Capabilities: notSM}, "", "sm-dead@mlx5_0:1"},
-		"IsSM set":         {discover.Probe{Manager: silent, Capabilities: isSM, Administrator: saSilent}, "", "sm-hung@mlx5_0:1"},
-		"all silent":       {discover.Probe{Manager: silent, Administrator: saSilent}, "", "sm-unreachable@mlx5_0:1"},
-		"M_Key":            {discover.Probe{Manager: silent, Administrator: saUp}, "", "?"},
-		"only SMInfo lost": {discover.Probe{Manager: silent, Capabilities: isSM, Administrator: saUp}, "", "?"},
-		"SA not asked":     {discover.Probe{Manager: silent, Administrator: lacking[uint8](fact.Failed)}, "", "?"},
-		"busy":             {discover.Probe{Manager: lacking[discover.Manager](fact.Failed), Capabilities: isSM}, "", "?"},
-		"in a guest":       {discover.Probe{Manager: silent, Administrator: saSilent}, guest, "?"},
+		"master":           {subnet.SMProbe{Info: fact.Known(subnet.SMInfo{State: ib.Master})}, "", ""},
+		"standby":          {subnet.SMProbe{Info: fact.Known(subnet.SMInfo{State: ib.Standby})}, "", "sm-not-master@mlx5_0:1"},
+		"refused":          {subnet.SMProbe{Info: refused}, "", "sm-dead@mlx5_0:1"},
+		"IsSM clear":       {subnet.SMProbe{Info: silent, Capabilities: notSM}, "", "sm-dead@mlx5_0:1"},
+		"IsSM set":         {subnet.SMProbe{Info: silent, Capabilities: isSM, SA: saSilent}, "", "sm-hung@mlx5_0:1"},
+		"all silent":       {subnet.SMProbe{Info: silent, SA: saSilent}, "", "sm-unreachable@mlx5_0:1"},
+		"M_Key":            {subnet.SMProbe{Info: silent, SA: saUp}, "", "?"},
+		"only SMInfo lost": {subnet.SMProbe{Info: silent, Capabilities: isSM, SA: saUp}, "", "?"},
+		"SA not asked":     {subnet.SMProbe{Info: silent, SA: lacking[uint8](fact.Failed)}, "", "?"},
+		"busy":             {subnet.SMProbe{Info: lacking[subnet.SMInfo](fact.Failed), Capabilities: isSM}, "", "?"},
+		"in a guest":       {subnet.SMProbe{Info: silent, SA: saSilent}, guest, "?"},
 	} {
 		facts := gathered(t, healthy+c.changes)
 		facts.Live = true
-		facts.Uplinks = map[string]host.Uplink{"mlx5_0:1": {Node: fact.Known("umad0"), Opened: fact.Known(true), Probe: fact.Known(c.probe)}}
+		facts.SubnetInfo = map[string]host.SubnetInfo{"mlx5_0:1": {UmadDevice: fact.Known("umad0"), Opened: fact.Known(true), Probe: fact.Known(c.probe)}}
 		if got := alarmsOf(diagnoseSMs(facts)); got != c.want {
 			t.Errorf("%s: sm gives %q, want %q", name, got, c.want)
 		}

@@ -6,7 +6,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
@@ -28,14 +28,14 @@ var linkSilent = rule{
 		}},
 	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		trace, _ := port.Uplink.Trace.Get()
+		trace, _ := port.Subnet.Trace.Get()
 		// With an M_Key, the far end may only have another key, unless it has answered before.
 		answeredBefore := p.remembersPort(a, port, func(known *history.Port) bool { return known.Peer.GUID != 0 })
 		if !trace.CableSilent || a.Virtual() || trace.NeedsMKey.Or(true) && !answeredBefore {
 			return
 		}
 		f := p.rule.On(a.PortSubject(port)).Saw("the HCA's own SMA answers, but a directed-route SMP across its cable times out")
-		if port.Uplink.Probe.Or(discover.Probe{}).NothingAnswers() {
+		if port.Subnet.Probe.Or(subnet.SMProbe{}).NothingAnswers() {
 			f = f.Saw("queries to the SM and the SA time out too")
 		}
 		if known := p.roll.Of(a).Port(port.Number); known != nil && known.Peer.GUID != 0 {
@@ -57,7 +57,7 @@ var switchIsolated = rule{
 		},
 	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		trace, _ := port.Uplink.Trace.Get()
+		trace, _ := port.Subnet.Trace.Get()
 		// If most of the subnet is still here, it is the SM's switch that was cut off.
 		lost := trace.LostLIDs()
 		if lost == 0 || lost < trace.LocalLIDs {
@@ -65,10 +65,10 @@ var switchIsolated = rule{
 		}
 		const maxNamed = 40
 		leaf, _ := trace.Switch.Get()
-		ports := words.Names(trace.Uplinks, maxNamed, func(u discover.Uplink) string { return strconv.Itoa(int(u.Port)) })
+		ports := words.Names(trace.Uplinks, maxNamed, func(u subnet.Uplink) string { return strconv.Itoa(int(u.Port)) })
 		p.report(p.rule.On(a.PortSubject(port)).
 			Saw("the cable goes to %s, which answers", farEnd(leaf)).
 			Saw("every uplink in its forwarding table is down or passes nothing; the ports are %s", ports).
-			Saw("nothing at the SM's LID %d answers", port.ManagerLID.Or(0)))
+			Saw("nothing at the SM's LID %d answers", port.SMLID.Or(0)))
 	}),
 }

@@ -22,11 +22,11 @@ func kind(t *testing.T, name string) string {
 
 func TestNoKindOfDeviceRaisesAnAlarm(t *testing.T) {
 	roles := map[string][]host.Role{
-		"subfunction":      {host.Principal, host.Principal, host.Spare},
-		"bond":             {host.Principal, host.Spare, host.Principal},
-		"nvswitch":         {host.SwitchManagement, host.SwitchManagement, host.Principal},
-		"nvswitch-by-psid": {host.SwitchManagement},
-		"planarized":       {host.Principal, host.PlaneManagement},
+		"subfunction":      {host.DataRole, host.DataRole, host.VFRole},
+		"bond":             {host.DataRole, host.VFRole, host.DataRole},
+		"nvswitch":         {host.NVSwitchRole, host.NVSwitchRole, host.DataRole},
+		"nvswitch-by-psid": {host.NVSwitchRole},
+		"planarized":       {host.DataRole, host.SMIRole},
 	}
 	files, _ := filepath.Glob("testdata/kinds/*.host")
 	if len(files) == 0 {
@@ -41,12 +41,12 @@ func TestNoKindOfDeviceRaisesAnAlarm(t *testing.T) {
 			t.Errorf("%s: %d adapters, and %q", name, len(adapters), got)
 		}
 		for i, a := range adapters {
-			want := host.Principal
+			want := host.DataRole
 			if roles[name] != nil {
 				want = roles[name][i]
 			}
 			_, countersRead := facts.Counters[host.PortName(a.Device.Name, 1)]
-			if a.Role != want || countersRead != (want == host.Principal && slices.ContainsFunc(a.Ports, host.Port.InfiniBand)) {
+			if a.Role != want || countersRead != (want == host.DataRole && slices.ContainsFunc(a.Ports, host.Port.InfiniBand)) {
 				t.Errorf("%s: %s has the role %q, want %q; counters read: %v", name, a.Name(), a.Role, want, countersRead)
 			}
 		}

@@ -100,7 +100,7 @@ func (p *pass) weighDownPort(a host.Adapter, port host.Port) (f finding.Finding,
 		f.Why = "No RDMA port of this host has a link."
 		expected = !hasInfiniBand && !port.InfiniBand() || !p.anyPort(host.Port.Ethernet)
 	case !slices.ContainsFunc(p.chosen, func(a host.Adapter) bool {
-		return a.Role == host.Principal && slices.ContainsFunc(a.Ports, mayHaveLink)
+		return a.Role == host.DataRole && slices.ContainsFunc(a.Ports, mayHaveLink)
 	}):
 		f.Why = "The port that was named has no link. Other ports of this host have one."
 		expected, certain = true, p.wasActive(a, port)
@@ -117,7 +117,7 @@ func (p *pass) mayRunRoCE() bool {
 	for _, a := range p.all {
 		for _, port := range a.Ports {
 			switch {
-			case a.Role != host.Principal, a.ManagementNIC, a.Software(), a.OnBoardRDMA():
+			case a.Role != host.DataRole, a.ManagementNIC, a.Software(), a.OnBoardRDMA():
 			case port.InfiniBand():
 				cards[a.Card()] = true
 			case port.Active():
@@ -240,7 +240,7 @@ func (p *pass) requireActivePort() {
 	var anyActive bool
 	for _, a := range p.chosen {
 		named := len(p.chosen) == 1 && len(p.all) > 1 // a VF that was asked for by name
-		if (a.Role == host.Principal || named) && slices.ContainsFunc(a.Ports, host.Port.Active) {
+		if (a.Role == host.DataRole || named) && slices.ContainsFunc(a.Ports, host.Port.Active) {
 			anyActive = true
 			p.Complete(finding.CheckPorts)
 		}

@@ -30,7 +30,7 @@ func reportLog(p *pass) {
 	}
 	for _, incident := range p.log() {
 		a, found := p.cardAt(incident)
-		if found && a.Role != host.Principal {
+		if found && a.Role != host.DataRole {
 			continue
 		}
 		if found && slices.ContainsFunc(p.chosen, func(c host.Adapter) bool { return c.Name() == a.Name() }) {

@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
 	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
 	"github.com/ibdoctor/ibdoctor/internal/words"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // These set the host against the best that it has been. Each lasts until it is mended or accepted.
@@ -146,7 +146,7 @@ func (p *pass) reportPortsGone(a host.Adapter, card *history.Card) {
 	}
 	for _, was := range card.Ports {
 		switch {
-		case slices.ContainsFunc(ports, func(port sysfs.Port) bool { return port.Number == was.Number }):
+		case slices.ContainsFunc(ports, func(port hw.Port) bool { return port.Number == was.Number }):
 		default:
 			f := p.rule.On(a.Subject()).Saw("%s was last seen Active %s ago", host.PortName(card.Name, was.Number), words.Roughly(p.History.Since(was.Active)))
 			f.Title, f.Causes = "a port that was up at an earlier check no longer exists", nil

@@ -42,7 +42,7 @@ func managementNICsLast(adapters []host.Adapter) []host.Adapter {
 // On such a host it is the InfiniBand card that is spare.
 func (p *pass) honourExpectedLayer() {
 	isOtherRoCE := func(a host.Adapter) bool {
-		return a.Role == host.Principal && !a.ManagementNIC && slices.ContainsFunc(a.Ports, host.Port.Ethernet)
+		return a.Role == host.DataRole && !a.ManagementNIC && slices.ContainsFunc(a.Ports, host.Port.Ethernet)
 	}
 	if p.Policy.LinkLayer != ib.Ethernet || slices.ContainsFunc(p.all, isOtherRoCE) {
 		return

@@ -8,7 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
 var managerRules = []rule{noManager, managerDead, managerHung, managerUnreachable, managerNotMaster}
@@ -49,16 +49,16 @@ var noManager = rule{
 		if p.anyPort(func(other host.Port) bool { return other.InfiniBand() && other.Active() }) {
 			f = f.WithCauses(notSwept, neverStarted).Saw("other ports of this host are Active")
 		}
-		if port.ManagerLID.Or(0).Assigned() {
-			f = f.WithCauses(notSwept, neverStarted).Saw("a manager at LID %d has seen the port before", port.ManagerLID.Or(0))
+		if port.SMLID.Or(0).Assigned() {
+			f = f.WithCauses(notSwept, neverStarted).Saw("a manager at LID %d has seen the port before", port.SMLID.Or(0))
 		}
 		// An SM on another rail says nothing of this one's.
 		if p.anyPort(func(other host.Port) bool {
-			return other.Uplink.Probe.Or(discover.Probe{}).Says(ib.Master) && sameSwitch(port, other)
+			return other.Subnet.Probe.Or(subnet.SMProbe{}).Says(ib.Master) && sameSwitch(port, other)
 		}) {
 			f = f.WithCauses(notSwept).Saw("another port is on the same switch, and its master answers")
 		}
-		if neighbour, ok := port.Uplink.Neighbour.Get(); ok && neighbour.Type == ib.Adapter {
+		if neighbour, ok := port.Subnet.Neighbour.Get(); ok && neighbour.Type == ib.Adapter {
 			f = f.Saw("the cable goes straight to %s, so one of these two hosts must run the manager", farEnd(neighbour))
 		}
 		f = withSurvey(f, p.subnetOf(port))
@@ -70,24 +70,24 @@ var noManager = rule{
 }
 
 func sameSwitch(a, b host.Port) bool {
-	first, found := a.Uplink.Neighbour.Get()
-	return found && first.Type == ib.Switch && first.GUID == b.Uplink.Neighbour.Or(discover.Neighbour{}).GUID
+	first, found := a.Subnet.Neighbour.Get()
+	return found && first.Type == ib.Switch && first.GUID == b.Subnet.Neighbour.Or(subnet.Neighbour{}).GUID
 }
 
 // withSurvey settles which cause it is that has left a port unconfigured.
-func withSurvey(f finding.Finding, s discover.Subnet) finding.Finding {
+func withSurvey(f finding.Finding, s subnet.SMSet) finding.Finding {
 	search, _ := s.Search.Get()
 	switch masters := s.In(ib.Master); {
 	case len(masters) > 0:
 		return f.WithCauses(notSwept).Saw("the subnet has a master, %s", nameOf(masters[0]))
-	case len(s.Managers) > 0:
-		for _, m := range s.Managers {
+	case len(s.SMs) > 0:
+		for _, m := range s.SMs {
 			f = f.Saw("%s %s", nameOf(m), conductOf(m))
 		}
 		return f.WithCauses(noneIsMaster)
-	case search.Whole() && search.Switches == 0:
+	case search.IsComplete() && search.Switches == 0:
 		return f.WithCauses(neverStarted).Saw("the cable goes straight to another host, so one of these two hosts must run a manager for it, and neither does")
-	case search.Whole():
+	case search.IsComplete():
 		return f.WithCauses(neverStarted).Saw("none of the subnet's %s announces a manager", search)
 	}
 	return f
@@ -104,9 +104,9 @@ var managerDead = rule{
 			finding.Do("Read the end of its log for why it stopped."),
 		},
 	}),
-	eachSilentManager(func(probe discover.Probe) bool {
+	eachSilentManager(func(probe subnet.SMProbe) bool {
 		announced, known := probe.Capabilities.Get()
-		return probe.Manager.Lacks(fact.Absent) || probe.Administrator.Lacks(fact.Absent) && !probe.NodeAnswers() || known && !announced.RunsManager()
+		return probe.Info.Lacks(fact.Absent) || probe.SA.Lacks(fact.Absent) && !probe.NodeAnswers() || known && !announced.IsSM()
 	}),
 }
 
@@ -122,7 +122,7 @@ var managerHung = rule{
 			{Text: "It is swamped, as in a heavy sweep of a large fabric.", Test: finding.Run("Ask again in a minute.", askAgain)},
 		},
 	}),
-	eachSilentManager(discover.Probe.NodeAnswers),
+	eachSilentManager(subnet.SMProbe.NodeAnswers),
 }
 
 var managerUnreachable = rule{
@@ -139,7 +139,7 @@ var managerUnreachable = rule{
 	}),
 	// Virtual functions and fabrics with an M_Key drop subnet management packets
 	// in silence, so only the subnet administrator's silence counts.
-	eachSilentManager(func(probe discover.Probe) bool { return probe.Administrator.Lacks(fact.TimedOut) }),
+	eachSilentManager(func(probe subnet.SMProbe) bool { return probe.SA.Lacks(fact.TimedOut) }),
 }
 
 var managerNotMaster = rule{
@@ -151,8 +151,8 @@ var managerNotMaster = rule{
 		Fix:   []finding.Step{finding.Run("Ask again in a minute. If nothing has changed, restart the manager that should be master.", askAgain)},
 	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		probe, _ := port.Uplink.Probe.Get()
-		if manager, ok := probe.Manager.Get(); ok && manager.State != ib.Master && !p.masterFoundElsewhere(port) {
+		probe, _ := port.Subnet.Probe.Get()
+		if manager, ok := probe.Info.Get(); ok && manager.State != ib.Master && !p.masterFoundElsewhere(port) {
 			p.report(p.rule.On(a.PortSubject(port)).Saw("the manager at LID %d, %s, says that it is %s", probe.LID, manager.GUID, manager.State))
 		}
 	}),
@@ -160,12 +160,12 @@ var managerNotMaster = rule{
 
 // eachSilentManager reports the managers that gave no account of themselves,
 // and whose controls fit the rule.
-func eachSilentManager(fits func(discover.Probe) bool) func(*pass) {
+func eachSilentManager(fits func(subnet.SMProbe) bool) func(*pass) {
 	return eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		probe, _ := port.Uplink.Probe.Get()
-		alive := probe.Administrator.Known()          // the manager's process serves that too
+		probe, _ := port.Subnet.Probe.Get()
+		alive := probe.SA.Known()                     // the manager's process serves that too
 		cutOff := a.Virtual() && !probe.NodeAnswers() // clouds offer guests no administrator either
-		silent := discover.Silent(probe.Manager) || port.Uplink.SAOnly && discover.Silent(probe.Administrator)
+		silent := subnet.Unanswered(probe.Info) || port.Subnet.SAOnly && subnet.Unanswered(probe.SA)
 		if !silent || alive || cutOff || p.masterFoundElsewhere(port) || !fits(probe) {
 			return
 		}
@@ -176,12 +176,12 @@ func eachSilentManager(fits func(discover.Probe) bool) func(*pass) {
 }
 
 // withSuccession adds that nothing will take over, where a search has shown it.
-func withSuccession(f finding.Finding, s discover.Subnet, failed ib.LID) finding.Finding {
+func withSuccession(f finding.Finding, s subnet.SMSet, failed ib.LID) finding.Finding {
 	search, _ := s.Search.Get()
-	if !search.Whole() || slices.ContainsFunc(s.Managers, func(m discover.Sighting) bool { return !discover.Silent(m.Manager) }) {
+	if !search.IsComplete() || slices.ContainsFunc(s.SMs, func(m subnet.SM) bool { return !subnet.Unanswered(m.Info) }) {
 		return f
 	}
-	for _, m := range s.Managers {
+	for _, m := range s.SMs {
 		if m.LID != failed {
 			f = f.Saw("another manager, %s, %s", nameOf(m), conductOf(m))
 		}
@@ -189,26 +189,26 @@ func withSuccession(f finding.Finding, s discover.Subnet, failed ib.LID) finding
 	return f.Saw("nothing will take over: none of the subnet's %s has a standby that answers", search)
 }
 
-func describeSilence(probe discover.Probe) []string {
+func describeSilence(probe subnet.SMProbe) []string {
 	where := fmt.Sprintf("LID %d", probe.LID)
 	if name, ok := probe.Description.Get(); ok {
 		where += " (" + name + ")"
 	}
 	seen := []string{fmt.Sprintf("the port is Active, and names %s as its manager", where)}
-	if probe.Manager.Lacks(fact.NotCaptured) {
-		return append(seen, "only its SA was asked: "+probe.Administrator.Gap().String())
+	if probe.Info.Lacks(fact.NotCaptured) {
+		return append(seen, "only its SA was asked: "+probe.SA.Gap().String())
 	}
-	if probe.Manager.Lacks(fact.Absent) {
+	if probe.Info.Lacks(fact.Absent) {
 		seen = append(seen, "that node refused SMInfo, as it does when no manager runs there")
 	} else {
-		seen = append(seen, fmt.Sprintf("SMInfo went unanswered %d times", discover.Tries))
+		seen = append(seen, fmt.Sprintf("SMInfo went unanswered %d times", subnet.Tries))
 	}
 	switch announced, known := probe.Capabilities.Get(); {
-	case known && announced.RunsManager():
+	case known && announced.IsSM():
 		seen = append(seen, "the node answers other queries, and still announces a manager (IsSM)")
 	case known:
 		seen = append(seen, "the node answers other queries, and announces no manager (IsSM is clear)")
-	case probe.Administrator.Lacks(fact.Absent):
+	case probe.SA.Lacks(fact.Absent):
 		seen = append(seen, "the node refused a query to the SA, as it does when no SM runs there")
 	case !probe.NodeAnswers():
 		seen = append(seen, "so did the queries to its node, and to the subnet administrator")

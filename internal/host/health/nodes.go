@@ -44,7 +44,7 @@ var nodesMissing = rule{
 	}),
 	eachAdapter(func(p *pass, a host.Adapter) {
 		inDev := p.facts.Verbs.Or(nil)[a.Device.Name]
-		noUmad := slices.ContainsFunc(a.Ports, func(port host.Port) bool { return port.Uplink.Opened.Lacks(fact.Absent) })
+		noUmad := slices.ContainsFunc(a.Ports, func(port host.Port) bool { return port.Subnet.Opened.Lacks(fact.Absent) })
 		// A container that was given the verbs node has all that its programs need.
 		if !fact.Is(inDev, false) && (inDev.Known() || !noUmad) {
 			return

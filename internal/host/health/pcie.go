@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 var pcieRules = []rule{pcieDegraded, pcieBottleneck, pcieErrors, acsRedirect}
@@ -22,7 +22,7 @@ func DiagnosePCI(facts *host.Facts, chosen []host.Adapter) finding.Result {
 	for _, a := range chosen {
 		for _, hop := range facts.Hops(a.Function) {
 			_, linkKnown := hop.Link()
-			_, bestKnown := hop.Best()
+			_, bestKnown := hop.MaxLink()
 			anyJudged = anyJudged || linkKnown && (bestKnown || hop.Emulated())
 		}
 		if a.Function.PCIe().Config.Lacks(fact.Denied) {
@@ -52,14 +52,14 @@ var pcieDegraded = rule{
 		},
 	}),
 	func(p *pass) {
-		reported := map[sysfs.PCIAddress]bool{} // functions and cards share hops
+		reported := map[hw.PCIAddress]bool{} // functions and cards share hops
 		eachAdapter(func(p *pass, a host.Adapter) {
 			if a.Virtual() || !a.Function.Vendor.Known() && a.Device.Function.Lacks(fact.Absent) && p.facts.BusSize.Known() {
 				return // it has no link
 			}
 			for _, hop := range p.facts.Hops(a.Function) {
 				link, linkKnown := hop.Link()
-				best, bestKnown := hop.Best()
+				best, bestKnown := hop.MaxLink()
 				switch {
 				case !linkKnown || !bestKnown:
 					p.listUnjudgedHop(a, hop)
@@ -79,7 +79,7 @@ var pcieDegraded = rule{
 func (p *pass) withOthersBehind(f finding.Finding, hop host.Hop) finding.Finding {
 	var others []string
 	for _, a := range p.all {
-		if a.Role == host.Principal && a.Name() != f.Subject.Name && slices.Contains(a.Function.Path, hop.Upper.Address) {
+		if a.Role == host.DataRole && a.Name() != f.Subject.Name && slices.Contains(a.Function.Path, hop.Upper.Address) {
 			others = append(others, a.Name())
 		}
 	}
@@ -99,7 +99,7 @@ func (p *pass) listUnjudgedHop(a host.Adapter, hop host.Hop) {
 		p.Skip(finding.CheckPCIe, a.Subject(), "the link's speed and width are not shown")
 	default:
 		reason := "what the other end of the link can do is not shown"
-		if best, ok := hop.Lower.PCIe().BestLink.Get(); ok && !fact.Is(link, best) {
+		if best, ok := hop.Lower.PCIe().MaxLink.Get(); ok && !fact.Is(link, best) {
 			reason = fmt.Sprintf("the link runs at %s and the card can do %s, but what the slot can do is not shown", shown(link), best)
 		}
 		p.Skip(finding.CheckPCIe, a.Subject(), reason)
@@ -120,7 +120,7 @@ var pcieBottleneck = rule{
 			return
 		}
 		for _, port := range a.Ports {
-			if rate, ok := port.Rate.Get(); ok && port.Active() && link.DataGbps() < rate.DataGbps() && len(port.Interface.Or(sysfs.Interface{}).Members) == 0 {
+			if rate, ok := port.Rate.Get(); ok && port.Active() && link.DataGbps() < rate.DataGbps() && len(port.Interface.Or(hw.Interface{}).Members) == 0 {
 				p.report(p.rule.On(a.Subject()).Saw("the link to %s is %s and carries %.0f Gb/s; port %d runs at %s, so %.0f Gb/s are lost",
 					hop.Lower.Address, link, link.DataGbps(), port.Number, rate, rate.DataGbps()-link.DataGbps()))
 				return
@@ -131,9 +131,9 @@ var pcieBottleneck = rule{
 
 // socketDirect reports whether a card has a second PCIe link, in another slot.
 func (p *pass) socketDirect(a host.Adapter) bool {
-	system, known := a.Device.SystemGUID.Get()
+	system, known := a.Device.SystemImageGUID.Get()
 	return slices.ContainsFunc(p.all, func(other host.Adapter) bool {
-		sameCard := known && fact.Is(other.Device.SystemGUID, system) || !other.HasDevice() && other.Function.HasAuxiliaryRDMA
+		sameCard := known && fact.Is(other.Device.SystemImageGUID, system) || !other.HasDevice() && other.Function.HasAuxiliaryRDMA
 		return sameCard && other.Function.Address.Slot() != a.Function.Address.Slot()
 	})
 }
@@ -152,7 +152,7 @@ var pcieErrors = rule{
 		},
 	}),
 	func(p *pass) {
-		reported := map[sysfs.PCIAddress]bool{}
+		reported := map[hw.PCIAddress]bool{}
 		eachAdapter(func(p *pass, a host.Adapter) {
 			f := p.rule.On(a.Subject())
 			f.Severity = finding.Note
@@ -174,16 +174,16 @@ var pcieErrors = rule{
 }
 
 // isSerious forgives unsupported requests, which probing for absent functions causes.
-func isSerious(aer sysfs.AER) bool {
+func isSerious(aer hw.AER) bool {
 	others := maps.Clone(aer.NonFatal)
 	delete(others, "UnsupReq")
 	delete(others, "Unsupported Request") // as older kernels name it
 	return len(aer.Fatal) > 0 || len(others) > 0
 }
 
-func describeAER(aer sysfs.AER) string {
+func describeAER(aer hw.AER) string {
 	var parts []string
-	for i, counts := range []sysfs.ErrorCounts{aer.Fatal, aer.NonFatal, aer.Correctable} {
+	for i, counts := range []hw.ErrorCounts{aer.Fatal, aer.NonFatal, aer.Correctable} {
 		for _, name := range slices.Sorted(maps.Keys(counts)) {
 			parts = append(parts, fmt.Sprintf("%d %s %s", counts[name], []string{"fatal", "non-fatal", "correctable"}[i], name))
 		}

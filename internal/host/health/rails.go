@@ -69,14 +69,14 @@ type railCard struct {
 func cardsOf(adapters []host.Adapter) map[string]*railCard {
 	cards := map[string]*railCard{}
 	for _, a := range adapters {
-		if a.Role != host.Principal || a.ManagementNIC || a.Software() || a.OnBoardRDMA() || len(a.Ports) == 0 {
+		if a.Role != host.DataRole || a.ManagementNIC || a.Software() || a.OnBoardRDMA() || len(a.Ports) == 0 {
 			continue
 		}
 		card := cards[a.Card()]
 		if card == nil {
 			chip, _ := a.Chip()
-			model := cmp.Or(chip.Name, a.Device.Model.Or(a.Function.Driver.Or("RDMA")))
-			card = &railCard{cardType: cardType{model: model, psid: a.Device.Board.Or(""), layer: a.Ports[0].LinkLayer.Or("")}}
+			model := cmp.Or(chip.Name, a.Device.HCAType.Or(a.Function.Driver.Or("RDMA")))
+			card = &railCard{cardType: cardType{model: model, psid: a.Device.BoardID.Or(""), layer: a.Ports[0].LinkLayer.Or("")}}
 			cards[a.Card()] = card
 		}
 		card.functions = append(card.functions, a)

@@ -11,7 +11,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 )
 
 var rateRules = []rule{linkDegraded, linkLimited, farBelowChip, slowerThanPeers, kernelRateWrong}
@@ -83,7 +82,7 @@ var fullRateBoards = []string{
 func (p *pass) mayBeHalfRateCard(a host.Adapter, l link) bool {
 	faster := slices.ContainsFunc(p.fastest()[boardOf(a)], func(other host.Port) bool { return gbpsOf(other) > l.Rate.Gbps })
 	fourSlowerLanes := l.Rate.Lanes == l.Allowed.Lanes && 2*l.Rate.Gbps == l.Allowed.Gbps && !l.Allowed.Speed.Below("HDR")
-	return !faster && (l.MaybeSplit() || fourSlowerLanes && !slices.Contains(fullRateBoards, a.Device.Board.Or("")))
+	return !faster && (l.MaybeSplit() || fourSlowerLanes && !slices.Contains(fullRateBoards, a.Device.BoardID.Or("")))
 }
 
 // chipGbps is the best InfiniBand rate of each chip.
@@ -135,7 +134,7 @@ func railRates(adapters []host.Adapter) map[board]float64 {
 	rates := map[board][]float64{}
 	for _, a := range adapters {
 		for _, port := range a.Ports {
-			if a.Role == host.Principal && !a.ManagementNIC && port.Ethernet() && port.Active() {
+			if a.Role == host.DataRole && !a.ManagementNIC && port.Ethernet() && port.Active() {
 				rates[boardOf(a)] = append(rates[boardOf(a)], gbpsOf(port))
 			}
 		}
@@ -175,7 +174,7 @@ var slowerThanPeers = rule{
 		Fix:      []finding.Step{finding.Run("On the host itself, compare it with the far end.", "sudo ibdoctor status DEVICE_NAME")},
 	}),
 	eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
-		if l.Compared || l.OneLane() || !a.Device.Model.Known() {
+		if l.Compared || l.OneLane() || !a.Device.HCAType.Known() {
 			return
 		}
 		alike := p.fastest()[boardOf(a)]
@@ -188,7 +187,7 @@ var slowerThanPeers = rule{
 // A board is what like cards share.
 type board struct{ model, psid string }
 
-func boardOf(a host.Adapter) board { return board{a.Device.Model.Or(""), a.Device.Board.Or("")} }
+func boardOf(a host.Adapter) board { return board{a.Device.HCAType.Or(""), a.Device.BoardID.Or("")} }
 
 func gbpsOf(port host.Port) float64 { return port.Rate.Or(ib.Rate{}).Gbps }
 
@@ -198,7 +197,7 @@ func risingPorts(adapters []host.Adapter) map[board][]host.Port {
 	for _, a := range adapters {
 		for _, port := range a.Ports {
 			before := rising[boardOf(a)]
-			if a.Role == host.Principal && port.InfiniBand() && port.Active() && (before == nil || gbpsOf(port) > gbpsOf(before[len(before)-1])) {
+			if a.Role == host.DataRole && port.InfiniBand() && port.Active() && (before == nil || gbpsOf(port) > gbpsOf(before[len(before)-1])) {
 				rising[boardOf(a)] = append(before, port)
 			}
 		}
@@ -209,7 +208,7 @@ func risingPorts(adapters []host.Adapter) map[board][]host.Port {
 // A link is a port's cable.
 type link struct {
 	subnet.Training
-	neighbour discover.Neighbour
+	neighbour subnet.Neighbour
 }
 
 func eachLink(check func(*pass, host.Adapter, host.Port, link)) func(*pass) {
@@ -218,7 +217,7 @@ func eachLink(check func(*pass, host.Adapter, host.Port, link)) func(*pass) {
 		if !known || !port.InfiniBand() || !port.HasLink() || a.OmniPath() {
 			return
 		}
-		neighbour, _ := port.Uplink.Neighbour.Get()
+		neighbour, _ := port.Subnet.Neighbour.Get()
 		near, far, _ := neighbour.Ends() // one that did not answer has nothing in common with the other
 		training := subnet.TrainingOf(rate, [2]ib.Abilities{near.Supported, far.Supported}, [2]ib.Abilities{near.Enabled, far.Enabled})
 		check(p, a, port, link{training, neighbour})
@@ -226,7 +225,7 @@ func eachLink(check func(*pass, host.Adapter, host.Port, link)) func(*pass) {
 }
 
 // farEnd names a port as a technician needs it.
-func farEnd(n discover.Neighbour) string { return peerName(n.Description.Or(""), n.Port, n.GUID) }
+func farEnd(n subnet.Neighbour) string { return peerName(n.Description.Or(""), n.Port, n.GUID) }
 
 func peerName(description string, port uint8, guid ib.GUID) string {
 	return fmt.Sprintf("%s port %d (%s)", cmp.Or(description, "a nameless node"), port, guid)

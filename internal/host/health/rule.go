@@ -12,7 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
 // A rule is one value: a kind of finding, and the logic that reports it.
@@ -42,7 +42,7 @@ type pass struct {
 	failed  map[string]bool // the subjects that have a critical finding so far
 	pending map[string]bool // those that are left to come up
 
-	subnets []discover.Subnet // only where they were surveyed
+	subnets []subnet.SMSet // only where they were surveyed
 }
 
 func newPass(site Site, facts *host.Facts, chosen []host.Adapter) *pass {
@@ -96,7 +96,7 @@ func aboutPort(f finding.Finding, a host.Adapter, port host.Port) finding.Findin
 func eachAdapter(check func(*pass, host.Adapter)) func(*pass) {
 	return func(p *pass) {
 		for _, a := range p.chosen {
-			if a.Role == host.Principal {
+			if a.Role == host.DataRole {
 				check(p, a)
 			}
 		}
@@ -123,7 +123,7 @@ func eachWorkingPort(check func(*pass, host.Adapter, host.Port)) func(*pass) {
 // anyPort reports whether some port of the host, chosen or not, passes a test.
 func (p *pass) anyPort(test func(host.Port) bool) bool {
 	return slices.ContainsFunc(p.all, func(a host.Adapter) bool {
-		return a.Role == host.Principal && slices.ContainsFunc(a.Ports, test)
+		return a.Role == host.DataRole && slices.ContainsFunc(a.Ports, test)
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
@@ -169,22 +169,22 @@ func TestTheFarEndDecidesWhatIsSlow(t *testing.T) {
 	const onHDR100Card = "\n../../board_id = MT_0000000222"
 	for name, c := range map[string]struct {
 		rate         string
-		far          discover.End
+		far          subnet.CableEnd
 		want, phrase string
 	}{
-		"at its best":     {"200 Gb/sec (4X HDR)", discover.End{Supported: hdr, Enabled: hdr}, "", ""},
-		"an older switch": {"100 Gb/sec (4X EDR)", discover.End{Supported: edr, Enabled: edr}, "", ""},
-		"FDR10":           {"40 Gb/sec (4X FDR10)", discover.End{Supported: qdr, Enabled: qdr}, "", ""},
-		"slow":            {"100 Gb/sec (4X EDR)", discover.End{Supported: hdr, Enabled: hdr}, "warning link-degraded", "4X EDR, but both ends can do 4X HDR"},
-		"an HDR100 card":  {"100 Gb/sec (4X EDR)" + onHDR100Card, discover.End{Supported: hdr, Enabled: hdr}, "note link-limited", ""},
-		"narrow":          {"50 Gb/sec (1X HDR)", discover.End{Supported: hdr}, "warning link-degraded", "leaf1 port 7"},
-		"configured":      {"100 Gb/sec (4X EDR)", discover.End{Supported: hdr, Enabled: edr}, "note link-limited", "no more than 4X EDR is enabled"},
-		"below even that": {"40 Gb/sec (4X QDR)", discover.End{Supported: hdr, Enabled: edr}, "warning link-degraded", ""},
-		"HDR100":          {"100 Gb/sec (2X HDR)", discover.End{Supported: hdr, Enabled: hdr}, "note link-limited", ""},
+		"at its best":     {"200 Gb/sec (4X HDR)", subnet.CableEnd{Supported: hdr, Enabled: hdr}, "", ""},
+		"an older switch": {"100 Gb/sec (4X EDR)", subnet.CableEnd{Supported: edr, Enabled: edr}, "", ""},
+		"FDR10":           {"40 Gb/sec (4X FDR10)", subnet.CableEnd{Supported: qdr, Enabled: qdr}, "", ""},
+		"slow":            {"100 Gb/sec (4X EDR)", subnet.CableEnd{Supported: hdr, Enabled: hdr}, "warning link-degraded", "4X EDR, but both ends can do 4X HDR"},
+		"an HDR100 card":  {"100 Gb/sec (4X EDR)" + onHDR100Card, subnet.CableEnd{Supported: hdr, Enabled: hdr}, "note link-limited", ""},
+		"narrow":          {"50 Gb/sec (1X HDR)", subnet.CableEnd{Supported: hdr}, "warning link-degraded", "leaf1 port 7"},
+		"configured":      {"100 Gb/sec (4X EDR)", subnet.CableEnd{Supported: hdr, Enabled: edr}, "note link-limited", "no more than 4X EDR is enabled"},
+		"below even that": {"40 Gb/sec (4X QDR)", subnet.CableEnd{Supported: hdr, Enabled: edr}, "warning link-degraded", ""},
+		"HDR100":          {"100 Gb/sec (2X HDR)", subnet.CableEnd{Supported: hdr, Enabled: hdr}, "note link-limited", ""},
 	} {
 		facts := gathered(t, healthy+firstPort+"../../board_id = MT_0000000223\nrate = "+c.rate)
-		facts.Uplinks["mlx5_0:1"] = host.Uplink{Neighbour: fact.Known(discover.Neighbour{
-			Port: 7, Description: fact.Known("leaf1"), Near: fact.Known(discover.End{Supported: hdr, Enabled: hdr}), Far: fact.Known(c.far),
+		facts.SubnetInfo["mlx5_0:1"] = host.SubnetInfo{Neighbour: fact.Known(subnet.Neighbour{
+			Port: 7, Description: fact.Known("leaf1"), Near: fact.Known(subnet.CableEnd{Supported: hdr, Enabled: hdr}), Far: fact.Known(c.far),
 		})}
 		wantFindings(t, name, facts, c.want, c.phrase)
 	}
@@ -193,7 +193,7 @@ func TestTheFarEndDecidesWhatIsSlow(t *testing.T) {
 func TestAManagerCutOffByTheDeadlineIsNotFine(t *testing.T) {
 	facts := gathered(t, healthy)
 	facts.Live = true
-	facts.Uplinks["mlx5_0:1"] = host.Uplink{Node: fact.Known("umad0"), Opened: fact.Known(true), Probe: lacking[discover.Probe](fact.TimedOut)}
+	facts.SubnetInfo["mlx5_0:1"] = host.SubnetInfo{UmadDevice: fact.Known("umad0"), Opened: fact.Known(true), Probe: lacking[subnet.SMProbe](fact.TimedOut)}
 	for _, r := range []verdict.Verdict{diagnose(facts), diagnoseSMs(facts)} {
 		if alarmsOf(r) != "?" || !skips(r, finding.CheckSM) {
 			t.Errorf("got %+v", r)
@@ -203,6 +203,6 @@ func TestAManagerCutOffByTheDeadlineIsNotFine(t *testing.T) {
 
 func TestTheKernelsUnknownSpeedIsNoSlowLink(t *testing.T) {
 	facts := gathered(t, healthy+firstPort+"rate = 10 Gb/sec (4X SDR)")
-	facts.Uplinks["mlx5_0:1"] = host.Uplink{Neighbour: fact.Known(discover.Neighbour{Near: fact.Known(discover.End{Rate: ib.Rate{Gbps: 200, Lanes: 4, Speed: "HDR"}})})}
+	facts.SubnetInfo["mlx5_0:1"] = host.SubnetInfo{Neighbour: fact.Known(subnet.Neighbour{Near: fact.Known(subnet.CableEnd{Rate: ib.Rate{Gbps: 200, Lanes: 4, Speed: "HDR"}})})}
 	wantFindings(t, "HDR shown as SDR", facts, "note kernel-rate-wrong", "4X HDR")
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
 // These rules need a survey of all of a subnet's managers, which is too many
@@ -34,8 +34,8 @@ func restartSM(first string) finding.Step {
 // masterFoundElsewhere reports whether a survey has found a master that the port's own query did not reach.
 // The SM that the port follows is then not to be called dead.
 func (p *pass) masterFoundElsewhere(port host.Port) bool {
-	probe, _ := port.Uplink.Probe.Get()
-	return port.Active() && len(p.subnetOf(port).In(ib.Master)) > 0 && !probe.Says(ib.Master) && !probe.Administrator.Known()
+	probe, _ := port.Subnet.Probe.Get()
+	return port.Active() && len(p.subnetOf(port).In(ib.Master)) > 0 && !probe.Says(ib.Master) && !probe.SA.Known()
 }
 
 var masterOutOfReach = rule{
@@ -47,16 +47,16 @@ var masterOutOfReach = rule{
 		Causes: []finding.Cause{notYetTold, routeBroken},
 	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		probe, _ := port.Uplink.Probe.Get()
+		probe, _ := port.Subnet.Probe.Get()
 		masters := p.subnetOf(port).In(ib.Master)
 		if !p.masterFoundElsewhere(port) {
 			return
 		}
 		f, master := p.rule.New(), masters[0]
-		switch followed := port.ManagerLID.Or(0); {
-		case !slices.ContainsFunc(masters, func(m discover.Sighting) bool { return m.LID == followed }):
+		switch followed := port.SMLID.Or(0); {
+		case !slices.ContainsFunc(masters, func(m subnet.SM) bool { return m.LID == followed }):
 			f = f.WithCauses(notYetTold).Saw("the port names LID %d as its manager", followed)
-		case port.Planarized, probe.NodeAnswers(), !discover.Silent(probe.Manager):
+		case port.Planarized, probe.NodeAnswers(), !subnet.Unanswered(probe.Info):
 			return // it was only slow, or its SA is at fault
 		default:
 			f = f.WithCauses(routeBroken).Saw("nothing sent to LID %d is answered", followed)
@@ -87,7 +87,7 @@ var twoMasters = rule{
 			{Text: "They do not accept each other, because their sm_key differs, or one does not sweep.", Test: finding.Do("Compare their configurations, and stop the one that should not be master.")},
 		},
 	}),
-	eachSubnet(func(p *pass, s discover.Subnet) {
+	eachSubnet(func(p *pass, s subnet.SMSet) {
 		if masters := s.In(ib.Master); len(masters) > 1 {
 			p.report(p.aboutSubnet(p.rule.New(), s, masters...))
 		}
@@ -108,16 +108,16 @@ var noTakeover = rule{
 			{Text: "The standby is stuck, or has been told to stay inactive.", Test: restartSM("Read its log, and restart it on its node.")},
 		},
 	}),
-	eachSubnet(func(p *pass, s discover.Subnet) {
-		waiting := slices.Concat(s.In(ib.Standby), s.In(ib.Discovering), s.In(ib.Inactive))
+	eachSubnet(func(p *pass, s subnet.SMSet) {
+		waiting := slices.Concat(s.In(ib.Standby), s.In(ib.Discovering), s.In(ib.NotActive))
 		// One that a port follows is the old master, or one that is starting: sm-not-master tells of that.
-		waiting = slices.DeleteFunc(waiting, func(m discover.Sighting) bool {
+		waiting = slices.DeleteFunc(waiting, func(m subnet.SM) bool {
 			return p.anyPortOf(s, func(port host.Port) bool {
-				probe, asked := port.Uplink.Probe.Get()
+				probe, asked := port.Subnet.Probe.Get()
 				return asked && probe.LID == m.LID
 			})
 		})
-		if len(waiting) > 0 && len(s.In(ib.Master)) == 0 && !s.Administrator.Known() {
+		if len(waiting) > 0 && len(s.In(ib.Master)) == 0 && !s.SA.Known() {
 			p.report(p.aboutSubnet(p.rule.New(), s, waiting...))
 		}
 	}),
@@ -125,10 +125,10 @@ var noTakeover = rule{
 
 // noneFound is for a port that is Active, yet could not ask a manager by LID: it
 // is planarized, or names none.
-var noneFound = rule{check: eachSubnet(func(p *pass, s discover.Subnet) {
+var noneFound = rule{check: eachSubnet(func(p *pass, s subnet.SMSet) {
 	search, _ := s.Search.Get()
 	judged := slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return slices.Contains(s.Ports, f.Subject.Name) })
-	if judged || !search.Whole() || len(s.In(ib.Master)) > 0 || s.Administrator.Known() {
+	if judged || !search.IsComplete() || len(s.In(ib.Master)) > 0 || s.SA.Known() {
 		return
 	}
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
@@ -153,10 +153,10 @@ var administratorSilent = rule{
 			{Text: "This port's queries do not reach it.", Test: finding.Run("Ask from another host.", askAgain)},
 		},
 	}),
-	eachSubnet(func(p *pass, s discover.Subnet) {
+	eachSubnet(func(p *pass, s subnet.SMSet) {
 		masters := s.In(ib.Master)
-		if len(masters) > 0 && discover.Silent(s.Administrator) && !s.Listed.Known() {
-			p.report(p.aboutSubnet(p.rule.New(), s, masters[0]).Saw("asking its administrator: %s", s.Administrator.Gap()))
+		if len(masters) > 0 && subnet.Unanswered(s.SA) && !s.Listed.Known() {
+			p.report(p.aboutSubnet(p.rule.New(), s, masters[0]).Saw("asking its administrator: %s", s.SA.Gap()))
 		}
 	}),
 }
@@ -169,9 +169,9 @@ var standbySilent = rule{
 		Why:   "The subnet is managed, but that standby would not take over if the master failed.",
 		Fix:   []finding.Step{restartSM("Check its node, and restart it there. The master forgets one that was stopped at its next full sweep.")},
 	}),
-	eachSubnet(func(p *pass, s discover.Subnet) {
-		silent := slices.DeleteFunc(slices.Clone(s.Managers), func(m discover.Sighting) bool {
-			return m.GUID == 0 || !discover.Silent(m.Manager) // with no GUID, it is only a LID that some port still names
+	eachSubnet(func(p *pass, s subnet.SMSet) {
+		silent := slices.DeleteFunc(slices.Clone(s.SMs), func(m subnet.SM) bool {
+			return m.GUID == 0 || !subnet.Unanswered(m.Info) // with no GUID, it is only a LID that some port still names
 		})
 		if len(silent) > 0 && len(s.In(ib.Master)) > 0 {
 			p.report(p.aboutSubnet(p.rule.New(), s, silent...))
@@ -187,7 +187,7 @@ var standbyOutranks = rule{
 		Why:   "The master should hand over at its next full sweep. Some sites have it stay, to spare the subnet a second handover.",
 		Fix:   []finding.Step{finding.Run("If the standby is meant to be master, have OpenSM sweep on the master's node. The handover interrupts new connections for a moment. "+sweepEffect, sweepCommand)},
 	}),
-	eachSubnet(func(p *pass, s discover.Subnet) {
+	eachSubnet(func(p *pass, s subnet.SMSet) {
 		masters, standbys := s.In(ib.Master), s.In(ib.Standby)
 		if len(masters) == 1 && len(standbys) > 0 && priorityOf(standbys[0]) > priorityOf(masters[0]) {
 			p.report(p.aboutSubnet(p.rule.New(), s, standbys[0], masters[0]))
@@ -215,14 +215,14 @@ var noStandby = rule{
 			startStandby,
 		},
 	}),
-	eachSubnet(func(p *pass, s discover.Subnet) {
-		if len(s.In(ib.Master)) == 1 && len(s.In(ib.Standby)) == 0 && s.Whole() {
-			p.report(p.aboutSubnet(p.rule.New(), s, slices.Concat(s.In(ib.Discovering), s.In(ib.Inactive))...))
+	eachSubnet(func(p *pass, s subnet.SMSet) {
+		if len(s.In(ib.Master)) == 1 && len(s.In(ib.Standby)) == 0 && s.IsComplete() {
+			p.report(p.aboutSubnet(p.rule.New(), s, slices.Concat(s.In(ib.Discovering), s.In(ib.NotActive))...))
 		}
 	}),
 }
 
-func eachSubnet(check func(*pass, discover.Subnet)) func(*pass) {
+func eachSubnet(check func(*pass, subnet.SMSet)) func(*pass) {
 	return func(p *pass) {
 		for _, s := range p.subnets {
 			check(p, s)
@@ -231,23 +231,23 @@ func eachSubnet(check func(*pass, discover.Subnet)) func(*pass) {
 }
 
 // subnetOf is zero unless this is a pass over subnets.
-func (p *pass) subnetOf(port host.Port) discover.Subnet { return p.subnetNamed(port.Name) }
+func (p *pass) subnetOf(port host.Port) subnet.SMSet { return p.subnetNamed(port.Name) }
 
-func (p *pass) subnetNamed(port string) discover.Subnet {
+func (p *pass) subnetNamed(port string) subnet.SMSet {
 	for _, s := range p.subnets {
 		if slices.Contains(s.Ports, port) {
 			return s
 		}
 	}
-	return discover.Subnet{}
+	return subnet.SMSet{}
 }
 
-func (p *pass) anyPortOf(s discover.Subnet, test func(host.Port) bool) bool {
+func (p *pass) anyPortOf(s subnet.SMSet, test func(host.Port) bool) bool {
 	return p.anyPort(func(port host.Port) bool { return slices.Contains(s.Ports, port.Name) && test(port) })
 }
 
 // aboutSubnet names a subnet by the host's first port on it, and shows the managers that matter.
-func (p *pass) aboutSubnet(f finding.Finding, s discover.Subnet, managers ...discover.Sighting) finding.Finding {
+func (p *pass) aboutSubnet(f finding.Finding, s subnet.SMSet, managers ...subnet.SM) finding.Finding {
 	f.Subject, _ = p.subjectAt(s.Ports[0])
 	for _, m := range managers {
 		f = f.Saw("%s %s", nameOf(m), conductOf(m))
@@ -255,7 +255,7 @@ func (p *pass) aboutSubnet(f finding.Finding, s discover.Subnet, managers ...dis
 	return f
 }
 
-func nameOf(m discover.Sighting) string {
+func nameOf(m subnet.SM) string {
 	name := cmp.Or(m.Name(), m.GUID.String())
 	if !m.LID.Assigned() {
 		return name
@@ -263,22 +263,22 @@ func nameOf(m discover.Sighting) string {
 	return fmt.Sprintf("%s at LID %d", name, m.LID)
 }
 
-func conductOf(m discover.Sighting) string {
-	account, _ := m.Account()
+func conductOf(m subnet.SM) string {
+	account, _ := m.LastKnown()
 	announced, asked := m.Capabilities.Get()
 	switch {
-	case !discover.Silent(m.Manager):
+	case !subnet.Unanswered(m.Info):
 		return fmt.Sprintf("is %s, with priority %d", account.State, account.Priority)
 	case !m.NodeAnswers():
 		return "does not answer, and neither does its node"
-	case asked && announced.RunsManager():
+	case asked && announced.IsSM():
 		return "does not answer, though its node does: it has hung"
 	default:
 		return "is gone, though its node is up"
 	}
 }
 
-func priorityOf(m discover.Sighting) uint8 {
-	account, _ := m.Account()
+func priorityOf(m subnet.SM) uint8 {
+	account, _ := m.LastKnown()
 	return account.Priority
 }

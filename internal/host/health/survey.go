@@ -7,7 +7,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
@@ -19,13 +19,13 @@ var allowMoreTime = finding.Do("Allow more time with --deadline.")
 // keeps it from asking is no verdict on them, and leaves the question open.
 func DiagnoseManagers(facts *host.Facts, chosen []host.Adapter) finding.Result {
 	p := newPass(Site{}, facts, chosen)
-	p.subnets = facts.Subnets(chosen)
+	p.subnets = facts.SMSets(chosen)
 	p.run(slices.Concat(isolationRules, []rule{masterOutOfReach}, managerRules, subnetRules))
 	p.foldSubnets()
 	p.listUnseenManagers()
 	p.listUnaskedManagers(true)
 
-	answered := slices.ContainsFunc(p.subnets, func(s discover.Subnet) bool { return len(s.In(ib.Master)) > 0 })
+	answered := slices.ContainsFunc(p.subnets, func(s subnet.SMSet) bool { return len(s.In(ib.Master)) > 0 })
 	if answered || len(p.Findings) > 0 {
 		p.Complete(finding.CheckSM)
 		// Unused and RoCE ports are beside the point, but one that could not be read is not.
@@ -67,19 +67,19 @@ func (p *pass) listUnseenManagers() {
 			p.Skip(checkOtherManagers, finding.Named(s.Ports[0]), reason, fix...)
 		}
 		switch {
-		case slices.ContainsFunc(s.Managers, func(m discover.Sighting) bool { return m.Manager.Lacks(fact.NotCaptured) }):
+		case slices.ContainsFunc(s.SMs, func(m subnet.SM) bool { return m.Info.Lacks(fact.NotCaptured) }):
 			skip("they are shown as the master last saw them, since SMInfo cannot be sent to their LIDs",
 				finding.Do("If the fabric has an M_Key, give it with --m-key. From a planarized port, use --search."))
-		case slices.ContainsFunc(s.Managers, func(m discover.Sighting) bool { return m.Manager.Lacks(fact.Failed) }):
+		case slices.ContainsFunc(s.SMs, func(m subnet.SM) bool { return m.Info.Lacks(fact.Failed) }):
 			skip("not every one of them could be asked", allowMoreTime)
 		case searched && !search.Finished:
 			skip("the search for them had seen "+search.String()+" at the deadline", allowMoreTime)
-		case s.Whole():
+		case s.IsComplete():
 		case searched:
 			skip("the search for them got no answer from " + words.Count(search.Silent, "port") + ", behind which one may be")
-		case p.anyPortOf(s, func(port host.Port) bool { return port.Uplink.Survey.Lacks(fact.TimedOut) }):
+		case p.anyPortOf(s, func(port host.Port) bool { return port.Subnet.Discovery.Lacks(fact.TimedOut) }):
 			skip("they had not been listed by the deadline", allowMoreTime)
-		case len(s.Managers) > 0:
+		case len(s.SMs) > 0:
 			skip("no subnet administrator listed them, and the subnet was not searched")
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 )
 
 // CheckFabric is the question of a sweep as a whole.
@@ -23,7 +22,7 @@ func SweepingPorts(facts *host.Facts, chosen []host.Adapter) ([]host.Port, findi
 		case !port.InfiniBand() || !port.HasLink():
 		case unasked:
 			p.LeaveOpen(gap, a.PortSubject(port))
-		case !port.Uplink.Access.Known():
+		case !port.Subnet.Access.Known():
 			p.Skip(CheckFabric, a.PortSubject(port), "the port could not be read in time", seeStatus)
 		case port.Active():
 			active = append(active, port)
@@ -46,26 +45,26 @@ func SweepingPorts(facts *host.Facts, chosen []host.Adapter) ([]host.Port, findi
 
 // DiagnoseSweptManagers judges the managers that a sweep has found.
 func DiagnoseSweptManagers(g *subnet.Graph) finding.Result {
-	s := discover.SubnetOf(g.Map)
+	s := subnet.SMSetOf(g.Map)
 	p := newPass(Site{}, host.NewFacts(), nil)
-	p.subnets = []discover.Subnet{s}
+	p.subnets = []subnet.SMSet{s}
 	p.Complete(finding.CheckSM)
 	if len(s.In(ib.Master)) > 0 {
 		p.run([]rule{twoMasters, standbySilent, standbyOutranks, noStandby})
 		return p.Result
 	}
 
-	hung := slices.DeleteFunc(slices.Clone(s.Managers), func(m discover.Sighting) bool { return !discover.Silent(m.Manager) })
-	former, wasManaged := g.HolderOf(g.Sweep.ManagerLID) // a master elsewhere would have told the port of itself
+	hung := slices.DeleteFunc(slices.Clone(s.SMs), func(m subnet.SM) bool { return !subnet.Unanswered(m.Info) })
+	former, wasManaged := g.HolderOf(g.Sweep.SMLID) // a master elsewhere would have told the port of itself
 	anyActive := slices.ContainsFunc(g.Links, func(l subnet.Link) bool { return l.A.State.Active() || l.B.State.Active() })
 	switch {
 	case len(hung) > 0:
 		p.report(p.aboutSubnet(managerHung.New(), s, hung...))
-	case !g.Finished() || !g.Whole() && !wasManaged && (anyActive || len(g.Links) == 0):
+	case !g.Finished() || !g.IsComplete() && !wasManaged && (anyActive || len(g.Links) == 0):
 		p.Skip(finding.CheckSM, finding.Subject{}, "no master was found, but it may be in the part of the subnet that was not reached")
-	case len(s.Managers) > 0: // which have not taken over
+	case len(s.SMs) > 0: // which have not taken over
 	case wasManaged && anyActive:
-		p.report(p.aboutSubnet(managerDead.New(), s).Saw("the port names %s at LID %d as its manager, and no node announces one", g.Name(former.GUID), g.Sweep.ManagerLID))
+		p.report(p.aboutSubnet(managerDead.New(), s).Saw("the port names %s at LID %d as its manager, and no node announces one", g.Name(former.GUID), g.Sweep.SMLID))
 	default:
 		f := withSurvey(p.aboutSubnet(noManager.New(), s), s)
 		f.Title, f.Affects = "the subnet has no manager", finding.Subnet

@@ -18,8 +18,8 @@ var addSMIDevice = finding.Run("On a ConnectX-8, add one, which interrupts nothi
 var giveMKey = finding.Do("If the fabric has an M_Key, set m-key in the configuration, or m_key in ibdiag.conf. After changing it, run ibdoctor check --accept.")
 
 func managerAnswered(port host.Port) bool {
-	probe, _ := port.Uplink.Probe.Get()
-	return probe.Manager.Known()
+	probe, _ := port.Subnet.Probe.Get()
+	return probe.Info.Known()
 }
 
 // listUnaskedManagers accounts for each active port whose manager is neither
@@ -31,32 +31,32 @@ func (p *pass) listUnaskedManagers(ownQuestion bool) {
 			return
 		}
 		gap := p.whyManagerUnseen(a, port)
-		gap.Essential = gap.Essential || ownQuestion && a.CanAsk(port) && !a.Virtual()
+		gap.Essential = gap.Essential || ownQuestion && a.SendsMADs(port) && !a.Virtual()
 		p.LeaveOpen(gap, a.PortSubject(port))
 	})(p)
 }
 
 func (p *pass) whyManagerUnseen(a host.Adapter, port host.Port) finding.NotChecked {
 	gap, unasked := p.whyUnasked(finding.CheckSM, a, port)
-	switch probe, asked := port.Uplink.Probe.Get(); {
+	switch probe, asked := port.Subnet.Probe.Get(); {
 	case unasked:
-	case port.Uplink.Probe.Lacks(fact.TimedOut):
+	case port.Subnet.Probe.Lacks(fact.TimedOut):
 		gap.Essential = true // silence is too like a fault to pass for a side check
 		gap.Reason, gap.Fix = "it had not answered by the deadline", []finding.Step{finding.Do("Allow 3 s or more with --deadline.")}
 	case !asked:
 		gap.Reason = "the port does not say at which LID it is"
-	case port.Uplink.SAOnly:
-		gap.Reason = "only its SA was asked, and did not say: " + probe.Administrator.Gap().String()
-	case port.Planarized && !probe.Manager.Lacks(fact.Failed):
-		gap.Reason = "a planarized port can ask only the subnet administrator: " + probe.Administrator.Gap().String()
+	case port.Subnet.SAOnly:
+		gap.Reason = "only its SA was asked, and did not say: " + probe.SA.Gap().String()
+	case port.Planarized && !probe.Info.Lacks(fact.Failed):
+		gap.Reason = "a planarized port can ask only the subnet administrator: " + probe.SA.Gap().String()
 		gap.Fix = []finding.Step{finding.Run("Look for the manager by directed route.", askAgain)}
-	case probe.Administrator.Known():
+	case probe.SA.Known():
 		gap.Reason = "its subnet administrator answers, so it is alive, but SMInfo does not get through, as on a fabric with an M_Key"
 		gap.Fix = []finding.Step{giveMKey}
-	case probe.Manager.Lacks(fact.TimedOut):
-		gap.Reason = "SMInfo went unanswered, and no control query could show why: " + probe.Administrator.Gap().String()
+	case probe.Info.Lacks(fact.TimedOut):
+		gap.Reason = "SMInfo went unanswered, and no control query could show why: " + probe.SA.Gap().String()
 	default:
-		gap.Reason = "the query failed: " + probe.Manager.Gap().String()
+		gap.Reason = "the query failed: " + probe.Info.Gap().String()
 	}
 	return gap
 }
@@ -64,7 +64,7 @@ func (p *pass) whyManagerUnseen(a host.Adapter, port host.Port) finding.NotCheck
 // listUnseenFarEnds accounts for each link whose rate could not be compared with its ends' abilities.
 func (p *pass) listUnseenFarEnds() {
 	eachWorkingPort(func(p *pass, a host.Adapter, port host.Port) {
-		neighbour, found := port.Uplink.Neighbour.Get()
+		neighbour, found := port.Subnet.Neighbour.Get()
 		if _, _, seen := neighbour.Ends(); seen || !port.InfiniBand() || !port.Active() {
 			return
 		}
@@ -73,14 +73,14 @@ func (p *pass) listUnseenFarEnds() {
 			p.LeaveOpen(gap, a.PortSubject(port))
 		case port.Planarized:
 			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "the port is planarized, and each plane has a far end of its own")
-		case port.Uplink.SAOnly && p.Policy.Queries == policy.SAQueries:
+		case port.Subnet.SAOnly && p.Policy.Queries == policy.SAQueries:
 			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "subnet-queries is sa")
-		case port.Uplink.SAOnly:
+		case port.Subnet.SAOnly:
 			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "no SMP is sent, since earlier ones were dropped, and each may send an M_Key trap to the master", giveMKey)
-		case found, port.Uplink.Neighbour.Lacks(fact.TimedOut), port.Uplink.Neighbour.Lacks(fact.NotCaptured):
+		case found, port.Subnet.Neighbour.Lacks(fact.TimedOut), port.Subnet.Neighbour.Lacks(fact.NotCaptured):
 			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "it did not answer, as on a fabric with an M_Key")
 		default:
-			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "the query failed: "+port.Uplink.Neighbour.Gap().String())
+			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "the query failed: "+port.Subnet.Neighbour.Gap().String())
 		}
 	})(p)
 }
@@ -90,18 +90,18 @@ func (p *pass) whyUnasked(check finding.Check, a host.Adapter, port host.Port) (
 	because := func(reason string, fix ...finding.Step) (finding.NotChecked, bool) {
 		return finding.NotChecked{ID: check, Reason: reason, Fix: fix}, true
 	}
-	switch node, opened := port.Uplink.Node, port.Uplink.Opened; {
+	switch node, opened := port.Subnet.UmadDevice, port.Subnet.Opened; {
 	case a.OmniPath():
 		return because("this is Omni-Path, which has a fabric manager and tools of its own")
 	case a.Virtual():
 		return because("a virtual function cannot ask the subnet; run this on the physical function")
-	case !a.CanAsk(port) && a.Mellanox():
+	case !a.SendsMADs(port) && a.Mellanox():
 		return because("this port may not send SMPs, and it has no SMI device", addSMIDevice)
-	case !a.CanAsk(port):
+	case !a.SendsMADs(port):
 		return because("this port may not send SMPs")
 	case !p.facts.Live:
 		return because("only the host itself can ask the subnet")
-	case port.Uplink.Unasked:
+	case port.Subnet.NotQueried:
 		return because("subnet-queries is none")
 	case node.Lacks(fact.Absent):
 		return because("asking the subnet needs the ib_umad module, which is not loaded", loadModule("ib_umad"))
@@ -133,7 +133,7 @@ func (p *pass) listNoSubnet() {
 		}
 		for _, port := range a.Ports {
 			switch layer := port.LinkLayer.Or("unknown"); {
-			case a.Role != host.Principal && layer == ib.InfiniBand:
+			case a.Role != host.DataRole && layer == ib.InfiniBand:
 				p.Skip(finding.CheckSM, a.PortSubject(port), "this device carries none of the host's own traffic: its role is "+string(a.Role))
 			case layer == ib.Ethernet:
 				p.Skip(finding.CheckSM, a.PortSubject(port), "this is an Ethernet (RoCE) port, and RoCE has no subnet manager",

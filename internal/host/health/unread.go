@@ -20,7 +20,7 @@ func (p *pass) listUnreadPorts() {
 	}
 	for _, a := range p.chosen {
 		switch {
-		case a.Role != host.Principal:
+		case a.Role != host.DataRole:
 			continue
 		case p.failed[a.Name()] && len(a.Ports) == 0:
 			p.Skip(finding.CheckPorts, a.Subject(), "the fault above hides them")

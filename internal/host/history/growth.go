@@ -55,7 +55,7 @@ func errorCounter(name string) ib.Counter {
 
 // risesWithLinkLoss is true of the counters that pulling or plugging a cable raises.
 func risesWithLinkLoss(name string) bool {
-	return errorCounter(name).Physical || name == ib.SendDiscards
+	return errorCounter(name).Physical || name == ib.XmitDiscards
 }
 
 // leftByTraining is what a healthy link may count while it comes up. The BIOS, the boot loader and the driver

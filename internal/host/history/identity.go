@@ -5,9 +5,9 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // IsOfAnother reports whether the state was made on another machine, and came here
@@ -23,7 +23,7 @@ func (s *State) IsOfAnother(facts *host.Facts) bool {
 		}
 	}
 	ours, theirs := facts.Identity, s.Machine
-	for _, pair := range [][2]string{{ours.Host, theirs.Host}, {ours.System, theirs.System}, {ours.Board, theirs.Board}} {
+	for _, pair := range [][2]string{{ours.Host, theirs.Host}, {ours.System, theirs.System}, {ours.ProductUUID, theirs.ProductUUID}} {
 		vote(pair[0] != "" && pair[1] != "", pair[0] == pair[1])
 	}
 	var present []ib.GUID
@@ -41,11 +41,11 @@ func (s *State) IsOfAnother(facts *host.Facts) bool {
 	case hasCards:
 		return !sharesCard
 	}
-	return differ(ours.Board, theirs.Board)
+	return differ(ours.ProductUUID, theirs.ProductUUID)
 }
 
 func principals(facts *host.Facts) []host.Adapter {
-	return slices.DeleteFunc(facts.Adapters(), func(a host.Adapter) bool { return a.Role != host.Principal })
+	return slices.DeleteFunc(facts.Adapters(), func(a host.Adapter) bool { return a.Role != host.DataRole })
 }
 
 // guidOf is zero if the card shows none of its own.
@@ -88,7 +88,7 @@ func (s *State) Call(adapters []host.Adapter) Roll {
 // A sign is what a card is known by.
 type sign struct {
 	guid    ib.GUID
-	address sysfs.PCIAddress
+	address hw.PCIAddress
 	name    string
 }
 
@@ -122,12 +122,12 @@ func (r *Roll) match(adapters []host.Adapter, partOf func(sign) (part sign, usab
 // Remind tells the facts what each card ran when it last showed it, for the rules
 // of explain and fw-check. With no adapters, as for a log alone, cards go by their address.
 func (s *State) Remind(facts *host.Facts) {
-	remind := func(address sysfs.PCIAddress, c *Card) {
+	remind := func(address hw.PCIAddress, c *Card) {
 		if c != nil && address != "" && c.Latest.PSID != "" {
-			facts.Remembered[address] = host.Remembered{PSID: c.Latest.PSID, Firmware: c.Latest.Firmware, FormerPSID: c.Baseline.PSID}
+			facts.LastSeen[address] = host.LastSeen{PSID: c.Latest.PSID, Firmware: c.Latest.Firmware, FormerPSID: c.Baseline.PSID}
 		}
 	}
-	facts.Remembered = map[sysfs.PCIAddress]host.Remembered{}
+	facts.LastSeen = map[hw.PCIAddress]host.LastSeen{}
 	adapters := facts.Adapters()
 	roll := s.Call(adapters)
 	for _, c := range roll.Missing {

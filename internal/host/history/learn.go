@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // A Run is the circumstances in which facts were read.
@@ -34,7 +34,7 @@ func (s *State) Observe(facts *host.Facts, run Run) {
 	}
 
 	now, before := facts.Identity, s.Machine
-	s.Machine = host.Identity{Host: cmp.Or(now.Host, before.Host), System: cmp.Or(now.System, before.System), Board: cmp.Or(now.Board, before.Board)}
+	s.Machine = host.Identity{Host: cmp.Or(now.Host, before.Host), System: cmp.Or(now.System, before.System), ProductUUID: cmp.Or(now.ProductUUID, before.ProductUUID)}
 	s.Verbs = s.Verbs || facts.Verbs.Known()
 	if log, ok := facts.Log.Get(); ok {
 		s.observeLog(log, run)
@@ -100,7 +100,7 @@ func (c *Card) observe(a host.Adapter, now Clock, run Run) {
 	}
 	chip, _ := a.Chip()
 	c.Address, c.GUID, c.Seen = cmp.Or(a.Function.Address, c.Address), cmp.Or(guidOf(a), c.GUID), now
-	c.Name, c.Model = cmp.Or(a.Device.Name, c.Name, a.Name()), cmp.Or(chip.Name, a.Device.Model.Or(""), c.Model)
+	c.Name, c.Model = cmp.Or(a.Device.Name, c.Name, a.Name()), cmp.Or(chip.Name, a.Device.HCAType.Or(""), c.Model)
 	c.Software = a.Software()
 	c.observeFlash(FlashOf(a), now)
 	for _, port := range a.Ports {
@@ -116,7 +116,7 @@ func (c *Card) observe(a host.Adapter, now Clock, run Run) {
 
 // FlashOf leaves out a placeholder, which must never be compared.
 func FlashOf(a host.Adapter) (flash Flash) {
-	if psid, err := firmware.ParsePSID(a.Device.Board.Or("")); err == nil && a.Mellanox() {
+	if psid, err := firmware.ParsePSID(a.Device.BoardID.Or("")); err == nil && a.Mellanox() {
 		flash.PSID = psid
 	}
 	if version, err := firmware.ParseVersion(a.Device.Firmware.Or("")); err == nil && version != (firmware.Version{}) {
@@ -156,12 +156,12 @@ func (c *Card) observePort(known *Port, port host.Port, now Clock, run Run) {
 	if rate, _ := port.Rate.Get(); rate.Gbps > known.Rate.Gbps || rate.Gbps == known.Rate.Gbps && known.Rate.Speed.Below(rate.Speed) {
 		known.Rate = rate
 	}
-	known.observeSMPs(port.Uplink, run.Policy)
-	if n, ok := port.Uplink.Neighbour.Get(); ok {
+	known.observeSMPs(port.Subnet, run.Policy)
+	if n, ok := port.Subnet.Neighbour.Get(); ok {
 		known.Peer = Peer{n.Description.Or(""), n.GUID, n.Port}
 	}
-	if probe, _ := port.Uplink.Probe.Get(); probe.Says(ib.Master) && (!run.Overlapped || known.Master == 0) {
-		master, _ := probe.Manager.Get()
+	if probe, _ := port.Subnet.Probe.Get(); probe.Says(ib.Master) && (!run.Overlapped || known.Master == 0) {
+		master, _ := probe.Info.Get()
 		if differ(known.Master, master.GUID) {
 			c.note(Change{Kind: NewMaster, Port: port.Number, From: known.Master.String(), To: master.GUID.String(), At: now})
 		}
@@ -181,7 +181,7 @@ func pcieErrors(path []host.Function) map[string]uint64 {
 	return values
 }
 
-func sum(counts sysfs.ErrorCounts) (total uint64) {
+func sum(counts hw.ErrorCounts) (total uint64) {
 	for _, n := range counts {
 		total += n
 	}

@@ -2,6 +2,7 @@ package history
 
 import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 )
 
@@ -23,18 +24,18 @@ func keyUseOf(site policy.Policy) KeyUse {
 
 // KeyedPorts lists the ports whose SMPs would be dropped again. Each dropped SMP sends a trap to the master SM.
 // They are tried again after a reboot, after --accept, and when a key is first set.
-func (s *State) KeyedPorts(site policy.Policy) (ports []host.PortID) {
+func (s *State) KeyedPorts(site policy.Policy) (ports []gather.PortID) {
 	for _, card := range s.Cards {
 		for _, port := range card.Ports {
 			if port.Dropped == keyUseOf(site) {
-				ports = append(ports, host.PortID{Node: card.GUID, Number: port.Number})
+				ports = append(ports, gather.PortID{Node: card.GUID, Number: port.Number})
 			}
 		}
 	}
 	return ports
 }
 
-func (p *Port) observeSMPs(uplink host.Uplink, site policy.Policy) {
+func (p *Port) observeSMPs(uplink host.SubnetInfo, site policy.Policy) {
 	switch {
 	case uplink.DropsSMPs():
 		p.Dropped = keyUseOf(site)

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // format is the version of the file. Within one, keys may be added but never changed.
@@ -48,12 +48,12 @@ func New() *State { return &State{Format: format} }
 
 // A Card is an adapter that carries the host's traffic.
 type Card struct {
-	Address  sysfs.PCIAddress `json:"pci,omitempty"`
-	GUID     ib.GUID          `json:"guid,omitempty"`
-	Name     string           `json:"name"` // for people: it may change at any boot
-	Model    string           `json:"model,omitempty"`
-	Software bool             `json:"software,omitempty"`
-	Seen     Clock            `json:"seen"`
+	Address  hw.PCIAddress `json:"pci,omitempty"`
+	GUID     ib.GUID       `json:"guid,omitempty"`
+	Name     string        `json:"name"` // for people: it may change at any boot
+	Model    string        `json:"model,omitempty"`
+	Software bool          `json:"software,omitempty"`
+	Seen     Clock         `json:"seen"`
 
 	Baseline Flash `json:"baseline,omitzero"`
 	Latest   Flash `json:"latest,omitzero"` // as last seen, which a dead card no longer shows

@@ -21,7 +21,7 @@ const (
 	fileName    = "state.json"
 	largestFile = 16 << 20
 	// mostRemembered bounds the cards and ports together.
-	mostRemembered = 2 * host.MostAdapters
+	mostRemembered = 2 * host.MaxAdapters
 	lockPoll       = 5 * time.Millisecond
 )
 

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // A deviceReader reads ibstat, ibstatus and ibv_devinfo. All three print a
@@ -23,7 +23,7 @@ type deviceReader struct {
 	err     error
 
 	device    *draft
-	port      *sysfs.Port
+	port      *hw.Port
 	filled    map[string]bool // the keys met under this heading
 	portsMet  map[string]bool // likewise, under the device's
 	lanes     int
@@ -31,8 +31,8 @@ type deviceReader struct {
 }
 
 type draft struct {
-	sysfs.Device
-	ports     map[uint8]*sysfs.Port
+	hw.Device
+	ports     map[uint8]*hw.Port
 	gap       fact.Gap // why there are no ports
 	portCount uint8    // as ibstat announces it
 	orphan    bool
@@ -74,11 +74,11 @@ func (r *deviceReader) begins(line string) bool {
 		r.leave()
 	} else if g := netdevLine().FindStringSubmatch(line); g != nil {
 		r.enterDevice(g[2])
-		if address, err := sysfs.ParsePCIAddress(g[1]); err == nil {
+		if address, err := hw.ParsePCIAddress(g[1]); err == nil {
 			r.device.Function = fact.Known(address)
 		}
 		if r.enterPort(g[3]); r.port != nil {
-			r.port.Interface = fact.Known(sysfs.Interface{Name: g[4], State: strings.ToLower(g[5])})
+			r.port.Interface = fact.Known(hw.Interface{Name: g[4], State: strings.ToLower(g[5])})
 		}
 		r.leave()
 	} else {
@@ -89,7 +89,7 @@ func (r *deviceReader) begins(line string) bool {
 
 func (r *deviceReader) enterDevice(name string) {
 	if r.devices[name] == nil {
-		r.devices[name] = &draft{Device: sysfs.Device{Name: name}, ports: map[uint8]*sysfs.Port{}}
+		r.devices[name] = &draft{Device: hw.Device{Name: name}, ports: map[uint8]*hw.Port{}}
 		r.entries++
 	}
 	r.device, r.port, r.filled = r.devices[name], nil, map[string]bool{}
@@ -104,7 +104,7 @@ func (r *deviceReader) enterOrphan() {
 func (r *deviceReader) enterPort(digits string) {
 	n, err := number[uint8](digits)
 	if err == nil && r.device.ports[n] == nil {
-		r.device.ports[n] = &sysfs.Port{Number: n}
+		r.device.ports[n] = &hw.Port{Number: n}
 		r.entries++
 	}
 	if r.port, r.filled, r.lanes = r.device.ports[n], map[string]bool{}, 0; err != nil {
@@ -141,9 +141,9 @@ func (r *deviceReader) deviceField(key, value string) bool {
 	d := r.device
 	switch key {
 	case "ca type", "switch type", "router type":
-		d.Model = fact.Known(value)
+		d.HCAType = fact.Known(value)
 	case "vendor part id":
-		d.Model = fact.Known(d.Model.Or("MT" + value))
+		d.HCAType = fact.Known(d.HCAType.Or("MT" + value))
 	case "firmware version", "fw ver":
 		d.Firmware = fact.Known(value)
 	case "hardware version", "hw ver":
@@ -151,14 +151,14 @@ func (r *deviceReader) deviceField(key, value string) bool {
 	case "number of ports":
 		d.portCount, _ = number[uint8](value) // without it, a missing port goes unnoticed
 	case "board id":
-		d.Board = fact.Known(value)
+		d.BoardID = fact.Known(value)
 	case "node guid":
 		earlier := d.NodeGUID
 		if setter(&d.NodeGUID, value)(ib.ParseGUID(value)); earlier.Known() && !fact.Is(d.NodeGUID, earlier.Or(0)) {
 			r.err = fmt.Errorf("it shows two different cards called %s, so %w", d.Name, errSeveralHosts)
 		}
 	case "system image guid", "sys image guid":
-		setter(&d.SystemGUID, value)(ib.ParseGUID(value))
+		setter(&d.SystemImageGUID, value)(ib.ParseGUID(value))
 	default:
 		return false
 	}
@@ -191,7 +191,7 @@ func (r *deviceReader) portField(key, value string) bool {
 	case "base lid", "port lid":
 		setter(&p.LID, value)(number[ib.LID](value))
 	case "sm lid":
-		setter(&p.ManagerLID, value)(number[ib.LID](value))
+		setter(&p.SMLID, value)(number[ib.LID](value))
 	case "lmc", "port lmc":
 		setter(&p.LMC, value)(number[uint8](value))
 	case "capability mask", "port cap flags":
@@ -252,7 +252,7 @@ func (d *draft) noteMissingPort() {
 	}
 	for n := range d.portCount {
 		if d.ports[n+1] == nil {
-			d.ports[n+1] = &sysfs.Port{Number: n + 1, State: fact.Missing[ib.PortState](cutShort)}
+			d.ports[n+1] = &hw.Port{Number: n + 1, State: fact.Missing[ib.PortState](cutShort)}
 			return
 		}
 	}
@@ -261,7 +261,7 @@ func (d *draft) noteMissingPort() {
 // noteCutPort is for ibstat's unabridged output that ends inside a port, so that more devices may be missing.
 // A fault that the port shows still counts.
 func (r *deviceReader) noteCutPort() {
-	if r.port != nil && r.device.portCount > 0 && r.device.SystemGUID.Known() && !r.filled["port guid"] && fact.Is(r.port.State, ib.Active) {
+	if r.port != nil && r.device.portCount > 0 && r.device.SystemImageGUID.Known() && !r.filled["port guid"] && fact.Is(r.port.State, ib.Active) {
 		r.port.State = fact.Missing[ib.PortState](cutShort)
 	}
 }
@@ -269,9 +269,9 @@ func (r *deviceReader) noteCutPort() {
 func (r *deviceReader) fill(facts *host.Facts) {
 	r.noteCutPort()
 	for name, d := range r.devices {
-		device := host.Device{Device: d.Device, Ports: fact.Missing[[]sysfs.Port](cmp.Or(d.gap, noPorts))}
+		device := host.Device{Device: d.Device, Ports: fact.Missing[[]hw.Port](cmp.Or(d.gap, noPorts))}
 		d.noteMissingPort()
-		var ports []sysfs.Port
+		var ports []hw.Port
 		for _, n := range slices.Sorted(maps.Keys(d.ports)) {
 			port := *d.ports[n]
 			if !port.LinkLayer.Known() && (port.LID.Or(0).Assigned() || fact.Is(port.State, ib.Initializing) || port.GUID.Known()) {
@@ -283,7 +283,7 @@ func (r *deviceReader) fill(facts *host.Facts) {
 			device.Ports = fact.Known(ports)
 		}
 		// Other tools print "Port 1:" too.
-		if !d.orphan || slices.ContainsFunc(ports, func(p sysfs.Port) bool { return p.State.Known() }) {
+		if !d.orphan || slices.ContainsFunc(ports, func(p hw.Port) bool { return p.State.Known() }) {
 			facts.Devices[name] = device
 		}
 	}

@@ -2,14 +2,14 @@ package paste
 
 import (
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // join ties RDMA devices to PCI functions where the text proves which is
 // whose: by a serial number that is the GUID, or because there is one of each.
-func join(facts *host.Facts, serials map[ib.GUID][]sysfs.PCIAddress) {
+func join(facts *host.Facts, serials map[ib.GUID][]hw.PCIAddress) {
 	for name, device := range facts.Devices {
 		if device.Function.Known() {
 			continue
@@ -19,7 +19,7 @@ func join(facts *host.Facts, serials map[ib.GUID][]sysfs.PCIAddress) {
 			for address, f := range facts.Functions {
 				onBus, _ := host.Adapter{Function: f}.Chip()
 				if chip, known := (host.Adapter{Device: device}).Chip(); known && chip == onBus {
-					candidates = []sysfs.PCIAddress{address}
+					candidates = []hw.PCIAddress{address}
 				}
 			}
 		}

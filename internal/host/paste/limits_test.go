@@ -30,7 +30,7 @@ func TestAGarbledHeadingHidesNoPort(t *testing.T) {
 
 func TestMoreThanAHostIsRefused(t *testing.T) {
 	var devices strings.Builder
-	for i := range host.MostAdapters + 1 {
+	for i := range host.MaxAdapters + 1 {
 		fmt.Fprintf(&devices, "CA 'mlx5_%d'\n", i)
 	}
 	for want, text := range map[string]string{

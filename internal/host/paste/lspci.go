@@ -6,17 +6,17 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // A busReader reads lspci, at any verbosity, with or without numbers.
 type busReader struct {
-	functions map[sysfs.PCIAddress]*listed
-	serials   map[ib.GUID][]sysfs.PCIAddress
-	bridges   map[string]sysfs.PCIAddress // by the domain and bus below them
+	functions map[hw.PCIAddress]*listed
+	serials   map[ib.GUID][]hw.PCIAddress
+	bridges   map[string]hw.PCIAddress // by the domain and bus below them
 
 	current      *listed
 	afterBlank   bool
@@ -26,9 +26,9 @@ type busReader struct {
 // listed is what lspci has said of one function.
 type listed struct {
 	host.Function
-	express sysfs.Express
-	config  sysfs.Config
-	label   sysfs.Label
+	express hw.PCIe
+	config  hw.Config
+	label   hw.VPD
 
 	verbose, whole bool
 	latched        []string
@@ -36,7 +36,7 @@ type listed struct {
 
 func newBusReader() *busReader {
 	return &busReader{
-		functions: map[sysfs.PCIAddress]*listed{}, serials: map[ib.GUID][]sysfs.PCIAddress{}, bridges: map[string]sysfs.PCIAddress{},
+		functions: map[hw.PCIAddress]*listed{}, serials: map[ib.GUID][]hw.PCIAddress{}, bridges: map[string]hw.PCIAddress{},
 	}
 }
 
@@ -50,7 +50,7 @@ var (
 
 // The names by which lspci shows the classes and makers that matter here.
 var (
-	classNames = map[string]sysfs.PCIClass{
+	classNames = map[string]hw.PCIClass{
 		"Infiniband controller": 0x0207, "InfiniBand": 0x0c06, "Ethernet controller": 0x0200, "Network controller": 0x0280,
 		"VGA compatible controller": 0x0300, "3D controller": 0x0302, "Display controller": 0x0380, "Processing accelerators": 0x1200,
 	}
@@ -72,7 +72,7 @@ func (r *busReader) begins(line string) bool {
 	if g == nil {
 		return false
 	}
-	address, err := sysfs.ParsePCIAddress(g[1])
+	address, err := hw.ParsePCIAddress(g[1])
 	if err != nil {
 		return false
 	}
@@ -91,10 +91,10 @@ func (r *busReader) begins(line string) bool {
 	if class, named := classNames[g[2]]; named {
 		f.Class = fact.Known(class << 8)
 	} else if class, err := number[uint16]("0x" + strings.TrimPrefix(g[2], "Class ")); err == nil {
-		f.Class = fact.Known(sysfs.PCIClass(class) << 8)
+		f.Class = fact.Known(hw.PCIClass(class) << 8)
 	}
 	if class, err := number[uint16]("0x" + g[3]); err == nil {
-		f.Class = fact.Known(sysfs.PCIClass(class) << 8)
+		f.Class = fact.Known(hw.PCIClass(class) << 8)
 	}
 	for name, vendor := range vendorNames {
 		if strings.HasPrefix(f.Name, name) {
@@ -110,11 +110,11 @@ func (r *busReader) begins(line string) bool {
 }
 
 // domainOf returns "0000:" for 0000:03:00.0.
-func domainOf(address sysfs.PCIAddress) string {
+func domainOf(address hw.PCIAddress) string {
 	return string(address[:len(address)-len("03:00.0")])
 }
 
-func (r *busReader) pathTo(address sysfs.PCIAddress) (path []sysfs.PCIAddress) {
+func (r *busReader) pathTo(address hw.PCIAddress) (path []hw.PCIAddress) {
 	const deepest = 32 // bus numbers in text can make a circle
 	for len(path) < deepest {
 		bridge, found := r.bridges[string(address[:len(address)-len(":00.0")])]
@@ -129,14 +129,14 @@ func (r *busReader) pathTo(address sysfs.PCIAddress) (path []sysfs.PCIAddress) {
 
 func (r *busReader) finish(f *listed) host.Function {
 	f.Path = r.pathTo(f.Address)
-	if f.config != (sysfs.Config{}) {
+	if f.config != (hw.Config{}) {
 		f.express.Config = fact.Known(f.config)
 	}
 	// Without its end, or from an lspci that names no drivers, a block proves nothing.
 	if !f.Driver.Known() && f.verbose && f.whole && r.showsDrivers {
 		f.Driver = fact.Missing[string](fact.Gap{Reason: fact.Absent})
 	}
-	f.Express = fact.Known(f.express)
+	f.PCIeInfo = fact.Known(f.express)
 	return f.Function
 }
 
@@ -151,8 +151,8 @@ func (r *busReader) fill(facts *host.Facts) {
 			facts.GPUs[address] = r.finish(f)
 		case f.IsAdapter():
 			facts.Functions[address] = r.finish(f)
-			if f.label != (sysfs.Label{}) {
-				facts.Labels[address] = fact.Known(f.label)
+			if f.label != (hw.VPD{}) {
+				facts.VPDs[address] = fact.Known(f.label)
 			}
 		default:
 			continue

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 var (
@@ -47,7 +47,7 @@ func (r *busReader) field(line string) {
 	case "Capabilities":
 		if value == "<access denied>" {
 			denied := fact.Gap{Reason: fact.Denied, Detail: "lspci was not run as root"}
-			f.express.Link = fact.Missing[sysfs.PCIeLink](denied)
+			f.express.Link = fact.Missing[hw.PCIeLink](denied)
 		} else if g := serialNumber().FindStringSubmatch(value); g != nil {
 			guid, _ := ib.ParseGUID(strings.ReplaceAll(g[1], "-", "")) // the pattern has made sure
 			r.serials[guid] = append(r.serials[guid], f.Address)
@@ -60,7 +60,7 @@ func (r *busReader) field(line string) {
 func (f *listed) expressField(key, value, line string) {
 	switch {
 	case key == "LnkCap":
-		readLink(&f.express.BestLink, value)
+		readLink(&f.express.MaxLink, value)
 	case key == "LnkSta":
 		readLink(&f.express.Link, value)
 	case key == "ACSCtl":
@@ -69,14 +69,14 @@ func (f *listed) expressField(key, value, line string) {
 		f.latched = flagsSet(value)
 	case key == "UEMsk":
 		masked := flagsSet(value)
-		f.express.Errors = fact.Known(sysfs.AER{Latched: slices.DeleteFunc(f.latched, func(name string) bool { return slices.Contains(masked, name) })})
+		f.express.Errors = fact.Known(hw.AER{Latched: slices.DeleteFunc(f.latched, func(name string) bool { return slices.Contains(masked, name) })})
 	case key == "Product Name":
 		f.label.Name = value
 	case strings.HasPrefix(key, "[PN]"):
 		f.label.PartNumber = value
 	case strings.HasPrefix(key, "[SN]"):
 		f.label.Serial = value
-	case strings.HasPrefix(key, "[V") && strings.Contains(value, sysfs.NVSwitchMark):
+	case strings.HasPrefix(key, "[V") && strings.Contains(value, hw.NVSwitchMark):
 		f.label.ManagesNVSwitch = true
 	}
 	switch g := payloadField().FindStringSubmatch(line); {
@@ -91,11 +91,11 @@ func (f *listed) expressField(key, value, line string) {
 
 // readLink ignores lspci's "downgraded", which compares a link with only one of
 // its ends. It keeps the first value: after grep, the next may be another function's.
-func readLink(link *fact.Of[sysfs.PCIeLink], value string) {
+func readLink(link *fact.Of[hw.PCIeLink], value string) {
 	if g := linkField().FindStringSubmatch(value); g != nil && !link.Known() {
 		speed, _ := strconv.ParseFloat(g[1], 64)
 		if width, _ := number[uint8](g[2]); width > 0 && speed > 0 {
-			*link = fact.Known(sysfs.PCIeLink{GTs: speed, Width: width})
+			*link = fact.Known(hw.PCIeLink{GTs: speed, Width: width})
 		}
 	}
 }

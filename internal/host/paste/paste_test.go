@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/paste"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 func transcript(tb testing.TB) string {
@@ -41,14 +41,14 @@ func TestMixedOutputBecomesOneHost(t *testing.T) {
 	hop := facts.Hops(card.Function)[0]
 	chip, _ := failed.Chip()
 	for what, ok := range map[string]bool{
-		"the PSID":        fact.Is(card.Device.Board, "MT_1090110018"),
+		"the PSID":        fact.Is(card.Device.BoardID, "MT_1090110018"),
 		"the join":        card.Function.Address == "0000:03:00.0",
 		"port 1":          up.Active() && fact.Is(up.LID, 26) && fact.Is(up.Rate, ib.Rate{Gbps: 40, Lanes: 4, Speed: "FDR10"}),
 		"port 2":          down.Down() && fact.Is(down.PhysicalState, ib.Polling) && fact.Is(down.GUID, 0x0002c90300a1b2c2),
-		"the link":        fact.Is(express.Link, sysfs.PCIeLink{GTs: 8, Width: 4}) && hop.Degraded() && hop.Upper.Address == "0000:00:02.0",
+		"the link":        fact.Is(express.Link, hw.PCIeLink{GTs: 8, Width: 4}) && hop.Degraded() && hop.Upper.Address == "0000:00:02.0",
 		"the payload":     config.MaxPayload == 256 && config.PayloadCapable == 512 && config.MaxReadRequest == 4096,
-		"AER":             slices.Equal(hop.Upper.PCIe().Errors.Or(sysfs.AER{}).Latched, []string{"MalfTLP"}),
-		"the label":       card.Label.Or(sysfs.Label{}).PartNumber == "MCX354A-QCBT" && fact.Is(card.Function.NUMANode, 1),
+		"AER":             slices.Equal(hop.Upper.PCIe().Errors.Or(hw.AER{}).Latched, []string{"MalfTLP"}),
+		"the label":       card.VPD.Or(hw.VPD{}).PartNumber == "MCX354A-QCBT" && fact.Is(card.Function.NUMANode, 1),
 		"the failed card": failed.Unbound() && chip.Name == "ConnectX-5",
 		"the log":         facts.Log.Known(),
 	} {

@@ -7,15 +7,15 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/input"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // Counters reads perfquery's output, which does not say whose port it describes.
-func Counters(content []byte) fact.Of[sysfs.Counters] {
+func Counters(content []byte) fact.Of[hw.Counters] {
 	known := slices.Concat(ib.ErrorCounters(), ib.TrafficCounters())
-	counters := sysfs.Counters{}
+	counters := hw.Counters{}
 	for lines := input.Lines(bytes.NewReader(content)); lines.Scan(); {
 		name, value, _ := strings.Cut(input.Clean(lines.Text()), ":")
 		if at := slices.IndexFunc(known, func(c ib.Counter) bool { return c.PerfQuery == name }); at >= 0 {
@@ -23,7 +23,7 @@ func Counters(content []byte) fact.Of[sysfs.Counters] {
 		}
 	}
 	if len(counters) == 0 {
-		return fact.Of[sysfs.Counters]{}
+		return fact.Of[hw.Counters]{}
 	}
 	return fact.Known(counters)
 }

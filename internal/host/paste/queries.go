@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // A queryReader reads what mstflint, mlxfwmanager, ethtool -i and devlink say of
@@ -121,7 +121,7 @@ func (r *queryReader) begin() *query {
 
 func (q *query) name(device string) {
 	q.Device = device
-	if address, err := sysfs.ParsePCIAddress(device); err == nil {
+	if address, err := hw.ParsePCIAddress(device); err == nil {
 		q.Address = address
 	} else if g := mstName().FindStringSubmatch(device); g != nil {
 		q.DeviceID, _ = number[uint16](g[1]) // the chip stays unknown

@@ -6,9 +6,9 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // queryFields are the keys that matter, in lower case and without spaces.
@@ -34,7 +34,7 @@ var queryFields = map[string]func(q *query, value string){
 
 	"driver":           func(q *query, value string) { q.driver = q.withoutPSID(value) },
 	"firmware-version": func(q *query, value string) { q.Running = q.withoutPSID(value) },
-	"bus-info":         func(q *query, value string) { q.Address, _ = sysfs.ParsePCIAddress(value) },
+	"bus-info":         func(q *query, value string) { q.Address, _ = hw.ParsePCIAddress(value) },
 	"fw.psid":          func(q *query, value string) { q.PSID = value },
 }
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // standardName matches what the kernel and udev call a device or an interface, unless that is after its address.
@@ -59,7 +59,7 @@ var mstDevice = lazy.Compile(`^/dev/mst/mt\d{4,5}_pci(?:conf|_cr)\d{1,2}(?:\.\d)
 
 // queried takes whatever a firmware tool was pointed at.
 func (r *redactor) queried(device string) string {
-	_, err := sysfs.ParsePCIAddress(device)
+	_, err := hw.ParsePCIAddress(device)
 	if err == nil || mstDevice().MatchString(device) {
 		return device
 	}

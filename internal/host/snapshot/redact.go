@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // A redactor visits every value of the facts. Numbers and booleans pass, and
@@ -59,7 +59,7 @@ type anyFact interface {
 // visit redacts a value in place. Its place is the field that holds it, as in sysfs.Label.Serial.
 func (r *redactor) visit(v reflect.Value, place string) {
 	switch value := v.Addr().Interface().(type) {
-	case *time.Time, *sysfs.PCIAddress: // decoding has checked their form
+	case *time.Time, *hw.PCIAddress: // decoding has checked their form
 	case *ib.GUID:
 		*value = r.guid(*value)
 	case *logs.Record:

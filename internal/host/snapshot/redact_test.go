@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // A planter writes a secret into every string and key, gap and GUID that a type has.
@@ -39,7 +39,7 @@ func (p planter) fill(v reflect.Value, depth int) {
 	const deepest = 16 // a bond's members have members
 	switch value := v.Addr().Interface().(type) {
 	case *time.Time:
-	case *sysfs.PCIAddress:
+	case *hw.PCIAddress:
 		*value = "0000:3b:00.0"
 	case *ib.GUID:
 		*value = 0x0c42a10300177731
@@ -156,13 +156,13 @@ func TestANewFactKeepsItsNumbersAndLosesItsText(t *testing.T) {
 		Anything any
 
 		Rate     fact.Of[ib.Rate]
-		Counters sysfs.Counters
+		Counters hw.Counters
 		Nested   struct{ On *bool }
 	}
 	value := newFact{
 		hidden: hidden{"gpu17"}, Text: fact.Known([]string{"gpu17"}), ByPort: map[string]int{"gpu17:1": 5, "mlx5_0:1": 6},
 		Address: netip.MustParseAddr("10.9.8.44"), Bytes: []byte("gpu17"), Anything: "gpu17",
-		Rate: fact.Known(ib.Rate{Gbps: 200, Lanes: 4, Speed: "HDR"}), Counters: sysfs.Counters{"out_of_buffer": fact.Known[uint64](1 << 63)},
+		Rate: fact.Known(ib.Rate{Gbps: 200, Lanes: 4, Speed: "HDR"}), Counters: hw.Counters{"out_of_buffer": fact.Known[uint64](1 << 63)},
 		Nested: struct{ On *bool }{new(true)},
 	}
 	r := newRedactor()
@@ -180,22 +180,22 @@ func TestANewFactKeepsItsNumbersAndLosesItsText(t *testing.T) {
 
 func TestWhatIsKeptOfEachKindOfString(t *testing.T) {
 	for _, c := range []struct{ place, text, want string }{
-		{"sysfs.Device.Name", "ibp59s0f0", "ibp59s0f0"},
-		{"sysfs.Device.Name", "mlx5_bond_store", "mlx5_bond_zz_b0"},
-		{"sysfs.Device.Name", "ibx0c42a10300172b40", "ibx0zzb0"},
-		{"host.Facts.Uplinks key", "hfi1_west:1", "hfi1zz_b0:1"},
-		{"sysfs.Interface.Name", "ib0.8001", "ib0.8001"},
-		{"sysfs.Interface.Name", "eth0.100.7", "eth0.100.001"},
-		{"sysfs.Interface.Name", "mgmt-1.100", "zzb-001.002"},
-		{"sysfs.Machine.Model", "4711", "redacted-1"},
-		{"sysfs.Device.Board", "DEL0A30000019", "DEL0A30000019"},
-		{"sysfs.Device.Board", "HUA0000000024", "HUA0000000024"},
-		{"sysfs.Device.Board", "ACME-RACK7", "REDACTED-1"},
-		{"sysfs.Device.Model", "MT25208 (MT23108 compat mode)", "MT25208 (MT23108 compat mode)"},
+		{"hw.Device.Name", "ibp59s0f0", "ibp59s0f0"},
+		{"hw.Device.Name", "mlx5_bond_store", "mlx5_bond_zz_b0"},
+		{"hw.Device.Name", "ibx0c42a10300172b40", "ibx0zzb0"},
+		{"host.Facts.SubnetInfo key", "hfi1_west:1", "hfi1zz_b0:1"},
+		{"hw.Interface.Name", "ib0.8001", "ib0.8001"},
+		{"hw.Interface.Name", "eth0.100.7", "eth0.100.001"},
+		{"hw.Interface.Name", "mgmt-1.100", "zzb-001.002"},
+		{"hw.Machine.Model", "4711", "redacted-1"},
+		{"hw.Device.BoardID", "DEL0A30000019", "DEL0A30000019"},
+		{"hw.Device.BoardID", "HUA0000000024", "HUA0000000024"},
+		{"hw.Device.BoardID", "ACME-RACK7", "REDACTED-1"},
+		{"hw.Device.HCAType", "MT25208 (MT23108 compat mode)", "MT25208 (MT23108 compat mode)"},
 		{"host.Function.Name", "Mellanox Technologies MT27710 Family [ConnectX-4 Lx Virtual Function] [15b3:1016]", ""},
 		{"host.Function.Name", "Mellanox Technologies MT27500 Family [ConnectX-3] [15b3:1003]", ""},
-		{"sysfs.Machine.Model", "PowerEdge XE9680 of acme", "PowerEdge XE9680 zzb zzc"},
-		{"sysfs.Label.PartNumber", "900-9X766-003N-SQ0", ""},
+		{"hw.Machine.Model", "PowerEdge XE9680 of acme", "PowerEdge XE9680 zzb zzc"},
+		{"hw.VPD.PartNumber", "900-9X766-003N-SQ0", ""},
 		{"fact.Gap.Detail", "read /sys/class/infiniband/gpu17/fw_ver: input/output error", "input/output error"},
 		{"logs.Record.Date", "Feb 29 03:58:22", ""},
 	} {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
@@ -14,28 +15,27 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 func withSecrets() *host.Facts {
 	const guid ib.GUID = 0x0c42a10300172b40
 	facts := host.NewFacts()
 	facts.Name, facts.Identity = "tiger12.hpc.example.org", host.Identity{Host: "tiger12", Boot: "d4e5f0"}
-	facts.Labels["0000:3b:00.0"] = fact.Known(sysfs.Label{PartNumber: "MCX653105A-HDAT", Serial: "MT2011X12345"})
+	facts.VPDs["0000:3b:00.0"] = fact.Known(hw.VPD{PartNumber: "MCX653105A-HDAT", Serial: "MT2011X12345"})
 	facts.Devices["ibx0c42a10300172b40"] = host.Device{
-		Device: sysfs.Device{Name: "ibx0c42a10300172b40", Description: fact.Known("tiger12 mlx5_0"), NodeGUID: fact.Known(guid)},
-		Ports: fact.Known([]sysfs.Port{{
-			Number: 1, GUID: fact.Known(guid), Interface: fact.Known(sysfs.Interface{Name: "enx0c42a1172b40"}),
+		Device: hw.Device{Name: "ibx0c42a10300172b40", Description: fact.Known("tiger12 mlx5_0"), NodeGUID: fact.Known(guid)},
+		Ports: fact.Known([]hw.Port{{
+			Number: 1, GUID: fact.Known(guid), Interface: fact.Known(hw.Interface{Name: "enx0c42a1172b40"}),
 		}}),
 	}
-	facts.Counters["ibx0c42a10300172b40:1"] = fact.Known(sysfs.Counters{"port_xmit_data": fact.Known[uint64](1234567890123456)})
-	facts.Uplinks["ibx0c42a10300172b40:1"] = host.Uplink{
-		Probe:     fact.Known(discover.Probe{Description: fact.Known("admin1 HCA-1"), Manager: fact.Known(discover.Manager{GUID: 0xb8599f0300d4e5f0})}),
-		Neighbour: fact.Known(discover.Neighbour{GUID: 0xb8599f0300d4e5f0, Description: fact.Known("MF0;rack7-leaf:MQM8700/U1")}),
-		Survey: fact.Known(discover.Survey{Sightings: []discover.Sighting{
-			{Probe: discover.Probe{Description: fact.Known("admin1 HCA-2")}, GUID: 0xb8599f0300d4e5f0, ListedName: fact.Known("rack7 standby")},
+	facts.Counters["ibx0c42a10300172b40:1"] = fact.Known(hw.Counters{"port_xmit_data": fact.Known[uint64](1234567890123456)})
+	facts.SubnetInfo["ibx0c42a10300172b40:1"] = host.SubnetInfo{
+		Probe:     fact.Known(subnet.SMProbe{Description: fact.Known("admin1 HCA-1"), Info: fact.Known(subnet.SMInfo{GUID: 0xb8599f0300d4e5f0})}),
+		Neighbour: fact.Known(subnet.Neighbour{GUID: 0xb8599f0300d4e5f0, Description: fact.Known("MF0;rack7-leaf:MQM8700/U1")}),
+		Discovery: fact.Known(subnet.SMDiscovery{SMs: []subnet.SM{
+			{SMProbe: subnet.SMProbe{Description: fact.Known("admin1 HCA-2")}, GUID: 0xb8599f0300d4e5f0, ListedName: fact.Known("rack7 standby")},
 		}}),
 	}
 	facts.Log = fact.Known(logs.Log{Source: "tiger12-dmesg.txt", Records: []logs.Record{
@@ -84,10 +84,10 @@ func TestRedaction(t *testing.T) {
 		t.Fatal(err)
 	}
 	a := back.Adapters()[0]
-	probe, _ := a.Ports[0].Uplink.Probe.Get()
-	neighbour, _ := a.Ports[0].Uplink.Neighbour.Get()
+	probe, _ := a.Ports[0].Subnet.Probe.Get()
+	neighbour, _ := a.Ports[0].Subnet.Neighbour.Get()
 	own := a.Device.NodeGUID.Or(0)
-	if !fact.Is(a.Ports[0].GUID, own) || probe.Manager.Or(discover.Manager{}).GUID != neighbour.GUID || neighbour.GUID == own ||
+	if !fact.Is(a.Ports[0].GUID, own) || probe.Info.Or(subnet.SMInfo{}).GUID != neighbour.GUID || neighbour.GUID == own ||
 		!fact.Is(a.Device.Description, back.Name+" mlx5_0") || !strings.Contains(back.Log.Or(logs.Log{}).Records[1].Text, own.String()) {
 		t.Errorf("equal secrets must get equal stand-ins, and others not:\n%s", content)
 	}

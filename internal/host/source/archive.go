@@ -19,7 +19,7 @@ import (
 	"github.com/ulikunitz/xz"
 	"github.com/ulikunitz/xz/lzma"
 
-	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
@@ -155,7 +155,7 @@ func wantedSize(name string, size int64) (int64, bool) {
 	for _, name := range []string{name, belowTop} {
 		inTree := slices.ContainsFunc(wantedTrees, func(tree string) bool { return strings.HasPrefix(name+"/", tree) })
 		switch {
-		case slices.Contains(host.SavedFiles, name), inTree && strings.HasPrefix(name, sosCommands):
+		case slices.Contains(gather.SavedFiles, name), inTree && strings.HasPrefix(name, sosCommands):
 			return size, true
 		case inTree && unreadInSysfs().MatchString(name):
 			return 0, false

@@ -49,7 +49,7 @@ func addSosreport(facts *host.Facts, root string) error {
 		facts.Uptime = found.Uptime
 	}
 	if len(facts.Functions) == 0 && found.BusSize.Known() {
-		facts.BusSize, facts.Functions, facts.Bridges, facts.GPUs, facts.Labels = found.BusSize, found.Functions, found.Bridges, found.GPUs, found.Labels
+		facts.BusSize, facts.Functions, facts.Bridges, facts.GPUs, facts.VPDs = found.BusSize, found.Functions, found.Bridges, found.GPUs, found.VPDs
 	}
 	if !slices.ContainsFunc(facts.Adapters(), func(a host.Adapter) bool { return len(a.Ports) > 0 }) {
 		facts.ClassSize, facts.Devices = found.ClassSize, found.Devices

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/paste"
 	"github.com/ibdoctor/ibdoctor/internal/host/snapshot"
 	"github.com/ibdoctor/ibdoctor/internal/input"
@@ -36,7 +37,7 @@ const (
 // A Request says which facts to get, and from where.
 type Request struct {
 	From     string // empty for this machine
-	Wants    host.Wants
+	Wants    gather.Wants
 	Deadline time.Duration // for reading sysfs, or a copy of it
 	Held     []*os.File    // by the process that does so, for as long as it exists
 }
@@ -44,7 +45,7 @@ type Request struct {
 // Gather returns the facts.
 func (r Request) Gather(ctx context.Context) (*host.Facts, error) {
 	if r.From == "" {
-		return host.Read(ctx, "", r.Wants, r.Deadline, r.Held...)
+		return gather.Read(ctx, "", r.Wants, r.Deadline, r.Held...)
 	}
 	facts, err := r.gatherCopy(ctx)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == r.From {

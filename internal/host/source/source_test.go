@@ -19,10 +19,11 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 )
 
 func TestMain(m *testing.M) {
-	host.ServeIfChild()
+	gather.ServeIfChild()
 	os.Exit(m.Run())
 }
 
@@ -79,7 +80,7 @@ func gatherArchive(t *testing.T, data []byte) (*host.Facts, error) {
 	path, scratch := filepath.Join(t.TempDir(), "node7.tar.gz"), t.TempDir()
 	must(0, os.WriteFile(path, data, 0o600))
 	t.Setenv("TMPDIR", scratch)
-	facts, err := Request{From: path, Wants: host.Wants{Log: true}, Deadline: time.Minute}.Gather(t.Context())
+	facts, err := Request{From: path, Wants: gather.Wants{Log: true}, Deadline: time.Minute}.Gather(t.Context())
 	if left := must(os.ReadDir(scratch)); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
@@ -95,7 +96,7 @@ func TestArchivesAsPeopleMakeThem(t *testing.T) {
 			file(top+"dmesg", "mlx4_core: hello\n"), file(top+"etc/shadow", "not needed"))
 		for _, data := range [][]byte{archive, gzipOf(archive), xzOf(archive)} {
 			facts, err := gatherArchive(t, data)
-			if err != nil || !fact.Is(facts.Devices["mlx4_0"].Board, "MT_1") || !facts.Log.Known() || facts.Name != "node7" {
+			if err != nil || !fact.Is(facts.Devices["mlx4_0"].BoardID, "MT_1") || !facts.Log.Known() || facts.Name != "node7" {
 				t.Errorf("under %q: %+v, %v", top, facts, err)
 			}
 		}
@@ -186,7 +187,7 @@ func TestSosreport(t *testing.T) {
 		t.Fatalf("%+v, %v", facts, err)
 	}
 	a := facts.Adapters()[0]
-	if chip, _ := a.Chip(); chip.Name != "ConnectX-6" || !fact.Is(a.Device.Board, "MT_0000000223") || !a.Ports[0].Active() ||
+	if chip, _ := a.Chip(); chip.Name != "ConnectX-6" || !fact.Is(a.Device.BoardID, "MT_0000000223") || !a.Ports[0].Active() ||
 		!fact.Is(a.Ports[0].Counters.Or(nil)["link_downed"], 255) {
 		t.Errorf("got %+v", a)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 )
 
 // gatherTree reads a directory that is shaped like a host's root.
@@ -18,7 +19,7 @@ func (r Request) gatherTree(ctx context.Context, dir string) (*host.Facts, error
 	if err != nil {
 		return nil, err
 	}
-	facts, err := host.Read(ctx, root, r.Wants, r.Deadline, r.Held...)
+	facts, err := gather.Read(ctx, root, r.Wants, r.Deadline, r.Held...)
 	if err != nil {
 		return nil, err
 	}

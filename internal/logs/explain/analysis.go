@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // mostSubjects bounds memory: beyond it, open incidents are closed and evidence is forgotten.
@@ -18,7 +18,7 @@ const mostSubjects = 4000
 type Analysis struct {
 	known    machine // from the host's facts
 	bus      inventory
-	recalled map[sysfs.PCIAddress]host.Remembered
+	recalled map[hw.PCIAddress]host.LastSeen
 	hosts    map[string]*hostState
 	subjects map[subjectKey]*subject
 	reader   reader
@@ -51,7 +51,7 @@ func NewAnalysis(facts *host.Facts) *Analysis {
 	a := &Analysis{hosts: map[string]*hostState{}, subjects: map[subjectKey]*subject{}}
 	if facts != nil {
 		a.known, a.bus = machine{possibleCPUs: facts.PossibleCPUs, iommu: facts.IOMMU}, inventoryOf(facts)
-		a.recalled = facts.Remembered
+		a.recalled = facts.LastSeen
 	}
 	return a
 }

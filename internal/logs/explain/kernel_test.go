@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 const (
@@ -204,7 +204,7 @@ func TestKernelStories(t *testing.T) {
 func TestFactsSayWhoseAnErrorIs(t *testing.T) {
 	facts := host.NewFacts()
 	facts.BusSize = fact.Known(9)
-	facts.Functions["0000:3b:00.0"] = host.Function{Function: sysfs.Function{Path: []sysfs.PCIAddress{"0000:3a:00.0"}}}
+	facts.Functions["0000:3b:00.0"] = host.Function{Function: hw.Function{Path: []hw.PCIAddress{"0000:3a:00.0"}}}
 	for address, want := range map[string]string{
 		"0000:3a:00.0": "pcie-error-event warning 0000:3b:00.0",
 		"0000:5d:00.0": "other-device-error warning 0000:5d:00.0 elsewhere",

@@ -108,7 +108,7 @@ const physicalCounters = `SymbolErrorCounter|LinkErrorRecoveryCounter|PortRcvErr
 func describeCounters(m match) string {
 	var clauses []string
 	for _, c := range slices.Concat(ib.ErrorCounters(), ib.TrafficCounters()) {
-		if strings.Contains(m.groups[0], c.PerfQuery+" ") && (c.Bits < 32 || c.Name == ib.SendWait) {
+		if strings.Contains(m.groups[0], c.PerfQuery+" ") && (c.Bits < 32 || c.Name == ib.XmitWait) {
 			clauses = append(clauses, c.PerfQuery+": "+c.Meaning)
 		}
 	}

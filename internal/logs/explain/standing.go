@@ -4,16 +4,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // A Standing incident is one of a card, which no later start of its driver has made history.
 type Standing struct {
 	finding.Finding
-	Card sysfs.PCIAddress // empty if its messages name none
+	Card hw.PCIAddress // empty if its messages name none
 	Last logs.Record
 }
 
@@ -49,7 +49,7 @@ func (a *Analysis) standing() []Standing {
 	var found []Standing
 	for _, i := range a.finish() {
 		if !i.retried && slices.Contains(cardOutcomes, i.outcome) && i.device() == adapter && !i.isStrayRequest() {
-			found = append(found, Standing{a.finding(i), sysfs.PCIAddress(i.subject.address), i.last})
+			found = append(found, Standing{a.finding(i), hw.PCIAddress(i.subject.address), i.last})
 		}
 	}
 	return found

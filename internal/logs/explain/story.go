@@ -7,13 +7,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 // finding tells an incident's story, with what earlier checks saw of its card.
 func (a *Analysis) finding(i *incident) finding.Finding {
-	was, remembered := a.recalled[sysfs.PCIAddress(i.subject.address)]
+	was, remembered := a.recalled[hw.PCIAddress(i.subject.address)]
 	if remembered && i.outcome.Alarms() && len(i.hosts) <= 1 && (was.Changed() || i.outcome == ProbeFailed) {
 		return i.finding(was.Changed()).Saw("%s", was)
 	}

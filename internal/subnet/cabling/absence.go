@@ -28,8 +28,8 @@ var nodeReplaced = finding.Register(finding.Kind{
 })
 
 // unclear reports whether a port may have a link although the map shows none.
-func (p *pass) unclear(s subnet.Socket) bool {
-	return !p.Finished() || p.silent[s] || p.twins[s.GUID] || p.Node(s.GUID).Faltered
+func (p *pass) unclear(s subnet.PortID) bool {
+	return !p.Finished() || p.silent[s] || p.twins[s.GUID] || p.Node(s.GUID).StoppedResponding
 }
 
 // vacated returns the baseline's cables from a node that was not found to ports where it is seen not to be.
@@ -37,7 +37,7 @@ func (p *pass) vacated(guid ib.GUID) []subnet.Cable {
 	if p.baseline == nil || p.Has(guid) || p.mute[guid] {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(p.baseline.Cables(guid)), func(c subnet.Cable) bool { return !p.Has(c.Far.GUID) || p.unclear(c.Far.Socket) })
+	return slices.DeleteFunc(slices.Clone(p.baseline.Cables(guid)), func(c subnet.Cable) bool { return !p.Has(c.Far.GUID) || p.unclear(c.Far.PortID) })
 }
 
 // cutOffBy returns the nodes that cannot be seen because one is out, and that no other finding has named.
@@ -48,7 +48,7 @@ func (p *pass) cutOffBy(guid ib.GUID, g *subnet.Graph) []ib.GUID {
 	for _, other := range behind {
 		p.cutOff[other] = true
 	}
-	return slices.DeleteFunc(behind, func(other ib.GUID) bool { return g.Node(other).Aggregates() })
+	return slices.DeleteFunc(behind, func(other ib.GUID) bool { return g.Node(other).IsAggregationNode() })
 }
 
 func (p *pass) withCutOff(f finding.Finding, guid ib.GUID, g *subnet.Graph) finding.Finding {
@@ -66,21 +66,21 @@ func (p *pass) judgeAbsence(n *subnet.Node, changed map[*subnet.Link]bool) {
 	}
 	f, successor := nodeReplaced.New(), ib.GUID(0)
 	for _, c := range cables {
-		if now, cabled := p.CableAt(c.Far.Socket); cabled && !p.baseline.Has(now.Far.GUID) {
+		if now, cabled := p.CableAt(c.Far.PortID); cabled && !p.baseline.Has(now.Far.GUID) {
 			changed[now.Link], successor = true, now.Far.GUID
 		} else {
 			f = nodeMissing.New()
 		}
 	}
 	f.Subject = finding.Named(p.baseline.Name(n.GUID))
-	f = at(f, subnet.Socket{GUID: n.GUID})
+	f = at(f, subnet.PortID{GUID: n.GUID})
 	if len(cables) == 1 {
-		f = f.Saw("%s was on %s", p.baseline.Locate(cables[0].Near.Socket), p.Locate(cables[0].Far.Socket))
+		f = f.Saw("%s was on %s", p.baseline.Locate(cables[0].Near.PortID), p.Locate(cables[0].Far.PortID))
 	} else {
-		f = f.Saw("%s (%s) was on %s", n.Label(), n.GUID, words.Names(cables, 2*mostNamed, func(c subnet.Cable) string { return p.PortName(c.Far.Socket) }))
+		f = f.Saw("%s (%s) was on %s", n.Label(), n.GUID, words.Names(cables, 2*mostNamed, func(c subnet.Cable) string { return p.PortName(c.Far.PortID) }))
 	}
 	for _, c := range cables {
-		f = at(f, c.Far.Socket)
+		f = at(f, c.Far.PortID)
 	}
 	if successor != 0 {
 		f = f.Saw("%s (%s) is there now", p.Node(successor).Label(), successor)

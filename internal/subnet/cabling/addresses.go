@@ -64,7 +64,7 @@ func (p *pass) judgeAddresses() {
 // findTwins makes one finding of all the ports of a GUID that have several cables.
 func (p *pass) findTwins() {
 	for _, cables := range p.SharedSockets() {
-		near := cables[0].Near.Socket
+		near := cables[0].Near.PortID
 		if !p.twins[near.GUID] { // a node's ports come together
 			p.twins[near.GUID] = true
 			p.Report(p.aboutNode(duplicateGUID.New(), near.GUID))
@@ -74,24 +74,24 @@ func (p *pass) findTwins() {
 		}
 		f := &p.Findings[len(p.Findings)-1]
 		*f = f.Saw("%s is at the end of %d cables, from %s", p.Locate(near), len(cables),
-			words.Names(cables, mostNamed, func(c subnet.Cable) string { return p.Locate(c.Far.Socket) }))
+			words.Names(cables, mostNamed, func(c subnet.Cable) string { return p.Locate(c.Far.PortID) }))
 		for _, c := range cables {
-			*f = at(*f, c.Far.Socket)
+			*f = at(*f, c.Far.PortID)
 		}
 	}
 }
 
 func (p *pass) heldBy(f finding.Finding, holders []subnet.Holder) finding.Finding {
 	for _, h := range holders[:min(len(holders), mostNamed)] {
-		where := p.Locate(h.Socket)
-		if c, cabled := p.CableAt(h.Socket); cabled {
-			where += ", on " + p.PortName(c.Far.Socket) + ","
+		where := p.Locate(h.PortID)
+		if c, cabled := p.CableAt(h.PortID); cabled {
+			where += ", on " + p.PortName(c.Far.PortID) + ","
 		}
 		lids := "LID " + decimal(h.LID)
 		if h.LMC > 0 {
 			lids += " with LMC " + decimal(h.LMC)
 		}
-		f = at(f, h.Socket).Saw("%s has %s and the port GUID %s", where, lids, h.PortGUID)
+		f = at(f, h.PortID).Saw("%s has %s and the port GUID %s", where, lids, h.PortGUID)
 	}
 	return f
 }
@@ -102,7 +102,7 @@ func (p *pass) findNamesakes() {
 	listed := map[string]bool{}
 	for i := range p.Nodes {
 		// In ibnetdiscover -p, each port of a card looks like a node.
-		if n := &p.Nodes[i]; p.Namesakes(n) > 1 && n.Description != "" && !n.Aggregates() && !listed[n.Label()] && !p.ByPortGUID {
+		if n := &p.Nodes[i]; p.Namesakes(n) > 1 && n.Description != "" && !n.IsAggregationNode() && !listed[n.Label()] && !p.ByPortGUID {
 			namesakes, listed[n.Label()] = append(namesakes, n), true
 		}
 	}

@@ -46,7 +46,7 @@ type pass struct {
 	policy   policy.Policy
 	periods  []period
 
-	silent      map[subnet.Socket]bool
+	silent      map[subnet.PortID]bool
 	mute        map[ib.GUID]bool // known to be at the far end of a silent port
 	cutOff      map[ib.GUID]bool // named as lying behind a node that is silent or gone
 	twins       map[ib.GUID]bool
@@ -60,13 +60,13 @@ type pass struct {
 func Diagnose(g, baseline *subnet.Graph, site policy.Policy) finding.Result {
 	p := &pass{
 		Graph: g, baseline: baseline, policy: site,
-		silent: map[subnet.Socket]bool{}, mute: map[ib.GUID]bool{}, cutOff: map[ib.GUID]bool{},
+		silent: map[subnet.PortID]bool{}, mute: map[ib.GUID]bool{}, cutOff: map[ib.GUID]bool{},
 		twins: map[ib.GUID]bool{}, ofCables: map[*subnet.Link][]finding.Finding{},
 	}
 	p.periods, p.hostWidths = p.findPeriods(), sync.OnceValue(p.findHostWidths)
 	p.rateTallies = sync.OnceValue(p.tallyRates)
 	for _, end := range g.Silent {
-		p.silent[end.Socket] = true
+		p.silent[end.PortID] = true
 	}
 	p.judgeAddresses()
 	p.judgeManagers()
@@ -90,16 +90,16 @@ func (p *pass) reportCable(l *subnet.Link, f finding.Finding) {
 }
 
 func aboutCable(f finding.Finding, g *subnet.Graph, l *subnet.Link) finding.Finding {
-	f.Subject = finding.Named(g.PortName(l.A.Socket) + " - " + g.PortName(l.B.Socket))
-	return at(f, l.A.Socket, l.B.Socket).Saw("its ends are %s and %s", g.Locate(l.A.Socket), g.Locate(l.B.Socket))
+	f.Subject = finding.Named(g.PortName(l.A.PortID) + " - " + g.PortName(l.B.PortID))
+	return at(f, l.A.PortID, l.B.PortID).Saw("its ends are %s and %s", g.Locate(l.A.PortID), g.Locate(l.B.PortID))
 }
 
 func (p *pass) aboutNode(f finding.Finding, guid ib.GUID) finding.Finding {
 	f.Subject = finding.Named(p.Name(guid))
-	return at(f, subnet.Socket{GUID: guid})
+	return at(f, subnet.PortID{GUID: guid})
 }
 
-func at(f finding.Finding, sockets ...subnet.Socket) finding.Finding {
+func at(f finding.Finding, sockets ...subnet.PortID) finding.Finding {
 	f.At = slices.Clip(f.At)
 	for _, s := range sockets {
 		f.At = append(f.At, finding.Place(s))
@@ -112,7 +112,7 @@ func (p *pass) judgeManagers() {
 		return
 	}
 	result := health.DiagnoseSweptManagers(p.Graph)
-	p.unmanaged = !slices.ContainsFunc(p.Managers, func(m subnet.Manager) bool { return m.State == ib.Master.String() }) && len(result.Findings) > 0
+	p.unmanaged = !slices.ContainsFunc(p.SMs, func(m subnet.MapSM) bool { return m.State == ib.Master.String() }) && len(result.Findings) > 0
 	if inactive := len(p.inactiveLinks()); p.unmanaged && inactive > 0 {
 		result.Findings[0] = result.Findings[0].Saw("so %d of %s cannot become Active", inactive, words.Count(len(p.Links), "cable"))
 	}

@@ -23,8 +23,8 @@ var upToHDR = ib.Abilities{Lanes: []int{1, 2, 4}, Speeds: []ib.Speed{"SDR", "QDR
 func newTree(age time.Duration) tree {
 	priority := uint8(1)
 	t := tree{&subnet.Map{
-		Sweep:    &subnet.Sweep{Port: "mlx5_0:1", From: subnet.Socket{GUID: 1101, Port: 1}, Time: time.Unix(1e9, 0).Add(-age), Finished: true},
-		Managers: []subnet.Manager{{GUID: 1101, Node: 1101, State: "master", Priority: &priority}, {GUID: 1102, Node: 1102, State: "standby", Priority: &priority}},
+		Sweep: &subnet.Sweep{Port: "mlx5_0:1", From: subnet.PortID{GUID: 1101, Port: 1}, Time: time.Unix(1e9, 0).Add(-age), Finished: true},
+		SMs:   []subnet.MapSM{{GUID: 1101, Node: 1101, State: "master", Priority: &priority}, {GUID: 1102, Node: 1102, State: "standby", Priority: &priority}},
 	}}
 	for leaf := ib.GUID(11); leaf <= 14; leaf++ {
 		for port := range uint8(4) {
@@ -37,7 +37,7 @@ func newTree(age time.Duration) tree {
 
 func (t tree) plug(a ib.GUID, aPort uint8, b ib.GUID, bPort uint8) {
 	end := func(guid ib.GUID, port uint8) subnet.End {
-		e := subnet.End{Socket: subnet.Socket{GUID: guid, Port: port}, State: subnet.State(ib.Active), Supported: upToHDR, Enabled: upToHDR, Errors: subnet.Errors{}}
+		e := subnet.End{PortID: subnet.PortID{GUID: guid, Port: port}, State: subnet.State(ib.Active), Supported: upToHDR, Enabled: upToHDR, Errors: subnet.Errors{}}
 		n := subnet.Node{GUID: guid, Kind: subnet.Switch, Description: fmt.Sprint("n", uint64(guid)), Ports: 8, Address: subnet.Address{PortGUID: guid, LID: ib.LID(guid)}}
 		if guid > 100 {
 			n.Kind, n.Ports, e.Address, n.Address = subnet.Adapter, 1, n.Address, subnet.Address{}
@@ -58,7 +58,7 @@ func (t tree) node(guid ib.GUID) *subnet.Node {
 }
 
 func (t tree) cable(guid ib.GUID, port uint8) subnet.Cable {
-	c, _ := subnet.NewGraph(t.Map).CableAt(subnet.Socket{GUID: guid, Port: port})
+	c, _ := subnet.NewGraph(t.Map).CableAt(subnet.PortID{GUID: guid, Port: port})
 	return c
 }
 
@@ -171,7 +171,7 @@ func TestOneSweep(t *testing.T) {
 			t.node(1201).Description, t.node(1301).Description, t.node(1401).Description = "gpu1 mlx5_0", "gpu1 mlx5_1", "gpu1 mlx5_2"
 		}, "warning cable-degraded n12:1 - gpu1 mlx5_0:1"},
 		"a dead manager beside a hung host": {
-			func(t tree) { t.silence(1201); t.Managers, t.Sweep.ManagerLID = nil, 1102 }, "critical sm-dead mlx5_0:1; warning neighbour-silent beyond n12:1",
+			func(t tree) { t.silence(1201); t.SMs, t.Sweep.SMLID = nil, 1102 }, "critical sm-dead mlx5_0:1; warning neighbour-silent beyond n12:1",
 		},
 		"a split switch":  {func(t tree) { t.cable(12, 5).Width, t.node(21).Ports = 2, 81 }, "note cable-limited n12:5 - n21:3"},
 		"an older card":   {func(t tree) { c := t.cable(13, 1); c.Speed, c.Far.Supported.Speeds = "QDR", []ib.Speed{"SDR", "QDR"} }, ""},
@@ -193,7 +193,7 @@ func TestOneSweep(t *testing.T) {
 				end.State = subnet.State(ib.Armed)
 			}
 		}, "critical cable-not-active"},
-		"two masters":      {func(t tree) { t.Managers[1].State = "master" }, "critical sm-two-masters mlx5_0:1"},
+		"two masters":      {func(t tree) { t.SMs[1].State = "master" }, "critical sm-two-masters mlx5_0:1"},
 		"one port GUID":    {func(t tree) { t.cable(12, 1).Far.PortGUID = 1301 }, "critical duplicate-guid " + ib.GUID(1301).String()},
 		"one name":         {func(t tree) { t.node(21).Description = "n22" }, "note duplicate-description"},
 		"an empty uplink":  {func(t tree) { t.cut(12, 5) }, "note leaf-fewer-uplinks n12"},
@@ -204,7 +204,7 @@ func TestOneSweep(t *testing.T) {
 		"two silent hosts": {func(t tree) { t.silence(1201); t.silence(1301) }, "warning neighbour-silent beyond n12:1; warning neighbour-silent beyond n13:1"},
 		"a dead cable":     {func(t tree) { t.silence(12, 5) }, "warning cable-silent n12:5 - n21:3"},
 		"an M_Key": {
-			func(t tree) { t.silence(1101); t.Sweep.AdministratorAnswered = true }, "? fabric",
+			func(t tree) { t.silence(1101); t.Sweep.SAAnswered = true }, "? fabric",
 		},
 	})
 }

@@ -56,8 +56,8 @@ func (p *pass) sinceBaseline() (time.Duration, bool) {
 // counterpart returns the cable that joins the same two ports on another map.
 func counterpart(l *subnet.Link, on *subnet.Graph) (*subnet.Link, bool) {
 	for _, end := range l.Ends() { // either may be the port of a duplicate GUID, with several cables
-		_, far := l.From(end.Socket)
-		if c, cabled := on.CableAt(end.Socket); cabled && c.Far.Socket == far.Socket {
+		_, far := l.From(end.PortID)
+		if c, cabled := on.CableAt(end.PortID); cabled && c.Far.PortID == far.PortID {
 			return c.Link, true
 		}
 	}
@@ -75,7 +75,7 @@ func (p *pass) judgeChanges() {
 		was := &p.baseline.Links[i]
 		if now, same := counterpart(was, p.Graph); same {
 			p.judgeSlowing(was, now)
-		} else if p.Has(was.A.GUID) && p.Has(was.B.GUID) && !p.unclear(was.A.Socket) && !p.unclear(was.B.Socket) {
+		} else if p.Has(was.A.GUID) && p.Has(was.B.GUID) && !p.unclear(was.A.PortID) && !p.unclear(was.B.PortID) {
 			p.judgeLoss(was, changed)
 		}
 	}
@@ -106,17 +106,17 @@ func (p *pass) judgeSlowing(was, now *subnet.Link) {
 func (p *pass) judgeLoss(was *subnet.Link, changed map[*subnet.Link]bool) {
 	f := cableMoved.New()
 	for _, end := range was.Ends() {
-		c, cabled := p.CableAt(end.Socket)
+		c, cabled := p.CableAt(end.PortID)
 		if cabled {
 			changed[c.Link] = true
-			f = at(f, c.Far.Socket).Saw("%s now leads to %s", p.PortName(end.Socket), p.Locate(c.Far.Socket))
+			f = at(f, c.Far.PortID).Saw("%s now leads to %s", p.PortName(end.PortID), p.Locate(c.Far.PortID))
 		}
 	}
 	if len(f.Seen) == 0 { // both ends may have been moved to other ports of the same nodes
 		for _, c := range p.Cables(was.A.GUID) {
 			if _, old := p.formerly(c.Link); !old && !changed[c.Link] && c.Far.GUID == was.B.GUID && len(f.Seen) == 0 {
 				changed[c.Link] = true
-				f = at(f, c.Near.Socket, c.Far.Socket).Saw("it now joins %s and %s", p.PortName(c.Near.Socket), p.PortName(c.Far.Socket))
+				f = at(f, c.Near.PortID, c.Far.PortID).Saw("it now joins %s and %s", p.PortName(c.Near.PortID), p.PortName(c.Far.PortID))
 			}
 		}
 	}
@@ -127,7 +127,7 @@ func (p *pass) judgeLoss(was *subnet.Link, changed map[*subnet.Link]bool) {
 		}
 	}
 	f = aboutCable(f, p.Graph, was)
-	f.Seen[len(f.Seen)-1] = "it joined " + p.Locate(was.A.Socket) + " and " + p.Locate(was.B.Socket)
+	f.Seen[len(f.Seen)-1] = "it joined " + p.Locate(was.A.PortID) + " and " + p.Locate(was.B.PortID)
 	p.Report(f)
 }
 
@@ -141,7 +141,7 @@ func (p *pass) noteAdditions(changed map[*subnet.Link]bool) {
 	}
 	if len(added) > 0 {
 		p.Report(cablesAdded.Saw("%s: %s", words.Count(len(added), "cable"), words.Names(added, mostShown, func(l *subnet.Link) string {
-			return p.PortName(l.A.Socket) + " - " + p.PortName(l.B.Socket)
+			return p.PortName(l.A.PortID) + " - " + p.PortName(l.B.PortID)
 		})))
 	}
 }

@@ -53,8 +53,8 @@ func (p *pass) findPeriods() (periods []period) {
 	}
 	if span, timed := p.sinceBaseline(); timed {
 		periods = append(periods, period{span, "since the baseline, " + words.Roughly(max(span, time.Second)) + " before", func(e *subnet.End) subnet.Errors {
-			now, cabled := p.CableAt(e.Socket)
-			if was, known := p.baseline.CableAt(e.Socket); known && (!cabled || now.Far.Socket == was.Far.Socket) { // moving a cable counts as errors
+			now, cabled := p.CableAt(e.PortID)
+			if was, known := p.baseline.CableAt(e.PortID); known && (!cabled || now.Far.PortID == was.Far.PortID) { // moving a cable counts as errors
 				return was.Near.Errors
 			}
 			return nil
@@ -114,7 +114,7 @@ func (p *pass) hostRestarted(l *subnet.Link, t period) bool {
 	downs := t.rise(&l.A, ib.LinkDowned)
 	_, many := t.passes(policy.Limits{ib.LinkDowned: restarts}, ib.LinkDowned, downs)
 	return downs > 0 && !many && t.span >= shortestRestart &&
-		!p.IsSwitch(l.B.GUID) && !p.Node(l.B.GUID).Faltered && t.earlier(&l.B) != nil && l.B.Errors != nil && t.rise(&l.B, ib.LinkDowned) == 0
+		!p.IsSwitch(l.B.GUID) && !p.Node(l.B.GUID).StoppedResponding && t.earlier(&l.B) != nil && l.B.Errors != nil && t.rise(&l.B, ib.LinkDowned) == 0
 }
 
 // judgeGrowth returns a note if no counter has passed a limit.
@@ -127,7 +127,7 @@ func (p *pass) judgeGrowth(l *subnet.Link, t period) finding.Finding {
 	for _, c := range ib.ErrorCounters() {
 		for _, end := range l.Ends() {
 			rise := t.rise(end, c.Name)
-			if rise == 0 || hostRestarted || wentDown && (c.Physical || c.Name == ib.SendDiscards) { // losing a link makes those by itself
+			if rise == 0 || hostRestarted || wentDown && (c.Physical || c.Name == ib.XmitDiscards) { // losing a link makes those by itself
 				continue
 			}
 			severity := finding.Critical
@@ -147,7 +147,7 @@ func (p *pass) judgeGrowth(l *subnet.Link, t period) finding.Finding {
 				past = ", past the limit of " + limit.String()
 			}
 			physical = physical || c.Physical
-			f = f.Saw("at %s, %s rose by %d %s%s: %s", p.PortName(end.Socket), c.Name, rise, t.words, past, c.Meaning)
+			f = f.Saw("at %s, %s rose by %d %s%s: %s", p.PortName(end.PortID), c.Name, rise, t.words, past, c.Meaning)
 		}
 	}
 	switch {
@@ -167,7 +167,7 @@ func (p *pass) totals(ends ...*subnet.End) (seen []string) {
 		for _, c := range ib.ErrorCounters() {
 			for _, end := range ends {
 				if count := end.Errors[c.Name]; count > 0 && c.Physical == physical {
-					seen = append(seen, fmt.Sprintf("at %s, %s is %d%s: %s", p.PortName(end.Socket), c.Name, count, p.trend(end, c), c.Meaning))
+					seen = append(seen, fmt.Sprintf("at %s, %s is %d%s: %s", p.PortName(end.PortID), c.Name, count, p.trend(end, c), c.Meaning))
 				}
 			}
 		}

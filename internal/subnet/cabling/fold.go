@@ -104,7 +104,7 @@ func (p *pass) blameSwitch(n *subnet.Node, sufferers []sufferer, cables int) fin
 		if s.finding.Severity.Rank() > f.Severity.Rank() {
 			f.Severity = s.finding.Severity
 		}
-		f = at(f, s.Near.Socket, s.Far.Socket).Saw("port %d, to %s: %s", s.Near.Port, p.Locate(s.Far.Socket), s.finding.Seen[0])
+		f = at(f, s.Near.PortID, s.Far.PortID).Saw("port %d, to %s: %s", s.Near.Port, p.Locate(s.Far.PortID), s.finding.Seen[0])
 	}
 	return f
 }

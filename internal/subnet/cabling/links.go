@@ -65,7 +65,7 @@ func (p *pass) judgeStates() {
 		f := cableInactive.Saw("%d of %d links are up and not Active, as during a master's first sweep", len(links), len(p.Links))
 		f.Severity, f.Title = finding.Critical, "most links are up, but not Active"
 		for _, l := range links {
-			f = at(f, l.A.Socket)
+			f = at(f, l.A.PortID)
 		}
 		p.Report(f)
 		return
@@ -122,7 +122,7 @@ func (p *pass) judgeRates() {
 // than any other, and each such cable takes an odd port and the next.
 func (p *pass) isSplit(l *subnet.Link) bool {
 	const mostUnsplitPorts = 65
-	return slices.ContainsFunc([]subnet.Socket{l.A.Socket, l.B.Socket}, func(s subnet.Socket) bool {
+	return slices.ContainsFunc([]subnet.PortID{l.A.PortID, l.B.PortID}, func(s subnet.PortID) bool {
 		s.Port = ((s.Port - 1) ^ 1) + 1
 		sibling, cabled := p.CableAt(s)
 		return p.IsSwitch(s.GUID) && (p.Node(s.GUID).Ports > mostUnsplitPorts || cabled && sibling.Width == 2)
@@ -174,7 +174,7 @@ func (p *pass) withLimits(f finding.Finding, l *subnet.Link) finding.Finding {
 	t, _ := l.Training()
 	for _, end := range l.Ends() {
 		if most, ok := end.Enabled.Best(end.Enabled); ok && subnet.Slower(most, t.Supported) {
-			f = f.Saw("%s has no more than %s enabled", p.PortName(end.Socket), most.Name())
+			f = f.Saw("%s has no more than %s enabled", p.PortName(end.PortID), most.Name())
 		}
 	}
 	return f

@@ -55,7 +55,7 @@ func (p *pass) judgeSilence() {
 		return
 	}
 	if len(p.Links) == 0 && p.Sweep != nil && p.Sweep.From.Port != 0 { // not even the first hop
-		if p.Sweep.AdministratorAnswered {
+		if p.Sweep.SAAnswered {
 			p.Fail(health.CheckFabric, finding.Named(p.Sweep.Port), "the subnet administrator answers, but the next node ignores subnet management: the fabric has an M_Key, or that node's management has hung",
 				finding.Do("Set m-key in the configuration, or give --m-key. It is m_key in the master's opensm.conf."))
 			return
@@ -78,13 +78,13 @@ func (p *pass) judgeSilence() {
 func (p *pass) judgeFaltering() {
 	for _, n := range p.Nodes {
 		cables := p.Cables(n.GUID)
-		viaFaltered := len(cables) > 0 && !slices.ContainsFunc(cables, func(c subnet.Cable) bool { return !p.IsSwitch(c.Far.GUID) || !p.Node(c.Far.GUID).Faltered })
-		if !n.Faltered || n.Kind != subnet.Switch && viaFaltered {
+		viaFaltered := len(cables) > 0 && !slices.ContainsFunc(cables, func(c subnet.Cable) bool { return !p.IsSwitch(c.Far.GUID) || !p.Node(c.Far.GUID).StoppedResponding })
+		if !n.StoppedResponding || n.Kind != subnet.Switch && viaFaltered {
 			continue
 		}
 		f := p.aboutNode(nodeFaltered.New(), n.GUID).Saw("its GUID is %s", n.GUID)
 		if len(cables) > 0 {
-			f = f.Saw("it is on %s", words.Names(cables, 2, func(c subnet.Cable) string { return p.Locate(c.Far.Socket) }))
+			f = f.Saw("it is on %s", words.Names(cables, 2, func(c subnet.Cable) string { return p.Locate(c.Far.PortID) }))
 		}
 		p.Report(f)
 	}
@@ -95,10 +95,10 @@ func (p *pass) identify(known *subnet.Graph) (named []suspect, nameless []*subne
 	places, deadCables := map[ib.GUID]int{}, map[*subnet.Link]int{}
 	for i := range p.Silent {
 		end := &p.Silent[i]
-		switch c, remembered := known.CableAt(end.Socket); {
+		switch c, remembered := known.CableAt(end.PortID); {
 		case !remembered:
 			nameless = append(nameless, end)
-		case p.Node(c.Far.GUID).Faltered: // and has been reported
+		case p.Node(c.Far.GUID).StoppedResponding: // and has been reported
 		case p.Has(c.Far.GUID):
 			if _, reported := deadCables[c.Link]; !reported {
 				deadCables[c.Link] = len(p.Findings)
@@ -122,11 +122,11 @@ func (p *pass) reportNamed(s suspect, known *subnet.Graph) {
 	if f.Title = "the node has a link, but does not answer"; n.Kind == subnet.Switch {
 		f = f.WithCauses(switchHung, keyed)
 		f.Title = "the switch has links, but does not answer"
-	} else if n.Aggregates() { // which has no cable and no host
+	} else if n.IsAggregationNode() { // which has no cable and no host
 		f = f.WithCauses(switchHung, keyed)
 	}
 	f.Subject = finding.Named(known.Name(s.guid))
-	f = p.withNeighbours(at(f, subnet.Socket{GUID: s.guid}), s).Saw("when last seen, %s (%s) was there", n.Label(), s.guid)
+	f = p.withNeighbours(at(f, subnet.PortID{GUID: s.guid}), s).Saw("when last seen, %s (%s) was there", n.Label(), s.guid)
 
 	p.Report(p.withCutOff(f, s.guid, known))
 }
@@ -142,7 +142,7 @@ func (p *pass) reportNameless(suspects []suspect) {
 	}
 	for _, s := range suspects {
 		f := neighbourSilent.New()
-		f.Subject = finding.Named("beyond " + p.PortName(s.ends[0].Socket))
+		f.Subject = finding.Named("beyond " + p.PortName(s.ends[0].PortID))
 		if len(s.ends) > 1 {
 			f = f.WithCauses(switchHung, keyed)
 			f.Subject.Name += fmt.Sprintf(" and %d more", len(s.ends)-1)
@@ -159,9 +159,9 @@ func (p *pass) withNeighbours(f finding.Finding, s suspect) finding.Finding {
 	if len(s.ends) <= mostInFull {
 		name = p.Locate
 	}
-	f = f.Saw("nothing answers through %s", words.Names(s.ends, 2*mostNamed, func(e *subnet.End) string { return name(e.Socket) }))
+	f = f.Saw("nothing answers through %s", words.Names(s.ends, 2*mostNamed, func(e *subnet.End) string { return name(e.PortID) }))
 	for _, end := range s.ends {
-		f = at(f, end.Socket)
+		f = at(f, end.PortID)
 	}
 	totals := p.totals(s.ends...)
 	if f.Seen = append(f.Seen, totals[:min(len(totals), mostTotals)]...); len(totals) > mostTotals {

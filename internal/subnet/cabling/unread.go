@@ -28,7 +28,7 @@ func (p *pass) listUnread() {
 		p.Fail(health.CheckFabric, finding.Subject{}, "the sweep was cut short, by Ctrl-C or by --deadline, so this is only what it had found until then")
 		return
 	}
-	if p.baseline != nil && !p.baseline.Whole() {
+	if p.baseline != nil && !p.baseline.IsComplete() {
 		p.Skip(checkChanges, finding.Subject{}, "the baseline lacks a part of the subnet: it was cut short, or some node was silent then")
 	}
 	if _, timed := p.sinceBaseline(); p.baseline != nil && !timed && p.Sweep.SampleSeconds == 0 {
@@ -43,13 +43,13 @@ func (p *pass) listUnread() {
 	for i := range p.Links {
 		l := &p.Links[i]
 		if t, known := l.Training(); (!known || !t.Compared) && !p.Internal(l) {
-			open.add(finding.CheckRate, "one end has not said what it can do", l.A.Socket)
+			open.add(finding.CheckRate, "one end has not said what it can do", l.A.PortID)
 		}
 		for _, end := range l.Ends() {
 			if end.Errors == nil {
-				open.add(finding.CheckCounters, p.whyUncounted(end), end.Socket)
+				open.add(finding.CheckCounters, p.whyUncounted(end), end.PortID)
 			} else if reason := p.whyNoGrowth(end); reason != "" {
-				open.add(checkGrowth, reason, end.Socket)
+				open.add(checkGrowth, reason, end.PortID)
 			}
 		}
 	}
@@ -70,10 +70,10 @@ type openPorts []openQuestion
 type openQuestion struct {
 	id      finding.Check
 	reason  string
-	sockets []subnet.Socket
+	sockets []subnet.PortID
 }
 
-func (o *openPorts) add(id finding.Check, reason string, s subnet.Socket) {
+func (o *openPorts) add(id finding.Check, reason string, s subnet.PortID) {
 	at := slices.IndexFunc(*o, func(q openQuestion) bool { return q.id == id && q.reason == reason })
 	if at < 0 {
 		at, *o = len(*o), append(*o, openQuestion{id: id, reason: reason})
@@ -88,7 +88,7 @@ func (p *pass) whyUncounted(e *subnet.End) string {
 		return "they are read by LID, and no subnet manager has made this host's own port Active"
 	case !p.AddressOf(e).LID.Assigned(), !p.IsSwitch(e.GUID) && e.State.Inactive():
 		return "they are read by LID, and no subnet manager has configured these ports"
-	case !p.Whole():
+	case !p.IsComplete():
 		return "they are read by LID, and no answer came: the route there or back may lead through what is silent"
 	}
 	return "they are read by LID, and no answer came that could be trusted: routes or LIDs may be wrong, this host may be a limited member of the default partition, or their agents may refuse or redirect the question"

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/umad"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
@@ -13,9 +14,9 @@ import (
 // busyWait is the first pause before a busy agent is asked again. It doubles with each try.
 const busyWait = 20 * time.Millisecond
 
-// Patient returns a client that asks again when an agent replies that it is busy.
+// RetryBusy returns a client that asks again when an agent replies that it is busy.
 // The kernel retries only what goes unanswered.
-func Patient(client Client) Client { return patient{client} }
+func RetryBusy(client Client) Client { return patient{client} }
 
 type patient struct{ Client }
 
@@ -23,9 +24,9 @@ func (p patient) Get(ctx context.Context, to umad.Address, attribute mad.Attribu
 	return whileBusy(ctx, func() error { return p.Client.Get(ctx, to, attribute, modifier) })
 }
 
-func (p patient) Managers(ctx context.Context, sa umad.Address) (records []mad.ManagerRecord, err error) {
+func (p patient) Managers(ctx context.Context, sa umad.Address) (records []mad.SMInfoRecord, err error) {
 	err = whileBusy(ctx, func() error {
-		records, err = p.Client.Managers(ctx, sa)
+		records, err = p.Client.SMs(ctx, sa)
 		return err
 	})
 	return records, err
@@ -42,7 +43,7 @@ func (p patient) NodesAt(ctx context.Context, sa umad.Address, lid ib.LID) (reco
 func whileBusy(ctx context.Context, ask func() error) error {
 	for try := 1; ; try++ {
 		err := ask()
-		if !isBusy(err) || try == Tries {
+		if !isBusy(err) || try == subnet.Tries {
 			return err
 		}
 		select {

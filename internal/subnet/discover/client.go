@@ -10,18 +10,15 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/umad"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
-// Tries is how often a question is sent. Every try but one may be lost, and a
-// late reply to any of them still counts.
-const Tries = 5
-
 // A Client asks questions from one port.
 type Client interface {
 	Get(ctx context.Context, to umad.Address, attribute mad.Attribute, modifier uint32) error
-	Managers(ctx context.Context, administrator umad.Address) ([]mad.ManagerRecord, error)
+	SMs(ctx context.Context, administrator umad.Address) ([]mad.SMInfoRecord, error)
 	NodesAt(ctx context.Context, administrator umad.Address, lid ib.LID) ([]mad.NodeRecord, error)
 }
 
@@ -32,12 +29,12 @@ type Port struct{ *umad.Client }
 func Open(path, smi string, key mad.MKey) (Port, error) {
 	// Hosts that lost their first tries in one burst must not retry in another.
 	timeout := 320*time.Millisecond + rand.N(80*time.Millisecond)
-	client, err := umad.Open(path, umad.Options{Timeout: timeout, Tries: Tries, Window: 16, MKey: key, SMI: smi})
+	client, err := umad.Open(path, umad.Options{Timeout: timeout, Tries: subnet.Tries, Window: 16, MKey: key, SMI: smi})
 	return Port{client}, err
 }
 
-// Managers asks the subnet administrator for the managers that it knows.
-func (p Port) Managers(ctx context.Context, administrator umad.Address) ([]mad.ManagerRecord, error) {
+// SMs asks the subnet administrator for the managers that it knows.
+func (p Port) SMs(ctx context.Context, administrator umad.Address) ([]mad.SMInfoRecord, error) {
 	return umad.Table(ctx, p.Client, administrator, mad.AllManagers())
 }
 
@@ -69,9 +66,4 @@ func outcome[T any](value T, err error) fact.Of[T] {
 		reason = fact.Absent
 	}
 	return fact.Missing[T](fact.Gap{Reason: reason, Detail: err.Error()})
-}
-
-// Silent reports whether a question reached the subnet, and nothing there served it.
-func Silent[T any](answer fact.Of[T]) bool {
-	return answer.Lacks(fact.TimedOut) || answer.Lacks(fact.Absent)
 }

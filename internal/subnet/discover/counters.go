@@ -95,7 +95,7 @@ func (w *sweep) countSwitch(ctx context.Context, n *node) {
 		return
 	}
 	close(n.counting.scouts)
-	n.counting.sumsPorts = agent.SumsPorts()
+	n.counting.sumsPorts = agent.HasAllPortSelect()
 	<-n.counting.portsKnown
 	w.countPorts(ctx, n, func(p *port) bool { return p.linked })
 }
@@ -141,7 +141,7 @@ func (w *sweep) sample(ctx context.Context) {
 func (w *sweep) lookInOn(ctx context.Context, n *node) {
 	for _, p := range n.ports {
 		if p.Errors != nil && p.EarlierErrors == nil {
-			n.Faltered = !w.get(ctx, n, p.spot, &mad.NodeInfo{}, 0) && ctx.Err() == nil || n.Faltered
+			n.StoppedResponding = !w.get(ctx, n, p.spot, &mad.NodeInfo{}, 0) && ctx.Err() == nil || n.StoppedResponding
 			return
 		}
 	}
@@ -169,14 +169,14 @@ func inParallel[T any](workers int, items []T, work func(T) (ok bool)) {
 
 // forgetMisaddressedCounters drops what was read from a LID that two ports have: either may have answered.
 func forgetMisaddressedCounters(m *subnet.Map) {
-	doubtful := map[subnet.Socket]bool{}
+	doubtful := map[subnet.PortID]bool{}
 	for _, clash := range m.SharedLIDs() {
 		for _, holder := range clash {
-			doubtful[holder.Socket] = true
+			doubtful[holder.PortID] = true
 		}
 	}
 	for end := range m.Ends() {
-		if doubtful[end.Socket] || doubtful[subnet.Socket{GUID: end.GUID}] {
+		if doubtful[end.PortID] || doubtful[subnet.PortID{GUID: end.GUID}] {
 			end.Errors, end.EarlierErrors = nil, nil
 		}
 	}

@@ -65,27 +65,27 @@ func isOfTheDevice(err error) bool {
 }
 
 // begin asks the host's own node, and sets out from there.
-func (w *sweep) begin(ctx context.Context) (subnet.Socket, error) {
+func (w *sweep) begin(ctx context.Context) (subnet.PortID, error) {
 	here := spot{node: &node{}}
 	here.routes.learn(nil)
 	var info mad.NodeInfo
 	if _, err := w.direct(ctx, question{lane: newLane()}, here, &info, 0); err != nil {
-		return subnet.Socket{}, err
+		return subnet.PortID{}, err
 	}
 	if _, err := w.direct(ctx, question{lane: newLane()}, here, &w.local, w.from.Number); err != nil {
-		return subnet.Socket{}, err
+		return subnet.PortID{}, err
 	}
 	n, _ := w.meet(info)
 	n.routes.learn(nil)
 	if n.Kind == subnet.Switch {
 		w.tasks.Go(func() { w.exploreSwitch(ctx, n) })
-		return subnet.Socket{GUID: n.GUID}, nil
+		return subnet.PortID{GUID: n.GUID}, nil
 	}
 	own := n.port(w.from.Number)
 	own.PortGUID = w.from.GUID
 	w.tasks.Go(func() { w.cross(ctx, n, own) })
 	w.tasks.Go(func() { w.exploreEnd(ctx, n, own, spot{node: n}, true) })
-	return own.Socket, nil
+	return own.PortID, nil
 }
 
 var kinds = map[ib.NodeType]subnet.Kind{ib.Switch: subnet.Switch, ib.Router: subnet.Router}
@@ -117,7 +117,7 @@ func (w *sweep) meet(info mad.NodeInfo) (n *node, isNew bool) {
 
 func (n *node) port(number uint8) *port {
 	if n.ports[number] == nil {
-		n.ports[number] = &port{End: subnet.End{Socket: subnet.Socket{GUID: n.GUID, Port: number}}}
+		n.ports[number] = &port{End: subnet.End{PortID: subnet.PortID{GUID: n.GUID, Port: number}}}
 	}
 	return n.ports[number]
 }
@@ -175,7 +175,7 @@ func (w *sweep) exploreEnd(ctx context.Context, n *node, p *port, at spot, isNew
 		return
 	}
 	w.update(func() { p.Address = addressOf(info, p.PortGUID) })
-	if info.Capabilities.RunsManager() {
+	if info.Capabilities.IsSM() {
 		w.tasks.Go(func() { w.askManager(ctx, n, at, addressOf(info, p.PortGUID)) })
 	}
 	if isNew {
@@ -191,9 +191,9 @@ func (w *sweep) exploreSwitch(ctx context.Context, n *node) {
 		var info mad.SwitchInfo
 		answered := w.get(ctx, n, at, &management, 0)
 		address := addressOf(management, n.PortGUID)
-		w.update(func() { n.Address, n.Faltered = address, n.Faltered || !answered && ctx.Err() == nil })
+		w.update(func() { n.Address, n.StoppedResponding = address, n.StoppedResponding || !answered && ctx.Err() == nil })
 		w.tasks.Go(func() { w.countSwitch(ctx, n) })
-		if management.Capabilities.RunsManager() {
+		if management.Capabilities.IsSM() {
 			w.tasks.Go(func() { w.askManager(ctx, n, at, address) })
 		}
 		w.describe(ctx, n, at)
@@ -237,7 +237,7 @@ func addressOf(info mad.PortInfo, guid ib.GUID) subnet.Address {
 
 func (w *sweep) readPort(ctx context.Context, n *node, p *port, at spot) (info mad.PortInfo, answered bool) {
 	if !w.get(ctx, n, at, &info, p.Port) {
-		w.update(func() { n.Faltered = n.Faltered || ctx.Err() == nil })
+		w.update(func() { n.StoppedResponding = n.StoppedResponding || ctx.Err() == nil })
 		return info, false
 	}
 	rate, _ := info.Rate()
@@ -284,7 +284,7 @@ func (w *sweep) describe(ctx context.Context, n *node, at spot) {
 }
 
 func (w *sweep) askManager(ctx context.Context, n *node, at spot, address subnet.Address) {
-	manager := subnet.Manager{LID: address.LID, GUID: address.PortGUID, Node: n.GUID, State: subnet.SilentManager}
+	manager := subnet.MapSM{LID: address.LID, GUID: address.PortGUID, Node: n.GUID, State: subnet.SilentSM}
 	var info mad.SMInfo
 	switch _, err := w.direct(ctx, question{lane: n.lane, leastWait: managerWait}, at, &info, 0); {
 	case err == nil:

@@ -30,7 +30,7 @@ func ReadExtendedErrors(ctx context.Context, client Client, at umad.Address, por
 		"local_link_integrity_errors":     e.LocalLinkIntegrityErrors,
 		"excessive_buffer_overrun_errors": e.ExcessiveBufferOverruns,
 		"port_rcv_remote_physical_errors": e.RcvRemotePhysicalErrors,
-		ib.SendDiscards:                   e.XmitDiscards,
+		ib.XmitDiscards:                   e.XmitDiscards,
 		"port_rcv_constraint_errors":      e.RcvConstraintErrors,
 		"port_xmit_constraint_errors":     e.XmitConstraintErrors,
 		"port_rcv_switch_relay_errors":    e.RcvSwitchRelayErrors,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/umad"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
@@ -33,52 +34,16 @@ func (t Target) administrator() (umad.Address, error) {
 	return umad.Address{LID: t.LID, ServiceLevel: t.ServiceLevel, PKeyIndex: index}, err
 }
 
-// A Manager is a subnet manager's account of itself.
-type Manager struct {
-	GUID     ib.GUID         `json:"guid"`
-	Priority uint8           `json:"priority"`
-	State    ib.ManagerState `json:"state"`
-	Activity uint32          `json:"activity"`
+func managerOf(info mad.SMInfo) subnet.SMInfo {
+	return subnet.SMInfo{GUID: info.GUID, Priority: info.Priority, State: info.State, Activity: info.Activity}
 }
 
-func managerOf(info mad.SMInfo) Manager {
-	return Manager{info.GUID, info.Priority, info.State, info.Activity}
-}
-
-// A Probe is what came of asking for a manager. An answer is [fact.TimedOut]
-// after silence, and [fact.Absent] if the node replied that nothing serves it.
-type Probe struct {
-	LID     ib.LID           `json:"lid"`
-	Manager fact.Of[Manager] `json:"manager"`
-
-	// The controls, which tell a dead manager from a path that drops the question.
-	Description   fact.Of[string]          `json:"description,omitzero"`
-	Capabilities  fact.Of[ib.Capabilities] `json:"capabilities,omitzero"`
-	Administrator fact.Of[uint8]           `json:"administrator,omitzero"` // its class version
-}
-
-// NodeAnswers reports whether subnet management packets reach the manager's node.
-func (p Probe) NodeAnswers() bool {
-	return p.Manager.Lacks(fact.Absent) || p.Description.Known() || p.Capabilities.Known()
-}
-
-// NothingAnswers reports whether the SM, its node and the SA were all asked, and were all silent.
-func (p Probe) NothingAnswers() bool {
-	return p.Manager.Lacks(fact.TimedOut) && !p.NodeAnswers() && !p.Administrator.Known() && !p.Administrator.Lacks(fact.Absent)
-}
-
-// Says reports whether the manager answered that it is in this state.
-func (p Probe) Says(state ib.ManagerState) bool {
-	manager, answered := p.Manager.Get()
-	return answered && manager.State == state
-}
-
-// ProbeManager asks a manager for its state: one MAD if all is well.
-func ProbeManager(ctx context.Context, client Client, target Target) Probe {
+// ProbeSM asks a manager for its state: one MAD if all is well.
+func ProbeSM(ctx context.Context, client Client, target Target) subnet.SMProbe {
 	if target.SAOnly {
 		return probeThroughAdministrator(ctx, client, target)
 	}
-	probe := Probe{LID: target.LID}
+	probe := subnet.SMProbe{LID: target.LID}
 	to := umad.Address{LID: target.LID}
 
 	controlCtx, cancelControls := context.WithCancel(ctx)
@@ -92,27 +57,27 @@ func ProbeManager(ctx context.Context, client Client, target Target) Probe {
 			probe.Capabilities = outcome(port.Capabilities, err)
 		})
 		if target.PKeyIndex != nil {
-			controls.Go(func() { probe.Administrator = askAdministrator(controlCtx, client, target) })
+			controls.Go(func() { probe.SA = askAdministrator(controlCtx, client, target) })
 		}
 	})
 
-	answered := make(chan fact.Of[Manager], 1)
+	answered := make(chan fact.Of[subnet.SMInfo], 1)
 	go func() { answered <- askManager(ctx, client, to) }()
 	select {
-	case probe.Manager = <-answered:
+	case probe.Info = <-answered:
 	case <-time.After(controlDelay):
 		startControls()
-		probe.Manager = <-answered
+		probe.Info = <-answered
 	}
 
-	if !probe.Manager.Known() {
+	if !probe.Info.Known() {
 		startControls()
 		controls.Wait()
 		return probe
 	}
 	cancelControls()
 	controls.Wait()
-	probe = Probe{LID: probe.LID, Manager: probe.Manager}
+	probe = subnet.SMProbe{LID: probe.LID, Info: probe.Info}
 	if target.Describe {
 		probe.Description = describe(ctx, client, to)
 	}
@@ -120,22 +85,22 @@ func ProbeManager(ctx context.Context, client Client, target Target) Probe {
 }
 
 // probeThroughAdministrator takes the master's own record for its answer: one process serves both.
-func probeThroughAdministrator(ctx context.Context, client Client, target Target) Probe {
-	probe := Probe{LID: target.LID}
+func probeThroughAdministrator(ctx context.Context, client Client, target Target) subnet.SMProbe {
+	probe := subnet.SMProbe{LID: target.LID}
 	listing := listManagers(ctx, client, target)
 	records, listed := listing.Get()
-	switch at := slices.IndexFunc(records, func(r mad.ManagerRecord) bool { return r.LID == target.LID }); {
+	switch at := slices.IndexFunc(records, func(r mad.SMInfoRecord) bool { return r.LID == target.LID }); {
 	case at >= 0:
-		probe.Manager = fact.Known(managerOf(records[at].Manager))
+		probe.Info = fact.Known(managerOf(records[at].SMInfo))
 	case listed:
-		probe.Manager = outcome(Manager{}, errors.New("the subnet administrator does not list its own manager"))
+		probe.Info = outcome(subnet.SMInfo{}, errors.New("the subnet administrator does not list its own manager"))
 	default:
-		probe.Administrator = fact.Missing[uint8](listing.Gap())
+		probe.SA = fact.Missing[uint8](listing.Gap())
 	}
 	return probe
 }
 
-func askManager(ctx context.Context, client Client, at umad.Address) fact.Of[Manager] {
+func askManager(ctx context.Context, client Client, at umad.Address) fact.Of[subnet.SMInfo] {
 	var info mad.SMInfo
 	err := client.Get(ctx, at, &info, 0)
 	return outcome(managerOf(info), err)
@@ -150,10 +115,10 @@ func askAdministrator(ctx context.Context, client Client, target Target) fact.Of
 	return outcome(info.ClassVersion, err)
 }
 
-func listManagers(ctx context.Context, client Client, target Target) fact.Of[[]mad.ManagerRecord] {
+func listManagers(ctx context.Context, client Client, target Target) fact.Of[[]mad.SMInfoRecord] {
 	at, err := target.administrator()
 	if err != nil {
-		return outcome[[]mad.ManagerRecord](nil, err)
+		return outcome[[]mad.SMInfoRecord](nil, err)
 	}
-	return outcome(client.Managers(ctx, at))
+	return outcome(client.SMs(ctx, at))
 }

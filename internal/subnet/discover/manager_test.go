@@ -14,8 +14,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
-// A subnet gives SMInfo one fate, and every other question another.
-type subnet struct {
+// A scriptedClient gives SMInfo one fate, and every other question another.
+type scriptedClient struct {
 	discover.Client // a probe asks for no table
 
 	manager, others fate
@@ -29,7 +29,7 @@ type fate struct {
 
 var silence = fate{2 * time.Second, umad.ErrNoAnswer}
 
-func (s *subnet) Get(ctx context.Context, _ umad.Address, attribute mad.Attribute, _ uint32) error {
+func (s *scriptedClient) Get(ctx context.Context, _ umad.Address, attribute mad.Attribute, _ uint32) error {
 	s.sent.Add(1)
 	f := s.others
 	if _, ok := attribute.(*mad.SMInfo); ok {
@@ -62,11 +62,11 @@ func TestProbeManager(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				s, start := &subnet{manager: c.manager, others: c.others}, time.Now()
-				probe := discover.ProbeManager(t.Context(), s, discover.Target{LID: 1, PKeyIndex: func() (uint16, error) { return 0, nil }})
-				if !probe.Manager.Lacks(c.want) || probe.NodeAnswers() != c.nodeAnswers || s.sent.Load() != c.mads || time.Since(start) != c.took {
+				s, start := &scriptedClient{manager: c.manager, others: c.others}, time.Now()
+				probe := discover.ProbeSM(t.Context(), s, discover.Target{LID: 1, PKeyIndex: func() (uint16, error) { return 0, nil }})
+				if !probe.Info.Lacks(c.want) || probe.NodeAnswers() != c.nodeAnswers || s.sent.Load() != c.mads || time.Since(start) != c.took {
 					t.Errorf("got %q, node answers %v, %d MADs in %v; want %+v",
-						probe.Manager.Gap().Reason, probe.NodeAnswers(), s.sent.Load(), time.Since(start), c)
+						probe.Info.Gap().Reason, probe.NodeAnswers(), s.sent.Load(), time.Since(start), c)
 				}
 			})
 		})

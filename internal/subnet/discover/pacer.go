@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/umad"
 )
 
@@ -58,7 +59,7 @@ type question struct {
 
 // ask returns [umad.ErrNoAnswer] once every try has gone unanswered.
 func (p *pacer) ask(ctx context.Context, q question) (err error) {
-	for try := range Tries {
+	for try := range subnet.Tries {
 		if q.expendable && try == quickTries {
 			if !p.patience.borrow() {
 				return err
@@ -119,7 +120,7 @@ func (p *pacer) measure(l *lane, roundTrip time.Duration) {
 func (p *pacer) wait(q question, try int) time.Duration {
 	roundTrip := time.Duration(max(p.roundTrip.Load(), q.lane.roundTrip.Load()))
 	first := max(4*roundTrip, shortestWait, q.leastWait)
-	switch last := try == Tries-1; {
+	switch last := try == subnet.Tries-1; {
 	case last && p.inVain.Load() >= lostCauses:
 		return max(first, p.longest/2)
 	case last, roundTrip == 0:

@@ -71,9 +71,9 @@ func (r *records) beyond(found *subnet.Map) *subnet.Map {
 	if !r.answered || len(found.Silent) == 0 {
 		return nil
 	}
-	cabled := map[subnet.Socket]bool{}
+	cabled := map[subnet.PortID]bool{}
 	for _, l := range found.Links {
-		cabled[l.A.Socket], cabled[l.B.Socket] = true, true
+		cabled[l.A.PortID], cabled[l.B.PortID] = true, true
 	}
 	byLID := map[ib.LID]mad.NodeRecord{}
 	for _, record := range r.nodes {
@@ -83,12 +83,12 @@ func (r *records) beyond(found *subnet.Map) *subnet.Map {
 	for _, l := range r.links {
 		from, fromKnown := byLID[l.FromLID]
 		to, toKnown := byLID[l.ToLID]
-		a, b := subnet.Socket{GUID: from.Node.GUID, Port: l.FromPort}, subnet.Socket{GUID: to.Node.GUID, Port: l.ToPort}
+		a, b := subnet.PortID{GUID: from.Node.GUID, Port: l.FromPort}, subnet.PortID{GUID: to.Node.GUID, Port: l.ToPort}
 		if !fromKnown || !toKnown || cabled[a] || cabled[b] {
 			continue
 		}
 		cabled[a], cabled[b] = true, true
-		m.Links = append(m.Links, subnet.Link{A: subnet.End{Socket: a}, B: subnet.End{Socket: b}})
+		m.Links = append(m.Links, subnet.Link{A: subnet.End{PortID: a}, B: subnet.End{PortID: b}})
 		for _, record := range []mad.NodeRecord{from, to} {
 			if n := nodeOf(record.Node); !listed[n.GUID] {
 				n.Description, listed[n.GUID] = record.Description.Text, true

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/umad"
 )
 
@@ -45,8 +46,8 @@ func (r *routes) learn(way route) {
 	extends := func(known route) bool { return len(known) <= len(way) && slices.Equal(known, way[:len(known)]) }
 	switch {
 	case len(r.known) == 0 || len(way) < len(r.known[0]):
-		r.known = slices.Insert(r.known[:min(len(r.known), Tries-1)], 0, way)
-	case len(r.known) < Tries && len(way) <= len(r.known[0])+longestDetour && !slices.ContainsFunc(r.known, extends):
+		r.known = slices.Insert(r.known[:min(len(r.known), subnet.Tries-1)], 0, way)
+	case len(r.known) < subnet.Tries && len(way) <= len(r.known[0])+longestDetour && !slices.ContainsFunc(r.known, extends):
 		r.known = append(r.known, way)
 	}
 }

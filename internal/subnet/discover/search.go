@@ -9,39 +9,23 @@ import (
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
-	"github.com/ibdoctor/ibdoctor/internal/words"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
-
-// A Search says how much of the subnet was seen by directed route.
-type Search struct {
-	Switches int  `json:"switches"`
-	Adapters int  `json:"adapters"`   // their ports, this host's too
-	Silent   int  `json:"unanswered"` // ports whose far end may hide a manager
-	Finished bool `json:"finished"`   // not cut short by the deadline
-}
-
-// Whole reports whether no manager can have gone unseen.
-func (s Search) Whole() bool { return s.Finished && s.Silent == 0 }
-
-func (s Search) String() string {
-	return words.Count(s.Switches, "switch") + " and " + words.Count(s.Adapters, "adapter port")
-}
 
 // A walk visits every node that no other port's walk has claimed, and asks
 // those that announce a manager. It crosses each cable once.
 type walk struct {
 	client Client
-	from   Vantage
+	from   LocalPort
 	nodes  *claims
 
 	tasks   sync.WaitGroup
 	arrived sync.Map // the sockets by which it has entered a switch
 
 	mu        sync.Mutex
-	search    Search
+	search    subnet.SMSearch
 	ran       bool
-	sightings []Sighting
+	sightings []subnet.SM
 	meets     []string
 }
 
@@ -63,10 +47,10 @@ func (w *walk) run(ctx context.Context) {
 }
 
 // addTo may be called only once run has returned, or will never start.
-func (w *walk) addTo(survey *Survey) {
+func (w *walk) addTo(survey *subnet.SMDiscovery) {
 	if w.ran {
 		survey.Search, survey.Meets = fact.Known(w.search), w.meets
-		survey.Sightings = append(survey.Sightings, w.sightings...)
+		survey.SMs = append(survey.SMs, w.sightings...)
 	}
 }
 
@@ -94,7 +78,7 @@ func (w *walk) claim(guid ib.GUID, count *int) bool {
 
 // visitSelf sends nothing unless a manager runs here: without one, the kernel never answers SMInfo.
 func (w *walk) visitSelf(ctx context.Context) {
-	if w.claim(w.from.GUID, &w.search.Adapters) && w.from.Capabilities.RunsManager() {
+	if w.claim(w.from.GUID, &w.search.Adapters) && w.from.Capabilities.IsSM() {
 		w.tasks.Go(func() { w.ask(ctx, nil, w.from.GUID, w.from.LID, w.from.Capabilities) })
 	}
 }
@@ -107,13 +91,13 @@ func (w *walk) visit(ctx context.Context, at route) {
 	addressed, count := node.Port, &w.search.Adapters
 	if node.Type == ib.Switch {
 		addressed, count = 0, &w.search.Switches
-		w.arrived.Store(subnet.Socket{GUID: node.GUID, Port: node.Port}, true)
+		w.arrived.Store(subnet.PortID{GUID: node.GUID, Port: node.Port}, true)
 	}
 	if !w.claim(node.PortGUID, count) {
 		return
 	}
 	var port mad.PortInfo
-	if w.get(ctx, at, &port, addressed) && port.Capabilities.RunsManager() {
+	if w.get(ctx, at, &port, addressed) && port.Capabilities.IsSM() {
 		w.tasks.Go(func() { w.ask(ctx, at, node.PortGUID, port.LID, port.Capabilities) })
 	}
 	if node.Type == ib.Switch {
@@ -127,7 +111,7 @@ func (w *walk) explore(ctx context.Context, at route, node mad.NodeInfo) {
 		w.tasks.Go(func() {
 			for next := taken.Add(1); next <= int32(node.Ports) && ctx.Err() == nil; next = taken.Add(1) {
 				number := uint8(next)
-				if _, crossed := w.arrived.Load(subnet.Socket{GUID: node.GUID, Port: number}); crossed {
+				if _, crossed := w.arrived.Load(subnet.PortID{GUID: node.GUID, Port: number}); crossed {
 					continue
 				}
 				// A packet sent out of a port with no link is lost, and costs every try.
@@ -142,18 +126,18 @@ func (w *walk) explore(ctx context.Context, at route, node mad.NodeInfo) {
 
 // ask records a port that announces a manager.
 func (w *walk) ask(ctx context.Context, at route, guid ib.GUID, lid ib.LID, announced ib.Capabilities) {
-	seen := Sighting{Probe: Probe{LID: lid, Capabilities: fact.Known(announced)}, GUID: guid, Route: at.String()}
+	seen := subnet.SM{SMProbe: subnet.SMProbe{LID: lid, Capabilities: fact.Known(announced)}, GUID: guid, Route: at.String()}
 	seen.Description = describe(ctx, w.client, at.address())
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if w.from.Probe != nil && lid == w.from.Target.LID {
 		go func() { // a manager that has just been found hung needs no second wait
-			if followed := w.from.Probe(); Silent(followed.Manager) && followed.NodeAnswers() {
+			if followed := w.from.Probe(); subnet.Unanswered(followed.Info) && followed.NodeAnswers() {
 				cancel()
 			}
 		}()
 	}
-	seen.Manager = askManager(ctx, w.client, at.address())
+	seen.Info = askManager(ctx, w.client, at.address())
 	w.update(func() { w.sightings = append(w.sightings, seen) })
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
@@ -29,8 +30,8 @@ const (
 	SearchNever    SearchPolicy = "never"
 )
 
-// A Vantage is the port from which a survey is made.
-type Vantage struct {
+// A LocalPort is the port from which a survey is made.
+type LocalPort struct {
 	Name         string
 	GUID         ib.GUID
 	LID          ib.LID
@@ -39,32 +40,11 @@ type Vantage struct {
 
 	Target Target
 	// Probe waits for the outcome of asking the target. It is nil if the port names no manager.
-	Probe func() Probe
+	Probe func() subnet.SMProbe
 }
 
-// A Survey is what one port found out about the managers of its subnet. Ports
-// that turn out to share a subnet share the work, and [Subnets] puts it together.
-type Survey struct {
-	Administrator fact.Of[uint8]  `json:"administrator,omitzero"` // its class version
-	Listed        fact.Of[int]    `json:"listed,omitzero"`        // how many managers it knows
-	Search        fact.Of[Search] `json:"search,omitzero"`
-	Sightings     []Sighting      `json:"sightings,omitempty"`
-	Meets         []string        `json:"meets,omitempty"` // the ports whose searches this one ran into
-}
-
-// A Sighting is a manager that was heard of, and what came of asking it.
-type Sighting struct {
-	Probe
-	GUID  ib.GUID `json:"guid,omitempty"`
-	Route string  `json:"route,omitempty"` // by which the search found it, as smpquery -D takes it
-
-	// As the master last saw it.
-	Listed     fact.Of[Manager] `json:"listed,omitzero"`
-	ListedName fact.Of[string]  `json:"listed_name,omitzero"`
-}
-
-// A Surveyor serves all the ports of a host at once, so that each subnet is asked once.
-type Surveyor struct {
+// A SMFinder serves all the ports of a host at once, so that each subnet is asked once.
+type SMFinder struct {
 	Policy SearchPolicy
 
 	masters, nodes claims
@@ -78,22 +58,22 @@ func (c *claims) claim(guid ib.GUID, port string) (owner string, first bool) {
 	return stored.(string), !loaded
 }
 
-// Survey finds the managers of a port's subnet.
-func (s *Surveyor) Survey(ctx context.Context, client Client, from Vantage) Survey {
+// Find finds the managers of a port's subnet.
+func (s *SMFinder) Find(ctx context.Context, client Client, from LocalPort) subnet.SMDiscovery {
 	walk := &walk{client: client, from: from, nodes: &s.nodes}
 	search := sync.OnceFunc(func() {
 		if s.Policy != SearchNever {
 			walk.run(ctx)
 		}
 	})
-	var survey Survey
+	var survey subnet.SMDiscovery
 	mustSearch := true
 	if from.Probe != nil {
 		impatience := time.AfterFunc(searchDelay, search)
 		records, listed := s.list(ctx, client, from, &survey)
 		started := !impatience.Stop() // it then runs to its end, since other ports may rely on it
 		mustSearch = started || !listed || s.Policy == SearchAlways
-		survey.Sightings = askListed(ctx, client, from, records)
+		survey.SMs = askListed(ctx, client, from, records)
 	}
 	if mustSearch {
 		search()
@@ -104,20 +84,20 @@ func (s *Surveyor) Survey(ctx context.Context, client Client, from Vantage) Surv
 
 // list asks the subnet administrator for the managers. It reports true, with no
 // records, if another port has taken that on.
-func (s *Surveyor) list(ctx context.Context, client Client, from Vantage, survey *Survey) ([]mad.ManagerRecord, bool) {
+func (s *SMFinder) list(ctx context.Context, client Client, from LocalPort, survey *subnet.SMDiscovery) ([]mad.SMInfoRecord, bool) {
 	probe := from.Probe()
-	if !probe.Says(ib.Master) && !probe.Administrator.Known() {
-		survey.Administrator = probe.Administrator
+	if !probe.Says(ib.Master) && !probe.SA.Known() {
+		survey.SA = probe.SA
 		return nil, false
 	}
-	if master, answered := probe.Manager.Get(); answered {
+	if master, answered := probe.Info.Get(); answered {
 		if _, first := s.masters.claim(master.GUID, from.Name); !first {
 			return nil, true
 		}
 	}
 	// An administrator may be well, and yet keep its tables from this port.
 	var control sync.WaitGroup
-	control.Go(func() { survey.Administrator = askAdministrator(ctx, client, from.Target) })
+	control.Go(func() { survey.SA = askAdministrator(ctx, client, from.Target) })
 	listing := listManagers(ctx, client, from.Target)
 	control.Wait()
 
@@ -129,19 +109,19 @@ func (s *Surveyor) list(ctx context.Context, client Client, from Vantage, survey
 }
 
 // askListed asks each manager itself, since the list is as old as the master's last sweep.
-func askListed(ctx context.Context, client Client, from Vantage, records []mad.ManagerRecord) []Sighting {
+func askListed(ctx context.Context, client Client, from LocalPort, records []mad.SMInfoRecord) []subnet.SM {
 	followed := from.Probe()
-	getsThrough := followed.Manager.Known() && !from.Target.SAOnly
-	sightings := make([]Sighting, len(records))
+	getsThrough := followed.Info.Known() && !from.Target.SAOnly
+	sightings := make([]subnet.SM, len(records))
 	var questions sync.WaitGroup
 	for i, record := range records {
 		questions.Go(func() {
-			seen := Sighting{Probe: Probe{LID: record.LID}, GUID: record.Manager.GUID, Listed: fact.Known(managerOf(record.Manager))}
+			seen := subnet.SM{SMProbe: subnet.SMProbe{LID: record.LID}, GUID: record.SMInfo.GUID, Listed: fact.Known(managerOf(record.SMInfo))}
 			switch {
-			case record.LID == followed.LID && followed.Manager.Known():
-				seen.Probe = followed
+			case record.LID == followed.LID && followed.Info.Known():
+				seen.SMProbe = followed
 			case getsThrough && record.LID.Assigned():
-				seen.Probe = ProbeManager(ctx, client, Target{LID: record.LID, Describe: true})
+				seen.SMProbe = ProbeSM(ctx, client, Target{LID: record.LID, Describe: true})
 			}
 			if !seen.Description.Known() {
 				seen.ListedName = listedName(ctx, client, from.Target, record.LID)

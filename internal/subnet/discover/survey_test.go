@@ -13,6 +13,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/umad"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
@@ -22,7 +23,7 @@ import (
 type toy struct {
 	cables   map[socket]socket
 	switches map[ib.GUID]bool
-	managers map[ib.GUID]ib.ManagerState
+	managers map[ib.GUID]ib.SMState
 	mute     map[ib.GUID]bool
 	noLIDs   bool // subnet management gets through only by directed route
 	noSMPs   bool
@@ -41,7 +42,7 @@ type socket struct {
 const toyPorts = 8
 
 // newToy has the switches 101 to 104 in a ring, each with four hosts: 1 to 16.
-func newToy(managers map[ib.GUID]ib.ManagerState) *toy {
+func newToy(managers map[ib.GUID]ib.SMState) *toy {
 	f := &toy{cables: map[socket]socket{}, switches: map[ib.GUID]bool{}, managers: managers, mute: map[ib.GUID]bool{}, inFlight: map[ib.GUID]int{}}
 	plug := func(a, b socket) { f.cables[a], f.cables[b] = b, a }
 	for i := range ib.GUID(4) {
@@ -102,7 +103,7 @@ func (p toyPort) press(node ib.GUID, change int) {
 
 func (p toyPort) Get(ctx context.Context, to umad.Address, attribute mad.Attribute, modifier uint32) error {
 	if attribute.Class() == mad.SubnetAdministration {
-		_, err := p.Managers(ctx, to)
+		_, err := p.SMs(ctx, to)
 		return err
 	}
 	at, reached := p.follow(to)
@@ -135,12 +136,12 @@ func (p toyPort) Get(ctx context.Context, to umad.Address, attribute mad.Attribu
 	return ctx.Err()
 }
 
-func (p toyPort) Managers(ctx context.Context, at umad.Address) (records []mad.ManagerRecord, err error) {
+func (p toyPort) SMs(ctx context.Context, at umad.Address) (records []mad.SMInfoRecord, err error) {
 	if p.managers[ib.GUID(at.LID)] != ib.Master {
 		return nil, silence(ctx)
 	}
 	for guid, state := range p.managers {
-		records = append(records, mad.ManagerRecord{LID: ib.LID(guid), Manager: mad.SMInfo{GUID: guid, State: state}})
+		records = append(records, mad.SMInfoRecord{LID: ib.LID(guid), SMInfo: mad.SMInfo{GUID: guid, State: state}})
 	}
 	return records, nil
 }
@@ -150,34 +151,34 @@ func (p toyPort) NodesAt(_ context.Context, _ umad.Address, lid ib.LID) ([]mad.N
 }
 
 // survey takes hosts for the ports of one machine, which follow the manager at LID 16.
-func (f *toy) survey(ctx context.Context, planarized bool, hosts ...ib.GUID) []Subnet {
-	var surveyor Surveyor
-	views := make([]View, len(hosts))
+func (f *toy) survey(ctx context.Context, planarized bool, hosts ...ib.GUID) []subnet.SMSet {
+	var surveyor SMFinder
+	views := make([]subnet.SMView, len(hosts))
 	var ports sync.WaitGroup
 	for i, host := range hosts {
 		ports.Go(func() {
 			client := toyPort{f, host}
 			target := Target{LID: 16, Describe: true, SAOnly: planarized, PKeyIndex: func() (uint16, error) { return 0, nil }}
-			probe := sync.OnceValue(func() Probe { return ProbeManager(context.WithoutCancel(ctx), client, target) })
-			from := Vantage{Name: fmt.Sprint("port", uint64(host)), GUID: host, Number: 1, Target: target, Probe: probe}
-			views[i] = View{from.Name, fact.Known(probe()), fact.Known(surveyor.Survey(ctx, client, from))}
+			probe := sync.OnceValue(func() subnet.SMProbe { return ProbeSM(context.WithoutCancel(ctx), client, target) })
+			from := LocalPort{Name: fmt.Sprint("port", uint64(host)), GUID: host, Number: 1, Target: target, Probe: probe}
+			views[i] = subnet.SMView{Port: from.Name, Followed: fact.Known(probe()), Discovery: fact.Known(surveyor.Find(ctx, client, from))}
 		})
 	}
 	ports.Wait()
-	return Subnets(views)
+	return subnet.SMSets(views)
 }
 
 // summary gives each manager's name and state; a question mark means by hearsay.
-func summary(subnets []Subnet) string {
+func summary(subnets []subnet.SMSet) string {
 	var parts []string
 	for _, s := range subnets {
 		parts = append(parts, fmt.Sprint(s.Ports))
-		for _, m := range s.Managers {
-			account, _ := m.Account()
+		for _, m := range s.SMs {
+			account, _ := m.LastKnown()
 			switch {
-			case Silent(m.Manager):
+			case subnet.Unanswered(m.Info):
 				parts = append(parts, m.Name()+" silent")
-			case m.Manager.Known():
+			case m.Info.Known():
 				parts = append(parts, fmt.Sprint(m.Name(), " ", account.State))
 			default:
 				parts = append(parts, fmt.Sprint(m.Name(), " ", account.State, "?"))
@@ -191,9 +192,9 @@ func summary(subnets []Subnet) string {
 }
 
 func TestSurvey(t *testing.T) {
-	both, standby := map[ib.GUID]ib.ManagerState{16: ib.Master, 6: ib.Standby}, map[ib.GUID]ib.ManagerState{6: ib.Standby}
+	both, standby := map[ib.GUID]ib.SMState{16: ib.Master, 6: ib.Standby}, map[ib.GUID]ib.SMState{6: ib.Standby}
 	for name, c := range map[string]struct {
-		managers   map[ib.GUID]ib.ManagerState
+		managers   map[ib.GUID]ib.SMState
 		change     func(*toy)
 		planarized bool
 		hosts      []ib.GUID
@@ -254,7 +255,7 @@ func TestSearchThatRunsOutOfTimeSaysSo(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
 		defer cancel()
 		subnets := f.survey(ctx, false, 1)
-		if search, _ := subnets[0].Search.Get(); search.Finished || search.Silent > 0 || slices.ContainsFunc(subnets, Subnet.Whole) {
+		if search, _ := subnets[0].Search.Get(); search.Finished || search.Silent > 0 || slices.ContainsFunc(subnets, subnet.SMSet.IsComplete) {
 			t.Errorf("got %+v", search)
 		}
 	})

@@ -14,15 +14,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
-// An Access is all that a sweep must know of the port from which it starts.
-type Access struct {
-	Device    string  `json:"device"`
-	SMI       string  `json:"smi,omitempty"` // the device of a planarized port's other half
-	Number    uint8   `json:"number"`        // by which directed routes leave
-	GUID      ib.GUID `json:"guid"`
-	PKeyIndex uint16  `json:"pkey_index"`
-}
-
 // A Sweeper maps a subnet: every node and cable by directed route, and their error counters by LID.
 type Sweeper struct {
 	Window  int           // questions in flight
@@ -43,7 +34,7 @@ type sweepClient interface {
 }
 
 // Sweep returns what it has found so far if the context ends.
-func (s *Sweeper) Sweep(ctx context.Context, from Access) (*subnet.Map, error) {
+func (s *Sweeper) Sweep(ctx context.Context, from subnet.Access) (*subnet.Map, error) {
 	client, err := umad.Open(from.Device, umad.Options{Tries: 1, Window: s.Window, MKey: s.MKey, SMI: from.SMI})
 	if err != nil {
 		return nil, err
@@ -56,7 +47,7 @@ func (s *Sweeper) Sweep(ctx context.Context, from Access) (*subnet.Map, error) {
 type sweep struct {
 	*Sweeper
 	client sweepClient
-	from   Access
+	from   subnet.Access
 	pacer  pacer
 	tasks  sync.WaitGroup
 	abort  context.CancelCauseFunc
@@ -67,7 +58,7 @@ type sweep struct {
 	mu       sync.Mutex // guards what follows, and the nodes and their ports
 	nodes    map[ib.GUID]*node
 	cables   [][2]*port
-	managers []subnet.Manager
+	managers []subnet.MapSM
 }
 
 type node struct {
@@ -92,7 +83,7 @@ type port struct {
 // A deviceError is a failure of this host's own port, after which silence would prove nothing.
 type deviceError struct{ error }
 
-func (s *Sweeper) sweepWith(ctx context.Context, client sweepClient, from Access) (*subnet.Map, error) {
+func (s *Sweeper) sweepWith(ctx context.Context, client sweepClient, from subnet.Access) (*subnet.Map, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	w := &sweep{Sweeper: s, client: client, from: from, abort: abort, nodes: map[ib.GUID]*node{}}
@@ -117,10 +108,10 @@ func (s *Sweeper) sweepWith(ctx context.Context, client sweepClient, from Access
 	m.Sweep = &subnet.Sweep{
 		From: origin, Time: started.UTC().Truncate(time.Second), Seconds: time.Since(started).Round(time.Millisecond).Seconds(),
 		Packets: int(s.Packets.Load()), Finished: ctx.Err() == nil, SampleSeconds: s.Sample.Seconds(),
-		AdministratorAnswered: m.Recorded != nil,
+		SAAnswered: m.Recorded != nil,
 	}
 	if w.local.ManagerLID.Assigned() {
-		m.Sweep.ManagerLID = w.local.ManagerLID
+		m.Sweep.SMLID = w.local.ManagerLID
 	}
 	return m, nil
 }
@@ -142,7 +133,7 @@ func (w *sweep) ask(ctx context.Context, q question) error {
 
 // asMap may be called only once every task has ended.
 func (w *sweep) asMap() *subnet.Map {
-	m := &subnet.Map{Nodes: make([]subnet.Node, 0, len(w.nodes)), Links: make([]subnet.Link, len(w.cables)), Managers: w.managers}
+	m := &subnet.Map{Nodes: make([]subnet.Node, 0, len(w.nodes)), Links: make([]subnet.Link, len(w.cables)), SMs: w.managers}
 	for _, n := range w.nodes {
 		m.Nodes = append(m.Nodes, n.Node)
 		for _, p := range n.ports {
@@ -158,8 +149,8 @@ func (w *sweep) asMap() *subnet.Map {
 		}
 		m.Links[i] = subnet.Link{A: ends[0].End, B: ends[1].End, Width: rate.Lanes, Speed: rate.Speed}
 	}
-	for i, manager := range m.Managers {
-		m.Managers[i].Description = w.nodes[manager.Node].Description
+	for i, manager := range m.SMs {
+		m.SMs[i].Description = w.nodes[manager.Node].Description
 	}
 	m.Sort()
 	forgetMisaddressedCounters(m)

@@ -29,7 +29,7 @@ type touchyPort struct {
 }
 
 func newTouchyPort() *touchyPort {
-	return &touchyPort{toyPort: toyPort{newToy(map[ib.GUID]ib.ManagerState{16: ib.Master}), 1}}
+	return &touchyPort{toyPort: toyPort{newToy(map[ib.GUID]ib.SMState{16: ib.Master}), 1}}
 }
 
 func (p *touchyPort) locked(do func()) {
@@ -93,19 +93,19 @@ func (*touchyPort) Links(context.Context, umad.Address) ([]mad.LinkRecord, error
 
 func (p *touchyPort) sweep(t *testing.T, window int) (*subnet.Map, error) {
 	t.Helper()
-	return (&Sweeper{Window: window, Timeout: time.Second / 2}).sweepWith(t.Context(), p, Access{Number: 1, GUID: 1})
+	return (&Sweeper{Window: window, Timeout: time.Second / 2}).sweepWith(t.Context(), p, subnet.Access{Number: 1, GUID: 1})
 }
 
 // sweepWhole wants all of the toy, with every counter read.
 func (p *touchyPort) sweepWhole(t *testing.T, window int) *subnet.Graph {
 	t.Helper()
 	m, err := p.sweep(t, window)
-	if err != nil || len(m.Nodes) != 20 || len(m.Links) != 20 || !m.Whole() {
+	if err != nil || len(m.Nodes) != 20 || len(m.Links) != 20 || !m.IsComplete() {
 		t.Fatalf("%+v, %v", m, err)
 	}
 	for end := range m.Ends() {
 		if end.Errors == nil {
-			t.Errorf("no counters at %v", end.Socket)
+			t.Errorf("no counters at %v", end.PortID)
 		}
 	}
 	return subnet.NewGraph(m)
@@ -149,7 +149,7 @@ func TestSweepReadsPortsOnlyWhereItMust(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			p := newTouchyPort()
 			p.noSums, p.symbols = noSums, map[socket]uint16{{102, 7}: 9}
-			cable, _ := p.sweepWhole(t, 16).CableAt(subnet.Socket{GUID: 102, Port: 7})
+			cable, _ := p.sweepWhole(t, 16).CableAt(subnet.PortID{GUID: 102, Port: 7})
 			if p.counterQueries != want || cable.Near.Errors["symbol_error"] != 9 || len(cable.Far.Errors) > 0 {
 				t.Errorf("%d queries, want %d; found %v and %v", p.counterQueries, want, cable.Near.Errors, cable.Far.Errors)
 			}

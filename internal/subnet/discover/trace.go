@@ -10,6 +10,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/umad"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
@@ -21,48 +22,18 @@ const (
 	uplinkWait = 20 * time.Millisecond
 )
 
-// A Trace is what could be seen of a port's own cable and switch while its SM was silent.
-type Trace struct {
-	NeedsMKey fact.Of[bool] `json:"needs_m_key"` // of the port itself, and so probably of its neighbour
-	// CableSilent is true if the port's own agent answered, and the node at the far end did not.
-	CableSilent bool `json:"cable_silent,omitempty"`
-
-	// These come from the switch's forwarding table, which no SM has changed since it fell silent.
-	Switch    fact.Of[Neighbour] `json:"switch,omitzero"`
-	Uplinks   []Uplink           `json:"uplinks,omitempty"`
-	LocalLIDs int                `json:"local_lids,omitempty"` // reached through its other ports
-}
-
-// An Uplink is a port of a switch by which more LIDs are reached than one adapter has.
-type Uplink struct {
-	Port uint8 `json:"port"`
-	LIDs int   `json:"lids"`
-	Dead bool  `json:"dead,omitempty"` // known to be down, or to pass nothing
-}
-
-// LostLIDs counts the LIDs behind the uplinks if every one of them is dead, and is otherwise zero.
-func (t Trace) LostLIDs() (lost int) {
-	for _, uplink := range t.Uplinks {
-		if !uplink.Dead {
-			return 0
-		}
-		lost += uplink.LIDs
-	}
-	return lost
-}
-
 // TraceToSM looks for the reason that an SM is silent on the port's own cable and switch. It goes
 // by directed route, and stops at the first uplink that works. neighbour waits for [ProbeNeighbour].
-func TraceToSM(ctx context.Context, client Client, port uint8, sm ib.LID, neighbour func() fact.Of[Neighbour]) Trace {
+func TraceToSM(ctx context.Context, client Client, port uint8, sm ib.LID, neighbour func() fact.Of[subnet.Neighbour]) subnet.Trace {
 	var own mad.PortInfo
 	err := client.Get(ctx, umad.Directed(), &own, uint32(port))
-	trace := Trace{NeedsMKey: outcome(own.NeedsMKey(), err)}
+	trace := subnet.Trace{NeedsMKey: outcome(own.NeedsMKey(), err)}
 	if err != nil {
 		return trace
 	}
 	far := neighbour()
 	trace.CableSilent = far.Lacks(fact.TimedOut)
-	if far.Or(Neighbour{}).Type != ib.Switch {
+	if far.Or(subnet.Neighbour{}).Type != ib.Switch {
 		return trace
 	}
 	toSwitch := route{port}
@@ -73,13 +44,13 @@ func TraceToSM(ctx context.Context, client Client, port uint8, sm ib.LID, neighb
 	trace.Switch = far
 	for _, number := range slices.Sorted(maps.Keys(lidsByPort)) {
 		if lids := lidsByPort[number]; lids > 1<<own.LMC {
-			trace.Uplinks = append(trace.Uplinks, Uplink{Port: number, LIDs: lids})
+			trace.Uplinks = append(trace.Uplinks, subnet.Uplink{Port: number, LIDs: lids})
 		} else {
 			trace.LocalLIDs += lids
 		}
 	}
 	// The route to the SM comes first, since it works if the fault is at the SM's end.
-	first := max(slices.IndexFunc(trace.Uplinks, func(u Uplink) bool { return u.Port == toSM }), 0)
+	first := max(slices.IndexFunc(trace.Uplinks, func(u subnet.Uplink) bool { return u.Port == toSM }), 0)
 	testUplinks(ctx, client, toSwitch, trace.Uplinks, first)
 	return trace
 }
@@ -112,7 +83,7 @@ func countRoutes(ctx context.Context, client Client, at route, from ib.LID) (lid
 }
 
 // testUplinks marks those that are dead, until it finds one that is not.
-func testUplinks(ctx context.Context, client Client, at route, uplinks []Uplink, first int) {
+func testUplinks(ctx context.Context, client Client, at route, uplinks []subnet.Uplink, first int) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var crossings sync.WaitGroup

@@ -1,4 +1,4 @@
-package host
+package gather
 
 import (
 	"bufio"
@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 )
 
@@ -36,9 +37,9 @@ func (g *gatherer) system() {
 	modules = slices.DeleteFunc(modules, func(name string) bool {
 		return !strings.HasPrefix(name, "ib_") && !strings.HasPrefix(name, "mlx") && name != "hfi1"
 	})
-	part := Facts{Modules: listing(g.Live, modules, err), PossibleCPUs: g.sys.PossibleCPUs(), Verbs: g.verbs(), DevicesShared: g.sys.DevicesShared()}
-	part.Identity = Identity{
-		Host: g.firstWord(savedNames), System: digest(g.firstWord(savedSystems)), Board: digest(g.sys.BoardUUID().Or("")), Boot: g.firstWord(savedBoots),
+	part := host.Facts{Modules: listing(g.Live, modules, err), PossibleCPUs: g.sys.PossibleCPUs(), Verbs: g.verbs(), DevicesShared: g.sys.DevicesShared()}
+	part.Identity = host.Identity{
+		Host: g.firstWord(savedNames), System: digest(g.firstWord(savedSystems)), ProductUUID: digest(g.sys.ProductUUID().Or("")), Boot: g.firstWord(savedBoots),
 	}
 	if iommus, err := g.sys.IOMMUs(); err == nil && (g.Live || len(iommus) > 0) { // a copy may have left them out
 		part.IOMMU = fact.Known(len(iommus) > 0)
@@ -58,10 +59,10 @@ func (g *gatherer) system() {
 	}
 	part.Container = part.Container || g.exists("/.dockerenv") || g.exists("/run/.containerenv")
 	g.emit(part)
-	g.emit(Facts{DefaultRoutes: g.defaultRoutes()})
+	g.emit(host.Facts{DefaultRoutes: g.defaultRoutes()})
 	if g.Wants.Machine {
 		machine, err := g.sys.Machine()
-		g.emit(Facts{Machine: listing(g.Live, machine, err)})
+		g.emit(host.Facts{Machine: listing(g.Live, machine, err)})
 	}
 }
 
@@ -113,9 +114,9 @@ func (g *gatherer) verbs() fact.Of[map[string]fact.Of[bool]] {
 }
 
 func (g *gatherer) log() {
-	g.emit(Facts{Log: stuck[logs.Log]()})
+	g.emit(host.Facts{Log: stuck[logs.Log]()})
 	if g.Live {
-		g.emit(Facts{Log: fact.From(logs.ReadKernel())})
+		g.emit(host.Facts{Log: fact.From(logs.ReadKernel())})
 		return
 	}
 	log := fact.Missing[logs.Log](fact.Gap{Reason: fact.NotCaptured})
@@ -123,7 +124,7 @@ func (g *gatherer) log() {
 		defer file.Close()
 		log = fact.From(logs.Read(name, file))
 	}
-	g.emit(Facts{Log: log})
+	g.emit(host.Facts{Log: log})
 }
 
 func (g *gatherer) exists(name string) bool {

@@ -1,4 +1,4 @@
-package host
+package gather
 
 import (
 	"context"
@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/sysfs"
+	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
 // siblingPatience is how long a device waits for the others, on which its role depends.
@@ -28,7 +29,7 @@ func (g *gatherer) class(ctx context.Context) {
 		settle()
 	}()
 	for _, name := range names {
-		g.emitDevice(Device{sysfs.Device{Name: name}, stuck[[]sysfs.Port]()})
+		g.emitDevice(host.Device{Device: hw.Device{Name: name}, Ports: stuck[[]hw.Port]()})
 		g.tasks.Go(func() {
 			hasPorts := g.device(name)
 			identified.Done()
@@ -38,19 +39,21 @@ func (g *gatherer) class(ctx context.Context) {
 			}
 		})
 	}
-	g.emit(Facts{ClassSize: listing(g.Live, len(names), err)})
+	g.emit(host.Facts{ClassSize: listing(g.Live, len(names), err)})
 }
 
-func (g *gatherer) emitDevice(d Device) { g.emit(Facts{Devices: map[string]Device{d.Name: d}}) }
+func (g *gatherer) emitDevice(d host.Device) {
+	g.emit(host.Facts{Devices: map[string]host.Device{d.Name: d}})
+}
 
 func (g *gatherer) device(name string) (hasPorts bool) {
-	device := Device{g.sys.Device(name), stuck[[]sysfs.Port]()}
+	device := host.Device{Device: g.sys.Device(name), Ports: stuck[[]hw.Port]()}
 	g.emitDevice(device)
 	address, onBus := device.Function.Get()
 	if onBus {
 		g.function(address)
 	}
-	var ports []sysfs.Port
+	var ports []hw.Port
 	err := fs.ErrNotExist
 	wanted := len(g.Wants.Only) == 0 || slices.Contains(g.Wants.Only, name)
 	if wanted {
@@ -66,57 +69,59 @@ func (g *gatherer) device(name string) (hasPorts bool) {
 	return len(ports) > 0
 }
 
-func (g *gatherer) functionAt(address sysfs.PCIAddress) Function {
+func (g *gatherer) functionAt(address hw.PCIAddress) host.Function {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.seen.Functions[address]
 }
 
-func (g *gatherer) adapter(name string) Adapter {
+func (g *gatherer) adapter(name string) host.Adapter {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.joined == nil {
 		g.joined = g.seen.Adapters()
 	}
-	return g.joined[slices.IndexFunc(g.joined, func(a Adapter) bool { return a.Device.Name == name })]
+	return g.joined[slices.IndexFunc(g.joined, func(a host.Adapter) bool { return a.Device.Name == name })]
 }
 
-func (g *gatherer) beyondPorts(ctx context.Context, a Adapter) {
+func (g *gatherer) beyondPorts(ctx context.Context, a host.Adapter) {
 	for _, port := range a.Ports {
-		counters := func() sysfs.Counters { return nil }
-		if a.Role == Principal && (g.Wants.Traffic || g.Wants.Errors && port.InfiniBand()) || a.Role == Spare && g.Wants.Spares {
-			counters = sync.OnceValue(func() sysfs.Counters { return g.counters(a, port) })
+		counters := func() hw.Counters { return nil }
+		if a.Role == host.DataRole && (g.Wants.Traffic || g.Wants.Errors && port.InfiniBand()) || a.Role == host.VFRole && g.Wants.Spares {
+			counters = sync.OnceValue(func() hw.Counters { return g.counters(a, port) })
 			g.tasks.Go(func() { counters() })
 		}
-		if a.Role == Principal && (g.Wants.PKeys != nil || g.Wants.AllKeys) && port.InfiniBand() && port.Active() {
+		if a.Role == host.DataRole && (g.Wants.PKeys != nil || g.Wants.AllKeys) && port.InfiniBand() && port.Active() {
 			g.tasks.Go(func() { g.partitions(a, port) })
 		}
-		if g.Live && (g.Wants.Managers || g.Wants.Neighbours || g.Wants.Access || g.Wants.Extended) && a.CanAsk(port) && port.HasLink() && g.isNamed(port) {
+		if g.Live && (g.Wants.Managers || g.Wants.Neighbours || g.Wants.Access || g.Wants.Extended) && a.SendsMADs(port) && port.HasLink() && g.isNamed(port) {
 			g.tasks.Go(func() { g.uplink(ctx, a, port, counters) })
 		}
 	}
 }
 
-func (g *gatherer) partitions(a Adapter, port Port) {
-	emit := func(keys fact.Of[[]ib.PKey]) { g.emit(Facts{PKeys: map[string]fact.Of[[]ib.PKey]{port.Name: keys}}) }
+func (g *gatherer) partitions(a host.Adapter, port host.Port) {
+	emit := func(keys fact.Of[[]ib.PKey]) {
+		g.emit(host.Facts{PKeys: map[string]fact.Of[[]ib.PKey]{port.Name: keys}})
+	}
 	emit(stuck[[]ib.PKey]())
 	keys, err := g.sys.PKeys(a.Device.Name, port.Number, func(held []ib.PKey) bool {
-		return !g.Wants.AllKeys && len(Ungranted(g.Wants.PKeys, held)) == 0
+		return !g.Wants.AllKeys && len(host.Ungranted(g.Wants.PKeys, held)) == 0
 	})
 	emit(listing(g.Live, keys, err))
 }
 
-func (g *gatherer) counters(a Adapter, port Port) sysfs.Counters {
-	emit := func(counters fact.Of[sysfs.Counters]) {
-		g.emit(Facts{Counters: map[string]fact.Of[sysfs.Counters]{port.Name: counters}})
+func (g *gatherer) counters(a host.Adapter, port host.Port) hw.Counters {
+	emit := func(counters fact.Of[hw.Counters]) {
+		g.emit(host.Facts{Counters: map[string]fact.Of[hw.Counters]{port.Name: counters}})
 	}
-	emit(stuck[sysfs.Counters]())
+	emit(stuck[hw.Counters]())
 	counters, err := g.readCounters(a, port)
 	emit(fact.From(counters, err))
 	return counters
 }
 
-func (g *gatherer) readCounters(a Adapter, port Port) (sysfs.Counters, error) {
+func (g *gatherer) readCounters(a host.Adapter, port host.Port) (hw.Counters, error) {
 	if !g.Wants.Traffic {
 		return g.sys.Counters(a.Device.Name, port.Number, ib.ErrorCounters())
 	}

@@ -1,4 +1,5 @@
-package host
+// Package gather reads the facts of a host from its /sys, or from a copy, in a child process.
+package gather
 
 import (
 	"context"
@@ -11,7 +12,9 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
@@ -72,20 +75,20 @@ type gatherer struct {
 
 	started         time.Time
 	managementNodes func() ([]sysfs.DeviceNode, error)
-	surveyor        discover.Surveyor
+	surveyor        discover.SMFinder
 
 	mu     sync.Mutex
 	out    *json.Encoder
-	seen   Facts     // as much as the adapters' roles depend on
-	joined []Adapter // seen.Adapters(), or nil if seen has changed since
+	seen   host.Facts     // as much as the adapters' roles depend on
+	joined []host.Adapter // seen.Adapters(), or nil if seen has changed since
 }
 
 func stuck[T any]() fact.Of[T] { return fact.Missing[T](fact.Gap{Reason: fact.TimedOut}) }
 
-func gather(ctx context.Context, j job, out io.Writer) {
-	g := &gatherer{job: j, sys: sysfs.New(j.Root), out: json.NewEncoder(out), seen: *NewFacts()}
+func run(ctx context.Context, j job, out io.Writer) {
+	g := &gatherer{job: j, sys: sysfs.New(j.Root), out: json.NewEncoder(out), seen: *host.NewFacts()}
 	g.started, g.surveyor.Policy = time.Now(), j.Wants.Search
-	g.managementNodes = sync.OnceValues(g.sys.ManagementNodes)
+	g.managementNodes = sync.OnceValues(g.sys.UmadNodes)
 	g.tasks.Go(g.system)
 	g.tasks.Go(g.bus)
 	g.tasks.Go(func() { g.class(ctx) })
@@ -95,20 +98,20 @@ func gather(ctx context.Context, j job, out io.Writer) {
 	g.tasks.Wait()
 }
 
-func (g *gatherer) emit(part Facts) {
+func (g *gatherer) emit(part host.Facts) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	maps.Copy(g.seen.Functions, part.Functions)
 	maps.Copy(g.seen.Devices, part.Devices)
-	maps.Copy(g.seen.Labels, part.Labels)
-	if len(part.Functions)+len(part.Devices)+len(part.Labels) > 0 {
+	maps.Copy(g.seen.VPDs, part.VPDs)
+	if len(part.Functions)+len(part.Devices)+len(part.VPDs) > 0 {
 		g.joined = nil
 	}
 	_ = g.out.Encode(part) // it fails only once nobody is listening
 }
 
 // once runs a task that several others lead to. All of them wait for it.
-func (g *gatherer) once(kind string, address sysfs.PCIAddress, task func()) {
+func (g *gatherer) once(kind string, address hw.PCIAddress, task func()) {
 	once, _ := g.done.LoadOrStore(kind+string(address), new(sync.Once))
 	once.(*sync.Once).Do(task)
 }

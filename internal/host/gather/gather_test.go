@@ -1,4 +1,4 @@
-package host
+package gather
 
 import (
 	"encoding/json"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/fixtures"
+	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
 func TestMain(m *testing.M) {
@@ -35,14 +36,14 @@ func written(t *testing.T, description string) string {
 	return dir
 }
 
-func gatherFrom(t *testing.T, path string) (*Facts, error) {
+func gatherFrom(t *testing.T, path string) (*host.Facts, error) {
 	t.Helper()
 	return Read(t.Context(), path, Wants{Log: true, Labels: true, PCIe: true, Traffic: true, Managers: true}, time.Minute)
 }
 
 func TestFactsSurviveJSON(t *testing.T) {
 	for _, h := range fixtures.Hosts() {
-		facts, back := must(gatherFrom(t, written(t, "include "+h.Name))), NewFacts()
+		facts, back := must(gatherFrom(t, written(t, "include "+h.Name))), host.NewFacts()
 		if err := json.Unmarshal(must(json.Marshal(facts)), back); err != nil || !reflect.DeepEqual(facts, back) || len(back.Adapters()) == 0 {
 			t.Errorf("%s: %v\n%+v\n%+v", h.Name, err, facts, back)
 		}
@@ -57,7 +58,7 @@ func TestAStuckReadHidesNoOtherDevice(t *testing.T) {
 	}
 	adapters := must(Read(t.Context(), dir, Wants{}, 2*time.Second)).Adapters()
 	stuck, other := adapters[0], adapters[1]
-	if !stuck.Device.Ports.Lacks(fact.TimedOut) || !stuck.Device.Board.Known() || len(other.Ports) != 1 {
+	if !stuck.Device.Ports.Lacks(fact.TimedOut) || !stuck.Device.BoardID.Known() || len(other.Ports) != 1 {
 		t.Errorf("got %+v\nand %+v", stuck, other)
 	}
 }

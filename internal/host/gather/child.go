@@ -1,4 +1,4 @@
-package host
+package gather
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/sys/child"
 )
 
@@ -48,7 +49,7 @@ func ServeIfChild() {
 		}
 		os.Exit(exitUnknown)
 	})
-	gather(context.Background(), j, os.Stdout)
+	run(context.Background(), j, os.Stdout)
 	os.Exit(0)
 }
 
@@ -56,7 +57,7 @@ func ServeIfChild() {
 // under that absolute path. What has not been read by the deadline is marked as timed out.
 // The child takes over any files that are given, and holds them for as long as it exists.
 // They are given a size when it is told to end.
-func Read(ctx context.Context, root string, wants Wants, deadline time.Duration, held ...*os.File) (*Facts, error) {
+func Read(ctx context.Context, root string, wants Wants, deadline time.Duration, held ...*os.File) (*host.Facts, error) {
 	j := job{Root: cmp.Or(root, "/"), Live: root == "", Wants: wants, Deadline: deadline, Held: len(held)}
 	parts, sink, err := os.Pipe()
 	if err != nil {
@@ -79,7 +80,7 @@ func Read(ctx context.Context, root string, wants Wants, deadline time.Duration,
 	} else { // without /proc, or at a limit on processes, a result beats a refusal
 		go func() {
 			defer sink.Close()
-			gather(ctx, j, sink)
+			run(ctx, j, sink)
 		}()
 	}
 
@@ -91,7 +92,7 @@ func Read(ctx context.Context, root string, wants Wants, deadline time.Duration,
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { parts.Close() })()
-	facts := NewFacts()
+	facts := host.NewFacts()
 	facts.Live, facts.BusSize, facts.ClassSize = j.Live, stuck[int](), stuck[int]()
 	if j.Live {
 		facts.Name, _ = os.Hostname() // a nameless report is still a report

@@ -1,4 +1,4 @@
-package host
+package gather
 
 import (
 	"context"
@@ -8,21 +8,24 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 	"github.com/ibdoctor/ibdoctor/umad"
 )
 
 // isNamed reports whether the user's choice of a device includes a port.
-func (g *gatherer) isNamed(port Port) bool {
+func (g *gatherer) isNamed(port host.Port) bool {
 	if g.Wants.Through == "" {
 		return true
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	chosen, _ := g.seen.Select(g.Wants.Through) // the parent reports a name that fits nothing
-	return hasPort(chosen, port.Name)
+	return host.HasPort(chosen, port.Name)
 }
 
 // traceDelay is how long an SM may be silent before the trace starts. That is two lost tries,
@@ -32,45 +35,45 @@ const traceDelay = 700 * time.Millisecond
 // A portQuery is the MADs of one port, and what has come of them so far.
 type portQuery struct {
 	*gatherer
-	port   Port
+	port   host.Port
 	client discover.Client
-	from   discover.Vantage
+	from   discover.LocalPort
 
 	uplinkMu sync.Mutex
-	uplink   Uplink
+	uplink   host.SubnetInfo
 }
 
-func (q *portQuery) update(change func(*Uplink)) {
+func (q *portQuery) update(change func(*host.SubnetInfo)) {
 	q.uplinkMu.Lock()
 	defer q.uplinkMu.Unlock()
 	change(&q.uplink)
-	q.emit(Facts{Uplinks: map[string]Uplink{q.port.Name: q.uplink}})
+	q.emit(host.Facts{SubnetInfo: map[string]host.SubnetInfo{q.port.Name: q.uplink}})
 }
 
 // uplink asks the subnet what is wanted of one port, all at once. counters waits for those in sysfs.
-func (g *gatherer) uplink(ctx context.Context, a Adapter, port Port, counters func() sysfs.Counters) {
+func (g *gatherer) uplink(ctx context.Context, a host.Adapter, port host.Port, counters func() hw.Counters) {
 	q := &portQuery{gatherer: g, port: port}
 	if g.Wants.NoMADs {
-		q.update(func(u *Uplink) { u.Unasked = true })
+		q.update(func(u *host.SubnetInfo) { u.NotQueried = true })
 		return
 	}
 	saOnly := g.Wants.SAOnly || slices.Contains(g.Wants.Keyed, PortID{a.Device.NodeGUID.Or(0), port.Number})
 	node, smi, err := g.managementNodesOf(a, port)
-	q.update(func(u *Uplink) { u.Node, u.SAOnly = fact.From(node.Path, err), saOnly })
+	q.update(func(u *host.SubnetInfo) { u.UmadDevice, u.SAOnly = fact.From(node.Path, err), saOnly })
 	if err != nil {
 		return
 	}
 	opened, err := discover.Open(node.Path, smi.Path, g.Wants.MKey)
-	q.client, q.from = discover.Patient(opened), g.vantage(a, port, smi)
+	q.client, q.from = discover.RetryBusy(opened), g.vantage(a, port, smi)
 	q.from.Target.SAOnly = saOnly || port.Planarized
 	askSM := g.Wants.Managers && port.Active() && q.from.Target.LID.Assigned()
-	q.update(func(u *Uplink) {
+	q.update(func(u *host.SubnetInfo) {
 		u.Opened = fact.From(true, err)
 		if err == nil && askSM {
-			u.Probe = stuck[discover.Probe]()
+			u.Probe = stuck[subnet.SMProbe]()
 		}
 		if err == nil && g.Wants.Survey {
-			u.Survey = stuck[discover.Survey]()
+			u.Discovery = stuck[subnet.SMDiscovery]()
 		}
 	})
 	if err != nil {
@@ -80,24 +83,24 @@ func (g *gatherer) uplink(ctx context.Context, a Adapter, port Port, counters fu
 
 	if g.Wants.Access {
 		index, _ := q.from.Target.PKeyIndex() // without the default partition, no counter answers, and that is reported
-		access := discover.Access{Device: node.Path, SMI: smi.Path, Number: q.from.Number, GUID: q.from.GUID, PKeyIndex: index}
-		q.update(func(u *Uplink) { u.Access = fact.Known(access) })
+		access := subnet.Access{Device: node.Path, SMI: smi.Path, Number: q.from.Number, GUID: q.from.GUID, PKeyIndex: index}
+		q.update(func(u *host.SubnetInfo) { u.Access = fact.Known(access) })
 	}
 	q.ask(ctx, askSM, counters)
 }
 
-func (q *portQuery) ask(ctx context.Context, askSM bool, counters func() sysfs.Counters) {
+func (q *portQuery) ask(ctx context.Context, askSM bool, counters func() hw.Counters) {
 	var queries sync.WaitGroup
 	defer queries.Wait()
-	neighbour := sync.OnceValue(func() fact.Of[discover.Neighbour] { return discover.ProbeNeighbour(ctx, q.client, q.port.Number) })
+	neighbour := sync.OnceValue(func() fact.Of[subnet.Neighbour] { return discover.ProbeNeighbour(ctx, q.client, q.port.Number) })
 	if q.Wants.Neighbours && !q.from.Target.SAOnly {
 		queries.Go(func() {
 			found := neighbour()
-			q.update(func(u *Uplink) { u.Neighbour = found })
+			q.update(func(u *host.SubnetInfo) { u.Neighbour = found })
 		})
 	}
 	if askSM {
-		q.from.Probe = sync.OnceValue(func() discover.Probe { return discover.ProbeManager(ctx, q.client, q.from.Target) })
+		q.from.Probe = sync.OnceValue(func() subnet.SMProbe { return discover.ProbeSM(ctx, q.client, q.from.Target) })
 		queries.Go(func() { q.probeSM(ctx, neighbour) })
 	}
 	if q.Wants.Extended && q.port.Active() {
@@ -107,33 +110,33 @@ func (q *portQuery) ask(ctx context.Context, askSM bool, counters func() sysfs.C
 		// It stops in time to say how far it got.
 		ctx, cancel := context.WithDeadline(ctx, q.started.Add(q.Deadline*9/10))
 		defer cancel()
-		survey := q.surveyor.Survey(ctx, q.client, q.from)
-		q.update(func(u *Uplink) { u.Survey = fact.Known(survey) })
+		survey := q.surveyor.Find(ctx, q.client, q.from)
+		q.update(func(u *host.SubnetInfo) { u.Discovery = fact.Known(survey) })
 	}
 }
 
 // probeSM also traces the way to an SM that is slow to answer, and keeps the trace if nothing does.
-func (q *portQuery) probeSM(ctx context.Context, neighbour func() fact.Of[discover.Neighbour]) {
+func (q *portQuery) probeSM(ctx context.Context, neighbour func() fact.Of[subnet.Neighbour]) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	trace := sync.OnceValue(func() discover.Trace {
+	trace := sync.OnceValue(func() subnet.Trace {
 		return discover.TraceToSM(ctx, q.client, q.port.Number, q.from.Target.LID, neighbour)
 	})
 	if !q.from.Target.SAOnly {
 		defer time.AfterFunc(traceDelay, func() { trace() }).Stop()
 	}
 	probe := q.from.Probe()
-	q.update(func(u *Uplink) { u.Probe = fact.Known(probe) })
+	q.update(func(u *host.SubnetInfo) { u.Probe = fact.Known(probe) })
 	// An SM on this very port answers whatever has become of the cable.
 	isOwnSM := q.from.Target.LID == q.from.LID && q.Wants.Neighbours && !q.from.Target.SAOnly
 	if probe.NothingAnswers() || isOwnSM && neighbour().Lacks(fact.TimedOut) {
 		traced := trace()
-		q.update(func(u *Uplink) { u.Trace = fact.Known(traced) })
+		q.update(func(u *host.SubnetInfo) { u.Trace = fact.Known(traced) })
 	}
 }
 
 // extendedErrors sends nothing unless a counter is saturated: until then sysfs says the same.
-func (q *portQuery) extendedErrors(ctx context.Context, counters sysfs.Counters) {
+func (q *portQuery) extendedErrors(ctx context.Context, counters hw.Counters) {
 	saturated := func(c ib.Counter) bool { return c.Saturated(counters[c.Name].Or(0)) }
 	if !slices.ContainsFunc(ib.ErrorCounters(), saturated) {
 		return
@@ -143,14 +146,14 @@ func (q *portQuery) extendedErrors(ctx context.Context, counters sysfs.Counters)
 	if err == nil {
 		extended = discover.ReadExtendedErrors(ctx, q.client, umad.Address{LID: q.from.LID, PKeyIndex: index}, q.port.Number)
 	}
-	q.update(func(u *Uplink) { u.ExtendedErrors = extended })
+	q.update(func(u *host.SubnetInfo) { u.ExtendedErrors = extended })
 }
 
-func (g *gatherer) vantage(a Adapter, port Port, smi sysfs.DeviceNode) discover.Vantage {
-	from := discover.Vantage{
+func (g *gatherer) vantage(a host.Adapter, port host.Port, smi sysfs.DeviceNode) discover.LocalPort {
+	from := discover.LocalPort{
 		Name: port.Name, GUID: port.GUID.Or(0), LID: port.LID.Or(0), Capabilities: port.Capabilities.Or(0), Number: port.Number,
 		Target: discover.Target{
-			LID: port.ManagerLID.Or(0), ServiceLevel: port.ManagerSL.Or(0), Describe: g.Wants.Descriptions,
+			LID: port.SMLID.Or(0), ServiceLevel: port.SMSL.Or(0), Describe: g.Wants.Descriptions,
 			PKeyIndex: sync.OnceValues(func() (uint16, error) { return g.sys.DefaultPKeyIndex(a.Device.Name, port.Number) }),
 		},
 	}
@@ -161,7 +164,7 @@ func (g *gatherer) vantage(a Adapter, port Port, smi sysfs.DeviceNode) discover.
 }
 
 // managementNodesOf returns a port's umad device, and that of its SMI half if it is planarized.
-func (g *gatherer) managementNodesOf(a Adapter, port Port) (own, smi sysfs.DeviceNode, err error) {
+func (g *gatherer) managementNodesOf(a host.Adapter, port host.Port) (own, smi sysfs.DeviceNode, err error) {
 	nodes, err := g.managementNodes()
 	at := slices.IndexFunc(nodes, func(n sysfs.DeviceNode) bool { return n.Device == a.Device.Name && n.Port == port.Number })
 	switch {

@@ -1,0 +1,84 @@
+package hw
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+)
+
+// A PCIAddress names a PCI function in full, as in 0000:03:00.0.
+type PCIAddress string
+
+// UnmarshalText keeps anything but an address, or nothing, out of a PCIAddress.
+func (a *PCIAddress) UnmarshalText(text []byte) (err error) {
+	if *a = ""; len(text) > 0 {
+		*a, err = ParsePCIAddress(string(text))
+	}
+	return err
+}
+
+// Slot is the address without its function number. The functions of one card share it.
+func (a PCIAddress) Slot() string {
+	slot, _, _ := strings.Cut(string(a), ".")
+	return slot
+}
+
+var pciAddress = regexp.MustCompile(`^([0-9a-f]{4,8}:)?[0-9a-f]{2}:[01][0-9a-f]\.[0-7]$`)
+
+// ParsePCIAddress also accepts lspci's short form, 03:00.0.
+func ParsePCIAddress(s string) (PCIAddress, error) {
+	lower := strings.ToLower(s)
+	match := pciAddress.FindStringSubmatch(lower)
+	switch {
+	case match == nil:
+		return "", fmt.Errorf("%q is not a PCI address", s)
+	case match[1] == "":
+		return PCIAddress("0000:" + lower), nil
+	default:
+		return PCIAddress(lower), nil
+	}
+}
+
+// A PCIClass is the 24-bit class code of a function.
+type PCIClass uint32
+
+// InfiniBand reports whether the class is either of the two that mean InfiniBand.
+func (c PCIClass) InfiniBand() bool { return c>>8 == 0x0207 || c>>8 == 0x0c06 }
+
+// OmniPath reports whether the class is that of a fabric controller, which Omni-Path cards have.
+func (c PCIClass) OmniPath() bool { return c>>8 == 0x0208 }
+
+// Ethernet reports whether the class is that of an Ethernet controller.
+func (c PCIClass) Ethernet() bool { return c>>8 == 0x0200 }
+
+// Network reports whether the class is that of any network adapter.
+func (c PCIClass) Network() bool { return c>>16 == 0x02 || c.InfiniBand() }
+
+// Accelerator reports whether the class is that of a display controller or of a processing accelerator.
+func (c PCIClass) Accelerator() bool { return c>>16 == 0x03 || c>>16 == 0x12 }
+
+// PCIIdentity is enough to tell whether a function is of interest.
+type PCIIdentity struct {
+	Address PCIAddress        `json:"address"`
+	Vendor  fact.Of[uint16]   `json:"vendor"`
+	Class   fact.Of[PCIClass] `json:"class"`
+}
+
+// A Function is a PCI function and what the kernel has made of it.
+type Function struct {
+	PCIIdentity
+	DeviceID fact.Of[uint16]     `json:"device_id"`
+	Revision fact.Of[uint8]      `json:"revision,omitzero"`
+	Driver   fact.Of[string]     `json:"driver"`         // absent if none is bound
+	Parent   fact.Of[PCIAddress] `json:"parent"`         // of a virtual function; absent in a guest
+	Path     []PCIAddress        `json:"path,omitempty"` // the bridges above it, from the root down
+	NUMANode fact.Of[uint16]     `json:"numa_node,omitzero"`
+	HasNet   bool                `json:"has_net"`
+	// HasAuxiliaryRDMA is true if mlx5_core has offered the function to mlx5_ib.
+	HasAuxiliaryRDMA bool   `json:"has_auxiliary_rdma"`
+	AuxiliaryRDMA    string `json:"auxiliary_rdma,omitempty"` // the name under which the kernel logs that offer
+	// RDMABound says whether mlx5_ib has taken that offer. If it has not, it is not loaded or its probe failed.
+	RDMABound fact.Of[bool] `json:"rdma_bound,omitzero"`
+}
