@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/monitor"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/sys/atomicfile"
 )
@@ -56,7 +56,7 @@ func (d drainFile) update(r *report.Report, timeout time.Duration) error {
 		return nil
 	}
 	var reason bytes.Buffer
-	if err := render.Line(&reason, r); err != nil {
+	if err := monitor.Line(&reason, r); err != nil {
 		return err
 	}
 	switch {
@@ -65,7 +65,7 @@ func (d drainFile) update(r *report.Report, timeout time.Duration) error {
 			return err
 		}
 		return atomicfile.Write(d.name, reason.Bytes(), readableByAll, timeout)
-	case render.NPDExitCode(r) == render.NPDOK && finding.ParseDrainReason(d.reason) != nil:
+	case monitor.NPDExitCode(r) == monitor.NPDOK && finding.ParseDrainReason(d.reason) != nil:
 		return os.Remove(d.name)
 	}
 	return nil

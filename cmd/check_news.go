@@ -9,14 +9,14 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
-	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // tellChanges leaves in a report only what has not been told. Its status stays that of the whole.
-func tellChanges(r *report.Report, view *render.View, state *history.State, keep time.Duration) {
+func tellChanges(r *report.Report, view *text.View, state *history.State, keep time.Duration) {
 	newlyUnknown := r.Status == verdict.Unknown && !isOnlyBooting(r) && health.IsNewlyUnknown(state)
 	r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool {
 		if f.Alarms() && !health.IsNews(state, f) {
@@ -31,7 +31,7 @@ func tellChanges(r *report.Report, view *render.View, state *history.State, keep
 	view.Details, view.Silent = true, len(r.Findings)+len(r.Cleared) == 0 && !newlyUnknown
 }
 
-func tellAccepted(r *report.Report, view *render.View, v checkOutcome) {
+func tellAccepted(r *report.Report, view *text.View, v checkOutcome) {
 	view.Silent = false
 	if !v.kept {
 		r.Summary = "nothing was accepted, since the history could not be kept"
@@ -47,7 +47,7 @@ func tellAccepted(r *report.Report, view *render.View, v checkOutcome) {
 }
 
 // insistOnHistory breaks the silence of a check that has lost its memory, which nobody would otherwise learn.
-func insistOnHistory(c *cli.Context, r *report.Report, view *render.View) {
+func insistOnHistory(c *cli.Context, r *report.Report, view *text.View) {
 	isOther := func(open finding.NotChecked) bool { return open.ID != finding.CheckHistory }
 	if lost := slices.DeleteFunc(slices.Clone(r.NotChecked), isOther); view.Silent && len(lost) > 0 && chosenFormat(c) == textFormat {
 		view.Silent, r.NotChecked = false, lost

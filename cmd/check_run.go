@@ -15,7 +15,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
-	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
@@ -66,7 +66,7 @@ func (run *checkRun) left(untilPercent time.Duration) time.Duration {
 	return run.allowed/100*untilPercent - time.Since(run.began)
 }
 
-func (run *checkRun) report(view *render.View) (*report.Report, error) {
+func (run *checkRun) report(view *text.View) (*report.Report, error) {
 	if run.store != "" {
 		run.past, _ = bounded.Within(run.left(afterLookingBack), func() (past, error) { return run.lookBack(), nil }) // saving will be as slow, and says so
 	}

@@ -12,17 +12,17 @@ import (
 	"github.com/ibdoctor/ibdoctor/fixtures"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
-	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 )
 
 // An offer is what may stand at the cursor.
 type offer struct {
-	words []render.Definition
+	words []text.Definition
 	files bool // which the shell lists, since it knows ~ and quoting
 }
 
 func (o *offer) add(word, meaning string) {
-	o.words = append(o.words, render.Definition{Term: word, Meaning: meaning})
+	o.words = append(o.words, text.Definition{Term: word, Meaning: meaning})
 }
 
 // String is what the scripts read: "files" or "words", then a line for each word, with its meaning after a tab.
@@ -59,7 +59,7 @@ func complete(app *cli.App, args []string) offer {
 	for i := range o.words {
 		o.words[i].Term = lead + o.words[i].Term
 	}
-	o.words = slices.DeleteFunc(o.words, func(word render.Definition) bool { return !strings.HasPrefix(word.Term, typed) })
+	o.words = slices.DeleteFunc(o.words, func(word text.Definition) bool { return !strings.HasPrefix(word.Term, typed) })
 	return o
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
-	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/internal/words"
@@ -29,7 +29,7 @@ until Ctrl-C. It never resets a counter.
   ibdoctor counters
   ibdoctor counters mlx5_0 --watch --interval 5s`,
 		Flags: hiding([]string{"log"}, withCommonFlags(watchFlags("show live rates")...)),
-		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *render.View) (*report.Report, error) {
+		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *text.View) (*report.Report, error) {
 			return inv.readCounters(c, new(counterWatch))
 		}), inv.watchCounters),
 	}
@@ -70,7 +70,7 @@ func (inv *invocation) readCounters(c *cli.Context, w *counterWatch) (*report.Re
 }
 
 func (inv *invocation) watchCounters(c *cli.Context) error {
-	view := render.View{Colour: takesColour(inv.stdout)}
+	view := text.View{Colour: takesColour(inv.stdout)}
 	var earlier []report.Counters
 	var w counterWatch
 	var then time.Time
@@ -91,7 +91,7 @@ func (inv *invocation) watchCounters(c *cli.Context) error {
 	})
 }
 
-func (inv *invocation) showInterval(c *cli.Context, r *report.Report, view render.View, when time.Time, first bool) error {
+func (inv *invocation) showInterval(c *cli.Context, r *report.Report, view text.View, when time.Time, first bool) error {
 	if !wantsJSON(c) {
 		view.Interval = true
 		r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool { return !first || !f.Alarms() })

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -37,9 +36,9 @@ func runDropIn(args []string) (code int, isDropIn bool) {
 
 // writeOutcome returns the exit code.
 func writeOutcome(name string, outcome dropin.Outcome, stdout, stderr io.Writer) int {
-	fmt.Fprint(stderr, printableLines(string(outcome.Stderr)))
+	fmt.Fprint(stderr, render.PrintableLines(string(outcome.Stderr)))
 	if len(outcome.Stdout) > 0 {
-		_, err := io.WriteString(stdout, printableLines(string(outcome.Stdout)))
+		_, err := io.WriteString(stdout, render.PrintableLines(string(outcome.Stdout)))
 		if err != nil && !errors.Is(err, syscall.EPIPE) {
 			fmt.Fprintf(stderr, "%s: cannot write the result: %v\n", name, words.WithoutPath(err))
 			return dropin.ExitFailure
@@ -49,19 +48,6 @@ func writeOutcome(name string, outcome dropin.Outcome, stdout, stderr io.Writer)
 		fmt.Fprintln(stderr, "hint:", render.Printable(outcome.Hint))
 	}
 	return outcome.Code
-}
-
-// printableLines escapes all that render.Printable does but the tabs and newlines of a layout.
-func printableLines(text string) string {
-	var out strings.Builder
-	for {
-		end := strings.IndexAny(text, "\t\n")
-		if end < 0 {
-			return out.String() + render.Printable(text)
-		}
-		out.WriteString(render.Printable(text[:end]) + text[end:end+1])
-		text = text[end+1:]
-	}
 }
 
 // dropInCommands puts the drop-ins in the help. One is reached only when its name did not come first.

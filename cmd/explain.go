@@ -21,7 +21,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
-	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/internal/words"
@@ -47,7 +47,7 @@ With no file it reads what is piped in, or else this kernel's log.
 	}
 }
 
-func (inv *invocation) explain(c *cli.Context, view *render.View) (*report.Report, error) {
+func (inv *invocation) explain(c *cli.Context, view *text.View) (*report.Report, error) {
 	view.Details = true
 	names := c.Args().Slice()
 	if c.Bool("list") {

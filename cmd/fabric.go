@@ -17,6 +17,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/html"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/cabling"
@@ -77,12 +79,12 @@ func (inv *invocation) fabric(c *cli.Context) error {
 		return err
 	}
 	inv.exitCode = r.Status.ExitCode()
-	view, f := render.View{Colour: takesColour(inv.stdout), Details: c.Bool("all")}, chosenFormat(c)
+	view, f := text.View{Colour: takesColour(inv.stdout), Details: c.Bool("all")}, chosenFormat(c)
 	switch name := c.String("output"); {
 	case name != "" && name != source.Stdin:
 		err, f = saveFabric(name, f, r, c.Bool("all"), max(c.Duration("deadline"), defaultDeadline)), textFormat
 	case f == ibnetdiscoverFormat && len(r.Nodes) == 0: // which has no place for the reason
-		return render.FabricText(inv.stderr, r, render.View{})
+		return text.FabricText(inv.stderr, r, text.View{})
 	}
 	if writeErr := writeFabric(inv.stdout, f, r, view); writeErr != nil && err == nil {
 		return fmt.Errorf("cannot write the result: %w", writeErr)
@@ -221,16 +223,16 @@ func (inv *invocation) readNames(c *cli.Context) (names subnet.Names, err error)
 	return names, err
 }
 
-func writeFabric(w io.Writer, f format, r *report.Fabric, view render.View) error {
+func writeFabric(w io.Writer, f format, r *report.Fabric, view text.View) error {
 	switch f {
 	case jsonFormat:
 		return render.JSON(w, r)
 	case ibnetdiscoverFormat:
 		return render.IBNetDiscover(w, r)
 	case htmlFormat:
-		return render.FabricHTML(w, r)
+		return html.FabricHTML(w, r)
 	default:
-		return render.FabricText(w, r, view)
+		return text.FabricText(w, r, view)
 	}
 }
 
@@ -240,7 +242,7 @@ func saveFabric(name string, f format, r *report.Fabric, all bool, timeout time.
 		return fmt.Errorf("%s is left as it was, since the subnet was not swept to its end", name)
 	}
 	var content bytes.Buffer
-	if err := writeFabric(&content, f, r, render.View{Details: all}); err != nil {
+	if err := writeFabric(&content, f, r, text.View{Details: all}); err != nil {
 		return err
 	}
 	return writeOutput(name, content.Bytes(), readableByAll, timeout)

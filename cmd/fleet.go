@@ -13,6 +13,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/fleet/fanout"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
@@ -57,7 +58,7 @@ func (inv *invocation) fleet(c *cli.Context) error {
 	if wantsJSON(c) {
 		err = render.JSON(inv.stdout, result)
 	} else {
-		err = render.FleetText(inv.stdout, result, render.View{Colour: takesColour(inv.stdout), Details: c.Bool("all")})
+		err = text.FleetText(inv.stdout, result, text.View{Colour: takesColour(inv.stdout), Details: c.Bool("all")})
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the result: %w", err)

@@ -10,7 +10,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
-	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/internal/words"
@@ -40,7 +40,7 @@ card, and with none it lists the cards.
 	}
 }
 
-func (inv *invocation) judgeFlash(c *cli.Context, _ *render.View) (*report.Report, error) {
+func (inv *invocation) judgeFlash(c *cli.Context, _ *text.View) (*report.Report, error) {
 	site, err := inv.readSite(c)
 	if err != nil {
 		return nil, err

@@ -5,7 +5,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
-	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
@@ -26,7 +26,7 @@ no card. Exits 2 for a damaged file, and 3 for one that is no firmware.
 	}
 }
 
-func (inv *invocation) describeFirmware(c *cli.Context, _ *render.View) (*report.Report, error) {
+func (inv *invocation) describeFirmware(c *cli.Context, _ *text.View) (*report.Report, error) {
 	psid, err := psidFlag(c)
 	switch {
 	case err != nil:

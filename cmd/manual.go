@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 )
 
 func (inv *invocation) manualCommand() *cli.Command {
@@ -28,17 +28,17 @@ func (inv *invocation) manual(c *cli.Context) error {
 	if c.Args().Present() {
 		return misuse(c, "manual takes no arguments")
 	}
-	manual := render.Manual{
+	manual := text.Manual{
 		Version: thisBuild().version,
 		Date:    manualDate(),
 		Program: programTopic(c.App),
-		Appendices: []render.Glossary{
+		Appendices: []text.Glossary{
 			programFlags(),
-			{Title: "Environment", Entries: []render.Definition{
+			{Title: "Environment", Entries: []text.Definition{
 				{Term: "NO_COLOR", Meaning: "turns colour off"},
 				{Term: "XDG_STATE_HOME", Meaning: "holds the history of a user other than root (default: ~/.local/state)"},
 			}},
-			{Title: "Files", Entries: []render.Definition{
+			{Title: "Files", Entries: []text.Definition{
 				{Term: defaultConfig, Meaning: "the site's settings, all of them optional"},
 				{Term: string(rootsStore), Meaning: "what root's checks have seen"},
 				{Term: "/usr/share/ibdoctor", Meaning: "a package's files for cron, Slurm, NHC, Prometheus and Kubernetes"},
@@ -49,7 +49,7 @@ func (inv *invocation) manual(c *cli.Context) error {
 	for _, command := range c.App.Commands {
 		manual.Commands = append(manual.Commands, commandTopic(command))
 	}
-	return render.ManPage(inv.stdout, manual)
+	return text.ManPage(inv.stdout, manual)
 }
 
 // manualDate is today, unless a reproducible build names the day.

@@ -8,6 +8,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/monitor"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
@@ -28,26 +30,26 @@ var (
 	monitorFormats = []format{nagiosFormat, npdFormat, lineFormat, prometheusFormat}
 )
 
-func (f format) write(w io.Writer, r *report.Report, view render.View) error {
+func (f format) write(w io.Writer, r *report.Report, view text.View) error {
 	switch f {
 	case jsonFormat:
 		return render.JSON(w, r)
 	case nagiosFormat:
-		return render.Nagios(w, r)
+		return monitor.Nagios(w, r)
 	case npdFormat:
-		return render.NPD(w, r)
+		return monitor.NPD(w, r)
 	case lineFormat:
-		return render.Line(w, r)
+		return monitor.Line(w, r)
 	case prometheusFormat:
-		return render.Prometheus(w, r, time.Now())
+		return monitor.Prometheus(w, r, time.Now())
 	default:
-		return render.Text(w, r, view)
+		return text.Text(w, r, view)
 	}
 }
 
 func (f format) exitCode(r *report.Report) int {
 	if f == npdFormat {
-		return render.NPDExitCode(r)
+		return monitor.NPDExitCode(r)
 	}
 	return r.Status.ExitCode()
 }

@@ -17,6 +17,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/monitor"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/sys/atomicfile"
 	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
@@ -25,7 +27,7 @@ import (
 )
 
 // A diagnosis is the work of a command. It may adjust the view.
-type diagnosis func(*cli.Context, *render.View) (*report.Report, error)
+type diagnosis func(*cli.Context, *text.View) (*report.Report, error)
 
 // action words a command's report, and keeps its exit code.
 func (inv *invocation) action(diagnose diagnosis) cli.ActionFunc {
@@ -33,7 +35,7 @@ func (inv *invocation) action(diagnose diagnosis) cli.ActionFunc {
 		if err := checkFlags(c); err != nil {
 			return err
 		}
-		view := render.View{Colour: inv.caller.file == "" && takesColour(inv.stdout)}
+		view := text.View{Colour: inv.caller.file == "" && takesColour(inv.stdout)}
 		r, err := diagnose(c, &view)
 		if err != nil {
 			if wantsJSON(c) && !isUsageError(err) && !inv.caller.readsEveryRun() { // a collector still gets its one line
@@ -45,11 +47,11 @@ func (inv *invocation) action(diagnose diagnosis) cli.ActionFunc {
 	}
 }
 
-func (inv *invocation) write(c *cli.Context, r *report.Report, view render.View) error {
+func (inv *invocation) write(c *cli.Context, r *report.Report, view text.View) error {
 	return inv.deliver(chosenFormat(c), r, view)
 }
 
-func (inv *invocation) deliver(f format, r *report.Report, view render.View) error {
+func (inv *invocation) deliver(f format, r *report.Report, view text.View) error {
 	inv.exitCode = f.exitCode(r)
 	if inv.caller.file != "" {
 		return replaceResult(inv.caller.file, f, r, view, inv.timeToWrite())
@@ -61,7 +63,7 @@ func (inv *invocation) deliver(f format, r *report.Report, view render.View) err
 }
 
 // replaceResult leaves this run's result in the file or, failing that, no file.
-func replaceResult(name string, f format, r *report.Report, view render.View, timeout time.Duration) error {
+func replaceResult(name string, f format, r *report.Report, view text.View, timeout time.Duration) error {
 	var content bytes.Buffer
 	if err := f.write(&content, r, view); err != nil {
 		return err
@@ -125,7 +127,7 @@ func (inv *invocation) fail(err error) int {
 		if !who.aboutAnother {
 			name, _ = os.Hostname() // a nameless report is still a report
 		}
-		undelivered = inv.deliver(who.format, failedRun("check", name, err), render.View{})
+		undelivered = inv.deliver(who.format, failedRun("check", name, err), text.View{})
 		if who.format == nagiosFormat && who.file == "" && undelivered == nil {
 			return verdict.Unknown.ExitCode() // a plugin speaks on stdout alone
 		}
@@ -136,7 +138,7 @@ func (inv *invocation) fail(err error) int {
 	}
 	// A file that cannot be read leaves the condition unknown, like any other failure.
 	if drained, _ := readDrainFile(inv.caller.drainFile); inv.caller.format == npdFormat && drained.reason != "" {
-		return render.NPDProblem // any other code would end the node's condition
+		return monitor.NPDProblem // any other code would end the node's condition
 	}
 	return verdict.Unknown.ExitCode()
 }

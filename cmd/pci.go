@@ -5,7 +5,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
-	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/internal/words"
@@ -27,7 +27,7 @@ ACS take root.
 	}
 }
 
-func (inv *invocation) diagnosePCI(c *cli.Context, _ *render.View) (*report.Report, error) {
+func (inv *invocation) diagnosePCI(c *cli.Context, _ *text.View) (*report.Report, error) {
 	site, err := inv.readSite(c)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
-	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
@@ -37,7 +37,7 @@ working master, and 3 if it could not ask.
 		Flags: withDeadline(surveyDeadline, readDeadlineUsage, hiding(pastFlags, withCommonFlags(slices.Concat(watchFlags("print handovers and outages as they happen"), []cli.Flag{
 			&cli.BoolFlag{Name: "search", Usage: "search the subnet in any case, for a manager that the master does not know", DisableDefaultText: true},
 		}, settingFlags("m-key"))...))),
-		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *render.View) (*report.Report, error) {
+		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *text.View) (*report.Report, error) {
 			r, _, err := inv.surveyManagers(c, discover.SearchIfNeeded)
 			return r, err
 		}), inv.watchManagers),
@@ -84,7 +84,7 @@ func (inv *invocation) watchManagers(c *cli.Context) error {
 	if inv.from(c) != "" {
 		return misuse(c, "--watch needs a live host: a copy cannot ask the subnet")
 	}
-	view := render.View{Colour: takesColour(inv.stdout)}
+	view := text.View{Colour: takesColour(inv.stdout)}
 	var history report.ManagerWatch
 	return watch(c, func(interval uint) (bool, error) {
 		now := time.Now()
@@ -106,7 +106,7 @@ func (inv *invocation) watchManagers(c *cli.Context) error {
 			r.Events = events
 			return false, inv.write(c, r, view)
 		}
-		if err := render.Events(inv.stdout, events, view); err != nil {
+		if err := text.Events(inv.stdout, events, view); err != nil {
 			return true, fmt.Errorf("cannot write the result: %w", err)
 		}
 		return false, nil

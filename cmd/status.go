@@ -9,7 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
-	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/internal/words"
@@ -34,7 +34,7 @@ what check has learnt, and changes none of it.
 	}
 }
 
-func (inv *invocation) diagnoseHost(c *cli.Context, view *render.View) (*report.Report, error) {
+func (inv *invocation) diagnoseHost(c *cli.Context, view *text.View) (*report.Report, error) {
 	view.Details = c.Args().Present()
 	site, err := inv.readSite(c)
 	if err != nil {

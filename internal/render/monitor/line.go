@@ -1,0 +1,53 @@
+// Package monitor writes the formats that monitors and schedulers parse.
+package monitor
+
+import (
+	"cmp"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/group"
+	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+)
+
+// lineBytes bounds the part of a line that devices, logs and errors have a say in.
+const lineBytes = 200
+
+// Line writes a report as one line that can be a drain reason. It leaves out the
+// evidence, whose counts, times and addresses would tell equal nodes apart.
+func Line(w io.Writer, r *report.Report) error {
+	main, rest := gist(r)
+	if slices.ContainsFunc(r.Findings, finding.Finding.Drains) {
+		main, rest = drainReason(r)
+	}
+	_, err := io.WriteString(w, statusWord(r)+": "+clip(render.Quotable(main), lineBytes)+rest+"\n")
+	return err
+}
+
+// drainReason names every subject of every alarm that drains, as [finding.ParseDrainReason] reads them.
+func drainReason(r *report.Report) (main, rest string) {
+	var draining, others []finding.Finding
+	for _, f := range slices.Concat(render.Alarms(r), r.Unverified) {
+		if f.Drains() {
+			draining = append(draining, f)
+		} else {
+			others = append(others, f)
+		}
+	}
+	for i, alike := range group.By(draining, func(f finding.Finding) finding.ID { return f.ID }) {
+		id, title := string(alike[0].ID), alike[0].Title
+		subjects := strings.Join(render.Distinct(alike, func(f finding.Finding) string { return f.Subject.Name }), ", ")
+		switch {
+		case i > 0:
+			rest += finding.AlsoMark + clip(render.Quotable(id+" on "+cmp.Or(subjects, finding.ThisHost)), lineBytes)
+		case subjects == "":
+			main = id + ": " + title
+		default:
+			main = id + " on " + subjects + ": " + title
+		}
+	}
+	return main, rest + alsoIDs(others)
+}

@@ -1,0 +1,112 @@
+package monitor
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
+)
+
+// statusWord is the status, but tells a fault of the subnet from one that draining the host would help.
+func statusWord(r *report.Report) string {
+	if r.Status == verdict.Critical && !slices.ContainsFunc(r.Findings, finding.Finding.Drains) {
+		return "subnet-critical"
+	}
+	return string(r.Status)
+}
+
+// gist gives the reason for the status, not yet escaped, and then the ids of
+// the other alarms and of the checks that were left open.
+func gist(r *report.Report) (main, rest string) {
+	others, open := render.Alarms(r), r.NotChecked
+	notes := slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return f.ID != render.NoAdapter })
+	switch {
+	case r.Status == verdict.OK:
+		main = cmp.Or(r.Summary, "no fault found")
+	case r.Status != verdict.Unknown && len(others) > 0:
+		main, others = describeFirst(others)
+	case len(notes) > 0 && len(r.Unverified) == 0: // it says that there is no adapter
+		main, _ = describeFirst(notes)
+	case len(open) > 0:
+		at := weightiestOpen(r)
+		main, open = describeOpen(open[at]), slices.Delete(slices.Clone(open), at, at+1)
+	default:
+		main = "the check could not be completed"
+	}
+	rest = alsoIDs(others)
+	if ids := render.Distinct(open, func(n finding.NotChecked) string { return string(n.ID) }); len(ids) > 0 && r.Status != verdict.Critical {
+		rest += "; not checked: " + strings.Join(ids, ", ")
+	}
+	return main, rest
+}
+
+func alsoIDs(others []finding.Finding) string {
+	if len(others) == 0 {
+		return ""
+	}
+	return finding.AlsoMark + render.Enumerate(render.Distinct(others, func(f finding.Finding) string { return string(f.ID) }))
+}
+
+// describeFirst words the first finding together with its likes, and returns the
+// unlike. The id leads, since sinfo -R shows only the start of a reason.
+func describeFirst(findings []finding.Finding) (description string, unlike []finding.Finding) {
+	first := findings[0]
+	var like []finding.Finding
+	for _, f := range findings {
+		if f.ID == first.ID && f.Severity == first.Severity {
+			like = append(like, f)
+		} else {
+			unlike = append(unlike, f)
+		}
+	}
+	subjects := render.Distinct(like, func(f finding.Finding) string { return f.Subject.Name })
+	return onSubjects(string(first.ID), subjects) + ": " + first.Title, unlike
+}
+
+func describeOpen(n finding.NotChecked) string {
+	if n.ID == finding.CheckInput {
+		return n.Reason
+	}
+	return onSubjects(string(n.ID)+" not checked", render.NamesOf(n.Subjects)) + ": " + n.Reason
+}
+
+// weightiestOpen prefers the checks that leave the status unknown to the side checks.
+func weightiestOpen(r *report.Report) int {
+	required := slices.IndexFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.Required })
+	if required >= 0 {
+		return required
+	}
+	return max(slices.IndexFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.Essential }), 0)
+}
+
+func portsUnchecked(r *report.Report) bool {
+	return slices.ContainsFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.ID == finding.CheckPorts })
+}
+
+func onSubjects(what string, subjects []string) string {
+	if len(subjects) == 0 {
+		return what
+	}
+	return what + " on " + render.Enumerate(subjects)
+}
+
+// clip cuts text to a number of bytes: between words if it can, and never inside a character.
+func clip(s string, most int) string {
+	const mark, longestWord = "...", 20
+	if len(s) <= most {
+		return s
+	}
+	end := most - len(mark)
+	if space := strings.LastIndexByte(s[:end+1], ' '); space > 0 && end-space <= longestWord {
+		end = space
+	}
+	for end > 0 && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return strings.TrimRight(s[:end], " ,:;") + mark
+}

@@ -1,0 +1,109 @@
+package monitor
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
+)
+
+const (
+	nagiosSummaryBytes = 79 // what the guidelines ask for, so that it fits a pager
+	nagiosDetailBytes  = 400
+	nagiosBytes        = 4000 // Nagios 3 reads no more than 4 KB
+)
+
+// Nagios writes a report as the Monitoring Plugins guidelines lay it out: a
+// summary and performance data on the first line, and the details below.
+func Nagios(w io.Writer, r *report.Report) error {
+	main, rest := gist(r)
+	summary := "IB " + strings.ToUpper(string(r.Status)) + ": " + render.NagiosText(render.OneLine(main)) + rest
+	out := clip(summary, nagiosSummaryBytes) + " | " + performanceData(r) + "\n"
+	details := nagiosDetails(r)
+	for i, detail := range details {
+		if len(out) > nagiosBytes-2*nagiosDetailBytes { // keep room for a detail and for this line
+			out += words.Count(len(details)-i, "more line") + " left out: run ibdoctor status on the host\n"
+			break
+		}
+		out += clip(render.NagiosText(detail), nagiosDetailBytes) + "\n"
+	}
+	_, err := io.WriteString(w, out)
+	return err
+}
+
+// nagiosDetails leaves the fixes to explain: an escaped pipeline could not be pasted.
+func nagiosDetails(r *report.Report) []string {
+	var lines []string
+	found := render.Alarms(r)
+	for _, f := range found {
+		description, _ := describeFirst([]finding.Finding{f})
+		if f.Affects == finding.Subnet {
+			description += " (affects the whole subnet)"
+		}
+		lines = append(lines, string(f.Severity)+": "+description)
+		for _, seen := range f.Seen {
+			lines = append(lines, "  seen: "+seen)
+		}
+	}
+	for _, open := range r.NotChecked {
+		lines = append(lines, describeOpen(open))
+	}
+	if len(found) > 0 {
+		lines = append(lines, "causes and fix: ibdoctor explain "+string(found[0].ID))
+	}
+	return lines
+}
+
+// performanceData always has the same labels in the same order, as an RRD file needs.
+func performanceData(r *report.Report) string {
+	const unknown = "U"
+	active, most, gbps := unknown, "", unknown
+	if ports := principalPorts(r); len(ports) > 0 && !portsUnchecked(r) {
+		most = ";" + strconv.Itoa(len(ports))
+		ports = slices.DeleteFunc(ports, func(p report.Port) bool {
+			return p.State != ib.Active.String() && p.State != ib.ActiveDefer.String()
+		})
+		active = strconv.Itoa(len(ports))
+		if sum, known := totalRate(ports); known {
+			gbps = strconv.FormatFloat(sum, 'f', -1, 64)
+		}
+	}
+	count := func(severity finding.Severity) string {
+		n := len(slices.DeleteFunc(render.Alarms(r), func(f finding.Finding) bool { return f.Severity != severity }))
+		if n == 0 && r.Status == verdict.Unknown {
+			return unknown
+		}
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("critical=%s;;0;0 warning=%s;0;;0 not_checked=%d;;;0 ports_active=%s;;;0%s active_gbps=%s;;;0",
+		count(finding.Critical), count(finding.Warning), len(r.NotChecked), active, most, gbps)
+}
+
+func principalPorts(r *report.Report) []report.Port {
+	var ports []report.Port
+	for _, a := range r.Adapters {
+		if a.Role == host.DataRole {
+			ports = append(ports, a.Ports...)
+		}
+	}
+	return ports
+}
+
+func totalRate(ports []report.Port) (gbps float64, known bool) {
+	for _, port := range ports {
+		if port.RateGbps == nil {
+			return 0, false
+		}
+		gbps += *port.RateGbps
+	}
+	return gbps, true
+}

@@ -1,0 +1,40 @@
+package monitor
+
+import (
+	"io"
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
+)
+
+// npdBytes is where node-problem-detector cuts a message, even inside a character.
+const npdBytes = 80
+
+// The exit codes of a plugin.
+const (
+	NPDOK      = 0
+	NPDProblem = 1
+	npdUnknown = 3
+)
+
+// NPD writes the message of a custom plugin of node-problem-detector.
+func NPD(w io.Writer, r *report.Report) error {
+	main, rest := gist(r)
+	_, err := io.WriteString(w, clip(statusWord(r)+": "+render.Printable(render.OneLine(main))+rest, npdBytes-1)+"\n")
+	return err
+}
+
+// NPDExitCode sets the node's condition only for a critical fault of the host's
+// own, and keeps it until that has been checked again: Unknown would end it too.
+func NPDExitCode(r *report.Report) int {
+	switch {
+	case slices.ContainsFunc(slices.Concat(r.Findings, r.Unverified), finding.Finding.Drains):
+		return NPDProblem
+	case r.Status == verdict.Unknown, portsUnchecked(r):
+		return npdUnknown
+	}
+	return NPDOK
+}

@@ -1,0 +1,163 @@
+package text
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/flash"
+	"github.com/ibdoctor/ibdoctor/internal/group"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/words"
+)
+
+func (p *page) cardTable(cards []report.Card) {
+	var rows [][]string
+	for _, c := range cards {
+		rows = append(rows, []string{c.Name, chipOf(c), cmp.Or(c.PSID, unknown), cmp.Or(c.Firmware, unknown), c.PartNumber})
+	}
+	p.table([]string{"CARD", "CHIP", "PSID", "FIRMWARE", "PART NUMBER"}, rows)
+}
+
+func chipOf(c report.Card) string {
+	if c.Recovery {
+		return c.Chip + ", in recovery"
+	}
+	return cmp.Or(c.Chip, unknown)
+}
+
+// comparison sets each card beside the best image for it. Cards that are alike share a column.
+func (p *page) comparison(images []report.Image, cards []report.Card) {
+	several := slices.ContainsFunc(images, func(i report.Image) bool { return imageName(i) != imageName(images[0]) })
+	if several {
+		p.fileTable(images, cards)
+	} else if len(cards) == 0 {
+		p.listing(slices.DeleteFunc(slices.Clone(images), onlyListed))
+	}
+	matched := slices.DeleteFunc(slices.Clone(cards), func(c report.Card) bool { return c.Image == nil })
+	column := func(c report.Card) string { return fmt.Sprintf("%d %q", *c.Image, sideBySide(images[*c.Image], c)) }
+	shown := -1
+	for _, alike := range group.By(matched, column) {
+		first := alike[0]
+		image := images[*first.Image]
+		if image.Format == "" || several && first.Fit != flash.Fits {
+			continue
+		}
+		if shown != *first.Image {
+			p.imageHeading(image)
+		}
+		shown = *first.Image
+		heading := first.Name
+		if len(alike) > 1 {
+			heading = words.Count(len(alike), "card")
+		}
+		if image.PSID != "" {
+			p.table([]string{"", "IMAGE", heading, ""}, sideBySide(image, first))
+		}
+	}
+}
+
+func sideBySide(i report.Image, c report.Card) [][]string {
+	const differs = "DIFFERS"
+	var psid, chip, security string
+	if len(c.PSIDDiffers) > 0 {
+		psid = differs + ": " + c.PSIDDiffers[0]
+	}
+	if len(c.PSIDDiffers) > 1 {
+		psid = differs
+	}
+	if c.Fit == flash.OtherChip {
+		chip = differs
+	}
+	if c.Security != nil && i.Security != nil && !slices.Equal(c.Security, slices.DeleteFunc(slices.Clone(i.Security), isEncrypted)) {
+		security = differs
+	}
+	change := map[flash.Change]string{flash.Upgrade: "upgrade", flash.Same: "same version", flash.Downgrade: "DOWNGRADE"}[c.Change]
+	rows := [][]string{
+		{"PSID", string(i.PSID), cmp.Or(c.PSID, unknown), psid},
+		{"Chip", cmp.Or(i.Chip, unknown), chipOf(c), chip},
+		{"Firmware", cmp.Or(i.Version, unknown), cmp.Or(c.Stored, c.Firmware, unknown), change},
+	}
+	if i.PartNumber+c.PartNumber != "" {
+		row := []string{"Part number", cmp.Or(i.PartNumber, unknown), cmp.Or(c.PartNumber, unknown), ""}
+		if c.Fit == flash.OtherModel {
+			row[3] = differs
+		}
+		rows = append(rows, row)
+	}
+	if len(i.Security) > 0 || c.Security != nil {
+		rows = append(rows, []string{"Security", cmp.Or(securityWords(i.Security), unknown), cmp.Or(securityWords(c.Security), unknown), security})
+	}
+	return rows
+}
+
+// isEncrypted picks the one attribute that mstflint does not print for a card.
+func isEncrypted(attribute string) bool { return attribute == "encrypted" }
+
+var fitWords = map[flash.Fit]string{
+	flash.OtherMinor: "another minor", flash.Unknown: "cannot tell", flash.NotSecure: "not secure",
+	flash.OtherBoard: "another board", flash.OtherModel: "another model", flash.OtherChip: "another chip",
+	flash.Damaged: "damaged", flash.Unreadable: "not read",
+}
+
+// fileTable says of each file why it was chosen, or why not.
+func (p *page) fileTable(images []report.Image, cards []report.Card) {
+	var rows [][]string
+	shared := sharedDirectory(images)
+	for n, image := range images {
+		verdict := fitWords[image.Fit]
+		if image.Fit == flash.Fits {
+			verdict = whyNotChosen(image, n, images, cards)
+		}
+		psid := string(image.PSID)
+		if onlyListed(image) {
+			psid = words.Count(image.Boards, "board")
+		}
+		name := strings.TrimPrefix(imageName(image), shared)
+		if len(image.Members) == 1 && filepath.Base(image.File) == image.Members[0]+".zip" { // as vendors name them
+			name = strings.TrimPrefix(image.File, shared)
+		}
+		rows = append(rows, []string{name, psid, image.Version, verdict})
+	}
+	p.table([]string{"FILE", "PSID", "VERSION", "VERDICT"}, rows)
+}
+
+// sharedDirectory is what the paths of all the files start with, up to a slash.
+func sharedDirectory(images []report.Image) string {
+	dir, _ := filepath.Split(images[0].File)
+	for _, image := range images {
+		for !strings.HasPrefix(image.File, dir) {
+			dir, _ = filepath.Split(strings.TrimSuffix(dir, "/"))
+		}
+	}
+	return dir
+}
+
+func whyNotChosen(image report.Image, n int, images []report.Image, cards []report.Card) string {
+	verdict := "older"
+	for _, c := range cards {
+		switch {
+		case c.Fit != flash.Fits:
+		case *c.Image == n:
+			return "CHOSEN"
+		case images[*c.Image].PSID == image.PSID && images[*c.Image].Version == image.Version:
+			verdict = "as new"
+		}
+	}
+	return verdict
+}
+
+// nextSteps gives each command a line of its own, under what it is for.
+func (p *page) nextSteps(r *report.Report) {
+	p.block()
+	label := "next"
+	for n, step := range r.Next {
+		if n == 0 || step.Text != r.Next[n-1].Text {
+			p.labelled(label, plain, 0, step.Text)
+		}
+		p.command(step.Command)
+		label = ""
+	}
+}

@@ -1,0 +1,30 @@
+package text
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+)
+
+var eventStyles = map[report.EventKind]style{report.Cleared: green, report.Handover: bold, report.Unchecked: yellow}
+
+// Events writes a line for each, unwrapped, since they are read in logs and with grep.
+func Events(w io.Writer, events []report.Event, view View) error {
+	p := &page{colour: view.Colour}
+	for _, e := range events {
+		s, ok := eventStyles[e.Kind]
+		if !ok {
+			s = severityStyles[finding.Severity(e.Kind)]
+		}
+		if e.Subject != "" {
+			e.Text = e.Subject + ": " + e.Text
+		}
+		p.line(e.Time.Format(time.DateTime) + "  " + p.paint(s, fmt.Sprintf("%-*s", labelWidth, e.Kind)) + "  " + render.Printable(e.Text))
+	}
+	_, err := io.WriteString(w, p.text.String())
+	return err
+}

@@ -1,0 +1,181 @@
+package text
+
+import (
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
+	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
+)
+
+// How much of each list a page shows, unless all is asked for.
+const (
+	mostCases      = 3
+	mostRangeLines = 6
+)
+
+// FleetText writes a fleet's result for a person. The view's Details leave nothing out.
+func FleetText(w io.Writer, r *fleet.Result, view View) error {
+	p := &longPage{page: page{colour: view.Colour}, all: view.Details}
+	p.listing(r.Images)
+	p.targets(r.Targets, len(r.Images) > 1)
+	p.hardware(r.Hardware)
+	p.fleetFindings(r.Findings, finding.Critical)
+	p.unknownHosts(r.NotChecked)
+	p.fleetFindings(r.Findings, finding.Warning)
+	p.fleetFindings(r.Findings, finding.Note)
+	p.ignoredFindings(r.Ignored)
+	p.openQuestions(r.NotChecked)
+	var open []finding.NotChecked
+	for _, n := range r.NotChecked {
+		if !isUnknownHost(n) { // the summary counts those
+			open = append(open, n.NotChecked)
+		}
+	}
+	p.conclude(r.Status, r.Summary, open)
+	_, err := io.WriteString(w, p.text.String())
+	return err
+}
+
+// hosts breaks a range only after a comma, and adds nothing inside it.
+func (p *longPage) hosts(label string, s style, set fleet.Set) {
+	var lines []string
+	for part := range strings.SplitAfterSeq(set.Hosts, ",") {
+		if last := len(lines) - 1; last >= 0 && margin+width(lines[last]+part) <= pageWidth {
+			lines[last] += part
+		} else {
+			lines = append(lines, part)
+		}
+	}
+	if len(lines) > mostRangeLines && !p.all {
+		lines, p.abridged = append(lines[:mostRangeLines-1], "..."), true
+	}
+	if set.Count > 1 {
+		lines[len(lines)-1] += " (" + strconv.Itoa(set.Count) + ")"
+	}
+	for _, line := range lines {
+		p.labelled(label, s, 0, line)
+		label = ""
+	}
+}
+
+func (p *longPage) hardware(kinds []fleet.Hardware) {
+	var rows [][]string
+	for _, kind := range kinds {
+		rows = append(rows, []string{strconv.Itoa(kind.Count), kind.Adapters, kind.Hosts})
+	}
+	if len(rows) > mostEntries && !p.all {
+		rows, p.abridged = append(rows[:mostEntries-1], []string{"", words.Count(len(rows)-mostEntries+1, "more kind"), ""}), true
+	}
+	for _, row := range rows { // so that the table need not cut a long one a letter at a time
+		row[1], row[2] = shorten(row[1], pageWidth), shorten(row[2], pageWidth)
+	}
+	p.table([]string{"HOSTS", "ADAPTERS", "NAMES"}, rows)
+}
+
+func (p *longPage) fleetFindings(all []fleet.Finding, severity finding.Severity) {
+	findings := slices.DeleteFunc(slices.Clone(all), func(f fleet.Finding) bool { return f.Severity != severity })
+	if severity == finding.Note && !p.all {
+		p.block()
+		abridge(p, findings, mostEntries, "note", p.briefFinding)
+		return
+	}
+	for _, f := range findings {
+		p.block()
+		p.briefFinding(f)
+		p.explanation(f.Why, f.Causes)
+		p.steps(f.Fix)
+		if f.Example != "" {
+			p.labelled("", plain, 0, "That is the advice for "+f.Example+"; ibdoctor status on a host gives its own.")
+		}
+		p.labelled("more", plain, 0, "ibdoctor explain "+string(f.ID))
+	}
+}
+
+func (p *longPage) briefFinding(f fleet.Finding) {
+	p.labelled(string(f.Severity), severityStyles[f.Severity], 0, f.Title)
+	p.hosts("hosts", plain, fleet.Set{Hosts: f.Subject.Name, Count: f.Count})
+	if len(f.Seen) > 0 || f.Alarms() || p.all {
+		label, named := "seen", f.Subject.Name
+		abridge(p, f.Cases, mostCases, "case", func(c fleet.Case) {
+			if c.Hosts != named {
+				p.hosts("on", plain, c.Set)
+				label, named = "", c.Hosts
+			}
+			p.evidence(label, c)
+			label = ""
+		})
+	}
+}
+
+func (p *longPage) ignoredFindings(ignored []fleet.Ignored) {
+	p.block()
+	abridge(p, ignored, mostEntries, "ignored finding", func(f fleet.Ignored) {
+		p.mentions("ignored", cyan, []report.Mention{{ID: f.ID, Title: f.Title}})
+		p.hosts("hosts", plain, fleet.Set{Hosts: f.Subject, Count: f.Count})
+	})
+}
+
+func (p *longPage) evidence(label string, c fleet.Case) {
+	lines := slices.Clone(c.Seen)
+	switch subjects := p.names(c.Subjects); {
+	case subjects == "":
+	case len(lines) == 0:
+		lines = []string{subjects}
+	default:
+		lines[0] = subjects + ": " + lines[0]
+	}
+	p.list(label, 2, lines)
+}
+
+func (p *longPage) names(names []string) string {
+	if p.all {
+		return strings.Join(names, ", ")
+	}
+	return render.Enumerate(names)
+}
+
+func isUnknownHost(n fleet.NotChecked) bool { return n.ID == fleet.CheckHost }
+
+func (p *longPage) unknownHosts(open []fleet.NotChecked) {
+	p.block()
+	open = slices.DeleteFunc(slices.Clone(open), func(n fleet.NotChecked) bool { return !isUnknownHost(n) })
+	abridge(p, open, mostEntries, "reason", func(n fleet.NotChecked) {
+		p.hosts(string(verdict.Unknown), statusStyles[verdict.Unknown], fleet.Set{Hosts: n.Subjects[0].Name, Count: n.Count})
+		p.labelled("", plain, 0, n.Reason)
+	})
+}
+
+// openQuestions gives one entry to those that stayed open on the same hosts for one reason.
+func (p *longPage) openQuestions(open []fleet.NotChecked) {
+	type cause struct{ reason, hosts string }
+	var groups [][]fleet.NotChecked
+	places := map[cause]int{}
+	for _, n := range slices.DeleteFunc(slices.Clone(open), isUnknownHost) {
+		c := cause{n.Reason, strings.Join(render.NamesOf(n.Subjects), "")}
+		if _, known := places[c]; !known {
+			places[c], groups = len(groups), append(groups, nil)
+		}
+		groups[places[c]] = append(groups[places[c]], n)
+	}
+	p.block()
+	abridge(p, groups, mostEntries, "question", func(group []fleet.NotChecked) {
+		var questions []finding.NotChecked
+		for _, n := range group {
+			questions = append(questions, finding.NotChecked{ID: n.ID, Reason: n.Reason, Required: n.Required})
+		}
+		words := page{colour: p.colour} // on a page of their own, so that they start no block
+		words.notChecked(questions)
+		p.line(strings.TrimSuffix(words.text.String(), "\n"))
+		if first := group[0]; first.Count > 0 {
+			p.hosts("hosts", plain, fleet.Set{Hosts: first.Subjects[0].Name, Count: first.Count})
+		}
+		p.steps(group[0].Fix)
+	})
+}

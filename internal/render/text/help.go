@@ -1,0 +1,69 @@
+package text
+
+import (
+	"io"
+	"strings"
+)
+
+// A Topic is what the help and the manual say of the program, or of one command.
+type Topic struct {
+	Name, Summary, Usage string
+	Paragraphs           []string // prose, or an indented block whose lines are kept
+	Examples             string   // an indented block
+	Lists                []Glossary
+}
+
+// A Glossary is a titled list, as of commands or flags.
+type Glossary struct {
+	Title   string
+	Entries []Definition
+}
+
+// A Definition is an entry of a [Glossary].
+type Definition struct{ Term, Meaning string }
+
+const helpIndent = "  "
+
+func isVerbatim(paragraph string) bool { return strings.HasPrefix(paragraph, helpIndent) }
+
+// Help writes a topic for the terminal.
+func Help(w io.Writer, topic Topic) error {
+	p := &page{}
+	p.wrap("", 0, len(helpIndent), topic.Name+": "+topic.Summary)
+	p.section("Usage")
+	p.line(helpIndent + topic.Usage)
+	for _, paragraph := range topic.Paragraphs {
+		p.block()
+		if isVerbatim(paragraph) {
+			p.line(paragraph)
+		} else {
+			p.reflow(paragraph)
+		}
+	}
+	p.section("Examples")
+	p.line(topic.Examples)
+	for _, list := range topic.Lists {
+		p.glossary(list)
+	}
+	_, err := io.WriteString(w, p.text.String())
+	return err
+}
+
+func (p *page) reflow(prose string) { p.wrap("", 0, 0, strings.ReplaceAll(prose, "\n", " ")) }
+
+func (p *page) section(title string) {
+	p.block()
+	p.line(title + ":")
+}
+
+func (p *page) glossary(list Glossary) {
+	widest := 0
+	for _, entry := range list.Entries {
+		widest = max(widest, width(entry.Term))
+	}
+	p.section(list.Title)
+	for _, entry := range list.Entries {
+		lead := helpIndent + entry.Term + strings.Repeat(" ", widest-width(entry.Term)+2)
+		p.wrap(lead, width(lead), width(lead), entry.Meaning)
+	}
+}

@@ -1,0 +1,87 @@
+package text
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/hw"
+	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+)
+
+func (p *page) slots(machine *hw.Machine, slots []report.Slot) {
+	if machine != nil && len(slots) > 0 {
+		p.wrap("", 0, 2, fmt.Sprintf("%s %s, BIOS %s", machine.Vendor, machine.Model, qualified(cmp.Or(machine.BIOSVersion, unknown), machine.BIOSDate)))
+	}
+	for _, slot := range slots {
+		p.block()
+		p.line(p.paint(bold, render.Printable(strings.TrimSpace(slot.Name+" "+string(slot.PCI)))))
+		p.details("  ", nil, describeSlot(slot))
+		var rows [][]string
+		for depth, step := range slot.Path {
+			rows = append(rows, stepRow(depth, step))
+		}
+		p.table([]string{"PATH", "LINK", "CAN DO", "PAYLOAD", "ACS", "AER"}, rows)
+	}
+}
+
+func describeSlot(slot report.Slot) []detail {
+	var gpu, bandwidth, reads string
+	if slot.GPU != nil {
+		gpu = qualified(string(slot.GPU.PCI), string(slot.GPU.Distance))
+	}
+	if slot.UsableGbps > 0 {
+		bandwidth = fmt.Sprintf("%.0f Gb/s usable", slot.UsableGbps)
+		if slot.PortsGbps > 0 {
+			bandwidth += fmt.Sprintf(", and the card's active ports carry %.0f", slot.PortsGbps)
+		}
+	}
+	if config := slot.Path[len(slot.Path)-1].Config; config != nil && config.MaxReadRequest > 0 {
+		reads = fmt.Sprintf("up to %d bytes", config.MaxReadRequest)
+	}
+	return []detail{
+		{"Model", "", slot.Model}, {"Product", "", slot.Product}, {"Part number", "", slot.PartNumber}, {"Driver", "", slot.Driver},
+		{"NUMA node", "", value(slot.NUMANode)}, {"Nearest GPU", "", gpu}, {"Bandwidth", "", bandwidth}, {"Read requests", "", reads},
+	}
+}
+
+func stepRow(depth int, step report.Step) []string {
+	name := string(step.PCI)
+	if depth > 0 {
+		name = strings.Repeat(" ", depth-1) + "`- " + name
+	}
+	link := cmp.Or(value(step.Link), unknown)
+	if step.Degraded {
+		link += " LOW"
+	}
+	payload, acs := unknown, unknown
+	if c := step.Config; c != nil && c.MaxPayload > 0 {
+		payload, acs = fmt.Sprintf("%d of %d", c.MaxPayload, c.PayloadCapable), none
+		if c.Redirects != nil {
+			acs = map[bool]string{true: "on", false: "off"}[*c.Redirects]
+		}
+	}
+	return []string{name, link, cmp.Or(value(step.Capable), unknown), payload, acs, countErrors(step.Errors)}
+}
+
+func countErrors(aer *hw.AER) string {
+	if aer == nil {
+		return unknown
+	}
+	var total uint64
+	for _, counts := range []hw.ErrorCounts{aer.Correctable, aer.NonFatal, aer.Fatal} {
+		for _, n := range counts {
+			total += n
+		}
+	}
+	switch {
+	case total > 0:
+		return scaled(float64(total), "")
+	case len(aer.Received) > 0:
+		return "below it"
+	case len(aer.Latched) > 0:
+		return strings.Join(aer.Latched, ",")
+	}
+	return "none"
+}

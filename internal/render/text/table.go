@@ -1,0 +1,79 @@
+package text
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/render"
+)
+
+const (
+	gutter  = 2
+	unknown = "?"
+	none    = "-" // the question does not arise
+)
+
+// table sets rows as a block of their own.
+func (p *page) table(headings []string, rows [][]string) {
+	if len(rows) > 0 {
+		p.block()
+		p.rows(headings, rows)
+	}
+}
+
+// rows sets rows under their headings, within the page's width. It drops
+// columns with nothing in them, and cuts the widest cells if it must.
+func (p *page) rows(headings []string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	widths := make([]int, len(headings))
+	for column := range headings {
+		headings[column] = render.Printable(headings[column])
+		for _, row := range rows {
+			row[column] = render.Printable(row[column])
+			widths[column] = max(widths[column], width(row[column]))
+		}
+		if widths[column] > 0 {
+			widths[column] = max(widths[column], len(headings[column]))
+		}
+	}
+	for totalWidth(widths) > pageWidth {
+		widths[slices.Index(widths, slices.Max(widths))]--
+	}
+	p.line(p.paint(bold, setRow(headings, widths)))
+	for _, row := range rows {
+		p.line(setRow(row, widths))
+	}
+}
+
+func totalWidth(widths []int) int {
+	total := -gutter
+	for _, w := range widths {
+		if w > 0 {
+			total += w + gutter
+		}
+	}
+	return total
+}
+
+func setRow(cells []string, widths []int) string {
+	var row strings.Builder
+	for column, cell := range cells {
+		if widths[column] > 0 {
+			cell = shorten(cell, widths[column])
+			row.WriteString(cell + strings.Repeat(" ", widths[column]-width(cell)+gutter))
+		}
+	}
+	return strings.TrimRight(row.String(), " ")
+}
+
+// shorten cuts out the middle, since names tend to differ at their ends.
+func shorten(cell string, limit int) string {
+	const mark = ".."
+	runes := []rune(cell)
+	for kept := min(len(runes), limit); kept >= 0 && width(cell) > limit; kept-- {
+		cell = string(runes[:kept/2]) + mark + string(runes[len(runes)-(kept-kept/2):])
+	}
+	return cell
+}
