@@ -68,7 +68,7 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 	switch f := chosenFormat(c); {
 	case c.Args().Present():
 		return nil, misuse(c, "check takes no arguments")
-	case errors.Is(err, bounded.ErrLate):
+	case errors.Is(err, bounded.ErrTimeout):
 		return nil, fmt.Errorf("the configuration had not been read within the deadline of %s", c.Duration("deadline"))
 	case err != nil:
 		return nil, err

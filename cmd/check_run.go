@@ -77,7 +77,7 @@ func (run *checkRun) report(view *text.View) (*report.Report, error) {
 	switch {
 	case run.c.Bool("accept") && booting:
 		return nil, errors.New("nothing is accepted so soon after boot, while ports may be coming up; wait, or give --boot-grace 0")
-	case run.c.Bool("accept") && (run.past.readerStuck || run.facts.Abandoned):
+	case run.c.Bool("accept") && (run.past.readerStuck || run.facts.TimedOut):
 		return nil, errors.New("nothing is accepted, since the host could not be read to the end; run ibdoctor check to see why")
 	}
 
@@ -131,7 +131,7 @@ func (run *checkRun) gather() error {
 	}
 	request := run.inv.request(run.c, siteWants(run.site, false))
 	if run.past.state != nil && !run.c.Bool("accept") {
-		request.Wants.Keyed = run.past.state.KeyedPorts(run.site)
+		request.Wants.MKeyPorts = run.past.state.KeyedPorts(run.site)
 	}
 	request.Deadline, request.Held = run.left(afterReading), run.past.readerLocks
 	read := func() (*host.Facts, error) { return run.inv.gatherAs(run.c, request) }
@@ -140,7 +140,7 @@ func (run *checkRun) gather() error {
 	if run.takesItsTime() {
 		run.facts, err = read()
 		run.began = time.Now()
-	} else if run.facts, err = bounded.Within(run.left(afterInput), read); errors.Is(err, bounded.ErrLate) {
+	} else if run.facts, err = bounded.Within(run.left(afterInput), read); errors.Is(err, bounded.ErrTimeout) {
 		err = fmt.Errorf("the input had not been read within the deadline of %s; allow more with --deadline", run.allowed)
 	}
 	for _, lock := range request.Held { // if no reader has taken it over

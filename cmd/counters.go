@@ -47,7 +47,7 @@ func (inv *invocation) readCounters(c *cli.Context, w *counterWatch) (*report.Re
 	if err != nil {
 		return nil, err
 	}
-	wants := gather.Wants{Traffic: true, Extended: true, Spares: c.Args().Present(), Only: w.devices, NoMADs: site.Queries == policy.NoQueries}
+	wants := gather.Wants{Traffic: true, ExtendedErrors: true, VFs: c.Args().Present(), Only: w.devices, NoMADs: site.Queries == policy.NoQueries}
 	facts, chosen, err := inv.gatherDevice(c, wants)
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func (inv *invocation) readCounters(c *cli.Context, w *counterWatch) (*report.Re
 	if r.Status == verdict.OK {
 		r.Summary = "read the counters of " + words.Count(len(r.Counters), "port") + "; only their growth shows a fault"
 	}
-	w.devices, w.stuck = nil, facts.Abandoned
+	w.devices, w.stuck = nil, facts.TimedOut
 	for _, a := range host.WithoutVFs(chosen) {
 		w.devices = append(w.devices, a.Device.Name)
 	}

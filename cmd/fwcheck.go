@@ -97,7 +97,7 @@ func (inv *invocation) cardsInScope(c *cli.Context, site site) (scope cardScope,
 		psid, err := psidFlag(c)
 		return cardScope{hostName: inv.localName(c), cards: []flash.Card{flash.Unseen(psid)}}, err
 	}
-	facts, err := inv.gather(c, gather.Wants{Labels: true})
+	facts, err := inv.gather(c, gather.Wants{VPD: true})
 	if err != nil {
 		return scope, err
 	}

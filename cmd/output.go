@@ -101,7 +101,7 @@ var errWriteLate = errors.New("it did not take the result within the deadline; a
 
 func writeOutput(name string, content []byte, mode fs.FileMode, timeout time.Duration) error {
 	switch err := atomicfile.Write(name, content, mode, timeout); {
-	case errors.Is(err, bounded.ErrLate):
+	case errors.Is(err, bounded.ErrTimeout):
 		return fmt.Errorf("cannot write %s: %w", name, errWriteLate)
 	case err != nil:
 		return fmt.Errorf("cannot write %s: %w; -o needs a file in a writable directory with room", name, words.WithoutPath(err))

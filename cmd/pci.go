@@ -32,7 +32,7 @@ func (inv *invocation) diagnosePCI(c *cli.Context, _ *text.View) (*report.Report
 	if err != nil {
 		return nil, err
 	}
-	facts, chosen, err := inv.gatherDevice(c, gather.Wants{PCIe: true, Labels: true, Machine: true})
+	facts, chosen, err := inv.gatherDevice(c, gather.Wants{PCIe: true, VPD: true, Machine: true})
 	if err != nil {
 		return nil, err
 	}

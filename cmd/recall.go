@@ -77,7 +77,7 @@ func bringUpToDate(state *history.State, site policy.Policy, facts *host.Facts, 
 
 // followRootsAccept applies root's --accept to a user's own history. A fault since then still shows in root's.
 func followRootsAccept(known health.Site, facts *host.Facts) {
-	if roots := known.RootHistory; roots != nil && roots.Accepted.After(known.History.Accepted) && !known.Booting && !facts.Abandoned {
+	if roots := known.RootHistory; roots != nil && roots.Accepted.After(known.History.Accepted) && !known.Booting && !facts.TimedOut {
 		known.History.Accept(facts, health.Faulty(known.Policy, facts), roots.Accepted)
 	}
 }

@@ -50,7 +50,7 @@ func (inv *invocation) surveyManagers(c *cli.Context, search discover.SearchPoli
 	if err != nil {
 		return nil, false, err
 	}
-	wants := gather.Wants{Managers: true, Descriptions: true, Survey: true, Search: search, Through: c.Args().First(), MKey: site.MKey}
+	wants := gather.Wants{SM: true, SMDescription: true, AllSMs: true, Search: search, Through: c.Args().First(), MKey: site.MKey}
 	if c.Bool("search") {
 		wants.Search = discover.SearchAlways
 	}
@@ -64,7 +64,7 @@ func (inv *invocation) surveyManagers(c *cli.Context, search discover.SearchPoli
 	if r.Status == verdict.OK {
 		r.Summary = summariseSubnets(subnets)
 	}
-	return r, facts.Abandoned, nil
+	return r, facts.TimedOut, nil
 }
 
 func summariseSubnets(subnets []subnet.SMSet) string {

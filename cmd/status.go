@@ -57,7 +57,7 @@ func (inv *invocation) diagnoseHost(c *cli.Context, view *text.View) (*report.Re
 
 // siteWants is all that the rules for a host look at. Labels are only for show.
 func siteWants(site policy.Policy, labels bool) gather.Wants {
-	wants := gather.Wants{Log: true, PCIe: true, Errors: true, Managers: true, Neighbours: true, Extended: true, Labels: labels}
+	wants := gather.Wants{Log: true, PCIe: true, Errors: true, SM: true, Neighbours: true, ExtendedErrors: true, VPD: labels}
 	wants.MKey, wants.SAOnly, wants.NoMADs = site.MKey, site.Queries == policy.SAQueries, site.Queries == policy.NoQueries
 	for _, key := range site.PKeys {
 		wants.PKeys = append(wants.PKeys, key.Value)

@@ -7,17 +7,17 @@ import (
 	"github.com/ibdoctor/ibdoctor/hw"
 )
 
-func readAER(function node) (hw.AER, error) {
+func readAER(function Path) (hw.AER, error) {
 	var aer hw.AER
 	for i, counts := range []*hw.ErrorCounts{&aer.Correctable, &aer.NonFatal, &aer.Fatal} {
-		text, err := function.at("aer_dev_" + []string{"correctable", "nonfatal", "fatal"}[i]).text()
+		text, err := function.At("aer_dev_" + []string{"correctable", "nonfatal", "fatal"}[i]).text()
 		if err != nil {
 			return hw.AER{}, err
 		}
 		*counts = parseErrorCounts(text)
 	}
 	for suffix, severity := range map[string]string{"cor": "correctable", "nonfatal": "nonfatal", "fatal": "fatal"} {
-		if n := read(function.at("aer_rootport_total_err_"+suffix), parseCount).Or(0); n > 0 {
+		if n := read(function.At("aer_rootport_total_err_"+suffix), parseCount).Or(0); n > 0 {
 			if aer.Received == nil {
 				aer.Received = hw.ErrorCounts{}
 			}

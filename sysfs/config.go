@@ -34,9 +34,9 @@ type registers struct {
 }
 
 // readConfig reads only the words that it needs: each is a slow cycle on the bus.
-func readConfig(function node) (registers, error) {
-	n := function.at("config")
-	file, err := n.open()
+func readConfig(function Path) (registers, error) {
+	n := function.At("config")
+	file, err := n.Open()
 	if err != nil {
 		return registers{}, err
 	}
@@ -56,7 +56,7 @@ func readConfig(function node) (registers, error) {
 	}
 	var config registers
 	if at := space.find(int(header[capabilityList])); at != 0 {
-		config = space.express(at)
+		config = space.pcie(at)
 	}
 	if at := space.findExtended(capabilityACS); at != 0 {
 		control, _ := space.word(at + acsControl)
@@ -73,12 +73,12 @@ func (s configSpace) word(offset int) (uint32, bool) {
 	return binary.LittleEndian.Uint32(data[:]), n == len(data)
 }
 
-// mostCapabilities ends a list that runs in a circle.
-const mostCapabilities = 64
+// maxCapabilities ends a list that runs in a circle.
+const maxCapabilities = 64
 
 // find returns where the PCI Express capability is, or zero.
 func (s configSpace) find(at int) int {
-	for range mostCapabilities {
+	for range maxCapabilities {
 		header, ok := s.word(at &^ 3)
 		if !ok || at < configHeaderSize {
 			break
@@ -93,7 +93,7 @@ func (s configSpace) find(at int) int {
 
 func (s configSpace) findExtended(id uint32) int {
 	at := extendedList
-	for range mostCapabilities {
+	for range maxCapabilities {
 		header, ok := s.word(at)
 		if !ok || at < extendedList {
 			break
@@ -106,7 +106,7 @@ func (s configSpace) findExtended(id uint32) int {
 	return 0
 }
 
-func (s configSpace) express(at int) registers {
+func (s configSpace) pcie(at int) registers {
 	capabilities, _ := s.word(at + expressDevCap)
 	control, _ := s.word(at + expressDevCtl)
 	linkCapabilities, _ := s.word(at + expressLinkCap)

@@ -16,7 +16,7 @@ func FuzzConfigSpace(f *testing.F) {
 		if max(express, acs) > len(data) {
 			t.Errorf("found capabilities at %#x and %#x of %d bytes", express, acs, len(data))
 		}
-		if link := space.express(express).link; (link.GTs == 0) != (link.Width == 0) {
+		if link := space.pcie(express).link; (link.GTs == 0) != (link.Width == 0) {
 			t.Errorf("half a link: %v", link)
 		}
 	})

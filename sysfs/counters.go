@@ -11,32 +11,32 @@ import (
 // and on an NVSwitch's management adapter each leaves an error in the kernel log.
 func (f FS) Counters(device string, port uint8, which []ib.Counter) (hw.Counters, error) {
 	dir := f.portDir(device, port)
-	if _, err := dir.at("counters").list(); err != nil {
+	if _, err := dir.At("counters").List(); err != nil {
 		return nil, err
 	}
-	_, err := dir.at("counters_ext").list()
+	_, err := dir.At("counters_ext").List()
 	extended := err == nil // some kernels keep the 64-bit forms apart
 
 	counters := hw.Counters{}
 	for _, c := range which {
 		if extended && c.Bits == 32 {
-			if counters[c.Name] = read(dir.at("counters_ext", c.Name+"_64"), parseCount); counters[c.Name].Known() {
+			if counters[c.Name] = read(dir.At("counters_ext", c.Name+"_64"), parseCount); counters[c.Name].Known() {
 				continue
 			}
 		}
-		counters[c.Name] = read(dir.at("counters", c.Name), parseCount)
+		counters[c.Name] = read(dir.At("counters", c.Name), parseCount)
 	}
 	return counters, nil
 }
 
 // DriverCounters reads whatever counters the port's driver defines.
 func (f FS) DriverCounters(device string, port uint8) (hw.Counters, error) {
-	dir := f.portDir(device, port).at("hw_counters")
-	names, err := dir.list()
+	dir := f.portDir(device, port).At("hw_counters")
+	names, err := dir.List()
 	counters := hw.Counters{}
 	for _, name := range names {
 		if name != "lifespan" && name != "clear_counters" { // settings, not counters
-			counters[name] = read(dir.at(name), parseCount)
+			counters[name] = read(dir.At(name), parseCount)
 		}
 	}
 	return counters, err

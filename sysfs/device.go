@@ -28,10 +28,10 @@ func (f FS) DeviceNames() ([]string, error) {
 	}
 	tree, err := procfs.NewFS(sys)
 	if err != nil {
-		return nil, class.relabel(err)
+		return nil, class.withPath(err)
 	}
 	names, err := tree.InfiniBandClassDevices()
-	return names, class.relabel(err)
+	return names, class.withPath(err)
 }
 
 // Device reads a device's identity.
@@ -40,22 +40,22 @@ func (f FS) Device(name string) hw.Device {
 	return hw.Device{
 		Name:            name,
 		Function:        functionOf(dir),
-		Type:            read(dir.at("node_type"), numbered[ib.NodeType]),
-		HCAType:         read(dir.at("hca_type"), verbatim[string]),
-		Revision:        read(dir.at("hw_rev"), verbatim[string]),
-		Firmware:        read(dir.at("fw_ver"), verbatim[string]),
-		BoardID:         read(dir.at("board_id"), verbatim[string]),
-		Description:     read(dir.at("node_desc"), verbatim[string]),
-		NodeGUID:        read(dir.at("node_guid"), ib.ParseGUID),
-		SystemImageGUID: read(dir.at("sys_image_guid"), ib.ParseGUID),
-		Subfunction:     read(dir.at("device/sfnum"), verbatim[string]).Known(),
+		Type:            read(dir.At("node_type"), numbered[ib.NodeType]),
+		HCAType:         read(dir.At("hca_type"), verbatim[string]),
+		Revision:        read(dir.At("hw_rev"), verbatim[string]),
+		Firmware:        read(dir.At("fw_ver"), verbatim[string]),
+		BoardID:         read(dir.At("board_id"), verbatim[string]),
+		Description:     read(dir.At("node_desc"), verbatim[string]),
+		NodeGUID:        read(dir.At("node_guid"), ib.ParseGUID),
+		SystemImageGUID: read(dir.At("sys_image_guid"), ib.ParseGUID),
+		Subfunction:     read(dir.At("device/sfnum"), verbatim[string]).Known(),
 	}
 }
 
 // functionOf finds the nearest PCI function above a device. A subfunction has
 // an auxiliary device in between, and a copy may have kept only one of the links.
-func functionOf(device node) fact.Of[hw.PCIAddress] {
-	for _, n := range []node{device.at("device"), device} {
+func functionOf(device Path) fact.Of[hw.PCIAddress] {
+	for _, n := range []Path{device.At("device"), device} {
 		resolved, _ := n.resolve() // a dangling link still names the function
 		if addresses := addressesIn(resolved.path); addresses != nil {
 			return fact.Known(addresses[len(addresses)-1])

@@ -23,8 +23,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/fact"
 )
 
-// attributeLimit is the most that the kernel puts in a text attribute.
-const attributeLimit = 4096
+// maxAttributeSize is the most that the kernel puts in a text attribute.
+const maxAttributeSize = 4096
 
 // An FS is the sys directory under some root.
 type FS struct{ root string }
@@ -33,54 +33,54 @@ type FS struct{ root string }
 // links resolve as if root were the top, so a copy cannot point outside itself.
 func New(root string) FS { return FS{filepath.Clean(root)} }
 
-// A node is a file or directory, named as the machine itself would name it.
-type node struct {
+// A Path is a file or directory, named as the machine itself would name it.
+type Path struct {
 	root, path string
 }
 
-func (f FS) at(elements ...string) node { return node{f.root, "/sys"}.at(elements...) }
+func (f FS) at(elements ...string) Path { return Path{f.root, "/sys"}.At(elements...) }
 
-func (n node) at(elements ...string) node {
-	return node{n.root, path.Join(n.path, path.Join(elements...))}
+func (n Path) At(elements ...string) Path {
+	return Path{n.root, path.Join(n.path, path.Join(elements...))}
 }
 
 // locate returns a name by which this process can open the node.
-func (n node) locate() (string, error) {
+func (n Path) locate() (string, error) {
 	if n.root == "/" {
 		return n.path, nil
 	}
 	name, err := securejoin.SecureJoin(n.root, n.path)
-	return name, n.relabel(err)
+	return name, n.withPath(err)
 }
 
 // resolve follows every link on the way to the node.
-func (n node) resolve() (node, error) {
+func (n Path) resolve() (Path, error) {
 	name, err := securejoin.SecureJoin(n.root, n.path)
 	if err == nil {
 		_, err = os.Stat(name)
 	}
-	return node{n.root, path.Join("/", strings.TrimPrefix(name, n.root))}, n.relabel(err)
+	return Path{n.root, path.Join("/", strings.TrimPrefix(name, n.root))}, n.withPath(err)
 }
 
-// relabel keeps the place of a copy out of an error.
-func (n node) relabel(err error) error {
+// withPath keeps the place of a copy out of an error.
+func (n Path) withPath(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("%s: %w", n.path, pathErr.Err)
 	}
 	return err
 }
 
-func (n node) open() (*os.File, error) {
+func (n Path) Open() (*os.File, error) {
 	name, err := n.locate()
 	if err != nil {
 		return nil, err
 	}
 	file, err := os.Open(name)
-	return file, n.relabel(err)
+	return file, n.withPath(err)
 }
 
-// list returns the names in a directory, sorted.
-func (n node) list() ([]string, error) {
+// List returns the names in a directory, sorted.
+func (n Path) List() ([]string, error) {
 	name, err := n.locate()
 	if err != nil {
 		return nil, err
@@ -90,33 +90,33 @@ func (n node) list() ([]string, error) {
 	for i, entry := range entries {
 		names[i] = entry.Name()
 	}
-	return names, n.relabel(err)
+	return names, n.withPath(err)
 }
 
 // linkName returns the last element of a link's target, which need not exist.
-func (n node) linkName() (string, error) {
-	parent, err := node{n.root, path.Dir(n.path)}.locate()
+func (n Path) linkName() (string, error) {
+	parent, err := Path{n.root, path.Dir(n.path)}.locate()
 	if err != nil {
 		return "", err
 	}
 	target, err := os.Readlink(filepath.Join(parent, path.Base(n.path)))
-	return path.Base(target), n.relabel(err)
+	return path.Base(target), n.withPath(err)
 }
 
 // text reads an attribute in three system calls, where an os.File would make
 // nine. One read is enough, since sysfs gives all of an attribute at once.
-func (n node) text() (string, error) {
+func (n Path) text() (string, error) {
 	name, err := n.locate()
 	if err != nil {
 		return "", err
 	}
-	fd, err := uninterrupted(func() (int, error) { return syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0) })
+	fd, err := retryEINTR(func() (int, error) { return syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0) })
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", n.path, err)
 	}
 	defer syscall.Close(fd)
-	var buffer [attributeLimit]byte
-	size, err := uninterrupted(func() (int, error) { return syscall.Read(fd, buffer[:]) })
+	var buffer [maxAttributeSize]byte
+	size, err := retryEINTR(func() (int, error) { return syscall.Read(fd, buffer[:]) })
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", n.path, err)
 	}
@@ -125,7 +125,7 @@ func (n node) text() (string, error) {
 	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), nil
 }
 
-func uninterrupted(call func() (int, error)) (int, error) {
+func retryEINTR(call func() (int, error)) (int, error) {
 	for {
 		if n, err := call(); !errors.Is(err, syscall.EINTR) {
 			return n, err
@@ -134,7 +134,7 @@ func uninterrupted(call func() (int, error)) (int, error) {
 }
 
 // read parses one attribute. Text that does not parse is kept in the gap.
-func read[T any](n node, parse func(string) (T, error)) fact.Of[T] {
+func read[T any](n Path, parse func(string) (T, error)) fact.Of[T] {
 	text, err := n.text()
 	if err != nil {
 		return fact.Missing[T](fact.GapOf(err))

@@ -14,21 +14,21 @@ import (
 func (f FS) interfaceOf(device string, port hw.Port) fact.Of[hw.Interface] {
 	if fact.Is(port.LinkLayer, ib.Ethernet) {
 		// Only the GID table knows of bonds and of the parents of software devices.
-		name, ok := read(f.portDir(device, port.Number).at("gid_attrs/ndevs/0"), verbatim[string]).Get()
+		name, ok := read(f.portDir(device, port.Number).At("gid_attrs/ndevs/0"), verbatim[string]).Get()
 		if ok && !strings.Contains(name, "/") {
 			return fact.Known(f.bondOrInterface(name))
 		}
 	}
 	net := f.at(infinibandClass, device, "device/net")
-	names, err := net.list()
+	names, err := net.List()
 	if err != nil {
 		return fact.Missing[hw.Interface](fact.GapOf(err))
 	}
 	for _, name := range names {
-		dir := net.at(name)
+		dir := net.At(name)
 		// Old kernels count ports in dev_id, and newer ones in dev_port.
-		index := max(read(dir.at("dev_port"), number[uint8]).Or(0), read(dir.at("dev_id"), number[uint8]).Or(0))
-		isChild := read(dir.at("parent"), verbatim[string]).Known() // an IPoIB partition
+		index := max(read(dir.At("dev_port"), number[uint8]).Or(0), read(dir.At("dev_id"), number[uint8]).Or(0))
+		isChild := read(dir.At("parent"), verbatim[string]).Known() // an IPoIB partition
 		if index+1 == port.Number && !isChild {
 			return fact.Known(hw.Interface{Name: name, State: operState(dir)})
 		}
@@ -39,7 +39,7 @@ func (f FS) interfaceOf(device string, port hw.Port) fact.Of[hw.Interface] {
 func (f FS) bondOrInterface(name string) hw.Interface {
 	dir := f.at("class/net", name)
 	iface := hw.Interface{Name: name, State: operState(dir)}
-	members, _ := dir.at("bonding/slaves").text() // absent for all but a bond
+	members, _ := dir.At("bonding/slaves").text() // absent for all but a bond
 	for member := range strings.FieldsSeq(members) {
 		iface.Members = append(iface.Members, hw.Interface{Name: member, State: operState(f.at("class/net", filepath.Base(member)))})
 	}
@@ -48,8 +48,8 @@ func (f FS) bondOrInterface(name string) hw.Interface {
 
 // operState reads the one attribute: NetClassByIface would also read the
 // speed, which is a firmware command under the kernel's network lock.
-func operState(dir node) string {
-	name, err := dir.at("operstate").locate()
+func operState(dir Path) string {
+	name, err := dir.At("operstate").locate()
 	var iface procfs.NetClassIface
 	if err != nil || procfs.ParseNetClassAttribute(filepath.Dir(name), filepath.Base(name), &iface) != nil {
 		return ""

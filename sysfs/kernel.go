@@ -9,7 +9,7 @@ import (
 
 // Modules lists the loaded kernel modules, and those built-in ones that have
 // parameters.
-func (f FS) Modules() ([]string, error) { return f.at("module").list() }
+func (f FS) Modules() ([]string, error) { return f.at("module").List() }
 
 // DevicesShared reports whether every network namespace sees every RDMA device.
 // If not, a device that was given to a pod is gone from the host's /sys.
@@ -18,7 +18,7 @@ func (f FS) DevicesShared() fact.Of[bool] {
 }
 
 // IOMMUs lists the IOMMUs that the kernel drives.
-func (f FS) IOMMUs() ([]string, error) { return f.at("class/iommu").list() }
+func (f FS) IOMMUs() ([]string, error) { return f.at("class/iommu").List() }
 
 // PossibleCPUs counts the CPUs that the kernel has made room for, which
 // includes empty hot-plug sockets.

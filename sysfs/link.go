@@ -21,9 +21,9 @@ func (f FS) PCIe(address hw.PCIAddress) hw.PCIe {
 	return express
 }
 
-func readLink(function node, which string) fact.Of[hw.PCIeLink] {
-	speed := read(function.at(which+"_link_speed"), parseLinkSpeed)
-	width := read(function.at(which+"_link_width"), number[uint8])
+func readLink(function Path, which string) fact.Of[hw.PCIeLink] {
+	speed := read(function.At(which+"_link_speed"), parseLinkSpeed)
+	width := read(function.At(which+"_link_width"), number[uint8])
 	const widest = 32
 	switch {
 	case !speed.Known():

@@ -50,7 +50,7 @@ func (f FS) ProductUUID() fact.Of[string] {
 }
 
 // holdsOnlyAttributes guards ghw, which follows any link and reads without limit.
-func (f FS) holdsOnlyAttributes(dir node) bool {
+func (f FS) holdsOnlyAttributes(dir Path) bool {
 	inside := filepath.Join(f.root, dir.path)
 	followed, err := filepath.EvalSymlinks(filepath.Join(f.root, "sys/class/dmi/id"))
 	if expected, _ := filepath.EvalSymlinks(inside); err != nil || followed != expected {

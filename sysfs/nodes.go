@@ -36,8 +36,8 @@ func (f FS) SMIHalf(guid ib.GUID) (DeviceNode, error) {
 		if !fact.Is(portGUID(dir), guid) {
 			continue
 		}
-		capabilities, known := read(dir.at("cap_mask"), number[ib.Capabilities]).Get()
-		if state := read(dir.at("state"), numbered[ib.PortState]).Or(0); known && capabilities.CarriesSMPs() && state > bestState {
+		capabilities, known := read(dir.At("cap_mask"), number[ib.Capabilities]).Get()
+		if state := read(dir.At("state"), numbered[ib.PortState]).Or(0); known && capabilities.CarriesSMPs() && state > bestState {
 			best, bestState = node, state
 		}
 	}
@@ -49,14 +49,14 @@ func (f FS) SMIHalf(guid ib.GUID) (DeviceNode, error) {
 
 func (f FS) nodes(class, prefix string) ([]DeviceNode, error) {
 	dir := f.at("class", class)
-	names, err := dir.list()
+	names, err := dir.List()
 	var nodes []DeviceNode
 	for _, name := range names {
 		if !strings.HasPrefix(name, prefix) {
 			continue
 		}
-		if device, ok := read(dir.at(name, "ibdev"), verbatim[string]).Get(); ok {
-			nodes = append(nodes, DeviceNode{"/dev/infiniband/" + name, device, read(dir.at(name, "port"), number[uint8]).Or(0)})
+		if device, ok := read(dir.At(name, "ibdev"), verbatim[string]).Get(); ok {
+			nodes = append(nodes, DeviceNode{"/dev/infiniband/" + name, device, read(dir.At(name, "port"), number[uint8]).Or(0)})
 		}
 	}
 	return nodes, err

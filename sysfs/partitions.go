@@ -11,12 +11,12 @@ import (
 // PKeys reads a port's partition keys, until enough says that it may stop: each is
 // a firmware command. A nil enough reads them all. Empty entries are left out.
 func (f FS) PKeys(device string, port uint8, enough func([]ib.PKey) bool) ([]ib.PKey, error) {
-	dir := f.portDir(device, port).at("pkeys")
-	names, err := dir.list()
+	dir := f.portDir(device, port).At("pkeys")
+	names, err := dir.List()
 	slices.SortStableFunc(names, func(a, b string) int { return len(a) - len(b) }) // by number
 	keys := []ib.PKey{}
 	for _, name := range names {
-		key := read(dir.at(name), number[ib.PKey])
+		key := read(dir.At(name), number[ib.PKey])
 		if !key.Known() {
 			return nil, errors.New(key.Gap().String())
 		}
@@ -35,7 +35,7 @@ func (f FS) PKeys(device string, port uint8, enough func([]ib.PKey) bool) ([]ib.
 func (f FS) DefaultPKeyIndex(device string, port uint8) (uint16, error) {
 	const searched = 8 // each read is a firmware command
 	for index := range uint16(searched) {
-		key := read(f.portDir(device, port).at("pkeys", strconv.Itoa(int(index))), number[ib.PKey])
+		key := read(f.portDir(device, port).At("pkeys", strconv.Itoa(int(index))), number[ib.PKey])
 		if key.Or(0).Default() {
 			return index, nil
 		}

@@ -12,7 +12,7 @@ const pciDevices = "bus/pci/devices"
 
 // PCIBus lists every PCI function, in order of address.
 func (f FS) PCIBus() ([]hw.PCIIdentity, error) {
-	names, err := f.at(pciDevices).list()
+	names, err := f.at(pciDevices).List()
 	var bus []hw.PCIIdentity
 	for _, name := range names {
 		if address, err := hw.ParsePCIAddress(name); err == nil {
@@ -22,40 +22,40 @@ func (f FS) PCIBus() ([]hw.PCIIdentity, error) {
 	return bus, err
 }
 
-func (f FS) functionDir(address hw.PCIAddress) node { return f.at(pciDevices, string(address)) }
+func (f FS) functionDir(address hw.PCIAddress) Path { return f.at(pciDevices, string(address)) }
 
 func (f FS) identity(address hw.PCIAddress) hw.PCIIdentity {
 	dir := f.functionDir(address)
 	return hw.PCIIdentity{
 		Address: address,
-		Vendor:  read(dir.at("vendor"), number[uint16]),
-		Class:   read(dir.at("class"), number[hw.PCIClass]),
+		Vendor:  read(dir.At("vendor"), number[uint16]),
+		Class:   read(dir.At("class"), number[hw.PCIClass]),
 	}
 }
 
 // Function reads one PCI function, without touching the card.
 func (f FS) Function(address hw.PCIAddress) hw.Function {
 	dir := f.functionDir(address)
-	entries, err := dir.list()
+	entries, err := dir.List()
 	function := hw.Function{
 		PCIIdentity: f.identity(address),
-		DeviceID:    read(dir.at("device"), number[uint16]),
-		Revision:    read(dir.at("revision"), number[uint8]),
+		DeviceID:    read(dir.At("device"), number[uint16]),
+		Revision:    read(dir.At("revision"), number[uint8]),
 		Driver:      driverOf(dir),
 		Path:        bridgesAbove(dir),
-		NUMANode:    read(dir.at("numa_node"), number[uint16]), // -1, for unknown, does not parse
+		NUMANode:    read(dir.At("numa_node"), number[uint16]), // -1, for unknown, does not parse
 		HasNet:      slices.Contains(entries, "net"),
 	}
 	if at := slices.IndexFunc(entries, isAuxiliaryRDMA); at >= 0 {
 		function.HasAuxiliaryRDMA, function.AuxiliaryRDMA = true, entries[at]
-		if driver := driverOf(dir.at(entries[at])); driver.Known() || driver.Lacks(fact.Absent) {
+		if driver := driverOf(dir.At(entries[at])); driver.Known() || driver.Lacks(fact.Absent) {
 			function.RDMABound = fact.Known(driver.Known())
 		}
 	}
 	if err != nil { // and so the lack of a driver link means nothing
 		function.Driver = fact.Missing[string](fact.Gap{Reason: fact.NotCaptured, Detail: err.Error()})
 	}
-	parent, err := dir.at("physfn").linkName()
+	parent, err := dir.At("physfn").linkName()
 	if err == nil {
 		function.Parent = fact.From(hw.ParsePCIAddress(parent))
 	} else {
@@ -74,7 +74,7 @@ func isAuxiliaryRDMA(name string) bool {
 	return strings.HasPrefix(name, auxiliaryRDMA) || strings.HasPrefix(name, auxiliarySwitchdev)
 }
 
-func bridgesAbove(function node) []hw.PCIAddress {
+func bridgesAbove(function Path) []hw.PCIAddress {
 	resolved, _ := function.resolve() // a dangling link still names them
 	addresses := addressesIn(resolved.path)
 	if len(addresses) < 2 {
@@ -94,10 +94,10 @@ func addressesIn(path string) (addresses []hw.PCIAddress) {
 
 // driverOf prefers the link, which dangles in most copies but still has the
 // name, and falls back on uevent for copies made without links.
-func driverOf(function node) fact.Of[string] {
-	name, err := function.at("driver").linkName()
+func driverOf(function Path) fact.Of[string] {
+	name, err := function.At("driver").linkName()
 	if err != nil {
-		uevent, _ := function.at("uevent").text()
+		uevent, _ := function.At("uevent").text()
 		for line := range strings.Lines(uevent) {
 			if name, found := strings.CutPrefix(line, "DRIVER="); found {
 				return fact.Known(strings.TrimSpace(name))

@@ -12,7 +12,7 @@ import (
 // Ports reads a device's ports, in order. Most attributes cost firmware
 // commands, so each is read once and no table is walked.
 func (f FS) Ports(device string) ([]hw.Port, error) {
-	names, err := f.at(infinibandClass, device, "ports").list()
+	names, err := f.at(infinibandClass, device, "ports").List()
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +27,7 @@ func (f FS) Ports(device string) ([]hw.Port, error) {
 	return ports, nil
 }
 
-func (f FS) portDir(device string, port uint8) node {
+func (f FS) portDir(device string, port uint8) Path {
 	return f.at(infinibandClass, device, "ports", strconv.Itoa(int(port)))
 }
 
@@ -35,15 +35,15 @@ func (f FS) port(device string, n uint8) hw.Port {
 	dir := f.portDir(device, n)
 	port := hw.Port{
 		Number:        n,
-		State:         read(dir.at("state"), numbered[ib.PortState]),
-		PhysicalState: read(dir.at("phys_state"), numbered[ib.PhysicalState]),
-		LinkLayer:     read(dir.at("link_layer"), verbatim[ib.LinkLayer]),
-		Rate:          read(dir.at("rate"), ib.ParseRate),
-		LID:           read(dir.at("lid"), number[ib.LID]),
-		LMC:           read(dir.at("lid_mask_count"), number[uint8]),
-		SMLID:         read(dir.at("sm_lid"), number[ib.LID]),
-		SMSL:          read(dir.at("sm_sl"), number[uint8]),
-		Capabilities:  read(dir.at("cap_mask"), number[ib.Capabilities]),
+		State:         read(dir.At("state"), numbered[ib.PortState]),
+		PhysicalState: read(dir.At("phys_state"), numbered[ib.PhysicalState]),
+		LinkLayer:     read(dir.At("link_layer"), verbatim[ib.LinkLayer]),
+		Rate:          read(dir.At("rate"), ib.ParseRate),
+		LID:           read(dir.At("lid"), number[ib.LID]),
+		LMC:           read(dir.At("lid_mask_count"), number[uint8]),
+		SMLID:         read(dir.At("sm_lid"), number[ib.LID]),
+		SMSL:          read(dir.At("sm_sl"), number[uint8]),
+		Capabilities:  read(dir.At("cap_mask"), number[ib.Capabilities]),
 		GUID:          portGUID(dir),
 		Setting:       read(f.at(infinibandClass, device, "device/mlx4_port"+strconv.Itoa(int(n))), verbatim[string]),
 	}
@@ -56,8 +56,8 @@ func (f FS) port(device string, n uint8) hw.Port {
 }
 
 // portGUID takes the lower half of the first GID, as there is no file for the GUID.
-func portGUID(port node) fact.Of[ib.GUID] {
-	return read(port.at("gids/0"), func(s string) (ib.GUID, error) {
+func portGUID(port Path) fact.Of[ib.GUID] {
+	return read(port.At("gids/0"), func(s string) (ib.GUID, error) {
 		gid, err := ib.ParseGID(s)
 		return gid.GUID, err
 	})

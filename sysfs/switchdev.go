@@ -15,7 +15,7 @@ func (f FS) markRepresentors(device string, ports []hw.Port) {
 		return
 	}
 	function := f.at(infinibandClass, device, "device")
-	entries, _ := function.list() // a software device has none
+	entries, _ := function.List() // a software device has none
 	if !slices.ContainsFunc(entries, func(name string) bool { return strings.HasPrefix(name, auxiliarySwitchdev) }) {
 		return
 	}
@@ -36,11 +36,11 @@ func uplinkAmong(ports []hw.Port, uplinkIsUp bool) int {
 }
 
 // uplinkIsUp goes by the interfaces' physical names: p0 for an uplink, and pf0vf1 for a VF's representor.
-func uplinkIsUp(function node) bool {
-	net := function.at("net")
-	names, _ := net.list() // without interfaces, nothing is up
+func uplinkIsUp(function Path) bool {
+	net := function.At("net")
+	names, _ := net.List() // without interfaces, nothing is up
 	return slices.ContainsFunc(names, func(name string) bool {
-		physical := read(net.at(name, "phys_port_name"), verbatim[string]).Or("")
-		return strings.TrimRight(physical, "0123456789") == "p" && operState(net.at(name)) == "up"
+		physical := read(net.At(name, "phys_port_name"), verbatim[string]).Or("")
+		return strings.TrimRight(physical, "0123456789") == "p" && operState(net.At(name)) == "up"
 	})
 }

@@ -15,15 +15,15 @@ import (
 // VPD reads a card's vital product data. That takes root, and it is slow:
 // the kernel polls the card for every four bytes.
 func (f FS) VPD(address hw.PCIAddress) (hw.VPD, error) {
-	n := f.functionDir(address).at("vpd")
-	file, err := n.open()
+	n := f.functionDir(address).At("vpd")
+	file, err := n.Open()
 	if err != nil {
 		return hw.VPD{}, err
 	}
 	defer file.Close()
 	data, err := readOnlyRecords(file)
 	if err != nil {
-		return hw.VPD{}, fmt.Errorf("no product data: %w", n.relabel(err))
+		return hw.VPD{}, fmt.Errorf("no product data: %w", n.withPath(err))
 	}
 	vpd, err := pci.ParseVPD(data)
 	if err != nil {

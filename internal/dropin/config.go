@@ -12,7 +12,7 @@ import (
 
 const (
 	defaultConfig = "/etc/infiniband-diags/ibdiag.conf"
-	configLimit   = 1 << 20
+	maxConfigSize = 1 << 20
 )
 
 // otherToolsKeys are valid in ibdiag.conf, and mean nothing to sminfo.
@@ -26,14 +26,14 @@ func (r *sminfo) configure(s *session, name string) error {
 		return err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, configLimit))
+	content, err := io.ReadAll(io.LimitReader(file, maxConfigSize))
 	if err != nil {
 		return err
 	}
 	number, hinted := 0, false
 	for line := range strings.Lines(string(content)) {
 		number++
-		if !r.applySetting(line) && !isRemark(line) && !hinted {
+		if !r.applySetting(line) && !isComment(line) && !hinted {
 			hinted = true
 			s.hint("line %d of %s is not understood; write settings as in CA=mlx5_0 or Port=1, one to a line, with no indent or quotes", number, name)
 		}
@@ -48,8 +48,8 @@ func ConfiguredMKey() mad.MKey {
 	return r.MKey
 }
 
-// isRemark leaves out a comment that swallows settings, in a file whose lines end in CR alone.
-func isRemark(line string) bool {
+// isComment leaves out a comment that swallows settings, in a file whose lines end in CR alone.
+func isComment(line string) bool {
 	line = strings.Trim(line, cSpace+"\ufeff")
 	return line == "" || line[0] == '#' && !strings.Contains(line, "\r")
 }

@@ -56,10 +56,10 @@ func (d destination) String() string {
 	return text.String()
 }
 
-func (r *sminfo) resolve(s *session, client *umad.Client, from source) (destination, error) {
+func (r *sminfo) resolve(s *session, client *umad.Client, from localPort) (destination, error) {
 	switch {
 	case r.Address == nil:
-		return addressedTo(from.managerLID), nil
+		return addressedTo(from.smLID), nil
 	case r.Form == byRoute:
 		return parseRoute(*r.Address)
 	case r.Form == byGUID:
@@ -90,21 +90,21 @@ func parseRoute(text string) (destination, error) {
 }
 
 // lookUp asks the subnet administrator for the LID of a GUID.
-func (r *sminfo) lookUp(s *session, client *umad.Client, from source) (destination, error) {
+func (r *sminfo) lookUp(s *session, client *umad.Client, from localPort) (destination, error) {
 	target := ib.GID{Prefix: cmp.Or(from.gid.Prefix, ib.DefaultPrefix), GUID: ib.GUID(strtoul(*r.Address))}
 	switch {
 	case target.GUID == 0:
 		return destination{}, badAddress{fmt.Errorf("%q is not a GUID such as 0x0002c90300a1b2c1", *r.Address)}
-	case from.managerLID == 0:
+	case from.smLID == 0:
 		return destination{}, errors.New("there is no subnet administrator to ask")
 	}
-	administrator := umad.Address{LID: from.managerLID, ServiceLevel: from.managerServiceLevel, PKeyIndex: r.PKeyIndex}
-	paths, err := bounded.Within(r.patience(s.Deadline), func() ([]mad.PathRecord, error) {
-		return umad.Table(context.Background(), client, administrator, mad.PathsBetween(from.gid, target))
+	sa := umad.Address{LID: from.smLID, ServiceLevel: from.smSL, PKeyIndex: r.PKeyIndex}
+	paths, err := bounded.Within(r.queryTimeout(s.Deadline), func() ([]mad.PathRecord, error) {
+		return umad.Table(context.Background(), client, sa, mad.PathsBetween(from.gid, target))
 	})
 	// A running administrator refuses a GUID that it does not know.
 	if _, refused := errors.AsType[mad.Status](err); err != nil && (!refused || errors.Is(err, mad.Unsupported)) {
-		s.warn("ib_path_query_via", "sa call path_query failed: %v", err)
+		s.ibwarn("ib_path_query_via", "sa call path_query failed: %v", err)
 		return destination{}, err
 	}
 	if len(paths) == 0 {

@@ -15,7 +15,7 @@ import (
 const (
 	lastFabricNodeType = 3 // a router
 
-	capabilityConnections ib.Capabilities = 1 << 16
+	isCMSupported ib.Capabilities = 1 << 16
 
 	// assumedLinkLayer stands in on kernels from before RoCE, which have no such file.
 	assumedLinkLayer = "IB"
@@ -27,22 +27,22 @@ var errNoEndpoint = errors.New("its port has no GID and takes no connections")
 // A device is what libibumad reads of one, but for the P_Key tables: nothing
 // prints them, and each entry costs a firmware command.
 type device struct {
-	name                      string
-	kind                      ib.NodeType
-	model, firmware, revision string
-	nodeGUID, systemGUID      ib.GUID
-	ports                     []port // by number
+	name                        string
+	kind                        ib.NodeType
+	hcaType, firmware, revision string
+	nodeGUID, systemGUID        ib.GUID
+	ports                       []port // by number
 }
 
 type port struct {
-	number                   int32
-	state                    ib.PortState
-	physicalState            ib.PhysicalState
-	rate, linkLayer          string
-	lid, managerLID          ib.LID
-	lmc, managerServiceLevel uint8
-	capabilities             ib.Capabilities
-	gid                      ib.GID
+	number          int32
+	state           ib.PortState
+	physicalState   ib.PhysicalState
+	rate, linkLayer string
+	lid, smLID      ib.LID
+	lmc, smSL       uint8
+	capabilities    ib.Capabilities
+	gid             ib.GID
 }
 
 func (d device) port(number int32) (port, bool) {
@@ -96,7 +96,7 @@ func (path sysPath) device(name string) (device, error) {
 	found := device{
 		name:       name,
 		kind:       ib.NodeType(r.code("node_type")),
-		model:      r.dir.textOr("hca_type", ""),
+		hcaType:    r.dir.textOr("hca_type", ""),
 		firmware:   r.dir.textOr("fw_ver", ""),
 		revision:   r.dir.textOr("hw_rev", ""),
 		nodeGUID:   parsed(&r, "node_guid", ib.ParseGUID),
@@ -128,12 +128,12 @@ func (path sysPath) port(device string, number int32) (port, error) {
 		return port{}, r.err
 	}
 	p.gid = parsed(&r, "gids/0", ib.ParseGID)
-	if errors.Is(r.err, fs.ErrNotExist) && p.capabilities&capabilityConnections == 0 {
+	if errors.Is(r.err, fs.ErrNotExist) && p.capabilities&isCMSupported == 0 {
 		return port{}, errNoEndpoint
 	}
 	p.state, p.physicalState = ib.PortState(r.code("state")), ib.PhysicalState(r.code("phys_state"))
 	p.lid, p.lmc = ib.LID(r.number("lid")), r.code("lid_mask_count")
-	p.managerLID, p.managerServiceLevel = ib.LID(r.number("sm_lid")), r.code("sm_sl")
+	p.smLID, p.smSL = ib.LID(r.number("sm_lid")), r.code("sm_sl")
 	p.linkLayer = r.dir.textOr("link_layer", assumedLinkLayer)
 	return p, r.err
 }

@@ -25,9 +25,9 @@ type Tool struct {
 type request interface {
 	// parse may read files that the user names, and the terminal, but no device.
 	parse(s *session, args []string) error
-	// longest is the most time that serving can take. It is zero if nothing
+	// maxDuration is the most time that serving can take. It is zero if nothing
 	// is asked of an adapter's firmware, and then no child is needed.
-	longest(deadline time.Duration) time.Duration
+	maxDuration(deadline time.Duration) time.Duration
 	// serve ends in time even if the kernel does not answer.
 	serve(s *session) error
 }
@@ -75,11 +75,11 @@ func (t Tool) Run(call Call, args []string) Outcome {
 	if err := r.parse(s, args); err != nil {
 		return s.end(err)
 	}
-	longest := r.longest(call.Deadline)
-	if longest == 0 {
+	maxDuration := r.maxDuration(call.Deadline)
+	if maxDuration == 0 {
 		return s.end(r.serve(s))
 	}
-	switch outcome, err := (job{t.Name, s, r}).delegate(longest + call.Deadline); {
+	switch outcome, err := (job{t.Name, s, r}).delegate(maxDuration + call.Deadline); {
 	case errors.Is(err, errNoChild): // without /proc, or at a limit on processes, a result beats a refusal
 		return s.end(r.serve(s))
 	case err != nil:

@@ -108,7 +108,7 @@ func TestAStuckDeviceHidesNoOther(t *testing.T) {
 		"ibstat":                "CA 'mlx5_1'",
 		"ibstatus":              "Infiniband device 'mlx5_1'",
 		"sminfo":                "mlx5_1:1: the port has no umad device",
-		"sminfo -C mlx5_0 -P 1": bounded.ErrLate.Error(),
+		"sminfo -C mlx5_0 -P 1": bounded.ErrTimeout.Error(),
 	} {
 		t.Run(line, func(t *testing.T) {
 			t.Parallel()
@@ -128,7 +128,7 @@ func TestAPlanarizedPortUsesBothHalves(t *testing.T) {
 		"mlx5_1/ports/1/gids/0 = fe80:0000:0000:0000:0c42:a103:0017:2b40")
 	s := &session{Call: Call{Root: root, Deadline: time.Minute}}
 	for _, half := range []string{"mlx5_0", "mlx5_1"} {
-		from, err := (&sminfo{Device: &half, Form: byGUID}).source(s)
+		from, err := (&sminfo{Device: &half, Form: byGUID}).localPort(s)
 		if err != nil || filepath.Base(from.node) != "umad0" || filepath.Base(from.smi) != "umad1" {
 			t.Errorf("-C %s: got %s and %s, %v", half, from.node, from.smi, err)
 		}

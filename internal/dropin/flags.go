@@ -22,8 +22,8 @@ func (s *session) parseFlags(own []option, pkeyIndex *uint16, args []string) ([]
 		{letter: 'V', name: "version", help: "show the release that is imitated, and ibdoctor's", set: s.version},
 	})
 	operands, err := (&getopt{options, args}).operands()
-	if mistake, ok := errors.AsType[usageError](err); ok {
-		s.complain("%s: %v\n", s.Program, mistake)
+	if invalid, ok := errors.AsType[usageError](err); ok {
+		s.eprintf("%s: %v\n", s.Program, invalid)
 		err = s.usage(options)
 	}
 	return operands, err
@@ -46,7 +46,7 @@ func badValue(format string, args ...any) error {
 func setPKeyIndex(index *uint16) func(string) error {
 	return func(value string) error {
 		n := scanNumber(value, 0)
-		if value == "" || !n.whole() || n.signed() < 0 || n.signed() > math.MaxUint16 {
+		if value == "" || !n.valid() || n.signed() < 0 || n.signed() > math.MaxUint16 {
 			return badValue(`Invalid P_Key index "%s".  Requires an integer in the range [0, %d].`, value, math.MaxUint16)
 		}
 		*index = uint16(n.signed())
@@ -55,15 +55,15 @@ func setPKeyIndex(index *uint16) func(string) error {
 }
 
 func (s *session) usage(options []option) error {
-	s.complain("Usage: %s %s\n\n", s.Program, s.tool.Operands)
+	s.eprintf("Usage: %s %s\n\n", s.Program, s.tool.Operands)
 	for _, o := range options {
-		s.complain("  -%c, --%-18s%s\n", o.letter, o.name+" "+o.value, o.help)
+		s.eprintf("  -%c, --%-18s%s\n", o.letter, o.name+" "+o.value, o.help)
 	}
 	s.Outcome.Code = exitUsage
-	return errAnswered
+	return errDone
 }
 
 func (s *session) version(string) error {
-	s.complain("%s BUILD VERSION: %s (ibdoctor %s)\n", s.Program, release, s.Version)
-	return errAnswered
+	s.eprintf("%s BUILD VERSION: %s (ibdoctor %s)\n", s.Program, release, s.Version)
+	return errDone
 }

@@ -66,8 +66,8 @@ func TestNumbers(t *testing.T) {
 		"0x8000000000000000":   {math.MaxInt64, 1 << 63, true},
 		"-0x10000000000000000": {math.MinInt64, math.MaxUint64, false},
 	} {
-		if n := scanNumber(text, 0); n.signed() != want.signed || n.unsigned() != want.unsigned || n.whole() != want.whole {
-			t.Errorf("%q: got %d, %d, %t; want %v", text, n.signed(), n.unsigned(), n.whole(), want)
+		if n := scanNumber(text, 0); n.signed() != want.signed || n.unsigned() != want.unsigned || n.valid() != want.whole {
+			t.Errorf("%q: got %d, %d, %t; want %v", text, n.signed(), n.unsigned(), n.valid(), want)
 		}
 	}
 }

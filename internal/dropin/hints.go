@@ -14,11 +14,11 @@ import (
 )
 
 func listed(names []string) string {
-	const most = 8
-	return words.Names(slices.Sorted(slices.Values(names)), most, func(name string) string { return name })
+	const maxListed = 8
+	return words.Names(slices.Sorted(slices.Values(names)), maxListed, func(name string) string { return name })
 }
 
-func (s *session) hintNoDevice(all listing) {
+func (s *session) hintNoDevice(all deviceList) {
 	if len(all.others) > 0 {
 		s.hint("there is no InfiniBand or RoCE device; for %s, run ibdoctor", listed(all.others))
 		return
@@ -26,7 +26,7 @@ func (s *session) hintNoDevice(all listing) {
 	s.hint("there is no RDMA device: no card, or no driver that has started; run ibdoctor to learn which")
 }
 
-func (s *session) hintUnknownDevice(all listing, name string) {
+func (s *session) hintUnknownDevice(all deviceList, name string) {
 	switch {
 	case slices.Contains(all.others, name):
 		s.hint("%s is neither InfiniBand nor RoCE; run ibdoctor status %[1]s", name)
@@ -40,7 +40,7 @@ func (s *session) hintUnknownDevice(all listing, name string) {
 }
 
 func (s *session) hintUnreadable(err error) {
-	if errors.Is(err, bounded.ErrLate) {
+	if errors.Is(err, bounded.ErrTimeout) {
 		s.hint("a read of sysfs is stuck, as when an adapter's firmware hangs; run sudo ibdoctor")
 		return
 	}
@@ -54,11 +54,11 @@ func (s *session) hintUnopened(err error) {
 		s.hint("ib_umad is not loaded; name it in /etc/modules-load.d for each boot, and load it now, which interrupts nothing: sudo modprobe ib_umad")
 	case errors.Is(err, errEthernet):
 		s.hint("RoCE has no subnet manager; if this host has an InfiniBand port too, name it with -C and -P")
-	case errors.Is(err, errNoUsable):
+	case errors.Is(err, errNoUsablePort):
 		s.hint("each port that was in question is disabled, missing or not InfiniBand; ibstat lists them")
 	case errors.Is(err, fs.ErrPermission):
 		s.hint("only root may send management packets here; run it with sudo")
-	case errors.Is(err, errNoNode):
+	case errors.Is(err, errNoUmadDevice):
 		s.hint("the port's umad device is missing from /dev/infiniband; a container must be given that directory")
 	default:
 		s.hintUnreadable(err)
@@ -66,15 +66,15 @@ func (s *session) hintUnopened(err error) {
 }
 
 // hintUnreachable tells apart what sminfo words as "query" and "can't resolve".
-func (s *session) hintUnreachable(from source, err error) {
-	switch mistake, isMistake := errors.AsType[badAddress](err); {
-	case isMistake:
-		s.hint("%v", mistake)
-	case errors.Is(err, bounded.ErrLate):
+func (s *session) hintUnreachable(from localPort, err error) {
+	switch invalid, isInvalid := errors.AsType[badAddress](err); {
+	case isInvalid:
+		s.hint("%v", invalid)
+	case errors.Is(err, bounded.ErrTimeout):
 		s.hintUnreadable(err)
 	case from.state == ib.Down:
 		s.hint("%s has no link; run ibdoctor, or name another port with -C and -P", from)
-	case from.managerLID == 0:
+	case from.smLID == 0:
 		s.hint("no subnet manager has configured %s; sudo ibdoctor sm looks for one, and says how to start one", from)
 	case errors.Is(err, mad.Unsupported):
 		s.hint("the node answers, but runs no subnet manager; sudo ibdoctor sm says whether one has died")

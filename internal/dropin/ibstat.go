@@ -38,7 +38,7 @@ func (r *ibstat) parse(s *session, args []string) error {
 	return err
 }
 
-func (r *ibstat) longest(deadline time.Duration) time.Duration {
+func (r *ibstat) maxDuration(deadline time.Duration) time.Duration {
 	if r.NamesOnly {
 		return 0
 	}
@@ -48,9 +48,9 @@ func (r *ibstat) longest(deadline time.Duration) time.Duration {
 func (r *ibstat) serve(s *session) error {
 	all, err := bounded.Within(s.Deadline, s.class().list)
 	if err != nil {
-		s.fail("can't list IB device names: %v", err)
+		s.ibpanic("can't list IB device names: %v", err)
 		s.hintUnreadable(err)
-		return errAnswered
+		return errDone
 	}
 	names := r.choose(s, all)
 	if r.NamesOnly {
@@ -68,14 +68,14 @@ func (r *ibstat) serve(s *session) error {
 			continue
 		}
 		if !errors.Is(err, errNoEndpoint) || r.Device != nil {
-			s.fail("stat of IB device '%s' failed: %v", names[i], err)
+			s.ibpanic("stat of IB device '%s' failed: %v", names[i], err)
 			s.hintUnreadable(err)
 		}
 	}
 	return nil
 }
 
-func (r *ibstat) choose(s *session, all listing) []string {
+func (r *ibstat) choose(s *session, all deviceList) []string {
 	switch {
 	case r.Device == nil && len(all.names) == 0:
 		s.hintNoDevice(all)
@@ -84,7 +84,7 @@ func (r *ibstat) choose(s *session, all listing) []string {
 	case slices.Contains(all.names, *r.Device):
 		return []string{*r.Device}
 	default:
-		s.fail("'%s' IB device can't be found: No such device", *r.Device)
+		s.ibpanic("'%s' IB device can't be found: No such device", *r.Device)
 		s.hintUnknownDevice(all, *r.Device)
 	}
 	return nil
@@ -113,8 +113,8 @@ func (r *ibstat) print(s *session, d device) {
 func (r *ibstat) printOnePort(s *session, d device) {
 	p, found := d.port(r.Port)
 	if !found {
-		s.warn("ca_stat", "%s: '%s' has no port number %d - max (%d)", d.kind, d.name, r.Port, d.highestPort())
-		s.fail("stat of IB device '%s' failed: No such port", d.name)
+		s.ibwarn("ca_stat", "%s: '%s' has no port number %d - max (%d)", d.kind, d.name, r.Port, d.highestPort())
+		s.ibpanic("stat of IB device '%s' failed: No such port", d.name)
 		return
 	}
 	s.printf("%s: '%s'\n", d.kind, d.name)
@@ -124,7 +124,7 @@ func (r *ibstat) printOnePort(s *session, d device) {
 func printIdentity(s *session, d device) {
 	// The precisions are the sizes of libibumad's buffers.
 	s.printf("%s '%s'\n", d.kind, d.name)
-	s.printf("\t%s type: %.39s\n", d.kind, d.model)
+	s.printf("\t%s type: %.39s\n", d.kind, d.hcaType)
 	s.printf("\tNumber of ports: %d\n", d.highestPort())
 	s.printf("\tFirmware version: %.19s\n", d.firmware)
 	s.printf("\tHardware version: %.19s\n", d.revision)
@@ -140,7 +140,7 @@ func printPort(s *session, p port, indent string) {
 	field("Rate", shortRate(p.rate))
 	field("Base lid", uint16(p.lid))
 	field("LMC", p.lmc)
-	field("SM lid", uint16(p.managerLID))
+	field("SM lid", uint16(p.smLID))
 	field("Capability mask", p.capabilities)
 	field("Port GUID", p.gid.GUID)
 	field("Link layer", p.linkLayer)

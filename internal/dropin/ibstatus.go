@@ -36,7 +36,7 @@ func (r *ibstatus) parse(s *session, args []string) error {
 	if len(args) > 0 && args[0] == "-h" {
 		s.printf("Usage: %s %s\n\nWith no argument it shows every port of every device.\n", s.Program, s.tool.Operands)
 		s.Outcome.Code = ExitFailure
-		return errAnswered
+		return errDone
 	}
 	r.Targets = args
 	if end := slices.Index(args, ""); end >= 0 {
@@ -45,7 +45,7 @@ func (r *ibstatus) parse(s *session, args []string) error {
 	return nil
 }
 
-func (*ibstatus) longest(deadline time.Duration) time.Duration {
+func (*ibstatus) maxDuration(deadline time.Duration) time.Duration {
 	return 2 * deadline // to list, and to read
 }
 
@@ -53,14 +53,14 @@ func (r *ibstatus) serve(s *session) error {
 	present, err := bounded.Within(s.Deadline, s.class().sortedEntries)
 	targets, named := r.Targets, len(r.Targets) > 0
 	switch {
-	case errors.Is(err, bounded.ErrLate):
+	case errors.Is(err, bounded.ErrTimeout):
 		s.hintUnreadable(err)
 		return fmt.Errorf("cannot list the devices: %w", err)
 	case named:
 	case err != nil:
 		s.fatal("No devices")
-		s.hintNoDevice(listing{})
-		return errAnswered
+		s.hintNoDevice(deviceList{})
+		return errDone
 	case len(present) == 0:
 		targets = []string{"*"} // the script's pattern, which has matched nothing
 	default:
@@ -76,12 +76,12 @@ func (r *ibstatus) serve(s *session) error {
 			s.printf("%s", status)
 		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ENAMETOOLONG):
 			s.fatal("device '%[1]s': sys files not found (%s/%[1]s/ports)", device, classPath)
-			s.hintUnknownDevice(listing{names: present}, device)
+			s.hintUnknownDevice(deviceList{names: present}, device)
 			if named {
 				return nil
 			}
 		default:
-			s.complain("%s: cannot read device '%s': %v\n", s.Program, device, err)
+			s.eprintf("%s: cannot read device '%s': %v\n", s.Program, device, err)
 			s.hintUnreadable(err)
 			s.Outcome.Code = ExitFailure
 		}

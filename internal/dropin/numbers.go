@@ -45,8 +45,8 @@ func countDigits(text string, base int) int {
 	return len(text) - len(strings.TrimLeft(text, digits+strings.ToUpper(digits)))
 }
 
-// whole reports whether the number fits, and nothing follows it.
-func (n cNumber) whole() bool { return !n.overflow && n.rest == "" }
+// valid reports whether the number fits, and nothing follows it.
+func (n cNumber) valid() bool { return !n.overflow && n.rest == "" }
 
 func (n cNumber) unsigned() uint64 {
 	if n.negative && !n.overflow {

@@ -19,8 +19,8 @@ type Outcome struct {
 	Code           int
 }
 
-// errAnswered stops a run whose outcome is complete, as it is after --help or a reported failure.
-var errAnswered = errors.New("answered")
+// errDone stops a run whose outcome is complete, as it is after --help or a reported failure.
+var errDone = errors.New("answered")
 
 // An ibError is a failure that infiniband-diags reports on standard output.
 type ibError struct {
@@ -34,18 +34,18 @@ func (s *session) printf(format string, args ...any) {
 	s.Outcome.Stdout = fmt.Appendf(s.Outcome.Stdout, format, args...)
 }
 
-func (s *session) complain(format string, args ...any) {
+func (s *session) eprintf(format string, args ...any) {
 	s.Outcome.Stderr = fmt.Appendf(s.Outcome.Stderr, format, args...)
 }
 
-// warn writes a line in the form of libibmad's warnings.
-func (s *session) warn(function, format string, args ...any) {
-	s.complain("ibwarn: [%d] %s: %s\n", s.PID, function, fmt.Sprintf(format, args...))
+// ibwarn writes a line in the form of libibmad's warnings.
+func (s *session) ibwarn(function, format string, args ...any) {
+	s.eprintf("ibwarn: [%d] %s: %s\n", s.PID, function, fmt.Sprintf(format, args...))
 }
 
-// fail writes a line in the form of libibmad's fatal errors. The run goes on.
-func (s *session) fail(format string, args ...any) {
-	s.complain("ibpanic: [%d] main: %s\n", s.PID, fmt.Sprintf(format, args...))
+// ibpanic writes a line in the form of libibmad's fatal errors. The run goes on.
+func (s *session) ibpanic(format string, args ...any) {
+	s.eprintf("ibpanic: [%d] main: %s\n", s.PID, fmt.Sprintf(format, args...))
 	s.Outcome.Code = ExitFailure
 }
 
@@ -54,12 +54,12 @@ func (s *session) hint(format string, args ...any) { s.Outcome.Hint = fmt.Sprint
 
 // end reports the error, if any, that stopped the run.
 func (s *session) end(err error) Outcome {
-	if err == nil || errors.Is(err, errAnswered) {
+	if err == nil || errors.Is(err, errDone) {
 		return s.Outcome
 	}
 	switch failure, isIBError := errors.AsType[ibError](err); {
 	case !isIBError:
-		s.complain("%s: %v\n", s.Program, err)
+		s.eprintf("%s: %v\n", s.Program, err)
 	case s.Debug:
 		s.printf("%s: iberror: [pid %d] %s: failed: %s\n", s.Program, s.PID, failure.function, failure.text)
 	default:

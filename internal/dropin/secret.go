@@ -7,8 +7,8 @@ import (
 	"golang.org/x/term"
 )
 
-// askSecret reads a line from the controlling terminal, with no echo.
-func askSecret(prompt string) (string, error) {
+// readPassword reads a line from the controlling terminal, with no echo.
+func readPassword(prompt string) (string, error) {
 	terminal, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
 	if err != nil {
 		return "", err

@@ -68,7 +68,7 @@ func (r *sminfo) setPort(number string) error {
 
 func (r *sminfo) setTimeout(milliseconds string) error {
 	n := scanNumber(milliseconds, 0)
-	if !n.whole() || n.signed() <= 0 || n.signed() > math.MaxInt32 {
+	if !n.valid() || n.signed() <= 0 || n.signed() > math.MaxInt32 {
 		return badValue(`Invalid timeout "%s".  Timeout requires a positive integer value < %d.`, milliseconds, math.MaxInt32)
 	}
 	r.Timeout = time.Duration(n.signed()) * time.Millisecond
@@ -77,9 +77,9 @@ func (r *sminfo) setTimeout(milliseconds string) error {
 
 func (r *sminfo) setMKey(key string) error {
 	n := scanNumber(key, 0)
-	if !n.whole() {
-		typed, err := askSecret("M_Key: ")
-		if n = scanNumber(typed, 0); err != nil || !n.whole() {
+	if !n.valid() {
+		typed, err := readPassword("M_Key: ")
+		if n = scanNumber(typed, 0); err != nil || !n.valid() {
 			return badValue("Bad M_Key")
 		}
 	}
@@ -94,7 +94,7 @@ func (r *sminfo) parse(s *session, args []string) error {
 		return err
 	}
 	if len(operands) > 1 && atoi(operands[1]) != 0 {
-		s.complain("%s: the modifier %s would send a Set, which changes the manager's state, and ibdoctor only reads; "+
+		s.eprintf("%s: the modifier %s would send a Set, which changes the manager's state, and ibdoctor only reads; "+
 			"leave it out, or use the sminfo of infiniband-diags\n", s.Program, operands[1])
 		return failed("Set refused")
 	}
@@ -109,16 +109,18 @@ func failed(format string, args ...any) error { return ibError{"main", fmt.Sprin
 
 func (r *sminfo) timeout() time.Duration { return cmp.Or(r.Timeout, defaultTimeout) }
 
-// patience bounds one query. The client bounds its wait for the reply, but the local firmware can hold up the sending.
-func (r *sminfo) patience(deadline time.Duration) time.Duration { return deadline + tries*r.timeout() }
+// queryTimeout bounds one query. The client bounds its wait for the reply, but the local firmware can hold up the sending.
+func (r *sminfo) queryTimeout(deadline time.Duration) time.Duration {
+	return deadline + tries*r.timeout()
+}
 
-func (r *sminfo) longest(deadline time.Duration) time.Duration {
+func (r *sminfo) maxDuration(deadline time.Duration) time.Duration {
 	const stepsToOpen, queries = 5, 2
-	return stepsToOpen*deadline + queries*r.patience(deadline)
+	return stepsToOpen*deadline + queries*r.queryTimeout(deadline)
 }
 
 func (r *sminfo) serve(s *session) error {
-	from, err := r.source(s)
+	from, err := r.localPort(s)
 	if err != nil {
 		return r.failToOpen(s, err)
 	}
@@ -134,17 +136,17 @@ func (r *sminfo) serve(s *session) error {
 		s.hintUnreachable(from, err)
 		return failed("can't resolve destination port %s", *r.Address)
 	}
-	info, err := bounded.Within(r.patience(s.Deadline), func() (info mad.SMInfo, err error) {
+	info, err := bounded.Within(r.queryTimeout(s.Deadline), func() (info mad.SMInfo, err error) {
 		err = client.Get(context.Background(), to.address, &info, 0)
 		return info, err
 	})
 	if err != nil {
-		s.warn("mad_rpc", "_do_madrpc failed; dport (%s): %v", to, err)
+		s.ibwarn("mad_rpc", "_do_madrpc failed; dport (%s): %v", to, err)
 		s.hintUnreachable(from, err)
 		return failed("query")
 	}
 	s.printf("sminfo: sm lid %d sm guid %#x, activity count %d priority %d state %d %s\n",
-		uint16(to.lid), uint64(info.GUID), info.Activity, info.Priority, uint8(info.State), managerStateName(info))
+		uint16(to.lid), uint64(info.GUID), info.Activity, info.Priority, uint8(info.State), smStateName(info))
 	return nil
 }
 
@@ -153,14 +155,14 @@ func (r *sminfo) failToOpen(s *session, err error) error {
 	if r.Device != nil {
 		device = *r.Device
 	}
-	s.warn("mad_rpc_open_port", "can't open UMAD port (%s:%d): %v", device, r.Port, err)
+	s.ibwarn("mad_rpc_open_port", "can't open UMAD port (%s:%d): %v", device, r.Port, err)
 	if !errors.Is(err, errNoPort) { // whose hint is given already
 		s.hintUnopened(err)
 	}
 	return failed("Failed to open '%s' port '%d'", device, r.Port)
 }
 
-func managerStateName(info mad.SMInfo) string {
+func smStateName(info mad.SMInfo) string {
 	names := []string{"SMINFO_NOTACT", "SMINFO_DISCOVER", "SMINFO_STANDBY", "SMINFO_MASTER"}
 	if int(info.State) >= len(names) {
 		return "???"

@@ -16,50 +16,50 @@ import (
 
 // Why sminfo may have no port to send from.
 var (
-	errNoPort   = errors.New("no such device or port")
-	errNoUsable = errors.New("no port is fit to send from")
-	errEthernet = errors.New("the port is not InfiniBand")
-	errNoUmad   = errors.New("ib_umad is not loaded")
-	errNoNode   = errors.New("the port has no umad device")
+	errNoPort       = errors.New("no such device or port")
+	errNoUsablePort = errors.New("no port is fit to send from")
+	errEthernet     = errors.New("the port is not InfiniBand")
+	errNoUmad       = errors.New("ib_umad is not loaded")
+	errNoUmadDevice = errors.New("the port has no umad device")
 )
 
-// A source is the local port that sminfo sends from.
-type source struct {
+// A localPort is the local port that sminfo sends from.
+type localPort struct {
 	device string
 	port
 	node string // its umad device
 	smi  string // that of its other half, if it is planarized
 }
 
-func (s source) String() string { return host.PortName(s.device, uint8(s.number)) }
+func (s localPort) String() string { return host.PortName(s.device, uint8(s.number)) }
 
-func (r *sminfo) source(s *session) (source, error) {
+func (r *sminfo) localPort(s *session) (localPort, error) {
 	all, err := bounded.Within(s.Deadline, s.class().list)
 	if err != nil {
-		return source{}, err
+		return localPort{}, err
 	}
 	from, err := r.choosePort(s, all)
 	switch {
 	case err != nil:
-		return source{}, err
+		return localPort{}, err
 	case !from.isInfiniBand():
-		return source{}, fmt.Errorf("%s: %w", from, errEthernet)
+		return localPort{}, fmt.Errorf("%s: %w", from, errEthernet)
 	case r.Form == byGUID && from.gid.GUID != 0 && from.capabilities.CarriesSMPs():
 		from = s.dataHalf(all, from)
 	}
-	return bounded.Within(s.Deadline, func() (source, error) { return from.withNodes(s.Root) })
+	return bounded.Within(s.Deadline, func() (localPort, error) { return from.withNodes(s.Root) })
 }
 
-func (r *sminfo) choosePort(s *session, all listing) (source, error) {
+func (r *sminfo) choosePort(s *session, all deviceList) (localPort, error) {
 	switch {
 	case r.Device == nil && len(all.names) == 0:
 		s.hintNoDevice(all)
-		return source{}, errNoPort
+		return localPort{}, errNoPort
 	case r.Device == nil:
 		return s.bestPort(all.names, r.Port)
 	case !slices.Contains(all.names, *r.Device):
 		s.hintUnknownDevice(all, *r.Device)
-		return source{}, errNoPort
+		return localPort{}, errNoPort
 	case r.Port == 0:
 		return s.bestPort([]string{*r.Device}, 0)
 	}
@@ -68,37 +68,37 @@ func (r *sminfo) choosePort(s *session, all listing) (source, error) {
 		s.hint("%s has no port %d; ibstat %[1]s lists its ports", *r.Device, r.Port)
 		err = errNoPort
 	}
-	return source{device: *r.Device, port: p}, err
+	return localPort{device: *r.Device, port: p}, err
 }
 
 // bestPort chooses as libibumad does: the first device that offers an active port, or else the first that offers any.
-func (s *session) bestPort(devices []string, wanted int32) (source, error) {
+func (s *session) bestPort(devices []string, wanted int32) (localPort, error) {
 	ctx, cancel := s.deadline()
 	defer cancel()
-	var fallback *source
-	obstacle := errNoUsable
+	var fallback *localPort
+	reason := errNoUsablePort
 	for _, reading := range beginEach(devices, s.class().device) {
 		d, err := reading.Await(ctx)
 		if err != nil {
-			obstacle = err
+			reason = err
 			continue
 		}
-		switch p, found := d.offer(wanted); {
+		switch p, found := d.usablePort(wanted); {
 		case !found:
 		case d.kind == ib.Switch || p.state == ib.Active && p.isInfiniBand():
-			return source{device: d.name, port: p}, nil
+			return localPort{device: d.name, port: p}, nil
 		case fallback == nil:
-			fallback = &source{device: d.name, port: p}
+			fallback = &localPort{device: d.name, port: p}
 		}
 	}
 	if fallback == nil {
-		return source{}, obstacle
+		return localPort{}, reason
 	}
 	return *fallback, nil
 }
 
-// offer returns the wanted port if it is fit to send from, or the best if wanted is zero.
-func (d device) offer(wanted int32) (port, bool) {
+// usablePort returns the wanted port if it is fit to send from, or the best if wanted is zero.
+func (d device) usablePort(wanted int32) (port, bool) {
 	if d.kind == ib.Switch {
 		return d.port(0)
 	}
@@ -120,7 +120,7 @@ func (d device) offer(wanted int32) (port, bool) {
 
 // dataHalf returns the half of a planarized port that can reach the subnet
 // administrator, given the other. Any other port is its own.
-func (s *session) dataHalf(all listing, from source) source {
+func (s *session) dataHalf(all deviceList, from localPort) localPort {
 	ctx, cancel := s.deadline()
 	defer cancel()
 	others := slices.DeleteFunc(slices.Clone(all.names), func(name string) bool { return name == from.device })
@@ -128,7 +128,7 @@ func (s *session) dataHalf(all listing, from source) source {
 		d, _ := reading.Await(ctx) // one that cannot be read has no ports
 		for _, p := range d.ports {
 			if p.gid.GUID == from.gid.GUID && !p.capabilities.CarriesSMPs() {
-				return source{device: d.name, port: p}
+				return localPort{device: d.name, port: p}
 			}
 		}
 	}
@@ -136,16 +136,16 @@ func (s *session) dataHalf(all listing, from source) source {
 }
 
 // open reports a node that sysfs lists and /dev lacks as errNoNode.
-func (s source) open(options umad.Options) (*umad.Client, error) {
+func (s localPort) open(options umad.Options) (*umad.Client, error) {
 	options.SMI = s.smi
 	client, err := umad.Open(s.node, options)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%s: %w", s, errNoNode)
+		err = fmt.Errorf("%s: %w", s, errNoUmadDevice)
 	}
 	return client, err
 }
 
-func (s source) withNodes(root string) (source, error) {
+func (s localPort) withNodes(root string) (localPort, error) {
 	sys := sysfs.New(root)
 	nodes, err := sys.UmadNodes()
 	if errors.Is(err, fs.ErrNotExist) {
@@ -153,7 +153,7 @@ func (s source) withNodes(root string) (source, error) {
 	}
 	at := slices.IndexFunc(nodes, func(n sysfs.DeviceNode) bool { return n.Device == s.device && int32(n.Port) == s.number })
 	if at < 0 {
-		return s, fmt.Errorf("%s: %w", s, errNoNode)
+		return s, fmt.Errorf("%s: %w", s, errNoUmadDevice)
 	}
 	s.node = filepath.Join(root, nodes[at].Path)
 	if !s.capabilities.CarriesSMPs() {

@@ -79,14 +79,14 @@ func (path sysPath) textOr(name, fallback string) string {
 	return fallback
 }
 
-// A listing names the RDMA devices, in the kernel's order.
-type listing struct {
+// A deviceList names the RDMA devices, in the kernel's order.
+type deviceList struct {
 	names  []string // adapters, switches and routers, which libibumad sees
 	others []string // iWARP and the like, which it does not
 }
 
-func (path sysPath) list() (listing, error) {
-	var l listing
+func (path sysPath) list() (deviceList, error) {
+	var l deviceList
 	names, err := path.entries()
 	if errors.Is(err, fs.ErrNotExist) {
 		return l, nil

@@ -21,7 +21,7 @@ import (
 func Cards(facts *host.Facts, from, device string) ([]Card, error) {
 	var set cardSet
 	for _, a := range facts.Adapters() {
-		if mayBeMellanox(a) && !a.Virtual() && !a.Device.Subfunction {
+		if mayBeMellanox(a) && !a.IsVF() && !a.Device.Subfunction {
 			set.add(cardOfAdapter(a))
 		}
 	}
@@ -63,7 +63,7 @@ func mayBeMellanox(a host.Adapter) bool {
 func virtualFunctions(facts *host.Facts) map[hw.PCIAddress]bool {
 	virtual := map[hw.PCIAddress]bool{}
 	for address, function := range facts.Functions {
-		virtual[address] = host.Adapter{Function: function}.Virtual()
+		virtual[address] = host.Adapter{Function: function}.IsVF()
 	}
 	return virtual
 }

@@ -134,8 +134,8 @@ func (a Adapter) Chip() (firmware.Chip, bool) {
 	return firmware.ChipByDeviceID(uint16(id))
 }
 
-// Virtual reports whether this is an SR-IOV virtual function, on a host or in a guest.
-func (a Adapter) Virtual() bool {
+// IsVF reports whether this is an SR-IOV virtual function, on a host or in a guest.
+func (a Adapter) IsVF() bool {
 	chip, _ := a.Chip()
 	return chip.Virtual || a.Function.Parent.Known()
 }
@@ -204,8 +204,8 @@ func (p Port) Count(c ib.Counter) (count uint64, saturated bool) {
 	return count, c.Saturated(count)
 }
 
-// Ungranted returns the wanted keys that none of those held grants.
-func Ungranted(wanted, held []ib.PKey) []ib.PKey {
+// MissingPKeys returns the wanted keys that none of those held grants.
+func MissingPKeys(wanted, held []ib.PKey) []ib.PKey {
 	return slices.DeleteFunc(slices.Clone(wanted), func(want ib.PKey) bool {
 		return slices.ContainsFunc(held, func(key ib.PKey) bool { return key.Grants(want) })
 	})

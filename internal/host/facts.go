@@ -37,13 +37,13 @@ type Facts struct {
 
 	DefaultRoutes []string `json:"default_routes,omitempty"` // the interfaces that carry one
 
-	BusSize   fact.Of[int]                      `json:"bus_size,omitzero"`   // PCI functions of any kind
-	Functions map[hw.PCIAddress]Function        `json:"functions,omitempty"` // of adapters
-	Bridges   map[hw.PCIAddress]Function        `json:"bridges,omitempty"`   // above adapters and GPUs
-	GPUs      map[hw.PCIAddress]Function        `json:"gpus,omitempty"`
-	VPDs      map[hw.PCIAddress]fact.Of[hw.VPD] `json:"labels,omitempty"`
+	FunctionCount fact.Of[int]                      `json:"bus_size,omitzero"`   // PCI functions of any kind
+	Functions     map[hw.PCIAddress]Function        `json:"functions,omitempty"` // of adapters
+	Bridges       map[hw.PCIAddress]Function        `json:"bridges,omitempty"`   // above adapters and GPUs
+	GPUs          map[hw.PCIAddress]Function        `json:"gpus,omitempty"`
+	VPDs          map[hw.PCIAddress]fact.Of[hw.VPD] `json:"labels,omitempty"`
 
-	ClassSize     fact.Of[int]      `json:"class_size,omitzero"` // RDMA devices
+	DeviceCount   fact.Of[int]      `json:"class_size,omitzero"` // RDMA devices
 	Devices       map[string]Device `json:"devices,omitempty"`
 	DevicesShared fact.Of[bool]     `json:"devices_shared,omitzero"` // among all network namespaces
 	// Verbs lists the devices that have a uverbs node, and whether it is in /dev.
@@ -58,16 +58,16 @@ type Facts struct {
 	Queries []FirmwareQuery `json:"firmware_queries,omitempty"` // only saved text has these
 
 	// These two belong to one run, and are not stored.
-	Abandoned bool                       `json:"-"` // the reader was still at work at the deadline
-	LastSeen  map[hw.PCIAddress]LastSeen `json:"-"`
+	TimedOut bool                       `json:"-"` // the reader was still at work at the deadline
+	LastSeen map[hw.PCIAddress]LastSeen `json:"-"`
 }
 
 // An Identity tells one machine, and one boot of it, from another. Any part may be empty.
 type Identity struct {
 	Host        string `json:"host,omitempty"`   // its own name, never that of a copy
-	System      string `json:"system,omitempty"` // a digest of the machine id, which is confidential
+	MachineID   string `json:"system,omitempty"` // a digest of the machine id, which is confidential
 	ProductUUID string `json:"board,omitempty"`  // likewise, of the BIOS's UUID
-	Boot        string `json:"boot,omitempty"`
+	BootID      string `json:"boot,omitempty"`
 }
 
 // LastSeen is what earlier checks saw a card run.
@@ -141,4 +141,6 @@ func NewFacts() *Facts {
 }
 
 // DevicesListed reports whether the lack of an RDMA device can be believed.
-func (f *Facts) DevicesListed() bool { return f.ClassSize.Known() || f.ClassSize.Lacks(fact.Absent) }
+func (f *Facts) DevicesListed() bool {
+	return f.DeviceCount.Known() || f.DeviceCount.Lacks(fact.Absent)
+}

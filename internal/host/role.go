@@ -34,12 +34,12 @@ func WithoutVFs(chosen []Adapter) []Adapter {
 	return slices.DeleteFunc(slices.Clone(chosen), func(a Adapter) bool { return a.Role == VFRole })
 }
 
-// nvSwitchBoards are the PSIDs of the management adapters of B200 and B300, for
+// nvSwitchPSIDs are the PSIDs of the management adapters of B200 and B300, for
 // when the product data cannot be read.
-var nvSwitchBoards = []string{"MT_0000001121", "NVD0000000079"}
+var nvSwitchPSIDs = []string{"MT_0000001121", "NVD0000000079"}
 
-// kin is what the roles depend on, collected once so that many adapters take linear time.
-type kin struct {
+// siblings is what the roles depend on, collected once so that many adapters take linear time.
+type siblings struct {
 	functions  map[hw.PCIAddress]bool // true if it has an RDMA device of its own
 	bonds      map[string]bool        // by slot: the card's second function then has no device
 	drivers    map[string]bool        // of physical functions with a device
@@ -49,7 +49,7 @@ type kin struct {
 }
 
 func assignRoles(adapters []Adapter) {
-	k := kin{map[hw.PCIAddress]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[ib.GUID]bool{}, map[ib.GUID]bool{}}
+	k := siblings{map[hw.PCIAddress]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[ib.GUID]bool{}, map[ib.GUID]bool{}}
 	for _, a := range adapters {
 		k.add(a)
 	}
@@ -61,8 +61,8 @@ func assignRoles(adapters []Adapter) {
 	}
 }
 
-func (k kin) add(a Adapter) {
-	physical := a.HasDevice() && !a.Virtual() && !a.Device.Subfunction
+func (k siblings) add(a Adapter) {
+	physical := a.HasDevice() && !a.IsVF() && !a.Device.Subfunction
 	if address := a.Function.Address; address != "" {
 		k.functions[address] = k.functions[address] || physical
 		if strings.HasPrefix(a.Device.Name, "mlx5_bond_") {
@@ -87,12 +87,12 @@ func (k kin) add(a Adapter) {
 	}
 }
 
-func (k kin) role(a Adapter) Role {
+func (k siblings) role(a Adapter) Role {
 	chip, _ := a.Chip()
 	parentHasDevice, parentSeen := k.functions[a.Function.Parent.Or("")]
 	parentHasDevice = parentHasDevice || parentSeen && k.bonds[a.Function.Parent.Or("").Slot()]
 	switch {
-	case k.nvSwitches[a.Function.Address.Slot()], slices.Contains(nvSwitchBoards, a.Device.BoardID.Or("")):
+	case k.nvSwitches[a.Function.Address.Slot()], slices.Contains(nvSwitchPSIDs, a.Device.BoardID.Or("")):
 		return NVSwitchRole
 	case parentHasDevice, parentSeen && !a.HasDevice(), a.Device.Subfunction && k.functions[a.Function.Address]:
 		return VFRole

@@ -97,7 +97,7 @@ func Adapters(chosen []host.Adapter) []Adapter {
 func describeAdapter(a host.Adapter) Adapter {
 	f, d := a.Function, a.Device
 	chip, _ := a.Chip()
-	if chip.Name != "" && a.Virtual() {
+	if chip.Name != "" && a.IsVF() {
 		chip.Name += " VF"
 	}
 	adapter := Adapter{

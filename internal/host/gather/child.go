@@ -93,7 +93,7 @@ func Read(ctx context.Context, root string, wants Wants, deadline time.Duration,
 	}
 	defer context.AfterFunc(ctx, func() { parts.Close() })()
 	facts := host.NewFacts()
-	facts.Live, facts.BusSize, facts.ClassSize = j.Live, stuck[int](), stuck[int]()
+	facts.Live, facts.FunctionCount, facts.DeviceCount = j.Live, timedOut[int](), timedOut[int]()
 	if j.Live {
 		facts.Name, _ = os.Hostname() // a nameless report is still a report
 	}
@@ -105,7 +105,7 @@ func Read(ctx context.Context, root string, wants Wants, deadline time.Duration,
 		case errors.Is(err, os.ErrDeadlineExceeded) && (len(continued) > 0 || time.Since(end) > maxLateness): // a frozen cgroup sends no signal
 			return nil, ErrSuspended
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			facts.Abandoned = true
+			facts.TimedOut = true
 			return facts, nil
 		case errors.Is(err, io.EOF) && (reader == nil || reader.Wait() == nil):
 			return facts, nil

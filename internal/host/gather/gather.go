@@ -25,28 +25,28 @@ type Wants struct {
 	Log     bool
 	Machine bool
 	PCIe    bool // links, errors and sensors, along each adapter's path
-	Labels  bool // slow, and only root may read them
+	VPD     bool // slow, and only root may read them
 
-	Errors  bool      // the error counters of each InfiniBand port
-	Traffic bool      // every counter of every port
-	PKeys   []ib.PKey // the table of each active port, as far as these keys
-	AllKeys bool      // or all of it
-	Spares  bool      // and of virtual functions too
-	Only    []string  // if not empty, the devices whose ports are wanted
+	Errors   bool      // the error counters of each InfiniBand port
+	Traffic  bool      // every counter of every port
+	PKeys    []ib.PKey // the table of each active port, as far as these keys
+	AllPKeys bool      // or all of it
+	VFs      bool      // and of virtual functions too
+	Only     []string  // if not empty, the devices whose ports are wanted
 
 	// These send MADs, so they apply only to a live host.
-	Managers     bool // one for each active port
-	Descriptions bool // one more, for the manager's name
-	Neighbours   bool // four for each port with a link
-	Survey       bool // a few for each manager of each subnet, or thousands in a search
-	Extended     bool // two for each port with a saturated counter
-	Access       bool // none yet, but what a sweep needs to send its own
-	Search       discover.SearchPolicy
-	MKey         mad.MKey
-	SAOnly       bool     // send no SMP from any port
-	Keyed        []PortID // nor from these, whose SMPs an M_Key has dropped before
-	NoMADs       bool
-	Through      string // if not empty, the DEVICE[:PORT] that alone sends them
+	SM             bool // one for each active port
+	SMDescription  bool // one more, for the manager's name
+	Neighbours     bool // four for each port with a link
+	AllSMs         bool // a few for each manager of each subnet, or thousands in a search
+	ExtendedErrors bool // two for each port with a saturated counter
+	Access         bool // none yet, but what a sweep needs to send its own
+	Search         discover.SearchPolicy
+	MKey           mad.MKey
+	SAOnly         bool     // send no SMP from any port
+	MKeyPorts      []PortID // nor from these, whose SMPs an M_Key has dropped before
+	NoMADs         bool
+	Through        string // if not empty, the DEVICE[:PORT] that alone sends them
 }
 
 // A PortID names a port by its node's GUID.
@@ -73,25 +73,25 @@ type gatherer struct {
 	tasks sync.WaitGroup
 	done  sync.Map // of a task's name to its sync.Once
 
-	started         time.Time
-	managementNodes func() ([]sysfs.DeviceNode, error)
-	surveyor        discover.SMFinder
+	started   time.Time
+	umadNodes func() ([]sysfs.DeviceNode, error)
+	smFinder  discover.SMFinder
 
-	mu     sync.Mutex
-	out    *json.Encoder
-	seen   host.Facts     // as much as the adapters' roles depend on
-	joined []host.Adapter // seen.Adapters(), or nil if seen has changed since
+	mu       sync.Mutex
+	out      *json.Encoder
+	seen     host.Facts     // as much as the adapters' roles depend on
+	adapters []host.Adapter // seen.Adapters(), or nil if seen has changed since
 }
 
-func stuck[T any]() fact.Of[T] { return fact.Missing[T](fact.Gap{Reason: fact.TimedOut}) }
+func timedOut[T any]() fact.Of[T] { return fact.Missing[T](fact.Gap{Reason: fact.TimedOut}) }
 
 func run(ctx context.Context, j job, out io.Writer) {
 	g := &gatherer{job: j, sys: sysfs.New(j.Root), out: json.NewEncoder(out), seen: *host.NewFacts()}
-	g.started, g.surveyor.Policy = time.Now(), j.Wants.Search
-	g.managementNodes = sync.OnceValues(g.sys.UmadNodes)
+	g.started, g.smFinder.Policy = time.Now(), j.Wants.Search
+	g.umadNodes = sync.OnceValues(g.sys.UmadNodes)
 	g.tasks.Go(g.system)
 	g.tasks.Go(g.bus)
-	g.tasks.Go(func() { g.class(ctx) })
+	g.tasks.Go(func() { g.devices(ctx) })
 	if g.Wants.Log {
 		g.tasks.Go(g.log)
 	}
@@ -105,7 +105,7 @@ func (g *gatherer) emit(part host.Facts) {
 	maps.Copy(g.seen.Devices, part.Devices)
 	maps.Copy(g.seen.VPDs, part.VPDs)
 	if len(part.Functions)+len(part.Devices)+len(part.VPDs) > 0 {
-		g.joined = nil
+		g.adapters = nil
 	}
 	_ = g.out.Encode(part) // it fails only once nobody is listening
 }

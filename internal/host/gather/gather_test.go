@@ -38,7 +38,7 @@ func written(t *testing.T, description string) string {
 
 func gatherFrom(t *testing.T, path string) (*host.Facts, error) {
 	t.Helper()
-	return Read(t.Context(), path, Wants{Log: true, Labels: true, PCIe: true, Traffic: true, Managers: true}, time.Minute)
+	return Read(t.Context(), path, Wants{Log: true, VPD: true, PCIe: true, Traffic: true, SM: true}, time.Minute)
 }
 
 func TestFactsSurviveJSON(t *testing.T) {

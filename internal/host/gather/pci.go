@@ -30,7 +30,7 @@ func (g *gatherer) bus() {
 	if len(bus) > 0 && !slices.ContainsFunc(bus, func(id hw.PCIIdentity) bool { return id.Vendor.Known() }) {
 		err = fs.ErrNotExist // a list of addresses says nothing about what is at them
 	}
-	g.emit(host.Facts{BusSize: listing(g.Live, len(bus), err)})
+	g.emit(host.Facts{FunctionCount: listing(g.Live, len(bus), err)})
 }
 
 // function reads an adapter's function. It returns once the reads that cannot block are done.
@@ -41,21 +41,21 @@ func (g *gatherer) function(address hw.PCIAddress) {
 		if f.Parent.Known() { // a virtual function has no link, sensors or label of its own
 			return
 		}
-		if g.Wants.Labels {
-			g.tasks.Go(func() { g.label(address) })
+		if g.Wants.VPD {
+			g.tasks.Go(func() { g.vpd(address) })
 		}
 		if g.Wants.PCIe {
-			g.tasks.Go(func() { g.express(f) })
+			g.tasks.Go(func() { g.pcie(f) })
 			g.bridges(f.Path)
 		}
 	})
 }
 
-func (g *gatherer) express(f host.Function) {
+func (g *gatherer) pcie(f host.Function) {
 	emit := func() { g.emit(host.Facts{Functions: byAddress{f.Address: f}}) }
-	f.PCIeInfo = stuck[hw.PCIe]()
+	f.PCIeInfo = timedOut[hw.PCIe]()
 	emit()
-	f.PCIeInfo, f.Temperatures = fact.Known(g.sys.PCIe(f.Address)), stuck[[]hw.Temperature]()
+	f.PCIeInfo, f.Temperatures = fact.Known(g.sys.PCIe(f.Address)), timedOut[[]hw.Temperature]()
 	emit()
 	f.Temperatures = fact.From(g.sys.Temperatures(f.Address))
 	emit()
@@ -71,12 +71,12 @@ func (g *gatherer) bridges(path []hw.PCIAddress) {
 	}
 }
 
-func (g *gatherer) label(address hw.PCIAddress) {
+func (g *gatherer) vpd(address hw.PCIAddress) {
 	g.once("label", address, func() {
 		emit := func(label fact.Of[hw.VPD]) {
 			g.emit(host.Facts{VPDs: map[hw.PCIAddress]fact.Of[hw.VPD]{address: label}})
 		}
-		emit(stuck[hw.VPD]())
+		emit(timedOut[hw.VPD]())
 		emit(fact.From(g.sys.VPD(address)))
 	})
 }

@@ -14,32 +14,32 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
-// siblingPatience is how long a device waits for the others, on which its role depends.
-const siblingPatience = 500 * time.Millisecond
+// siblingWait is how long a device waits for the others, on which its role depends.
+const siblingWait = 500 * time.Millisecond
 
-// class reads each device in two steps: who it is, and then, once its role is
+// devices reads each device in two steps: who it is, and then, once its role is
 // clear, what lies behind its ports.
-func (g *gatherer) class(ctx context.Context) {
+func (g *gatherer) devices(ctx context.Context) {
 	names, err := g.sys.DeviceNames()
 	var identified sync.WaitGroup
 	identified.Add(len(names))
-	settled, settle := context.WithTimeout(ctx, siblingPatience)
+	waited, stopWaiting := context.WithTimeout(ctx, siblingWait)
 	go func() {
 		identified.Wait()
-		settle()
+		stopWaiting()
 	}()
 	for _, name := range names {
-		g.emitDevice(host.Device{Device: hw.Device{Name: name}, Ports: stuck[[]hw.Port]()})
+		g.emitDevice(host.Device{Device: hw.Device{Name: name}, Ports: timedOut[[]hw.Port]()})
 		g.tasks.Go(func() {
 			hasPorts := g.device(name)
 			identified.Done()
 			if hasPorts {
-				<-settled.Done()
-				g.beyondPorts(ctx, g.adapter(name))
+				<-waited.Done()
+				g.portDetails(ctx, g.adapter(name))
 			}
 		})
 	}
-	g.emit(host.Facts{ClassSize: listing(g.Live, len(names), err)})
+	g.emit(host.Facts{DeviceCount: listing(g.Live, len(names), err)})
 }
 
 func (g *gatherer) emitDevice(d host.Device) {
@@ -47,7 +47,7 @@ func (g *gatherer) emitDevice(d host.Device) {
 }
 
 func (g *gatherer) device(name string) (hasPorts bool) {
-	device := host.Device{Device: g.sys.Device(name), Ports: stuck[[]hw.Port]()}
+	device := host.Device{Device: g.sys.Device(name), Ports: timedOut[[]hw.Port]()}
 	g.emitDevice(device)
 	address, onBus := device.Function.Get()
 	if onBus {
@@ -64,7 +64,7 @@ func (g *gatherer) device(name string) (hasPorts bool) {
 
 	const connectX7 = 0x1021
 	if onBus && wanted && fact.Is(g.functionAt(address).DeviceID, connectX7) {
-		g.label(address) // the only thing that marks every NVSwitch management adapter
+		g.vpd(address) // the only thing that marks every NVSwitch management adapter
 	}
 	return len(ports) > 0
 }
@@ -78,35 +78,35 @@ func (g *gatherer) functionAt(address hw.PCIAddress) host.Function {
 func (g *gatherer) adapter(name string) host.Adapter {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.joined == nil {
-		g.joined = g.seen.Adapters()
+	if g.adapters == nil {
+		g.adapters = g.seen.Adapters()
 	}
-	return g.joined[slices.IndexFunc(g.joined, func(a host.Adapter) bool { return a.Device.Name == name })]
+	return g.adapters[slices.IndexFunc(g.adapters, func(a host.Adapter) bool { return a.Device.Name == name })]
 }
 
-func (g *gatherer) beyondPorts(ctx context.Context, a host.Adapter) {
+func (g *gatherer) portDetails(ctx context.Context, a host.Adapter) {
 	for _, port := range a.Ports {
 		counters := func() hw.Counters { return nil }
-		if a.Role == host.DataRole && (g.Wants.Traffic || g.Wants.Errors && port.InfiniBand()) || a.Role == host.VFRole && g.Wants.Spares {
+		if a.Role == host.DataRole && (g.Wants.Traffic || g.Wants.Errors && port.InfiniBand()) || a.Role == host.VFRole && g.Wants.VFs {
 			counters = sync.OnceValue(func() hw.Counters { return g.counters(a, port) })
 			g.tasks.Go(func() { counters() })
 		}
-		if a.Role == host.DataRole && (g.Wants.PKeys != nil || g.Wants.AllKeys) && port.InfiniBand() && port.Active() {
-			g.tasks.Go(func() { g.partitions(a, port) })
+		if a.Role == host.DataRole && (g.Wants.PKeys != nil || g.Wants.AllPKeys) && port.InfiniBand() && port.Active() {
+			g.tasks.Go(func() { g.pkeys(a, port) })
 		}
-		if g.Live && (g.Wants.Managers || g.Wants.Neighbours || g.Wants.Access || g.Wants.Extended) && a.SendsMADs(port) && port.HasLink() && g.isNamed(port) {
+		if g.Live && (g.Wants.SM || g.Wants.Neighbours || g.Wants.Access || g.Wants.ExtendedErrors) && a.SendsMADs(port) && port.HasLink() && g.isNamed(port) {
 			g.tasks.Go(func() { g.uplink(ctx, a, port, counters) })
 		}
 	}
 }
 
-func (g *gatherer) partitions(a host.Adapter, port host.Port) {
+func (g *gatherer) pkeys(a host.Adapter, port host.Port) {
 	emit := func(keys fact.Of[[]ib.PKey]) {
 		g.emit(host.Facts{PKeys: map[string]fact.Of[[]ib.PKey]{port.Name: keys}})
 	}
-	emit(stuck[[]ib.PKey]())
+	emit(timedOut[[]ib.PKey]())
 	keys, err := g.sys.PKeys(a.Device.Name, port.Number, func(held []ib.PKey) bool {
-		return !g.Wants.AllKeys && len(host.Ungranted(g.Wants.PKeys, held)) == 0
+		return !g.Wants.AllPKeys && len(host.MissingPKeys(g.Wants.PKeys, held)) == 0
 	})
 	emit(listing(g.Live, keys, err))
 }
@@ -115,7 +115,7 @@ func (g *gatherer) counters(a host.Adapter, port host.Port) hw.Counters {
 	emit := func(counters fact.Of[hw.Counters]) {
 		g.emit(host.Facts{Counters: map[string]fact.Of[hw.Counters]{port.Name: counters}})
 	}
-	emit(stuck[hw.Counters]())
+	emit(timedOut[hw.Counters]())
 	counters, err := g.readCounters(a, port)
 	emit(fact.From(counters, err))
 	return counters

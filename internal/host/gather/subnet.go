@@ -57,7 +57,7 @@ func (g *gatherer) uplink(ctx context.Context, a host.Adapter, port host.Port, c
 		q.update(func(u *host.SubnetInfo) { u.NotQueried = true })
 		return
 	}
-	saOnly := g.Wants.SAOnly || slices.Contains(g.Wants.Keyed, PortID{a.Device.NodeGUID.Or(0), port.Number})
+	saOnly := g.Wants.SAOnly || slices.Contains(g.Wants.MKeyPorts, PortID{a.Device.NodeGUID.Or(0), port.Number})
 	node, smi, err := g.managementNodesOf(a, port)
 	q.update(func(u *host.SubnetInfo) { u.UmadDevice, u.SAOnly = fact.From(node.Path, err), saOnly })
 	if err != nil {
@@ -66,14 +66,14 @@ func (g *gatherer) uplink(ctx context.Context, a host.Adapter, port host.Port, c
 	opened, err := discover.Open(node.Path, smi.Path, g.Wants.MKey)
 	q.client, q.from = discover.RetryBusy(opened), g.vantage(a, port, smi)
 	q.from.Target.SAOnly = saOnly || port.Planarized
-	askSM := g.Wants.Managers && port.Active() && q.from.Target.LID.Assigned()
+	askSM := g.Wants.SM && port.Active() && q.from.Target.LID.Assigned()
 	q.update(func(u *host.SubnetInfo) {
 		u.Opened = fact.From(true, err)
 		if err == nil && askSM {
-			u.Probe = stuck[subnet.SMProbe]()
+			u.Probe = timedOut[subnet.SMProbe]()
 		}
-		if err == nil && g.Wants.Survey {
-			u.Discovery = stuck[subnet.SMDiscovery]()
+		if err == nil && g.Wants.AllSMs {
+			u.Discovery = timedOut[subnet.SMDiscovery]()
 		}
 	})
 	if err != nil {
@@ -103,14 +103,14 @@ func (q *portQuery) ask(ctx context.Context, askSM bool, counters func() hw.Coun
 		q.from.Probe = sync.OnceValue(func() subnet.SMProbe { return discover.ProbeSM(ctx, q.client, q.from.Target) })
 		queries.Go(func() { q.probeSM(ctx, neighbour) })
 	}
-	if q.Wants.Extended && q.port.Active() {
+	if q.Wants.ExtendedErrors && q.port.Active() {
 		queries.Go(func() { q.extendedErrors(ctx, counters()) })
 	}
-	if q.Wants.Survey {
+	if q.Wants.AllSMs {
 		// It stops in time to say how far it got.
 		ctx, cancel := context.WithDeadline(ctx, q.started.Add(q.Deadline*9/10))
 		defer cancel()
-		survey := q.surveyor.Find(ctx, q.client, q.from)
+		survey := q.smFinder.Find(ctx, q.client, q.from)
 		q.update(func(u *host.SubnetInfo) { u.Discovery = fact.Known(survey) })
 	}
 }
@@ -153,7 +153,7 @@ func (g *gatherer) vantage(a host.Adapter, port host.Port, smi sysfs.DeviceNode)
 	from := discover.LocalPort{
 		Name: port.Name, GUID: port.GUID.Or(0), LID: port.LID.Or(0), Capabilities: port.Capabilities.Or(0), Number: port.Number,
 		Target: discover.Target{
-			LID: port.SMLID.Or(0), ServiceLevel: port.SMSL.Or(0), Describe: g.Wants.Descriptions,
+			LID: port.SMLID.Or(0), ServiceLevel: port.SMSL.Or(0), Describe: g.Wants.SMDescription,
 			PKeyIndex: sync.OnceValues(func() (uint16, error) { return g.sys.DefaultPKeyIndex(a.Device.Name, port.Number) }),
 		},
 	}
@@ -165,7 +165,7 @@ func (g *gatherer) vantage(a host.Adapter, port host.Port, smi sysfs.DeviceNode)
 
 // managementNodesOf returns a port's umad device, and that of its SMI half if it is planarized.
 func (g *gatherer) managementNodesOf(a host.Adapter, port host.Port) (own, smi sysfs.DeviceNode, err error) {
-	nodes, err := g.managementNodes()
+	nodes, err := g.umadNodes()
 	at := slices.IndexFunc(nodes, func(n sysfs.DeviceNode) bool { return n.Device == a.Device.Name && n.Port == port.Number })
 	switch {
 	case err != nil:

@@ -21,15 +21,15 @@ import (
 
 // Where a copy of a host may keep what is not in /sys. The first that exists is used.
 var (
-	savedLogs    = []string{"dmesg", "sos_commands/kernel/dmesg", "var/log/dmesg"}
-	savedNames   = []string{"proc/sys/kernel/hostname", "sos_commands/host/hostname", "etc/hostname"}
-	savedUptimes = []string{"proc/uptime"}
-	savedRoutes  = []string{"proc/net/route"}
-	savedSystems = []string{"etc/machine-id"}
-	savedBoots   = []string{"proc/sys/kernel/random/boot_id"}
+	savedLogs       = []string{"dmesg", "sos_commands/kernel/dmesg", "var/log/dmesg"}
+	savedHostNames  = []string{"proc/sys/kernel/hostname", "sos_commands/host/hostname", "etc/hostname"}
+	savedUptimes    = []string{"proc/uptime"}
+	savedRoutes     = []string{"proc/net/route"}
+	savedMachineIDs = []string{"etc/machine-id"}
+	savedBootIDs    = []string{"proc/sys/kernel/random/boot_id"}
 
 	// SavedFiles lists them all.
-	SavedFiles = slices.Concat(savedLogs, savedNames, savedUptimes, savedRoutes, savedSystems, savedBoots)
+	SavedFiles = slices.Concat(savedLogs, savedHostNames, savedUptimes, savedRoutes, savedMachineIDs, savedBootIDs)
 )
 
 func (g *gatherer) system() {
@@ -39,7 +39,7 @@ func (g *gatherer) system() {
 	})
 	part := host.Facts{Modules: listing(g.Live, modules, err), PossibleCPUs: g.sys.PossibleCPUs(), Verbs: g.verbs(), DevicesShared: g.sys.DevicesShared()}
 	part.Identity = host.Identity{
-		Host: g.firstWord(savedNames), System: digest(g.firstWord(savedSystems)), ProductUUID: digest(g.sys.ProductUUID().Or("")), Boot: g.firstWord(savedBoots),
+		Host: g.firstWord(savedHostNames), MachineID: digest(g.firstWord(savedMachineIDs)), ProductUUID: digest(g.sys.ProductUUID().Or("")), BootID: g.firstWord(savedBootIDs),
 	}
 	if iommus, err := g.sys.IOMMUs(); err == nil && (g.Live || len(iommus) > 0) { // a copy may have left them out
 		part.IOMMU = fact.Known(len(iommus) > 0)
@@ -114,7 +114,7 @@ func (g *gatherer) verbs() fact.Of[map[string]fact.Of[bool]] {
 }
 
 func (g *gatherer) log() {
-	g.emit(host.Facts{Log: stuck[logs.Log]()})
+	g.emit(host.Facts{Log: timedOut[logs.Log]()})
 	if g.Live {
 		g.emit(host.Facts{Log: fact.From(logs.ReadKernel())})
 		return

@@ -48,7 +48,7 @@ var readTimedOut = rule{
 				p.report(p.rule.On(a.Subject()).Saw("a read of its %s in /sys was still blocked at the deadline", what))
 			}
 		})(p)
-		if p.facts.BusSize.Lacks(fact.TimedOut) || p.facts.ClassSize.Lacks(fact.TimedOut) {
+		if p.facts.FunctionCount.Lacks(fact.TimedOut) || p.facts.DeviceCount.Lacks(fact.TimedOut) {
 			if len(p.Findings) == first { // else the stuck adapter is the likely cause
 				p.report(p.rule.New())
 			}
@@ -96,11 +96,11 @@ var noAdapter = rule{
 		if len(p.all) > 0 || len(p.Findings) > 0 {
 			return
 		}
-		if functions, ok := p.facts.BusSize.Get(); ok {
+		if functions, ok := p.facts.FunctionCount.Get(); ok {
 			p.report(p.rule.Saw("none of the %d PCI functions is an adapter, and there is no RDMA device", functions))
 			p.Fail(finding.CheckPorts, finding.Subject{}, "there is no adapter")
 		} else {
-			p.Fail(finding.CheckAdapters, finding.Subject{}, "no RDMA device was seen, nor the PCI bus ("+p.facts.BusSize.Gap().String()+")")
+			p.Fail(finding.CheckAdapters, finding.Subject{}, "no RDMA device was seen, nor the PCI bus ("+p.facts.FunctionCount.Gap().String()+")")
 		}
 	},
 }

@@ -55,7 +55,7 @@ var wrongProtocol = rule{
 	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		chip, known := a.Chip()
-		if !port.Ethernet() || !known || chip.EthernetOnly || a.Virtual() {
+		if !port.Ethernet() || !known || chip.EthernetOnly || a.IsVF() {
 			return
 		}
 		f := p.rule.New()

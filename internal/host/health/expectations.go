@@ -46,7 +46,7 @@ var tooFewPorts = rule{
 		// A port that only lacks a manager counts, or a dead manager would drain every node that boots.
 		var linked, down []string
 		var elsewhere int
-		open := !p.facts.DevicesListed() && (len(p.all) > 0 || !p.facts.BusSize.Known())
+		open := !p.facts.DevicesListed() && (len(p.all) > 0 || !p.facts.FunctionCount.Known())
 		for _, a := range p.all {
 			if a.Role == host.DataRole && p.inOtherNamespace(a) {
 				elsewhere++
@@ -122,7 +122,7 @@ var partitionMissing = rule{
 			p.Skip(finding.CheckExpectations, a.PortSubject(port), "it has no partitions until a manager has configured it")
 		} else if !known {
 			p.Skip(finding.CheckExpectations, a.PortSubject(port), "its partition keys are unknown: "+port.PKeys.Gap().String())
-		} else if lacking := host.Ungranted(want, held); len(lacking) > 0 {
+		} else if lacking := host.MissingPKeys(want, held); len(lacking) > 0 {
 			const mostShown = 8
 			p.report(p.rule.On(a.PortSubject(port)).Saw("it lacks %s, and holds %s",
 				words.Names(lacking, mostShown, ib.PKey.String), cmp.Or(words.Names(held, mostShown, ib.PKey.String), "none")))

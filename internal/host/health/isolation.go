@@ -31,7 +31,7 @@ var linkSilent = rule{
 		trace, _ := port.Subnet.Trace.Get()
 		// With an M_Key, the far end may only have another key, unless it has answered before.
 		answeredBefore := p.remembersPort(a, port, func(known *history.Port) bool { return known.Peer.GUID != 0 })
-		if !trace.CableSilent || a.Virtual() || trace.NeedsMKey.Or(true) && !answeredBefore {
+		if !trace.CableSilent || a.IsVF() || trace.NeedsMKey.Or(true) && !answeredBefore {
 			return
 		}
 		f := p.rule.On(a.PortSubject(port)).Saw("the HCA's own SMA answers, but a directed-route SMP across its cable times out")

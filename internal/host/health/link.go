@@ -183,7 +183,7 @@ var virtualPortDown = rule{
 		},
 	}),
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		if a.Virtual() && port.InfiniBand() && port.Down() && fact.Is(port.PhysicalState, ib.LinkUp) && !p.anyPort(hasFabric) && !p.mayRunRoCE() {
+		if a.IsVF() && port.InfiniBand() && port.Down() && fact.Is(port.PhysicalState, ib.LinkUp) && !p.anyPort(hasFabric) && !p.mayRunRoCE() {
 			p.reportAfterBoot(p.rule.On(a.PortSubject(port)).Saw("state Down, physical state LinkUp"))
 		}
 	}),

@@ -62,13 +62,13 @@ func (p *pass) reportIncident(incident explain.Standing, a host.Adapter) {
 	onlyEvidence := !p.anyPort(func(host.Port) bool { return true })
 
 	switch {
-	case f.ID == explain.ProbeFailed.ID && (a.Unbound() || a.Function.Driver.Known() || a.HasDevice() || a.Name() == "" && p.facts.BusSize.Known()),
+	case f.ID == explain.ProbeFailed.ID && (a.Unbound() || a.Function.Driver.Known() || a.HasDevice() || a.Name() == "" && p.facts.FunctionCount.Known()),
 		f.ID == explain.CableRejected && len(a.Ports) > 0 && !hasDownPort:
 		return // the card has got over it, or the driver's rules report it
 	case !f.Alarms(), dated && age < recent, !dated && onlyEvidence:
 	case p.isFresh(incident.Last):
 		f = f.Saw("that is new since an earlier check")
-	case a.Name() == "" && incident.Card != "" && p.facts.BusSize.Known() && dated && age <= p.facts.Uptime.Or(0):
+	case a.Name() == "" && incident.Card != "" && p.facts.FunctionCount.Known() && dated && age <= p.facts.Uptime.Or(0):
 		f = f.Saw("and the card is no longer on the PCI bus")
 	case hasDownPort && !p.anyPort(func(port host.Port) bool { return !port.Down() }):
 		f = f.Saw("and no port has come up since")

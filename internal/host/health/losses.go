@@ -39,7 +39,7 @@ var cardMissing = rule{
 			switch {
 			case !p.wholeHost(), siblingFailed:
 				continue
-			case p.Booting && (card.Address == "" || !p.facts.BusSize.Known()): // its driver may yet make it
+			case p.Booting && (card.Address == "" || !p.facts.FunctionCount.Known()): // its driver may yet make it
 				p.stillBooting(subject)
 				continue
 			case !p.roll.ProvesAbsence(p.facts, card):
@@ -81,7 +81,7 @@ func describeCard(card *history.Card) string {
 }
 
 func (p *pass) onlyDevicesSeen() string {
-	if p.facts.BusSize.Known() {
+	if p.facts.FunctionCount.Known() {
 		return ""
 	}
 	return "; the PCI bus is not shown, so it may only have lost its driver"

@@ -163,8 +163,8 @@ var managerNotMaster = rule{
 func eachSilentManager(fits func(subnet.SMProbe) bool) func(*pass) {
 	return eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		probe, _ := port.Subnet.Probe.Get()
-		alive := probe.SA.Known()                     // the manager's process serves that too
-		cutOff := a.Virtual() && !probe.NodeAnswers() // clouds offer guests no administrator either
+		alive := probe.SA.Known()                  // the manager's process serves that too
+		cutOff := a.IsVF() && !probe.NodeAnswers() // clouds offer guests no administrator either
 		silent := subnet.Unanswered(probe.Info) || port.Subnet.SAOnly && subnet.Unanswered(probe.SA)
 		if !silent || alive || cutOff || p.masterFoundElsewhere(port) || !fits(probe) {
 			return

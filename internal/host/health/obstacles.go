@@ -51,7 +51,7 @@ func HistoryObstacles(outcome history.Outcome) (result finding.Result) {
 		result.Skip(finding.CheckHistory, finding.Subject{}, fmt.Sprintf("%s was damaged, and has been set aside as %s; the host is learnt anew, so a loss since the last check goes unseen", outcome.File, outcome.SetAside))
 	case errors.Is(outcome.Unread, history.ErrDamaged):
 		result.Skip(finding.CheckHistory, finding.Subject{}, outcome.File+" is damaged", finding.Do("The next check that may write there sets it aside."))
-	case errors.Is(outcome.Unread, bounded.ErrLate):
+	case errors.Is(outcome.Unread, bounded.ErrTimeout):
 		result.Skip(finding.CheckHistory, finding.Subject{}, outcome.File+" could not be read in time")
 	case errors.Is(outcome.Unread, fs.ErrPermission):
 		result.LeaveOpen(needsRoot(finding.CheckHistory, "no permission to read "+outcome.File), finding.Subject{})

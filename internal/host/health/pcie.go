@@ -54,7 +54,7 @@ var pcieDegraded = rule{
 	func(p *pass) {
 		reported := map[hw.PCIAddress]bool{} // functions and cards share hops
 		eachAdapter(func(p *pass, a host.Adapter) {
-			if a.Virtual() || !a.Function.Vendor.Known() && a.Device.Function.Lacks(fact.Absent) && p.facts.BusSize.Known() {
+			if a.IsVF() || !a.Function.Vendor.Known() && a.Device.Function.Lacks(fact.Absent) && p.facts.FunctionCount.Known() {
 				return // it has no link
 			}
 			for _, hop := range p.facts.Hops(a.Function) {
@@ -91,7 +91,7 @@ func (p *pass) withOthersBehind(f finding.Finding, hop host.Hop) finding.Finding
 
 func (p *pass) listUnjudgedHop(a host.Adapter, hop host.Hop) {
 	switch link := hop.Lower.PCIe().Link; {
-	case hop.Emulated(), a.Function.Address == "" && p.facts.BusSize.Known():
+	case hop.Emulated(), a.Function.Address == "" && p.facts.FunctionCount.Known():
 		// The link is a hypervisor's fiction, or the function is listed apart from its device.
 	case link.Lacks(fact.Denied), link.Lacks(fact.Failed):
 		p.Skip(finding.CheckPCIe, a.Subject(), link.Gap().String())
@@ -116,7 +116,7 @@ var pcieBottleneck = rule{
 	}),
 	eachAdapter(func(p *pass, a host.Adapter) {
 		hop, link, known := p.facts.Narrowest(a.Function)
-		if !known || hop.Degraded() || a.Virtual() || a.Function.HasAuxiliaryRDMA && p.socketDirect(a) {
+		if !known || hop.Degraded() || a.IsVF() || a.Function.HasAuxiliaryRDMA && p.socketDirect(a) {
 			return
 		}
 		for _, port := range a.Ports {

@@ -43,7 +43,7 @@ var linkDegraded = rule{
 				f = f.WithCauses(SlowCable, BadContact)
 			}
 			p.report(f.Saw("%s", l.Training).Saw("the cable goes to %s", farEnd(l.neighbour)))
-		case !l.Compared && l.OneLane() && !a.Virtual():
+		case !l.Compared && l.OneLane() && !a.IsVF():
 			p.report(f.WithCauses(BadContact).Saw("%s", l.Training))
 		}
 	}),
@@ -126,7 +126,7 @@ var farBelowChip = rule{
 func (p *pass) isFarBelow(a host.Adapter, port host.Port, bestGbps float64) bool {
 	expected := policy.For(p.Policy.Rates, a.PortSubject(port)) != nil
 	accepted := p.remembersPort(a, port, func(known *history.Port) bool { return known.AcceptedGbps > 0 && gbpsOf(port) >= known.AcceptedGbps })
-	return !a.Virtual() && 4*gbpsOf(port) < bestGbps && !expected && !accepted
+	return !a.IsVF() && 4*gbpsOf(port) < bestGbps && !expected && !accepted
 }
 
 // railRates gives, for each board with enough Active RoCE ports to be rails, the rate that most of them reach.

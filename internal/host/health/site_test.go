@@ -273,7 +273,7 @@ func TestAPathThatWasReadInPartIsNoRise(t *testing.T) {
 	l := newLife(t, "")
 	l.check("", oldErrors)
 	cut := gathered(t, oldErrors)
-	cut.Abandoned, cut.Bridges, cut.Uptime = true, nil, fact.Known(l.uptime)
+	cut.TimedOut, cut.Bridges, cut.Uptime = true, nil, fact.Known(l.uptime)
 	l.state.Observe(cut, history.Run{Policy: l.site})
 	if got := fullVerdict(l.check("10m", oldErrors)); got != "" {
 		t.Errorf("got %q", got)

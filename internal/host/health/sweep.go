@@ -32,7 +32,7 @@ func SweepingPorts(facts *host.Facts, chosen []host.Adapter) ([]host.Port, findi
 	})(p)
 	ports := slices.Concat(active, others)
 	switch {
-	case facts.Abandoned:
+	case facts.TimedOut:
 		p.Skip(CheckFabric, finding.Subject{}, "some of this host's adapters could not be read in time", seeStatus)
 	case len(ports) == 0 && len(p.NotChecked) == 0:
 		p.listNoSubnet()

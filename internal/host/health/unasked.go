@@ -31,7 +31,7 @@ func (p *pass) listUnaskedManagers(ownQuestion bool) {
 			return
 		}
 		gap := p.whyManagerUnseen(a, port)
-		gap.Essential = gap.Essential || ownQuestion && a.SendsMADs(port) && !a.Virtual()
+		gap.Essential = gap.Essential || ownQuestion && a.SendsMADs(port) && !a.IsVF()
 		p.LeaveOpen(gap, a.PortSubject(port))
 	})(p)
 }
@@ -93,7 +93,7 @@ func (p *pass) whyUnasked(check finding.Check, a host.Adapter, port host.Port) (
 	switch node, opened := port.Subnet.UmadDevice, port.Subnet.Opened; {
 	case a.OmniPath():
 		return because("this is Omni-Path, which has a fabric manager and tools of its own")
-	case a.Virtual():
+	case a.IsVF():
 		return because("a virtual function cannot ask the subnet; run this on the physical function")
 	case !a.SendsMADs(port) && a.Mellanox():
 		return because("this port may not send SMPs, and it has no SMI device", addSMIDevice)

@@ -53,8 +53,8 @@ func (p *pass) listUnreadPorts() {
 			}
 		}
 	}
-	if len(p.all) > 0 && !p.facts.BusSize.Known() && !p.facts.BusSize.Lacks(fact.TimedOut) {
-		p.Skip(finding.CheckAdapters, finding.Subject{}, "a card without a driver would go unseen (PCI bus: "+p.facts.BusSize.Gap().String()+")")
+	if len(p.all) > 0 && !p.facts.FunctionCount.Known() && !p.facts.FunctionCount.Lacks(fact.TimedOut) {
+		p.Skip(finding.CheckAdapters, finding.Subject{}, "a card without a driver would go unseen (PCI bus: "+p.facts.FunctionCount.Gap().String()+")")
 	}
 }
 
@@ -77,7 +77,7 @@ func likenessOf(a host.Adapter) likeness {
 func (p *pass) whyNoDeviceSeen(like likeness) fact.Gap {
 	functions, devices := p.countUnjoined(like.chip)
 	plainNIC := devices == 0 && like.ethernet
-	switch gap := p.facts.ClassSize.Gap(); {
+	switch gap := p.facts.DeviceCount.Gap(); {
 	case len(p.facts.Devices) > 0 && functions > devices && !plainNIC:
 		return fact.Gap{Reason: fact.Failed, Detail: fmt.Sprintf("of this chip there are %d PCI functions, but RDMA devices for only %d", functions, devices)}
 	case len(p.facts.Devices) > 0:

@@ -26,7 +26,7 @@ const (
 
 // advance moves the clock to a run's moment, and reports whether the host has booted since the last.
 func (s *State) advance(facts *host.Facts, run Run) (rebooted bool) {
-	now, last := moment{facts.Time.Or(run.Now), facts.Uptime, facts.Identity.Boot}, s.Last
+	now, last := moment{facts.Time.Or(run.Now), facts.Uptime, facts.Identity.BootID}, s.Last
 	if last == nil {
 		s.Last = &now
 		return false

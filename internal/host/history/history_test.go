@@ -19,7 +19,7 @@ import (
 // machine has a card for each GUID, at the address that goes with it.
 func machine(id host.Identity, cards map[hw.PCIAddress]ib.GUID) *host.Facts {
 	facts := host.NewFacts()
-	facts.Identity, facts.BusSize, facts.ClassSize = id, fact.Known(9), fact.Known(len(cards))
+	facts.Identity, facts.FunctionCount, facts.DeviceCount = id, fact.Known(9), fact.Known(len(cards))
 	for address, guid := range cards {
 		facts.Devices[string(address)] = host.Device{Device: hw.Device{Name: string(address), Function: fact.Known(address), NodeGUID: fact.Known(guid)}}
 	}
@@ -31,22 +31,22 @@ const cardA, cardB ib.GUID = 0x0c42a10300172b40, 0x0c42a10300179999
 type cards = map[hw.PCIAddress]ib.GUID
 
 func TestWhoseStateItIs(t *testing.T) {
-	node7 := host.Identity{Host: "node7", System: "image"}
+	node7 := host.Identity{Host: "node7", MachineID: "image"}
 	for name, c := range map[string]struct {
 		before, now host.Identity
 		card        ib.GUID
 		foreign     bool
 	}{
-		"a clone":                        {node7, host.Identity{Host: "node8", System: "image"}, cardB, true},
+		"a clone":                        {node7, host.Identity{Host: "node8", MachineID: "image"}, cardB, true},
 		"a clone with no card":           {host.Identity{Host: "a", ProductUUID: "1"}, host.Identity{Host: "a", ProductUUID: "2"}, 0, true},
 		"a copy with no names":           {host.Identity{}, host.Identity{}, cardB, true},
-		"a clone on a like board":        {host.Identity{Host: "a", System: "1", ProductUUID: "1"}, host.Identity{Host: "b", System: "1", ProductUUID: "1"}, cardB, true},
-		"diskless, and renamed":          {host.Identity{Host: "a", System: "1", ProductUUID: "1"}, host.Identity{Host: "b", System: "2", ProductUUID: "1"}, cardA, false},
-		"a new board, card left out":     {host.Identity{Host: "a", System: "1", ProductUUID: "1"}, host.Identity{Host: "a", System: "1", ProductUUID: "2"}, 0, false},
-		"renamed":                        {node7, host.Identity{Host: "gpu7", System: "image"}, cardA, false},
-		"diskless":                       {node7, host.Identity{Host: "node7", System: "new"}, cardA, false},
-		"diskless, and its card is gone": {node7, host.Identity{Host: "node7", System: "new"}, 0, false},
-		"its card is gone, and its DHCP": {node7, host.Identity{Host: "localhost", System: "image"}, 0, false},
+		"a clone on a like board":        {host.Identity{Host: "a", MachineID: "1", ProductUUID: "1"}, host.Identity{Host: "b", MachineID: "1", ProductUUID: "1"}, cardB, true},
+		"diskless, and renamed":          {host.Identity{Host: "a", MachineID: "1", ProductUUID: "1"}, host.Identity{Host: "b", MachineID: "2", ProductUUID: "1"}, cardA, false},
+		"a new board, card left out":     {host.Identity{Host: "a", MachineID: "1", ProductUUID: "1"}, host.Identity{Host: "a", MachineID: "1", ProductUUID: "2"}, 0, false},
+		"renamed":                        {node7, host.Identity{Host: "gpu7", MachineID: "image"}, cardA, false},
+		"diskless":                       {node7, host.Identity{Host: "node7", MachineID: "new"}, cardA, false},
+		"diskless, and its card is gone": {node7, host.Identity{Host: "node7", MachineID: "new"}, 0, false},
+		"its card is gone, and its DHCP": {node7, host.Identity{Host: "localhost", MachineID: "image"}, 0, false},
 		"a new card":                     {node7, node7, cardB, false},
 	} {
 		state := New()

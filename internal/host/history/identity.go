@@ -23,7 +23,7 @@ func (s *State) IsOfAnother(facts *host.Facts) bool {
 		}
 	}
 	ours, theirs := facts.Identity, s.Machine
-	for _, pair := range [][2]string{{ours.Host, theirs.Host}, {ours.System, theirs.System}, {ours.ProductUUID, theirs.ProductUUID}} {
+	for _, pair := range [][2]string{{ours.Host, theirs.Host}, {ours.MachineID, theirs.MachineID}, {ours.ProductUUID, theirs.ProductUUID}} {
 		vote(pair[0] != "" && pair[1] != "", pair[0] == pair[1])
 	}
 	var present []ib.GUID
@@ -144,9 +144,9 @@ func (r Roll) ProvesAbsence(facts *host.Facts, c *Card) bool {
 		return r.Of(a) == nil && a.Function.Address == "" && !a.Device.NodeGUID.Known() // it may be the card, renamed
 	})
 	switch {
-	case unidentified, facts.BusSize.Lacks(fact.TimedOut), facts.ClassSize.Lacks(fact.TimedOut):
+	case unidentified, facts.FunctionCount.Lacks(fact.TimedOut), facts.DeviceCount.Lacks(fact.TimedOut):
 		return false
-	case c.Address != "" && facts.BusSize.Known():
+	case c.Address != "" && facts.FunctionCount.Known():
 		return true
 	}
 	return facts.DevicesListed() && (c.Address == "" || c.GUID != 0 || c.Ports != nil) // one that had no device shows only on the bus

@@ -34,7 +34,7 @@ func (s *State) Observe(facts *host.Facts, run Run) {
 	}
 
 	now, before := facts.Identity, s.Machine
-	s.Machine = host.Identity{Host: cmp.Or(now.Host, before.Host), System: cmp.Or(now.System, before.System), ProductUUID: cmp.Or(now.ProductUUID, before.ProductUUID)}
+	s.Machine = host.Identity{Host: cmp.Or(now.Host, before.Host), MachineID: cmp.Or(now.MachineID, before.MachineID), ProductUUID: cmp.Or(now.ProductUUID, before.ProductUUID)}
 	s.Verbs = s.Verbs || facts.Verbs.Known()
 	if log, ok := facts.Log.Get(); ok {
 		s.observeLog(log, run)
@@ -50,7 +50,7 @@ func (s *State) Observe(facts *host.Facts, run Run) {
 			card = &added[len(added)-1]
 		}
 		card.observe(a, s.Clock, run)
-		if !facts.Abandoned { // a sum that lacks a hop would seem to rise at the next check
+		if !facts.TimedOut { // a sum that lacks a hop would seem to rise at the next check
 			card.Errors.observe(pcieErrors(facts.Path(a.Function)), s.Clock, run, false)
 		}
 	}

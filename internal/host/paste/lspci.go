@@ -143,7 +143,7 @@ func (r *busReader) finish(f *listed) host.Function {
 func (r *busReader) fill(facts *host.Facts) {
 	r.leave()
 	if len(r.functions) > 0 {
-		facts.BusSize = fact.Known(len(r.functions))
+		facts.FunctionCount = fact.Known(len(r.functions))
 	}
 	for address, f := range r.functions {
 		switch {

@@ -73,7 +73,7 @@ func Read(content []byte) (*host.Facts, error) {
 			bus.field(line)
 			readUptime(line, facts)
 			if noDevices().MatchString(line) {
-				facts.ClassSize = fact.Known(0)
+				facts.DeviceCount = fact.Known(0)
 			}
 		}
 		if devices.err != nil {
@@ -94,7 +94,7 @@ func Read(content []byte) (*host.Facts, error) {
 		return nil, err
 	}
 	if len(facts.Devices) > 0 { // the text shows a before and an after
-		facts.ClassSize = fact.Of[int]{}
+		facts.DeviceCount = fact.Of[int]{}
 	}
 
 	// The other tools name devices too, and their lines are no kernel log.
@@ -103,7 +103,7 @@ func Read(content []byte) (*host.Facts, error) {
 	if err == nil && len(log.Records) > 0 {
 		facts.Log = fact.Known(log)
 	}
-	if len(facts.Devices)+len(facts.Queries) == 0 && !facts.BusSize.Known() && !facts.ClassSize.Known() && !facts.Log.Known() {
+	if len(facts.Devices)+len(facts.Queries) == 0 && !facts.FunctionCount.Known() && !facts.DeviceCount.Known() && !facts.Log.Known() {
 		return nil, ErrNothing
 	}
 	return facts, nil

@@ -41,9 +41,9 @@ func (r *redactor) allRules() map[string]rule {
 
 		// With stand-ins, all hosts and boots would look like one to a history.
 		"host.Identity.Host":        dropped,
-		"host.Identity.System":      dropped,
+		"host.Identity.MachineID":   dropped,
 		"host.Identity.ProductUUID": dropped,
-		"host.Identity.Boot":        dropped,
+		"host.Identity.BootID":      dropped,
 
 		"hw.Machine.Vendor":      r.product,
 		"hw.Machine.Model":       r.product,

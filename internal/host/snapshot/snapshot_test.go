@@ -22,7 +22,7 @@ import (
 func withSecrets() *host.Facts {
 	const guid ib.GUID = 0x0c42a10300172b40
 	facts := host.NewFacts()
-	facts.Name, facts.Identity = "tiger12.hpc.example.org", host.Identity{Host: "tiger12", Boot: "d4e5f0"}
+	facts.Name, facts.Identity = "tiger12.hpc.example.org", host.Identity{Host: "tiger12", BootID: "d4e5f0"}
 	facts.VPDs["0000:3b:00.0"] = fact.Known(hw.VPD{PartNumber: "MCX653105A-HDAT", Serial: "MT2011X12345"})
 	facts.Devices["ibx0c42a10300172b40"] = host.Device{
 		Device: hw.Device{Name: "ibx0c42a10300172b40", Description: fact.Known("tiger12 mlx5_0"), NodeGUID: fact.Known(guid)},

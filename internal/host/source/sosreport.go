@@ -48,11 +48,11 @@ func addSosreport(facts *host.Facts, root string) error {
 	if !facts.Uptime.Known() {
 		facts.Uptime = found.Uptime
 	}
-	if len(facts.Functions) == 0 && found.BusSize.Known() {
-		facts.BusSize, facts.Functions, facts.Bridges, facts.GPUs, facts.VPDs = found.BusSize, found.Functions, found.Bridges, found.GPUs, found.VPDs
+	if len(facts.Functions) == 0 && found.FunctionCount.Known() {
+		facts.FunctionCount, facts.Functions, facts.Bridges, facts.GPUs, facts.VPDs = found.FunctionCount, found.Functions, found.Bridges, found.GPUs, found.VPDs
 	}
 	if !slices.ContainsFunc(facts.Adapters(), func(a host.Adapter) bool { return len(a.Ports) > 0 }) {
-		facts.ClassSize, facts.Devices = found.ClassSize, found.Devices
+		facts.DeviceCount, facts.Devices = found.DeviceCount, found.Devices
 		for _, a := range facts.Adapters() {
 			for _, port := range a.Ports {
 				// A missing or unreadable file leaves the counters not captured.

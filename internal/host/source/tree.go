@@ -26,7 +26,7 @@ func (r Request) gatherTree(ctx context.Context, dir string) (*host.Facts, error
 	if err := addSosreport(facts, root); err != nil {
 		return nil, err
 	}
-	if facts.BusSize.Lacks(fact.NotCaptured) && facts.ClassSize.Lacks(fact.NotCaptured) && len(facts.Devices) == 0 && !facts.Log.Known() {
+	if facts.FunctionCount.Lacks(fact.NotCaptured) && facts.DeviceCount.Lacks(fact.NotCaptured) && len(facts.Devices) == 0 && !facts.Log.Known() {
 		return nil, errors.New("it holds neither sys/class/infiniband nor sys/bus/pci/devices, nor an sosreport's ibstat or lspci; " +
 			"run ibdoctor snapshot on that host instead")
 	}

@@ -28,7 +28,7 @@ type inventory struct {
 }
 
 func inventoryOf(facts *host.Facts) inventory {
-	known := inventory{facts.BusSize.Known(), map[string]string{}}
+	known := inventory{facts.FunctionCount.Known(), map[string]string{}}
 	for _, address := range slices.Backward(slices.Sorted(maps.Keys(facts.Functions))) {
 		known.adapters[string(address)] = string(address)
 		for _, bridge := range facts.Functions[address].Path {

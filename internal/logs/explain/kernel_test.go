@@ -203,7 +203,7 @@ func TestKernelStories(t *testing.T) {
 
 func TestFactsSayWhoseAnErrorIs(t *testing.T) {
 	facts := host.NewFacts()
-	facts.BusSize = fact.Known(9)
+	facts.FunctionCount = fact.Known(9)
 	facts.Functions["0000:3b:00.0"] = host.Function{Function: hw.Function{Path: []hw.PCIAddress{"0000:3a:00.0"}}}
 	for address, want := range map[string]string{
 		"0000:3a:00.0": "pcie-error-event warning 0000:3b:00.0",

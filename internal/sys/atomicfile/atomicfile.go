@@ -43,7 +43,7 @@ func Write(name string, content []byte, mode fs.FileMode, timeout time.Duration)
 		temporary.Store(&path)
 		return true, WriteVia(path, target, content, mode)
 	})
-	if errors.Is(err, bounded.ErrLate) {
+	if errors.Is(err, bounded.ErrTimeout) {
 		_, _ = bounded.Within(cleanUpTime, removeTemporary) // nothing more can be done about it
 	}
 	return err
@@ -51,12 +51,12 @@ func Write(name string, content []byte, mode fs.FileMode, timeout time.Duration)
 
 // Target follows links, and reports whether what they lead to is a plain file, or nothing yet.
 func Target(name string) (target string, replaceable bool) {
-	const mostLinks = 40
+	const maxLinks = 40
 	if _, err := os.Stat(name); errors.Is(err, fs.ErrPermission) { // the kernel refuses a link that another user has planted in /tmp
 		return name, false
 	}
 	target = name
-	for range mostLinks {
+	for range maxLinks {
 		info, err := os.Lstat(target)
 		if err != nil || info.Mode().IsRegular() {
 			return target, true

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// ErrLate means that the work was given up on.
-var ErrLate = errors.New("the kernel did not answer in time")
+// ErrTimeout means that the work was given up on.
+var ErrTimeout = errors.New("the kernel did not answer in time")
 
 // A Pending is work that has begun.
 type Pending[T any] struct {
@@ -46,7 +46,7 @@ func (p *Pending[T]) Await(ctx context.Context) (T, error) {
 	case <-p.done:
 	default:
 		var zero T
-		return zero, ErrLate
+		return zero, ErrTimeout
 	}
 	if p.crash != "" {
 		panic(p.crash)
@@ -55,8 +55,8 @@ func (p *Pending[T]) Await(ctx context.Context) (T, error) {
 }
 
 // Within does work, and gives up on it after a while.
-func Within[T any](patience time.Duration, work func() (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+func Within[T any](timeout time.Duration, work func() (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	return Begin(work).Await(ctx)
 }

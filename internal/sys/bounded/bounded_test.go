@@ -17,7 +17,7 @@ func TestWithin(t *testing.T) {
 			time.Sleep(time.Minute)
 			return 7, nil
 		}
-		if n, err := bounded.Within(time.Second, work); n != 0 || !errors.Is(err, bounded.ErrLate) {
+		if n, err := bounded.Within(time.Second, work); n != 0 || !errors.Is(err, bounded.ErrTimeout) {
 			t.Errorf("late work gave %d, %v", n, err)
 		}
 		if n, err := bounded.Within(time.Hour, work); n != 7 || err != nil {
