@@ -19,11 +19,11 @@ import (
 func tellChanges(r *report.Report, view *text.View, state *history.State, keep time.Duration) {
 	newlyUnknown := r.Status == verdict.Unknown && !isOnlyBooting(r) && health.IsNewlyUnknown(state)
 	r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool {
-		if f.Alarms() && !health.IsNews(state, f) {
+		if f.Alarms() && !health.IsUnreported(state, f) {
 			r.Unchanged = append(r.Unchanged, report.MentionOf(f))
 		}
 		explainsUnknown := newlyUnknown && len(r.Adapters) == 0 && !f.Alarms()
-		return !health.IsNews(state, f) && !explainsUnknown
+		return !health.IsUnreported(state, f) && !explainsUnknown
 	})
 	for _, alarm := range health.Cleared(state, keep) {
 		r.Cleared = append(r.Cleared, report.Mention{ID: alarm.ID, Severity: alarm.Severity, Subject: alarm.Subject, Title: alarm.Title})
@@ -56,6 +56,6 @@ func insistOnHistory(c *cli.Context, r *report.Report, view *text.View) {
 
 // isOnlyBooting reports whether the boot grace is all that keeps a report from being ok. Cron is not told of that.
 func isOnlyBooting(r *report.Report) bool {
-	otherGap := func(open finding.NotChecked) bool { return open.Essential && !health.IsBootGap(open) }
+	otherGap := func(open finding.NotChecked) bool { return open.Essential && !open.Booting }
 	return r.Status == verdict.Unknown && !slices.ContainsFunc(r.NotChecked, otherGap) && !slices.ContainsFunc(r.Findings, finding.Finding.Alarms)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
+	"github.com/ibdoctor/ibdoctor/internal/host/history/store"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
@@ -35,7 +36,7 @@ type checkRun struct {
 	inv     *invocation
 	c       *cli.Context
 	site    policy.Policy
-	store   history.Store
+	store   store.Dir
 	began   time.Time
 	allowed time.Duration
 
@@ -131,7 +132,7 @@ func (run *checkRun) gather() error {
 	}
 	request := run.inv.request(run.c, siteWants(run.site, false))
 	if run.past.state != nil && !run.c.Bool("accept") {
-		request.Wants.MKeyPorts = run.past.state.KeyedPorts(run.site)
+		request.Wants.MKeyPorts = run.past.state.MKeyProtectedPorts(run.site)
 	}
 	request.Deadline, request.Held = run.left(afterReading), run.past.readerLocks
 	read := func() (*host.Facts, error) { return run.inv.gatherAs(run.c, request) }
@@ -149,16 +150,16 @@ func (run *checkRun) gather() error {
 	return err
 }
 
-// update is [history.Store.Update], within what is left of the deadline.
-func (run *checkRun) update(change func(*history.State)) history.Outcome {
-	outcome, err := bounded.Within(run.left(afterSaving), func() (history.Outcome, error) {
+// update is [store.Dir.Update], within what is left of the deadline.
+func (run *checkRun) update(change func(*history.State)) store.Outcome {
+	outcome, err := bounded.Within(run.left(afterSaving), func() (store.Outcome, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), run.left(afterLocking))
 		defer cancel()
 		defer run.store.SweepReaders()
 		return run.store.Update(ctx, run.facts, change), nil
 	})
 	if err != nil {
-		return history.Outcome{File: run.store.File(), Unsaved: err}
+		return store.Outcome{File: run.store.File(), WriteErr: err}
 	}
 	return outcome
 }
@@ -175,13 +176,13 @@ func (run *checkRun) judgeAndSave(booting bool) (v checkOutcome) {
 	case v = <-judged:
 	default:
 		state := run.past.state
-		if state == nil || state.IsOfAnother(run.facts) {
+		if state == nil || state.IsForeign(run.facts) {
 			state = history.New()
 		}
 		v = run.judge(state, booting)
 	}
-	v.Merge(health.HistoryObstacles(outcome))
-	v.kept = outcome.Unsaved == nil && (outcome.Unread == nil || outcome.SetAside != "")
+	v.Merge(outcome.Result())
+	v.kept = outcome.WriteErr == nil && (outcome.ReadErr == nil || outcome.MovedTo != "")
 	if run.c.Bool("accept") && !v.kept {
 		v.Fail(finding.CheckHistory, finding.Subject{}, "--accept needs a history that can be kept")
 	}
@@ -197,7 +198,7 @@ func (run *checkRun) judge(state *history.State, booting bool) checkOutcome {
 	} else {
 		overlapped := run.past.state == nil || run.past.state.Writes != state.Writes
 		state.Observe(&facts, history.Run{Now: time.Now(), Policy: run.site, Booting: booting, Overlapped: overlapped})
-		state.Remind(&facts)
+		state.FillLastSeen(&facts)
 		followRootsAccept(site, &facts)
 		health.RestoreDrains(state, site.Drains)
 		v.Result = health.DiagnoseAt(site, &facts, facts.Adapters())
@@ -205,7 +206,7 @@ func (run *checkRun) judge(state *history.State, booting bool) checkOutcome {
 	if run.c.Bool("accept") {
 		before := run.decide(v.Result)
 		state.Accept(&facts, health.Faulty(run.site, &facts), time.Now())
-		state.Remind(&facts)
+		state.FillLastSeen(&facts)
 		v.Result = health.DiagnoseAt(site, &facts, facts.Adapters())
 		v.accepted = slices.DeleteFunc(slices.Concat(before.Findings, before.Unverified), func(old finding.Finding) bool {
 			return !old.Alarms() || slices.ContainsFunc(v.Findings, func(f finding.Finding) bool { return f.Alarms() && f.SameAs(old) })
@@ -220,9 +221,9 @@ func (run *checkRun) decide(result finding.Result) verdict.Verdict {
 }
 
 func (run *checkRun) markTold() {
-	if !slices.ContainsFunc(run.told, func(a history.Alarm) bool { return !a.Told || a.Cleared != nil }) {
+	if !slices.ContainsFunc(run.told, func(a history.Alarm) bool { return !a.Reported || a.Cleared != nil }) {
 		return
 	}
 	// If this fails, the news is told again, and the next run says why.
-	run.update(func(state *history.State) { state.MarkTold(run.told) })
+	run.update(func(state *history.State) { state.MarkReported(run.told) })
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/host/history"
+	"github.com/ibdoctor/ibdoctor/internal/host/history/store"
 )
 
 // A caller is whoever waits for the result. A monitor must get one in its own
@@ -54,7 +54,7 @@ func identifyCaller(commands []*cli.Command, args []string) caller {
 		return who
 	}
 	who.file = values["output"]
-	values["state"] = cmp.Or(history.Store(values["state"]), rootsStore).File()
+	values["state"] = cmp.Or(store.Dir(values["state"]), rootsStore).File()
 	for _, input := range []string{"from", "log", "config", "state", "drain-file"} {
 		if sameFile(who.file, values[input]) {
 			who.file, who.clash = "", usageError{fmt.Errorf("%s is also the input of --%s, and would be lost; name another file with -o", who.file, input)}

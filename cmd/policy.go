@@ -15,14 +15,14 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/dropin"
-	"github.com/ibdoctor/ibdoctor/internal/host/history"
+	"github.com/ibdoctor/ibdoctor/internal/host/history/store"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 const (
 	defaultConfig = "/etc/ibdoctor/ibdoctor.conf"
-	rootsStore    = history.Store("/var/lib/ibdoctor")
+	rootsStore    = store.Dir("/var/lib/ibdoctor")
 )
 
 func configFlag() cli.Flag {
@@ -122,12 +122,12 @@ func isPipe(file *os.File) bool {
 }
 
 // store is where this run's history is, or empty if it has none.
-func (inv *invocation) store(c *cli.Context, site policy.Policy) history.Store {
+func (inv *invocation) store(c *cli.Context, site policy.Policy) store.Dir {
 	switch {
 	case site.NoHistory, inv.from(c) != "" && !c.IsSet("state"):
 		return ""
 	case site.State != "":
-		return history.Store(site.State)
+		return store.Dir(site.State)
 	case os.Geteuid() == 0:
 		return rootsStore
 	}
@@ -142,5 +142,5 @@ func (inv *invocation) store(c *cli.Context, site policy.Policy) history.Store {
 	// On a cluster, all nodes share one home directory.
 	name, _ := os.Hostname()
 	name, _, _ = strings.Cut(name, ".")
-	return history.Store(filepath.Join(base, "ibdoctor", filepath.Clean("/"+name)))
+	return store.Dir(filepath.Join(base, "ibdoctor", filepath.Clean("/"+name)))
 }

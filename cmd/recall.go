@@ -9,6 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
+	"github.com/ibdoctor/ibdoctor/internal/host/history/store"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 )
@@ -22,9 +23,9 @@ func (inv *invocation) recall(c *cli.Context, site policy.Policy, facts *host.Fa
 	known := health.Site{Policy: site}
 	state, outcome := peek(inv.store(c, site), facts, recallPatience)
 	if roots := inv.rootsStoreFor(c, site); roots != "" {
-		var rootsOutcome history.Outcome
+		var rootsOutcome store.Outcome
 		known.RootHistory, rootsOutcome = peek(roots, facts, recallPatience)
-		if state.Last == nil && outcome.Unread == nil {
+		if state.Last == nil && outcome.ReadErr == nil {
 			outcome = rootsOutcome
 		}
 	}
@@ -32,11 +33,11 @@ func (inv *invocation) recall(c *cli.Context, site policy.Policy, facts *host.Fa
 	bringUpToDate(known.RootHistory, site, facts, false)
 	bringUpToDate(state, site, facts, false)
 	followRootsAccept(known, facts)
-	return known, health.HistoryObstacles(outcome)
+	return known, outcome.Result()
 }
 
 // rootsStoreFor returns root's store if this run keeps another: cron runs as root, and people often do not.
-func (inv *invocation) rootsStoreFor(c *cli.Context, site policy.Policy) history.Store {
+func (inv *invocation) rootsStoreFor(c *cli.Context, site policy.Policy) store.Dir {
 	if own := inv.store(c, site); own == "" || own == rootsStore || site.State != "" {
 		return ""
 	}
@@ -44,21 +45,21 @@ func (inv *invocation) rootsStoreFor(c *cli.Context, site policy.Policy) history
 }
 
 // peek returns a new state if there is no store, or it cannot be read in time.
-func peek(store history.Store, facts *host.Facts, timeout time.Duration) (*history.State, history.Outcome) {
-	if store == "" {
-		return history.New(), history.Outcome{}
+func peek(dir store.Dir, facts *host.Facts, timeout time.Duration) (*history.State, store.Outcome) {
+	if dir == "" {
+		return history.New(), store.Outcome{}
 	}
 	type peeked struct {
 		state   *history.State
-		outcome history.Outcome
+		outcome store.Outcome
 	}
 	seen := *facts // a copy, since work that is given up on may still read it
 	found, err := bounded.Within(timeout, func() (p peeked, _ error) {
-		p.state, p.outcome = store.Peek(&seen)
+		p.state, p.outcome = dir.Peek(&seen)
 		return p, nil
 	})
 	if err != nil {
-		return history.New(), history.Outcome{File: store.File(), Unread: err}
+		return history.New(), store.Outcome{File: dir.File(), ReadErr: err}
 	}
 	return found.state, found.outcome
 }
@@ -71,7 +72,7 @@ func bringUpToDate(state *history.State, site policy.Policy, facts *host.Facts, 
 	hasHistory, now := state.Last != nil, time.Now()
 	state.Observe(facts, history.Run{Now: now, Policy: site, Booting: booting, Overlapped: state.WrittenSince(facts, now)})
 	if hasHistory {
-		state.Remind(facts)
+		state.FillLastSeen(facts)
 	}
 }
 

@@ -59,7 +59,7 @@ func (inv *invocation) surveyManagers(c *cli.Context, search discover.SearchPoli
 		return nil, false, err
 	}
 	subnets := facts.SMSets(chosen)
-	r = site.report(health.SMQuestion, facts.Name, health.DiagnoseManagers(facts, chosen))
+	r = site.report(health.SMQuestion, facts.Name, health.DiagnoseSMs(facts, chosen))
 	r.Subnets = report.Subnets(subnets)
 	if r.Status == verdict.OK {
 		r.Summary = summariseSubnets(subnets)

@@ -37,6 +37,13 @@ type NotChecked struct {
 	Required  bool   `json:"required,omitempty"` // by the site, which makes it essential
 	NeedsRoot bool   `json:"needs_root,omitempty"`
 	Fix       []Step `json:"fix,omitempty"`
+	// Booting is true if the check was left open because the host is within its boot grace.
+	Booting bool `json:"-"`
+}
+
+// NeedsRoot returns the entry for a check that lacked permission.
+func NeedsRoot(check Check, reason string) NotChecked {
+	return NotChecked{ID: check, Reason: reason, NeedsRoot: true, Fix: []Step{Do("Run this again with sudo.")}}
 }
 
 // Concerns reports whether a subject is among those that were not checked, is a part of one, or has one as a part.

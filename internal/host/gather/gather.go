@@ -15,6 +15,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
@@ -43,16 +44,10 @@ type Wants struct {
 	Access         bool // none yet, but what a sweep needs to send its own
 	Search         discover.SearchPolicy
 	MKey           mad.MKey
-	SAOnly         bool     // send no SMP from any port
-	MKeyPorts      []PortID // nor from these, whose SMPs an M_Key has dropped before
+	SAOnly         bool            // send no SMP from any port
+	MKeyPorts      []subnet.PortID // nor from these, whose SMPs an M_Key has dropped before
 	NoMADs         bool
 	Through        string // if not empty, the DEVICE[:PORT] that alone sends them
-}
-
-// A PortID names a port by its node's GUID.
-type PortID struct {
-	Node   ib.GUID
-	Number uint8
 }
 
 // A job is what the gathering child is told to do.

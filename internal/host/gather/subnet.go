@@ -57,7 +57,7 @@ func (g *gatherer) uplink(ctx context.Context, a host.Adapter, port host.Port, c
 		q.update(func(u *host.SubnetInfo) { u.NotQueried = true })
 		return
 	}
-	saOnly := g.Wants.SAOnly || slices.Contains(g.Wants.MKeyPorts, PortID{a.Device.NodeGUID.Or(0), port.Number})
+	saOnly := g.Wants.SAOnly || slices.Contains(g.Wants.MKeyPorts, subnet.PortID{GUID: a.Device.NodeGUID.Or(0), Port: port.Number})
 	node, smi, err := g.managementNodesOf(a, port)
 	q.update(func(u *host.SubnetInfo) { u.UmadDevice, u.SAOnly = fact.From(node.Path, err), saOnly })
 	if err != nil {

@@ -1,23 +1,17 @@
 package health
 
 import (
-	"strings"
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
-const bootReason = "the host is still booting"
-
 // IsBooting reports whether drivers and ports should still be left to come up.
 func IsBooting(facts *host.Facts, grace time.Duration) bool {
 	uptime, known := facts.Uptime.Get()
 	return known && uptime < grace
 }
-
-// IsBootGap reports whether a check was left open by the boot grace.
-func IsBootGap(open finding.NotChecked) bool { return strings.HasSuffix(open.Reason, bootReason) }
 
 // reportAfterBoot is for a state that every host passes through while it boots.
 // During the boot grace it is neither a fault nor fine.
@@ -32,6 +26,6 @@ func (p *pass) reportAfterBoot(f finding.Finding) {
 func (p *pass) stillBooting(subject finding.Subject) {
 	if !p.pending[subject.Name] { // several rules may find one port not ready
 		p.pending[subject.Name] = true
-		p.Fail(finding.CheckPorts, subject, bootReason)
+		p.LeaveOpen(finding.NotChecked{ID: finding.CheckPorts, Reason: "the host is still booting", Essential: true, Booting: true}, subject)
 	}
 }

@@ -49,7 +49,7 @@ func (p *pass) earlier(alarm history.Alarm) finding.Earlier {
 	f := kind.On(subject)
 	f.Severity, f.Affects, f.Title = alarm.Severity, cmp.Or(alarm.Affects, f.Affects), alarm.Title
 	earlier := finding.Earlier{Finding: f, Needs: []finding.Check{finding.CheckPorts}}
-	if !alarm.Unproved && kind.Needs != "" {
+	if !alarm.WithoutCheck && kind.Needs != "" {
 		earlier.Needs = append(earlier.Needs, kind.Needs)
 	}
 	switch {

@@ -57,7 +57,7 @@ func decide(result finding.Result) verdict.Verdict {
 func diagnose(facts *host.Facts) verdict.Verdict { return decide(Diagnose(facts, facts.Adapters())) }
 
 func diagnoseSMs(facts *host.Facts) verdict.Verdict {
-	return verdict.Decide(SMQuestion, DiagnoseManagers(facts, facts.Adapters()), policy.Policy{})
+	return verdict.Decide(SMQuestion, DiagnoseSMs(facts, facts.Adapters()), policy.Policy{})
 }
 
 func isOpen(v verdict.Verdict) bool { return v.Status == verdict.Unknown }

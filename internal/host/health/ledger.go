@@ -23,7 +23,7 @@ func Track(site Site, facts *host.Facts, v verdict.Verdict) {
 			entries = append(entries, p.ledgerEntry(f, v))
 		}
 	}
-	booting := slices.ContainsFunc(v.NotChecked, IsBootGap)
+	booting := slices.ContainsFunc(v.NotChecked, func(open finding.NotChecked) bool { return open.Booting })
 	if v.Status == verdict.Unknown && !booting {
 		entries = append(entries, noVerdict)
 	}
@@ -35,19 +35,19 @@ func Track(site Site, facts *host.Facts, v verdict.Verdict) {
 	})
 }
 
-// IsNews reports whether a finding of the verdict that was last tracked has yet to be told.
-func IsNews(state *history.State, f finding.Finding) bool {
-	return (f.Alarms() || among(changeRules, f.ID)) && state.IsNews(f.ID, f.Subject.Name)
+// IsUnreported reports whether a finding of the verdict that was last tracked has yet to be told.
+func IsUnreported(state *history.State, f finding.Finding) bool {
+	return (f.Alarms() || among(changeRules, f.ID)) && state.IsUnreported(f.ID, f.Subject.Name)
 }
 
 // IsNewlyUnknown is [IsNews] for the lack of a verdict.
-func IsNewlyUnknown(state *history.State) bool { return state.IsNews(noVerdict.ID, "") }
+func IsNewlyUnknown(state *history.State) bool { return state.IsUnreported(noVerdict.ID, "") }
 
 // Cleared returns the alarms whose end has yet to be told.
 func Cleared(state *history.State, keep time.Duration) []history.Alarm {
 	return slices.DeleteFunc(slices.Clone(state.Alarms), func(a history.Alarm) bool {
 		// What only another caller's flags have raised would come and go at every run.
-		othersOwn := !a.Told && (among(expectationRules, a.ID) || a.ID == noVerdict.ID || a.Keep > keep)
+		othersOwn := !a.Reported && (among(expectationRules, a.ID) || a.ID == noVerdict.ID || a.Keep > keep)
 		return a.Cleared == nil || othersOwn || a.Severity == finding.Note
 	})
 }
@@ -64,7 +64,7 @@ func (p *pass) ledgerEntry(f finding.Finding, v verdict.Verdict) history.Alarm {
 	}
 	// A counter that has saturated is no such case: it hides all that comes after.
 	needs := f.Kind().Needs
-	alarm.Unproved = needs != finding.CheckCounters && !v.Covered(needs, f.Subject)
+	alarm.WithoutCheck = needs != finding.CheckCounters && !v.Covered(needs, f.Subject)
 	return alarm
 }
 

@@ -36,8 +36,8 @@ type pass struct {
 	log     func() []explain.Standing
 	fresh   func() []logs.Record // what the kernel has logged since an earlier check
 	fastest func() map[board][]host.Port
-	roll    history.Roll   // of History
-	rolls   []history.Roll // of both histories
+	roll    history.CardMatch   // of History
+	rolls   []history.CardMatch // of both histories
 	rule    rule
 	failed  map[string]bool // the subjects that have a critical finding so far
 	pending map[string]bool // those that are left to come up
@@ -53,9 +53,9 @@ func newPass(site Site, facts *host.Facts, chosen []host.Adapter) *pass {
 	}
 	p.fastest = sync.OnceValue(func() map[board][]host.Port { return risingPorts(p.all) })
 	p.useHistory(site.History)
-	p.rolls = []history.Roll{p.roll}
+	p.rolls = []history.CardMatch{p.roll}
 	if site.RootHistory != nil {
-		p.rolls = append(p.rolls, site.RootHistory.Call(p.all))
+		p.rolls = append(p.rolls, site.RootHistory.MatchCards(p.all))
 	}
 	p.honourExpectedLayer()
 	return p
@@ -63,7 +63,7 @@ func newPass(site Site, facts *host.Facts, chosen []host.Adapter) *pass {
 
 func (p *pass) useHistory(state *history.State) {
 	p.History = cmp.Or(state, history.New())
-	p.roll = p.History.Call(p.all)
+	p.roll = p.History.MatchCards(p.all)
 	p.fresh = sync.OnceValue(p.freshRecords)
 }
 
@@ -129,7 +129,7 @@ func (p *pass) anyPort(test func(host.Port) bool) bool {
 
 // remembers reports whether either history holds something of an adapter. The card is nil in one that does not know it.
 func (p *pass) remembers(a host.Adapter, test func(*history.Card) bool) bool {
-	return slices.ContainsFunc(p.rolls, func(roll history.Roll) bool { return test(roll.Of(a)) })
+	return slices.ContainsFunc(p.rolls, func(roll history.CardMatch) bool { return test(roll.Of(a)) })
 }
 
 // remembersPort is false for a port that has never been Active.

@@ -312,7 +312,7 @@ func TestWhatWasNotSeenHasNotCleared(t *testing.T) {
 		l := newLife(t, c.settings)
 		l.check("", healthy)
 		alarms := slices.DeleteFunc(l.check("", c.faulty).Findings, func(f finding.Finding) bool { return !f.Alarms() || f.ID == cardMissing.ID })
-		l.state.MarkTold(l.state.Alarms)
+		l.state.MarkReported(l.state.Alarms)
 		cleared := func() bool {
 			return slices.ContainsFunc(Cleared(l.state, l.site.KeepEvents), func(a history.Alarm) bool { return a.ID == alarms[0].ID })
 		}
@@ -330,8 +330,8 @@ func TestARenameIsNoNews(t *testing.T) {
 	l := newLife(t, "")
 	l.check("", bothUp)
 	l.check("", bothUp+slow)
-	l.state.MarkTold(l.state.Alarms)
-	if result := l.check("", renamed+slow); fullVerdict(result) != "rate-fell@ibp59s0:1" || IsNews(l.state, result.Findings[0]) || len(Cleared(l.state, l.site.KeepEvents)) > 0 {
+	l.state.MarkReported(l.state.Alarms)
+	if result := l.check("", renamed+slow); fullVerdict(result) != "rate-fell@ibp59s0:1" || IsUnreported(l.state, result.Findings[0]) || len(Cleared(l.state, l.site.KeepEvents)) > 0 {
 		t.Errorf("got %q and %+v", fullVerdict(result), l.state.Alarms)
 	}
 }

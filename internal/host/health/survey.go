@@ -15,9 +15,9 @@ const checkOtherManagers finding.Check = "other-managers"
 
 var allowMoreTime = finding.Do("Allow more time with --deadline.")
 
-// DiagnoseManagers judges only the subnet managers, and each subnet once. Whatever
+// DiagnoseSMs judges only the subnet managers, and each subnet once. Whatever
 // keeps it from asking is no verdict on them, and leaves the question open.
-func DiagnoseManagers(facts *host.Facts, chosen []host.Adapter) finding.Result {
+func DiagnoseSMs(facts *host.Facts, chosen []host.Adapter) finding.Result {
 	p := newPass(Site{}, facts, chosen)
 	p.subnets = facts.SMSets(chosen)
 	p.run(slices.Concat(isolationRules, []rule{masterOutOfReach}, managerRules, subnetRules))

@@ -108,7 +108,7 @@ func (p *pass) whyUnasked(check finding.Check, a host.Adapter, port host.Port) (
 	case !node.Known():
 		return because("the port's management device was not found: " + node.Gap().String())
 	case opened.Lacks(fact.Denied):
-		return needsRoot(check, "no permission to open /dev/infiniband/umad*, which takes root"), true
+		return finding.NeedsRoot(check, "no permission to open /dev/infiniband/umad*, which takes root"), true
 	case opened.Lacks(fact.Absent):
 		return because("the kernel offers management devices, but their nodes are missing from /dev/infiniband",
 			finding.Do("In a container, pass /dev/infiniband in. On a host, check udev."))
@@ -116,10 +116,6 @@ func (p *pass) whyUnasked(check finding.Check, a host.Adapter, port host.Port) (
 		return because("the port's management device would not open: " + opened.Gap().String())
 	}
 	return finding.NotChecked{ID: check}, false
-}
-
-func needsRoot(check finding.Check, reason string) finding.NotChecked {
-	return finding.NotChecked{ID: check, Reason: reason, NeedsRoot: true, Fix: []finding.Step{finding.Do("Run this again with sudo.")}}
 }
 
 // listNoSubnet says why none of the chosen adapters is on a subnet.

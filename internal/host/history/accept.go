@@ -22,15 +22,15 @@ func (s *State) Accept(facts *host.Facts, faulty func(subject string) bool, now 
 	s.Verbs = s.Verbs && !facts.Verbs.Lacks(fact.Absent)
 
 	adapters := facts.Adapters()
-	roll := s.Call(adapters)
+	match := s.MatchCards(adapters)
 	for _, a := range adapters {
-		if card := roll.Of(a); card != nil && !faulty(a.Name()) {
+		if card := match.Of(a); card != nil && !faulty(a.Name()) {
 			card.accept(a, faulty)
 		}
 	}
 	var kept []Card
 	for i := range s.Cards {
-		if card := &s.Cards[i]; !slices.Contains(roll.Missing, card) || !roll.ProvesAbsence(facts, card) {
+		if card := &s.Cards[i]; !slices.Contains(match.Missing, card) || !match.ProvesAbsence(facts, card) {
 			kept = append(kept, *card)
 		}
 	}

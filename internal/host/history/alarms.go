@@ -7,8 +7,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
 
-// mostAlarms bounds the ledger, whatever a log holds.
-const mostAlarms = 1000
+// maxAlarms bounds the ledger, whatever a log holds.
+const maxAlarms = 1000
 
 // An Alarm is an entry in the ledger behind --changes. Every run keeps the ledger,
 // but only one with that flag marks an entry as told, so that a monitor's runs take no news from cron's.
@@ -24,10 +24,10 @@ type Alarm struct {
 	Keep time.Duration `json:"keep,omitempty"`
 	// Restored is true if it comes from a drain reason, because the history that had raised it is lost.
 	Restored bool `json:"restored,omitempty"`
-	// Unproved is true if it was raised without the check that it usually rests on, and so can clear without it.
-	Unproved bool   `json:"unproved,omitempty"`
-	Cleared  *Clock `json:"cleared,omitempty"`
-	Told     bool   `json:"told,omitempty"`
+	// WithoutCheck is true if it was raised without the check that it usually rests on, and so can clear without it.
+	WithoutCheck bool   `json:"unproved,omitempty"`
+	Cleared      *Clock `json:"cleared,omitempty"`
+	Reported     bool   `json:"told,omitempty"`
 }
 
 func (a Alarm) same(other Alarm) bool { return a.ID == other.ID && a.Place == other.Place }
@@ -46,9 +46,9 @@ func (s *State) Track(alarms []Alarm, passed func(Alarm) bool) {
 		switch at := slices.IndexFunc(s.Alarms, alarm.same); {
 		case slices.ContainsFunc(alarms, func(other Alarm) bool { return other.same(alarm) && other.isWorseThan(alarm) }):
 		case at >= 0:
-			alarm.Told = s.Alarms[at].Told && !alarm.isWorseThan(s.Alarms[at])
+			alarm.Reported = s.Alarms[at].Reported && !alarm.isWorseThan(s.Alarms[at])
 			s.Alarms[at] = alarm
-		case len(s.Alarms) < mostAlarms:
+		case len(s.Alarms) < maxAlarms:
 			s.Alarms = append(s.Alarms, alarm)
 		}
 	}
@@ -58,19 +58,19 @@ func (s *State) Track(alarms []Alarm, passed func(Alarm) bool) {
 // One that was accepted does: either that came after the drain, or the history has lasted since before it.
 func (s *State) Restore(alarm Alarm) {
 	known := slices.ContainsFunc(s.Alarms, func(a Alarm) bool { return a.ID == alarm.ID && a.Subject == alarm.Subject })
-	if !known && s.Accepted.IsZero() && len(s.Alarms) < mostAlarms {
+	if !known && s.Accepted.IsZero() && len(s.Alarms) < maxAlarms {
 		alarm.Seen, alarm.Restored = s.Clock, true
 		s.Alarms = append(s.Alarms, alarm)
 	}
 }
 
-// IsNews reports whether a finding that has just been tracked has yet to be told.
-func (s *State) IsNews(id finding.ID, subject string) bool {
-	return !slices.ContainsFunc(s.Alarms, func(a Alarm) bool { return a.ID == id && a.Subject == subject && a.Cleared == nil && a.Told })
+// IsUnreported reports whether a finding that has just been tracked has yet to be told.
+func (s *State) IsUnreported(id finding.ID, subject string) bool {
+	return !slices.ContainsFunc(s.Alarms, func(a Alarm) bool { return a.ID == id && a.Subject == subject && a.Cleared == nil && a.Reported })
 }
 
-// MarkTold records that a ledger, as it was, has reached its reader.
-func (s *State) MarkTold(told []Alarm) {
+// MarkReported records that a ledger, as it was, has reached its reader.
+func (s *State) MarkReported(told []Alarm) {
 	var kept []Alarm
 	for _, a := range s.Alarms {
 		at := slices.IndexFunc(told, a.same)
@@ -79,7 +79,7 @@ func (s *State) MarkTold(told []Alarm) {
 		case told[at].Cleared != nil && a.Cleared != nil:
 			continue
 		default:
-			a.Told = told[at].Cleared == nil && !a.isWorseThan(told[at])
+			a.Reported = told[at].Cleared == nil && !a.isWorseThan(told[at])
 		}
 		kept = append(kept, a)
 	}

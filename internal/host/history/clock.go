@@ -21,7 +21,7 @@ type moment struct {
 const (
 	// uptimeSlack is how far back the uptime may seem to go within one boot, as it is known only to the second.
 	uptimeSlack = 2 * time.Second
-	longestGap  = 10 * 365 * 24 * time.Hour
+	maxGap      = 10 * 365 * 24 * time.Hour
 )
 
 // advance moves the clock to a run's moment, and reports whether the host has booted since the last.
@@ -45,7 +45,7 @@ func (s *State) advance(facts *host.Facts, run Run) (rebooted bool) {
 	} else if timed && wasTimed {
 		elapsed = uptime - before
 	}
-	s.Clock += Clock(min(max(elapsed, 0), longestGap))
+	s.Clock += Clock(min(max(elapsed, 0), maxGap))
 	s.Last = &now
 	return rebooted
 }

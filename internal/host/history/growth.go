@@ -58,9 +58,9 @@ func risesWithLinkLoss(name string) bool {
 	return errorCounter(name).Physical || name == ib.XmitDiscards
 }
 
-// leftByTraining is what a healthy link may count while it comes up. The BIOS, the boot loader and the driver
+// trainingAllowance is what a healthy link may count while it comes up. The BIOS, the boot loader and the driver
 // may each train it anew, and packets are dropped until the SM has configured the port.
-func leftByTraining(name string) uint64 {
+func trainingAllowance(name string) uint64 {
 	const events, errors = 3, 100
 	switch counter := errorCounter(name); {
 	case name == policy.FatalPCIe:
@@ -81,8 +81,8 @@ func (t Tally) saturated() (names []string) {
 	return names
 }
 
-// isStuck reports whether a counter cannot be seen to rise, and nobody has accepted that.
-func (t Tally) isStuck(name string) bool {
+// isBlind reports whether a counter cannot be seen to rise, and nobody has accepted that.
+func (t Tally) isBlind(name string) bool {
 	_, extended := t.Values[name+extendedSuffix]
 	return !extended && slices.Contains(t.saturated(), name) && !slices.Contains(t.Accepted, name)
 }

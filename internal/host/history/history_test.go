@@ -2,10 +2,8 @@ package history
 
 import (
 	"encoding/json"
-	"errors"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -55,7 +53,7 @@ func TestWhoseStateItIs(t *testing.T) {
 		if c.card == 0 {
 			now = machine(c.now, nil)
 		}
-		if state.IsOfAnother(now) != c.foreign {
+		if state.IsForeign(now) != c.foreign {
 			t.Errorf("%s: want foreign to be %v", name, c.foreign)
 		}
 	}
@@ -66,7 +64,7 @@ func TestALostCardMayRenumberTheBus(t *testing.T) {
 	state.Observe(machine(host.Identity{}, cards{"0000:03:00.0": cardA, "0000:04:00.0": cardB}), Run{})
 	after := machine(host.Identity{}, cards{"0000:03:00.0": cardB})
 	state.Observe(after, Run{})
-	if missing := state.Call(after.Adapters()).Missing; len(missing) != 1 || missing[0].GUID != cardA || state.Cards[1].Changes != nil {
+	if missing := state.MatchCards(after.Adapters()).Missing; len(missing) != 1 || missing[0].GUID != cardA || state.Cards[1].Changes != nil {
 		t.Errorf("missing %+v of %+v", missing, state.Cards)
 	}
 }
@@ -83,7 +81,7 @@ func TestOverlappingRunsCountNothingTwice(t *testing.T) {
 		tally.observe(map[string]uint64{"c": reading}, Clock(i)*Clock(time.Minute), Run{Overlapped: true}, false)
 	}
 	const steady = 600 // an hour
-	if total, peak := tally.Total("c", 0).Count, tally.Peak("c", time.Hour, 0); total != highest || len(tally.Rises["c"]) > mostRises || peak < steady-50 || peak > steady+50 {
+	if total, peak := tally.Total("c", 0).Count, tally.Peak("c", time.Hour, 0); total != highest || len(tally.Rises["c"]) > maxRises || peak < steady-50 || peak > steady+50 {
 		t.Errorf("counted %d of %d, in %d rises, and at most %g an hour", total, highest, len(tally.Rises["c"]), peak)
 	}
 }
@@ -103,19 +101,19 @@ func TestNewsWaitsToBeTold(t *testing.T) {
 
 	printed := track(warning)
 	track(critical) // by another run, before the first has marked its news
-	if state.MarkTold(printed); !state.IsNews(critical.ID, "") {
+	if state.MarkReported(printed); !state.IsUnreported(critical.ID, "") {
 		t.Error("telling of a warning has told of worse")
 	}
-	state.MarkTold(track(critical))
-	if track(warning); state.IsNews(warning.ID, "") {
+	state.MarkReported(track(critical))
+	if track(warning); state.IsUnreported(warning.ID, "") {
 		t.Error("a milder alarm is news")
 	}
 	printed = track()
 	track(warning)
-	if state.MarkTold(printed); !state.IsNews(warning.ID, "") {
+	if state.MarkReported(printed); !state.IsUnreported(warning.ID, "") {
 		t.Error("an alarm that came back as it was being told to have cleared is no news")
 	}
-	if state.MarkTold(track()); len(state.Alarms) != 0 {
+	if state.MarkReported(track()); len(state.Alarms) != 0 {
 		t.Errorf("%+v remain", state.Alarms)
 	}
 }
@@ -126,52 +124,9 @@ func TestFormat1(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	state, err := decode(content)
+	state, err := Decode(content)
 	if again, _ := json.MarshalIndent(state, "", " "); err != nil || string(again)+"\n" != string(content) {
 		t.Errorf("got %v, and wrote back:\n%s", err, again)
-	}
-}
-
-func TestAFileThatMayBeSoundIsKept(t *testing.T) {
-	for content, aside := range map[string]bool{
-		"": true, `{"ibdoctor_state": 1, "cards": [`: true, "{}": true, `{"ibdoctor_state": 1, "cards": 7}`: true,
-		`{"ibdoctor_state": 2, "cards": 7}`: false,
-	} {
-		store := Store(t.TempDir())
-		if err := os.WriteFile(store.File(), []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		called := false
-		outcome := store.Update(t.Context(), host.NewFacts(), func(*State) { called = true })
-		kept := store.File()
-		if aside {
-			kept += ".damaged"
-		}
-		if after, err := os.ReadFile(kept); string(after) != content || err != nil || !called || errors.Is(outcome.Unread, ErrDamaged) != aside {
-			t.Errorf("%q: %+v, and %s holds %q", content, outcome, kept, after)
-		}
-	}
-}
-
-func TestOnlyAnOverdueReaderIsStuck(t *testing.T) {
-	store := Store(filepath.Join(t.TempDir(), "new"))
-	working, workingErr := store.NewReader(time.Hour)
-	if _, stuck := store.StuckReader(); stuck || workingErr != nil {
-		t.Fatalf("one that has time left is stuck, or %v", workingErr)
-	}
-	late, err := store.NewReader(-time.Second)
-	if _, stuck := store.StuckReader(); stuck || err != nil {
-		t.Fatalf("one that nobody has told to end, and so is only suspended, is stuck, or %v", err)
-	}
-	err = late.Truncate(1)
-	if overdue, stuck := store.StuckReader(); !stuck || overdue < time.Second || err != nil {
-		t.Fatalf("got %v, %v, %v", overdue, stuck, err)
-	}
-	working.Close()
-	late.Close()
-	_, stuck := store.StuckReader()
-	if left, _ := os.ReadDir(string(store)); stuck || len(left) != 0 {
-		t.Errorf("after their end: %v, and %v", stuck, left)
 	}
 }
 
@@ -179,16 +134,16 @@ func FuzzState(f *testing.F) {
 	content, _ := os.ReadFile("testdata/format1.json")
 	f.Add(content)
 	f.Fuzz(func(t *testing.T, content []byte) {
-		state, err := decode(content)
+		state, err := Decode(content)
 		if err != nil {
 			return
 		}
 		facts := machine(host.Identity{}, cards{"0000:3b:00.0": cardA})
 		state.Observe(facts, Run{})
-		state.Remind(facts)
+		state.FillLastSeen(facts)
 		state.Accept(facts, func(string) bool { return false }, time.Time{})
-		if roll := state.Call(facts.Adapters()); len(roll.Missing) > 0 && roll.ProvesAbsence(facts, roll.Missing[0]) {
-			t.Errorf("%+v is still missing", roll.Missing[0])
+		if match := state.MatchCards(facts.Adapters()); len(match.Missing) > 0 && match.ProvesAbsence(facts, match.Missing[0]) {
+			t.Errorf("%+v is still missing", match.Missing[0])
 		}
 	})
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
-// IsOfAnother reports whether the state was made on another machine, and came here
+// IsForeign reports whether the state was made on another machine, and came here
 // with a cloned image. No one sign decides that: clones share a machine id, diskless
 // nodes get a new one at each boot, hosts are renamed and cards replaced.
-func (s *State) IsOfAnother(facts *host.Facts) bool {
+func (s *State) IsForeign(facts *host.Facts) bool {
 	var same, other int
 	vote := func(compared, equal bool) {
 		if compared && equal {
@@ -27,7 +27,7 @@ func (s *State) IsOfAnother(facts *host.Facts) bool {
 		vote(pair[0] != "" && pair[1] != "", pair[0] == pair[1])
 	}
 	var present []ib.GUID
-	for _, a := range principals(facts) {
+	for _, a := range dataAdapters(facts) {
 		if guid := guidOf(a); guid != 0 {
 			present = append(present, guid)
 		}
@@ -44,7 +44,7 @@ func (s *State) IsOfAnother(facts *host.Facts) bool {
 	return differ(ours.ProductUUID, theirs.ProductUUID)
 }
 
-func principals(facts *host.Facts) []host.Adapter {
+func dataAdapters(facts *host.Facts) []host.Adapter {
 	return slices.DeleteFunc(facts.Adapters(), func(a host.Adapter) bool { return a.Role != host.DataRole })
 }
 
@@ -56,59 +56,59 @@ func guidOf(a host.Adapter) ib.GUID {
 	return 0
 }
 
-// A Roll sets the remembered cards against those that are here.
-type Roll struct {
+// A CardMatch sets the remembered cards against those that are here.
+type CardMatch struct {
 	cards   map[string]*Card // by the adapter's present name
 	Missing []*Card
 }
 
 // Of returns nil for an adapter that is new.
-func (r Roll) Of(a host.Adapter) *Card { return r.cards[a.Name()] }
+func (r CardMatch) Of(a host.Adapter) *Card { return r.cards[a.Name()] }
 
-// Call finds each remembered card. The GUID counts for more than the address, since
+// MatchCards finds each remembered card. The GUID counts for more than the address, since
 // the loss of one card can renumber the bus, and the name only where there is neither.
-func (s *State) Call(adapters []host.Adapter) Roll {
-	roll := Roll{cards: map[string]*Card{}}
+func (s *State) MatchCards(adapters []host.Adapter) CardMatch {
+	match := CardMatch{cards: map[string]*Card{}}
 	for i := range s.Cards {
-		roll.Missing = append(roll.Missing, &s.Cards[i])
+		match.Missing = append(match.Missing, &s.Cards[i])
 	}
-	for _, partOf := range []func(sign) (sign, bool){
-		func(s sign) (sign, bool) {
-			return sign{guid: s.guid, address: s.address}, s.guid != 0 && s.address != ""
+	for _, partOf := range []func(cardKey) (cardKey, bool){
+		func(s cardKey) (cardKey, bool) {
+			return cardKey{guid: s.guid, address: s.address}, s.guid != 0 && s.address != ""
 		},
-		func(s sign) (sign, bool) { return sign{guid: s.guid}, s.guid != 0 },
-		func(s sign) (sign, bool) { return sign{address: s.address}, s.address != "" },
-		func(s sign) (sign, bool) { return sign{name: s.name}, true },
+		func(s cardKey) (cardKey, bool) { return cardKey{guid: s.guid}, s.guid != 0 },
+		func(s cardKey) (cardKey, bool) { return cardKey{address: s.address}, s.address != "" },
+		func(s cardKey) (cardKey, bool) { return cardKey{name: s.name}, true },
 	} {
-		roll.match(adapters, partOf)
+		match.match(adapters, partOf)
 	}
-	return roll
+	return match
 }
 
-// A sign is what a card is known by.
-type sign struct {
+// A cardKey is what a card is known by.
+type cardKey struct {
 	guid    ib.GUID
 	address hw.PCIAddress
 	name    string
 }
 
-func signOf(a host.Adapter) sign {
+func keyOf(a host.Adapter) cardKey {
 	if a.Device.Subfunction { // the address is its parent's
-		return sign{guid: guidOf(a), name: a.Name()}
+		return cardKey{guid: guidOf(a), name: a.Name()}
 	}
-	return sign{guidOf(a), a.Function.Address, a.Name()}
+	return cardKey{guidOf(a), a.Function.Address, a.Name()}
 }
 
 // match gives each adapter that has no card yet the first missing one that agrees in a part of its sign.
-func (r *Roll) match(adapters []host.Adapter, partOf func(sign) (part sign, usable bool)) {
-	waiting, found := map[sign][]*Card{}, map[*Card]bool{}
+func (r *CardMatch) match(adapters []host.Adapter, partOf func(cardKey) (part cardKey, usable bool)) {
+	waiting, found := map[cardKey][]*Card{}, map[*Card]bool{}
 	for _, c := range r.Missing {
-		if part, usable := partOf(sign{c.GUID, c.Address, c.Name}); usable {
+		if part, usable := partOf(cardKey{c.GUID, c.Address, c.Name}); usable {
 			waiting[part] = append(waiting[part], c)
 		}
 	}
 	for _, a := range adapters {
-		part, _ := partOf(signOf(a))
+		part, _ := partOf(keyOf(a))
 		at := slices.IndexFunc(waiting[part], func(c *Card) bool {
 			return !found[c] && (part.name == "" || c.Address == "" || a.Function.Address == "")
 		})
@@ -119,9 +119,9 @@ func (r *Roll) match(adapters []host.Adapter, partOf func(sign) (part sign, usab
 	r.Missing = slices.DeleteFunc(r.Missing, func(c *Card) bool { return found[c] })
 }
 
-// Remind tells the facts what each card ran when it last showed it, for the rules
+// FillLastSeen tells the facts what each card ran when it last showed it, for the rules
 // of explain and fw-check. With no adapters, as for a log alone, cards go by their address.
-func (s *State) Remind(facts *host.Facts) {
+func (s *State) FillLastSeen(facts *host.Facts) {
 	remind := func(address hw.PCIAddress, c *Card) {
 		if c != nil && address != "" && c.Latest.PSID != "" {
 			facts.LastSeen[address] = host.LastSeen{PSID: c.Latest.PSID, Firmware: c.Latest.Firmware, FormerPSID: c.Baseline.PSID}
@@ -129,17 +129,17 @@ func (s *State) Remind(facts *host.Facts) {
 	}
 	facts.LastSeen = map[hw.PCIAddress]host.LastSeen{}
 	adapters := facts.Adapters()
-	roll := s.Call(adapters)
-	for _, c := range roll.Missing {
+	match := s.MatchCards(adapters)
+	for _, c := range match.Missing {
 		remind(c.Address, c)
 	}
 	for _, a := range adapters {
-		remind(a.Function.Address, roll.Of(a))
+		remind(a.Function.Address, match.Of(a))
 	}
 }
 
 // ProvesAbsence reports whether the facts would show a card if it were there.
-func (r Roll) ProvesAbsence(facts *host.Facts, c *Card) bool {
+func (r CardMatch) ProvesAbsence(facts *host.Facts, c *Card) bool {
 	unidentified := slices.ContainsFunc(facts.Adapters(), func(a host.Adapter) bool {
 		return r.Of(a) == nil && a.Function.Address == "" && !a.Device.NodeGUID.Known() // it may be the card, renamed
 	})

@@ -25,7 +25,7 @@ type Run struct {
 // Observe raises the baseline to the facts, and records what has happened since the last run.
 func (s *State) Observe(facts *host.Facts, run Run) {
 	if s.advance(facts, run) {
-		s.noteBoot(facts)
+		s.recordBoot(facts)
 	}
 	s.Keep = Retention{max(s.Keep.Events, run.Policy.KeepEvents), max(s.Keep.Rises, run.Policy.KeepRises())}
 	s.forgetBefore(s.Horizon(s.Keep.Events), s.Horizon(s.Keep.Rises))
@@ -39,10 +39,10 @@ func (s *State) Observe(facts *host.Facts, run Run) {
 	if log, ok := facts.Log.Get(); ok {
 		s.observeLog(log, run)
 	}
-	roll := s.Call(facts.Adapters())
+	match := s.MatchCards(facts.Adapters())
 	var added []Card
-	for _, a := range principals(facts) {
-		card := roll.Of(a)
+	for _, a := range dataAdapters(facts) {
+		card := match.Of(a)
 		if card == nil && a.Function.Address == "" && guidOf(a) == 0 && len(a.Ports) == 0 {
 			continue // nothing could be read of it
 		} else if card == nil {
@@ -57,7 +57,7 @@ func (s *State) Observe(facts *host.Facts, run Run) {
 	s.Cards = append(s.Cards, added...)
 }
 
-func (s *State) noteBoot(facts *host.Facts) {
+func (s *State) recordBoot(facts *host.Facts) {
 	for _, tally := range s.tallies() {
 		tally.Booted = new(tally.At)
 		if uptime, known := facts.Uptime.Get(); known {
@@ -82,18 +82,18 @@ func (s *State) forgetBefore(limit, ofRises Clock) {
 	}
 	s.Log.settleBefore(limit)
 	s.Alarms = slices.DeleteFunc(s.Alarms, func(a Alarm) bool {
-		return a.Cleared != nil && *a.Cleared < limit && !a.Told
+		return a.Cleared != nil && *a.Cleared < limit && !a.Reported
 	})
 }
 
-func (c *Card) note(change Change) {
+func (c *Card) record(change Change) {
 	c.Changes = slices.DeleteFunc(c.Changes, func(old Change) bool { return old.Kind == change.Kind && old.Port == change.Port })
 	c.Changes = append(c.Changes, change)
 }
 
 func (c *Card) observe(a host.Adapter, now Clock, run Run) {
 	if differ(c.GUID, guidOf(a)) { // what the slot should deliver stays, but the errors were the old card's
-		c.note(Change{Kind: Replaced, From: c.GUID.String(), To: guidOf(a).String(), At: now})
+		c.record(Change{Kind: Replaced, From: c.GUID.String(), To: guidOf(a).String(), At: now})
 		for _, tally := range c.tallies() {
 			*tally = Tally{}
 		}
@@ -138,7 +138,7 @@ func (f Flash) Compare(other Flash) int {
 func (c *Card) observeFlash(flash Flash, now Clock) {
 	c.Latest = Flash{cmp.Or(flash.PSID, c.Latest.PSID), cmp.Or(flash.Firmware, c.Latest.Firmware)}
 	if flash.Compare(c.Baseline) > 0 {
-		c.note(Change{Kind: Upgraded, From: c.Baseline.Firmware, To: flash.Firmware, At: now})
+		c.record(Change{Kind: Upgraded, From: c.Baseline.Firmware, To: flash.Firmware, At: now})
 		c.Baseline.Firmware = flash.Firmware
 	}
 	c.Baseline = Flash{cmp.Or(c.Baseline.PSID, flash.PSID), cmp.Or(c.Baseline.Firmware, flash.Firmware)}
@@ -163,7 +163,7 @@ func (c *Card) observePort(known *Port, port host.Port, now Clock, run Run) {
 	if probe, _ := port.Subnet.Probe.Get(); probe.Says(ib.Master) && (!run.Overlapped || known.Master == 0) {
 		master, _ := probe.Info.Get()
 		if differ(known.Master, master.GUID) {
-			c.note(Change{Kind: NewMaster, Port: port.Number, From: known.Master.String(), To: master.GUID.String(), At: now})
+			c.record(Change{Kind: NewMaster, Port: port.Number, From: known.Master.String(), To: master.GUID.String(), At: now})
 		}
 		known.Master = master.GUID
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 )
 
-// mostMarks bounds the trail of a log that grows at every check.
-const mostMarks = 48
+// maxMarks bounds the trail of a log that grows at every check.
+const maxMarks = 48
 
-// A trail is how far the kernel log had come at earlier checks. It holds none of the
+// A logPosition is how far the kernel log had come at earlier checks. It holds none of the
 // log's text, which may be for root's eyes only.
-type trail struct {
+type logPosition struct {
 	Settled mark   `json:"settled"` // up to here, the records are old news
 	Fresh   []mark `json:"fresh,omitempty"`
 }
@@ -70,19 +70,19 @@ func (m mark) after(records []logs.Record) []logs.Record {
 func (s *State) observeLog(log logs.Log, run Run) {
 	end := markEnd(log.Records, s.Clock)
 	if s.Log == nil {
-		s.Log = &trail{Settled: end}
+		s.Log = &logPosition{Settled: end}
 		return
 	}
 	marks := append([]mark{s.Log.Settled}, s.Log.Fresh...)
 	if len(marks[len(marks)-1].after(log.Records)) == 0 || run.Overlapped {
 		return
 	}
-	if s.Log.Fresh = append(s.Log.Fresh, end); len(s.Log.Fresh) > mostMarks {
+	if s.Log.Fresh = append(s.Log.Fresh, end); len(s.Log.Fresh) > maxMarks {
 		s.Log.Fresh = slices.Delete(s.Log.Fresh, 1, 2) // its records then age with the next mark's
 	}
 }
 
-func (t *trail) settleBefore(limit Clock) {
+func (t *logPosition) settleBefore(limit Clock) {
 	for t != nil && len(t.Fresh) > 0 && t.Fresh[0].At < limit {
 		t.Settled, t.Fresh = t.Fresh[0], t.Fresh[1:]
 	}

@@ -2,8 +2,8 @@ package history
 
 import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
 // A KeyUse says how a port's SMPs were sent when an M_Key dropped them. The key itself is never stored.
@@ -22,13 +22,13 @@ func keyUseOf(site policy.Policy) KeyUse {
 	return WithoutKey
 }
 
-// KeyedPorts lists the ports whose SMPs would be dropped again. Each dropped SMP sends a trap to the master SM.
+// MKeyProtectedPorts lists the ports whose SMPs would be dropped again. Each dropped SMP sends a trap to the master SM.
 // They are tried again after a reboot, after --accept, and when a key is first set.
-func (s *State) KeyedPorts(site policy.Policy) (ports []gather.PortID) {
+func (s *State) MKeyProtectedPorts(site policy.Policy) (ports []subnet.PortID) {
 	for _, card := range s.Cards {
 		for _, port := range card.Ports {
 			if port.Dropped == keyUseOf(site) {
-				ports = append(ports, gather.PortID{Node: card.GUID, Number: port.Number})
+				ports = append(ports, subnet.PortID{GUID: card.GUID, Port: port.Number})
 			}
 		}
 	}

@@ -26,10 +26,10 @@ type State struct {
 	Clock   Clock         `json:"clock"`
 	Last    *moment       `json:"last,omitempty"` // nil until the first run
 
-	Cards  []Card  `json:"cards,omitempty"`
-	Verbs  bool    `json:"verbs,omitempty"` // ib_uverbs has been seen loaded
-	Log    *trail  `json:"log,omitempty"`   // nil if no log has been read since boot
-	Alarms []Alarm `json:"alarms,omitempty"`
+	Cards  []Card       `json:"cards,omitempty"`
+	Verbs  bool         `json:"verbs,omitempty"` // ib_uverbs has been seen loaded
+	Log    *logPosition `json:"log,omitempty"`   // nil if no log has been read since boot
+	Alarms []Alarm      `json:"alarms,omitempty"`
 
 	// Keep is the longest that any caller keeps events, so that none erases another's.
 	Keep Retention `json:"keep,omitzero"`

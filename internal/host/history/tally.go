@@ -9,8 +9,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// mostRises bounds what is kept of a counter that rises at every check.
-const mostRises = 48
+// maxRises bounds what is kept of a counter that rises at every check.
+const maxRises = 48
 
 // A Tally is the last reading of some counters, and how they have risen lately.
 type Tally struct {
@@ -50,7 +50,7 @@ func (t *Tally) observe(values map[string]uint64, now Clock, run Run, seenDown b
 	for name, count := range growth {
 		byLinkLoss := wentDown && risesWithLinkLoss(name)
 		if reset[name] || t.Booted != nil {
-			count -= min(count, leftByTraining(name))
+			count -= min(count, trainingAllowance(name))
 		} else if byLinkLoss {
 			continue
 		}
@@ -69,12 +69,12 @@ func (t *Tally) add(counter string, rise Rise) {
 	if t.Rises == nil {
 		t.Rises = map[string][]Rise{}
 	}
-	t.Rises[counter] = thin(append(t.Rises[counter], rise))
+	t.Rises[counter] = mergeClosest(append(t.Rises[counter], rise))
 }
 
-// thin joins the two neighbours that together span least, which blurs a burst least.
-func thin(rises []Rise) []Rise {
-	if len(rises) <= mostRises {
+// mergeClosest joins the two neighbours that together span least, which blurs a burst least.
+func mergeClosest(rises []Rise) []Rise {
+	if len(rises) <= maxRises {
 		return rises
 	}
 	best := 0
@@ -88,9 +88,9 @@ func thin(rises []Rise) []Rise {
 	return slices.Delete(rises, best+1, best+2)
 }
 
-func (t *Tally) isOvergrown() bool {
+func (t *Tally) exceedsLimits() bool {
 	for _, rises := range t.Rises {
-		if len(rises) > mostRises {
+		if len(rises) > maxRises {
 			return true
 		}
 	}
@@ -99,7 +99,7 @@ func (t *Tally) isOvergrown() bool {
 
 func (t *Tally) forgetBefore(limit Clock) {
 	for name, rises := range t.Rises {
-		if !t.isStuck(name) {
+		if !t.isBlind(name) {
 			t.Rises[name] = slices.DeleteFunc(rises, func(r Rise) bool { return r.To < limit })
 		}
 	}
@@ -109,7 +109,7 @@ func (t *Tally) forgetBefore(limit Clock) {
 // Since returns the horizon that holds for a counter. What led to its saturation never ages out:
 // the errors may well go on unseen.
 func (t Tally) Since(counter string, horizon Clock) Clock {
-	if t.isStuck(counter) {
+	if t.isBlind(counter) {
 		return math.MinInt64
 	}
 	return horizon
