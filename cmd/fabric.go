@@ -22,6 +22,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/cabling"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/files"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
@@ -142,7 +143,7 @@ func (inv *invocation) judgeFabric(c *cli.Context) (*report.Fabric, error) {
 		return nil, err
 	}
 	if baseline != nil {
-		found.Recall(baseline.Map)
+		found.RecordFrom(baseline.Map)
 	}
 	found.Rename(names)
 	g := subnet.NewGraph(found)
@@ -151,7 +152,7 @@ func (inv *invocation) judgeFabric(c *cli.Context) (*report.Fabric, error) {
 			return nil, fmt.Errorf("cannot compare with %s: %w", source.Describe(c.String("baseline")), err)
 		}
 		judged := cabling.Diagnose(g, baseline, site)
-		if name := c.String("baseline"); baseline != nil && baseline.Sweep != nil && name != source.Stdin {
+		if name := c.String("baseline"); baseline != nil && baseline.Provides.Counters && name != source.Stdin {
 			for i, f := range judged.Findings {
 				judged.Findings[i] = f.Fill("BASELINE_FILE", name)
 			}
@@ -201,7 +202,7 @@ func checkBaseline(g, baseline *subnet.Graph) error {
 
 func readMap(name string) (m *subnet.Map, err error) {
 	err = readText(name, func(r io.Reader) error {
-		m, err = subnet.Read(r)
+		m, err = files.Read(r)
 		return err
 	})
 	return m, err
@@ -214,7 +215,7 @@ func (inv *invocation) readNames(c *cli.Context) (names subnet.Names, err error)
 		return nil, nil
 	}
 	err = readText(cmp.Or(name, defaultNameMap), func(r io.Reader) error {
-		names, err = subnet.ReadNames(r)
+		names, err = files.ReadNames(r)
 		return err
 	})
 	if name == "" && errors.Is(err, fs.ErrNotExist) {

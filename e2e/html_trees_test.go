@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
@@ -16,6 +17,7 @@ type tree struct{ subnet.Map }
 func newTree(spines, leaves, hostsPerLeaf int) *tree {
 	m := &tree{}
 	m.Sweep = &subnet.Sweep{Port: "mlx5_0:1", Finished: true, SMLID: 1}
+	m.Provides = subnet.SweepContents()
 	m.Nodes = make([]subnet.Node, 0, spines+leaves*(1+hostsPerLeaf)) // so that they stay in place
 	for i := range spines {
 		m.add(subnet.Switch, fmt.Sprint("spine", i+1))
@@ -32,7 +34,7 @@ func newTree(spines, leaves, hostsPerLeaf int) *tree {
 			m.join(&m.Nodes[i], leaf)
 		}
 	}
-	m.SMs = []subnet.MapSM{{LID: 1, Node: m.Nodes[0].GUID, Priority: new(uint8), State: ib.Master.String()}}
+	m.SMs = []subnet.SM{{SMProbe: subnet.SMProbe{LID: 1, Info: fact.Known(subnet.SMInfo{State: ib.Master})}, Node: m.Nodes[0].GUID}}
 	return m
 }
 
@@ -47,10 +49,10 @@ func (m *tree) add(kind subnet.Kind, name string) *subnet.Node {
 
 func (m *tree) join(a, b *subnet.Node) {
 	nextPort := func(n *subnet.Node) subnet.End {
-		n.Ports++
+		n.NumPorts++
 		hdr := ib.Abilities{Lanes: []int{1, 4}, Speeds: []ib.Speed{"HDR"}}
 		end := subnet.End{
-			PortID: subnet.PortID{GUID: n.GUID, Port: n.Ports}, State: subnet.State(ib.Active), Supported: hdr, Enabled: hdr, Errors: subnet.Errors{},
+			PortID: subnet.PortID{GUID: n.GUID, Port: n.NumPorts}, State: subnet.State(ib.Active), Supported: hdr, Enabled: hdr, Errors: subnet.Errors{},
 		}
 		if n.Kind != subnet.Switch {
 			end.LID = ib.LID(n.GUID)

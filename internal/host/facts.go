@@ -125,7 +125,7 @@ type SubnetInfo struct {
 // DropsSMPs reports whether the SA answered while no SMP was, which is what an M_Key does.
 func (u SubnetInfo) DropsSMPs() bool {
 	probe, _ := u.Probe.Get()
-	return probe.SA.Known() && probe.Info.Lacks(fact.TimedOut) && !probe.NodeAnswers() && u.Neighbour.Lacks(fact.TimedOut)
+	return probe.SA.Known() && probe.Info.Lacks(fact.TimedOut) && !probe.NodeResponds() && u.Neighbour.Lacks(fact.TimedOut)
 }
 
 // PortName is how ibdoctor names a port, as in mlx5_0:1.

@@ -15,7 +15,7 @@ func (f *Facts) SMSets(chosen []Adapter) []subnet.SMSet {
 			probe, _ := port.Subnet.Probe.Get()
 			asked := probe.Info.Known() || subnet.Unanswered(probe.Info) || port.Subnet.Discovery.Known()
 			if asked || a.Role == DataRole && port.InfiniBand() && port.Unconfigured() {
-				views = append(views, subnet.SMView{Port: port.Name, Followed: port.Subnet.Probe, Discovery: port.Subnet.Discovery})
+				views = append(views, subnet.SMView{Port: port.Name, Probe: port.Subnet.Probe, Discovery: port.Subnet.Discovery})
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/files"
 )
 
 // A spelling is how a topology file calls one kind of node.
@@ -30,7 +31,7 @@ func IBNetDiscover(w io.Writer, r *report.Fabric) error {
 		fmt.Fprintf(out, " on %s\n#\n# Initiated from node %016x port %016x", s.Time.Format(time.ANSIC), uint64(s.From.GUID), uint64(port))
 	}
 	if !r.IsComplete() {
-		fmt.Fprint(out, "\n", subnet.PartialMark, " the sweep was cut short, or some node did not answer")
+		fmt.Fprint(out, "\n", files.PartialMark, " the sweep was cut short, or some node did not answer")
 	}
 	fmt.Fprint(out, "\n")
 	for i := range r.Nodes {
@@ -56,7 +57,7 @@ func writeNode(out io.Writer, n *subnet.Node) {
 	if n.Kind == subnet.Switch && n.PortGUID != 0 {
 		fmt.Fprintf(out, "(%x)", uint64(n.PortGUID))
 	}
-	fmt.Fprintf(out, "\n%s\t%d %s\t\t# %s", spellings[n.Kind].keyword, n.Ports, nodeID(n), quotedName(n))
+	fmt.Fprintf(out, "\n%s\t%d %s\t\t# %s", spellings[n.Kind].keyword, n.NumPorts, nodeID(n), quotedName(n))
 	if n.Kind == subnet.Switch {
 		management := "base"
 		if n.EnhancedPort0 {

@@ -8,7 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// A Fabric is the report of fabric, with the map that was judged. [subnet.Read] takes its JSON back.
+// A Fabric is the report of fabric, with the map that was judged. [files.Read] takes its JSON back.
 type Fabric struct {
 	*Report
 	*subnet.Graph

@@ -10,13 +10,13 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// A Graph is a [Map] in which things can be looked up.
+// A Graph is a [Map] with indexes.
 type Graph struct {
 	*Map
 	nodes  map[ib.GUID]*Node
 	links  map[PortID]*Link
 	cables map[ib.GUID][]Cable
-	names  map[string]int // how many nodes go by each
+	names  map[string]int // how many nodes have each name
 }
 
 // A Cable is a link as seen from one of its nodes.
@@ -25,7 +25,7 @@ type Cable struct {
 	Near, Far *End
 }
 
-// NewGraph indexes a map, whose nodes and links must then stay in place, and works out each switch's tier.
+// NewGraph indexes a map, whose nodes and links must then stay in place, and sets each node's tier, host and device.
 func NewGraph(m *Map) *Graph {
 	g := &Graph{
 		Map: m, nodes: make(map[ib.GUID]*Node, len(m.Nodes)), links: make(map[PortID]*Link, 2*len(m.Links)),
@@ -33,7 +33,7 @@ func NewGraph(m *Map) *Graph {
 	}
 	for i := range m.Nodes {
 		g.nodes[m.Nodes[i].GUID] = &m.Nodes[i]
-		g.names[m.Nodes[i].called()]++
+		g.names[m.Nodes[i].givenName()]++
 	}
 	for i := range m.Links {
 		l := &m.Links[i]
@@ -45,7 +45,19 @@ func NewGraph(m *Map) *Graph {
 		slices.SortStableFunc(cables, func(a, b Cable) int { return cmp.Compare(a.Near.Port, b.Near.Port) })
 	}
 	g.assignTiers()
+	g.assignHosts()
 	return g
+}
+
+// assignHosts skips a name that several nodes share, since that is a factory default or an unset host name.
+func (g *Graph) assignHosts() {
+	for i := range g.Nodes {
+		n := &g.Nodes[i]
+		n.Host, n.Device = "", ""
+		if words := strings.Fields(n.Description); len(words) == 2 && n.Kind != Switch && g.CountSameName(n) == 1 {
+			n.Host, n.Device = words[0], words[1]
+		}
+	}
 }
 
 // Has reports whether a node is on the map.
@@ -59,13 +71,13 @@ func (g *Graph) Node(guid ib.GUID) *Node {
 	return &Node{GUID: guid}
 }
 
-// CableAt returns the cable in a socket.
-func (g *Graph) CableAt(s PortID) (Cable, bool) {
-	l := g.links[s]
+// CableAt returns the cable at a port.
+func (g *Graph) CableAt(p PortID) (Cable, bool) {
+	l := g.links[p]
 	if l == nil {
 		return Cable{}, false
 	}
-	near, far := l.From(s)
+	near, far := l.From(p)
 	return Cable{l, near, far}, true
 }
 
@@ -86,7 +98,7 @@ func (g *Graph) Switches() iter.Seq[*Node] {
 // IsSwitch reports whether a node is known to be a switch.
 func (g *Graph) IsSwitch(guid ib.GUID) bool { return g.Has(guid) && g.nodes[guid].Kind == Switch }
 
-// Internal reports whether a link lies inside a switch, and so is no cable that anyone could touch.
+// Internal reports whether a link lies inside a switch, and so is not a physical cable.
 func (g *Graph) Internal(l *Link) bool {
 	return g.Node(l.A.GUID).IsAggregationNode() || g.Node(l.B.GUID).IsAggregationNode()
 }
@@ -99,43 +111,50 @@ func (g *Graph) AddressOf(e *End) Address {
 	return e.Address
 }
 
-func (n *Node) called() string { return strings.TrimSpace(cmp.Or(n.Alias, n.Description)) }
+func (n *Node) givenName() string { return strings.TrimSpace(cmp.Or(n.Alias, n.Description)) }
 
-// Label is what a node is called, which other nodes may be called too.
-func (n *Node) Label() string { return cmp.Or(n.called(), n.GUID.String()) }
+// Label is a node's name from the node name map, its description, or else its GUID. It may not be unique.
+func (n *Node) Label() string { return cmp.Or(n.givenName(), n.GUID.String()) }
 
-// Namesakes is how many nodes are called like this one, itself included.
-func (g *Graph) Namesakes(n *Node) int { return g.names[n.called()] }
+// ShortLabel is the first word of the label, by which a setting may name the node.
+func (n *Node) ShortLabel() string {
+	word, _, _ := strings.Cut(n.Label(), " ")
+	return word
+}
 
-// Name tells a node from every other: by its label, and by its GUID where it must.
+// CountSameName is how many nodes have this node's name, itself included.
+func (g *Graph) CountSameName(n *Node) int { return g.names[n.givenName()] }
+
+// Name is a node's label, followed by its GUID if the label is not unique.
 func (g *Graph) Name(guid ib.GUID) string {
 	n := g.Node(guid)
-	if n.called() != "" && g.Namesakes(n) > 1 {
+	if n.givenName() != "" && g.CountSameName(n) > 1 {
 		return n.Label() + " " + guid.String()
 	}
 	return n.Label()
 }
 
-// PortName names a socket briefly.
-func (g *Graph) PortName(s PortID) string { return fmt.Sprintf("%s port %d", g.Name(s.GUID), s.Port) }
+// PortName names a port briefly.
+func (g *Graph) PortName(p PortID) string { return fmt.Sprintf("%s port %d", g.Name(p.GUID), p.Port) }
 
-// Locate names a socket as a technician needs it.
-func (g *Graph) Locate(s PortID) string {
-	if called := g.Node(s.GUID).called(); called != "" {
-		return fmt.Sprintf("%s port %d (%s)", called, s.Port, s.GUID)
+// Locate names a port with its node's GUID.
+func (g *Graph) Locate(p PortID) string {
+	if name := g.Node(p.GUID).givenName(); name != "" {
+		return fmt.Sprintf("%s port %d (%s)", name, p.Port, p.GUID)
 	}
-	return g.PortName(s)
+	return g.PortName(p)
 }
 
-// Island returns the nodes that can be reached from one without leaving those that belong.
-func (g *Graph) Island(start ib.GUID, belongs func(ib.GUID) bool) []ib.GUID {
-	island, seen := []ib.GUID{start}, map[ib.GUID]bool{start: true}
-	for i := 0; i < len(island); i++ {
-		for _, c := range g.cables[island[i]] {
+// Reachable returns the nodes that can be reached from start through nodes for which belongs is true.
+func (g *Graph) Reachable(start ib.GUID, belongs func(ib.GUID) bool) []ib.GUID {
+	reached, seen := []ib.GUID{start}, map[ib.GUID]bool{start: true}
+	for i := 0; i < len(reached); i++ {
+		for _, c := range g.cables[reached[i]] {
 			if !seen[c.Far.GUID] && belongs(c.Far.GUID) {
-				island, seen[c.Far.GUID] = append(island, c.Far.GUID), true
+				seen[c.Far.GUID] = true
+				reached = append(reached, c.Far.GUID)
 			}
 		}
 	}
-	return island
+	return reached
 }

@@ -15,20 +15,34 @@ import (
 // A Map is everything known of a subnet. Its JSON is what users keep as a
 // baseline, so keys may be added to but not changed.
 type Map struct {
-	Sweep *Sweep  `json:"sweep,omitempty"` // nil if the map is from ibnetdiscover
-	Nodes []Node  `json:"nodes"`
-	Links []Link  `json:"links"`
-	SMs   []MapSM `json:"managers,omitempty"`
-	// Silent are the ports that have a link, but whose far end did not answer.
+	Sweep *Sweep `json:"sweep,omitempty"` // nil unless ibdoctor made the map; see Provides for what it holds
+	Nodes []Node `json:"nodes"`
+	Links []Link `json:"links"`
+	SMs   SMList `json:"managers,omitempty"`
+	// Silent are the ports that have a link, but whose link partner did not respond.
 	Silent []End `json:"silent,omitempty"`
-	// Recorded is what the subnet administrator or an earlier map knows of the nodes beyond those ports.
+	// Recorded is what the SA or an earlier map knows of the nodes beyond those ports.
 	Recorded *Map `json:"recorded,omitempty"`
 
 	// Partial is true if a topology file says that it lacks a part of the subnet.
 	Partial bool `json:"partial,omitempty"`
-	// ByPortGUID is true if adapters go by the GUIDs of their ports, as in ibnetdiscover -p.
+	// ByPortGUID is true if HCAs are identified by their port GUIDs, as in ibnetdiscover -p.
 	ByPortGUID bool `json:"by_port_guid,omitempty"`
+
+	Provides Contents `json:"-"`
 }
+
+// Contents says what the source of a map provides besides nodes, cables and rates.
+// Where a source does not provide something, its absence from the map is no evidence.
+type Contents struct {
+	PortStates bool // and the widths and speeds that each port supports and has enabled
+	Counters   bool
+	SMs        bool
+	Routes     bool // the switches' forwarding tables
+}
+
+// SweepContents is what every sweep provides, live or saved.
+func SweepContents() Contents { return Contents{PortStates: true, Counters: true, SMs: true} }
 
 // A Sweep says how a map was made.
 type Sweep struct {
@@ -39,8 +53,8 @@ type Sweep struct {
 	Packets  int       `json:"packets"`
 	Finished bool      `json:"finished"` // not cut short by Ctrl-C or the deadline
 	SMLID    ib.LID    `json:"sm_lid,omitempty"`
-	// SAAnswered is false unless it was asked, which it is only if some port is silent.
-	SAAnswered bool `json:"sa_answered,omitempty"`
+	// SAResponded is false unless the SA was queried, which happens only if some port is silent.
+	SAResponded bool `json:"sa_answered,omitempty"`
 	// SampleSeconds is the time from each end's EarlierErrors to its Errors.
 	SampleSeconds float64 `json:"sample_seconds,omitempty"`
 }
@@ -61,12 +75,17 @@ type Node struct {
 	Kind        Kind    `json:"type"`
 	Description string  `json:"description"`
 	Alias       string  `json:"name,omitempty"` // from a node name map
-	Ports       uint8   `json:"ports,omitempty"`
+	NumPorts    uint8   `json:"ports,omitempty"`
+	Ports       []Port  `json:"-"` // those whose state is known, down ones included, in order
 	SystemGUID  ib.GUID `json:"system_guid,omitempty"`
 	VendorID    uint32  `json:"vendor_id,omitempty"`
 	DeviceID    uint16  `json:"device_id,omitempty"`
-	// StoppedResponding is true if the node answered at first, and then left questions about its ports unanswered.
+	// StoppedResponding is true if the node responded at first, but not to later queries about its ports.
 	StoppedResponding bool `json:"faltered,omitempty"`
+
+	// Host and Device are set by [NewGraph] if the description is "HOST DEVICE", as rdma-ndd writes it.
+	Host   string `json:"-"`
+	Device string `json:"-"`
 
 	// Only a switch has these. The other nodes have an address at each end.
 	Address
@@ -74,13 +93,49 @@ type Node struct {
 	Tier          int  `json:"tier,omitempty"` // 1 for a leaf; see [NewGraph]
 }
 
-// IsAggregationNode reports whether the node is the SHARP engine inside a switch, which poses as an adapter.
+// IsAggregationNode reports whether the node is the SHARP engine inside a switch, which reports itself as an HCA.
 func (n *Node) IsAggregationNode() bool {
 	const aggregationNode = 0xcf09
 	return n.Kind == Adapter && (n.DeviceID == aggregationNode || strings.HasSuffix(n.Description, "Aggregation Node"))
 }
 
-// An Address is how packets find a switch, or one port of any other node.
+// A Port is the state of one port of a node, whether or not it has a link.
+type Port struct {
+	Number        uint8
+	State         ib.PortState
+	PhysicalState ib.PhysicalState // zero for a down port of a saved sweep, which does not store it
+}
+
+// Port returns a port of the node, if its state is known.
+func (n *Node) Port(number uint8) (Port, bool) {
+	at := slices.IndexFunc(n.Ports, func(p Port) bool { return p.Number == number })
+	if at < 0 {
+		return Port{}, false
+	}
+	return n.Ports[at], true
+}
+
+// InferPorts fills in the nodes' ports for a file that stores only the ports that have a link.
+// The other ports of a switch were down, provided that all of its ports were read.
+func (m *Map) InferPorts() {
+	states := make(map[PortID]ib.PortState, 2*len(m.Links))
+	for end := range m.Ends() {
+		states[end.PortID] = ib.PortState(end.State)
+	}
+	for i := range m.Nodes {
+		n := &m.Nodes[i]
+		for number := range n.NumPorts {
+			state, linked := states[PortID{n.GUID, number + 1}]
+			if state > ib.Down {
+				n.Ports = append(n.Ports, Port{number + 1, state, ib.LinkUp})
+			} else if !linked && n.Kind == Switch && m.Finished() && !n.StoppedResponding {
+				n.Ports = append(n.Ports, Port{Number: number + 1, State: ib.Down})
+			}
+		}
+	}
+}
+
+// An Address belongs to a switch, or to one port of any other node.
 type Address struct {
 	PortGUID ib.GUID `json:"port_guid,omitempty"`
 	LID      ib.LID  `json:"lid,omitempty"`
@@ -93,9 +148,9 @@ type PortID struct {
 	Port uint8   `json:"port"`
 }
 
-// Compare orders sockets by node, and then by port.
-func (s PortID) Compare(other PortID) int {
-	return cmp.Or(cmp.Compare(s.GUID, other.GUID), cmp.Compare(s.Port, other.Port))
+// Compare orders ports by node, and then by number.
+func (p PortID) Compare(other PortID) int {
+	return cmp.Or(cmp.Compare(p.GUID, other.GUID), cmp.Compare(p.Port, other.Port))
 }
 
 // An End is one end of a cable. Whatever was not read is zero.
@@ -154,28 +209,15 @@ func (l *Link) Rate() (ib.Rate, bool) { return ib.RateOf(l.Width, l.Speed) }
 // Ends returns both ends.
 func (l *Link) Ends() [2]*End { return [2]*End{&l.A, &l.B} }
 
-// From returns the end that is at a socket, and then the other.
-func (l *Link) From(s PortID) (near, far *End) {
-	if l.A.PortID == s {
+// From returns the end that is at a port, and then the other.
+func (l *Link) From(port PortID) (near, far *End) {
+	if l.A.PortID == port {
 		return &l.A, &l.B
 	}
 	return &l.B, &l.A
 }
 
-// A MapSM is a port that announces a subnet manager.
-type MapSM struct {
-	LID         ib.LID  `json:"lid,omitempty"`
-	GUID        ib.GUID `json:"guid"` // of the port
-	Node        ib.GUID `json:"node_guid"`
-	Description string  `json:"description,omitempty"`
-	Priority    *uint8  `json:"priority,omitempty"`
-	State       string  `json:"state"` // an [ib.ManagerState], or SilentManager
-}
-
-// SilentSM is the state of a manager that did not answer.
-const SilentSM = "silent"
-
-// Sort gives the map the one order that does not depend on how it was found. End A of
+// Sort gives the map an order that does not depend on the order of discovery. End A of
 // a cable is then the switch's, or that with the lower GUID.
 func (m *Map) Sort() {
 	kinds := map[ib.GUID]int{}
@@ -188,13 +230,16 @@ func (m *Map) Sort() {
 			l.A, l.B = l.B, l.A
 		}
 	}
+	for _, n := range m.Nodes {
+		slices.SortFunc(n.Ports, func(a, b Port) int { return cmp.Compare(a.Number, b.Number) })
+	}
 	slices.SortFunc(m.Nodes, func(a, b Node) int { return byNode(PortID{GUID: a.GUID}, PortID{GUID: b.GUID}) })
 	slices.SortFunc(m.Links, func(a, b Link) int { return cmp.Or(byNode(a.A.PortID, b.A.PortID), a.B.Compare(b.B.PortID)) })
 	slices.SortFunc(m.Silent, func(a, b End) int { return a.Compare(b.PortID) })
-	slices.SortFunc(m.SMs, func(a, b MapSM) int { return cmp.Compare(a.GUID, b.GUID) })
+	slices.SortFunc(m.SMs, func(a, b SM) int { return cmp.Compare(a.GUID, b.GUID) })
 }
 
-// Ends yields both ends of every cable, and the one known end of those that lead into silence.
+// Ends yields both ends of every cable, and each silent port.
 func (m *Map) Ends() iter.Seq[*End] {
 	return func(yield func(*End) bool) {
 		for i := range m.Links {
@@ -210,7 +255,7 @@ func (m *Map) Ends() iter.Seq[*End] {
 	}
 }
 
-// Finished reports whether the making of the map came to its end.
+// Finished reports whether the sweep that made the map ran to its end.
 func (m *Map) Finished() bool { return !m.Partial && (m.Sweep == nil || m.Sweep.Finished) }
 
 // IsComplete reports whether no part of the subnet can be missing from the map.

@@ -8,31 +8,32 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// A SMView is all that one port has learnt of its subnet's managers.
+// An SMView is all that one port has found out about its subnet's SMs.
 type SMView struct {
 	Port      string
-	Followed  fact.Of[SMProbe]
+	Probe     fact.Of[SMProbe] // of the SM at the port's SM LID
 	Discovery fact.Of[SMDiscovery]
 }
 
-func (v SMView) sightings() []SM {
-	sightings := v.Discovery.Or(SMDiscovery{}).SMs
-	probe, _ := v.Followed.Get()
-	dropped := probe.SA.Known() && v.Discovery.Or(SMDiscovery{}).Listed.Known() // as by an M_Key, since its process has just served the list
+func (v SMView) sms() []SM {
+	sms := v.Discovery.Or(SMDiscovery{}).SMs
+	probe, _ := v.Probe.Get()
+	// If the SA has just served its list, then the SM runs, and something such as an M_Key dropped the SMP.
+	dropped := probe.SA.Known() && v.Discovery.Or(SMDiscovery{}).Listed.Known()
 	if probe.Info.Known() || Unanswered(probe.Info) && !dropped {
-		return append(slices.Clip(sightings), SM{SMProbe: probe, GUID: probe.Info.Or(SMInfo{}).GUID})
+		return append(slices.Clip(sms), SM{SMProbe: probe, GUID: probe.Info.Or(SMInfo{}).GUID})
 	}
-	return sightings
+	return sms
 }
 
 func (v SMView) sharesSubnet(other SMView) bool {
 	meets := func(a, b SMView) bool { return slices.Contains(a.Discovery.Or(SMDiscovery{}).Meets, b.Port) }
-	return meets(v, other) || meets(other, v) || slices.ContainsFunc(v.sightings(), func(ours SM) bool {
-		return ours.GUID != 0 && slices.ContainsFunc(other.sightings(), func(theirs SM) bool { return theirs.GUID == ours.GUID })
+	return meets(v, other) || meets(other, v) || slices.ContainsFunc(v.sms(), func(ours SM) bool {
+		return ours.GUID != 0 && slices.ContainsFunc(other.sms(), func(theirs SM) bool { return theirs.GUID == ours.GUID })
 	})
 }
 
-// A SMSet is the views of the ports that are on it, put together.
+// An SMSet is the SMs of one subnet, combined from the views of the host's ports on it.
 type SMSet struct {
 	Ports []string
 	SMs   []SM // one for each: masters first, then by priority
@@ -43,32 +44,34 @@ type SMSet struct {
 }
 
 func (s *SMSet) add(view SMView) {
-	survey, _ := view.Discovery.Get()
+	discovery, _ := view.Discovery.Get()
 	s.Ports = append(s.Ports, view.Port)
-	s.SA, s.Listed = better(s.SA, survey.SA), better(s.Listed, survey.Listed)
-	if part, ok := survey.Search.Get(); ok {
+	s.SA, s.Listed = better(s.SA, discovery.SA), better(s.Listed, discovery.Listed)
+	if part, ok := discovery.Search.Get(); ok {
 		sum := s.Search.Or(SMSearch{Finished: true})
-		s.Search = fact.Known(SMSearch{sum.Switches + part.Switches, sum.Adapters + part.Adapters, sum.Silent + part.Silent, sum.Finished && part.Finished})
+		s.Search = fact.Known(SMSearch{
+			Switches: sum.Switches + part.Switches, Adapters: sum.Adapters + part.Adapters,
+			Silent: sum.Silent + part.Silent, Finished: sum.Finished && part.Finished,
+		})
 	}
-	for _, seen := range view.sightings() {
-		if at := slices.IndexFunc(s.SMs, seen.isOf); at >= 0 {
-			s.SMs[at].learn(seen)
+	for _, sm := range view.sms() {
+		if at := slices.IndexFunc(s.SMs, sm.sameAs); at >= 0 {
+			s.SMs[at].merge(sm)
 		} else {
-			s.SMs = append(s.SMs, seen)
+			s.SMs = append(s.SMs, sm)
 		}
 	}
 }
 
-// In returns the managers that are in a state: by their own word or, where they
-// could not be asked, by the subnet administrator's.
+// In returns the SMs that are in a state. For one that could not be queried, the SA's record counts.
 func (s SMSet) In(state ib.SMState) []SM {
 	return slices.DeleteFunc(slices.Clone(s.SMs), func(m SM) bool {
-		account, known := m.LastKnown()
-		return !known || account.State != state || Unanswered(m.Info)
+		info, known := m.LastKnown()
+		return !known || info.State != state || Unanswered(m.Info)
 	})
 }
 
-// IsComplete reports whether every manager of the subnet is among its Managers.
+// IsComplete reports whether every SM of the subnet is in the set.
 func (s SMSet) IsComplete() bool { return s.Listed.Known() || s.Search.Or(SMSearch{}).IsComplete() }
 
 // SMSets groups ports by their subnet. Only a GUID shows that two share one:
@@ -104,9 +107,9 @@ func SMSets(views []SMView) []SMSet {
 	return subnets
 }
 
-// SMSetOf returns the managers that a sweep has found.
+// SMSetOf returns the SMs of a map.
 func SMSetOf(m *Map) SMSet {
-	search := SMSearch{Silent: len(m.Silent), Finished: m.Sweep.Finished}
+	search := SMSearch{Silent: len(m.Silent), Finished: m.Finished()}
 	for _, n := range m.Nodes {
 		if n.StoppedResponding {
 			search.Silent++
@@ -120,26 +123,15 @@ func SMSetOf(m *Map) SMSet {
 			search.Adapters++
 		}
 	}
-	s := SMSet{Ports: []string{m.Sweep.Port}, Search: fact.Known(search)}
-	for _, manager := range m.SMs {
-		seen := SM{GUID: manager.GUID, SMProbe: SMProbe{
-			LID: manager.LID, Info: fact.Missing[SMInfo](fact.Gap{Reason: fact.TimedOut}), Description: fact.Known(manager.Description), Capabilities: fact.Known(announcesManager),
-		}}
-		for state := range ib.Master + 1 {
-			if state.String() == manager.State {
-				seen.Info = fact.Known(SMInfo{GUID: manager.GUID, Priority: *cmp.Or(manager.Priority, new(uint8)), State: state})
-			}
-		}
-		s.SMs = append(s.SMs, seen)
+	s := SMSet{SMs: slices.Clone(m.SMs), Search: fact.Known(search)}
+	if m.Sweep != nil {
+		s.Ports = []string{m.Sweep.Port}
 	}
 	slices.SortStableFunc(s.SMs, byRank)
 	return s
 }
 
-// announcesManager is IsSM, which is all that a map keeps of a manager's capabilities.
-const announcesManager ib.Capabilities = 1 << 1
-
-// better prefers an answer to the subnet's silence, and that to a question that was never put.
+// better prefers a response to a timeout or refusal, and those to a query that was never sent.
 func better[T any](a, b fact.Of[T]) fact.Of[T] {
 	if a.Known() || !b.Known() && (Unanswered(a) || b.Lacks(fact.NotCaptured)) {
 		return a

@@ -129,7 +129,7 @@ func (q *portQuery) probeSM(ctx context.Context, neighbour func() fact.Of[subnet
 	q.update(func(u *host.SubnetInfo) { u.Probe = fact.Known(probe) })
 	// An SM on this very port answers whatever has become of the cable.
 	isOwnSM := q.from.Target.LID == q.from.LID && q.Wants.Neighbours && !q.from.Target.SAOnly
-	if probe.NothingAnswers() || isOwnSM && neighbour().Lacks(fact.TimedOut) {
+	if probe.NothingResponds() || isOwnSM && neighbour().Lacks(fact.TimedOut) {
 		traced := trace()
 		q.update(func(u *host.SubnetInfo) { u.Trace = fact.Known(traced) })
 	}

@@ -35,7 +35,7 @@ var linkSilent = rule{
 			return
 		}
 		f := p.rule.On(a.PortSubject(port)).Saw("the HCA's own SMA answers, but a directed-route SMP across its cable times out")
-		if port.Subnet.Probe.Or(subnet.SMProbe{}).NothingAnswers() {
+		if port.Subnet.Probe.Or(subnet.SMProbe{}).NothingResponds() {
 			f = f.Saw("queries to the SM and the SA time out too")
 		}
 		if known := p.roll.Of(a).Port(port.Number); known != nil && known.Peer.GUID != 0 {

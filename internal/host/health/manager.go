@@ -54,7 +54,7 @@ var noManager = rule{
 		}
 		// An SM on another rail says nothing of this one's.
 		if p.anyPort(func(other host.Port) bool {
-			return other.Subnet.Probe.Or(subnet.SMProbe{}).Says(ib.Master) && sameSwitch(port, other)
+			return other.Subnet.Probe.Or(subnet.SMProbe{}).ReportsState(ib.Master) && sameSwitch(port, other)
 		}) {
 			f = f.WithCauses(notSwept).Saw("another port is on the same switch, and its master answers")
 		}
@@ -106,7 +106,7 @@ var managerDead = rule{
 	}),
 	eachSilentManager(func(probe subnet.SMProbe) bool {
 		announced, known := probe.Capabilities.Get()
-		return probe.Info.Lacks(fact.Absent) || probe.SA.Lacks(fact.Absent) && !probe.NodeAnswers() || known && !announced.IsSM()
+		return probe.Info.Lacks(fact.Absent) || probe.SA.Lacks(fact.Absent) && !probe.NodeResponds() || known && !announced.IsSM()
 	}),
 }
 
@@ -122,7 +122,7 @@ var managerHung = rule{
 			{Text: "It is swamped, as in a heavy sweep of a large fabric.", Test: finding.Run("Ask again in a minute.", askAgain)},
 		},
 	}),
-	eachSilentManager(subnet.SMProbe.NodeAnswers),
+	eachSilentManager(subnet.SMProbe.NodeResponds),
 }
 
 var managerUnreachable = rule{
@@ -163,8 +163,8 @@ var managerNotMaster = rule{
 func eachSilentManager(fits func(subnet.SMProbe) bool) func(*pass) {
 	return eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		probe, _ := port.Subnet.Probe.Get()
-		alive := probe.SA.Known()                  // the manager's process serves that too
-		cutOff := a.IsVF() && !probe.NodeAnswers() // clouds offer guests no administrator either
+		alive := probe.SA.Known()                   // the manager's process serves that too
+		cutOff := a.IsVF() && !probe.NodeResponds() // clouds offer guests no administrator either
 		silent := subnet.Unanswered(probe.Info) || port.Subnet.SAOnly && subnet.Unanswered(probe.SA)
 		if !silent || alive || cutOff || p.masterFoundElsewhere(port) || !fits(probe) {
 			return
@@ -210,7 +210,7 @@ func describeSilence(probe subnet.SMProbe) []string {
 		seen = append(seen, "the node answers other queries, and announces no manager (IsSM is clear)")
 	case probe.SA.Lacks(fact.Absent):
 		seen = append(seen, "the node refused a query to the SA, as it does when no SM runs there")
-	case !probe.NodeAnswers():
+	case !probe.NodeResponds():
 		seen = append(seen, "so did the queries to its node, and to the subnet administrator")
 	}
 	return seen

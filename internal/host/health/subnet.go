@@ -35,7 +35,7 @@ func restartSM(first string) finding.Step {
 // The SM that the port follows is then not to be called dead.
 func (p *pass) masterFoundElsewhere(port host.Port) bool {
 	probe, _ := port.Subnet.Probe.Get()
-	return port.Active() && len(p.subnetOf(port).In(ib.Master)) > 0 && !probe.Says(ib.Master) && !probe.SA.Known()
+	return port.Active() && len(p.subnetOf(port).In(ib.Master)) > 0 && !probe.ReportsState(ib.Master) && !probe.SA.Known()
 }
 
 var masterOutOfReach = rule{
@@ -56,7 +56,7 @@ var masterOutOfReach = rule{
 		switch followed := port.SMLID.Or(0); {
 		case !slices.ContainsFunc(masters, func(m subnet.SM) bool { return m.LID == followed }):
 			f = f.WithCauses(notYetTold).Saw("the port names LID %d as its manager", followed)
-		case port.Planarized, probe.NodeAnswers(), !subnet.Unanswered(probe.Info):
+		case port.Planarized, probe.NodeResponds(), !subnet.Unanswered(probe.Info):
 			return // it was only slow, or its SA is at fault
 		default:
 			f = f.WithCauses(routeBroken).Saw("nothing sent to LID %d is answered", followed)
@@ -269,7 +269,7 @@ func conductOf(m subnet.SM) string {
 	switch {
 	case !subnet.Unanswered(m.Info):
 		return fmt.Sprintf("is %s, with priority %d", account.State, account.Priority)
-	case !m.NodeAnswers():
+	case !m.NodeResponds():
 		return "does not answer, and neither does its node"
 	case asked && announced.IsSM():
 		return "does not answer, though its node does: it has hung"

@@ -55,7 +55,7 @@ func DiagnoseSweptManagers(g *subnet.Graph) finding.Result {
 	}
 
 	hung := slices.DeleteFunc(slices.Clone(s.SMs), func(m subnet.SM) bool { return !subnet.Unanswered(m.Info) })
-	former, wasManaged := g.HolderOf(g.Sweep.SMLID) // a master elsewhere would have told the port of itself
+	former, wasManaged := g.PortWithLID(g.Sweep.SMLID) // a master elsewhere would have told the port of itself
 	anyActive := slices.ContainsFunc(g.Links, func(l subnet.Link) bool { return l.A.State.Active() || l.B.State.Active() })
 	switch {
 	case len(hung) > 0:

@@ -160,7 +160,7 @@ func (c *Card) observePort(known *Port, port host.Port, now Clock, run Run) {
 	if n, ok := port.Subnet.Neighbour.Get(); ok {
 		known.Peer = Peer{n.Description.Or(""), n.GUID, n.Port}
 	}
-	if probe, _ := port.Subnet.Probe.Get(); probe.Says(ib.Master) && (!run.Overlapped || known.Master == 0) {
+	if probe, _ := port.Subnet.Probe.Get(); probe.ReportsState(ib.Master) && (!run.Overlapped || known.Master == 0) {
 		master, _ := probe.Info.Get()
 		if differ(known.Master, master.GUID) {
 			c.record(Change{Kind: NewMaster, Port: port.Number, From: known.Master.String(), To: master.GUID.String(), At: now})

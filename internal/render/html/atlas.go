@@ -143,7 +143,7 @@ func (a *atlas) addMap() {
 	g := a.graph
 	for i := range g.Nodes {
 		n := &g.Nodes[i]
-		node := atlasNode{Name: shown(n.Label()), GUID: n.GUID, Kind: shown(n.Kind), Ports: n.Ports, LID: n.LID, Inside: n.IsAggregationNode()}
+		node := atlasNode{Name: shown(n.Label()), GUID: n.GUID, Kind: shown(n.Kind), Ports: n.NumPorts, LID: n.LID, Inside: n.IsAggregationNode()}
 		if n.Alias != "" {
 			node.Description = shown(n.Description)
 		}
@@ -154,7 +154,7 @@ func (a *atlas) addMap() {
 	}
 	for _, m := range g.SMs {
 		if at, known := a.nodeAt[m.Node]; known {
-			a.Nodes[at].Manager = shown(m.State)
+			a.Nodes[at].Manager = shown(m.StateName())
 		}
 	}
 	for i := range g.Links {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
@@ -109,7 +110,7 @@ func TestTextAddsNothingToThePage(t *testing.T) {
 		m, about := twoLeaves(), reportOf(text)
 		m.Nodes[3] = subnet.Node{GUID: 4, Kind: subnet.Kind(text), Description: text, Alias: text}
 		m.Links[0].A.Errors = subnet.Errors{text: 1, "b": 2, "c": 3}
-		m.Sweep, m.SMs = &subnet.Sweep{Port: text}, []subnet.MapSM{{Node: 4, State: text}}
+		m.Sweep, m.SMs = &subnet.Sweep{Port: text}, []subnet.SM{{SMProbe: subnet.SMProbe{Description: fact.Known(text)}, Node: 4}}
 		var page strings.Builder
 		if err := FabricHTML(&page, fabricWith(m, verdict.Verdict{Findings: about.Findings, NotChecked: about.NotChecked, Ignored: about.Findings})); err != nil {
 			t.Fatal(err)

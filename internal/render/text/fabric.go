@@ -49,8 +49,8 @@ func (p *longPage) census(r *report.Fabric) {
 		p.labelled("rates", bold, 0, rates)
 	}
 	if len(r.SMs) > 0 {
-		p.labelled("managers", bold, 0, words.Names(r.SMs, mostEntries, func(m subnet.MapSM) string {
-			return fmt.Sprintf("%s (%s)", r.Name(m.Node), m.State)
+		p.labelled("managers", bold, 0, words.Names(r.SMs, mostEntries, func(m subnet.SM) string {
+			return fmt.Sprintf("%s (%s)", r.Name(m.Node), m.StateName())
 		}))
 	}
 	if s := r.Sweep; s != nil {

@@ -42,7 +42,7 @@ func (p *pass) vacated(guid ib.GUID) []subnet.Cable {
 
 // cutOffBy returns the nodes that cannot be seen because one is out, and that no other finding has named.
 func (p *pass) cutOffBy(guid ib.GUID, g *subnet.Graph) []ib.GUID {
-	behind := g.Island(guid, func(other ib.GUID) bool {
+	behind := g.Reachable(guid, func(other ib.GUID) bool {
 		return !p.Has(other) && !p.mute[other] && !p.cutOff[other] && len(p.vacated(other)) == 0
 	})[1:]
 	for _, other := range behind {

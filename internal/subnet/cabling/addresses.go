@@ -63,7 +63,7 @@ func (p *pass) judgeAddresses() {
 
 // findTwins makes one finding of all the ports of a GUID that have several cables.
 func (p *pass) findTwins() {
-	for _, cables := range p.SharedSockets() {
+	for _, cables := range p.SharedPorts() {
 		near := cables[0].Near.PortID
 		if !p.twins[near.GUID] { // a node's ports come together
 			p.twins[near.GUID] = true
@@ -81,7 +81,7 @@ func (p *pass) findTwins() {
 	}
 }
 
-func (p *pass) heldBy(f finding.Finding, holders []subnet.Holder) finding.Finding {
+func (p *pass) heldBy(f finding.Finding, holders []subnet.AddressedPort) finding.Finding {
 	for _, h := range holders[:min(len(holders), mostNamed)] {
 		where := p.Locate(h.PortID)
 		if c, cabled := p.CableAt(h.PortID); cabled {
@@ -102,14 +102,14 @@ func (p *pass) findNamesakes() {
 	listed := map[string]bool{}
 	for i := range p.Nodes {
 		// In ibnetdiscover -p, each port of a card looks like a node.
-		if n := &p.Nodes[i]; p.Namesakes(n) > 1 && n.Description != "" && !n.IsAggregationNode() && !listed[n.Label()] && !p.ByPortGUID {
+		if n := &p.Nodes[i]; p.CountSameName(n) > 1 && n.Description != "" && !n.IsAggregationNode() && !listed[n.Label()] && !p.ByPortGUID {
 			namesakes, listed[n.Label()] = append(namesakes, n), true
 		}
 	}
-	slices.SortStableFunc(namesakes, func(a, b *subnet.Node) int { return p.Namesakes(b) - p.Namesakes(a) })
+	slices.SortStableFunc(namesakes, func(a, b *subnet.Node) int { return p.CountSameName(b) - p.CountSameName(a) })
 	f := sharedDescription.New()
 	for _, n := range namesakes[:min(len(namesakes), mostShown)] {
-		f = f.Saw("%d nodes are called %s", p.Namesakes(n), n.Label())
+		f = f.Saw("%d nodes are called %s", p.CountSameName(n), n.Label())
 	}
 	if len(namesakes) > 0 {
 		p.Report(f)

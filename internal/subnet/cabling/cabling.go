@@ -4,7 +4,6 @@ package cabling
 
 import (
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/ibdoctor/ibdoctor/ib"
@@ -108,11 +107,11 @@ func at(f finding.Finding, sockets ...subnet.PortID) finding.Finding {
 }
 
 func (p *pass) judgeManagers() {
-	if p.Sweep == nil {
+	if !p.Provides.SMs {
 		return
 	}
 	result := health.DiagnoseSweptManagers(p.Graph)
-	p.unmanaged = !slices.ContainsFunc(p.SMs, func(m subnet.MapSM) bool { return m.State == ib.Master.String() }) && len(result.Findings) > 0
+	p.unmanaged = !slices.ContainsFunc(p.SMs, func(m subnet.SM) bool { return m.ReportsState(ib.Master) }) && len(result.Findings) > 0
 	if inactive := len(p.inactiveLinks()); p.unmanaged && inactive > 0 {
 		result.Findings[0] = result.Findings[0].Saw("so %d of %s cannot become Active", inactive, words.Count(len(p.Links), "cable"))
 	}
@@ -126,8 +125,7 @@ func (p *pass) aliases(places []finding.Place) (aliases []finding.Alias) {
 		if !p.Has(place.GUID) && p.baseline != nil {
 			n = p.baseline.Node(place.GUID)
 		}
-		host, _, _ := strings.Cut(n.Label(), " ")
-		aliases = append(aliases, finding.Alias{Name: host, Port: place.Port}, finding.Alias{Name: place.GUID.String(), Port: place.Port})
+		aliases = append(aliases, finding.Alias{Name: n.ShortLabel(), Port: place.Port}, finding.Alias{Name: place.GUID.String(), Port: place.Port})
 	}
 	return aliases
 }

@@ -7,10 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/files"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
@@ -20,11 +22,16 @@ type tree struct{ *subnet.Map }
 
 var upToHDR = ib.Abilities{Lanes: []int{1, 2, 4}, Speeds: []ib.Speed{"SDR", "QDR", "EDR", "HDR"}}
 
+func smAt(guid ib.GUID, state ib.SMState) subnet.SM {
+	probe := subnet.SMProbe{Info: fact.Known(subnet.SMInfo{GUID: guid, Priority: 1, State: state}), Description: fact.Known("")}
+	return subnet.SM{SMProbe: probe, GUID: guid, Node: guid}
+}
+
 func newTree(age time.Duration) tree {
-	priority := uint8(1)
 	t := tree{&subnet.Map{
-		Sweep: &subnet.Sweep{Port: "mlx5_0:1", From: subnet.PortID{GUID: 1101, Port: 1}, Time: time.Unix(1e9, 0).Add(-age), Finished: true},
-		SMs:   []subnet.MapSM{{GUID: 1101, Node: 1101, State: "master", Priority: &priority}, {GUID: 1102, Node: 1102, State: "standby", Priority: &priority}},
+		Sweep:    &subnet.Sweep{Port: "mlx5_0:1", From: subnet.PortID{GUID: 1101, Port: 1}, Time: time.Unix(1e9, 0).Add(-age), Finished: true},
+		SMs:      []subnet.SM{smAt(1101, ib.Master), smAt(1102, ib.Standby)},
+		Provides: subnet.SweepContents(),
 	}}
 	for leaf := ib.GUID(11); leaf <= 14; leaf++ {
 		for port := range uint8(4) {
@@ -38,9 +45,9 @@ func newTree(age time.Duration) tree {
 func (t tree) plug(a ib.GUID, aPort uint8, b ib.GUID, bPort uint8) {
 	end := func(guid ib.GUID, port uint8) subnet.End {
 		e := subnet.End{PortID: subnet.PortID{GUID: guid, Port: port}, State: subnet.State(ib.Active), Supported: upToHDR, Enabled: upToHDR, Errors: subnet.Errors{}}
-		n := subnet.Node{GUID: guid, Kind: subnet.Switch, Description: fmt.Sprint("n", uint64(guid)), Ports: 8, Address: subnet.Address{PortGUID: guid, LID: ib.LID(guid)}}
+		n := subnet.Node{GUID: guid, Kind: subnet.Switch, Description: fmt.Sprint("n", uint64(guid)), NumPorts: 8, Address: subnet.Address{PortGUID: guid, LID: ib.LID(guid)}}
 		if guid > 100 {
-			n.Kind, n.Ports, e.Address, n.Address = subnet.Adapter, 1, n.Address, subnet.Address{}
+			n.Kind, n.NumPorts, e.Address, n.Address = subnet.Adapter, 1, n.Address, subnet.Address{}
 		}
 		if t.node(guid) == nil {
 			t.Nodes = append(t.Nodes, n)
@@ -73,7 +80,7 @@ func (t tree) cut(guid ib.GUID, ports ...uint8) (loose []subnet.End) {
 		}
 		return pulled
 	})
-	reached := subnet.NewGraph(t.Map).Island(1101, func(ib.GUID) bool { return true })
+	reached := subnet.NewGraph(t.Map).Reachable(1101, func(ib.GUID) bool { return true })
 	t.Nodes = slices.DeleteFunc(t.Nodes, func(n subnet.Node) bool { return !slices.Contains(reached, n.GUID) })
 	t.Links = slices.DeleteFunc(t.Links, func(l subnet.Link) bool { return t.node(l.A.GUID) == nil })
 	return slices.DeleteFunc(loose, func(e subnet.End) bool { return t.node(e.GUID) == nil })
@@ -90,7 +97,7 @@ func judge(now, before tree, site policy.Policy) (lines []string) {
 	if now.Sort(); before.Map != nil {
 		before.Sort()
 		baseline = subnet.NewGraph(before.AsBaseline())
-		now.Recall(baseline.Map)
+		now.RecordFrom(baseline.Map)
 	}
 	result := verdict.Decide(Question, Diagnose(subnet.NewGraph(now.Map), baseline, site), site)
 	for _, f := range result.Findings {
@@ -173,7 +180,7 @@ func TestOneSweep(t *testing.T) {
 		"a dead manager beside a hung host": {
 			func(t tree) { t.silence(1201); t.SMs, t.Sweep.SMLID = nil, 1102 }, "critical sm-dead mlx5_0:1; warning neighbour-silent beyond n12:1",
 		},
-		"a split switch":  {func(t tree) { t.cable(12, 5).Width, t.node(21).Ports = 2, 81 }, "note cable-limited n12:5 - n21:3"},
+		"a split switch":  {func(t tree) { t.cable(12, 5).Width, t.node(21).NumPorts = 2, 81 }, "note cable-limited n12:5 - n21:3"},
 		"an older card":   {func(t tree) { c := t.cable(13, 1); c.Speed, c.Far.Supported.Speeds = "QDR", []ib.Speed{"SDR", "QDR"} }, ""},
 		"a limit":         {func(t tree) { c := t.cable(12, 1); c.Speed, c.Near.Enabled.Speeds = "QDR", []ib.Speed{"QDR"} }, "note cable-limited n12:1 - n1201:1"},
 		"below the limit": {func(t tree) { c := t.cable(12, 1); c.Speed, c.Near.Enabled.Speeds = "QDR", []ib.Speed{"EDR"} }, "warning cable-degraded n12:1 - n1201:1"},
@@ -193,7 +200,7 @@ func TestOneSweep(t *testing.T) {
 				end.State = subnet.State(ib.Armed)
 			}
 		}, "critical cable-not-active"},
-		"two masters":      {func(t tree) { t.SMs[1].State = "master" }, "critical sm-two-masters mlx5_0:1"},
+		"two masters":      {func(t tree) { t.SMs[1] = smAt(1102, ib.Master) }, "critical sm-two-masters mlx5_0:1"},
 		"one port GUID":    {func(t tree) { t.cable(12, 1).Far.PortGUID = 1301 }, "critical duplicate-guid " + ib.GUID(1301).String()},
 		"one name":         {func(t tree) { t.node(21).Description = "n22" }, "note duplicate-description"},
 		"an empty uplink":  {func(t tree) { t.cut(12, 5) }, "note leaf-fewer-uplinks n12"},
@@ -204,7 +211,7 @@ func TestOneSweep(t *testing.T) {
 		"two silent hosts": {func(t tree) { t.silence(1201); t.silence(1301) }, "warning neighbour-silent beyond n12:1; warning neighbour-silent beyond n13:1"},
 		"a dead cable":     {func(t tree) { t.silence(12, 5) }, "warning cable-silent n12:5 - n21:3"},
 		"an M_Key": {
-			func(t tree) { t.silence(1101); t.Sweep.SAAnswered = true }, "? fabric",
+			func(t tree) { t.silence(1101); t.Sweep.SAResponded = true }, "? fabric",
 		},
 	})
 }
@@ -307,7 +314,7 @@ func FuzzDiagnose(f *testing.F) {
 	f.Add("SW 1 2 0x00000000000000a0 4x QDR - CA 4 1 0x00000000000000b1 ( 'a' - 'b' )\n", listed)
 	f.Fuzz(func(t *testing.T, now, before string) {
 		read := func(content string) *subnet.Graph {
-			if m, err := subnet.Read(strings.NewReader(content)); err == nil {
+			if m, err := files.Read(strings.NewReader(content)); err == nil {
 				return subnet.NewGraph(m)
 			}
 			return nil
@@ -319,7 +326,7 @@ func FuzzDiagnose(f *testing.F) {
 		baseline := read(before)
 		if baseline != nil {
 			baseline = subnet.NewGraph(baseline.AsBaseline())
-			g.Recall(baseline.Map)
+			g.RecordFrom(baseline.Map)
 		}
 		for _, f := range Diagnose(g, baseline, policy.Default()).Findings {
 			if f.Title == "" || len(f.Seen) == 0 && len(f.At) > 0 {

@@ -31,7 +31,7 @@ func (p *pass) mayBeHalfRateCard(l *subnet.Link, t subnet.Training) bool {
 // peerGroups returns the like cards of an adapter's host, and those of the fabric.
 func (p *pass) peerGroups(l *subnet.Link, t subnet.Training) []likeCards {
 	n := p.Node(l.B.GUID)
-	return []likeCards{{p.hostOf(n), modelOf(n), t.Supported}, {"", modelOf(n), t.Supported}}
+	return []likeCards{{hostOf(n), modelOf(n), t.Supported}, {"", modelOf(n), t.Supported}}
 }
 
 func (p *pass) tallyRates() map[likeCards]rateTally {

@@ -1,9 +1,9 @@
 package cabling
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -125,7 +125,7 @@ func (p *pass) isSplit(l *subnet.Link) bool {
 	return slices.ContainsFunc([]subnet.PortID{l.A.PortID, l.B.PortID}, func(s subnet.PortID) bool {
 		s.Port = ((s.Port - 1) ^ 1) + 1
 		sibling, cabled := p.CableAt(s)
-		return p.IsSwitch(s.GUID) && (p.Node(s.GUID).Ports > mostUnsplitPorts || cabled && sibling.Width == 2)
+		return p.IsSwitch(s.GUID) && (p.Node(s.GUID).NumPorts > mostUnsplitPorts || cabled && sibling.Width == 2)
 	})
 }
 
@@ -148,16 +148,11 @@ type hostLink struct {
 
 func (p *pass) hostLinkOf(l *subnet.Link) hostLink {
 	n := p.Node(l.B.GUID)
-	return hostLink{p.hostOf(n), modelOf(n), l.Speed}
+	return hostLink{hostOf(n), modelOf(n), l.Speed}
 }
 
-// hostOf relies on rdma-ndd, which describes an adapter as "HOST DEVICE". Any other is a host of its own.
-func (p *pass) hostOf(n *subnet.Node) string {
-	if words := strings.Fields(n.Description); len(words) == 2 && p.Namesakes(n) == 1 {
-		return words[0]
-	}
-	return n.GUID.String()
-}
+// hostOf takes an adapter whose description names no host for a host of its own.
+func hostOf(n *subnet.Node) string { return cmp.Or(n.Host, n.GUID.String()) }
 
 func (p *pass) findHostWidths() map[hostLink][]int {
 	widths := map[hostLink][]int{}
@@ -187,7 +182,7 @@ type model struct {
 	ports  uint8
 }
 
-func modelOf(n *subnet.Node) model { return model{n.Kind, n.DeviceID, n.Ports} }
+func modelOf(n *subnet.Node) model { return model{n.Kind, n.DeviceID, n.NumPorts} }
 
 func (p *pass) compareWithPeers(links []*subnet.Link) {
 	rates := make([]ib.Rate, len(links))

@@ -55,7 +55,7 @@ func (p *pass) judgeSilence() {
 		return
 	}
 	if len(p.Links) == 0 && p.Sweep != nil && p.Sweep.From.Port != 0 { // not even the first hop
-		if p.Sweep.SAAnswered {
+		if p.Sweep.SAResponded {
 			p.Fail(health.CheckFabric, finding.Named(p.Sweep.Port), "the subnet administrator answers, but the next node ignores subnet management: the fabric has an M_Key, or that node's management has hung",
 				finding.Do("Set m-key in the configuration, or give --m-key. It is m_key in the master's opensm.conf."))
 			return

@@ -18,13 +18,13 @@ func (p *pass) listUnread() {
 	if p.Partial {
 		p.Fail(health.CheckFabric, finding.Subject{}, "the file says that it lacks a part of the subnet: its sweep was cut short, or some node was silent")
 	}
-	if p.Sweep == nil {
+	if !p.Provides.PortStates && !p.Provides.Counters && !p.Provides.SMs {
 		for _, check := range []finding.Check{finding.CheckPorts, finding.CheckRate, finding.CheckCounters, finding.CheckSM} {
 			p.Skip(check, finding.Subject{}, "ibdoctor cannot tell these from ibnetdiscover's output, which has no states, counters or managers, nor what a port could do")
 		}
 		return
 	}
-	if !p.Sweep.Finished {
+	if p.Sweep != nil && !p.Sweep.Finished {
 		p.Fail(health.CheckFabric, finding.Subject{}, "the sweep was cut short, by Ctrl-C or by --deadline, so this is only what it had found until then")
 		return
 	}
@@ -33,7 +33,7 @@ func (p *pass) listUnread() {
 	}
 	if _, timed := p.sinceBaseline(); p.baseline != nil && !timed && p.Sweep.SampleSeconds == 0 {
 		reason := "the baseline is from ibnetdiscover, which reads no counters"
-		if p.baseline.Sweep != nil {
+		if p.baseline.Provides.Counters {
 			reason = "the baseline is dated after this sweep"
 		}
 		p.Skip(checkGrowth, finding.Subject{}, reason)

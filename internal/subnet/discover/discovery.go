@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/umad"
@@ -91,7 +92,7 @@ func (w *sweep) begin(ctx context.Context) (subnet.PortID, error) {
 var kinds = map[ib.NodeType]subnet.Kind{ib.Switch: subnet.Switch, ib.Router: subnet.Router}
 
 func nodeOf(info mad.NodeInfo) subnet.Node {
-	n := subnet.Node{GUID: info.GUID, Kind: subnet.Adapter, Ports: info.Ports, SystemGUID: info.SystemGUID, VendorID: info.VendorID, DeviceID: info.DeviceID}
+	n := subnet.Node{GUID: info.GUID, Kind: subnet.Adapter, NumPorts: info.Ports, SystemGUID: info.SystemGUID, VendorID: info.VendorID, DeviceID: info.DeviceID}
 	if kind, other := kinds[info.Type]; other {
 		n.Kind = kind
 	}
@@ -208,9 +209,9 @@ func (w *sweep) exploreSwitch(ctx context.Context, n *node) {
 	var readers sync.WaitGroup
 	for range perNode {
 		readers.Go(func() {
-			for i := int(taken.Add(1)); i <= int(n.Ports) && failures.Load() < mostFailures && ctx.Err() == nil; i = int(taken.Add(1)) {
+			for i := int(taken.Add(1)); i <= int(n.NumPorts) && failures.Load() < mostFailures && ctx.Err() == nil; i = int(taken.Add(1)) {
 				var p *port
-				w.update(func() { p = n.port(uint8(1 + (first+i)%int(n.Ports))) })
+				w.update(func() { p = n.port(uint8(1 + (first+i)%int(n.NumPorts))) })
 				// A packet sent out of a port with no link is lost, and costs every try.
 				if info, answered := w.readPort(ctx, n, p, at); !answered {
 					failures.Add(1)
@@ -260,6 +261,7 @@ func (w *sweep) readPort(ctx context.Context, n *node, p *port, at spot) (info m
 	}
 	w.update(func() {
 		p.State, p.Supported, p.Enabled = subnet.State(info.State), supported, enabled
+		n.Ports = append(n.Ports, subnet.Port{Number: p.Port, State: info.State, PhysicalState: info.PhysicalState})
 		p.rate, p.linked, p.spot = rate, hasLink(info), at
 	})
 	return info, true
@@ -284,13 +286,12 @@ func (w *sweep) describe(ctx context.Context, n *node, at spot) {
 }
 
 func (w *sweep) askManager(ctx context.Context, n *node, at spot, address subnet.Address) {
-	manager := subnet.MapSM{LID: address.LID, GUID: address.PortGUID, Node: n.GUID, State: subnet.SilentSM}
+	manager := subnet.SM{SMProbe: subnet.SMProbe{LID: address.LID, Capabilities: fact.Known[ib.Capabilities](2)}, GUID: address.PortGUID, Node: n.GUID}
 	var info mad.SMInfo
-	switch _, err := w.direct(ctx, question{lane: n.lane, leastWait: managerWait}, at, &info, 0); {
-	case err == nil:
-		manager.Priority, manager.State = &info.Priority, info.State.String()
-	case !errors.Is(err, umad.ErrNoAnswer): // it has just ended, or the sweep has
+	_, err := w.direct(ctx, question{lane: n.lane, leastWait: managerWait}, at, &info, 0)
+	if err != nil && !errors.Is(err, umad.ErrNoAnswer) { // it has just ended, or the sweep has
 		return
 	}
+	manager.Info = outcome(managerOf(info), err)
 	w.update(func() { w.managers = append(w.managers, manager) })
 }

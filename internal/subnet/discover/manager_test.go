@@ -64,9 +64,9 @@ func TestProbeManager(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				s, start := &scriptedClient{manager: c.manager, others: c.others}, time.Now()
 				probe := discover.ProbeSM(t.Context(), s, discover.Target{LID: 1, PKeyIndex: func() (uint16, error) { return 0, nil }})
-				if !probe.Info.Lacks(c.want) || probe.NodeAnswers() != c.nodeAnswers || s.sent.Load() != c.mads || time.Since(start) != c.took {
+				if !probe.Info.Lacks(c.want) || probe.NodeResponds() != c.nodeAnswers || s.sent.Load() != c.mads || time.Since(start) != c.took {
 					t.Errorf("got %q, node answers %v, %d MADs in %v; want %+v",
-						probe.Info.Gap().Reason, probe.NodeAnswers(), s.sent.Load(), time.Since(start), c)
+						probe.Info.Gap().Reason, probe.NodeResponds(), s.sent.Load(), time.Since(start), c)
 				}
 			})
 		})

@@ -133,7 +133,7 @@ func (w *walk) ask(ctx context.Context, at route, guid ib.GUID, lid ib.LID, anno
 	defer cancel()
 	if w.from.Probe != nil && lid == w.from.Target.LID {
 		go func() { // a manager that has just been found hung needs no second wait
-			if followed := w.from.Probe(); subnet.Unanswered(followed.Info) && followed.NodeAnswers() {
+			if followed := w.from.Probe(); subnet.Unanswered(followed.Info) && followed.NodeResponds() {
 				cancel()
 			}
 		}()

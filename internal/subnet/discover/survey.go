@@ -86,7 +86,7 @@ func (s *SMFinder) Find(ctx context.Context, client Client, from LocalPort) subn
 // records, if another port has taken that on.
 func (s *SMFinder) list(ctx context.Context, client Client, from LocalPort, survey *subnet.SMDiscovery) ([]mad.SMInfoRecord, bool) {
 	probe := from.Probe()
-	if !probe.Says(ib.Master) && !probe.SA.Known() {
+	if !probe.ReportsState(ib.Master) && !probe.SA.Known() {
 		survey.SA = probe.SA
 		return nil, false
 	}

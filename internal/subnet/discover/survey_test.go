@@ -161,7 +161,7 @@ func (f *toy) survey(ctx context.Context, planarized bool, hosts ...ib.GUID) []s
 			target := Target{LID: 16, Describe: true, SAOnly: planarized, PKeyIndex: func() (uint16, error) { return 0, nil }}
 			probe := sync.OnceValue(func() subnet.SMProbe { return ProbeSM(context.WithoutCancel(ctx), client, target) })
 			from := LocalPort{Name: fmt.Sprint("port", uint64(host)), GUID: host, Number: 1, Target: target, Probe: probe}
-			views[i] = subnet.SMView{Port: from.Name, Followed: fact.Known(probe()), Discovery: fact.Known(surveyor.Find(ctx, client, from))}
+			views[i] = subnet.SMView{Port: from.Name, Probe: fact.Known(probe()), Discovery: fact.Known(surveyor.Find(ctx, client, from))}
 		})
 	}
 	ports.Wait()

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/umad"
@@ -58,7 +59,7 @@ type sweep struct {
 	mu       sync.Mutex // guards what follows, and the nodes and their ports
 	nodes    map[ib.GUID]*node
 	cables   [][2]*port
-	managers []subnet.MapSM
+	managers []subnet.SM
 }
 
 type node struct {
@@ -108,7 +109,7 @@ func (s *Sweeper) sweepWith(ctx context.Context, client sweepClient, from subnet
 	m.Sweep = &subnet.Sweep{
 		From: origin, Time: started.UTC().Truncate(time.Second), Seconds: time.Since(started).Round(time.Millisecond).Seconds(),
 		Packets: int(s.Packets.Load()), Finished: ctx.Err() == nil, SampleSeconds: s.Sample.Seconds(),
-		SAAnswered: m.Recorded != nil,
+		SAResponded: m.Recorded != nil,
 	}
 	if w.local.ManagerLID.Assigned() {
 		m.Sweep.SMLID = w.local.ManagerLID
@@ -134,6 +135,7 @@ func (w *sweep) ask(ctx context.Context, q question) error {
 // asMap may be called only once every task has ended.
 func (w *sweep) asMap() *subnet.Map {
 	m := &subnet.Map{Nodes: make([]subnet.Node, 0, len(w.nodes)), Links: make([]subnet.Link, len(w.cables)), SMs: w.managers}
+	m.Provides = subnet.SweepContents()
 	for _, n := range w.nodes {
 		m.Nodes = append(m.Nodes, n.Node)
 		for _, p := range n.ports {
@@ -150,7 +152,7 @@ func (w *sweep) asMap() *subnet.Map {
 		m.Links[i] = subnet.Link{A: ends[0].End, B: ends[1].End, Width: rate.Lanes, Speed: rate.Speed}
 	}
 	for i, manager := range m.SMs {
-		m.SMs[i].Description = w.nodes[manager.Node].Description
+		m.SMs[i].Description = fact.Known(w.nodes[manager.Node].Description)
 	}
 	m.Sort()
 	forgetMisaddressedCounters(m)

@@ -1,9 +1,10 @@
-package subnet
+package files
 
 import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -11,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
 const listed = `#
@@ -38,22 +40,28 @@ Rt	1 "R-00000000000000c0"		# "gateway"
 [1](c1) 	"S-00000000000000a0"[2][ext 7]		# lid 8 lmc 0 "leaf" lid 2 1xXDR
 `
 
-var listedMap = &Map{
-	Nodes: []Node{
+var listedMap = &subnet.Map{
+	Nodes: []subnet.Node{
 		{
-			GUID: 0xa0, Kind: Switch, Description: `leaf "one"  lid 9 lmc 1`, Ports: 36, SystemGUID: 0xa0, VendorID: 0x2c9, DeviceID: 0xc738,
-			Address: Address{PortGUID: 0xa0, LID: 2}, EnhancedPort0: true,
+			GUID: 0xa0, Kind: subnet.Switch, Description: `leaf "one"  lid 9 lmc 1`, NumPorts: 36, SystemGUID: 0xa0, VendorID: 0x2c9, DeviceID: 0xc738,
+			Address: subnet.Address{PortGUID: 0xa0, LID: 2}, EnhancedPort0: true,
 		},
-		{GUID: 0xc0, Kind: Router, Description: "gateway", Ports: 1, VendorID: 0x2c9, DeviceID: 0xc839},
-		{GUID: 0xb0, Kind: Adapter, Description: "node1 mlx4_0", Ports: 2, VendorID: 0x2c9, DeviceID: 0x1003},
+		{GUID: 0xc0, Kind: subnet.Router, Description: "gateway", NumPorts: 1, VendorID: 0x2c9, DeviceID: 0xc839},
+		{GUID: 0xb0, Kind: subnet.Adapter, Description: "node1 mlx4_0", NumPorts: 2, VendorID: 0x2c9, DeviceID: 0x1003},
 	},
-	Links: []Link{
-		{End{PortID: PortID{0xa0, 1}}, End{PortID: PortID{0xb0, 2}, Address: Address{0xb2, 4, 2}}, 4, "FDR10"},
-		{End{PortID: PortID{0xa0, 2}}, End{PortID: PortID{0xc0, 1}, Address: Address{0xc1, 8, 0}}, 1, "XDR"},
+	Links: []subnet.Link{
+		{
+			A: subnet.End{PortID: subnet.PortID{GUID: 0xa0, Port: 1}}, Width: 4, Speed: "FDR10",
+			B: subnet.End{PortID: subnet.PortID{GUID: 0xb0, Port: 2}, Address: subnet.Address{PortGUID: 0xb2, LID: 4, LMC: 2}},
+		},
+		{
+			A: subnet.End{PortID: subnet.PortID{GUID: 0xa0, Port: 2}}, Width: 1, Speed: "XDR",
+			B: subnet.End{PortID: subnet.PortID{GUID: 0xc0, Port: 1}, Address: subnet.Address{PortGUID: 0xc1, LID: 8, LMC: 0}},
+		},
 	},
 }
 
-func asSweep(tb testing.TB, m *Map) string {
+func asSweep(tb testing.TB, m *subnet.Map) string {
 	tb.Helper()
 	encoded, err := json.Marshal(m)
 	if err != nil {
@@ -101,17 +109,17 @@ func TestReadRefusesWithTheReason(t *testing.T) {
 		strings.Split(listed, "rtguid")[0]: "cut off",
 		listed + listed:                    "line 32: the node",
 		strings.Replace(listed, `Ca	2 "H-0`, "ibwarn: ", 1):                    "line 17: a port is listed without its node",
-		strings.Replace(listed, `[1]	"H-0000`, "[1]	\"H-00\n00", 1):            "line 10: the line of a port is broken off",
-		strings.Replace(listed, "[2][ext 7]\t\"R", "[37]\t\"R", 1):             "line 11: this cannot be a further port",
-		strings.Replace(listed, `# "gateway"`+"\n", "# \"gate\nway\"\n", 1):    "line 22: the line of a node is broken off",
-		"SW 1 2 0x00000000000000a0 4x QDR - CA 4 1 0x00000000000000b1 ( 'le\n": "line 1: the line of a cable is broken off",
+		strings.Replace(listed, `[1]	"H-0000`, "[1]	\"H-00\n00", 1):            "line 10: the port line is incomplete",
+		strings.Replace(listed, "[2][ext 7]\t\"R", "[37]\t\"R", 1):             "line 11: the port number is repeated or out of range",
+		strings.Replace(listed, `# "gateway"`+"\n", "# \"gate\nway\"\n", 1):    "line 22: the node line is incomplete",
+		"SW 1 2 0x00000000000000a0 4x QDR - CA 4 1 0x00000000000000b1 ( 'le\n": "line 1: the cable line is incomplete",
 		sweep[:len(sweep)/2]: "cut off",
 		strings.Replace(sweep, `"schema":1`, `"schema":2`, 1):                    "newer ibdoctor",
 		strings.Replace(sweep, `"fabric"`, `"status"`, 1):                        "JSON of ibdoctor status",
 		strings.Replace(sweep, `"guid":"0x00000000000000b0"`, `"guid":"0x1"`, 1): "not among its nodes",
 		strings.Replace(sweep, `"width":4`, `"width":"four"`, 1):                 "damaged",
-		`{"name":"package"}`: "no saved sweep",
-		`{"command":"fabric","links":[` + strings.Repeat("{},", mostLinks) + "{}]}": "which no subnet has",
+		`{"name":"package"}`: "not a saved sweep",
+		`{"command":"fabric","links":[` + strings.Repeat("0,", jsonLimit.Items) + "0]}": "no subnet is that large",
 	} {
 		if _, err := Read(strings.NewReader(content)); err == nil || !strings.Contains(err.Error(), reason) {
 			t.Errorf("%.60q: got %v, want %q", content, err, reason)
@@ -125,9 +133,12 @@ CA     4  1 0x00000000000000b1 4x QDR - SW     2 18 0x00000000000000a0 ( 'node1 
 SW     2 19 0x00000000000000a0 4x ???                                    'it's a leaf'
 SW     2 18 0x00000000000000a0 4x QDR - CA     4  1 0x00000000000000b1 ( 'it's a leaf' - 'node1 HCA-1' )
 `))
-	want := &Map{
-		Nodes: []Node{{GUID: 0xa0, Kind: Switch, Description: "it's a leaf", Address: Address{PortGUID: 0xa0, LID: 2}}, {GUID: 0xb1, Kind: Adapter, Description: "node1 HCA-1"}},
-		Links: []Link{{End{PortID: PortID{0xa0, 18}}, End{PortID: PortID{0xb1, 1}, Address: Address{PortGUID: 0xb1, LID: 4}}, 4, "QDR"}}, ByPortGUID: true,
+	want := &subnet.Map{
+		Nodes: []subnet.Node{{GUID: 0xa0, Kind: subnet.Switch, Description: "it's a leaf", Address: subnet.Address{PortGUID: 0xa0, LID: 2}}, {GUID: 0xb1, Kind: subnet.Adapter, Description: "node1 HCA-1"}},
+		Links: []subnet.Link{{
+			A: subnet.End{PortID: subnet.PortID{GUID: 0xa0, Port: 18}}, Width: 4, Speed: "QDR",
+			B: subnet.End{PortID: subnet.PortID{GUID: 0xb1, Port: 1}, Address: subnet.Address{PortGUID: 0xb1, LID: 4}},
+		}}, ByPortGUID: true,
 	}
 	if diff := cmp.Diff(want, m); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
@@ -136,56 +147,11 @@ SW     2 18 0x00000000000000a0 4x QDR - CA     4  1 0x00000000000000b1 ( 'it's a
 
 func TestReadNames(t *testing.T) {
 	names, err := ReadNames(strings.NewReader("\ufeff# switches\r\n0xa0 \"leaf #1\" # rack 7\r\n\r\n  176\tnode one # by hand\r\n0xa0 \"again\"\r\n0xc0\"tight\"\r\n"))
-	if diff := cmp.Diff(Names{0xa0: "leaf #1", 0xb0: "node one", 0xc0: "tight"}, names); err != nil || diff != "" {
+	if diff := cmp.Diff(subnet.Names{0xa0: "leaf #1", 0xb0: "node one", 0xc0: "tight"}, names); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
 	if _, err := ReadNames(strings.NewReader("0xa0 \"leaf\"\nleaf2 0xa1\n")); err == nil || !strings.Contains(err.Error(), "line 2") {
 		t.Errorf("a name before its GUID: %v", err)
-	}
-}
-
-func TestTiers(t *testing.T) {
-	// Two pods under nine cores. Leaves 13 and 15 have no hosts, and spine 21 has a management host.
-	m, ports := &Map{}, map[ib.GUID]uint8{}
-	join := func(a ib.GUID, others ...ib.GUID) {
-		for _, b := range others {
-			ports[a]++
-			ports[b]++
-			m.Links = append(m.Links, Link{A: End{PortID: PortID{a, ports[a]}}, B: End{PortID: PortID{b, ports[b]}}})
-		}
-	}
-	join(11, 21, 22, 101, 102, 103)
-	join(12, 21, 22, 104, 105, 106)
-	join(13, 21, 22)
-	join(14, 23, 107)
-	join(21, 108)
-	for core := ib.GUID(31); core <= 39; core++ {
-		join(core, 21, 23, 24)
-	}
-	join(15, 24)
-	for guid := range ports {
-		m.Nodes = append(m.Nodes, Node{GUID: guid, Kind: map[bool]Kind{true: Switch, false: Adapter}[guid < 100]})
-	}
-	for n := range NewGraph(m).Switches() {
-		if n.Tier != int(n.GUID/10) {
-			t.Errorf("switch %d is in tier %d", uint64(n.GUID), n.Tier)
-		}
-	}
-}
-
-func TestSharedLIDs(t *testing.T) {
-	for want, addresses := range map[int][]Address{
-		0: {{1, 4, 2}, {2, 8, 0}, {3, 0, 0}, {4, 0, 0}, {5, 9, 0}, {5, 9, 0}}, // ranges that touch, none yet, and two planes
-		1: {{1, 4, 2}, {2, 7, 0}},
-		2: {{1, 4, 0}, {2, 4, 0}, {3, 4, 0}, {4, 5, 0}, {5, 5, 0}},
-	} {
-		m := &Map{}
-		for i, address := range addresses {
-			m.Nodes = append(m.Nodes, Node{GUID: ib.GUID(i), Address: address})
-		}
-		if got := m.SharedLIDs(); len(got) != want {
-			t.Errorf("%v: %v", addresses, got)
-		}
 	}
 }
 
@@ -209,6 +175,32 @@ func TestSavedSweepsKeepOpening(t *testing.T) {
 				t.Errorf("format %d, %s:\n%s", format, key, diff)
 			}
 		}
+	}
+}
+
+func TestSavedSweepProvidesItsPorts(t *testing.T) {
+	saved := *listedMap
+	saved.Links = slices.Clone(saved.Links)
+	saved.Links[0].A.State = subnet.State(ib.Armed)
+	for _, finished := range []bool{true, false} {
+		saved.Sweep = &subnet.Sweep{Finished: finished}
+		m, err := Read(strings.NewReader(asSweep(t, &saved)))
+		if err != nil || m.Provides != subnet.SweepContents() {
+			t.Fatalf("%+v, %v", m, err)
+		}
+		up, _ := m.Nodes[0].Port(1)
+		_, unreadIsKnown := m.Nodes[0].Port(2)
+		empty, _ := m.Nodes[0].Port(36)
+		if up.State != ib.Armed || up.PhysicalState != ib.LinkUp || unreadIsKnown || (empty.State == ib.Down) != finished {
+			t.Errorf("finished %v: %v", finished, m.Nodes[0].Ports)
+		}
+	}
+}
+
+func TestOtherJSONMayPrecedeIBNetDiscover(t *testing.T) {
+	m, err := Read(strings.NewReader(`{"job":7}` + "\n" + listed))
+	if diff := cmp.Diff(listedMap, m); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
 	}
 }
 

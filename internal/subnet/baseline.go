@@ -6,9 +6,9 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// Recall adds to what is recorded beyond the silent ports whatever a map from [Map.AsBaseline] knows of that part.
+// RecordFrom adds to what is recorded beyond the silent ports whatever a map from [Map.AsBaseline] knows of that part.
 // Saved as the next baseline, this map then still knows it.
-func (m *Map) Recall(baseline *Map) {
+func (m *Map) RecordFrom(baseline *Map) {
 	if len(m.Silent) == 0 {
 		return
 	}
@@ -34,7 +34,7 @@ func (m *Map) Recall(baseline *Map) {
 		if keep(c); found.Has(c.Far.GUID) || beyond[c.Far.GUID] {
 			continue
 		}
-		for _, guid := range all.Island(c.Far.GUID, func(guid ib.GUID) bool { return !found.Has(guid) }) {
+		for _, guid := range all.Reachable(c.Far.GUID, func(guid ib.GUID) bool { return !found.Has(guid) }) {
 			beyond[guid] = true
 			for _, c := range all.Cables(guid) {
 				if !found.Has(c.Far.GUID) {
