@@ -17,6 +17,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // An answer is what is kept of one report.
@@ -111,7 +112,7 @@ func guessWhyUnknown(d document) string {
 	const reason = "its report says unknown"
 	at := slices.IndexFunc(d.Findings, func(f finding.Finding) bool { return f.ID == "no-adapter" })
 	if at >= 0 {
-		return reason + ": " + clip(d.Findings[at].Title)
+		return reason + ": " + words.Excerpt(d.Findings[at].Title)
 	}
 	var open []string
 	for _, n := range d.NotChecked {
@@ -122,9 +123,9 @@ func guessWhyUnknown(d document) string {
 	case 0:
 		return reason + ", and not why"
 	case 1:
-		return reason + ": " + clip(d.NotChecked[0].Reason)
+		return reason + ": " + words.Excerpt(d.NotChecked[0].Reason)
 	}
-	return reason + "; it has not checked " + clip(strings.Join(open, ", "))
+	return reason + "; it has not checked " + words.Excerpt(strings.Join(open, ", "))
 }
 
 // withoutEvidenceOfNotes lets notes fold: most hosts have some, and each with its own numbers.
@@ -155,7 +156,7 @@ func parse(o object) (d document, err error) {
 	case d.Schema > schema:
 		return d, fmt.Errorf("its report has schema %d, and this ibdoctor reads %d; use a newer one here", d.Schema, schema)
 	case d.Command != "check" && d.Command != "status" && d.Command != "":
-		return d, fmt.Errorf("its report is that of %q, not of check or status", clip(d.Command))
+		return d, fmt.Errorf("its report is that of %q, not of check or status", words.Excerpt(d.Command))
 	case err != nil:
 		return d, errors.New("its report is damaged, or mixed with other output")
 	case d.Schema < 1, rank(d.Status) < 0,
@@ -176,7 +177,7 @@ func restore(m report.Mention) finding.Finding {
 func diagnose(text []byte) (d document, err error) {
 	facts, err := snapshot.Decode(text)
 	if err != nil {
-		return d, errors.New(clip(err.Error()))
+		return d, errors.New(words.Excerpt(err.Error()))
 	}
 	adapters := facts.Adapters()
 	usual := policy.Default()

@@ -8,6 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // A hostResult is all that is said of one host.
@@ -114,7 +115,7 @@ func whyUnknown(gaps []*finding.NotChecked) string {
 		if open.Required {
 			check += " [required]"
 		}
-		reasons = append(reasons, clip(check+" not checked: "+open.Reason))
+		reasons = append(reasons, words.Excerpt(check+" not checked: "+open.Reason))
 	}
 	return strings.Join(reasons[:min(len(reasons), most)], "; ")
 }

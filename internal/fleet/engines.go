@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // A notice is an engine's own word on how some hosts ended.
@@ -36,7 +37,7 @@ func parseNotice(line []byte) (notice, bool) {
 		pattern := kind.pattern()
 		if match := pattern.FindSubmatchIndex(line); match != nil {
 			group := func(name string) string { return string(pattern.Expand(nil, []byte(name), line, match)) }
-			return notice{group("$hosts"), group("$tasks"), clip(group("$words"))}, true
+			return notice{group("$hosts"), group("$tasks"), words.Excerpt(group("$words"))}, true
 		}
 	}
 	return notice{}, false

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 var errVastRange = fmt.Errorf("it names over %d hosts", mostHosts)
@@ -64,7 +66,7 @@ func expandTerm(term string, most int) ([]string, error) {
 		text, bracketed, opened := strings.Cut(rest, "[")
 		spans, after, closed := strings.Cut(bracketed, "]")
 		if opened != closed || strings.ContainsFunc(text, func(c rune) bool { return !inName(c) }) {
-			return nil, fmt.Errorf("%q is not a name, or a range such as node[001-100]", clip(term))
+			return nil, fmt.Errorf("%q is not a name, or a range such as node[001-100]", words.Excerpt(term))
 		}
 		numbers, err := []string{""}, error(nil)
 		if opened {
@@ -76,7 +78,7 @@ func expandTerm(term string, most int) ([]string, error) {
 		case len(names) > most/len(numbers):
 			return nil, errVastRange
 		case len(names[0])+len(text)+len(numbers[0]) > longestName:
-			return nil, fmt.Errorf("%q is too long for a host's name", clip(term))
+			return nil, fmt.Errorf("%q is too long for a host's name", words.Excerpt(term))
 		}
 		names, rest = product(names, text, numbers), after
 	}
@@ -107,7 +109,7 @@ func expandSpans(spans string, most int) (numbers []string, err error) {
 		from, to, step := parseNumber(first), parseNumber(last), parseNumber(stride)
 		switch {
 		case from < 0 || to < from || step < 1:
-			return nil, fmt.Errorf("%q is not a number, or a rising span such as 1-100", clip(span))
+			return nil, fmt.Errorf("%q is not a number, or a rising span such as 1-100", words.Excerpt(span))
 		case (isPadded(first) || isPadded(last)) && len(first) != len(last):
 			return nil, fmt.Errorf("the ends of %q are padded to different lengths", span)
 		case (to-from)/step >= most-len(numbers):
@@ -123,7 +125,7 @@ func expandSpans(spans string, most int) (numbers []string, err error) {
 // parseNumber returns -1 for anything but digits.
 func parseNumber(digits string) int {
 	n, err := strconv.Atoi(digits)
-	if err != nil || !isDigit(digits[0]) || len(digits) > longestNumber {
+	if err != nil || !words.IsDigit(digits[0]) || len(digits) > longestNumber {
 		return -1
 	}
 	return n

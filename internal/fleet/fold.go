@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // A Set is some hosts, named as clush, pdsh and Slurm name them.
@@ -47,7 +49,7 @@ func splitName(name string) (pattern string, numbers []string) {
 	var text strings.Builder
 	for name != "" {
 		end := runEnd(name)
-		if isDigit(name[0]) && end <= longestNumber {
+		if words.IsDigit(name[0]) && end <= longestNumber {
 			text.WriteString(numberMark)
 			numbers = append(numbers, name[:end])
 		} else {
@@ -60,13 +62,11 @@ func splitName(name string) (pattern string, numbers []string) {
 
 // runEnd measures the digits, or the other characters, with which a name starts.
 func runEnd(name string) (end int) {
-	for end < len(name) && isDigit(name[end]) == isDigit(name[0]) {
+	for end < len(name) && words.IsDigit(name[end]) == words.IsDigit(name[0]) {
 		end++
 	}
 	return end
 }
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 // foldAxis joins the rows that differ only in one number. They must be in order.
 func foldAxis(rows [][]string, axis int) (folded [][]string) {
@@ -134,7 +134,7 @@ func compareNames(a, b string) int {
 		switch {
 		case runA == runB:
 			a, b = a[len(runA):], b[len(runB):]
-		case isDigit(a[0]) && isDigit(b[0]):
+		case words.IsDigit(a[0]) && words.IsDigit(b[0]):
 			return compareNumbers(runA, runB)
 		default:
 			return strings.Compare(runA, runB)

@@ -1,6 +1,10 @@
 package fleet
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/ibdoctor/ibdoctor/internal/words"
+)
 
 // A stream is what came under one label, or under none.
 type stream struct {
@@ -22,7 +26,7 @@ func (s *stream) hear(line []byte) {
 
 // moreTelling prefers a failure, and otherwise the later line, since banners come first.
 func moreTelling(earlier string, line []byte) string {
-	if quote := clip(line); quote != "" && (soundsLikeFailure(quote) || !soundsLikeFailure(earlier)) {
+	if quote := words.Excerpt(line); quote != "" && (soundsLikeFailure(quote) || !soundsLikeFailure(earlier)) {
 		return quote
 	}
 	return earlier
@@ -231,7 +235,7 @@ func (in *scanner) note(n notice) {
 	s := in.stream(label("[" + n.tasks + "]"))
 	s.ended, s.certain = n.words, true
 	if label(n.hosts).isRange() { // which task ran where is not said
-		s.ended += " on one of " + clip(n.hosts)
+		s.ended += " on one of " + words.Excerpt(n.hosts)
 	} else {
 		s.node = n.hosts
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // A label is what an engine puts before each line of a host's output: the host's
@@ -38,7 +39,9 @@ func cutWord(line []byte) (word, rest []byte) {
 	return line[:end], line[end:]
 }
 
-func isNumber(text string) bool { return text != "" && isDigit(text[0]) && runEnd(text) == len(text) }
+func isNumber(text string) bool {
+	return text != "" && words.IsDigit(text[0]) && runEnd(text) == len(text)
+}
 
 // task names the Slurm task that the label numbers.
 func (l label) task() (name string, ok bool) {

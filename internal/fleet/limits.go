@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
@@ -97,14 +96,4 @@ func checkFolding(members []member, kept *keeper) error {
 		}
 	}
 	return nil
-}
-
-// clip makes a quotation of text that may be of any length.
-func clip[T string | []byte](text T) string {
-	const longest = 200
-	clipped := strings.Join(strings.Fields(string(text[:min(len(text), longest)])), " ")
-	if len(text) > longest {
-		clipped += "..."
-	}
-	return strings.ToValidUTF8(strings.Clone(clipped), "?")
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"net/netip"
 	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // A roster knows hosts by their names, with or without a domain.
@@ -72,7 +74,7 @@ func (r roster) rename(names []string, entries []entry, byAnyName bool) (listed 
 
 // shortName leaves out the domain, as pdsh does.
 func shortName(name string) string {
-	if name == "" || isDigit(name[0]) {
+	if name == "" || words.IsDigit(name[0]) {
 		if _, err := netip.ParseAddr(name); err == nil {
 			return name
 		}

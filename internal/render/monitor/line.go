@@ -11,6 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // lineBytes bounds the part of a line that devices, logs and errors have a say in.
@@ -23,7 +24,7 @@ func Line(w io.Writer, r *report.Report) error {
 	if slices.ContainsFunc(r.Findings, finding.Finding.Drains) {
 		main, rest = drainReason(r)
 	}
-	_, err := io.WriteString(w, statusWord(r)+": "+clip(render.Quotable(main), lineBytes)+rest+"\n")
+	_, err := io.WriteString(w, statusWord(r)+": "+words.Clip(render.Quotable(main), lineBytes)+rest+"\n")
 	return err
 }
 
@@ -42,7 +43,7 @@ func drainReason(r *report.Report) (main, rest string) {
 		subjects := strings.Join(render.Distinct(alike, func(f finding.Finding) string { return f.Subject.Name }), ", ")
 		switch {
 		case i > 0:
-			rest += finding.AlsoMark + clip(render.Quotable(id+" on "+cmp.Or(subjects, finding.ThisHost)), lineBytes)
+			rest += finding.AlsoMark + words.Clip(render.Quotable(id+" on "+cmp.Or(subjects, finding.ThisHost)), lineBytes)
 		case subjects == "":
 			main = id + ": " + title
 		default:

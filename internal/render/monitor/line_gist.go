@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/render"
@@ -93,20 +92,4 @@ func onSubjects(what string, subjects []string) string {
 		return what
 	}
 	return what + " on " + render.Enumerate(subjects)
-}
-
-// clip cuts text to a number of bytes: between words if it can, and never inside a character.
-func clip(s string, most int) string {
-	const mark, longestWord = "...", 20
-	if len(s) <= most {
-		return s
-	}
-	end := most - len(mark)
-	if space := strings.LastIndexByte(s[:end+1], ' '); space > 0 && end-space <= longestWord {
-		end = space
-	}
-	for end > 0 && !utf8.RuneStart(s[end]) {
-		end--
-	}
-	return strings.TrimRight(s[:end], " ,:;") + mark
 }

@@ -27,14 +27,14 @@ const (
 func Nagios(w io.Writer, r *report.Report) error {
 	main, rest := gist(r)
 	summary := "IB " + strings.ToUpper(string(r.Status)) + ": " + render.NagiosText(render.OneLine(main)) + rest
-	out := clip(summary, nagiosSummaryBytes) + " | " + performanceData(r) + "\n"
+	out := words.Clip(summary, nagiosSummaryBytes) + " | " + performanceData(r) + "\n"
 	details := nagiosDetails(r)
 	for i, detail := range details {
 		if len(out) > nagiosBytes-2*nagiosDetailBytes { // keep room for a detail and for this line
 			out += words.Count(len(details)-i, "more line") + " left out: run ibdoctor status on the host\n"
 			break
 		}
-		out += clip(render.NagiosText(detail), nagiosDetailBytes) + "\n"
+		out += words.Clip(render.NagiosText(detail), nagiosDetailBytes) + "\n"
 	}
 	_, err := io.WriteString(w, out)
 	return err

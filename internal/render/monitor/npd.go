@@ -8,6 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // npdBytes is where node-problem-detector cuts a message, even inside a character.
@@ -23,7 +24,7 @@ const (
 // NPD writes the message of a custom plugin of node-problem-detector.
 func NPD(w io.Writer, r *report.Report) error {
 	main, rest := gist(r)
-	_, err := io.WriteString(w, clip(statusWord(r)+": "+render.Printable(render.OneLine(main))+rest, npdBytes-1)+"\n")
+	_, err := io.WriteString(w, words.Clip(statusWord(r)+": "+render.Printable(render.OneLine(main))+rest, npdBytes-1)+"\n")
 	return err
 }
 

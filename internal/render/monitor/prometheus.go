@@ -11,6 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 const labelBytes = 64
@@ -57,7 +58,7 @@ func (s samples) gauge(name, help string) string {
 func labels(pairs ...string) string {
 	var written []string
 	for pair := range slices.Chunk(pairs, 2) {
-		value := clip(render.Printable(pair[1]), labelBytes)
+		value := words.Clip(render.Printable(pair[1]), labelBytes)
 		value = strings.ReplaceAll(strings.ReplaceAll(value, `\`, `\\`), `"`, `\"`)
 		written = append(written, pair[0]+`="`+value+`"`)
 	}
