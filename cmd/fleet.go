@@ -11,6 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/flash"
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/fanout"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
@@ -94,7 +95,7 @@ func (inv *invocation) collectFleet(c *cli.Context) (*fleet.Fleet, error) {
 	}
 	var expected []string
 	if c.IsSet("hosts") {
-		expected, err = fleet.Expand(c.String("hosts"))
+		expected, err = hostlist.Expand(c.String("hosts"))
 		if err != nil {
 			return nil, misuse(c, "--hosts: %w", err)
 		}

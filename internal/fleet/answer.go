@@ -12,6 +12,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/host/snapshot"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
@@ -71,10 +72,10 @@ func (k *keeper) digest(o object) *answer {
 	}
 	if err != nil {
 		a := failure(err.Error())
-		a.name = asName(cmp.Or(d.Host, nameInRemains(o.text)))
+		a.name = hostlist.Sanitize(cmp.Or(d.Host, nameInRemains(o.text)))
 		return a
 	}
-	a := &answer{name: asName(d.Host), hardware: keep(k, h)}
+	a := &answer{name: hostlist.Sanitize(d.Host), hardware: keep(k, h)}
 	if len(d.Adapters) > 0 {
 		a.guid = d.Adapters[0].NodeGUID
 	}

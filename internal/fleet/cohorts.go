@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 )
 
 // A cohort is the hosts of one pattern of names whose hardware is the same in every respect.
@@ -28,7 +29,7 @@ const unnumbered = "*"
 func patternsOf(members []member) (patterns []string, sizes map[string]int) {
 	sizes = map[string]int{}
 	for _, m := range members {
-		pattern, _ := splitName(shortName(m.host))
+		pattern, _ := hostlist.Split(hostlist.ShortName(m.host))
 		patterns = append(patterns, pattern)
 		sizes[pattern]++
 	}

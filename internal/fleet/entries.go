@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 )
 
 // An entry is one answer, or one failure to answer, with all that could name its host.
@@ -53,9 +55,9 @@ func (in *scanner) entries(isFile bool) (entries []entry) {
 
 // share gives each host of a range what the range said.
 func (in *scanner) share(shared *stream) {
-	hosts, err := Expand(string(shared.label))
+	hosts, err := hostlist.Expand(string(shared.label))
 	if err != nil {
-		hosts = []string{asName(string(shared.label))}
+		hosts = []string{hostlist.Sanitize(string(shared.label))}
 	}
 	in.spendOnRange(len(hosts))
 	if in.spendOnReports((len(hosts) - 1) * len(shared.answers)); in.err != nil {
@@ -74,9 +76,9 @@ func (in *scanner) share(shared *stream) {
 }
 
 func (s *stream) entries(likely bool) (entries []entry) {
-	e := entry{label: asName(string(s.label))}
+	e := entry{label: hostlist.Sanitize(string(s.label))}
 	if task, ok := s.label.task(); ok {
-		e = entry{task: asName(task), node: asName(s.node)}
+		e = entry{task: hostlist.Sanitize(task), node: hostlist.Sanitize(s.node)}
 	}
 	for _, e.answer = range s.answers {
 		entries = append(entries, e)

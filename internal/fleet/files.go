@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
@@ -113,5 +114,5 @@ func hostOfFile(name string) string {
 	for _, suffix := range suffixes {
 		name = cmp.Or(strings.TrimSuffix(name, suffix), name)
 	}
-	return asName(name)
+	return hostlist.Sanitize(name)
 }

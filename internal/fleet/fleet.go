@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
@@ -113,7 +114,7 @@ func (f *Fleet) Diagnose() *Result {
 				names = append(names, m.host)
 			}
 		}
-		hardware[i] = Hardware{Fold(names), k.describe()}
+		hardware[i] = Hardware{hostlist.Fold(names), k.describe()}
 	}
 	result := f.conclude(func(m *member) hostResult { return m.result.with(compared[m]) })
 	result.Hardware = hardware

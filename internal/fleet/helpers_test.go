@@ -13,6 +13,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
@@ -85,7 +86,7 @@ func expand(t *testing.T, hosts string) []string {
 	if hosts == "" {
 		return nil
 	}
-	names, err := Expand(hosts)
+	names, err := hostlist.Expand(hosts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -126,7 +127,7 @@ func wantHosts(t *testing.T, r *Result, want string) {
 				names = append(names, h.Host)
 			}
 		}
-		if set := Fold(names); set.Count != len(names) {
+		if set := hostlist.Fold(names); set.Count != len(names) {
 			t.Errorf("a name stands twice in %q", names)
 		} else if names != nil {
 			got = append(got, string(status)+" "+set.Hosts)

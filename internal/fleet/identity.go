@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 )
 
 // A member is one host of the fleet.
@@ -26,15 +27,15 @@ type member struct {
 func identify(entries []entry, expected []string) (members []member) {
 	entries = withoutCompanions(entries)
 	names := nameEntries(entries)
-	roster := newRoster(expected)
+	roster := hostlist.NewIndex(expected)
 	if expected == nil { // then a failure's host may still have reported under its full name
 		for i, e := range entries {
 			if e.hardware != nil {
-				roster.add(names[i])
+				roster.Add(names[i])
 			}
 		}
 	}
-	listed := roster.rename(names, entries, expected != nil)
+	listed := rename(roster, names, entries, expected != nil)
 
 	byName := map[string][]entry{}
 	var failedTasks []int
@@ -62,11 +63,11 @@ func identify(entries []entry, expected []string) (members []member) {
 	members = make([]member, 0, len(byName))
 	for name, namesakes := range byName {
 		for _, m := range tellApart(name, namesakes, byName) {
-			m.unexpected = expected != nil && !roster.names[name]
+			m.unexpected = expected != nil && !roster.Names[name]
 			members = append(members, m)
 		}
 	}
-	slices.SortFunc(members, func(a, b member) int { return compareNames(a.host, b.host) })
+	slices.SortFunc(members, func(a, b member) int { return hostlist.Compare(a.host, b.host) })
 	return members
 }
 
@@ -92,7 +93,7 @@ func mentions(file, host string) bool {
 	words := func(name string) string {
 		return " " + strings.Join(strings.FieldsFunc(strings.ToLower(name), func(c rune) bool { return !isWord(c) }), " ") + " "
 	}
-	return !isAnonymous(host) && strings.Contains(words(file), words(shortName(host)))
+	return !isAnonymous(host) && strings.Contains(words(file), words(hostlist.ShortName(host)))
 }
 
 func nameEntries(entries []entry) []string {
@@ -124,7 +125,7 @@ func nameEntries(entries []entry) []string {
 const unnamed = "unnamed"
 
 func isAnonymous(name string) bool {
-	return name == "" || name == unnamed || shortName(name) == "localhost"
+	return name == "" || name == unnamed || hostlist.ShortName(name) == "localhost"
 }
 
 // tellApart makes one host of the entries that are of one machine, and numbers the machines if there are several.
@@ -166,4 +167,37 @@ func (m *member) reports() (count int) {
 		}
 	}
 	return count
+}
+
+// rename spells names as the roster does, and says which are on it. A host on
+// the roster is given to only one of the names that came with a report.
+func rename(r hostlist.Index, names []string, entries []entry, byAnyName bool) (listed []bool) {
+	listed = make([]bool, len(names))
+	holders, claims := map[string]string{}, map[string]int{}
+	for i, e := range entries {
+		if listed[i] = r.Names[names[i]]; listed[i] && e.hardware != nil {
+			holders[names[i]] = names[i]
+		}
+		claims[e.name]++
+	}
+	for i, e := range entries {
+		spellings := []string{names[i]}
+		if byAnyName {
+			spellings = append(spellings, e.file)
+		}
+		if byAnyName && claims[e.name] == 1 { // reached by its address, or by another interface's name
+			spellings = append(spellings, e.name)
+		}
+		for _, spelling := range spellings {
+			found, ok := r.Find(spelling)
+			if listed[i] || !ok || e.hardware != nil && cmp.Or(holders[found], names[i]) != names[i] {
+				continue
+			}
+			if e.hardware != nil {
+				holders[found] = names[i]
+			}
+			names[i], listed[i] = found, true
+		}
+	}
+	return listed
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
@@ -14,7 +15,7 @@ import (
 
 // A Target is the hosts on which the same cards stand alike to an image.
 type Target struct {
-	Set
+	hostlist.Set
 	Cards    []string     `json:"cards"`
 	Chip     string       `json:"chip,omitempty"`
 	PSID     string       `json:"psid,omitempty"`
@@ -83,7 +84,7 @@ func (f *Fleet) JudgeImage(files []flash.File) *Result {
 	result.Images, result.Targets = report.Listing(flash.Offers(files)), []Target{}
 	for _, g := range targets.commonestFirst() {
 		target := *g.value
-		target.Set = Fold(g.hosts)
+		target.Set = hostlist.Fold(g.hosts)
 		result.Targets = append(result.Targets, target)
 	}
 	if slices.ContainsFunc(result.Targets, func(t Target) bool { return t.Fit == flash.Fits }) {

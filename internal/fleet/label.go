@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
@@ -32,7 +33,7 @@ func cutLabel(line []byte) (label, []byte) {
 
 func cutWord(line []byte) (word, rest []byte) {
 	line = bytes.TrimLeft(line, " \t")
-	end := bytes.IndexFunc(line, func(c rune) bool { return !inName(c) && c != '[' && c != ']' && c != ',' })
+	end := bytes.IndexFunc(line, func(c rune) bool { return !hostlist.IsNameRune(c) && c != '[' && c != ']' && c != ',' })
 	if end < 0 {
 		end = len(line)
 	}
@@ -40,7 +41,7 @@ func cutWord(line []byte) (word, rest []byte) {
 }
 
 func isNumber(text string) bool {
-	return text != "" && words.IsDigit(text[0]) && runEnd(text) == len(text)
+	return text != "" && words.IsDigit(text[0]) && hostlist.RunEnd(text) == len(text)
 }
 
 // task names the Slurm task that the label numbers.

@@ -4,12 +4,11 @@ import (
 	"fmt"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 )
 
 // Limits that no real fleet comes near, and that keep any input from filling memory.
 const (
-	mostHosts    = 250_000
-	longestName  = 255
 	mostFindings = 2_000_000 // of all hosts together, with what they did not check
 
 	largestReport = 8 << 20
@@ -22,7 +21,7 @@ const (
 )
 
 var (
-	errTooManyHosts    = fmt.Errorf("there are over %d hosts or reports; read them in several runs", mostHosts)
+	errTooManyHosts    = fmt.Errorf("there are over %d hosts or reports; read them in several runs", hostlist.MaxHosts)
 	errTooManyFindings = fmt.Errorf("the hosts have over %d findings; read them in several runs", mostFindings)
 	errUnfinished      = fmt.Errorf("over %d MiB of reports are begun and not ended; save each host's to a file of its own", mostUnfinished>>20)
 	errTooVaried       = fmt.Errorf("the reports hold over %d MiB that no two share; read them in several runs", mostKept>>20)
@@ -37,7 +36,7 @@ type budget struct {
 }
 
 func (b *budget) spendOnReports(count int) {
-	if b.reports += count; b.reports > mostHosts {
+	if b.reports += count; b.reports > hostlist.MaxHosts {
 		b.err = errTooManyHosts
 	} else if b.kept.isFull() {
 		b.err = errTooVaried
@@ -45,14 +44,14 @@ func (b *budget) spendOnReports(count int) {
 }
 
 func (b *budget) spendOnLabel(l label) {
-	if b.labels, b.labelBytes = b.labels+1, b.labelBytes+len(l); b.labels > mostHosts || b.labelBytes > mostHosts*longestName {
+	if b.labels, b.labelBytes = b.labels+1, b.labelBytes+len(l); b.labels > hostlist.MaxHosts || b.labelBytes > hostlist.MaxHosts*hostlist.MaxNameLen {
 		b.err = errTooManyHosts
 	}
 }
 
 // spendOnRange allows for each host to be in a few: of equal output, and of equal exit codes.
 func (b *budget) spendOnRange(hosts int) {
-	if b.inRanges += hosts; b.inRanges > 4*mostHosts {
+	if b.inRanges += hosts; b.inRanges > 4*hostlist.MaxHosts {
 		b.err = errTooManyHosts
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
@@ -114,7 +115,7 @@ func TestOneDeadManagerIsOneFinding(t *testing.T) {
 	r := diagnosed(t, clush(t, "n[001-199]", dead("mlx5_0:1", "mlx5_1:1"))+clush(t, "n200", dead("mlx5_1:1")), "")
 	wantFindings(t, r, "critical sm-dead n[001-200]")
 	f := r.Findings[0]
-	want := []Case{{Set{"n[001-199]", 199}, []string{"mlx5_0:1", "mlx5_1:1"}, f.Seen}, {Set{"n200", 1}, []string{"mlx5_1:1"}, f.Seen}}
+	want := []Case{{hostlist.Set{Hosts: "n[001-199]", Count: 199}, []string{"mlx5_0:1", "mlx5_1:1"}, f.Seen}, {hostlist.Set{Hosts: "n200", Count: 1}, []string{"mlx5_1:1"}, f.Seen}}
 	if diff := cmp.Diff(want, f.Cases) + cmp.Diff([]finding.Step{finding.Run("Look.", "ibdoctor status mlx5_0:1")}, f.Fix); diff != "" || f.Example != "n001" {
 		t.Errorf("the advice is that for %q\n%s", f.Example, diff)
 	}

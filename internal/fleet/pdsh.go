@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 )
 
 // stdioBlock is how much of a line pdsh writes at a time.
@@ -51,7 +53,7 @@ func lastLineOfLikeHost(line []byte, l label) int {
 			return -1
 		}
 		from += 1 + next
-		word := line[max(len(bytes.TrimRightFunc(line[:from], inName)), from-longestName):from]
+		word := line[max(len(bytes.TrimRightFunc(line[:from], hostlist.IsNameRune)), from-hostlist.MaxNameLen):from]
 		if like := likeLabelIn(string(word), l); like != "" {
 			return from - len(like)
 		}
@@ -78,8 +80,8 @@ func cutRunOn(line []byte) (head, next []byte) {
 	}
 
 	// Where the one's last word ends and the other's label begins is not marked.
-	before := bytes.TrimRightFunc(text[:end], inName)
-	word := string(text[max(len(before), end-longestName):end])
+	before := bytes.TrimRightFunc(text[:end], hostlist.IsNameRune)
+	word := string(text[max(len(before), end-hostlist.MaxNameLen):end])
 	at := end - len(word)
 	if like := likeLabelIn(word, l); like != "" {
 		at = end - len(like)
@@ -107,10 +109,10 @@ func innerLabelEnd(text []byte) int {
 
 // likeLabelIn finds node06 at the end of "InfiniBnode06", given node09.
 func likeLabelIn(word string, l label) string {
-	pattern, numbers := splitName(string(l))
-	stem, _, _ := strings.Cut(pattern, numberMark)
+	pattern, numbers := hostlist.Split(string(l))
+	stem, _, _ := strings.Cut(pattern, hostlist.NumberMark)
 	if at := strings.LastIndex(word, stem); at >= 0 && stem != "" && len(numbers) > 0 {
-		if found, _ := splitName(word[at:]); found == pattern {
+		if found, _ := hostlist.Split(word[at:]); found == pattern {
 			return word[at:]
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/input"
 )
 
@@ -91,7 +92,7 @@ func (r *Reader) scan(from io.Reader) (*scanner, error) {
 // decodeText spares an engine's output the test for binary data, which one host's rubbish could fail for all.
 func decodeText(from io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReader(from)
-	head, _ := buffered.Peek(longestName) // an error comes again with the next read
+	head, _ := buffered.Peek(hostlist.MaxNameLen) // an error comes again with the next read
 	if l, _ := cutLabel(head); l != "" || startsObject(head) || string(head[:min(len(head), len(clushRule))]) == clushRule {
 		return buffered, nil
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
@@ -43,7 +44,7 @@ type Ignored struct {
 
 // A Case is the hosts that have a finding on the same subjects, with the same evidence.
 type Case struct {
-	Set
+	hostlist.Set
 	Subjects []string `json:"subjects,omitempty"`
 	Seen     []string `json:"seen,omitempty"`
 }
@@ -56,7 +57,7 @@ type NotChecked struct {
 
 // Hardware is the hosts that were compared with each other.
 type Hardware struct {
-	Set
+	hostlist.Set
 	Adapters string `json:"adapters"`
 }
 
@@ -109,7 +110,7 @@ func (f *Fleet) conclude(judge func(*member) hostResult) *Result {
 	}
 	result.NotChecked = []NotChecked{}
 	for _, q := range questions.commonestFirst() {
-		set := Fold(q.hosts)
+		set := hostlist.Fold(q.hosts)
 		q.value.Subjects = []finding.Subject{finding.Named(set.Hosts)}
 		result.NotChecked = append(result.NotChecked, NotChecked{q.value, set.Count})
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 )
 
@@ -21,20 +22,20 @@ func newSite(settings policy.Policy, members []member) (site, error) {
 	if len(settings.Ignored) == 0 {
 		return s, nil
 	}
-	known := newRoster(nil)
+	known := hostlist.NewIndex(nil)
 	for _, m := range members {
-		known.add(m.host)
+		known.Add(m.host)
 	}
 	var spent budget
 	for _, rule := range settings.Ignored {
 		hosts, where, _ := strings.Cut(string(rule.Where), "/")
-		names, _ := Expand(hosts) // none if it is no range, and then it may still name a device
+		names, _ := hostlist.Expand(hosts) // none if it is no range, and then it may still name a device
 		spent.spendOnRange(len(names))
 		if spent.err != nil {
 			return s, spent.err
 		}
 		for _, name := range names {
-			host, found := known.find(name)
+			host, found := known.Find(name)
 			if found {
 				s.byHost[host] = append(s.byHost[host], policy.Scoped[finding.ID]{Value: rule.Value, Where: policy.Where(where)})
 			}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
@@ -23,7 +24,7 @@ func allRun(version string) change {
 // partly gives the reports of n1 to n<all>, of which the first few have a fault, and the range of those.
 func partly(t *testing.T, few, all int, fault ...change) (input, faulty string) {
 	t.Helper()
-	faulty = Fold(expand(t, fmt.Sprintf("n[1-%d]", few))).Hosts
+	faulty = hostlist.Fold(expand(t, fmt.Sprintf("n[1-%d]", few))).Hosts
 	input = clush(t, faulty, fault...)
 	if few < all {
 		input += clush(t, fmt.Sprintf("n[%d-%d]", few+1, all))

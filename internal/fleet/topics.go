@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 )
 
 // topics collects the hosts that have equal findings.
@@ -22,7 +23,7 @@ func (t *topics) take(host string, faults []fault) (ids []finding.ID) {
 func (t *topics) fold() []Finding {
 	findings := []Finding{}
 	for _, g := range t.commonestFirst() {
-		findings = append(findings, g.value.fold(Fold(g.hosts)))
+		findings = append(findings, g.value.fold(hostlist.Fold(g.hosts)))
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
 	return findings
@@ -39,7 +40,7 @@ func (c *cases) take(host string, f fault) {
 	c.adviceVaries = c.adviceVaries || f.words != c.groups[0].value.words
 }
 
-func (c *cases) fold(all Set) Finding {
+func (c *cases) fold(all hostlist.Set) Finding {
 	groups := c.commonestFirst()
 	first := groups[0].value
 	f := Finding{Finding: *first.words, Count: all.Count}
@@ -48,7 +49,7 @@ func (c *cases) fold(all Set) Finding {
 		f.Example = groups[0].hosts[0]
 	}
 	for _, g := range groups {
-		f.Cases = append(f.Cases, Case{Fold(g.hosts), g.value.evidence.Subjects, g.value.evidence.Seen})
+		f.Cases = append(f.Cases, Case{hostlist.Fold(g.hosts), g.value.evidence.Subjects, g.value.evidence.Seen})
 	}
 	return f
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/internal/fleet"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 )
 
 // A node is what sinfo says of a host.
@@ -58,7 +58,7 @@ func requestOfEnvironment() request {
 		partition:   os.Getenv("SLURM_PARTITION") != "",
 		reservation: os.Getenv("SLURM_RESERVATION") != "",
 	}
-	hosts, err := fleet.Expand(os.Getenv("SLURM_JOB_NODELIST"))
+	hosts, err := hostlist.Expand(os.Getenv("SLURM_JOB_NODELIST"))
 	if r.inJob && err == nil {
 		r.allocated = map[string]bool{}
 		for _, host := range hosts {

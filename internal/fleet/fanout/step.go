@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/internal/fleet"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
@@ -88,7 +88,7 @@ func (s *step) note(line string) {
 		}
 		return
 	}
-	hosts, _ := fleet.Expand(match[1]) // without them, the hosts have the excuse of the whole step
+	hosts, _ := hostlist.Expand(match[1]) // without them, the hosts have the excuse of the whole step
 	for _, host := range hosts {
 		s.notices[host] = "srun: " + match[2]
 		s.finished[host] = s.finished[host] || strings.HasPrefix(match[2], "Exited")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
@@ -44,7 +45,7 @@ func FleetText(w io.Writer, r *fleet.Result, view View) error {
 }
 
 // hosts breaks a range only after a comma, and adds nothing inside it.
-func (p *longPage) hosts(label string, s style, set fleet.Set) {
+func (p *longPage) hosts(label string, s style, set hostlist.Set) {
 	var lines []string
 	for part := range strings.SplitAfterSeq(set.Hosts, ",") {
 		if last := len(lines) - 1; last >= 0 && margin+width(lines[last]+part) <= pageWidth {
@@ -100,7 +101,7 @@ func (p *longPage) fleetFindings(all []fleet.Finding, severity finding.Severity)
 
 func (p *longPage) briefFinding(f fleet.Finding) {
 	p.labelled(string(f.Severity), severityStyles[f.Severity], 0, f.Title)
-	p.hosts("hosts", plain, fleet.Set{Hosts: f.Subject.Name, Count: f.Count})
+	p.hosts("hosts", plain, hostlist.Set{Hosts: f.Subject.Name, Count: f.Count})
 	if len(f.Seen) > 0 || f.Alarms() || p.all {
 		label, named := "seen", f.Subject.Name
 		abridge(p, f.Cases, mostCases, "case", func(c fleet.Case) {
@@ -118,7 +119,7 @@ func (p *longPage) ignoredFindings(ignored []fleet.Ignored) {
 	p.block()
 	abridge(p, ignored, mostEntries, "ignored finding", func(f fleet.Ignored) {
 		p.mentions("ignored", cyan, []report.Mention{{ID: f.ID, Title: f.Title}})
-		p.hosts("hosts", plain, fleet.Set{Hosts: f.Subject, Count: f.Count})
+		p.hosts("hosts", plain, hostlist.Set{Hosts: f.Subject, Count: f.Count})
 	})
 }
 
@@ -147,7 +148,7 @@ func (p *longPage) unknownHosts(open []fleet.NotChecked) {
 	p.block()
 	open = slices.DeleteFunc(slices.Clone(open), func(n fleet.NotChecked) bool { return !isUnknownHost(n) })
 	abridge(p, open, mostEntries, "reason", func(n fleet.NotChecked) {
-		p.hosts(string(verdict.Unknown), statusStyles[verdict.Unknown], fleet.Set{Hosts: n.Subjects[0].Name, Count: n.Count})
+		p.hosts(string(verdict.Unknown), statusStyles[verdict.Unknown], hostlist.Set{Hosts: n.Subjects[0].Name, Count: n.Count})
 		p.labelled("", plain, 0, n.Reason)
 	})
 }
@@ -174,7 +175,7 @@ func (p *longPage) openQuestions(open []fleet.NotChecked) {
 		words.notChecked(questions)
 		p.line(strings.TrimSuffix(words.text.String(), "\n"))
 		if first := group[0]; first.Count > 0 {
-			p.hosts("hosts", plain, fleet.Set{Hosts: first.Subjects[0].Name, Count: first.Count})
+			p.hosts("hosts", plain, hostlist.Set{Hosts: first.Subjects[0].Name, Count: first.Count})
 		}
 		p.steps(group[0].Fix)
 	})

@@ -1,4 +1,4 @@
-package fleet
+package hostlist
 
 import (
 	"fmt"
@@ -92,7 +92,16 @@ func TestExpandUndoesFold(t *testing.T) {
 
 func TestNamesSortByTheirNumbers(t *testing.T) {
 	want := []string{"10.0.0.9", "10.0.0.10", "gpu2", "n", "n9", "n9-ib", "n10", "n010"}
-	if got := slices.SortedFunc(slices.Values(slices.Sorted(slices.Values(want))), compareNames); !slices.Equal(got, want) {
+	if got := slices.SortedFunc(slices.Values(slices.Sorted(slices.Values(want))), Compare); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
+}
+
+func expand(t *testing.T, hosts string) []string {
+	t.Helper()
+	names, err := Expand(hosts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return names
 }

@@ -1,4 +1,4 @@
-package fleet
+package hostlist
 
 import (
 	"cmp"
@@ -16,8 +16,8 @@ type Set struct {
 	Count int    `json:"count"`
 }
 
-// numberMark stands for a number in a name's pattern. No name holds it.
-const numberMark = "%"
+// NumberMark stands for a number in a name's pattern. No name holds it.
+const NumberMark = "%"
 
 // longestNumber fits a uint64. A longer run of digits is only text.
 const longestNumber = 18
@@ -27,12 +27,12 @@ func Fold(names []string) Set {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	rows := map[string][][]string{}
 	for _, name := range names {
-		pattern, numbers := splitName(name)
+		pattern, numbers := Split(name)
 		rows[pattern] = append(rows[pattern], numbers)
 	}
 	var ranges []string
 	for _, pattern := range slices.Sorted(maps.Keys(rows)) {
-		texts, folded := strings.Split(pattern, numberMark), rows[pattern]
+		texts, folded := strings.Split(pattern, NumberMark), rows[pattern]
 		slices.SortFunc(folded, func(a, b []string) int { return slices.CompareFunc(a, b, compareNumbers) })
 		for axis := len(texts) - 2; axis >= 0; axis-- {
 			folded = foldAxis(folded, axis)
@@ -44,13 +44,13 @@ func Fold(names []string) Set {
 	return Set{strings.Join(ranges, ","), len(names)}
 }
 
-// splitName makes "r%n%", 1 and 07 of r1n07.
-func splitName(name string) (pattern string, numbers []string) {
+// Split makes "r%n%", 1 and 07 of r1n07.
+func Split(name string) (pattern string, numbers []string) {
 	var text strings.Builder
 	for name != "" {
-		end := runEnd(name)
+		end := RunEnd(name)
 		if words.IsDigit(name[0]) && end <= longestNumber {
-			text.WriteString(numberMark)
+			text.WriteString(NumberMark)
 			numbers = append(numbers, name[:end])
 		} else {
 			text.WriteString(name[:end])
@@ -60,8 +60,8 @@ func splitName(name string) (pattern string, numbers []string) {
 	return text.String(), numbers
 }
 
-// runEnd measures the digits, or the other characters, with which a name starts.
-func runEnd(name string) (end int) {
+// RunEnd measures the digits, or the other characters, with which a name starts.
+func RunEnd(name string) (end int) {
 	for end < len(name) && words.IsDigit(name[end]) == words.IsDigit(name[0]) {
 		end++
 	}
@@ -127,10 +127,10 @@ func interleave(texts, numbers []string) string {
 
 func compareNumbers(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }
 
-// compareNames puts node9 before node10.
-func compareNames(a, b string) int {
+// Compare puts node9 before node10.
+func Compare(a, b string) int {
 	for a != "" && b != "" {
-		runA, runB := a[:runEnd(a)], b[:runEnd(b)]
+		runA, runB := a[:RunEnd(a)], b[:RunEnd(b)]
 		switch {
 		case runA == runB:
 			a, b = a[len(runA):], b[len(runB):]

@@ -1,4 +1,5 @@
-package fleet
+// Package hostlist expands and folds ranges of host names, in the notation of ClusterShell, pdsh and Slurm.
+package hostlist
 
 import (
 	"errors"
@@ -11,7 +12,13 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-var errVastRange = fmt.Errorf("it names over %d hosts", mostHosts)
+// Limits that no real cluster comes near.
+const (
+	MaxHosts   = 250_000
+	MaxNameLen = 255
+)
+
+var errVastRange = fmt.Errorf("it names over %d hosts", MaxHosts)
 
 // Expand lists the hosts of a range such as node[001-100,200-300/2],r[1-4]n[1-8]!r2n5,
 // each once. White space separates as a comma does.
@@ -20,7 +27,7 @@ func Expand(ranges string) ([]string, error) {
 		return nil, errors.New("groups and set operations are ClusterShell's own; pass what nodeset -f makes of it")
 	}
 	included, listed := map[string]bool{}, []string{}
-	budget := mostHosts
+	budget := MaxHosts
 	for excluding := false; ranges != ""; {
 		end := termEnd(ranges)
 		names, err := expandTerm(ranges[:end], budget)
@@ -65,7 +72,7 @@ func expandTerm(term string, most int) ([]string, error) {
 	for rest := term; rest != ""; {
 		text, bracketed, opened := strings.Cut(rest, "[")
 		spans, after, closed := strings.Cut(bracketed, "]")
-		if opened != closed || strings.ContainsFunc(text, func(c rune) bool { return !inName(c) }) {
+		if opened != closed || strings.ContainsFunc(text, func(c rune) bool { return !IsNameRune(c) }) {
 			return nil, fmt.Errorf("%q is not a name, or a range such as node[001-100]", words.Excerpt(term))
 		}
 		numbers, err := []string{""}, error(nil)
@@ -77,7 +84,7 @@ func expandTerm(term string, most int) ([]string, error) {
 			return nil, err
 		case len(names) > most/len(numbers):
 			return nil, errVastRange
-		case len(names[0])+len(text)+len(numbers[0]) > longestName:
+		case len(names[0])+len(text)+len(numbers[0]) > MaxNameLen:
 			return nil, fmt.Errorf("%q is too long for a host's name", words.Excerpt(term))
 		}
 		names, rest = product(names, text, numbers), after
@@ -131,16 +138,16 @@ func parseNumber(digits string) int {
 	return n
 }
 
-func inName(c rune) bool {
+func IsNameRune(c rune) bool {
 	return unicode.IsLetter(c) || unicode.IsDigit(c) || strings.ContainsRune("-._:@/#", c)
 }
 
-// asName makes any text into a name that stays one host in a range, and one word on a page.
-func asName(text string) string {
+// Sanitize makes any text into a name that stays one host in a range, and one word on a page.
+func Sanitize(text string) string {
 	return strings.Map(func(c rune) rune {
-		if inName(c) {
+		if IsNameRune(c) {
 			return c
 		}
 		return '_'
-	}, text[:min(len(text), longestName)])
+	}, text[:min(len(text), MaxNameLen)])
 }
