@@ -97,9 +97,7 @@ func readText(name string, read func(io.Reader) error) error {
 		defer file.Close()
 		err = read(file)
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("cannot read %s: it is cut off (%w); copy it again", source.Describe(name), err)
-	} else if err != nil {
+	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", source.Describe(name), words.WithoutPath(err))
 	}
 	return nil

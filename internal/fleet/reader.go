@@ -96,7 +96,7 @@ func decodeText(from io.Reader) (io.Reader, error) {
 	if l, _ := cutLabel(head); l != "" || startsObject(head) || string(head[:min(len(head), len(clushRule))]) == clushRule {
 		return buffered, nil
 	}
-	decoded, err := input.Decode(buffered)
+	decoded, err := input.Open(buffered)
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "; ") // its remedy is for logs
 		return nil, errors.New(cause + "; give reports and snapshots as text, plain or in gzip")

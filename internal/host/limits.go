@@ -1,8 +1,9 @@
 package host
 
 import (
-	"bytes"
 	"fmt"
+
+	"github.com/ibdoctor/ibdoctor/internal/input"
 )
 
 // MaxAdapters bounds a host's adapters, and also its ports, since the rules
@@ -24,42 +25,5 @@ func (f *Facts) CheckSize() error {
 	return nil
 }
 
-// IsOversized reports whether a JSON object holds more than is ever stored of a host. It
-// must be asked before decoding, which makes a whole struct of an element as short as 0.
-func IsOversized(object []byte) bool {
-	const mostValues, mostElements = 600_000, 100_000
-	var values, elements int
-	var open []byte
-	for at := 0; at < len(object) && values <= mostValues && elements <= mostElements; at++ {
-		switch c := object[at]; c {
-		case '"':
-			at += endOfString(object[at:])
-			continue
-		case '{', '[':
-			open = append(open, c)
-		case '}', ']':
-			if len(open) <= 1 {
-				return false
-			}
-			open = open[:len(open)-1]
-			continue
-		case ',':
-		default:
-			continue
-		}
-		if values++; bytes.HasSuffix(open, []byte("[")) {
-			elements++
-		}
-	}
-	return values > mostValues || elements > mostElements
-}
-
-// endOfString finds the quote that closes the one with which text starts.
-func endOfString(text []byte) (at int) {
-	for at = 1; at < len(text) && text[at] != '"'; at++ {
-		if text[at] == '\\' {
-			at++
-		}
-	}
-	return at
-}
+// JSONLimit bounds what is stored about one host: a snapshot, or the history.
+var JSONLimit = input.Limit{Items: 100_000, Remedy: "no host has that many, so save it again"}

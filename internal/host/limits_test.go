@@ -2,7 +2,6 @@ package host_test
 
 import (
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/fact"
@@ -21,23 +20,6 @@ func TestCheckSize(t *testing.T) {
 		}
 		if err := facts.CheckSize(); (err == nil) != c.fits {
 			t.Errorf("%+v: got %v", c, err)
-		}
-	}
-}
-
-func TestIsOversized(t *testing.T) {
-	many := func(element string) string { return strings.Repeat(element, 100_001) }
-	for text, want := range map[string]bool{
-		`{"a":[` + many("{},"):          true,
-		`{"b":[` + many("null,"):        true,
-		`{"c\\":[` + many("0,"):         true,
-		`{"d":` + many("[[[[[["):        true,
-		`{` + many(`"e":0,`):            false,
-		`{"f":"\"[` + many("0,") + `"}`: false,
-		`{"g":0} [` + many("0,"):        false,
-	} {
-		if got := host.IsOversized([]byte(text)); got != want {
-			t.Errorf("%.20s: got %t", text, got)
 		}
 	}
 }

@@ -4,65 +4,54 @@ import (
 	"bufio"
 	"bytes"
 	"io"
-	"strings"
-
-	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
-// longestLine bounds memory. A longer line is read in pieces.
-const longestLine = 64 << 10
+// maxLine is twice the longest line that pdsh passes on. A longer line is read in pieces.
+const maxLine = 256 << 10
 
-// Lines scans text that [Decode] has returned.
-func Lines(r io.Reader) *bufio.Scanner {
-	scanner := bufio.NewScanner(r)
-	scanner.Buffer(make([]byte, longestLine), 2*longestLine)
-	scanner.Split(splitLines)
-	return scanner
+// A LineScanner yields lines without their endings, which may be LF, CRLF or CR.
+type LineScanner struct {
+	*bufio.Scanner
+	partial bool
 }
 
-// splitLines ends a line at LF, CRLF or a lone CR.
-func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexByte(data, '\n')
-	if end < 0 {
-		end = len(data)
-	}
-	if cr := bytes.IndexByte(data[:end], '\r'); cr >= 0 && len(bytes.TrimLeft(data[cr:end], "\r")) > 0 {
-		return cr + 1, data[:cr], nil
-	}
-	if end == len(data) && (end == 0 || !atEOF && end < longestLine) {
+// Lines scans the text from [Open].
+func Lines(r io.Reader) *LineScanner {
+	s := &LineScanner{Scanner: bufio.NewScanner(r)}
+	s.Buffer(nil, maxLine)
+	s.Split(s.split)
+	return s
+}
+
+// Partial reports whether the current line had no ending: it is a piece of a very long line, or the input ends in it.
+func (s *LineScanner) Partial() bool { return s.partial }
+
+func (s *LineScanner) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	const maxCRs = 8 // each terminal that a line passes through adds a CR before the LF
+	end := indexLineEnd(data)
+	next := end + runLength(data[end:min(end+maxCRs, len(data))], "\r")
+	s.partial = end == len(data)
+	switch {
+	case len(data) == 0, next == len(data) && !atEOF && len(data) < maxLine:
 		return 0, nil, nil
+	case next == len(data):
+		return next, data[:end], nil
+	case data[next] == '\n':
+		return next + 1, data[:end], nil
 	}
-	return min(end+1, len(data)), bytes.TrimRight(data[:end], "\r"), nil
+	return end + 1, data[:end], nil
 }
 
-// escapes are what mail, web pages and syslog write in place of a character.
-var escapes = strings.NewReplacer(
-	"=3D", "=", "=C2=A0", " ",
-	"&gt;", ">", "&lt;", "<", "&quot;", `"`, "&#39;", "'", "&nbsp;", " ", "&amp;", "&",
-	"#011", " ", "#012", " ", `\x09`, " ", `\x0a`, " ",
-)
-
-// autoLink matches what Markdown editors make of anything that looks like an address, such as net_ib.cc.
-var autoLink = lazy.Compile(`\[([^\s\[\]]+)\]\(https?://[^\s)]*\)`)
-
-// Clean removes what terminals, editors and mail add to a line, and leaves one
-// space between its words.
-func Clean(line string) string {
-	if mayBeEscaped(line) {
-		line = escapes.Replace(string(scrub([]byte(line))))
-	}
-	if strings.Contains(line, "](http") {
-		line = autoLink().ReplaceAllString(line, "$1")
-	}
-	return strings.TrimRight(strings.TrimLeft(strings.Join(strings.Fields(line), " "), "> `"), " `")
-}
-
-// mayBeEscaped spares most lines the slow part of [Clean].
-func mayBeEscaped(line string) bool {
-	for i := range len(line) {
-		if b := line[i]; b < ' ' || b > '~' || b == '&' || b == '#' || b == '\\' {
-			return true
+// indexLineEnd returns the index of the first CR or LF, or len(data).
+func indexLineEnd(data []byte) int {
+	const stride = 1024 // so that a file with only CRs is not searched to its end for every line
+	for from := 0; from < len(data); from += stride {
+		part := data[from:min(from+stride, len(data))]
+		line, _, hasLF := bytes.Cut(part, []byte("\n"))
+		line, _, hasCR := bytes.Cut(line, []byte("\r"))
+		if hasLF || hasCR {
+			return from + len(line)
 		}
 	}
-	return strings.Contains(line, "=3D") || strings.Contains(line, "=C2")
+	return len(data)
 }

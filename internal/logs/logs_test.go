@@ -68,7 +68,6 @@ func TestEveryDressReadsAlike(t *testing.T) {
 		"BOM":               "\ufeff" + plain,
 		"UTF-16LE":          utf16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE":          utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16, no BOM":    utf16(unicode.LittleEndian, unicode.IgnoreBOM),
 		"gzip":              gzipped(plain),
 		"prompts":           "[root@node7 ~]# dmesg | tail\n" + plain + "[root@node7 ~]#\n",
 		"prose":             "It says:\n" + plain + "Any ideas?\n",
@@ -247,7 +246,8 @@ func TestWhatIsNoTextIsRefused(t *testing.T) {
 	for content, want := range map[string]string{
 		"\x7fELF\x02\x01\x01\x00\x00\x03\x00>\x01":                  "binary",
 		strings.Repeat("\x00", 5000):                                "binary",
-		"\xfd7zXZ\x00":                                              "xzcat",
+		"\xfd7zXZ\x00":                                              "cut off",
+		utf16(unicode.LittleEndian, unicode.IgnoreBOM):              "UTF-8",
 		"dmesg: read kernel buffer failed: Operation not permitted": "as root",
 		"-- No entries --\n":                                        "as root",
 		"LPKSHHRH":                                                  "journalctl",

@@ -17,7 +17,7 @@ func Scan(r io.Reader, found func(Record)) (lines int, err error) {
 }
 
 func scan(r io.Reader, found func(Record, topic)) (lines int, err error) {
-	decoded, err := input.Decode(r)
+	decoded, err := input.Open(r)
 	if err != nil {
 		return 0, err
 	}

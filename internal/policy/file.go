@@ -22,7 +22,7 @@ var typography = strings.NewReplacer("\u2013", "-", "\u2014", "-", "\u2011", "-"
 // but does not apply, the settings that a flag overrides.
 func (p *Policy) Read(file io.Reader, settings []Setting, overridden func(name string) bool) error {
 	limited := &io.LimitedReader{R: file, N: largestFile + 1}
-	decoded, err := input.Decode(limited)
+	decoded, err := input.Open(limited)
 	if err != nil {
 		return err
 	}

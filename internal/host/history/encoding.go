@@ -25,7 +25,7 @@ func Decode(content []byte) (*State, error) {
 	if err == nil && head.Format > format {
 		return nil, fmt.Errorf("a newer ibdoctor wrote it, in format %d", head.Format)
 	}
-	if err != nil || head.Format != format || host.IsOversized(content) {
+	if err != nil || head.Format != format || host.JSONLimit.CheckJSON(content) != nil {
 		return nil, ErrDamaged
 	}
 	var state State

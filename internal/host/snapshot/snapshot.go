@@ -51,8 +51,8 @@ func Decode(text []byte) (*host.Facts, error) {
 	if at := objectStart().FindIndex(text); at != nil {
 		text = text[at[0]:]
 	}
-	if host.IsOversized(text) {
-		return nil, errors.New("the snapshot is far larger than any host's; take it again")
+	if err := host.JSONLimit.CheckJSON(text); err != nil {
+		return nil, err
 	}
 
 	var f file

@@ -102,7 +102,7 @@ func TestBadSnapshotsAreRefused(t *testing.T) {
 		"cut off":         content[:len(content)/2],
 		"use a newer one": strings.Replace(content, `snapshot": 1`, `snapshot": 2`, 1),
 		"PCI address":     strings.Replace(content, `"0000:3b:00.0"`, `"; reboot"`, 1),
-		"far larger":      `{"ibdoctor_snapshot": 1, "facts": {"log": {"value": {"records": [` + strings.Repeat("{},", 1<<20),
+		"over the limit":  `{"ibdoctor_snapshot": 1, "facts": {"log": {"value": {"records": [` + strings.Repeat("{},", 1<<20),
 	} {
 		if _, err := snapshot.Decode([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)

@@ -2,10 +2,7 @@ package source
 
 import (
 	"archive/tar"
-	"bufio"
 	"bytes"
-	"compress/bzip2"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -16,9 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ulikunitz/xz"
-	"github.com/ulikunitz/xz/lzma"
-
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
@@ -26,53 +20,15 @@ import (
 
 // Limits on an archive. An sosreport, or the whole /sys of a large machine, stays below them.
 const (
-	mostEntries       = 300_000
-	mostUnpacked      = 4 << 30  // of all members, most of which are skipped
-	mostKept          = 64 << 20 // of the members that describe the host
-	largestAttribute  = 4096
-	largestDictionary = 128 << 20
+	mostEntries      = 300_000
+	mostUnpacked     = 4 << 30  // of all members, most of which are skipped
+	mostKept         = 64 << 20 // of the members that describe the host
+	largestAttribute = 4096
 
 	// Of what is unpacked, which takes as long again to remove.
 	mostWritten = 50_000 // files, links and directories
 	deepestPath = 40
 )
-
-// decompress undoes gzip, bzip2 or xz, and looks whether a tar is inside.
-func decompress(r io.Reader) (stream io.Reader, isTar bool, err error) {
-	packed := bufio.NewReader(r)
-	head, err := packed.Peek(6)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, false, err
-	}
-	switch stream, err = packed, nil; {
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
-		stream, err = gzip.NewReader(packed)
-	case bytes.HasPrefix(head, []byte("BZh")):
-		stream = bzip2.NewReader(packed)
-	case bytes.HasPrefix(head, []byte("\xfd7zXZ\x00")):
-		stream, err = xz.ReaderConfig{DictCap: largestDictionary}.NewReader(packed)
-	}
-	if err != nil {
-		return nil, false, unreadable(err)
-	}
-	unpacked := bufio.NewReader(stream)
-	if head, err = unpacked.Peek(input.TarHeadSize); err != nil && !errors.Is(err, io.EOF) {
-		return nil, false, unreadable(err)
-	}
-	return unpacked, input.IsTar(head), nil
-}
-
-// unreadable tells from damage what xz merely cannot unpack.
-func unreadable(err error) error {
-	const remedy = "unpack it with xz -d, and name the result"
-	if _, tooLarge := errors.AsType[*lzma.ErrDictSize](err); tooLarge {
-		return fmt.Errorf("it is over the limit of %d MiB for an xz dictionary; %s", largestDictionary>>20, remedy)
-	}
-	if words := err.Error(); strings.HasPrefix(words, "xz: ") && strings.Contains(words, "filter") { // the library has no type for this
-		return errors.New("it is packed by xz with a rare filter; " + remedy)
-	}
-	return fmt.Errorf("it is damaged or cut off (%w); copy it again", err)
-}
 
 type member struct {
 	kind         byte
@@ -97,7 +53,7 @@ func readArchive(stream io.Reader) ([]member, error) {
 			}
 		}
 		if err != nil {
-			return nil, unreadable(err)
+			return nil, input.Damaged(err)
 		}
 		m := member{kind: header.Typeflag, name: inside(header.Name), target: header.Linkname}
 		size, wanted := wantedSize(m.name, header.Size)
@@ -114,7 +70,7 @@ func readArchive(stream io.Reader) ([]member, error) {
 			return nil, errTooManyWritten
 		}
 		if m.content, err = io.ReadAll(io.LimitReader(archive, size)); err != nil {
-			return nil, unreadable(err)
+			return nil, input.Damaged(err)
 		}
 		if base := path.Base(m.name); base != "config" && base != "vpd" { // tar pads sysfs files with zeros
 			m.content = bytes.TrimRight(m.content, "\x00")

@@ -78,5 +78,5 @@ func readOutput(root, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return decodeAll(file)
+	return textLimit.ReadAll(file)
 }

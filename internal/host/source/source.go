@@ -29,10 +29,9 @@ import (
 // Stdin is the name that stands for standard input.
 const Stdin = "-"
 
-const (
-	largestText = 32 << 20
-	whatIsTaken = "--from takes a snapshot, an sosreport, a copy of sys/ as a directory or a tar, or the output of ibstat, ibv_devinfo, lspci -vv, mstflint or dmesg"
-)
+var textLimit = input.Limit{Bytes: 32 << 20, Remedy: "give a log that long with --log, or to explain"}
+
+const whatIsTaken = "--from takes a snapshot, an sosreport, a copy of sys/ as a directory or a tar, or the output of ibstat, ibv_devinfo, lspci -vv, mstflint or dmesg"
 
 // A Request says which facts to get, and from where.
 type Request struct {
@@ -70,11 +69,11 @@ func (r Request) gatherCopy(ctx context.Context) (*host.Facts, error) {
 			return r.gatherTree(ctx, r.From)
 		}
 	}
-	stream, isTar, err := decompress(file)
+	stream, err := input.Decompress(file)
 	if err != nil {
 		return nil, err
 	}
-	if !isTar {
+	if !input.IsTar(stream) {
 		return readText(stream)
 	}
 	members, err := readArchive(stream)
@@ -98,7 +97,7 @@ func (r Request) gatherCopy(ctx context.Context) (*host.Facts, error) {
 }
 
 func readText(r io.Reader) (*host.Facts, error) {
-	content, err := decodeAll(r)
+	content, err := textLimit.ReadAll(r)
 	switch {
 	case err != nil:
 		return nil, err
@@ -125,21 +124,6 @@ var ownJSON = lazy.Compile(`^\W*\{\s*"(schema": ?\d+,\s*"command|ibdoctor_snapsh
 func IsOwnJSON(head []byte) bool {
 	head = head[:min(len(head), HeadSize)]
 	return bytes.ContainsRune(head, '{') && ownJSON().Match(head)
-}
-
-func decodeAll(r io.Reader) ([]byte, error) {
-	decoded, err := input.Decode(r)
-	if err != nil {
-		return nil, err
-	}
-	content, err := io.ReadAll(io.LimitReader(decoded, largestText+1))
-	switch {
-	case err != nil:
-		return nil, unreadable(err)
-	case len(content) > largestText:
-		return nil, fmt.Errorf("it is over %d MiB of text; give a log that long with --log, or to explain", largestText>>20)
-	}
-	return content, nil
 }
 
 func nameOfCopy(from string) string {

@@ -15,7 +15,7 @@ type sizeLimit struct {
 }
 
 func (l sizeLimit) ReadAll(r io.Reader) ([]byte, error) {
-	decoded, err := input.Decode(r)
+	decoded, err := input.Open(r)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,103 @@
+package input
+
+import (
+	"fmt"
+	"io"
+)
+
+// A Limit caps one kind of input, so that no file can exhaust memory.
+type Limit struct {
+	Bytes  int    // after decompression; a multiple of 1 MiB
+	Items  int    // of whatever the input lists: lines, nodes, hosts, JSON list elements
+	Remedy string // what to do about an input that is over the limit
+}
+
+// Open is like the function [Open], but reading fails once the text exceeds l.Bytes.
+func (l Limit) Open(r io.Reader) (io.Reader, error) {
+	text, err := Open(r)
+	if err != nil {
+		return nil, err
+	}
+	return &limitedReader{Reader: text, limit: l}, nil
+}
+
+// ReadAll returns all the text that [Limit.Open] gives.
+func (l Limit) ReadAll(r io.Reader) ([]byte, error) {
+	text, err := l.Open(r)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(text)
+}
+
+type limitedReader struct {
+	io.Reader
+	limit Limit
+	total int
+}
+
+func (r *limitedReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	r.total += n
+	if overLimit := r.limit.CheckBytes(r.total); overLimit != nil {
+		return 0, overLimit
+	}
+	return n, err
+}
+
+// CheckBytes returns an error if size exceeds l.Bytes.
+func (l Limit) CheckBytes(size int) error {
+	if size > l.Bytes {
+		return fmt.Errorf("it is over the limit of %d MiB; %s", l.Bytes>>20, l.Remedy)
+	}
+	return nil
+}
+
+// CheckItems returns an error if count exceeds l.Items. The noun is a plural, such as "lines".
+func (l Limit) CheckItems(count int, noun string) error {
+	if count > l.Items {
+		return fmt.Errorf("it is over the limit of %d %s; %s", l.Items, noun, l.Remedy)
+	}
+	return nil
+}
+
+// keysPerItem is about how many keys a record has.
+const keysPerItem = 8
+
+// CheckJSON returns an error if the JSON object at the start of text has over l.Items list elements, or
+// keysPerItem times as many keys. Call it before decoding, which makes a whole struct of an element as short as "0".
+func (l Limit) CheckJSON(text []byte) error {
+	var elements, keys int
+	var open []byte // the brackets that are not yet closed
+	for at := 0; at < len(text) && max(elements, keys/keysPerItem) <= l.Items; at++ {
+		switch c := text[at]; c {
+		case '"':
+			at += closingQuote(text[at:])
+		case '}', ']':
+			if len(open) <= 1 {
+				return nil
+			}
+			open = open[:len(open)-1]
+		case '{', '[', ',':
+			if c != ',' {
+				open = append(open, c)
+			}
+			if len(open) > 0 && open[len(open)-1] == '[' {
+				elements++
+			} else {
+				keys++
+			}
+		}
+	}
+	return l.CheckItems(max(elements, keys/keysPerItem), "JSON records")
+}
+
+// closingQuote finds the end of the JSON string with which text starts.
+func closingQuote(text []byte) (at int) {
+	for at = 1; at < len(text) && text[at] != '"'; at++ {
+		if text[at] == '\\' {
+			at++
+		}
+	}
+	return at
+}
