@@ -81,5 +81,8 @@ func unknownCommand(commands []*cli.Command, name string) error {
 	for _, command := range commands {
 		names = append(names, command.Name)
 	}
-	return usageError{fmt.Errorf("there is no command %q; the nearest is %s, and ibdoctor --help lists them all", name, words.Nearest(name, names))}
+	if nearest, ok := words.Nearest(name, names); ok {
+		return usageError{fmt.Errorf("there is no command %q; the nearest is %s, and ibdoctor --help lists them all", name, nearest)}
+	}
+	return usageError{fmt.Errorf("there is no command %q; ibdoctor --help lists them all", name)}
 }

@@ -32,7 +32,10 @@ func onUsageError(c *cli.Context, err error, _ bool) error {
 		}
 	}
 	if typed, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok && len(names) > 0 {
-		return misuse(c, "there is no flag --%s; the nearest is --%s", typed, words.Nearest(typed, names))
+		if nearest, ok := words.Nearest(typed, names); ok {
+			return misuse(c, "there is no flag --%s; the nearest is --%s", typed, nearest)
+		}
+		return misuse(c, "there is no flag --%s", typed)
 	}
 	if m := badValue().FindStringSubmatch(err.Error()); m != nil && wanted[m[2]] != "" {
 		return misuse(c, "--%s takes %s, and not %s", m[2], wanted[m[2]], m[1])

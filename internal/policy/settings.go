@@ -110,14 +110,18 @@ func oneOf[ID ~string](kind string, ids func() []ID) func(string) (ID, error) {
 	}
 }
 
-// unknown names the valid word that is fewest edits away.
+// unknown suggests the nearest valid word, or else lists them all. Only the ids of findings are too many to list.
 func unknown[Word ~string](kind, typed string, valid []Word) error {
-	const fewEnoughToList = 12
-	nearest := words.Nearest(typed, valid)
-	if len(valid) < fewEnoughToList {
-		return fmt.Errorf("there is no %s %.64q; the nearest is %s, of %s", kind, typed, nearest, words.Names(valid, len(valid), func(w Word) string { return string(w) }))
+	const maxListed = 24
+	message := fmt.Sprintf("there is no %s %.64q", kind, typed)
+	nearest, near := words.Nearest(typed, valid)
+	switch {
+	case near:
+		return fmt.Errorf("%s; the nearest is %s", message, nearest)
+	case len(valid) <= maxListed:
+		return fmt.Errorf("%s; use %s", message, words.Series(valid, "or"))
 	}
-	return fmt.Errorf("there is no %s %.64q; the nearest is %s", kind, typed, nearest)
+	return fmt.Errorf("%s; ibdoctor explain --list lists them all", message)
 }
 
 func parsePorts(word string) (int, error) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 	"time"
 
@@ -74,9 +73,24 @@ func Roughly(d time.Duration) string {
 }
 
 // Nearest returns the valid word that is fewest edits away from a mistyped one.
-func Nearest[Word ~string](typed string, valid []Word) Word {
-	const longest = 64 // the distance takes quadratic time
-	plain := strings.ToLower(typed[:min(len(typed), longest)])
-	distance := func(word Word) int { return smetrics.WagnerFischer(plain, strings.ToLower(string(word)), 1, 1, 2) }
-	return slices.MinFunc(valid, func(a, b Word) int { return distance(a) - distance(b) })
+// It reports false if they have too little in common for a suggestion to help.
+func Nearest[Word ~string](typed string, valid []Word) (nearest Word, ok bool) {
+	const (
+		maxLength   = 64 // the distance takes quadratic time
+		minFragment = 4
+	)
+	if len(typed) > maxLength {
+		return "", false
+	}
+	typed = strings.ToLower(typed)
+	best := 0
+	for _, word := range valid {
+		lower := strings.ToLower(string(word))
+		edits := smetrics.WagnerFischer(typed, lower, 1, 1, 2) // the letters that only one of the two has
+		near := 4*edits <= len(typed)+len(lower) || len(typed) >= minFragment && strings.Contains(lower, typed)
+		if near && (!ok || edits < best) {
+			nearest, best, ok = word, edits, true
+		}
+	}
+	return nearest, ok
 }
