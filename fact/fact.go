@@ -23,7 +23,7 @@ const (
 	TimedOut    Reason = "timed out"
 )
 
-// A Gap stands in for a value that could not be had.
+// A Gap stands in for a value that could not be read.
 type Gap struct {
 	Reason Reason `json:"reason"`
 	Detail string `json:"detail,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 )
@@ -11,9 +12,10 @@ import (
 // A PCIAddress names a PCI function in full, as in 0000:03:00.0.
 type PCIAddress string
 
-// UnmarshalText keeps anything but an address, or nothing, out of a PCIAddress.
+// UnmarshalText accepts only an address or an empty text.
 func (a *PCIAddress) UnmarshalText(text []byte) (err error) {
-	if *a = ""; len(text) > 0 {
+	*a = ""
+	if len(text) > 0 {
 		*a, err = ParsePCIAddress(string(text))
 	}
 	return err
@@ -25,12 +27,14 @@ func (a PCIAddress) Slot() string {
 	return slot
 }
 
-var pciAddress = regexp.MustCompile(`^([0-9a-f]{4,8}:)?[0-9a-f]{2}:[01][0-9a-f]\.[0-7]$`)
+var pciAddress = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^([0-9a-f]{4,8}:)?[0-9a-f]{2}:[01][0-9a-f]\.[0-7]$`)
+})
 
 // ParsePCIAddress also accepts lspci's short form, 03:00.0.
 func ParsePCIAddress(s string) (PCIAddress, error) {
 	lower := strings.ToLower(s)
-	match := pciAddress.FindStringSubmatch(lower)
+	match := pciAddress().FindStringSubmatch(lower)
 	switch {
 	case match == nil:
 		return "", fmt.Errorf("%q is not a PCI address", s)
@@ -66,13 +70,13 @@ type PCIIdentity struct {
 	Class   fact.Of[PCIClass] `json:"class"`
 }
 
-// A Function is a PCI function and what the kernel has made of it.
+// A Function is a PCI function and its driver.
 type Function struct {
 	PCIIdentity
 	DeviceID fact.Of[uint16]     `json:"device_id"`
 	Revision fact.Of[uint8]      `json:"revision,omitzero"`
 	Driver   fact.Of[string]     `json:"driver"`         // absent if none is bound
-	Parent   fact.Of[PCIAddress] `json:"parent"`         // of a virtual function; absent in a guest
+	Parent   fact.Of[PCIAddress] `json:"parent"`         // the PF of a VF; absent in a guest
 	Path     []PCIAddress        `json:"path,omitempty"` // the bridges above it, from the root down
 	NUMANode fact.Of[uint16]     `json:"numa_node,omitzero"`
 	HasNet   bool                `json:"has_net"`

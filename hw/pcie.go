@@ -14,7 +14,7 @@ type PCIeLink struct {
 
 func (l PCIeLink) String() string { return fmt.Sprintf("%g GT/s x%d", l.GTs, l.Width) }
 
-// DataGbps is what the link carries each way once its line code is paid for.
+// DataGbps is what the link carries each way after encoding overhead.
 func (l PCIeLink) DataGbps() float64 {
 	raw := l.GTs * float64(l.Width)
 	switch {
@@ -27,7 +27,7 @@ func (l PCIeLink) DataGbps() float64 {
 	}
 }
 
-// PCIe is what a function shows of PCI Express.
+// PCIe is a function's PCI Express link, settings and errors.
 type PCIe struct {
 	Link    fact.Of[PCIeLink] `json:"link,omitzero"`      // above an adapter, and below a root port
 	MaxLink fact.Of[PCIeLink] `json:"best_link,omitzero"` // that this end could do

@@ -1,9 +1,9 @@
 package hw
 
-// NVSwitchMark is the text in the product data that sets [Label.ManagesNVSwitch].
+// NVSwitchMark is the text in the VPD that sets [VPD.ManagesNVSwitch].
 const NVSwitchMark = "SW_MNG"
 
-// A VPD is what the maker wrote into a card's vital product data.
+// VPD is an adapter's vital product data.
 type VPD struct {
 	Name       string `json:"name,omitempty"`
 	PartNumber string `json:"part_number,omitempty"`

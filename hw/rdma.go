@@ -7,8 +7,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// A Device is what an RDMA device says of itself. The driver answers these
-// from memory, without asking the firmware.
+// A Device is the identity of an RDMA device. The driver gives these
+// attributes from memory, without a firmware command.
 type Device struct {
 	Name            string               `json:"name"`
 	Function        fact.Of[PCIAddress]  `json:"function"` // absent for a software device
@@ -29,15 +29,15 @@ type Port struct {
 	State         fact.Of[ib.PortState]     `json:"state"`
 	PhysicalState fact.Of[ib.PhysicalState] `json:"physical_state"`
 	LinkLayer     fact.Of[ib.LinkLayer]     `json:"link_layer"`
-	Rate          fact.Of[ib.Rate]          `json:"rate"` // made up while the port is down
+	Rate          fact.Of[ib.Rate]          `json:"rate"` // meaningless while the port is down
 	LID           fact.Of[ib.LID]           `json:"lid"`
 	LMC           fact.Of[uint8]            `json:"lmc"`
-	SMLID         fact.Of[ib.LID]           `json:"manager_lid"` // outlives the manager
+	SMLID         fact.Of[ib.LID]           `json:"manager_lid"` // stays set after the SM has died
 	SMSL          fact.Of[uint8]            `json:"manager_sl"`
 	Capabilities  fact.Of[ib.Capabilities]  `json:"capabilities"`
 	GUID          fact.Of[ib.GUID]          `json:"guid"`
 	Interface     fact.Of[Interface]        `json:"interface"`
-	// Setting is what mlx4 was told to make of the port, such as "ib" or "auto (eth)".
+	// Setting is mlx4's port type, such as "ib" or "auto (eth)".
 	Setting fact.Of[string] `json:"setting,omitzero"`
 	// Representor is true of a port that stands for a VF of a card in switchdev mode, and has no cable.
 	Representor bool `json:"representor,omitempty"`

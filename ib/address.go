@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// A GUID names a node, a port or a system for life.
+// A GUID names a node, a port or a system, and never changes.
 type GUID uint64
 
 // ParseGUID accepts the forms 0x0002c90300f9bfa0 and 0002:c903:00f9:bfa0.
@@ -62,12 +62,12 @@ func (g GID) String() string {
 	return netip.AddrFrom16(bytes).String()
 }
 
-// A LID is the address that a subnet manager gives a port.
+// A LID is the address that the SM gives a port.
 type LID uint16
 
 const firstMulticastLID LID = 0xc000
 
-// Assigned reports whether l is a unicast address. A port that no manager has
+// Assigned reports whether l is a unicast address. A port that no SM has
 // configured shows 0 or 0xffff.
 func (l LID) Assigned() bool { return l != 0 && l < firstMulticastLID }
 

@@ -10,8 +10,8 @@ type Counter struct {
 	Meaning  string
 }
 
-// Saturated reports whether the counter is full. Counters stop there instead of
-// wrapping, so a full one hides every later event.
+// Saturated reports whether the counter is at its maximum. Counters stop there instead of
+// wrapping, so a saturated one hides every later event.
 func (c Counter) Saturated(value uint64) bool { return value == 1<<c.Bits-1 }
 
 // The names of the error counters that the loss of a link raises by itself.
@@ -24,17 +24,17 @@ const (
 func ErrorCounters() []Counter {
 	return []Counter{
 		{"symbol_error", "SymbolErrorCounter", 16, true, "bit errors arriving here: the cable, a module or a connector"},
-		{"link_error_recovery", "LinkErrorRecoveryCounter", 8, true, "the link had to retrain, and survived"},
-		{LinkDowned, "LinkDownedCounter", 8, false, "the link was lost, which includes every reboot of the far end"},
+		{"link_error_recovery", "LinkErrorRecoveryCounter", 8, true, "the link had to retrain, and recovered"},
+		{LinkDowned, "LinkDownedCounter", 8, false, "the link went down; each reboot of the link partner counts"},
 		{"port_rcv_errors", "PortRcvErrors", 16, true, "packets arrived damaged or malformed"},
-		{"local_link_integrity_errors", "LocalLinkIntegrityErrors", 4, true, "physical errors passed the port's own limit"},
+		{"local_link_integrity_errors", "LocalLinkIntegrityErrors", 4, true, "physical errors exceeded the port's threshold"},
 		{"excessive_buffer_overrun_errors", "ExcessiveBufferOverrunErrors", 4, true, "flow control failed"},
 		{"port_rcv_remote_physical_errors", "PortRcvRemotePhysicalErrors", 16, false, "packets were marked bad by an earlier hop: not this cable"},
 		{XmitDiscards, "PortXmitDiscards", 16, false, "packets were not sent: the port was down, or badly congested"},
-		{"port_rcv_constraint_errors", "PortRcvConstraintErrors", 8, false, "packets were refused for their partition key: configuration, not hardware"},
-		{"port_xmit_constraint_errors", "PortXmitConstraintErrors", 8, false, "packets were held back for their partition key: configuration, not hardware"},
+		{"port_rcv_constraint_errors", "PortRcvConstraintErrors", 8, false, "received packets were dropped for their P_Key: configuration, not hardware"},
+		{"port_xmit_constraint_errors", "PortXmitConstraintErrors", 8, false, "packets were not sent because of their P_Key: configuration, not hardware"},
 		{"port_rcv_switch_relay_errors", "PortRcvSwitchRelayErrors", 16, false, "packets could not be routed, usually harmless multicast"},
-		{"VL15_dropped", "VL15Dropped", 16, false, "management packets were dropped, which their senders retry"},
+		{"VL15_dropped", "VL15Dropped", 16, false, "SMPs were dropped; their senders retry"},
 	}
 }
 

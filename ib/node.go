@@ -14,7 +14,7 @@ var nodeTypes = []string{"???", "CA", "Switch", "Router", "RNIC", "usNIC", "usNI
 
 func (t NodeType) String() string { return nameOf(nodeTypes, t) }
 
-// SMState is the role of a subnet manager.
+// SMState is the state of a subnet manager (SM).
 type SMState uint8
 
 // The states of a subnet manager. A healthy subnet has exactly one master.
@@ -25,6 +25,6 @@ const (
 	Master
 )
 
-var managerStates = []string{"inactive", "discovering", "standby", "master"}
+var smStates = []string{"inactive", "discovering", "standby", "master"}
 
-func (s SMState) String() string { return nameOf(managerStates, s) }
+func (s SMState) String() string { return nameOf(smStates, s) }

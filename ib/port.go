@@ -7,16 +7,16 @@ import (
 	"strings"
 )
 
-// PortState is how far a subnet manager has brought a port.
+// PortState is the logical state of a port, which the SM advances.
 type PortState uint8
 
 // The logical states of a port.
 const (
 	Down         PortState = 1
-	Initializing PortState = 2 // the link is up, and no manager has configured it
+	Initializing PortState = 2 // the link is up, and no SM has configured it
 	Armed        PortState = 3
 	Active       PortState = 4
-	ActiveDefer  PortState = 5 // active, and riding out a link error
+	ActiveDefer  PortState = 5 // active, and recovering from a link error
 )
 
 var portStates = []string{"NOP", "Down", "Initializing", "Armed", "Active", "ActiveDefer"}
@@ -26,7 +26,7 @@ func (s PortState) String() string { return nameOf(portStates, s) }
 // ParsePortState reads a state as ibstat spells it.
 func ParsePortState(s string) (PortState, error) { return valueOf[PortState](portStates, s) }
 
-// PhysicalState is the state of a port's link, whatever any manager has done.
+// PhysicalState is the state of a port's link, whether or not there is an SM.
 type PhysicalState uint8
 
 // The physical states of a port.
@@ -69,10 +69,10 @@ const (
 	capabilitySMDisabled Capabilities = 1 << 10
 )
 
-// IsSM reports whether a subnet manager has announced itself on the port.
+// IsSM reports whether an SM has registered on the port.
 func (c Capabilities) IsSM() bool { return c&capabilitySM != 0 }
 
-// CarriesSMPs reports whether the port may send subnet management packets. The
+// CarriesSMPs reports whether the port may send SMPs. The
 // data half of a planarized port may not.
 func (c Capabilities) CarriesSMPs() bool { return c&capabilitySMDisabled == 0 }
 

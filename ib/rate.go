@@ -1,6 +1,7 @@
 package ib
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -14,7 +15,7 @@ type Speed string
 type generation struct {
 	speed      Speed
 	laneGbps   float64 // as marketed
-	efficiency float64 // what the line code leaves of that
+	efficiency float64 // the share of that which is left after encoding
 }
 
 // generations is in order of speed. From FDR10 on, FDR aside, the marketed rate is the data rate.
@@ -56,13 +57,10 @@ func ParseRate(s string) (Rate, error) {
 	if !closed || numberErr != nil || widthErr != nil || !(gbps >= 0) || math.IsInf(gbps, 0) {
 		return Rate{}, fmt.Errorf("%q is not a link rate", s)
 	}
-	if speed = strings.TrimSpace(speed); speed == "" {
-		speed = "SDR"
-	}
-	return Rate{gbps, int(lanes), Speed(speed)}, nil
+	return Rate{gbps, int(lanes), Speed(cmp.Or(strings.TrimSpace(speed), "SDR"))}, nil
 }
 
-// DataGbps is what is left for data once the line code is paid for. With the
+// DataGbps is what is left for data after encoding overhead. With the
 // speed unknown, it takes the link for the slowest 4X that has this rate.
 func (r Rate) DataGbps() float64 {
 	for _, g := range generations {

@@ -30,7 +30,7 @@ const (
 // registers adds the links, for kernels that have no files for them.
 type registers struct {
 	hw.Config
-	link, bestLink hw.PCIeLink
+	link, maxLink hw.PCIeLink
 }
 
 // readConfig reads only the words that it needs: each is a slow cycle on the bus.
@@ -45,14 +45,14 @@ func readConfig(function Path) (registers, error) {
 	if _, err := io.ReadFull(file, header); err != nil {
 		return registers{}, fmt.Errorf("%s: %w", n.path, err)
 	}
-	// A virtual function's ids are all ones too, so look at the whole header.
+	// A VF's ids are all ones too, so look at the whole header.
 	if bytes.Count(header, []byte{0xff}) == len(header) {
 		return registers{Config: hw.Config{Gone: true}}, nil
 	}
 
 	space := configSpace{file}
 	if _, ok := space.word(configHeaderSize); !ok {
-		return registers{}, fmt.Errorf("all but the start of the configuration space takes root: %w", fs.ErrPermission)
+		return registers{}, fmt.Errorf("only root may read the configuration space beyond its header: %w", fs.ErrPermission)
 	}
 	var config registers
 	if at := space.find(int(header[capabilityList])); at != 0 {
@@ -73,7 +73,7 @@ func (s configSpace) word(offset int) (uint32, bool) {
 	return binary.LittleEndian.Uint32(data[:]), n == len(data)
 }
 
-// maxCapabilities ends a list that runs in a circle.
+// maxCapabilities ends a list that loops.
 const maxCapabilities = 64
 
 // find returns where the PCI Express capability is, or zero.
@@ -117,8 +117,8 @@ func (s configSpace) pcie(at int) registers {
 			MaxPayload:     128 << (control >> 5 & 7),
 			MaxReadRequest: 128 << (control >> 12 & 7),
 		},
-		link:     decodeLink(linkControl >> 16),
-		bestLink: decodeLink(linkCapabilities),
+		link:    decodeLink(linkControl >> 16),
+		maxLink: decodeLink(linkCapabilities),
 	}
 }
 

@@ -20,7 +20,8 @@ func (f FS) Counters(device string, port uint8, which []ib.Counter) (hw.Counters
 	counters := hw.Counters{}
 	for _, c := range which {
 		if extended && c.Bits == 32 {
-			if counters[c.Name] = read(dir.At("counters_ext", c.Name+"_64"), parseCount); counters[c.Name].Known() {
+			counters[c.Name] = read(dir.At("counters_ext", c.Name+"_64"), parseCount)
+			if counters[c.Name].Known() {
 				continue
 			}
 		}

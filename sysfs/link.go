@@ -9,28 +9,28 @@ import (
 	"github.com/ibdoctor/ibdoctor/hw"
 )
 
-// PCIe reads a function's link and its errors. A virtual function has no link.
+// PCIe reads a function's link and its errors. A VF has no link.
 func (f FS) PCIe(address hw.PCIAddress) hw.PCIe {
 	dir := f.functionDir(address)
 	config, err := readConfig(dir)
-	express := hw.PCIe{Link: readLink(dir, "current"), MaxLink: readLink(dir, "max"), Errors: fact.From(readAER(dir))}
-	if express.Link.Lacks(fact.Absent) && config.link.Width != 0 && config.bestLink.Width != 0 {
-		express.Link, express.MaxLink = fact.Known(config.link), fact.Known(config.bestLink)
+	pcie := hw.PCIe{Link: readLink(dir, "current"), MaxLink: readLink(dir, "max"), Errors: fact.From(readAER(dir))}
+	if pcie.Link.Lacks(fact.Absent) && config.link.Width != 0 && config.maxLink.Width != 0 {
+		pcie.Link, pcie.MaxLink = fact.Known(config.link), fact.Known(config.maxLink)
 	}
-	express.Config = fact.From(config.Config, err)
-	return express
+	pcie.Config = fact.From(config.Config, err)
+	return pcie
 }
 
 func readLink(function Path, which string) fact.Of[hw.PCIeLink] {
 	speed := read(function.At(which+"_link_speed"), parseLinkSpeed)
 	width := read(function.At(which+"_link_width"), number[uint8])
-	const widest = 32
+	const maxWidth = 32
 	switch {
 	case !speed.Known():
 		return fact.Missing[hw.PCIeLink](speed.Gap())
 	case !width.Known():
 		return fact.Missing[hw.PCIeLink](width.Gap())
-	case width.Or(0) == 0 || width.Or(0) > widest:
+	case width.Or(0) == 0 || width.Or(0) > maxWidth:
 		return fact.Missing[hw.PCIeLink](fact.Gap{Reason: fact.Failed, Detail: fmt.Sprintf("%s_link_width reads %d", which, width.Or(0))})
 	}
 	return fact.Known(hw.PCIeLink{GTs: speed.Or(0), Width: width.Or(0)})

@@ -15,7 +15,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/hw"
 )
 
-// Machine reads the DMI tables. ghw writes to stderr about those that take root.
+// Machine reads the DMI tables. ghw writes to stderr about the fields that need root.
 func (f FS) Machine() (hw.Machine, error) {
 	dir, err := f.at("class/dmi/id").resolve()
 	if err != nil {
@@ -44,7 +44,7 @@ func (f FS) Machine() (hw.Machine, error) {
 	}, nil
 }
 
-// ProductUUID is what the BIOS calls this machine. It takes root, and cheap boards all have the same.
+// ProductUUID is the DMI UUID of this machine. It needs root, and is not unique on cheap boards.
 func (f FS) ProductUUID() fact.Of[string] {
 	return read(f.at("class/dmi/id/product_uuid"), verbatim[string])
 }

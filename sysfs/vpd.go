@@ -12,7 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/hw"
 )
 
-// VPD reads a card's vital product data. That takes root, and it is slow:
+// VPD reads an adapter's vital product data. That needs root, and it is slow:
 // the kernel polls the card for every four bytes.
 func (f FS) VPD(address hw.PCIAddress) (hw.VPD, error) {
 	n := f.functionDir(address).At("vpd")
@@ -23,7 +23,7 @@ func (f FS) VPD(address hw.PCIAddress) (hw.VPD, error) {
 	defer file.Close()
 	data, err := readOnlyRecords(file)
 	if err != nil {
-		return hw.VPD{}, fmt.Errorf("no product data: %w", n.withPath(err))
+		return hw.VPD{}, fmt.Errorf("no VPD: %w", n.withPath(err))
 	}
 	vpd, err := pci.ParseVPD(data)
 	if err != nil {

@@ -18,7 +18,7 @@ const (
 // otherToolsKeys are valid in ibdiag.conf, and mean nothing to sminfo.
 var otherToolsKeys = []string{"MLX_EPI", "sa_key", "nd_format"}
 
-// configure applies an ibdiag.conf. It passes over the same lines as the rest of
+// configure applies an ibdiag.conf. It skips the same lines as the rest of
 // infiniband-diags, so that all the tools of a host send from the same port.
 func (r *sminfo) configure(s *session, name string) error {
 	file, err := os.Open(name)
@@ -44,7 +44,7 @@ func (r *sminfo) configure(s *session, name string) error {
 // ConfiguredMKey returns the M_Key that infiniband-diags would send, which is zero if they have none.
 func ConfiguredMKey() mad.MKey {
 	var r sminfo
-	_ = r.configure(&session{}, defaultConfig) // those tools pass over a file that they cannot read
+	_ = r.configure(&session{}, defaultConfig) // those tools skip a file that they cannot read
 	return r.MKey
 }
 
@@ -54,7 +54,7 @@ func isComment(line string) bool {
 	return line == "" || line[0] == '#' && !strings.Contains(line, "\r")
 }
 
-// applySetting reports whether the line is a sound setting. A key counts by its start, so "Port = 2" is one.
+// applySetting reports whether the line is a valid setting. A key counts by its start, so "Port = 2" is one.
 func (r *sminfo) applySetting(line string) bool {
 	key, value, _ := strings.Cut(line, "=")
 	value = strings.Trim(value, cSpace)

@@ -25,7 +25,7 @@ const (
 // A badAddress says what was wrong with one, and what would be right.
 type badAddress struct{ error }
 
-// A destination is a node to ask.
+// A destination is a node to query.
 type destination struct {
 	address umad.Address
 	lid     ib.LID  // zero for a directed route
@@ -89,26 +89,26 @@ func parseRoute(text string) (destination, error) {
 	return routedTo(route...), nil
 }
 
-// lookUp asks the subnet administrator for the LID of a GUID.
+// lookUp queries the SA for the LID of a GUID.
 func (r *sminfo) lookUp(s *session, client *umad.Client, from localPort) (destination, error) {
 	target := ib.GID{Prefix: cmp.Or(from.gid.Prefix, ib.DefaultPrefix), GUID: ib.GUID(strtoul(*r.Address))}
 	switch {
 	case target.GUID == 0:
 		return destination{}, badAddress{fmt.Errorf("%q is not a GUID such as 0x0002c90300a1b2c1", *r.Address)}
 	case from.smLID == 0:
-		return destination{}, errors.New("there is no subnet administrator to ask")
+		return destination{}, errors.New("there is no SA to query")
 	}
 	sa := umad.Address{LID: from.smLID, ServiceLevel: from.smSL, PKeyIndex: r.PKeyIndex}
 	paths, err := bounded.Within(r.queryTimeout(s.Deadline), func() ([]mad.PathRecord, error) {
 		return umad.Table(context.Background(), client, sa, mad.PathsBetween(from.gid, target))
 	})
-	// A running administrator refuses a GUID that it does not know.
+	// A running SA refuses a GUID that it does not know.
 	if _, refused := errors.AsType[mad.Status](err); err != nil && (!refused || errors.Is(err, mad.Unsupported)) {
 		s.ibwarn("ib_path_query_via", "sa call path_query failed: %v", err)
 		return destination{}, err
 	}
 	if len(paths) == 0 {
-		return destination{}, badAddress{fmt.Errorf("the subnet administrator knows no path to %s; -G takes the GUID of a port, not of its node", target.GUID)}
+		return destination{}, badAddress{fmt.Errorf("the SA has no path to %s; -G takes the GUID of a port, not of its node", target.GUID)}
 	}
 	return addressedTo(paths[0].DestinationLID), nil
 }

@@ -8,11 +8,15 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/sysfs"
 )
 
 const (
+	classPath = "/sys/class/infiniband"
+
 	lastFabricNodeType = 3 // a router
 
 	isCMSupported ib.Capabilities = 1 << 16
@@ -63,15 +67,52 @@ func (p port) isInfiniBand() bool {
 	return p.linkLayer == string(ib.InfiniBand) || p.linkLayer == assumedLinkLayer
 }
 
+func (s *session) class() sysfs.Path { return sysfs.New(s.Root).Root().At(classPath) }
+
+// attribute reads a file without its newline, and keeps other spaces as the originals do.
+func attribute(dir sysfs.Path, name string) (string, error) {
+	text, err := dir.At(name).Raw()
+	return strings.TrimSuffix(text, "\n"), err
+}
+
+func attributeOr(dir sysfs.Path, name, fallback string) string {
+	if text, err := attribute(dir, name); err == nil {
+		return text
+	}
+	return fallback
+}
+
+// A deviceList names the RDMA devices in the kernel's order, by which the originals choose a port.
+type deviceList struct {
+	names  []string // HCAs, switches and routers, which libibumad sees
+	others []string // iWARP and the like, which it does not
+}
+
+func (s *session) listDevices() (deviceList, error) {
+	var l deviceList
+	names, err := s.class().Entries()
+	if errors.Is(err, fs.ErrNotExist) {
+		return l, nil
+	}
+	for _, name := range names {
+		if kind := strtoul(attributeOr(s.class().At(name), "node_type", "")); kind >= 1 && kind <= lastFabricNodeType {
+			l.names = append(l.names, name)
+		} else {
+			l.others = append(l.others, name)
+		}
+	}
+	return l, err
+}
+
 // required reads attributes that must all be there, and keeps the first error.
 type required struct {
-	dir sysPath
+	dir sysfs.Path
 	err error
 }
 
 func (r *required) text(name string) (text string) {
 	if r.err == nil {
-		text, r.err = r.dir.text(name)
+		text, r.err = attribute(r.dir, name)
 	}
 	return text
 }
@@ -85,31 +126,31 @@ func parsed[T any](r *required, name string, parse func(string) (T, error)) T {
 	text := r.text(name)
 	value, err := parse(text)
 	if r.err == nil && err != nil {
-		r.err = fmt.Errorf("%s reads %.64q", r.dir.at(name), text)
+		r.err = fmt.Errorf("%s reads %.64q", r.dir.At(name), text)
 	}
 	return value
 }
 
-// device reads a device of the class. As in libibumad, one bad port fails it.
-func (path sysPath) device(name string) (device, error) {
-	r := required{dir: path.at(name)}
+// readDevice reads a device of the class. As in libibumad, one bad port fails it.
+func (s *session) readDevice(name string) (device, error) {
+	r := required{dir: s.class().At(name)}
 	found := device{
 		name:       name,
 		kind:       ib.NodeType(r.code("node_type")),
-		hcaType:    r.dir.textOr("hca_type", ""),
-		firmware:   r.dir.textOr("fw_ver", ""),
-		revision:   r.dir.textOr("hw_rev", ""),
+		hcaType:    attributeOr(r.dir, "hca_type", ""),
+		firmware:   attributeOr(r.dir, "fw_ver", ""),
+		revision:   attributeOr(r.dir, "hw_rev", ""),
 		nodeGUID:   parsed(&r, "node_guid", ib.ParseGUID),
 		systemGUID: parsed(&r, "sys_image_guid", ib.ParseGUID),
 	}
-	entries, err := r.dir.at("ports").entries()
+	entries, err := r.dir.At("ports").Entries()
 	if err := cmp.Or(r.err, err); err != nil {
 		return device{}, err
 	}
 	for _, entry := range entries {
-		p, err := path.port(name, atoi(entry))
+		p, err := s.readPort(name, atoi(entry))
 		if err == nil {
-			p.rate, err = r.dir.at("ports", entry).text("rate")
+			p.rate, err = attribute(r.dir.At("ports", entry), "rate")
 		}
 		if err != nil {
 			return device{}, err
@@ -120,9 +161,9 @@ func (path sysPath) device(name string) (device, error) {
 	return found, nil
 }
 
-// port reads all but the rate, which some drivers fail to give and sending does not need.
-func (path sysPath) port(device string, number int32) (port, error) {
-	r := required{dir: path.at(device, "ports", strconv.Itoa(int(number)))}
+// readPort reads all but the rate, which some drivers fail to give and sending does not need.
+func (s *session) readPort(device string, number int32) (port, error) {
+	r := required{dir: s.class().At(device, "ports", strconv.Itoa(int(number)))}
 	p := port{number: number, capabilities: ib.Capabilities(r.number("cap_mask"))}
 	if r.err != nil {
 		return port{}, r.err
@@ -134,6 +175,6 @@ func (path sysPath) port(device string, number int32) (port, error) {
 	p.state, p.physicalState = ib.PortState(r.code("state")), ib.PhysicalState(r.code("phys_state"))
 	p.lid, p.lmc = ib.LID(r.number("lid")), r.code("lid_mask_count")
 	p.smLID, p.smSL = ib.LID(r.number("sm_lid")), r.code("sm_sl")
-	p.linkLayer = r.dir.textOr("link_layer", assumedLinkLayer)
+	p.linkLayer = attributeOr(r.dir, "link_layer", assumedLinkLayer)
 	return p, r.err
 }

@@ -6,7 +6,7 @@
 package dropin
 
 import (
-	"errors"
+	"context"
 	"os"
 	"slices"
 	"time"
@@ -28,7 +28,7 @@ type request interface {
 	// maxDuration is the most time that serving can take. It is zero if nothing
 	// is asked of an adapter's firmware, and then no child is needed.
 	maxDuration(deadline time.Duration) time.Duration
-	// serve ends in time even if the kernel does not answer.
+	// serve ends in time even if the kernel does not respond.
 	serve(s *session) error
 }
 
@@ -37,7 +37,7 @@ func Tools() []Tool {
 	return []Tool{
 		{"ibstat", "[FLAG...] [DEVICE [PORT]]", "list the devices and their ports", func() request { return new(ibstat) }},
 		{"ibstatus", "[DEVICE[:PORT]...]", "show each port in the kernel's own words", func() request { return new(ibstatus) }},
-		{"sminfo", "[FLAG...] [LID | -D PATH | -G GUID]", "ask one subnet manager for its state", func() request { return new(sminfo) }},
+		{"sminfo", "[FLAG...] [LID | -D PATH | -G GUID]", "query one SM for its state", func() request { return new(sminfo) }},
 	}
 }
 
@@ -79,12 +79,9 @@ func (t Tool) Run(call Call, args []string) Outcome {
 	if maxDuration == 0 {
 		return s.end(r.serve(s))
 	}
-	switch outcome, err := (job{t.Name, s, r}).delegate(maxDuration + call.Deadline); {
-	case errors.Is(err, errNoChild): // without /proc, or at a limit on processes, a result beats a refusal
-		return s.end(r.serve(s))
-	case err != nil:
+	var outcome Outcome
+	if err := worker.Run(context.Background(), job{t.Name, *s, r}, &outcome, maxDuration+call.Deadline); err != nil {
 		return s.end(err)
-	default:
-		return outcome
 	}
+	return outcome
 }

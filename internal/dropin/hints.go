@@ -23,7 +23,7 @@ func (s *session) hintNoDevice(all deviceList) {
 		s.hint("there is no InfiniBand or RoCE device; for %s, run ibdoctor", listed(all.others))
 		return
 	}
-	s.hint("there is no RDMA device: no card, or no driver that has started; run ibdoctor to learn which")
+	s.hint("there is no RDMA device: there is no HCA, or its driver has not started; run ibdoctor to see which")
 }
 
 func (s *session) hintUnknownDevice(all deviceList, name string) {
@@ -47,17 +47,17 @@ func (s *session) hintUnreadable(err error) {
 	s.hint("ibdoctor status shows as much of a device as can be read")
 }
 
-// hintUnopened tells apart what sminfo words alike, as "Failed to open".
+// hintUnopened tells apart the causes that sminfo reports as "Failed to open".
 func (s *session) hintUnopened(err error) {
 	switch {
 	case errors.Is(err, errNoUmad):
-		s.hint("ib_umad is not loaded; name it in /etc/modules-load.d for each boot, and load it now, which interrupts nothing: sudo modprobe ib_umad")
+		s.hint("ib_umad is not loaded; add it to /etc/modules-load.d, and load it now, which interrupts nothing: sudo modprobe ib_umad")
 	case errors.Is(err, errEthernet):
-		s.hint("RoCE has no subnet manager; if this host has an InfiniBand port too, name it with -C and -P")
+		s.hint("RoCE has no SM; if this host has an InfiniBand port too, name it with -C and -P")
 	case errors.Is(err, errNoUsablePort):
-		s.hint("each port that was in question is disabled, missing or not InfiniBand; ibstat lists them")
+		s.hint("every candidate port is disabled, missing or not InfiniBand; ibstat lists them")
 	case errors.Is(err, fs.ErrPermission):
-		s.hint("only root may send management packets here; run it with sudo")
+		s.hint("only root may send MADs here; run it with sudo")
 	case errors.Is(err, errNoUmadDevice):
 		s.hint("the port's umad device is missing from /dev/infiniband; a container must be given that directory")
 	default:
@@ -65,7 +65,7 @@ func (s *session) hintUnopened(err error) {
 	}
 }
 
-// hintUnreachable tells apart what sminfo words as "query" and "can't resolve".
+// hintUnreachable tells apart the causes that sminfo reports as "query" and "can't resolve".
 func (s *session) hintUnreachable(from localPort, err error) {
 	switch invalid, isInvalid := errors.AsType[badAddress](err); {
 	case isInvalid:
@@ -75,11 +75,11 @@ func (s *session) hintUnreachable(from localPort, err error) {
 	case from.state == ib.Down:
 		s.hint("%s has no link; run ibdoctor, or name another port with -C and -P", from)
 	case from.smLID == 0:
-		s.hint("no subnet manager has configured %s; sudo ibdoctor sm looks for one, and says how to start one", from)
+		s.hint("no SM has configured %s; sudo ibdoctor sm looks for one, and says how to start one", from)
 	case errors.Is(err, mad.Unsupported):
-		s.hint("the node answers, but runs no subnet manager; sudo ibdoctor sm says whether one has died")
+		s.hint("the node responds, but runs no SM; sudo ibdoctor sm says whether one has died")
 	case errors.Is(err, umad.ErrNoAnswer):
-		s.hint("no subnet manager answers: it is absent, hung or cut off, or needs an M_Key; sudo ibdoctor sm says which")
+		s.hint("no SM responds: it is absent, hung or unreachable, or needs an M_Key; sudo ibdoctor sm says which")
 	case errors.Is(err, syscall.EINVAL): // the kernel checks the first hop
 		s.hint("a route starts with 0 and the port that it leaves by, as in 0,%d", from.number)
 	}

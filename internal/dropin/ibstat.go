@@ -46,7 +46,7 @@ func (r *ibstat) maxDuration(deadline time.Duration) time.Duration {
 }
 
 func (r *ibstat) serve(s *session) error {
-	all, err := bounded.Within(s.Deadline, s.class().list)
+	all, err := bounded.Within(s.Deadline, s.listDevices)
 	if err != nil {
 		s.ibpanic("can't list IB device names: %v", err)
 		s.hintUnreadable(err)
@@ -61,7 +61,7 @@ func (r *ibstat) serve(s *session) error {
 	}
 	ctx, cancel := s.deadline()
 	defer cancel()
-	for i, reading := range beginEach(names, s.class().device) {
+	for i, reading := range beginEach(names, s.readDevice) {
 		d, err := reading.Await(ctx)
 		if err == nil {
 			r.print(s, d)

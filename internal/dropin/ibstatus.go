@@ -50,7 +50,7 @@ func (*ibstatus) maxDuration(deadline time.Duration) time.Duration {
 }
 
 func (r *ibstatus) serve(s *session) error {
-	present, err := bounded.Within(s.Deadline, s.class().sortedEntries)
+	present, err := bounded.Within(s.Deadline, s.class().List)
 	targets, named := r.Targets, len(r.Targets) > 0
 	switch {
 	case errors.Is(err, bounded.ErrTimeout):
@@ -69,7 +69,7 @@ func (r *ibstatus) serve(s *session) error {
 
 	ctx, cancel := s.deadline()
 	defer cancel()
-	for i, reading := range beginEach(targets, s.class().status) {
+	for i, reading := range beginEach(targets, s.readStatus) {
 		device, _ := splitTarget(targets[i])
 		switch status, err := reading.Await(ctx); {
 		case err == nil:
@@ -104,10 +104,10 @@ func splitTarget(target string) (device, port string) {
 	return device, port
 }
 
-// status words the ports of one target. A port that does not exist is all unknown.
-func (path sysPath) status(target string) (string, error) {
+// readStatus prints the ports of one target. A port that does not exist is all unknown.
+func (s *session) readStatus(target string) (string, error) {
 	device, port := splitTarget(target)
-	ports, err := path.at(device, "ports").sortedEntries()
+	ports, err := s.class().At(device, "ports").List()
 	if err != nil {
 		return "", err
 	}
@@ -118,7 +118,7 @@ func (path sysPath) status(target string) (string, error) {
 	for _, port := range ports {
 		fmt.Fprintf(&text, "Infiniband device '%s' port %s status:\n", device, port)
 		for _, line := range statusLines {
-			words := strings.Fields(path.at(device, "ports", port).textOr(line.file, line.fallback))
+			words := strings.Fields(attributeOr(s.class().At(device, "ports", port), line.file, line.fallback))
 			fmt.Fprintf(&text, "\t%s\n", strings.Join(append([]string{line.label}, words...), " "))
 		}
 		text.WriteString("\n")

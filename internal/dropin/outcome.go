@@ -11,7 +11,7 @@ const (
 	ExitFailure = 255
 )
 
-// An Outcome is all that a run has to say. Its text is raw, and may hold
+// An Outcome is a run's output and exit code. Its text is raw, and may hold
 // whatever a device or an argument does.
 type Outcome struct {
 	Stdout, Stderr []byte
@@ -20,7 +20,7 @@ type Outcome struct {
 }
 
 // errDone stops a run whose outcome is complete, as it is after --help or a reported failure.
-var errDone = errors.New("answered")
+var errDone = errors.New("done")
 
 // An ibError is a failure that infiniband-diags reports on standard output.
 type ibError struct {

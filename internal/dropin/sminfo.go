@@ -20,12 +20,12 @@ const (
 	tries          = 3
 )
 
-// sminfo is a request to ask a subnet manager about itself.
+// sminfo is a request to query an SM.
 type sminfo struct {
 	Device *string // nil to choose one
 	Port   int32   // zero to choose one
 
-	Address *string // nil for the port's own manager
+	Address *string // nil for the port's own SM
 	Form    addressForm
 
 	Timeout   time.Duration // of one try; zero for the default
@@ -79,7 +79,8 @@ func (r *sminfo) setMKey(key string) error {
 	n := scanNumber(key, 0)
 	if !n.valid() {
 		typed, err := readPassword("M_Key: ")
-		if n = scanNumber(typed, 0); err != nil || !n.valid() {
+		n = scanNumber(typed, 0)
+		if err != nil || !n.valid() {
 			return badValue("Bad M_Key")
 		}
 	}
@@ -94,7 +95,7 @@ func (r *sminfo) parse(s *session, args []string) error {
 		return err
 	}
 	if len(operands) > 1 && atoi(operands[1]) != 0 {
-		s.eprintf("%s: the modifier %s would send a Set, which changes the manager's state, and ibdoctor only reads; "+
+		s.eprintf("%s: the modifier %s would send a Set, which changes the SM's state, and ibdoctor only reads; "+
 			"leave it out, or use the sminfo of infiniband-diags\n", s.Program, operands[1])
 		return failed("Set refused")
 	}
@@ -104,7 +105,7 @@ func (r *sminfo) parse(s *session, args []string) error {
 	return nil
 }
 
-// failed is how sminfo's main function gives up.
+// failed is an error of sminfo's main function.
 func failed(format string, args ...any) error { return ibError{"main", fmt.Sprintf(format, args...)} }
 
 func (r *sminfo) timeout() time.Duration { return cmp.Or(r.Timeout, defaultTimeout) }

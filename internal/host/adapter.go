@@ -14,7 +14,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
-// An Adapter is a PCI function, an RDMA device, or both. A card whose driver
+// An Adapter is a PCI function, an RDMA device, or both. An HCA whose driver
 // failed has no device, and a software device has no function. The missing half
 // is zero, so all its facts read "not captured".
 type Adapter struct {
@@ -27,7 +27,7 @@ type Adapter struct {
 	ManagementNIC bool
 }
 
-// A Port is a port and what lies beyond it.
+// A Port is a port with its counters, P_Keys and subnet.
 type Port struct {
 	hw.Port
 	Name     string
@@ -36,7 +36,7 @@ type Port struct {
 	PKeys    fact.Of[[]ib.PKey]
 	// Planarized is true of an XDR port whose subnet management goes through another device.
 	Planarized bool
-	// KernelRate is what sysfs shows, if the kernel is too old to know the speed. Rate is then the port's own answer.
+	// KernelRate is what sysfs shows, if the kernel is too old to know the speed. Rate is then from its PortInfo.
 	KernelRate fact.Of[ib.Rate]
 }
 
@@ -112,7 +112,7 @@ func (f Function) chip() (firmware.Chip, bool) {
 	return chip, known && (f.Class.Or(0).Network() || chip.Recovery)
 }
 
-// IsAdapter passes over the vendor's bridges, switch chips and management functions.
+// IsAdapter leaves out the vendor's bridges, switch chips and management functions.
 func (f Function) IsAdapter() bool {
 	_, known := f.chip()
 	return known || f.Class.Or(0).InfiniBand() || f.IsOmniPath()
@@ -134,7 +134,7 @@ func (a Adapter) Chip() (firmware.Chip, bool) {
 	return firmware.ChipByDeviceID(uint16(id))
 }
 
-// IsVF reports whether this is an SR-IOV virtual function, on a host or in a guest.
+// IsVF reports whether this is an SR-IOV VF, on a host or in a guest.
 func (a Adapter) IsVF() bool {
 	chip, _ := a.Chip()
 	return chip.Virtual || a.Function.Parent.Known()
@@ -152,7 +152,7 @@ func (a Adapter) Mellanox() bool {
 // OmniPath reports whether this is an hfi1 adapter, whose ports claim to be InfiniBand.
 func (a Adapter) OmniPath() bool { return a.drivenBy("hfi1") }
 
-// OnBoardRDMA reports whether this is an ordinary server NIC whose driver makes an RDMA device unasked.
+// OnBoardRDMA reports whether this is an ordinary server NIC whose driver makes an RDMA device by default.
 // Such a device is no sign that the host's fabric adapter is there.
 func (a Adapter) OnBoardRDMA() bool {
 	const fastestOnBoard = 25 // Gb/s
@@ -168,34 +168,35 @@ func (a Adapter) drivenBy(prefix string) bool {
 // HasCounters is false where reading them fails, and fills the kernel log.
 func (a Adapter) HasCounters() bool { return a.Role != NVSwitchRole && a.Role != SMIRole }
 
-// SendsMADs reports whether ibdoctor asks the subnet anything from a port. A
-// host's virtual functions are left out: there may be hundreds, all on their parent's cable.
+// SendsMADs reports whether ibdoctor sends MADs from a port.
+// A host's VFs are left out: there may be hundreds, all on their PF's cable.
 func (a Adapter) SendsMADs(p Port) bool {
-	return a.Role == DataRole && p.InfiniBand() && (p.Capabilities.Or(0).CarriesSMPs() || p.Planarized) && !a.OmniPath() && !a.Function.Parent.Known()
+	hasSMI := p.Capabilities.Or(0).CarriesSMPs() || p.Planarized
+	return a.Role == DataRole && p.InfiniBand() && hasSMI && !a.OmniPath() && !a.Function.Parent.Known()
 }
 
-// InfiniBand reports whether the port is known to speak InfiniBand.
+// InfiniBand reports whether the port is known to use InfiniBand.
 func (p Port) InfiniBand() bool { return fact.Is(p.LinkLayer, ib.InfiniBand) }
 
-// Ethernet reports whether the port is known to speak Ethernet.
+// Ethernet reports whether the port is known to use Ethernet.
 func (p Port) Ethernet() bool { return fact.Is(p.LinkLayer, ib.Ethernet) }
 
 // Active reports whether the port can carry traffic.
 func (p Port) Active() bool { return fact.Is(p.State, ib.Active) || fact.Is(p.State, ib.ActiveDefer) }
 
-// Unconfigured reports whether the link is up, but no manager has finished with it.
+// Unconfigured reports whether the link is up, but no SM has made it Active.
 func (p Port) Unconfigured() bool {
 	return fact.Is(p.State, ib.Initializing) || fact.Is(p.State, ib.Armed)
 }
 
-// HasLink reports whether the link is known to be up, with or without a manager.
+// HasLink reports whether the link is known to be up, with or without an SM.
 func (p Port) HasLink() bool { return p.Active() || p.Unconfigured() }
 
 // Down reports whether the port is known to have no link.
 func (p Port) Down() bool { return fact.Is(p.State, ib.Down) }
 
-// Count returns an error counter, in 64 bits if it is saturated and its long form has gone further.
-// A long form that has not is no evidence: some agents leave it at zero.
+// Count returns an error counter, in 64 bits if it is saturated and its extended counter is higher.
+// An extended counter that is not higher is ignored: some PMAs leave it at zero.
 func (p Port) Count(c ib.Counter) (count uint64, saturated bool) {
 	count = p.Counters.Or(nil)[c.Name].Or(0)
 	if extended := p.Subnet.ExtendedErrors.Or(nil)[c.Name]; c.Saturated(count) && extended > count {

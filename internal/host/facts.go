@@ -70,24 +70,24 @@ type Identity struct {
 	BootID      string `json:"boot,omitempty"`
 }
 
-// LastSeen is what earlier checks saw a card run.
+// LastSeen is the firmware that earlier checks saw on an adapter.
 type LastSeen struct {
 	PSID       firmware.PSID // when it last showed one
 	Firmware   string
 	FormerPSID firmware.PSID // the same, unless it has changed and nobody has accepted that
 }
 
-// Changed reports whether the card has been seen with two PSIDs.
+// Changed reports whether the adapter has been seen with two PSIDs.
 func (r LastSeen) Changed() bool { return r.FormerPSID != "" && r.FormerPSID != r.PSID }
 
 func (r LastSeen) String() string {
 	if r.Changed() {
-		return fmt.Sprintf("the card's PSID has changed from %s to %s since an earlier check", r.FormerPSID, r.PSID)
+		return fmt.Sprintf("the adapter's PSID has changed from %s to %s since an earlier check", r.FormerPSID, r.PSID)
 	}
-	return fmt.Sprintf("at the last check that could read it, the card had PSID %s and firmware %s", r.PSID, cmp.Or(r.Firmware, "of unknown version"))
+	return fmt.Sprintf("at the last check that could read it, the adapter had PSID %s and firmware %s", r.PSID, cmp.Or(r.Firmware, "of unknown version"))
 }
 
-// A Function is a PCI function, with what takes the hardware to answer.
+// A Function is a PCI function, with the facts that need a hardware access.
 type Function struct {
 	hw.Function
 	Name         string                    `json:"name,omitempty"` // by lspci, which may give no ids
@@ -104,7 +104,7 @@ type Device struct {
 	Ports fact.Of[[]hw.Port] `json:"ports,omitzero"`
 }
 
-// An SubnetInfo is what a port could learn of its subnet.
+// SubnetInfo is what MADs from a port showed of its subnet.
 type SubnetInfo struct {
 	UmadDevice fact.Of[string]             `json:"node,omitzero"` // its umad device; absent without ib_umad
 	Opened     fact.Of[bool]               `json:"opened,omitzero"`
@@ -113,16 +113,16 @@ type SubnetInfo struct {
 	Discovery  fact.Of[subnet.SMDiscovery] `json:"survey,omitzero"`
 	Access     fact.Of[subnet.Access]      `json:"access,omitzero"`
 
-	// Trace is made only if nothing at the SM's LID answers, or the SM is this port's own and the far end is silent.
+	// Trace is made only if nothing at the SM's LID responds, or the SM is this port's own and the link partner is silent.
 	Trace fact.Of[subnet.Trace] `json:"trace,omitzero"`
 	// ExtendedErrors are read only if a counter in sysfs is saturated.
 	ExtendedErrors fact.Of[map[string]uint64] `json:"extended_errors,omitzero"`
-	// SAOnly is true if no SMP was sent, and Unasked if nothing was.
+	// SAOnly is true if no SMP was sent, and NotQueried if nothing was.
 	SAOnly     bool `json:"sa_only,omitempty"`
 	NotQueried bool `json:"unasked,omitempty"`
 }
 
-// DropsSMPs reports whether the SA answered while no SMP was, which is what an M_Key does.
+// DropsSMPs reports whether the SA responded while every SMP went unanswered, as with a wrong M_Key.
 func (u SubnetInfo) DropsSMPs() bool {
 	probe, _ := u.Probe.Get()
 	return probe.SA.Known() && probe.Info.Lacks(fact.TimedOut) && !probe.NodeResponds() && u.Neighbour.Lacks(fact.TimedOut)

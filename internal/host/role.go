@@ -16,7 +16,7 @@ type Role string
 // The roles of adapters.
 const (
 	DataRole Role = ""
-	// VFRole is a virtual function or subfunction beside its parent. It rests
+	// VFRole is a VF or subfunction whose PF is on this host. It stays
 	// down or unbound until a guest or a container takes it.
 	VFRole Role = "spare"
 	// NVSwitchRole is the ConnectX-7 on an HGX board, which reaches only its NVSwitches.
@@ -25,7 +25,7 @@ const (
 	SMIRole Role = "plane-management"
 )
 
-// WithoutVFs leaves out the spare adapters, of which there may be hundreds.
+// WithoutVFs leaves out the VFs, of which there may be hundreds.
 // One that was chosen alone was asked for, and stays.
 func WithoutVFs(chosen []Adapter) []Adapter {
 	if len(chosen) == 1 {
@@ -35,14 +35,14 @@ func WithoutVFs(chosen []Adapter) []Adapter {
 }
 
 // nvSwitchPSIDs are the PSIDs of the management adapters of B200 and B300, for
-// when the product data cannot be read.
+// when the VPD cannot be read.
 var nvSwitchPSIDs = []string{"MT_0000001121", "NVD0000000079"}
 
-// siblings is what the roles depend on, collected once so that many adapters take linear time.
+// siblings holds what the roles depend on, collected once so that many adapters take linear time.
 type siblings struct {
 	functions  map[hw.PCIAddress]bool // true if it has an RDMA device of its own
 	bonds      map[string]bool        // by slot: the card's second function then has no device
-	drivers    map[string]bool        // of physical functions with a device
+	drivers    map[string]bool        // of PFs with a device
 	nvSwitches map[string]bool        // by slot: only some functions of such a card are marked
 	dataHalves map[ib.GUID]bool
 	smiHalves  map[ib.GUID]bool // every port that carries subnet management
@@ -97,7 +97,7 @@ func (k siblings) role(a Adapter) Role {
 	case parentHasDevice, parentSeen && !a.HasDevice(), a.Device.Subfunction && k.functions[a.Function.Address]:
 		return VFRole
 	case chip.Virtual && a.Function.Parent.Lacks(fact.NotCaptured) && k.drivers[chip.Driver]:
-		return VFRole // saved text does not say whose it is
+		return VFRole // saved text does not name its PF
 	case slices.ContainsFunc(a.Ports, func(p Port) bool {
 		capabilities, known := p.Capabilities.Get()
 		return known && capabilities.CarriesSMPs() && k.dataHalves[p.GUID.Or(0)]

@@ -70,6 +70,6 @@ func onlyPort(adapters []Adapter, number uint8) ([]Adapter, error) {
 }
 
 func listed[T any](items []T, name func(T) string) string {
-	const most = 16
-	return words.Names(items, most, name)
+	const maxListed = 16
+	return words.Names(items, maxListed, name)
 }

@@ -2,12 +2,12 @@
 package gather
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
+	"os"
 	"sync"
 	"time"
 
@@ -17,11 +17,13 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
+	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
+	"github.com/ibdoctor/ibdoctor/internal/sys/child"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
-// Wants says which of the costlier facts a command needs.
+// Wants says which of the expensive facts a command needs.
 type Wants struct {
 	Log     bool
 	Machine bool
@@ -32,16 +34,16 @@ type Wants struct {
 	Traffic  bool      // every counter of every port
 	PKeys    []ib.PKey // the table of each active port, as far as these keys
 	AllPKeys bool      // or all of it
-	VFs      bool      // and of virtual functions too
+	VFs      bool      // and of VFs too
 	Only     []string  // if not empty, the devices whose ports are wanted
 
 	// These send MADs, so they apply only to a live host.
 	SM             bool // one for each active port
-	SMDescription  bool // one more, for the manager's name
+	SMDescription  bool // one more, for the SM's node description
 	Neighbours     bool // four for each port with a link
-	AllSMs         bool // a few for each manager of each subnet, or thousands in a search
+	AllSMs         bool // a few for each SM of each subnet, or thousands in a search
 	ExtendedErrors bool // two for each port with a saturated counter
-	Access         bool // none yet, but what a sweep needs to send its own
+	Access         bool // none, but it finds the umad device for a sweep
 	Search         discover.SearchPolicy
 	MKey           mad.MKey
 	SAOnly         bool            // send no SMP from any port
@@ -50,13 +52,38 @@ type Wants struct {
 	Through        string // if not empty, the DEVICE[:PORT] that alone sends them
 }
 
-// A job is what the gathering child is told to do.
+// A job is what the child process is told to do.
 type job struct {
 	Root     string
 	Live     bool
 	Wants    Wants
 	Deadline time.Duration
-	Held     int // how many files the child inherits
+}
+
+// exitUnknown is the exit code of a child that gives no facts.
+const exitUnknown = 3
+
+var worker = child.Worker[job, host.Facts]{Variable: "IBDOCTOR_GATHER", FailureCode: exitUnknown, Work: run}
+
+// ServeIfChild gathers the facts and exits, if this process was started for that.
+// A program that calls [Read] must call it before anything else.
+func ServeIfChild() { worker.ServeIfChild() }
+
+// Read gathers the facts of this machine or, if root is not empty, of the copy under that absolute path.
+// What has not been read by the deadline is marked as timed out. [child.Worker.Run] describes held.
+func Read(ctx context.Context, root string, wants Wants, deadline time.Duration, held ...*os.File) (*host.Facts, error) {
+	j := job{Root: cmp.Or(root, "/"), Live: root == "", Wants: wants, Deadline: deadline}
+	facts := host.NewFacts()
+	facts.Live, facts.FunctionCount, facts.DeviceCount = j.Live, timedOut[int](), timedOut[int]()
+	if j.Live {
+		facts.Name, _ = os.Hostname() // a report is useful without a name
+	}
+	err := worker.Run(ctx, j, facts, deadline, held...)
+	facts.TimedOut = errors.Is(err, bounded.ErrTimeout)
+	if err != nil && !facts.TimedOut {
+		return nil, err
+	}
+	return facts, nil
 }
 
 // A gatherer reads a host and writes what it learns as a stream of partial
@@ -73,15 +100,15 @@ type gatherer struct {
 	smFinder  discover.SMFinder
 
 	mu       sync.Mutex
-	out      *json.Encoder
+	out      func(host.Facts)
 	seen     host.Facts     // as much as the adapters' roles depend on
 	adapters []host.Adapter // seen.Adapters(), or nil if seen has changed since
 }
 
 func timedOut[T any]() fact.Of[T] { return fact.Missing[T](fact.Gap{Reason: fact.TimedOut}) }
 
-func run(ctx context.Context, j job, out io.Writer) {
-	g := &gatherer{job: j, sys: sysfs.New(j.Root), out: json.NewEncoder(out), seen: *host.NewFacts()}
+func run(ctx context.Context, j job, out func(host.Facts)) {
+	g := &gatherer{job: j, sys: sysfs.New(j.Root), out: out, seen: *host.NewFacts()}
 	g.started, g.smFinder.Policy = time.Now(), j.Wants.Search
 	g.umadNodes = sync.OnceValues(g.sys.UmadNodes)
 	g.tasks.Go(g.system)
@@ -102,10 +129,10 @@ func (g *gatherer) emit(part host.Facts) {
 	if len(part.Functions)+len(part.Devices)+len(part.VPDs) > 0 {
 		g.adapters = nil
 	}
-	_ = g.out.Encode(part) // it fails only once nobody is listening
+	g.out(part)
 }
 
-// once runs a task that several others lead to. All of them wait for it.
+// once runs a task that several callers need. All of them wait for it.
 func (g *gatherer) once(kind string, address hw.PCIAddress, task func()) {
 	once, _ := g.done.LoadOrStore(kind+string(address), new(sync.Once))
 	once.(*sync.Once).Do(task)

@@ -12,7 +12,7 @@ import (
 
 type byAddress = map[hw.PCIAddress]host.Function
 
-// bus starts from PCI, where a card is listed even if its driver failed.
+// bus starts from PCI, where an HCA is listed even if its driver failed.
 func (g *gatherer) bus() {
 	bus, err := g.sys.PCIBus()
 	for _, id := range bus {
@@ -38,7 +38,7 @@ func (g *gatherer) function(address hw.PCIAddress) {
 	g.once("function", address, func() {
 		f := host.Function{Function: g.sys.Function(address)}
 		g.emit(host.Facts{Functions: byAddress{address: f}})
-		if f.Parent.Known() { // a virtual function has no link, sensors or label of its own
+		if f.Parent.Known() { // a VF has no link, sensors or VPD of its own
 			return
 		}
 		if g.Wants.VPD {
@@ -65,16 +65,17 @@ func (g *gatherer) bridges(path []hw.PCIAddress) {
 	for _, address := range path {
 		g.tasks.Go(func() {
 			g.once("bridge", address, func() {
-				g.emit(host.Facts{Bridges: byAddress{address: {Function: g.sys.Function(address), PCIeInfo: fact.Known(g.sys.PCIe(address))}}})
+				bridge := host.Function{Function: g.sys.Function(address), PCIeInfo: fact.Known(g.sys.PCIe(address))}
+				g.emit(host.Facts{Bridges: byAddress{address: bridge}})
 			})
 		})
 	}
 }
 
 func (g *gatherer) vpd(address hw.PCIAddress) {
-	g.once("label", address, func() {
-		emit := func(label fact.Of[hw.VPD]) {
-			g.emit(host.Facts{VPDs: map[hw.PCIAddress]fact.Of[hw.VPD]{address: label}})
+	g.once("vpd", address, func() {
+		emit := func(vpd fact.Of[hw.VPD]) {
+			g.emit(host.Facts{VPDs: map[hw.PCIAddress]fact.Of[hw.VPD]{address: vpd}})
 		}
 		emit(timedOut[hw.VPD]())
 		emit(fact.From(g.sys.VPD(address)))

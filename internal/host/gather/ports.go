@@ -17,8 +17,8 @@ import (
 // siblingWait is how long a device waits for the others, on which its role depends.
 const siblingWait = 500 * time.Millisecond
 
-// devices reads each device in two steps: who it is, and then, once its role is
-// clear, what lies behind its ports.
+// devices reads each device in two steps: its identity and ports, and then, once its role is
+// known, their counters, P_Keys and subnets.
 func (g *gatherer) devices(ctx context.Context) {
 	names, err := g.sys.DeviceNames()
 	var identified sync.WaitGroup
@@ -87,14 +87,16 @@ func (g *gatherer) adapter(name string) host.Adapter {
 func (g *gatherer) portDetails(ctx context.Context, a host.Adapter) {
 	for _, port := range a.Ports {
 		counters := func() hw.Counters { return nil }
-		if a.Role == host.DataRole && (g.Wants.Traffic || g.Wants.Errors && port.InfiniBand()) || a.Role == host.VFRole && g.Wants.VFs {
+		wantsCounters := g.Wants.Traffic || g.Wants.Errors && port.InfiniBand()
+		if a.Role == host.DataRole && wantsCounters || a.Role == host.VFRole && g.Wants.VFs {
 			counters = sync.OnceValue(func() hw.Counters { return g.counters(a, port) })
 			g.tasks.Go(func() { counters() })
 		}
 		if a.Role == host.DataRole && (g.Wants.PKeys != nil || g.Wants.AllPKeys) && port.InfiniBand() && port.Active() {
 			g.tasks.Go(func() { g.pkeys(a, port) })
 		}
-		if g.Live && (g.Wants.SM || g.Wants.Neighbours || g.Wants.Access || g.Wants.ExtendedErrors) && a.SendsMADs(port) && port.HasLink() && g.isNamed(port) {
+		wantsMADs := g.Wants.SM || g.Wants.Neighbours || g.Wants.Access || g.Wants.ExtendedErrors
+		if g.Live && wantsMADs && a.SendsMADs(port) && port.HasLink() && g.isNamed(port) {
 			g.tasks.Go(func() { g.uplink(ctx, a, port, counters) })
 		}
 	}

@@ -2,6 +2,7 @@ package gather
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
@@ -10,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	securejoin "github.com/cyphar/filepath-securejoin"
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
@@ -37,9 +37,17 @@ func (g *gatherer) system() {
 	modules = slices.DeleteFunc(modules, func(name string) bool {
 		return !strings.HasPrefix(name, "ib_") && !strings.HasPrefix(name, "mlx") && name != "hfi1"
 	})
-	part := host.Facts{Modules: listing(g.Live, modules, err), PossibleCPUs: g.sys.PossibleCPUs(), Verbs: g.verbs(), DevicesShared: g.sys.DevicesShared()}
+	part := host.Facts{
+		Modules:       listing(g.Live, modules, err),
+		PossibleCPUs:  g.sys.PossibleCPUs(),
+		Verbs:         g.verbs(),
+		DevicesShared: g.sys.DevicesShared(),
+	}
 	part.Identity = host.Identity{
-		Host: g.firstWord(savedHostNames), MachineID: digest(g.firstWord(savedMachineIDs)), ProductUUID: digest(g.sys.ProductUUID().Or("")), BootID: g.firstWord(savedBootIDs),
+		Host:        g.firstWord(savedHostNames),
+		MachineID:   digest(g.firstWord(savedMachineIDs)),
+		ProductUUID: digest(g.sys.ProductUUID().Or("")),
+		BootID:      g.firstWord(savedBootIDs),
 	}
 	if iommus, err := g.sys.IOMMUs(); err == nil && (g.Live || len(iommus) > 0) { // a copy may have left them out
 		part.IOMMU = fact.Known(len(iommus) > 0)
@@ -50,7 +58,7 @@ func (g *gatherer) system() {
 		err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit)
 		part.Time, part.Uptime, part.MemoryLock = fact.Known(now), fact.From(uptime(now)), fact.From(limit.Cur, err)
 		part.Root = os.Geteuid() == 0
-		part.Container = os.Getenv("container") != "" || os.Getenv("KUBERNETES_SERVICE_HOST") != "" || os.Getenv("APPTAINER_CONTAINER") != ""
+		part.Container = cmp.Or(os.Getenv("container"), os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("APPTAINER_CONTAINER")) != ""
 	} else {
 		part.Name = part.Identity.Host
 		if up, err := time.ParseDuration(g.firstWord(savedUptimes) + "s"); err == nil {
@@ -127,34 +135,22 @@ func (g *gatherer) log() {
 	g.emit(host.Facts{Log: log})
 }
 
-func (g *gatherer) exists(name string) bool {
-	path, err := securejoin.SecureJoin(g.Root, name)
-	if err == nil {
-		_, err = os.Stat(path)
-	}
-	return err == nil
-}
+func (g *gatherer) exists(name string) bool { return g.sys.Root().At(name).Exists() }
 
 func (g *gatherer) openFirst(names []string) (string, *os.File) {
 	for _, name := range names {
-		if path, err := securejoin.SecureJoin(g.Root, name); err == nil {
-			if file, err := os.Open(path); err == nil {
-				return name, file
-			}
+		if file, err := g.sys.Root().At(name).Open(); err == nil {
+			return name, file
 		}
 	}
 	return "", nil
 }
 
 func (g *gatherer) firstWord(names []string) string {
-	_, file := g.openFirst(names)
-	if file == nil {
-		return ""
-	}
-	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, 256)) // what cannot be read is unknown
-	for word := range strings.FieldsSeq(strings.Trim(string(head), "\x00")) {
-		return word
+	for _, name := range names {
+		if text, err := g.sys.Root().At(name).Raw(); err == nil {
+			return append(strings.Fields(text), "")[0]
+		}
 	}
 	return ""
 }

@@ -66,7 +66,8 @@ func Target(name string) (target string, replaceable bool) {
 		if err != nil || dirErr != nil || strings.HasPrefix(dir, "/proc/") { // there, a link is an open stream
 			break
 		}
-		if target = next; !filepath.IsAbs(next) {
+		target = next
+		if !filepath.IsAbs(next) {
 			target = filepath.Join(dir, next)
 		}
 	}
@@ -74,7 +75,7 @@ func Target(name string) (target string, replaceable bool) {
 }
 
 // WriteVia is [Write] for a caller that names the temporary file, which must not
-// exist. One that holds a lock can reuse the name, so that kills leave no litter.
+// exist. One that holds a lock can reuse the name, so that kills do not pile up temporary files.
 func WriteVia(temporary, name string, content []byte, mode fs.FileMode) error {
 	old, statErr := os.Stat(name)
 	if statErr == nil {
@@ -88,7 +89,8 @@ func WriteVia(temporary, name string, content []byte, mode fs.FileMode) error {
 		inherit(file, old)
 	}
 	_, err = file.Write(content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err == nil {
 		err = os.Rename(temporary, name)
 	}
 	if err != nil {

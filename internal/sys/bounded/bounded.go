@@ -1,5 +1,5 @@
-// Package bounded waits for work that may never end, such as a read of sick
-// firmware or of a dead file server. Work that is given up on is left to itself.
+// Package bounded waits for work that may never end, such as a read of hung
+// firmware or of a dead file server. Work that times out keeps running in the background.
 package bounded
 
 import (
@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// ErrTimeout means that the work was given up on.
-var ErrTimeout = errors.New("the kernel did not answer in time")
+// ErrTimeout means that the work did not finish in time.
+var ErrTimeout = errors.New("the kernel did not respond in time")
 
 // A Pending is work that has begun.
 type Pending[T any] struct {
@@ -54,7 +54,7 @@ func (p *Pending[T]) Await(ctx context.Context) (T, error) {
 	return p.value, p.err
 }
 
-// Within does work, and gives up on it after a while.
+// Within does work, and stops waiting for it after the timeout.
 func Within[T any](timeout time.Duration, work func() (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()

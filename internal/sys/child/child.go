@@ -1,45 +1,168 @@
-// Package child runs this program again, to do reading that may never end.
+// Package child runs this program again, to do work that may never end.
 //
-// A read of sysfs on sick firmware sleeps uninterruptibly, and a process with
+// A read of sysfs on hung firmware sleeps uninterruptibly, and a process with
 // such a thread cannot even exit. A child that holds none of its parent's
 // streams can be left behind in that state.
+//
+// The job goes to the child as JSON in an environment variable. The child
+// writes parts of the result as JSON, and the parent decodes each over the last.
 package child
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 )
 
-// A Kind of child is named by the environment variable that carries its job.
-type Kind string
+const (
+	// orphanGrace is how long a child outlives the timeout if its parent is not there to kill it.
+	orphanGrace = 200 * time.Millisecond
+	// reapWait lets a healthy child be reaped: a container may have no init to do it.
+	reapWait = 250 * time.Millisecond
+	// maxLateness is how long after the timeout a process may wake without having been suspended.
+	maxLateness = 500 * time.Millisecond
+)
 
-// Command prepares a child, which gets the job as JSON.
-func (k Kind) Command(job any) (*exec.Cmd, error) {
-	encoded, err := json.Marshal(job)
+// errSuspended means that the time ran out while the process was stopped, which says nothing about the adapter.
+var errSuspended = errors.New("it was suspended while it read the host; run it again")
+
+// A Worker is one kind of child process.
+type Worker[Job, Result any] struct {
+	Variable    string // of the environment, which carries the job
+	FailureCode int    // the exit code of a child that cannot finish
+	// Work may call emit any number of times, but from one goroutine at a time.
+	Work func(ctx context.Context, job Job, emit func(Result))
+}
+
+type request[Job any] struct {
+	Job     Job
+	Timeout time.Duration
+	Held    int // how many files the child inherits
+}
+
+// A message with Done ends the stream, since a child with a stuck thread never closes it.
+type message[Result any] struct {
+	Part *Result `json:",omitempty"`
+	Done bool    `json:",omitempty"`
+}
+
+// ServeIfChild does the work and exits, if this process was started for that.
+// A program that calls [Worker.Run] must call it before anything else.
+func (w Worker[Job, Result]) ServeIfChild() {
+	encoded, isChild := os.LookupEnv(w.Variable)
+	if !isChild {
+		return
+	}
+	var r request[Job]
+	if json.Unmarshal([]byte(encoded), &r) != nil || r.Timeout == 0 {
+		fmt.Fprintf(os.Stderr, "ibdoctor: %s is for internal use; unset it\n", w.Variable)
+		os.Exit(w.FailureCode)
+	}
+	time.AfterFunc(r.Timeout+orphanGrace, func() {
+		const firstInherited = 3
+		for i := range r.Held {
+			markKilled(os.NewFile(uintptr(firstInherited+i), "held"))
+		}
+		os.Exit(w.FailureCode)
+	})
+	w.serve(context.Background(), r.Job, os.Stdout)
+	os.Exit(0)
+}
+
+func (w Worker[Job, Result]) serve(ctx context.Context, job Job, out io.Writer) {
+	encoder := json.NewEncoder(out) // it fails only once the parent has stopped reading
+	w.Work(ctx, job, func(part Result) { _ = encoder.Encode(message[Result]{Part: &part}) })
+	_ = encoder.Encode(message[Result]{Done: true})
+}
+
+// markKilled records in a held file that its holder has been told to exit.
+// A process that still holds it after that is stuck in the kernel, not suspended.
+// A sparse byte takes no space, so this works on a full disk.
+func markKilled(held *os.File) { _ = held.Truncate(1) }
+
+// Run has a child do the job, and decodes what it emits into result.
+// At the timeout it kills the child, does not wait for it, and returns [bounded.ErrTimeout].
+//
+// The child keeps the held files open for as long as it exists, and Run closes them here.
+// They get a size of one byte when the child is told to exit.
+func (w Worker[Job, Result]) Run(ctx context.Context, job Job, result *Result, timeout time.Duration, held ...*os.File) error {
+	for _, file := range held {
+		defer file.Close()
+	}
+	stream, sink, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	process, err := w.start(request[Job]{job, timeout, len(held)}, sink, held)
+	if err != nil { // without /proc, or at a limit on processes, a result is better than a refusal
+		go func() {
+			defer sink.Close()
+			w.serve(ctx, job, sink)
+		}()
+		return receive(ctx, stream, result, timeout)
+	}
+	sink.Close()
+	err = receive(ctx, stream, result, timeout)
+	if err == nil {
+		_, _ = bounded.Within(reapWait, process.Wait) // its exit code adds nothing to its result
+	}
+	if process.Kill() == nil {
+		for _, file := range held {
+			markKilled(file)
+		}
+	}
+	return err
+}
+
+func (w Worker[Job, Result]) start(r request[Job], out *os.File, held []*os.File) (*os.Process, error) {
+	encoded, err := json.Marshal(r)
 	if err != nil {
 		return nil, err
 	}
-	// This name holds even if an upgrade has just replaced the binary.
-	command := exec.Command("/proc/self/exe")
+	command := exec.Command("/proc/self/exe") // valid even if an upgrade has just replaced the binary
 	command.Args[0] = os.Args[0]
-	command.Env = append(os.Environ(), string(k)+"="+string(encoded))
-	return command, nil
-}
-
-// Received reports whether this process is such a child, and if so decodes its
-// job. If the variable holds no job, it exits with the given code.
-func (k Kind) Received(job any, exitCode int) bool {
-	encoded, isChild := os.LookupEnv(string(k))
-	if isChild && json.Unmarshal([]byte(encoded), job) != nil {
-		fmt.Fprintf(os.Stderr, "ibdoctor: %s is for internal use; unset it\n", k)
-		os.Exit(exitCode)
+	command.Env = append(os.Environ(), w.Variable+"="+string(encoded))
+	command.Stdout, command.ExtraFiles = out, held
+	if len(held) == 0 { // otherwise an orphan has to live on and mark them
+		command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	}
-	return isChild
+	err = command.Start()
+	return command.Process, err
 }
 
-// Died words the error of reading from a child that ended too soon.
-func Died(err error) error {
-	return fmt.Errorf("the process that reads the host was killed or crashed (%w); run the command again", err)
+func receive[Result any](ctx context.Context, stream *os.File, result *Result, timeout time.Duration) error {
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, syscall.SIGCONT)
+	defer signal.Stop(continued)
+	deadline := time.Now().Add(timeout)
+	if err := stream.SetReadDeadline(deadline); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { stream.Close() })()
+
+	decoder := json.NewDecoder(stream)
+	for m := (message[Result]{Part: result}); !m.Done; {
+		switch err := decoder.Decode(&m); {
+		case err == nil:
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case !errors.Is(err, os.ErrDeadlineExceeded):
+			return fmt.Errorf("the process that reads the host was killed or crashed (%w); run the command again", err)
+		case len(continued) > 0 || time.Since(deadline) > maxLateness: // a frozen cgroup sends no signal
+			return errSuspended
+		default:
+			return bounded.ErrTimeout
+		}
+	}
+	return nil
 }

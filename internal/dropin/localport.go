@@ -17,7 +17,7 @@ import (
 // Why sminfo may have no port to send from.
 var (
 	errNoPort       = errors.New("no such device or port")
-	errNoUsablePort = errors.New("no port is fit to send from")
+	errNoUsablePort = errors.New("there is no usable port")
 	errEthernet     = errors.New("the port is not InfiniBand")
 	errNoUmad       = errors.New("ib_umad is not loaded")
 	errNoUmadDevice = errors.New("the port has no umad device")
@@ -34,7 +34,7 @@ type localPort struct {
 func (s localPort) String() string { return host.PortName(s.device, uint8(s.number)) }
 
 func (r *sminfo) localPort(s *session) (localPort, error) {
-	all, err := bounded.Within(s.Deadline, s.class().list)
+	all, err := bounded.Within(s.Deadline, s.listDevices)
 	if err != nil {
 		return localPort{}, err
 	}
@@ -63,7 +63,7 @@ func (r *sminfo) choosePort(s *session, all deviceList) (localPort, error) {
 	case r.Port == 0:
 		return s.bestPort([]string{*r.Device}, 0)
 	}
-	p, err := bounded.Within(s.Deadline, func() (port, error) { return s.class().port(*r.Device, r.Port) })
+	p, err := bounded.Within(s.Deadline, func() (port, error) { return s.readPort(*r.Device, r.Port) })
 	if errors.Is(err, fs.ErrNotExist) {
 		s.hint("%s has no port %d; ibstat %[1]s lists its ports", *r.Device, r.Port)
 		err = errNoPort
@@ -77,7 +77,7 @@ func (s *session) bestPort(devices []string, wanted int32) (localPort, error) {
 	defer cancel()
 	var fallback *localPort
 	reason := errNoUsablePort
-	for _, reading := range beginEach(devices, s.class().device) {
+	for _, reading := range beginEach(devices, s.readDevice) {
 		d, err := reading.Await(ctx)
 		if err != nil {
 			reason = err
@@ -97,7 +97,7 @@ func (s *session) bestPort(devices []string, wanted int32) (localPort, error) {
 	return *fallback, nil
 }
 
-// usablePort returns the wanted port if it is fit to send from, or the best if wanted is zero.
+// usablePort returns the wanted port if it is usable, or the best if wanted is zero.
 func (d device) usablePort(wanted int32) (port, bool) {
 	if d.kind == ib.Switch {
 		return d.port(0)
@@ -118,13 +118,13 @@ func (d device) usablePort(wanted int32) (port, bool) {
 	return port{}, false
 }
 
-// dataHalf returns the half of a planarized port that can reach the subnet
-// administrator, given the other. Any other port is its own.
+// dataHalf returns the half of a planarized port that can reach the
+// SA, given the other. Any other port is its own.
 func (s *session) dataHalf(all deviceList, from localPort) localPort {
 	ctx, cancel := s.deadline()
 	defer cancel()
 	others := slices.DeleteFunc(slices.Clone(all.names), func(name string) bool { return name == from.device })
-	for _, reading := range beginEach(others, s.class().device) {
+	for _, reading := range beginEach(others, s.readDevice) {
 		d, _ := reading.Await(ctx) // one that cannot be read has no ports
 		for _, p := range d.ports {
 			if p.gid.GUID == from.gid.GUID && !p.capabilities.CarriesSMPs() {

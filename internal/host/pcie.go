@@ -62,7 +62,7 @@ func (h Hop) Degraded() bool {
 // Emulated reports whether a hypervisor has made up either end of the hop.
 func (h Hop) Emulated() bool { return h.Upper.emulated() || h.Lower.emulated() }
 
-// emulated is true of a hypervisor's bridge, whose link is fiction. QEMU also
+// emulated is true of a hypervisor's bridge, whose link values are invented. QEMU also
 // imitates an old Intel root port and a switch by Texas Instruments.
 func (f Function) emulated() bool {
 	const redHat, vmware, microsoft, intel, texas = 0x1b36, 0x15ad, 0x1414, 0x8086, 0x104c

@@ -6,8 +6,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// A FirmwareQuery is what mstflint, mlxfwmanager, ethtool or devlink has said of
-// one card. Its texts are as printed, and empty where the tool said nothing.
+// A FirmwareQuery is what mstflint, mlxfwmanager, ethtool or devlink has printed for
+// one card. Its texts are as printed, and empty where the tool printed nothing.
 type FirmwareQuery struct {
 	Device   string        `json:"device,omitempty"` // as the tool was given it, or named it
 	Address  hw.PCIAddress `json:"address,omitempty"`
@@ -27,7 +27,7 @@ type FirmwareQuery struct {
 	Subject         QuerySubject     `json:"subject,omitempty"`
 }
 
-// A QuerySubject is what mstflint was pointed at. It words a file and a card alike.
+// A QuerySubject is what mstflint was run on. Its output is the same for a file and an adapter.
 type QuerySubject string
 
 // The subjects of a query. It is empty if the text does not show the command.

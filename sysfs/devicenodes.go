@@ -23,7 +23,7 @@ func (f FS) VerbsNodes() ([]DeviceNode, error) { return f.nodes("infiniband_verb
 
 // SMIHalf finds the umad device that carries subnet management for a planarized
 // (XDR) port, whose own capabilities say that it carries none. That half has the
-// same GUID and a port for each plane, of which the best connected is returned.
+// same GUID and a port for each plane, of which the one in the highest state is returned.
 func (f FS) SMIHalf(guid ib.GUID) (DeviceNode, error) {
 	nodes, err := f.UmadNodes()
 	if err != nil {
@@ -42,7 +42,7 @@ func (f FS) SMIHalf(guid ib.GUID) (DeviceNode, error) {
 		}
 	}
 	if bestState == 0 {
-		return DeviceNode{}, errors.New("the port may send no subnet management packets, and no other device does so for it")
+		return DeviceNode{}, errors.New("the port may not send SMPs, and it has no SMI device to send them through")
 	}
 	return best, nil
 }
