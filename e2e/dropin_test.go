@@ -63,10 +63,10 @@ func TestDropInsWithoutAManager(t *testing.T) {
 	t.Parallel()
 	inLab(t, []string{"--no-sm"}, func() {
 		for _, stage := range []struct{ change, state, hint string }{
-			{"wait=20", "Initializing", "no subnet manager has configured mlx5_0:1"},
+			{"wait=20", "Initializing", "no SM has configured mlx5_0:1"},
 			{"wait=5000; iblab sm start host1", "Active", ""},
 			{"wait=20; iblab sm freeze", "Active", "absent, hung or cut off"},
-			{"wait=20; iblab sm kill", "Active", "the node answers, but runs no subnet manager"},
+			{"wait=20; iblab sm kill", "Active", "the node responds, but runs no SM"},
 			{`wait=20; iblab ctl 'Unlink "host1"[1]'`, "Down", "mlx5_0:1 has no link"},
 		} {
 			here(t).compare("$ dev=mlx5_0; "+stage.change, everyState, "sminfo -t $wait -D 0").want(t, "ibstat", 0, "State: "+stage.state)
@@ -104,7 +104,7 @@ func TestDropInEndsOnAnUninterruptibleRead(t *testing.T) {
 		if err := simulator.Signal(syscall.SIGSTOP); err != nil {
 			t.Fatal(err)
 		}
-		run(t, binary, "ibstat").want(255, "did not answer in time")
+		run(t, binary, "ibstat").want(255, "did not respond in time")
 		if err := simulator.Signal(syscall.SIGCONT); err != nil {
 			t.Fatal(err)
 		}

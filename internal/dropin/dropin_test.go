@@ -86,7 +86,7 @@ func TestEachObstacleHasItsHint(t *testing.T) {
 		{"sminfo", noDevices, 255, "there is no RDMA device"},
 		{"sminfo", "", 255, "sudo modprobe ib_umad"},
 		{"sminfo", umadNodes, 255, "missing from /dev/infiniband"},
-		{"sminfo -C mlx5_0", firstPort + "link_layer = Ethernet", 255, "RoCE has no subnet manager"},
+		{"sminfo -C mlx5_0", firstPort + "link_layer = Ethernet", 255, "RoCE has no SM"},
 		{"sminfo -C mlx5_1", secondPort + "phys_state = 3: Disabled", 255, "disabled, missing or not InfiniBand"},
 		{"sminfo -C mlx5_0 -P 2", "", 255, "mlx5_0 has no port 2"},
 		{"sminfo", "etc/infiniband-diags/ibdiag.conf = CA=mlx4_0", 255, `there is no device "mlx4_0"`},

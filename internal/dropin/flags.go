@@ -15,7 +15,10 @@ const release = "44.0"
 func (s *session) parseFlags(own []option, pkeyIndex *uint16, args []string) ([]string, error) {
 	var options []option
 	options = slices.Concat(own, []option{
-		{letter: 'Y', name: "pkey-idx", value: "INDEX", help: "use this entry of the P_Key table to query the SA", recent: true, set: setPKeyIndex(pkeyIndex)},
+		{
+			letter: 'Y', name: "pkey-idx", value: "INDEX", recent: true,
+			help: "use this entry of the P_Key table to query the SA", set: setPKeyIndex(pkeyIndex),
+		},
 		{letter: 'v', name: "verbose", help: "accepted, and changes nothing", set: ignore},
 		{letter: 'd', name: "debug", help: "add the process id to errors", set: store(&s.Debug, true)},
 		{letter: 'h', name: "help", help: "show this", set: func(string) error { return s.usage(options) }},

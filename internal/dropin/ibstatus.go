@@ -98,7 +98,8 @@ func (s *session) fatal(format string, args ...any) {
 // splitTarget takes what is before the first colon, and after the last.
 func splitTarget(target string) (device, port string) {
 	device, _, _ = strings.Cut(target, ":")
-	if port = target[strings.LastIndex(target, ":")+1:]; port == device {
+	port = target[strings.LastIndex(target, ":")+1:]
+	if port == device {
 		port = allPorts
 	}
 	return device, port

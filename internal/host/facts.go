@@ -84,7 +84,8 @@ func (r LastSeen) String() string {
 	if r.Changed() {
 		return fmt.Sprintf("the adapter's PSID has changed from %s to %s since an earlier check", r.FormerPSID, r.PSID)
 	}
-	return fmt.Sprintf("at the last check that could read it, the adapter had PSID %s and firmware %s", r.PSID, cmp.Or(r.Firmware, "of unknown version"))
+	version := cmp.Or(r.Firmware, "of unknown version")
+	return fmt.Sprintf("at the last check that could read it, the adapter had PSID %s and firmware %s", r.PSID, version)
 }
 
 // A Function is a PCI function, with the facts that need a hardware access.
