@@ -47,7 +47,7 @@ or 3. Each flag from --expect-ports to --history is also a configuration key.
 
 func (inv *invocation) check(c *cli.Context) error {
 	var run *checkRun
-	err := inv.action(func(c *cli.Context, view *text.View) (r *report.Report, err error) {
+	err := inv.action(func(c *cli.Context, view *text.View) (r report.Report, err error) {
 		if run, err = inv.newCheckRun(c); err != nil {
 			return nil, err
 		}

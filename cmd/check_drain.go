@@ -51,7 +51,7 @@ func (run *checkRun) drains() []finding.Drain {
 }
 
 // update keeps the reason in the file for as long as the host is to stay out of service.
-func (d drainFile) update(r *report.Report, timeout time.Duration) error {
+func (d drainFile) update(r *report.Host, timeout time.Duration) error {
 	if d.name == "" {
 		return nil
 	}
@@ -65,7 +65,7 @@ func (d drainFile) update(r *report.Report, timeout time.Duration) error {
 			return err
 		}
 		return atomicfile.Write(d.name, reason.Bytes(), readableByAll, timeout)
-	case monitor.NPDExitCode(r) == monitor.NPDOK && finding.ParseDrainReason(d.reason) != nil:
+	case monitor.NPDExitCode(r.Common()) == monitor.NPDOK && finding.ParseDrainReason(d.reason) != nil:
 		return os.Remove(d.name)
 	}
 	return nil

@@ -16,7 +16,7 @@ import (
 )
 
 // tellChanges leaves in a report only what has not been told. Its status stays that of the whole.
-func tellChanges(r *report.Report, view *text.View, state *history.State, keep time.Duration) {
+func tellChanges(r *report.Host, view *text.View, state *history.State, keep time.Duration) {
 	newlyUnknown := r.Status == verdict.Unknown && !isOnlyBooting(r) && health.IsNewlyUnknown(state)
 	r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool {
 		if f.Alarms() && !health.IsUnreported(state, f) {
@@ -31,7 +31,7 @@ func tellChanges(r *report.Report, view *text.View, state *history.State, keep t
 	view.Details, view.Silent = true, len(r.Findings)+len(r.Cleared) == 0 && !newlyUnknown
 }
 
-func tellAccepted(r *report.Report, view *text.View, v checkOutcome) {
+func tellAccepted(r *report.Host, view *text.View, v checkOutcome) {
 	view.Silent = false
 	if !v.kept {
 		r.Summary = "nothing was accepted, since the history could not be kept"
@@ -47,7 +47,7 @@ func tellAccepted(r *report.Report, view *text.View, v checkOutcome) {
 }
 
 // insistOnHistory breaks the silence of a check that has lost its memory, which nobody would otherwise learn.
-func insistOnHistory(c *cli.Context, r *report.Report, view *text.View) {
+func insistOnHistory(c *cli.Context, r *report.Host, view *text.View) {
 	isOther := func(open finding.NotChecked) bool { return open.ID != finding.CheckHistory }
 	if lost := slices.DeleteFunc(slices.Clone(r.NotChecked), isOther); view.Silent && len(lost) > 0 && chosenFormat(c) == textFormat {
 		view.Silent, r.NotChecked = false, lost
@@ -55,7 +55,7 @@ func insistOnHistory(c *cli.Context, r *report.Report, view *text.View) {
 }
 
 // isOnlyBooting reports whether the boot grace is all that keeps a report from being ok. Cron is not told of that.
-func isOnlyBooting(r *report.Report) bool {
+func isOnlyBooting(r *report.Host) bool {
 	otherGap := func(open finding.NotChecked) bool { return open.Essential && !open.Booting }
 	return r.Status == verdict.Unknown && !slices.ContainsFunc(r.NotChecked, otherGap) && !slices.ContainsFunc(r.Findings, finding.Finding.Alarms)
 }

@@ -67,7 +67,7 @@ func (run *checkRun) left(untilPercent time.Duration) time.Duration {
 	return run.allowed/100*untilPercent - time.Since(run.began)
 }
 
-func (run *checkRun) report(view *text.View) (*report.Report, error) {
+func (run *checkRun) report(view *text.View) (report.Report, error) {
 	if run.store != "" {
 		run.past, _ = bounded.Within(run.left(afterLookingBack), func() (past, error) { return run.lookBack(), nil }) // saving will be as slow, and says so
 	}
@@ -87,13 +87,9 @@ func (run *checkRun) report(view *text.View) (*report.Report, error) {
 		bringUpToDate(run.roots, run.site, run.facts, booting)
 	}
 	v := run.judgeAndSave(booting)
-	adapters := run.facts.Adapters()
-	r := report.New(run.c.Command.Name, run.facts.Name, run.decide(v.Result))
-	if !run.past.readerStuck {
-		r.Adapters = report.Adapters(adapters)
-	}
-	if r.Status == verdict.OK {
-		r.Summary = summarisePorts(adapters)
+	r := report.NewHost(report.New(run.c.Command.Name, run.facts.Name, run.decide(v.Result)), run.facts.Adapters())
+	if run.past.readerStuck {
+		r.Adapters = nil // unknown, which is not the same as none
 	}
 	if err := run.drainFile.update(r, max(run.left(afterSaving), minWriteTime)); err != nil {
 		r.NotChecked = append(r.NotChecked, finding.NotChecked{ID: finding.CheckHistory, Reason: "the drain reason could not be kept: " + err.Error()})

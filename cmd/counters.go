@@ -15,7 +15,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
-	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 func (inv *invocation) countersCommand() *cli.Command {
@@ -29,8 +28,12 @@ until Ctrl-C. It never resets a counter.
   ibdoctor counters
   ibdoctor counters mlx5_0 --watch --interval 5s`,
 		Flags: hiding([]string{"log"}, withCommonFlags(watchFlags("show live rates")...)),
-		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *text.View) (*report.Report, error) {
-			return inv.readCounters(c, new(counterWatch))
+		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *text.View) (report.Report, error) {
+			r, err := inv.readCounters(c, new(counterWatch))
+			if err != nil {
+				return nil, err
+			}
+			return r, nil
 		}), inv.watchCounters),
 	}
 }
@@ -42,7 +45,7 @@ type counterWatch struct {
 	stuck   bool // a read has timed out, and more would pile up behind it
 }
 
-func (inv *invocation) readCounters(c *cli.Context, w *counterWatch) (*report.Report, error) {
+func (inv *invocation) readCounters(c *cli.Context, w *counterWatch) (*report.Counters, error) {
 	site, err := inv.readSite(c)
 	if err != nil {
 		return nil, err
@@ -57,11 +60,7 @@ func (inv *invocation) readCounters(c *cli.Context, w *counterWatch) (*report.Re
 	} else {
 		bringUpToDate(w.known.History, site.Policy, facts, false)
 	}
-	r := site.report(health.CountersQuestion, facts.Name, health.DiagnoseCounters(w.known, facts, chosen))
-	r.Counters = report.PortCounters(chosen)
-	if r.Status == verdict.OK {
-		r.Summary = "read the counters of " + words.Count(len(r.Counters), "port") + "; only their growth shows a fault"
-	}
+	r := report.NewCounters(site.envelope(health.CountersQuestion, facts.Name, health.DiagnoseCounters(w.known, facts, chosen)), chosen)
 	w.devices, w.stuck = nil, facts.TimedOut
 	for _, a := range host.WithoutVFs(chosen) {
 		w.devices = append(w.devices, a.Device.Name)
@@ -71,7 +70,7 @@ func (inv *invocation) readCounters(c *cli.Context, w *counterWatch) (*report.Re
 
 func (inv *invocation) watchCounters(c *cli.Context) error {
 	view := text.View{Colour: takesColour(inv.stdout)}
-	var earlier []report.Counters
+	var earlier []report.PortCounters
 	var w counterWatch
 	var then time.Time
 	return watch(c, func(interval uint) (bool, error) {
@@ -80,18 +79,18 @@ func (inv *invocation) watchCounters(c *cli.Context) error {
 		switch {
 		case err != nil:
 			return true, err
-		case r.Status == verdict.Unknown, len(r.Counters) == 0, w.stuck:
+		case r.Status == verdict.Unknown, len(r.Ports) == 0, w.stuck:
 			return true, inv.write(c, r, view)
 		case interval > 0:
-			report.AddGrowth(r.Counters, earlier, now.Sub(then))
+			report.AddGrowth(r.Ports, earlier, now.Sub(then))
 			err = inv.showInterval(c, r, view, now, interval == 1)
 		}
-		earlier, then = r.Counters, now
+		earlier, then = r.Ports, now
 		return false, err
 	})
 }
 
-func (inv *invocation) showInterval(c *cli.Context, r *report.Report, view text.View, when time.Time, first bool) error {
+func (inv *invocation) showInterval(c *cli.Context, r *report.Counters, view text.View, when time.Time, first bool) error {
 	if !wantsJSON(c) {
 		view.Interval = true
 		r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool { return !first || !f.Alarms() })

@@ -23,8 +23,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/verdict"
-	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 func (inv *invocation) explainCommand() *cli.Command {
@@ -47,7 +45,7 @@ With no file it reads what is piped in, or else this kernel's log.
 	}
 }
 
-func (inv *invocation) explain(c *cli.Context, view *text.View) (*report.Report, error) {
+func (inv *invocation) explain(c *cli.Context, view *text.View) (report.Report, error) {
 	view.Details = true
 	names := c.Args().Slice()
 	if c.Bool("list") {
@@ -94,7 +92,7 @@ func hasInput(stdin *os.File) (bool, error) {
 	return true, nil
 }
 
-func (inv *invocation) explainHost(c *cli.Context) (*report.Report, error) {
+func (inv *invocation) explainHost(c *cli.Context) (report.Report, error) {
 	site, err := inv.readSite(c)
 	if err != nil {
 		return nil, err
@@ -115,10 +113,11 @@ func (inv *invocation) explainHost(c *cli.Context) (*report.Report, error) {
 	case log.Lines == 0:
 		return nil, fmt.Errorf("%s is empty; dmesg prints nothing without root", log.Source)
 	}
-	return explanation(site, facts.Name, explain.OfHost(facts).Result(), []report.Log{{Source: log.Source, Lines: log.Lines}}), nil
+	e := site.envelope(explain.Question, facts.Name, explain.OfHost(facts).Result())
+	return report.NewLogs(e, []report.Log{{Source: log.Source, Lines: log.Lines}}), nil
 }
 
-func (inv *invocation) explainFiles(c *cli.Context, names []string) (*report.Report, error) {
+func (inv *invocation) explainFiles(c *cli.Context, names []string) (report.Report, error) {
 	// A file may come from any machine, so this one's facts and settings say nothing about it.
 	inv.elsewhere = true
 	site, err := inv.readSite(c)
@@ -160,22 +159,5 @@ func (inv *invocation) explainFiles(c *cli.Context, names []string) (*report.Rep
 		}
 		return nil, failures[0]
 	}
-	return explanation(site, facts.Name, result, read), nil
-}
-
-func explanation(site site, hostName string, result finding.Result, read []report.Log) *report.Report {
-	r := site.report(explain.Question, hostName, result)
-	r.Logs = read
-	if r.Status != verdict.OK {
-		return r
-	}
-	lines, where := 0, read[0].Source
-	for _, log := range read {
-		lines += log.Lines
-	}
-	if len(read) > 1 {
-		where = words.Count(len(read), "file")
-	}
-	r.Summary = fmt.Sprintf("no failures found in %s of %s; ibdoctor knows those of InfiniBand and of the layers around it", words.Count(lines, "line"), where)
-	return r
+	return report.NewLogs(site.envelope(explain.Question, facts.Name, result), read), nil
 }

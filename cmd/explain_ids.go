@@ -14,17 +14,17 @@ import (
 
 const checkCatalogue finding.Check = "catalogue"
 
-func listFindings(c *cli.Context) (*report.Report, error) {
+func listFindings(c *cli.Context) (report.Report, error) {
 	if c.Args().Present() || c.IsSet("log") {
 		return nil, misuse(c, "--list reads no log; to describe one finding, run explain ID")
 	}
-	r := report.New(c.Command.Name, "", done(checkCatalogue))
-	r.Catalogue, r.Messages = finding.Templates(), explain.Messages()
+	r := &report.Catalog{Envelope: report.New(c.Command.Name, "", done(checkCatalogue))}
+	r.All, r.Messages = finding.Templates(), explain.Messages()
 	return r, nil
 }
 
-func describeFinding(c *cli.Context, template finding.Finding) *report.Report {
-	r := report.New(c.Command.Name, "", done(checkCatalogue))
+func describeFinding(c *cli.Context, template finding.Finding) report.Report {
+	r := &report.Catalog{Envelope: report.New(c.Command.Name, "", done(checkCatalogue))}
 	r.About = &template
 	for _, m := range explain.Messages() {
 		if m.ID == template.ID {

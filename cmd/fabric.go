@@ -85,7 +85,7 @@ func (inv *invocation) fabric(c *cli.Context) error {
 	case name != "" && name != source.Stdin:
 		err, f = saveFabric(name, f, r, c.Bool("all"), max(c.Duration("deadline"), defaultDeadline)), textFormat
 	case f == ibnetdiscoverFormat && len(r.Nodes) == 0: // which has no place for the reason
-		return text.FabricText(inv.stderr, r, text.View{})
+		return text.Write(inv.stderr, r, text.View{})
 	}
 	if writeErr := writeFabric(inv.stdout, f, r, view); writeErr != nil && err == nil {
 		return fmt.Errorf("cannot write the result: %w", writeErr)
@@ -233,7 +233,7 @@ func writeFabric(w io.Writer, f format, r *report.Fabric, view text.View) error 
 	case htmlFormat:
 		return html.FabricHTML(w, r)
 	default:
-		return text.FabricText(w, r, view)
+		return text.Write(w, r, view)
 	}
 }
 

@@ -12,8 +12,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/verdict"
-	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 func (inv *invocation) fwCheckCommand() *cli.Command {
@@ -40,7 +38,7 @@ card, and with none it lists the cards.
 	}
 }
 
-func (inv *invocation) judgeFlash(c *cli.Context, _ *text.View) (*report.Report, error) {
+func (inv *invocation) judgeFlash(c *cli.Context, _ *text.View) (report.Report, error) {
 	site, err := inv.readSite(c)
 	if err != nil {
 		return nil, err
@@ -51,35 +49,11 @@ func (inv *invocation) judgeFlash(c *cli.Context, _ *text.View) (*report.Report,
 	}
 	hostName, cards := scope.hostName, scope.cards
 	if !c.Args().Present() {
-		r := site.report(flash.FitQuestion, hostName, flash.SurveyCards(cards))
-		r.Images, r.Cards = []report.Image{}, report.Cards(cards)
-		r.Summary = words.Count(len(cards), "card") + " with Mellanox firmware, and no image to check"
-		return r, nil
+		return report.NewCardList(site.envelope(flash.FitQuestion, hostName, flash.SurveyCards(cards)), cards), nil
 	}
 	assessment := flash.Judge(inv.readFirmware(c.Args().Slice(), flash.Wanted(cards)), cards)
 	assessment.Merge(scope.unseen)
-	r := site.report(flash.FitQuestion, hostName, assessment.Result)
-	r.Images, r.Cards = report.Comparison(assessment)
-	switch r.Status {
-	case verdict.OK:
-		r.Summary, r.Next = passSummary(r), assessment.Steps()
-	case verdict.Unknown:
-		r.Summary = "could not confirm that this is safe to flash"
-	case verdict.Warning, verdict.Critical: // the findings say it
-	}
-	return r, nil
-}
-
-func passSummary(r *report.Report) string {
-	summary := "the image is intact"
-	if len(r.Images[*r.Cards[0].Image].Unchecked) > 0 {
-		summary = "no damage was found in what could be checked"
-	}
-	summary += ", and its PSID is that of " + r.Cards[0].Name
-	if len(r.Cards) > 1 {
-		summary += " and of " + words.Count(len(r.Cards)-1, "more card")
-	}
-	return summary
+	return report.NewComparison(site.envelope(flash.FitQuestion, hostName, assessment.Result), assessment), nil
 }
 
 // A cardScope is the cards that an image has to fit.

@@ -26,7 +26,7 @@ no card. Exits 2 for a damaged file, and 3 for one that is no firmware.
 	}
 }
 
-func (inv *invocation) describeFirmware(c *cli.Context, _ *text.View) (*report.Report, error) {
+func (inv *invocation) describeFirmware(c *cli.Context, _ *text.View) (report.Report, error) {
 	psid, err := psidFlag(c)
 	switch {
 	case err != nil:
@@ -42,7 +42,7 @@ func (inv *invocation) describeFirmware(c *cli.Context, _ *text.View) (*report.R
 	}
 	files := inv.readFirmware(c.Args().Slice(), func(board firmware.PSID) bool { return board == psid })
 	assessment := flash.SurveyFiles(files, psid)
-	r := site.report(flash.ImageQuestion, inv.localName(c), assessment.Result)
+	r := &report.Firmware{Envelope: site.envelope(flash.ImageQuestion, inv.localName(c), assessment.Result)}
 	r.Images = report.Listing(assessment.Offers)
 	if r.Status == verdict.OK {
 		r.Summary = "no damage was found"

@@ -3,7 +3,6 @@ package cmd
 import (
 	"io"
 	"slices"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -30,7 +29,7 @@ var (
 	monitorFormats = []format{nagiosFormat, npdFormat, lineFormat, prometheusFormat}
 )
 
-func (f format) write(w io.Writer, r *report.Report, view text.View) error {
+func (f format) write(w io.Writer, r report.Report, view text.View) error {
 	switch f {
 	case jsonFormat:
 		return render.JSON(w, r)
@@ -41,17 +40,17 @@ func (f format) write(w io.Writer, r *report.Report, view text.View) error {
 	case lineFormat:
 		return monitor.Line(w, r)
 	case prometheusFormat:
-		return monitor.Prometheus(w, r, time.Now())
+		return monitor.Prometheus(w, r)
 	default:
-		return text.Text(w, r, view)
+		return text.Write(w, r, view)
 	}
 }
 
-func (f format) exitCode(r *report.Report) int {
+func (f format) exitCode(r report.Report) int {
 	if f == npdFormat {
-		return monitor.NPDExitCode(r)
+		return monitor.NPDExitCode(r.Common())
 	}
-	return r.Status.ExitCode()
+	return r.Common().Status.ExitCode()
 }
 
 // withMonitorFlags is withCommonFlags for a command that monitors call.

@@ -27,7 +27,7 @@ import (
 )
 
 // A diagnosis is the work of a command. It may adjust the view.
-type diagnosis func(*cli.Context, *text.View) (*report.Report, error)
+type diagnosis func(*cli.Context, *text.View) (report.Report, error)
 
 // action words a command's report, and keeps its exit code.
 func (inv *invocation) action(diagnose diagnosis) cli.ActionFunc {
@@ -47,11 +47,11 @@ func (inv *invocation) action(diagnose diagnosis) cli.ActionFunc {
 	}
 }
 
-func (inv *invocation) write(c *cli.Context, r *report.Report, view text.View) error {
+func (inv *invocation) write(c *cli.Context, r report.Report, view text.View) error {
 	return inv.deliver(chosenFormat(c), r, view)
 }
 
-func (inv *invocation) deliver(f format, r *report.Report, view text.View) error {
+func (inv *invocation) deliver(f format, r report.Report, view text.View) error {
 	inv.exitCode = f.exitCode(r)
 	if inv.caller.file != "" {
 		return replaceResult(inv.caller.file, f, r, view, inv.timeToWrite())
@@ -63,7 +63,7 @@ func (inv *invocation) deliver(f format, r *report.Report, view text.View) error
 }
 
 // replaceResult leaves this run's result in the file or, failing that, no file.
-func replaceResult(name string, f format, r *report.Report, view text.View, timeout time.Duration) error {
+func replaceResult(name string, f format, r report.Report, view text.View, timeout time.Duration) error {
 	var content bytes.Buffer
 	if err := f.write(&content, r, view); err != nil {
 		return err
@@ -143,10 +143,10 @@ func (inv *invocation) fail(err error) int {
 	return verdict.Unknown.ExitCode()
 }
 
-func failedRun(command, hostName string, err error) *report.Report {
+func failedRun(command, hostName string, err error) report.Report {
 	var failure finding.Result
 	failure.Fail(finding.CheckInput, finding.Subject{}, err.Error())
-	return report.New(command, hostName, verdict.Decide(verdict.Question{}, failure, policy.Policy{}))
+	return new(report.New(command, hostName, verdict.Decide(verdict.Question{}, failure, policy.Policy{})))
 }
 
 func takesColour(w io.Writer) bool {

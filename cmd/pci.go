@@ -7,8 +7,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/verdict"
-	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 func (inv *invocation) pciCommand() *cli.Command {
@@ -27,7 +25,7 @@ ACS take root.
 	}
 }
 
-func (inv *invocation) diagnosePCI(c *cli.Context, _ *text.View) (*report.Report, error) {
+func (inv *invocation) diagnosePCI(c *cli.Context, _ *text.View) (report.Report, error) {
 	site, err := inv.readSite(c)
 	if err != nil {
 		return nil, err
@@ -36,13 +34,5 @@ func (inv *invocation) diagnosePCI(c *cli.Context, _ *text.View) (*report.Report
 	if err != nil {
 		return nil, err
 	}
-	r := site.report(health.PCIeQuestion, facts.Name, health.DiagnosePCI(facts, chosen))
-	r.Slots = report.Slots(facts, chosen)
-	if machine, ok := facts.Machine.Get(); ok {
-		r.Machine = &machine
-	}
-	if r.Status == verdict.OK {
-		r.Summary = "no fault found on the way to " + words.Count(len(r.Slots), "function")
-	}
-	return r, nil
+	return report.NewPCI(site.envelope(health.PCIeQuestion, facts.Name, health.DiagnosePCI(facts, chosen)), facts, chosen), nil
 }

@@ -33,7 +33,7 @@ func (s site) decide(question verdict.Question, result finding.Result) verdict.V
 	return verdict.Decide(question, result, s.Policy)
 }
 
-func (s site) report(question verdict.Question, hostName string, result finding.Result) *report.Report {
+func (s site) envelope(question verdict.Question, hostName string, result finding.Result) report.Envelope {
 	return report.New(s.command, hostName, s.decide(question, result))
 }
 

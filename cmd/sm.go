@@ -7,15 +7,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
-	"github.com/ibdoctor/ibdoctor/internal/verdict"
-	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // surveyDeadline allows for a search of thousands of nodes.
@@ -37,15 +33,18 @@ working master, and 3 if it could not ask.
 		Flags: withDeadline(surveyDeadline, readDeadlineUsage, hiding(pastFlags, withCommonFlags(slices.Concat(watchFlags("print handovers and outages as they happen"), []cli.Flag{
 			&cli.BoolFlag{Name: "search", Usage: "search the subnet in any case, for a manager that the master does not know", DisableDefaultText: true},
 		}, settingFlags("m-key"))...))),
-		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *text.View) (*report.Report, error) {
+		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *text.View) (report.Report, error) {
 			r, _, err := inv.surveyManagers(c, discover.SearchIfNeeded)
-			return r, err
+			if err != nil {
+				return nil, err
+			}
+			return r, nil
 		}), inv.watchManagers),
 	}
 }
 
 // surveyManagers also reports whether a read is stuck.
-func (inv *invocation) surveyManagers(c *cli.Context, search discover.SearchPolicy) (r *report.Report, stuck bool, err error) {
+func (inv *invocation) surveyManagers(c *cli.Context, search discover.SearchPolicy) (r *report.SMs, stuck bool, err error) {
 	site, err := inv.readSite(c)
 	if err != nil {
 		return nil, false, err
@@ -58,25 +57,8 @@ func (inv *invocation) surveyManagers(c *cli.Context, search discover.SearchPoli
 	if err != nil {
 		return nil, false, err
 	}
-	subnets := facts.SMSets(chosen)
-	r = site.report(health.SMQuestion, facts.Name, health.DiagnoseSMs(facts, chosen))
-	r.Subnets = report.Subnets(subnets)
-	if r.Status == verdict.OK {
-		r.Summary = summariseSubnets(subnets)
-	}
-	return r, facts.TimedOut, nil
-}
-
-func summariseSubnets(subnets []subnet.SMSet) string {
-	lacking := func(state ib.SMState) func(subnet.SMSet) bool {
-		return func(s subnet.SMSet) bool { return len(s.In(state)) == 0 }
-	}
-	managed := slices.DeleteFunc(slices.Clone(subnets), lacking(ib.Master))
-	summary := words.Count(len(managed), "subnet") + " with a master that answers"
-	if !slices.ContainsFunc(managed, lacking(ib.Standby)) {
-		summary += ", and a standby"
-	}
-	return summary
+	e := site.envelope(health.SMQuestion, facts.Name, health.DiagnoseSMs(facts, chosen))
+	return report.NewSMs(e, facts.SMSets(chosen)), facts.TimedOut, nil
 }
 
 // watchManagers does not search, or it would do so again and again for as long as an outage lasts.
@@ -85,7 +67,7 @@ func (inv *invocation) watchManagers(c *cli.Context) error {
 		return misuse(c, "--watch needs a live host: a copy cannot ask the subnet")
 	}
 	view := text.View{Colour: takesColour(inv.stdout)}
-	var history report.ManagerWatch
+	var history report.SMWatch
 	return watch(c, func(interval uint) (bool, error) {
 		now := time.Now()
 		r, stuck, err := inv.surveyManagers(c, discover.SearchNever)

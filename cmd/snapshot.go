@@ -74,5 +74,5 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 	}
 	r := report.New(c.Command.Name, facts.Name, done("snapshot", missing...))
 	r.Summary = fmt.Sprintf("wrote %d kB to %s, which --from reads", (len(content)+999)/1000, output)
-	return inv.write(c, r, text.View{Colour: takesColour(inv.stdout)})
+	return inv.write(c, &r, text.View{Colour: takesColour(inv.stdout)})
 }

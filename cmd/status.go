@@ -1,18 +1,13 @@
 package cmd
 
 import (
-	"fmt"
-
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/verdict"
-	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 func (inv *invocation) statusCommand() *cli.Command {
@@ -34,7 +29,7 @@ what check has learnt, and changes none of it.
 	}
 }
 
-func (inv *invocation) diagnoseHost(c *cli.Context, view *text.View) (*report.Report, error) {
+func (inv *invocation) diagnoseHost(c *cli.Context, view *text.View) (report.Report, error) {
 	view.Details = c.Args().Present()
 	site, err := inv.readSite(c)
 	if err != nil {
@@ -47,12 +42,7 @@ func (inv *invocation) diagnoseHost(c *cli.Context, view *text.View) (*report.Re
 	known, forgotten := inv.recall(c, site.Policy, facts)
 	result := health.DiagnoseAt(known, facts, chosen)
 	result.Merge(forgotten)
-	r := site.report(health.HostQuestion, facts.Name, result)
-	r.Adapters = report.Adapters(chosen)
-	if r.Status == verdict.OK {
-		r.Summary = summarisePorts(chosen)
-	}
-	return r, nil
+	return report.NewHost(site.envelope(health.HostQuestion, facts.Name, result), chosen), nil
 }
 
 // siteWants is all that the rules for a host look at. Labels are only for show.
@@ -63,20 +53,4 @@ func siteWants(site policy.Policy, labels bool) gather.Wants {
 		wants.PKeys = append(wants.PKeys, key.Value)
 	}
 	return wants
-}
-
-func summarisePorts(adapters []host.Adapter) string {
-	var ports, active int
-	for _, a := range adapters {
-		if a.Role != host.DataRole && len(adapters) > 1 {
-			continue
-		}
-		for _, port := range a.Ports {
-			ports++
-			if port.Active() {
-				active++
-			}
-		}
-	}
-	return fmt.Sprintf("%d of %s Active", active, words.Count(ports, "port"))
 }

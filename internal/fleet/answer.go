@@ -183,7 +183,7 @@ func diagnose(text []byte) (d document, err error) {
 	adapters := facts.Adapters()
 	usual := policy.Default()
 	result := health.DiagnoseAt(health.Site{Policy: usual, Booting: health.IsBooting(facts, usual.BootGrace)}, facts, adapters)
-	r := report.New("status", facts.Name, verdict.Decide(health.HostQuestion, result, usual))
+	r := report.Host{Envelope: report.New("status", facts.Name, verdict.Decide(health.HostQuestion, result, usual))}
 	r.Adapters = report.Adapters(adapters)
 	encoded, err := json.Marshal(r)
 	if err == nil {

@@ -20,11 +20,11 @@ import (
 )
 
 // A change makes a healthy host's report into another.
-type change func(*report.Report)
+type change func(*report.Host)
 
 // reportOf is the line that check --json prints on a host with two single-port cards, each on a rail of its own.
 func reportOf(name string, changes ...change) string {
-	r := report.New("check", name, verdict.Verdict{Status: verdict.OK})
+	r := &report.Host{Envelope: report.New("check", name, verdict.Verdict{Status: verdict.OK})}
 	for _, c := range append([]change{cards(2)}, changes...) {
 		c(r)
 	}
@@ -33,7 +33,7 @@ func reportOf(name string, changes ...change) string {
 }
 
 func cards(count int) change {
-	return func(r *report.Report) {
+	return func(r *report.Host) {
 		r.Adapters = []report.Adapter{}
 		for i := range count {
 			r.Adapters = append(r.Adapters, report.Adapter{
@@ -41,7 +41,7 @@ func cards(count int) change {
 				Model: "ConnectX-6", Driver: "mlx5_core", PSID: "MT_0000000223", Firmware: "20.39.1002",
 				NodeGUID: new(ib.GUID(crc32.ChecksumIEEE([]byte(r.Host)))<<8 + ib.GUID(i+1)), PCIe: &hw.PCIeLink{GTs: 16, Width: 16},
 				Ports: []report.Port{{
-					Number: 1, State: "Active", LinkLayer: ib.InfiniBand, RateGbps: new(200.0), ManagerLID: new(ib.LID(1)), ManagerGUID: new(ib.GUID(0x100 + i)),
+					Number: 1, State: "Active", LinkLayer: ib.InfiniBand, RateGbps: new(200.0), SMLID: new(ib.LID(1)), SMGUID: new(ib.GUID(0x100 + i)),
 				}},
 			})
 		}
@@ -49,17 +49,17 @@ func cards(count int) change {
 }
 
 func lastCard(edit func(*report.Adapter)) change {
-	return func(r *report.Report) { edit(&r.Adapters[len(r.Adapters)-1]) }
+	return func(r *report.Host) { edit(&r.Adapters[len(r.Adapters)-1]) }
 }
 
 func lastPort(edit func(*report.Port)) change {
 	return lastCard(func(a *report.Adapter) { edit(&a.Ports[0]) })
 }
 
-func callsItself(name string) change { return func(r *report.Report) { r.Host = name } }
+func callsItself(name string) change { return func(r *report.Host) { r.Host = name } }
 
 func finds(id finding.ID, severity finding.Severity, affects finding.Reach, subjects ...string) change {
-	return func(r *report.Report) {
+	return func(r *report.Host) {
 		for _, subject := range subjects {
 			r.Findings = append(r.Findings, finding.Finding{
 				ID: id, Severity: severity, Affects: affects, Subject: finding.Named(subject), Title: string(id), Seen: []string{`it says: “{"no": [` + `\`},

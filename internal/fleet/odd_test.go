@@ -21,18 +21,18 @@ var (
 	otherSlot     = lastCard(func(a *report.Adapter) { a.PCI = "0000:f0:00.0" })
 	narrowPCIe    = lastCard(func(a *report.Adapter) { a.PCIe.Width = 8 })
 	slowLink      = lastPort(func(p *report.Port) { p.RateGbps = new(100.0) })
-	portDown      = lastPort(func(p *report.Port) { p.State, p.RateGbps, p.ManagerLID = "Down", new(10.0), new(ib.LID(9)) })
-	otherMaster   = lastPort(func(p *report.Port) { p.ManagerGUID, p.ManagerLID = new(ib.GUID(0x999)), new(ib.LID(9)) })
-	withoutRoot   = lastPort(func(p *report.Port) { p.ManagerGUID = nil })
+	portDown      = lastPort(func(p *report.Port) { p.State, p.RateGbps, p.SMLID = "Down", new(10.0), new(ib.LID(9)) })
+	otherMaster   = lastPort(func(p *report.Port) { p.SMGUID, p.SMLID = new(ib.GUID(0x999)), new(ib.LID(9)) })
+	withoutRoot   = lastPort(func(p *report.Port) { p.SMGUID = nil })
 )
 
 func without(card int) change {
-	return func(r *report.Report) { r.Adapters = slices.Delete(r.Adapters, card, card+1) }
+	return func(r *report.Host) { r.Adapters = slices.Delete(r.Adapters, card, card+1) }
 }
 
 func TestOddOnesOut(t *testing.T) {
 	usual, gpus := clush(t, "n[01-20]"), clush(t, "gpu[01-20]", cards(8))
-	renumbered := func(r *report.Report) {
+	renumbered := func(r *report.Host) {
 		for i := range r.Adapters {
 			r.Adapters[i].PCI = "0001" + r.Adapters[i].PCI[4:]
 		}
@@ -88,11 +88,11 @@ func TestOddOnesOut(t *testing.T) {
 		"another chip":               {usual + clush(t, "n21", otherChip, slowLink), nil},
 		"a board with one port":      {usual + clush(t, "n21", cards(1), otherBoard), nil},
 		"what was not read":          {usual + clush(t, "n21", lastCard(func(a *report.Adapter) { a.PSID, a.PCIe, a.Ports = "", nil, []report.Port{{Number: 1}} })), nil},
-		"a host that could not look": {usual + clush(t, "n21", func(r *report.Report) { r.Adapters, r.Status = nil, verdict.Unknown }), nil},
-		"a host that is booting": {usual + clush(t, "n21", portDown, func(r *report.Report) {
+		"a host that could not look": {usual + clush(t, "n21", func(r *report.Host) { r.Adapters, r.Status = nil, verdict.Unknown }), nil},
+		"a host that is booting": {usual + clush(t, "n21", portDown, func(r *report.Host) {
 			r.NotChecked = []finding.NotChecked{{ID: "ports", Subjects: []finding.Subject{finding.Named("mlx5_1:1")}}}
 		}), nil},
-		"what the site ignores": {usual + clush(t, "n21", slowLink, func(r *report.Report) {
+		"what the site ignores": {usual + clush(t, "n21", slowLink, func(r *report.Host) {
 			r.Ignored = []report.Mention{{ID: "link-degraded", Subject: "mlx5_1:1"}}
 		}), nil},
 		"virtual functions": {usual + clush(t, "n21", cards(3), lastCard(func(a *report.Adapter) { a.Role = host.VFRole }), portDown), nil},
@@ -122,7 +122,7 @@ func TestOneDeadManagerIsOneFinding(t *testing.T) {
 }
 
 func TestAFaultThatWasToldBeforeStillCounts(t *testing.T) {
-	told := func(r *report.Report) {
+	told := func(r *report.Host) {
 		r.Findings, r.Unchanged = nil, []report.Mention{report.MentionOf(r.Findings[0])}
 	}
 	wantFindings(t, diagnosed(t, clush(t, "n1", linkDown)+clush(t, "n2", linkDown, told), ""), "critical link-down n[1-2]")

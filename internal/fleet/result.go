@@ -17,13 +17,29 @@ import (
 // A Result is the report of a whole fleet. Its findings and open questions have
 // the keys of any report's, and also say on which hosts.
 type Result struct {
-	report.Report
-	Findings   []Finding    `json:"findings"` // worst first, then by their number of hosts
-	NotChecked []NotChecked `json:"not_checked"`
-	Ignored    []Ignored    `json:"ignored,omitempty"`
-	Hardware   []Hardware   `json:"hardware,omitzero"`
-	Targets    []Target     `json:"targets,omitzero"`
-	Hosts      []Host       `json:"hosts"`
+	report.Envelope
+	Images     []report.Image `json:"images,omitzero"`
+	Findings   []Finding      `json:"findings"` // worst first, then by their number of hosts
+	NotChecked []NotChecked   `json:"not_checked"`
+	Ignored    []Ignored      `json:"ignored,omitempty"`
+	Hardware   []Hardware     `json:"hardware,omitzero"`
+	Targets    []Target       `json:"targets,omitzero"`
+	Hosts      []Host         `json:"hosts"`
+}
+
+// Common implements [report.Report]. The subject of each finding is the range of its hosts.
+func (r *Result) Common() *report.Envelope {
+	e := r.Envelope
+	e.Findings, e.NotChecked = nil, nil
+	for _, f := range r.Findings {
+		e.Findings = append(e.Findings, f.Finding)
+	}
+	for _, n := range r.NotChecked {
+		if n.ID != CheckHost { // the summary counts these
+			e.NotChecked = append(e.NotChecked, n.NotChecked)
+		}
+	}
+	return &e
 }
 
 // A Finding is all the equal findings of a fleet. Its subject is the range of
@@ -73,7 +89,7 @@ type Host struct {
 
 // conclude folds the verdicts on all hosts.
 func (f *Fleet) conclude(judge func(*member) hostResult) *Result {
-	result := &Result{Report: *report.New("fleet", "", verdict.Decide(fleetQuestion, f.doubts, policy.Policy{})), Hosts: make([]Host, len(f.members))}
+	result := &Result{Envelope: report.New("fleet", "", verdict.Decide(fleetQuestion, f.doubts, policy.Policy{})), Hosts: make([]Host, len(f.members))}
 	var found, ignored topics
 	var questions folder[question, finding.NotChecked]
 	holders := map[ib.GUID]int{}

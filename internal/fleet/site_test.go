@@ -40,13 +40,13 @@ func wantIgnored(t *testing.T, r *Result, want ...string) {
 }
 
 func leavesOpen(open finding.NotChecked) change {
-	return func(r *report.Report) { r.NotChecked = append(r.NotChecked, open) }
+	return func(r *report.Host) { r.NotChecked = append(r.NotChecked, open) }
 }
 
-func says(status verdict.Status) change { return func(r *report.Report) { r.Status = status } }
+func says(status verdict.Status) change { return func(r *report.Host) { r.Status = status } }
 
 func ignores(id finding.ID, severity finding.Severity, subject string) change {
-	return func(r *report.Report) {
+	return func(r *report.Host) {
 		r.Ignored = append(r.Ignored, report.Mention{ID: id, Severity: severity, Subject: subject})
 	}
 }
@@ -92,7 +92,7 @@ func TestIgnoringOneFaultHidesNoOther(t *testing.T) {
 		},
 		"another port that is down": {
 			"ignore port-unused@mlx5_2", clush(t, "m[1-4]", cards(3)) + clush(t, "m5", cards(3), portDown, own("port-unused", finding.Note, "mlx5_1:1", "mlx5_2:1"),
-				func(r *report.Report) { r.Adapters[1].Ports[0].State = "Down" }),
+				func(r *report.Host) { r.Adapters[1].Ports[0].State = "Down" }),
 			[]string{"warning odd-active-ports m5", "note port-unused m5"},
 		},
 		"a lost card by its address": {
@@ -137,7 +137,7 @@ func TestAHostIsOKOnlyIfItsQuestionWasAnswered(t *testing.T) {
 		"a gap behind an ignored":  {"ignore link-down", []change{unread, linkDown}, "unknown ports not checked: unreadable"},
 		"no Active port":           {"", []change{cards(1), portDown}, "unknown ports not checked: its report shows no Active port"},
 		"no adapter":               {"", []change{cards(0)}, "unknown ports not checked: its report shows no Active port"},
-		"no list of adapters":      {"", []change{func(r *report.Report) { r.Adapters = nil }}, "unknown ports not checked: its report shows no Active port"},
+		"no list of adapters":      {"", []change{func(r *report.Host) { r.Adapters = nil }}, "unknown ports not checked: its report shows no Active port"},
 		"no link, as is accepted":  {"ignore link-down", []change{cards(1), portDown, linkDown}, "ok"},
 		"accepted on the host":     {"", []change{cards(1), portDown, ignores("link-down", finding.Critical, "mlx5_0:1")}, "ok"},
 		"an ignored fault hid all": {"ignore link-down", []change{cards(0), linkDown}, "unknown ports not checked: there was nothing to judge"},

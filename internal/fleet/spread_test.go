@@ -14,7 +14,7 @@ import (
 )
 
 func allRun(version string) change {
-	return func(r *report.Report) {
+	return func(r *report.Host) {
 		for i := range r.Adapters {
 			r.Adapters[i].Firmware = version
 		}
@@ -101,7 +101,7 @@ func TestAPortThatWasInUseNeedsNoBetterHost(t *testing.T) {
 }
 
 func TestOnlyThePortsThatLikeHostsUseAreNamed(t *testing.T) {
-	firstDown := func(r *report.Report) { r.Adapters[0].Ports[0].State = "Down" }
+	firstDown := func(r *report.Host) { r.Adapters[0].Ports[0].State = "Down" }
 	r := diagnosed(t, clush(t, "n[1-4]", cards(3), portDown)+clush(t, "n5", cards(3), portDown, firstDown), "")
 	f := r.Findings[0]
 	if f.Severity != finding.Warning || !slices.Equal(f.Cases[0].Subjects, []string{"mlx5_0:1"}) {

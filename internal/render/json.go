@@ -8,12 +8,11 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
 // JSON writes a report as one object on one line.
-func JSON[R *report.Report | *report.Fabric | *fleet.Result](w io.Writer, r R) error {
+func JSON(w io.Writer, r report.Report) error {
 	encoded, err := json.Marshal(r)
 	if err != nil {
 		return err

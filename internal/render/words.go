@@ -18,7 +18,7 @@ import (
 const NoAdapter finding.ID = "no-adapter"
 
 // Alarms come worst first, and among the critical the host's own lead.
-func Alarms(r *report.Report) []finding.Finding {
+func Alarms(r *report.Envelope) []finding.Finding {
 	var own, others []finding.Finding
 	for _, f := range r.Findings {
 		if f.Drains() {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
@@ -9,7 +10,32 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
+
+// Host is the report of status and check.
+type Host struct {
+	Envelope
+	Adapters []Adapter `json:"adapters,omitzero"`
+}
+
+// NewHost describes the chosen adapters.
+func NewHost(e Envelope, chosen []host.Adapter) *Host {
+	var ports, active int
+	for _, a := range chosen {
+		if a.Role != host.DataRole && len(chosen) > 1 {
+			continue
+		}
+		for _, port := range a.Ports {
+			ports++
+			if port.Active() {
+				active++
+			}
+		}
+	}
+	e.summarise(fmt.Sprintf("%d of %s Active", active, words.Count(ports, "port")))
+	return &Host{e, Adapters(chosen)}
+}
 
 // An Adapter is a card, a function of one, or a software device.
 type Adapter struct {
@@ -31,7 +57,7 @@ type Adapter struct {
 	SystemGUID   *ib.GUID         `json:"system_guid,omitempty"`
 	PCIe         *hw.PCIeLink     `json:"pcie,omitempty"`
 	PCIeCapable  *hw.PCIeLink     `json:"pcie_capable,omitempty"`
-	Label        *hw.VPD          `json:"label,omitempty"`
+	VPD          *hw.VPD          `json:"label,omitempty"`
 	Temperatures []hw.Temperature `json:"temperatures,omitempty"`
 	PortCount    int              `json:"port_count,omitempty"` // Ports may hold only the one asked for
 	Ports        []Port           `json:"ports"`
@@ -49,9 +75,9 @@ type Port struct {
 	Speed          ib.Speed         `json:"speed,omitempty"`
 	LID            *ib.LID          `json:"lid,omitempty"`
 	LMC            *uint8           `json:"lmc,omitempty"`
-	ManagerLID     *ib.LID          `json:"sm_lid,omitempty"`
-	ManagerState   string           `json:"sm_state,omitempty"` // only if it was asked
-	ManagerGUID    *ib.GUID         `json:"sm_guid,omitempty"`  // only if it answered
+	SMLID          *ib.LID          `json:"sm_lid,omitempty"`
+	SMState        string           `json:"sm_state,omitempty"` // only if it was asked
+	SMGUID         *ib.GUID         `json:"sm_guid,omitempty"`  // only if it answered
 	Capabilities   *ib.Capabilities `json:"capability_mask,omitempty"`
 	GUID           *ib.GUID         `json:"guid,omitempty"`
 	Interface      string           `json:"interface,omitempty"`
@@ -104,9 +130,9 @@ func describeAdapter(a host.Adapter) Adapter {
 		Name: d.Name, PCI: f.Address, Parent: f.Parent.Or(""),
 		Model: cmp.Or(chip.Name, d.HCAType.Or("")), Driver: f.Driver.Or(""), Unbound: a.Unbound(),
 		PSID: d.BoardID.Or(""), Firmware: d.Firmware.Or(""),
-		NodeType: spelt(d.Type), CAType: d.HCAType.Or(""), Hardware: d.Revision.Or(""), Description: d.Description.Or(""),
+		NodeType: stringOf(d.Type), CAType: d.HCAType.Or(""), Hardware: d.Revision.Or(""), Description: d.Description.Or(""),
 		NodeGUID: optional(d.NodeGUID), SystemGUID: optional(d.SystemImageGUID),
-		PCIe: optional(f.PCIe().Link), PCIeCapable: optional(f.PCIe().MaxLink), Label: optional(a.VPD),
+		PCIe: optional(f.PCIe().Link), PCIeCapable: optional(f.PCIe().MaxLink), VPD: optional(a.VPD),
 		Software: a.Software(),
 		Role:     a.Role, Temperatures: f.Temperatures.Or(nil),
 		PortCount: len(d.Ports.Or(nil)), Ports: []Port{},
@@ -124,8 +150,8 @@ func describeAdapter(a host.Adapter) Adapter {
 func describePort(p host.Port) Port {
 	iface, _ := p.Interface.Get()
 	port := Port{
-		Number: p.Number, State: spelt(p.State), PhysicalState: spelt(p.PhysicalState), LinkLayer: p.LinkLayer.Or(""),
-		LID: optional(p.LID), LMC: optional(p.LMC), ManagerLID: optional(p.SMLID),
+		Number: p.Number, State: stringOf(p.State), PhysicalState: stringOf(p.PhysicalState), LinkLayer: p.LinkLayer.Or(""),
+		LID: optional(p.LID), LMC: optional(p.LMC), SMLID: optional(p.SMLID),
 		Capabilities: optional(p.Capabilities), GUID: optional(p.GUID),
 		Interface: iface.Name, InterfaceState: iface.State,
 		Unreadable: unreadable(map[string]fact.Gap{
@@ -138,9 +164,9 @@ func describePort(p host.Port) Port {
 	}
 	probe, _ := p.Subnet.Probe.Get()
 	if manager, ok := probe.Info.Get(); ok {
-		port.ManagerState, port.ManagerGUID = manager.State.String(), &manager.GUID
+		port.SMState, port.SMGUID = manager.State.String(), &manager.GUID
 	} else if subnet.Unanswered(probe.Info) {
-		port.ManagerState = Silent
+		port.SMState = Silent
 	}
 	if n, ok := p.Subnet.Neighbour.Get(); ok {
 		port.Peer = &Peer{Description: n.Description.Or(""), GUID: n.GUID, Type: strings.ToLower(n.Type.String()), Port: n.Port}

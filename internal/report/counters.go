@@ -6,10 +6,17 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// Counters are one port's totals, and with --watch what they did in the last interval.
+// Counters is the report of counters.
 type Counters struct {
+	Envelope
+	Ports []PortCounters `json:"counters,omitzero"`
+}
+
+// PortCounters are one port's totals, and with --watch what they did in the last interval.
+type PortCounters struct {
 	Port      string            `json:"port"`
 	Values    map[string]uint64 `json:"values"` // by their names in sysfs, where data counts words of 4 bytes
 	Saturated []string          `json:"saturated,omitempty"`
@@ -18,12 +25,12 @@ type Counters struct {
 	Growth  map[string]uint64 `json:"growth,omitzero"` // lacks a counter that is full, or was reset
 }
 
-// PortCounters describes the ports whose counters could be read.
-func PortCounters(chosen []host.Adapter) []Counters {
-	all := []Counters{}
+// NewCounters describes the ports whose counters could be read.
+func NewCounters(e Envelope, chosen []host.Adapter) *Counters {
+	all := []PortCounters{}
 	for _, a := range host.WithoutVFs(chosen) {
 		for _, port := range a.Ports {
-			counters := Counters{Port: port.Name, Values: map[string]uint64{}}
+			counters := PortCounters{Port: port.Name, Values: map[string]uint64{}}
 			for name, value := range port.Counters.Or(nil) {
 				if n, ok := value.Get(); ok {
 					counters.Values[name] = n
@@ -41,14 +48,15 @@ func PortCounters(chosen []host.Adapter) []Counters {
 			}
 		}
 	}
-	return all
+	e.summarise("read the counters of " + words.Count(len(all), "port") + "; only their growth shows a fault")
+	return &Counters{e, all}
 }
 
 // AddGrowth compares each port's counters with an earlier reading.
-func AddGrowth(now, before []Counters, elapsed time.Duration) {
+func AddGrowth(now, before []PortCounters, elapsed time.Duration) {
 	for i, port := range now {
 		now[i].Seconds, now[i].Growth = elapsed.Seconds(), map[string]uint64{}
-		at := slices.IndexFunc(before, func(c Counters) bool { return c.Port == port.Port })
+		at := slices.IndexFunc(before, func(c PortCounters) bool { return c.Port == port.Port })
 		if at < 0 {
 			continue
 		}

@@ -7,8 +7,8 @@ import (
 )
 
 func TestGrowthLeavesOutWhatWasResetOrFull(t *testing.T) {
-	before := []Counters{{Port: "a:1", Values: map[string]uint64{"rose": 5, "still": 5, "reset": 5, "full": 255}, Saturated: []string{"full"}}}
-	now := []Counters{
+	before := []PortCounters{{Port: "a:1", Values: map[string]uint64{"rose": 5, "still": 5, "reset": 5, "full": 255}, Saturated: []string{"full"}}}
+	now := []PortCounters{
 		{Port: "a:1", Values: map[string]uint64{"rose": 8, "still": 5, "reset": 1, "full": 255, "new": 9}},
 		{Port: "b:1", Values: map[string]uint64{"rose": 8}},
 	}

@@ -18,7 +18,7 @@ type EventKind string
 const (
 	Cleared   EventKind = "cleared"
 	Handover  EventKind = "handover"
-	Managers  EventKind = "managers" // one has come, gone or changed its state
+	SMChange  EventKind = "managers" // one has come, gone or changed its state
 	Unchecked EventKind = "unknown"
 )
 
@@ -31,14 +31,14 @@ type Event struct {
 	Text    string     `json:"text"`
 }
 
-// A ManagerWatch turns a series of reports on the subnet managers into events.
-type ManagerWatch struct {
-	open     []Event              // the alarms and unanswered questions that still stand
-	managers map[string][]Manager // by port, as last listed
+// A SMWatch turns a series of reports on the subnet managers into events.
+type SMWatch struct {
+	open     []Event         // the alarms and unanswered questions that still stand
+	managers map[string][]SM // by port, as last listed
 }
 
 // Next returns what has changed since the report before.
-func (w *ManagerWatch) Next(r *Report, now time.Time) []Event {
+func (w *SMWatch) Next(r *SMs, now time.Time) []Event {
 	events := slices.Concat(w.managerEvents(r.Subnets), w.alarmEvents(r, now))
 	for i := range events {
 		events[i].Time = now
@@ -46,7 +46,7 @@ func (w *ManagerWatch) Next(r *Report, now time.Time) []Event {
 	return events
 }
 
-func (w *ManagerWatch) alarmEvents(r *Report, now time.Time) (events []Event) {
+func (w *SMWatch) alarmEvents(r *SMs, now time.Time) (events []Event) {
 	var standing []Event
 	for _, f := range r.Findings {
 		if f.Alarms() {
@@ -85,19 +85,19 @@ func (w *ManagerWatch) alarmEvents(r *Report, now time.Time) (events []Event) {
 func (e Event) same(other Event) bool { return e.ID == other.ID && e.Subject == other.Subject }
 
 // managerEvents passes over an outage, in which the list holds only the manager that is silent.
-func (w *ManagerWatch) managerEvents(subnets []Subnet) (events []Event) {
+func (w *SMWatch) managerEvents(subnets []Subnet) (events []Event) {
 	if w.managers == nil {
-		w.managers = map[string][]Manager{}
+		w.managers = map[string][]SM{}
 	}
 	for _, subnet := range subnets {
-		now, before := subnet.Managers, w.managers[subnet.Port]
+		now, before := subnet.SMs, w.managers[subnet.Port]
 		master, managed := masterOf(now)
 		if !managed {
 			continue
 		}
-		if subnet.Administrator != Answers { // nothing was heard of the others
+		if subnet.SA != Responds { // nothing was heard of the others
 			now = append(slices.DeleteFunc(slices.Clone(before), master.same), master)
-			now = slices.DeleteFunc(now, func(m Manager) bool { return m.isMaster() && !m.same(master) })
+			now = slices.DeleteFunc(now, func(m SM) bool { return m.isMaster() && !m.same(master) })
 		}
 		events = append(events, compareManagers(subnet.Port, before, now)...)
 		for _, port := range subnet.Ports {
@@ -107,7 +107,7 @@ func (w *ManagerWatch) managerEvents(subnets []Subnet) (events []Event) {
 	return events
 }
 
-func compareManagers(port string, before, now []Manager) (events []Event) {
+func compareManagers(port string, before, now []SM) (events []Event) {
 	tell := func(kind EventKind, format string, args ...any) {
 		events = append(events, Event{Kind: kind, Subject: port, Text: fmt.Sprintf(format, args...)})
 	}
@@ -119,29 +119,29 @@ func compareManagers(port string, before, now []Manager) (events []Event) {
 	}
 	for _, m := range now {
 		if at := slices.IndexFunc(before, m.same); at < 0 || before[at].State != m.State {
-			tell(Managers, "%s is %s", m.name(), m.State)
+			tell(SMChange, "%s is %s", m.name(), m.State)
 		}
 	}
 	for _, m := range before {
 		if !slices.ContainsFunc(now, m.same) && !m.same(former) {
-			tell(Managers, "%s has left", m.name())
+			tell(SMChange, "%s has left", m.name())
 		}
 	}
 	return events
 }
 
-func masterOf(managers []Manager) (Manager, bool) {
-	if at := slices.IndexFunc(managers, Manager.isMaster); at >= 0 {
+func masterOf(managers []SM) (SM, bool) {
+	if at := slices.IndexFunc(managers, SM.isMaster); at >= 0 {
 		return managers[at], true
 	}
-	return Manager{}, false
+	return SM{}, false
 }
 
-func (m Manager) isMaster() bool { return m.State == ib.Master.String() }
+func (m SM) isMaster() bool { return m.State == ib.Master.String() }
 
-func (m Manager) same(other Manager) bool { return orZero(m.GUID) == orZero(other.GUID) }
+func (m SM) same(other SM) bool { return orZero(m.GUID) == orZero(other.GUID) }
 
-func (m Manager) name() string {
+func (m SM) name() string {
 	return fmt.Sprintf("%s at LID %d", cmp.Or(m.Description, orZero(m.GUID).String()), orZero(m.LID))
 }
 

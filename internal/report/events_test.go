@@ -13,15 +13,15 @@ import (
 )
 
 // reading makes a report of words: a manager as "1=master", "no-sa", "unknown", or an alarm's id.
-func reading(words string) *Report {
+func reading(words string) *SMs {
 	var result finding.Result
-	subnet := Subnet{Port: "p", Ports: []string{"p"}, Administrator: Answers}
+	subnet := Subnet{Port: "p", Ports: []string{"p"}, SA: Responds}
 	for word := range strings.FieldsSeq(words) {
 		switch number, state, isManager := strings.Cut(word, "="); {
 		case isManager:
-			subnet.Managers = append(subnet.Managers, Manager{GUID: new(ib.GUID(number[0])), LID: new(ib.LID(number[0] - '0')), Description: "n" + number, State: state})
+			subnet.SMs = append(subnet.SMs, SM{GUID: new(ib.GUID(number[0])), LID: new(ib.LID(number[0] - '0')), Description: "n" + number, State: state})
 		case word == "no-sa":
-			subnet.Administrator = Silent
+			subnet.SA = Silent
 		case word == "unknown":
 			result.Fail(finding.CheckSM, finding.Named("p"), "no link")
 		default:
@@ -29,13 +29,13 @@ func reading(words string) *Report {
 		}
 	}
 	result.Complete(finding.CheckSM)
-	r := New("sm", "", verdict.Decide(verdict.Question{Own: result.Completed}, result, policy.Policy{}))
+	r := &SMs{Envelope: New("sm", "", verdict.Decide(verdict.Question{Own: result.Completed}, result, policy.Policy{}))}
 	r.Subnets = []Subnet{subnet}
 	return r
 }
 
 func TestManagerWatch(t *testing.T) {
-	var watch ManagerWatch
+	var watch SMWatch
 	watch.Next(reading("1=master 2=standby 3=standby"), time.Time{})
 	for i, step := range []struct{ reading, want string }{
 		{"1=master 2=standby 3=standby", ""},

@@ -10,7 +10,7 @@ import (
 
 // A Fabric is the report of fabric, with the map that was judged. [files.Read] takes its JSON back.
 type Fabric struct {
-	*Report
+	Envelope
 	*subnet.Graph
 }
 

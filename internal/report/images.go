@@ -8,8 +8,19 @@ import (
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
+
+// Firmware is the report of fw-check, and of fw-info, which has no cards.
+type Firmware struct {
+	Envelope
+	Images []Image        `json:"images,omitzero"`
+	Cards  []Card         `json:"cards,omitzero"`
+	Next   []finding.Step `json:"next,omitempty"` // how to flash, after a pass
+}
 
 // An Image is the firmware for one board, or a file from which none was taken.
 type Image struct {
@@ -89,8 +100,8 @@ func Listing(offers []flash.Offer) []Image {
 	return images
 }
 
-// Comparison describes the images and the cards of a verdict.
-func Comparison(v flash.Assessment) ([]Image, []Card) {
+// NewComparison describes images, and the cards that they were compared with.
+func NewComparison(e Envelope, v flash.Assessment) *Firmware {
 	images, cards := []Image{}, []Card{}
 	for _, o := range v.Offers {
 		image := describeOffer(o)
@@ -108,16 +119,37 @@ func Comparison(v flash.Assessment) ([]Image, []Card) {
 		}
 		cards = append(cards, card)
 	}
-	return images, cards
+	r := &Firmware{Envelope: e, Images: images, Cards: cards}
+	switch r.Status {
+	case verdict.OK:
+		r.Summary, r.Next = passSummary(r), v.Steps()
+	case verdict.Unknown:
+		r.Summary = "could not confirm that this is safe to flash"
+	case verdict.Warning, verdict.Critical: // the findings say it
+	}
+	return r
 }
 
-// Cards describes cards that were compared with nothing.
-func Cards(cards []flash.Card) []Card {
+func passSummary(r *Firmware) string {
+	summary := "the image is intact"
+	if len(r.Images[*r.Cards[0].Image].Unchecked) > 0 {
+		summary = "no damage was found in what could be checked"
+	}
+	summary += ", and its PSID is that of " + r.Cards[0].Name
+	if len(r.Cards) > 1 {
+		summary += " and of " + words.Count(len(r.Cards)-1, "more card")
+	}
+	return summary
+}
+
+// NewCardList describes cards that were compared with no image.
+func NewCardList(e Envelope, cards []flash.Card) *Firmware {
 	described := []Card{}
 	for _, c := range cards {
 		described = append(described, describeCard(c))
 	}
-	return described
+	e.Summary = words.Count(len(cards), "card") + " with Mellanox firmware, and no image to check"
+	return &Firmware{Envelope: e, Images: []Image{}, Cards: described}
 }
 
 func describeCard(c flash.Card) Card {

@@ -7,16 +7,19 @@ package report
 
 import (
 	"github.com/ibdoctor/ibdoctor/fact"
-	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 const schema = 1
 
-// A Report is the result of one command.
-type Report struct {
+// A Report is the result of one command: a struct that embeds an [Envelope] and adds the command's own facts.
+type Report interface {
+	Common() *Envelope
+}
+
+// An Envelope is what all reports have in common. By itself it is the report of a run that gathered no facts.
+type Envelope struct {
 	Schema     int                  `json:"schema"`
 	Command    string               `json:"command"`
 	Host       string               `json:"host,omitempty"`
@@ -31,34 +34,14 @@ type Report struct {
 	Unchanged  []Mention         `json:"unchanged,omitempty"`
 	Cleared    []Mention         `json:"cleared,omitempty"`
 	Accepted   []Mention         `json:"accepted,omitempty"`
-
-	// What explain knows, when asked for that.
-	Catalogue []finding.Finding `json:"catalogue,omitzero"`
-	Messages  []explain.Message `json:"messages,omitzero"`
-
-	// Each command adds its own facts.
-	Adapters []Adapter        `json:"adapters,omitzero"`
-	Machine  *hw.Machine      `json:"machine,omitempty"`
-	Slots    []Slot           `json:"pci,omitzero"`
-	Counters []Counters       `json:"counters,omitzero"`
-	Subnets  []Subnet         `json:"subnets,omitzero"`
-	Events   []Event          `json:"events,omitzero"`
-	Images   []Image          `json:"images,omitzero"`
-	Cards    []Card           `json:"cards,omitzero"`
-	Next     []finding.Step   `json:"next,omitempty"` // how to flash, after a pass
-	Logs     []Log            `json:"logs,omitzero"`
-	About    *finding.Finding `json:"about,omitempty"` // the finding that explain was asked to describe
 }
 
-// A Log says how much explain has read.
-type Log struct {
-	Source string `json:"source"`
-	Lines  int    `json:"lines"`
-}
+// Common implements [Report].
+func (e *Envelope) Common() *Envelope { return e }
 
-// New starts the report of a verdict.
-func New(command, host string, v verdict.Verdict) *Report {
-	r := &Report{
+// New returns the envelope for a verdict.
+func New(command, host string, v verdict.Verdict) Envelope {
+	r := Envelope{
 		Schema: schema, Command: command, Host: host, Status: v.Status, Unverified: v.Unverified,
 		Findings:   append([]finding.Finding{}, v.Findings...),
 		NotChecked: append([]finding.NotChecked{}, v.NotChecked...),
@@ -69,6 +52,13 @@ func New(command, host string, v verdict.Verdict) *Report {
 	return r
 }
 
+// summarise sets the summary if the status is ok. Any other status is summarised by its findings.
+func (e *Envelope) summarise(summary string) {
+	if e.Status == verdict.OK {
+		e.Summary = summary
+	}
+}
+
 // optional turns a fact into a field that JSON leaves out when it is unknown.
 func optional[T any](f fact.Of[T]) *T {
 	if value, ok := f.Get(); ok {
@@ -77,9 +67,20 @@ func optional[T any](f fact.Of[T]) *T {
 	return nil
 }
 
-func spelt[T interface{ String() string }](f fact.Of[T]) string {
+func stringOf[T interface{ String() string }](f fact.Of[T]) string {
 	if value, ok := f.Get(); ok {
 		return value.String()
 	}
 	return ""
 }
+
+// A Mention names a finding that is not reported in full.
+type Mention struct {
+	ID       finding.ID       `json:"id"`
+	Severity finding.Severity `json:"severity"`
+	Subject  string           `json:"subject,omitempty"`
+	Title    string           `json:"title"`
+}
+
+// MentionOf leaves out the evidence and the advice.
+func MentionOf(f finding.Finding) Mention { return Mention{f.ID, f.Severity, f.Subject.Name, f.Title} }

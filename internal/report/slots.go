@@ -4,7 +4,15 @@ import (
 	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
+
+// PCI is the report of pci.
+type PCI struct {
+	Envelope
+	Machine *hw.Machine `json:"machine,omitempty"`
+	Slots   []Slot      `json:"pci,omitzero"`
+}
 
 // A Slot is an adapter's place on the PCI bus.
 type Slot struct {
@@ -18,7 +26,7 @@ type Slot struct {
 	GPU        *GPU          `json:"nearest_gpu,omitempty"`
 	UsableGbps float64       `json:"usable_gbps,omitempty"` // of the narrowest link on the path
 	PortsGbps  float64       `json:"ports_gbps,omitempty"`  // of the active ports of all the card's functions
-	Path       []Step        `json:"path"`                  // from the root down to the adapter itself
+	Path       []Hop         `json:"path"`                  // from the root down to the adapter itself
 }
 
 // A GPU is where an adapter's nearest GPU is.
@@ -27,8 +35,8 @@ type GPU struct {
 	Distance host.Distance `json:"distance"`
 }
 
-// A Step is one function on the way to an adapter.
-type Step struct {
+// A Hop is one function on the way to an adapter.
+type Hop struct {
 	PCI      hw.PCIAddress `json:"pci"`
 	Link     *hw.PCIeLink  `json:"link,omitempty"`
 	Capable  *hw.PCIeLink  `json:"capable,omitempty"`
@@ -37,8 +45,8 @@ type Step struct {
 	Errors   *hw.AER       `json:"aer,omitempty"`
 }
 
-// Slots describes the chosen adapters that have a PCI function to themselves.
-func Slots(facts *host.Facts, chosen []host.Adapter) []Slot {
+// NewPCI describes the chosen adapters that have a PCI function to themselves.
+func NewPCI(e Envelope, facts *host.Facts, chosen []host.Adapter) *PCI {
 	portsGbps := map[string]float64{} // the functions of a card share its link
 	for _, a := range facts.Adapters() {
 		for _, port := range a.Ports {
@@ -55,7 +63,8 @@ func Slots(facts *host.Facts, chosen []host.Adapter) []Slot {
 			slots = append(slots, slot)
 		}
 	}
-	return slots
+	e.summarise("no fault found on the way to " + words.Count(len(slots), "function"))
+	return &PCI{e, optional(facts.Machine), slots}
 }
 
 func describeSlot(facts *host.Facts, a host.Adapter) Slot {
@@ -76,7 +85,7 @@ func describeSlot(facts *host.Facts, a host.Adapter) Slot {
 	}
 	for _, f := range facts.Path(a.Function) {
 		e := f.PCIe()
-		slot.Path = append(slot.Path, Step{f.Address, optional(e.Link), optional(e.MaxLink), degraded[f.Address], optional(e.Config), optional(e.Errors)})
+		slot.Path = append(slot.Path, Hop{f.Address, optional(e.Link), optional(e.MaxLink), degraded[f.Address], optional(e.Config), optional(e.Errors)})
 	}
 	return slot
 }

@@ -1,27 +1,37 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // The states of an administrator. A manager can be silent too.
 const (
-	Answers = "answers"
-	Silent  = "silent"
+	Responds = "answers"
+	Silent   = "silent"
 )
+
+// SMs is the report of sm.
+type SMs struct {
+	Envelope
+	Subnets []Subnet `json:"subnets,omitzero"`
+	Events  []Event  `json:"events,omitzero"` // only with --watch
+}
 
 // A Subnet is what the host can see of one subnet.
 type Subnet struct {
-	Port          string           `json:"port"`  // the first of Ports
-	Ports         []string         `json:"ports"` // all of the host's ports that are on it
-	Managers      []Manager        `json:"managers"`
-	Administrator string           `json:"administrator,omitempty"` // if it was asked
-	Search        *subnet.SMSearch `json:"search,omitempty"`
+	Port   string           `json:"port"`  // the first of Ports
+	Ports  []string         `json:"ports"` // all of the host's ports that are on it
+	SMs    []SM             `json:"managers"`
+	SA     string           `json:"administrator,omitempty"` // if it was asked
+	Search *subnet.SMSearch `json:"search,omitempty"`
 }
 
-// A Manager is a subnet manager.
-type Manager struct {
+// A SM is a subnet manager.
+type SM struct {
 	LID         *ib.LID  `json:"lid,omitempty"` // it has none before any master has swept
 	GUID        *ib.GUID `json:"guid,omitempty"`
 	Description string   `json:"description,omitempty"`
@@ -32,27 +42,40 @@ type Manager struct {
 	Route       string   `json:"route,omitempty"`
 }
 
-// Subnets describes subnets and their managers.
-func Subnets(subnets []subnet.SMSet) []Subnet {
+// NewSMs describes subnets and their SMs.
+func NewSMs(e Envelope, subnets []subnet.SMSet) *SMs {
 	described := []Subnet{}
 	for _, s := range subnets {
-		entry := Subnet{Port: s.Ports[0], Ports: s.Ports, Managers: []Manager{}, Search: optional(s.Search)}
+		entry := Subnet{Port: s.Ports[0], Ports: s.Ports, SMs: []SM{}, Search: optional(s.Search)}
 		switch {
 		case s.SA.Known(), s.Listed.Known():
-			entry.Administrator = Answers
+			entry.SA = Responds
 		case subnet.Unanswered(s.SA):
-			entry.Administrator = Silent
+			entry.SA = Silent
 		}
 		for _, m := range s.SMs {
-			entry.Managers = append(entry.Managers, describeManager(m))
+			entry.SMs = append(entry.SMs, describeManager(m))
 		}
 		described = append(described, entry)
 	}
-	return described
+	e.summarise(summariseSubnets(subnets))
+	return &SMs{Envelope: e, Subnets: described}
 }
 
-func describeManager(m subnet.SM) Manager {
-	manager := Manager{LID: unlessZero(m.LID), GUID: unlessZero(m.GUID), Description: m.Name(), State: Silent, Route: m.Route}
+func summariseSubnets(subnets []subnet.SMSet) string {
+	lacking := func(state ib.SMState) func(subnet.SMSet) bool {
+		return func(s subnet.SMSet) bool { return len(s.In(state)) == 0 }
+	}
+	managed := slices.DeleteFunc(slices.Clone(subnets), lacking(ib.Master))
+	summary := words.Count(len(managed), "subnet") + " with a master that answers"
+	if !slices.ContainsFunc(managed, lacking(ib.Standby)) {
+		summary += ", and a standby"
+	}
+	return summary
+}
+
+func describeManager(m subnet.SM) SM {
+	manager := SM{LID: unlessZero(m.LID), GUID: unlessZero(m.GUID), Description: m.Name(), State: Silent, Route: m.Route}
 	account, known := m.LastKnown()
 	if known {
 		manager.Priority = &account.Priority

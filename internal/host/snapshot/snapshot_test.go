@@ -141,7 +141,7 @@ func FuzzDecode(f *testing.F) {
 		}
 		adapters := facts.Adapters()
 		health.Diagnose(facts, adapters)
-		report.Slots(facts, adapters)
+		report.NewPCI(report.Envelope{}, facts, adapters)
 		if _, err := snapshot.Decode([]byte(encode(t, facts, true))); err != nil {
 			t.Errorf("redacting it broke it: %v", err)
 		}

@@ -132,7 +132,7 @@ func TestTextAddsNothingToThePage(t *testing.T) {
 
 const hostile = "a\x1b[2J\r\nok:\u009b\u202e\x7f\xff"
 
-func reportOf(text string) *report.Report {
+func reportOf(text string) report.Envelope {
 	var result finding.Result
 	result.Report(finding.Finding{
 		ID: "some-fault", Severity: finding.Critical, Subject: finding.Named(text), Title: text, Seen: []string{text}, Why: text,

@@ -19,7 +19,8 @@ const lineBytes = 200
 
 // Line writes a report as one line that can be a drain reason. It leaves out the
 // evidence, whose counts, times and addresses would tell equal nodes apart.
-func Line(w io.Writer, r *report.Report) error {
+func Line(w io.Writer, full report.Report) error {
+	r := full.Common()
 	main, rest := gist(r)
 	if slices.ContainsFunc(r.Findings, finding.Finding.Drains) {
 		main, rest = drainReason(r)
@@ -29,7 +30,7 @@ func Line(w io.Writer, r *report.Report) error {
 }
 
 // drainReason names every subject of every alarm that drains, as [finding.ParseDrainReason] reads them.
-func drainReason(r *report.Report) (main, rest string) {
+func drainReason(r *report.Envelope) (main, rest string) {
 	var draining, others []finding.Finding
 	for _, f := range slices.Concat(render.Alarms(r), r.Unverified) {
 		if f.Drains() {

@@ -12,7 +12,7 @@ import (
 )
 
 // statusWord is the status, but tells a fault of the subnet from one that draining the host would help.
-func statusWord(r *report.Report) string {
+func statusWord(r *report.Envelope) string {
 	if r.Status == verdict.Critical && !slices.ContainsFunc(r.Findings, finding.Finding.Drains) {
 		return "subnet-critical"
 	}
@@ -21,7 +21,7 @@ func statusWord(r *report.Report) string {
 
 // gist gives the reason for the status, not yet escaped, and then the ids of
 // the other alarms and of the checks that were left open.
-func gist(r *report.Report) (main, rest string) {
+func gist(r *report.Envelope) (main, rest string) {
 	others, open := render.Alarms(r), r.NotChecked
 	notes := slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return f.ID != render.NoAdapter })
 	switch {
@@ -75,7 +75,7 @@ func describeOpen(n finding.NotChecked) string {
 }
 
 // weightiestOpen prefers the checks that leave the status unknown to the side checks.
-func weightiestOpen(r *report.Report) int {
+func weightiestOpen(r *report.Envelope) int {
 	required := slices.IndexFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.Required })
 	if required >= 0 {
 		return required
@@ -83,7 +83,7 @@ func weightiestOpen(r *report.Report) int {
 	return max(slices.IndexFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.Essential }), 0)
 }
 
-func portsUnchecked(r *report.Report) bool {
+func portsUnchecked(r *report.Envelope) bool {
 	return slices.ContainsFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.ID == finding.CheckPorts })
 }
 

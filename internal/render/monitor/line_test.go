@@ -15,7 +15,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
-func written(t *testing.T, write func(io.Writer, *report.Report) error, r *report.Report) string {
+func written(t *testing.T, write func(io.Writer, report.Report) error, r report.Report) string {
 	t.Helper()
 	var out strings.Builder
 	if err := write(&out, r); err != nil {
@@ -58,7 +58,7 @@ func TestOnlyTheHostsOwnCriticalFaultDrains(t *testing.T) {
 		test.result.Complete(finding.CheckPorts)
 		question := verdict.Question{Own: test.result.Completed}
 		r := report.New("check", "node7", verdict.Decide(question, test.result, policy.Policy{}))
-		if line, code := written(t, Line, r), NPDExitCode(r); line != test.line+"\n" || code != test.npd {
+		if line, code := written(t, Line, &r), NPDExitCode(&r); line != test.line+"\n" || code != test.npd {
 			t.Errorf("got %q and %d, want %q and %d", line, code, test.line, test.npd)
 		}
 	}
@@ -75,7 +75,7 @@ func TestADrainReasonNamesEveryAlarmThatDrains(t *testing.T) {
 		f.Severity, f.Affects, f.Title = finding.Critical, finding.Host, "a title: with a colon"
 		result.Findings, want = append(result.Findings, f), append(want, finding.Drain{ID: f.ID, Subject: f.Subject.Name})
 	}
-	line := written(t, Line, report.New("check", "node7", verdict.Decide(verdict.Question{}, result, policy.Policy{})))
+	line := written(t, Line, new(report.New("check", "node7", verdict.Decide(verdict.Question{}, result, policy.Policy{}))))
 	for _, reason := range []string{line, "NHC: ibdoctor: " + strings.TrimPrefix(line, "critical: ")} {
 		got := finding.ParseDrainReason(reason)
 		if len(got) != len(want) || slices.ContainsFunc(want, func(d finding.Drain) bool { return !slices.Contains(got, d) }) {
@@ -114,21 +114,21 @@ func FuzzMonitorsTakeAnyText(f *testing.F) {
 			fits(written(t, Line, r), line, 300)
 			fits(written(t, NPD, r), regexp.MustCompile(`\A.+\n\z`), 80)
 			fits(written(t, Nagios, r), nagios, 4096)
-			fits(written(t, prometheusNow, r), metric, 1024)
+			fits(written(t, Prometheus, r), metric, 1024)
 		}
 	})
 }
 
 const hostile = "a\x1b[2J\r\nok:\u009b\u202e\x7f\xff"
 
-func reportOf(text string) *report.Report {
+func reportOf(text string) *report.Envelope {
 	var result finding.Result
 	result.Report(finding.Finding{
 		ID: "some-fault", Severity: finding.Critical, Subject: finding.Named(text), Title: text, Seen: []string{text}, Why: text,
 		Causes: []string{text}, Fix: []finding.Step{finding.Run(text, text)},
 	})
 	result.Skip("ports", finding.Named(text), text)
-	return report.New("status", text, verdict.Decide(verdict.Question{}, result, policy.Policy{}))
+	return new(report.New("status", text, verdict.Decide(verdict.Question{}, result, policy.Policy{})))
 }
 
 func hasControl(s string) bool {

@@ -24,10 +24,11 @@ const (
 
 // Nagios writes a report as the Monitoring Plugins guidelines lay it out: a
 // summary and performance data on the first line, and the details below.
-func Nagios(w io.Writer, r *report.Report) error {
+func Nagios(w io.Writer, full report.Report) error {
+	r := full.Common()
 	main, rest := gist(r)
 	summary := "IB " + strings.ToUpper(string(r.Status)) + ": " + render.NagiosText(render.OneLine(main)) + rest
-	out := words.Clip(summary, nagiosSummaryBytes) + " | " + performanceData(r) + "\n"
+	out := words.Clip(summary, nagiosSummaryBytes) + " | " + performanceData(r, dataPorts(full)) + "\n"
 	details := nagiosDetails(r)
 	for i, detail := range details {
 		if len(out) > nagiosBytes-2*nagiosDetailBytes { // keep room for a detail and for this line
@@ -41,7 +42,7 @@ func Nagios(w io.Writer, r *report.Report) error {
 }
 
 // nagiosDetails leaves the fixes to explain: an escaped pipeline could not be pasted.
-func nagiosDetails(r *report.Report) []string {
+func nagiosDetails(r *report.Envelope) []string {
 	var lines []string
 	found := render.Alarms(r)
 	for _, f := range found {
@@ -64,10 +65,10 @@ func nagiosDetails(r *report.Report) []string {
 }
 
 // performanceData always has the same labels in the same order, as an RRD file needs.
-func performanceData(r *report.Report) string {
+func performanceData(r *report.Envelope, ports []report.Port) string {
 	const unknown = "U"
 	active, most, gbps := unknown, "", unknown
-	if ports := principalPorts(r); len(ports) > 0 && !portsUnchecked(r) {
+	if len(ports) > 0 && !portsUnchecked(r) {
 		most = ";" + strconv.Itoa(len(ports))
 		ports = slices.DeleteFunc(ports, func(p report.Port) bool {
 			return p.State != ib.Active.String() && p.State != ib.ActiveDefer.String()
@@ -88,7 +89,11 @@ func performanceData(r *report.Report) string {
 		count(finding.Critical), count(finding.Warning), len(r.NotChecked), active, most, gbps)
 }
 
-func principalPorts(r *report.Report) []report.Port {
+func dataPorts(full report.Report) []report.Port {
+	r, ok := full.(*report.Host)
+	if !ok {
+		return nil
+	}
 	var ports []report.Port
 	for _, a := range r.Adapters {
 		if a.Role == host.DataRole {

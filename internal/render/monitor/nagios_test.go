@@ -23,7 +23,7 @@ func TestNagiosCountsOnlyTheHostsOwnPorts(t *testing.T) {
 		"ports_active=2;;;0;3 active_gbps=5;;;0\n": {active, active, {State: "Down", RateGbps: new(10.0)}},
 		"ports_active=2;;;0;2 active_gbps=U;;;0\n": {active, rateless},
 	} {
-		r := report.New("check", "", verdict.Verdict{Status: verdict.OK})
+		r := &report.Host{Envelope: report.Envelope{Status: verdict.OK}}
 		r.Adapters = []report.Adapter{{Ports: ports}, {Role: "spare", Ports: []report.Port{active}}}
 		if out := written(t, Nagios, r); !strings.HasSuffix(out, want) {
 			t.Errorf("got %q, want %q", out, want)

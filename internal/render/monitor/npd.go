@@ -22,7 +22,8 @@ const (
 )
 
 // NPD writes the message of a custom plugin of node-problem-detector.
-func NPD(w io.Writer, r *report.Report) error {
+func NPD(w io.Writer, full report.Report) error {
+	r := full.Common()
 	main, rest := gist(r)
 	_, err := io.WriteString(w, words.Clip(statusWord(r)+": "+render.Printable(render.OneLine(main))+rest, npdBytes-1)+"\n")
 	return err
@@ -30,7 +31,7 @@ func NPD(w io.Writer, r *report.Report) error {
 
 // NPDExitCode sets the node's condition only for a critical fault of the host's
 // own, and keeps it until that has been checked again: Unknown would end it too.
-func NPDExitCode(r *report.Report) int {
+func NPDExitCode(r *report.Envelope) int {
 	switch {
 	case slices.ContainsFunc(slices.Concat(r.Findings, r.Unverified), finding.Finding.Drains):
 		return NPDProblem

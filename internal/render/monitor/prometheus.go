@@ -19,7 +19,8 @@ const labelBytes = 64
 // Prometheus writes the verdicts of a run that has just ended, in the text format
 // of node_exporter's textfile collector. Dashboards rely on the names and labels,
 // and the collector on the help being the same in every file.
-func Prometheus(w io.Writer, r *report.Report, now time.Time) error {
+func Prometheus(w io.Writer, full report.Report) error {
+	r := full.Common()
 	statuses, findings, open := samples{}, samples{}, samples{}
 	for _, status := range []verdict.Status{verdict.OK, verdict.Warning, verdict.Critical, verdict.Unknown} {
 		statuses[labels("status", string(status))] = 0
@@ -35,7 +36,7 @@ func Prometheus(w io.Writer, r *report.Report, now time.Time) error {
 		statuses.gauge("ibdoctor_status", "1 for the status of the last check, and 0 for the others.")+
 			findings.gauge("ibdoctor_findings", "Findings of the last check. ibdoctor explain ID gives the causes and the fix.")+
 			open.gauge("ibdoctor_not_checked", "1 for each question that the last check left open.")+
-			samples{"": now.Unix()}.gauge("ibdoctor_last_run_timestamp_seconds", "When the last check ended, whatever its status."))
+			samples{"": time.Now().Unix()}.gauge("ibdoctor_last_run_timestamp_seconds", "When the last check ended, whatever its status."))
 	return err
 }
 

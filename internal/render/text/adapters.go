@@ -14,6 +14,16 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
+func (p *page) adapters(adapters []report.Adapter) {
+	switch {
+	case p.AlarmsOnly:
+	case p.Details:
+		p.adapterDetails(adapters)
+	default:
+		p.adapterTables(adapters)
+	}
+}
+
 func (p *page) adapterTables(adapters []report.Adapter) {
 	var cards, ports, cables [][]string
 	roles := map[host.Role][]string{}
@@ -74,9 +84,9 @@ func driver(a report.Adapter) string {
 }
 
 func portRow(a report.Adapter, port report.Port) []string {
-	link, lid, manager := rate(port), value(port.LID), value(port.ManagerLID)
-	if manager != "" && port.ManagerState != "" {
-		manager += " " + port.ManagerState
+	link, lid, manager := rate(port), value(port.LID), value(port.SMLID)
+	if manager != "" && port.SMState != "" {
+		manager += " " + port.SMState
 	}
 	if port.State == ib.Down.String() { // its rate is made up, and its LIDs are stale
 		link, lid, manager = port.PhysicalState, none, none

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
 	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/report"
@@ -150,11 +151,11 @@ func whyNotChosen(image report.Image, n int, images []report.Image, cards []repo
 }
 
 // nextSteps gives each command a line of its own, under what it is for.
-func (p *page) nextSteps(r *report.Report) {
+func (p *page) nextSteps(next []finding.Step) {
 	p.block()
 	label := "next"
-	for n, step := range r.Next {
-		if n == 0 || step.Text != r.Next[n-1].Text {
+	for n, step := range next {
+		if n == 0 || step.Text != next[n-1].Text {
 			p.labelled(label, plain, 0, step.Text)
 		}
 		p.command(step.Command)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
+	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
 // about describes a kind of finding, with a few of the messages that lead to it.
@@ -22,8 +23,11 @@ func (p *page) about(f finding.Finding, messages []explain.Message) {
 	p.list("as in", 2, examples)
 }
 
-func (p *page) catalogue(templates []finding.Finding) {
-	for _, f := range templates {
+func (p *page) catalog(r *report.Catalog) {
+	if r.About != nil {
+		p.about(*r.About, r.Messages)
+	}
+	for _, f := range r.All {
 		p.labelled(string(f.Severity), severityStyles[f.Severity], 2, fmt.Sprintf("%s: %s", f.ID, f.Title))
 	}
 }

@@ -8,25 +8,31 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // conclusion writes the last line: the status, its reason, and what was not checked.
 // It is never wrapped, so that tail -n 1 gets all of it.
-func (p *page) conclusion(status verdict.Status, summary string, open []finding.NotChecked) {
+func (p *page) conclusion(r *report.Envelope) {
+	if p.Interval {
+		return
+	}
 	var denied, others []finding.Check
-	for _, n := range open {
+	for _, n := range r.NotChecked {
 		if n.NeedsRoot {
 			denied = append(denied, n.ID)
 		} else {
 			others = append(others, n.ID)
 		}
 	}
-	parts := []string{summary, listChecks(others, " not checked"), listChecks(denied, " not checked (needs root)")}
+	parts := []string{cmp.Or(r.Summary, listAlarms(r)), listChecks(others, " not checked"), listChecks(denied, " not checked (needs root)")}
 	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
 	p.block()
-	p.line(p.paint(statusStyles[status], string(status)) + ": " + render.Printable(cmp.Or(strings.Join(parts, "; "), "see above")))
+	if p.truncated {
+		p.line("Some lists are cut short; --all and --json have them whole.")
+		p.block()
+	}
+	p.line(p.paint(statusStyles[r.Status], string(r.Status)) + ": " + render.Printable(cmp.Or(strings.Join(parts, "; "), "see above")))
 }
 
 func listChecks(checks []finding.Check, suffix string) string {
@@ -37,7 +43,7 @@ func listChecks(checks []finding.Check, suffix string) string {
 }
 
 // listAlarms is the summary of a report that has none of its own.
-func listAlarms(r *report.Report) string {
+func listAlarms(r *report.Envelope) string {
 	mentions := slices.Clone(r.Unchanged)
 	for _, f := range render.Alarms(r) {
 		mentions = append(mentions, report.MentionOf(f))

@@ -12,7 +12,7 @@ import (
 )
 
 // counters shows totals, or rates if the report has an interval.
-func (p *page) counters(ports []report.Counters) {
+func (p *page) counters(ports []report.PortCounters) {
 	var rows [][]string
 	for _, port := range ports {
 		rows = append(rows, []string{
@@ -26,7 +26,7 @@ func (p *page) counters(ports []report.Counters) {
 	}
 }
 
-func traffic(port report.Counters, name string) string {
+func traffic(port report.PortCounters, name string) string {
 	isData := name == ib.XmitData || name == ib.RcvData
 	total, known := port.Values[name]
 	growth, grew := port.Growth[name]
@@ -43,7 +43,7 @@ func traffic(port report.Counters, name string) string {
 	return atLeast(port, name) + scaled(float64(total), "")
 }
 
-func atLeast(port report.Counters, name string) string {
+func atLeast(port report.PortCounters, name string) string {
 	if slices.Contains(port.Saturated, name) {
 		return ">="
 	}
@@ -51,7 +51,7 @@ func atLeast(port report.Counters, name string) string {
 }
 
 // errorCounters lists those that are not zero, or with an interval those that rose.
-func (p *page) errorCounters(port report.Counters) {
+func (p *page) errorCounters(port report.PortCounters) {
 	values, sign := port.Values, ""
 	if port.Growth != nil {
 		values, sign = port.Growth, "+"

@@ -40,8 +40,8 @@ func (p *page) details(indent string, unreadable report.Unreadable, details []de
 
 func describeAdapter(a report.Adapter) []detail {
 	var product, part, serial string
-	if a.Label != nil {
-		product, part, serial = a.Label.Name, a.Label.PartNumber, a.Label.Serial
+	if a.VPD != nil {
+		product, part, serial = a.VPD.Name, a.VPD.PartNumber, a.VPD.Serial
 	}
 	var temperatures []string
 	for _, t := range a.Temperatures {
@@ -86,7 +86,7 @@ func describePort(port report.Port) []detail {
 		{"Rate", "rate_gbps", rate(port)},
 		{"Base lid", "lid", value(port.LID)},
 		{"LMC", "lmc", value(port.LMC)},
-		{"SM lid", "sm_lid", qualified(value(port.ManagerLID), port.ManagerState)},
+		{"SM lid", "sm_lid", qualified(value(port.SMLID), port.SMState)},
 		{"Capability mask", "capability_mask", value(port.Capabilities)},
 		{"Port GUID", "guid", value(port.GUID)},
 		{"Link layer", "link_layer", string(port.LinkLayer)},

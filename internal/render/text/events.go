@@ -14,7 +14,7 @@ var eventStyles = map[report.EventKind]style{report.Cleared: green, report.Hando
 
 // Events writes a line for each, unwrapped, since they are read in logs and with grep.
 func Events(w io.Writer, events []report.Event, view View) error {
-	p := &page{colour: view.Colour}
+	p := &page{View: view}
 	for _, e := range events {
 		s, ok := eventStyles[e.Kind]
 		if !ok {
@@ -25,6 +25,5 @@ func Events(w io.Writer, events []report.Event, view View) error {
 		}
 		p.line(e.Time.Format(time.DateTime) + "  " + p.paint(s, fmt.Sprintf("%-*s", labelWidth, e.Kind)) + "  " + render.Printable(e.Text))
 	}
-	_, err := io.WriteString(w, p.text.String())
-	return err
+	return p.writeTo(w)
 }

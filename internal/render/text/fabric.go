@@ -2,7 +2,6 @@ package text
 
 import (
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -19,10 +18,8 @@ const (
 	mostEvidence = 10
 )
 
-// FabricText writes a short summary of a subnet, and then only what is wrong with it.
-// The view's Details leave nothing out.
-func FabricText(w io.Writer, r *report.Fabric, view View) error {
-	p := &longPage{page: page{colour: view.Colour}, all: view.Details}
+// fabric gives a short summary of a subnet, and then only what is wrong with it.
+func (p *page) fabric(r *report.Fabric) {
 	if len(r.Nodes) > 0 {
 		p.census(r)
 	}
@@ -38,12 +35,10 @@ func FabricText(w io.Writer, r *report.Fabric, view View) error {
 	p.block()
 	abridge(p, r.Ignored, mostEntries, "finding", func(m report.Mention) { p.mentions("ignored", cyan, []report.Mention{m}) })
 	p.notChecked(r.NotChecked)
-	p.conclude(r.Status, r.Summary, r.NotChecked)
-	_, err := io.WriteString(w, p.text.String())
-	return err
+	p.conclusion(r.Common())
 }
 
-func (p *longPage) census(r *report.Fabric) {
+func (p *page) census(r *report.Fabric) {
 	p.labelled("fabric", bold, 0, r.Census())
 	if rates := render.RateCensus(r); rates != "" {
 		p.labelled("rates", bold, 0, rates)
@@ -58,9 +53,9 @@ func (p *longPage) census(r *report.Fabric) {
 	}
 }
 
-func (p *longPage) findingsOfOneKind(findings []finding.Finding) {
+func (p *page) findingsOfOneKind(findings []finding.Finding) {
 	first := findings[0]
-	if !first.Alarms() && !p.all {
+	if !first.Alarms() && !p.Details {
 		p.block()
 		abridge(p, findings, mostNotes, "such note", func(f finding.Finding) {
 			p.headline(f)
@@ -70,8 +65,8 @@ func (p *longPage) findingsOfOneKind(findings []finding.Finding) {
 	}
 	var before finding.Finding
 	abridge(p, findings, mostAlarms, "such finding", func(f finding.Finding) {
-		if cut := len(f.Seen) - mostEvidence; cut > 1 && !p.all {
-			f.Seen, p.abridged = append(f.Seen[:mostEvidence:mostEvidence], "and "+words.Count(cut, "more line")), true
+		if cut := len(f.Seen) - mostEvidence; cut > 1 && !p.Details {
+			f.Seen, p.truncated = append(f.Seen[:mostEvidence:mostEvidence], "and "+words.Count(cut, "more line")), true
 		}
 		p.findingAfter(before, f)
 		before = f

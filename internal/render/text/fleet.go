@@ -1,7 +1,6 @@
 package text
 
 import (
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,9 +20,7 @@ const (
 	mostRangeLines = 6
 )
 
-// FleetText writes a fleet's result for a person. The view's Details leave nothing out.
-func FleetText(w io.Writer, r *fleet.Result, view View) error {
-	p := &longPage{page: page{colour: view.Colour}, all: view.Details}
+func (p *page) fleet(r *fleet.Result) {
 	p.listing(r.Images)
 	p.targets(r.Targets, len(r.Images) > 1)
 	p.hardware(r.Hardware)
@@ -33,19 +30,11 @@ func FleetText(w io.Writer, r *fleet.Result, view View) error {
 	p.fleetFindings(r.Findings, finding.Note)
 	p.ignoredFindings(r.Ignored)
 	p.openQuestions(r.NotChecked)
-	var open []finding.NotChecked
-	for _, n := range r.NotChecked {
-		if !isUnknownHost(n) { // the summary counts those
-			open = append(open, n.NotChecked)
-		}
-	}
-	p.conclude(r.Status, r.Summary, open)
-	_, err := io.WriteString(w, p.text.String())
-	return err
+	p.conclusion(r.Common())
 }
 
 // hosts breaks a range only after a comma, and adds nothing inside it.
-func (p *longPage) hosts(label string, s style, set hostlist.Set) {
+func (p *page) hosts(label string, s style, set hostlist.Set) {
 	var lines []string
 	for part := range strings.SplitAfterSeq(set.Hosts, ",") {
 		if last := len(lines) - 1; last >= 0 && margin+width(lines[last]+part) <= pageWidth {
@@ -54,8 +43,8 @@ func (p *longPage) hosts(label string, s style, set hostlist.Set) {
 			lines = append(lines, part)
 		}
 	}
-	if len(lines) > mostRangeLines && !p.all {
-		lines, p.abridged = append(lines[:mostRangeLines-1], "..."), true
+	if len(lines) > mostRangeLines && !p.Details {
+		lines, p.truncated = append(lines[:mostRangeLines-1], "..."), true
 	}
 	if set.Count > 1 {
 		lines[len(lines)-1] += " (" + strconv.Itoa(set.Count) + ")"
@@ -66,13 +55,13 @@ func (p *longPage) hosts(label string, s style, set hostlist.Set) {
 	}
 }
 
-func (p *longPage) hardware(kinds []fleet.Hardware) {
+func (p *page) hardware(kinds []fleet.Hardware) {
 	var rows [][]string
 	for _, kind := range kinds {
 		rows = append(rows, []string{strconv.Itoa(kind.Count), kind.Adapters, kind.Hosts})
 	}
-	if len(rows) > mostEntries && !p.all {
-		rows, p.abridged = append(rows[:mostEntries-1], []string{"", words.Count(len(rows)-mostEntries+1, "more kind"), ""}), true
+	if len(rows) > mostEntries && !p.Details {
+		rows, p.truncated = append(rows[:mostEntries-1], []string{"", words.Count(len(rows)-mostEntries+1, "more kind"), ""}), true
 	}
 	for _, row := range rows { // so that the table need not cut a long one a letter at a time
 		row[1], row[2] = shorten(row[1], pageWidth), shorten(row[2], pageWidth)
@@ -80,9 +69,9 @@ func (p *longPage) hardware(kinds []fleet.Hardware) {
 	p.table([]string{"HOSTS", "ADAPTERS", "NAMES"}, rows)
 }
 
-func (p *longPage) fleetFindings(all []fleet.Finding, severity finding.Severity) {
+func (p *page) fleetFindings(all []fleet.Finding, severity finding.Severity) {
 	findings := slices.DeleteFunc(slices.Clone(all), func(f fleet.Finding) bool { return f.Severity != severity })
-	if severity == finding.Note && !p.all {
+	if severity == finding.Note && !p.Details {
 		p.block()
 		abridge(p, findings, mostEntries, "note", p.briefFinding)
 		return
@@ -99,10 +88,10 @@ func (p *longPage) fleetFindings(all []fleet.Finding, severity finding.Severity)
 	}
 }
 
-func (p *longPage) briefFinding(f fleet.Finding) {
+func (p *page) briefFinding(f fleet.Finding) {
 	p.labelled(string(f.Severity), severityStyles[f.Severity], 0, f.Title)
 	p.hosts("hosts", plain, hostlist.Set{Hosts: f.Subject.Name, Count: f.Count})
-	if len(f.Seen) > 0 || f.Alarms() || p.all {
+	if len(f.Seen) > 0 || f.Alarms() || p.Details {
 		label, named := "seen", f.Subject.Name
 		abridge(p, f.Cases, mostCases, "case", func(c fleet.Case) {
 			if c.Hosts != named {
@@ -115,7 +104,7 @@ func (p *longPage) briefFinding(f fleet.Finding) {
 	}
 }
 
-func (p *longPage) ignoredFindings(ignored []fleet.Ignored) {
+func (p *page) ignoredFindings(ignored []fleet.Ignored) {
 	p.block()
 	abridge(p, ignored, mostEntries, "ignored finding", func(f fleet.Ignored) {
 		p.mentions("ignored", cyan, []report.Mention{{ID: f.ID, Title: f.Title}})
@@ -123,7 +112,7 @@ func (p *longPage) ignoredFindings(ignored []fleet.Ignored) {
 	})
 }
 
-func (p *longPage) evidence(label string, c fleet.Case) {
+func (p *page) evidence(label string, c fleet.Case) {
 	lines := slices.Clone(c.Seen)
 	switch subjects := p.names(c.Subjects); {
 	case subjects == "":
@@ -135,8 +124,8 @@ func (p *longPage) evidence(label string, c fleet.Case) {
 	p.list(label, 2, lines)
 }
 
-func (p *longPage) names(names []string) string {
-	if p.all {
+func (p *page) names(names []string) string {
+	if p.Details {
 		return strings.Join(names, ", ")
 	}
 	return render.Enumerate(names)
@@ -144,7 +133,7 @@ func (p *longPage) names(names []string) string {
 
 func isUnknownHost(n fleet.NotChecked) bool { return n.ID == fleet.CheckHost }
 
-func (p *longPage) unknownHosts(open []fleet.NotChecked) {
+func (p *page) unknownHosts(open []fleet.NotChecked) {
 	p.block()
 	open = slices.DeleteFunc(slices.Clone(open), func(n fleet.NotChecked) bool { return !isUnknownHost(n) })
 	abridge(p, open, mostEntries, "reason", func(n fleet.NotChecked) {
@@ -154,7 +143,7 @@ func (p *longPage) unknownHosts(open []fleet.NotChecked) {
 }
 
 // openQuestions gives one entry to those that stayed open on the same hosts for one reason.
-func (p *longPage) openQuestions(open []fleet.NotChecked) {
+func (p *page) openQuestions(open []fleet.NotChecked) {
 	type cause struct{ reason, hosts string }
 	var groups [][]fleet.NotChecked
 	places := map[cause]int{}
@@ -171,7 +160,7 @@ func (p *longPage) openQuestions(open []fleet.NotChecked) {
 		for _, n := range group {
 			questions = append(questions, finding.NotChecked{ID: n.ID, Reason: n.Reason, Required: n.Required})
 		}
-		words := page{colour: p.colour} // on a page of their own, so that they start no block
+		words := page{View: p.View} // on a page of their own, so that they start no block
 		words.notChecked(questions)
 		p.line(strings.TrimSuffix(words.text.String(), "\n"))
 		if first := group[0]; first.Count > 0 {

@@ -10,7 +10,7 @@ import (
 )
 
 // targets says which hosts an image is for, which it must not touch, and of which nobody can tell.
-func (p *longPage) targets(targets []fleet.Target, severalImages bool) {
+func (p *page) targets(targets []fleet.Target, severalImages bool) {
 	for _, list := range []struct {
 		label string
 		style style

@@ -45,8 +45,7 @@ func Help(w io.Writer, topic Topic) error {
 	for _, list := range topic.Lists {
 		p.glossary(list)
 	}
-	_, err := io.WriteString(w, p.text.String())
-	return err
+	return p.writeTo(w)
 }
 
 func (p *page) reflow(prose string) { p.wrap("", 0, 0, strings.ReplaceAll(prose, "\n", " ")) }

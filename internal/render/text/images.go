@@ -14,7 +14,7 @@ import (
 )
 
 // firmware words the facts of fw-info, which has no cards, and of fw-check.
-func (p *page) firmware(r *report.Report) {
+func (p *page) firmware(r *report.Firmware) {
 	switch {
 	case r.Cards == nil:
 		p.listing(r.Images)

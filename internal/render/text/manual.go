@@ -44,8 +44,7 @@ func ManPage(w io.Writer, m Manual) error {
 	}
 	r.macro("SH SEE ALSO")
 	r.prose(strings.Join(m.SeeAlso, ", "))
-	_, err := io.WriteString(w, r.text.String())
-	return err
+	return r.writeTo(w)
 }
 
 type roff struct{ page }

@@ -2,6 +2,7 @@
 package text
 
 import (
+	"io"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -26,9 +27,15 @@ const (
 
 // A page collects text in blocks, with a blank line between them.
 type page struct {
-	text   strings.Builder
-	colour bool
-	spaced bool // the next line starts a block
+	View
+	text      strings.Builder
+	truncated bool // some list was not shown in full
+	spaced    bool // the next line starts a block
+}
+
+func (p *page) writeTo(w io.Writer) error {
+	_, err := io.WriteString(w, p.text.String())
+	return err
 }
 
 func (p *page) block() { p.spaced = p.text.Len() > 0 }
@@ -43,7 +50,7 @@ func (p *page) line(text string) {
 }
 
 func (p *page) paint(s style, text string) string {
-	if !p.colour || s == plain || text == "" {
+	if !p.Colour || s == plain || text == "" {
 		return text
 	}
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"

@@ -46,7 +46,7 @@ func describeSlot(slot report.Slot) []detail {
 	}
 }
 
-func stepRow(depth int, step report.Step) []string {
+func stepRow(depth int, step report.Hop) []string {
 	name := string(step.PCI)
 	if depth > 0 {
 		name = strings.Repeat(" ", depth-1) + "`- " + name

@@ -12,11 +12,11 @@ func (p *page) subnets(subnets []report.Subnet) {
 	for _, subnet := range subnets {
 		heading := "subnet of " + words.Names(subnet.Ports, len(subnet.Ports), func(port string) string { return shorten(render.Printable(port), pageWidth/2) })
 		switch {
-		case len(subnet.Managers) == 0:
+		case len(subnet.SMs) == 0:
 			heading += ": no manager was seen"
-		case subnet.Administrator == report.Silent:
+		case subnet.SA == report.Silent:
 			heading += ": its SA is silent"
-		case subnet.Administrator != "":
+		case subnet.SA != "":
 			heading += ": its SA answers"
 		}
 		if subnet.Search != nil {
@@ -26,7 +26,7 @@ func (p *page) subnets(subnets []report.Subnet) {
 		p.wrap("", 0, 2, heading)
 
 		var rows [][]string
-		for _, m := range subnet.Managers {
+		for _, m := range subnet.SMs {
 			if m.Unconfirmed {
 				m.State += unknown
 			}

@@ -1,13 +1,13 @@
 package text
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
@@ -22,40 +22,46 @@ type View struct {
 	Interval   bool // no last line, since more reports follow
 }
 
-// Text writes a report for a person: the facts, the findings, and what was not checked.
-func Text(w io.Writer, r *report.Report, view View) error {
+// Write writes a report for a person: the facts, the findings, and what was not checked.
+func Write(w io.Writer, r report.Report, view View) error {
 	if view.Silent {
 		return nil
 	}
-	p := &page{colour: view.Colour}
-	switch {
-	case view.AlarmsOnly:
-	case view.Details:
-		p.adapterDetails(r.Adapters)
-	default:
-		p.adapterTables(r.Adapters)
+	p := &page{View: view}
+	var next []finding.Step
+	switch r := r.(type) {
+	case *report.Catalog:
+		p.catalog(r)
+		return p.writeTo(w)
+	case *report.Fabric:
+		p.fabric(r)
+		return p.writeTo(w)
+	case *fleet.Result:
+		p.fleet(r)
+		return p.writeTo(w)
+	case *report.Host:
+		p.adapters(r.Adapters)
+	case *report.PCI:
+		p.slots(r.Machine, r.Slots)
+	case *report.Counters:
+		p.counters(r.Ports)
+	case *report.SMs:
+		p.subnets(r.Subnets)
+	case *report.Firmware:
+		p.firmware(r)
+		next = r.Next
 	}
-	p.slots(r.Machine, r.Slots)
-	p.counters(r.Counters)
-	p.subnets(r.Subnets)
-	p.firmware(r)
-	if r.About != nil {
-		p.about(*r.About, r.Messages)
-	}
-	p.catalogue(r.Catalogue)
-	p.findings(r, view)
+	e := r.Common()
+	p.findings(e)
 	p.block()
-	p.mentions("cleared", green, r.Cleared)
-	p.mentions("accepted", green, r.Accepted)
-	p.mentions("still", yellow, r.Unchanged)
-	p.mentions("ignored", cyan, r.Ignored)
-	p.notChecked(r.NotChecked)
-	p.nextSteps(r)
-	if r.About == nil && r.Catalogue == nil && !view.Interval {
-		p.conclusion(r.Status, cmp.Or(r.Summary, listAlarms(r)), r.NotChecked)
-	}
-	_, err := io.WriteString(w, p.text.String())
-	return err
+	p.mentions("cleared", green, e.Cleared)
+	p.mentions("accepted", green, e.Accepted)
+	p.mentions("still", yellow, e.Unchanged)
+	p.mentions("ignored", cyan, e.Ignored)
+	p.notChecked(e.NotChecked)
+	p.nextSteps(next)
+	p.conclusion(e)
+	return p.writeTo(w)
 }
 
 var (
@@ -63,20 +69,20 @@ var (
 	severityStyles = map[finding.Severity]style{finding.Note: cyan, finding.Warning: yellow, finding.Critical: red}
 )
 
-func (p *page) findings(r *report.Report, view View) {
+func (p *page) findings(r *report.Envelope) {
 	var notes []finding.Finding
 	var before finding.Finding
 	for _, f := range r.Findings {
 		// With no alarm to explain an unknown status, a note is the explanation.
 		explainsStatus := r.Status == verdict.Unknown && f.ID == render.NoAdapter
-		if !f.Alarms() && !view.Details && !explainsStatus {
+		if !f.Alarms() && !p.Details && !explainsStatus {
 			notes = append(notes, f)
 			continue
 		}
 		p.findingAfter(before, f)
 		before = f
 	}
-	if !view.AlarmsOnly {
+	if !p.AlarmsOnly {
 		p.briefNotes(notes)
 	}
 }

@@ -16,31 +16,37 @@ import (
 
 const hostile = "a\x1b[2J\r\nok:\u009b\u202e\x7f\xff"
 
-func reportOf(text string) *report.Report {
+// reportsOf returns a report of each kind for one host, with the text in every field that a device or a file can fill.
+func reportsOf(text string) []report.Report {
 	var result finding.Result
 	result.Findings = []finding.Finding{{
 		ID: "some-fault", Severity: finding.Critical, Subject: finding.Named(text), Title: text, Seen: []string{text}, Why: text,
 		Causes: []string{text}, Fix: []finding.Step{finding.Run(text, text)},
 	}}
 	result.Skip("ports", finding.Named(text), text)
-	r := report.New("status", text, verdict.Decide(verdict.Question{}, result, policy.Policy{}))
-	r.Summary = text
-	r.Adapters = []report.Adapter{{
+	e := report.New("status", text, verdict.Decide(verdict.Question{}, result, policy.Policy{}))
+	e.Summary = text
+	adapter := report.Adapter{
 		Name: text, Model: text, Driver: text, PSID: text, Firmware: text, Description: text,
 		Ports: []report.Port{{State: "Down", PhysicalState: text, Interface: text, Peer: &report.Peer{Description: text}}},
-	}}
-	r.Subnets = []report.Subnet{{Ports: []string{text}, Managers: []report.Manager{{Description: text}}}}
-	r.Machine, r.Slots = &hw.Machine{Model: text}, []report.Slot{{Name: text, Product: text, Path: []report.Step{{Errors: &hw.AER{Latched: []string{text}}}}}}
-	r.Counters = []report.Counters{{Port: text, Values: map[string]uint64{text: 1}}}
-	r.Images = []report.Image{{File: text, PartNumber: text, Description: text, Intact: new(true)}}
-	return r
+	}
+	slot := report.Slot{Name: text, Product: text, Path: []report.Hop{{Errors: &hw.AER{Latched: []string{text}}}}}
+	return []report.Report{
+		&report.Host{Envelope: e, Adapters: []report.Adapter{adapter}},
+		&report.SMs{Envelope: e, Subnets: []report.Subnet{{Ports: []string{text}, SMs: []report.SM{{Description: text}}}}},
+		&report.PCI{Envelope: e, Machine: &hw.Machine{Model: text}, Slots: []report.Slot{slot}},
+		&report.Counters{Envelope: e, Ports: []report.PortCounters{{Port: text, Values: map[string]uint64{text: 1}}}},
+		&report.Firmware{Envelope: e, Images: []report.Image{{File: text, PartNumber: text, Description: text, Intact: new(true)}}},
+	}
 }
 
-func asText(t *testing.T, r *report.Report, view View) string {
+func asText(t *testing.T, view View, reports ...report.Report) string {
 	t.Helper()
 	var out strings.Builder
-	if err := Text(&out, r, view); err != nil {
-		t.Fatal(err)
+	for _, r := range reports {
+		if err := Write(&out, r, view); err != nil {
+			t.Fatal(err)
+		}
 	}
 	return out.String()
 }
@@ -51,13 +57,13 @@ func hasControl(s string) bool {
 
 func TestHostileTextStaysText(t *testing.T) {
 	for _, view := range []View{{}, {Details: true}} {
-		if out := asText(t, reportOf(hostile), view); hasControl(out) || strings.Contains(out, "\nok:") || !strings.Contains(out, `a\x1b[2J`) {
+		if out := asText(t, view, reportsOf(hostile)...); hasControl(out) || strings.Contains(out, "\nok:") || !strings.Contains(out, `a\x1b[2J`) {
 			t.Errorf("%+v: got %q", view, out)
 		}
 	}
 	var out strings.Builder
 	var back struct{ Host string }
-	if err := render.JSON(&out, reportOf(hostile)); err != nil {
+	if err := render.JSON(&out, reportsOf(hostile)[0]); err != nil {
 		t.Fatal(err)
 	}
 	err := json.Unmarshal([]byte(out.String()), &back)
@@ -68,9 +74,11 @@ func TestHostileTextStaysText(t *testing.T) {
 
 func TestTablesFitThePage(t *testing.T) {
 	for _, cell := range []string{strings.Repeat("x", 200), strings.Repeat("节点", 40), "mlx5_bond_10"} {
-		r := reportOf(cell)
-		r.Findings, r.NotChecked, r.Images, r.Slots, r.Counters, r.Summary = nil, nil, nil, nil, nil, ""
-		for line := range strings.Lines(asText(t, r, View{})) {
+		tables := reportsOf(cell)[:2]
+		for _, r := range tables {
+			*r.Common() = report.Envelope{}
+		}
+		for line := range strings.Lines(asText(t, View{}, tables...)) {
 			if width(line) > pageWidth {
 				t.Errorf("%d columns: %s", width(line), line)
 			}
@@ -79,19 +87,19 @@ func TestTablesFitThePage(t *testing.T) {
 }
 
 func TestColourChangesNothingElse(t *testing.T) {
-	r := reportOf("mlx5_0")
-	coloured := asText(t, r, View{Colour: true})
+	reports := reportsOf("mlx5_0")
+	coloured := asText(t, View{Colour: true}, reports...)
 	stripped := coloured
 	for _, s := range []style{"0", bold, red, green, yellow, cyan} {
 		stripped = strings.ReplaceAll(stripped, "\x1b["+string(s)+"m", "")
 	}
-	if plain := asText(t, r, View{}); stripped != plain || coloured == plain {
+	if plain := asText(t, View{}, reports...); stripped != plain || coloured == plain {
 		t.Errorf("got %q\nand %q", coloured, plain)
 	}
 }
 
 func TestTrafficIsInBytesAndRatesInBits(t *testing.T) {
-	port := report.Counters{Values: map[string]uint64{"port_xmit_data": 322333200, "port_rcv_data": 1<<32 - 1}, Saturated: []string{"port_rcv_data"}}
+	port := report.PortCounters{Values: map[string]uint64{"port_xmit_data": 322333200, "port_rcv_data": 1<<32 - 1}, Saturated: []string{"port_rcv_data"}}
 	if sent, received := traffic(port, "port_xmit_data"), traffic(port, "port_rcv_data"); sent != "1.29 GB" || received != ">=17.2 GB" {
 		t.Errorf("totals: %s and %s", sent, received)
 	}
