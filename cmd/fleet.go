@@ -12,6 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/fanout"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/ingest"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
@@ -101,10 +102,9 @@ func (inv *invocation) collectFleet(c *cli.Context) (*fleet.Fleet, error) {
 		}
 	}
 
-	reader := fleet.NewReader()
-	var excuse fanout.Excuse
+	reader := ingest.NewReader()
 	if c.IsSet("via") {
-		excuse, err = collectVia(c, reader, expected)
+		reader.FailureReason, err = collectVia(c, reader, expected)
 	} else {
 		err = readReports(reader, c.Args().Slice())
 	}
@@ -112,14 +112,10 @@ func (inv *invocation) collectFleet(c *cli.Context) (*fleet.Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	hosts, err := reader.Fleet(expected, site.Policy)
-	if err == nil && excuse != nil {
-		hosts.Excuse(excuse)
-	}
-	return hosts, err
+	return reader.Fleet(expected, site.Policy)
 }
 
-func readReports(reader *fleet.Reader, inputs []string) (err error) {
+func readReports(reader *ingest.Reader, inputs []string) (err error) {
 	if len(inputs) == 0 {
 		inputs = []string{source.Stdin}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/fanout"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/ingest"
 	"github.com/ibdoctor/ibdoctor/internal/sys/interrupt"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
@@ -23,10 +23,10 @@ const (
 )
 
 // collectVia runs the engine. Ctrl-C and the deadline end it, and are no error.
-func collectVia(c *cli.Context, reader *fleet.Reader, hosts []string) (fanout.Excuse, error) {
+func collectVia(c *cli.Context, reader *ingest.Reader, hosts []string) (fanout.FailureReason, error) {
 	deadline := c.Duration("deadline")
 	command := strings.TrimSpace(c.String("command"))
-	job := fanout.Job{Hosts: hosts, Command: command + " --json", Patience: min(hostPatience, deadline/2)}
+	job := fanout.Job{Hosts: hosts, Command: command + " --json", Timeout: min(hostPatience, deadline/2)}
 	engine, known := fanout.Named(c.String("via"))
 	invalid := job.Validate()
 	switch {

@@ -1,39 +1,31 @@
 package fleet
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/segmentio/encoding/json" // most of the time goes to decoding, and this halves it
+	// most of the time goes to decoding, and this halves it
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
-	"github.com/ibdoctor/ibdoctor/internal/host/health"
-	"github.com/ibdoctor/ibdoctor/internal/host/snapshot"
-	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// An answer is what is kept of one report.
-type answer struct {
+// An Response is what is kept of one report.
+type Response struct {
 	hostResult // as the host has decided
 
-	name     string    // what the host calls itself
-	guid     ib.GUID   // of its first card, which tells hosts of one name apart
+	Name     string    // what the host calls itself
+	GUID     ib.GUID   // of its first card, which tells hosts of one name apart
 	hardware *hardware // nil if there was no usable report
-	// unexplained marks a failure of which the engine has said nothing.
-	unexplained bool
 }
 
-func failure(reason string) *answer {
-	return &answer{hostResult: hostResult{status: verdict.Unknown, reason: reason}}
+func Failure(reason string) *Response {
+	return &Response{hostResult: hostResult{status: verdict.Unknown, reason: reason}}
 }
 
 // severityOrder has critical above unknown, unlike the exit codes: a known fault needs a person first.
@@ -43,12 +35,9 @@ func rank(s verdict.Status) int { return slices.Index(severityOrder, s) }
 
 func worse(a, b verdict.Status) verdict.Status { return severityOrder[max(rank(a), rank(b))] }
 
-// schema is the newest that is read. A newer one may mean something else by the same keys.
-const schema = 1
-
-// A document is the part of a report that is read. It names no more keys than
+// A Document is the part of a report that is read. It names no more keys than
 // are needed, so that the others can change freely and cost little.
-type document struct {
+type Document struct {
 	Schema     int                  `json:"schema"`
 	Snapshot   int                  `json:"ibdoctor_snapshot"`
 	Command    string               `json:"command"`
@@ -61,23 +50,24 @@ type document struct {
 	Adapters   []adapter            `json:"adapters"`
 }
 
-var errOversized = errors.New("its report is far larger than any host's")
+var ErrOversized = errors.New("its report is far larger than any host's")
 
-// digest never fails: a report that cannot be used makes its host unknown.
-func (k *keeper) digest(o object) *answer {
-	d, err := parse(o)
+// Summarize keeps what is needed to compare and to fold a report.
+func (k *Interner) Summarize(d Document) (*Response, error) {
+	for _, m := range d.Unchanged {
+		d.Findings = append(d.Findings, restore(m))
+	}
 	h := hardwareOf(d)
-	if err == nil && h.parts() > mostParts {
-		err = errOversized
+	switch {
+	case d.Schema < 1, rank(d.Status) < 0,
+		slices.ContainsFunc(d.Findings, func(f finding.Finding) bool { return f.Severity.Rank() < 0 }):
+		return nil, errors.New("its report lacks a schema, a status or a severity that ibdoctor would give")
+	case h.parts() > mostParts:
+		return nil, ErrOversized
 	}
-	if err != nil {
-		a := failure(err.Error())
-		a.name = hostlist.Sanitize(cmp.Or(d.Host, nameInRemains(o.text)))
-		return a
-	}
-	a := &answer{name: hostlist.Sanitize(d.Host), hardware: keep(k, h)}
+	a := &Response{hardware: keep(k, h)}
 	if len(d.Adapters) > 0 {
-		a.guid = d.Adapters[0].NodeGUID
+		a.GUID = d.Adapters[0].NodeGUID
 	}
 	var ignored []finding.Finding
 	for _, m := range d.Ignored {
@@ -91,11 +81,11 @@ func (k *keeper) digest(o object) *answer {
 	if d.Status != verdict.Unknown && rank(d.Status) > rank(statusOf(d.Findings)) {
 		a.reason = "its report says " + string(d.Status) + ", and not why"
 	}
-	return a
+	return a, nil
 }
 
 // withEssentials marks what leaves a host unknown, which the first release did not.
-func withEssentials(d document) []finding.NotChecked {
+func withEssentials(d Document) []finding.NotChecked {
 	marked := false
 	for i := range d.NotChecked {
 		open := &d.NotChecked[i]
@@ -109,7 +99,7 @@ func withEssentials(d document) []finding.NotChecked {
 	return append(d.NotChecked, finding.NotChecked{ID: CheckHost, Reason: guessWhyUnknown(d), Essential: true})
 }
 
-func guessWhyUnknown(d document) string {
+func guessWhyUnknown(d Document) string {
 	const reason = "its report says unknown"
 	at := slices.IndexFunc(d.Findings, func(f finding.Finding) bool { return f.ID == "no-adapter" })
 	if at >= 0 {
@@ -139,34 +129,6 @@ func withoutEvidenceOfNotes(findings []finding.Finding) []finding.Finding {
 	return findings
 }
 
-// parse returns what it could decode even with an error.
-func parse(o object) (d document, err error) {
-	switch {
-	case o.oversized:
-		return d, errOversized
-	case o.isOpen():
-		return d, errors.New("its report is cut off, or mixed with other output")
-	}
-	err = json.Unmarshal(o.text, &d)
-	for _, m := range d.Unchanged {
-		d.Findings = append(d.Findings, restore(m))
-	}
-	switch {
-	case d.Snapshot != 0:
-		return diagnose(o.text)
-	case d.Schema > schema:
-		return d, fmt.Errorf("its report has schema %d, and this ibdoctor reads %d; use a newer one here", d.Schema, schema)
-	case d.Command != "check" && d.Command != "status" && d.Command != "":
-		return d, fmt.Errorf("its report is that of %q, not of check or status", words.Excerpt(d.Command))
-	case err != nil:
-		return d, errors.New("its report is damaged, or mixed with other output")
-	case d.Schema < 1, rank(d.Status) < 0,
-		slices.ContainsFunc(d.Findings, func(f finding.Finding) bool { return f.Severity.Rank() < 0 }):
-		return d, errors.New("its report lacks a schema, a status or a severity that ibdoctor would give")
-	}
-	return d, nil
-}
-
 // restore gives a finding that is only mentioned the usual words of its id.
 func restore(m report.Mention) finding.Finding {
 	f := finding.KindOf(m.ID).On(finding.Named(m.Subject))
@@ -174,28 +136,8 @@ func restore(m report.Mention) finding.Finding {
 	return f
 }
 
-// diagnose gives the report that status would print for a snapshot.
-func diagnose(text []byte) (d document, err error) {
-	facts, err := snapshot.Decode(text)
-	if err != nil {
-		return d, errors.New(words.Excerpt(err.Error()))
-	}
-	adapters := facts.Adapters()
-	usual := policy.Default()
-	result := health.DiagnoseAt(health.Site{Policy: usual, Booting: health.IsBooting(facts, usual.BootGrace)}, facts, adapters)
-	r := report.Host{Envelope: report.New("status", facts.Name, verdict.Decide(health.HostQuestion, result, usual))}
-	r.Adapters = report.Adapters(adapters)
-	encoded, err := json.Marshal(r)
-	if err == nil {
-		err = json.Unmarshal(encoded, &d)
-	}
-	return d, err
-}
+// HasReport is false if the host sent no usable report.
+func (a *Response) HasReport() bool { return a.hardware != nil }
 
-// nameInRemains finds whose a damaged report is. The name comes early, so it usually survives.
-func nameInRemains(text []byte) string {
-	_, rest, _ := bytes.Cut(text, []byte(`"host":`))
-	var name string
-	_ = json.NewDecoder(bytes.NewReader(rest)).Decode(&name) // it stays empty
-	return name
-}
+// Reason says why the host is unknown, or has a status that no finding explains.
+func (a *Response) Reason() string { return a.reason }

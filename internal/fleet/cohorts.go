@@ -14,7 +14,7 @@ type cohort struct {
 	*hardware
 	pattern string // of their names; empty if no other host has it
 	family  string // the same, but empty unless more than a quorum have it
-	members []*member
+	members []*Member
 
 	usual    []card // the cards of its kind
 	slots    []int  // for each card, its place among those of the kind
@@ -26,10 +26,10 @@ type cohort struct {
 const unnumbered = "*"
 
 // patternsOf gives each host's pattern, and how many have each.
-func patternsOf(members []member) (patterns []string, sizes map[string]int) {
+func patternsOf(members []Member) (patterns []string, sizes map[string]int) {
 	sizes = map[string]int{}
 	for _, m := range members {
-		pattern, _ := hostlist.Split(hostlist.ShortName(m.host))
+		pattern, _ := hostlist.Split(hostlist.ShortName(m.Host))
 		patterns = append(patterns, pattern)
 		sizes[pattern]++
 	}
@@ -50,7 +50,7 @@ func patternsOf(members []member) (patterns []string, sizes map[string]int) {
 }
 
 // cohortsOf returns the largest first.
-func cohortsOf(members []member) (cohorts []*cohort) {
+func cohortsOf(members []Member) (cohorts []*cohort) {
 	type likeness struct {
 		*hardware
 		pattern string

@@ -38,8 +38,8 @@ var noActivePort = finding.NotChecked{ID: finding.CheckPorts, Reason: "its repor
 // decideAnswers gives neighbours that have said the same one result, as most have.
 func (f *Fleet) decideAnswers() {
 	decide := perHost(f.site, f.decideAnswer)
-	last := silence
-	f.settle(func(a *answer, host string) *hostResult {
+	last := new(Response)
+	f.settle(func(a *Response, host string) *hostResult {
 		if a.hardware != last.hardware || !a.equals(last.hostResult) {
 			last = a
 		}
@@ -48,7 +48,7 @@ func (f *Fleet) decideAnswers() {
 }
 
 // decideAnswer answers check's question again from a report, under the fleet's settings.
-func (f *Fleet) decideAnswer(a *answer, settings policy.Policy) *hostResult {
+func (f *Fleet) decideAnswer(a *Response, settings policy.Policy) *hostResult {
 	if a.hardware == nil {
 		return &a.hostResult
 	}
@@ -94,7 +94,7 @@ func (f *Fleet) decideAnswer(a *answer, settings policy.Policy) *hostResult {
 }
 
 // hasCritical counts the ignored too: a site that ignores link-down has accepted a host with no link.
-func (a *answer) hasCritical() bool {
+func (a *Response) hasCritical() bool {
 	isCritical := func(f fault) bool { return f.words.Severity == finding.Critical }
 	return slices.ContainsFunc(a.faults, isCritical) || slices.ContainsFunc(a.ignored, isCritical)
 }
@@ -136,14 +136,14 @@ func (f *Fleet) resultOf(v verdict.Verdict) hostResult {
 
 // settle keeps each host's worst answer, or of equals the last report. It comes after
 // the settings, or an ignored fault in one report would hide another report.
-func (f *Fleet) settle(judge func(*answer, string) *hostResult) {
+func (f *Fleet) settle(judge func(*Response, string) *hostResult) {
 	for i := range f.members {
 		m := &f.members[i]
 		m.result = nil
-		for _, a := range m.answers {
-			v := judge(a, m.host)
+		for _, a := range m.Responses {
+			v := judge(a, m.Host)
 			if m.result == nil || rank(v.status) > rank(m.result.status) || v.status == m.result.status && a.hardware != nil {
-				m.answer, m.result = a, v
+				m.Response, m.result = a, v
 			}
 		}
 	}

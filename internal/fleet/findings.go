@@ -11,7 +11,6 @@ const (
 	CheckHost finding.Check = "host"
 
 	checkIdentity   finding.Check = "identity"
-	checkSilence    finding.Check = "silent-hosts"
 	checkComparison finding.Check = "comparison"
 )
 

@@ -81,7 +81,7 @@ func (h *hardware) cardNamed(name string) card {
 	return card{}
 }
 
-func hardwareOf(d document) hardware {
+func hardwareOf(d Document) hardware {
 	h := hardware{Cards: make([]card, 0, len(d.Adapters)), Unseen: d.Adapters == nil}
 	unjudged := unjudgedPorts(d)
 	for _, a := range d.Adapters {
@@ -115,7 +115,7 @@ func hardwareOf(d document) hardware {
 }
 
 // unjudgedPorts names those that the host has left open, as while they come up after boot.
-func unjudgedPorts(d document) map[string]bool {
+func unjudgedPorts(d Document) map[string]bool {
 	names := map[string]bool{}
 	for _, open := range d.NotChecked {
 		if open.ID == finding.CheckPorts {

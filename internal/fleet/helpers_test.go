@@ -1,4 +1,4 @@
-package fleet
+package fleet_test
 
 import (
 	"encoding/json"
@@ -13,7 +13,9 @@ import (
 	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/ingest"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
@@ -66,7 +68,7 @@ func finds(id finding.ID, severity finding.Severity, affects finding.Reach, subj
 				Fix: []finding.Step{finding.Run("Look.", "ibdoctor status "+subject)},
 			})
 		}
-		r.Status = statusOf(r.Findings)
+		r.Status = map[finding.Severity]verdict.Status{finding.Note: r.Status, finding.Warning: verdict.Warning, finding.Critical: verdict.Critical}[severity]
 	}
 }
 
@@ -93,12 +95,12 @@ func expand(t *testing.T, hosts string) []string {
 	return names
 }
 
-func read(input string, expected []string) (*Fleet, error) {
+func read(input string, expected []string) (*fleet.Fleet, error) {
 	return readAt(policy.Policy{}, input, expected)
 }
 
-func readAt(settings policy.Policy, input string, expected []string) (*Fleet, error) {
-	r := NewReader()
+func readAt(settings policy.Policy, input string, expected []string) (*fleet.Fleet, error) {
+	r := ingest.NewReader()
 	err := r.Read(strings.NewReader(input))
 	r.Close()
 	if err != nil {
@@ -107,7 +109,7 @@ func readAt(settings policy.Policy, input string, expected []string) (*Fleet, er
 	return r.Fleet(expected, settings)
 }
 
-func diagnosed(t *testing.T, input, expected string) *Result {
+func diagnosed(t *testing.T, input, expected string) *fleet.Result {
 	t.Helper()
 	f, err := read(input, expand(t, expected))
 	if err != nil {
@@ -117,10 +119,10 @@ func diagnosed(t *testing.T, input, expected string) *Result {
 }
 
 // wantHosts takes each status with its range, worst first, as in "critical n1; ok n[2-3]".
-func wantHosts(t *testing.T, r *Result, want string) {
+func wantHosts(t *testing.T, r *fleet.Result, want string) {
 	t.Helper()
 	var got []string
-	for _, status := range slices.Backward(severityOrder) {
+	for _, status := range slices.Backward([]verdict.Status{verdict.OK, verdict.Warning, verdict.Unknown, verdict.Critical}) {
 		var names []string
 		for _, h := range r.Hosts {
 			if h.Status == status {
@@ -138,7 +140,7 @@ func wantHosts(t *testing.T, r *Result, want string) {
 	}
 }
 
-func wantFindings(t *testing.T, r *Result, want ...string) {
+func wantFindings(t *testing.T, r *fleet.Result, want ...string) {
 	t.Helper()
 	var got []string
 	for _, f := range r.Findings {

@@ -42,7 +42,7 @@ func (f *Fleet) Wanted() func(firmware.PSID) bool {
 	boards := map[string]flash.Card{}
 	seen := map[*hardware]bool{nil: true}
 	for _, m := range f.members {
-		for _, a := range m.answers {
+		for _, a := range m.Responses {
 			if seen[a.hardware] {
 				continue
 			}
@@ -66,17 +66,17 @@ func (f *Fleet) JudgeImage(files []flash.File) *Result {
 		}
 		return f.decideFit(fits[h], settings)
 	})
-	f.settle(func(a *answer, host string) *hostResult {
+	f.settle(func(a *Response, host string) *hostResult {
 		if a.hardware == nil {
 			return &a.hostResult
 		}
 		return decide(a.hardware, host)
 	})
 	var targets folder[*Target, *Target]
-	result := f.conclude(func(m *member) hostResult {
+	result := f.conclude(func(m *Member) hostResult {
 		if m.hardware != nil {
 			for _, t := range fits[m.hardware].targets {
-				targets.add(t, m.host, t)
+				targets.add(t, m.Host, t)
 			}
 		}
 		return *m.result
@@ -105,7 +105,7 @@ type fit struct {
 
 func (f *Fleet) decideFit(judged *fit, settings policy.Policy) *hostResult {
 	if judged.noCard {
-		return &failure("its report shows no card with Mellanox firmware; a virtual function has none").hostResult
+		return &Failure("its report shows no card with Mellanox firmware; a virtual function has none").hostResult
 	}
 	return new(f.resultOf(verdict.Decide(flash.FitQuestion, judged.Result, settings)))
 }

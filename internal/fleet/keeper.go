@@ -12,9 +12,9 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
 
-// A keeper holds one copy of each value that hosts have in common, so that
+// A Interner holds one copy of each value that hosts have in common, so that
 // memory grows with a fleet's variety, and equal values are equal pointers.
-type keeper struct {
+type Interner struct {
 	values sync.Map // by key
 	bytes  atomic.Int64
 }
@@ -27,7 +27,7 @@ type key struct {
 var scratches = sync.Pool{New: func() any { return new([]byte) }}
 
 // keep compares values by their JSON, so they must export all that sets them apart.
-func keep[T any](k *keeper, value T) *T {
+func keep[T any](k *Interner, value T) *T {
 	const overhead = 200
 	scratch := scratches.Get().(*[]byte)
 	defer scratches.Put(scratch)
@@ -41,12 +41,12 @@ func keep[T any](k *keeper, value T) *T {
 }
 
 // charge counts a host's references to what is kept.
-func (k *keeper) charge(references int) {
+func (k *Interner) charge(references int) {
 	const size = 32
 	k.bytes.Add(int64(references * size))
 }
 
-func (k *keeper) isFull() bool { return k.bytes.Load() > mostKept }
+func (k *Interner) IsFull() bool { return k.bytes.Load() > mostKept }
 
 // A fault is a finding that one host has, on all the subjects that show it alike.
 type fault struct {
@@ -67,7 +67,7 @@ type topic struct {
 func topicOf(f *finding.Finding) topic { return topic{f.ID, f.Severity, f.Affects, f.Title} }
 
 // faults joins the neighbours that differ only in their subjects, and in the commands that name them.
-func (k *keeper) faults(findings []finding.Finding) (faults []fault) {
+func (k *Interner) faults(findings []finding.Finding) (faults []fault) {
 	for len(findings) > 0 {
 		first := findings[0]
 		shown := evidence{Seen: first.Seen}
@@ -100,7 +100,7 @@ func (f fault) findings() (findings []finding.Finding) {
 	return findings
 }
 
-func (k *keeper) gaps(open []finding.NotChecked) (kept []*finding.NotChecked) {
+func (k *Interner) gaps(open []finding.NotChecked) (kept []*finding.NotChecked) {
 	for _, gap := range open {
 		kept = append(kept, keep(k, gap))
 	}

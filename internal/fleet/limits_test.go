@@ -16,19 +16,19 @@ func TestFoldingIsBounded(t *testing.T) {
 		want    error
 	}{
 		"shared":              {func(_, i int) (int, int) { return i, i }, nil},
-		"titles of their own": {func(host, i int) (int, int) { return host*each + i, 0 }, errTooVaried},
-		"pairs of their own":  {func(host, i int) (int, int) { return i, host }, errTooVaried},
+		"titles of their own": {func(host, i int) (int, int) { return host*each + i, 0 }, ErrTooVaried},
+		"pairs of their own":  {func(host, i int) (int, int) { return i, host }, ErrTooVaried},
 	} {
-		var kept keeper
+		var kept Interner
 		kept.bytes.Store(mostKept - 5<<20)
-		var members []member
+		var members []Member
 		for host := range hosts {
 			var findings []finding.Finding
 			for i := range each {
 				title, seen := c.variant(host, i)
 				findings = append(findings, finding.Finding{Title: strconv.Itoa(title), Seen: []string{strconv.Itoa(seen)}})
 			}
-			members = append(members, member{answers: []*answer{{hostResult: hostResult{faults: kept.faults(findings)}}}})
+			members = append(members, Member{Responses: []*Response{{hostResult: hostResult{faults: kept.faults(findings)}}}})
 		}
 		if err := checkFolding(members, &kept); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v", name, err)
@@ -37,8 +37,8 @@ func TestFoldingIsBounded(t *testing.T) {
 }
 
 func TestFindingsAreCounted(t *testing.T) {
-	m := member{answers: []*answer{{hostResult: hostResult{open: slices.Repeat([]*finding.NotChecked{&sameCard}, mostFindings/2+1)}}}}
-	if err := checkFolding([]member{m, m}, new(keeper)); !errors.Is(err, errTooManyFindings) {
+	m := Member{Responses: []*Response{{hostResult: hostResult{open: slices.Repeat([]*finding.NotChecked{&sameCard}, mostFindings/2+1)}}}}
+	if err := checkFolding([]Member{m, m}, new(Interner)); !errors.Is(err, errTooManyFindings) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-package fleet
+package fleet_test
 
 import (
 	"slices"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/report"
@@ -115,7 +116,10 @@ func TestOneDeadManagerIsOneFinding(t *testing.T) {
 	r := diagnosed(t, clush(t, "n[001-199]", dead("mlx5_0:1", "mlx5_1:1"))+clush(t, "n200", dead("mlx5_1:1")), "")
 	wantFindings(t, r, "critical sm-dead n[001-200]")
 	f := r.Findings[0]
-	want := []Case{{hostlist.Set{Hosts: "n[001-199]", Count: 199}, []string{"mlx5_0:1", "mlx5_1:1"}, f.Seen}, {hostlist.Set{Hosts: "n200", Count: 1}, []string{"mlx5_1:1"}, f.Seen}}
+	want := []fleet.Case{
+		{Set: hostlist.Set{Hosts: "n[001-199]", Count: 199}, Subjects: []string{"mlx5_0:1", "mlx5_1:1"}, Seen: f.Seen},
+		{Set: hostlist.Set{Hosts: "n200", Count: 1}, Subjects: []string{"mlx5_1:1"}, Seen: f.Seen},
+	}
 	if diff := cmp.Diff(want, f.Cases) + cmp.Diff([]finding.Step{finding.Run("Look.", "ibdoctor status mlx5_0:1")}, f.Fix); diff != "" || f.Example != "n001" {
 		t.Errorf("the advice is that for %q\n%s", f.Example, diff)
 	}
@@ -142,7 +146,7 @@ func TestCriticalOutranksUnknownOutranksWarning(t *testing.T) {
 
 func TestHostsWithNoLikeAreNotCalledAlike(t *testing.T) {
 	r := diagnosed(t, clush(t, "n[1-4]")+clush(t, "n5", otherChip), "n[1-5]")
-	if len(r.NotChecked) != 1 || r.NotChecked[0].ID != checkComparison || r.NotChecked[0].Subjects[0].Name != "n5" {
+	if len(r.NotChecked) != 1 || r.NotChecked[0].ID != "comparison" || r.NotChecked[0].Subjects[0].Name != "n5" {
 		t.Errorf("not checked: %+v", r.NotChecked)
 	}
 }

@@ -21,7 +21,7 @@ var restated = map[finding.ID][]finding.ID{
 }
 
 // accountsFor reports whether the host has raised the same fault as an alarm, or it is ignored there.
-func (m *member) accountsFor(odd finding.Finding) bool {
+func (m *Member) accountsFor(odd finding.Finding) bool {
 	same := func(own fault) bool {
 		if !slices.Contains(restated[odd.ID], own.words.ID) {
 			return false

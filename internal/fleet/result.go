@@ -88,30 +88,30 @@ type Host struct {
 }
 
 // conclude folds the verdicts on all hosts.
-func (f *Fleet) conclude(judge func(*member) hostResult) *Result {
+func (f *Fleet) conclude(judge func(*Member) hostResult) *Result {
 	result := &Result{Envelope: report.New("fleet", "", verdict.Decide(fleetQuestion, f.doubts, policy.Policy{})), Hosts: make([]Host, len(f.members))}
 	var found, ignored topics
 	var questions folder[question, finding.NotChecked]
 	holders := map[ib.GUID]int{}
 	for _, m := range f.members {
-		holders[m.guid]++
+		holders[m.GUID]++
 	}
 	for i := range f.members {
 		m := &f.members[i]
 		v := judge(m).with(f.remarksOn(m))
-		h := Host{Host: m.host, Status: v.status, Reason: v.reason}
-		if m.name != m.host {
-			h.CallsItself = m.name
+		h := Host{Host: m.Host, Status: v.status, Reason: v.reason}
+		if m.Name != m.Host {
+			h.CallsItself = m.Name
 		}
-		h.Findings = found.take(m.host, v.faults)
-		h.Ignored = ignored.take(m.host, v.ignored)
+		h.Findings = found.take(m.Host, v.faults)
+		h.Ignored = ignored.take(m.Host, v.ignored)
 		ask := func(open finding.NotChecked) {
-			questions.add(question{open.ID, open.Reason, open.Essential, open.Required}, m.host, open)
+			questions.add(question{open.ID, open.Reason, open.Essential, open.Required}, m.Host, open)
 		}
 		if v.reason != "" {
 			ask(finding.NotChecked{ID: CheckHost, Reason: v.reason, Essential: true})
 		}
-		if m.guid != 0 && holders[m.guid] > 1 {
+		if m.GUID != 0 && holders[m.GUID] > 1 {
 			ask(sameCard)
 		}
 		for _, open := range v.open {
@@ -145,21 +145,21 @@ type question struct {
 }
 
 // remarksOn gives the notes on how a host was told from the others.
-func (f *Fleet) remarksOn(m *member) hostResult {
+func (f *Fleet) remarksOn(m *Member) hostResult {
 	var notes []finding.Finding
-	if m.reports() > 1 {
+	if m.Reports() > 1 {
 		notes = append(notes, hostRepeated.New())
 	}
-	if m.namesake {
+	if m.NameShared {
 		notes = append(notes, nameShared.New())
 	}
-	if m.unexpected {
+	if m.Unexpected {
 		notes = append(notes, hostUnexpected.New())
 	}
 	if notes == nil {
 		return hostResult{status: verdict.OK}
 	}
-	return f.decideFindings(notes, f.site.policyOf(m.host))
+	return f.decideFindings(notes, f.site.policyOf(m.Host))
 }
 
 // census gives "of 20 hosts, 1 critical, 19 ok".

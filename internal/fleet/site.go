@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,22 +18,22 @@ type site struct {
 }
 
 // newSite turns ID@HOSTS into ID, and ID@HOSTS/WHERE into ID@WHERE, for those hosts alone.
-func newSite(settings policy.Policy, members []member) (site, error) {
+func newSite(settings policy.Policy, members []Member) (site, error) {
 	s := site{settings, map[string][]policy.Scoped[finding.ID]{}}
 	if len(settings.Ignored) == 0 {
 		return s, nil
 	}
 	known := hostlist.NewIndex(nil)
 	for _, m := range members {
-		known.Add(m.host)
+		known.Add(m.Host)
 	}
-	var spent budget
+	total := 0
 	for _, rule := range settings.Ignored {
 		hosts, where, _ := strings.Cut(string(rule.Where), "/")
 		names, _ := hostlist.Expand(hosts) // none if it is no range, and then it may still name a device
-		spent.spendOnRange(len(names))
-		if spent.err != nil {
-			return s, spent.err
+		total += len(names)
+		if total > 4*hostlist.MaxHosts {
+			return s, errors.New("the ranges in ignore name too many hosts")
 		}
 		for _, name := range names {
 			host, found := known.Find(name)

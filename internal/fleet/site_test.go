@@ -1,4 +1,4 @@
-package fleet
+package fleet_test
 
 import (
 	"fmt"
@@ -8,13 +8,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
 // diagnosedAt takes the text of a configuration.
-func diagnosedAt(t *testing.T, config, input string) *Result {
+func diagnosedAt(t *testing.T, config, input string) *fleet.Result {
 	t.Helper()
 	settings := policy.Default()
 	err := settings.Read(strings.NewReader(config), policy.Settings(), func(string) bool { return false })
@@ -28,7 +29,7 @@ func diagnosedAt(t *testing.T, config, input string) *Result {
 	return f.Diagnose()
 }
 
-func wantIgnored(t *testing.T, r *Result, want ...string) {
+func wantIgnored(t *testing.T, r *fleet.Result, want ...string) {
 	t.Helper()
 	var got []string
 	for _, f := range r.Ignored {
@@ -151,16 +152,6 @@ func TestAHostIsOKOnlyIfItsQuestionWasAnswered(t *testing.T) {
 		got := strings.TrimSpace(string(h.Status) + " " + h.Reason)
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
-		}
-	}
-}
-
-func TestRestatedFindingsExist(t *testing.T) {
-	for odd, ids := range restated {
-		for _, id := range ids {
-			if _, registered := finding.Lookup(id); !registered {
-				t.Errorf("%s restates %s, which is no finding", odd, id)
-			}
 		}
 	}
 }

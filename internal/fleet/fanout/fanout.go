@@ -18,13 +18,13 @@ import (
 
 // A Job is a command for the hosts' shells. No shell runs here.
 type Job struct {
-	Hosts    []string
-	Command  string
-	Patience time.Duration // for one host; a third of it for connecting
+	Hosts   []string
+	Command string
+	Timeout time.Duration // for one host; a third of it for connecting
 }
 
-// An Excuse says why a host gave no output. It is empty if the engine's output says all that is known.
-type Excuse func(host string) string
+// An FailureReason says why a host gave no output. It is empty if the engine's output says all that is known.
+type FailureReason func(host string) string
 
 // An Engine is a program that reaches many hosts.
 type Engine struct {
@@ -32,7 +32,7 @@ type Engine struct {
 	programs []string
 	provider string // the package that has them
 	// run writes lines that start with their host's name and a colon.
-	run func(ctx context.Context, job Job, output io.Writer) Excuse
+	run func(ctx context.Context, job Job, output io.Writer) FailureReason
 }
 
 var engines = []Engine{
@@ -77,7 +77,7 @@ func (j Job) Validate() error {
 }
 
 // Run hands the output to read as it comes. When ctx ends so does the engine, and the cause excuses the hosts that are left.
-func (e Engine) Run(ctx context.Context, job Job, read func(io.Reader) error) (Excuse, error) {
+func (e Engine) Run(ctx context.Context, job Job, read func(io.Reader) error) (FailureReason, error) {
 	err := errors.Join(job.Validate(), e.findPrograms())
 	if err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ func (e Engine) Run(ctx context.Context, job Job, read func(io.Reader) error) (E
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	from, to := io.Pipe()
-	ended := make(chan Excuse)
+	ended := make(chan FailureReason)
 	go func() {
 		excuse := e.run(ctx, job, to)
 		to.Close()

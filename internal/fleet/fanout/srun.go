@@ -27,7 +27,7 @@ type slurmRun struct {
 	excuses sync.Map // by host
 }
 
-func runSrun(ctx context.Context, job Job, output io.Writer) Excuse {
+func runSrun(ctx context.Context, job Job, output io.Writer) FailureReason {
 	nodes, err := askSinfo(ctx)
 	if err != nil {
 		return func(string) string { return err.Error() }
@@ -95,7 +95,7 @@ func (s *slurmRun) arguments(partition string, nodes int) []string {
 		"--label", "--input=none", "--export=ALL", "--mpi=none", "--cpu-bind=none",
 		"--overlap",                         // with the job's other steps
 		"--kill-on-bad-exit=0", "--no-kill", // check exits 1 or 2 as its answer
-		"--immediate=" + seconds(s.job.Patience/3), "--wait=" + seconds(s.job.Patience), "--time=2",
+		"--immediate=" + seconds(s.job.Timeout/3), "--wait=" + seconds(s.job.Timeout), "--time=2",
 		"--quit-on-interrupt",
 	}
 	if partition != "" {

@@ -7,25 +7,25 @@ import (
 
 // The fan-out, the user and the way to connect stay those of the engine's own configuration.
 
-func runClush(ctx context.Context, job Job, output io.Writer) Excuse {
+func runClush(ctx context.Context, job Job, output io.Writer) FailureReason {
 	return runLabelled(ctx, job, output,
 		"clush", "--hostfile=/dev/stdin", "--nostdin", "--color=never",
 		"--option=maxrc=no", // so that its exit code is its own
-		"--connect_timeout="+seconds(job.Patience/3), "--command_timeout="+seconds(job.Patience),
+		"--connect_timeout="+seconds(job.Timeout/3), "--command_timeout="+seconds(job.Timeout),
 	)
 }
 
-func runPdsh(ctx context.Context, job Job, output io.Writer) Excuse {
+func runPdsh(ctx context.Context, job Job, output io.Writer) FailureReason {
 	return runLabelled(ctx, job, output,
 		"pdsh", "-w", "-",
 		"-b", // one SIGINT ends it and its connections
 		"-K", // labels keep their domain
-		"-t", seconds(job.Patience/3), "-u", seconds(job.Patience),
+		"-t", seconds(job.Timeout/3), "-u", seconds(job.Timeout),
 	)
 }
 
 // runLabelled is for an engine that names the host on each line, and goes on when one fails.
-func runLabelled(ctx context.Context, job Job, output io.Writer, args ...string) Excuse {
+func runLabelled(ctx context.Context, job Job, output io.Writer, args ...string) FailureReason {
 	end := process{args: append(args, "--", job.Command), hosts: job.Hosts, stdout: output}.run(ctx)
 	_, _ = output.Write(append([]byte("\n"), end.stderr...)) // a reader that has left has its own error
 	return func(string) string { return end.failure }

@@ -1,4 +1,4 @@
-package fleet
+package ingest
 
 import (
 	"cmp"
@@ -9,28 +9,19 @@ import (
 	"unicode"
 
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 )
 
-// A member is one host of the fleet.
-type member struct {
-	*answer                // the one that counts
-	result     *hostResult // of that answer, under the fleet's settings
-	answers    []*answer
-	host       string
-	namesake   bool // its name was not its own alone, and has had a number added
-	unexpected bool
-}
-
 // identify gives each entry a host. The engine's label counts most, since it is
 // the name that the reader will use again; then the report's own name.
-func identify(entries []entry, expected []string) (members []member) {
+func identify(entries []entry, expected []string, reasonOf func(host string) string) (members []fleet.Member) {
 	entries = withoutCompanions(entries)
 	names := nameEntries(entries)
 	roster := hostlist.NewIndex(expected)
 	if expected == nil { // then a failure's host may still have reported under its full name
 		for i, e := range entries {
-			if e.hardware != nil {
+			if e.HasReport() {
 				roster.Add(names[i])
 			}
 		}
@@ -42,7 +33,7 @@ func identify(entries []entry, expected []string) (members []member) {
 	for i, e := range entries {
 		switch {
 		case !e.isHost() && !listed[i]:
-		case !listed[i] && e.hardware == nil && names[i] == e.task:
+		case !listed[i] && !e.HasReport() && names[i] == e.task:
 			failedTasks = append(failedTasks, i)
 		default:
 			byName[names[i]] = append(byName[names[i]], e)
@@ -52,38 +43,47 @@ func identify(entries []entry, expected []string) (members []member) {
 	excuse := silence
 	missing := slices.DeleteFunc(slices.Clone(expected), func(name string) bool { return byName[name] != nil })
 	if len(missing) > 0 && len(failedTasks) > 0 {
-		excuse, failedTasks = failure("it did not answer, or ran a task of which srun gave "+entries[failedTasks[0]].reason), nil
+		excuse, failedTasks = fleet.Failure("it did not answer, or ran a task of which srun gave "+entries[failedTasks[0]].Reason()), nil
 	}
 	for _, name := range missing {
-		byName[name] = []entry{{answer: excuse}}
+		byName[name] = []entry{{Response: excuse, unexplained: excuse == silence}}
 	}
 	for _, i := range failedTasks {
 		byName[names[i]] = append(byName[names[i]], entries[i])
 	}
-	members = make([]member, 0, len(byName))
+	members = make([]fleet.Member, 0, len(byName))
 	for name, namesakes := range byName {
+		for i, e := range namesakes {
+			switch {
+			case !e.unexplained || reasonOf == nil || reasonOf(name) == "":
+			case e.Response == silence:
+				namesakes[i].Response = fleet.Failure(reasonOf(name))
+			default:
+				namesakes[i].Response = fleet.Failure(reasonOf(name) + "; " + e.Reason())
+			}
+		}
 		for _, m := range tellApart(name, namesakes, byName) {
-			m.unexpected = expected != nil && !roster.Names[name]
+			m.Unexpected = expected != nil && !roster.Names[name]
 			members = append(members, m)
 		}
 	}
-	slices.SortFunc(members, func(a, b member) int { return hostlist.Compare(a.host, b.host) })
+	slices.SortFunc(members, func(a, b fleet.Member) int { return hostlist.Compare(a.Host, b.Host) })
 	return members
 }
 
-var silence = &answer{hostResult: failure("it did not answer").hostResult, unexplained: true}
+var silence = fleet.Failure("it did not answer")
 
 // withoutCompanions leaves out the files with no report that were saved beside one, such as its standard error.
 func withoutCompanions(entries []entry) []entry {
 	reported := map[string]bool{}
 	for _, e := range entries {
-		if e.hardware != nil && e.file != "" {
+		if e.HasReport() && e.file != "" {
 			dir := path.Dir(e.file)
-			reported[e.file], reported[dir] = true, reported[dir] || mentions(dir, e.name)
+			reported[e.file], reported[dir] = true, reported[dir] || mentions(dir, e.Name)
 		}
 	}
 	return slices.DeleteFunc(entries, func(e entry) bool {
-		return e.weak && e.hardware == nil && len(reported) > 0 && (reported[e.label] || reported[path.Dir(e.label)])
+		return e.weak && !e.HasReport() && len(reported) > 0 && (reported[e.label] || reported[path.Dir(e.label)])
 	})
 }
 
@@ -101,9 +101,9 @@ func nameEntries(entries []entry) []string {
 	claims, shared := map[string]entry{}, map[string]bool{}
 	for _, e := range entries {
 		if e.label == "" {
-			other, claimed := claims[e.name]
-			claims[e.name] = e
-			shared[e.name] = shared[e.name] || claimed && (other.guid != e.guid || other.file != e.file && (!mentions(e.file, e.name) || !mentions(other.file, e.name)))
+			other, claimed := claims[e.Name]
+			claims[e.Name] = e
+			shared[e.Name] = shared[e.Name] || claimed && (other.GUID != e.GUID || other.file != e.file && (!mentions(e.file, e.Name) || !mentions(other.file, e.Name)))
 		}
 	}
 	names := make([]string, len(entries))
@@ -111,12 +111,12 @@ func nameEntries(entries []entry) []string {
 		switch {
 		case e.label != "":
 			names[i] = e.label
-		case e.file != "" && strings.HasPrefix(e.name+".", e.file+"."):
+		case e.file != "" && strings.HasPrefix(e.Name+".", e.file+"."):
 			names[i] = e.file // node7.json is node7, as it would be with no report in it
-		case isAnonymous(e.name) || shared[e.name]:
-			names[i] = cmp.Or(e.node, e.task, e.file, e.name, unnamed)
+		case isAnonymous(e.Name) || shared[e.Name]:
+			names[i] = cmp.Or(e.node, e.task, e.file, e.Name, unnamed)
 		default:
-			names[i] = e.name
+			names[i] = e.Name
 		}
 	}
 	return names
@@ -129,44 +129,34 @@ func isAnonymous(name string) bool {
 }
 
 // tellApart makes one host of the entries that are of one machine, and numbers the machines if there are several.
-func tellApart(name string, entries []entry, taken map[string][]entry) (members []member) {
+func tellApart(name string, entries []entry, taken map[string][]entry) (members []fleet.Member) {
 	if slices.ContainsFunc(entries, func(e entry) bool { return !e.weak }) {
 		entries = slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return e.weak })
 	}
 	// An entry with no GUID comes last, and goes with the first machine, unless it has no name either.
-	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(min(b.guid, 1), min(a.guid, 1)) })
+	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(min(b.GUID, 1), min(a.GUID, 1)) })
 	machines := map[ib.GUID]int{}
 	for _, e := range entries {
-		at, known := machines[e.guid]
-		if e.guid == 0 {
+		at, known := machines[e.GUID]
+		if e.GUID == 0 {
 			at, known = 0, len(members) > 0 && !isAnonymous(name)
 		}
 		if !known {
-			at, members = len(members), append(members, member{answer: e.answer, host: name})
-			machines[e.guid] = at
+			at, members = len(members), append(members, fleet.Member{Response: e.Response, Host: name})
+			machines[e.GUID] = at
 		}
-		members[at].answers = append(members[at].answers, e.answer)
+		members[at].Responses = append(members[at].Responses, e.Response)
 	}
 	if len(members) > 1 {
 		number := 0
 		for i := range members {
-			for members[i].namesake = true; taken[members[i].host] != nil; {
+			for members[i].NameShared = true; taken[members[i].Host] != nil; {
 				number++
-				members[i].host = fmt.Sprintf("%s#%d", name, number)
+				members[i].Host = fmt.Sprintf("%s#%d", name, number)
 			}
 		}
 	}
 	return members
-}
-
-// reports counts the answers that are usable.
-func (m *member) reports() (count int) {
-	for _, a := range m.answers {
-		if a.hardware != nil {
-			count++
-		}
-	}
-	return count
 }
 
 // rename spells names as the roster does, and says which are on it. A host on
@@ -175,25 +165,25 @@ func rename(r hostlist.Index, names []string, entries []entry, byAnyName bool) (
 	listed = make([]bool, len(names))
 	holders, claims := map[string]string{}, map[string]int{}
 	for i, e := range entries {
-		if listed[i] = r.Names[names[i]]; listed[i] && e.hardware != nil {
+		if listed[i] = r.Names[names[i]]; listed[i] && e.HasReport() {
 			holders[names[i]] = names[i]
 		}
-		claims[e.name]++
+		claims[e.Name]++
 	}
 	for i, e := range entries {
 		spellings := []string{names[i]}
 		if byAnyName {
 			spellings = append(spellings, e.file)
 		}
-		if byAnyName && claims[e.name] == 1 { // reached by its address, or by another interface's name
-			spellings = append(spellings, e.name)
+		if byAnyName && claims[e.Name] == 1 { // reached by its address, or by another interface's name
+			spellings = append(spellings, e.Name)
 		}
 		for _, spelling := range spellings {
 			found, ok := r.Find(spelling)
-			if listed[i] || !ok || e.hardware != nil && cmp.Or(holders[found], names[i]) != names[i] {
+			if listed[i] || !ok || e.HasReport() && cmp.Or(holders[found], names[i]) != names[i] {
 				continue
 			}
-			if e.hardware != nil {
+			if e.HasReport() {
 				holders[found] = names[i]
 			}
 			names[i], listed[i] = found, true

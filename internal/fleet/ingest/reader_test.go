@@ -1,4 +1,4 @@
-package fleet
+package ingest
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
@@ -246,7 +247,7 @@ func TestInputThatBreaksOffKeepsItsHostsAndIsNotOK(t *testing.T) {
 
 func TestARangeCannotMultiplyAReportWithoutEnd(t *testing.T) {
 	open := strings.Repeat(`{"id":"x"},`, 1000) + "{}"
-	if _, err := read(`n[1-9999]: {"schema":1,"status":"ok","not_checked":[`+open+"]}", nil); !errors.Is(err, errTooManyFindings) {
+	if _, err := read(`n[1-9999]: {"schema":1,"status":"ok","not_checked":[`+open+"]}", nil); !strings.Contains(fmt.Sprint(err), "over 2000000 findings") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -271,7 +272,7 @@ func TestEndlessInputMeetsALimit(t *testing.T) {
 	for want, line := range map[error]func(int) string{
 		errTooManyHosts: func(n int) string { return fmt.Sprintf("n%d: hello", n) },
 		errUnfinished:   func(n int) string { return fmt.Sprintf(`n%d: {"schema":1,"x":"%s`, n, filler) },
-		errTooVaried: func(n int) string {
+		fleet.ErrTooVaried: func(n int) string {
 			return reportOf("n1", finds("long", finding.Note, finding.Host, fmt.Sprint(n, filler)))
 		},
 	} {
@@ -291,14 +292,14 @@ func FuzzRead(f *testing.F) {
 	f.Add(`n1: {"ibdoctor_snapshot":1,"facts":{"devices":{"mlx5_0":{}}}}`)
 	witness := "\nwitness: " + reportOf("witness", linkDown) + "\n"
 	f.Fuzz(func(t *testing.T, input string) {
-		fleet, err := read("first: line\n"+input+witness, nil)
+		hosts, err := read("first: line\n"+input+witness, nil)
 		if errors.Is(err, errTooManyHosts) {
 			return
 		} else if err != nil {
 			t.Fatal(err)
 		}
-		r := fleet.Diagnose()
-		if !slices.ContainsFunc(r.Hosts, func(h Host) bool { return h.Status == verdict.Critical && strings.HasPrefix(h.Host, "witness") }) {
+		r := hosts.Diagnose()
+		if !slices.ContainsFunc(r.Hosts, func(h fleet.Host) bool { return h.Status == verdict.Critical && strings.HasPrefix(h.Host, "witness") }) {
 			t.Errorf("the witness is lost among %+v", r.Hosts)
 		}
 		for i, h := range r.Hosts {

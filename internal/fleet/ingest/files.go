@@ -1,4 +1,4 @@
-package fleet
+package ingest
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
@@ -107,7 +108,7 @@ func openRegular(path string) (*os.File, error) {
 
 func (r *Reader) failFile(name, reason string, weak bool) {
 	r.spendOnReports(1)
-	r.collected = append(r.collected, entry{answer: failure(reason), label: hostOfFile(name), weak: weak})
+	r.collected = append(r.collected, entry{Response: fleet.Failure(reason), label: hostOfFile(name), weak: weak})
 }
 
 func hostOfFile(name string) string {

@@ -1,4 +1,4 @@
-package fleet
+package ingest
 
 import (
 	"os"
@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 )
 
@@ -87,7 +88,7 @@ func directory(t *testing.T, files map[string]string) string {
 	return dir
 }
 
-func diagnosedPath(t *testing.T, path string) *Result {
+func diagnosedPath(t *testing.T, path string) *fleet.Result {
 	t.Helper()
 	r := NewReader()
 	if err := r.ReadPath(path); err != nil {

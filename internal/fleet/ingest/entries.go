@@ -1,16 +1,17 @@
-package fleet
+package ingest
 
 import (
 	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 )
 
 // An entry is one answer, or one failure to answer, with all that could name its host.
 type entry struct {
-	*answer
+	*fleet.Response
 	label  string // the engine's name for the host
 	file   string // without its suffix, if the report has it to itself
 	beside string // other text in that file
@@ -21,6 +22,8 @@ type entry struct {
 	weak bool
 	// doubtful marks a label that may be no host's at all.
 	doubtful bool
+	// unexplained marks a failure of which the engine has said nothing.
+	unexplained bool
 }
 
 func (e entry) isHost() bool { return !e.doubtful }
@@ -37,7 +40,7 @@ func (in *scanner) entries(isFile bool) (entries []entry) {
 	}
 	bare := in.stream("")
 	for _, a := range bare.answers {
-		entries = append(entries, entry{answer: a})
+		entries = append(entries, entry{Response: a})
 	}
 	// Among reports with no label, and in a host's own file, a word and a colon is most likely prose.
 	labelled := !isFile && len(bare.answers) == 0 || slices.ContainsFunc(in.order, func(s *stream) bool { return s != bare && s.certain })
@@ -80,7 +83,7 @@ func (s *stream) entries(likely bool) (entries []entry) {
 	if task, ok := s.label.task(); ok {
 		e = entry{task: hostlist.Sanitize(task), node: hostlist.Sanitize(s.node)}
 	}
-	for _, e.answer = range s.answers {
+	for _, e.Response = range s.answers {
 		entries = append(entries, e)
 	}
 	e.weak = s.ended == "" || isVerdict(s.ended)
@@ -91,7 +94,7 @@ func (s *stream) entries(likely bool) (entries []entry) {
 	if len(entries) > 0 { // as when the input holds two runs
 		start = "a report, but also a failure"
 	}
-	e.answer = failure(s.excuse(start, cmp.Or(e.label, e.node)))
+	e.Response = fleet.Failure(s.excuse(start, cmp.Or(e.label, e.node)))
 	e.unexplained = s.ended == ""
 	e.doubtful = !s.certain && !likely
 	return append(entries, e)

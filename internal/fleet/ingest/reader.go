@@ -1,7 +1,6 @@
-// Package fleet makes one result of many hosts' reports. It reads them as clush,
-// pdsh and srun print them, decides whose each is, compares hosts of like
-// hardware, and folds what is equal into ranges of hosts.
-package fleet
+// Package ingest reads reports as clush, pdsh and srun print them, or from files,
+// and decides which host each one is from.
+package ingest
 
 import (
 	"bufio"
@@ -14,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/input"
 )
@@ -21,6 +21,9 @@ import (
 // A Reader collects reports. It decodes them in the background, and keeps only
 // what is needed to compare and to fold them.
 type Reader struct {
+	// FailureReason, if set, says why a host sent no report, or returns "".
+	FailureReason func(host string) string
+
 	budget
 	collected  []entry
 	incomplete string // why some input was not read to its end
@@ -105,16 +108,16 @@ func decodeText(from io.Reader) (io.Reader, error) {
 }
 
 // decode returns an answer that is filled in by the time of Close.
-func (r *Reader) decode(o object) *answer {
+func (r *Reader) decode(o object) *fleet.Response {
 	r.spendOnReports(1)
-	a := new(answer)
+	a := new(fleet.Response)
 	r.jobs <- func() {
 		defer func() { // out of the reach of the command's own recovery
 			if crash := recover(); crash != nil {
-				*a = *failure(fmt.Sprint("ibdoctor crashed on its report, which is a bug: ", crash))
+				*a = *fleet.Failure(fmt.Sprint("ibdoctor crashed on its report, which is a bug: ", crash))
 			}
 		}()
-		*a = *r.kept.digest(o)
+		*a = *digest(&r.kept, o)
 		r.recycle(o.text)
 	}
 	return a

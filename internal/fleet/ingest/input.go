@@ -1,8 +1,9 @@
-package fleet
+package ingest
 
 import (
 	"bytes"
 
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
@@ -10,7 +11,7 @@ import (
 type stream struct {
 	label   label
 	object  object
-	answers []*answer
+	answers []*fleet.Response
 	said    string // the most telling line that was no report
 	ended   string // what the engine said of it
 	node    string // where srun says that the task ran
