@@ -24,6 +24,7 @@ import (
 // An invocation is one run of a command line.
 type invocation struct {
 	stdout, stderr io.Writer
+	pipeWidth      int    // the width of what is not a terminal: 0, except for the examples in the docs
 	demoHost       string // a directory that stands in for this machine
 	elsewhere      bool   // the input is of other machines, though --from is not given
 	caller         caller

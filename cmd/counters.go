@@ -69,7 +69,7 @@ func (inv *invocation) readCounters(c *cli.Context, w *counterWatch) (*report.Co
 }
 
 func (inv *invocation) watchCounters(c *cli.Context) error {
-	view := text.View{Colour: takesColour(inv.stdout)}
+	view := inv.viewOf(inv.stdout)
 	var earlier []report.PortCounters
 	var w counterWatch
 	var then time.Time

@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/fixtures"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/sys/interrupt"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
@@ -24,6 +25,7 @@ func (inv *invocation) demoCommand() *cli.Command {
 		UsageText: "ibdoctor demo [NAME [COMMAND...]]",
 		Description: "With no name, tells the case that ibdoctor was made for. The hosts go through\n" +
 			"the same readers and rules as a live one.\n\n" + listDemos() + `
+
   ibdoctor demo no-sm
   ibdoctor demo healthy status mlx5_0 --json`,
 		SkipFlagParsing: true, // the flags are the inner command's
@@ -38,7 +40,7 @@ func listDemos() string {
 		fmt.Fprintf(table, "  %s\t%s\n", demo.Name, demo.Story)
 	}
 	table.Flush()
-	return list.String()
+	return strings.TrimSuffix(list.String(), "\n")
 }
 
 func (inv *invocation) demo(c *cli.Context) error {
@@ -86,16 +88,12 @@ const (
 	beforeTheFlash = `In 2009 an admin flashed a Sun ConnectX card. The file was for the card's chip,
 bore its part number, and was newer. ibdoctor would have said this first:
 
-$ ibdoctor fw-check ` + foundingFile + `
-`
-	afterTheFlash = `
-The flash went ahead. Then ibstat printed nothing, dmesg said "command 0x13
+$ ibdoctor fw-check ` + foundingFile
+	afterTheFlash = `The flash went ahead. Then ibstat printed nothing, dmesg said "command 0x13
 failed: fw status = 0x1", and a mailing list took turns guessing. Now:
 
-$ ibdoctor
-`
-	theMoral = `
-The thread ended without a fix. The PSID did change, but was never proved to be
+$ ibdoctor`
+	theMoral = `The thread ended without a fix. The PSID did change, but was never proved to be
 the cause: a driver bug found that summer fails in the same words. So ibdoctor
 ranks the causes, and says how to tell them apart.
 
@@ -105,19 +103,20 @@ More hosts to try, as in "ibdoctor demo no-sm":
 )
 
 func (inv *invocation) tellFoundingCase(flags []string) error {
-	narrate := func(text string) {
+	narrate := func(lead, prose string) {
 		if len(flags) == 0 { // with --json, for one, prose would be in the way
-			fmt.Fprint(inv.stdout, text)
+			fmt.Fprint(inv.stdout, lead)
+			_ = text.Prose(inv.stdout, prose, inv.viewOf(inv.stdout)) // writing the report fails too, and says so
 		}
 	}
-	narrate(beforeTheFlash)
+	narrate("", beforeTheFlash)
 	if err := inv.runOnDemo("before-flash", append(slices.Clip(flags), "fw-check", foundingFile)); err != nil {
 		return err
 	}
-	narrate(afterTheFlash)
+	narrate("\n", afterTheFlash)
 	if err := inv.runOnDemo("probe-failed", flags); err != nil {
 		return err
 	}
-	narrate(theMoral + listDemos())
+	narrate("\n", theMoral+listDemos())
 	return nil
 }

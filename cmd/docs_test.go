@@ -43,7 +43,7 @@ func TestExamplesShowRealOutput(t *testing.T) {
 				examples++
 				line := example.FindStringSubmatch(block)[1]
 				var out strings.Builder
-				if err := (&invocation{stdout: &out}).run(strings.Fields(line)); err != nil {
+				if err := (&invocation{stdout: &out, pipeWidth: 80}).run(strings.Fields(line)); err != nil {
 					t.Errorf("%s: %s: %v", page, line, err)
 				}
 				return "```console\n$ ibdoctor " + line + "\n" + out.String() + "```"

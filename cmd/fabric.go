@@ -80,12 +80,13 @@ func (inv *invocation) fabric(c *cli.Context) error {
 		return err
 	}
 	inv.exitCode = r.Status.ExitCode()
-	view, f := text.View{Colour: takesColour(inv.stdout), Details: c.Bool("all")}, chosenFormat(c)
+	view, f := inv.viewOf(inv.stdout), chosenFormat(c)
+	view.Details = c.Bool("all")
 	switch name := c.String("output"); {
 	case name != "" && name != source.Stdin:
 		err, f = saveFabric(name, f, r, c.Bool("all"), max(c.Duration("deadline"), defaultDeadline)), textFormat
 	case f == ibnetdiscoverFormat && len(r.Nodes) == 0: // which has no place for the reason
-		return text.Write(inv.stderr, r, text.View{})
+		return text.Write(inv.stderr, r, inv.viewOf(inv.stderr))
 	}
 	if writeErr := writeFabric(inv.stdout, f, r, view); writeErr != nil && err == nil {
 		return fmt.Errorf("cannot write the result: %w", writeErr)

@@ -60,7 +60,9 @@ func (inv *invocation) fleet(c *cli.Context) error {
 	if wantsJSON(c) {
 		err = render.JSON(inv.stdout, result)
 	} else {
-		err = text.Write(inv.stdout, result, text.View{Colour: takesColour(inv.stdout), Details: c.Bool("all")})
+		view := inv.viewOf(inv.stdout)
+		view.Details = c.Bool("all")
+		err = text.Write(inv.stdout, result, view)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the result: %w", err)

@@ -18,13 +18,15 @@ func TestFleetsPageShowsRealOutputAndEveryFinding(t *testing.T) {
 		return string(content)
 	}
 	page, stories := read("../docs/fleet.md"), read("testdata/fleet.txtar")+read("testdata/fleet-image.txtar")
+	// The page shows a terminal, and the stories a pipe.
+	unwrapped := func(text string) string { return strings.Join(strings.Fields(text), "") }
 	examples := regexp.MustCompile("(?s)```text\n(.*?)```").FindAllStringSubmatch(page, -1)
 	if len(examples) == 0 {
 		t.Error("found no example")
 	}
 	for _, example := range examples {
 		for excerpt := range strings.SplitSeq(example[1], "...\n") {
-			if !strings.Contains(stories, excerpt) {
+			if !strings.Contains(unwrapped(stories), unwrapped(excerpt)) {
 				t.Errorf("no story prints:\n%s", excerpt)
 			}
 		}

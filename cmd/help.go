@@ -14,9 +14,9 @@ import (
 // urfave/cli's own help wraps a flag's description out of its column.
 func (inv *invocation) showHelp(app *cli.App, name string) error {
 	if command := app.Command(name); command != nil {
-		return text.Help(inv.stdout, commandTopic(command))
+		return text.Help(inv.stdout, commandTopic(command), inv.viewOf(inv.stdout))
 	}
-	return text.Help(inv.stdout, programTopic(app))
+	return text.Help(inv.stdout, programTopic(app), inv.viewOf(inv.stdout))
 }
 
 // newTopic takes the last paragraph of a description for its examples.

@@ -9,7 +9,7 @@ import (
 func printed(t *testing.T, args ...string) string {
 	t.Helper()
 	var out strings.Builder
-	if err := (&invocation{stdout: &out}).run(args); err != nil {
+	if err := (&invocation{stdout: &out, pipeWidth: 80}).run(args); err != nil {
 		t.Fatalf("%q: %v", args, err)
 	}
 	return out.String()

@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
@@ -35,7 +33,10 @@ func (inv *invocation) action(diagnose diagnosis) cli.ActionFunc {
 		if err := checkFlags(c); err != nil {
 			return err
 		}
-		view := text.View{Colour: inv.caller.file == "" && takesColour(inv.stdout)}
+		var view text.View
+		if inv.caller.file == "" {
+			view = inv.viewOf(inv.stdout)
+		}
 		r, err := diagnose(c, &view)
 		if err != nil {
 			if wantsJSON(c) && !isUsageError(err) && !inv.caller.readsEveryRun() { // a collector still gets its one line
@@ -132,9 +133,9 @@ func (inv *invocation) fail(err error) int {
 			return verdict.Unknown.ExitCode() // a plugin speaks on stdout alone
 		}
 	}
-	fmt.Fprintln(inv.stderr, "ibdoctor:", render.Printable(err.Error()))
+	inv.printError(err)
 	if undelivered != nil && undelivered.Error() != err.Error() {
-		fmt.Fprintln(inv.stderr, "ibdoctor:", render.Printable(undelivered.Error()))
+		inv.printError(undelivered)
 	}
 	// A file that cannot be read leaves the condition unknown, like any other failure.
 	if drained, _ := readDrainFile(inv.caller.drainFile); inv.caller.format == npdFormat && drained.reason != "" {
@@ -147,13 +148,4 @@ func failedRun(command, hostName string, err error) report.Report {
 	var failure finding.Result
 	failure.Fail(finding.CheckInput, finding.Subject{}, err.Error())
 	return new(report.New(command, hostName, verdict.Decide(verdict.Question{}, failure, policy.Policy{})))
-}
-
-func takesColour(w io.Writer) bool {
-	return isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-}
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }

@@ -66,7 +66,7 @@ func (inv *invocation) watchManagers(c *cli.Context) error {
 	if inv.from(c) != "" {
 		return misuse(c, "--watch needs a live host: a copy cannot ask the subnet")
 	}
-	view := text.View{Colour: takesColour(inv.stdout)}
+	view := inv.viewOf(inv.stdout)
 	var history report.SMWatch
 	return watch(c, func(interval uint) (bool, error) {
 		now := time.Now()

@@ -8,7 +8,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/host/snapshot"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
-	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
@@ -74,5 +73,5 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 	}
 	r := report.New(c.Command.Name, facts.Name, done("snapshot", missing...))
 	r.Summary = fmt.Sprintf("wrote %d kB to %s, which --from reads", (len(content)+999)/1000, output)
-	return inv.write(c, &r, text.View{Colour: takesColour(inv.stdout)})
+	return inv.write(c, &r, inv.viewOf(inv.stdout))
 }

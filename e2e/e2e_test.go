@@ -88,7 +88,7 @@ func showsExampleOf(t *testing.T, page, printed string) {
 	example, _, _ = strings.Cut(example, "\n```")
 	numbers := regexp.MustCompile(`\d[\d.m]*`)
 	for line := range strings.SplitSeq(numbers.ReplaceAllString(example, "N"), "\n") {
-		if !strings.HasPrefix(line, "$ ") && !strings.Contains(numbers.ReplaceAllString(printed, "N"), line) {
+		if !strings.HasPrefix(line, "$ ") && !strings.Contains(numbers.ReplaceAllString(printed, "N"), strings.TrimSpace(line)) { // a pipe is not wrapped
 			t.Errorf("%s shows %q, which is not in:\n%s", page, line, printed)
 		}
 	}

@@ -32,7 +32,7 @@ const pagePolicy = "default-src 'none'; script-src '%s'; style-src '%s'; img-src
 // which every command would have to initialise.
 func FabricHTML(w io.Writer, r *report.Fabric) error {
 	var plainReport strings.Builder
-	if err := text.Write(&plainReport, r, text.View{}); err != nil {
+	if err := text.Write(&plainReport, r, text.View{Width: text.StandardWidth}); err != nil {
 		return err
 	}
 	script, css := joinPageFiles(pageScripts...), joinPageFiles("page.css")

@@ -36,13 +36,15 @@ func (p *page) fleet(r *fleet.Result) {
 // hosts breaks a range only after a comma, and adds nothing inside it.
 func (p *page) hosts(label string, s style, set hostlist.Set) {
 	var lines []string
+	start, end, column := 0, 0, margin
 	for part := range strings.SplitAfterSeq(set.Hosts, ",") {
-		if last := len(lines) - 1; last >= 0 && margin+width(lines[last]+part) <= pageWidth {
-			lines[last] += part
-		} else {
-			lines = append(lines, part)
+		if end > 0 && !p.fits(column+width(part)) {
+			lines = append(lines, set.Hosts[start:end])
+			start, column = end, margin
 		}
+		end, column = end+len(part), column+width(part)
 	}
+	lines = append(lines, set.Hosts[start:])
 	if len(lines) > mostRangeLines && !p.Details {
 		lines, p.truncated = append(lines[:mostRangeLines-1], "..."), true
 	}
@@ -64,7 +66,7 @@ func (p *page) hardware(kinds []fleet.Hardware) {
 		rows, p.truncated = append(rows[:mostEntries-1], []string{"", words.Count(len(rows)-mostEntries+1, "more kind"), ""}), true
 	}
 	for _, row := range rows { // so that the table need not cut a long one a letter at a time
-		row[1], row[2] = shorten(row[1], pageWidth), shorten(row[2], pageWidth)
+		row[1], row[2] = shorten(row[1], p.Width), shorten(row[2], p.Width)
 	}
 	p.table([]string{"HOSTS", "ADAPTERS", "NAMES"}, rows)
 }

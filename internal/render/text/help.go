@@ -3,6 +3,8 @@ package text
 import (
 	"io"
 	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/render"
 )
 
 // A Topic is what the help and the manual say of the program, or of one command.
@@ -24,15 +26,45 @@ type Definition struct{ Term, Meaning string }
 
 const helpIndent = "  "
 
-func isVerbatim(paragraph string) bool { return strings.HasPrefix(paragraph, helpIndent) }
+func isVerbatim(paragraph string) bool {
+	return strings.HasPrefix(paragraph, helpIndent) || strings.HasPrefix(paragraph, "$ ")
+}
 
 // Help writes a topic for the terminal.
-func Help(w io.Writer, topic Topic) error {
-	p := &page{}
+func Help(w io.Writer, topic Topic, view View) error {
+	p := &page{View: view}
 	p.wrap("", 0, len(helpIndent), topic.Name+": "+topic.Summary)
 	p.section("Usage")
 	p.line(helpIndent + topic.Usage)
-	for _, paragraph := range topic.Paragraphs {
+	p.paragraphs(topic.Paragraphs)
+	p.section("Examples")
+	p.line(topic.Examples)
+	for _, list := range topic.Lists {
+		p.glossary(list)
+	}
+	return p.writeTo(w)
+}
+
+// Prose writes the program's own paragraphs, which are separated by blank lines.
+func Prose(w io.Writer, prose string, view View) error {
+	p := &page{View: view}
+	p.paragraphs(strings.Split(prose, "\n\n"))
+	return p.writeTo(w)
+}
+
+// Error writes an error message, which may quote any input.
+func Error(w io.Writer, message string, view View) error {
+	p := &page{View: view}
+	if p.fits(width(message)) {
+		p.line(render.Printable(message)) // wrapping would collapse the spaces in a quoted name
+	} else {
+		p.wrap("", 0, len(helpIndent), message)
+	}
+	return p.writeTo(w)
+}
+
+func (p *page) paragraphs(paragraphs []string) {
+	for _, paragraph := range paragraphs {
 		p.block()
 		if isVerbatim(paragraph) {
 			p.line(paragraph)
@@ -40,12 +72,6 @@ func Help(w io.Writer, topic Topic) error {
 			p.reflow(paragraph)
 		}
 	}
-	p.section("Examples")
-	p.line(topic.Examples)
-	for _, list := range topic.Lists {
-		p.glossary(list)
-	}
-	return p.writeTo(w)
 }
 
 func (p *page) reflow(prose string) { p.wrap("", 0, 0, strings.ReplaceAll(prose, "\n", " ")) }

@@ -21,7 +21,7 @@ type Manual struct {
 
 // ManPage writes a manual in the man macros of roff.
 func ManPage(w io.Writer, m Manual) error {
-	r := &roff{}
+	r := &roff{page{View: View{Width: StandardWidth}}}
 	name := m.Program.Name
 	r.macro(fmt.Sprintf(`TH %s 1 %s "%s %s"`, strings.ToUpper(name), m.Date.Format(time.DateOnly), name, m.Version))
 	r.macro("nh") // a hyphenated or stretched flag cannot be searched for

@@ -10,8 +10,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render"
 )
 
-// pageWidth is the same on a terminal and off it, so that output can be compared and mailed.
-const pageWidth = 80
+// StandardWidth is for text that is wrapped although there is no terminal to measure.
+const StandardWidth = 80
 
 // A style is the parameter of an ANSI colour sequence.
 type style string
@@ -74,7 +74,7 @@ func (p *page) wrap(lead string, column, indent int, text string) {
 		switch w := width(word); {
 		case i == 0:
 			line, column = line+word, column+w
-		case column+1+w > pageWidth:
+		case !p.fits(column + 1 + w):
 			p.line(line)
 			line, column = strings.Repeat(" ", indent)+word, indent+w
 		default:
@@ -83,5 +83,7 @@ func (p *page) wrap(lead string, column, indent int, text string) {
 	}
 	p.line(line)
 }
+
+func (p *page) fits(columns int) bool { return p.Width == 0 || columns <= p.Width }
 
 func width(s string) int { return uniseg.StringWidth(s) }

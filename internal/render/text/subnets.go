@@ -10,7 +10,7 @@ import (
 
 func (p *page) subnets(subnets []report.Subnet) {
 	for _, subnet := range subnets {
-		heading := "subnet of " + words.Names(subnet.Ports, len(subnet.Ports), func(port string) string { return shorten(render.Printable(port), pageWidth/2) })
+		heading := "subnet of " + words.Names(subnet.Ports, len(subnet.Ports), func(port string) string { return shorten(render.Printable(port), p.Width/2) })
 		switch {
 		case len(subnet.SMs) == 0:
 			heading += ": no manager was seen"

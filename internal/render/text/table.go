@@ -38,7 +38,7 @@ func (p *page) rows(headings []string, rows [][]string) {
 			widths[column] = max(widths[column], len(headings[column]))
 		}
 	}
-	for totalWidth(widths) > pageWidth {
+	for !p.fits(totalWidth(widths)) {
 		widths[slices.Index(widths, slices.Max(widths))]--
 	}
 	p.line(p.paint(bold, setRow(headings, widths)))
@@ -68,8 +68,11 @@ func setRow(cells []string, widths []int) string {
 	return strings.TrimRight(row.String(), " ")
 }
 
-// shorten cuts out the middle, since names tend to differ at their ends.
+// shorten cuts out the middle, since names tend to differ at their ends. A limit of 0 is no limit.
 func shorten(cell string, limit int) string {
+	if limit == 0 {
+		return cell
+	}
 	const mark = ".."
 	runes := []rune(cell)
 	for kept := min(len(runes), limit); kept >= 0 && width(cell) > limit; kept-- {

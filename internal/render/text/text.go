@@ -15,6 +15,7 @@ import (
 
 // A View says how much of a report a reader wants.
 type View struct {
+	Width      int // in columns; with 0, no line is wrapped and no table is narrowed
 	Colour     bool
 	Details    bool // every field of the adapters, and notes in full
 	AlarmsOnly bool // no tables and no notes
@@ -126,7 +127,7 @@ func (p *page) headline(f finding.Finding) {
 	lines := []string{f.Subject.Name + ": " + f.Title}
 	if f.Subject.Name == "" {
 		lines = []string{f.Title}
-	} else if margin+width(lines[0]) > pageWidth { // keep the title in one piece
+	} else if !p.fits(margin + width(lines[0])) { // keep the title in one piece
 		lines = []string{f.Subject.Name + ":", f.Title}
 	}
 	label := string(f.Severity)

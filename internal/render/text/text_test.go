@@ -2,12 +2,14 @@ package text
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode"
 
 	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
@@ -56,7 +58,7 @@ func hasControl(s string) bool {
 }
 
 func TestHostileTextStaysText(t *testing.T) {
-	for _, view := range []View{{}, {Details: true}} {
+	for _, view := range []View{{}, {Width: 80}, {Details: true}} {
 		if out := asText(t, view, reportsOf(hostile)...); hasControl(out) || strings.Contains(out, "\nok:") || !strings.Contains(out, `a\x1b[2J`) {
 			t.Errorf("%+v: got %q", view, out)
 		}
@@ -78,10 +80,15 @@ func TestTablesFitThePage(t *testing.T) {
 		for _, r := range tables {
 			*r.Common() = report.Envelope{}
 		}
-		for line := range strings.Lines(asText(t, View{}, tables...)) {
-			if width(line) > pageWidth {
-				t.Errorf("%d columns: %s", width(line), line)
+		for _, columns := range []int{40, 80, 132} {
+			for line := range strings.Lines(asText(t, View{Width: columns}, tables...)) {
+				if width(line) > columns {
+					t.Errorf("%d of %d columns: %s", width(line), columns, line)
+				}
 			}
+		}
+		if out := asText(t, View{}, tables...); strings.Contains(out, "..") {
+			t.Errorf("a table was narrowed in a pipe:\n%s", out)
 		}
 	}
 }
@@ -106,5 +113,21 @@ func TestTrafficIsInBytesAndRatesInBits(t *testing.T) {
 	port.Seconds, port.Growth = 2, map[string]uint64{"port_xmit_data": 12_500_000_000}
 	if sent, received := traffic(port, "port_xmit_data"), traffic(port, "port_rcv_data"); sent != "200 Gb/s" || received != unknown {
 		t.Errorf("rates: %s and %s", sent, received)
+	}
+}
+
+func TestALongRangeIsTruncatedOnATerminal(t *testing.T) {
+	hosts := "n[" + strings.Repeat("1,", 499) + "999]"
+	silent := finding.NotChecked{ID: fleet.CheckHost, Subjects: []finding.Subject{finding.Named(hosts)}}
+	r := &fleet.Result{NotChecked: []fleet.NotChecked{{NotChecked: silent, Count: 500}}}
+	short, whole := asText(t, View{Width: 80}, r), asText(t, View{Width: 80, Details: true}, r)
+	if !strings.Contains(short, " ... (500)\n") || !strings.Contains(short, "--all") {
+		t.Errorf("got:\n%s", short)
+	}
+	if !strings.Contains(strings.Join(strings.Fields(whole), ""), hosts+"(500)") || strings.Contains(whole, "--all") {
+		t.Errorf("with --all, got:\n%s", whole)
+	}
+	if long := regexp.MustCompile(`.{81}`).FindString(short + whole); long != "" {
+		t.Errorf("a line is too long: %s", long)
 	}
 }
