@@ -11,16 +11,16 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/paste"
 )
 
-func TestAGarbledHeadingHidesNoPort(t *testing.T) {
+func TestPortWithGarbledHeadingIsKept(t *testing.T) {
 	const (
 		heading = "Infiniband device 'mlx5_0' port 1 status:"
 		fields  = "\n\tdefault gid:\t fe80:0000:0000:0000:0c42:a103:0017:2b40\n\tstate:\t\t 1: DOWN\n"
 	)
-	sound := strings.Replace(heading, "_0", "_1", 1) + fields
+	intact := strings.Replace(heading, "_0", "_1", 1) + fields
 	for text, want := range map[string]string{
-		"junk" + heading + " junk" + fields + sound: "mlx5_0 mlx5_1",
-		"Infiniband dejunk" + fields + sound:        "mlx5_1 unnamed0",
-		sound + "Infiniband dejunk" + fields:        "mlx5_1 unnamed1",
+		"junk" + heading + " junk" + fields + intact: "mlx5_0 mlx5_1",
+		"Infiniband dejunk" + fields + intact:        "mlx5_1 unnamed0",
+		intact + "Infiniband dejunk" + fields:        "mlx5_1 unnamed1",
 	} {
 		if got := strings.Join(slices.Sorted(maps.Keys(read(t, text).Devices)), " "); got != want {
 			t.Errorf("%q: got %s, want %s", text, got, want)
@@ -28,14 +28,14 @@ func TestAGarbledHeadingHidesNoPort(t *testing.T) {
 	}
 }
 
-func TestMoreThanAHostIsRefused(t *testing.T) {
+func TestTextOverALimitIsRefused(t *testing.T) {
 	var devices strings.Builder
 	for i := range host.MaxAdapters + 1 {
 		fmt.Fprintf(&devices, "CA 'mlx5_%d'\n", i)
 	}
 	for want, text := range map[string]string{
-		"over 4096 adapters": devices.String(),
-		"over 500000 lines":  "CA 'mlx5_0'" + strings.Repeat("\n", 500_001),
+		"over 4096 adapters":    devices.String(),
+		"limit of 500000 lines": "CA 'mlx5_0'" + strings.Repeat("\n", 500_001),
 	} {
 		if _, err := paste.Read([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)

@@ -12,32 +12,35 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
+func init() {
+	register(parser{
+		tools:      []string{"lspci"},
+		afterLabel: `[0-9a-f:]{5,}\.[0-7] [A-Z]`,
+		isHeading:  isFunctionHeading,
+		parse:      parseLspci,
+	})
+}
+
 // A busReader reads lspci, at any verbosity, with or without numbers.
 type busReader struct {
-	functions map[hw.PCIAddress]*listed
+	functions map[hw.PCIAddress]*parsedFunction
 	serials   map[ib.GUID][]hw.PCIAddress
 	bridges   map[string]hw.PCIAddress // by the domain and bus below them
 
-	current      *listed
+	current      *parsedFunction
 	afterBlank   bool
 	showsDrivers bool
 }
 
-// listed is what lspci has said of one function.
-type listed struct {
+// A parsedFunction is what lspci shows of one function.
+type parsedFunction struct {
 	host.Function
-	express hw.PCIe
-	config  hw.Config
-	label   hw.VPD
+	pcie   hw.PCIe
+	config hw.Config
+	vpd    hw.VPD
 
-	verbose, whole bool
-	latched        []string
-}
-
-func newBusReader() *busReader {
-	return &busReader{
-		functions: map[hw.PCIAddress]*listed{}, serials: map[ib.GUID][]hw.PCIAddress{}, bridges: map[string]hw.PCIAddress{},
-	}
+	verbose, complete bool
+	uncorrectable     []string // the bits that are set in UESta
 }
 
 var (
@@ -48,7 +51,7 @@ var (
 	suffixes        = lazy.Compile(` \((rev|prog-if) .*`)
 )
 
-// The names by which lspci shows the classes and makers that matter here.
+// The names by which lspci shows the classes and vendors that matter here.
 var (
 	classNames = map[string]hw.PCIClass{
 		"Infiniband controller": 0x0207, "InfiniBand": 0x0c06, "Ethernet controller": 0x0200, "Network controller": 0x0280,
@@ -60,25 +63,46 @@ var (
 	}
 )
 
+func isFunctionHeading(line string) bool {
+	if !functionHeading().MatchString(line) {
+		return false
+	}
+	_, err := hw.ParsePCIAddress(firstWord(line))
+	return err == nil
+}
+
+func parseLspci(t *text) (bool, error) {
+	r := &busReader{functions: map[hw.PCIAddress]*parsedFunction{}, serials: t.serials, bridges: map[string]hw.PCIAddress{}}
+	for kind, line := range t.lines {
+		switch kind {
+		case ownHeading:
+			r.heading(line)
+		case bodyLine:
+			r.field(line)
+		default:
+			r.leave()
+		}
+		if err := recordLimit.CheckItems(len(r.functions), "PCI functions"); err != nil {
+			return false, err
+		}
+	}
+	r.fill(t.facts)
+	return len(r.functions) > 0, nil
+}
+
 func (r *busReader) leave() {
 	if r.current != nil && r.afterBlank {
-		r.current.whole = true
+		r.current.complete = true
 	}
 	r.current = nil
 }
 
-func (r *busReader) begins(line string) bool {
+func (r *busReader) heading(line string) {
 	g := functionHeading().FindStringSubmatch(line)
-	if g == nil {
-		return false
-	}
-	address, err := hw.ParsePCIAddress(g[1])
-	if err != nil {
-		return false
-	}
+	address, _ := hw.ParsePCIAddress(g[1]) // isFunctionHeading has checked it
 	r.leave()
 	if r.functions[address] == nil {
-		r.functions[address] = &listed{}
+		r.functions[address] = &parsedFunction{}
 	}
 	f := r.functions[address]
 	r.current, r.afterBlank = f, false
@@ -106,7 +130,6 @@ func (r *busReader) begins(line string) bool {
 	} else if id := unnamedDevice().FindStringSubmatch(f.Name); id != nil {
 		f.DeviceID = fact.From(number[uint16]("0x" + id[1]))
 	}
-	return true
 }
 
 // domainOf returns "0000:" for 0000:03:00.0.
@@ -115,8 +138,8 @@ func domainOf(address hw.PCIAddress) string {
 }
 
 func (r *busReader) pathTo(address hw.PCIAddress) (path []hw.PCIAddress) {
-	const deepest = 32 // bus numbers in text can make a circle
-	for len(path) < deepest {
+	const maxDepth = 32 // bus numbers in text can form a loop
+	for len(path) < maxDepth {
 		bridge, found := r.bridges[string(address[:len(address)-len(":00.0")])]
 		if !found || bridge == address {
 			break
@@ -127,16 +150,16 @@ func (r *busReader) pathTo(address hw.PCIAddress) (path []hw.PCIAddress) {
 	return path
 }
 
-func (r *busReader) finish(f *listed) host.Function {
+func (r *busReader) finish(f *parsedFunction) host.Function {
 	f.Path = r.pathTo(f.Address)
 	if f.config != (hw.Config{}) {
-		f.express.Config = fact.Known(f.config)
+		f.pcie.Config = fact.Known(f.config)
 	}
-	// Without its end, or from an lspci that names no drivers, a block proves nothing.
-	if !f.Driver.Known() && f.verbose && f.whole && r.showsDrivers {
+	// A block without a driver is evidence only if it is complete, and this lspci shows drivers.
+	if !f.Driver.Known() && f.verbose && f.complete && r.showsDrivers {
 		f.Driver = fact.Missing[string](fact.Gap{Reason: fact.Absent})
 	}
-	f.PCIeInfo = fact.Known(f.express)
+	f.PCIeInfo = fact.Known(f.pcie)
 	return f.Function
 }
 
@@ -151,8 +174,8 @@ func (r *busReader) fill(facts *host.Facts) {
 			facts.GPUs[address] = r.finish(f)
 		case f.IsAdapter():
 			facts.Functions[address] = r.finish(f)
-			if f.label != (hw.VPD{}) {
-				facts.VPDs[address] = fact.Known(f.label)
+			if f.vpd != (hw.VPD{}) {
+				facts.VPDs[address] = fact.Known(f.vpd)
 			}
 		default:
 			continue

@@ -20,7 +20,8 @@ var (
 
 func (r *busReader) field(line string) {
 	f := r.current
-	if r.afterBlank = line == ""; f == nil || line == "" {
+	r.afterBlank = line == ""
+	if f == nil || line == "" {
 		return
 	}
 	key, value, _ := strings.Cut(line, ":")
@@ -40,44 +41,45 @@ func (r *busReader) field(line string) {
 		}
 	case "Kernel driver in use":
 		f.Driver, r.showsDrivers = fact.Known(value), true
-	case "Kernel modules": // it would have come after the driver
+	case "Kernel modules": // lspci prints this after the driver
 		if !f.Driver.Known() && f.verbose {
 			f.Driver = fact.Missing[string](fact.Gap{Reason: fact.Absent})
 		}
 	case "Capabilities":
 		if value == "<access denied>" {
 			denied := fact.Gap{Reason: fact.Denied, Detail: "lspci was not run as root"}
-			f.express.Link = fact.Missing[hw.PCIeLink](denied)
+			f.pcie.Link = fact.Missing[hw.PCIeLink](denied)
 		} else if g := serialNumber().FindStringSubmatch(value); g != nil {
-			guid, _ := ib.ParseGUID(strings.ReplaceAll(g[1], "-", "")) // the pattern has made sure
+			guid, _ := ib.ParseGUID(strings.ReplaceAll(g[1], "-", "")) // the pattern has checked it
 			r.serials[guid] = append(r.serials[guid], f.Address)
 		}
 	default:
-		f.expressField(key, value, line)
+		f.capabilityField(key, value, line)
 	}
 }
 
-func (f *listed) expressField(key, value, line string) {
+func (f *parsedFunction) capabilityField(key, value, line string) {
 	switch {
 	case key == "LnkCap":
-		readLink(&f.express.MaxLink, value)
+		readLink(&f.pcie.MaxLink, value)
 	case key == "LnkSta":
-		readLink(&f.express.Link, value)
+		readLink(&f.pcie.Link, value)
 	case key == "ACSCtl":
 		f.config.Redirects = new(strings.Contains(value, "ReqRedir+") || strings.Contains(value, "CmpltRedir+"))
 	case key == "UESta":
-		f.latched = flagsSet(value)
+		f.uncorrectable = flagsSet(value)
 	case key == "UEMsk":
 		masked := flagsSet(value)
-		f.express.Errors = fact.Known(hw.AER{Latched: slices.DeleteFunc(f.latched, func(name string) bool { return slices.Contains(masked, name) })})
+		latched := slices.DeleteFunc(f.uncorrectable, func(name string) bool { return slices.Contains(masked, name) })
+		f.pcie.Errors = fact.Known(hw.AER{Latched: latched})
 	case key == "Product Name":
-		f.label.Name = value
+		f.vpd.Name = value
 	case strings.HasPrefix(key, "[PN]"):
-		f.label.PartNumber = value
+		f.vpd.PartNumber = value
 	case strings.HasPrefix(key, "[SN]"):
-		f.label.Serial = value
+		f.vpd.Serial = value
 	case strings.HasPrefix(key, "[V") && strings.Contains(value, hw.NVSwitchMark):
-		f.label.ManagesNVSwitch = true
+		f.vpd.ManagesNVSwitch = true
 	}
 	switch g := payloadField().FindStringSubmatch(line); {
 	case g == nil:

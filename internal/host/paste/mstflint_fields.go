@@ -2,7 +2,6 @@ package paste
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/firmware"
@@ -28,17 +27,22 @@ var queryFields = map[string]func(q *query, value string){
 	"baseguid1":          readGUID,
 
 	"devicetype":    func(q *query, value string) { q.Chip = value },
-	"pcidevicename": func(q *query, value string) { q.name(value); q.Subject = host.QueriedCard },
+	"pcidevicename": readDeviceName,
 	"fw":            func(q *query, value string) { q.Stored = value },
 	"fw(running)":   func(q *query, value string) { q.Running = value },
 
-	"driver":           func(q *query, value string) { q.driver = q.withoutPSID(value) },
-	"firmware-version": func(q *query, value string) { q.Running = q.withoutPSID(value) },
+	"driver":           func(q *query, value string) { q.driver = q.cutPSID(value) },
+	"firmware-version": func(q *query, value string) { q.Running = q.cutPSID(value) },
 	"bus-info":         func(q *query, value string) { q.Address, _ = hw.ParsePCIAddress(value) },
 	"fw.psid":          func(q *query, value string) { q.PSID = value },
 }
 
-// readPSID knows fw-info's line by the vendor that follows, which no query of a card names.
+func readDeviceName(q *query, value string) {
+	q.setDevice(value)
+	q.Subject = host.QueriedCard
+}
+
+// readPSID recognises fw-info's line by the vendor after the PSID, which no query of an adapter prints.
 func readPSID(q *query, value string) {
 	q.PSID = firstWord(value)
 	if q.Subject == "" && value == q.PSID+" ("+firmware.PSID(q.PSID).Vendor()+")" {
@@ -46,20 +50,14 @@ func readPSID(q *query, value string) {
 	}
 }
 
-// withoutPSID takes the PSID that a driver has put in brackets.
-func (q *query) withoutPSID(value string) string {
+// cutPSID stores the PSID that a driver appends in parentheses, and returns the rest.
+func (q *query) cutPSID(value string) string {
 	g := bracketed().FindStringSubmatch(value)
 	if g == nil {
 		return value
 	}
 	q.PSID = g[2]
 	return g[1]
-}
-
-// firstWord leaves out the remarks that people add to a paste.
-func firstWord(value string) string {
-	first, _, _ := strings.Cut(value, " ")
-	return first
 }
 
 func readSecurityVersion(q *query, value string) {

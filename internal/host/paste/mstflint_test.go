@@ -47,14 +47,14 @@ func TestFirmwareTools(t *testing.T) {
 		{Device: "0000:b0:00.0", Address: "0000:b0:00.0", PSID: "MT_0000000894", Running: "28.41.1000", Stored: "28.41.1000"},
 	}
 	clean := contentOf(t, "testdata/firmware.txt")
-	for dress, text := range map[string]string{
+	for variant, text := range map[string]string{
 		"clean":       clean,
 		"quoted":      "Hello,\r\n> " + strings.ReplaceAll(clean, "\n", "\r\n> "),
 		"squeezed":    regexp.MustCompile(`(?m)^ +| +( )`).ReplaceAllString(clean, "$1"),
 		"double feed": strings.ReplaceAll(clean, "\n", "\n\n"),
 	} {
 		if diff := cmp.Diff(want, read(t, text).Queries, sameGUID); diff != "" {
-			t.Errorf("%s: %s", dress, diff)
+			t.Errorf("%s: %s", variant, diff)
 		}
 	}
 }
@@ -70,7 +70,7 @@ func TestQueriesCutDownToTheirPSIDs(t *testing.T) {
 	}
 }
 
-func TestBrokenJSONHidesNoCard(t *testing.T) {
+func TestTruncatedDevlinkJSONIsRefused(t *testing.T) {
 	text := contentOf(t, "testdata/firmware.txt")
 	if facts, err := paste.Read([]byte(text[:len(text)-20])); err == nil || !strings.Contains(err.Error(), "without -j") {
 		t.Errorf("got %+v, %v", facts, err)
@@ -84,7 +84,7 @@ func TestRealQuery(t *testing.T) {
 	}
 }
 
-func TestAFileIsNoCard(t *testing.T) {
+func TestImageIsNotTakenForAnAdapter(t *testing.T) {
 	const psid = "PSID: XYZ0000000001\n"
 	for text, want := range map[string]host.QuerySubject{
 		"FS2 image of 2008-12-01: intact, 5 checksums verified\n" + psid: host.QueriedFile,

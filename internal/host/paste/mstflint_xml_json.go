@@ -19,8 +19,8 @@ var xmlFields = map[string]string{
 	"FW current": "FW", "FW_Running current": "FW (Running)", "GUIDs Base_Guid": "Base GUID",
 }
 
-// xml reads tags and not a document, which a paste often cuts short.
-func (r *queryReader) xml(line string) {
+// readXML reads single tags, since a pasted document is often truncated.
+func (r *queryReader) readXML(line string) {
 	var tag string
 	for _, g := range xmlToken().FindAllStringSubmatch(line, -1) {
 		if g[1] == "Device" {
@@ -36,9 +36,9 @@ func (r *queryReader) xml(line string) {
 
 var devlinkJSON = lazy.Compile(`\{\s*"info"\s*:[\s>]*\{[\s>]*"(?:pci|auxiliary)/`)
 
-// json reads the output of devlink -j dev info, wherever it stands in the text.
-func (r *queryReader) json(content []byte) error {
-	for len(r.queries) <= mostEntries {
+// readDevlinkJSON reads the output of devlink -j dev info, wherever it is in the text.
+func (r *queryReader) readDevlinkJSON(content []byte) error {
+	for r.checkLimit() == nil {
 		at := devlinkJSON().FindIndex(content)
 		if at == nil {
 			break
@@ -51,18 +51,18 @@ func (r *queryReader) json(content []byte) error {
 		}
 		decoder := json.NewDecoder(bytes.NewReader(content[at[0]:]))
 		if err := decoder.Decode(&document); err != nil {
-			return fmt.Errorf("devlink's JSON in it is broken (%w); give the output of devlink dev info, without -j", err)
+			return fmt.Errorf("the JSON from devlink is damaged (%w); give the output of devlink dev info, without -j", err)
 		}
 		content = content[at[0]+int(decoder.InputOffset()):]
 		for _, name := range slices.Sorted(maps.Keys(document.Info)) {
 			if address, onPCI := strings.CutPrefix(name, "pci/"); onPCI {
 				device, q := document.Info[name], &query{}
-				q.name(address)
+				q.setDevice(address)
 				q.driver, q.PSID = device.Driver, device.Versions.Fixed["fw.psid"]
 				q.Running, q.Stored = device.Versions.Running["fw.version"], device.Versions.Stored["fw.version"]
 				r.queries = append(r.queries, q)
 			}
 		}
 	}
-	return nil
+	return r.checkLimit()
 }

@@ -1,150 +1,164 @@
 // Package paste fills a host's facts from the output of other tools, as it is
-// saved or pasted: ibstat, ibstatus, ibv_devinfo, ibdev2netdev, lspci, uptime,
-// dmesg and the firmware tools, alone or mixed.
+// saved or pasted, alone or mixed. Each tool has a [parser] in a file of its own.
 package paste
 
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"iter"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
-	"time"
+	"sync"
 
-	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
+	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/input"
-	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// ErrNothing means that no line of the text came from a tool that this package reads.
-var ErrNothing = errors.New("it holds no output of ibstat, ibstatus, ibv_devinfo, lspci, mstflint, mlxfwmanager, ethtool -i or devlink, and no driver's lines from dmesg")
+// A parser reads the output of one tool, or of several that share a format. Only parse is required.
+type parser struct {
+	tools []string // as listed when a text has nothing to read
 
-var errSeveralHosts = errors.New("it is of several hosts; give one host's output at a time")
+	// afterLabel is a pattern for the start of a line that only these tools print.
+	// A word and a colon before such a line are a host's label, and not a key.
+	afterLabel string
+
+	// isHeading reports whether a line starts a section, which ends the section of any other tool.
+	isHeading func(line string) bool
+
+	// parse adds to t.facts, and reports whether it found enough to diagnose a host.
+	parse func(t *text) (found bool, err error)
+}
+
+// parsers run in the order of their files' names. The first that takes a line for a heading gets it.
+var parsers []*parser
+
+func register(p parser) { parsers = append(parsers, &p) }
+
+// A text is what the parsers read, and what they have found so far.
+type text struct {
+	raw []byte
+	// lines yields every line, after [input.Clean] and without its host label.
+	lines iter.Seq2[lineKind, string]
+
+	facts   *host.Facts
+	serials map[ib.GUID][]hw.PCIAddress // PCIe device serial numbers, for [text.matchFunctions]
+}
+
+// A lineKind says what a line is to the parser that reads it.
+type lineKind uint8
 
 const (
-	mostEntries = 20_000 // of devices with their ports, of PCI functions of any kind, and of queries
-	mostLines   = 500_000
+	bodyLine     lineKind = iota // of any tool's output, or prose
+	ownHeading                   // the parser's isHeading accepted it
+	otherHeading                 // another parser's did
+	promptLine                   // a shell prompt, with or without a command
 )
 
-var errTooLong = errors.New("it has over " + strconv.Itoa(mostLines) + " lines; give a log that long with --log, or to explain")
+// ErrNothing means that no parser found its tool's output in the text.
+var ErrNothing = errors.New("it holds no output")
+
+var errSeveralHosts = errors.New("it comes from several hosts; give one host's output at a time")
 
 var (
-	// fanOut is a heading behind the host name that pdsh or clush put before each line.
-	fanOut       = lazy.Compile(`^([\w.-]+:) (?:CA '|hca_id:|Image type:|PSID:|FW Version:|Device #|driver: |firmware-version:|pci/|Infiniband device '|[0-9a-f:]{5,}\.[0-7] [A-Z]|\[\S+@)`)
-	prompt       = lazy.Compile(`^(\[?\S+@\S+.*[#$]( |$)|[#$] )`)
-	uptimeReport = lazy.Compile(`\bup (?:(\d{1,5}) days?, )?(?:(\d\d?):(\d\d)|(\d\d?) min),.*load average`)
-	// noDevices is ibstatus's. ibv_devinfo says the like when it only lacks a library.
-	noDevices  = lazy.Compile(`^Fatal error: (No devices|device '\*': sys files not found)`)
-	kernelLine = lazy.Compile(`\b(mlx[45]_(core|en|ib)|ib_mthca)( [0-9a-f:.]+)?: |<mlx4_ib>`)
+	// Limit caps the text for [Read]. Its items are lines.
+	Limit = input.Limit{Bytes: 32 << 20, Items: 500_000, Remedy: "give a log that long with --log, or to explain"}
+	// recordLimit caps what one parser keeps, since a short line can start a large record.
+	recordLimit = input.Limit{Items: 20_000, Remedy: "give the output of one host"}
 )
 
 // Read parses UTF-8 text. What the text does not show is left as not captured.
 func Read(content []byte) (*host.Facts, error) {
-	if max(bytes.Count(content, []byte("\n")), bytes.Count(content, []byte("\r"))/2) > mostLines { // a terminal may double each CR
-		return nil, errTooLong
+	lines, err := split(content)
+	if err != nil {
+		return nil, err
 	}
-	facts := host.NewFacts()
-	devices, bus, queries := newDeviceReader(), newBusReader(), &queryReader{}
-	var prefix string
-	for lines := input.Lines(bytes.NewReader(content)); lines.Scan(); {
-		line := input.Clean(lines.Text())
-		if g := fanOut().FindStringSubmatch(line); g != nil && prefix != "" && g[1] != prefix {
-			return nil, errSeveralHosts
-		} else if g != nil {
-			prefix = g[1]
+	t := &text{raw: content, facts: host.NewFacts(), serials: map[ib.GUID][]hw.PCIAddress{}}
+	var foundAny bool
+	var tools []string
+	for _, p := range parsers {
+		t.lines = p.view(lines)
+		found, err := p.parse(t)
+		if err != nil {
+			return nil, err
 		}
-		if rest, found := strings.CutPrefix(line, prefix); found {
-			line = strings.TrimSpace(rest)
-		}
-		queries.line(line)
-		switch {
-		case devices.begins(line):
-			bus.leave()
-		case bus.begins(line):
-			devices.leave()
-		case prompt().MatchString(line):
-			bus.leave()
-			devices.leave()
-		default:
-			devices.field(line)
-			bus.field(line)
-			readUptime(line, facts)
-			if noDevices().MatchString(line) {
-				facts.DeviceCount = fact.Known(0)
+		foundAny = foundAny || found
+		tools = append(tools, p.tools...)
+	}
+	if !foundAny {
+		return nil, fmt.Errorf("%w of %s", ErrNothing, words.Series(tools, "or"))
+	}
+	t.matchFunctions()
+	return t.facts, t.facts.CheckSize()
+}
+
+type line struct {
+	text      string
+	kind      lineKind
+	headingOf *parser
+}
+
+func (p *parser) view(lines []line) iter.Seq2[lineKind, string] {
+	return func(yield func(lineKind, string) bool) {
+		for _, l := range lines {
+			if l.headingOf == p {
+				l.kind = ownHeading
+			}
+			if !yield(l.kind, l.text) {
+				return
 			}
 		}
-		if devices.err != nil {
-			return nil, devices.err
-		}
-		if max(devices.entries, len(bus.functions), len(queries.queries)) > mostEntries {
-			return nil, errors.New("it lists over " + strconv.Itoa(mostEntries) + " ports or PCI functions; give the output of one host")
-		}
-	}
-	bus.fill(facts)
-	devices.fill(facts)
-	if err := queries.json(content); err != nil {
-		return nil, err
-	}
-	queries.fill(facts)
-	join(facts, bus.serials)
-	if err := facts.CheckSize(); err != nil {
-		return nil, err
-	}
-	if len(facts.Devices) > 0 { // the text shows a before and an after
-		facts.DeviceCount = fact.Of[int]{}
-	}
-
-	// The other tools name devices too, and their lines are no kernel log.
-	log, err := logs.Read("the text", bytes.NewReader(content))
-	log.Records = slices.DeleteFunc(log.Records, func(r logs.Record) bool { return !r.Timed() && !kernelLine().MatchString(r.Text) })
-	if err == nil && len(log.Records) > 0 {
-		facts.Log = fact.Known(log)
-	}
-	if len(facts.Devices)+len(facts.Queries) == 0 && !facts.FunctionCount.Known() && !facts.DeviceCount.Known() && !facts.Log.Known() {
-		return nil, ErrNothing
-	}
-	return facts, nil
-}
-
-func readUptime(line string, facts *host.Facts) {
-	if g := matchIfHas(line, "load average", uptimeReport); g != nil {
-		var up time.Duration
-		for i, unit := range []time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Minute} {
-			n, _ := strconv.Atoi(g[i+1]) // zero for a part that is left out
-			up += time.Duration(n) * unit
-		}
-		facts.Uptime = fact.Known(up + time.Minute) // it is rounded down
 	}
 }
 
-// matchIfHas spares most lines a pattern that would be tried at each of their characters.
-func matchIfHas(line, word string, pattern func() *regexp.Regexp) []string {
-	if !strings.Contains(line, word) {
-		return nil
-	}
-	return pattern().FindStringSubmatch(line)
-}
+var prompt = lazy.Compile(`^(\[?\S+@\S+.*[#$]( |$)|[#$] )`)
 
-// number reads decimal, or hexadecimal after 0x.
-func number[T ~uint8 | ~uint16 | ~uint32](s string) (T, error) {
-	n, err := strconv.ParseUint(s, 0, 32)
-	if err == nil && uint64(T(n)) != n {
-		err = strconv.ErrRange
-	}
-	return T(n), err
-}
-
-// setter returns a function that stores what a parser made of a value. A value
-// that does not parse never replaces one that did.
-func setter[T any](field *fact.Of[T], value string) func(T, error) {
-	return func(parsed T, err error) {
-		if err == nil {
-			*field = fact.Known(parsed)
-		} else if !field.Known() {
-			*field = fact.Missing[T](fact.Gap{Reason: fact.Failed, Detail: "the text has " + strconv.Quote(value)})
+var afterLabel = sync.OnceValue(func() *regexp.Regexp {
+	pattern := `\[\S+@` // a prompt
+	for _, p := range parsers {
+		if p.afterLabel != "" {
+			pattern += "|" + p.afterLabel
 		}
 	}
+	return regexp.MustCompile(`^(?:` + pattern + `)`)
+})
+
+// split cleans and classifies the lines, and removes the label of the one host that they may come from.
+func split(content []byte) ([]line, error) {
+	var lines []line
+	for scanner := input.Lines(bytes.NewReader(content)); scanner.Scan(); {
+		lines = append(lines, line{text: scanner.Text()})
+		if err := Limit.CheckItems(len(lines), "lines"); err != nil {
+			return nil, err
+		}
+	}
+	var prefix string
+	for i := range lines {
+		cleaned := input.Clean(lines[i].text)
+		label, rest := input.CutLabel(cleaned)
+		if label != "" && !strings.ContainsAny(label, ":/@#") && afterLabel().MatchString(rest) { // not a time, a path or a user
+			if prefix != "" && prefix != label+":" {
+				return nil, errSeveralHosts
+			}
+			prefix = label + ":"
+		}
+		lines[i] = classify(strings.TrimSpace(strings.TrimPrefix(cleaned, prefix)))
+	}
+	return lines, nil
+}
+
+func classify(text string) line {
+	for _, p := range parsers {
+		if p.isHeading != nil && p.isHeading(text) {
+			return line{text, otherHeading, p}
+		}
+	}
+	if prompt().MatchString(text) {
+		return line{text: text, kind: promptLine}
+	}
+	return line{text: text}
 }

@@ -35,22 +35,22 @@ func TestMixedOutputBecomesOneHost(t *testing.T) {
 	if len(adapters) != 2 || len(adapters[1].Ports) != 2 {
 		t.Fatalf("got %+v", adapters)
 	}
-	failed, card := adapters[0], adapters[1]
-	up, down, express := card.Ports[0], card.Ports[1], card.Function.PCIe()
-	config, _ := express.Config.Get()
-	hop := facts.Hops(card.Function)[0]
+	failed, hca := adapters[0], adapters[1]
+	up, down, pcie := hca.Ports[0], hca.Ports[1], hca.Function.PCIe()
+	config, _ := pcie.Config.Get()
+	hop := facts.Hops(hca.Function)[0]
 	chip, _ := failed.Chip()
 	for what, ok := range map[string]bool{
-		"the PSID":        fact.Is(card.Device.BoardID, "MT_1090110018"),
-		"the join":        card.Function.Address == "0000:03:00.0",
-		"port 1":          up.Active() && fact.Is(up.LID, 26) && fact.Is(up.Rate, ib.Rate{Gbps: 40, Lanes: 4, Speed: "FDR10"}),
-		"port 2":          down.Down() && fact.Is(down.PhysicalState, ib.Polling) && fact.Is(down.GUID, 0x0002c90300a1b2c2),
-		"the link":        fact.Is(express.Link, hw.PCIeLink{GTs: 8, Width: 4}) && hop.Degraded() && hop.Upper.Address == "0000:00:02.0",
-		"the payload":     config.MaxPayload == 256 && config.PayloadCapable == 512 && config.MaxReadRequest == 4096,
-		"AER":             slices.Equal(hop.Upper.PCIe().Errors.Or(hw.AER{}).Latched, []string{"MalfTLP"}),
-		"the label":       card.VPD.Or(hw.VPD{}).PartNumber == "MCX354A-QCBT" && fact.Is(card.Function.NUMANode, 1),
-		"the failed card": failed.Unbound() && chip.Name == "ConnectX-5",
-		"the log":         facts.Log.Known(),
+		"the PSID":         fact.Is(hca.Device.BoardID, "MT_1090110018"),
+		"the PCI function": hca.Function.Address == "0000:03:00.0",
+		"port 1":           up.Active() && fact.Is(up.LID, 26) && fact.Is(up.Rate, ib.Rate{Gbps: 40, Lanes: 4, Speed: "FDR10"}),
+		"port 2":           down.Down() && fact.Is(down.PhysicalState, ib.Polling) && fact.Is(down.GUID, 0x0002c90300a1b2c2),
+		"the link":         fact.Is(pcie.Link, hw.PCIeLink{GTs: 8, Width: 4}) && hop.Degraded() && hop.Upper.Address == "0000:00:02.0",
+		"the payload":      config.MaxPayload == 256 && config.PayloadCapable == 512 && config.MaxReadRequest == 4096,
+		"AER":              slices.Equal(hop.Upper.PCIe().Errors.Or(hw.AER{}).Latched, []string{"MalfTLP"}),
+		"the VPD":          hca.VPD.Or(hw.VPD{}).PartNumber == "MCX354A-QCBT" && fact.Is(hca.Function.NUMANode, 1),
+		"the failed HCA":   failed.Unbound() && chip.Name == "ConnectX-5",
+		"the log":          facts.Log.Known(),
 	} {
 		if !ok {
 			t.Errorf("%s is wrong", what)
@@ -58,7 +58,7 @@ func TestMixedOutputBecomesOneHost(t *testing.T) {
 	}
 }
 
-func TestPastingChangesNothing(t *testing.T) {
+func TestPastedVariantsGiveTheSameFacts(t *testing.T) {
 	clean := transcript(t)
 	want := read(t, clean).Adapters()
 	for name, text := range map[string]string{
@@ -70,6 +70,7 @@ func TestPastingChangesNothing(t *testing.T) {
 		"quoted":         "> " + strings.ReplaceAll(clean, "\n", "\n> "),
 		"double-spaced":  strings.ReplaceAll(clean, "\n", "\n\n"),
 		"smart quotes":   strings.ReplaceAll(clean, "'mlx4_0'", "‘mlx4_0’"),
+		"from srun":      " 7: " + strings.ReplaceAll(clean, "\n", "\n 7: "),
 		"from pdsh":      "node7: " + strings.ReplaceAll(clean, "\n", "\nnode7: "),
 	} {
 		if got := read(t, text).Adapters(); !reflect.DeepEqual(got, want) {
@@ -78,7 +79,7 @@ func TestPastingChangesNothing(t *testing.T) {
 	}
 }
 
-func TestADriverIsMissingOnlyOnEvidence(t *testing.T) {
+func TestDriverIsAbsentOnlyInACompleteBlock(t *testing.T) {
 	const (
 		bridge = "00:02.0 PCI bridge: Intel Corporation\n\tControl: I/O+\n\tKernel driver in use: pcieport\n\n"
 		card   = "03:00.0 Infiniband controller: Mellanox Technologies MT27800 Family [ConnectX-5]\n"
@@ -86,7 +87,7 @@ func TestADriverIsMissingOnlyOnEvidence(t *testing.T) {
 	for text, want := range map[string]bool{
 		card:                                  false,
 		card + "\tControl: I/O-\n\n":          false, // this lspci names no drivers
-		bridge + card + "\tControl: I/O-\n":   false, // cut short
+		bridge + card + "\tControl: I/O-\n":   false, // truncated
 		bridge + card + "\tControl: I/O-\n\n": true,
 	} {
 		if got := read(t, text).Adapters()[0].Unbound(); got != want {
@@ -127,7 +128,7 @@ func TestChipsByTheirNames(t *testing.T) {
 	}
 }
 
-func TestWhatIsNotOneHostIsRefused(t *testing.T) {
+func TestProseAndSeveralHostsAreRefused(t *testing.T) {
 	if _, err := paste.Read([]byte("is mlx5_0 down?\n")); !errors.Is(err, paste.ErrNothing) {
 		t.Errorf("prose: %v", err)
 	}
@@ -140,7 +141,7 @@ func TestWhatIsNotOneHostIsRefused(t *testing.T) {
 		}
 	}
 	if read(t, "CA 'mlx5_0'\n").Log.Known() {
-		t.Error("ibstat's output passed for a kernel log")
+		t.Error("ibstat's output was taken for a kernel log")
 	}
 }
 

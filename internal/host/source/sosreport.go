@@ -78,5 +78,5 @@ func readOutput(root, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return textLimit.ReadAll(file)
+	return paste.Limit.ReadAll(file)
 }

@@ -29,8 +29,6 @@ import (
 // Stdin is the name that stands for standard input.
 const Stdin = "-"
 
-var textLimit = input.Limit{Bytes: 32 << 20, Remedy: "give a log that long with --log, or to explain"}
-
 const whatIsTaken = "--from takes a snapshot, an sosreport, a copy of sys/ as a directory or a tar, or the output of ibstat, ibv_devinfo, lspci -vv, mstflint or dmesg"
 
 // A Request says which facts to get, and from where.
@@ -97,7 +95,7 @@ func (r Request) gatherCopy(ctx context.Context) (*host.Facts, error) {
 }
 
 func readText(r io.Reader) (*host.Facts, error) {
-	content, err := textLimit.ReadAll(r)
+	content, err := paste.Limit.ReadAll(r)
 	switch {
 	case err != nil:
 		return nil, err

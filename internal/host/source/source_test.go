@@ -20,6 +20,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
+	"github.com/ibdoctor/ibdoctor/internal/host/paste"
 )
 
 func TestMain(m *testing.M) {
@@ -120,7 +121,7 @@ func TestBadArchivesAreRefusedWithTheReason(t *testing.T) {
 		"empty":               nil,
 		"binary data":         {1, 2, 3},
 		"zstd":                []byte("\x28\xb5\x2f\xfd"),
-		"limit of 32 MiB":     gzipOf(bytes.Repeat([]byte("words\n"), textLimit.Bytes/5)),
+		"limit of 32 MiB":     gzipOf(bytes.Repeat([]byte("words\n"), paste.Limit.Bytes/5)),
 		"64 MiB":              tarOf(entry{Header: tar.Header{Name: "dmesg", Size: 65 << 20}}),
 		"cut off":             good[:len(good)-12],
 		"damaged":             badChecksum,

@@ -3,18 +3,18 @@ package paste
 import (
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/hw"
-	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
-// join ties RDMA devices to PCI functions where the text proves which is
-// whose: by a serial number that is the GUID, or because there is one of each.
-func join(facts *host.Facts, serials map[ib.GUID][]hw.PCIAddress) {
+// matchFunctions gives an RDMA device its PCI function if the text proves which it is:
+// the function's serial number is the node GUID, or there is only one of each.
+func (t *text) matchFunctions() {
+	facts := t.facts
 	for name, device := range facts.Devices {
 		if device.Function.Known() {
 			continue
 		}
-		candidates := serials[device.NodeGUID.Or(0)]
+		candidates := t.serials[device.NodeGUID.Or(0)]
 		if len(facts.Devices) == 1 && len(facts.Functions) == 1 {
 			for address, f := range facts.Functions {
 				onBus, _ := host.Adapter{Function: f}.Chip()
