@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"slices"
@@ -10,19 +11,16 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/input"
 )
 
-const (
-	largestFile = 1 << 20
-	mostValues  = 2000 // each is tried on every finding or port
-)
-
-// typography undoes what word processors and web pages do to a line.
-var typography = strings.NewReplacer("\u2013", "-", "\u2014", "-", "\u2011", "-", "\u200b", "", "\ufeff", "")
+var fileLimit = input.Limit{
+	Bytes:  1 << 20,
+	Items:  2000, // each value is tried on every finding or port
+	Remedy: "a configuration is a few lines of KEY = VALUE, so give each kind of host a file of its own",
+}
 
 // Read applies a configuration file of lines such as "expect-ports = 2". It checks,
 // but does not apply, the settings that a flag overrides.
 func (p *Policy) Read(file io.Reader, settings []Setting, overridden func(name string) bool) error {
-	limited := &io.LimitedReader{R: file, N: largestFile + 1}
-	decoded, err := input.Open(limited)
+	content, err := fileLimit.ReadAll(file)
 	if err != nil {
 		return err
 	}
@@ -30,48 +28,58 @@ func (p *Policy) Read(file io.Reader, settings []Setting, overridden func(name s
 	for _, s := range settings {
 		names = append(names, s.Name)
 	}
-	given, values, unused := map[string]int{}, 0, Default()
-	lines := input.Lines(decoded)
-	for number := 1; lines.Scan() && limited.N > 0; number++ {
-		key, value := split(lines.Text())
+	setOnLine, values, discarded := map[string]int{}, 0, Default()
+	lines := input.Lines(bytes.NewReader(content))
+	for number := 1; lines.Scan(); number++ {
+		line := stripComment(string(input.StripInvisible(lines.Bytes())))
+		key, value := splitSetting(line)
 		if key == "" && value == "" {
 			continue
+		}
+		if strings.ContainsAny(line, typographic) {
+			return fmt.Errorf("line %d: it has a typographic dash or quote; retype it with - and without quotes", number)
 		}
 		at := slices.Index(names, key)
 		if at < 0 {
 			return fmt.Errorf("line %d: %w", number, unknown("key", key, names))
 		}
-		if first := given[key]; first != 0 && !settings[at].List {
+		if first := setOnLine[key]; first != 0 && !settings[at].List {
 			return fmt.Errorf("line %d: %s is already set on line %d; keep one of them", number, key, first)
 		}
-		given[key] = number
-		if values += len(settings[at].words(value)); values > mostValues {
-			return fmt.Errorf("line %d: there are over %d values; give each kind of host a file of its own", number, mostValues)
+		setOnLine[key] = number
+		values += len(settings[at].split(value))
+		if err := fileLimit.CheckItems(values, "values"); err != nil {
+			return err
 		}
 		target := p
 		if overridden(key) {
-			target = &unused
+			target = &discarded
 		}
 		if err := settings[at].Apply(target, value); err != nil {
 			return fmt.Errorf("line %d: %s: %w", number, key, err)
 		}
 	}
-	if limited.N == 0 {
-		return fmt.Errorf("it is over %d MiB, and a configuration is a few lines of KEY = VALUE", largestFile>>20)
-	}
 	return lines.Err()
 }
 
-// split also takes "key: value", a pasted flag, and a value in quotes.
-func split(line string) (key, value string) {
-	line = typography.Replace(line)
+// typographic are a word processor's dashes and quotes. In a path or a device name they would go unnoticed.
+const typographic = "\u2011\u2013\u2014\u2018\u2019\u201c\u201d"
+
+// stripComment takes a # for a comment only at the start of a word.
+func stripComment(line string) string {
+	previous := ' '
 	for at, c := range line {
-		if c == '#' && (at == 0 || strings.TrimRightFunc(line[:at], unicode.IsSpace) != line[:at]) {
-			line = line[:at]
-			break
+		if c == '#' && unicode.IsSpace(previous) {
+			return strings.TrimSpace(line[:at])
 		}
+		previous = c
 	}
-	line = strings.TrimPrefix(strings.TrimSpace(line), "--")
+	return strings.TrimSpace(line)
+}
+
+// splitSetting also takes "key: value", a pasted flag, and a value in quotes.
+func splitSetting(line string) (key, value string) {
+	line = strings.TrimPrefix(line, "--")
 	end := strings.IndexFunc(line, func(c rune) bool { return c == '=' || c == ':' || unicode.IsSpace(c) })
 	if end < 0 {
 		return line, ""
@@ -80,5 +88,5 @@ func split(line string) (key, value string) {
 	if strings.IndexAny(value, "=:") == 0 {
 		value = strings.TrimSpace(value[1:])
 	}
-	return line[:end], strings.Trim(value, "\"'\u201c\u201d\u2018\u2019")
+	return line[:end], strings.Trim(value, `"'`)
 }

@@ -10,13 +10,13 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// The counters of a card's PCIe path, which have limits like those of a port.
+// The counters of an HCA's PCIe path, which have limits like those of a port.
 const (
 	CorrectablePCIe = "pcie_correctable"
 	FatalPCIe       = "pcie_fatal"
 )
 
-// A Limit is passed by more than Count events within any stretch of Per.
+// A Limit is exceeded by more than Count events within any period of length Per.
 type Limit struct {
 	Count uint64
 	Per   time.Duration
@@ -25,22 +25,22 @@ type Limit struct {
 // Limits holds a limit for each counter that has one, by its name.
 type Limits map[string]Limit
 
-var none = Limit{0, time.Hour}
+var noErrors = Limit{0, time.Hour}
 
 func defaultWarn() Limits {
 	return Limits{
-		"symbol_error": {10, time.Hour}, "port_rcv_errors": {10, time.Hour}, "link_error_recovery": none, "link_downed": none,
-		"port_xmit_discards": {6000, time.Minute}, "port_rcv_constraint_errors": none, "port_xmit_constraint_errors": none,
+		"symbol_error": {10, time.Hour}, "port_rcv_errors": {10, time.Hour}, "link_error_recovery": noErrors, "link_downed": noErrors,
+		"port_xmit_discards": {6000, time.Minute}, "port_rcv_constraint_errors": noErrors, "port_xmit_constraint_errors": noErrors,
 		CorrectablePCIe: {60, time.Hour},
 	}
 }
 
-// 120 symbol errors an hour are a bit error rate of 1e-12 at QDR, and links with FEC should have none.
+// 120 symbol errors an hour are a BER of 1e-12 at QDR, and links with FEC should have none.
 func defaultCritical() Limits {
 	return Limits{
 		"symbol_error": {120, time.Hour}, "port_rcv_errors": {600, time.Minute}, "link_error_recovery": {5, time.Minute},
-		"link_downed": {2, 24 * time.Hour}, "local_link_integrity_errors": none, "excessive_buffer_overrun_errors": none,
-		FatalPCIe: none,
+		"link_downed": {2, 24 * time.Hour}, "local_link_integrity_errors": noErrors, "excessive_buffer_overrun_errors": noErrors,
+		FatalPCIe: noErrors,
 	}
 }
 
@@ -74,7 +74,7 @@ func (l Limits) set(word string) error {
 	case limit == "off":
 		delete(l, name)
 	case limit == "0":
-		l[name] = none
+		l[name] = noErrors
 	case countErr != nil || perErr != nil || per == 0:
 		return fmt.Errorf("%q is not a limit; write %[2]s:10/h, %[2]s:0 or %[2]s:off", word, name)
 	default:

@@ -1,5 +1,5 @@
-// Package policy is what a site has to say about its hosts: what they should
-// have, when errors are a fault, and what to overlook. Flags and the
+// Package policy holds a site's settings: what its hosts should have, when
+// errors are a fault, and what to ignore. Flags and the
 // configuration file are two ways to write the same settings.
 package policy
 
@@ -15,8 +15,8 @@ import (
 
 // A Policy is the settings of one run.
 type Policy struct {
-	Ports     int          // at least so many have a link
-	LinkLayer ib.LinkLayer // of the ports that expectations are about; empty to go by the host
+	Ports     int          // the minimum number that must have a link
+	LinkLayer ib.LinkLayer // of the ports that expectations apply to; empty to infer it from the host
 	Rates     []Scoped[float64]
 	PSIDs     []Scoped[firmware.PSID]
 	Firmware  []Scoped[firmware.Version]
@@ -28,8 +28,8 @@ type Policy struct {
 
 	KeepEvents time.Duration
 	BootGrace  time.Duration
-	Deadline   time.Duration // zero for the command's own
-	State      string        // a directory; empty for the usual one
+	Deadline   time.Duration // zero for the command's default
+	State      string        // a directory; empty for the default
 	NoHistory  bool
 
 	MKey    mad.MKey
@@ -42,16 +42,18 @@ type Queries string
 // The values of subnet-queries.
 const (
 	AllQueries Queries = "all"
-	SAQueries  Queries = "sa" // none that an M_Key could refuse
+	SAQueries  Queries = "sa" // no SMPs, which an M_Key could block
 	NoQueries  Queries = "none"
 )
 
-// Default is the policy of a site that has said nothing.
+// Default is the policy when nothing is configured.
 func Default() Policy {
-	return Policy{Warn: defaultWarn(), Critical: defaultCritical(), KeepEvents: 24 * time.Hour, BootGrace: 2 * time.Minute, Queries: AllQueries}
+	return Policy{
+		Warn: defaultWarn(), Critical: defaultCritical(), KeepEvents: 24 * time.Hour, BootGrace: 2 * time.Minute, Queries: AllQueries,
+	}
 }
 
-// KeepRises is how long a counter's growth bears on a verdict.
+// KeepRises is how long a counter's growth can affect a verdict.
 func (p Policy) KeepRises() time.Duration {
 	longest := p.KeepEvents
 	for _, limits := range []Limits{p.Warn, p.Critical} {
@@ -69,21 +71,21 @@ func (p Policy) Watches(counter string) bool {
 	return warns || fails
 }
 
-// Ignores reports whether the site overlooks a kind of finding everywhere, or on this subject.
+// Ignores reports whether the site ignores a kind of finding everywhere, or on this subject.
 func (p Policy) Ignores(id finding.ID, subject finding.Subject) bool {
 	return slices.ContainsFunc(p.Ignored, func(rule Scoped[finding.ID]) bool {
 		return rule.Value == id && (rule.Where == "" || rule.Where.Names(subject))
 	})
 }
 
-// A Scoped value is written VALUE, or VALUE@WHERE if it holds only for the
+// A Scoped value is written VALUE, or VALUE@WHERE if it applies only to the
 // device, the port or the PSID that WHERE names.
 type Scoped[T any] struct {
 	Value T
 	Where Where
 }
 
-// For returns the values that name a subject, or if none does, those that hold everywhere.
+// For returns the values that name a subject, or if none does, those that apply everywhere.
 func For[T any](values []Scoped[T], subject finding.Subject) []T {
 	var named, general []T
 	for _, v := range values {

@@ -45,7 +45,7 @@ func TestTheExampleShowsEveryKey(t *testing.T) {
 	}
 }
 
-func TestAFileAsPeopleWriteIt(t *testing.T) {
+func TestVariantsOfAFileGiveTheSamePolicy(t *testing.T) {
 	const clean = "expect-ports = 2\nexpect-rate = 400, 200@mlx5_8\nwarn-above = symbol_error:5/h\nkeep-events = 7d\n"
 	want, err := read(clean)
 	if err != nil || want.KeepEvents != 7*24*time.Hour || want.Warn["symbol_error"].String() != "5/1h" {
@@ -54,7 +54,7 @@ func TestAFileAsPeopleWriteIt(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for _, variant := range []string{
 		"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), utf16, strings.ReplaceAll(clean, " ", "\u00a0"), strings.ReplaceAll(clean, " = ", ": "),
-		"  --expect-ports 2\t# two rails\nexpect-rate=400\nexpect-rate = \"200@mlx5_8\"\n\nwarn\u2011above\tsymbol_error:5/1h\nkeep-events = \u201c168h\u201d",
+		"  --expect-ports 2\t# two rails\nexpect-rate=400\nexpect-rate = \"200@mlx5_8\"\n\nwarn-above\tsymbol_error:5/1h\nkeep-events = 168h # a \u201cweek\u201d",
 	} {
 		if got, err := read(variant); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %+v, %v", variant, got, err)
@@ -62,7 +62,7 @@ func TestAFileAsPeopleWriteIt(t *testing.T) {
 	}
 }
 
-func TestMistakes(t *testing.T) {
+func TestMistakesAreRefusedWithTheReason(t *testing.T) {
 	for content, want := range map[string]string{
 		"# ours\n\nexpect_port = 2":            `line 3: there is no key "expect_port"; the nearest is expect-ports`,
 		"$ cat ibdoctor.conf":                  `line 1: there is no key "$"`,
@@ -73,17 +73,21 @@ func TestMistakes(t *testing.T) {
 		"expect-rate = NaN":                    "not a rate",
 		"expect-rate = 200 Gb/s":               `"Gb/s" is not a rate`,
 		"expect-rate = 200@":                   "needs a device",
-		"expect-pkey = 8001":                   "one looks like 0x8001",
+		"expect-pkey = 8001":                   "write it like 0x8001",
 		"expect-firmware = 20.39":              "not a firmware version",
 		"ignore = link-dwon":                   "the nearest is link-down",
 		"require = sm":                         "counters, subnet-manager, history",
 		"warn-above = symbol_errors:1/h":       "the nearest is symbol_error",
 		"warn-above = symbol_error:10":         "write symbol_error:10/h",
+		"warn\u2011above = symbol_error:0":     "line 1: it has a typographic dash",
+		"state = \u201c/var/lib/x\u201d":       "line 1: it has a typographic dash or quote",
+		"expect-rate = 200@ib\u2013west":       "typographic dash",
+		"ignore = banana":                      `"banana"; use link-down or pcie-degraded`,
 		"boot-grace = 120":                     "give it a unit",
 		"keep-events = 0":                      "above zero",
 		"\x00\x01\x02\x03\xff\x00\x00\x00\x00": "text",
-		"expect-rate =" + strings.Repeat(" 200", mostValues+1): "over 2000 values",
-		strings.Repeat("# padding\n", 1<<17):                   "over 1 MiB",
+		"expect-rate =" + strings.Repeat(" 200", fileLimit.Items+1): "limit of 2000 values",
+		strings.Repeat("# padding\n", 1<<17):                        "limit of 1 MiB",
 	} {
 		if _, err := read(content); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", content, err, want)

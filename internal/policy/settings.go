@@ -21,7 +21,7 @@ import (
 type Setting struct {
 	Name  string
 	Usage string // with the value's placeholder in backquotes
-	List  bool   // it takes several values, parted by commas or spaces, and may be repeated
+	List  bool   // it takes several values, separated by commas or spaces, and may be repeated
 	set   func(p *Policy, word string) error
 }
 
@@ -33,40 +33,48 @@ func Requirable() []finding.Check {
 	}
 }
 
-// Settings lists them all.
+// Settings lists every setting.
 func Settings() []Setting {
 	return []Setting{
-		{"expect-ports", "at least `N` ports must have a link", false, into(func(p *Policy) *int { return &p.Ports }, parsePorts)},
-		{"expect-rate", "each link must run at `GBPS` or more", true, scoped(func(p *Policy) *[]Scoped[float64] { return &p.Rates }, parseRate)},
-		{"expect-link-layer", "count only ports of `LAYER`: infiniband or ethernet", false, into(func(p *Policy) *ib.LinkLayer { return &p.LinkLayer }, parseLayer)},
-		{"expect-psid", "each card must have this `PSID`, or one of these", true, scoped(func(p *Policy) *[]Scoped[firmware.PSID] { return &p.PSIDs }, parsePSID)},
-		{"expect-firmware", "each card must run `VERSION` or later", true, scoped(func(p *Policy) *[]Scoped[firmware.Version] { return &p.Firmware }, parseVersion)},
-		{"expect-pkey", "each active port must be in the partition `PKEY`", true, scoped(func(p *Policy) *[]Scoped[ib.PKey] { return &p.PKeys }, parsePKey)},
-		{"warn-above", "warn when a counter passes `LIMIT`, as in symbol_error:10/h", true, func(p *Policy, word string) error { return p.Warn.set(word) }},
-		{"critical-above", "be critical when a counter passes `LIMIT`, as in link_downed:2/24h", true, func(p *Policy, word string) error { return p.Critical.set(word) }},
-		{"ignore", "overlook the finding `ID`, or ID@DEVICE", true, scoped(func(p *Policy) *[]Scoped[finding.ID] { return &p.Ignored }, oneOf("finding", finding.IDs))},
-		{"require", "exit 3 if `CHECK`, such as subnet-manager, cannot be made", true, func(p *Policy, word string) error {
-			id, err := oneOf("check", Requirable)(word)
-			p.Required = append(p.Required, id)
-			return err
-		}},
-		{"keep-events", "report a past event for `DURATION` (default: 24h)", false, into(func(p *Policy) *time.Duration { return &p.KeepEvents }, parsePositive)},
-		{"boot-grace", "leave ports to come up for `DURATION` after boot (default: 2m)", false, into(func(p *Policy) *time.Duration { return &p.BootGrace }, parseDuration)},
-		{"subnet-queries", "send `WHICH` MADs: all, sa or none (default: all)", false, into(func(p *Policy) *Queries { return &p.Queries }, parseQueries)},
-		{"m-key", "send the M_Key `NUMBER`; ps shows a flag, so prefer the configuration or ibdiag.conf", false, into(func(p *Policy) *mad.MKey { return &p.MKey }, parseMKey)},
-		{"history", "with `off`, remember nothing between runs (default: on)", false, into(func(p *Policy) *bool { return &p.NoHistory }, parseOff)},
-		{"deadline", "", false, into(func(p *Policy) *time.Duration { return &p.Deadline }, parsePositive)},
-		{"state", "", false, into(func(p *Policy) *string { return &p.State }, func(dir string) (string, error) { return dir, nil })},
+		single("expect-ports", "at least `N` ports must have a link", parsePorts, func(p *Policy) *int { return &p.Ports }),
+		scoped("expect-rate", "each link must run at `GBPS` or more", parseRate, func(p *Policy) *[]Scoped[float64] { return &p.Rates }),
+		single("expect-link-layer", "count only ports of `LAYER`: infiniband or ethernet",
+			parseLayer, func(p *Policy) *ib.LinkLayer { return &p.LinkLayer }),
+		scoped("expect-psid", "each HCA must have this `PSID`, or one of these",
+			parsePSID, func(p *Policy) *[]Scoped[firmware.PSID] { return &p.PSIDs }),
+		scoped("expect-firmware", "each HCA must run firmware `VERSION` or later",
+			parseVersion, func(p *Policy) *[]Scoped[firmware.Version] { return &p.Firmware }),
+		scoped("expect-pkey", "each Active port must have the P_Key `PKEY`",
+			parsePKey, func(p *Policy) *[]Scoped[ib.PKey] { return &p.PKeys }),
+		{"warn-above", "warn when a counter exceeds `LIMIT`, as in symbol_error:10/h", true,
+			func(p *Policy, word string) error { return p.Warn.set(word) }},
+		{"critical-above", "critical when a counter exceeds `LIMIT`, as in link_downed:2/24h", true,
+			func(p *Policy, word string) error { return p.Critical.set(word) }},
+		scoped("ignore", "ignore the finding `ID`, or ID@DEVICE",
+			oneOf("finding", finding.IDs), func(p *Policy) *[]Scoped[finding.ID] { return &p.Ignored }),
+		{"require", "exit 3 if `CHECK`, such as subnet-manager, cannot be run", true, addRequired},
+		single("keep-events", "report a past event for `DURATION` (default: 24h)",
+			parsePositive, func(p *Policy) *time.Duration { return &p.KeepEvents }),
+		single("boot-grace", "allow ports `DURATION` after boot to come up (default: 2m)",
+			parseDuration, func(p *Policy) *time.Duration { return &p.BootGrace }),
+		single("subnet-queries", "send `WHICH` MADs: all, sa or none (default: all)",
+			parseQueries, func(p *Policy) *Queries { return &p.Queries }),
+		single("m-key", "send the M_Key `NUMBER`; ps shows flags, so prefer the configuration file or ibdiag.conf",
+			parseMKey, func(p *Policy) *mad.MKey { return &p.MKey }),
+		single("history", "with `off`, keep no history between runs (default: on)",
+			parseOff, func(p *Policy) *bool { return &p.NoHistory }),
+		single("deadline", "", parsePositive, func(p *Policy) *time.Duration { return &p.Deadline }),
+		single("state", "", func(dir string) (string, error) { return dir, nil }, func(p *Policy) *string { return &p.State }),
 	}
 }
 
 // Apply reads one value of the setting, or for a list several.
 func (s Setting) Apply(p *Policy, value string) error {
-	words := s.words(value)
-	if len(words) == 0 || words[0] == "" {
+	values := s.split(value)
+	if len(values) == 0 || values[0] == "" {
 		return errors.New("it has no value")
 	}
-	for _, word := range words {
+	for _, word := range values {
 		if err := s.set(p, word); err != nil {
 			return err
 		}
@@ -74,22 +82,24 @@ func (s Setting) Apply(p *Policy, value string) error {
 	return nil
 }
 
-func (s Setting) words(value string) []string {
+func (s Setting) split(value string) []string {
 	if s.List {
 		return strings.Fields(strings.ReplaceAll(value, ",", " "))
 	}
 	return []string{strings.TrimSpace(value)}
 }
 
-func into[T any](field func(*Policy) *T, parse func(string) (T, error)) func(*Policy, string) error {
-	return func(p *Policy, word string) (err error) {
+// single makes a setting that takes one value.
+func single[T any](name, usage string, parse func(string) (T, error), field func(*Policy) *T) Setting {
+	return Setting{name, usage, false, func(p *Policy, word string) (err error) {
 		*field(p), err = parse(word)
 		return err
-	}
+	}}
 }
 
-func scoped[T any](field func(*Policy) *[]Scoped[T], parse func(string) (T, error)) func(*Policy, string) error {
-	return func(p *Policy, word string) error {
+// scoped makes a setting that takes a list of VALUE or VALUE@WHERE.
+func scoped[T any](name, usage string, parse func(string) (T, error), field func(*Policy) *[]Scoped[T]) Setting {
+	return Setting{name, usage, true, func(p *Policy, word string) error {
 		plain, where, hasScope := strings.Cut(word, "@")
 		if hasScope && where == "" {
 			return fmt.Errorf("%q needs a device or a PSID after the @", word)
@@ -97,7 +107,13 @@ func scoped[T any](field func(*Policy) *[]Scoped[T], parse func(string) (T, erro
 		value, err := parse(plain)
 		*field(p) = append(*field(p), Scoped[T]{value, Where(where)})
 		return err
-	}
+	}}
+}
+
+func addRequired(p *Policy, word string) error {
+	check, err := oneOf("check", Requirable)(word)
+	p.Required = append(p.Required, check)
+	return err
 }
 
 func oneOf[ID ~string](kind string, ids func() []ID) func(string) (ID, error) {
@@ -152,7 +168,7 @@ func parseLayer(word string) (ib.LinkLayer, error) {
 func parsePSID(word string) (firmware.PSID, error) {
 	psid, err := firmware.ParsePSID(strings.ToUpper(word))
 	if err != nil {
-		return "", fmt.Errorf("%.64q is not a PSID; one looks like MT_1090120019", word)
+		return "", fmt.Errorf("%.64q is not a PSID; write it like MT_1090120019", word)
 	}
 	return psid, nil
 }
@@ -160,17 +176,17 @@ func parsePSID(word string) (firmware.PSID, error) {
 func parseVersion(word string) (firmware.Version, error) {
 	version, err := firmware.ParseVersion(word)
 	if err != nil {
-		return version, fmt.Errorf("%.64q is not a firmware version; one looks like 20.39.1002", word)
+		return version, fmt.Errorf("%.64q is not a firmware version; write it like 20.39.1002", word)
 	}
 	return version, nil
 }
 
-// parsePKey insists on 0x: 8001 would be another key in decimal.
+// parsePKey requires 0x, since 8001 would be a different key in decimal.
 func parsePKey(word string) (ib.PKey, error) {
 	digits, prefixed := strings.CutPrefix(strings.ToLower(word), "0x")
 	key, err := strconv.ParseUint(digits, 16, 16)
 	if !prefixed || err != nil || ib.PKey(key).Partition() == 0 {
-		return 0, fmt.Errorf("%.64q is not a P_Key; one looks like 0x8001", word)
+		return 0, fmt.Errorf("%.64q is not a P_Key; write it like 0x8001", word)
 	}
 	return ib.PKey(key), nil
 }
@@ -183,7 +199,7 @@ func parseQueries(word string) (Queries, error) {
 	return queries, nil
 }
 
-// parseMKey does not repeat a mistyped key, since an error goes to mail and logs.
+// parseMKey does not repeat a mistyped key, since errors end up in mail and logs.
 func parseMKey(word string) (mad.MKey, error) {
 	key, err := strconv.ParseUint(word, 0, 64)
 	if err != nil {
@@ -193,7 +209,8 @@ func parseMKey(word string) (mad.MKey, error) {
 }
 
 func parseOff(word string) (off bool, err error) {
-	if word = strings.ToLower(word); word != "on" && word != "off" {
+	word = strings.ToLower(word)
+	if word != "on" && word != "off" {
 		return false, fmt.Errorf("%.64q is neither on nor off", word)
 	}
 	return word == "off", nil

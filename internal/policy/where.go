@@ -11,10 +11,10 @@ import (
 )
 
 // A Where is what follows the @ of a setting: a subject's name or alias, with or without :PORT.
-// One file serves hosts that differ, so it may name nothing here.
+// One file serves different hosts, so it need not match anything on this one.
 type Where string
 
-// Names reports whether the subject is the one that is meant, or a part of it.
+// Names reports whether w names the subject, or the device that it belongs to.
 func (w Where) Names(subject finding.Subject) bool {
 	whole := string(w)
 	if whole == subject.Name || hasAlias(subject, whole, 0) {
