@@ -14,7 +14,7 @@ const (
 		`e1000e|igb|ixgbe|i40e|ice|tg3|bnxt_en|qede|cxgb4`
 	moduleLoaders = `modprobe|insmod|openibd|systemd-modules-load`
 
-	// aerNames are the kernel's, today's and the old ones, and those of lspci.
+	// aerNames are the current and old names of the kernel, and those of lspci.
 	aerNames = `correctable|nonfatal|fatal|other|RxErr|BadTLP|BadDLLP|Rollover|Timeout|NonFatalErr|CorrIntErr|HeaderOF|Undefined|DLP|SDES|TLP|FCP|` +
 		`CmpltTO|CmpltAbrt|UnxCmplt|RxOF|MalfTLP|ECRC|UnsupReq|ACSViol|UncorrIntErr|BlockedTLP|AtomicOpBlocked|TLPBlockedErr|PoisonTLPBlocked|` +
 		`Receiver Error|Bad TLP|Bad DLLP|RELAY_NUM Rollover|Replay Timer Timeout|Advisory Non-Fatal|Corrected Internal Error|Header Log Overflow|` +
@@ -32,7 +32,7 @@ const (
 var (
 	driverName  = lazy.Compile(`^(?:` + rdmaDrivers + `|` + otherDrivers + `)$`)
 	counterName = lazy.Compile(`^(?:` + counterWords + `)(?:_(?:` + counterWords + `))+$`)
-	// productWords matches what makers call their cards and servers. A site can write these fields too, and a hypervisor does.
+	// productWords matches vendors' names for their adapters and servers. A site or a hypervisor can write these fields too.
 	productWords = lazy.Compile(`\b(?:` +
 		`Mellanox|NVIDIA|Intel|AMD|Broadcom|QLogic|Dell|HPE?|Lenovo|Supermicro|GIGABYTE|ASUSTeK|Cisco|Oracle|IBM|Fujitsu|Microsoft|QEMU|VMware|` +
 		`Technologies|Corporation|Inc|Family|Device|Virtual Function|VF|Flash|Recovery|mlx5Gen|integrated|network|controller|[Aa]dapter|card|` +
@@ -40,9 +40,9 @@ var (
 		`(?:Single|Dual)-[Pp]ort|(?:Q|O)?SFP(?:28|56|112)?|PCIe ?\d\.\d|PCIe|PCI Express|Root Port|Switch|x(?:4|8|16)|Socket Direct|` +
 		`MT\d{4,5}|compat mode|CX\d{3,6}[A-Z]|[0-9a-f]{4}:[0-9a-f]{4}\]|` +
 		`PowerEdge (?:XE|[CR])\d{3,4}[a-z]{0,3}|ProLiant (?:DL|XL)\d{3}[a-z]? Gen\d\d?|ThinkSystem S[DR]\d{3}|DGX ?[ABH]\d00|SYS-\d{3,4}[A-Z]{1,3}-[A-Z\d]{2,6})`)
-	// usualPSID matches one of a maker that package firmware does not know.
+	// usualPSID matches a PSID of a vendor that package firmware does not know.
 	usualPSID = lazy.Compile(`^[A-Z][A-Z\d_]{2}\d{10}$|^N/A$|^--$`)
-	// vendorPSID matches one of a maker that it does.
+	// vendorPSID matches a PSID of a vendor that it knows.
 	vendorPSID = lazy.Compile(`^...[\dA-F]{2}[\dA-Z]{2}[\dA-F]{6,9}$`)
 )
 
@@ -57,10 +57,10 @@ func (r *redactor) counter(name string) string {
 	if counterName().MatchString(name) {
 		return name
 	}
-	return r.hidden(name)
+	return r.replace(name)
 }
 
-func (r *redactor) product(text string) string { return r.keeping(productWords, text) }
+func (r *redactor) product(text string) string { return r.keepMatches(productWords, text) }
 
 func (r *redactor) chip(name string) string {
 	_, known := firmware.ChipByName(name)
@@ -70,14 +70,14 @@ func (r *redactor) chip(name string) string {
 	return r.product(name)
 }
 
-// board gives what only looks like a PSID a stand-in that does too, since the rules compare those.
-func (r *redactor) board(id string) string {
+// boardID keeps a real PSID. A value that only looks like one gets a pseudonym in capitals, since the rules compare PSIDs.
+func (r *redactor) boardID(id string) string {
 	psid, err := firmware.ParsePSID(id)
 	switch {
 	case usualPSID().MatchString(id), psid.Vendor() != "" && vendorPSID().MatchString(id):
 		return id
 	case err == nil:
-		return strings.ToUpper(r.hidden(id))
+		return strings.ToUpper(r.replace(id))
 	}
-	return r.hidden(id)
+	return r.replace(id)
 }

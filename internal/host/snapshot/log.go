@@ -10,7 +10,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
-// technicalValue matches drivers' names, and the numbers that only their label or their unit shows to be no address.
+// technicalValue matches drivers' names, and numbers whose label or unit shows that they are not addresses.
 var technicalValue = lazy.Compile(`\b(?:` + rdmaDrivers + `)\b|^(?:` + otherDrivers + `):? [0-9a-f]{4,8}:[0-9a-f]{2}:|^(?:` + moduleLoaders + `)[\[:]` +
 	`|\b(?:syndrome?|synd|vend_err|assert_\w+(?:\[\d\])?|hw_id|fw_ver|buf\[[0-9a-f]{2}\]|(?i:qpn?|cqn))[ :=(]+(?:0x[0-9a-f]{1,8}|[0-9a-f]{8})\b` +
 	`|\bTLP Header:(?: +(?:0x)?[0-9a-f]{8}\b)+` +
@@ -25,17 +25,18 @@ var (
 
 // commonPhrases help a reader, though no pattern needs them.
 var commonPhrases = []string{
-	"failed", "error", "err", "timeout", "timed out", "status", "port", "pid", "ret", "rc", "a", "bad", "nvme", "AER", "PCIe", "QP", "CQ", "EQ", "MTU", "GID",
+	"failed", "error", "err", "timeout", "timed out", "status", "port", "pid", "ret", "rc", "a", "bad", "nvme",
+	"AER", "PCIe", "QP", "CQ", "EQ", "MTU", "GID",
 	"Link up", "Link down", "enabling device", "Connection to", "Unknown symbol", "transmit timed out", "permissive", "mlx5_cmd_check",
 	"Mellanox ConnectX InfiniBand driver", "Mellanox ConnectX HCA Ethernet driver",
 }
 
-// phrases holds identifiers, and the pairs of words that follow each other in a phrase. One
-// ordinary word shows nothing: any may be the name of a host. All are in lower case.
+// phrases holds identifiers, and the pairs of words that follow each other in a phrase. A single
+// ordinary word is not enough, since it may be a host name. All are in lower case.
 type phrases map[[2]string]bool
 
 // wordsIn leaves out numbers, so that repeats of a message keep the same words.
-func wordsIn(s *sentence) []*word {
+func wordsIn(s *markedText) []*word {
 	var words []*word
 	for i := range s.words {
 		if explain.TellsRepeatsApart(s.words[i].text) {
@@ -52,7 +53,7 @@ func pair(first, second string) [2]string {
 func phrasesOf(texts ...string) phrases {
 	known := phrases{}
 	for _, text := range texts {
-		s := newSentence(text)
+		s := splitWords(text)
 		if len(s.words) == 1 {
 			known[pair(s.words[0].text, "")] = true
 		}
@@ -69,19 +70,19 @@ var (
 	devicePhrases = sync.OnceValue(func() phrases { return phrasesOf(explain.DeviceExamples()...) })
 )
 
-// learnHosts notes the names that must not pass for those of a device or a driver.
-func (r *redactor) learnHosts(facts *host.Facts) {
+// addHostNames records the host names, so that none is kept as the name of a device or a driver.
+func (r *redactor) addHostNames(facts *host.Facts) {
 	names := []string{facts.Name, facts.Identity.Host}
 	for _, record := range facts.Log.Or(logs.Log{}).Records {
 		names = append(names, record.Host)
 	}
 	for _, name := range names {
 		short, _, _ := strings.Cut(name, ".")
-		r.hostWords[strings.ToLower(short)] = true
+		r.hostNames[strings.ToLower(short)] = true
 	}
 }
 
-// record redacts the text, for which it needs the other fields as they were.
+// record redacts the text, which needs the original values of the other fields.
 func (r *redactor) record(record *logs.Record) {
 	original := *record
 	record.Text = r.message(original)
@@ -92,9 +93,9 @@ func (r *redactor) record(record *logs.Record) {
 }
 
 func (r *redactor) message(record logs.Record) string {
-	s := newSentence(record.Text)
+	s := splitWords(record.Text)
 	wording := explain.WordingOf(record)
-	copy(s.needed, wording.Known)
+	copy(s.required, wording.Known)
 
 	s.allow(standardName)
 	s.allow(technicalValue)
@@ -103,10 +104,10 @@ func (r *redactor) message(record logs.Record) string {
 	}
 	for i := range s.words {
 		w := &s.words[i]
-		w.safe = (w.safe || glossary()[pair(w.text, "")]) && !r.hostWords[strings.ToLower(w.text)]
+		w.safe = (w.safe || glossary()[pair(w.text, "")]) && !r.hostNames[strings.ToLower(w.text)]
 	}
 
-	// Here a host's name stays: the phrase is not about the host, and a gap in it would give the name away.
+	// A known phrase is kept even if a word of it is a host name, since replacing that word would reveal the name.
 	examples := devicePhrases()
 	if !wording.OfDevice {
 		examples = phrasesOf(wording.Example)

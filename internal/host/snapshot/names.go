@@ -8,12 +8,12 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
-// standardName matches what the kernel and udev call a device or an interface, unless that is after its address.
+// standardName matches the names that the kernel and udev give a device or an interface, except those made from its address.
 var standardName = lazy.Compile(`\b(?:(?:mlx[45]_|mlx5_bond_|hfi1_|mthca|qib|irdma|bnxt_re|qedr|efa_|cxgb4_|rxe|siw|umad|uverbs|ib|eth|em|bond|nvme)(?:0|[1-9]\d{0,2})` +
 	`|(?:en|ib|roce|rdma|iw|opa)(?:P\d{1,5})?(?:o\d{1,5}|p\d{1,3}s\d{1,2}|s\d{1,4})(?:(?:[fdv]|np)\d{1,3}){0,3})(?:\.[0-9a-f]{1,4}\b)?\b`)
 
 // name replaces the words of a renamed device or interface, as they are replaced in the log.
-func (r *redactor) name(name string) string { return r.keeping(standardName, name) }
+func (r *redactor) name(name string) string { return r.keepMatches(standardName, name) }
 
 // port takes a name such as mlx5_0:1.
 func (r *redactor) port(name string) string {
@@ -24,7 +24,7 @@ func (r *redactor) port(name string) string {
 	return r.name(name[:at]) + name[at:]
 }
 
-// netdev keeps a VLAN's name an extension of its parent's, by which the rules match them.
+// netdev keeps the parent's name as a prefix of a VLAN's, since the rules match them by that.
 func (r *redactor) netdev(name string) string {
 	parent := standardName().FindString(name)
 	if !strings.HasPrefix(name+".", parent+".") || parent == "" {
@@ -41,24 +41,24 @@ func (r *redactor) netdev(name string) string {
 // hostName treats node7 and node7.example.org as one.
 func (r *redactor) hostName(name string) string {
 	short, _, _ := strings.Cut(name, ".")
-	return r.hidden(cmp.Or(short, name))
+	return r.replace(cmp.Or(short, name))
 }
 
 var adapterDescription = lazy.Compile(`^(\S+)( (?:mlx\d_\d{1,3}|HCA-\d{1,3}))$`)
 
-// description keeps only the adapter's name, of the usual "HOST mlx5_0".
+// description keeps only the adapter's name from a node description such as "HOST mlx5_0".
 func (r *redactor) description(text string) string {
 	groups := adapterDescription().FindStringSubmatch(text)
 	if groups == nil {
-		return r.hidden(text)
+		return r.replace(text)
 	}
 	return r.hostName(groups[1]) + groups[2]
 }
 
 var mstDevice = lazy.Compile(`^/dev/mst/mt\d{4,5}_pci(?:conf|_cr)\d{1,2}(?:\.\d)?$`)
 
-// queried takes whatever a firmware tool was pointed at.
-func (r *redactor) queried(device string) string {
+// queriedDevice redacts the device argument of a firmware tool.
+func (r *redactor) queriedDevice(device string) string {
 	_, err := hw.ParsePCIAddress(device)
 	if err == nil || mstDevice().MatchString(device) {
 		return device

@@ -7,12 +7,12 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// Addresses are spelt in many ways, but all are long numbers or rows of short ones.
-// So a number that nothing has marked stays only if it is short and stands nearly alone.
+// Addresses have many forms, but all are long numbers or rows of short ones.
+// So an unmarked number is kept only if it is short, and is in a row of at most maxRowLength.
 const (
-	longestDecimal = 5
-	longestHex     = 4 // after 0x and any zeros
-	longestRow     = 3
+	maxDecimalDigits = 5
+	maxHexDigits     = 4 // after 0x and any zeros
+	maxRowLength     = 3
 )
 
 func isDecimal(text string) bool { return strings.Trim(text, "0123456789") == "" }
@@ -29,16 +29,16 @@ func (w *word) isNumber() bool {
 	return strings.Trim(digits, "0123456789abcdefABCDEF") == ""
 }
 
-// isShort is false of hex without 0x: c01 and db2 are names of hosts too.
+// isShort is false for hex without 0x, since c01 and db2 are also host names.
 func (w *word) isShort() bool {
 	prefix, digits := cutHexPrefix(w.text)
 	switch {
 	case strings.Trim(digits, "0") == "", len(digits) >= 8 && strings.Trim(digits, "fF") == "":
 		return true
 	case prefix != "":
-		return len(strings.TrimLeft(digits, "0")) <= longestHex
+		return len(strings.TrimLeft(digits, "0")) <= maxHexDigits
 	}
-	return isDecimal(digits) && len(digits) <= longestDecimal
+	return isDecimal(digits) && len(digits) <= maxDecimalDigits
 }
 
 // joins reports whether punctuation makes one address or name of the words around it.
@@ -47,10 +47,10 @@ func joins(punctuation string) bool {
 }
 
 // rewriteNumbers decides on each row of numbers as a whole.
-func (r *redactor) rewriteNumbers(s *sentence) {
+func (r *redactor) rewriteNumbers(s *markedText) {
 	for start := 0; start < len(s.words); start++ {
 		end := start
-		for end < len(s.words) && s.words[end].isNumber() && !s.words[end].isNeeded() {
+		for end < len(s.words) && s.words[end].isNumber() && !s.words[end].isRequired() {
 			end++
 		}
 		if end == start {
@@ -67,16 +67,17 @@ func (r *redactor) rewriteNumbers(s *sentence) {
 	}
 }
 
-func (s *sentence) isSafeRow(start, end int) bool {
+func (s *markedText) isSafeRow(start, end int) bool {
 	row := s.words[start:end]
-	return len(row) <= longestRow &&
+	return len(row) <= maxRowLength &&
 		!slices.ContainsFunc(row, func(w word) bool { return !w.safe && !w.isShort() }) &&
 		!slices.ContainsFunc(row[1:], func(w word) bool { return joins(w.before) }) &&
-		!s.isTied(start, start-1) && !s.isTied(end, end)
+		!s.isJoined(start, start-1) && !s.isJoined(end, end)
 }
 
-// isTied reports whether the punctuation before one word makes a number part of an address, or of the name that another word is.
-func (s *sentence) isTied(after, other int) bool {
+// isJoined reports whether the punctuation before the word at index after makes a number
+// part of an address, or of a name that includes the word at index other.
+func (s *markedText) isJoined(after, other int) bool {
 	punctuation := s.end
 	if after < len(s.words) {
 		punctuation = s.words[after].before
@@ -84,10 +85,10 @@ func (s *sentence) isTied(after, other int) bool {
 	if strings.Contains(punctuation, "::") || strings.Contains(punctuation, "@") {
 		return true
 	}
-	return (punctuation == "." || punctuation == "-") && other >= 0 && other < len(s.words) && !s.words[other].stays()
+	return (punctuation == "." || punctuation == "-") && other >= 0 && other < len(s.words) && !s.words[other].isKept()
 }
 
-// rewriteRow gives each address in a row a stand-in of its own, so that it has the same one in every line.
+// rewriteRow gives each address in a row a pseudonym of its own, so that it has the same one in every line.
 func (r *redactor) rewriteRow(row []word) {
 	for len(row) > 0 {
 		end := 1
@@ -101,7 +102,7 @@ func (r *redactor) rewriteRow(row []word) {
 	}
 }
 
-// rewriteAddress keeps the punctuation, which the catalogue's patterns may ask for.
+// rewriteAddress keeps the punctuation, which the catalogue's patterns may need.
 func (r *redactor) rewriteAddress(parts []word) {
 	var address strings.Builder
 	for i, w := range parts {
@@ -133,18 +134,18 @@ func (r *redactor) rewriteAddress(parts []word) {
 	}
 }
 
-// rewriteGUID gives a GUID the stand-in that it has in the other facts.
+// rewriteGUID gives a GUID the pseudonym that it has in the other facts.
 func (r *redactor) rewriteGUID(parts []word, address string) bool {
-	const shortest = len("0x2c90300f9bfa0")
+	const minLength = len("0x2c90300f9bfa0")
 	guid, err := ib.ParseGUID(address)
-	if err != nil || len(address) < shortest || 16%len(parts) != 0 {
+	if err != nil || len(address) < minLength || 16%len(parts) != 0 {
 		return false
 	}
-	_, standIn := cutHexPrefix(r.guid(guid).String())
-	width := len(standIn) / len(parts)
+	_, pseudonym := cutHexPrefix(r.guid(guid).String())
+	width := len(pseudonym) / len(parts)
 	for i := range parts {
 		prefix, _ := cutHexPrefix(parts[i].text)
-		parts[i].result = prefix + standIn[i*width:][:width]
+		parts[i].result = prefix + pseudonym[i*width:][:width]
 	}
 	return true
 }

@@ -15,25 +15,25 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 )
 
-// A redactor visits every value of the facts. Numbers and booleans pass, and
-// text passes only as far as a rule knows it to be safe.
+// A redactor visits every value of the facts. Numbers and booleans are kept.
+// Text is kept only as far as a rule allows it.
 type redactor struct {
-	standIns
+	pseudonyms
 	rules map[string]rule
 
-	hostWords map[string]bool // the hosts' own names, in lower case
+	hostNames map[string]bool // the hosts' own names, in lower case
 
 	unclassified []string // the places that had no rule
 	err          error
 }
 
 func newRedactor() *redactor {
-	r := &redactor{standIns: standIns{}, hostWords: map[string]bool{}}
+	r := &redactor{pseudonyms: pseudonyms{}, hostNames: map[string]bool{}}
 	r.rules = r.allRules()
 	return r
 }
 
-// redacted works on encoded facts, so that the caller's are left alone.
+// redacted works on encoded facts, so that the caller's are not changed.
 func redacted(encoded []byte) ([]byte, error) {
 	facts := host.NewFacts()
 	err := json.Unmarshal(encoded, facts)
@@ -41,7 +41,7 @@ func redacted(encoded []byte) ([]byte, error) {
 		return nil, err
 	}
 	r := newRedactor()
-	r.learnHosts(facts)
+	r.addHostNames(facts)
 	r.visit(reflect.ValueOf(facts).Elem(), "")
 	if r.err != nil {
 		return nil, r.err
@@ -56,7 +56,7 @@ type anyFact interface {
 	Gap() fact.Gap
 }
 
-// visit redacts a value in place. Its place is the field that holds it, as in sysfs.Label.Serial.
+// visit redacts a value in place. Its place is the field that holds it, as in hw.VPD.Serial.
 func (r *redactor) visit(v reflect.Value, place string) {
 	switch value := v.Addr().Interface().(type) {
 	case *time.Time, *hw.PCIAddress: // decoding has checked their form
@@ -75,7 +75,7 @@ func (r *redactor) visit(v reflect.Value, place string) {
 func (r *redactor) visitByKind(v reflect.Value, place string) {
 	switch kind := v.Kind(); {
 	case kind == reflect.String:
-		v.SetString(r.ruleFor(v.Type(), place, r.hidden)(v.String()))
+		v.SetString(r.ruleFor(v.Type(), place, r.replace)(v.String()))
 	case kind == reflect.Bool, v.CanInt(), v.CanUint(), v.CanFloat():
 	case kind == reflect.Pointer:
 		if !v.IsNil() {
@@ -95,7 +95,7 @@ func (r *redactor) visitByKind(v reflect.Value, place string) {
 	}
 }
 
-// isOpaque reports whether a value may write text that no visit of its parts would find.
+// isOpaque reports whether a value may encode text that visiting its parts would not find.
 func isOpaque(v reflect.Value) bool {
 	switch v.Addr().Interface().(type) {
 	case json.Marshaler, encoding.TextMarshaler:
@@ -119,7 +119,7 @@ func (r *redactor) visitFields(v reflect.Value) {
 	}
 }
 
-// visitMap goes in order, so that the same facts get the same stand-ins.
+// visitMap goes in order, so that the same facts get the same pseudonyms.
 func (r *redactor) visitMap(v reflect.Value, place string) {
 	keys := v.MapKeys()
 	slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
@@ -160,7 +160,7 @@ func copyOf(v reflect.Value) reflect.Value {
 	return settable
 }
 
-// ruleFor prefers the rule of a type, which holds wherever that is used.
+// ruleFor prefers the rule of a type, which applies wherever the type is used.
 func (r *redactor) ruleFor(t reflect.Type, place string, fallback rule) rule {
 	for _, name := range []string{t.String(), place} {
 		if r.rules[name] != nil {

@@ -18,8 +18,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 )
 
-// A planter writes a secret into every string and key, gap and GUID that a type has.
-type planter struct {
+// A secretFiller writes a secret into every string and key, gap and GUID that a type has.
+type secretFiller struct {
 	*testing.T
 	random *rand.Rand
 	gaps   bool // leave some facts missing
@@ -33,10 +33,10 @@ var secretForms = []string{
 	"10.9.8.7731", "2001:db8::7731", "/home/u7731/dmesg: permission denied", "ConnectX-6 of lab7731", "secure-fw, 7731x", "7731004", "port_7731x",
 }
 
-func (p planter) secret() string { return secretForms[p.random.IntN(len(secretForms))] }
+func (p secretFiller) secret() string { return secretForms[p.random.IntN(len(secretForms))] }
 
-func (p planter) fill(v reflect.Value, depth int) {
-	const deepest = 16 // a bond's members have members
+func (p secretFiller) fill(v reflect.Value, depth int) {
+	const maxDepth = 16 // a bond's members have members
 	switch value := v.Addr().Interface().(type) {
 	case *time.Time:
 	case *hw.PCIAddress:
@@ -46,13 +46,13 @@ func (p planter) fill(v reflect.Value, depth int) {
 	case anyFact:
 		p.fillFact(value, depth)
 	default:
-		if depth < deepest {
+		if depth < maxDepth {
 			p.fillByKind(v, depth+1)
 		}
 	}
 }
 
-func (p planter) fillFact(f anyFact, depth int) {
+func (p secretFiller) fillFact(f anyFact, depth int) {
 	value := copyOf(reflect.ValueOf(f).MethodByName("Get").Call(nil)[0])
 	p.fill(value, depth)
 	content := map[string]any{"value": value.Interface()}
@@ -65,7 +65,7 @@ func (p planter) fillFact(f anyFact, depth int) {
 	}
 }
 
-func (p planter) fillByKind(v reflect.Value, depth int) {
+func (p secretFiller) fillByKind(v reflect.Value, depth int) {
 	switch v.Kind() {
 	case reflect.String:
 		v.SetString(p.secret())
@@ -100,10 +100,10 @@ func marshal(t *testing.T, value any) []byte {
 	return encoded
 }
 
-func plantedFacts(t *testing.T, seed uint64) *host.Facts {
+func factsWithSecrets(t *testing.T, seed uint64) *host.Facts {
 	t.Helper()
 	facts := host.NewFacts()
-	planter{t, rand.New(rand.NewPCG(seed, 0)), seed > 0}.fill(reflect.ValueOf(facts).Elem(), 0)
+	secretFiller{t, rand.New(rand.NewPCG(seed, 0)), seed > 0}.fill(reflect.ValueOf(facts).Elem(), 0)
 	return facts
 }
 
@@ -118,7 +118,7 @@ func TestEveryStringOfTheFactsHasARule(t *testing.T) {
 		}
 	}
 	for seed := range uint64(4) {
-		r.visit(reflect.ValueOf(plantedFacts(t, seed)).Elem(), "")
+		r.visit(reflect.ValueOf(factsWithSecrets(t, seed)).Elem(), "")
 	}
 	if len(r.unclassified) > 0 {
 		t.Errorf("say in rules.go what --redact may keep of %q", r.unclassified)
@@ -130,9 +130,9 @@ func TestEveryStringOfTheFactsHasARule(t *testing.T) {
 
 func TestNoSecretSurvivesInAnyStringOfTheFacts(t *testing.T) {
 	for seed := range uint64(150) {
-		encoded := marshal(t, plantedFacts(t, seed))
+		encoded := marshal(t, factsWithSecrets(t, seed))
 		if strings.Count(string(encoded), mark) < 20 {
-			t.Fatalf("seed %d planted too little: %s", seed, encoded)
+			t.Fatalf("seed %d has too few secrets: %s", seed, encoded)
 		}
 		public, err := redacted(encoded)
 		if err != nil {
@@ -206,10 +206,10 @@ func TestWhatIsKeptOfEachKindOfString(t *testing.T) {
 	}
 }
 
-func TestAHostThatIsNamedByAnOrdinaryWord(t *testing.T) {
-	const card = "mlx5_core 0000:3b:00.0: "
+func TestHostNamedWithAnOrdinaryWord(t *testing.T) {
+	const prefix = "mlx5_core 0000:3b:00.0: "
 	for _, c := range []struct{ host, text, want string }{
-		{"link", card + "Link down", card + "Link down"},
+		{"link", prefix + "Link down", prefix + "Link down"},
 		{"link", "rpcrdma: link refused", "rpcrdma: zzb zzc"},
 		{"Timeout.example.org", "rpcrdma: peer timeout", "rpcrdma: zzb zzc [error]"},
 		{"ib7", "rpcrdma: eth1 ib7", "rpcrdma: eth1 ib7"}, // all of it is a prefix that the catalogue reads
@@ -218,7 +218,7 @@ func TestAHostThatIsNamedByAnOrdinaryWord(t *testing.T) {
 		{"node7", "user_mad: process smpquery did not enable P_Key index support.", "user_mad: zzb zzc did not enable P_Key index support."},
 	} {
 		r := newRedactor()
-		r.learnHosts(&host.Facts{Name: c.host})
+		r.addHostNames(&host.Facts{Name: c.host})
 		record := logs.Record{Text: c.text}
 		r.record(&record)
 		if record.Text != c.want {

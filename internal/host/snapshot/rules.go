@@ -13,20 +13,21 @@ import (
 type rule func(string) string
 
 // allRules classifies every string of the facts: by its type, by its field, or as the key of a map.
-// One that is not listed gets a stand-in, and fails a test.
+// One that is not listed gets a pseudonym, and fails a test.
 func (r *redactor) allRules() map[string]rule {
 	var (
-		version  = r.only(`\d{1,5}\.\d{1,5}(?:\.\d{1,5})?|N/A|--`)
-		revision = r.only(`(?:0x)?[0-9a-fA-F]{1,2}`)
-		umad     = r.only(`/dev/infiniband/umad\d{1,4}`)
-		part     = r.only(`M(?:CX|CB|BF|H[EGJQRZ]|N[EP])[\dA-Z]{1,10}[-_][A-Z]{3,4}(?:_A[x\d])?|900-9[\dA-Z]{4}-[\dA-Z]{4}-[\dA-Z]{3}(?:_A[x\d])?|N/A|--`)
-		aer      = r.only(aerNames)
+		version  = r.keepIf(`\d{1,5}\.\d{1,5}(?:\.\d{1,5})?|N/A|--`)
+		revision = r.keepIf(`(?:0x)?[0-9a-fA-F]{1,2}`)
+		umad     = r.keepIf(`/dev/infiniband/umad\d{1,4}`)
+		part     = r.keepIf(`M(?:CX|CB|BF|H[EGJQRZ]|N[EP])[\dA-Z]{1,10}[-_][A-Z]{3,4}(?:_A[x\d])?|` +
+			`900-9[\dA-Z]{4}-[\dA-Z]{4}-[\dA-Z]{3}(?:_A[x\d])?|N/A|--`)
+		aer = r.keepIf(aerNames)
 	)
 	return map[string]rule{
-		"fact.Reason":     r.only(`not captured|absent|denied|failed|timed out`),
+		"fact.Reason":     r.keepIf(`not captured|absent|denied|failed|timed out`),
 		"fact.Gap.Detail": errnoOnly,
-		"ib.LinkLayer":    r.only(`InfiniBand|Ethernet|Unknown|Unspecified`),
-		"ib.Speed":        r.only(`[SDQFEHNXG]DR|FDR10`),
+		"ib.LinkLayer":    r.keepIf(`InfiniBand|Ethernet|Unknown|Unspecified`),
+		"ib.Speed":        r.keepIf(`[SDQFEHNXG]DR|FDR10`),
 		"hw.Counters":     r.counter,
 		"hw.ErrorCounts":  aer,
 
@@ -39,35 +40,35 @@ func (r *redactor) allRules() map[string]rule {
 		"host.Facts.Counters key":   r.port,
 		"host.Facts.PKeys key":      r.port,
 
-		// With stand-ins, all hosts and boots would look like one to a history.
-		"host.Identity.Host":        dropped,
-		"host.Identity.MachineID":   dropped,
-		"host.Identity.ProductUUID": dropped,
-		"host.Identity.BootID":      dropped,
+		// With pseudonyms, all hosts and boots would look the same to the history.
+		"host.Identity.Host":        drop,
+		"host.Identity.MachineID":   drop,
+		"host.Identity.ProductUUID": drop,
+		"host.Identity.BootID":      drop,
 
 		"hw.Machine.Vendor":      r.product,
 		"hw.Machine.Model":       r.product,
-		"hw.Machine.BIOSVersion": r.only(`[vV]?\d{1,2}\.\d{1,2}(?:\.\d{1,2})?[a-z]?|U\d\d`),
-		"hw.Machine.BIOSDate":    r.only(`\d\d/\d\d/\d{4}`),
+		"hw.Machine.BIOSVersion": r.keepIf(`[vV]?\d{1,2}\.\d{1,2}(?:\.\d{1,2})?[a-z]?|U\d\d`),
+		"hw.Machine.BIOSDate":    r.keepIf(`\d\d/\d\d/\d{4}`),
 
 		"host.Function.Name":        r.product,
 		"hw.Function.Driver":        r.driver,
-		"hw.Function.AuxiliaryRDMA": r.only(`mlx5_core\.rdma(?:-rep)?\.\d{1,5}`),
+		"hw.Function.AuxiliaryRDMA": r.keepIf(`mlx5_core\.rdma(?:-rep)?\.\d{1,5}`),
 		"hw.AER.Latched":            aer,
-		"hw.Temperature.Sensor":     r.only(`asic|(?:temp|sensor|[Mm]odule) ?\d{1,2}`),
+		"hw.Temperature.Sensor":     r.keepIf(`asic|(?:temp|sensor|[Mm]odule) ?\d{1,2}`),
 		"hw.VPD.Name":               r.product,
 		"hw.VPD.PartNumber":         part,
-		"hw.VPD.Serial":             r.hidden,
+		"hw.VPD.Serial":             r.replace,
 
 		"hw.Device.Name":        r.name,
 		"hw.Device.HCAType":     r.product,
 		"hw.Device.Revision":    revision,
 		"hw.Device.Firmware":    version,
-		"hw.Device.BoardID":     r.board,
+		"hw.Device.BoardID":     r.boardID,
 		"hw.Device.Description": r.description,
-		"hw.Port.Setting":       r.only(`ib|eth|auto \((?:ib|eth)\)`),
+		"hw.Port.Setting":       r.keepIf(`ib|eth|auto \((?:ib|eth)\)`),
 		"hw.Interface.Name":     r.netdev,
-		"hw.Interface.State":    r.only(`up|down|lowerlayerdown|dormant|testing|notpresent|unknown`),
+		"hw.Interface.State":    r.keepIf(`up|down|lowerlayerdown|dormant|testing|notpresent|unknown`),
 
 		"host.SubnetInfo.UmadDevice":         umad,
 		"host.SubnetInfo.ExtendedErrors key": r.counter,
@@ -76,38 +77,38 @@ func (r *redactor) allRules() map[string]rule {
 		"subnet.SMProbe.Description":         r.description,
 		"subnet.Neighbour.Description":       r.description,
 		"subnet.SM.ListedName":               r.description,
-		"subnet.SM.Route":                    r.only(`0(?:,\d{1,3})*`),
+		"subnet.SM.Route":                    r.keepIf(`0(?:,\d{1,3})*`),
 		"subnet.SMDiscovery.Meets":           r.port,
 
-		"host.FirmwareQuery.Device":       r.queried,
+		"host.FirmwareQuery.Device":       r.queriedDevice,
 		"host.FirmwareQuery.Chip":         r.chip,
 		"host.FirmwareQuery.Revision":     revision,
-		"host.FirmwareQuery.PSID":         r.board,
-		"host.FirmwareQuery.OriginalPSID": r.board,
+		"host.FirmwareQuery.PSID":         r.boardID,
+		"host.FirmwareQuery.OriginalPSID": r.boardID,
 		"host.FirmwareQuery.PartNumber":   part,
 		"host.FirmwareQuery.Running":      version,
 		"host.FirmwareQuery.Stored":       version,
 		"host.FirmwareQuery.Security":     securityOnly,
-		"host.QuerySubject":               r.only(`card|file`),
+		"host.QuerySubject":               r.keepIf(`card|file`),
 
 		"logs.Log.Source":     func(string) string { return "the kernel log" },
-		"logs.Record.Text":    func(text string) string { return text }, // [redactor.record] has been there
-		"logs.Record.Host":    r.hidden,
-		"logs.Record.Program": r.only(`kernel|` + moduleLoaders),
+		"logs.Record.Text":    func(text string) string { return text }, // already redacted by [redactor.record]
+		"logs.Record.Host":    r.replace,
+		"logs.Record.Program": r.keepIf(`kernel|` + moduleLoaders),
 		"logs.Record.Date":    r.date,
 	}
 }
 
-func dropped(string) string { return "" }
+func drop(string) string { return "" }
 
-// only keeps a string if all of it matches.
-func (r *redactor) only(pattern string) rule {
+// keepIf keeps a string if all of it matches, and replaces it otherwise.
+func (r *redactor) keepIf(pattern string) rule {
 	safe := lazy.Compile(`^(?:` + pattern + `)$`)
 	return func(text string) string {
 		if safe().MatchString(text) {
 			return text
 		}
-		return r.hidden(text)
+		return r.replace(text)
 	}
 }
 
@@ -126,17 +127,17 @@ func errnoOnly(detail string) string {
 func securityOnly(attributes string) string {
 	known := firmware.ParseSecurity(attributes).Attributes()
 	if len(known) == 0 && attributes != "" {
-		return "N/A" // as mstflint words it
+		return "N/A" // as mstflint prints it
 	}
 	return strings.Join(known, ", ")
 }
 
-// date keeps a stamp that can be read as one.
+// date keeps a time stamp that parses.
 func (r *redactor) date(stamp string) string {
 	dated := logs.Record{Date: stamp}
 	_, readable := dated.Since(dated)
 	if readable {
 		return stamp
 	}
-	return r.hidden(stamp)
+	return r.replace(stamp)
 }

@@ -27,8 +27,8 @@ type file struct {
 	Facts    json.RawMessage `json:"facts"`
 }
 
-// Encode returns a snapshot's content. To redact keeps only the text that
-// is known to be safe, and gives the rest stand-ins.
+// Encode returns a snapshot's content. With redact, it keeps only the text that
+// is known to be safe, and replaces the rest with pseudonyms.
 func Encode(facts *host.Facts, redact bool) ([]byte, error) {
 	encoded, err := json.Marshal(facts)
 	if err == nil && redact {
@@ -42,7 +42,7 @@ func Encode(facts *host.Facts, redact bool) ([]byte, error) {
 	return append(content, '\n'), err
 }
 
-// Is reports whether text holds a snapshot, whole or not.
+// Is reports whether text holds a snapshot, complete or not.
 func Is(text []byte) bool { return bytes.Contains(text, []byte(marker)) }
 
 // Decode reads a snapshot, even with a prompt or a message around it.
@@ -65,7 +65,7 @@ func Decode(text []byte) (*host.Facts, error) {
 		err = json.Unmarshal(f.Facts, facts)
 	}
 	if err == nil && f.Version < 1 {
-		err = errors.New("its version is impossible")
+		err = errors.New("its format number is invalid")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the snapshot is damaged or cut off (%w); copy it again", err)

@@ -55,7 +55,7 @@ func encode(tb testing.TB, facts *host.Facts, redact bool) string {
 	return string(content)
 }
 
-func TestASnapshotComesBackWholeFromAPaste(t *testing.T) {
+func TestPastedSnapshotDecodesUnchanged(t *testing.T) {
 	content := encode(t, withSecrets(), false)
 	sortedKeys := strings.Replace(strings.TrimSuffix(content, "}\n"), `"ibdoctor_snapshot": 1,`, "", 1) + `, "ibdoctor_snapshot": 1}`
 	for _, text := range []string{content, sortedKeys, strings.ReplaceAll(content, "\n", "\r\n"), "$ cat ${HOST}.json\n" + content + "$ "} {
@@ -89,7 +89,7 @@ func TestRedaction(t *testing.T) {
 	own := a.Device.NodeGUID.Or(0)
 	if !fact.Is(a.Ports[0].GUID, own) || probe.Info.Or(subnet.SMInfo{}).GUID != neighbour.GUID || neighbour.GUID == own ||
 		!fact.Is(a.Device.Description, back.Name+" mlx5_0") || !strings.Contains(back.Log.Or(logs.Log{}).Records[1].Text, own.String()) {
-		t.Errorf("equal secrets must get equal stand-ins, and others not:\n%s", content)
+		t.Errorf("equal secrets must get equal pseudonyms, and others not:\n%s", content)
 	}
 	if !reflect.DeepEqual(facts, withSecrets()) {
 		t.Error("the caller's facts were changed")
@@ -110,7 +110,7 @@ func TestBadSnapshotsAreRefused(t *testing.T) {
 	}
 }
 
-// Users keep snapshots. This one, of a real OpenSM's death, must open in every release.
+// Users keep snapshots. This one, taken after a real OpenSM was stopped, must open in every release.
 func TestFormat1StaysReadable(t *testing.T) {
 	content, err := os.ReadFile("testdata/format1.json")
 	if err != nil {

@@ -9,29 +9,29 @@ import (
 
 // A word is a run of letters, digits and underscores, or of anything else that is not ASCII punctuation.
 type word struct {
-	before string // the spaces and punctuation, which always stay
+	before string // the spaces and punctuation, which are always kept
 	text   string
 	start  int
 
-	needed []bool // by byte: the diagnosis rests on these, so they stay even within a name
-	safe   bool
-	result string
+	required []bool // by byte: the diagnosis needs these, so they are kept even within a name
+	safe     bool
+	result   string
 }
 
-// A sentence is a text, in which words are marked to be kept.
-type sentence struct {
-	text   string
-	words  []word
-	end    string
-	needed []bool // by byte; the words share it
+// A markedText is a text in which words are marked to be kept.
+type markedText struct {
+	text     string
+	words    []word
+	end      string
+	required []bool // by byte; the words share it
 }
 
 func isPunctuation(c byte) bool {
 	return c == '\t' || ' ' <= c && c <= '/' || ':' <= c && c <= '@' || '[' <= c && c <= '`' && c != '_' || '{' <= c && c <= '~'
 }
 
-func newSentence(text string) *sentence {
-	s := &sentence{text: text, needed: make([]bool, len(text))}
+func splitWords(text string) *markedText {
+	s := &markedText{text: text, required: make([]bool, len(text))}
 	for at := 0; ; {
 		start := at
 		for start < len(text) && isPunctuation(text[start]) {
@@ -45,13 +45,13 @@ func newSentence(text string) *sentence {
 			s.end = text[at:]
 			return s
 		}
-		s.words = append(s.words, word{before: text[at:start], text: text[start:end], start: start, needed: s.needed[start:end]})
+		s.words = append(s.words, word{before: text[at:start], text: text[start:end], start: start, required: s.required[start:end]})
 		at = end
 	}
 }
 
 // allow marks the words that lie wholly within a match.
-func (s *sentence) allow(safe lazy.Regexp) {
+func (s *markedText) allow(safe lazy.Regexp) {
 	matches := safe().FindAllStringIndex(s.text, -1)
 	for i := range s.words {
 		w := &s.words[i]
@@ -62,24 +62,24 @@ func (s *sentence) allow(safe lazy.Regexp) {
 	}
 }
 
-// devicePrefix matches the starts of names by which the rules and the catalogue tell what a device is.
+// devicePrefix matches the starts of names by which the rules and the catalogue recognise a device's type.
 var devicePrefix = lazy.Compile(`^(?:mlx5_bond_|mlx[45]_|mlx|mthca|hfi1|rdma_|ib(?:_|[a-zP]?\d)?)`)
 
-func (w *word) isNeeded() bool { return !slices.Contains(w.needed, false) }
-func (w *word) stays() bool    { return w.safe || w.isNeeded() }
+func (w *word) isRequired() bool { return !slices.Contains(w.required, false) }
+func (w *word) isKept() bool     { return w.safe || w.isRequired() }
 
-// keeping replaces the words of a name that a pattern does not know. A number by itself is a name too.
-func (r *redactor) keeping(safe lazy.Regexp, name string) string {
+// keepMatches replaces the words of a name that a pattern does not match. A number by itself is a name too.
+func (r *redactor) keepMatches(safe lazy.Regexp, name string) string {
 	if isDecimal(name) {
-		return r.hidden(name)
+		return r.replace(name)
 	}
-	s := newSentence(name)
+	s := splitWords(name)
 	s.allow(safe)
 	return r.rewrite(s)
 }
 
-// rewrite gives a stand-in to all that is not marked.
-func (r *redactor) rewrite(s *sentence) string {
+// rewrite replaces every word that is not marked.
+func (r *redactor) rewrite(s *markedText) string {
 	r.rewriteNumbers(s)
 	var text strings.Builder
 	for i := range s.words {
@@ -88,7 +88,7 @@ func (r *redactor) rewrite(s *sentence) string {
 		switch {
 		case w.result != "":
 			text.WriteString(w.result)
-		case w.stays():
+		case w.isKept():
 			text.WriteString(w.text)
 		default:
 			text.WriteString(r.rewriteWord(w))
@@ -99,16 +99,16 @@ func (r *redactor) rewrite(s *sentence) string {
 
 func (r *redactor) rewriteWord(w *word) string {
 	for i := range len(devicePrefix().FindString(w.text)) {
-		w.needed[i] = true
+		w.required[i] = true
 	}
 	var text strings.Builder
 	for start := 0; start < len(w.text); {
 		end := start
-		for end < len(w.text) && w.needed[end] == w.needed[start] {
+		for end < len(w.text) && w.required[end] == w.required[start] {
 			end++
 		}
 		switch part := w.text[start:end]; {
-		case w.needed[start]:
+		case w.required[start]:
 			text.WriteString(part)
 		case isDecimal(part):
 			text.WriteString(r.digits(w.text, 1))

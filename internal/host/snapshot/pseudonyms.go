@@ -1,0 +1,88 @@
+package snapshot
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
+)
+
+// pseudonyms gives each secret a number, the same wherever it occurs. They are
+// counted, not hashed, because a GUID or a name is short enough to be guessed from its hash.
+type pseudonyms map[secretKind]map[string]int
+
+type secretKind int
+
+const (
+	secretText secretKind = iota
+	secretWord
+	secretNumber
+	secretGUID
+)
+
+func (s pseudonyms) number(kind secretKind, secret string) int {
+	if s[kind] == nil {
+		s[kind] = map[string]int{}
+	}
+	if s[kind][secret] == 0 {
+		s[kind][secret] = len(s[kind]) + 1
+	}
+	return s[kind][secret]
+}
+
+// replace gives a pseudonym for a whole string. An empty string stays empty.
+func (s pseudonyms) replace(text string) string {
+	if text == "" {
+		return ""
+	}
+	return fmt.Sprintf("redacted-%d", s.number(secretText, text))
+}
+
+// guid keeps placeholder GUIDs, which are evidence and identify nothing.
+func (s pseudonyms) guid(guid ib.GUID) ib.GUID {
+	if firmware.IsPlaceholderGUID(guid) {
+		return guid
+	}
+	// Locally assigned, and without letters, since a log's long decimal number may be taken for a GUID.
+	pseudonym, _ := ib.ParseGUID(fmt.Sprintf("02%014d", s.number(secretGUID, guid.String())))
+	return pseudonym
+}
+
+// word returns a pseudonym such as zzb. It has a capital, an underscore, a digit or a non-ASCII mark
+// if the word does, so that the catalogue's patterns and its test for repeats treat both the same.
+func (s pseudonyms) word(word string) string {
+	pseudonym := "zz"
+	if strings.Contains(word, "_") {
+		pseudonym += "_"
+	}
+	for n := s.number(secretWord, word); n > 0; n /= 26 {
+		pseudonym += string(rune('a' + n%26))
+	}
+	switch {
+	case strings.ContainsAny(word, "013456789"), !explain.TellsRepeatsApart(word):
+		pseudonym += "0"
+	case strings.Contains(word, "2"): // the only digit in the names of commands, such as SW2HW_EQ
+		pseudonym += "2"
+	}
+	if strings.ContainsFunc(word, func(c rune) bool { return c > unicode.MaxASCII }) {
+		pseudonym += "?"
+	}
+	if isDecimal(word[:1]) {
+		pseudonym = "0" + pseudonym
+	}
+	switch {
+	case word == strings.ToUpper(word) && word != strings.ToLower(word):
+		return strings.ToUpper(pseudonym)
+	case 'A' <= word[0] && word[0] <= 'Z':
+		return "Z" + pseudonym[1:]
+	}
+	return pseudonym
+}
+
+// digits starts with a zero, so that it is not taken for a real value.
+func (s pseudonyms) digits(secret string, width int) string {
+	return fmt.Sprintf("0%0*d", max(width-1, 2), s.number(secretNumber, secret))
+}
