@@ -26,7 +26,7 @@ func (inv *invocation) localName(c *cli.Context) string {
 	if inv.from(c) != "" {
 		return ""
 	}
-	name, _ := os.Hostname() // a nameless report is still a report
+	name, _ := os.Hostname() // the report does not need a name
 	return name
 }
 
@@ -45,8 +45,10 @@ func (inv *invocation) gatherAs(c *cli.Context, request source.Request) (*host.F
 	if name := c.String("log"); name != "" && request.Wants.Log && name != logs.KernelDevice {
 		err := readLog(name, func(r io.Reader) error {
 			log, err := logs.Read(source.Describe(name), r)
-			if supplied = fact.Known(log); log.Lines == 0 && name == source.Stdin {
-				supplied = fact.Missing[logs.Log](fact.Gap{Reason: fact.Failed, Detail: "nothing was piped in; dmesg prints nothing without root"})
+			supplied = fact.Known(log)
+			if log.Lines == 0 && name == source.Stdin {
+				empty := fact.Gap{Reason: fact.Failed, Detail: "nothing was piped in; dmesg prints nothing without root"}
+				supplied = fact.Missing[logs.Log](empty)
 			}
 			return err
 		})
@@ -86,13 +88,9 @@ func selectDevice(c *cli.Context, facts *host.Facts) ([]host.Adapter, error) {
 	return chosen, err
 }
 
-// readText hands a file, or standard input, to read.
+// readText opens a file, or standard input, for read, and adds its name to any error.
 func readText(name string, read func(io.Reader) error) error {
-	file := os.Stdin
-	var err error
-	if name != source.Stdin {
-		file, err = os.Open(name)
-	}
+	file, err := source.Open(name)
 	if err == nil {
 		defer file.Close()
 		err = read(file)
@@ -103,12 +101,12 @@ func readText(name string, read func(io.Reader) error) error {
 	return nil
 }
 
-// readLog is [readText], but refuses ibdoctor's own files, which would pass for logs with nothing wrong in them.
+// readLog is [readText], but refuses ibdoctor's own files, which would be read as logs without errors.
 func readLog(name string, read func(io.Reader) error) error {
 	return readText(name, func(r io.Reader) error {
 		buffered := bufio.NewReader(r)
-		if head, _ := buffered.Peek(source.HeadSize); source.IsOwnJSON(head) { // an error comes again to the reader
-			return errors.New("it is no log, but ibdoctor's own JSON; --from reads a snapshot, and fleet reads reports")
+		if head, _ := buffered.Peek(source.HeadSize); source.IsOwnJSON(head) { // the next read returns the error again
+			return errors.New("it is JSON from ibdoctor, not a log; give a snapshot to --from, and reports to fleet")
 		}
 		return read(buffered)
 	})

@@ -7,18 +7,18 @@ import (
 )
 
 // MaxAdapters bounds a host's adapters, and also its ports, since the rules
-// compare each with the others. Sixteen cards with all their virtual functions fit.
+// compare each with the others. Sixteen HCAs with all their VFs fit.
 const MaxAdapters = 4096
 
-var errTooManyAdapters = fmt.Errorf("it shows over %d adapters or ports; give what one host says, without its virtual functions", MaxAdapters)
+var errTooManyAdapters = fmt.Errorf("it shows over %d adapters or ports; give the output of one host, without its VFs", MaxAdapters)
 
-// CheckSize refuses facts that are more than any one host has.
+// CheckSize refuses facts that are too large for one host.
 func (f *Facts) CheckSize() error {
 	ports := 0
 	for _, device := range f.Devices {
 		ports += len(device.Ports.Or(nil))
 	}
-	// The parts first, since joining them takes memory.
+	// Check the parts first, since Adapters allocates.
 	if max(ports, len(f.Devices), len(f.Functions), len(f.Queries)) > MaxAdapters || len(f.Adapters()) > MaxAdapters {
 		return errTooManyAdapters
 	}

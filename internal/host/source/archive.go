@@ -3,11 +3,13 @@ package source
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"slices"
@@ -20,15 +22,16 @@ import (
 
 // Limits on an archive. An sosreport, or the whole /sys of a large machine, stays below them.
 const (
-	mostEntries      = 300_000
-	mostUnpacked     = 4 << 30  // of all members, most of which are skipped
-	mostKept         = 64 << 20 // of the members that describe the host
-	largestAttribute = 4096
-
-	// Of what is unpacked, which takes as long again to remove.
-	mostWritten = 50_000 // files, links and directories
-	deepestPath = 40
+	maxMembers   = 300_000
+	maxUnpacked  = 4 << 30 // of all members, most of which are skipped
+	maxAttribute = 4096    // of a file in sysfs
+	maxDepth     = 40
 )
+
+// keptLimit is for the members that describe the host, which are written to disk and removed again.
+var keptLimit = input.Limit{Bytes: 64 << 20, Items: 50_000, Remedy: unpackYourself}
+
+const unpackYourself = "unpack it yourself, and give the directory"
 
 type member struct {
 	kind         byte
@@ -37,39 +40,38 @@ type member struct {
 }
 
 // readArchive returns the members that describe a host. It writes nothing, so an
-// archive over the limits is refused before it has cost any disk.
+// archive over the limits is refused before it uses any disk space.
 func readArchive(stream io.Reader) ([]member, error) {
-	tooLarge := fmt.Errorf("it holds over %d files, %d GiB in all or %d MiB about the host; unpack it yourself and name the directory",
-		mostEntries, mostUnpacked>>30, mostKept>>20)
 	var members []member
-	var total, kept, names int64
-	written := paths{}
+	var total, kept int64
+	written := pathSet{}
 	for archive, count := tar.NewReader(stream), 0; ; count++ {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			// The checksum of a compressed stream lies behind the archive's end.
-			if _, err = io.Copy(io.Discard, io.LimitReader(stream, 1<<20)); err == nil {
+			// The checksum of a compressed stream follows the archive's end.
+			_, err = io.Copy(io.Discard, io.LimitReader(stream, 1<<20))
+			if err == nil {
 				return members, nil
 			}
 		}
 		if err != nil {
 			return nil, input.Damaged(err)
 		}
-		m := member{kind: header.Typeflag, name: inside(header.Name), target: header.Linkname}
+		m := member{kind: header.Typeflag, name: localName(header.Name), target: header.Linkname}
+		total += min(header.Size, maxUnpacked+1) + int64(len(header.Name))
+		if count == maxMembers || total > maxUnpacked {
+			return nil, fmt.Errorf("it is over the limit of %d files or %d GiB; %s", maxMembers, maxUnpacked>>30, unpackYourself)
+		}
 		size, wanted := wantedSize(m.name, header.Size)
-		if total += min(header.Size, mostUnpacked+1); wanted {
-			kept += int64(len(m.name) + len(m.target))
-		}
-		if names += int64(len(header.Name)); count == mostEntries || total > mostUnpacked || names > mostKept || size > mostKept-kept {
-			return nil, tooLarge
-		}
 		if !wanted {
 			continue
 		}
-		if !written.add(m.name) {
-			return nil, errTooManyWritten
+		kept += int64(len(m.name) + len(m.target))
+		if err := cmp.Or(keptLimit.CheckBytes(int(min(kept+size, math.MaxInt32))), written.add(m.name)); err != nil {
+			return nil, err
 		}
-		if m.content, err = io.ReadAll(io.LimitReader(archive, size)); err != nil {
+		m.content, err = io.ReadAll(io.LimitReader(archive, size))
+		if err != nil {
 			return nil, input.Damaged(err)
 		}
 		if base := path.Base(m.name); base != "config" && base != "vpd" { // tar pads sysfs files with zeros
@@ -81,20 +83,17 @@ func readArchive(stream io.Reader) ([]member, error) {
 	}
 }
 
-var errTooManyWritten = fmt.Errorf("it holds over %d files about the host, or some over %d directories deep; unpack it yourself and name the directory",
-	mostWritten, deepestPath)
+// A pathSet holds all that unpacking will create, including the directories that the archive only implies.
+type pathSet map[string]bool
 
-// paths are all that unpacking will make, with the directories that the archive only implies.
-type paths map[string]bool
-
-func (p paths) add(name string) (fits bool) {
-	if strings.Count(name, "/") > deepestPath {
-		return false
+func (p pathSet) add(name string) error {
+	if strings.Count(name, "/") > maxDepth {
+		return fmt.Errorf("it has a path over the limit of %d directories; %s", maxDepth, unpackYourself)
 	}
 	for ; name != "." && !p[name]; name = path.Dir(name) {
 		p[name] = true
 	}
-	return len(p) <= mostWritten
+	return keptLimit.CheckItems(len(p), "files that describe the host")
 }
 
 // unreadInSysfs matches what makes up most of a large host's /sys, and is never read.
@@ -105,7 +104,7 @@ var wantedTrees = []string{
 	sosCommands + "/infiniband/", sosCommands + "/pci/", sosCommands + "/host/", sosCommands + "/date/",
 }
 
-// wantedSize says how much of a member will ever be read. The archive may have one directory on top.
+// wantedSize says how much of a member will ever be read. The archive may have one top-level directory.
 func wantedSize(name string, size int64) (int64, bool) {
 	_, belowTop, _ := strings.Cut(name, "/")
 	for _, name := range []string{name, belowTop} {
@@ -116,14 +115,14 @@ func wantedSize(name string, size int64) (int64, bool) {
 		case inTree && unreadInSysfs().MatchString(name):
 			return 0, false
 		case inTree, name == "sys", name == ".dockerenv":
-			return min(size, largestAttribute), true
+			return min(size, maxAttribute), true
 		}
 	}
 	return 0, false
 }
 
-// inside makes a member's name relative, and drops any ".." that would climb out.
-func inside(name string) string { return strings.TrimPrefix(path.Clean("/"+name), "/") }
+// localName makes a member's name relative, and drops any ".." that would leave the archive.
+func localName(name string) string { return strings.TrimPrefix(path.Clean("/"+name), "/") }
 
 // unpack goes through an os.Root, so no name or link can lead outside dir.
 func unpack(ctx context.Context, members []member, dir string) error {
@@ -132,19 +131,19 @@ func unpack(ctx context.Context, members []member, dir string) error {
 		return err
 	}
 	defer root.Close()
-	var made string
+	var lastParent string
 	for _, m := range members {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if parent := path.Dir(m.name); parent != made {
-			made, err = parent, root.MkdirAll(parent, 0o700)
+		if parent := path.Dir(m.name); parent != lastParent {
+			lastParent, err = parent, root.MkdirAll(parent, 0o700)
 		}
 		if err == nil {
 			err = m.write(root)
 		}
 		if err != nil {
-			return fmt.Errorf("cannot unpack %q: %w; unpack the archive yourself and name the directory", m.name, err)
+			return fmt.Errorf("cannot unpack %q: %w; %s", m.name, err, unpackYourself)
 		}
 	}
 	return nil
@@ -157,8 +156,9 @@ func (m member) write(root *os.Root) (err error) {
 	case tar.TypeSymlink:
 		err = root.Symlink(m.target, m.name)
 	case tar.TypeLink:
-		if err = root.Link(inside(m.target), m.name); errors.Is(err, fs.ErrNotExist) {
-			return nil // it repeats a file that was skipped, and so is not captured
+		err = root.Link(localName(m.target), m.name)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // its target was skipped, so it is not captured either
 		}
 	default: // a device node becomes an empty file, which shows that it was there
 		err = root.WriteFile(m.name, m.content, 0o600)

@@ -49,7 +49,8 @@ func addSosreport(facts *host.Facts, root string) error {
 		facts.Uptime = found.Uptime
 	}
 	if len(facts.Functions) == 0 && found.FunctionCount.Known() {
-		facts.FunctionCount, facts.Functions, facts.Bridges, facts.GPUs, facts.VPDs = found.FunctionCount, found.Functions, found.Bridges, found.GPUs, found.VPDs
+		facts.FunctionCount, facts.Functions = found.FunctionCount, found.Functions
+		facts.Bridges, facts.GPUs, facts.VPDs = found.Bridges, found.GPUs, found.VPDs
 	}
 	if !slices.ContainsFunc(facts.Adapters(), func(a host.Adapter) bool { return len(a.Ports) > 0 }) {
 		facts.DeviceCount, facts.Devices = found.DeviceCount, found.Devices

@@ -1,6 +1,6 @@
 // Package source finds a host's facts wherever the user has them: on this
 // machine, or in a directory, an archive, an sosreport, a snapshot or saved text.
-// It tells them apart by content.
+// It recognises each by its content.
 package source
 
 import (
@@ -26,17 +26,15 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
-// Stdin is the name that stands for standard input.
-const Stdin = "-"
-
-const whatIsTaken = "--from takes a snapshot, an sosreport, a copy of sys/ as a directory or a tar, or the output of ibstat, ibv_devinfo, lspci -vv, mstflint or dmesg"
+const acceptedSources = "--from takes a snapshot, an sosreport, a copy of sys/ as a directory or a tar, " +
+	"or the output of ibstat, ibv_devinfo, lspci -vv, mstflint or dmesg"
 
 // A Request says which facts to get, and from where.
 type Request struct {
 	From     string // empty for this machine
 	Wants    gather.Wants
 	Deadline time.Duration // for reading sysfs, or a copy of it
-	Held     []*os.File    // by the process that does so, for as long as it exists
+	Held     []*os.File    // kept open by the process that reads sysfs, until it exits
 }
 
 // Gather returns the facts.
@@ -46,7 +44,7 @@ func (r Request) Gather(ctx context.Context) (*host.Facts, error) {
 	}
 	facts, err := r.gatherCopy(ctx)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == r.From {
-		err = fmt.Errorf("%w; %s", pathErr.Err, whatIsTaken)
+		err = fmt.Errorf("%w; %s", pathErr.Err, acceptedSources)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", Describe(r.From), err)
@@ -56,16 +54,13 @@ func (r Request) Gather(ctx context.Context) (*host.Facts, error) {
 }
 
 func (r Request) gatherCopy(ctx context.Context) (*host.Facts, error) {
-	file := os.Stdin
-	if r.From != Stdin {
-		var err error
-		if file, err = os.Open(r.From); err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		if info, err := file.Stat(); err == nil && info.IsDir() {
-			return r.gatherTree(ctx, r.From)
-		}
+	file, err := Open(r.From)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.IsDir() && r.From != Stdin {
+		return r.gatherTree(ctx, r.From)
 	}
 	stream, err := input.Decompress(file)
 	if err != nil {
@@ -85,7 +80,7 @@ func (r Request) gatherCopy(ctx context.Context) (*host.Facts, error) {
 	context.AfterFunc(ctx, stop) // a second signal need not wait for that
 	dir, err := os.MkdirTemp("", "ibdoctor-")
 	if err != nil {
-		return nil, fmt.Errorf("no place to unpack it: %w; set TMPDIR", err)
+		return nil, fmt.Errorf("cannot create a directory to unpack it in: %w; set TMPDIR", err)
 	}
 	defer os.RemoveAll(dir)
 	if err := unpack(ctx, members, dir); err != nil {
@@ -100,15 +95,15 @@ func readText(r io.Reader) (*host.Facts, error) {
 	case err != nil:
 		return nil, err
 	case len(content) == 0:
-		return nil, errors.New("it is empty; if that is ibstat's output, there is no RDMA device: add that of lspci -vv and dmesg")
+		return nil, errors.New("it is empty; if ibstat printed nothing, the host has no RDMA device: give the output of lspci -vv and dmesg")
 	case snapshot.Is(content):
 		return snapshot.Decode(content)
 	case IsOwnJSON(content):
-		return nil, errors.New("it is ibdoctor's own JSON, but no snapshot; fleet reads the reports of check, and fabric --from a sweep")
+		return nil, errors.New("it is JSON from ibdoctor, but not a snapshot; give a report of check to fleet, and a sweep to fabric --from")
 	}
 	facts, err := paste.Read(content)
 	if errors.Is(err, paste.ErrNothing) {
-		err = fmt.Errorf("%w; ibdoctor snapshot on that host makes a file with everything", err)
+		err = fmt.Errorf("%w; run ibdoctor snapshot on that host to capture everything", err)
 	}
 	return facts, err
 }
@@ -134,14 +129,6 @@ func nameOfCopy(from string) string {
 	name := filepath.Base(from)
 	for _, suffix := range []string{".gz", ".bz2", ".xz", ".tgz", ".tar", ".txt"} {
 		name = strings.TrimSuffix(name, suffix)
-	}
-	return name
-}
-
-// Describe names a file for a message.
-func Describe(name string) string {
-	if name == Stdin {
-		return "standard input"
 	}
 	return name
 }

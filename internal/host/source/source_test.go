@@ -90,7 +90,7 @@ func gatherArchive(t *testing.T, data []byte) (*host.Facts, error) {
 
 const boardID = "sys/class/infiniband/mlx4_0/board_id"
 
-func TestArchivesAsPeopleMakeThem(t *testing.T) {
+func TestArchivesWithAnyTopDirectory(t *testing.T) {
 	for _, top := range []string{"", "./", "/", "node7/", "../../"} {
 		archive := tarOf(
 			file(top+"sys/devices/x", "MT_1\n"), file(top+"sys/devices/x", "MT_1\n"), link(tar.TypeLink, top+boardID, top+"sys/devices/x"),
@@ -138,7 +138,7 @@ func TestBadArchivesAreRefusedWithTheReason(t *testing.T) {
 
 func TestTooManyEntriesAreRefused(t *testing.T) {
 	one := tarOf(file("a", ""))[:512]
-	if _, err := readArchive(bytes.NewReader(bytes.Repeat(one, mostEntries+1))); err == nil || !strings.Contains(err.Error(), "300000 files") {
+	if _, err := readArchive(bytes.NewReader(bytes.Repeat(one, maxMembers+1))); err == nil || !strings.Contains(err.Error(), "300000 files") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -146,20 +146,20 @@ func TestTooManyEntriesAreRefused(t *testing.T) {
 func TestUnpackingIsBounded(t *testing.T) {
 	for pattern, fits := range map[string]bool{
 		"sys/devices/pci0000:00/%d/infiniband/m/ports/1/a/b/c/d/state": false,
-		"sys/devices/" + strings.Repeat("a/", deepestPath) + "%d":      false,
+		"sys/devices/" + strings.Repeat("a/", maxDepth) + "%d":         false,
 		"sys/devices/system/memory/memory%d/a/b/c/d/e/f/g/h/state":     true,
 	} {
 		var entries []entry
-		for i := range mostWritten / 10 {
+		for i := range keptLimit.Items / 10 {
 			entries = append(entries, file(fmt.Sprintf(pattern, i), ""))
 		}
-		if _, err := readArchive(bytes.NewReader(tarOf(entries...))); errors.Is(err, errTooManyWritten) == fits {
+		if _, err := readArchive(bytes.NewReader(tarOf(entries...))); (err == nil) != fits || !fits && !strings.Contains(err.Error(), "over the limit") {
 			t.Errorf("%s: got %v", pattern, err)
 		}
 	}
 }
 
-func TestALargeDictionaryIsNoDamage(t *testing.T) {
+func TestLargeXZDictionaryIsRefusedByName(t *testing.T) {
 	packed := xzOf(tarOf(file(boardID, "1")))
 	header := packed[12:][:4*(int(packed[12])+1)] // of the first block
 	body := header[:len(header)-4]

@@ -13,7 +13,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 )
 
-// gatherTree reads a directory that is shaped like a host's root.
+// gatherTree reads a directory that is laid out like a host's root.
 func (r Request) gatherTree(ctx context.Context, dir string) (*host.Facts, error) {
 	root, err := findRoot(dir)
 	if err != nil {
@@ -26,7 +26,8 @@ func (r Request) gatherTree(ctx context.Context, dir string) (*host.Facts, error
 	if err := addSosreport(facts, root); err != nil {
 		return nil, err
 	}
-	if facts.FunctionCount.Lacks(fact.NotCaptured) && facts.DeviceCount.Lacks(fact.NotCaptured) && len(facts.Devices) == 0 && !facts.Log.Known() {
+	noListing := facts.FunctionCount.Lacks(fact.NotCaptured) && facts.DeviceCount.Lacks(fact.NotCaptured)
+	if noListing && len(facts.Devices) == 0 && !facts.Log.Known() {
 		return nil, errors.New("it holds neither sys/class/infiniband nor sys/bus/pci/devices, nor an sosreport's ibstat or lspci; " +
 			"run ibdoctor snapshot on that host instead")
 	}
@@ -55,10 +56,11 @@ func findRoot(dir string) (string, error) {
 	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() || !isRoot(filepath.Join(dir, e.Name())) })
 	switch len(entries) {
 	case 0:
-		return "", errors.New("there is no sys/ in it; " + whatIsTaken)
+		return "", errors.New("there is no sys/ in it; " + acceptedSources)
 	case 1:
 		return filepath.Join(dir, entries[0].Name()), nil
 	default:
-		return "", fmt.Errorf("it holds %d hosts; name the directory of one, such as %s, unpacking an archive first", len(entries), entries[0].Name())
+		return "", fmt.Errorf("it holds %d hosts; unpack it if it is an archive, and give one host's directory, such as %s",
+			len(entries), entries[0].Name())
 	}
 }
