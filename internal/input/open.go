@@ -88,14 +88,15 @@ func checkText(head []byte) error {
 	return nil
 }
 
-// isBinary counts a run of NULs as one control character, since a crash leaves a long run in a real log.
+// isBinary counts scattered NULs as control characters, but not a run of them, which a crash leaves in a real log.
 func isBinary(head []byte) bool {
+	const minRun = 4
 	var printable, control int
 	for i, b := range head {
 		switch {
 		case b >= ' ' && b != 0xff, b == '\t', b == '\n', b == '\r', b == '\x1b':
 			printable++
-		case b != 0, i > 0 && i+1 < len(head) && head[i-1] != 0:
+		case b != 0, i > 0 && head[i-1] != 0 && i+minRun <= len(head) && runLength(head[i:i+minRun], "\x00") < minRun:
 			control++
 		}
 	}

@@ -24,13 +24,13 @@ func Count(n int, noun string) string {
 }
 
 // Names lists the first few items, and says how many more there are.
-func Names[T any](items []T, most int, name func(T) string) string {
+func Names[T any](items []T, maxNames int, name func(T) string) string {
 	var names []string
-	for _, item := range items[:min(len(items), most)] {
+	for _, item := range items[:min(len(items), maxNames)] {
 		names = append(names, name(item))
 	}
-	if len(items) > most {
-		names = append(names, fmt.Sprintf("and %d more", len(items)-most))
+	if len(items) > maxNames {
+		names = append(names, fmt.Sprintf("and %d more", len(items)-maxNames))
 	}
 	return strings.Join(names, ", ")
 }
@@ -72,24 +72,26 @@ func Roughly(d time.Duration) string {
 	return fmt.Sprintf("%.0f min", d.Minutes())
 }
 
-// Nearest returns the valid word that is fewest edits away from a mistyped one.
+// Nearest returns the valid word that is most similar to a mistyped one.
 // It reports false if they have too little in common for a suggestion to help.
 func Nearest[Word ~string](typed string, valid []Word) (nearest Word, ok bool) {
 	const (
 		maxLength   = 64 // the distance takes quadratic time
+		maxDistance = 0.25
 		minFragment = 4
 	)
 	if len(typed) > maxLength {
 		return "", false
 	}
 	typed = strings.ToLower(typed)
-	best := 0
+	var best float64
 	for _, word := range valid {
 		lower := strings.ToLower(string(word))
-		edits := smetrics.WagnerFischer(typed, lower, 1, 1, 2) // the letters that only one of the two has
-		near := 4*edits <= len(typed)+len(lower) || len(typed) >= minFragment && strings.Contains(lower, typed)
-		if near && (!ok || edits < best) {
-			nearest, best, ok = word, edits, true
+		// The share of the letters that only one of the two words has.
+		distance := float64(smetrics.WagnerFischer(typed, lower, 1, 1, 2)) / float64(len(typed)+len(lower))
+		near := distance <= maxDistance || len(typed) >= minFragment && strings.Contains(lower, typed)
+		if near && (!ok || distance < best) {
+			nearest, best, ok = word, distance, true
 		}
 	}
 	return nearest, ok
