@@ -14,15 +14,13 @@ import (
 	"github.com/ulikunitz/xz/lzma"
 )
 
-const (
-	maxDictionary = 128 << 20 // of xz, which allocates all of it at once
-	readSize      = 32 << 10
-)
+// maxDictionary bounds the memory of xz, which allocates its whole dictionary at once.
+const maxDictionary = 128 << 20
 
 // Decompress undoes gzip, bzip2 or xz, and passes other data through. Most callers want [Open].
 func Decompress(r io.Reader) (*bufio.Reader, error) {
 	const xzMagic = "\xfd7zXZ\x00"
-	packed := bufio.NewReaderSize(r, readSize)
+	packed := bufio.NewReader(r)
 	head, err := packed.Peek(len(xzMagic))
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err

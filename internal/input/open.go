@@ -20,7 +20,7 @@ func Open(r io.Reader) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := bufio.NewReader(fullReader{transform.NewReader(unpacked, unicode.BOMOverride(transform.Nop))})
+	text := decode(unpacked)
 	head, err := peekPastHole(text)
 	if err != nil {
 		return nil, err
@@ -31,16 +31,14 @@ func Open(r io.Reader) (io.Reader, error) {
 	return text, nil
 }
 
-// A fullReader fills the caller's buffer. The decoder returns 4 KiB at a time, which would make scanning slow.
-type fullReader struct{ io.Reader }
-
-func (r fullReader) Read(p []byte) (n int, err error) {
-	for n < len(p) && err == nil {
-		var more int
-		more, err = r.Reader.Read(p[n:])
-		n += more
+// decode skips a decoder that would change nothing, since its copying slows the search of a large log by a fifth.
+func decode(r *bufio.Reader) *bufio.Reader {
+	decoder := unicode.BOMOverride(transform.Nop)
+	start, _ := r.Peek(len("\ufeff")) // the next read returns the error again
+	if decoded, _, _ := transform.Bytes(decoder, start); bytes.Equal(decoded, start) {
+		return r
 	}
-	return n, err
+	return bufio.NewReader(transform.NewReader(r, decoder))
 }
 
 // maxHole ends the reading of /dev/zero.
