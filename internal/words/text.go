@@ -31,3 +31,9 @@ func Excerpt[T string | []byte](text T) string {
 
 // IsDigit reports whether a byte is an ASCII digit.
 func IsDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// IsLetter reports whether c is an ASCII letter.
+func IsLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+
+// IsWordByte reports whether c matches \w in a regular expression.
+func IsWordByte(c byte) bool { return IsLetter(c) || IsDigit(c) || c == '_' }

@@ -8,13 +8,13 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
-	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
 var driverRules = []rule{probeFailed, driverNotLoaded, rdmaDeviceMissing, deviceElsewhere}
 
 var probeFailed = rule{
-	explain.ProbeFailed,
+	catalog.ProbeFailed.Kind,
 	eachAdapter(func(p *pass, a host.Adapter) {
 		if !a.Unbound() {
 			return
@@ -25,7 +25,7 @@ var probeFailed = rule{
 			return // whatever the log says of the past
 		}
 		for _, incident := range slices.Backward(p.log()) {
-			if incident.ID == p.rule.ID && incident.Card == a.Function.Address {
+			if incident.ID == p.rule.ID && incident.Address == a.Function.Address {
 				p.report(about(incident.Finding, a))
 				return
 			}
@@ -81,9 +81,9 @@ var driverNotLoaded = rule{
 	finding.Register(finding.Kind{
 		ID: "driver-not-loaded", Severity: finding.Critical, Affects: finding.Host,
 		Needs: finding.CheckPorts, Layer: finding.DriverLayer,
-		HiddenBy: []*finding.Kind{explain.ProbeFailed},
+		HiddenBy: []*finding.Kind{catalog.ProbeFailed.Kind},
 		Title:    "the card is on the PCI bus, but its driver is not loaded",
-		Why:      explain.ProbeFailed.Why,
+		Why:      catalog.ProbeFailed.Why,
 		Causes: []finding.Cause{
 			{Text: "Nothing has loaded it.", Test: finding.Run("Load it, which interrupts nothing. An error here means one of the next causes. To load it at each boot, list it in /etc/modules-load.d/rdma.conf.", "sudo modprobe DRIVER_MODULE")},
 			{Text: "It is not installed for this kernel, as after an update under a vendor's stack.", Test: finding.Run("See whether it exists.", "modinfo -n DRIVER_MODULE")},

@@ -10,6 +10,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/words"
@@ -162,7 +163,7 @@ var newKernelErrors = rule{
 		}
 		f, shown := p.rule.New(), 0
 		for _, incident := range analysis.Result().Findings {
-			if incident.Alarms() && incident.Scope == finding.InfiniBand && !explain.IsJobsOwn(incident) && !p.accountsFor(incident) && shown < mostShown {
+			if incident.Alarms() && incident.Scope == finding.InfiniBand && !catalog.CausedByJob(incident) && !p.accountsFor(incident) && shown < mostShown {
 				f, shown = f.Saw("%s: %s", incident.ID, incident.Title), shown+1
 				f.Seen = append(f.Seen, incident.Seen[:min(len(incident.Seen), 1)]...)
 			}

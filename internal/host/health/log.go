@@ -7,6 +7,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
@@ -41,9 +42,9 @@ func reportLog(p *pass) {
 	}
 }
 
-func (p *pass) cardAt(incident explain.Standing) (host.Adapter, bool) {
+func (p *pass) cardAt(incident explain.Fault) (host.Adapter, bool) {
 	for _, a := range p.all {
-		if incident.Card != "" && a.Function.Address == incident.Card && !a.Device.Subfunction {
+		if incident.Address != "" && a.Function.Address == incident.Address && !a.Device.Subfunction {
 			return a, true
 		}
 	}
@@ -51,7 +52,7 @@ func (p *pass) cardAt(incident explain.Standing) (host.Adapter, bool) {
 }
 
 // reportIncident takes the zero adapter for a card that the facts do not show.
-func (p *pass) reportIncident(incident explain.Standing, a host.Adapter) {
+func (p *pass) reportIncident(incident explain.Fault, a host.Adapter) {
 	f := incident.Finding
 	if a.Name() != "" {
 		f.Subject = a.Subject()
@@ -62,13 +63,13 @@ func (p *pass) reportIncident(incident explain.Standing, a host.Adapter) {
 	onlyEvidence := !p.anyPort(func(host.Port) bool { return true })
 
 	switch {
-	case f.ID == explain.ProbeFailed.ID && (a.Unbound() || a.Function.Driver.Known() || a.HasDevice() || a.Name() == "" && p.facts.FunctionCount.Known()),
-		f.ID == explain.CableRejected && len(a.Ports) > 0 && !hasDownPort:
+	case f.ID == catalog.ProbeFailed.ID && (a.Unbound() || a.Function.Driver.Known() || a.HasDevice() || a.Name() == "" && p.facts.FunctionCount.Known()),
+		f.ID == catalog.CableRejected.ID && len(a.Ports) > 0 && !hasDownPort:
 		return // the card has got over it, or the driver's rules report it
 	case !f.Alarms(), dated && age < recent, !dated && onlyEvidence:
 	case p.isFresh(incident.Last):
 		f = f.Saw("that is new since an earlier check")
-	case a.Name() == "" && incident.Card != "" && p.facts.FunctionCount.Known() && dated && age <= p.facts.Uptime.Or(0):
+	case a.Name() == "" && incident.Address != "" && p.facts.FunctionCount.Known() && dated && age <= p.facts.Uptime.Or(0):
 		f = f.Saw("and the card is no longer on the PCI bus")
 	case hasDownPort && !p.anyPort(func(port host.Port) bool { return !port.Down() }):
 		f = f.Saw("and no port has come up since")

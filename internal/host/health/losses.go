@@ -10,7 +10,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
-	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
@@ -91,7 +91,7 @@ var portLost = rule{
 	finding.Register(finding.Kind{
 		ID: "port-lost", Severity: finding.Critical, Affects: finding.Host,
 		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
-		HiddenBy: []*finding.Kind{linkDown.Kind, bondDown.Kind, virtualPortDown.Kind, explain.ProbeFailed, driverNotLoaded.Kind, rdmaDeviceMissing.Kind},
+		HiddenBy: []*finding.Kind{linkDown.Kind, bondDown.Kind, virtualPortDown.Kind, catalog.ProbeFailed.Kind, driverNotLoaded.Kind, rdmaDeviceMissing.Kind},
 		Title:    "a port that was up at an earlier check is down",
 		Why:      "It has been Active, so it is cabled and meant to be up. Jobs that use it fail, or run on fewer rails.",
 		Causes:   []finding.Cause{noCable, badCable},

@@ -33,7 +33,7 @@ type pass struct {
 	facts   *host.Facts
 	all     []host.Adapter // evidence may come from any of them
 	chosen  []host.Adapter // findings are only about these
-	log     func() []explain.Standing
+	log     func() []explain.Fault
 	fresh   func() []logs.Record // what the kernel has logged since an earlier check
 	fastest func() map[board][]host.Port
 	roll    history.CardMatch   // of History
@@ -49,7 +49,7 @@ func newPass(site Site, facts *host.Facts, chosen []host.Adapter) *pass {
 	p := &pass{
 		Site: site, facts: facts, all: facts.Adapters(), chosen: managementNICsLast(chosen),
 		failed: map[string]bool{}, pending: map[string]bool{},
-		log: sync.OnceValue(func() []explain.Standing { return explain.StandingOf(facts) }),
+		log: sync.OnceValue(func() []explain.Fault { return explain.Faults(facts) }),
 	}
 	p.fastest = sync.OnceValue(func() map[board][]host.Port { return risingPorts(p.all) })
 	p.useHistory(site.History)

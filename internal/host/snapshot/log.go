@@ -39,7 +39,7 @@ type phrases map[[2]string]bool
 func wordsIn(s *markedText) []*word {
 	var words []*word
 	for i := range s.words {
-		if explain.TellsRepeatsApart(s.words[i].text) {
+		if explain.IsSignificant(s.words[i].text) {
 			words = append(words, &s.words[i])
 		}
 	}
@@ -86,15 +86,12 @@ func (r *redactor) addHostNames(facts *host.Facts) {
 func (r *redactor) record(record *logs.Record) {
 	original := *record
 	record.Text = r.message(original)
-	if record.QuotesKernel() && !original.QuotesKernel() { // the word that showed otherwise is gone
-		record.Program = ""
-	}
-	record.Text = explain.WithItsTone(original, *record)
+	*record = explain.PreserveMeaning(original, *record)
 }
 
 func (r *redactor) message(record logs.Record) string {
 	s := splitWords(record.Text)
-	wording := explain.WordingOf(record)
+	wording := explain.KnownTextOf(record)
 	copy(s.required, wording.Known)
 
 	s.allow(standardName)
@@ -109,7 +106,7 @@ func (r *redactor) message(record logs.Record) string {
 
 	// A known phrase is kept even if a word of it is a host name, since replacing that word would reveal the name.
 	examples := devicePhrases()
-	if !wording.OfDevice {
+	if !wording.AboutDevice {
 		examples = phrasesOf(wording.Example)
 	}
 	words := wordsIn(s)

@@ -62,7 +62,7 @@ func (s pseudonyms) word(word string) string {
 		pseudonym += string(rune('a' + n%26))
 	}
 	switch {
-	case strings.ContainsAny(word, "013456789"), !explain.TellsRepeatsApart(word):
+	case strings.ContainsAny(word, "013456789"), !explain.IsSignificant(word):
 		pseudonym += "0"
 	case strings.Contains(word, "2"): // the only digit in the names of commands, such as SW2HW_EQ
 		pseudonym += "2"

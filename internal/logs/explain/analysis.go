@@ -1,3 +1,5 @@
+// Package explain turns log messages into findings. The catalogue says what each
+// message means, and an [Analysis] groups the messages into incidents.
 package explain
 
 import (
@@ -9,39 +11,40 @@ import (
 	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-// mostSubjects bounds memory: beyond it, open incidents are closed and evidence is forgotten.
-const mostSubjects = 4000
+// maxSubjects bounds memory. Beyond it, open incidents are closed and evidence is discarded.
+const maxSubjects = 4000
 
 // An Analysis reads a log record by record, and tells what happened.
 type Analysis struct {
-	known    machine // from the host's facts
-	bus      inventory
-	recalled map[hw.PCIAddress]host.LastSeen
-	hosts    map[string]*hostState
-	subjects map[subjectKey]*subject
-	reader   reader
-	archive  archive
-	job      *subject // whose error a job's aftermath follows from
-	lastHost string
-	records  int
-	listed   int // devices of other vendors, on all hosts
+	known      catalog.Machine // from the host's facts
+	bus        inventory
+	lastSeen   map[hw.PCIAddress]host.LastSeen
+	hosts      map[string]*hostState
+	subjects   map[subjectKey]*subject
+	classifier classifier
+	archive    archive
+	job        *subject // device error a job's aftermath follows from
+	lastHost   string
+	records    int
+	listed     int // devices of other vendors, on all hosts
 }
 
 // A hostState is what an analysis remembers of one host in a log that may mix many.
 type hostState struct {
-	machine
+	catalog.Machine
 	inventoried  bool // the facts list its adapters
-	adapterBuses map[string]bool
+	hcaBuses     map[string]bool
 	otherVendors map[string]bool // by PCI address
 	hasDriver    bool
 
 	// The last subjects to have had an error.
-	lastCard, lastVague, lastReset *subject
+	lastHCA, lastUnaddressed, lastReset *subject
 	// The latest message that details can follow, and whose it was.
-	head   *message
-	headOf *subject
+	lastMessage *message
+	lastSubject *subject
 }
 
 type subjectKey struct{ host, name string }
@@ -50,8 +53,9 @@ type subjectKey struct{ host, name string }
 func NewAnalysis(facts *host.Facts) *Analysis {
 	a := &Analysis{hosts: map[string]*hostState{}, subjects: map[subjectKey]*subject{}}
 	if facts != nil {
-		a.known, a.bus = machine{possibleCPUs: facts.PossibleCPUs, iommu: facts.IOMMU}, inventoryOf(facts)
-		a.recalled = facts.LastSeen
+		a.known = catalog.Machine{PossibleCPUs: facts.PossibleCPUs, IOMMU: facts.IOMMU}
+		a.bus = inventoryOf(facts)
+		a.lastSeen = facts.LastSeen
 	}
 	return a
 }
@@ -70,7 +74,7 @@ func OfHost(facts *host.Facts) *Analysis {
 // Add takes the log's next record.
 func (a *Analysis) Add(r logs.Record) {
 	a.records++
-	if len(a.subjects)+len(a.hosts) >= mostSubjects {
+	if len(a.subjects)+len(a.hosts) >= maxSubjects {
 		a.closeAll()
 		clear(a.subjects)
 		clear(a.hosts)
@@ -79,20 +83,20 @@ func (a *Analysis) Add(r logs.Record) {
 	a.lastHost = r.Host
 	h := a.hosts[r.Host]
 	if h == nil {
-		h = &hostState{machine: a.known, inventoried: a.bus.complete}
+		h = &hostState{Machine: a.known, inventoried: a.bus.complete}
 		a.hosts[r.Host] = h
 	}
 	a.identify(h, r.Host, r.Text)
 
-	switch m := a.reader.read(r, h.head); {
+	switch m := a.classifier.read(r, h.lastMessage); {
 	case m == nil:
-	case m.entry.role == aside && m.subject() == "":
-		nobody := subject{host: h}
-		nobody.teach(m)
-		h.machine = nobody.machine
-	case m.entry.role == detail:
-		h.headOf.teach(m)
-		a.fold(h.headOf, m)
+	case m.entry.Role == catalog.Context && m.subject() == "":
+		wholeHost := subject{host: h}
+		wholeHost.applyEvidence(m)
+		h.Machine = wholeHost.Machine
+	case m.entry.Role == catalog.Detail:
+		h.lastSubject.applyEvidence(m)
+		a.attach(h.lastSubject, m)
 	default:
 		a.place(h, m)
 	}
@@ -101,45 +105,46 @@ func (a *Analysis) Add(r logs.Record) {
 // place finds a message's subject, and its incident.
 func (a *Analysis) place(h *hostState, m *message) {
 	if cause := a.causeOf(h, m); cause != nil {
-		h.head, h.headOf = m, cause
-		a.fold(cause, m)
+		h.lastMessage, h.lastSubject = m, cause
+		a.attach(cause, m)
 		return
 	}
-	s := a.subject(m.Host, cmp.Or(m.subject(), m.layer.name), m.device)
-	s.isAdapter = s.isAdapter || m.layer.kind == cardDriver
-	vague := m.isVague(s)
-	if vague && m.outcome != nil && m.outcome.Alarms() && h.lastCard.isBeside(m) {
-		s, vague = h.lastCard, false
+	s := a.subject(m.Host, cmp.Or(m.subject(), m.layer.Name), m.device)
+	s.isHCA = s.isHCA || m.layer.Class == catalog.Driver
+	unaddressed := m.lacksAddress(s)
+	if unaddressed && m.outcome != nil && m.outcome.Alarms() && h.lastHCA.isAlarmingAt(m) {
+		s, unaddressed = h.lastHCA, false
 	}
-	if m.entry.role == restart {
+	if m.entry.Role == catalog.Restart {
 		a.restart(s, m)
 	}
-	a.setAftermathAside(s, m)
-	if s.open != nil && m.entry.role != aside && s.endsIncident(m) {
+	a.detachConsequence(s, m)
+	if s.open != nil && m.entry.Role != catalog.Context && s.endsIncident(m) {
 		a.close(s)
 	}
-	s.teach(m)
+	s.applyEvidence(m)
 	if m.outcome == nil {
 		return
 	}
 	a.extend(s, m)
 
-	h.head, h.headOf = m, s
-	if vague {
-		h.lastVague = s
-	} else if s.isAdapter && s.address != "" {
-		h.lastCard = s
+	h.lastMessage, h.lastSubject = m, s
+	if unaddressed {
+		h.lastUnaddressed = s
+	} else if s.isHCA && s.address != "" {
+		h.lastHCA = s
 	}
-	if s.resetting {
+	if s.Resetting {
 		h.lastReset = s
 	}
 }
 
 // extend opens the subject's incident with a message, or goes on with it.
 func (a *Analysis) extend(s *subject, m *message) {
-	if m.entry.role == harmless && !s.resetting {
-		if filed := a.archive.file(a.archive.begin(a.records, s, m)); s.open == nil {
-			s.latest = filed
+	if m.entry.Role == catalog.Standalone && !s.Resetting {
+		stored := a.archive.store(newIncident(a.records, s, m))
+		if s.open == nil {
+			s.latest = stored
 		}
 		return
 	}
@@ -147,9 +152,9 @@ func (a *Analysis) extend(s *subject, m *message) {
 		s.adopt(m)
 	}
 	if s.open == nil {
-		s.open = a.archive.begin(a.records, s, m)
+		s.open = newIncident(a.records, s, m)
 		s.latest = s.open
-		a.leadJob(s, m)
+		a.setJobError(s, m)
 	} else {
 		s.open.continueWith(m)
 		a.archive.addLine(s.open, m.line())
@@ -158,46 +163,47 @@ func (a *Analysis) extend(s *subject, m *message) {
 		return // it has joined the job's
 	}
 	a.resume(s, m)
-	if m.entry.role == finale {
+	if m.entry.Role == catalog.Ends {
 		a.close(s)
 	}
 }
 
-// fold adds a message to a subject's latest incident, whose outcome it leaves alone.
-func (a *Analysis) fold(s *subject, m *message) {
+// attach adds a message to a subject's latest incident, whose outcome it leaves alone.
+func (a *Analysis) attach(s *subject, m *message) {
 	if s.latest == nil {
 		a.archive.overflow++
 		return
 	}
-	m.evidence = s.evidence
+	m.Evidence = s.Evidence
 	s.latest.last = m.Record
 	l := m.line()
-	l.follows = m.entry.role != detail
+	l.follows = m.entry.Role != catalog.Detail
 	a.archive.addLine(s.latest, l)
 }
 
 // subject takes a bridge that the facts show above an adapter for that adapter.
 func (a *Analysis) subject(host, name, address string) *subject {
-	card, onPath := a.bus.adapters[address]
+	hca, onPath := a.bus.hcas[address]
 	if onPath {
-		name, address = card, card
+		name, address = hca, hca
 	}
 	key := subjectKey{host, name}
 	s := a.subjects[key]
 	if s == nil {
-		s = &subject{order: len(a.subjects), name: strings.Clone(name), address: strings.Clone(address), isAdapter: onPath, host: a.hosts[host]}
+		s = &subject{order: len(a.subjects), name: strings.Clone(name), host: a.hosts[host]}
+		s.address, s.isHCA = strings.Clone(address), onPath
 		a.subjects[subjectKey{host, s.name}] = s
 	}
 	return s
 }
 
 func (a *Analysis) close(s *subject) {
-	s.latest = a.archive.file(s.open)
-	s.open, s.ongoing = nil, ongoing{}
+	s.latest = a.archive.store(s.open)
+	s.open, s.Ongoing = nil, catalog.Ongoing{}
 	if s.latest == nil {
 		return
 	}
-	s.latest.retried = false
+	s.latest.restarted = false
 	if s.address != "" && !slices.Contains(s.closed, s.latest) {
 		s.closed = append(s.closed, s.latest)
 	}
@@ -205,7 +211,7 @@ func (a *Analysis) close(s *subject) {
 
 func (a *Analysis) closeAll() {
 	for _, s := range slices.SortedFunc(maps.Values(a.subjects), func(x, y *subject) int { return x.order - y.order }) {
-		a.unpark(s)
+		a.dropSuspended(s)
 		if s.open != nil {
 			a.close(s)
 		}

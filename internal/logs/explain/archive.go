@@ -5,91 +5,76 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
 // These bound memory on a log that is all errors.
 const (
-	mostLines     = 32  // different messages in one incident
-	mostIncidents = 500 // of each severity, so that no flood hides something worse
-	mostNames     = 256 // hosts or subjects of one incident
-	mostBytes     = 4 << 20
+	maxLines     = 32   // different messages in one incident
+	maxIncidents = 500  // of each severity, so that no flood hides something worse
+	maxNames     = 256  // hosts or subjects of one incident
+	maxHeldLines = 6000 // in all incidents, not counting the first line of each
 )
 
-// hostsToldApart is how many hosts get a finding of their own for the same story. The rest share one.
-const hostsToldApart = 3
+// maxSeparateHosts is how many hosts get a finding of their own for the same story. The rest share one.
+const maxSeparateHosts = 3
 
 // A signature is equal for incidents that tell the same story.
 type signature struct {
-	host, subject, essence string
-	entry                  *entry
-	outcome                *finding.Kind
+	host, subject, dedupKey string
+	entry                   *catalog.Entry
+	outcome                 *catalog.Outcome
 }
 
 func (i *incident) signature() signature {
 	first := i.first()
-	if first.layer.kind == job { // every rank says the same
-		return signature{"", first.layer.name, first.essence, first.entry, i.outcome}
+	if first.layer.Class == catalog.Job { // every rank says the same
+		return signature{"", first.layer.Name, first.dedupKey, first.entry, i.outcome}
 	}
-	return signature{first.Host, i.subject.name, first.essence, first.entry, i.outcome}
+	return signature{first.Host, i.subject.name, first.dedupKey, first.entry, i.outcome}
 }
 
 // An archive keeps closed incidents, each standing for its repeats, and
 // accounts for the memory of all.
 type archive struct {
-	incidents []*incident
-	folded    map[signature]*incident
-	hostsWith map[signature]int // by a signature without its host
-	counts    map[finding.Severity]int
-	bytes     int
-	overflow  int // messages that are in no incident
-}
-
-func (a *archive) begin(order int, subject *subject, m *message) *incident {
-	i := &incident{order: order, subject: subject, lines: []line{m.line()}}
-	i.burst.add(&m.Record)
-	i.continueWith(m)
-	return i
+	incidents   []*incident
+	bySignature map[signature]*incident
+	hostsWith   map[signature]int // by a signature without its host
+	counts      map[finding.Severity]int
+	heldLines   int
+	overflow    int // messages that are in no incident
 }
 
 func (a *archive) addLine(i *incident, l line) {
 	switch at := i.find(l.message); {
 	case at >= 0:
 		i.lines[at].count += l.count
-		if at == 0 && l.entry.floodsAt > 0 {
+		if at == 0 && l.entry.WarnAfter > 0 {
 			i.burst.add(&l.Record)
 		}
-	case (len(i.lines) < mostLines || l.entry.decisive && len(i.lines) < 2*mostLines) && a.bytes < mostBytes:
+	case (len(i.lines) < maxLines || l.entry.Decisive && len(i.lines) < 2*maxLines) && a.heldLines < maxHeldLines:
 		i.lines = append(i.lines, l)
-		a.bytes += l.size()
+		a.heldLines++
 	default:
 		i.omitted += l.count
 	}
 }
 
-func (l line) size() int {
-	const overhead = 512
-	return len(l.Text) + len(l.essence) + overhead
-}
+// release is for an incident that is not kept.
+func (a *archive) release(i *incident) { a.heldLines -= len(i.lines) - 1 }
 
-// release gives back what addLine took, for an incident that is not kept.
-func (a *archive) release(i *incident) {
-	for _, l := range i.lines[1:] {
-		a.bytes -= l.size()
-	}
-}
-
-// file keeps an incident, or folds it into an earlier one like it. Over the limit, it returns nil.
-func (a *archive) file(i *incident) *incident {
-	if a.folded == nil {
-		a.folded, a.hostsWith, a.counts = map[signature]*incident{}, map[signature]int{}, map[finding.Severity]int{}
+// store keeps an incident, or folds it into an earlier one like it. Over the limit, it returns nil.
+func (a *archive) store(i *incident) *incident {
+	if a.bySignature == nil {
+		a.bySignature, a.hostsWith, a.counts = map[signature]*incident{}, map[signature]int{}, map[finding.Severity]int{}
 	}
 	key := i.signature()
-	story := key
-	story.host = ""
-	if a.folded[key] == nil && a.hostsWith[story] >= hostsToldApart {
-		key = story
+	shape := key
+	shape.host = ""
+	if a.bySignature[key] == nil && a.hostsWith[shape] >= maxSeparateHosts {
+		key = shape
 	}
-	kept := a.folded[key]
+	kept := a.bySignature[key]
 	switch {
 	case kept != nil:
 		a.release(i)
@@ -103,29 +88,26 @@ func (a *archive) file(i *incident) *incident {
 		for _, l := range i.lines {
 			a.addLine(kept, l)
 		}
-	case a.counts[i.outcome.Severity] == mostIncidents:
+	case a.counts[i.outcome.Severity] == maxIncidents:
 		a.release(i)
 		a.overflow += i.messages()
 		return nil
 	default:
-		kept, a.folded[key] = i, i
+		kept, a.bySignature[key] = i, i
 		a.incidents = append(a.incidents, i)
 		a.counts[i.outcome.Severity]++
-		a.hostsWith[story]++
+		a.hostsWith[shape]++
 	}
-	kept.hosts = a.addName(kept.hosts, i.first().Host)
-	if i.first().layer.kind == job {
-		kept.subjects = a.addName(kept.subjects, i.first().subject())
+	kept.hosts = addName(kept.hosts, i.first().Host)
+	if i.first().layer.Class == catalog.Job {
+		kept.subjects = addName(kept.subjects, i.first().subject())
 	}
 	return kept
 }
 
-const nameOverhead = 16
-
-func (a *archive) addName(names []string, name string) []string {
-	if name == "" || len(names) == mostNames || len(names) > 0 && a.bytes >= 2*mostBytes || slices.Contains(names, name) {
+func addName(names []string, name string) []string {
+	if name == "" || len(names) == maxNames || slices.Contains(names, name) {
 		return names
 	}
-	a.bytes += len(name) + nameOverhead
 	return append(names, strings.Clone(name))
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
 )
 
 func TestAHealthyBootGivesNothing(t *testing.T) {
@@ -30,12 +32,12 @@ func TestStatusOpensTheCatalogueOnlyForAFault(t *testing.T) {
 		}
 		return log.Records
 	}
-	if mayTellOfACard(records(fiveStart + start + five + "Port module event: module 0, Cable plugged\n")) {
+	if mayReportFault(records(fiveStart + start + five + "Port module event: module 0, Cable plugged\n")) {
 		t.Error("a healthy start opens it")
 	}
-	for l, e := range entries {
-		for _, text := range []string{l.exampleOf(e), l.exampleOf(e) + ", aborting"} {
-			if len(analyse(t, nil, text).standing()) > 0 && !mayTellOfACard(records(text)) {
+	for l, e := range layers.Entries {
+		for _, text := range []string{exampleOf(l, e), exampleOf(l, e) + ", aborting"} {
+			if len(analyse(t, nil, text).faults()) > 0 && !mayReportFault(records(text)) {
 				t.Errorf("%q does not open it", text)
 			}
 		}
@@ -44,18 +46,18 @@ func TestStatusOpensTheCatalogueOnlyForAFault(t *testing.T) {
 
 func TestOneStoryOnManyHostsIsToldOnce(t *testing.T) {
 	var log strings.Builder
-	for node := range 2 * mostIncidents {
+	for node := range 2 * maxIncidents {
 		fmt.Fprintf(&log, "Jan 2 03:04:05 node%d kernel: @ Bad cable detected on port 1\n", node)
 	}
 	r := analyse(t, nil, log.String()).Result()
-	if len(r.Findings) != hostsToldApart+1 || len(r.NotChecked) > 0 || !strings.Contains(seen(r.Findings), "997 times") {
+	if len(r.Findings) != maxSeparateHosts+1 || len(r.NotChecked) > 0 || !strings.Contains(seen(r.Findings), "997 times") {
 		t.Errorf("got %s:\n%s", outline(r.Findings), seen(r.Findings))
 	}
 }
 
 func TestAFloodHidesNothingWorse(t *testing.T) {
 	var log strings.Builder
-	for opcode := range 2 * mostSubjects {
+	for opcode := range 2 * maxSubjects {
 		fmt.Fprintf(&log, "mlx4_core %04x:03:00.0: command 0x24 failed: fw status = 0x3\n", opcode)
 	}
 	if got := findings(t, log.String()+failure); got[len(got)-1].Severity != finding.Critical {
@@ -66,8 +68,8 @@ func TestAFloodHidesNothingWorse(t *testing.T) {
 // shuffled feeds an analysis with examples in a random order, from so many hosts.
 func shuffled(a *Analysis, seed uint64, records, hosts int) {
 	var examples []string
-	for l, e := range entries {
-		examples = append(examples, strings.Split(l.exampleOf(e), "\n")...)
+	for l, e := range layers.Entries {
+		examples = append(examples, strings.Split(exampleOf(l, e), "\n")...)
 	}
 	random := rand.New(rand.NewPCG(seed, 0))
 	for line := range records {
@@ -84,21 +86,9 @@ func TestAnyOrderOfMessagesGivesSoundFindings(t *testing.T) {
 		a := NewAnalysis(nil)
 		shuffled(a, seed, 60, 2)
 		for _, f := range a.Result().Findings {
-			if !known[f.ID] || f.Subject.IsZero() || len(f.Seen) == 0 || len(f.Causes) > mostCauses || f.Alarms() && len(f.Fix) == 0 {
+			if !known[f.ID] || f.Subject.IsZero() || len(f.Seen) == 0 || len(f.Causes) > catalog.MaxCauses || f.Alarms() && len(f.Fix) == 0 {
 				t.Fatalf("seed %d: got %+v", seed, f)
 			}
-		}
-		kept := 0
-		for _, i := range a.archive.incidents {
-			for _, l := range i.lines[1:] {
-				kept += l.size()
-			}
-			for _, name := range append(i.hosts, i.subjects...) {
-				kept += len(name) + nameOverhead
-			}
-		}
-		if kept != a.archive.bytes {
-			t.Fatalf("seed %d: %d bytes are kept, and %d accounted for", seed, kept, a.archive.bytes)
 		}
 	}
 }

@@ -8,14 +8,15 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
-// An attribution says whose an error on the bus is. The kernel words it alike for every device.
-type attribution int
+// An deviceClass says whose an error on the bus is. The kernel words it alike for every device.
+type deviceClass int
 
 const (
-	adapter      attribution = iota
+	hca          deviceClass = iota
 	unidentified             // it may be an adapter
 	behindPort               // a port's or the platform's, and nothing shows what is below
 	other
@@ -24,15 +25,15 @@ const (
 // inventory is what a host's facts say of its bus.
 type inventory struct {
 	complete bool
-	adapters map[string]string // by their own address, and by those of the bridges above them
+	hcas     map[string]string // by their own address, and by those of the bridges above them
 }
 
 func inventoryOf(facts *host.Facts) inventory {
 	known := inventory{facts.FunctionCount.Known(), map[string]string{}}
 	for _, address := range slices.Backward(slices.Sorted(maps.Keys(facts.Functions))) {
-		known.adapters[string(address)] = string(address)
+		known.hcas[string(address)] = string(address)
 		for _, bridge := range facts.Functions[address].Path {
-			known.adapters[string(bridge)] = string(address)
+			known.hcas[string(bridge)] = string(address)
 		}
 	}
 	return known
@@ -41,7 +42,8 @@ func inventoryOf(facts *host.Facts) inventory {
 // driverOf returns the driver's name in "nvme 0000:01:00.0: ...", and the address.
 func driverOf(text string) (driver, address string) {
 	driver, rest, _ := strings.Cut(text, " ")
-	if address = findAddress(rest[:min(len(rest), len("00000000:00:00.0"))]); address == "" || !strings.HasPrefix(rest, address) {
+	address = findAddress(rest[:min(len(rest), len("00000000:00:00.0"))])
+	if address == "" || !strings.HasPrefix(rest, address) {
 		return "", ""
 	}
 	return strings.TrimSuffix(driver, ":"), address
@@ -56,19 +58,19 @@ func (a *Analysis) identify(h *hostState, name, text string) {
 		a.identifyListed(name, text)
 	}
 	driver, address := driverOf(text)
-	isAdapter := strings.HasPrefix(driver, "mlx") || slices.Contains([]string{"ib_mthca", "ib_qib", "hfi1"}, driver)
-	h.hasDriver = h.hasDriver || isAdapter
+	isHCA := strings.HasPrefix(driver, "mlx") || slices.Contains([]string{"ib_mthca", "ib_qib", "hfi1"}, driver)
+	h.hasDriver = h.hasDriver || isHCA
 	switch {
 	case address == "":
-	case isAdapter || strings.Contains(text, "[15b3:") && !strings.Contains(text, "type 01"):
-		a.subject(name, address, address).isAdapter = true
-		if h.adapterBuses == nil {
-			h.adapterBuses = map[string]bool{}
+	case isHCA || strings.Contains(text, "[15b3:") && !strings.Contains(text, "type 01"):
+		a.subject(name, address, address).isHCA = true
+		if h.hcaBuses == nil {
+			h.hcaBuses = map[string]bool{}
 		}
-		h.adapterBuses[strings.Clone(busOf(address))] = true
+		h.hcaBuses[strings.Clone(busOf(address))] = true
 	case driver != "pci" && driver != "vfio-pci":
 		a.subject(name, address, address).driver = driver
-	case a.listed < mostListed && isOfOtherVendor(text):
+	case a.listed < maxListed && isOtherVendor(text):
 		if h.otherVendors == nil {
 			h.otherVendors = map[string]bool{}
 		}
@@ -77,13 +79,13 @@ func (a *Analysis) identify(h *hostState, name, text string) {
 	}
 }
 
-// mostListed bounds the memory for the boot lines of many hosts.
-const mostListed = 50_000
+// maxListed bounds the memory for the boot lines of many hosts.
+const maxListed = 50_000
 
 // deviceID matches a device's line at boot, with its class, or in a report of AER.
 var deviceID = lazy.Compile(`\[([0-9a-f]{4}):[0-9a-f]{4}\] (?:type 00 class 0x([0-9a-f]{4})|error status)`)
 
-func isOfOtherVendor(text string) bool {
+func isOtherVendor(text string) bool {
 	g := deviceID().FindStringSubmatch(text)
 	// The classes are InfiniBand's two, and Omni-Path's.
 	return g != nil && g[1] != "15b3" && !slices.Contains([]string{"0207", "0c06", "0208"}, g[2])
@@ -93,7 +95,7 @@ func (a *Analysis) identifyListed(name, text string) {
 	if g := listedFunction().FindStringSubmatch(text); g != nil {
 		address := fullAddress(g[1], "")
 		s := a.subject(name, address, address)
-		s.isAdapter = s.isAdapter || strings.Contains(text, "Mellanox") || strings.Contains(text, "Infiniband")
+		s.isHCA = s.isHCA || strings.Contains(text, "Mellanox") || strings.Contains(text, "Infiniband")
 		s.driver = cmp.Or(s.driver, strings.Clone(g[2]))
 	}
 }
@@ -104,22 +106,22 @@ func (s *subject) isPort() bool {
 	return s.driver == "pcieport" || s.driver == "pciehp" || s.driver == "dpc"
 }
 
-func (i *incident) device() attribution {
+func (i *incident) device() deviceClass {
 	s := i.subject
 	switch {
-	case s.isAdapter || slices.ContainsFunc(i.lines, func(l line) bool { return l.layer.kind != platform }):
-		return adapter
+	case s.isHCA || slices.ContainsFunc(i.lines, func(l line) bool { return l.layer.Class != catalog.Platform }):
+		return hca
 	case s.address == "":
 		return behindPort
 	case s.host.otherVendors[s.address] && !s.isPort():
 		return other
-	case s.driver == "" && s.host.adapterBuses[busOf(s.address)] && !strings.HasSuffix(busOf(s.address), ":00"):
+	case s.driver == "" && s.host.hcaBuses[busOf(s.address)] && !strings.HasSuffix(busOf(s.address), ":00"):
 		return unidentified // perhaps a virtual function
 	case s.host.inventoried:
 		return other
 	case s.isPort():
 		return behindPort
-	case s.driver != "" || len(s.host.adapterBuses) > 0 || strings.HasSuffix(busOf(s.address), ":00") && !s.guest:
+	case s.driver != "" || len(s.host.hcaBuses) > 0 || strings.HasSuffix(busOf(s.address), ":00") && !s.Guest:
 		return other // bus 0 holds the chipset's own devices
 	}
 	return unidentified
@@ -127,18 +129,18 @@ func (i *incident) device() attribution {
 
 // attribute rewords a finding whose device is not known to be an adapter.
 func (i *incident) attribute(f finding.Finding) finding.Finding {
-	whose := i.device()
-	if whose == adapter {
+	class := i.device()
+	if class == hca {
 		return f
 	}
-	if whose == unidentified {
-		f.Title = strings.ReplaceAll(f.Title, "the card", "a device")
-		f.Fix = slices.Concat([]finding.Step{finding.Run("The log does not show whether this is an adapter. See first.", "lspci -s PCI_ADDRESS")}, f.Fix)
+	if class == unidentified {
+		identify := finding.Run("The log does not show whether this device is an HCA. Check that first.", "lspci -s PCI_ADDRESS")
+		f.Fix = slices.Concat([]finding.Step{identify}, f.Fix)
 		return f
 	}
-	elsewhere := otherDevice.On(f.Subject)
+	elsewhere := catalog.OtherDevice.On(f.Subject)
 	elsewhere.Severity, elsewhere.Seen = f.Severity, f.Seen
-	if whose == behindPort {
+	if class == behindPort {
 		elsewhere.Title = "a PCIe or IOMMU error, which nothing in the log ties to an adapter"
 		elsewhere.Why = "The message does not say which device is behind it, and no adapter complained at that moment."
 		elsewhere.Fix = []finding.Step{
@@ -146,8 +148,8 @@ func (i *incident) attribute(f finding.Finding) finding.Finding {
 			finding.Do("Reseat the device that is, and update the BIOS."),
 		}
 	}
-	if i.outcome == correctedError {
-		elsewhere.Why += " " + correctedError.Why
+	if i.outcome.AnyDevice {
+		elsewhere.Why += " " + i.outcome.Why
 	}
 	return elsewhere
 }

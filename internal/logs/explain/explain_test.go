@@ -9,6 +9,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/mlx"
 )
 
 // analyse reads a log in which "@" stands for mlx4_core's prefix.
@@ -75,13 +77,13 @@ func TestDecoding(t *testing.T) {
 
 func TestEveryOpcodeIsNamedInOneLog(t *testing.T) {
 	var log strings.Builder
-	for opcode := range mlx4Opcodes {
+	for opcode := range mlx.Opcodes {
 		fmt.Fprintf(&log, "@ command 0x%x failed: fw status = 0x3\n", opcode)
 	}
 	got := seen(findings(t, log.String()))
-	for opcode, c := range mlx4Opcodes {
-		if !strings.Contains(got, c.name) {
-			t.Errorf("0x%x is not named %s", opcode, c.name)
+	for opcode, c := range mlx.Opcodes {
+		if !strings.Contains(got, c.Name) {
+			t.Errorf("0x%x is not named %s", opcode, c.Name)
 		}
 	}
 }
@@ -126,7 +128,7 @@ func TestIncidents(t *testing.T) {
 		"healthy":              {start + "@ Sending reset\n3,1,1,-;@ resume was called\nModules linked in: mlx4_core\nzlib_deflate: error\n", "", ""},
 		"harmless":             {"@ command 0xc failed: fw status = 0x40\n", "harmless-message", "SET_PORT"},
 		"repeats":              {strings.Repeat(failure, 3), "driver-probe-failed", "3 times, first at line 2 and last at line 12"},
-		"retried":              {failure + start, "driver-probe-failed", "started again"},
+		"retried":              {failure + start, "driver-probe-failed", "restarted later"},
 		"reset":                {reset, "card-reset", "the driver itself fails"},
 		"recovery":             {reset + "@ mlx4_restart_one was ended, ret=0\n", "card-recovered", "DUMP_ETH_STATS"},
 		"boot noise":           {"mlx4_core: module verification failed: signature missing\n@ can't disable ASPM\n", "harmless-message", ""},
@@ -160,7 +162,7 @@ func TestALaterStartMakesAnIncidentHistory(t *testing.T) {
 		"Oct 2 00:00:00 a kernel: @ Missing UAR, aborting\nOct 1 00:00:00 a kernel: " + start: true,
 		"a: @ Missing UAR, aborting\nb: " + start:                                             true,
 	} {
-		if got := len(analyse(t, nil, log).standing()) > 0; got != want {
+		if got := len(analyse(t, nil, log).faults()) > 0; got != want {
 			t.Errorf("got %v for:\n%s", got, log)
 		}
 	}
@@ -168,18 +170,18 @@ func TestALaterStartMakesAnIncidentHistory(t *testing.T) {
 
 func TestOverflowIsNotCalledFine(t *testing.T) {
 	var log strings.Builder
-	for opcode := range mostIncidents + 5 {
+	for opcode := range maxIncidents + 5 {
 		fmt.Fprintf(&log, "@ command 0x%x failed: fw status = 0x3\n", 0x1000+opcode)
 	}
-	if r := analyse(t, nil, log.String()).Result(); len(r.Findings) != mostIncidents || len(r.NotChecked) == 0 || !strings.HasPrefix(r.NotChecked[0].Reason, "5 messages") {
+	if r := analyse(t, nil, log.String()).Result(); len(r.Findings) != maxIncidents || len(r.NotChecked) == 0 || !strings.HasPrefix(r.NotChecked[0].Reason, "5 messages") {
 		t.Errorf("%d findings, %+v", len(r.Findings), r.NotChecked)
 	}
 }
 
 func FuzzAnalysis(f *testing.F) {
 	f.Add(failure + reset)
-	for l, e := range entries {
-		f.Add(l.exampleOf(e))
+	for l, e := range layers.Entries {
+		f.Add(exampleOf(l, e))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		a := NewAnalysis(nil)

@@ -1,25 +1,26 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
-	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
 // An incident is a first error, and what followed from it.
 type incident struct {
-	order   int
-	subject *subject
-	last    logs.Record
-	retried bool // the driver has started anew on the device since
+	order     int
+	subject   *subject
+	last      logs.Record
+	restarted bool // the driver has started anew on the device since
 
-	outcome *finding.Kind
-	decider *entry // the one that gave the outcome
-	burst   burst
-	lines   []line
-	omitted int
+	outcome      *catalog.Outcome
+	outcomeEntry *catalog.Entry // the one that gave the outcome
+	burst        burst
+	lines        []line
+	omitted      int
 
 	hosts, subjects []string // where it happened, and for a job with whom
 }
@@ -30,11 +31,18 @@ type line struct {
 	follows bool // from another subject, so it says nothing of the cause
 }
 
+func newIncident(order int, subject *subject, m *message) *incident {
+	i := &incident{order: order, subject: subject, lines: []line{m.line()}}
+	i.burst.add(&m.Record)
+	i.continueWith(m)
+	return i
+}
+
 func (i *incident) first() *message { return i.lines[0].message }
 
 // find returns the index of the line that a message repeats, or -1.
 func (i *incident) find(m *message) int {
-	return slices.IndexFunc(i.lines, func(l line) bool { return l.entry == m.entry && l.essence == m.essence })
+	return slices.IndexFunc(i.lines, func(l line) bool { return l.entry == m.entry && l.dedupKey == m.dedupKey })
 }
 
 // A burst counts the repeats of a message that come in close succession.
@@ -55,20 +63,28 @@ func (b *burst) add(r *logs.Record) {
 	b.longest = max(b.longest, b.current)
 }
 
-// continueWith lets a further message of the subject change how the incident ends.
+// continueWith lets a further message of the subject change the incident's outcome.
 func (i *incident) continueWith(m *message) {
 	i.last = m.Record
 	outcome := m.outcome
-	// The same steps can fail in a card that is past its probe.
-	switch ambiguous := outcome == ProbeFailed && m.entry.role != finale; {
-	case ambiguous && m.resetting:
-		outcome = adapterReset
-	case ambiguous && m.running:
-		outcome = unrecognised
+	if outcome.Instead != nil && m.entry.Role != catalog.Ends {
+		outcome = cmp.Or(outcome.Instead(m.Evidence), outcome)
 	}
 	if i.outcome == nil || outranks(outcome, i.outcome) {
-		i.outcome, i.decider = outcome, m.entry
+		i.outcome, i.outcomeEntry = outcome, m.entry
 	}
+}
+
+// outranks reports whether a later outcome replaces an earlier one. Apart from
+// faults of the HCA, the first error stands unless a more severe one follows.
+func outranks(later, earlier *catalog.Outcome) bool {
+	switch {
+	case isFault(later) && isFault(earlier):
+		return later.Precedence < earlier.Precedence
+	case later.Severity != earlier.Severity:
+		return later.Severity.Rank() > earlier.Severity.Rank()
+	}
+	return isFault(later) || earlier == catalog.Unrecognised
 }
 
 func (i *incident) messages() int {

@@ -2,20 +2,22 @@ package explain
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// shortestClue is the least plain text by which a pattern can be found.
-const shortestClue = 3
+// minLiteral is the least plain text by which a pattern can be found.
+const minLiteral = 3
 
 // An index finds the few patterns that a line can match, in one pass over the line.
 type index[T any] struct {
-	items   []indexed[T]
-	always  []int                         // the items that have no clue
-	clues   map[[shortestClue]byte][]clue // by their first bytes
-	present [hashes]bool                  // by a hash of those, to spare most look-ups
+	items    []indexed[T]
+	always   []int                          // the items that have no clue
+	literals map[[minLiteral]byte][]literal // by their first bytes
+	present  [hashes]bool                   // by a hash of those, to spare most look-ups
 }
 
 type indexed[T any] struct {
@@ -23,20 +25,20 @@ type indexed[T any] struct {
 	*matcher
 }
 
-// A clue is text, in lower case, that a line must hold to match one alternative of a pattern.
-type clue struct {
+// A literal is text, in lower case, that a line must hold to match one alternative of a pattern.
+type literal struct {
 	text string
 	item int
 }
 
-func (x *index[T]) add(p pattern, value T) *matcher {
-	if x.clues == nil {
-		x.clues = map[[shortestClue]byte][]clue{}
+func (x *index[T]) add(p catalog.Pattern, value T) *matcher {
+	if x.literals == nil {
+		x.literals = map[[minLiteral]byte][]literal{}
 	}
-	for _, text := range p.clues() {
-		if len(text) >= shortestClue {
-			start := [shortestClue]byte([]byte(text))
-			x.clues[start] = append(x.clues[start], clue{text, len(x.items)})
+	for _, text := range literalsOf(p) {
+		if len(text) >= minLiteral {
+			start := [minLiteral]byte([]byte(text))
+			x.literals[start] = append(x.literals[start], literal{text, len(x.items)})
 			x.present[hashStart(text)] = true
 		} else if p != "" && !slices.Contains(x.always, len(x.items)) {
 			x.always = append(x.always, len(x.items))
@@ -55,11 +57,11 @@ func hashStart(text string) int { return (int(text[0])<<9 ^ int(text[1])<<5 ^ in
 func (x *index[T]) candidates(line string) iter.Seq2[T, *matcher] {
 	return func(yield func(T, *matcher) bool) {
 		found := append(make([]int, 0, 16), x.always...)
-		for rest := line; len(rest) >= shortestClue; rest = rest[1:] {
+		for rest := line; len(rest) >= minLiteral; rest = rest[1:] {
 			if !x.present[hashStart(rest)] {
 				continue
 			}
-			for _, c := range x.clues[[shortestClue]byte{rest[0], rest[1], rest[2]}] {
+			for _, c := range x.literals[[minLiteral]byte{rest[0], rest[1], rest[2]}] {
 				if strings.HasPrefix(rest, c.text) && !slices.Contains(found, c.item) {
 					found = append(found, c.item)
 				}
@@ -74,10 +76,10 @@ func (x *index[T]) candidates(line string) iter.Seq2[T, *matcher] {
 	}
 }
 
-// clues returns the longest plain text of each alternative. Parsing the whole
+// literals returns the longest plain text of each alternative. Parsing the whole
 // catalogue with regexp/syntax would cost a healthy host's check milliseconds.
-func (p pattern) clues() []string {
-	var clues []string
+func literalsOf(p catalog.Pattern) []string {
+	var literals []string
 	var longest, run []byte
 	endRun := func() {
 		if len(run) > len(longest) {
@@ -89,8 +91,9 @@ func (p pattern) clues() []string {
 	for at := 0; at < len(p); at++ {
 		c := p[at]
 		switch {
-		case c == '\\' && !isAlphanumeric(p[at+1]):
-			if at++; depth == 0 {
+		case c == '\\' && !words.IsWordByte(p[at+1]):
+			at++
+			if depth == 0 {
 				run = append(run, p[at])
 			}
 			continue
@@ -105,7 +108,8 @@ func (p pattern) clues() []string {
 		case depth > 0:
 		case c == '|':
 			endRun()
-			clues, longest = append(clues, strings.ToLower(string(longest))), longest[:0]
+			literals = append(literals, strings.ToLower(string(longest)))
+			longest = longest[:0]
 		case c == '?' || c == '*' || c == '{':
 			run = run[:max(len(run)-1, 0)]
 			if c == '{' {
@@ -118,7 +122,7 @@ func (p pattern) clues() []string {
 		endRun()
 	}
 	endRun()
-	return append(clues, strings.ToLower(string(longest)))
+	return append(literals, strings.ToLower(string(longest)))
 }
 
 // classLength measures the character class with which a pattern begins.
@@ -130,23 +134,4 @@ func classLength(p string) int {
 		}
 	}
 	return at + 1
-}
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
-
-func isAlphanumeric(c byte) bool {
-	return isDigit(c) || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
-}
-
-// A capture is the text of a named group.
-type capture struct{ name, text string }
-
-func captures(re *regexp.Regexp, groups []string) []capture {
-	var named []capture
-	for i, name := range re.SubexpNames() {
-		if name != "" && groups[i] != "" {
-			named = append(named, capture{name, groups[i]})
-		}
-	}
-	return named
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/fact"
@@ -210,8 +209,8 @@ func TestFactsSayWhoseAnErrorIs(t *testing.T) {
 		"0000:5d:00.0": "other-device-error warning 0000:5d:00.0 elsewhere",
 	} {
 		a := analyse(t, facts, aerReport("pcieport", address, "Uncorrected (Fatal)", "00000020"))
-		if got := outline(a.Result().Findings); got != want || (len(a.standing()) == 0) != strings.HasSuffix(want, "elsewhere") {
-			t.Errorf("an error at %s gives %q, and %d incidents for status", address, got, len(a.standing()))
+		if got := outline(a.Result().Findings); got != want || (len(a.faults()) == 0) != strings.HasSuffix(want, "elsewhere") {
+			t.Errorf("an error at %s gives %q, and %d incidents for status", address, got, len(a.faults()))
 		}
 	}
 }
@@ -261,22 +260,6 @@ func TestKernelDecoding(t *testing.T) {
 	} {
 		if got := seen(findings(t, line)); !strings.Contains(got, want) {
 			t.Errorf("%q: no %q in:\n%s", line, want, got)
-		}
-	}
-}
-
-func TestEveryMlx5CommandHasAPurpose(t *testing.T) {
-	for opcode, name := range mlx5Opcodes {
-		if c := mlx5Command("", opcode); c.name != name || c.purpose == unknownPurpose {
-			t.Errorf("0x%x is %s", opcode, c)
-		}
-	}
-}
-
-func TestMthcaHasItsOwnErrnos(t *testing.T) {
-	for code, want := range map[int]syscall.Errno{0x01: syscall.EIO, 0x30: syscall.EBADMSG, 0x50: syscall.EINVAL} {
-		if got := mthcaStatus(code); got.errno != want {
-			t.Errorf("0x%x is %s", code, got)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package explain
 import (
 	"fmt"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -113,23 +112,23 @@ func TestTheLayersNumbersAreDecoded(t *testing.T) {
 }
 
 func TestTheEvidenceRanksTheLayersCauses(t *testing.T) {
-	for log, want := range map[string]finding.Cause{
-		"ibv_reg_mr failed: Cannot allocate memory":                                             lockedMemory,
-		"NCCL WARN Call to ibv_reg_mr_iova2 failed with error Bad address":                      noGPUDirect,
-		"NCCL WARN Call to ibv_modify_qp failed with error Network is unreachable":              wrongRoCEPath,
-		"UCX ERROR ibv_dereg_mr() failed: Invalid argument":                                     cardRefused,
-		"Transport retry count exceeded on mlx5_0:1/RoCE (synd 0x15 vend 0x81 hw 0)":            wrongRoCEPath,
-		"Transport retry count exceeded on mlx5_0:1/IB (synd 0x15 vend 0x81 hw 0)":              peerEnded,
-		"-E- Cannot open Device: 03:00.0. Permission denied. MFE_CR_ERROR":                      toolNeedsRoot,
-		"-E- Cannot open Device: 03:00.0. No such file or directory. MFE_CR_ERROR":              wrongToolAddress,
-		"Fatal error in PMPI_Comm_rank: Invalid communicator, error stack:":                     mixedMPI,
-		"ibpanic: [1] main: stat of IB device 'mlx5_1' failed: No such file or directory":       lacksAttribute,
-		"srun: error: cn1: task 3: Killed":                                                      killedOutright,
-		"ibwarn: [1] mad_rpc: _do_madrpc failed; dport (Lid 1)\nsminfo: iberror: failed: query": noManager,
+	for log, want := range map[string]string{
+		"ibv_reg_mr failed: Cannot allocate memory":                                             "The locked-memory limit (memlock)",
+		"NCCL WARN Call to ibv_reg_mr_iova2 failed with error Bad address":                      "GPUDirect RDMA is not set up",
+		"NCCL WARN Call to ibv_modify_qp failed with error Network is unreachable":              "On RoCE: the GID",
+		"UCX ERROR ibv_dereg_mr() failed: Invalid argument":                                     "The driver or the firmware",
+		"Transport retry count exceeded on mlx5_0:1/RoCE (synd 0x15 vend 0x81 hw 0)":            "On RoCE: the GID",
+		"Transport retry count exceeded on mlx5_0:1/IB (synd 0x15 vend 0x81 hw 0)":              "The peer's process ended",
+		"-E- Cannot open Device: 03:00.0. Permission denied. MFE_CR_ERROR":                      "not run as root",
+		"-E- Cannot open Device: 03:00.0. No such file or directory. MFE_CR_ERROR":              "at that address or name",
+		"Fatal error in PMPI_Comm_rank: Invalid communicator, error stack:":                     "built with one MPI library",
+		"ibpanic: [1] main: stat of IB device 'mlx5_1' failed: No such file or directory":       "lacks a file that ibstat expects",
+		"srun: error: cn1: task 3: Killed":                                                      "The kernel or the scheduler killed",
+		"ibwarn: [1] mad_rpc: _do_madrpc failed; dport (Lid 1)\nsminfo: iberror: failed: query": "is running, or it",
 		openSMError + "ERR 3113: MAD completed in error (IB_TIMEOUT): SubnSet(PortInfo)\n" +
-			openSMError + "Received Generic Notice type:2 num:256 (Bad M_Key) from LID:7": unknownKey,
+			openSMError + "Received Generic Notice type:2 num:256 (Bad M_Key) from LID:7": "that the sender does not have",
 	} {
-		if got := findings(t, log); len(got) != 1 || got[0].Causes[0] != want.Text {
+		if got := findings(t, log); len(got) != 1 || !strings.Contains(got[0].Causes[0], want) {
 			t.Errorf("%q: got %+v", log, got)
 		}
 	}
@@ -200,15 +199,5 @@ func TestSocketsAlarmOnlyAcrossHosts(t *testing.T) {
 func TestADeathAccountsForTheRetriesAfterIt(t *testing.T) {
 	if alone, followed := findings(t, segfault)[0], findings(t, segfault+retriesExceeded)[0]; strings.Contains(alone.Why, "retries") || !strings.Contains(followed.Why, "retries") {
 		t.Errorf("alone: %q; followed: %q", alone.Why, followed.Why)
-	}
-}
-
-func TestErrnoWorded(t *testing.T) {
-	for text, want := range map[string]syscall.Errno{
-		": No such device": syscall.ENODEV, ": No such device or address": syscall.ENXIO, "Remote I/O error": syscall.EREMOTEIO, "hello": 0,
-	} {
-		if got := errnoWorded(text); got != want {
-			t.Errorf("%q is %d, want %d", text, got, want)
-		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
 )
 
 // A Message is one entry of the catalogue, as it is shown to people.
@@ -23,36 +25,26 @@ type Message struct {
 // Messages lists the entries that can give a finding, layer by layer.
 func Messages() []Message {
 	var messages []Message
-	var layers []string
-	for l, e := range entries {
-		if e.outcome == nil {
+	var names []string
+	for l, e := range layers.Entries {
+		if e.Outcome == nil {
 			continue
 		}
-		messages = append(messages, Message{l.name, l.exampleOf(e), e.outcome.ID, e.outcome.Severity, cmp.Or(e.title, e.outcome.Title), l.project, e.source})
-		if !slices.Contains(layers, l.name) {
-			layers = append(layers, l.name)
+		o := e.Outcome
+		messages = append(messages, Message{l.Name, exampleOf(l, e), o.ID, o.Severity, cmp.Or(e.Title, o.Title), l.Project, e.Source})
+		if !slices.Contains(names, l.Name) {
+			names = append(names, l.Name)
 		}
 	}
-	slices.SortStableFunc(messages, func(a, b Message) int { return slices.Index(layers, a.Layer) - slices.Index(layers, b.Layer) })
+	slices.SortStableFunc(messages, func(a, b Message) int { return slices.Index(names, a.Layer) - slices.Index(names, b.Layer) })
 	return messages
 }
 
 // exampleOf gives an entry's example as it would stand in a log.
-func (l *layer) exampleOf(e *entry) string {
-	first, _, _ := strings.Cut(e.example, "\n")
-	if c := l.claim(logs.Record{Text: first}, strings.ToLower(first)); c.spoken && c.body != first {
-		return e.example
+func exampleOf(l *catalog.Layer, e *catalog.Entry) string {
+	first, _, _ := strings.Cut(e.Example, "\n")
+	if c := parseAs(l, logs.Record{Text: first}, strings.ToLower(first)); c.hasPrefix && c.Body != first {
+		return e.Example
 	}
-	return l.prefix + e.example
-}
-
-// entries yields the whole catalogue.
-func entries(yield func(*layer, *entry) bool) {
-	for _, l := range catalogue {
-		for i := range l.entries {
-			if !yield(l, &l.entries[i]) {
-				return
-			}
-		}
-	}
+	return l.ExamplePrefix + e.Example
 }

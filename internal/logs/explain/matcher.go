@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
@@ -15,7 +16,7 @@ type matcher struct {
 	compiled lazy.Regexp
 }
 
-func newMatcher(p pattern) *matcher {
+func newMatcher(p catalog.Pattern) *matcher {
 	return &matcher{
 		tree: sync.OnceValue(func() *syntax.Regexp {
 			tree, err := syntax.Parse(string(p), syntax.Perl)
@@ -52,7 +53,8 @@ func earliestEnd(tree *syntax.Regexp, line string, from int) int {
 		return -1
 	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
 		for _, sub := range tree.Sub {
-			if from = earliestEnd(sub, line, from); from < 0 {
+			from = earliestEnd(sub, line, from)
+			if from < 0 {
 				break
 			}
 		}

@@ -5,23 +5,23 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
 // A message is a record, with who said it and what the catalogue makes of it.
 type message struct {
 	logs.Record
-	match
-	layer *layer
-	entry *entry
+	catalog.Match
+	layer *catalog.Layer
+	entry *catalog.Entry
 
-	outcome *finding.Kind // the entry's, or what its judge made of it
+	outcome *catalog.Outcome // the entry's, or what its judge made of it
 
-	start   int // of Text, in the record
-	named   []capture
-	device  string // a PCI address, if the message has one
-	essence string // equal for repeats
+	start    int // of Text, in the record
+	named    []capture
+	device   string // a PCI address, if the message has one
+	dedupKey string // equal for repeats
 }
 
 // subject is empty for a message that names none.
@@ -40,27 +40,41 @@ func (m *message) captured(name string) string {
 }
 
 // as returns the message as one of an entry, or nil if it does not match.
-func (m *message) as(e *entry, compiled *regexp.Regexp) *message {
+func (m *message) as(e *catalog.Entry, compiled *regexp.Regexp) *message {
 	var groups []string
 	if compiled != nil {
-		if groups = compiled.FindStringSubmatch(m.body); groups == nil {
+		groups = compiled.FindStringSubmatch(m.Body)
+		if groups == nil {
 			return nil
 		}
 	}
-	read := *m
-	read.entry, read.outcome, read.groups = e, e.outcome, groups
-	essence := withoutNumbers(m.body)
+	known := *m
+	known.entry, known.outcome, known.Groups = e, e.Outcome, groups
+	dedupKey := withoutNumbers(m.Body)
 	if compiled != nil {
-		read.named = slices.Concat(captures(compiled, groups), m.named)
+		known.named = slices.Concat(captures(compiled, groups), m.named)
 		for i, name := range compiled.SubexpNames()[1:] {
 			if name == "" {
-				essence = append(append(essence, 0), groups[i+1]...)
+				dedupKey = append(append(dedupKey, 0), groups[i+1]...)
 			}
 		}
 	}
-	read.essence = string(essence)
-	if m.layer.kind == cardDriver || m.layer.kind == platform {
-		read.device = cmp.Or(fullAddress(read.captured("device"), m.Text), findAddress(m.Text))
+	known.dedupKey = string(dedupKey)
+	if m.layer.Class == catalog.Driver || m.layer.Class == catalog.Platform {
+		known.device = cmp.Or(fullAddress(known.captured("device"), m.Text), findAddress(m.Text))
 	}
-	return &read
+	return &known
+}
+
+// A capture is the text of a named group.
+type capture struct{ name, text string }
+
+func captures(re *regexp.Regexp, groups []string) []capture {
+	var named []capture
+	for i, name := range re.SubexpNames() {
+		if name != "" && groups[i] != "" {
+			named = append(named, capture{name, groups[i]})
+		}
+	}
+	return named
 }

@@ -1,27 +1,35 @@
 package explain
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
+
+// CheckLog is explain's own check: that each log was read completely.
+const CheckLog finding.Check = "log"
+
+// Question is what explain answers.
+var Question = verdict.Question{Own: []finding.Check{CheckLog}}
 
 // finish returns every incident, in the order of the log.
 func (a *Analysis) finish() []*incident {
 	a.closeAll()
 	incidents := slices.SortedFunc(slices.Values(a.archive.incidents), func(x, y *incident) int { return x.order - y.order })
 	return slices.DeleteFunc(incidents, func(i *incident) bool {
-		return i.first().entry.onlyOfAdapters && i.device() >= behindPort
+		return i.first().entry.HCAOnly && i.device() >= behindPort
 	})
 }
 
 // Result returns a finding for each incident. They are in the order of the log,
 // but what is unrecognised, or is some other device's, comes last.
 func (a *Analysis) Result() finding.Result {
-	incidents := gatherDevices(a.finish())
+	incidents := mergeDevices(a.finish())
 	severalHosts := slices.ContainsFunc(incidents, func(i *incident) bool { return i.first().Host != incidents[0].first().Host })
-	slices.SortStableFunc(incidents, func(x, y *incident) int { return x.remoteness() - y.remoteness() })
+	slices.SortStableFunc(incidents, func(x, y *incident) int { return x.sortGroup() - y.sortGroup() })
 
 	var result finding.Result
 	for _, i := range incidents {
@@ -35,34 +43,35 @@ func (a *Analysis) Result() finding.Result {
 		result.Report(f)
 	}
 	if a.archive.overflow > 0 {
-		result.Fail(CheckLog, finding.Subject{}, fmt.Sprintf("%s messages were over the limit of what is kept; explain a shorter part of the log", thousands(a.archive.overflow)))
+		reason := words.Thousands(a.archive.overflow) + " messages were dropped at the size limit; run explain on a shorter part of the log"
+		result.Fail(CheckLog, finding.Subject{}, reason)
 	}
 	result.Complete(CheckLog)
 	return result
 }
 
-// gatherDevices tells once what befell many devices of a host alike, as it does virtual functions.
-func gatherDevices(incidents []*incident) []*incident {
-	const mostApart = 3
-	type story struct {
+// mergeDevices tells once what befell many devices of a host similar, as it does virtual functions.
+func mergeDevices(incidents []*incident) []*incident {
+	const maxSeparate = 3
+	type shape struct {
 		signature
-		retried bool
-		whose   attribution
+		restarted bool
+		device    deviceClass
 	}
-	storyOf := func(i *incident) story {
-		s := story{i.signature(), i.retried, i.device()}
+	shapeOf := func(i *incident) shape {
+		s := shape{i.signature(), i.restarted, i.device()}
 		s.subject = ""
 		return s
 	}
-	alike := map[story][]*incident{}
+	similar := map[shape][]*incident{}
 	for _, i := range incidents {
-		if i.subject.address != "" && len(i.hosts) <= 1 && i.first().entry.floodsAt == 0 {
-			alike[storyOf(i)] = append(alike[storyOf(i)], i)
+		if i.subject.address != "" && len(i.hosts) <= 1 && i.first().entry.WarnAfter == 0 {
+			similar[shapeOf(i)] = append(similar[shapeOf(i)], i)
 		}
 	}
 	return slices.DeleteFunc(incidents, func(i *incident) bool {
-		group := alike[storyOf(i)]
-		if len(group) <= mostApart || !slices.Contains(group, i) {
+		group := similar[shapeOf(i)]
+		if len(group) <= maxSeparate || !slices.Contains(group, i) {
 			return false
 		}
 		group[0].subjects = append(group[0].subjects, i.subject.name)
@@ -70,11 +79,11 @@ func gatherDevices(incidents []*incident) []*incident {
 	})
 }
 
-func (i *incident) remoteness() int {
+func (i *incident) sortGroup() int {
 	switch {
 	case i.device() >= behindPort:
 		return 2
-	case i.outcome == unrecognised:
+	case i.outcome == catalog.Unrecognised:
 		return 1
 	}
 	return 0

@@ -6,55 +6,56 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
 const (
-	// quietSpell ends an incident. A firmware command may take a minute to time out.
-	quietSpell   = 150 * time.Second
-	longestProbe = 10 * time.Minute
+	// maxGap ends an incident. A firmware command may take a minute to time out.
+	maxGap       = 150 * time.Second
+	maxProbeTime = 10 * time.Minute
 )
 
 // A subject is a device, a peer or a layer, on one host.
 type subject struct {
-	evidence
+	catalog.Evidence
 	order int
 	name  string
 	host  *hostState
 
 	// Of a PCI device.
 	address   string
-	isAdapter bool
+	isHCA     bool
 	driver    string // of another device, if the log shows it
 	started   *logs.Record
 	closed    []*incident // since the driver last started
-	parked    *incident   // what was open at that start, and may yet go on
+	suspended *incident   // what was open at that start, and may yet go on
 
 	open   *incident
 	latest *incident // the open one, or what the last was filed as
 }
 
-// teach gives a message its subject's evidence, and lets it be judged by that and add to it.
-func (s *subject) teach(m *message) {
-	s.machine = s.host.machine
-	if s.started != nil && m.outcome == ProbeFailed {
+// applyEvidence gives a message its subject's evidence, and lets it be judged by that and add to it.
+func (s *subject) applyEvidence(m *message) {
+	s.Machine = s.host.Machine
+	if s.started != nil && m.outcome != nil && m.outcome.Probe {
 		gap, timed := m.Since(*s.started)
-		s.running = timed && gap > longestProbe
+		s.Running = timed && gap > maxProbeTime
 	}
-	m.evidence = s.evidence
-	if m.entry.judge != nil {
-		m.outcome = m.entry.judge(m.match)
+	m.Evidence = s.Evidence
+	if m.entry.Classify != nil {
+		m.outcome = m.entry.Classify(m.Match)
 	}
-	if m.entry.learn != nil {
-		m.entry.learn(m.match, &s.evidence)
-		m.evidence = s.evidence
+	if m.entry.Learn != nil {
+		m.entry.Learn(m.Match, &s.Evidence)
+		m.Evidence = s.Evidence
 	}
 }
 
 // endsIncident reports whether a message lies beyond the subject's open incident.
 func (s *subject) endsIncident(m *message) bool {
 	// A job's layer words one failure in several ways.
-	reworded := m.entry.outcome == s.open.outcome && s.open.outcome.Scope == finding.Elsewhere && s.open.outcome != mpiMisused
-	fresh := m.entry.role == trigger && !s.resetting && !s.stalled && !reworded && s.open.find(m) < 0
+	reworded := m.entry.Outcome == s.open.outcome && s.open.outcome.Scope == finding.Elsewhere && !s.open.outcome.Distinct
+	fresh := m.entry.Role == catalog.Opens && !s.Resetting && !s.Stalled && !reworded && s.open.find(m) < 0
 	return fresh || !s.isRecent(m)
 }
 
@@ -67,11 +68,11 @@ func (s *subject) isRecent(m *message) bool {
 		return true
 	}
 	gap, known := m.Since(s.latest.last)
-	return !known || gap.Abs() <= quietSpell
+	return !known || gap.Abs() <= maxGap
 }
 
-// isBeside reports whether the subject's open incident alarms, and went on at the moment of a message.
-func (s *subject) isBeside(m *message) bool {
+// isAlarmingAt reports whether the subject's open incident alarms, and went on at the moment of a message.
+func (s *subject) isAlarmingAt(m *message) bool {
 	const moment, fewLines = 3 * time.Second, 3
 	if s == nil || s.open == nil || !s.open.outcome.Alarms() {
 		return false
@@ -85,17 +86,19 @@ func (s *subject) isBeside(m *message) bool {
 // restart makes the device's incidents history. One on the bus, or a reset, is
 // kept aside: the start may fail because of the first, or be part of the second.
 func (a *Analysis) restart(s *subject, m *message) {
-	a.unpark(s)
-	if s.open != nil && s.open.outcome.Alarms() && (s.resetting || s.open.first().layer.kind == platform) && s.open.precedes(m) {
-		s.parked, s.open, s.latest = s.open, nil, nil
-	} else if s.open != nil {
+	a.dropSuspended(s)
+	switch i := s.open; {
+	case i == nil:
+	case i.outcome.Alarms() && (s.Resetting || i.first().layer.Class == catalog.Platform) && i.precedes(m):
+		s.suspended, s.open, s.latest = i, nil, nil
+	default:
 		a.close(s)
 	}
 	for _, i := range s.closed {
-		i.retried = i.retried || i.precedes(m)
+		i.restarted = i.restarted || i.precedes(m)
 	}
 	s.closed, s.started = nil, &m.Record
-	s.evidence = evidence{virtual: s.virtual}
+	s.Evidence = catalog.Evidence{VF: s.VF}
 }
 
 // precedes is false in a log that runs backwards, as from journalctl -r. An uptime starts over at each boot.
@@ -106,25 +109,25 @@ func (i *incident) precedes(m *message) bool {
 
 // resume joins the open incident to the parked one, if it tells how that ended.
 func (a *Analysis) resume(s *subject, m *message) {
-	if s.parked == nil || !slices.Contains([]*finding.Kind{ProbeFailed, adapterRecovered, firmwareStopped}, s.open.outcome) {
+	if s.suspended == nil || !s.open.outcome.EndsRecovery {
 		return
 	}
-	if gap, timed := m.Since(s.parked.last); timed && gap.Abs() > quietSpell {
+	if gap, timed := m.Since(s.suspended.last); timed && gap.Abs() > maxGap {
 		return
 	}
 	for _, l := range s.open.lines {
-		s.parked.continueWith(l.message)
-		a.archive.addLine(s.parked, l)
+		s.suspended.continueWith(l.message)
+		a.archive.addLine(s.suspended, l)
 	}
 	a.archive.release(s.open)
-	s.open, s.latest, s.parked = s.parked, s.parked, nil
+	s.open, s.latest, s.suspended = s.suspended, s.suspended, nil
 }
 
-func (a *Analysis) unpark(s *subject) {
-	if s.parked != nil {
-		if filed := a.archive.file(s.parked); filed != nil && !slices.Contains(s.closed, filed) {
-			filed.retried = true
+func (a *Analysis) dropSuspended(s *subject) {
+	if s.suspended != nil {
+		if stored := a.archive.store(s.suspended); stored != nil && !slices.Contains(s.closed, stored) {
+			stored.restarted = true
 		}
-		s.parked = nil
+		s.suspended = nil
 	}
 }

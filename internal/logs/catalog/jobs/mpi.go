@@ -1,0 +1,78 @@
+package jobs
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
+)
+
+// An errorClass is one of MPI's. Open MPI prints its name, and MPICH and its descendants their own words.
+type errorClass struct{ name, mpich, meaning string }
+
+// usageErrors are the classes that only a wrong call brings about.
+var usageErrors = []errorClass{
+	{"BUFFER", "Invalid buffer pointer", "a buffer is null, or is given for both sending and receiving"},
+	{"COUNT", "Invalid count", "a count is negative, as when one overflows 2^31"},
+	{"TYPE", "Invalid datatype", "a datatype is null or was not committed"},
+	{"TAG", "Invalid tag", "a tag is negative or above MPI_TAG_UB, which differs between libraries"},
+	{"COMM", "Invalid communicator", "a communicator is null, was freed, or is another MPI library's"},
+	{"RANK", "Invalid rank", "a rank is outside the communicator, as when the job has fewer than the program expects"},
+	{"ROOT", "Invalid root", "the root is outside the communicator"},
+	{"REQUEST", "Invalid MPI_Request", "a request was never started, or was overwritten"},
+	{"GROUP", "Invalid group", "a group is null or was freed"},
+	{"OP", "Invalid MPI_Op", "the reduction is not defined for that datatype"},
+	{"TOPOLOGY", "Invalid topology", "the communicator has no such topology"},
+	{"DIMS", "Invalid dimension argument", "the grid does not fit the number of ranks"},
+	{"ARG", "Invalid argument", "an argument is out of range"},
+	{"TRUNCATE", "Message truncated", "a message is longer than the buffer that receives it, so two ranks disagree on a count or a datatype"},
+	{"WIN", "Invalid MPI_Win", "a one-sided window is null, was freed, or could not be made"},
+	{"RMA_SYNC", "Wrong synchronization of RMA calls", "one-sided calls are out of order, such as an access outside an epoch or a second lock on a window"},
+	{"RMA_CONFLICT", "Conflicting accesses to window", "two one-sided accesses overlap in one epoch"},
+	{"RMA_RANGE", "Target memory is not contained within the window", "a one-sided access lies outside its window"},
+	{"RMA_FLAVOR", "", "the call does not suit that kind of window"},
+	{"LOCKTYPE", "", "a lock is neither shared nor exclusive"},
+	{"ASSERT", "", "an assertion is not one that the call takes"},
+	{"DISP", "", "a displacement is out of range"},
+	{"SIZE", "", "a size is out of range"},
+	{"BASE", "", "the memory did not come from MPI_Alloc_mem"},
+	{"KEYVAL", "", "an attribute's key is not valid"},
+	{"INFO", "", "an info object is not valid"},
+	{"INFO_KEY", "", "an info key is too long"},
+	{"INFO_VALUE", "", "an info value is too long"},
+	{"INFO_NOKEY", "", "the info object has no such key"},
+	{"NOT_SAME", "", "the ranks gave different arguments to a collective call"},
+}
+
+// anyUsageError captures one of the classes, as a library spells it.
+func anyUsageError(spelling func(errorClass) string) catalog.Pattern {
+	var words []string
+	for _, class := range usageErrors {
+		if word := spelling(class); word != "" {
+			words = append(words, word)
+		}
+	}
+	return catalog.Pattern(`(` + strings.Join(words, "|") + `)\b`)
+}
+
+func usageErrorNamed(word string) errorClass {
+	return usageErrors[slices.IndexFunc(usageErrors, func(c errorClass) bool { return c.name == word || c.mpich == word })]
+}
+
+func describeUsageError(m catalog.Match) string {
+	class := usageErrorNamed(m.Groups[1])
+	return "MPI_ERR_" + class.name + " means that " + class.meaning
+}
+
+func causesOfUsageError(m catalog.Match) []finding.Cause {
+	switch usageErrorNamed(m.Groups[1]).name {
+	case "COMM", "TYPE", "OP": // handles differ between libraries
+		return []finding.Cause{mixedMPI, wrongCall}
+	case "RANK", "ROOT", "DIMS": // under another library's launcher, each process is a job of one
+		return []finding.Cause{wrongCall, mixedMPI}
+	}
+	return []finding.Cause{wrongCall, catalog.Cause("A bug in this version of the MPI library.", finding.Do("Try another version, or another MPI library."))}
+}
+
+const outsideMPI = "the program called MPI before MPI_Init or after MPI_Finalize"

@@ -1,0 +1,182 @@
+package jobs
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
+)
+
+// failedCall follows a verb's name, and ends in the reason if there is one.
+const failedCall = `(?: ?\(.*\))?:? failed(?P<reason>.*)`
+
+// A verb is a family of calls to libibverbs, known by part of their names.
+type verb struct {
+	part, purpose string
+	causes        map[syscall.Errno][]finding.Cause // zero stands for any other
+}
+
+var (
+	exhausted   = []finding.Cause{catalog.LowMemlock, catalog.HCAExhausted}
+	queueCauses = map[syscall.Errno][]finding.Cause{
+		0:              {catalog.LowMemlock, catalog.HCAExhausted, catalog.HCARejected},
+		syscall.ENOMEM: exhausted, syscall.EAGAIN: exhausted,
+		syscall.EINVAL: {catalog.HCARejected, mixedLibraries}, syscall.EOPNOTSUPP: {catalog.HCARejected, mixedLibraries},
+	}
+	addressCauses = map[syscall.Errno][]finding.Cause{
+		0:                 {mixedLinkLayers, catalog.WrongRoCEPath, catalog.HCARejected},
+		syscall.ETIMEDOUT: {catalog.WrongRoCEPath, mixedLinkLayers}, syscall.ENETUNREACH: {catalog.WrongRoCEPath, mixedLinkLayers},
+		syscall.ENODEV: {catalog.WrongRoCEPath}, syscall.ENODATA: {catalog.WrongRoCEPath},
+	}
+	registrationCauses = map[syscall.Errno][]finding.Cause{
+		0:              {catalog.LowMemlock, noGPUDirect, catalog.HCAExhausted},
+		syscall.ENOMEM: exhausted, syscall.EAGAIN: exhausted, syscall.EPERM: {catalog.LowMemlock},
+		syscall.EFAULT: {noGPUDirect, unpinnable},
+		syscall.EINVAL: {noGPUDirect, unpinnable, catalog.HCARejected}, syscall.EOPNOTSUPP: {noGPUDirect, unpinnable},
+	}
+)
+
+var verbs = []verb{
+	{"reg_", "registers memory, which pins it and gives the card a key to it", registrationCauses},
+	{"create_cq", "makes a completion queue in pinned memory", queueCauses},
+	{"create_qp", "makes a queue pair in pinned memory", queueCauses},
+	{"create_srq", "makes a shared receive queue in pinned memory", queueCauses},
+	{"obj_create", "has the firmware make a queue or a key", queueCauses},
+	{"alloc_uar", "maps a doorbell page of the card", map[syscall.Errno][]finding.Cause{0: {catalog.HCAExhausted, catalog.HCARejected}}},
+	{"alloc_pd", "makes a protection domain", map[syscall.Errno][]finding.Cause{0: {catalog.HCAExhausted, catalog.HCARejected}}},
+	{"modify_qp", "points a queue pair at its peer, and on RoCE looks up the route to it", addressCauses},
+	{"qp_modify", "points a queue pair at its peer, and on RoCE looks up the route to it", addressCauses},
+	{"create_ah", "makes an address for a peer, and on RoCE looks up the route to it", addressCauses},
+	{"devx_", "goes straight to the firmware (DevX), which the kernel's driver must offer", map[syscall.Errno][]finding.Cause{0: {mixedLibraries, catalog.HCARejected}}},
+	{"post_", "queues a request", map[syscall.Errno][]finding.Cause{0: {catalog.ProgramBug, catalog.EarlierError}}},
+}
+
+func verbNamed(name string) verb {
+	if at := slices.IndexFunc(verbs, func(v verb) bool { return strings.Contains(name, v.part) }); at >= 0 && !strings.Contains(name, "dereg") {
+		return verbs[at]
+	}
+	return verb{causes: map[syscall.Errno][]finding.Cause{0: {catalog.HCARejected, mixedLibraries}}}
+}
+
+func (v verb) causesOf(reason string) []finding.Cause {
+	errno := catalog.ParseErrno(reason)
+	if errno == syscall.EIO {
+		return []finding.Cause{catalog.HCAWasReset}
+	}
+	if causes, ok := v.causes[errno]; ok {
+		return causes
+	}
+	return v.causes[0]
+}
+
+// describeCall and causesOfCall read a match whose groups are a verb's name and the reason.
+func describeCall(m catalog.Match) string {
+	var clauses []string
+	name, reason := callIn(m)
+	if purpose := verbNamed(name).purpose; purpose != "" {
+		clauses = append(clauses, "this call "+purpose)
+	}
+	if errno := catalog.ParseErrno(reason); errno != 0 {
+		clauses = append(clauses, "the error is "+catalog.ErrnoName(errno))
+	}
+	return strings.Join(clauses, "; ")
+}
+
+func causesOfCall(m catalog.Match) []finding.Cause {
+	name, reason := callIn(m)
+	return verbNamed(name).causesOf(reason)
+}
+
+// callIn finds the pair of groups of the alternative that matched.
+func callIn(m catalog.Match) (name, reason string) {
+	if len(m.Groups) > 4 && m.Groups[1] == "" {
+		return m.Groups[3], m.Groups[4]
+	}
+	return m.Groups[1], m.Groups[2]
+}
+
+// causesOfOpening ranks by the reason in a match's last group.
+func causesOfOpening(m catalog.Match) []finding.Cause {
+	switch catalog.ParseErrno(m.Groups[len(m.Groups)-1]) {
+	case syscall.EACCES, syscall.EPERM, syscall.ENOENT:
+		return []finding.Cause{catalog.HiddenDevice}
+	case syscall.ENOMEM, syscall.EAGAIN:
+		return exhausted
+	case syscall.EIO:
+		return []finding.Cause{catalog.HCAWasReset}
+	default:
+		return []finding.Cause{catalog.HiddenDevice, mixedLibraries, catalog.HCARejected}
+	}
+}
+
+// describeVendorSyndrome gives both spellings, since some libraries print it in decimal and others in hex.
+// The vendor publishes no table; UCX's ib_mlx5.h names two.
+func describeVendorSyndrome(syndrome int) string {
+	meaning, known := map[int]string{0x93: "a page fault in on-demand paging", 0x99: "a packet out of sequence"}[syndrome]
+	switch {
+	case syndrome == 0:
+		return ""
+	case !known:
+		meaning = "a detail that only the vendor can look up"
+	}
+	return fmt.Sprintf("the vendor syndrome is 0x%x (%d), %s", syndrome, syndrome, meaning)
+}
+
+// The asynchronous events, as ibv_event_type_str words them.
+const (
+	portLost     = `port error`
+	deviceFailed = `local catastrophic error`
+	queueFailed  = `CQ error|local work queue catastrophic error|invalid request local work queue error|` +
+		`local access violation work queue error|SRQ catastrophic error|WQ fatal`
+	subnetChanged = `port active|client reregistration|SM change|LID change|P_Key change|GID table change|communication established|` +
+		`SRQ limit reached|last WQE reached|send queue drained|path migrated`
+)
+
+// asyncEvents gives a library's entries for them. Its words before the event differ, and the events do not.
+func asyncEvents(before catalog.Pattern, source, example string) []catalog.Entry {
+	return []catalog.Entry{
+		{
+			Role: catalog.Opens, Outcome: catalog.LinkLostInJob, Source: source, PrefixOptional: true,
+			Pattern: before + `(` + portLost + `)`, Example: example + portLost,
+			Decode: catalog.Means("that is IBV_EVENT_PORT_ERR: the link left the Active state"),
+		},
+		{
+			Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: source, PrefixOptional: true,
+			Pattern: before + `(` + deviceFailed + `)`, Example: example + deviceFailed,
+			Title:  "the card failed under a running program",
+			Why:    "Every queue on it is lost, and each program has to open it anew.",
+			Decode: catalog.Means("that is IBV_EVENT_DEVICE_FATAL"), Causes: catalog.Because(catalog.HCAWasReset),
+		},
+		{
+			Role: catalog.Opens, Outcome: catalog.CompletionError, Source: source, PrefixOptional: true,
+			Pattern: before + `(` + queueFailed + `)`, Example: example + "local access violation work queue error",
+			Title: "the card stopped one of the program's queues",
+			Why:   "This side had no request to fail, as when it is the target of a bad one. The peer's log has the matching completion error.",
+			Causes: func(m catalog.Match) []finding.Cause {
+				if strings.Contains(m.Groups[0], "access violation") {
+					return []finding.Cause{catalog.StaleMemory, catalog.BlockedPeerDMA}
+				}
+				return []finding.Cause{catalog.ProgramBug, catalog.BlockedPeerDMA, catalog.MismatchedPeers}
+			},
+		},
+		{
+			Outcome: catalog.HarmlessMessage, Source: source, PrefixOptional: true,
+			Pattern: before + `(` + subnetChanged + `)`, Example: example + "client reregistration",
+			Why: "The port came up, or the subnet manager or an address changed. That is harmless unless errors follow it.",
+		},
+	}
+}
+
+var (
+	noGPUDirect = catalog.Cause("The buffer is GPU memory, and GPUDirect RDMA is not set up: nvidia-peermem is not loaded, or was built for another driver.",
+		finding.Run("Load it, which interrupts nothing, and see whether it stays. To load it at each boot, name it in a file in /etc/modules-load.d.", "sudo modprobe nvidia-peermem; lsmod | grep peermem"))
+	unpinnable = catalog.Cause("The buffer cannot be pinned: it is unmapped, read-only or a mapped file.",
+		finding.Do("If ib_write_bw works on this host, look at what the program registers."))
+	mixedLinkLayers = catalog.Cause("The two ends chose ports on different networks, such as InfiniBand on one and Ethernet on the other.",
+		finding.Run("Compare both hosts, then name the right devices in NCCL_IB_HCA, UCX_NET_DEVICES or the tool's -d.", "ibv_devinfo | grep -E 'hca_id|state|link_layer'"))
+	mixedLibraries = catalog.Cause("The libraries and the kernel's modules come from different stacks, such as the vendor's and the distribution's.",
+		finding.Run("Install both from one source, and reboot.", "modinfo -n ib_uverbs; ofed_info -s"))
+)

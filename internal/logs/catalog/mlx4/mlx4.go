@@ -1,0 +1,155 @@
+package mlx4
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/mlx"
+)
+
+var Layer = catalog.Layer{
+	Name: "mlx4", Project: "Linux", Class: catalog.Driver,
+	Prefix:        `\bmlx4_en: (?P<subject>[a-zA-Z][\w.-]*\d\w*):|\bmlx4_(?:core|en|ib)(?::? ` + catalog.PCIAddress + `)?(?: [\w.-]+)?:(?: Port \d:)?|^(?P<body>)mlx4_\w+_\w+: |<mlx4_ib>|MCG WARNING:`,
+	ExamplePrefix: "mlx4_core 0000:03:00.0: ",
+	Entries:       slices.Concat(commands, startup, events, sriov),
+}
+
+// Fallback is tried after the other drivers' layers, since its patterns are broad.
+var Fallback = Layer.WithEntries(interfaces)
+
+var (
+	blankAddresses = catalog.Cause("The firmware was burnt with blank GUIDs and MAC addresses.",
+		finding.Run("If they are missing, set those on the card's label with mstflint's command sg. That writes to the flash, and applies after a reboot.", catalog.QueryFirmware))
+	autoSensing = catalog.Cause("The port is left to detect its type, and the far end gives it nothing to go by.",
+		finding.Run("Set LINK_TYPE_P1 or _P2 with mstconfig, or port_type_array in /etc/modprobe.d, to what the port is for. Either applies after a reboot.", catalog.QueryConfiguration))
+)
+
+var portTypeRefused = catalog.Register(finding.Kind{
+	ID: "port-type-refused", Severity: finding.Warning,
+	Title:  "a port cannot run the protocol that was asked of it",
+	Why:    "The port keeps its old link layer, InfiniBand or Ethernet.",
+	Causes: []finding.Cause{catalog.NotVPI},
+})
+
+// firmwareOld is for the advice that working cards get too.
+var firmwareOld = catalog.Variant(catalog.FirmwareOutdated, finding.Kind{
+	Severity: finding.Note, Title: catalog.FirmwareOutdated.Title,
+	Why:    "The driver does without a feature. On a card that works, that is harmless.",
+	Causes: []finding.Cause{catalog.OldFirmware},
+})
+
+// startup are the messages of a probe, from mlx4/main.c, fw.c and reset.c.
+var startup = []catalog.Entry{
+	{
+		Role:    catalog.Context,
+		Pattern: `ConnectX core driver v\S+(?: \(.*(\d{4})\))?`,
+		Source:  mlx.InMlx4 + "main.c",
+		Example: "Mellanox ConnectX core driver v1.0 (April 4, 2008)",
+		Learn: func(m catalog.Match, e *catalog.Evidence) {
+			const undatedSince = 2014 // the last year that a banner gave
+			if m.Groups[1] == "" {
+				e.DriverYear = fact.Known(undatedSince)
+			} else {
+				e.DriverYear = fact.Known(m.Decimal(1))
+			}
+		},
+	},
+	{
+		Role: catalog.Context, Learn: catalog.MarkVF,
+		Pattern: `Detected virtual function|VF reset is not needed|^Sending reset`,
+		Source:  mlx.InMlx4 + "main.c",
+		Example: "Detected virtual function - running in slave mode",
+	},
+	{
+		Outcome: catalog.ProbeFailed,
+		Pattern: `unsupported command interface revision (\d{1,5})`,
+		Source:  mlx.InMlx4 + "fw.c",
+		Example: "Installed FW has unsupported command interface revision 0",
+		Decode: func(m catalog.Match) string {
+			if m.Decimal(1) == 0 {
+				return "revision 0 is no firmware's: the answer never arrived in host memory"
+			}
+			return "the driver and the firmware speak different versions of the command interface"
+		},
+		Causes: func(m catalog.Match) []finding.Cause {
+			if m.Decimal(1) == 0 {
+				return []finding.Cause{catalog.BlockedDMA, catalog.NeedsPowerCycle}
+			}
+			return []finding.Cause{catalog.OldFirmware}
+		},
+	},
+	{
+		Outcome: catalog.ProbeFailed,
+		Pattern: `Installed FW version is|This driver version supports only revisions`,
+		Source:  mlx.InMlx4 + "fw.c",
+		Example: "(Installed FW version is 0.0.000)",
+	},
+	{
+		Outcome: catalog.ProbeFailed,
+		Pattern: `Failed to allocate default counters`,
+		Source:  mlx.InMlx4 + "main.c",
+		Example: "Failed to allocate default counters, aborting",
+		Causes:  catalog.Because(catalog.OlderPFDriver, catalog.OldFirmware),
+	},
+	{
+		Role: catalog.Context, // logged as errors or warnings, by a healthy driver
+		Pattern: `^suspend was called|^resume was called|imestamping is not supported|UDP RSS is not supported|supported by the device but not enabled|` +
+			`Unable to determine PCI|obsolete module param|Granular QoS per VF not supported|crdump: (?:FW doesn't support|devlink snapshot disabled)|` +
+			`Device managed flow steering is unavailable|non-primary physical function|can't allocate counter from old PF`,
+		Source:  mlx.InMlx4 + "en_main.c",
+		Example: "UDP RSS is not supported on this device",
+	},
+	{
+		Outcome: catalog.FirmwareOutdated,
+		Pattern: `please upgrade to later FW|Old device ETS support|Consider upgrading device FW`,
+		Source:  mlx.InMlx4 + "en_main.c",
+		Example: "mlx4_en 0000:03:00.0: LSO not supported, please upgrade to later FW version to enable LSO",
+		Classify: func(m catalog.Match) *catalog.Outcome {
+			if strings.Contains(m.Body, "LSO") { // which all firmware but the very first has
+				return catalog.FirmwareOutdated
+			}
+			return firmwareOld
+		},
+	},
+	{
+		Outcome: catalog.ProbeFailed,
+		Pattern: `Only \d+ UAR pages|Increase firmware log2_uar_bar_megabytes`,
+		Source:  mlx.InMlx4 + "pd.c",
+		Example: "Only 64 UAR pages (need more than 128)",
+		Decode:  catalog.Means("the card's doorbell range (a PCI BAR) is too small"),
+		Causes:  catalog.Because(catalog.SmallBAR, catalog.MissingBAR),
+	},
+	{
+		Outcome: catalog.ProbeFailed,
+		Pattern: `Multiple PFs not yet supported|Failed to obtain ownership bit`,
+		Source:  mlx.InMlx4 + "main.c",
+		Example: "Multiple PFs not yet supported - Skipping PF",
+		Decode:  catalog.Means("the card's ownership flag is taken, or reads as taken because the card does not answer"),
+		Causes:  catalog.Because(catalog.NeedsPowerCycle, catalog.BadSlot),
+	},
+	{
+		Outcome: catalog.ProbeFailed,
+		Pattern: `MTT table of order \d+ is too small|Number of reserved QPs is higher`,
+		Source:  mlx.InMlx4 + "mr.c",
+		Example: "MTT table of order 10 is too small",
+		Decode:  catalog.Means("a table is smaller than the part of it that the firmware reserves"),
+		Causes:  catalog.Because(catalog.SmallTables, catalog.OldFirmware),
+	},
+	{
+		Outcome: catalog.BadParameter,
+		Pattern: `^bad (?:msi_x|num_mac|num_vlan|log_\w+):|too (?:low|high) log_num_|not in legal range|[Mm]odule parameter|is not valid bdf|out of its valid range|` +
+			`The value is discarded|Invalid syntax of num_vfs|Requested number of (?:MAC|VLAN)s is too much|value '.*' of bdf|appears multiple times`,
+		Source:  mlx.InMlx4 + "main.c",
+		Example: "mlx4_core: bad log_mtts_per_seg: 9",
+	},
+	{
+		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage,
+		Pattern: `secure-host mode`,
+		Source:  mlx.InMlx4 + "fw.c",
+		Example: "HCA operating in secure-host mode. SMP firewall activated.",
+		Why:     "The firmware is set to refuse subnet management from this host. That matters only if OpenSM or the fabric tools are to run here.",
+	},
+}

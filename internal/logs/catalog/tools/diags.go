@@ -1,0 +1,208 @@
+package tools
+
+import (
+	"strings"
+	"syscall"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
+)
+
+var (
+	needsRoot = catalog.Cause("The tool was not run as root: /dev/infiniband/umad* is root's alone.",
+		finding.Do("Run it again with sudo."))
+	noUmad = catalog.Cause("The module ib_umad, through which these tools reach the fabric, is not loaded.",
+		catalog.LoadModule("ib_umad"))
+	notInfiniBand = catalog.Cause("The port is Ethernet, or a virtual function's, or is not the Active one.",
+		finding.Run("Name an Active InfiniBand port with -C and -P.", "ibdoctor"))
+	staleAddress = catalog.Cause("No node has that address now: it is down, or has been given another LID.",
+		finding.Run("Look for it here.", "sudo iblinkinfo"))
+)
+
+// Diags is infiniband-diags, with libibmad, libibumad and libibnetdisc beneath it.
+var Diags = catalog.Layer{
+	Name: "infiniband-diags", Project: "rdma-core", Class: catalog.Tool,
+	Prefix:        `ibwarn: |ibpanic: |iberror: |query_smp\.c:\d+; |ibnetdisc\.c:\d+; `,
+	Errors:        `.`,
+	ExamplePrefix: "ibwarn: [4242] ",
+	Entries: []catalog.Entry{
+		{
+			Role: catalog.Context, Source: "libibumad/umad.c", // what -d adds, where all goes well
+			Pattern: `\bumad_\w+: (?:umad[ _]|max \d|return \d|ca[ _]|port \S+$|open(?:ing|ed) |releasing |closed fd |mad received |fd \d+(?:$| [amtu]| registered))`,
+			Example: "umad_open_port: opened /dev/infiniband/umad0 fd 3 portid 0",
+		},
+		{
+			Outcome: catalog.DeviceUnusable, Source: "libibumad/umad.c",
+			Pattern: `is ib_umad module loaded|can't init UMAD library`,
+			Example: "get_abi_version: can't read ABI version from /sys/class/infiniband_mad/abi_version (No such file or directory): is ib_umad module loaded?",
+			Title:   cannotManage, Why: needsUmad, Causes: catalog.Because(noUmad, catalog.NoWorkingDevice),
+		},
+		{
+			Outcome: catalog.DeviceUnusable, Source: "libibmad/rpc.c",
+			Pattern: `(?i)can't open (?:SMI |GSI )?U?MAD port (?:\(.*\) )?\((\(null\)|[\w.-]*):|Failed to open '(\S*)' port|Failed to open port|Failed to open \S+ port \d`,
+			Example: "mad_rpc_open_port: can't open UMAD port ((null):0)",
+			Title:   cannotManage, Why: needsUmad,
+			Decode: func(m catalog.Match) string {
+				if m.Groups[1] == "(null)" {
+					return "(null) means that no adapter was named, and the line does not give the reason"
+				}
+				return ""
+			},
+			Causes: func(m catalog.Match) []finding.Cause {
+				if name := m.Groups[1] + m.Groups[2]; name != "" && name != "(null)" {
+					return []finding.Cause{needsRoot, catalog.WrongDeviceName, noUmad, notInfiniBand}
+				}
+				return []finding.Cause{needsRoot, noUmad, catalog.NoWorkingDevice, notInfiniBand}
+			},
+		},
+		{
+			Outcome: catalog.DeviceUnusable, Source: "libibmad/rpc.c",
+			Pattern: `client_register for mgmt|Failed to register SMI|can't serve class|can't register ping class`,
+			Example: "mad_rpc_open_port: client_register for mgmt 1 failed",
+			Title:   cannotManage, Why: "Only a physical InfiniBand port sends subnet management packets, and only one program can serve each class.",
+			Causes: catalog.Because(notInfiniBand, catalog.Cause("Another copy of this server is running.", finding.Run("Look for it.", "sudo fuser -v /dev/infiniband/umad*"))),
+		},
+		{
+			Outcome: catalog.DeviceUnusable, Source: "infiniband-diags/ibstat.c",
+			Pattern: `stat of IB device '\S+' failed`, Example: "ibpanic: [4242] main: stat of IB device 'mlx5_0' failed: Invalid argument",
+			Title: "ibstat could not read a device's attributes",
+			Why:   "It gives up on the whole device at the first file in sysfs that it cannot read.",
+			Causes: func(m catalog.Match) []finding.Cause {
+				if catalog.ParseErrno(m.Body) == syscall.EINVAL {
+					return []finding.Cause{unreadableRate, catalog.HCAWasReset}
+				}
+				return []finding.Cause{lacksAttribute, catalog.HCAWasReset, catalog.WrongDeviceName}
+			},
+		},
+		{
+			Outcome: catalog.DeviceUnusable, Source: "infiniband-diags/ibstat.c",
+			Pattern: `IB device can't be found`, Example: "ibpanic: [4242] main: 'mlx5_9' IB device can't be found: Success",
+			Causes: catalog.Because(catalog.WrongDeviceName, catalog.NoWorkingDevice),
+		},
+		{
+			Outcome: catalog.DeviceUnusable, Source: "infiniband-diags/scripts/ibstatus", PrefixOptional: true,
+			Pattern: `sys files not found \(/sys/class/infiniband/\*|^Fatal error: No devices|can't list IB device names`,
+			Example: "Fatal error: device '*': sys files not found (/sys/class/infiniband/*/ports)",
+			Title:   "the host has no InfiniBand device", Why: "The directory /sys/class/infiniband is empty or missing.",
+			Causes: catalog.Because(catalog.Cause("The card's driver or its InfiniBand half (mlx4_ib, mlx5_ib) is not loaded, or failed to start.",
+				finding.Run("This says which.", "sudo ibdoctor")), catalog.OldFirmware, catalog.NotVPI),
+		},
+		{
+			Outcome: catalog.DeviceUnusable, Source: "infiniband-diags/scripts/ibstatus", PrefixOptional: true,
+			Pattern: `sys files not found \(/sys/class/infiniband/`,
+			Example: "Fatal error: device 'mlx5_9': sys files not found (/sys/class/infiniband/mlx5_9/ports)",
+			Causes:  catalog.Because(catalog.WrongDeviceName),
+		},
+		{
+			Outcome: noResponse, Source: "libibnetdisc/query_smp.c",
+			Pattern: `umad \(DR path [^)]*; ` + directedRoute + `Attr 0x([0-9a-f]{1,4}):\d+\) bad status (\d{1,3})`,
+			Example: "src/query_smp.c:195; umad (DR path slid 0; dlid 0; 0,1,7,3 Attr 0x11:0) bad status 110; Connection timed out",
+			Decode: func(m catalog.Match) string {
+				return strings.Join([]string{describeRoute(1)(m), describeAttribute(m.Hex(4)), "the status is " + catalog.ErrnoName(syscall.Errno(m.Decimal(5)))}, "; ")
+			},
+			Causes: catalog.Because(hungNodeOnPath, catalog.LossyPath, wrongMKey),
+		},
+		{
+			Outcome: queryRefused, Source: "libibnetdisc/query_smp.c",
+			Pattern: `\bmad \(.*Attr 0x([0-9a-f]{1,4}):\d+\) bad status 0x([0-9a-f]{1,4})`,
+			Example: "src/query_smp.c:199; mad (DR path slid 0; dlid 0; 0,1,7 Attr 0xff90:1) bad status 0xc",
+			Decode:  func(m catalog.Match) string { return describeAttribute(m.Hex(1)) + "; " + describeMADStatus(m.Hex(2)) },
+		},
+		{
+			Outcome: queryRefused, Source: "libibmad/rpc.c",
+			Pattern: `MAD completed with error status 0x([0-9a-f]{1,4})`, Example: "mad_rpc: MAD completed with error status 0x1c; dport (Lid 7)",
+			Decode: func(m catalog.Match) string { return describeMADStatus(m.Hex(1)) },
+		},
+		{
+			Outcome: noResponse, Source: "libibmad/rpc.c", Decisive: true,
+			Pattern: `_do_madrpc failed; dport \(DR path [^)]*; 0,?\)|umad \(DR path [^)]*; 0 Attr|Failed to resolve self|can't resolve self port`,
+			Example: "mad_rpc: _do_madrpc failed; dport (DR path slid 0; dlid 0; 0)",
+			Title:   "this host's own port did not answer a management packet",
+			Why:     "The packet never left the card, so the fabric plays no part.",
+			Causes:  catalog.Because(notInfiniBand, wrongMKey, catalog.HCAWasReset),
+		},
+		{
+			Outcome: noResponse, Source: "libibmad/rpc.c",
+			Pattern: `_do_madrpc failed; dport \(DR path [^)]*; ` + directedRoute, Example: "mad_rpc: _do_madrpc failed; dport (DR path slid 0; dlid 0; 0,1,7)",
+			Decode: describeRoute(1), Causes: catalog.Because(hungNodeOnPath, catalog.LossyPath, wrongMKey),
+		},
+		{
+			Outcome: noResponse, Source: "libibmad/rpc.c",
+			Pattern: `_do_madrpc failed; dport \(Lid (\d+)|query failed on .* Lid (\d+)`, Example: "mad_rpc: _do_madrpc failed; dport (Lid 7)",
+			Causes: catalog.Because(staleAddress, noSM, catalog.LossyPath, wrongMKey),
+		},
+		{
+			Outcome: noResponse, Source: "infiniband-diags/sminfo.c", PrefixOptional: true, Decisive: true,
+			Pattern: `failed: query$|Query SA failed: Connection timed out|can't resolve sm port|cannot resolve SM destination`,
+			Example: "sminfo: iberror: failed: query",
+			Title:   "the subnet manager did not answer", Why: "Without one no port becomes Active, and no new connection finds its path.",
+			Causes: catalog.Because(noSM, catalog.PortInactive, wrongMKey),
+		},
+		{
+			Outcome: queryRefused, Source: "libibmad/sa.c",
+			Pattern: `sa call \w+ failed|can't resolve (?:destination|source) port`, Example: "ib_path_query_via: sa call path_query failed",
+			Title: "the subnet manager gave no path to that address", Why: "It knows only the ports that are up and in a partition with this one.",
+			Causes: catalog.Because(staleAddress, catalog.NoPathRecord),
+		},
+		{
+			Outcome: noResponse, Source: "libibmad/rpc.c",
+			Pattern: `recv failed: Connection timed out|timeout after \d+ retries|query failed|failed: (?:smp query|classportinfo query|perfquery|perfextquery|discover failed)|` +
+				`can't reach|can't find a route|Failed to get route`,
+			Example: "_do_madrpc: recv failed: Connection timed out",
+		},
+		{
+			Outcome: catalog.DeviceUnusable, Source: "libibmad/rpc.c",
+			Pattern: `send failed; `, Example: "_do_madrpc: send failed; Invalid argument",
+			Title: cannotManage, Why: "The kernel refused to send the packet.", Causes: catalog.Because(notInfiniBand, catalog.PortInactive),
+		},
+	},
+}
+
+const (
+	cannotManage = "a diagnostic tool could not use the port for management packets"
+	needsUmad    = "These tools send them through /dev/infiniband/umad*. Traffic does not depend on that, so the fabric may be fine."
+)
+
+var unreadableRate = catalog.Cause("A port has no cable, so its rate file cannot be read, which an old libibumad takes for fatal.",
+	finding.Run("If this shows the device, update rdma-core.", "ibdoctor ibstat"))
+
+var lacksAttribute = catalog.Cause("The device is an Ethernet one or a virtual function, and lacks a file that ibstat expects.",
+	finding.Run("If this shows the other devices as sound, name the one you want to ibstat, or update rdma-core.", "ibdoctor"))
+
+var Ibqueryerrors = catalog.Layer{
+	Name: "ibqueryerrors", Project: "rdma-core", Class: catalog.Tool,
+	Entries: []catalog.Entry{
+		{
+			Outcome: fabricLinkErrors, Source: "infiniband-diags/ibqueryerrors.c", PrefixOptional: true,
+			Pattern: `GUID 0x([0-9a-f]+ port \w+): .*\[(?:` + physicalCounters + `) == .*`,
+			Example: "GUID 0x2c90300000021 port 1: [SymbolErrorCounter == 77] [LinkDownedCounter == 2]",
+			Decode:  describeCounters,
+		},
+		{
+			Outcome: fabricLinkErrors, Source: "infiniband-diags/scripts/ibcheckerrs.in", PrefixOptional: true,
+			Pattern: `warn: counter (?:` + physicalCounters + `) = \d+ .*(lid \d+ port \d+)`, Example: "#warn: counter SymbolErrorCounter = 65535 (threshold 10) lid 7 port 3",
+			Decode: describeCounters,
+		},
+		{
+			Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: "infiniband-diags/ibqueryerrors.c", PrefixOptional: true,
+			Pattern: `GUID 0x[0-9a-f]+ port \w+: \[.*`, Example: "GUID 0x2c90200000050 port ALL: [PortXmitWait == 5120]",
+			Title:  "these ports have counts, but none that points to a cable",
+			Why:    "Reboots and congestion leave such counts on every fabric. They are harmless unless they grow while nothing reboots.",
+			Decode: describeCounters,
+		},
+	},
+}
+
+// Ibdiagnet is the vendor's and has no public source, so its errors are shown but not explained.
+var Ibdiagnet = catalog.Layer{Name: "ibdiagnet", Class: catalog.Tool, Prefix: `^-E- (?:[Ll]ink\b|lid=|Node\b|SM\b|.*/P\d)`, Errors: `.`}
+
+// Ibstat is what people paste beside a log. Of its states only this one is never that of a spare port.
+var Ibstat = catalog.Layer{
+	Name: "ibstat", Project: "rdma-core", Class: catalog.Tool,
+	Entries: []catalog.Entry{{
+		Outcome: catalog.DeviceUnusable, Source: "infiniband-diags/ibstat.c", PrefixOptional: true,
+		Pattern: `^State: Initializing$`, Example: "State: Initializing",
+		Title: "a port has a link, but no subnet manager has set it up", Why: "It carries no traffic until one does. ibdoctor --from FILE judges all that ibstat printed.",
+		Causes: catalog.Because(noSM),
+	}},
+}

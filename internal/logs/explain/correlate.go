@@ -1,0 +1,140 @@
+package explain
+
+import (
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
+)
+
+// One fault shows in the messages of many subjects. This file decides when they are one incident.
+
+// causeOf returns the other subject from whose incident a message follows, if any.
+func (a *Analysis) causeOf(h *hostState, m *message) *subject {
+	class := m.layer.Class
+	resetting := h.lastReset != nil && h.lastReset.Resetting
+	switch {
+	case m.outcome == nil, m.entry.StackFrame && h.Trace == catalog.OtherTrace:
+	case m.device == "" && (class == catalog.UpperLayer || class == catalog.Driver) && resetting && h.lastReset.isRecent(m):
+		return h.lastReset
+	case class == catalog.UpperLayer && m.outcome.Alarms() && h.lastHCA.isAlarmingAt(m):
+		return h.lastHCA
+	case class == catalog.Job && a.job != nil && a.job.isRecent(m) && a.job.latest.processDied() && m.lostPeer():
+		return a.job
+	case m.isConsequence() && a.job != nil && a.job.isRecent(m):
+		if lead := a.job.latest; !lead.first().isConsequence() || m.entry == &unknownError && lead.outcome == catalog.Unrecognised {
+			return a.job
+		}
+	}
+	return nil
+}
+
+// processDied reports whether a process ended in a way that no network causes.
+func (i *incident) processDied() bool {
+	return i.outcome.ProcessDied != nil && i.outcome.ProcessDied(i.first().likeliestCause())
+}
+
+func (m *message) lostPeer() bool {
+	return m.outcome != nil && m.outcome.PeerLost != nil && m.outcome.PeerLost(m.likeliestCause())
+}
+
+func (m *message) likeliestCause() finding.Cause {
+	if m.entry.Causes != nil {
+		if causes := m.entry.Causes(m.Match); len(causes) > 0 {
+			return causes[0]
+		}
+	}
+	return finding.Cause{}
+}
+
+// lacksAddress reports whether a message may be about a card that it does not name:
+// it names an interface, or a PCIe port, or nothing.
+func (m *message) lacksAddress(own *subject) bool {
+	switch m.layer.Class {
+	case catalog.Driver:
+		return m.device == ""
+	case catalog.Platform:
+		return m.device == "" || own.isPort() && !own.host.inventoried
+	default:
+		return false
+	}
+}
+
+// adopt lets a card's first error take over what was just said about it without
+// its address, or of a virtual function by its host's side.
+func (s *subject) adopt(m *message) {
+	if m.layer.Class != catalog.Driver || m.device == "" || !m.outcome.Alarms() {
+		return
+	}
+	from := s.host.lastUnaddressed
+	if hca := s.host.lastHCA; s.VF && hca.isAlarmingAt(m) && !hca.VF && hca.open.outcome.Severity != finding.Critical {
+		from = hca
+	}
+	if from != s && from.isAlarmingAt(m) {
+		s.open, from.open, from.latest = from.open, nil, nil
+		s.open.subject, s.latest = s, s.open
+	}
+}
+
+func (m *message) isConsequence() bool {
+	return m.entry.Role == catalog.Consequence || m.layer.Class == catalog.Job && m.entry == &unknownError
+}
+
+// detachConsequence keeps a layer's aftermath from being taken for the start of its next message's incident.
+// An error leads though it was announced first, as Open MPI does.
+func (a *Analysis) detachConsequence(s *subject, m *message) {
+	if s.open == nil || !s.open.first().isConsequence() || m.outcome == nil || !m.outcome.Alarms() || !s.isRecent(m) {
+		return
+	}
+	switch {
+	case !m.isConsequence() && s == a.job:
+		early := *s
+		a.job, s.open = &early, nil
+	case s.open.first().entry.Survivable && !m.entry.Survivable:
+		a.close(s)
+	}
+}
+
+// setJobError makes a new incident the one that a job's aftermath folds under. The
+// ranks of a job write in no order, so some of that may have come already.
+func (a *Analysis) setJobError(s *subject, m *message) {
+	if !s.open.outcome.Alarms() {
+		return
+	}
+	if m.layer.Class != catalog.Job && m.entry.Role != catalog.Consequence && s.open.outcome.Severity != finding.Critical {
+		return
+	}
+	early := a.job
+	a.job = s
+	if early == nil || early == s || early.open == nil || !early.open.first().isConsequence() || !early.isRecent(m) {
+		return
+	}
+	switch {
+	case !m.isConsequence():
+		a.merge(early, s)
+	case early.open.first().entry.Survivable != m.entry.Survivable:
+	case s.open.explainsMoreThan(early.open):
+		a.merge(early, s)
+	default:
+		a.job = early
+		a.merge(s, early)
+	}
+}
+
+// explainsMoreThan ranks aftermath. An error that is not understood may be the
+// fabric's, so the mere end of a process does not explain it.
+func (i *incident) explainsMoreThan(other *incident) bool {
+	if i.outcome == catalog.Unrecognised {
+		return other.outcome.Scope == finding.Elsewhere
+	}
+	return other.outcome == catalog.Unrecognised && i.outcome.Scope != finding.Elsewhere
+}
+
+// merge makes one subject's open incident a consequence of another's.
+func (a *Analysis) merge(from, into *subject) {
+	for _, l := range from.open.lines {
+		l.follows = true
+		a.archive.addLine(into.open, l)
+	}
+	into.open.omitted += from.open.omitted
+	a.archive.release(from.open)
+	from.open, from.latest = nil, into.open
+}
