@@ -19,8 +19,9 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
-	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
 	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
+	"github.com/ibdoctor/ibdoctor/internal/logs/kmsg"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
@@ -66,7 +67,7 @@ func (inv *invocation) explain(c *cli.Context, view *text.View) (report.Report, 
 			names = []string{source.Stdin}
 		}
 	}
-	if len(names) == 0 || slices.Equal(names, []string{logs.KernelDevice}) && inv.from(c) == "" {
+	if len(names) == 0 || slices.Equal(names, []string{kmsg.Device}) && inv.from(c) == "" {
 		return inv.explainHost(c)
 	}
 	return inv.explainFiles(c, names)
@@ -83,7 +84,7 @@ func hasInput(stdin *os.File) (bool, error) {
 	for end := time.Now().Add(patience); poll[0].Revents == 0; {
 		if time.Now().After(end) {
 			return false, fmt.Errorf("nothing came on standard input for %s; to wait for it, run explain -, and for this kernel's log, explain %s",
-				patience, logs.KernelDevice)
+				patience, kmsg.Device)
 		}
 		if _, err := unix.Poll(poll, int(time.Second.Milliseconds())); err != nil && !errors.Is(err, unix.EINTR) {
 			return false, err
@@ -139,11 +140,11 @@ func (inv *invocation) explainFiles(c *cli.Context, names []string) (report.Repo
 	for _, name := range names {
 		analysis := explain.NewAnalysis(facts)
 		err := readLog(name, func(text io.Reader) error {
-			lines, err := logs.Scan(text, analysis.Add)
+			lines, err := layers.Filter().Scan(text, analysis.Add)
 			if lines > 0 {
 				read = append(read, report.Log{Source: source.Describe(name), Lines: lines})
 			} else if err == nil {
-				err = errors.New("it is empty; dmesg prints nothing without root, and for this kernel's log run explain " + logs.KernelDevice)
+				err = errors.New("it is empty; dmesg prints nothing without root, and for this kernel's log run explain " + kmsg.Device)
 			}
 			return err
 		})

@@ -15,6 +15,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
+	"github.com/ibdoctor/ibdoctor/internal/logs/kmsg"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
@@ -42,9 +44,9 @@ func (inv *invocation) gather(c *cli.Context, wants gather.Wants) (*host.Facts, 
 // gatherAs takes the kernel log from --log, if that is given.
 func (inv *invocation) gatherAs(c *cli.Context, request source.Request) (*host.Facts, error) {
 	var supplied fact.Of[logs.Log]
-	if name := c.String("log"); name != "" && request.Wants.Log && name != logs.KernelDevice {
+	if name := c.String("log"); name != "" && request.Wants.Log && name != kmsg.Device {
 		err := readLog(name, func(r io.Reader) error {
-			log, err := logs.Read(source.Describe(name), r)
+			log, err := layers.Filter().Read(source.Describe(name), r)
 			supplied = fact.Known(log)
 			if log.Lines == 0 && name == source.Stdin {
 				empty := fact.Gap{Reason: fact.Failed, Detail: "nothing was piped in; dmesg prints nothing without root"}

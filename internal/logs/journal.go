@@ -37,7 +37,7 @@ func (f *fields) read(raw []byte, number int, to *messages) bool {
 		return false
 	}
 	line := strings.TrimSpace(string(raw))
-	if text := &f.entry.record.Text; f.inMessage && bytes.HasPrefix(raw, []byte("            ")) && len(*text) < longestMessage {
+	if text := &f.entry.record.Text; f.inMessage && bytes.HasPrefix(raw, []byte("            ")) && len(*text) < maxMessage {
 		*text += " " + line
 		return true
 	}
@@ -52,7 +52,7 @@ func (f *fields) read(raw []byte, number int, to *messages) bool {
 	}
 	f.entry.emit(to)
 	if g := verboseHead().FindStringSubmatch(line); g != nil {
-		f.entry.record.strip(g[1])
+		to.filter.stripPrefixes(&f.entry.record, g[1])
 	} else {
 		f.active = strings.Trim(line, "{}],") == ""
 	}
@@ -99,7 +99,8 @@ func (e *entry) setJSON(name string, value []byte, line int) {
 func (e *entry) set(name, value string, line int) {
 	if read := fieldReaders[name]; read != nil {
 		before := e.record.Text
-		if read(&e.record, value); e.record.Text != before {
+		read(&e.record, value)
+		if e.record.Text != before {
 			e.line = line
 		}
 	}
@@ -123,7 +124,7 @@ var fieldReaders = map[string]func(r *Record, value string){
 		if seconds, err := strconv.ParseFloat(value, 64); err == nil {
 			r.setSeconds(seconds)
 		} else {
-			r.stripGarment(value)
+			r.cutPrefix(value)
 		}
 	},
 }
@@ -143,10 +144,10 @@ func (e *entry) emit(to *messages) {
 	if message == "" {
 		return
 	}
-	if r.isOfProgram() {
+	if r.FromProgram() {
 		message = r.Program + ": " + message
 	}
-	if at, _ := keywords().find([]byte(message)); at >= 0 || to.awaitsDump() {
-		to.undress(message, r)
+	if to.wants([]byte(message)) {
+		to.addParagraph(message, r)
 	}
 }

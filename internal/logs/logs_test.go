@@ -1,4 +1,4 @@
-package logs
+package logs_test
 
 import (
 	"bytes"
@@ -17,6 +17,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
 )
 
 var plainMessages = []string{
@@ -29,16 +31,16 @@ func dressed(prefix, ending string) string {
 	return prefix + strings.Join(plainMessages, ending+prefix) + ending
 }
 
-func read(t *testing.T, text string) Log {
+func read(t *testing.T, text string) logs.Log {
 	t.Helper()
-	log, err := Read("test", iotest.HalfReader(strings.NewReader(text)))
+	log, err := layers.Filter().Read("test", iotest.HalfReader(strings.NewReader(text)))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return log
 }
 
-func texts(log Log) (list []string) {
+func texts(log logs.Log) (list []string) {
 	for _, r := range log.Records {
 		list = append(list, r.Text)
 	}
@@ -140,7 +142,7 @@ func wrapped(text, quoting string, width int) string {
 
 func TestAnyWrapOfATimedLogReadsAlike(t *testing.T) {
 	for _, stamp := range []string{"[37.722095] ", "[Wed Feb 5 14:24:37 2025] ", "Feb 3 04:20:58 cn47 kernel: [20555.923385] "} {
-		for width := narrowestWrap; width <= 132; width++ {
+		for width := logs.MinWrap; width <= 132; width++ {
 			text := wrapped(dressed(stamp, "\n"), "> ", width)
 			if got := texts(read(t, text)); !slices.Equal(got, plainMessages) {
 				t.Errorf("at %d columns, got %q from\n%s", width, got, text)
@@ -176,7 +178,7 @@ func TestEveryFormOfTheJournalReadsAlike(t *testing.T) {
 			}
 			second, third := log.Records[1], log.Records[2]
 			gap, _ := third.Since(second)
-			if gap.Round(time.Second) != time.Second || third.Program != kernel || (third.Host == "cn47") == strings.HasSuffix(form.Name, "no-hostname") {
+			if gap.Round(time.Second) != time.Second || third.Program != "kernel" || (third.Host == "cn47") == strings.HasSuffix(form.Name, "no-hostname") {
 				t.Errorf("%s: got %+v after %+v", form.Name, third, second)
 			}
 		}
@@ -185,7 +187,7 @@ func TestEveryFormOfTheJournalReadsAlike(t *testing.T) {
 
 func TestWhoSaidIt(t *testing.T) {
 	const date = "Feb 3 04:20:58"
-	for log, want := range map[string]Record{
+	for log, want := range map[string]logs.Record{
 		date + " cn4 OpenSM[7]: SM port is down":                {Text: "OpenSM[7]: SM port is down", Host: "cn4", Program: "OpenSM", Date: date},
 		date + " 012345 [F00D] 0x01 -> a: ERR 3113: b":          {Text: "0x01 -> a: ERR 3113: b", Date: date},
 		date + " cn4 reboot-tool: running /sbin/rmmod mlx4_ib":  {Text: "reboot-tool: running /sbin/rmmod mlx4_ib", Host: "cn4", Program: "reboot-tool", Date: date},
@@ -203,8 +205,8 @@ func TestWhoSaidIt(t *testing.T) {
 		"fib_trie: zlib_inflate of glib0: librdma":              {},
 		`{"MESSAGE":[105,98,48,58,32,27,91,109,97]}`:            {Text: "ib0: a"},
 	} {
-		var got Record
-		if _, err := Scan(strings.NewReader(log), func(r Record) { got = r }); err != nil {
+		var got logs.Record
+		if _, err := layers.Filter().Scan(strings.NewReader(log), func(r logs.Record) { got = r }); err != nil {
 			t.Fatal(err)
 		}
 		if got.Line = 0; !reflect.DeepEqual(got, want) {
@@ -253,7 +255,7 @@ func TestWhatIsNoTextIsRefused(t *testing.T) {
 		"LPKSHHRH":                                                  "journalctl",
 		gzipped(dressed("", "\n"))[:40]:                             "unexpected EOF",
 	} {
-		if _, err := Read("test", strings.NewReader(content)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := layers.Filter().Read("test", strings.NewReader(content)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.12q: got %v, want %q", content, err, want)
 		}
 	}
@@ -261,12 +263,12 @@ func TestWhatIsNoTextIsRefused(t *testing.T) {
 
 func FuzzScan(f *testing.F) {
 	f.Add(dressed("> Feb  3 04:20:58 cn47 kernel: [20555.923385] ", "\r\n"))
-	f.Add("{\n\t\"MESSAGE\" : \"ib0: a\"\n}\n" + hostRule + "\ncn1\n" + hostRule + "\ncn2: [cn1:1:0] dump error cqe\n")
+	f.Add("{\n\t\"MESSAGE\" : \"ib0: a\"\n}\n---------------\ncn1\n---------------\ncn2: [cn1:1:0] dump error cqe\n")
 	f.Add(wrapped(dressed("<3>1 2025-10-22T00:05:35Z a kernel - - - [Feb 5 14:24] ", "\n"), "", 70))
 	f.Add(dressed("3,368,4477510,-;", "=\n"))
 	f.Add("00000000 0 00:00:00 kernel: mlx4") // a date as long as an ISO one, until its space goes
 	f.Fuzz(func(t *testing.T, text string) {
-		_, _ = Scan(io.LimitReader(strings.NewReader(text), 1<<16), func(r Record) {
+		_, _ = layers.Filter().Scan(io.LimitReader(strings.NewReader(text), 1<<16), func(r logs.Record) {
 			if r.Text == "" || strings.ContainsAny(r.Text, "\r\n") {
 				t.Errorf("got the record %q", r.Text)
 			}

@@ -3,24 +3,26 @@ package logs
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
-// longestMessage is as in the kernel.
-const longestMessage = 1024
+// maxMessage is as in the kernel.
+const maxMessage = 1024
 
 // messages turns paragraphs into records.
 type messages struct {
-	found func(Record, topic)
-	host  string // from a heading, for the lines that name none
+	filter *Filter
+	found  func(Record, Topic)
+	host   string // from a heading, for the lines that name none
 
-	dumper    Record // waits for the hex dump that follows it
-	dumpLines int    // how many more it may have
+	beforeDump Record // waits for the hex dump that follows it
+	dumpLines  int    // how many more it may have
 
 	last      Record // which syslog may say was repeated
-	lastTopic topic
+	lastTopic Topic
 }
 
 var (
@@ -33,13 +35,13 @@ var (
 
 // cutMessage parts the first message from any after it.
 func cutMessage(text string) (first, rest string) {
-	const longestStart = 128
+	const maxStart = 128
 	for at := range len(text) - len(" mlx") {
 		if text[at] != ' ' {
 			continue
 		}
 		first, rest = text[:at], text[at+1:]
-		if mayStartMessage(rest) && messageStart().MatchString(rest[:min(len(rest), longestStart)]) &&
+		if mayStartMessage(rest) && messageStart().MatchString(rest[:min(len(rest), maxStart)]) &&
 			!slices.ContainsFunc(beforeName, func(word string) bool { return strings.HasSuffix(first, word) }) {
 			return first, rest
 		}
@@ -50,22 +52,24 @@ func cutMessage(text string) (first, rest string) {
 // mayStartMessage spares most words the pattern.
 func mayStartMessage(text string) bool {
 	three := text[:3]
-	return text[0] == '[' || three == "mlx" || three == "ib_" || three[:2] == "20" || text[0] <= 'S' && text[0] >= 'A' && strings.Contains(month, three)
+	return text[0] == '[' || three == "mlx" || three == "ib_" || three[:2] == "20" ||
+		text[0] <= 'S' && text[0] >= 'A' && strings.Contains(month, three)
 }
 
-// undress yields the messages in a paragraph, nearly always one. They start from what is known of them.
-func (m *messages) undress(text string, known Record) {
+// addParagraph yields the messages in a paragraph, nearly always one. They start from what is known of them.
+func (m *messages) addParagraph(text string, known Record) {
 	for text != "" {
 		r := known
-		whole := r.strip(text)
-		if r.Text, text = cutMessage(whole); r.isOfProgram() {
+		whole := m.filter.stripPrefixes(&r, text)
+		r.Text, text = cutMessage(whole)
+		if r.FromProgram() {
 			if text != "" && !isTimed(text) && strings.Contains(r.Text, " ") { // it only quotes a driver
 				r.Text, text = whole, ""
 			}
 			known.Program = "" // what follows, it passes on
 		}
 		r.Host = cmp.Or(r.Host, m.host)
-		if !m.repeat(&r) && !r.isOfUsers() {
+		if !m.repeat(&r) && !r.isUserInput() {
 			m.add(r)
 		}
 	}
@@ -75,10 +79,13 @@ var hexDump = lazy.Compile(`^(?:cqe_dump: )?(?:[0-9a-f]{8}: )?((?:[0-9a-f]{8} ?)
 
 func (m *messages) awaitsDump() bool { return m.dumpLines > 0 }
 
+// wants reports whether a line has a keyword or may be part of a dump.
+func (m *messages) wants(line []byte) bool { return m.awaitsDump() || m.filter.matches(line) }
+
 func (m *messages) add(r Record) {
 	if m.awaitsDump() {
-		if g := hexDump().FindStringSubmatch(r.Text); g != nil && r.Host == m.dumper.Host {
-			m.dumper.Text += " " + strings.ToLower(strings.TrimSpace(g[1]))
+		if g := hexDump().FindStringSubmatch(r.Text); g != nil && r.Host == m.beforeDump.Host {
+			m.beforeDump.Text += " " + strings.ToLower(strings.TrimSpace(g[1]))
 			if m.dumpLines == 1 {
 				m.flush()
 			} else {
@@ -88,36 +95,41 @@ func (m *messages) add(r Record) {
 		}
 		m.flush()
 	}
-	t, first := topicOf(r.Text)
+	t, first := m.filter.topicOf(r.Text)
 	if first < 0 {
 		return
 	}
-	if first > longestMessage/2 { // as after a progress bar
-		r.Text = r.Text[first-longestMessage/4:]
+	if first > maxMessage/2 { // as after a progress bar
+		r.Text = r.Text[first-maxMessage/4:]
 	}
 	// The record must not hold on to a long line.
-	r.Text = strings.Clone(strings.ToValidUTF8(r.Text[:min(len(r.Text), longestMessage)], "?"))
+	r.Text = strings.Clone(strings.ToValidUTF8(r.Text[:min(len(r.Text), maxMessage)], "?"))
 	r.Host, r.Date, r.Program = strings.Clone(r.Host), strings.Clone(r.Date), strings.Clone(r.Program)
-	if t <= boot {
+	if t <= Boot {
 		r.Text = withoutSecrets(r.Text)
 	}
-	if strings.HasSuffix(r.Text, "error cqe") || strings.HasSuffix(r.Text, "completion with error:") || strings.Contains(r.Text, "Error CQE: at ") {
+	if announcesDump(r.Text) {
 		const linesOfCQE = 4
-		m.dumper, m.dumpLines = r, linesOfCQE
+		m.beforeDump, m.dumpLines = r, linesOfCQE
 		return
 	}
 	m.last, m.lastTopic = r, t
 	m.found(r, t)
 }
 
+func announcesDump(text string) bool {
+	return strings.HasSuffix(text, "error cqe") || strings.HasSuffix(text, "completion with error:") ||
+		strings.Contains(text, "Error CQE: at ")
+}
+
 func (m *messages) flush() {
 	if m.awaitsDump() {
 		m.dumpLines = 0
-		m.found(m.dumper, adapters)
+		m.found(m.beforeDump, RDMA)
 	}
 }
 
-var ourParameter = lazy.Compile(`^(?:\w*iommu[\w.]*|pci|pcie_\w+|swiotlb|mem|nr_cpus|maxcpus|possible_cpus|lockdown|module\.sig_enforce|(?:mlx|ib_)\w+\.\w+)=|` +
+var relevantParameter = lazy.Compile(`^(?:\w*iommu[\w.]*|pci|pcie_\w+|swiotlb|mem|nr_cpus|maxcpus|possible_cpus|lockdown|module\.sig_enforce|(?:mlx|ib_)\w+\.\w+)=|` +
 	`blacklist=\S*(?:mlx|ib_)`)
 
 // withoutSecrets cuts two boot lines down to their evidence. The rest names who
@@ -134,9 +146,33 @@ func withoutSecrets(message string) string {
 	}
 	kept := []string{before + strings.TrimSpace(commandLine)}
 	for parameter := range strings.FieldsSeq(after) {
-		if ourParameter().MatchString(parameter) {
+		if relevantParameter().MatchString(parameter) {
 			kept = append(kept, parameter)
 		}
 	}
 	return strings.Join(kept, " ")
+}
+
+// repeated matches syslogd's wording, with the host that no tag follows, and rsyslog's, with the message.
+var repeated = lazy.Compile(`^(?:(\S+) )?last message repeated (\d{1,9}) times?$|^message repeated (\d{1,9}) times: \[ ?(.*)\]$`)
+
+// repeat reads syslog's count of repeats. It reports whether there is no more to the record.
+func (m *messages) repeat(r *Record) (done bool) {
+	if !strings.Contains(r.Text, "message repeated ") {
+		return false
+	}
+	g := repeated().FindStringSubmatch(r.Text)
+	if g == nil {
+		return false
+	}
+	r.Repeats, _ = strconv.Atoi(g[2] + g[3])
+	if g[2] == "" {
+		r.Text = m.filter.stripPrefixes(r, g[4])
+		return false
+	}
+	if m.last.Text != "" && r.Line == m.last.Line+1 && (g[1] == m.last.Host || r.Host == m.last.Host) {
+		m.last.Line, m.last.Date, m.last.Repeats = r.Line, strings.Clone(r.Date), r.Repeats
+		m.found(m.last, m.lastTopic)
+	}
+	return true
 }

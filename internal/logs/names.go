@@ -4,11 +4,12 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // stripTag takes off the name of the host that follows syslog's time stamp, and notes the program after it.
 // A driver's own prefix has the same shape, as in "infiniband mlx5_0:".
-func (r *Record) stripTag(text string) string {
+func (f *Filter) stripTag(r *Record, text string) string {
 	host, rest, _ := strings.Cut(text, " ")
 	if program, ok := programOf(host); ok && strings.HasSuffix(host, "]:") && r.Date != "" { // journalctl --no-hostname
 		r.Program = program
@@ -25,16 +26,16 @@ func (r *Record) stripTag(text string) string {
 		return text
 	case program == kernel:
 	case r.Date != "" && strings.HasPrefix(tag, "["): // netconsole
-		if isStamped(rest) {
+		if f.hasPrefix(rest) {
 			r.Host = host
 			return rest
 		}
 		return text
-	case !ok, !strings.HasSuffix(tag, "]:") && (r.Date == "" || isKeyword(host+" "+tag) || isDevice(program)):
+	case !ok, !strings.HasSuffix(tag, "]:") && (r.Date == "" || f.isKeyword(host+" "+tag) || isDevice(program)):
 		return text
 	}
 	r.Host = host
-	if !isKeyword(program) || strings.HasSuffix(tag, "]:") || !isDriver(program) {
+	if !f.isKeyword(program) || strings.HasSuffix(tag, "]:") || !f.isDriver(program) {
 		r.Program = program
 	}
 	return rest
@@ -51,7 +52,7 @@ func programOf(tag string) (string, bool) {
 
 func isName(word string) bool {
 	for i := range len(word) {
-		if b := word[i]; !isLetter(b) && !isDigit(b) && b != '.' && b != '-' && b != '_' {
+		if b := word[i]; !words.IsLetter(b) && !words.IsDigit(b) && b != '.' && b != '-' && b != '_' {
 			return false
 		}
 	}
@@ -59,15 +60,15 @@ func isName(word string) bool {
 }
 
 // isKeyword reports whether text starts with a word that marks a message.
-func isKeyword(text string) bool {
-	at, _ := keywords().find([]byte(text))
+func (f *Filter) isKeyword(text string) bool {
+	at, _ := f.find([]byte(text))
 	return at == 0
 }
 
 // isDriver reports whether text starts with a word that marks a message of the kernel.
-func isDriver(text string) bool {
-	at, t := keywords().find([]byte(text + ":"))
-	return at == 0 && t != programs
+func (f *Filter) isDriver(text string) bool {
+	at, t := f.find([]byte(text + ":"))
+	return at == 0 && t != Programs
 }
 
 var deviceName = lazy.Compile(`^(?:mlx[45]_\d+|mthca\d+|ib[psoPd]?\d\w*|eth\d+|en[opsP]\d\w*|bond\d+|nvme\d+|host\d+)\b`)
@@ -78,20 +79,20 @@ var (
 	ncclProcess = lazy.Compile(`^(` + hostName + `):\d+:\d+ \[-?\d+\] `)
 	// fileName is what grep puts before a line: the file's name, the line's number, or both.
 	fileName = lazy.Compile(`^(?:[\w./-]*[a-z][\w./-]*:)?(?:\d{1,10}:)?`)
-	// speaker matches the start of a message that names its own origin.
-	speaker = lazy.Compile(`^(?:[\w.-]+(?: [0-9a-f:.]{12,})?: |-[EWI]- |\*\*\* )`)
+	// namedOrigin matches the start of a message that names its own origin.
+	namedOrigin = lazy.Compile(`^(?:[\w.-]+(?: [0-9a-f:.]{12,})?: |-[EWI]- |\*\*\* )`)
 	// foreignStamp is syslog's or the journal's in another language.
 	foreignStamp = lazy.Compile(`^(\S+ \d\d? ` + timeOfDay + `(?:\.\d+)?) (?:(` + hostName + `) )?kernel: `)
 )
 
 // stripName takes off a prefix that starts with a name: a host's from pdsh, clush or NCCL, or a file's from grep.
-func (r *Record) stripName(text string) string {
+func (f *Filter) stripName(r *Record, text string) string {
 	word, rest, _ := strings.Cut(text, " ")
 	name, tail, _ := strings.Cut(word, ":")
 	switch {
 	case r.Program == kernel:
 	case len(name) == len(word):
-		if !strings.Contains(rest[:min(len(rest), longestGarment)], " kernel: ") {
+		if !strings.Contains(rest[:min(len(rest), maxPrefix)], " kernel: ") {
 			break
 		}
 		if g := foreignStamp().FindStringSubmatch(text); g != nil {
@@ -106,7 +107,7 @@ func (r *Record) stripName(text string) string {
 		if after := text[len(fileName().FindString(word)):]; len(after) < len(text) && isTimed(after) {
 			return after
 		}
-	case r.Host == "" && r.Date == "" && !r.Uptime.Known() && isName(name) && !isDriver(name) && !isDevice(name) && isFannedOut(name, rest):
+	case r.Host == "" && r.Date == "" && !r.Uptime.Known() && f.isHostLabel(name, rest):
 		r.Host = name
 		return rest
 	}
@@ -115,23 +116,46 @@ func (r *Record) stripName(text string) string {
 
 func isTimed(text string) bool {
 	var r Record
-	r.stripGarment(text)
+	r.cutPrefix(text)
 	return r.Timed()
 }
 
-// isFannedOut tells a host's name from a program's or an interface's, by what follows it.
-func isFannedOut(name, rest string) bool {
+// isHostLabel tells a host's name from a program's or an interface's, by what follows it.
+func (f *Filter) isHostLabel(name, rest string) bool {
+	if !isName(name) || f.isDriver(name) || isDevice(name) {
+		return false
+	}
 	var r Record
-	if r.stripGarment(rest); r.Timed() || r.Program != "" || strings.HasPrefix(rest, "<") {
+	r.cutPrefix(rest)
+	if r.Timed() || r.Program != "" || strings.HasPrefix(rest, "<") {
 		return true
 	}
 	if strings.HasPrefix(rest, "mlx") || strings.HasPrefix(rest, "ib_mthca") || strings.HasPrefix(rest, "infiniband ") {
 		return true
 	}
 	word, _, _ := strings.Cut(rest, " ")
-	numbered := strings.ContainsAny(name, digits) && !isKeyword(name)
-	if isKeyword(rest) && !isDriver(rest) {
+	numbered := strings.ContainsAny(name, digits) && !f.isKeyword(name)
+	if f.isKeyword(rest) && !f.isDriver(rest) {
 		return numbered
 	}
-	return numbered && !strings.HasPrefix(word, "ipoib") && (speaker().MatchString(rest) || strings.HasPrefix(rest, "[") || strings.Count(word, ":") == 2)
+	return numbered && !strings.HasPrefix(word, "ipoib") &&
+		(namedOrigin().MatchString(rest) || strings.HasPrefix(rest, "[") || strings.Count(word, ":") == 2)
 }
+
+// logsUserInput matches the programs that log what people typed or sent, which can be any message at all.
+var logsUserInput = lazy.Compile(`^(?i:sudo|doas|pkexec|su|login|sshd[\w-]*|crond?|snoopy|audi(?:t|td|spd?)[\w-]*|ansible[\w.-]*|httpd|nginx)$`)
+
+// FromProgram reports whether the record is known not to be the kernel's.
+func (r *Record) FromProgram() bool { return r.Program != "" && r.Program != kernel }
+
+func (r *Record) isUserInput() bool { return r.FromProgram() && logsUserInput().MatchString(r.Program) }
+
+// QuotesKernel reports whether any words of the kernel in the record are only
+// quoted by a program. One that passes a message on puts nothing before it but its tag.
+func (f *Filter) QuotesKernel(r *Record) bool {
+	_, said, _ := strings.Cut(r.Text, ": ")
+	_, second, _ := strings.Cut(said, " ")
+	return r.FromProgram() && !f.isKeyword(r.Text) && !f.isKeyword(said) && !startsWithAddress().MatchString(second)
+}
+
+var startsWithAddress = lazy.Compile(`^[0-9a-f:.]{12,}: `)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // A paragraph is a line, and the lines that a mail program or a terminal wrapped it onto.
@@ -16,14 +17,14 @@ type paragraph struct {
 	last  string // as it was read
 }
 
-const longestParagraph = 64 << 10
+const maxParagraph = 64 << 10
 
 const (
 	// Mail programs wrap at a space, between these columns.
-	narrowestWrap = 66
-	widestWrap    = 82
+	minWrap = 66
+	maxWrap = 82
 	// A wider wrap can be told only by the time stamp that the next line lacks.
-	widestWindow = 200
+	maxWidth = 200
 	// A terminal breaks a line at its edge, even within a word.
 	terminalWidth        = 80
 	quotedPrintableWidth = 74
@@ -42,8 +43,8 @@ var (
 	inSentence = lazy.Compile(`^(?:0x|\d+: |(?:failed|status|syndrome|error|err|ret|key): )`)
 	// prose matches how people go on after a log.
 	prose = lazy.Compile(`^(?:I|We|My|Our|Any|Can|Could|Does|Has|Is|It|This|That|These|The|There|Then|And|But|So|When|What|How|Why|After|Please|Thanks?)\b|\?$`)
-	// cutShort matches words on which no message ends.
-	cutShort = lazy.Compile(` (command|failed:|fw|status|=|with|with error|syndrome|to|the|for|of)$`)
+	// unfinished matches words on which no message ends.
+	unfinished = lazy.Compile(` (command|failed:|fw|status|=|with|with error|syndrome|to|the|for|of)$`)
 	// wrappedValue tells a wrap in "status = 0x1" from quoted-printable's soft break.
 	wrappedValue = lazy.Compile(`^ =[> ]*-?(?:0x|\d+(?:[^\d:]|$))`)
 	inDump       = lazy.Compile(`( [0-9a-f]{2}){4} =$| [0-9a-f]{8} =$`)
@@ -57,8 +58,8 @@ func newParagraph(line string, number int) paragraph {
 func (p *paragraph) String() string { return input.Clean(strings.Join(p.lines, "")) }
 
 // extend takes a line into the paragraph if it looks like the rest of it.
-func (p *paragraph) extend(raw []byte, wraps *wrapping) bool {
-	if p.line == 0 || p.size > longestParagraph {
+func (p *paragraph) extend(raw []byte, wraps *wrapping, f *Filter) bool {
+	if p.line == 0 || p.size > maxParagraph {
 		return false
 	}
 	unquoted, first := bytes.TrimLeft(raw, quoting), strings.TrimLeft(p.lines[0], quoting)
@@ -66,32 +67,32 @@ func (p *paragraph) extend(raw []byte, wraps *wrapping) bool {
 		return p.append(" ", string(raw))
 	}
 	width := max(len(p.last), len(raw))
-	wide := width > widestWrap
-	if len(unquoted) == 0 || first == "" || width > widestWindow || wide && (unquoted[0] == first[0] || len(p.last) <= widestWrap) {
+	wide := width > maxWrap
+	if len(unquoted) == 0 || first == "" || width > maxWidth || wide && (unquoted[0] == first[0] || len(p.last) <= maxWrap) {
 		return false
 	}
 	line, end := string(raw), &p.lines[len(p.lines)-1]
 	if !wide && p.endsInSoftBreak(line, wraps) {
-		wraps.quotedPrintable = wraps.quotedPrintable || isLetter(p.last[len(p.last)-2]) && isLetter(line[0])
+		wraps.quotedPrintable = wraps.quotedPrintable || words.IsLetter(p.last[len(p.last)-2]) && words.IsLetter(line[0])
 		*end = strings.TrimSuffix(*end, "=")
 		return p.append("", line)
 	}
-	rest, timed := input.Clean(line), hasTime(input.Clean(first))
+	rest, timed := input.Clean(line), f.hasTime(input.Clean(first))
 	firstWord, _, _ := strings.Cut(rest, " ")
-	sofar := strings.TrimRight(p.last, " \t")
-	if strings.HasSuffix(sofar, "<mlx4_ib>") { // its function's name follows, and looks like another prefix
+	before := strings.TrimRight(p.last, " \t")
+	if strings.HasSuffix(before, "<mlx4_ib>") { // its function's name follows, and looks like another prefix
 		return p.append(" ", line)
 	}
-	if wide && !timed || isRule(sofar) || strings.HasPrefix(first, firstWord+" ") || startsAfresh(rest, timed) {
+	if wide && !timed || isRule(before) || strings.HasPrefix(first, firstWord+" ") || f.startsMessage(rest, timed) {
 		return false
 	}
 	if len(p.last) == terminalWidth && !wraps.atSpaces && line[0] != '>' && !capitalised().MatchString(line) {
 		return p.append("", line)
 	}
-	if strings.HasSuffix(sofar, " -") && isDigit(rest[0]) { // browsers wrap behind a minus sign
+	if strings.HasSuffix(before, " -") && words.IsDigit(rest[0]) { // browsers wrap behind a minus sign
 		return p.append("", rest)
 	}
-	if !goesOn(sofar, rest, timed) {
+	if !isWrapped(before, rest, timed) {
 		return false
 	}
 	wraps.atSpaces = true
@@ -104,31 +105,31 @@ func (p *paragraph) endsInSoftBreak(next string, wraps *wrapping) bool {
 		(wraps.quotedPrintable || !wrappedValue().MatchString(p.last[len(p.last)-2:]+next) || inDump().MatchString(p.last))
 }
 
-// mayBreakSoftly reports whether a line looks cut off by quoted-printable, perhaps within its only keyword.
-func mayBreakSoftly(line []byte) bool {
-	return len(line) >= quotedPrintableWidth && len(line) <= widestWrap && line[len(line)-1] == '='
+// mayHaveSoftBreak reports whether a line looks cut off by quoted-printable, perhaps within its only keyword.
+func mayHaveSoftBreak(line []byte) bool {
+	return len(line) >= quotedPrintableWidth && len(line) <= maxWrap && line[len(line)-1] == '='
 }
 
 func isRule(line string) bool { return strings.Trim(line, "> -=") == "" }
 
-// startsAfresh reports whether a line is a message of its own. In a log with time stamps, it would have one.
-func startsAfresh(line string, timed bool) bool {
+// startsMessage reports whether a line is a message of its own. In a log with time stamps, it would have one.
+func (f *Filter) startsMessage(line string, timed bool) bool {
 	switch {
 	case line == "", neverContinues().MatchString(line):
 		return true
 	case timed:
-		return hasTime(line) || prefixed().MatchString(line) && isKeyword(line)
+		return f.hasTime(line) || prefixed().MatchString(line) && f.isKeyword(line)
 	}
-	return (isStamped(line) || prefixed().MatchString(line)) && !inSentence().MatchString(line)
+	return (f.hasPrefix(line) || prefixed().MatchString(line)) && !inSentence().MatchString(line)
 }
 
-// goesOn reports whether a wrap at a space explains the break between two lines.
-func goesOn(line, next string, timed bool) bool {
+// isWrapped reports whether a wrap at a space explains the break between two lines.
+func isWrapped(line, next string, timed bool) bool {
 	firstWord, _, _ := strings.Cut(next, " ")
 	switch {
-	case cutShort().MatchString(line[max(0, len(line)-len(" with error")):]):
+	case unfinished().MatchString(line[max(0, len(line)-len(" with error")):]):
 		return true
-	case len(line)+1+len(firstWord) <= narrowestWrap: // the word would have fitted
+	case len(line)+1+len(firstWord) <= minWrap: // the word would have fitted
 		return false
 	case strings.HasSuffix(line, ":"), strings.HasSuffix(line, ","):
 		return true

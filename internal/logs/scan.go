@@ -12,18 +12,18 @@ import (
 
 // Scan calls found for each relevant message in a text log, in constant memory,
 // and returns the number of lines that it read.
-func Scan(r io.Reader, found func(Record)) (lines int, err error) {
-	return scan(r, func(r Record, _ topic) { found(r) })
+func (f *Filter) Scan(r io.Reader, found func(Record)) (lines int, err error) {
+	return f.scan(r, func(r Record, _ Topic) { found(r) })
 }
 
-func scan(r io.Reader, found func(Record, topic)) (lines int, err error) {
+func (f *Filter) scan(r io.Reader, found func(Record, Topic)) (lines int, err error) {
 	decoded, err := input.Open(r)
 	if err != nil {
 		return 0, err
 	}
-	s := scanner{messages: messages{found: found}, fields: fields{active: true}}
+	s := scanner{messages: messages{filter: f, found: found}, fields: fields{active: true}}
 	blocks, blank := input.Blocks(decoded), true
-	for block, marked := range input.Ahead(blocks, linesWithKeywords) {
+	for block, marked := range input.Ahead(blocks, f.linesWithKeywords) {
 		if s.lines == 0 && bytes.HasPrefix(block, []byte("dmesg: ")) {
 			return 0, errors.New("it holds an error of dmesg, not a log; run dmesg as root")
 		}
@@ -60,13 +60,13 @@ type scanner struct {
 	fields  fields
 }
 
-// longestMail is how many lines are looked at one by one, since an encoding may have broken their keywords.
-const longestMail = 2000
+// maxMailLines is how many lines are looked at one by one, since an encoding may have broken their keywords.
+const maxMailLines = 2000
 
 // linesWithKeywords returns where each such line starts.
-func linesWithKeywords(block []byte) (starts []int) {
+func (f *Filter) linesWithKeywords(block []byte) (starts []int) {
 	for from := 0; ; {
-		at, _ := keywords().find(block[from:])
+		at, _ := f.find(block[from:])
 		if at < 0 {
 			return starts
 		}
@@ -86,26 +86,28 @@ func (s *scanner) block(block []byte, marked []int) {
 		s.midLine = block[len(block)-1] != '\n'
 	}
 	for len(block) > 0 {
-		if s.lines >= longestMail && s.open.line == 0 && !s.heading.ruled && !s.awaitsDump() && !s.fields.active {
+		if s.lines >= maxMailLines && s.open.line == 0 && !s.heading.ruled && !s.awaitsDump() && !s.fields.active {
 			start, done := len(block), size-len(block)
 			if next, _ := slices.BinarySearch(marked, done); next < len(marked) {
 				start = marked[next] - done
 			}
 			s.lines += bytes.Count(block[:start], []byte("\n"))
-			if block = block[start:]; len(block) == 0 {
+			block = block[start:]
+			if len(block) == 0 {
 				return
 			}
 		}
 		line, rest, ended := bytes.Cut(block, []byte("\n"))
 		s.line(line, s.lines+1)
-		if block = rest; ended {
+		block = rest
+		if ended {
 			s.lines++
 		}
 	}
 }
 
 func (s *scanner) line(line []byte, number int) {
-	if s.open.extend(line, &s.wraps) {
+	if s.open.extend(line, &s.wraps, s.filter) {
 		return
 	}
 	s.closeParagraph()
@@ -115,7 +117,7 @@ func (s *scanner) line(line []byte, number int) {
 	if host, ok := s.heading.read(line); ok {
 		s.host = host
 	}
-	if at, _ := keywords().find(line); at < 0 && !s.awaitsDump() && !mayBreakSoftly(line) {
+	if !s.wants(line) && !mayHaveSoftBreak(line) {
 		return
 	}
 	if e, ok := parseEntry(line, number); ok {
@@ -127,7 +129,7 @@ func (s *scanner) line(line []byte, number int) {
 
 func (s *scanner) closeParagraph() {
 	if s.open.line != 0 {
-		s.undress(s.open.String(), Record{Line: s.open.line})
+		s.addParagraph(s.open.String(), Record{Line: s.open.line})
 	}
 	s.open = paragraph{}
 }

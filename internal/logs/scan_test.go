@@ -1,10 +1,13 @@
-package logs
+package logs_test
 
 import (
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
 )
 
 // Beyond its first lines a log is searched in blocks, several at once.
@@ -20,7 +23,7 @@ func TestALongLogLosesNoLine(t *testing.T) {
 		log.WriteString("[ 9.000000] " + plainMessages[0] + "\n")
 		want = append(want, number)
 	}
-	lines, err := Scan(strings.NewReader(log.String()), func(r Record) { got = append(got, r.Line) })
+	lines, err := layers.Filter().Scan(strings.NewReader(log.String()), func(r logs.Record) { got = append(got, r.Line) })
 	if err != nil || lines != 50_000 || !slices.Equal(got, want) {
 		t.Errorf("found %d of %d messages in %d lines, or at other lines: %v", len(got), len(want), lines, err)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // Timed reports whether the record says when it was logged.
@@ -48,7 +49,7 @@ func (r Record) date(now time.Time) fact.Of[time.Time] {
 	if r.Date == "" {
 		return fact.Of[time.Time]{}
 	}
-	if isDigit(r.Date[0]) {
+	if words.IsDigit(r.Date[0]) {
 		return fact.From(parseISO(r.Date, now.Location()))
 	}
 	switch { // trying each layout in turn would be slow

@@ -17,6 +17,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
+	"github.com/ibdoctor/ibdoctor/internal/logs/kmsg"
 )
 
 // Where a copy of a host may keep what is not in /sys. The first that exists is used.
@@ -124,13 +126,13 @@ func (g *gatherer) verbs() fact.Of[map[string]fact.Of[bool]] {
 func (g *gatherer) log() {
 	g.emit(host.Facts{Log: timedOut[logs.Log]()})
 	if g.Live {
-		g.emit(host.Facts{Log: fact.From(logs.ReadKernel())})
+		g.emit(host.Facts{Log: fact.From(kmsg.Read(layers.Filter()))})
 		return
 	}
 	log := fact.Missing[logs.Log](fact.Gap{Reason: fact.NotCaptured})
 	if name, file := g.openFirst(savedLogs); file != nil {
 		defer file.Close()
-		log = fact.From(logs.Read(name, file))
+		log = fact.From(layers.Filter().Read(name, file))
 	}
 	g.emit(host.Facts{Log: log})
 }

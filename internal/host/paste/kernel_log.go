@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
@@ -16,7 +17,7 @@ func init() {
 var driverMessage = lazy.Compile(`\b(mlx[45]_(core|en|ib)|ib_mthca)( [0-9a-f:.]+)?: |<mlx4_ib>`)
 
 func parseKernelLog(t *text) (bool, error) {
-	log, err := logs.Read("the text", bytes.NewReader(t.raw))
+	log, err := layers.Filter().Read("the text", bytes.NewReader(t.raw))
 	// The other tools name devices too, but their lines are not kernel messages.
 	log.Records = slices.DeleteFunc(log.Records, func(r logs.Record) bool { return !r.Timed() && !driverMessage().MatchString(r.Text) })
 	if err == nil && len(log.Records) > 0 {

@@ -3,13 +3,21 @@
 // its subpackages, and package layers lists them in order.
 package catalog
 
-import "github.com/ibdoctor/ibdoctor/internal/finding"
+import (
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
+)
 
 // A Layer is a driver or a program, with the messages that it prints.
 type Layer struct {
 	Name    string // also the subject of a message that names none
 	Project string // where the entries' sources are
 	Class   Class
+
+	// A line is read only if it has a keyword of some layer; see [logs.NewFilter]. A good keyword is near
+	// the start of its message, where no line wrap splits it, and is rare in healthy output.
+	Keywords []string
+	Topic    logs.Topic // of the lines that the keywords admit
 
 	// Prefix recognises the layer's lines. Entries are matched against the rest of the line, or
 	// from a group named body on. Without a prefix, they are matched against every line.
@@ -32,7 +40,8 @@ type Layer struct {
 
 // WithEntries returns a second part of the layer, which can have a later place in the order of matching.
 func (l Layer) WithEntries(entries []Entry) Layer {
-	return Layer{Name: l.Name, Project: l.Project, Class: l.Class, Prefix: l.Prefix, ExamplePrefix: l.ExamplePrefix, Entries: entries}
+	l.Keywords, l.Phrases, l.Entries = nil, nil, entries
+	return l
 }
 
 // A Class says how a layer's messages relate to those of other layers.
@@ -71,6 +80,7 @@ type Entry struct {
 	Example string // its last line must match this entry before any other
 
 	// The other fields are optional.
+	Keyword    string // for a message that may come without any keyword of its layer
 	Title, Why string // replace the outcome's
 	Decode     func(Match) string
 	Causes     func(Match) []finding.Cause

@@ -26,7 +26,7 @@ func TestAHealthyBootGivesNothing(t *testing.T) {
 
 func TestStatusOpensTheCatalogueOnlyForAFault(t *testing.T) {
 	records := func(text string) []logs.Record {
-		log, err := logs.Read("", strings.NewReader(text))
+		log, err := layers.Filter().Read("", strings.NewReader(text))
 		if err != nil {
 			t.Fatal(err)
 		}

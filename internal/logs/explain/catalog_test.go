@@ -16,7 +16,7 @@ import (
 func lastMessage(t *testing.T, text string) *message {
 	t.Helper()
 	var head, last *message
-	_, err := logs.Scan(strings.NewReader(text), func(r logs.Record) {
+	_, err := layers.Filter().Scan(strings.NewReader(text), func(r logs.Record) {
 		if last = new(classifier).read(r, head); last != nil && last.entry.Role != catalog.Detail {
 			head = last
 		}
@@ -32,7 +32,7 @@ func TestEachExampleFindsItsOwnEntry(t *testing.T) {
 		example := exampleOf(l, e)
 		switch m := lastMessage(t, example); {
 		case m == nil:
-			t.Errorf("%s: %q matches nothing, or has no keyword of package logs", l.Name, example)
+			t.Errorf("%s: %q matches nothing, or has no keyword: add one to the entry or its layer", l.Name, example)
 		case m.entry != e:
 			t.Errorf("%s: %q is taken by %s: %q", l.Name, example, m.layer.Name, m.entry.Pattern)
 		}

@@ -115,8 +115,11 @@ func (r *classifier) catalogued() *message {
 }
 
 func (r *classifier) isQuoted(l *catalog.Layer) bool {
-	return l.Class != catalog.Tool && l.Class != catalog.Job && r.record.QuotesKernel()
+	return l.Class != catalog.Tool && l.Class != catalog.Job && quotesKernel(&r.record)
 }
+
+// quotesKernel does not build the filter for a log that has only the kernel's lines.
+func quotesKernel(r *logs.Record) bool { return r.FromProgram() && layers.Filter().QuotesKernel(r) }
 
 func (r *classifier) detailOf(previous *message) *message {
 	if previous == nil || r.record.Line-previous.Line > maxDetailLines {

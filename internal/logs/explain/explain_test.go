@@ -17,7 +17,7 @@ import (
 func analyse(t *testing.T, facts *host.Facts, text string) *Analysis {
 	t.Helper()
 	a := NewAnalysis(facts)
-	if _, err := logs.Scan(strings.NewReader(strings.ReplaceAll(text, "@ ", "mlx4_core 0000:03:00.0: ")), a.Add); err != nil {
+	if _, err := layers.Filter().Scan(strings.NewReader(strings.ReplaceAll(text, "@ ", "mlx4_core 0000:03:00.0: ")), a.Add); err != nil {
 		t.Fatal(err)
 	}
 	return a

@@ -85,7 +85,7 @@ func IsSignificant(word string) bool { return !isNumbered(word) }
 // PreserveMeaning adjusts a redacted record so that it is classified as the original was.
 // If the words that showed an error or a warning are gone, it appends a tag.
 func PreserveMeaning(original, redacted logs.Record) logs.Record {
-	if redacted.QuotesKernel() && !original.QuotesKernel() { // the word that showed otherwise is gone
+	if quotesKernel(&redacted) && !quotesKernel(&original) { // the word that showed otherwise is gone
 		redacted.Program = ""
 	}
 	want := classificationOf(original)

@@ -15,13 +15,14 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/snapshot"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
 	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
 )
 
 // scan keeps the lines of jobs and tools too, of which a snapshot has only those that name a driver first.
 func scan(t *testing.T, text string) (records []logs.Record) {
 	t.Helper()
-	_, err := logs.Scan(strings.NewReader(text), func(r logs.Record) { records = append(records, r) })
+	_, err := layers.Filter().Scan(strings.NewReader(text), func(r logs.Record) { records = append(records, r) })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,7 +81,7 @@ func wantSameOfLog(t *testing.T, text string) {
 	t.Helper()
 	all := scan(t, text)
 	wantSame(t, verdicts, all, redact(t, all))
-	kept, err := logs.Read("", strings.NewReader(text))
+	kept, err := layers.Filter().Read("", strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,12 +2,17 @@ package jobs
 
 import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
 // Charm++ is the runtime of NAMD, among others. Only its verbs layer drives the card itself.
 var Charm = catalog.Layer{
-	Name: "Charm++", Project: "Charm++", Class: catalog.Job,
+	Name: "Charm++", Project: "Charm++", Class: catalog.Job, Topic: logs.Programs,
+	Keywords: []string{
+		"Exiting: Ca", "Reason: ", "Fatal error on PE", "Charmrun", "zero handler", "Work completion error", "change qp state",
+		"Could not malloc",
+	},
 	Entries: []catalog.Entry{
 		{
 			Role: catalog.Opens, Outcome: catalog.CompletionError, Source: charmVerbs, PrefixOptional: true,

@@ -2,12 +2,17 @@ package jobs
 
 import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
 // Libibverbs also takes the calls that any program reports by name, so it comes after the libraries above it.
 var Libibverbs = catalog.Layer{
-	Name: "libibverbs", Project: "rdma-core", Class: catalog.Job,
+	Name: "libibverbs", Project: "rdma-core", Class: catalog.Job, Topic: logs.Programs,
+	Keywords: []string{
+		"ibv_", "libibverbs", "librdmacm", "CMA: ", "IB device", "RDMA_CM_EVENT", "cma event", "Did not detect devices",
+		"Couldn't get context",
+	},
 	Prefix:        `libibverbs: |librdmacm: |\bCMA: `,
 	Errors:        `Warning|Fatal|couldn't|unable`,
 	ExamplePrefix: "libibverbs: ",

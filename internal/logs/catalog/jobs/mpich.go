@@ -2,12 +2,18 @@ package jobs
 
 import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
 // Intel MPI, Cray's MPI and MVAPICH descend from MPICH, and word these alike.
 var MPICH = catalog.Layer{
-	Name: "MPICH or Intel MPI", Project: "MPICH", Class: catalog.Job,
+	Name: "MPICH or Intel MPI", Project: "MPICH", Class: catalog.Job, Topic: logs.Programs,
+	Keywords: []string{
+		"Fatal error in PMPI", "Fatal error in MPI", "Fatal error in internal_", "use an MPI routine", "Too many communicators", ": OFI ",
+		"MPI_Abort", "BAD TERMINATION", "EXIT STRING", "KILLED BY SIGNAL", "execvp error", "_sock_connect", "bstrap_proxy",
+		"strap proxies", "(!closed)",
+	},
 	Entries: []catalog.Entry{
 		{
 			Role: catalog.Opens, Outcome: mpiUsageError, Source: "src/mpi/errhan/errnames.txt", PrefixOptional: true,
@@ -76,7 +82,8 @@ var MPICH = catalog.Layer{
 const closedSource = "its output; the source is not public"
 
 var IntelMPI = catalog.Layer{
-	Name: "Intel MPI", Project: "Intel MPI", Class: catalog.Job,
+	Name: "Intel MPI", Project: "Intel MPI", Class: catalog.Job, Topic: logs.Programs,
+	Keywords: []string{"and fallback fabric"},
 	Entries: []catalog.Entry{{
 		Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: closedSource, PrefixOptional: true,
 		Pattern: `fabric is not available and fallback`, Example: "MPI startup(): dapl fabric is not available and fallback fabric is not enabled",
@@ -89,7 +96,11 @@ var IntelMPI = catalog.Layer{
 const hydra = "src/pm/hydra"
 
 var MVAPICH = catalog.Layer{
-	Name: "MVAPICH", Project: "MVAPICH2", Class: catalog.Job,
+	Name: "MVAPICH", Project: "MVAPICH2", Class: catalog.Job, Topic: logs.Programs,
+	Keywords: []string{
+		"Got completion", "Got FATAL event", "HCAs found", "Failed to open HCA", "vbuf region", "cannot create cq", "Failed to create qp",
+		"Caught error: ",
+	},
 	Entries: append([]catalog.Entry{
 		{
 			Role: catalog.Opens, Outcome: catalog.CompletionError, Source: channelManager, PrefixOptional: true,

@@ -5,12 +5,18 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
 // PyTorch repeats NCCL's last warning without its prefix, so most entries do without.
 var NCCL = catalog.Layer{
-	Name: "NCCL", Project: "NCCL", Class: catalog.Job,
+	Name: "NCCL", Project: "NCCL", Class: catalog.Job, Topic: logs.Programs,
+	Keywords: []string{
+		"NCCL WARN", "NET/IB", "NET/Socket : no", "Using network ", "nNodes #", "NCCL_IB_DISABLE", "Call to ibv_", "Call to connect",
+		"Call to recv", "Call to posix_fallocate", "Call to shm_open", "socketProgress", "socketStartConnect", "socketPollConnect",
+		"closed by remote peer", "Net : C", "Bootstrap : no", "shared memory segment", "Error: failed to extend", "Duplicate GPU",
+	},
 	Prefix:        `NCCL (?:WARN|INFO) `,
 	Errors:        `NCCL WARN`,
 	ExamplePrefix: "NCCL WARN ",

@@ -4,12 +4,24 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
 // Open MPI's longer messages are paragraphs with no prefix, known by their first line.
 var OpenMPI = catalog.Layer{
-	Name: "Open MPI", Project: "Open MPI", Class: catalog.Job,
+	Name: "Open MPI", Project: "Open MPI", Class: catalog.Job, Topic: logs.Programs,
+	Keywords: []string{
+		"MPI_ERR_", "error occurred in MPI", "MPI_ABORT", "MPI_INIT", "MPI_FINALIZE", "runtime init failed", "orte_init failed",
+		"MPI process", "Signal: ", "Read -1, expected", "failed to create a queue", "Failed to create a ",
+		"Failed to register memory region", "UD-capable", "RDMA CM returned", "invalid queue pair type", "receive queue spec",
+		"btl_openib", "pml_ucx", "mtl_ofi", "btl_tcp_", "error polling", "status number #", "OpenFabrics", "Open MPI", "selected pml",
+		"PML ", "UCP worker", "ucp_ep_create", "No components were able", "more than one active ports", "system call failed during",
+		"not enough space for", "Local host:", "Local device:", "Peer host:", "Error number:", "Memlock limit:", "System call:",
+		"peer process has unexpectedly", "noticed that process", "processes exited with", "has exited due to", "the specified executable",
+		"the specified application", "enough slots", "reliably start", "daemon has unexpectedly", "A daemon ", "how to route a message",
+		"direct launched", "lost communication with", "PMIX ERROR", "OPAL ERROR", "ORTE_ERROR_LOG",
+	},
 	Prefix:  `\bbtl_openib\w*\.c:\d+|\bpml_ucx\w*\.c:\d+|\bmtl_ofi\w*\.[ch]:\d+|^(?P<body>)(?:WARNING:|ERROR:|The|Open MPI) .*OpenFabrics`,
 	Errors:  `(?i)error|fail|invalid|unable`,
 	Entries: slices.Concat(openMPITransports, openMPIProgram, openMPILauncher),

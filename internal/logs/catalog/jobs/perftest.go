@@ -4,12 +4,19 @@ import (
 	"syscall"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
 // Perftest's lines have no prefix. The examples of libibverbs, such as ibv_rc_pingpong, share most of them.
 var Perftest = catalog.Layer{
-	Name: "perftest", Project: "perftest", Class: catalog.Job,
+	Name: "perftest", Project: "perftest", Class: catalog.Job, Topic: logs.Programs,
+	Keywords: []string{
+		"Failed status", "Port number #", "Couldn't allocate MR", "Couldn't register MR", "Couldn't create CQ", "Couldn't create QP",
+		"Couldn't create SRQ", "Unable to create QP", "Failed to modify QP", "Connect the HCA", "Infiniband/RoCE", ":18515",
+		"descriptor for socket connection", "Couldn't read remote address", "Failed to exchange data", "init the socket connection",
+		"ADDR_ERROR", "Unexpected CM event", "cq completion failed",
+	},
 	Entries: []catalog.Entry{
 		{
 			Role: catalog.Opens, Outcome: catalog.CompletionError, Source: "src/perftest_resources.h", PrefixOptional: true,

@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
@@ -14,7 +15,13 @@ var (
 )
 
 var PyTorch = catalog.Layer{
-	Name: "PyTorch", Project: "PyTorch", Class: catalog.Job,
+	Name: "PyTorch", Project: "PyTorch", Class: catalog.Job, Topic: logs.Programs,
+	Keywords: []string{
+		"NCCL error", "NCCL communicator", "ncclSystemError", "ncclRemoteError", "ncclInternalError", "ncclInvalid",
+		"ncclUnhandledCudaError", "Watchdog caught", "watchdog got stuck", "CUDA out of memory", "CUDA error: ", "(exitcode: ",
+		"bus error encountered", "client socket has timed", "server socket has failed", "RendezvousConnectionError",
+		"RendezvousTimeoutError",
+	},
 	Entries: []catalog.Entry{
 		{
 			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: c10d + "ProcessGroupNCCL.cpp", PrefixOptional: true,

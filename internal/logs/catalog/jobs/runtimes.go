@@ -2,13 +2,15 @@ package jobs
 
 import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
 // What the kernel and the runtimes say when something other than the network ends a job. The job's own errors fold under these.
 
 var OOMKiller = catalog.Layer{
-	Name: "OOM killer", Project: "Linux", Class: catalog.Job,
+	Name: "OOM killer", Project: "Linux", Class: catalog.Job, Topic: logs.Memory,
+	Keywords: []string{"Out of memory: Kill", "out of memory: Kill", "oom-kill:", "Killed process"},
 	Entries: []catalog.Entry{
 		{
 			Outcome: outOfMemory, Source: "mm/oom_kill.c", PrefixOptional: true,
@@ -23,7 +25,8 @@ var OOMKiller = catalog.Layer{
 }
 
 var GPUDriver = catalog.Layer{
-	Name: "GPU", Project: "NVIDIA's open GPU kernel modules", Class: catalog.Job,
+	Name: "GPU", Project: "NVIDIA's open GPU kernel modules", Class: catalog.Job, Topic: logs.Programs,
+	Keywords: []string{"NVRM: Xid"},
 	Entries: []catalog.Entry{{
 		Outcome: gpuFailed, Source: "src/nvidia/src/kernel/gpu/rc/kernel_rc.c", PrefixOptional: true,
 		Pattern: `NVRM: Xid \(\S+\): (\d+),`, Example: "NVRM: Xid (PCI:0000:3b:00): 79, pid=4242, name=python3, GPU has fallen off the bus.",
@@ -33,7 +36,8 @@ var GPUDriver = catalog.Layer{
 }
 
 var Runtimes = catalog.Layer{
-	Name: "the program", Project: "the C, C++ and Fortran runtimes", Class: catalog.Job,
+	Name: "the program", Project: "the C, C++ and Fortran runtimes", Class: catalog.Job, Topic: logs.Programs,
+	Keywords: []string{"loading shared libraries", "bad_alloc", "forrtl: severe"},
 	Entries: []catalog.Entry{
 		{
 			Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: "glibc's loader", PrefixOptional: true,

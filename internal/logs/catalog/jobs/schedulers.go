@@ -4,6 +4,7 @@ import (
 	"syscall"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
@@ -13,7 +14,14 @@ const (
 )
 
 var Slurm = catalog.Layer{
-	Name: "Slurm", Project: "Slurm", Class: catalog.Job,
+	Name: "Slurm", Project: "Slurm", Class: catalog.Job, Topic: logs.Programs,
+	Keywords: []string{
+		"srun: error", "Job step aborted", "CANCELLED AT", "oom_kill event", "oom-kill event", "exceeded memory limit",
+		"exceeded virtual memory", "Exceeded job memory", "Exceeded step memory", "error: Node failure", "error: Nodes ", "pmixp_",
+		"temp kvs", "KVS_Fence", "PMIx_Fence", "PMI2_Init", "PMK_KVS", "Socket timed out on", "waiting for task launch", "contact slurm",
+		"Communication connection", "Invalid job credential", "Zero Bytes", "Invalid MPI", "mpi/pmi", "execve(): ",
+		"Unable to create step", "Application launch failed", "Task launch for", "RLIMIT_MEMLOCK",
+	},
 	Entries: []catalog.Entry{
 		{
 			Role: catalog.Opens, Outcome: outOfMemory, Source: "src/plugins/task/cgroup/task_cgroup_memory.c", PrefixOptional: true,
@@ -120,7 +128,8 @@ var (
 )
 
 var OtherSchedulers = catalog.Layer{
-	Name: "PBS or LSF", Project: "PBS and LSF", Class: catalog.Job,
+	Name: "PBS or LSF", Project: "PBS and LSF", Class: catalog.Job, Topic: logs.Programs,
+	Keywords: []string{"PBS: job killed", "TERM_MEMLIMIT", "TERM_RUNLIMIT"},
 	Entries: []catalog.Entry{
 		{
 			Role: catalog.Opens, Outcome: outOfMemory, Source: "their output", PrefixOptional: true,

@@ -6,11 +6,13 @@ import (
 	"syscall"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
 var UCX = catalog.Layer{
-	Name: "UCX", Project: "UCX", Class: catalog.Job,
+	Name: "UCX", Project: "UCX", Class: catalog.Job, Topic: logs.Programs,
+	Keywords:      []string{"UCX ", "(synd 0x", " wqe[", "ud_ep.c", "rc_verbs", "cma_ep.c", "max locked memory", "Caught signal #"},
 	Prefix:        `\bUCX (?:ERROR|WARN|FATAL|DIAG)\b|\bib_mlx5_log\.c:\d+|\b(?:ud_ep|rc_verbs\w*|cma_ep|ib_device)\.c:\d+ (?:Fatal:)?`,
 	Errors:        `UCX (?:ERROR|FATAL)|Fatal: `,
 	ExamplePrefix: "UCX ERROR ",

@@ -4,12 +4,17 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
 // Boot say what kind of machine a log is from.
 var Boot = catalog.Layer{
-	Name: "the kernel's boot", Project: "Linux",
+	Name: "the kernel's boot", Project: "Linux", Topic: logs.Boot,
+	Keywords: []string{
+		"Linux version", "Command line: ", "command line: ", "Allowing #", "nr_cpu_ids", "Hypervisor detected", "iommu: Default",
+		"Secure boot", "Kernel is locked down",
+	},
 	Preserve: `^Linux version \S*(?:-rc|-next)`,
 	Entries: []catalog.Entry{
 		{
@@ -44,3 +49,7 @@ var Boot = catalog.Layer{
 		},
 	},
 }
+
+// DeviceLists admits the lines of lspci and of the kernel's bus scan, from which explain learns what is at a PCI address.
+// A host's facts do not keep them, because they list its devices already.
+var DeviceLists = catalog.Layer{Name: "PCI devices", Topic: logs.Programs, Keywords: []string{"controller: ", "controller [0", "type 00 class"}}

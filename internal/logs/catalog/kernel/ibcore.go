@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
@@ -18,7 +19,13 @@ var (
 
 // IBCore is the kernel's InfiniBand core, with ib_umad, ib_uverbs and the connection managers.
 var IBCore = catalog.Layer{
-	Name: "ib_core", Project: "Linux", Class: catalog.UpperLayer,
+	Name: "ib_core", Project: "Linux", Class: catalog.UpperLayer, Topic: logs.RDMA,
+	Keywords: []string{
+		"infiniband", "InfiniBand", "rdma", "RDMA", "user_mad", "user_verbs", "ib_addr", "ib_cache", "ib_cm", "ib_core", "ib_iser",
+		"ib_mad", "ib_peer", "ib_query", "ib_register", "ib_sa", "ib_srp", "ib_ucm", "ib_umad", "ib_uverbs", "iw_cm", "ib_umem_", "iwpm_",
+		"restrack:", "roce_gid_mgmt", "cm_destroy_id", "add gid", "GID add failed", "RoCE GID", "default PKey", "BTH P_Key", "rq_psn",
+		"sq_psn", "changed security contexts", "new SM AH", "Couldn't query port", "Couldn't init IB", "Couldn't init SA",
+	},
 	Prefix: `^(?:infiniband (?P<subject>[\w.-]+)|(?:mlx[45]_core \S+ )?(?P<subject>mlx[45]_\d+|mthca\d+)|ib_(?:core|mad|cm|umad|uverbs)|` +
 		`user_mad|user_verbs|rdma_ucm|rdma_cm|RDMA CMA?|infiniband_mad \w+|iw_cm|restrack|roce_gid_mgmt|ib_cache_gid):|` +
 		`^(?P<body>)(?:_*ib_umem_\w+|iwpm_\w+|rdma_rw_\w+|cm_destroy_\w+|ib_query_\w+)\b`,
@@ -218,7 +225,12 @@ var IBCore = catalog.Layer{
 // Unprefixed are errors that the kernel's RDMA code prints with no name before
 // them. Their first words claim them, so that they are at least shown.
 var Unprefixed = catalog.Layer{
-	Name: "kernel RDMA code", Class: catalog.UpperLayer,
+	Name: "kernel RDMA code", Class: catalog.UpperLayer, Topic: logs.RDMA,
+	Keywords: []string{
+		"map QPN", "port buffer is too", "for lossless buffer", "CQ completion CQ", "sgid_index", "SG count too", "map PI sg",
+		"create flow failed", "multicast handling", "SQE->RTS", "signature completion", "resize CQ", "Invalid LRH", "Invalid GRH",
+		"Invalid BTH", "HWS:",
+	},
 	Prefix: `^(?P<body>)(?:Unable to map QPN|Requested port buffer is too large|buffer_size\[\d+\]=|CQ completion CQ: |sgid_index \(\d+\) too large|` +
 		`SG count too large|failed to map PI sg|create flow failed, flow|Couldn't initialize multicast handling|failed\(-\d+\) modify QP|` +
 		`Got signature completion error|resize CQ failed|Invalid (?:LRH|GRH|BTH)\.|HWS: |mlx5: (?:flow steering|Cannot generate)|\S+ \d+: ipoib_intf_alloc)`,
@@ -227,7 +239,11 @@ var Unprefixed = catalog.Layer{
 
 // OtherHCAs have no entries, so that their errors are at least shown.
 var OtherHCAs = catalog.Layer{
-	Name: "other adapters", Class: catalog.Driver,
+	Name: "other adapters", Class: catalog.Driver, Topic: logs.RDMA,
+	Keywords: []string{
+		"ib_ipath", "ib_qib", "hfi1", "qib#", "irdma", "i40iw", "iw_cxgb", "bnxt_re", "qedr", "ocrdma", "hns_roce", "erdma", "efa #",
+		"efa_", "mana_ib", "usnic", "pvrdma", "siw:", "rxe#",
+	},
 	Prefix: `^(?:ib_qib|ib_ipath|hfi1|irdma|bnxt_re|qedr|efa):? (?:` + catalog.PCIAddress + `:)?`,
 	Errors: `(?i)\b(?:fail\w*|error|fatal|timed out|timeout)\b`,
 }

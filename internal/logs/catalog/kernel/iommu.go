@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
@@ -13,7 +14,10 @@ var (
 )
 
 var IOMMU = catalog.Layer{
-	Name: "IOMMU", Project: "Linux", Class: catalog.Platform,
+	Name: "IOMMU", Project: "Linux", Class: catalog.Platform, Topic: logs.Bus,
+	Keywords: []string{
+		"DMAR:", "DMAR-IR:", "DRHD:", "INTR-REMAP", "AMD-Vi", "arm-smmu", "add to iommu group", "swiotlb buffer", "vfio-pci",
+	},
 	Entries: []catalog.Entry{
 		{
 			Outcome: catalog.IOMMUFault, PrefixOptional: true, Decisive: true, Learn: catalog.MarkStalled,

@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
@@ -35,7 +36,16 @@ var (
 )
 
 var IPoIB = catalog.Layer{
-	Name: "IPoIB", Project: "Linux", Class: catalog.UpperLayer,
+	Name: "IPoIB", Project: "Linux", Class: catalog.UpperLayer, Topic: logs.RDMA,
+	Keywords: []string{
+		"ib#:", "ib#.", "ib# ", "ib#)", "ib1#", "ibp#", "ibP#", "ibs#", "ibo#", "ibd#", "ipoib", "IPoIB", "ib_ipoib",
+		// An IPoIB interface can have any name, so its messages are also found by their text.
+		"multicast join failed", "attach QP to multicast", "attach to multicast", "multicast packet drops", "enabling connected mode",
+		"transmit timeout: latency", "queue stopped #", "vend_err", "too long to send", "post_send failed", "P_Key 0x",
+		"sends not completed", "receives not completed", "RX drain", "event with wrid", "failed to modify QP", "failed to send cm req",
+		"failed to create tx", "failed to send RTU", "failed to send REP", "ib_address_create", "Rejecting connection: mtu",
+		"know my dev_id",
+	},
 	Prefix:        `^(?:(?:mlx5_core \S+ )?(?P<subject>ib[a-zP]?\d[\w.]*)|ib_ipoib|ipoib|IPoIB):|^(?P<body>)(?:ipoib_\w+|ib\d+ (?:failed|got))\b`,
 	ExamplePrefix: "ib0: ",
 	Preserve:      `\bff1[0-9a-f]:[46]01b:[0-9a-f]{4}:(?:(?:0{1,4}:){3}ffff:ffff\b)?`, // a group's P_Key, and whether it is the broadcast group

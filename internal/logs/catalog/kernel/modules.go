@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
@@ -48,7 +49,13 @@ var (
 )
 
 var Modules = catalog.Layer{
-	Name: "kernel modules", Project: "Linux",
+	Name: "kernel modules", Project: "Linux", Topic: logs.RDMA,
+	Keywords: []string{
+		"mlx_", "nv_peer_mem", "nvidia_peermem", "nvidia-peermem", "symbol ib_",
+		// The kernel does not always name the module that it rejects.
+		"unsigned module", "module with unavailable key", "module with unsupported crypto", "Unknown symbol", "disagrees about version",
+		"version magic", "exports duplicate symbol",
+	},
 	Preserve: ` ignored$`,
 	Entries: []catalog.Entry{
 		{
@@ -109,8 +116,9 @@ var (
 )
 
 var Modprobe = catalog.Layer{
-	Name: "modprobe", Project: "kmod",
-	Phrases: func() []string { return []string{"Invalid module format", "nv_peer_mem", "nvidia_peermem"} },
+	Name: "modprobe", Project: "kmod", Topic: logs.RDMA,
+	Keywords: []string{"Key was rejected", "Required key not available"},
+	Phrases:  func() []string { return []string{"Invalid module format", "nv_peer_mem", "nvidia_peermem"} },
 	Entries: []catalog.Entry{
 		{
 			Role: catalog.Context, PrefixOptional: true,
@@ -169,7 +177,8 @@ func byModule(m catalog.Match) *catalog.Outcome {
 }
 
 var Openibd = catalog.Layer{
-	Name: "openibd", Project: "MLNX_OFED",
+	Name: "openibd", Project: "MLNX_OFED", Topic: logs.RDMA,
+	Keywords: []string{"openibd", "HCA driver and Access", "Infiniband driver stack", "Unloading ib_"},
 	Entries: []catalog.Entry{
 		{
 			Outcome: moduleRefused, PrefixOptional: true,

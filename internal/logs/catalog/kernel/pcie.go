@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
@@ -19,7 +20,19 @@ const (
 
 // PCIe is what the kernel says of the bus, about adapters and other devices alike.
 var PCIe = catalog.Layer{
-	Name: "PCIe", Project: "Linux", Class: catalog.Platform,
+	Name: "PCIe", Project: "Linux", Class: catalog.Platform, Topic: logs.Bus,
+	Keywords: []string{
+		"pcieport", "AER:", "aer_", "PCIe Bus Error", "status/mask", "TLP Header", "DPC:", "pciehp", "EEH:", "PCIe bandwidth",
+		"Hardware Error]", "GHES:", "NMI received", "NMI: PCI", "D3cold", "not ready #", "[15b3:", "no space for", "failed to assign",
+		"can't assign", "can't claim", "can't reserve", "can't allocate", "can't enable device", "not claimed", "MMIO resources",
+		"SR-IOV: bus",
+		// The bits of the AER registers, by their current and their old names.
+		"RxErr", "BadTLP", "BadDLLP", "Rollover", "] Timeout", "NonFatalErr", "CorrIntErr", "HeaderOF", "] Undefined", "] DLP", "SDES",
+		"] TLP", "] FCP", "CmpltTO", "CmpltAbrt", "UnxCmplt", "RxOF", "MalfTLP", "ECRC", "UnsupReq", "ACSViol", "UncorrIntErr",
+		"BlockedTLP", "AtomicOpBlocked", "TLPBlockedErr", "PoisonTLPBlocked", "Unknown Error Bit", "Receiver Error", "Bad TLP",
+		"Bad DLLP", "Replay Timer", "Advisory Non-Fatal", "Data Link Protocol", "Surprise Down", "Poisoned TLP", "Flow Control Protocol",
+		"Completion Timeout", "Completer Abort", "Unexpected Completion", "Receiver Overflow", "Malformed TLP", "Unsupported Request",
+	},
 	Benign: onlyUnsupportedRequests, Phrases: aerPhrases,
 	Preserve: `event severity: (?:corrected|info|recoverable|fatal)\b`,
 	Entries: []catalog.Entry{

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
@@ -52,7 +53,11 @@ const rdmaSource = `\S*drivers/(?:infiniband|net/(?:ethernet/mellanox/)?mlx[45])
 
 // Traces are the kernel's stack traces, where those name an RDMA driver.
 var Traces = catalog.Layer{
-	Name: "kernel traces", Project: "Linux", Class: catalog.UpperLayer,
+	Name: "kernel traces", Project: "Linux", Class: catalog.UpperLayer, Topic: logs.Traces,
+	Keywords: []string{
+		"Call Trace:", "Call trace:", "NULL pointer deref", "unable to handle", "Unable to handle kernel", "general protection fault",
+		"blocked for more than",
+	},
 	Entries: []catalog.Entry{
 		{
 			Outcome: driverCrashed, PrefixOptional: true,

@@ -2,6 +2,9 @@
 package layers
 
 import (
+	"sync"
+
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/jobs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/kernel"
@@ -14,13 +17,32 @@ import (
 
 // All is in the order of matching. The first entry that matches a line wins, so specific layers come before general ones.
 var All = []*catalog.Layer{
-	&kernel.Boot, &kernel.PCIe, &kernel.IOMMU, &kernel.Modules, &kernel.Modprobe, &kernel.Openibd, &kernel.Traces,
+	&kernel.Boot, &kernel.DeviceLists, &kernel.PCIe, &kernel.IOMMU, &kernel.Modules, &kernel.Modprobe, &kernel.Openibd, &kernel.Traces,
 	&mlx4.Layer, &mlx5.Layer, &mlx4.Mthca, &mlx.Common, &mlx4.Fallback, &mlx5.Fallback, &kernel.OtherHCAs,
 	&kernel.IPoIB, &kernel.IBCore, &kernel.Unprefixed,
 	&storage.Block, &storage.Lustre, &storage.GPFS, &jobs.OOMKiller, &jobs.GPUDriver,
 	&tools.OpenSM, &tools.Diags, &tools.Ibstat, &tools.Ibqueryerrors, &tools.Ibdiagnet, &tools.Mstflint,
 	&jobs.NCCL, &jobs.PyTorch, &jobs.UCX, &jobs.Charm, &jobs.OpenMPI, &jobs.MVAPICH, &jobs.MPICH, &jobs.IntelMPI,
 	&jobs.Slurm, &jobs.OtherSchedulers, &jobs.Perftest, &jobs.Libibverbs, &jobs.Runtimes,
+}
+
+// Filter returns the filter that admits the lines with a keyword of any layer.
+var Filter = sync.OnceValue(func() *logs.Filter { return logs.NewFilter(Keywords) })
+
+// Keywords yields the keywords of all layers and entries.
+func Keywords(yield func(string, logs.Topic) bool) {
+	for _, l := range All {
+		for _, word := range l.Keywords {
+			if !yield(word, l.Topic) {
+				return
+			}
+		}
+	}
+	for l, e := range Entries {
+		if e.Keyword != "" && !yield(e.Keyword, l.Topic) {
+			return
+		}
+	}
 }
 
 // Entries yields every entry with its layer, in the order of matching.

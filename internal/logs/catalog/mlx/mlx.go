@@ -5,6 +5,7 @@ import (
 	"syscall"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
@@ -13,7 +14,8 @@ const CommandName = `([A-Z2]+_[A-Z2_]+)`
 
 // Common holds what the drivers word alike, and what the kernel says of them.
 var Common = catalog.Layer{
-	Name: "mlx4, mlx5 and mthca", Project: "Linux", Class: catalog.Driver,
+	Name: "mlx4, mlx5 and mthca", Project: "Linux", Class: catalog.Driver, Topic: logs.RDMA,
+	Keywords: []string{"Mellanox", "mlxfw"},
 	Prefix: `\bmlx4_en: (?P<subject>[a-zA-Z][\w.-]*\d\w*):|\bmlx[45]_(?:core|en|ib)(?::? ` + catalog.PCIAddress + `(?: [\w.-]+)?| (?P<subject>[\w.-]+))?:|<mlx4_ib>|` +
 		`\bib_mthca:? ?(?:` + catalog.PCIAddress + `)?:|^mlx(?:[45]_\w+\.\w+|5_vdpa|5_vfio_pci|fw)(?: \S+)?:`,
 	ExamplePrefix: "mlx4_core 0000:03:00.0: ",

@@ -31,6 +31,7 @@ var commands = []catalog.Entry{
 		Role: catalog.Opens, Outcome: catalog.CommandFailed, PrefixOptional: true,
 		Pattern: `command ` + catalog.HexNumber + ` failed: fw status ?= ?` + catalog.HexNumber,
 		Source:  mlx.InMlx4 + "cmd.c",
+		Keyword: "fw status",
 		Example: "command 0x13 failed: fw status = 0x1",
 		Decode:  decodeFailure,
 		Causes: func(m catalog.Match) []finding.Cause {
@@ -55,6 +56,7 @@ var commands = []catalog.Entry{
 		Role: catalog.Opens, Outcome: catalog.CommandTimeout, PrefixOptional: true,
 		Pattern: `command ` + catalog.HexNumber + ` timed out`,
 		Source:  mlx.InMlx4 + "cmd.c",
+		Keyword: "go bit",
 		Example: "command 0x49 timed out (go bit not cleared)",
 		Decode:  decodeOpcode("the firmware never answered"),
 		Causes: func(m catalog.Match) []finding.Cause {

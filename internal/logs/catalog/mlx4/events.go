@@ -136,6 +136,7 @@ var events = []catalog.Entry{
 		Outcome: catalog.CompletionError,
 		Pattern: `local QP operation err \(QPN`, PrefixOptional: true,
 		Source:  mlx.InMlx4IB + "cq.c",
+		Keyword: "QP operation err",
 		Example: "<mlx4_ib> mlx4_ib_handle_error_cqe: local QP operation err (QPN 000048, WQE index 1f, vendor syndrome 6f, opcode = 5e)",
 		Decode:  func(catalog.Match) string { return "that is " + catalog.CQESyndrome(localQueueError).String() },
 		Causes:  catalog.Because(catalog.ProgramBug, catalog.FirmwareBug),

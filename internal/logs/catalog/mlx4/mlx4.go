@@ -6,12 +6,14 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/mlx"
 )
 
 var Layer = catalog.Layer{
-	Name: "mlx4", Project: "Linux", Class: catalog.Driver,
+	Name: "mlx4", Project: "Linux", Class: catalog.Driver, Topic: logs.RDMA,
+	Keywords:      []string{"mlx4", "MCG WARNING"},
 	Prefix:        `\bmlx4_en: (?P<subject>[a-zA-Z][\w.-]*\d\w*):|\bmlx4_(?:core|en|ib)(?::? ` + catalog.PCIAddress + `)?(?: [\w.-]+)?:(?: Port \d:)?|^(?P<body>)mlx4_\w+_\w+: |<mlx4_ib>|MCG WARNING:`,
 	ExamplePrefix: "mlx4_core 0000:03:00.0: ",
 	Entries:       slices.Concat(commands, startup, events, sriov),

@@ -6,13 +6,15 @@ import (
 	"syscall"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/mlx"
 )
 
 // Mthca drives InfiniHost, whose commands ConnectX kept. Most of its words are in anyDriver.
 var Mthca = catalog.Layer{
-	Name: "mthca", Project: "Linux", Class: catalog.Driver,
+	Name: "mthca", Project: "Linux", Class: catalog.Driver, Topic: logs.RDMA,
+	Keywords:      []string{"mthca", "ib_mthca"},
 	Prefix:        `\bib_mthca:? ?(?:` + catalog.PCIAddress + `)?:`,
 	ExamplePrefix: "ib_mthca 0000:04:00.0: ",
 	Phrases:       func() []string { return []string{"uplink bus error", "DDR data error", "internal parity error"} },

@@ -108,6 +108,7 @@ var sriov = []catalog.Entry{
 		Outcome: catalog.SRIOVFailed,
 		Pattern: `was declined by SM|init_alias_guid_service: Failed|Failed init alias guid|Failed in get GUID INFO`, PrefixOptional: true,
 		Source:  mlx.InMlx4IB + "alias_GUID.c",
+		Keyword: "declined by SM",
 		Example: "<mlx4_ib> aliasguid_query_handler: aliasguid_query_handler:Record num 1 in  block_num: 0 was declined by SM",
 		Title:   "a virtual function did not get its GUID from the subnet manager",
 		Causes:  catalog.Because(refusedGUID),

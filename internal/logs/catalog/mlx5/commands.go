@@ -71,6 +71,7 @@ var commands = []catalog.Entry{
 		Role: catalog.Opens, Outcome: catalog.CommandTimeout, PrefixOptional: true, Learn: catalog.MarkStalled,
 		Pattern: sentCommand + `(?: Async,)? timeout\. Will cause a leak|` + sentCommand + ` No done completion`,
 		Source:  mlx.InMlx5 + "cmd.c",
+		Keyword: "leak of a command",
 		Example: "wait_func:991:(pid 121): 2RST_QP(0x50a) timeout. Will cause a leak of a command resource",
 		Decode: func(m catalog.Match) string {
 			return fmt.Sprintf("that is %s: the firmware never answered", timedOut(m))

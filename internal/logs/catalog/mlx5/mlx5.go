@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/mlx"
 )
@@ -17,7 +18,10 @@ const (
 )
 
 var Layer = catalog.Layer{
-	Name: "mlx5", Project: "Linux", Class: catalog.Driver,
+	Name: "mlx5", Project: "Linux", Class: catalog.Driver, Topic: logs.RDMA,
+	Keywords: []string{
+		"mlx5", "(pid #", "syndrome", "Port module event", "Cable error", "dump_cqe", "cqe_dump", "error cqe", "MLX5 Error CQE",
+	},
 	Prefix: `\bmlx5_(?:core|ib)(?:\.sf)?(?::? ` + catalog.PCIAddress + `(?: [\w.-]+| \(unnamed net_device\))?| (?P<subject>[\w.-]+)(?: [\w.-]+)?)?(?: \(un\w+\))?:|` +
 		`infiniband (?P<subject>[\w.-]+): (?P<body>)` + origin + `|\b(?P<subject>mlx5_\w*\d):(?P<body>)` + origin + `|(?P<body>)\b` + origin,
 	ExamplePrefix: "mlx5_core 0000:3b:00.0: ",
@@ -94,6 +98,7 @@ var startup = []catalog.Entry{
 		Outcome: catalog.ProbeFailed, PrefixOptional: true,
 		Pattern: `Firmware over \d+ MS in (pre-)?initializing state`,
 		Source:  mlx.InMlx5 + "main.c",
+		Keyword: "initializing state",
 		Example: "mlx5_function_setup:1104:(pid 94): Firmware over 120000 MS in pre-initializing state, aborting",
 		Decode:  catalog.Means("the firmware never finished starting"),
 		Causes: func(m catalog.Match) []finding.Cause {

@@ -57,6 +57,7 @@ var modules = []catalog.Entry{
 		Role: catalog.Standalone, Outcome: catalog.SlotPower, PrefixOptional: true,
 		Pattern: `Detected insufficient power on the PCIe slot`,
 		Source:  mlx.InMlx5 + "events.c",
+		Keyword: "power on the PCIe slot",
 		Example: "mlx5_pcie_event:326:(pid 9): Detected insufficient power on the PCIe slot (27W).",
 	},
 	{

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
@@ -21,7 +22,8 @@ var (
 
 // Every client logs the same of a server that has gone, so Lustre's lines fold across hosts as a job's do.
 var Lustre = catalog.Layer{
-	Name: "Lustre", Project: "Lustre", Class: catalog.Job,
+	Name: "Lustre", Project: "Lustre", Class: catalog.Job, Topic: logs.Storage,
+	Keywords:      []string{"LNet", "o2ib", "@tcp) was", "@tcp#) was", "ko2iblnd", "kiblnd"},
 	Prefix:        `\bLNet(?:Error)?: |\bLustre(?:Error)?: |\(o2iblnd\w*\.c:`,
 	Errors:        `LNetError: .*o2ib`,
 	ExamplePrefix: "LNetError: ",

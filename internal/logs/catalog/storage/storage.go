@@ -2,13 +2,15 @@ package storage
 
 import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
 // Block is NVMe over fabrics, iSER and SRP. A flush only follows another error, or a disconnect.
 var Block = catalog.Layer{
-	Name: "storage over RDMA", Project: "Linux", Class: catalog.UpperLayer,
-	Prefix: `\bnvmet?_rdma: |\biser: |\bisert: |\bib_srpt?:? |\brpcrdma: |\bsvcrdma: |\bxprtrdma: `,
+	Name: "storage over RDMA", Project: "Linux", Class: catalog.UpperLayer, Topic: logs.Storage,
+	Keywords: []string{"rpcrdma", "svcrdma", "xprtrdma", "nvme_rdma", "nvmet_rdma", "iser:", "isert", "for CQE", "Connect rejected"},
+	Prefix:   `\bnvmet?_rdma: |\biser: |\bisert: |\bib_srpt?:? |\brpcrdma: |\bsvcrdma: |\bxprtrdma: `,
 	Entries: []catalog.Entry{
 		{
 			Role: catalog.Consequence, Outcome: catalog.CompletionError, Source: "drivers/infiniband/ulp/srp/ib_srp.c", PrefixOptional: true,

@@ -5,6 +5,7 @@ import (
 	"syscall"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
@@ -21,7 +22,10 @@ var (
 
 // Diags is infiniband-diags, with libibmad, libibumad and libibnetdisc beneath it.
 var Diags = catalog.Layer{
-	Name: "infiniband-diags", Project: "rdma-core", Class: catalog.Tool,
+	Name: "infiniband-diags", Project: "rdma-core", Class: catalog.Tool, Topic: logs.Programs,
+	Keywords: []string{
+		"ibwarn:", "iberror:", "ibpanic:", "query_smp.c", "ibnetdisc.c", "Query SA failed", "sys files not found", "No devices",
+	},
 	Prefix:        `ibwarn: |ibpanic: |iberror: |query_smp\.c:\d+; |ibnetdisc\.c:\d+; `,
 	Errors:        `.`,
 	ExamplePrefix: "ibwarn: [4242] ",
@@ -170,7 +174,8 @@ var lacksAttribute = catalog.Cause("The device is an Ethernet one or a virtual f
 	finding.Run("If this shows the other devices as sound, name the one you want to ibstat, or update rdma-core.", "ibdoctor"))
 
 var Ibqueryerrors = catalog.Layer{
-	Name: "ibqueryerrors", Project: "rdma-core", Class: catalog.Tool,
+	Name: "ibqueryerrors", Project: "rdma-core", Class: catalog.Tool, Topic: logs.Programs,
+	Keywords: []string{"GUID 0x", "warn: counter"},
 	Entries: []catalog.Entry{
 		{
 			Outcome: fabricLinkErrors, Source: "infiniband-diags/ibqueryerrors.c", PrefixOptional: true,
@@ -198,7 +203,8 @@ var Ibdiagnet = catalog.Layer{Name: "ibdiagnet", Class: catalog.Tool, Prefix: `^
 
 // Ibstat is what people paste beside a log. Of its states only this one is never that of a spare port.
 var Ibstat = catalog.Layer{
-	Name: "ibstat", Project: "rdma-core", Class: catalog.Tool,
+	Name: "ibstat", Project: "rdma-core", Class: catalog.Tool, Topic: logs.Programs,
+	Keywords: []string{"State: Initializing"},
 	Entries: []catalog.Entry{{
 		Outcome: catalog.DeviceUnusable, Source: "infiniband-diags/ibstat.c", PrefixOptional: true,
 		Pattern: `^State: Initializing$`, Example: "State: Initializing",

@@ -5,6 +5,7 @@ import (
 	"syscall"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
@@ -36,8 +37,9 @@ const imageRefused = "The tool refused the image, so the card still has its old 
 
 // Mstflint speaks for mstflint, mstconfig, mstfwreset and mlxfwmanager, and for the vendor's builds of them.
 var Mstflint = catalog.Layer{
-	Name: "mstflint", Project: "mstflint", Class: catalog.Tool,
-	Prefix: `-E- |\bFail : |^Status: `,
+	Name: "mstflint", Project: "mstflint", Class: catalog.Tool, Topic: logs.Programs,
+	Keywords: []string{"-E- ", "Fail : ", "Failed to open device"},
+	Prefix:   `-E- |\bFail : |^Status: `,
 	// Other programs mark errors alike.
 	Errors:        `(?i)-E- .*(?:device|image|flash|firmware|\bFW\b|burn|MFE_|\bME_|mst|mlx|PSID|GUID|config|register|param)|Fail : `,
 	ExamplePrefix: "-E- ",

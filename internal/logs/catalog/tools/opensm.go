@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
@@ -28,7 +29,12 @@ var (
 
 // OpenSM logs a level and a function's name, and for an error most often a code. People quote it from the code on.
 var OpenSM = catalog.Layer{
-	Name: "OpenSM", Project: "OpenSM", Class: catalog.Tool,
+	Name: "OpenSM", Project: "OpenSM", Class: catalog.Tool, Topic: logs.Programs,
+	Keywords: []string{
+		"0x01 -> ", "0x81 -> ", "0x80 -> ", "ERR #", "ERR AA", "ERR AB", "ERR C#", "OpenSM", "opensm", "Generic Notice",
+		"Security Notice", "Initial path", "is reachable from", "SM port is", "No local ports", "ERRORS DURING", "Errors during init",
+		"manage_subnet",
+	},
 	Prefix:        `(?:^|\] )0x[0-9A-Fa-f]{2} -> |(?i)opensm(?:\.service)?(?:\[\d+\])?: |\bERR `,
 	Errors:        `(?:^|\] )0x[08]1 -> \D|\bERR [0-9A-F]{4}:`,
 	ExamplePrefix: "0x01 -> ",

@@ -1,4 +1,4 @@
-package logs
+package logs_test
 
 import (
 	"io"
@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/ibdoctor/ibdoctor/internal/logs"
+	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
 )
 
 // Whatever the sizes of the reads, and wherever a block ends, each word is found on its own line.
@@ -15,7 +18,7 @@ func TestEveryWordIsFoundAnywhere(t *testing.T) {
 	var log strings.Builder
 	var want []int
 	lines := 0
-	for _, word := range slices.Concat(topics[:furniture]...) {
+	for word := range layers.Keywords {
 		for range random.IntN(30) {
 			lines++
 			log.WriteString(strings.Repeat("other text ", random.IntN(30)) + []string{".\n", ".\r\n", ".\r"}[random.IntN(3)])
@@ -26,7 +29,7 @@ func TestEveryWordIsFoundAnywhere(t *testing.T) {
 	}
 	for _, r := range []io.Reader{strings.NewReader(log.String()), iotest.OneByteReader(strings.NewReader(log.String()))} {
 		var got []int
-		if n, err := Scan(r, func(r Record) { got = append(got, r.Line) }); err != nil || n != lines || !slices.Equal(got, want) {
+		if n, err := layers.Filter().Scan(r, func(r logs.Record) { got = append(got, r.Line) }); err != nil || n != lines || !slices.Equal(got, want) {
 			t.Errorf("found %d of %d words in %d of %d lines: %v", len(got), len(want), n, lines, err)
 		}
 	}

@@ -1,10 +1,11 @@
-package logs
+package logs_test
 
 import (
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
+
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 )
 
 func TestAnotherDevicesFloodPushesNothingOut(t *testing.T) {
@@ -42,30 +43,7 @@ func TestNothingPrivateIsKept(t *testing.T) {
 func TestLongLineAndFloodAreBounded(t *testing.T) {
 	log := read(t, plainMessages[0]+"\n"+strings.Repeat("x", 1<<20)+"\n"+strings.Repeat("mlx4: flood\n", 20000)+plainMessages[1])
 	got := texts(log)
-	if len(got) > keptFirst+2*keptLast || len(got)+log.Dropped != 20002 || got[0] != plainMessages[0] || got[len(got)-1] != plainMessages[1] {
+	if len(got) > logs.MaxKept || len(got)+log.Dropped != 20002 || got[0] != plainMessages[0] || got[len(got)-1] != plainMessages[1] {
 		t.Errorf("kept %d and dropped %d, from %q to %q", len(got), log.Dropped, got[0], got[len(got)-1])
-	}
-}
-
-func TestKernelRecords(t *testing.T) {
-	reads := []struct {
-		record string
-		err    error
-	}{
-		{"6,1,100,-;usb 1-1: new device\n DEVICE=+mlx4\n", nil},
-		{"", syscall.EPIPE},
-		{"3,9,200,-;" + plainMessages[0] + "\n SUBSYSTEM=pci\n", nil},
-		{"", syscall.EAGAIN},
-	}
-	log, err := readRecords(func(buffer []byte) (int, error) {
-		next := reads[0]
-		reads = reads[1:]
-		return copy(buffer, next.record), next.err
-	})
-	if err != nil || log.Lines != 2 || !slices.Equal(texts(log), plainMessages[:1]) {
-		t.Errorf("got %+v, %v", log, err)
-	}
-	if _, err := readRecords(func([]byte) (int, error) { return 0, nil }); err == nil {
-		t.Error("/dev/null passed for a clean log")
 	}
 }

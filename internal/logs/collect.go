@@ -1,0 +1,140 @@
+package logs
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/input"
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
+)
+
+// Read returns the kernel's relevant messages in a text log.
+func (f *Filter) Read(source string, r io.Reader) (Log, error) {
+	var b boundedLog
+	lines, err := f.scan(r, b.add)
+	return b.log(source, lines), err
+}
+
+// ReadLines is [Filter.Read] for a source that never wraps a message. It ends at the first error from next, and ignores [io.EOF].
+func (f *Filter) ReadLines(source string, next func() ([]byte, error)) (Log, error) {
+	var b boundedLog
+	m := messages{filter: f, found: b.add}
+	for lines := 0; ; lines++ {
+		line, err := next()
+		if err != nil {
+			m.flush()
+			if errors.Is(err, io.EOF) {
+				err = nil
+			}
+			return b.log(source, lines), err
+		}
+		if m.wants(line) {
+			m.addParagraph(input.Clean(string(line)), Record{Line: lines + 1})
+		}
+	}
+}
+
+// A boundedLog bounds a log. The adapters' drivers have one shelf and every other
+// device its own, so that no flood pushes out another's lines.
+type boundedLog struct {
+	buckets map[bucketKey]*bucket
+	count   int
+}
+
+type bucketKey struct {
+	topic  Topic
+	device string
+}
+
+// A bucket keeps the first records and the latest, and makes room between them.
+type bucket struct {
+	first, last int // how many at least
+	records     []numbered
+	dropped     int
+}
+
+type numbered struct {
+	Record
+	order int
+}
+
+const (
+	keptFirst, keptLast           = 2000, 4000 // of the adapters
+	keptFirstOther, keptLastOther = 32, 32
+	maxBuckets                    = 256
+)
+
+var (
+	deviceAddress = lazy.Compile(`\b[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]\b`)
+	// moduleLoader matches the programs whose lines tell why a driver is missing.
+	moduleLoader = lazy.Compile(`^(modprobe|insmod|openibd|systemd-modules-load)$`)
+	// oomVictim matches what the OOM killer says of a process and its owner.
+	oomVictim = lazy.Compile(`(process \d+) \(.*|,?(?:cpuset|oom_memcg|task_memcg)=.*`)
+	hungTask  = lazy.Compile(`task .* blocked`)
+)
+
+// add passes over what is not the kernel's, since a snapshot is given to strangers.
+func (b *boundedLog) add(r Record, t Topic) {
+	if t == Programs || r.FromProgram() && !moduleLoader().MatchString(r.Program) || isAboutUsers(r.Text) {
+		return
+	}
+	key := bucketKey{topic: t}
+	if t == Memory {
+		r.Text = oomVictim().ReplaceAllString(r.Text, "$1")
+	}
+	if t == Traces {
+		r.Text = hungTask().ReplaceAllString(r.Text, "task blocked")
+	}
+	if t == Bus {
+		key.device = deviceAddress().FindString(r.Text)
+	}
+	b.count++
+	b.bucket(key).add(numbered{r, b.count})
+}
+
+// isAboutUsers knows the kernel's lines about programs, files and packets, which may mention a device or its library.
+func isAboutUsers(message string) bool {
+	return strings.HasPrefix(message, "audit") || strings.HasPrefix(message, "traps: ") ||
+		strings.Contains(message, "]: segfault at ") || strings.Contains(message, " OUT=") || strings.Contains(message, "martian source")
+}
+
+func (b *boundedLog) bucket(key bucketKey) *bucket {
+	if b.buckets == nil {
+		b.buckets = map[bucketKey]*bucket{{topic: RDMA}: {first: keptFirst, last: keptLast}}
+	}
+	if b.buckets[key] == nil && len(b.buckets) >= maxBuckets {
+		key.device = ""
+	}
+	if b.buckets[key] == nil {
+		b.buckets[key] = &bucket{first: keptFirstOther, last: keptLastOther}
+	}
+	return b.buckets[key]
+}
+
+func (s *bucket) add(r numbered) {
+	if len(s.records) == s.first+2*s.last {
+		s.records = slices.Delete(s.records, s.first, s.first+s.last)
+		s.dropped += s.last
+	}
+	s.records = append(s.records, r)
+}
+
+func (b *boundedLog) log(source string, lines int) Log {
+	log := Log{Source: source, Lines: lines}
+	var all []numbered
+	for key, s := range b.buckets {
+		all = append(all, s.records...)
+		if key.topic == RDMA {
+			log.Dropped += s.dropped
+		} else {
+			log.Thinned += s.dropped
+		}
+	}
+	slices.SortFunc(all, func(a, b numbered) int { return a.order - b.order })
+	for _, r := range all {
+		log.Records = append(log.Records, r.Record)
+	}
+	return log
+}

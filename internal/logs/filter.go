@@ -1,0 +1,178 @@
+package logs
+
+import (
+	"encoding/binary"
+	"iter"
+	"math"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/words"
+)
+
+// A Filter searches for hundreds of words in one pass. It knows each word by its
+// rarest five bytes, which hold two grams of four, and so needs to look up a
+// hash of only every other gram of the text. No look-up waits for the one
+// before, which makes this several times as fast as an automaton.
+type Filter struct {
+	grams    [1 << hashBits]uint8 // which grams of some word have this hash
+	keywords map[gram][]keyword   // by their first gram
+}
+
+// A Topic is what a line is about. It decides whether a host's facts keep the line, and how many like it.
+type Topic int
+
+// The topics. A line with keywords of several has the first.
+const (
+	RDMA         Topic = iota // the RDMA drivers and their modules
+	Bus                       // PCIe, the IOMMU and BARs, of any device
+	Boot                      // evidence about the machine
+	Storage                   // what runs over RDMA in the kernel
+	Memory                    // the OOM killer
+	Traces                    // the lines that say why a stack trace follows
+	Programs                  // tools, libraries and jobs
+	formatMarker              // not a message, but it says how to read the lines after it
+)
+
+// NewFilter returns a filter for the lines that have one of the keywords. A keyword is case-sensitive,
+// does not match after a letter, and needs at least four bytes. In it, # stands for any digit.
+func NewFilter(keywords iter.Seq2[string, Topic]) *Filter {
+	f := &Filter{keywords: make(map[gram][]keyword, 1024)}
+	for text, t := range keywords {
+		f.add(text, t)
+	}
+	for _, text := range []string{hostRule, " [s=", "__CURSOR=", `"MESSAGE":[`, "last message repeated"} {
+		f.add(text, formatMarker)
+	}
+	return f
+}
+
+type gram uint32
+
+const (
+	gramSize = 4
+	hashBits = 18
+
+	firstGram, secondGram = 1, 2
+)
+
+type keyword struct {
+	text   string
+	gramAt int
+	topic  Topic
+}
+
+func gramOf(text []byte) gram { return gram(binary.LittleEndian.Uint32(text)) }
+
+// hash heeds only the low half of the last byte, so that 16 holes stand for any byte there.
+func (g gram) hash() uint32 { return uint32(g) * (0x85ebca7 << 4) >> (32 - hashBits) }
+
+func (f *Filter) add(text string, t Topic) {
+	if before, after, found := strings.Cut(text, "#"); found {
+		for _, digit := range digits {
+			f.add(before+string(digit)+after, t)
+		}
+		return
+	}
+	w := keyword{text: text, topic: t}
+	least := math.MaxInt
+	for at := range len(text) - gramSize {
+		if c := frequency(text[at:]); c < least {
+			w.gramAt, least = at, c
+		}
+	}
+	var five [gramSize + 1]byte
+	whole := copy(five[:], text[w.gramAt:]) == len(five)
+	first := gramOf(five[:])
+	f.keywords[first] = append(f.keywords[first], w)
+	f.grams[first.hash()] |= firstGram
+	f.grams[gramOf(five[1:]).hash()] |= secondGram
+	for ; !whole && five[gramSize] < 16; five[gramSize]++ {
+		f.grams[gramOf(five[1:]).hash()] |= secondGram
+	}
+}
+
+// byteRanks orders bytes by how common they are in logs. Capitals and the rest are rarest.
+var byteRanks = func() (ranks [256]uint8) {
+	for rank, b := range []byte("zqjx_wvykbfg-/[]=hmp.ucdl:987654321snraoit0e ") {
+		ranks[b] = uint8(rank + 1)
+	}
+	return ranks
+}()
+
+// frequency guesses how often the first five bytes of text occur in logs. Only speed depends on it.
+func frequency(text string) (sum int) {
+	for i := range gramSize + 1 {
+		sum += int(byteRanks[text[i]])
+	}
+	if text[2] == ' ' { // both grams then span two words, which seldom meet by chance
+		return sum / 4
+	}
+	return sum
+}
+
+// find returns where the first word starts, or -1. A word does not count in the middle of another.
+func (f *Filter) find(text []byte) (start int, t Topic) {
+	for at := 0; ; at++ {
+		at = f.skip(text, at)
+		if at+gramSize > len(text) {
+			return -1, 0
+		}
+		for _, w := range f.keywords[gramOf(text[at:])] {
+			start, end := at-w.gramAt, at-w.gramAt+len(w.text)
+			if start >= 0 && end <= len(text) && string(text[start:end]) == w.text &&
+				(start == 0 || !words.IsLetter(text[start-1]) || !words.IsLetter(text[start])) {
+				return start, w.topic
+			}
+		}
+	}
+}
+
+func (f *Filter) matches(line []byte) bool {
+	at, _ := f.find(line)
+	return at >= 0
+}
+
+// skip passes over the places where no word's gram can be. Nearly all the time of a search is spent here.
+func (f *Filter) skip(text []byte, from int) int {
+	const stride = 8
+	grams, at := &f.grams, from
+	for ; at+stride+gramSize <= len(text); at += stride {
+		t := (*[stride + gramSize]byte)(text[at:])
+		if grams[gramOf(t[0:]).hash()]|grams[gramOf(t[2:]).hash()]|grams[gramOf(t[4:]).hash()]|grams[gramOf(t[6:]).hash()] == 0 {
+			continue
+		}
+		for start := max(from, at-1); start < at+stride-1; start++ {
+			if grams[gramOf(text[start:]).hash()]&(grams[gramOf(text[start+1:]).hash()]>>1) != 0 {
+				return start
+			}
+		}
+	}
+	at = max(from, at-1)
+	for at+gramSize <= len(text) && grams[gramOf(text[at:]).hash()]&firstGram == 0 {
+		at++
+	}
+	return at
+}
+
+// topicOf returns what a message is about, and where its first keyword is, or -1. A program's
+// line or a boot line is known by that keyword. Otherwise the topic declared first wins.
+func (f *Filter) topicOf(message string) (t Topic, first int) {
+	t, first = formatMarker, -1
+	for rest := []byte(message); t != RDMA; {
+		at, found := f.find(rest)
+		if at < 0 {
+			break
+		}
+		if first < 0 && found != formatMarker {
+			first = len(message) - len(rest) + at
+			if found == Programs || found == Boot {
+				return found, first
+			}
+		}
+		t, rest = min(t, found), rest[at+1:]
+		for len(rest) > 0 && words.IsLetter(rest[0]) {
+			rest = rest[1:]
+		}
+	}
+	return t, first
+}
