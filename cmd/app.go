@@ -18,6 +18,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
@@ -27,9 +28,12 @@ type invocation struct {
 	pipeWidth      int    // the width of what is not a terminal: 0, except for the examples in the docs
 	demoHost       string // a directory that stands in for this machine
 	elsewhere      bool   // the input is of other machines, though --from is not given
-	caller         caller
-	writeBy        time.Time // the deadline of -o, if the command has one for its whole run
-	exitCode       int
+
+	line       commandLine
+	format     format
+	resultFile string    // the -o of check, which replaces standard output
+	writeBy    time.Time // the deadline for that file, if the whole run has one
+	exitCode   int
 }
 
 // Main runs the process's command line and returns its exit code.
@@ -81,37 +85,49 @@ anywhere. It exits 0 for ok, 1 for a warning, 2 for critical and 3 for unknown.
 		ErrWriter:      inv.stderr,
 		HideHelp:       true,
 		ExitErrHandler: func(*cli.Context, error) {},
-		OnUsageError:   onUsageError,
 	}
 	for _, command := range app.Commands {
-		command.HideHelp, command.OnUsageError = true, onUsageError
+		command.HideHelp = true
 	}
 	return app
 }
 
-// run wraps urfave/cli, which left alone would exit by itself, print usage
-// errors on stdout, and take flags after an argument for arguments.
 func (inv *invocation) run(args []string) error {
 	app := inv.newApp()
-	inv.caller = identifyCaller(app.Commands, args)
-	if inv.caller.clash != nil {
-		return inv.caller.clash
-	}
-	if inv.caller.isMonitor() {
-		inv.exitCode = verdict.Unknown.ExitCode() // help and the version are no verdict
-		if inv.caller.wantsVersion {
-			args = []string{"--version"}
-		}
-	}
-	args, err := arrange(app.Commands, args)
-	switch {
-	case err != nil:
+	return inv.dispatch(app, parseCommandLine(app.Commands, args))
+}
+
+func (inv *invocation) dispatch(app *cli.App, line commandLine) error {
+	inv.line = line
+	if err := inv.chooseOutput(); err != nil {
 		return err
-	case args[0] == "--version":
+	}
+	if inv.format.monitor {
+		inv.exitCode = verdict.Unknown.ExitCode() // a monitor must not take help or the version for ok
+	}
+	wantsHelp := line.has("help", "h")
+	if line.command() == "help" {
+		wantsHelp, line.words = true, line.words[1:]
+	}
+	noCommand := len(line.words) == 0
+	command := app.Command(line.command())
+	switch {
+	case line.dangling != "":
+		return usageError{fmt.Errorf("%s needs a value", line.dangling)}
+	case line.has("version", "V") && (noCommand || inv.format.monitor), line.has("v") && noCommand, slices.Equal(line.words, []string{"version"}):
 		_, err := fmt.Fprintln(inv.stdout, app.Name, "version", thisBuild())
 		return err
-	case !slices.Contains(args, "--"): // only a call for help is arranged without one
-		return inv.showHelp(app, args[0])
+	case command == nil:
+		return unknownCommand(app.Commands, line.command())
+	case wantsHelp && noCommand:
+		return text.Help(inv.stdout, programTopic(app), inv.viewOf(inv.stdout))
+	case wantsHelp: // urfave/cli's own help wraps a flag's description out of its column
+		return text.Help(inv.stdout, commandTopic(command), inv.viewOf(inv.stdout))
 	}
-	return app.Run(append([]string{app.Name}, args...))
+	args := []string{app.Name, command.Name}
+	if !command.SkipFlagParsing {
+		command.Before = line.setFlags
+		args = append(args, "--")
+	}
+	return app.Run(append(args, line.words[min(1, len(line.words)):]...))
 }

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,68 +13,118 @@ import (
 
 const defaultCommand = "status"
 
-// arrange puts a command line in the only order that urfave/cli understands:
-// the command, its flags, "--", its arguments. So flags may stand anywhere.
-func arrange(commands []*cli.Command, args []string) ([]string, error) {
-	flags, words, err := separate(commands, args)
-	if err != nil {
-		return nil, err
-	}
-	asked := func(names ...string) bool {
-		return slices.ContainsFunc(flags, func(flag string) bool { return slices.Contains(names, flag) })
-	}
-	if len(words) > 0 && words[0] == "help" {
-		flags, words = []string{"--help"}, words[1:]
-	}
-	switch {
-	case len(words) == 0 && asked("--version", "-version", "-v", "-V"), slices.Equal(words, []string{"version"}):
-		return []string{"--version"}, nil
-	case len(words) == 0 && asked("--help", "-help", "-h"):
-		return []string{"--help"}, nil
-	case len(words) == 0:
-		words = []string{defaultCommand}
-	}
-
-	name := words[0]
-	switch {
-	case !slices.ContainsFunc(commands, func(c *cli.Command) bool { return c.HasName(name) }):
-		return nil, unknownCommand(commands, name)
-	case asked("--help", "-help", "-h"):
-		return []string{name, "--help"}, nil
-	}
-	return slices.Concat([]string{name}, flags, []string{"--"}, words[1:]), nil
+// A commandLine is the arguments after their one parse. urfave/cli is not left to parse them, because it
+// takes no flag after an argument, and stops at the first error, after which a monitor's format is still needed.
+type commandLine struct {
+	flags    []flagArg
+	words    []string // the command and its arguments
+	dangling string   // the last flag, if its value is missing
 }
 
-// separate tells flags, with their values, from the other words.
-func separate(commands []*cli.Command, args []string) (flags, words []string, err error) {
+// A flagArg is a flag as it was typed, without its dashes. A boolean flag's value is "true" unless one is given.
+type flagArg struct{ name, value string }
+
+// parseCommandLine asks all commands whether a flag takes a value, since the command may follow the flag.
+func parseCommandLine(commands []*cli.Command, args []string) (line commandLine) {
 	for len(args) > 0 {
 		arg := args[0]
 		args = args[1:]
+		name, value, hasValue := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(arg, "-"), "-"), "=")
 		switch {
 		case arg == "--":
-			return flags, append(words, args...), nil
+			line.words = append(line.words, args...)
+			return line
 		case arg == "-" || !strings.HasPrefix(arg, "-"):
-			words = append(words, arg)
-		case !takesValue(commands, strings.TrimLeft(arg, "-")):
-			flags = append(flags, arg)
+			line.words = append(line.words, arg)
+		case hasValue:
+			line.flags = append(line.flags, flagArg{name, value})
+		case !takesValue(commands, name):
+			line.flags = append(line.flags, flagArg{name, "true"})
 		case len(args) == 0:
-			return nil, nil, usageError{fmt.Errorf("%s needs a value", arg)}
+			line.dangling = arg
 		default:
-			flags, args = append(flags, arg+"="+args[0]), args[1:]
+			line.flags = append(line.flags, flagArg{name, args[0]})
+			args = args[1:]
 		}
 	}
-	return flags, words, nil
+	return line
 }
 
 func takesValue(commands []*cli.Command, name string) bool {
 	for _, command := range commands {
-		for _, flag := range command.Flags {
-			if documented, ok := flag.(cli.DocGenerationFlag); ok && slices.Contains(flag.Names(), name) {
-				return documented.TakesValue()
-			}
+		if flag, ok := findFlag(command.Flags, name).(cli.DocGenerationFlag); ok {
+			return flag.TakesValue()
 		}
 	}
 	return false
+}
+
+func findFlag(flags []cli.Flag, name string) cli.Flag {
+	for _, flag := range flags {
+		if slices.Contains(flag.Names(), name) {
+			return flag
+		}
+	}
+	return nil
+}
+
+func (l commandLine) command() string {
+	if len(l.words) == 0 {
+		return defaultCommand
+	}
+	return l.words[0]
+}
+
+func (l commandLine) has(names ...string) bool {
+	return slices.ContainsFunc(l.flags, func(f flagArg) bool { return slices.Contains(names, f.name) })
+}
+
+// value returns the last value of a flag, given under any of its names.
+func (l commandLine) value(names ...string) string {
+	for _, f := range slices.Backward(l.flags) {
+		if slices.Contains(names, f.name) {
+			return f.value
+		}
+	}
+	return ""
+}
+
+// setFlags passes the values to the command's flags, which convert them.
+func (l commandLine) setFlags(c *cli.Context) error {
+	for _, arg := range l.flags {
+		flag := findFlag(c.Command.Flags, arg.name)
+		if flag == nil {
+			var names []string
+			for _, visible := range c.Command.VisibleFlags() {
+				names = append(names, visible.Names()[0])
+			}
+			return misuse(c, "there is no flag --%s%s", arg.name, suggestion(arg.name, "--", names))
+		}
+		name := flag.Names()[0]
+		if arg.name != name && l.has(name) {
+			return misuse(c, "-%s is short for --%s; give only one of them", arg.name, name)
+		}
+		if err := c.Set(name, arg.value); err != nil {
+			return misuse(c, "--%s %s", name, describeBadValue(flag, arg.value, err))
+		}
+	}
+	return nil
+}
+
+// describeBadValue says what the flag takes, since package flag only says "parse error".
+func describeBadValue(flag cli.Flag, value string, err error) string {
+	if hidden, ok := flag.(hiddenFlag); ok {
+		flag = hidden.DocGenerationFlag
+	}
+	switch flag.(type) {
+	case *cli.DurationFlag:
+		return fmt.Sprintf("takes a time with its unit, as in 60s or 5m, and not %q", value)
+	case *cli.IntFlag, *cli.UintFlag:
+		return fmt.Sprintf("takes a whole number, and not %q", value)
+	case *cli.BoolFlag:
+		return "takes no value"
+	}
+	return err.Error()
 }
 
 func unknownCommand(commands []*cli.Command, name string) error {
@@ -81,8 +132,25 @@ func unknownCommand(commands []*cli.Command, name string) error {
 	for _, command := range commands {
 		names = append(names, command.Name)
 	}
-	if nearest, ok := words.Nearest(name, names); ok {
-		return usageError{fmt.Errorf("there is no command %q; the nearest is %s, and ibdoctor --help lists them all", name, nearest)}
+	return usageError{fmt.Errorf("there is no command %q%s; see ibdoctor --help", name, suggestion(name, "", names))}
+}
+
+// suggestion is empty unless a valid word is near the mistyped one.
+func suggestion(typed, prefix string, valid []string) string {
+	if nearest, ok := words.Nearest(typed, valid); ok {
+		return "; the nearest is " + prefix + nearest
 	}
-	return usageError{fmt.Errorf("there is no command %q; ibdoctor --help lists them all", name)}
+	return ""
+}
+
+// A usageError is a mistake on the command line, as opposed to input that cannot be read.
+type usageError struct{ error }
+
+func misuse(c *cli.Context, format string, args ...any) error {
+	return usageError{fmt.Errorf("%w; see %s --help", fmt.Errorf(format, args...), c.Command.HelpName)}
+}
+
+func isUsageError(err error) bool {
+	_, ok := errors.AsType[usageError](err)
+	return ok
 }

@@ -34,13 +34,14 @@ or 3. Each flag from --expect-ports to --history is also a configuration key.
   sudo ibdoctor check --expect-ports 8 --expect-rate 400 --format nagios
   sudo ibdoctor check --accept
   ibdoctor fleet --via clush --hosts 'node[001-040]'`,
-		Flags: withMonitorFlags(append(policyFlags(allSettings()...),
-			&cli.BoolFlag{Name: "accept", Usage: "take a repair or a deliberate change as the new normal", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "changes", Usage: "print only what is new or has cleared since it was last printed so", DisableDefaultText: true},
+		Flags: withCommonFlags(append(settingFlags(),
+			boolFlag("accept", "take a repair or a deliberate change as the new normal"),
+			boolFlag("changes", "print only what is new or has cleared since it was last printed so"),
 			&cli.StringFlag{Name: "drained-for", Usage: "pass only if the faults in this drain `REASON` are gone, even if the history is lost"},
 			&cli.StringFlag{Name: "drain-file", Usage: "keep the drain reason in `FILE`, for a monitor that cannot give it back"},
 			&cli.DurationFlag{Name: "splay", Usage: "delay the start by up to `DURATION`, which is fixed for each host", DefaultText: "none"},
-		)...),
+			outputFlag("replace `FILE` with the result in one step, even if the run fails"),
+		)),
 		Action: inv.check,
 	}
 }
@@ -65,7 +66,7 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 	site, err := bounded.Within(c.Duration("deadline"), func() (policy.Policy, error) { return inv.readPolicy(c) })
 	store := inv.store(c, site)
 	drained, drainErr := readDrainFile(c.String("drain-file"))
-	switch f := chosenFormat(c); {
+	switch {
 	case c.Args().Present():
 		return nil, misuse(c, "check takes no arguments")
 	case errors.Is(err, bounded.ErrTimeout):
@@ -74,7 +75,7 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 		return nil, err
 	case c.Duration("splay") < 0:
 		return nil, misuse(c, "--splay cannot be below zero")
-	case c.Bool("changes") && f != textFormat && f != jsonFormat:
+	case c.Bool("changes") && inv.format.monitor:
 		return nil, misuse(c, "--changes goes with text or JSON: a monitor needs the whole result every time")
 	case c.Bool("changes") && c.Bool("accept"):
 		return nil, misuse(c, "--accept is run by hand, and --changes by cron; give one of them")

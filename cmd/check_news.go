@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
@@ -47,9 +45,9 @@ func tellAccepted(r *report.Host, view *text.View, v checkOutcome) {
 }
 
 // insistOnHistory breaks the silence of a check that has lost its memory, which nobody would otherwise learn.
-func insistOnHistory(c *cli.Context, r *report.Host, view *text.View) {
+func insistOnHistory(r *report.Host, view *text.View) {
 	isOther := func(open finding.NotChecked) bool { return open.ID != finding.CheckHistory }
-	if lost := slices.DeleteFunc(slices.Clone(r.NotChecked), isOther); view.Silent && len(lost) > 0 && chosenFormat(c) == textFormat {
+	if lost := slices.DeleteFunc(slices.Clone(r.NotChecked), isOther); view.Silent && len(lost) > 0 {
 		view.Silent, r.NotChecked = false, lost
 	}
 }

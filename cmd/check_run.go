@@ -103,7 +103,9 @@ func (run *checkRun) report(view *text.View) (report.Report, error) {
 		run.told = v.state.Alarms
 		tellChanges(r, view, v.state, run.site.KeepEvents)
 	}
-	insistOnHistory(run.c, r, view)
+	if run.inv.format.name == "text" {
+		insistOnHistory(r, view)
+	}
 	return r, nil
 }
 

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path"
@@ -39,20 +40,23 @@ func (o offer) String() string {
 
 // complete offers what the last of the arguments may become.
 func complete(app *cli.App, args []string) offer {
-	before, typed := args[:len(args)-1], args[len(args)-1]
-	var pendingFlag, lead string
-	if last := len(before) - 1; last >= 0 && strings.HasPrefix(before[last], "-") && takesValue(app.Commands, strings.TrimLeft(before[last], "-")) {
-		pendingFlag, before = before[last], before[:last]
-	} else if flag, _, joined := strings.Cut(typed, "="); joined && strings.HasPrefix(flag, "-") {
+	typed := args[len(args)-1]
+	line := partialLine{commandLine: parseCommandLine(app.Commands, args[:len(args)-1]), app: app}
+	line.root = cmp.Or(line.value("from"), "/")
+	if len(line.words) >= 2 && line.command() == "demo" {
+		line.words, line.root = line.words[2:], ""
+	}
+	pendingFlag, lead := line.dangling, ""
+	if flag, _, joined := strings.Cut(typed, "="); joined && pendingFlag == "" && strings.HasPrefix(flag, "-") {
 		pendingFlag, lead = flag, flag+"="
 	}
 
 	var o offer
-	switch line := readPartialLine(app, before); {
+	switch {
 	case pendingFlag != "":
 		o = line.values(strings.TrimLeft(pendingFlag, "-"))
 	case strings.HasPrefix(typed, "-"):
-		o = line.flags()
+		o = line.flagNames()
 	default:
 		o = line.operands()
 	}
@@ -65,39 +69,18 @@ func complete(app *cli.App, args []string) offer {
 
 // A partialLine is what stands before the word at the cursor.
 type partialLine struct {
-	app   *cli.App
-	words []string // the command and its arguments
-	root  string   // of the host in question; empty for a demo's
+	commandLine
+	app  *cli.App
+	root string // of the host in question; empty for a demo's
 }
 
-func readPartialLine(app *cli.App, args []string) partialLine {
-	flags, words, _ := separate(app.Commands, args) // no flag lacks its value by now
-	line := partialLine{app: app, words: words, root: "/"}
-	for _, flag := range flags {
-		if from, given := strings.CutPrefix(strings.TrimLeft(flag, "-"), "from="); given {
-			line.root = from
-		}
-	}
-	if len(words) >= 2 && words[0] == "demo" {
-		line.words, line.root = words[2:], ""
-	}
-	return line
+// definition is empty if the line names a command that does not exist.
+func (l partialLine) definition() *cli.Command {
+	return cmp.Or(l.app.Command(l.command()), &cli.Command{})
 }
 
-// command is an empty one if the line names one that does not exist.
-func (l partialLine) command() *cli.Command {
-	name := defaultCommand
-	if len(l.words) > 0 {
-		name = l.words[0]
-	}
-	if command := l.app.Command(name); command != nil {
-		return command
-	}
-	return &cli.Command{}
-}
-
-func (l partialLine) flags() (o offer) {
-	for _, flag := range l.command().VisibleFlags() {
+func (l partialLine) flagNames() (o offer) {
+	for _, flag := range l.definition().VisibleFlags() {
 		o.add("--"+flag.Names()[0], defineFlag(flag).Meaning)
 	}
 	for _, flag := range programFlags().Entries {
@@ -109,18 +92,18 @@ func (l partialLine) flags() (o offer) {
 }
 
 func (l partialLine) values(flagName string) (o offer) {
-	for _, flag := range l.command().VisibleFlags() {
-		if !slices.Contains(flag.Names(), flagName) {
-			continue
+	flag := findFlag(l.definition().VisibleFlags(), flagName)
+	switch {
+	case flag == nil:
+	case flagName == "format":
+		for _, f := range formatsOf(l.definition()) {
+			o.add(f.name, f.help)
 		}
-		switch flagName {
-		case "format":
-			return offerOf(formatsOf(l.command()))
-		case "ignore":
-			return offerOf(finding.IDs())
-		case "require":
-			return offerOf(policy.Requirable())
-		}
+	case flagName == "ignore":
+		return offerOf(finding.IDs())
+	case flagName == "require":
+		return offerOf(policy.Requirable())
+	default:
 		_, placeholder, _ := strings.Cut(defineFlag(flag).Term, " ")
 		placeholder, _, _ = strings.Cut(placeholder, ",")
 		return l.standingFor(placeholder)
@@ -146,7 +129,7 @@ func (l partialLine) operands() (o offer) {
 			o.add(demo.Name, demo.Story)
 		}
 	default:
-		syntax := strings.TrimPrefix(l.command().UsageText, l.app.Name+" "+l.words[0])
+		syntax := strings.TrimPrefix(l.definition().UsageText, l.app.Name+" "+l.words[0])
 		syntax, _, _ = strings.Cut(strings.ReplaceAll(syntax, "[FLAG...]", ""), " -") // what follows a flag is its value
 		if len(l.words) == 1 || strings.Contains(syntax, "...") {
 			return l.standingFor(syntax)

@@ -27,7 +27,7 @@ until Ctrl-C. It never resets a counter.
 
   ibdoctor counters
   ibdoctor counters mlx5_0 --watch --interval 5s`,
-		Flags: hiding([]string{"log"}, withCommonFlags(watchFlags("show live rates")...)),
+		Flags: withCommonFlags(watchFlags("show live rates"), "log"),
 		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *text.View) (report.Report, error) {
 			r, err := inv.readCounters(c, new(counterWatch))
 			if err != nil {
@@ -80,18 +80,18 @@ func (inv *invocation) watchCounters(c *cli.Context) error {
 		case err != nil:
 			return true, err
 		case r.Status == verdict.Unknown, len(r.Ports) == 0, w.stuck:
-			return true, inv.write(c, r, view)
+			return true, inv.deliver(r, view)
 		case interval > 0:
 			report.AddGrowth(r.Ports, earlier, now.Sub(then))
-			err = inv.showInterval(c, r, view, now, interval == 1)
+			err = inv.showInterval(r, view, now, interval == 1)
 		}
 		earlier, then = r.Ports, now
 		return false, err
 	})
 }
 
-func (inv *invocation) showInterval(c *cli.Context, r *report.Counters, view text.View, when time.Time, first bool) error {
-	if !wantsJSON(c) {
+func (inv *invocation) showInterval(r *report.Counters, view text.View, when time.Time, first bool) error {
+	if inv.format.name == "text" {
 		view.Interval = true
 		r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool { return !first || !f.Alarms() })
 		if !first {
@@ -100,5 +100,5 @@ func (inv *invocation) showInterval(c *cli.Context, r *report.Counters, view tex
 		}
 		fmt.Fprintln(inv.stdout, when.Format(time.TimeOnly))
 	}
-	return inv.write(c, r, view)
+	return inv.deliver(r, view)
 }

@@ -44,23 +44,20 @@ func listDemos() string {
 }
 
 func (inv *invocation) demo(c *cli.Context) error {
-	args := c.Args().Slice()
-	divider := slices.Index(args, "--") // arrange has put one behind the flags
-	flags, words := args[:divider], args[divider+1:]
-	if inv.demoHost != "" || slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(strings.TrimLeft(flag, "-"), "from=") }) {
+	name := c.Args().First()
+	switch {
+	case inv.demoHost != "" || inv.line.has("from"):
 		return misuse(c, "a demo brings its own host")
+	case !c.Args().Present():
+		return inv.tellFoundingCase()
+	case !slices.ContainsFunc(fixtures.Hosts(), func(h fixtures.Host) bool { return h.Name == name }):
+		return misuse(c, "there is no demo %q", name)
 	}
-	if len(words) == 0 {
-		return inv.tellFoundingCase(flags)
-	}
-	if !slices.ContainsFunc(fixtures.Hosts(), func(h fixtures.Host) bool { return h.Name == words[0] }) {
-		return misuse(c, "there is no demo %q", words[0])
-	}
-	return inv.runOnDemo(words[0], slices.Concat(flags, []string{"--"}, words[1:]))
+	return inv.runOnDemo(name, c.Args().Tail()...)
 }
 
 // runOnDemo runs a command line on an embedded host. Its verdict is not the demo's exit code.
-func (inv *invocation) runOnDemo(name string, args []string) error {
+func (inv *invocation) runOnDemo(name string, command ...string) error {
 	dir, err := os.MkdirTemp("", "ibdoctor-demo-")
 	if err != nil {
 		return fmt.Errorf("no place to unpack the demo: %w; set TMPDIR", err)
@@ -79,7 +76,7 @@ func (inv *invocation) runOnDemo(name string, args []string) error {
 	if err != nil {
 		return fmt.Errorf("no place to unpack the demo: %w; set TMPDIR", words.WithoutPath(err))
 	}
-	return inner.run(args)
+	return inner.dispatch(inner.newApp(), commandLine{flags: inv.line.flags, words: command})
 }
 
 const (
@@ -102,19 +99,19 @@ More hosts to try, as in "ibdoctor demo no-sm":
 `
 )
 
-func (inv *invocation) tellFoundingCase(flags []string) error {
+func (inv *invocation) tellFoundingCase() error {
 	narrate := func(lead, prose string) {
-		if len(flags) == 0 { // with --json, for one, prose would be in the way
+		if len(inv.line.flags) == 0 { // with --json, for one, prose would be in the way
 			fmt.Fprint(inv.stdout, lead)
 			_ = text.Prose(inv.stdout, prose, inv.viewOf(inv.stdout)) // writing the report fails too, and says so
 		}
 	}
 	narrate("", beforeTheFlash)
-	if err := inv.runOnDemo("before-flash", append(slices.Clip(flags), "fw-check", foundingFile)); err != nil {
+	if err := inv.runOnDemo("before-flash", "fw-check", foundingFile); err != nil {
 		return err
 	}
 	narrate("\n", afterTheFlash)
-	if err := inv.runOnDemo("probe-failed", flags); err != nil {
+	if err := inv.runOnDemo("probe-failed"); err != nil {
 		return err
 	}
 	narrate("\n", theMoral+listDemos())

@@ -39,9 +39,7 @@ With no file it reads what is piped in, or else this kernel's log.
   journalctl -k -b -1 | ibdoctor explain
   ibdoctor explain slurm-4711.out
   ibdoctor explain driver-probe-failed`,
-		Flags: withCommonFlags(
-			&cli.BoolFlag{Name: "list", Usage: "list every finding's id; with --json, every known message too", DisableDefaultText: true},
-		),
+		Flags:  withCommonFlags([]cli.Flag{boolFlag("list", "list every finding's id; with --json, every known message too")}),
 		Action: inv.action(inv.explain),
 	}
 }

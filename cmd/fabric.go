@@ -16,8 +16,6 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
-	"github.com/ibdoctor/ibdoctor/internal/render"
-	"github.com/ibdoctor/ibdoctor/internal/render/html"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
@@ -26,15 +24,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
-const (
-	ibnetdiscoverFormat format = "ibnetdiscover"
-	htmlFormat          format = "html"
-
-	// defaultNameMap is where infiniband-diags looks.
-	defaultNameMap = "/etc/rdma/ib-node-name-map"
-)
-
-var mapFormats = []format{ibnetdiscoverFormat, htmlFormat}
+// defaultNameMap is where infiniband-diags looks.
+const defaultNameMap = "/etc/rdma/ib-node-name-map"
 
 func (inv *invocation) fabricCommand() *cli.Command {
 	return &cli.Command{
@@ -52,46 +43,42 @@ reports what has been found so far.
   sudo ibdoctor fabric --json -o good.json
   sudo ibdoctor fabric --baseline good.json
   ibdoctor fabric --from good.json --format html -o fabric.html`,
-		Flags: slices.Concat([]cli.Flag{
+		Flags: withCommonFlags(append([]cli.Flag{
 			&cli.StringFlag{Name: "baseline", Usage: "also report what has changed since `FILE`, a saved sweep or ibnetdiscover's output"},
 			&cli.DurationFlag{Name: "sample", Usage: "read the counters again after `DURATION`, and judge their growth", DefaultText: "once"},
 			&cli.StringFlag{Name: "from", Usage: "send nothing, and judge `FILE`: a saved sweep or ibnetdiscover's output (- for standard input)"},
 			&cli.StringFlag{Name: "node-name-map", Usage: "call the nodes by the names in `FILE`", DefaultText: defaultNameMap},
-			&cli.BoolFlag{Name: "all", Usage: "cut no list short, and give notes in full", DisableDefaultText: true},
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "replace `FILE` with the result in one step, and print the text"},
-		}, formatFlags(slices.Concat(commonFormats, mapFormats)), []cli.Flag{
+			allFlag(),
+			outputFlag("replace `FILE` with the result in one step, and print the text"),
 			&cli.IntFlag{Name: "window", Value: 16, Usage: "keep at most `N` packets in flight, and never more than 2 to one node"},
 			&cli.DurationFlag{Name: "timeout", Value: 500 * time.Millisecond, Usage: "call a node silent if the last of five tries has no answer within `DURATION`"},
 			&cli.DurationFlag{Name: "deadline", Value: 10 * time.Minute, Usage: "stop after `DURATION`, beside that of --sample, and report what has been found"},
-		}, settingFlags("m-key"), policyFlags(verdictSettings...), hiding(pastFlags, []cli.Flag{&cli.StringFlag{Name: "log"}, &cli.StringFlag{Name: "state"}})),
-		Action: inv.fabric,
+		}, settingFlags("m-key")...), "log", "state"),
+		Action: inv.action(inv.fabric),
 	}
 }
 
-func (inv *invocation) fabric(c *cli.Context) error {
-	if err := errors.Join(checkFlags(c), inv.checkFabricFlags(c)); err != nil {
-		return err
+func (inv *invocation) fabric(c *cli.Context, view *text.View) (report.Report, error) {
+	if err := inv.checkFabricFlags(c); err != nil {
+		return nil, err
+	}
+	view.Details = c.Bool("all")
+	file, fileFormat := c.String("output"), inv.format
+	saves := file != "" && file != source.Stdin
+	if saves {
+		inv.format = defaultFormat()
 	}
 	r, err := inv.judgeFabric(c)
-	if err != nil {
-		if wantsJSON(c) && !isUsageError(err) && !c.IsSet("output") { // a collector still gets its one line
-			_ = render.JSON(inv.stdout, failedRun(c.Command.Name, inv.localName(c), err)) // err says more
-		}
-		return err
+	switch {
+	case err != nil:
+		return nil, err
+	case saves:
+		return r, saveFabric(c, fileFormat, r)
+	case inv.format.name == "ibnetdiscover" && len(r.Nodes) == 0: // a topology file has no place for the reason
+		inv.stdout, inv.format = inv.stderr, defaultFormat()
+		*view = inv.viewOf(inv.stderr)
 	}
-	inv.exitCode = r.Status.ExitCode()
-	view, f := inv.viewOf(inv.stdout), chosenFormat(c)
-	view.Details = c.Bool("all")
-	switch name := c.String("output"); {
-	case name != "" && name != source.Stdin:
-		err, f = saveFabric(name, f, r, c.Bool("all"), max(c.Duration("deadline"), defaultDeadline)), textFormat
-	case f == ibnetdiscoverFormat && len(r.Nodes) == 0: // which has no place for the reason
-		return text.Write(inv.stderr, r, inv.viewOf(inv.stderr))
-	}
-	if writeErr := writeFabric(inv.stdout, f, r, view); writeErr != nil && err == nil {
-		return fmt.Errorf("cannot write the result: %w", writeErr)
-	}
-	return err
+	return r, nil
 }
 
 func (inv *invocation) checkFabricFlags(c *cli.Context) error {
@@ -102,7 +89,7 @@ func (inv *invocation) checkFabricFlags(c *cli.Context) error {
 		return misuse(c, "name one device, as in mlx5_0 or mlx5_0:1; a saved fabric goes behind --from")
 	case inv.from(c) != "" && live:
 		return misuse(c, "a device, --sample, --window, --timeout and --m-key are for a live sweep, and a saved fabric sends nothing")
-	case chosenFormat(c) == htmlFormat && output == "" && isTerminal(inv.stdout):
+	case inv.format.name == "html" && output == "" && isTerminal(inv.stdout):
 		return misuse(c, "name the page's file with -o, as in -o fabric.html")
 	case c.Int("window") < 1 || c.Int("window") > widest:
 		return misuse(c, "--window must be from 1 to %d", widest)
@@ -113,7 +100,7 @@ func (inv *invocation) checkFabricFlags(c *cli.Context) error {
 	case c.String("from") == source.Stdin && c.String("baseline") == source.Stdin:
 		return misuse(c, "standard input can be read only once; put --from or --baseline in a file")
 	case sameFile(output, c.String("from")), sameFile(output, c.String("node-name-map")), sameFile(output, c.String("config")),
-		sameFile(output, c.String("baseline")) && !wantsJSON(c):
+		sameFile(output, c.String("baseline")) && inv.format.name != "json":
 		return misuse(c, "%s is also an input, and would be lost; name another file with -o", output)
 	}
 	return nil
@@ -225,27 +212,15 @@ func (inv *invocation) readNames(c *cli.Context) (names subnet.Names, err error)
 	return names, err
 }
 
-func writeFabric(w io.Writer, f format, r *report.Fabric, view text.View) error {
-	switch f {
-	case jsonFormat:
-		return render.JSON(w, r)
-	case ibnetdiscoverFormat:
-		return render.IBNetDiscover(w, r)
-	case htmlFormat:
-		return html.FabricHTML(w, r)
-	default:
-		return text.Write(w, r, view)
-	}
-}
-
 // saveFabric never trades a file, which may be the only baseline, for a part of a sweep.
-func saveFabric(name string, f format, r *report.Fabric, all bool, timeout time.Duration) error {
+func saveFabric(c *cli.Context, f format, r *report.Fabric) error {
+	name := c.String("output")
 	if info, err := os.Stat(name); err == nil && info.Size() > 0 && (!r.Finished() || len(r.Links) == 0) {
 		return fmt.Errorf("%s is left as it was, since the subnet was not swept to its end", name)
 	}
 	var content bytes.Buffer
-	if err := writeFabric(&content, f, r, text.View{Details: all}); err != nil {
+	if err := f.write(&content, r, text.View{Details: c.Bool("all")}); err != nil {
 		return err
 	}
-	return writeOutput(name, content.Bytes(), readableByAll, timeout)
+	return writeOutput(name, content.Bytes(), readableByAll, max(c.Duration("deadline"), defaultDeadline))
 }

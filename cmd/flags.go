@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
@@ -14,57 +15,57 @@ import (
 // within the five that NHC and node-problem-detector allow.
 const defaultDeadline = 4 * time.Second
 
-// withCommonFlags adds the flags that every command takes. They are made anew
-// each time, because a flag remembers what it has parsed.
-func withCommonFlags(own ...cli.Flag) []cli.Flag {
-	return withFormats(commonFormats, append(own, policyFlags(verdictSettings...)...))
-}
-
-func withFormats(formats []format, own []cli.Flag) []cli.Flag {
-	return slices.Concat(own, []cli.Flag{
+// withCommonFlags adds the flags that every command takes, unless the command has its own flag of that name.
+// The unused ones are left out of the help, but a script may still pass them.
+func withCommonFlags(own []cli.Flag, unused ...string) []cli.Flag {
+	common := slices.Concat([]cli.Flag{
 		&cli.StringFlag{Name: "from", Usage: "diagnose another host from `PATH`: a snapshot, an sosreport, a copy of /sys, or saved text (- for standard input)"},
 		&cli.StringFlag{Name: "log", Usage: "take the kernel log from `FILE` (- for standard input)"},
-	}, formatFlags(formats), []cli.Flag{
-		&cli.DurationFlag{Name: "deadline", Value: defaultDeadline, Usage: readDeadlineUsage},
+		&cli.StringFlag{Name: "format", Value: defaultFormat().name, Usage: "write the result in the format `NAME`"},
+		boolFlag("json", "short for --format json"),
+		deadlineFlag(defaultDeadline),
 		&cli.StringFlag{Name: "state", Usage: "the history is in `DIR`", DefaultText: string(rootsStore) + " for root"},
-	})
-}
-
-const readDeadlineUsage = "stop reading the host after `DURATION`, and report what was stuck"
-
-// withDeadline gives the common flag the default and the meaning that it has in one command.
-func withDeadline(deadline time.Duration, usage string, flags []cli.Flag) []cli.Flag {
-	for _, flag := range flags {
-		if f, ok := flag.(*cli.DurationFlag); ok && f.Name == "deadline" {
-			f.Value, f.Usage = deadline, usage
+		&cli.StringFlag{Name: "config", Usage: "take the site's settings from `FILE`", DefaultText: defaultConfig},
+	}, settingFlags("ignore", "require"))
+	for _, flag := range common {
+		name := flag.Names()[0]
+		if slices.Contains(unused, name) {
+			flag = hiddenFlag{flag.(cli.DocGenerationFlag)}
+		}
+		if findFlag(own, name) == nil {
+			own = append(own, flag)
 		}
 	}
-	return flags
+	return own
 }
 
-func formatFlags(formats []format) []cli.Flag {
-	return []cli.Flag{
-		formatFlag{&cli.StringFlag{Name: "format", Value: string(textFormat), Usage: "write the result as `NAME`: " + words.Series(formats, "or")}, formats},
-		&cli.BoolFlag{Name: "json", Usage: "short for --format json", DisableDefaultText: true},
-	}
+type hiddenFlag struct{ cli.DocGenerationFlag }
+
+func (hiddenFlag) IsVisible() bool { return false }
+
+func boolFlag(name, usage string, aliases ...string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Usage: usage, Aliases: aliases, DisableDefaultText: true}
 }
 
-// The common flags that mean nothing to a command which does not look at a host's past, or at a host at all.
-var (
-	pastFlags = []string{"log", "state"}
-	hostFlags = []string{"log", "state", "from", "deadline"}
-)
+func deadlineFlag(value time.Duration) cli.Flag {
+	return &cli.DurationFlag{Name: "deadline", Value: value, Usage: "stop reading the host after `DURATION`, and report what was stuck"}
+}
 
-// hiding keeps some flags out of the help. A script may still pass the common ones to every command.
-func hiding(names []string, flags []cli.Flag) []cli.Flag {
-	for _, flag := range flags {
-		switch flag := flag.(type) {
-		case *cli.StringFlag:
-			flag.Hidden = slices.Contains(names, flag.Name)
-		case *cli.GenericFlag:
-			flag.Hidden = slices.Contains(names, flag.Name)
-		case *cli.DurationFlag:
-			flag.Hidden = slices.Contains(names, flag.Name)
+func outputFlag(usage string) cli.Flag {
+	return &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: usage}
+}
+
+func allFlag() cli.Flag { return boolFlag("all", "do not truncate lists or notes") }
+
+// settingFlags returns the flags of the named settings, or of all settings.
+func settingFlags(names ...string) (flags []cli.Flag) {
+	for _, s := range policy.Settings() {
+		switch {
+		case len(names) > 0 && !slices.Contains(names, s.Name):
+		case s.List:
+			flags = append(flags, &cli.GenericFlag{Name: s.Name, Value: new(repeated), Usage: s.Usage})
+		case s.Usage != "":
+			flags = append(flags, &cli.StringFlag{Name: s.Name, Usage: s.Usage})
 		}
 	}
 	return flags
@@ -77,15 +78,17 @@ func checkFlags(c *cli.Context) error {
 			return misuse(c, "--%s is empty", name)
 		}
 	}
-	switch named, offered := format(c.String("format")), formatsOf(c.Command); {
-	case !slices.Contains(offered, named) && slices.Contains(monitorFormats, named):
-		return misuse(c, "only check has the format %s, as in ibdoctor check --format %[1]s", named)
-	case !slices.Contains(offered, named) && slices.Contains(mapFormats, named):
-		return misuse(c, "only fabric has the format %s", named)
-	case !slices.Contains(offered, named):
-		return misuse(c, "there is no format %q, only %s", named, words.Series(offered, "and"))
-	case c.Bool("json") && c.IsSet("format") && named != jsonFormat:
-		return misuse(c, "--json contradicts --format %s", named)
+	switch named, known := formatNamed(c.String("format")); {
+	case !known:
+		var offered []string
+		for _, f := range formatsOf(c.Command) {
+			offered = append(offered, f.name)
+		}
+		return misuse(c, "there is no format %q, only %s", c.String("format"), words.Series(offered, "and"))
+	case !named.isFor(c.Command.Name):
+		return misuse(c, "only %s has the format %s, as in ibdoctor %[1]s --format %[2]s", named.command, named.name)
+	case c.Bool("json") && c.IsSet("format") && named.name != "json":
+		return misuse(c, "--json contradicts --format %s", named.name)
 	case c.String("from") == source.Stdin && (c.String("log") == source.Stdin || slices.Contains(c.Args().Slice(), source.Stdin)):
 		return misuse(c, "standard input can be read only once; --from takes dmesg's output mixed in with the rest")
 	case c.Duration("deadline") <= 0:
@@ -93,30 +96,6 @@ func checkFlags(c *cli.Context) error {
 	}
 	return nil
 }
-
-// A formatFlag is --format, with the values that its command takes.
-type formatFlag struct {
-	*cli.StringFlag
-	offered []format
-}
-
-func formatsOf(command *cli.Command) []format {
-	for _, flag := range command.Flags {
-		if f, ok := flag.(formatFlag); ok {
-			return f.offered
-		}
-	}
-	return nil
-}
-
-func chosenFormat(c *cli.Context) format {
-	if c.Bool("json") {
-		return jsonFormat
-	}
-	return format(c.String("format"))
-}
-
-func wantsJSON(c *cli.Context) bool { return chosenFormat(c) == jsonFormat }
 
 // repeated is the value of a flag that may be given several times, joined by commas.
 // A StringSliceFlag would split a range of hosts at its commas, and double its width in the help.

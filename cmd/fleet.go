@@ -14,8 +14,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/ingest"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
-	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
+	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
@@ -34,40 +34,28 @@ critical above unknown. It reads no configuration unless --config names one.
   ibdoctor fleet --via pdsh --hosts 'n[1-8]' --command 'sudo ibdoctor check'
   ibdoctor fleet --via srun --hosts "$SLURM_JOB_NODELIST" --image fw.bin
   ibdoctor fleet reports/ --ignore odd-psid@node017`,
-		Flags: hiding([]string{"log", "state", "from"}, withDeadline(fleetDeadline, "with --via, end the engine after `DURATION`", withCommonFlags(
+		Flags: withCommonFlags([]cli.Flag{
 			&cli.GenericFlag{Name: "hosts", Value: new(repeated), Usage: "expect a report from each host of `RANGE`, as in 'node[001-100]'"},
 			&cli.StringFlag{Name: "via", Usage: "run check on those hosts through `ENGINE`: " + fanout.Names()},
 			&cli.StringFlag{Name: "command", Value: "ibdoctor check", Usage: "with --via, run `LINE` on each host, with --json added"},
 			&cli.StringFlag{Name: "image", Usage: "say instead which hosts the firmware in `FILE` is for"},
-			&cli.BoolFlag{Name: "all", Usage: "cut no list short, and give notes in full", DisableDefaultText: true},
-		))),
-		Action: inv.fleet,
+			allFlag(),
+			&cli.DurationFlag{Name: "deadline", Value: fleetDeadline, Usage: "with --via, end the engine after `DURATION`"},
+		}, "log", "state", "from"),
+		Action: inv.action(inv.fleet),
 	}
 }
 
-func (inv *invocation) fleet(c *cli.Context) error {
-	if err := checkFlags(c); err != nil {
-		return err
-	}
+func (inv *invocation) fleet(c *cli.Context, view *text.View) (report.Report, error) {
+	view.Details = c.Bool("all")
 	result, err := inv.judgeFleet(c)
-	if err != nil {
-		if wantsJSON(c) && !isUsageError(err) { // a collector still gets its one line
-			_ = render.JSON(inv.stdout, fleet.Unread(err)) // err says more
-		}
-		return err
+	switch {
+	case err == nil:
+		return result, nil
+	case inv.reportsFailure(err):
+		return fleet.Unread(err), err
 	}
-	inv.exitCode = result.Status.ExitCode()
-	if wantsJSON(c) {
-		err = render.JSON(inv.stdout, result)
-	} else {
-		view := inv.viewOf(inv.stdout)
-		view.Details = c.Bool("all")
-		err = text.Write(inv.stdout, result, view)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write the result: %w", err)
-	}
-	return nil
+	return nil, err
 }
 
 func (inv *invocation) judgeFleet(c *cli.Context) (*fleet.Result, error) {

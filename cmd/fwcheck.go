@@ -30,10 +30,10 @@ card, and with none it lists the cards.
   ibdoctor fw-check ~/Downloads --psid MT_1090120019
   ssh node7 sudo mstflint -d 03:00.0 query |
     ibdoctor fw-check fw.bin.zip --from -`,
-		Flags: withCommonFlags(
+		Flags: withCommonFlags([]cli.Flag{
 			&cli.GenericFlag{Name: "device", Value: new(single), Aliases: []string{"d"}, Usage: "compare only with `DEVICE`"},
 			&cli.GenericFlag{Name: "psid", Value: new(single), Usage: "compare with `PSID`, and read no card"},
-		),
+		}),
 		Action: inv.action(inv.judgeFlash),
 	}
 }
@@ -91,7 +91,7 @@ func (s *single) String() string { return s.text }
 
 func (s *single) Set(value string) error {
 	if s.text != "" && s.text != value {
-		return errors.New("it was given already; check one card at a time")
+		return errors.New("is given twice; check one card at a time")
 	}
 	s.text = value
 	return nil

@@ -21,7 +21,9 @@ no card. Exits 2 for a damaged file, and 3 for one that is no firmware.
 
   ibdoctor fw-info fw-ConnectX6-rel-20_39_1002.bin.zip
   ibdoctor fw-info firmware.mfa2 --psid MT_0000000223`,
-		Flags:  hiding(hostFlags, withCommonFlags(&cli.GenericFlag{Name: "psid", Value: new(single), Usage: "verify and show only the image for `PSID`"})),
+		Flags: withCommonFlags([]cli.Flag{
+			&cli.GenericFlag{Name: "psid", Value: new(single), Usage: "verify and show only the image for `PSID`"},
+		}, "log", "state", "from", "deadline"),
 		Action: inv.action(inv.describeFirmware),
 	}
 }

@@ -2,19 +2,21 @@ package cmd
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/host/history/store"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
-	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/render/monitor"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
@@ -24,40 +26,77 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
+// chooseOutput runs before the flags are validated, so that a monitor gets even a usage error in its own format.
+func (inv *invocation) chooseOutput() error {
+	line := inv.line
+	inv.format = defaultFormat()
+	if line.command() == "demo" { // it dispatches the line again, and has an exit code of its own
+		return nil
+	}
+	name := line.value("format")
+	if json, _ := strconv.ParseBool(line.value("json")); json && name == "" { // a bad value is reported later
+		name = "json"
+	}
+	if f, known := formatNamed(name); known && (f.monitor || f.isFor(line.command())) {
+		inv.format = f
+	}
+	file := line.value("output", "o")
+	if line.command() != "check" || file == "-" {
+		return nil
+	}
+	for _, flag := range []string{"from", "log", "config", "state", "drain-file"} {
+		input := line.value(flag)
+		if flag == "state" {
+			input = cmp.Or(store.Dir(input), rootsStore).File()
+		}
+		if sameFile(file, input) {
+			return usageError{fmt.Errorf("%s is also the input of --%s, and would be lost; name another file with -o", file, flag)}
+		}
+	}
+	inv.resultFile = file
+	return nil
+}
+
 // A diagnosis is the work of a command. It may adjust the view.
+// If it returns both a report and an error, the report is delivered and then the run fails.
 type diagnosis func(*cli.Context, *text.View) (report.Report, error)
 
-// action words a command's report, and keeps its exit code.
+// action runs a diagnosis and delivers its report.
 func (inv *invocation) action(diagnose diagnosis) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		if err := checkFlags(c); err != nil {
 			return err
 		}
 		var view text.View
-		if inv.caller.file == "" {
+		if inv.resultFile == "" {
 			view = inv.viewOf(inv.stdout)
 		}
 		r, err := diagnose(c, &view)
-		if err != nil {
-			if wantsJSON(c) && !isUsageError(err) && !inv.caller.readsEveryRun() { // a collector still gets its one line
-				_ = render.JSON(inv.stdout, failedRun(c.Command.Name, inv.localName(c), err)) // err says more
-			}
+		if r == nil && inv.reportsFailure(err) {
+			r = failedRun(c.Command.Name, inv.localName(c), err)
+		}
+		if r == nil {
 			return err
 		}
-		return inv.write(c, r, view)
+		return cmp.Or(err, inv.deliver(r, view))
 	}
 }
 
-func (inv *invocation) write(c *cli.Context, r report.Report, view text.View) error {
-	return inv.deliver(chosenFormat(c), r, view)
+// reportsFailure is true if the command is to write a report for this error. With a result file, [invocation.fail] does.
+func (inv *invocation) reportsFailure(err error) bool {
+	return inv.format.reportsFailure && inv.resultFile == "" && !isUsageError(err)
 }
 
-func (inv *invocation) deliver(f format, r report.Report, view text.View) error {
-	inv.exitCode = f.exitCode(r)
-	if inv.caller.file != "" {
-		return replaceResult(inv.caller.file, f, r, view, inv.timeToWrite())
+// deliver writes a report in the chosen format, and keeps its exit code.
+func (inv *invocation) deliver(r report.Report, view text.View) error {
+	inv.exitCode = r.Common().Status.ExitCode()
+	if inv.format.exitCode != nil {
+		inv.exitCode = inv.format.exitCode(r.Common())
 	}
-	if err := f.write(inv.stdout, r, view); err != nil {
+	if inv.resultFile != "" {
+		return replaceResult(inv.resultFile, inv.format, r, view, inv.timeToWrite())
+	}
+	if err := inv.format.write(inv.stdout, r, view); err != nil {
 		return fmt.Errorf("cannot write the result: %w", err)
 	}
 	return nil
@@ -69,7 +108,7 @@ func replaceResult(name string, f format, r report.Report, view text.View, timeo
 	if err := f.write(&content, r, view); err != nil {
 		return err
 	}
-	if f == prometheusFormat { // the exporter is another user, whatever root's umask
+	if f.public {
 		defer syscall.Umask(syscall.Umask(0o022))
 	}
 	err := writeOutput(name, content.Bytes(), readableByAll, timeout)
@@ -123,14 +162,14 @@ func sameFile(output, input string) bool {
 // fail reports the error that ended a run, and returns the exit code.
 func (inv *invocation) fail(err error) int {
 	var undelivered error
-	if who := inv.caller; who.readsEveryRun() && !errors.Is(err, errWriteLate) {
+	if (inv.format.monitor || inv.resultFile != "") && !errors.Is(err, errWriteLate) {
 		name := ""
-		if !who.aboutAnother {
+		if inv.line.value("from") == "" {
 			name, _ = os.Hostname() // a nameless report is still a report
 		}
-		undelivered = inv.deliver(who.format, failedRun("check", name, err), text.View{})
-		if who.format == nagiosFormat && who.file == "" && undelivered == nil {
-			return verdict.Unknown.ExitCode() // a plugin speaks on stdout alone
+		undelivered = inv.deliver(failedRun("check", name, err), text.View{})
+		if inv.format.stdoutOnly && inv.resultFile == "" && undelivered == nil {
+			return verdict.Unknown.ExitCode()
 		}
 	}
 	inv.printError(err)
@@ -138,7 +177,7 @@ func (inv *invocation) fail(err error) int {
 		inv.printError(undelivered)
 	}
 	// A file that cannot be read leaves the condition unknown, like any other failure.
-	if drained, _ := readDrainFile(inv.caller.drainFile); inv.caller.format == npdFormat && drained.reason != "" {
+	if drained, _ := readDrainFile(inv.line.value("drain-file")); inv.format.name == "npd" && drained.reason != "" {
 		return monitor.NPDProblem // any other code would end the node's condition
 	}
 	return verdict.Unknown.ExitCode()

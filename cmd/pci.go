@@ -20,7 +20,7 @@ ACS take root.
 
   sudo ibdoctor pci
   sudo lspci -vv | ibdoctor pci --from -`,
-		Flags:  hiding(pastFlags, withCommonFlags()),
+		Flags:  withCommonFlags(nil, "log", "state"),
 		Action: inv.action(inv.diagnosePCI),
 	}
 }

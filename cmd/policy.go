@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -24,39 +23,6 @@ const (
 	defaultConfig = "/etc/ibdoctor/ibdoctor.conf"
 	rootsStore    = store.Dir("/var/lib/ibdoctor")
 )
-
-func configFlag() cli.Flag {
-	return &cli.StringFlag{Name: "config", Usage: "take the site's settings from `FILE`", DefaultText: defaultConfig}
-}
-
-// verdictSettings are those that every command with a verdict takes as flags.
-var verdictSettings = []string{"ignore", "require"}
-
-// policyFlags are --config and the flags of the named settings.
-func policyFlags(names ...string) []cli.Flag {
-	return append([]cli.Flag{configFlag()}, settingFlags(names...)...)
-}
-
-func settingFlags(names ...string) (flags []cli.Flag) {
-	for _, s := range policy.Settings() {
-		if !slices.Contains(names, s.Name) {
-			continue
-		}
-		if s.List {
-			flags = append(flags, &cli.GenericFlag{Name: s.Name, Value: new(repeated), Usage: s.Usage})
-		} else if s.Usage != "" {
-			flags = append(flags, &cli.StringFlag{Name: s.Name, Usage: s.Usage})
-		}
-	}
-	return flags
-}
-
-func allSettings() (names []string) {
-	for _, s := range policy.Settings() {
-		names = append(names, s.Name)
-	}
-	return names
-}
 
 // readPolicy applies the configuration, and then the flags. After an error in the
 // configuration, it returns what the flags alone say.

@@ -27,7 +27,7 @@ func offered() (lines []string) {
 			}
 		}
 		for _, f := range formatsOf(command) {
-			lines = append(lines, fmt.Sprint("format ", command.Name, " ", f))
+			lines = append(lines, fmt.Sprint("format ", command.Name, " ", f.name))
 		}
 	}
 	for _, s := range policy.Settings() {

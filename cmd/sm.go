@@ -30,9 +30,10 @@ working master, and 3 if it could not ask.
   sudo ibdoctor sm
   sudo ibdoctor sm mlx4_0:2 --json
   sudo ibdoctor sm --watch`,
-		Flags: withDeadline(surveyDeadline, readDeadlineUsage, hiding(pastFlags, withCommonFlags(slices.Concat(watchFlags("print handovers and outages as they happen"), []cli.Flag{
-			&cli.BoolFlag{Name: "search", Usage: "search the subnet in any case, for a manager that the master does not know", DisableDefaultText: true},
-		}, settingFlags("m-key"))...))),
+		Flags: withCommonFlags(slices.Concat(watchFlags("print handovers and outages as they happen"), settingFlags("m-key"), []cli.Flag{
+			boolFlag("search", "search the subnet in any case, for a manager that the master does not know"),
+			deadlineFlag(surveyDeadline),
+		}), "log", "state"),
 		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *text.View) (report.Report, error) {
 			r, _, err := inv.surveyManagers(c, discover.SearchIfNeeded)
 			if err != nil {
@@ -78,15 +79,15 @@ func (inv *invocation) watchManagers(c *cli.Context) error {
 		events := history.Next(r, now)
 		switch {
 		case stuck: // more readers would pile up
-			return true, inv.write(c, r, view)
+			return true, inv.deliver(r, view)
 		case interval == 0:
 			nothingToWatch := len(r.Subnets) == 0
-			return nothingToWatch, inv.write(c, r, view)
+			return nothingToWatch, inv.deliver(r, view)
 		case len(events) == 0:
 			return false, nil
-		case wantsJSON(c):
+		case inv.format.name != "text":
 			r.Events = events
-			return false, inv.write(c, r, view)
+			return false, inv.deliver(r, view)
 		}
 		if err := text.Events(inv.stdout, events, view); err != nil {
 			return true, fmt.Errorf("cannot write the result: %w", err)

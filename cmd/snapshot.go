@@ -22,10 +22,11 @@ file is written, whatever it shows.
 
   sudo ibdoctor snapshot -o node7.json --redact
   ssh node7 sudo ibdoctor snapshot -o - | ibdoctor --from -`,
-		Flags: withDeadline(surveyDeadline, readDeadlineUsage, hiding(verdictSettings, withCommonFlags(
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE` (- for standard output)"},
-			&cli.BoolFlag{Name: "redact", Usage: "keep only known wording and technical values: no names or addresses", DisableDefaultText: true},
-		))),
+		Flags: withCommonFlags([]cli.Flag{
+			outputFlag("write to `FILE` (- for standard output)"),
+			boolFlag("redact", "keep only known wording and technical values: no names or addresses"),
+			deadlineFlag(surveyDeadline),
+		}, "ignore", "require"),
 		Action: inv.snapshot,
 	}
 }
@@ -73,5 +74,5 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 	}
 	r := report.New(c.Command.Name, facts.Name, done("snapshot", missing...))
 	r.Summary = fmt.Sprintf("wrote %d kB to %s, which --from reads", (len(content)+999)/1000, output)
-	return inv.write(c, &r, inv.viewOf(inv.stdout))
+	return inv.deliver(&r, inv.viewOf(inv.stdout))
 }

@@ -24,7 +24,7 @@ what check has learnt, and changes none of it.
   ibdoctor status mlx5_0:1
   ibdoctor status --from sosreport-node7.tar.xz
   ssh node7 'ibstat; sudo lspci -vv; sudo dmesg' | ibdoctor --from -`,
-		Flags:  withCommonFlags(),
+		Flags:  withCommonFlags(nil),
 		Action: inv.action(inv.diagnoseHost),
 	}
 }

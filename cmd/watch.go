@@ -15,7 +15,7 @@ const shortestInterval = 100 * time.Millisecond
 
 func watchFlags(usage string) []cli.Flag {
 	return []cli.Flag{
-		&cli.BoolFlag{Name: "watch", Aliases: []string{"w"}, Usage: usage, DisableDefaultText: true},
+		boolFlag("watch", usage, "w"),
 		&cli.DurationFlag{Name: "interval", Value: time.Second, Usage: "with --watch, read every `DURATION`"},
 		&cli.UintFlag{Name: "count", Usage: "with --watch, stop after `N` intervals", DefaultText: "never"},
 	}

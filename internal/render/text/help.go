@@ -15,6 +15,15 @@ type Topic struct {
 	Lists                []Glossary
 }
 
+// Define adds an entry to the last list, or starts a new list if that has another title.
+func (t *Topic) Define(title string, entry Definition) {
+	if len(t.Lists) == 0 || t.Lists[len(t.Lists)-1].Title != title {
+		t.Lists = append(t.Lists, Glossary{Title: title})
+	}
+	list := &t.Lists[len(t.Lists)-1]
+	list.Entries = append(list.Entries, entry)
+}
+
 // A Glossary is a titled list, as of commands or flags.
 type Glossary struct {
 	Title   string

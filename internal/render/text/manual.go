@@ -56,6 +56,7 @@ func (r *roff) command(topic Topic) {
 	r.paragraphs(topic.Paragraphs)
 	r.verbatim(topic.Examples)
 	for _, list := range topic.Lists {
+		r.paragraphs([]string{list.Title + ":"})
 		r.definitions(list.Entries)
 	}
 }

@@ -1,0 +1,80 @@
+package cmd
+
+import (
+	"io"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/render/html"
+	"github.com/ibdoctor/ibdoctor/internal/render/monitor"
+	"github.com/ibdoctor/ibdoctor/internal/render/text"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+)
+
+// A format is a value of --format.
+type format struct {
+	name, help string
+	command    string // the only command that has it; empty for all
+	write      writeFunc
+	exitCode   func(*report.Envelope) int // nil for that of the status
+
+	reportsFailure bool // if the input cannot be read, it still writes a report, whose status is unknown
+	monitor        bool // it does so after any error, even one on the command line
+	stdoutOnly     bool // and does not repeat that error on stderr
+	public         bool // another user reads its file, so the umask does not apply
+}
+
+type writeFunc func(io.Writer, report.Report, text.View) error
+
+// formats is the table from which validation, help, completion and the man page follow. The first is the default.
+func formats() []format {
+	return []format{
+		{name: "text", help: "tables, and findings with their causes and fixes", write: text.Write},
+		{name: "json", help: "one object on one line", write: writerOf(render.JSON), reportsFailure: true},
+		{
+			name: "nagios", help: "a Nagios or Icinga plugin's output",
+			command: "check", write: writerOf(monitor.Nagios), monitor: true, stdoutOnly: true,
+		},
+		{
+			name: "npd", help: "a node-problem-detector plugin's output and exit code",
+			command: "check", write: writerOf(monitor.NPD), monitor: true, exitCode: monitor.NPDExitCode,
+		},
+		{name: "line", help: "one line, for use as a drain reason", command: "check", write: writerOf(monitor.Line), monitor: true},
+		{
+			name: "prometheus", help: "metrics for node_exporter's textfile collector",
+			command: "check", write: writerOf(monitor.Prometheus), monitor: true, public: true,
+		},
+		{
+			name: "ibnetdiscover", help: "a topology file, as ibnetdiscover writes it",
+			command: "fabric", write: writerOf(render.IBNetDiscover),
+		},
+		{name: "html", help: "a self-contained page with a map", command: "fabric", write: writerOf(html.FabricHTML)},
+	}
+}
+
+// writerOf adapts a function that needs no view. R is [report.Report], or the report of the format's only command.
+func writerOf[R report.Report](write func(io.Writer, R) error) writeFunc {
+	return func(w io.Writer, r report.Report, _ text.View) error { return write(w, r.(R)) }
+}
+
+func defaultFormat() format { return formats()[0] }
+
+func formatNamed(name string) (format, bool) {
+	for _, f := range formats() {
+		if f.name == name {
+			return f, true
+		}
+	}
+	return format{}, false
+}
+
+func (f format) isFor(command string) bool { return f.command == "" || f.command == command }
+
+func formatsOf(command *cli.Command) []format {
+	if findFlag(command.Flags, "format") == nil {
+		return nil
+	}
+	return slices.DeleteFunc(formats(), func(f format) bool { return !f.isFor(command.Name) })
+}
