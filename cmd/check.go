@@ -76,7 +76,7 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 	case c.Duration("splay") < 0:
 		return nil, misuse(c, "--splay cannot be below zero")
 	case c.Bool("changes") && inv.format.monitor:
-		return nil, misuse(c, "--changes goes with text or JSON: a monitor needs the whole result every time")
+		return nil, misuse(c, "--changes goes with text, brief or JSON: a monitor needs the whole result every time")
 	case c.Bool("changes") && c.Bool("accept"):
 		return nil, misuse(c, "--accept is run by hand, and --changes by cron; give one of them")
 	case store == "" && (c.Bool("changes") || c.Bool("accept")):

@@ -95,7 +95,8 @@ func (run *checkRun) report(view *text.View) (report.Report, error) {
 		r.NotChecked = append(r.NotChecked, finding.NotChecked{ID: finding.CheckHistory, Reason: "the drain reason could not be kept: " + err.Error()})
 	}
 	view.AlarmsOnly = true
-	view.Silent = r.Status == verdict.OK || isOnlyBooting(r) && !isTerminal(run.inv.stdout)
+	isText := run.inv.format.name == "text"
+	view.Silent = r.Status == verdict.OK || isOnlyBooting(r) && isText && !isTerminal(run.inv.stdout)
 	switch {
 	case run.c.Bool("accept"):
 		tellAccepted(r, view, v)
@@ -103,7 +104,7 @@ func (run *checkRun) report(view *text.View) (report.Report, error) {
 		run.told = v.state.Alarms
 		tellChanges(r, view, v.state, run.site.KeepEvents)
 	}
-	if run.inv.format.name == "text" {
+	if isText || run.inv.format.name == "brief" {
 		insistOnHistory(r, view)
 	}
 	return r, nil

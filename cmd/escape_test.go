@@ -46,7 +46,7 @@ func TestNoInputReachesTheTerminalUnescaped(t *testing.T) {
 			{"fw-check", from}, {"fw-check", image, from}, {"fw-check", download, from}, {"fw-check", ".", from}, {"fw-check", image, "-d", "none", from},
 			{"fw-info", image, download, archive}, {"fleet", report}, {"fleet", report, "--image", image}, {"explain", image},
 		} {
-			out := bothStreams(args...)
+			out := bothStreams(args...) + strings.ReplaceAll(bothStreams(append(args, "--format=brief")...), "\t", " ")
 			if strings.ContainsFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
 				t.Errorf("with controls after %s, %q prints %q", field, args, out)
 			}

@@ -32,6 +32,7 @@ type writeFunc func(io.Writer, report.Report, text.View) error
 func formats() []format {
 	return []format{
 		{name: "text", help: "tables, and findings with their causes and fixes", write: text.Write},
+		{name: "brief", help: "one line for each finding: severity, id, subject and title", write: text.Brief, reportsFailure: true},
 		{name: "json", help: "one object on one line", write: writerOf(render.JSON), reportsFailure: true},
 		{
 			name: "nagios", help: "a Nagios or Icinga plugin's output",

@@ -73,3 +73,10 @@ func TestTextIsWrappedOnlyOnATerminal(t *testing.T) {
 		}
 	}
 }
+
+func TestBriefIsTheSameOnATerminal(t *testing.T) {
+	args := []string{"demo", "bad-cable", "fabric", "--format", "brief"}
+	if narrow, piped := onTerminal(t, 40, args...), inPipe(args...); narrow != piped || !strings.Contains(piped, "\tcable-") {
+		t.Errorf("on a terminal:\n%s\nin a pipe:\n%s", narrow, piped)
+	}
+}

@@ -11,12 +11,20 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// conclusion writes the last line: the status, its reason, and what was not checked.
-// It is never wrapped, so that tail -n 1 gets all of it.
 func (p *page) conclusion(r *report.Envelope) {
 	if p.Interval {
 		return
 	}
+	p.block()
+	if p.truncated {
+		p.line("Some lists are truncated; --all and --json show them in full.")
+		p.block()
+	}
+	p.lastLine(r)
+}
+
+// lastLine gives the status, its reason, and what was not checked. It is never wrapped, so that tail -n 1 gets all of it.
+func (p *page) lastLine(r *report.Envelope) {
 	var denied, others []finding.Check
 	for _, n := range r.NotChecked {
 		if n.NeedsRoot {
@@ -27,11 +35,6 @@ func (p *page) conclusion(r *report.Envelope) {
 	}
 	parts := []string{cmp.Or(r.Summary, listAlarms(r)), listChecks(others, " not checked"), listChecks(denied, " not checked (needs root)")}
 	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
-	p.block()
-	if p.truncated {
-		p.line("Some lists are cut short; --all and --json have them whole.")
-		p.block()
-	}
 	p.line(p.paint(statusStyles[r.Status], string(r.Status)) + ": " + render.Printable(cmp.Or(strings.Join(parts, "; "), "see above")))
 }
 
