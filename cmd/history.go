@@ -1,6 +1,9 @@
 package cmd
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -13,6 +16,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 )
+
+const rootsStore = store.Dir("/var/lib/ibdoctor")
 
 // recallPatience is how long a command that only reads the history waits for its disk.
 const recallPatience = time.Second
@@ -81,4 +86,28 @@ func followRootsAccept(known health.Site, facts *host.Facts) {
 	if roots := known.RootHistory; roots != nil && roots.Accepted.After(known.History.Accepted) && !known.Booting && !facts.TimedOut {
 		known.History.Accept(facts, health.Faulty(known.Policy, facts), roots.Accepted)
 	}
+}
+
+// store is where this run's history is, or empty if it has none.
+func (inv *invocation) store(c *cli.Context, site policy.Policy) store.Dir {
+	switch {
+	case site.NoHistory, inv.from(c) != "" && !c.IsSet("state"):
+		return ""
+	case site.State != "":
+		return store.Dir(site.State)
+	case os.Geteuid() == 0:
+		return rootsStore
+	}
+	base := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(base) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return rootsStore // which can at least be read
+		}
+		base = filepath.Join(home, ".local/state")
+	}
+	// On a cluster, all nodes share one home directory.
+	name, _ := os.Hostname()
+	name, _, _ = strings.Cut(name, ".")
+	return store.Dir(filepath.Join(base, "ibdoctor", filepath.Clean("/"+name)))
 }

@@ -1,4 +1,5 @@
-package cmd
+// Package scan reads the firmware files and directories that a user names.
+package scan
 
 import (
 	"bytes"
@@ -7,43 +8,34 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
-	"github.com/ibdoctor/ibdoctor/fixtures"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-const (
-	mostDirectoryEntries = 10_000
-	// firmwareHeap makes the collector free one archive's xz dictionary before the next is filled.
-	firmwareHeap = 100 << 20
-)
+const maxDirectoryEntries = 10_000
 
 // imageSuffixes mark the files in a directory that were meant to be firmware.
 var imageSuffixes = []string{".bin", ".bin.zip", ".mfa", ".mfa2", ".fwpkg", ".pldm"}
 
 type boardFilter = func(firmware.PSID) bool
 
-// readFirmware returns at least one file for each path.
-func (inv *invocation) readFirmware(paths []string, want boardFilter) (files []flash.File) {
-	debug.SetMemoryLimit(firmwareHeap)
-	for _, path := range paths {
-		if inv.demoHost != "" && path == foundingFile {
-			data := fixtures.FoundingImage.Build()
-			found, err := firmware.Scan(bytes.NewReader(data), int64(len(data)), want)
-			files = append(files, filesAt(path, found, err)...)
-		} else if info, err := os.Stat(path); err == nil && info.IsDir() {
-			files = append(files, readDirectory(path, want)...)
-		} else {
-			found, err := scanFile(path, want)
-			files = append(files, filesAt(path, found, err)...)
-		}
+// Path returns at least one file, which may hold only an error. Of an archive, only the wanted boards are unpacked.
+func Path(path string, want boardFilter) []flash.File {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return readDirectory(path, want)
 	}
-	return files
+	found, err := scanFile(path, want)
+	return filesAt(path, found, err)
+}
+
+// Bytes is [Path] for a file that is in memory.
+func Bytes(path string, data []byte, want boardFilter) []flash.File {
+	found, err := firmware.Scan(bytes.NewReader(data), int64(len(data)), want)
+	return filesAt(path, found, err)
 }
 
 func filesAt(path string, found []firmware.File, err error) (files []flash.File) {
@@ -103,8 +95,8 @@ func listDirectory(dir string) (paths []string, unlisted error) {
 	entries := -1 // the directory itself is none
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		path := filepath.Join(dir, name)
-		if entries++; entries > mostDirectoryEntries {
-			return fmt.Errorf("the directory has over %d entries; name the one with the firmware", mostDirectoryEntries)
+		if entries++; entries > maxDirectoryEntries {
+			return fmt.Errorf("the directory has over %d entries; name the one with the firmware", maxDirectoryEntries)
 		}
 		switch {
 		case err != nil:

@@ -7,22 +7,19 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/dropin"
-	"github.com/ibdoctor/ibdoctor/internal/host/history/store"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-const (
-	defaultConfig = "/etc/ibdoctor/ibdoctor.conf"
-	rootsStore    = store.Dir("/var/lib/ibdoctor")
-)
+const defaultConfig = "/etc/ibdoctor/ibdoctor.conf"
 
 // readPolicy applies the configuration, and then the flags. After an error in the
 // configuration, it returns what the flags alone say.
@@ -87,26 +84,37 @@ func isPipe(file *os.File) bool {
 	return err == nil && info.Mode()&fs.ModeNamedPipe != 0
 }
 
-// store is where this run's history is, or empty if it has none.
-func (inv *invocation) store(c *cli.Context, site policy.Policy) store.Dir {
-	switch {
-	case site.NoHistory, inv.from(c) != "" && !c.IsSet("state"):
-		return ""
-	case site.State != "":
-		return store.Dir(site.State)
-	case os.Geteuid() == 0:
-		return rootsStore
+// A site is the settings under which a command comes to its verdict.
+type site struct {
+	policy.Policy
+	command string
+	unread  finding.Result // says why the configuration was not applied, if it was not
+}
+
+// readSite is readPolicy for a command that someone may be running in an emergency:
+// a mistake in a file that they did not name does not stop it.
+func (inv *invocation) readSite(c *cli.Context) (s site, err error) {
+	s.command = c.Command.Name
+	s.Policy, err = inv.readPolicy(c)
+	if err != nil && !c.IsSet("config") && !isUsageError(err) {
+		s.unread.Skip(finding.CheckConfig, finding.Subject{}, err.Error())
+		return s, nil
 	}
-	base := os.Getenv("XDG_STATE_HOME")
-	if !filepath.IsAbs(base) {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return rootsStore // which can at least be read
-		}
-		base = filepath.Join(home, ".local/state")
-	}
-	// On a cluster, all nodes share one home directory.
-	name, _ := os.Hostname()
-	name, _, _ = strings.Cut(name, ".")
-	return store.Dir(filepath.Join(base, "ibdoctor", filepath.Clean("/"+name)))
+	return s, err
+}
+
+func (s site) decide(question verdict.Question, result finding.Result) verdict.Verdict {
+	result.Merge(s.unread)
+	return verdict.Decide(question, result, s.Policy)
+}
+
+func (s site) envelope(question verdict.Question, hostName string, result finding.Result) report.Envelope {
+	return report.New(s.command, hostName, s.decide(question, result))
+}
+
+// done is the verdict of a command that judges nothing, once it has done its one job.
+func done(job finding.Check, open ...finding.NotChecked) verdict.Verdict {
+	result := finding.Result{NotChecked: open}
+	result.Complete(job)
+	return verdict.Decide(verdict.Question{Own: []finding.Check{job}}, result, policy.Policy{})
 }

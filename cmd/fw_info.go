@@ -1,10 +1,14 @@
 package cmd
 
 import (
+	"runtime/debug"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/fixtures"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
+	"github.com/ibdoctor/ibdoctor/internal/flash/scan"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
@@ -50,4 +54,17 @@ func (inv *invocation) describeFirmware(c *cli.Context, _ *text.View) (report.Re
 		r.Summary = "no damage was found"
 	}
 	return r, nil
+}
+
+// readFirmware returns at least one file for each path.
+func (inv *invocation) readFirmware(paths []string, want func(firmware.PSID) bool) (files []flash.File) {
+	debug.SetMemoryLimit(100 << 20) // so that one archive's xz dictionary is freed before the next is filled
+	for _, path := range paths {
+		if inv.demoHost != "" && path == foundingFile {
+			files = append(files, scan.Bytes(path, fixtures.FoundingImage.Build(), want)...)
+		} else {
+			files = append(files, scan.Path(path, want)...)
+		}
+	}
+	return files
 }

@@ -1,0 +1,129 @@
+package text
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
+)
+
+func (p *page) findings(r *report.Envelope) {
+	var notes []finding.Finding
+	var before finding.Finding
+	for _, f := range r.Findings {
+		// With no alarm to explain an unknown status, a note is the explanation.
+		explainsStatus := r.Status == verdict.Unknown && f.ID == render.NoAdapter
+		if !f.Alarms() && !p.Details && !explainsStatus {
+			notes = append(notes, f)
+			continue
+		}
+		p.findingAfter(before, f)
+		before = f
+	}
+	if !p.AlarmsOnly {
+		p.briefNotes(notes)
+	}
+}
+
+// findingAfter does not say again what the finding before has said.
+func (p *page) findingAfter(before, f finding.Finding) {
+	repeat := f.ID == before.ID && slices.Equal(f.Causes, before.Causes)
+	if repeat && slices.Equal(f.Fix, before.Fix) {
+		f.Fix = nil
+	}
+	p.finding(f, repeat)
+	if !repeat {
+		p.labelled("more", plain, 0, "ibdoctor explain "+string(f.ID))
+	}
+}
+
+// finding uses the same labels in the same order every time. A repeat of the
+// one before it leaves out the explanation.
+func (p *page) finding(f finding.Finding, repeat bool) {
+	p.block()
+	p.headline(f)
+	p.list("seen", 2, f.Seen)
+	if !repeat {
+		p.explanation(f.Why, f.Causes)
+	} else if len(f.Causes) > 0 {
+		p.labelled("causes", plain, 0, "as above")
+	}
+	p.steps(f.Fix)
+}
+
+func (p *page) explanation(why string, causes []string) {
+	p.labelled("why", plain, 0, why)
+	numbered := slices.Clone(causes)
+	for i := range numbered {
+		numbered[i] = fmt.Sprintf("%d. %s", i+1, numbered[i])
+	}
+	p.list("causes", 3, numbered)
+}
+
+func (p *page) headline(f finding.Finding) {
+	lines := []string{f.Subject.Name + ": " + f.Title}
+	if f.Subject.Name == "" {
+		lines = []string{f.Title}
+	} else if !p.fits(margin + width(lines[0])) { // keep the title in one piece
+		lines = []string{f.Subject.Name + ":", f.Title}
+	}
+	label := string(f.Severity)
+	for _, line := range lines {
+		p.labelled(label, severityStyles[f.Severity], 0, line)
+		label = ""
+	}
+}
+
+func (p *page) list(label string, hang int, items []string) {
+	for _, item := range items {
+		p.labelled(label, plain, hang, item)
+		label = ""
+	}
+}
+
+// steps gives each command a line of its own and never wraps it, so that it can be pasted.
+func (p *page) steps(steps []finding.Step) {
+	label := "fix"
+	for _, step := range steps {
+		p.labelled(label, plain, 0, step.Text)
+		p.command(step.Command)
+		label = ""
+	}
+}
+
+func (p *page) command(line string) {
+	if line != "" {
+		p.line(strings.Repeat(" ", margin+2) + p.paint(bold, render.Printable(line)))
+	}
+}
+
+// briefNotes gives one line to all the notes with the same title, and to a lone
+// note a second, for its evidence.
+func (p *page) briefNotes(notes []finding.Finding) {
+	p.block()
+	for len(notes) > 0 {
+		first := notes[0]
+		var subjects []string
+		notes = slices.DeleteFunc(notes, func(f finding.Finding) bool {
+			if f.Title == first.Title && f.Subject.Name != "" {
+				subjects = append(subjects, f.Subject.Name)
+			}
+			return f.Title == first.Title
+		})
+		first.Subject.Name = render.Enumerate(subjects)
+		p.headline(first)
+		if len(subjects) <= 1 && len(first.Seen) > 0 {
+			p.labelled("", plain, 0, first.Seen[0])
+		}
+	}
+}
+
+func (p *page) mentions(label string, s style, mentions []report.Mention) {
+	for _, m := range mentions {
+		p.labelled(label, s, 0, render.WordMention(m))
+	}
+}
