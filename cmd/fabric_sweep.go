@@ -56,13 +56,13 @@ func (inv *invocation) sweep(c *cli.Context, baseline *subnet.Graph, key mad.MKe
 	}
 	found, err := sweeper.Sweep(ctx, from.Subnet.Access.Or(subnet.Access{}))
 	if err != nil {
-		open.Fail(health.CheckFabric, finding.Named(from.Name), err.Error())
+		open.Fail(finding.CheckFabric, finding.Named(from.Name), err.Error())
 		return nothing, open, nil
 	}
 	found.Sweep.Port = from.Name
 
 	if from.Planarized {
-		open.Skip(health.CheckFabric, finding.Named(from.Name), "the port is planarized, and directed routes reach only the plane by which they leave")
+		open.Skip(finding.CheckFabric, finding.Named(from.Name), "the port is planarized, and directed routes reach only the plane by which they leave")
 	}
 	if others := slices.DeleteFunc(ports, isOn(found)); found.Finished() {
 		reason := "a sweep covers one subnet, and these ports are on another"
@@ -70,7 +70,7 @@ func (inv *invocation) sweep(c *cli.Context, baseline *subnet.Graph, key mad.MKe
 			reason += ", or behind what is silent"
 		}
 		for _, port := range others {
-			open.Skip(health.CheckFabric, finding.Named(port.Name), reason, finding.Run("Sweep from there too.", "sudo ibdoctor fabric "+finding.Quote(others[0].Name)))
+			open.Skip(finding.CheckFabric, finding.Named(port.Name), reason, finding.Run("Sweep from there too.", "sudo ibdoctor fabric "+finding.Quote(others[0].Name)))
 		}
 	}
 	return found, open, nil

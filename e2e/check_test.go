@@ -57,7 +57,7 @@ func TestLabErrorsRiseAndAgeOut(t *testing.T) {
 		c.want(0)
 		c.want(0)
 		setCounter(t, "SymbolErrorCounter=5050")
-		c.run().want(1, "symbol_error rose by 50", "the cable goes to leaf1 port 1")
+		c.run().want(1, "SymbolErrorCounter rose by 50", "the cable goes to leaf1 port 1")
 		setCounter(t, "SymbolErrorCounter=5200")
 		c.want(2, "link-errors-rising")
 		c.skipped = 23 * time.Hour
@@ -94,7 +94,7 @@ func TestLabCablePulledAndPutBack(t *testing.T) {
 		await(t, "State: Active", "ibstat")
 		c.run("--changes").want(1, "explain link-flapping")
 		c.skipped = 25 * time.Hour
-		c.run("--changes").want(0, "cleared mlx5_0:1: the link has gone down and come back")
+		c.run("--changes").want(0, "cleared mlx5_0:1: the link has flapped")
 	})
 }
 
@@ -126,7 +126,7 @@ func TestLabManagerDiesAndAnotherComes(t *testing.T) {
 			t.Errorf("told twice:\n%s", out)
 		}
 		lab(t, "sm", "start", "host2")
-		c.run("--changes").want(0, "cleared mlx5_0:1: the subnet manager is dead")
+		c.run("--changes").want(0, "cleared mlx5_0:1: the SM is dead")
 		c.run("--json").want(0, `"id":"sm-master-changed","severity":"note"`)
 		c.skipped = 25 * time.Hour
 		if out := c.run("--json").want(0).output; strings.Contains(out, "sm-master-changed") {

@@ -72,7 +72,7 @@ func TestLabFabricDegraded(t *testing.T) {
 func TestLabFabricLimitedOnPurpose(t *testing.T) {
 	inLab(t, []string{"--degraded", "4", "--show-limits"}, func() {
 		s := sweepFabric(t).wantFaults(0)
-		if s.want(0, "host2 mlx5_0 port 1 has no more than 1X HDR enabled"); strings.Count(s.output, `"cable-limited"`) != 4 {
+		if s.want(0, "host2 mlx5_0 port 1 (LID", ") has at most 1X HDR enabled"); strings.Count(s.output, `"cable-limited"`) != 4 {
 			t.Errorf("not four limits: %v", s.Findings)
 		}
 	})
@@ -94,7 +94,7 @@ func TestLabFabricSilence(t *testing.T) {
 		silence(`"leaf7"[20]`, func() { sweepFabric(t).wantFaults(1, "cable-silent spine2 port 7 - leaf7 port 20") })
 		// These two cut the way to the subnet administrator, which could name them.
 		silence(`"leaf36"`, func() {
-			sweepFabric(t).wantFaults(1, "neighbour-silent beyond spine1 port 36 and 17 more").want(1, "no master was found, but")
+			sweepFabric(t).wantFaults(1, "neighbour-silent beyond spine1 port 36 and 17 more").want(1, "no master SM was found, but")
 		})
 		silence(`"spine1"`, func() {
 			sweepFabric(t).wantFaults(1, "neighbour-silent beyond leaf1 port 19 and 35 more").want(1, "the route there or back")
@@ -128,15 +128,15 @@ func TestLabFabricErrorsGrow(t *testing.T) {
 		set(`"leaf9"[30]`, "SymbolErrorCounter", 5000)
 		set(`"host5"[1]`, "PortRcvErrors", 65535)
 		before := sweepFabric(t).wantFaults(0)
-		before.want(0, "symbol_error is 5000")
+		before.want(0, "SymbolErrorCounter is 5000")
 		baseline := before.save()
-		sweepFabric(t, "--baseline", baseline).wantFaults(0).want(0, "port_rcv_errors is full")
+		sweepFabric(t, "--baseline", baseline).wantFaults(0).want(0, "PortRcvErrors is saturated")
 
 		set(`"host2"[1]`, "SymbolErrorCounter", 77)
 		set(`"spine4"[11]`, "PortRcvErrors", 40)
 		set(`"leaf9"[30]`, "SymbolErrorCounter", 3) // reset
 		alsoUnderLoss(t, []string{"cable-errors-rising leaf1 port 2 - host2 port 1", "cable-errors-rising spine4 port 11 - leaf11 port 22"},
-			"--baseline", baseline).want(1, "symbol_error rose by 77")
+			"--baseline", baseline).want(1, "SymbolErrorCounter rose by 77")
 
 		// Growth that goes on is seen wherever the two readings fall.
 		grower := exec.CommandContext(t.Context(), "sh", "-c",
@@ -157,10 +157,10 @@ func TestLabFabricFailsDuringASample(t *testing.T) {
 		if err := saboteur.Start(); err != nil {
 			t.Fatal(err)
 		}
-		sweepFabric(t, "--sample", "4s").wantFaults(1, "node-faltering leaf3").want(1, "no second reading")
+		sweepFabric(t, "--sample", "4s").wantFaults(1, "node-faltering leaf3").want(1, "could not be read twice")
 
 		partial := saveAs(t, "partial.topo", doctor(t, "fabric", "--format", "ibnetdiscover").want(1).output)
-		sweepFabric(t, "--from", partial).wantFaults(3).want(3, "lacks a part of the subnet")
+		sweepFabric(t, "--from", partial).wantFaults(3).want(3, "says that it is incomplete")
 	})
 }
 
@@ -249,7 +249,7 @@ func TestLabFabricWithADeadManager(t *testing.T) {
 		lab(t, "sm", "kill", "host16")
 		sweepFabric(t).wantFaults(2, "sm-no-takeover mlx5_0:1")
 		lab(t, "sm", "kill", "host2")
-		sweepFabric(t).wantFaults(2, "sm-dead mlx5_0:1").want(2, "symbol_error is 77")
+		sweepFabric(t).wantFaults(2, "sm-dead mlx5_0:1").want(2, "SymbolErrorCounter is 77")
 	})
 }
 

@@ -263,7 +263,7 @@ func TestLabFabricBackToBack(t *testing.T) {
 	inLab(t, []string{"--topology", "../scripts/lab/topologies/back-to-back.topo"}, func() {
 		s := agreeWithIBNetDiscover(t)
 		s.want(0, "these ports are on another", "sudo ibdoctor fabric mlx5_0:2")
-		sweepFabric(t, "mlx5_0:2").want(2, "one of these two hosts must run a manager").wantAlarms(2, "no-subnet-manager")
+		sweepFabric(t, "mlx5_0:2").want(2, "one of the two hosts must run an SM").wantAlarms(2, "no-subnet-manager")
 	})
 }
 
@@ -275,6 +275,6 @@ func TestGuestFabric(t *testing.T) {
 		"rmmod ib_umad; ibdoctor fabric")
 	wantEqual(t, "the topology file", records(r[1].output), records(r[0].want(0).output))
 	r[2].want(0, "ibvm switch (master)", "ok: no fault among 1 cable")
-	r[3].want(2, "symbol_error rose by 500")
+	r[3].want(2, "SymbolErrorCounter rose by 500")
 	r[4].want(3, "sudo modprobe ib_umad")
 }

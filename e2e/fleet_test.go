@@ -170,7 +170,7 @@ func TestFleetVia(t *testing.T) {
 			c.shell(fleet+" --hosts node01,down[1-2]").want(3, "unknown down[1-2] (2) no report;", "exit code 255", "No route to host", "2 unknown, 1 ok")
 			c.shell(fleet+" --hosts 'n[1-9/2]!n5,r[1-2]n[1-2]x[1-2],a.east,a.west,10.0.0.1,fe80::1'").want(0, "of 16 hosts, 16 ok")
 			c.shell("echo ours | { "+fleet+" --hosts node01; cat; }").want(0, "1 ok", "ours")
-			c.shell(fleet+" --hosts n1 --command './ibdoctor demo slow-pcie check'").want(1, "PCIe link runs below")
+			c.shell(fleet+" --hosts n1 --command './ibdoctor demo slow-pcie check'").want(1, "PCIe link is slower or narrower")
 
 			c.shell(fleet+" --hosts node01,slow1 --deadline 10s").want(3, "unknown slow1 no report;", "1 unknown, 1 ok")
 			// More hang than the engine takes at a time, so that some are never tried.

@@ -31,7 +31,7 @@ func TestPageKeepsMarkupAsText(t *testing.T) {
 
 	b.call("Emulation.setScriptExecutionDisabled", fields{"value": true})
 	b.load(address)
-	b.wantText("#plain", asText, "the link is slower than both its ends can go", "Reseat both ends")
+	b.wantText("#plain", asText, "the link is slower than both ends support", "Reseat both ends")
 	b.want(`[document.images.length, document.scripts.length]`, `[0,2]`)
 }
 

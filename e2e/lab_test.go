@@ -75,14 +75,14 @@ func TestLabSlowPCIe(t *testing.T) {
 func TestLabSlowLink(t *testing.T) {
 	inLab(t, []string{"--fat-tree", "16", "--degraded", "1", "--host", "host2"}, func() {
 		run(t, "iblinkinfo", "-D", "0", "--cas-only").want(0, `2[ ] "leaf1" (Could be 4X`)
-		doctor(t).want(1, "1X HDR, but both ends can do 4X HDR", "leaf1 port 2")
+		doctor(t).want(1, "1X HDR, but both ends support 4X HDR", "leaf1 port 2")
 		snapshotAgrees(t)
 	})
 }
 
 func TestLabLinkLimitedOnPurpose(t *testing.T) {
 	inLab(t, []string{"--degraded", "1", "--show-limits", "--host", "host2"}, func() {
-		doctor(t, "status", "mlx5_0").want(0, "no more than 1X HDR is enabled")
+		doctor(t, "status", "mlx5_0").want(0, "at most 1X HDR is enabled")
 	})
 }
 
@@ -111,7 +111,7 @@ func TestLabExtendedCountersCountPastSaturation(t *testing.T) {
 		doctor(t, "counters").want(0, "symbol_error 70000:")
 		c.want(0)
 		lab(t, "set", "extended-errors", "70500")
-		c.run().want(2, "symbol_error rose by 500")
+		c.run().want(2, "SymbolErrorCounter rose by 500")
 
 		// Some PMAs advertise the long form, and do not count in it.
 		lab(t, "set", "extended-errors", "1")

@@ -110,7 +110,7 @@ func TestLabStandbyAt648Hosts(t *testing.T) {
 		snapshotAgrees(t)
 
 		lab(t, "sm", "freeze", "host2")
-		wantManagers(t, 1, "sm-standby-silent", "host16 master, host2 silent").want(1, "it has hung")
+		wantManagers(t, 1, "sm-standby-silent", "host16 master, host2 silent").want(1, "the SM has hung")
 		lab(t, "sm", "thaw", "host2")
 
 		lab(t, "sm", "kill", "host16")
@@ -134,7 +134,7 @@ func loseManager(t *testing.T, id, why, listed string, how ...string) {
 		for _, command := range []string{"status", "check"} {
 			doctor(t, command).want(2, why, "ibdoctor explain "+id)
 		}
-		wantManagers(t, 2, id, listed).want(2, why, "nothing will take over")
+		wantManagers(t, 2, id, listed).want(2, why, "no SM will take over")
 		doctor(t, "check", "--json").want(2, `"affects":"subnet"`).wantAlarms(2, id)
 		snapshotAgrees(t)
 		wantNoSet(t)
@@ -143,12 +143,12 @@ func loseManager(t *testing.T, id, why, listed string, how ...string) {
 
 func TestLabManagerKilled(t *testing.T) {
 	t.Parallel()
-	loseManager(t, "sm-dead", "its process is gone", "host16 silent", "sm", "kill")
+	loseManager(t, "sm-dead", "its process is not running", "host16 silent", "sm", "kill")
 }
 
 func TestLabManagerFrozen(t *testing.T) {
 	t.Parallel()
-	loseManager(t, "sm-hung", "though its node does", "host16 silent", "sm", "freeze")
+	loseManager(t, "sm-hung", "but its node does", "host16 silent", "sm", "freeze")
 }
 
 func TestLabManagerUnplugged(t *testing.T) {
@@ -187,7 +187,7 @@ func TestLabMasterOutOfReach(t *testing.T) {
 		trace := run(t, "sh", "-c", "ibtracert $(ibstat | awk '/Base lid/{print $3}') 1 | sed -n 3p").output
 		uplink, _, _ := strings.Cut(trace, " ")
 		lab(t, "ctl", `Unlink "leaf1"`+uplink)
-		wantManagers(t, 2, "sm-out-of-reach sm-no-standby", "host16 master").want(2, "nothing sent to LID 1 is answered")
+		wantManagers(t, 2, "sm-out-of-reach sm-no-standby", "host16 master").want(2, "no query to LID 1 gets a response")
 	})
 }
 
@@ -229,7 +229,7 @@ func TestLabBackToBackNeedsAManagerForEachCable(t *testing.T) {
 			r.want(2, "opensm --daemon --guid "+guid)
 		}
 		lab(t, "sm", "start", "right")
-		wantManagers(t, 2, "no-subnet-manager sm-no-standby", "right master").want(2, `"subject":"mlx5_0:2"`, "one of these two hosts must run")
+		wantManagers(t, 2, "no-subnet-manager sm-no-standby", "right master").want(2, `"subject":"mlx5_0:2"`, "one of the two hosts must run")
 	})
 }
 
@@ -273,7 +273,7 @@ func TestLabWatchFollowsAFailover(t *testing.T) {
 		}
 		expect("and a standby")
 		lab(t, "sm", "kill", "host16")
-		expect("critical  mlx5_0:1: the subnet manager is dead")
+		expect("critical  mlx5_0:1: the SM is dead")
 		expect("is now master, in place of host16 mlx5_0 at LID 1")
 		expect("cleared   mlx5_0:1: after ")
 		showsExampleOf(t, "sm.md", printed.String())

@@ -65,7 +65,7 @@ func TestGuestFaults(t *testing.T) {
 	payload := regexp.MustCompile(`MaxPayload (\d+) bytes, MaxReadReq (\d+) bytes`).FindStringSubmatch(r[1].output)
 	r[0].want(0, "0000:00:02.0 2.5 GT/s x1 8 GT/s x8", "0000:01:00.0 2.5 GT/s x1 2.5 GT/s x1 "+payload[1]+" of", "up to "+payload[2]+" bytes")
 	r[2].want(1, "symbol_error >=65535")
-	r[3].want(1, "4X QDR, but both ends can do 4X FDR", "ibvm switch port 1")
+	r[3].want(1, "4X QDR, but both ends support 4X FDR", "ibvm switch port 1")
 	r[4].want(1, "on one lane")
 	r[5].wantAlarms(2, "card-reset")
 	r[6].wantAlarms(0)

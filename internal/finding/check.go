@@ -2,10 +2,10 @@ package finding
 
 import "strings"
 
-// A Check is one of the things that a command finds out. Scripts and the setting require rely on its id.
+// A Check is one of the things that a command checks. Scripts and the setting require rely on its id.
 type Check string
 
-// The checks of a host. Those that only one command makes are declared beside its rules.
+// The checks that several packages share. The others are declared beside their rules.
 const (
 	CheckAdapters     Check = "adapters"
 	CheckLog          Check = "kernel-log"
@@ -18,16 +18,19 @@ const (
 	CheckHistory      Check = "history"
 	CheckExpectations Check = "expectations"
 	CheckConfig       Check = "configuration"
+	// CheckFabric is the check of a sweep as a whole.
+	CheckFabric Check = "fabric"
 	// CheckInput is left open by a run that ended in an error.
 	CheckInput Check = "input"
 )
 
 // Words names the check in a sentence.
 func (c Check) Words() string {
-	return strings.NewReplacer("subnet-manager", "SM", "managers", "SMs", "pcie", "PCIe", "acs", "ACS", "psid", "PSID", "-", " ").Replace(string(c))
+	words := strings.NewReplacer("subnet-manager", "SM", "managers", "SMs", "pcie", "PCIe", "acs", "ACS", "psid", "PSID", "-", " ")
+	return words.Replace(string(c))
 }
 
-// NotChecked is a check, or a part of one, that was not made. It never counts as fine.
+// NotChecked is a check, or a part of one, that was not made. It never counts as passed.
 type NotChecked struct {
 	ID       Check     `json:"id"`
 	Subjects []Subject `json:"subjects,omitempty"` // none if the check was not made at all

@@ -20,12 +20,13 @@ type Drain struct {
 	Subject string // empty for the host, and for subjects that the reason had no room for
 }
 
-// ParseDrainReason finds the alarms in a drain reason, whatever a scheduler has put before or behind it.
-// It passes over all that names no registered kind, such as an admin's own reason.
+// ParseDrainReason finds the alarms in a drain reason, whatever a scheduler has put before or after it.
+// It skips all text that names no registered kind, such as an admin's own reason.
 func ParseDrainReason(reason string) (drains []Drain) {
 	parts := strings.Split(reason, AlsoMark)
 	for field := range strings.SplitSeq(parts[0], ": ") {
-		if drains = parseDrains(field); drains != nil {
+		drains = parseDrains(field)
+		if drains != nil {
 			break
 		}
 	}
@@ -33,7 +34,7 @@ func ParseDrainReason(reason string) (drains []Drain) {
 		return nil
 	}
 	for _, part := range parts[1:] {
-		if strings.Contains(part, " on ") { // a bare id is of an alarm that does not drain
+		if strings.Contains(part, " on ") { // an id alone is an alarm that does not drain
 			drains = append(drains, parseDrains(part)...)
 		}
 	}
@@ -50,7 +51,7 @@ func parseDrains(part string) (drains []Drain) {
 		switch {
 		case strings.HasPrefix(subject, ThisHost), strings.HasSuffix(name, "..."):
 			name = ""
-		case strings.HasPrefix(rest, "and "): // so many more
+		case strings.HasPrefix(rest, "and "): // as in "a:1 and 7 more"
 			drains = append(drains, Drain{ID: ID(id)})
 		}
 		drains = append(drains, Drain{ID(id), name})

@@ -25,6 +25,14 @@ const (
 // Rank orders severities: the worse, the higher.
 func (s Severity) Rank() int { return slices.Index([]Severity{Note, Warning, Critical}, s) }
 
+// Worse returns the worse of two severities.
+func Worse(a, b Severity) Severity {
+	if b.Rank() > a.Rank() {
+		return b
+	}
+	return a
+}
+
 // Reach says who cannot work, and so whether draining a node helps. It does not say whose fault it is.
 type Reach string
 
@@ -43,8 +51,7 @@ const (
 	Elsewhere  Scope = "elsewhere"  // another layer or device
 )
 
-// A Finding is one thing that the reader should know. It starts as a copy of its
-// kind's words, which the evidence may refine.
+// A Finding is one thing that the reader should know. It starts as a copy of its kind, which the rule may refine.
 type Finding struct {
 	ID       ID       `json:"id"`
 	Severity Severity `json:"severity"`
@@ -59,7 +66,7 @@ type Finding struct {
 	At       []Place  `json:"at,omitempty"` // only on a fabric
 }
 
-// Kind returns the kind that the finding is of.
+// Kind returns the finding's kind.
 func (f Finding) Kind() *Kind { return KindOf(f.ID) }
 
 // Alarms reports whether the finding changes the exit code.
@@ -82,7 +89,7 @@ func (f Finding) Saw(format string, args ...any) Finding {
 // A Cause is one possible reason for a fault.
 type Cause struct {
 	Text string
-	Test Step // tells this cause from the others
+	Test Step // distinguishes this cause from the others
 }
 
 // WithCauses returns the finding with these causes, likeliest first, and with

@@ -20,7 +20,7 @@ type Kind struct {
 	Needs Check
 	// Layer is where the fault lies on a host. A critical fault in an earlier layer of the same port or adapter hides it.
 	Layer Layer
-	// HiddenBy lists the kinds that say more about the same fault.
+	// HiddenBy lists the kinds that describe the same fault better.
 	// An alarm of such a kind hides a finding of this one that is no worse, and whose subject overlaps with its own.
 	HiddenBy []*Kind
 	// Mandatory is true of a reason not to flash, which no setting can ignore.

@@ -11,7 +11,7 @@ type Result struct {
 	Earlier    []Earlier
 }
 
-// An Earlier alarm is one that a past run has raised. It stands until its checks have been made again.
+// An Earlier alarm is one that a past run raised. It remains until its checks have been made again.
 type Earlier struct {
 	Finding
 	Needs []Check

@@ -11,15 +11,20 @@ type Step struct {
 	Command string
 }
 
-// Do is a step that needs hands, not a shell.
+// Do is a step without a command.
 func Do(text string) Step { return Step{Text: text} }
 
 // Run is a step with a command.
 func Run(text, command string) Step { return Step{text, command} }
 
+// LoadModule is the step for a kernel module that is not loaded.
+func LoadModule(name string) Step {
+	return Run("Load it; this interrupts nothing. To load it at each boot, list it in /etc/modules-load.d/rdma.conf.", "sudo modprobe "+name)
+}
+
 const commentMark = "  # "
 
-// MarshalText puts the sentence behind the command as a comment, so that the
+// MarshalText puts the sentence after the command as a comment, so that the
 // whole string can be pasted into a shell.
 func (s Step) MarshalText() ([]byte, error) {
 	if s.Command == "" {

@@ -14,7 +14,9 @@ const (
 	Whole   Class = iota // the host or the subnet
 	Adapter              // a PCI function or an RDMA device of the host
 	Port                 // a port of one
-	Other                // a file, a program, or a part of a fabric that the finding's places locate
+	Node                 // a node of a fabric, which the finding's places locate
+	Cable                // a cable of a fabric, likewise
+	Other                // anything else, such as a file or a program
 )
 
 // A Subject is what a finding or an open check is about. JSON holds only its name.
@@ -27,6 +29,9 @@ type Subject struct {
 	PCI      string
 	Port     uint8
 	PortGUID ib.GUID
+
+	// Tier is where a node that is missing from the map belongs: 0 for an HCA, 1 for a leaf.
+	Tier int
 
 	// Aliases are the other names by which a setting may refer to it.
 	Aliases []Alias

@@ -10,7 +10,7 @@ import (
 
 // Passed reports whether this run has made the check behind an earlier alarm again, and has not found the fault.
 func (v Verdict) Passed(earlier finding.Earlier) bool {
-	_, open := v.gapBehind(earlier)
+	_, open := v.whyNotRechecked(earlier)
 	return !open && !v.accountsFor(earlier.Finding)
 }
 
@@ -31,8 +31,8 @@ func (v Verdict) accountsFor(earlier finding.Finding) bool {
 	return v.Raised(earlier) || v.alarms.hide(earlier)
 }
 
-// gapBehind says why an earlier alarm could not be checked again.
-func (v Verdict) gapBehind(earlier finding.Earlier) (finding.NotChecked, bool) {
+// whyNotRechecked says why an earlier alarm could not be checked again.
+func (v Verdict) whyNotRechecked(earlier finding.Earlier) (finding.NotChecked, bool) {
 	if earlier.Obstacle != "" {
 		return finding.NotChecked{ID: finding.CheckHistory, Reason: earlier.Obstacle}, true
 	}
@@ -50,22 +50,22 @@ func (v Verdict) gapIn(check finding.Check, subject finding.Subject) (finding.No
 			return open, true
 		}
 	}
-	return finding.NotChecked{ID: check, Reason: "there was nothing to judge"}, !slices.Contains(v.completed, check)
+	return finding.NotChecked{ID: check, Reason: nothingToCheck}, !slices.Contains(v.completed, check)
 }
 
-// showsInOtherWords reports whether the verdict has an alarm that an earlier one would have hidden.
-func (v Verdict) showsInOtherWords(earlier finding.Finding) bool {
+// hasEquivalent reports whether the verdict has an alarm that an earlier one would have hidden.
+func (v Verdict) hasEquivalent(earlier finding.Finding) bool {
 	return slices.ContainsFunc(v.Findings, func(f finding.Finding) bool {
 		return f.Alarms() && f.Subject.Name == earlier.Subject.Name && slices.Contains(f.Kind().HiddenBy, earlier.Kind())
 	})
 }
 
-// carryOver keeps the earlier alarms that could not be checked again. A warning stays one.
-// A critical alarm leaves the status unknown, since it is no longer certain that jobs will fail.
+// carryOver keeps the earlier alarms that could not be checked again. A warning stays a warning.
+// A critical alarm makes the status unknown, since it is no longer certain that jobs will fail.
 func (v *Verdict) carryOver(alarms []finding.Earlier, site policy.Policy) {
 	var gaps finding.Result
 	for _, earlier := range alarms {
-		gap, open := v.gapBehind(earlier)
+		gap, open := v.whyNotRechecked(earlier)
 		f := earlier.Finding
 		switch {
 		case !open, v.accountsFor(f), site.Ignores(f.ID, f.Subject):
@@ -73,11 +73,13 @@ func (v *Verdict) carryOver(alarms []finding.Earlier, site policy.Policy) {
 			v.Unverified = append(v.Unverified, f)
 			gap.Subjects, gap.Essential = nil, true
 			gap.Reason = fmt.Sprintf("an earlier check raised %s, which cannot be checked again: %s", f.ID, gap.Reason)
-			gap.Fix = append(slices.Clip(gap.Fix), finding.Run("If it has been repaired, accept the host as it is.", "sudo ibdoctor check --accept"))
+			accept := finding.Run("If it has been repaired, accept the host as it is.", "sudo ibdoctor check --accept")
+			gap.Fix = append(slices.Clip(gap.Fix), accept)
 			gaps.LeaveOpen(gap, f.Subject)
-		case v.showsInOtherWords(f):
+		case v.hasEquivalent(f):
 		default:
-			v.Findings = append(v.Findings, f.Saw("an earlier check raised this, and the %s could not be checked again: %s", gap.ID.Words(), gap.Reason))
+			f = f.Saw("an earlier check raised this, and the %s could not be checked again: %s", gap.ID.Words(), gap.Reason)
+			v.Findings = append(v.Findings, f)
 		}
 	}
 	v.NotChecked = append(gaps.NotChecked, v.NotChecked...)

@@ -8,7 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 )
 
-// An alarmIndex finds the alarms that are near a subject, so that hiding takes linear time on a large fabric.
+// An alarmIndex groups alarms by their owner, so that hiding takes linear time on a large fabric.
 type alarmIndex map[owner][]alarm
 
 // An owner is the adapter, the node or the other thing that a subject belongs to. The zero owner is the whole.
@@ -48,7 +48,7 @@ func indexAlarms(findings []finding.Finding, site policy.Policy) alarmIndex {
 	return index
 }
 
-// hide reports whether a finding is a consequence of some alarm, or says less about the same fault.
+// hide reports whether a finding is a consequence of some alarm, or a less specific report of the same fault.
 func (index alarmIndex) hide(f finding.Finding) bool {
 	if len(index) == 0 {
 		return false
@@ -68,7 +68,7 @@ func (index alarmIndex) hide(f finding.Finding) bool {
 	return slices.ContainsFunc(append(ownersOf(f), owner{}), func(o owner) bool { return slices.ContainsFunc(index[o], hides) })
 }
 
-// causes is false of an ignored alarm, or ignoring one fault would turn off all the checks behind it.
+// causes is false of an ignored alarm, or ignoring one fault would disable the checks of all later layers.
 func (a alarm) causes(f finding.Finding, kind *finding.Kind) bool {
 	if a.ignored || a.Severity != finding.Critical || !a.Subject.OnHost() || !a.Subject.Covers(f.Subject) {
 		return false

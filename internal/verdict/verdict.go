@@ -23,7 +23,9 @@ const (
 // ExitCode follows the convention of Nagios plugins.
 func (s Status) ExitCode() int { return slices.Index([]Status{OK, Warning, Critical, Unknown}, s) }
 
-// A Question is what a command sets out to answer.
+const nothingToCheck = "there was nothing to check"
+
+// A Question is what a command must answer.
 type Question struct {
 	// Own lists the checks that must have been completed for the status to be ok.
 	Own []finding.Check
@@ -102,7 +104,7 @@ func (v *Verdict) answers(question Question, required []finding.Check, worst fin
 		}
 		answered = answered && !lacking
 		if lacking && !listed && worst != finding.Critical && !v.hasEssentialGap() {
-			v.NotChecked = append(v.NotChecked, finding.NotChecked{ID: check, Reason: "there was nothing to judge", Essential: true, Required: isRequired})
+			v.NotChecked = append(v.NotChecked, finding.NotChecked{ID: check, Reason: nothingToCheck, Essential: true, Required: isRequired})
 		}
 	}
 	return answered && !v.hasEssentialGap()

@@ -7,7 +7,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
-// IsBooting reports whether drivers and ports should still be left to come up.
+// IsBooting reports whether the host is within its boot grace, during which drivers and ports may still be coming up.
 func IsBooting(facts *host.Facts, grace time.Duration) bool {
 	uptime, known := facts.Uptime.Get()
 	return known && uptime < grace
@@ -24,8 +24,9 @@ func (p *pass) reportAfterBoot(f finding.Finding) {
 }
 
 func (p *pass) stillBooting(subject finding.Subject) {
-	if !p.pending[subject.Name] { // several rules may find one port not ready
+	if !p.pending[subject.Name] { // several rules may report the same port
 		p.pending[subject.Name] = true
-		p.LeaveOpen(finding.NotChecked{ID: finding.CheckPorts, Reason: "the host is still booting", Essential: true, Booting: true}, subject)
+		open := finding.NotChecked{ID: finding.CheckPorts, Reason: "the host is still booting", Essential: true, Booting: true}
+		p.LeaveOpen(open, subject)
 	}
 }

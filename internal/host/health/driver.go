@@ -11,51 +11,48 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-var driverRules = []rule{probeFailed, driverNotLoaded, rdmaDeviceMissing, deviceElsewhere}
-
-var probeFailed = rule{
-	catalog.ProbeFailed.Kind,
-	eachAdapter(func(p *pass, a host.Adapter) {
-		if !a.Unbound() {
+var _ = driverRules.Attach(10, catalog.ProbeFailed.Kind, eachAdapter(func(p *pass, a host.Adapter) {
+	if !a.Unbound() {
+		return
+	}
+	module := moduleFor(a)
+	loaded := p.loaded(module)
+	if fact.Is(loaded, false) {
+		return // the log may describe an earlier attempt
+	}
+	for _, incident := range slices.Backward(p.log()) {
+		if incident.ID == p.rule.ID && incident.Address == a.Function.Address {
+			incident.Subject = a.Subject()
+			p.report(incident.Finding)
 			return
 		}
-		module := moduleFor(a)
-		loaded := p.loaded(module)
-		if fact.Is(loaded, false) {
-			return // whatever the log says of the past
-		}
-		for _, incident := range slices.Backward(p.log()) {
-			if incident.ID == p.rule.ID && incident.Address == a.Function.Address {
-				p.report(about(incident.Finding, a))
-				return
-			}
-		}
-		if !loaded.Known() {
-			return
-		}
-		f := p.rule.Saw("the module %s is loaded, but not bound to the card", module)
-		if log, ok := p.facts.Log.Get(); ok {
-			f = f.Saw("%s shows no failure for it: the lines were overwritten, or the driver never tried", log.Source)
-			f = f.WithCauses(retryProbe, unknownToDriver)
-		} else {
-			f = f.Saw("the reason is in the kernel log, which %s", p.whyNoLog())
-			f.Causes, f.Fix = nil, []finding.Step{p.howToGetLog()}
-		}
-		if was, ok := p.facts.LastSeen[a.Function.Address]; ok {
-			f = f.Saw("%s", was)
-		}
-		p.reportAfterBoot(about(f, a).Fill("DRIVER_MODULE", module))
-	}),
-}
+	}
+	if !loaded.Known() {
+		return
+	}
+	f := p.rule.On(a.Subject()).Saw("the module %s is loaded, but not bound to the adapter", module)
+	if log, ok := p.facts.Log.Get(); ok {
+		f = f.Saw("%s shows no failure for it: the lines were overwritten, or the driver never tried", log.Source)
+		f = f.WithCauses(retryProbe, unknownToDriver)
+	} else {
+		f = f.Saw("the reason is in the kernel log, which %s", p.whyNoLog())
+		f.Causes, f.Fix = nil, []finding.Step{p.howToGetLog()}
+	}
+	if was, ok := p.facts.LastSeen[a.Function.Address]; ok {
+		f = f.Saw("%s", was)
+	}
+	p.reportAfterBoot(f.Fill("DRIVER_MODULE", module))
+}))
 
 var (
 	retryProbe = finding.Cause{
 		Text: "The driver failed long ago, or someone unbound it.",
-		Test: finding.Run("Let it try again, which interrupts nothing, and read what it says.", "echo PCI_ADDRESS | sudo tee /sys/bus/pci/drivers_probe; sudo ibdoctor status"),
+		Test: finding.Run("Probe the device again, which interrupts nothing, and read the result.",
+			"echo PCI_ADDRESS | sudo tee /sys/bus/pci/drivers_probe; sudo ibdoctor status"),
 	}
 	unknownToDriver = finding.Cause{
-		Text: "This build of the driver does not know the card. MLNX_OFED 5.1 and later dropped ConnectX-3.",
-		Test: finding.Run("Look for the card's device id among the aliases.", "lspci -n -s PCI_ADDRESS; modinfo DRIVER_MODULE"),
+		Text: "This build of the driver does not support the adapter. MLNX_OFED 5.1 and later dropped ConnectX-3.",
+		Test: finding.Run("Look for the adapter's device id among the module's aliases.", "lspci -n -s PCI_ADDRESS; modinfo DRIVER_MODULE"),
 	}
 )
 
@@ -72,104 +69,98 @@ func (p *pass) whyNoLog() string {
 
 func (p *pass) howToGetLog() finding.Step {
 	if p.facts.Log.Lacks(fact.Denied) {
-		return finding.Run("Run this again as root, to have the log translated.", "sudo ibdoctor status")
+		return finding.Run("Run this again as root, to have the log explained.", "sudo ibdoctor status")
 	}
 	return finding.Do("Save the output of dmesg on that host, and add --log FILE.")
 }
 
-var driverNotLoaded = rule{
-	finding.Register(finding.Kind{
-		ID: "driver-not-loaded", Severity: finding.Critical, Affects: finding.Host,
-		Needs: finding.CheckPorts, Layer: finding.DriverLayer,
-		HiddenBy: []*finding.Kind{catalog.ProbeFailed.Kind},
-		Title:    "the card is on the PCI bus, but its driver is not loaded",
-		Why:      catalog.ProbeFailed.Why,
-		Causes: []finding.Cause{
-			{Text: "Nothing has loaded it.", Test: finding.Run("Load it, which interrupts nothing. An error here means one of the next causes. To load it at each boot, list it in /etc/modules-load.d/rdma.conf.", "sudo modprobe DRIVER_MODULE")},
-			{Text: "It is not installed for this kernel, as after an update under a vendor's stack.", Test: finding.Run("See whether it exists.", "modinfo -n DRIVER_MODULE")},
-			{Text: "It is blacklisted.", Test: finding.Run("Look for its name.", "grep -r DRIVER_MODULE /etc/modprobe.d /proc/cmdline")},
-		},
-	}),
-	eachAdapter(func(p *pass, a host.Adapter) {
-		if !a.Unbound() {
-			return
-		}
-		f, module := p.rule.On(a.Subject()), moduleFor(a)
-		switch {
-		case module == "":
-			f = f.Saw("no driver is bound to it, and ibdoctor does not know which one it takes")
-			f.Causes, f.Fix = nil, []finding.Step{finding.Run("Load the module that this names.", "lspci -k -s "+finding.Quote(string(a.Function.Address)))}
-		case p.loaded(module).Known():
-			f = f.Saw("no driver is bound to it, and the module %s is not loaded", module)
-		default:
-			f.Title = "the card is on the PCI bus, but has no driver"
-			f = f.Saw("no driver is bound to it, and nothing shows whether %s was loaded and failed", module)
-		}
-		p.reportAfterBoot(f.Fill("DRIVER_MODULE", module))
-	}),
-}
+var driverNotLoaded = driverRules.Add(20, finding.Kind{
+	ID: "driver-not-loaded", Severity: finding.Critical, Affects: finding.Host,
+	Needs: finding.CheckPorts, Layer: finding.DriverLayer,
+	HiddenBy: []*finding.Kind{catalog.ProbeFailed.Kind},
+	Title:    "the adapter is on the PCI bus, but its driver is not loaded",
+	Why:      catalog.ProbeFailed.Why,
+	Causes: []finding.Cause{
+		{Text: "Nothing has loaded it.",
+			Test: finding.Run("Load it, which interrupts nothing. An error here points to one of the other causes. "+
+				"To load it at each boot, list it in /etc/modules-load.d/rdma.conf.", "sudo modprobe DRIVER_MODULE")},
+		{Text: "It is not installed for this kernel, as after a kernel update with a vendor's driver stack.",
+			Test: finding.Run("See whether it exists.", "modinfo -n DRIVER_MODULE")},
+		{Text: "It is blacklisted.", Test: finding.Run("Look for its name.", "grep -r DRIVER_MODULE /etc/modprobe.d /proc/cmdline")},
+	},
+}, eachAdapter(func(p *pass, a host.Adapter) {
+	if !a.Unbound() {
+		return
+	}
+	f, module := p.rule.On(a.Subject()), moduleFor(a)
+	switch {
+	case module == "":
+		f = f.Saw("no driver is bound to it, and ibdoctor does not know which one it needs")
+		f.Causes, f.Fix = nil, []finding.Step{finding.Run("Load the module that this command lists.", "lspci -k -s "+finding.Quote(string(a.Function.Address)))}
+	case p.loaded(module).Known():
+		f = f.Saw("no driver is bound to it, and the module %s is not loaded", module)
+	default:
+		f.Title = "the adapter is on the PCI bus, but has no driver"
+		f = f.Saw("no driver is bound to it, and it is unknown whether %s was loaded and failed", module)
+	}
+	p.reportAfterBoot(f.Fill("DRIVER_MODULE", module))
+}))
 
-var rdmaDeviceMissing = rule{
-	finding.Register(finding.Kind{
-		ID: "rdma-device-missing", Severity: finding.Critical, Affects: finding.Host,
-		Needs: finding.CheckPorts, Layer: finding.DriverLayer,
-		Title: "the card has a driver, but no RDMA device",
-		Why:   "The core driver only starts the card. A second module makes the InfiniBand device that ibstat and applications use.",
-		Fix:   []finding.Step{finding.Run("Load that module, which interrupts nothing, and read what the kernel said. To load it at each boot, list it in /etc/modules-load.d/rdma.conf.", "sudo modprobe RDMA_MODULE; sudo ibdoctor explain")},
-	}),
-	eachAdapter(func(p *pass, a host.Adapter) {
-		if !expectsDevice(a) || !p.facts.DevicesListed() || p.inOtherNamespace(a) {
-			return
+var rdmaDeviceMissing = driverRules.Add(30, finding.Kind{
+	ID: "rdma-device-missing", Severity: finding.Critical, Affects: finding.Host,
+	Needs: finding.CheckPorts, Layer: finding.DriverLayer,
+	Title: "the adapter has a driver, but no RDMA device",
+	Why:   "The core driver only starts the adapter. A second module creates the InfiniBand device that ibstat and applications use.",
+	Fix: []finding.Step{finding.Run("Load that module, which interrupts nothing, and read the kernel log. "+
+		"To load it at each boot, list it in /etc/modules-load.d/rdma.conf.", "sudo modprobe RDMA_MODULE; sudo ibdoctor explain")},
+}, eachAdapter(func(p *pass, a host.Adapter) {
+	if !expectsDevice(a) || !p.facts.DevicesListed() || p.inOtherNamespace(a) {
+		return
+	}
+	driver := a.Function.Driver.Or("")
+	module := rdmaModule(driver)
+	f := p.rule.On(a.Subject()).Fill("RDMA_MODULE", module)
+	ethernet := a.Function.Class.Or(0).Ethernet() || a.Function.HasNet && !a.Function.Class.Or(0).InfiniBand()
+	switch {
+	case fact.Is(p.loaded(module), false):
+		if ethernet { // plenty of hosts use these cards as plain NICs
+			f.Severity = finding.Note
 		}
-		driver := a.Function.Driver.Or("")
-		module := rdmaModule(driver)
-		f := p.rule.On(a.Subject()).Fill("RDMA_MODULE", module)
-		ethernet := a.Function.Class.Or(0).Ethernet() || a.Function.HasNet && !a.Function.Class.Or(0).InfiniBand()
-		switch {
-		case fact.Is(p.loaded(module), false):
-			if ethernet { // plenty of hosts use these cards as plain NICs
-				f.Severity = finding.Note
-			}
-			p.reportAfterBoot(f.Saw("%s is bound, and %s is not loaded", driver, module))
-		case a.Function.Name != "": // from lspci, which shows no interfaces
-			if ethernet {
-				f.Severity = finding.Note
-			}
-			p.reportAfterBoot(f.Saw("%s is bound, and ibstatus finds no RDMA device", driver))
-		case fact.Is(a.Function.RDMABound, false):
-			p.reportAfterBoot(p.withRDMAProbe(f, a, ethernet))
-		case !a.Function.HasNet && !a.Function.HasAuxiliaryRDMA:
-			p.reportAfterBoot(f.Saw("%s is bound, but has made neither an RDMA device nor a network interface", driver))
-		case a.Function.Class.Or(0).InfiniBand():
-			f.Severity = finding.Warning // its device may be in a namespace that the facts do not show
-			p.reportAfterBoot(f.Saw("%s is bound to this InfiniBand function, and no RDMA device belongs to it", driver))
-		default: // a member of a bond, whose device is another function's
+		p.reportAfterBoot(f.Saw("%s is bound, and %s is not loaded", driver, module))
+	case a.Function.Name != "": // from lspci, which shows no interfaces
+		if ethernet {
+			f.Severity = finding.Note
 		}
-	}),
-}
+		p.reportAfterBoot(f.Saw("%s is bound, and ibstatus finds no RDMA device", driver))
+	case fact.Is(a.Function.RDMABound, false):
+		p.reportAfterBoot(p.withRDMAProbe(f, a, ethernet))
+	case !a.Function.HasNet && !a.Function.HasAuxiliaryRDMA:
+		p.reportAfterBoot(f.Saw("%s is bound, but has created neither an RDMA device nor a network interface", driver))
+	case a.Function.Class.Or(0).InfiniBand():
+		f.Severity = finding.Warning // its device may be in a namespace that the facts do not show
+		p.reportAfterBoot(f.Saw("%s is bound to this InfiniBand function, and no RDMA device belongs to it", driver))
+	default: // a member of a bond, whose device belongs to another function
+	}
+}))
 
-// withRDMAProbe is for a function that mlx5_core has offered to mlx5_ib in vain.
+// withRDMAProbe is for a function whose auxiliary RDMA device is not bound to mlx5_ib.
 func (p *pass) withRDMAProbe(f finding.Finding, a host.Adapter, ethernet bool) finding.Finding {
-	f = f.Saw("mlx5_core has offered it to mlx5_ib, which is not bound to it: the probe has failed, or someone has unbound it")
+	f = f.Saw("its auxiliary RDMA device is not bound to mlx5_ib: the probe failed, or someone unbound it")
 	for _, record := range p.facts.Log.Or(logs.Log{}).Records {
 		if strings.Contains(record.Text, a.Function.AuxiliaryRDMA+":") || strings.Contains(record.Text, a.Function.AuxiliaryRDMA+" failed") {
 			f.Seen = append(f.Seen[:1:1], record.Text)
 		}
 	}
-	f.Fix = []finding.Step{finding.Run("Read why in the kernel log. Once that is mended, reboot, or reload mlx5_ib, which stops all RDMA on this host.", "sudo ibdoctor explain")}
+	f.Fix = []finding.Step{finding.Run("Find the reason in the kernel log. After fixing it, reboot, or reload mlx5_ib, which stops all RDMA on this host.",
+		"sudo ibdoctor explain")}
 	if ethernet && !p.hadActivePort(a) { // it still works as a plain NIC
 		f.Severity = finding.Warning
 	}
 	return f
 }
 
-// loadModule is the step for a module that nothing has loaded.
-func loadModule(module string) finding.Step {
-	return finding.Run("Load it, which interrupts nothing. To load it at each boot, list it in /etc/modules-load.d/rdma.conf.", "sudo modprobe "+module)
-}
-
 // expectsDevice reports whether an adapter lacks the RDMA device that its
-// driver would give it. A card passed through to a guest has another driver.
+// driver would create. An adapter that is passed through to a guest has another driver.
 func expectsDevice(a host.Adapter) bool {
 	return !a.HasDevice() && moduleFor(a) != "" && fact.Is(a.Function.Driver, moduleFor(a))
 }
@@ -187,7 +178,7 @@ func moduleFor(a host.Adapter) string {
 	return chip.Driver
 }
 
-// rdmaModule names the module that makes a driver's RDMA device: mlx5_ib for mlx5_core.
+// rdmaModule names the module that creates a driver's RDMA device: mlx5_ib for mlx5_core.
 func rdmaModule(driver string) string { return strings.Replace(driver, "_core", "_ib", 1) }
 
 func (p *pass) loaded(module string) fact.Of[bool] {

@@ -6,46 +6,38 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
-var firmwareRules = []rule{{check: reportLog}, tooHot, mixedFirmware}
+var _ = firmwareRules.Add(20, finding.Kind{
+	ID: "temperature-high", Severity: finding.Warning, Affects: finding.Host,
+	Needs: finding.CheckPorts, Layer: finding.FirmwareLayer,
+	Title: "a sensor on the adapter is at its temperature limit",
+	Why:   "These cards have no fan, and depend on the server's airflow. Overheating causes resets and damage.",
+	Fix:   []finding.Step{finding.Do("Check the fans, the air ducts and the card's heat sink. In a desktop case, point a fan at it.")},
+}, eachAdapter(func(p *pass, a host.Adapter) {
+	f := p.rule.On(a.Subject())
+	for _, t := range a.Function.Temperatures.Or(nil) {
+		if t.Limit > 0 && t.Celsius >= t.Limit {
+			f = f.Saw("%s is at %.0f C, and its limit is %.0f C", t.Sensor, t.Celsius, t.Limit)
+		}
+	}
+	if len(f.Seen) > 0 {
+		p.report(f)
+	}
+}))
 
-var tooHot = rule{
-	finding.Register(finding.Kind{
-		ID: "temperature-high", Severity: finding.Warning, Affects: finding.Host,
-		Needs: finding.CheckPorts, Layer: finding.FirmwareLayer,
-		Title: "a sensor on the card is at its temperature limit",
-		Why:   "These cards have no fan and count on a server's airflow. Heat ends in resets and in damage.",
-		Fix:   []finding.Step{finding.Do("Check the fans, the air ducts and the card's heat sink. In a desktop case, point a fan at it.")},
-	}),
+var _ = firmwareRules.Attach(30, flash.MixedFirmware, func(p *pass) {
+	var cards []flash.Card
+	for _, a := range p.all {
+		cards = append(cards, asCard(a))
+	}
+	newest := flash.NewestOf(cards)
 	eachAdapter(func(p *pass, a host.Adapter) {
-		f := p.rule.On(a.Subject())
-		for _, t := range a.Function.Temperatures.Or(nil) {
-			if t.Limit > 0 && t.Celsius >= t.Limit {
-				f = f.Saw("%s is at %.0f C, and its limit is %.0f C", t.Sensor, t.Celsius, t.Limit)
-			}
+		card := asCard(a)
+		if leader, lags := newest.AheadOf(card); lags {
+			p.report(p.rule.On(a.Subject()).Saw("it runs %s and %s runs %s; both have PSID %s",
+				card.Running, leader.Name, leader.Running, card.Board))
 		}
-		if len(f.Seen) > 0 {
-			p.report(f)
-		}
-	}),
-}
-
-var mixedFirmware = rule{
-	flash.MixedFirmware,
-	func(p *pass) {
-		var cards []flash.Card
-		for _, a := range p.all {
-			cards = append(cards, asCard(a))
-		}
-		newest := flash.NewestOf(cards)
-		eachAdapter(func(p *pass, a host.Adapter) {
-			card := asCard(a)
-			if leader, lags := newest.AheadOf(card); lags {
-				p.report(p.rule.On(a.Subject()).Saw("it runs %s and %s runs %s; both have PSID %s",
-					card.Running, leader.Name, leader.Running, card.Board))
-			}
-		})(p)
-	},
-}
+	})(p)
+})
 
 func asCard(a host.Adapter) flash.Card {
 	return flash.Card{Name: a.Name(), Board: a.Device.BoardID.Or(""), Running: a.Device.Firmware.Or("")}

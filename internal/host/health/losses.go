@@ -11,55 +11,53 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// These set the host against the best that it has been. Each lasts until it is mended or accepted.
-var lossRules = []rule{cardMissing, portLost, rateFell, psidChanged, firmwareDowngraded, verbsLost}
+var ifIntended = finding.Run("If this is intended, accept it as the new baseline.", "sudo ibdoctor check --accept")
 
-var ifMeant = finding.Run("If this is meant, take it as the new normal.", "sudo ibdoctor check --accept")
-
-var cardMissing = rule{
-	finding.Register(finding.Kind{
-		ID: "card-missing", Severity: finding.Critical, Affects: finding.Host,
-		Needs: finding.CheckAdapters, Layer: finding.BusLayer,
-		Title: "an adapter that an earlier check saw is gone",
-		Why:   "A card is on the PCI bus even with no driver, so this one has failed, lost contact or been taken out.",
-		Causes: []finding.Cause{
-			{Text: "The card or its riser is badly seated, or has failed.", Test: finding.Do("Power off, reseat both, and try another slot.")},
-			{Text: "A PCIe error or heat has cut it off, or the BIOS has turned its slot off.", Test: finding.Run("Look at the time before it went, and at the BMC's log; then power-cycle.", "sudo journalctl _TRANSPORT=kernel | ibdoctor explain")},
-		},
-		Fix: []finding.Step{ifMeant},
-	}),
-	func(p *pass) {
-		reported := map[string]int{} // the functions of one card, by its slot
-		for _, card := range p.roll.Missing {
-			subject, slot := missingSubject(card), cmp.Or(card.Address.Slot(), card.Name)
-			siblingFailed := slices.ContainsFunc(p.all, func(a host.Adapter) bool { return a.Function.Address.Slot() == slot && p.failed[a.Name()] })
-			switch {
-			case !p.wholeHost(), siblingFailed:
-				continue
-			case p.Booting && (card.Address == "" || !p.facts.FunctionCount.Known()): // its driver may yet make it
-				p.stillBooting(subject)
-				continue
-			case !p.roll.ProvesAbsence(p.facts, card):
-				p.Skip(finding.CheckAdapters, subject, "an earlier check saw it, and nothing shows whether it is still there")
-				continue
-			}
-			if _, seen := reported[slot]; !seen {
-				f := p.rule.New()
-				f.Subject, reported[slot] = subject, len(p.Findings)
-				if card.Software {
-					f.Severity, f.Causes, f.Why = finding.Warning, nil, "It was a device of software, such as Soft-RoCE, and lasts only until a reboot."
-					f.Fix = []finding.Step{finding.Do("Add it again with rdma link add."), ifMeant}
-				}
-				p.report(f)
-			}
-			f := &p.Findings[reported[slot]]
-			*f = f.Saw("%s was last seen %s ago%s", describeCard(card), words.Roughly(p.History.Since(card.Seen)), p.onlyDevicesSeen())
-		}
+var cardMissing = lossRules.Add(10, finding.Kind{
+	ID: "card-missing", Severity: finding.Critical, Affects: finding.Host,
+	Needs: finding.CheckAdapters, Layer: finding.BusLayer,
+	Title: "an adapter that an earlier check found is missing",
+	Why:   "An adapter is on the PCI bus even with no driver, so this one has failed, lost contact or been removed.",
+	Causes: []finding.Cause{
+		{Text: "The card or its riser is badly seated, or has failed.", Test: finding.Do("Power off, reseat both, and try another slot.")},
+		{Text: "A PCIe error or overheating disconnected it, or its slot is disabled in the BIOS.",
+			Test: finding.Run("Check the kernel log and the BMC's log from before it disappeared, then power-cycle the host.",
+				"sudo journalctl _TRANSPORT=kernel | ibdoctor explain")},
 	},
-}
+	Fix: []finding.Step{ifIntended},
+}, func(p *pass) {
+	reported := map[string]int{} // the functions of one card, by its slot
+	for _, card := range p.roll.Missing {
+		subject, slot := missingSubject(card), cmp.Or(card.Address.Slot(), card.Name)
+		siblingFailed := slices.ContainsFunc(p.all, func(a host.Adapter) bool { return a.Function.Address.Slot() == slot && p.failed[a.Name()] })
+		switch {
+		case !p.wholeHost(), siblingFailed:
+			continue
+		case p.Booting && (card.Address == "" || !p.facts.FunctionCount.Known()): // its driver may still create it
+			p.stillBooting(subject)
+			continue
+		case !p.roll.ProvesAbsence(p.facts, card):
+			p.Skip(finding.CheckAdapters, subject, "an earlier check found it, and it is unknown whether it is still there")
+			continue
+		}
+		if _, seen := reported[slot]; !seen {
+			f := p.rule.New()
+			f.Subject, reported[slot] = subject, len(p.Findings)
+			if card.Software {
+				f.Severity, f.Causes = finding.Warning, nil
+				f.Why = "It was a software device, such as Soft-RoCE, which does not survive a reboot."
+				f.Fix = []finding.Step{finding.Do("Add it again with rdma link add."), ifIntended}
+			}
+			p.report(f)
+		}
+		f := &p.Findings[reported[slot]]
+		*f = f.Saw("%s was last seen %s ago%s", describeCard(card), words.Roughly(p.History.Since(card.Seen)), p.onlyDevicesSeen())
+	}
+})
 
 func missingSubject(card *history.Card) finding.Subject {
 	name := cmp.Or(string(card.Address), card.Name)
@@ -70,7 +68,7 @@ func missingSubject(card *history.Card) finding.Subject {
 }
 
 func describeCard(card *history.Card) string {
-	description := card.Name + " (" + cmp.Or(card.Model, "of unknown model")
+	description := card.Name + " (" + cmp.Or(card.Model, "unknown model")
 	if card.Latest.PSID != "" {
 		description += ", PSID " + string(card.Latest.PSID)
 	}
@@ -84,48 +82,45 @@ func (p *pass) onlyDevicesSeen() string {
 	if p.facts.FunctionCount.Known() {
 		return ""
 	}
-	return "; the PCI bus is not shown, so it may only have lost its driver"
+	return "; the PCI bus could not be read, so it may only have lost its driver"
 }
 
-var portLost = rule{
-	finding.Register(finding.Kind{
-		ID: "port-lost", Severity: finding.Critical, Affects: finding.Host,
-		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
-		HiddenBy: []*finding.Kind{linkDown.Kind, bondDown.Kind, virtualPortDown.Kind, catalog.ProbeFailed.Kind, driverNotLoaded.Kind, rdmaDeviceMissing.Kind},
-		Title:    "a port that was up at an earlier check is down",
-		Why:      "It has been Active, so it is cabled and meant to be up. Jobs that use it fail, or run on fewer rails.",
-		Causes:   []finding.Cause{noCable, badCable},
-		Fix:      []finding.Step{ifMeant},
-	}),
-	eachAdapter(func(p *pass, a host.Adapter) {
-		card := p.roll.Of(a)
-		for _, port := range a.Ports {
-			was := card.Port(port.Number)
-			if was == nil {
-				continue
-			}
-			f := p.rule.On(a.PortSubject(port))
-			switch layer := port.LinkLayer.Or(was.LinkLayer); {
-			case layer != was.LinkLayer && was.LinkLayer != "":
-				f.Title, f.Causes = "a port has changed its protocol since an earlier check", nil
-				f.Fix = []finding.Step{finding.Do("Set its type back: LINK_TYPE in mstconfig, or mlx4_port in sysfs."), ifMeant}
-				f = f.Saw("it was %s, and is %s", was.LinkLayer, layer)
-			case port.Down():
-				f = f.Saw("state Down, physical state %s", shown(port.PhysicalState))
-			default:
-				continue
-			}
-			p.reportAfterBoot(f)
-			p.recallPeer(port, was)
+var portLost = lossRules.Add(20, finding.Kind{
+	ID: "port-lost", Severity: finding.Critical, Affects: finding.Host,
+	Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+	HiddenBy: []*finding.Kind{linkDown, bondDown, virtualPortDown, catalog.ProbeFailed.Kind, driverNotLoaded, rdmaDeviceMissing},
+	Title:    "a port that was up at an earlier check is down",
+	Why:      "It has been Active, so it is cabled and should be up. Jobs that use it fail, or run on fewer rails.",
+	Causes:   []finding.Cause{noCable, badCable},
+	Fix:      []finding.Step{ifIntended},
+}, eachAdapter(func(p *pass, a host.Adapter) {
+	card := p.roll.Of(a)
+	for _, port := range a.Ports {
+		was := card.Port(port.Number)
+		if was == nil {
+			continue
 		}
-		p.reportPortsGone(a, card)
-	}),
-}
+		f := p.rule.On(a.PortSubject(port))
+		switch layer := port.LinkLayer.Or(was.LinkLayer); {
+		case layer != was.LinkLayer && was.LinkLayer != "":
+			f.Title, f.Causes = "a port's link layer has changed since an earlier check", nil
+			f.Fix = []finding.Step{finding.Do("Set its type back: LINK_TYPE in mstconfig, or mlx4_port in sysfs."), ifIntended}
+			f = f.Saw("it was %s, and is %s", was.LinkLayer, layer)
+		case port.Down():
+			f = f.Saw("state Down, physical state %s", orUnknown(port.PhysicalState))
+		default:
+			continue
+		}
+		p.reportAfterBoot(f)
+		p.addLastActive(port, was)
+	}
+	p.reportPortsGone(a, card)
+}))
 
 const lastSeenActive = "it was last seen Active"
 
-// recallPeer adds to the alarms about a port that is down what only history can tell.
-func (p *pass) recallPeer(port host.Port, was *history.Port) {
+// addLastActive adds to the alarms about a port that is down what only history can tell.
+func (p *pass) addLastActive(port host.Port, was *history.Port) {
 	for i, f := range p.Findings {
 		told := slices.ContainsFunc(f.Seen, func(line string) bool { return strings.HasPrefix(line, lastSeenActive) }) // by the other history
 		if f.Subject.Name != port.Name || !isCritical(f) || !port.Down() || told {
@@ -138,7 +133,7 @@ func (p *pass) recallPeer(port host.Port, was *history.Port) {
 	}
 }
 
-// reportPortsGone is for a card that is still on the bus, and that no other rule has faulted.
+// reportPortsGone is for the ports that an adapter no longer has, although it is still on the bus.
 func (p *pass) reportPortsGone(a host.Adapter, card *history.Card) {
 	ports, listed := a.Device.Ports.Get()
 	if card == nil || p.inOtherNamespace(a) || !listed && (a.HasDevice() || !p.facts.DevicesListed()) {
@@ -150,8 +145,8 @@ func (p *pass) reportPortsGone(a host.Adapter, card *history.Card) {
 		default:
 			f := p.rule.On(a.Subject()).Saw("%s was last seen Active %s ago", host.PortName(card.Name, was.Number), words.Roughly(p.History.Since(was.Active)))
 			f.Title, f.Causes = "a port that was up at an earlier check no longer exists", nil
-			f.Fix = []finding.Step{finding.Do("See whether its RDMA module was unloaded, or it was bonded or passed to a guest."), ifMeant}
-			if fact.Is(a.Function.Driver, "vfio-pci") { // someone has done that, perhaps on purpose
+			f.Fix = []finding.Step{finding.Do("See whether its RDMA module was unloaded, or it was bonded or passed to a guest."), ifIntended}
+			if fact.Is(a.Function.Driver, "vfio-pci") { // this may be intended
 				f.Severity = finding.Warning
 				f = f.Saw("it is bound to vfio-pci, as for a guest")
 			}
@@ -169,29 +164,27 @@ func eachKnownPort(check func(*pass, host.Adapter, host.Port, *history.Port)) fu
 	})
 }
 
-var rateFell = rule{
-	finding.Register(finding.Kind{
-		ID: "rate-fell", Severity: finding.Warning, Affects: finding.Host,
-		Needs: finding.CheckRate, Layer: finding.ServiceLayer,
-		HiddenBy: []*finding.Kind{linkDegraded.Kind},
-		Title:    "the link is slower than it was at an earlier check",
-		Why:      linkDegraded.Why,
-		Causes:   []finding.Cause{BadContact, {Text: "The cable, the far end or a setting has been changed.", Test: finding.Run("See what both ends can do.", "sudo ibdoctor status DEVICE_NAME")}},
-		Fix:      []finding.Step{ifMeant},
-	}),
-	eachKnownPort(func(p *pass, a host.Adapter, port host.Port, was *history.Port) {
-		rate, known := port.Rate.Get()
-		if !known || !port.HasLink() || rate.Gbps > was.Rate.Gbps || rate.Gbps == was.Rate.Gbps && (rate.Lanes != was.Rate.Lanes || !rate.Speed.Below(was.Rate.Speed)) {
-			return
-		}
-		if at := slices.IndexFunc(p.Findings, func(f finding.Finding) bool { return f.ID == linkDegraded.ID && f.Subject.Name == port.Name }); at >= 0 && p.History != p.RootHistory {
-			p.Findings[at] = p.Findings[at].Saw("at an earlier check it ran at %s", was.Rate)
-		}
-		p.report(p.rule.On(a.PortSubject(port)).Saw("it runs at %s, and has run at %s", rate, was.Rate))
-	}),
-}
+var rateFell = lossRules.Add(30, finding.Kind{
+	ID: "rate-fell", Severity: finding.Warning, Affects: finding.Host,
+	Needs: finding.CheckRate, Layer: finding.ServiceLayer,
+	HiddenBy: []*finding.Kind{linkDegraded},
+	Title:    "the link is slower than it was at an earlier check",
+	Why:      linkDegraded.Why,
+	Causes: []finding.Cause{link.BadContact, {Text: "The cable, the link partner or a setting has changed.", Test: finding.Run("See what both ends support.",
+		"sudo ibdoctor status DEVICE_NAME")}},
+	Fix: []finding.Step{ifIntended},
+}, eachKnownPort(func(p *pass, a host.Adapter, port host.Port, was *history.Port) {
+	rate, known := port.Rate.Get()
+	if !known || !port.HasLink() || rate.Gbps > was.Rate.Gbps || rate.Gbps == was.Rate.Gbps && (rate.Lanes != was.Rate.Lanes || !rate.Speed.Below(was.Rate.Speed)) {
+		return
+	}
+	if at := slices.IndexFunc(p.Findings, func(f finding.Finding) bool { return f.ID == linkDegraded.ID && f.Subject.Name == port.Name }); at >= 0 && p.History != p.RootHistory {
+		p.Findings[at] = p.Findings[at].Saw("at an earlier check it ran at %s", was.Rate)
+	}
+	p.report(p.rule.On(a.PortSubject(port)).Saw("it runs at %s, and has run at %s", rate, was.Rate))
+}))
 
-// eachKnownCard says a thing once for a card whose functions share their flash.
+// eachKnownCard reports at most once for each card, since its functions share their flash.
 func eachKnownCard(check func(p *pass, a host.Adapter, card *history.Card) (reported bool)) func(*pass) {
 	return func(p *pass) {
 		done := map[string]bool{}
@@ -203,57 +196,51 @@ func eachKnownCard(check func(p *pass, a host.Adapter, card *history.Card) (repo
 	}
 }
 
-var psidChanged = rule{
-	finding.Register(finding.Kind{
-		ID: "psid-changed", Severity: finding.Warning, Affects: finding.Host,
-		Needs: finding.CheckPorts, Layer: finding.ServiceLayer,
-		Title: "the PSID of the card is not the one that an earlier check saw",
-		Why:   "The PSID names the board that the firmware is configured for. With another board's firmware, ports, cooling or the next boot can fail.",
-		Causes: []finding.Cause{
-			{Text: "It was flashed with another board's image.", Test: finding.Run("Compare the part number with the image's, and burn the right one while the card still works.", "sudo ibdoctor fw-check -d DEVICE_NAME")},
-			{Text: "The card was replaced by another model.", Test: finding.Do("Its GUID has then changed too, which status shows as a note.")},
-		},
-		Fix: []finding.Step{ifMeant},
-	}),
-	eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) bool {
-		now, was := history.FlashOf(a).PSID, card.Baseline.PSID
-		changed := now != "" && was != "" && now != was
-		if changed {
-			p.report(p.rule.On(a.Subject()).Saw("it is %s, and was %s", now, was))
-		}
-		return changed
-	}),
-}
-
-var firmwareDowngraded = rule{
-	finding.Register(finding.Kind{
-		ID: "firmware-downgraded", Severity: finding.Warning, Affects: finding.Host,
-		Needs: finding.CheckPorts, Layer: finding.ServiceLayer,
-		Title: "the card runs older firmware than it did at an earlier check",
-		Why:   "An older image was burnt, the card has fallen back to one after a failed update, or a replacement came with it.",
-		Fix:   []finding.Step{finding.Run("Check the newer image, and burn it again.", "ibdoctor fw-check IMAGE -d DEVICE_NAME"), ifMeant},
-	}),
-	eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) bool {
-		now := history.FlashOf(a)
-		older := now.Compare(card.Baseline) < 0
-		if older {
-			p.report(p.rule.On(a.Subject()).Saw("it runs %s, and has run %s", now.Firmware, card.Baseline.Firmware))
-		}
-		return older
-	}),
-}
-
-var verbsLost = rule{
-	finding.Register(finding.Kind{
-		ID: "uverbs-lost", Severity: finding.Critical, Affects: finding.Host,
-		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
-		Title: "ib_uverbs was loaded at an earlier check, and is not now",
-		Why:   whyVerbs,
-		Fix:   []finding.Step{loadVerbs, ifMeant},
-	}),
-	func(p *pass) {
-		if p.History.Verbs && p.hasDevice() && p.facts.Verbs.Lacks(fact.Absent) {
-			p.reportAfterBoot(p.rule.Saw("there is no /sys/class/infiniband_verbs"))
-		}
+var psidChanged = lossRules.Add(40, finding.Kind{
+	ID: "psid-changed", Severity: finding.Warning, Affects: finding.Host,
+	Needs: finding.CheckPorts, Layer: finding.ServiceLayer,
+	Title: "the adapter's PSID has changed since an earlier check",
+	Why:   "The PSID identifies the board that the firmware is built for. With another board's firmware, ports, cooling or the next boot can fail.",
+	Causes: []finding.Cause{
+		{Text: "It was flashed with another board's image.",
+			Test: finding.Run("Compare the part number with the image's, and burn the right image while the adapter still works.",
+				"sudo ibdoctor fw-check -d DEVICE_NAME")},
+		{Text: "The adapter was replaced by another model.",
+			Test: finding.Do("In that case its GUID has changed too, which status shows as a note.")},
 	},
-}
+	Fix: []finding.Step{ifIntended},
+}, eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) bool {
+	now, was := history.FlashOf(a).PSID, card.Baseline.PSID
+	changed := now != "" && was != "" && now != was
+	if changed {
+		p.report(p.rule.On(a.Subject()).Saw("it is %s, and was %s", now, was))
+	}
+	return changed
+}))
+
+var _ = lossRules.Add(50, finding.Kind{
+	ID: "firmware-downgraded", Severity: finding.Warning, Affects: finding.Host,
+	Needs: finding.CheckPorts, Layer: finding.ServiceLayer,
+	Title: "the adapter runs older firmware than at an earlier check",
+	Why:   "An older image was burnt, the adapter fell back to one after a failed update, or a replacement came with it.",
+	Fix:   []finding.Step{finding.Run("Check the newer image, and burn it again.", "ibdoctor fw-check IMAGE -d DEVICE_NAME"), ifIntended},
+}, eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) bool {
+	now := history.FlashOf(a)
+	older := now.Compare(card.Baseline) < 0
+	if older {
+		p.report(p.rule.On(a.Subject()).Saw("it runs %s, and has run %s", now.Firmware, card.Baseline.Firmware))
+	}
+	return older
+}))
+
+var verbsLost = lossRules.Add(60, finding.Kind{
+	ID: "uverbs-lost", Severity: finding.Critical, Affects: finding.Host,
+	Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+	Title: "ib_uverbs was loaded at an earlier check, and is not now",
+	Why:   whyVerbs,
+	Fix:   []finding.Step{loadVerbs, ifIntended},
+}, func(p *pass) {
+	if p.History.Verbs && p.hasDevice() && p.facts.Verbs.Lacks(fact.Absent) {
+		p.reportAfterBoot(p.rule.Saw("there is no /sys/class/infiniband_verbs"))
+	}
+})

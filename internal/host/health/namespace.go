@@ -9,21 +9,18 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
-var deviceElsewhere = rule{
-	finding.Register(finding.Kind{
-		ID: "device-in-namespace", Severity: finding.Note, Affects: finding.Host,
-		Needs: finding.CheckAdapters, Layer: finding.DriverLayer,
-		Title: "the card's RDMA device is in another network namespace",
-		Why:   "In exclusive mode, a device that is given to a pod is gone from the host's /sys. Its ports cannot be checked from here.",
-		Fix:   []finding.Step{finding.Do("To check its ports, run ibdoctor in that pod.")},
-	}),
-	eachAdapter(func(p *pass, a host.Adapter) {
-		if p.inOtherNamespace(a) {
-			p.report(p.rule.On(a.Subject()).Saw("its driver is bound, and shows no RDMA device here"))
-			p.Skip(finding.CheckAdapters, a.Subject(), "its RDMA device is in another network namespace")
-		}
-	}),
-}
+var _ = driverRules.Add(40, finding.Kind{
+	ID: "device-in-namespace", Severity: finding.Note, Affects: finding.Host,
+	Needs: finding.CheckAdapters, Layer: finding.DriverLayer,
+	Title: "the adapter's RDMA device is in another network namespace",
+	Why:   "In exclusive mode, a device that is assigned to a pod disappears from the host's /sys. Its ports cannot be checked from here.",
+	Fix:   []finding.Step{finding.Do("To check its ports, run ibdoctor in that pod.")},
+}, eachAdapter(func(p *pass, a host.Adapter) {
+	if p.inOtherNamespace(a) {
+		p.report(p.rule.On(a.Subject()).Saw("its driver is bound, but no RDMA device is visible here"))
+		p.Skip(finding.CheckAdapters, a.Subject(), "its RDMA device is in another network namespace")
+	}
+}))
 
 // inOtherNamespace reports whether a function has an RDMA device that cannot be seen from here.
 // Without the auxiliary bus, only exclusive mode is evidence of that.
@@ -43,6 +40,6 @@ func (p *pass) isBondMember(a host.Adapter) bool {
 	})
 }
 
-func (p *pass) isElsewhere(subject finding.Subject) bool {
+func (p *pass) isInOtherNamespace(subject finding.Subject) bool {
 	return slices.ContainsFunc(p.all, func(a host.Adapter) bool { return a.Name() == subject.Adapter && p.inOtherNamespace(a) })
 }

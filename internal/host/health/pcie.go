@@ -12,12 +12,10 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
-var pcieRules = []rule{pcieDegraded, pcieBottleneck, pcieErrors, acsRedirect}
-
-// DiagnosePCI judges only the adapters' place on the PCI bus.
+// DiagnosePCI judges only the adapters' PCIe links and their presence on the bus.
 func DiagnosePCI(facts *host.Facts, chosen []host.Adapter) finding.Result {
 	p := newPass(Site{}, facts, chosen)
-	p.run(slices.Concat(busRules, pcieRules))
+	p.run(busRules, pcieRules)
 	var anyJudged bool
 	for _, a := range chosen {
 		for _, hop := range facts.Hops(a.Function) {
@@ -26,56 +24,54 @@ func DiagnosePCI(facts *host.Facts, chosen []host.Adapter) finding.Result {
 			anyJudged = anyJudged || linkKnown && (bestKnown || hop.Emulated())
 		}
 		if a.Function.PCIe().Config.Lacks(fact.Denied) {
-			p.LeaveOpen(finding.NotChecked{ID: "payload-and-acs", Reason: "the configuration space is readable only by root", NeedsRoot: true}, a.Subject())
+			open := finding.NotChecked{ID: "payload-and-acs", Reason: "only root can read the configuration space", NeedsRoot: true}
+			p.LeaveOpen(open, a.Subject())
 		}
 	}
 	if anyJudged {
 		p.Complete(finding.CheckPCIe)
 	} else if len(chosen) > 0 && len(p.NotChecked) == 0 {
-		p.Fail(finding.CheckPCIe, finding.Subject{}, "no adapter has a PCIe link of its own that can be seen from here")
+		p.Fail(finding.CheckPCIe, finding.Subject{}, "no adapter's PCIe link is visible from here")
 	}
 	return p.Result
 }
 
-var pcieDegraded = rule{
-	finding.Register(finding.Kind{
-		ID: "pcie-degraded", Severity: finding.Warning, Affects: finding.Host,
-		Needs: finding.CheckPCIe, Layer: finding.DriverLayer,
-		Title: "a PCIe link runs below what both its ends can do",
-		Why:   "All of the adapter's traffic crosses this link.",
-		Causes: []finding.Cause{
-			{Text: "The card or a riser is badly seated.", Test: finding.Do("Power off, reseat both, and look again.")},
-			{
-				Text: "The slot is wired for fewer lanes than its port has, or the BIOS limits its speed.",
-				Test: finding.Do("Look the slot up in the board's manual, and check its settings in the BIOS."),
-			},
+var _ = pcieRules.Add(10, finding.Kind{
+	ID: "pcie-degraded", Severity: finding.Warning, Affects: finding.Host,
+	Needs: finding.CheckPCIe, Layer: finding.DriverLayer,
+	Title: "a PCIe link is slower or narrower than both ends support",
+	Why:   "All of the adapter's traffic crosses this link.",
+	Causes: []finding.Cause{
+		{Text: "The card or a riser is badly seated.", Test: finding.Do("Power off, reseat both, and check again.")},
+		{
+			Text: "The slot is wired for fewer lanes than its port has, or the BIOS limits its speed.",
+			Test: finding.Do("Look up the slot in the motherboard's manual, and check its settings in the BIOS."),
 		},
-	}),
-	func(p *pass) {
-		reported := map[hw.PCIAddress]bool{} // functions and cards share hops
-		eachAdapter(func(p *pass, a host.Adapter) {
-			if a.IsVF() || !a.Function.Vendor.Known() && a.Device.Function.Lacks(fact.Absent) && p.facts.FunctionCount.Known() {
-				return // it has no link
-			}
-			for _, hop := range p.facts.Hops(a.Function) {
-				link, linkKnown := hop.Link()
-				best, bestKnown := hop.MaxLink()
-				switch {
-				case !linkKnown || !bestKnown:
-					p.listUnjudgedHop(a, hop)
-				case hop.Degraded() && !reported[hop.Upper.Address]:
-					reported[hop.Upper.Address] = true
-					p.report(p.withOthersBehind(p.rule.On(a.Subject()).
-						Saw("the link from %s to %s runs at %s, and both ends can do %s", hop.Upper.Address, hop.Lower.Address, link, best).
-						Saw("that is %.0f Gb/s instead of %.0f, a loss of %.0f Gb/s (%.0f%%)",
-							link.DataGbps(), best.DataGbps(), best.DataGbps()-link.DataGbps(), 100-100*link.DataGbps()/best.DataGbps()), hop))
-				}
-			}
-		})(p)
 	},
-}
+}, func(p *pass) {
+	reported := map[hw.PCIAddress]bool{} // functions and cards share hops
+	eachAdapter(func(p *pass, a host.Adapter) {
+		if a.IsVF() || !a.Function.Vendor.Known() && a.Device.Function.Lacks(fact.Absent) && p.facts.FunctionCount.Known() {
+			return // it has no link
+		}
+		for _, hop := range p.facts.Hops(a.Function) {
+			link, linkKnown := hop.Link()
+			best, bestKnown := hop.MaxLink()
+			switch {
+			case !linkKnown || !bestKnown:
+				p.listUnjudgedHop(a, hop)
+			case hop.Degraded() && !reported[hop.Upper.Address]:
+				reported[hop.Upper.Address] = true
+				p.report(p.withOthersBehind(p.rule.On(a.Subject()).
+					Saw("the link from %s to %s runs at %s, but both ends support %s", hop.Upper.Address, hop.Lower.Address, link, best).
+					Saw("that is %.0f Gb/s instead of %.0f, a loss of %.0f Gb/s (%.0f%%)",
+						link.DataGbps(), best.DataGbps(), best.DataGbps()-link.DataGbps(), 100-100*link.DataGbps()/best.DataGbps()), hop))
+			}
+		}
+	})(p)
+})
 
-// withOthersBehind names the other adapters that a slow hop holds back.
+// withOthersBehind names the other adapters that a slow hop limits.
 func (p *pass) withOthersBehind(f finding.Finding, hop host.Hop) finding.Finding {
 	var others []string
 	for _, a := range p.all {
@@ -92,42 +88,40 @@ func (p *pass) withOthersBehind(f finding.Finding, hop host.Hop) finding.Finding
 func (p *pass) listUnjudgedHop(a host.Adapter, hop host.Hop) {
 	switch link := hop.Lower.PCIe().Link; {
 	case hop.Emulated(), a.Function.Address == "" && p.facts.FunctionCount.Known():
-		// The link is a hypervisor's fiction, or the function is listed apart from its device.
+		// The hypervisor emulates the link, or the function is listed separately from its device.
 	case link.Lacks(fact.Denied), link.Lacks(fact.Failed):
 		p.Skip(finding.CheckPCIe, a.Subject(), link.Gap().String())
 	case !link.Known():
-		p.Skip(finding.CheckPCIe, a.Subject(), "the link's speed and width are not shown")
+		p.Skip(finding.CheckPCIe, a.Subject(), "the link's speed and width are unknown")
 	default:
-		reason := "what the other end of the link can do is not shown"
+		reason := "the capabilities of the link's other end are unknown"
 		if best, ok := hop.Lower.PCIe().MaxLink.Get(); ok && !fact.Is(link, best) {
-			reason = fmt.Sprintf("the link runs at %s and the card can do %s, but what the slot can do is not shown", shown(link), best)
+			reason = fmt.Sprintf("the link runs at %s and the adapter supports %s, but the slot's capabilities are unknown", orUnknown(link), best)
 		}
 		p.Skip(finding.CheckPCIe, a.Subject(), reason)
 	}
 }
 
-var pcieBottleneck = rule{
-	finding.Register(finding.Kind{
-		ID: "pcie-bottleneck", Severity: finding.Note, Affects: finding.Host,
-		Needs: finding.CheckPCIe, Layer: finding.DriverLayer,
-		Title: "the PCIe link is too slow for the port's full rate",
-		Why:   "Everything works, but no faster than the narrowest PCIe link allows.",
-		Fix:   []finding.Step{finding.Run("See which link it is, and move the card to a wider or faster slot if there is one.", "ibdoctor pci DEVICE_NAME")},
-	}),
-	eachAdapter(func(p *pass, a host.Adapter) {
-		hop, link, known := p.facts.Narrowest(a.Function)
-		if !known || hop.Degraded() || a.IsVF() || a.Function.HasAuxiliaryRDMA && p.socketDirect(a) {
+var _ = pcieRules.Add(20, finding.Kind{
+	ID: "pcie-bottleneck", Severity: finding.Note, Affects: finding.Host,
+	Needs: finding.CheckPCIe, Layer: finding.DriverLayer,
+	Title: "the PCIe link is too slow for the port's full rate",
+	Why:   "Nothing fails, but the slowest PCIe link limits the bandwidth.",
+	Fix: []finding.Step{finding.Run("See which link it is, and move the card to a wider or faster slot if there is one.",
+		"ibdoctor pci DEVICE_NAME")},
+}, eachAdapter(func(p *pass, a host.Adapter) {
+	hop, link, known := p.facts.Narrowest(a.Function)
+	if !known || hop.Degraded() || a.IsVF() || a.Function.HasAuxiliaryRDMA && p.socketDirect(a) {
+		return
+	}
+	for _, port := range a.Ports {
+		if rate, ok := port.Rate.Get(); ok && port.Active() && link.DataGbps() < rate.DataGbps() && len(port.Interface.Or(hw.Interface{}).Members) == 0 {
+			p.report(p.rule.On(a.Subject()).Saw("the link to %s is %s and carries %.0f Gb/s; port %d runs at %s, so %.0f Gb/s are lost",
+				hop.Lower.Address, link, link.DataGbps(), port.Number, rate, rate.DataGbps()-link.DataGbps()))
 			return
 		}
-		for _, port := range a.Ports {
-			if rate, ok := port.Rate.Get(); ok && port.Active() && link.DataGbps() < rate.DataGbps() && len(port.Interface.Or(hw.Interface{}).Members) == 0 {
-				p.report(p.rule.On(a.Subject()).Saw("the link to %s is %s and carries %.0f Gb/s; port %d runs at %s, so %.0f Gb/s are lost",
-					hop.Lower.Address, link, link.DataGbps(), port.Number, rate, rate.DataGbps()-link.DataGbps()))
-				return
-			}
-		}
-	}),
-}
+	}
+}))
 
 // socketDirect reports whether a card has a second PCIe link, in another slot.
 func (p *pass) socketDirect(a host.Adapter) bool {
@@ -140,40 +134,38 @@ func (p *pass) socketDirect(a host.Adapter) bool {
 
 const whyPCIeErrors = "Uncorrectable errors lose data, and fatal ones reset the link. Correctable ones are retried, and matter only if they keep rising."
 
-var pcieErrors = rule{
-	finding.Register(finding.Kind{
-		ID: "pcie-errors", Severity: finding.Warning, Affects: finding.Host,
-		Needs: finding.CheckPCIe, Layer: finding.DriverLayer,
-		HiddenBy: []*finding.Kind{pcieErrorsRising.Kind},
-		Title:    "PCIe errors were reported on the way to the card",
-		Why:      whyPCIeErrors,
-		Fix: []finding.Step{
-			finding.Run("See when they happened. If they go on, reseat the card and its riser, and update the BIOS.", "sudo dmesg | grep -E 'AER|PCIe Bus Error'"),
-		},
-	}),
-	func(p *pass) {
-		reported := map[hw.PCIAddress]bool{}
-		eachAdapter(func(p *pass, a host.Adapter) {
-			f := p.rule.On(a.Subject())
-			f.Severity = finding.Note
-			for _, function := range p.facts.Path(a.Function) { // they are often counted at the port above
-				aer, _ := function.PCIe().Errors.Get()
-				if seen := describeAER(aer); seen != "" && !reported[function.Address] {
-					reported[function.Address] = true
-					f = f.Saw("%s: %s", function.Address, seen)
-					if isSerious(aer) {
-						f.Severity = finding.Warning
-					}
+var _ = pcieRules.Add(30, finding.Kind{
+	ID: "pcie-errors", Severity: finding.Warning, Affects: finding.Host,
+	Needs: finding.CheckPCIe, Layer: finding.DriverLayer,
+	HiddenBy: []*finding.Kind{pcieErrorsRising},
+	Title:    "PCIe errors were reported on the path to the adapter",
+	Why:      whyPCIeErrors,
+	Fix: []finding.Step{
+		finding.Run("See when they happened. If they continue, reseat the card and its riser, and update the BIOS.",
+			"sudo dmesg | grep -E 'AER|PCIe Bus Error'"),
+	},
+}, func(p *pass) {
+	reported := map[hw.PCIAddress]bool{}
+	eachAdapter(func(p *pass, a host.Adapter) {
+		f := p.rule.On(a.Subject())
+		f.Severity = finding.Note
+		for _, function := range p.facts.Path(a.Function) { // they are often counted at the port above
+			aer, _ := function.PCIe().Errors.Get()
+			if seen := describeAER(aer); seen != "" && !reported[function.Address] {
+				reported[function.Address] = true
+				f = f.Saw("%s: %s", function.Address, seen)
+				if isSerious(aer) {
+					f.Severity = finding.Warning
 				}
 			}
-			if len(f.Seen) > 0 {
-				p.report(f.Saw("%s", p.sinceBoot()))
-			}
-		})(p)
-	},
-}
+		}
+		if len(f.Seen) > 0 {
+			p.report(f.Saw("%s", p.sinceBoot()))
+		}
+	})(p)
+})
 
-// isSerious forgives unsupported requests, which probing for absent functions causes.
+// isSerious ignores unsupported requests, which probing for absent functions causes.
 func isSerious(aer hw.AER) bool {
 	others := maps.Clone(aer.NonFatal)
 	delete(others, "UnsupReq")
@@ -199,30 +191,27 @@ func describeAER(aer hw.AER) string {
 	return strings.Join(parts, ", ")
 }
 
-var acsRedirect = rule{
-	finding.Register(finding.Kind{
-		ID: "acs-redirect", Severity: finding.Note, Affects: finding.Host,
-		Needs: finding.CheckPCIe, Layer: finding.DriverLayer,
-		Title: "ACS sends traffic between the card and its GPU through the CPU",
-		Why:   "That makes GPUDirect RDMA slow, or makes it fail. Virtual machines and their hosts need ACS, so leave it on there.",
-		Fix:   []finding.Step{finding.Do("On bare metal, turn ACS off for the PCIe switches in the BIOS.")},
-	}),
-	eachAdapter(func(p *pass, a host.Adapter) {
-		gpu, distance, _ := p.facts.NearestGPU(a.Function)
-		if distance != host.SameSwitch {
-			return
+var _ = pcieRules.Add(40, finding.Kind{
+	ID: "acs-redirect", Severity: finding.Note, Affects: finding.Host,
+	Needs: finding.CheckPCIe, Layer: finding.DriverLayer,
+	Title: "ACS redirects traffic between the adapter and its GPU through the CPU",
+	Why:   "That makes GPUDirect RDMA slow, or makes it fail. Virtual machines and their hosts need ACS, so leave it on there.",
+	Fix:   []finding.Step{finding.Do("On bare metal, turn ACS off for the PCIe switches in the BIOS.")},
+}, eachAdapter(func(p *pass, a host.Adapter) {
+	gpu, distance, _ := p.facts.NearestGPU(a.Function)
+	if distance != host.SameSwitch {
+		return
+	}
+	f := p.rule.On(a.Subject())
+	// Traffic that stays below a switch never reaches the root port.
+	bridges := slices.Concat(a.Function.Path[1:], p.facts.GPUs[gpu].Path[1:])
+	slices.Sort(bridges)
+	for _, bridge := range slices.Compact(bridges) {
+		if config, _ := p.facts.Bridges[bridge].PCIe().Config.Get(); config.Redirects != nil && *config.Redirects {
+			f = f.Saw("%s redirects peer-to-peer requests", bridge)
 		}
-		f := p.rule.On(a.Subject())
-		// Traffic that stays below a switch never meets the root port.
-		bridges := slices.Concat(a.Function.Path[1:], p.facts.GPUs[gpu].Path[1:])
-		slices.Sort(bridges)
-		for _, bridge := range slices.Compact(bridges) {
-			if config, _ := p.facts.Bridges[bridge].PCIe().Config.Get(); config.Redirects != nil && *config.Redirects {
-				f = f.Saw("%s redirects peer-to-peer requests", bridge)
-			}
-		}
-		if len(f.Seen) > 0 {
-			p.report(f.Saw("the GPU %s is on the same switch", gpu))
-		}
-	}),
-}
+	}
+	if len(f.Seen) > 0 {
+		p.report(f.Saw("the GPU %s is on the same switch", gpu))
+	}
+}))

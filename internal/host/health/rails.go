@@ -10,49 +10,46 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
 )
 
-// minRails is how many like cards make it likely that each is meant to be cabled.
+// minRails is how many identical HCAs make it likely that all of them should be cabled.
 const minRails = 4
 
-var railDown = rule{
-	finding.Register(finding.Kind{
-		ID: "rail-down", Severity: finding.Warning, Affects: finding.Host,
-		Needs: finding.CheckPorts, Layer: finding.LinkLayer,
-		HiddenBy: []*finding.Kind{linkDown.Kind, linkUnstable.Kind, cabledPortDown.Kind, portLost.Kind, bondDown.Kind},
-		Title:    "a rail is down: one of several identical HCAs has no link",
-		Why:      "Hosts with four or more identical HCAs usually cable them all. Jobs that use this rail fail, or run on fewer rails.",
-		Causes:   []finding.Cause{noCable, badCable},
-		Fix:      []finding.Step{ifUnused},
-	}),
-	func(p *pass) {
-		cards := cardsOf(p.all)
-		like, linked := map[cardType]int{}, map[cardType]int{}
-		for _, card := range cards {
-			like[card.cardType]++
-			if card.linked {
-				linked[card.cardType]++
-			}
+var railDown = linkRules.Add(50, finding.Kind{
+	ID: "rail-down", Severity: finding.Warning, Affects: finding.Host,
+	Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+	HiddenBy: []*finding.Kind{linkDown, linkUnstable, cabledPortDown, portLost, bondDown},
+	Title:    "a rail is down: one of several identical HCAs has no link",
+	Why:      "Hosts with four or more identical HCAs usually cable them all. Jobs that use this rail fail, or run on fewer rails.",
+	Causes:   []finding.Cause{noCable, badCable},
+	Fix:      []finding.Step{ifUnused},
+}, func(p *pass) {
+	cards := cardsOf(p.all)
+	total, linked := map[cardType]int{}, map[cardType]int{}
+	for _, card := range cards {
+		total[card.cardType]++
+		if card.linked {
+			linked[card.cardType]++
 		}
-		reported := map[*railCard]bool{}
-		eachPort(func(p *pass, a host.Adapter, port host.Port) {
-			card := cards[a.Card()]
-			if card == nil || card.linked || like[card.cardType] < minRails || reported[card] || p.isUnused(a, port) {
-				return
-			}
-			// Where the history knows which port of the card was up, port-lost names that one.
-			if !p.wasActive(a, port) && slices.ContainsFunc(card.functions, p.hadActivePort) {
-				return
-			}
-			reported[card] = true
-			f := p.rule.On(a.PortSubject(port)).Saw("state Down, physical state %s", shown(port.PhysicalState))
-			if port.Ethernet() {
-				f = f.WithCauses(noCable, interfaceDown, badCable).ThenDo(ifUnused)
-			}
-			p.reportAfterBoot(f.Saw("%d of the %d %s cards of this kind have a link", linked[card.cardType], like[card.cardType], card.model))
-		})(p)
-	},
-}
+	}
+	reported := map[*railCard]bool{}
+	eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		card := cards[a.Card()]
+		if card == nil || card.linked || total[card.cardType] < minRails || reported[card] || p.isUnused(a, port) {
+			return
+		}
+		// Where the history knows which port of the card was up, port-lost names that one.
+		if !p.wasActive(a, port) && slices.ContainsFunc(card.functions, p.hadActivePort) {
+			return
+		}
+		reported[card] = true
+		f := p.rule.On(a.PortSubject(port)).Saw("state Down, physical state %s", orUnknown(port.PhysicalState))
+		if port.Ethernet() {
+			f = f.WithCauses(noCable, interfaceDown, badCable).ThenDo(ifUnused)
+		}
+		p.reportAfterBoot(f.Saw("%d of the %d identical %s HCAs have a link", linked[card.cardType], total[card.cardType], card.model))
+	})(p)
+})
 
-// A cardType is what like cards have in common. Text without PSIDs still tells a card with one port from one with two.
+// A cardType is what identical cards have in common. The number of ports distinguishes them in text that has no PSIDs.
 type cardType struct {
 	model, psid string
 	layer       ib.LinkLayer
@@ -87,5 +84,5 @@ func cardsOf(adapters []host.Adapter) map[string]*railCard {
 }
 
 func (p *pass) hadActivePort(a host.Adapter) bool {
-	return p.remembers(a, func(card *history.Card) bool { return card != nil && len(card.Ports) > 0 })
+	return p.inHistory(a, func(card *history.Card) bool { return card != nil && len(card.Ports) > 0 })
 }

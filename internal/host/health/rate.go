@@ -11,78 +11,48 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
 )
 
-var rateRules = []rule{linkDegraded, linkLimited, farBelowChip, slowerThanPeers, kernelRateWrong}
-
-// Why a link is slow.
-var (
-	BadContact = finding.Cause{
-		Text: "A bad contact, or a failing cable or module.",
-		Test: finding.Do("Reseat both ends, and clean them if they are optical. If the rate stays, swap the cable."),
+var linkDegraded = rateRules.Add(10, finding.Kind{
+	ID: "link-degraded", Severity: finding.Warning, Affects: finding.Host,
+	Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
+	Title:  "the link is slower than both ends support",
+	Why:    "The port is Active and nothing fails, but a parallel job is limited by its slowest link.",
+	Causes: []finding.Cause{link.BadContact, link.SlowCable},
+}, eachLink(func(p *pass, a host.Adapter, port host.Port, l portLink) {
+	switch f := p.rule.On(a.PortSubject(port)); {
+	case l.Classify(l) != link.Degraded:
+	case l.Compared:
+		p.report(l.AsDegraded(f).Saw("the cable goes to %s", farEnd(l.neighbour)))
+	case !a.IsVF():
+		p.report(l.AsDegraded(f))
 	}
-	SlowCable = finding.Cause{
-		Text: "The cable is made for a lower rate.",
-		Test: finding.Do("Read the rate on its label."),
+}))
+
+var _ = rateRules.Add(20, finding.Kind{
+	ID: "link-limited", Severity: finding.Note, Affects: finding.Host,
+	Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
+	HiddenBy: []*finding.Kind{rateFell},
+	Title:    "the link is slower than its ends support, probably on purpose",
+	Why:      "A port can be set to a lower rate. Half the rate is normal on a split cable, and for HDR100 and NDR200 HCAs.",
+	Fix:      []finding.Step{finding.Do("If this is not intended, check the switch port's settings and the SM's force_link options.")},
+}, eachLink(func(p *pass, a host.Adapter, port host.Port, l portLink) {
+	if l.Classify(l) != link.Limited {
+		return
 	}
-)
+	f := p.rule.On(a.PortSubject(port)).Saw("%s", l.Training)
+	if !l.BelowEnabled() {
+		f = f.Saw("at most %s is enabled", l.Enabled.Name())
+	}
+	p.report(f.Saw("the cable goes to %s", farEnd(l.neighbour)))
+}))
 
-var linkDegraded = rule{
-	finding.Register(finding.Kind{
-		ID: "link-degraded", Severity: finding.Warning, Affects: finding.Host,
-		Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
-		Title:  "the link is slower than both its ends can go",
-		Why:    "The port is Active and nothing fails, but a parallel job runs at the pace of its slowest link.",
-		Causes: []finding.Cause{BadContact, SlowCable},
-	}),
-	eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
-		f := p.rule.On(a.PortSubject(port))
-		switch {
-		case l.BelowAllowed() && !p.mayBeHalfRateCard(a, l):
-			if l.Rate.Lanes == l.Supported.Lanes {
-				f = f.WithCauses(SlowCable, BadContact)
-			}
-			p.report(f.Saw("%s", l.Training).Saw("the cable goes to %s", farEnd(l.neighbour)))
-		case !l.Compared && l.OneLane() && !a.IsVF():
-			p.report(f.WithCauses(BadContact).Saw("%s", l.Training))
-		}
-	}),
-}
-
-var linkLimited = rule{
-	finding.Register(finding.Kind{
-		ID: "link-limited", Severity: finding.Note, Affects: finding.Host,
-		Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
-		HiddenBy: []*finding.Kind{rateFell.Kind},
-		Title:    "the link is slower than its ends can go, seemingly on purpose",
-		Why:      "A port can be set to a lower rate. And half the rate is normal on a split cable, and for HDR100 and NDR200 cards.",
-		Fix:      []finding.Step{finding.Do("If it is not meant, check the switch port's settings and the manager's force_link options.")},
-	}),
-	eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
-		if !l.BelowSupported() || l.BelowAllowed() && !p.mayBeHalfRateCard(a, l) {
-			return
-		}
-		f := p.rule.On(a.PortSubject(port)).Saw("%s", l.Training)
-		if !l.BelowAllowed() {
-			f = f.Saw("no more than %s is enabled", l.Allowed.Name())
-		}
-		p.report(f.Saw("the cable goes to %s", farEnd(l.neighbour)))
-	}),
-}
-
-// fullRateBoards are PSIDs of cards that are sold for the full rate of their chip.
-var fullRateBoards = []string{
+// fullRatePSIDs are the boards that are sold for the full rate of their chip.
+var fullRatePSIDs = []string{
 	"MT_0000000223", "MT_0000000226", "MT_0000000903", "DEL0000000010", // HDR
 	"MT_0000000784", "MT_0000000800", "MT_0000000838", "MT_0000000851", "MT_0000000856", "MT_0000000970", "MT_0000001046", // NDR
 	"MT_0000001058", "MT_0000001059", "MT_0000001120", "DEL0000000036", "DEL0000000051", "NVD0000000024",
-}
-
-// mayBeHalfRateCard is for a link at half of what its ends claim. HDR100 and NDR200 cards claim the rate of their larger siblings,
-// and reach their own on two lanes, or on four at the speed before.
-func (p *pass) mayBeHalfRateCard(a host.Adapter, l link) bool {
-	faster := slices.ContainsFunc(p.fastest()[boardOf(a)], func(other host.Port) bool { return gbpsOf(other) > l.Rate.Gbps })
-	fourSlowerLanes := l.Rate.Lanes == l.Allowed.Lanes && 2*l.Rate.Gbps == l.Allowed.Gbps && !l.Allowed.Speed.Below("HDR")
-	return !faster && (l.MaybeSplit() || fourSlowerLanes && !slices.Contains(fullRateBoards, a.Device.BoardID.Or("")))
 }
 
 // chipGbps is the best InfiniBand rate of each chip.
@@ -91,41 +61,38 @@ var chipGbps = map[string]float64{
 	"ConnectX-6": 200, "BlueField-2": 200, "ConnectX-7": 400, "BlueField-3": 400, "ConnectX-8": 800,
 }
 
-var farBelowChip = rule{
-	finding.Register(finding.Kind{
-		ID: "link-far-below-card", Severity: finding.Warning, Affects: finding.Host,
-		Needs: finding.CheckRate, Layer: finding.ServiceLayer,
-		HiddenBy: []*finding.Kind{linkDegraded.Kind, rateFell.Kind, rateTooLow.Kind},
-		Title:    "the link runs at under a quarter of what the card can do",
-		Why:      linkDegraded.Why,
-		Causes: []finding.Cause{BadContact, SlowCable, {
-			Text: "The far end is that much older, or this kernel is too old to know the speed and shows SDR.",
-			Test: finding.Run("On the host itself, ask both ends.", "sudo ibdoctor status DEVICE_NAME"),
-		}},
-		Fix: []finding.Step{finding.Run("If the rate is meant, accept it once, or set expect-rate.", "sudo ibdoctor check --accept")},
-	}),
-	func(p *pass) {
-		eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
-			chip, _ := a.Chip()
-			if best := chipGbps[chip.Name]; !l.Compared && p.isFarBelow(a, port, best) {
-				p.report(p.rule.On(a.PortSubject(port)).Saw("it runs at %s, and a %s can do %g Gb/s", l.Rate, chip.Name, best))
-			}
-		})(p)
-		// Many cards are put on a slower Ethernet switch on purpose, so a RoCE port is judged only among rails.
-		usual := railRates(p.all)
-		eachPort(func(p *pass, a host.Adapter, port host.Port) {
-			if best := usual[boardOf(a)]; port.Ethernet() && port.Active() && port.Rate.Known() && p.isFarBelow(a, port, best) {
-				f := p.rule.On(a.PortSubject(port)).WithCauses(BadContact, SlowCable)
-				p.report(f.Saw("it runs at %g Gb/s, and most RoCE ports of like cards at %g or more", gbpsOf(port), best))
-			}
-		})(p)
-	},
-}
+var farBelowChip = rateRules.Add(30, finding.Kind{
+	ID: "link-far-below-card", Severity: finding.Warning, Affects: finding.Host,
+	Needs: finding.CheckRate, Layer: finding.ServiceLayer,
+	HiddenBy: []*finding.Kind{linkDegraded, rateFell, rateTooLow},
+	Title:    "the link runs at less than a quarter of the adapter's rate",
+	Why:      linkDegraded.Why,
+	Causes: []finding.Cause{link.BadContact, link.SlowCable, {
+		Text: "The link partner is much older, or the kernel is too old to know the speed and shows SDR.",
+		Test: finding.Run("On the live host, query both ends.", "sudo ibdoctor status DEVICE_NAME"),
+	}},
+	Fix: []finding.Step{finding.Run("If this rate is intended, accept it once, or set expect-rate.", "sudo ibdoctor check --accept")},
+}, func(p *pass) {
+	eachLink(func(p *pass, a host.Adapter, port host.Port, l portLink) {
+		chip, _ := a.Chip()
+		if best := chipGbps[chip.Name]; !l.Compared && p.isFarBelow(a, port, best) {
+			p.report(p.rule.On(a.PortSubject(port)).Saw("it runs at %s, and a %s supports %g Gb/s", l.Rate, chip.Name, best))
+		}
+	})(p)
+	// Many adapters are on a slower Ethernet switch on purpose, so a RoCE port is compared only with other rails.
+	usual := railRates(p.all)
+	eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		if best := usual[boardOf(a)]; port.Ethernet() && port.Active() && port.Rate.Known() && p.isFarBelow(a, port, best) {
+			f := p.rule.On(a.PortSubject(port)).WithCauses(link.BadContact, link.SlowCable)
+			p.report(f.Saw("it runs at %g Gb/s, and most RoCE ports of similar adapters at %g or more", gbpsOf(port), best))
+		}
+	})(p)
+})
 
 // isFarBelow is false for a rate that the site expects or has accepted.
 func (p *pass) isFarBelow(a host.Adapter, port host.Port, bestGbps float64) bool {
 	expected := policy.For(p.Policy.Rates, a.PortSubject(port)) != nil
-	accepted := p.remembersPort(a, port, func(known *history.Port) bool { return known.AcceptedGbps > 0 && gbpsOf(port) >= known.AcceptedGbps })
+	accepted := p.portInHistory(a, port, func(known *history.Port) bool { return known.AcceptedGbps > 0 && gbpsOf(port) >= known.AcceptedGbps })
 	return !a.IsVF() && 4*gbpsOf(port) < bestGbps && !expected && !accepted
 }
 
@@ -149,50 +116,40 @@ func railRates(adapters []host.Adapter) map[board]float64 {
 	return usual
 }
 
-var kernelRateWrong = rule{
-	finding.Register(finding.Kind{
-		ID: "kernel-rate-wrong", Severity: finding.Note, Affects: finding.Host,
-		Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
-		Title: "the kernel is too old to know the link's speed",
-		Why:   "It shows SDR in its place, and so do ibstat and ibdoctor without root. The link itself is not affected.",
-		Fix:   []finding.Step{finding.Do("Update the kernel or the driver.")},
-	}),
-	eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		if port.KernelRate.Known() {
-			p.report(p.rule.On(a.PortSubject(port)).Saw("sysfs shows %s, and the port itself says %s", shown(port.KernelRate), shown(port.Rate)))
-		}
-	}),
-}
+var _ = rateRules.Add(50, finding.Kind{
+	ID: "kernel-rate-wrong", Severity: finding.Note, Affects: finding.Host,
+	Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
+	Title: "the kernel is too old to know the link's speed",
+	Why:   "It shows SDR instead, and so do ibstat and, without root, ibdoctor. The link itself is not affected.",
+	Fix:   []finding.Step{finding.Do("Update the kernel or the driver.")},
+}, eachPort(func(p *pass, a host.Adapter, port host.Port) {
+	if port.KernelRate.Known() {
+		p.report(p.rule.On(a.PortSubject(port)).Saw("sysfs shows %s, but PortInfo shows %s", orUnknown(port.KernelRate), orUnknown(port.Rate)))
+	}
+}))
 
-var slowerThanPeers = rule{
-	finding.Register(finding.Kind{
-		ID: "link-slower-than-peers", Severity: finding.Note, Affects: finding.Host,
-		Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
-		HiddenBy: []*finding.Kind{rateFell.Kind, farBelowChip.Kind},
-		Title:    "the link is slower than that of a like card in this host",
-		Why:      "It may be on a slower fabric, as for storage. Only the far end can tell.",
-		Fix:      []finding.Step{finding.Run("On the host itself, compare it with the far end.", "sudo ibdoctor status DEVICE_NAME")},
-	}),
-	eachLink(func(p *pass, a host.Adapter, port host.Port, l link) {
-		if l.Compared || l.OneLane() || !a.Device.HCAType.Known() {
-			return
-		}
-		alike := p.fastest()[boardOf(a)]
-		if at := slices.IndexFunc(alike, func(o host.Port) bool { return gbpsOf(o) > l.Rate.Gbps }); at >= 0 {
-			p.report(p.rule.On(a.PortSubject(port)).Saw("it runs at %s, and %s at %s", l.Rate, alike[at].Name, shown(alike[at].Rate)))
-		}
-	}),
-}
+var _ = rateRules.Add(40, finding.Kind{
+	ID: "link-slower-than-peers", Severity: finding.Note, Affects: finding.Host,
+	Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
+	HiddenBy: []*finding.Kind{rateFell, farBelowChip},
+	Title:    "the link is slower than that of a similar HCA in this host",
+	Why:      "It may be on a slower fabric, such as one for storage. Only a query to the link partner can show that.",
+	Fix:      []finding.Step{finding.Run("On the live host, compare it with the link partner.", "sudo ibdoctor status DEVICE_NAME")},
+}, eachLink(func(p *pass, a host.Adapter, port host.Port, l portLink) {
+	if l.Classify(l) == link.NotCompared && l.faster != nil && a.Device.HCAType.Known() {
+		p.report(p.rule.On(a.PortSubject(port)).Saw("it runs at %s, and %s at %s", l.Rate, l.faster.Name, orUnknown(l.faster.Rate)))
+	}
+}))
 
-// A board is what like cards share.
+// A board is what similar adapters have in common.
 type board struct{ model, psid string }
 
 func boardOf(a host.Adapter) board { return board{a.Device.HCAType.Or(""), a.Device.BoardID.Or("")} }
 
 func gbpsOf(port host.Port) float64 { return port.Rate.Or(ib.Rate{}).Gbps }
 
-// risingPorts lists, for each board, the active ports that are faster than all before them.
-func risingPorts(adapters []host.Adapter) map[board][]host.Port {
+// fastestSoFar lists, for each board, the Active ports that are faster than all ports before them.
+func fastestSoFar(adapters []host.Adapter) map[board][]host.Port {
 	rising := map[board][]host.Port{}
 	for _, a := range adapters {
 		for _, port := range a.Ports {
@@ -205,13 +162,21 @@ func risingPorts(adapters []host.Adapter) map[board][]host.Port {
 	return rising
 }
 
-// A link is a port's cable.
-type link struct {
-	subnet.Training
+// A portLink is the link of one of the host's ports. It implements [link.Hints].
+type portLink struct {
+	link.Training
 	neighbour subnet.Neighbour
+	psid      string
+	faster    *host.Port // a faster port of an HCA of the same board type, if the host has one
 }
 
-func eachLink(check func(*pass, host.Adapter, host.Port, link)) func(*pass) {
+func (l portLink) MayUseTwoLanes() bool { return l.faster == nil }
+
+func (l portLink) MayUseSlowerLanes() bool {
+	return l.faster == nil && l.Rate.Lanes == l.Enabled.Lanes && l.IsHalfOf(l.Enabled) && !slices.Contains(fullRatePSIDs, l.psid)
+}
+
+func eachLink(check func(*pass, host.Adapter, host.Port, portLink)) func(*pass) {
 	return eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		rate, known := port.Rate.Get()
 		if !known || !port.InfiniBand() || !port.HasLink() || a.OmniPath() {
@@ -219,14 +184,19 @@ func eachLink(check func(*pass, host.Adapter, host.Port, link)) func(*pass) {
 		}
 		neighbour, _ := port.Subnet.Neighbour.Get()
 		near, far, _ := neighbour.Ends() // one that did not answer has nothing in common with the other
-		training := subnet.TrainingOf(rate, [2]ib.Abilities{near.Supported, far.Supported}, [2]ib.Abilities{near.Enabled, far.Enabled})
-		check(p, a, port, link{training, neighbour})
+		l := portLink{neighbour: neighbour, psid: a.Device.BoardID.Or("")}
+		l.Training = link.TrainingOf(rate, [2]ib.Abilities{near.Supported, far.Supported}, [2]ib.Abilities{near.Enabled, far.Enabled})
+		similar := p.fastest()[boardOf(a)]
+		if at := slices.IndexFunc(similar, func(other host.Port) bool { return gbpsOf(other) > rate.Gbps }); at >= 0 {
+			l.faster = &similar[at]
+		}
+		check(p, a, port, l)
 	})
 }
 
-// farEnd names a port as a technician needs it.
+// farEnd names a link partner by its description, port and GUID.
 func farEnd(n subnet.Neighbour) string { return peerName(n.Description.Or(""), n.Port, n.GUID) }
 
 func peerName(description string, port uint8, guid ib.GUID) string {
-	return fmt.Sprintf("%s port %d (%s)", cmp.Or(description, "a nameless node"), port, guid)
+	return fmt.Sprintf("%s port %d (%s)", cmp.Or(description, "an unnamed node"), port, guid)
 }

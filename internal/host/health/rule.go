@@ -1,9 +1,10 @@
-// Package health judges facts. Its rules do no I/O, so each gives the same
-// answer on a live host, a copy and a fixture.
+// Package health judges the facts of a host. Its rules do no I/O, so each
+// gives the same answer on a live host, a copy and a fixture.
 package health
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"sync"
 
@@ -15,16 +16,22 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
-// A rule is one value: a kind of finding, and the logic that reports it.
-// One that passes on the findings of the log has no kind of its own.
-type rule struct {
-	*finding.Kind
-	check func(*pass)
-}
-
-// The rules that need only the present state, from the bus outward.
-var rules = slices.Concat(busRules, pcieRules, driverRules, firmwareRules, nodeRules,
-	ethernetRules, linkRules, isolationRules, rateRules, managerRules, counterRules)
+// The groups of rules. A rule adds itself to one, with a number that orders its findings within the group.
+var (
+	// These need only the present state.
+	busRules, pcieRules, driverRules, firmwareRules, verbsRules finding.Rules[*pass]
+	ethernetRules, linkRules, rateRules, smRules, counterRules  finding.Rules[*pass]
+	// isolationRules distinguish a port that can reach nothing from one whose SM has failed, which drains no host.
+	isolationRules finding.Rules[*pass]
+	// expectationRules compare the host with the site's expect-* settings.
+	expectationRules finding.Rules[*pass]
+	// lossRules compare the host with its baseline. Their alarms last until the fault is repaired or accepted.
+	lossRules finding.Rules[*pass]
+	// growthRules judge what has happened between checks. Their alarms age out, unless the counter has saturated.
+	growthRules finding.Rules[*pass]
+	// changeRules report notes: the change is already part of the baseline, and is shown until it ages out.
+	changeRules finding.Rules[*pass]
+)
 
 // A pass is one run of rules over a host.
 type pass struct {
@@ -38,11 +45,11 @@ type pass struct {
 	fastest func() map[board][]host.Port
 	roll    history.CardMatch   // of History
 	rolls   []history.CardMatch // of both histories
-	rule    rule
-	failed  map[string]bool // the subjects that have a critical finding so far
-	pending map[string]bool // those that are left to come up
+	rule    *finding.Kind       // of the rule that is running
+	failed  map[string]bool     // the subjects that have a critical finding so far
+	pending map[string]bool     // the subjects that may still be coming up after boot
 
-	subnets []subnet.SMSet // only where they were surveyed
+	subnets []subnet.SMSet // only for the sm command
 }
 
 func newPass(site Site, facts *host.Facts, chosen []host.Adapter) *pass {
@@ -51,13 +58,13 @@ func newPass(site Site, facts *host.Facts, chosen []host.Adapter) *pass {
 		failed: map[string]bool{}, pending: map[string]bool{},
 		log: sync.OnceValue(func() []explain.Fault { return explain.Faults(facts) }),
 	}
-	p.fastest = sync.OnceValue(func() map[board][]host.Port { return risingPorts(p.all) })
+	p.fastest = sync.OnceValue(func() map[board][]host.Port { return fastestSoFar(p.all) })
 	p.useHistory(site.History)
 	p.rolls = []history.CardMatch{p.roll}
 	if site.RootHistory != nil {
 		p.rolls = append(p.rolls, site.RootHistory.MatchCards(p.all))
 	}
-	p.honourExpectedLayer()
+	p.applyExpectedLayer()
 	return p
 }
 
@@ -67,9 +74,10 @@ func (p *pass) useHistory(state *history.State) {
 	p.fresh = sync.OnceValue(p.freshRecords)
 }
 
-func (p *pass) run(rules []rule) {
-	for _, p.rule = range rules {
-		p.rule.check(p)
+func (p *pass) run(groups ...finding.Rules[*pass]) {
+	for _, rule := range slices.Concat(groups...) {
+		p.rule = rule.Kind
+		rule.Check(p)
 	}
 }
 
@@ -79,17 +87,7 @@ func (p *pass) report(f finding.Finding) {
 	if isCritical(f) {
 		p.failed[f.Subject.Name] = true
 	}
-	p.Report(p.easeForManagementNIC(f))
-}
-
-func about(f finding.Finding, a host.Adapter) finding.Finding {
-	f.Subject = a.Subject()
-	return f
-}
-
-func aboutPort(f finding.Finding, a host.Adapter, port host.Port) finding.Finding {
-	f.Subject = a.PortSubject(port)
-	return f
+	p.Report(p.lowerForManagementNIC(f))
 }
 
 // eachAdapter leaves out the adapters that carry none of the host's traffic.
@@ -111,7 +109,7 @@ func eachPort(check func(*pass, host.Adapter, host.Port)) func(*pass) {
 	})
 }
 
-// eachWorkingPort is for listing what was not checked: a critical finding says enough about its port.
+// eachWorkingPort is for listing what was not checked. It leaves out the ports that have a critical finding.
 func eachWorkingPort(check func(*pass, host.Adapter, host.Port)) func(*pass) {
 	return eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		if !p.failed[a.Name()] && !p.failed[port.Name] {
@@ -120,28 +118,41 @@ func eachWorkingPort(check func(*pass, host.Adapter, host.Port)) func(*pass) {
 	})
 }
 
-// anyPort reports whether some port of the host, chosen or not, passes a test.
+// dataPorts yields the ports that carry the host's traffic, chosen or not.
+func (p *pass) dataPorts() iter.Seq2[host.Adapter, host.Port] {
+	return func(yield func(host.Adapter, host.Port) bool) {
+		for _, a := range p.all {
+			for _, port := range a.Ports {
+				if a.Role == host.DataRole && !yield(a, port) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// anyPort reports whether one of those ports passes a test.
 func (p *pass) anyPort(test func(host.Port) bool) bool {
 	return slices.ContainsFunc(p.all, func(a host.Adapter) bool {
 		return a.Role == host.DataRole && slices.ContainsFunc(a.Ports, test)
 	})
 }
 
-// remembers reports whether either history holds something of an adapter. The card is nil in one that does not know it.
-func (p *pass) remembers(a host.Adapter, test func(*history.Card) bool) bool {
+// inHistory reports whether either history's record of an adapter passes a test. The card is nil in a history that lacks it.
+func (p *pass) inHistory(a host.Adapter, test func(*history.Card) bool) bool {
 	return slices.ContainsFunc(p.rolls, func(roll history.CardMatch) bool { return test(roll.Of(a)) })
 }
 
-// remembersPort is false for a port that has never been Active.
-func (p *pass) remembersPort(a host.Adapter, port host.Port, test func(*history.Port) bool) bool {
-	return p.remembers(a, func(card *history.Card) bool {
+// portInHistory is false for a port that has never been Active.
+func (p *pass) portInHistory(a host.Adapter, port host.Port, test func(*history.Port) bool) bool {
+	return p.inHistory(a, func(card *history.Card) bool {
 		known := card.Port(port.Number)
 		return known != nil && test(known)
 	})
 }
 
 func (p *pass) wasActive(a host.Adapter, port host.Port) bool {
-	return p.remembersPort(a, port, func(*history.Port) bool { return true })
+	return p.portInHistory(a, port, func(*history.Port) bool { return true })
 }
 
 func (p *pass) wholeHost() bool { return len(p.chosen) == len(p.all) }

@@ -175,7 +175,7 @@ func TestTheFarEndDecidesWhatIsSlow(t *testing.T) {
 		"at its best":     {"200 Gb/sec (4X HDR)", subnet.CableEnd{Supported: hdr, Enabled: hdr}, "", ""},
 		"an older switch": {"100 Gb/sec (4X EDR)", subnet.CableEnd{Supported: edr, Enabled: edr}, "", ""},
 		"FDR10":           {"40 Gb/sec (4X FDR10)", subnet.CableEnd{Supported: qdr, Enabled: qdr}, "", ""},
-		"slow":            {"100 Gb/sec (4X EDR)", subnet.CableEnd{Supported: hdr, Enabled: hdr}, "warning link-degraded", "4X EDR, but both ends can do 4X HDR"},
+		"slow":            {"100 Gb/sec (4X EDR)", subnet.CableEnd{Supported: hdr, Enabled: hdr}, "warning link-degraded", "4X EDR, but both ends support 4X HDR"},
 		"an HDR100 card":  {"100 Gb/sec (4X EDR)" + onHDR100Card, subnet.CableEnd{Supported: hdr, Enabled: hdr}, "note link-limited", ""},
 		"narrow":          {"50 Gb/sec (1X HDR)", subnet.CableEnd{Supported: hdr}, "warning link-degraded", "leaf1 port 7"},
 		"configured":      {"100 Gb/sec (4X EDR)", subnet.CableEnd{Supported: hdr, Enabled: edr}, "note link-limited", "no more than 4X EDR is enabled"},

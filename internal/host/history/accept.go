@@ -8,16 +8,15 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
-// Accept takes the host as it is for the baseline, and forgets past events. Of an
-// adapter or a port that is faulty it keeps what was better, so that no fault becomes normal.
-// The facts must have been observed.
+// Accept makes the host's present state the baseline, and drops past events. For a faulty adapter
+// or port it keeps the old baseline, so that a fault never becomes normal. The facts must have been observed.
 func (s *State) Accept(facts *host.Facts, faulty func(subject string) bool, now time.Time) {
 	s.Accepted = now
 	for _, tally := range s.tallies() {
 		tally.Accepted = tally.saturated()
 	}
 	s.forgetBefore(s.Clock+1, s.Clock+1)
-	s.Track(nil, func(Alarm) bool { return true }) // the next verdict enters those that still stand
+	s.Track(nil, func(Alarm) bool { return true }) // the next verdict adds those that remain
 	s.retrySMPs()
 	s.Verbs = s.Verbs && !facts.Verbs.Lacks(fact.Absent)
 

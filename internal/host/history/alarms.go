@@ -7,34 +7,34 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
 
-// maxAlarms bounds the ledger, whatever a log holds.
+// maxAlarms bounds the stored alarms, whatever a log holds.
 const maxAlarms = 1000
 
-// An Alarm is an entry in the ledger behind --changes. Every run keeps the ledger,
-// but only one with that flag marks an entry as told, so that a monitor's runs take no news from cron's.
+// An Alarm is a stored finding, for --changes. Every run updates the alarms, but only a run
+// with that flag marks them as reported, so that a monitor's runs do not hide changes from cron's.
 type Alarm struct {
 	ID       finding.ID       `json:"id"`
-	Place    string           `json:"place,omitempty"`   // tells it from others of its id
-	Subject  string           `json:"subject,omitempty"` // as it was last called
+	Place    string           `json:"place,omitempty"`   // distinguishes it from others of its id, and survives a rename
+	Subject  string           `json:"subject,omitempty"` // the subject's latest name
 	Severity finding.Severity `json:"severity"`
 	Title    string           `json:"title"`
 	Affects  finding.Reach    `json:"affects,omitempty"`
 	// Seen is when it was last raised, and Keep how long that caller keeps events.
-	Seen Clock         `json:"seen,omitempty"`
+	Seen time.Duration `json:"seen,omitempty"`
 	Keep time.Duration `json:"keep,omitempty"`
-	// Restored is true if it comes from a drain reason, because the history that had raised it is lost.
+	// Restored is true if it comes from a drain reason, because the history that raised it is lost.
 	Restored bool `json:"restored,omitempty"`
-	// WithoutCheck is true if it was raised without the check that it usually rests on, and so can clear without it.
-	WithoutCheck bool   `json:"unproved,omitempty"`
-	Cleared      *Clock `json:"cleared,omitempty"`
-	Reported     bool   `json:"told,omitempty"`
+	// WithoutCheck is true if it was raised without the check that its kind needs, and so can clear without it.
+	WithoutCheck bool           `json:"unproved,omitempty"`
+	Cleared      *time.Duration `json:"cleared,omitempty"`
+	Reported     bool           `json:"told,omitempty"`
 }
 
 func (a Alarm) same(other Alarm) bool { return a.ID == other.ID && a.Place == other.Place }
 
 func (a Alarm) isWorseThan(other Alarm) bool { return a.Severity.Rank() > other.Severity.Rank() }
 
-// Track enters a run's alarms. One that is gone has cleared only if its check has passed.
+// Track records a run's alarms. An alarm that is no longer raised clears only if its check has passed.
 func (s *State) Track(alarms []Alarm, passed func(Alarm) bool) {
 	for i, old := range s.Alarms {
 		if old.Cleared == nil && !slices.ContainsFunc(alarms, old.same) && passed(old) {
@@ -54,8 +54,8 @@ func (s *State) Track(alarms []Alarm, passed func(Alarm) bool) {
 	}
 }
 
-// Restore enters an alarm for which the host was drained, unless the history accounts for it.
-// One that was accepted does: either that came after the drain, or the history has lasted since before it.
+// Restore adds an alarm for which the host was drained, unless the history accounts for it. A history that has
+// been accepted does: either that happened after the drain, or the history is older than the drain.
 func (s *State) Restore(alarm Alarm) {
 	known := slices.ContainsFunc(s.Alarms, func(a Alarm) bool { return a.ID == alarm.ID && a.Subject == alarm.Subject })
 	if !known && s.Accepted.IsZero() && len(s.Alarms) < maxAlarms {
@@ -64,22 +64,22 @@ func (s *State) Restore(alarm Alarm) {
 	}
 }
 
-// IsUnreported reports whether a finding that has just been tracked has yet to be told.
+// IsUnreported reports whether --changes has yet to report a finding that has just been tracked.
 func (s *State) IsUnreported(id finding.ID, subject string) bool {
 	return !slices.ContainsFunc(s.Alarms, func(a Alarm) bool { return a.ID == id && a.Subject == subject && a.Cleared == nil && a.Reported })
 }
 
-// MarkReported records that a ledger, as it was, has reached its reader.
-func (s *State) MarkReported(told []Alarm) {
+// MarkReported records that these alarms, as they were then, have been printed.
+func (s *State) MarkReported(printed []Alarm) {
 	var kept []Alarm
 	for _, a := range s.Alarms {
-		at := slices.IndexFunc(told, a.same)
+		at := slices.IndexFunc(printed, a.same)
 		switch {
 		case at < 0:
-		case told[at].Cleared != nil && a.Cleared != nil:
+		case printed[at].Cleared != nil && a.Cleared != nil:
 			continue
 		default:
-			a.Reported = told[at].Cleared == nil && !a.isWorseThan(told[at])
+			a.Reported = printed[at].Cleared == nil && !a.isWorseThan(printed[at])
 		}
 		kept = append(kept, a)
 	}

@@ -7,10 +7,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
-// A Clock is the time since a host's first check. It runs on the uptime, so that
-// setting the date neither ages an event nor makes a rate of a total.
-type Clock time.Duration
-
 // A moment is when a run read the host.
 type moment struct {
 	Time   time.Time              `json:"time"`
@@ -19,7 +15,7 @@ type moment struct {
 }
 
 const (
-	// uptimeSlack is how far back the uptime may seem to go within one boot, as it is known only to the second.
+	// uptimeSlack is how far the uptime may seem to go back within one boot, since it is known only to the second.
 	uptimeSlack = 2 * time.Second
 	maxGap      = 10 * 365 * 24 * time.Hour
 )
@@ -45,7 +41,7 @@ func (s *State) advance(facts *host.Facts, run Run) (rebooted bool) {
 	} else if timed && wasTimed {
 		elapsed = uptime - before
 	}
-	s.Clock += Clock(min(max(elapsed, 0), maxGap))
+	s.Clock += min(max(elapsed, 0), maxGap)
 	s.Last = &now
 	return rebooted
 }

@@ -27,8 +27,8 @@ func portValues(port host.Port) map[string]uint64 {
 	return values
 }
 
-// growthTo gives the least by which each counter has grown. One that has fallen was reset, and has counted its value since.
-// A reboot does not reset the counters of every card, so it changes nothing here.
+// growthTo gives the minimum growth of each counter. A counter that has fallen was reset, so its growth is its value.
+// A reboot does not reset the counters of every adapter, so it changes nothing here.
 func (t *Tally) growthTo(values map[string]uint64) (growth map[string]uint64, reset map[string]bool) {
 	growth, reset = map[string]uint64{}, map[string]bool{}
 	for name, value := range values {
@@ -53,13 +53,8 @@ func errorCounter(name string) ib.Counter {
 	return ib.Counter{}
 }
 
-// risesWithLinkLoss is true of the counters that pulling or plugging a cable raises.
-func risesWithLinkLoss(name string) bool {
-	return errorCounter(name).Physical || name == ib.XmitDiscards
-}
-
 // trainingAllowance is what a healthy link may count while it comes up. The BIOS, the boot loader and the driver
-// may each train it anew, and packets are dropped until the SM has configured the port.
+// may each retrain it, and packets are dropped until the SM has configured the port.
 func trainingAllowance(name string) uint64 {
 	const events, errors = 3, 100
 	switch counter := errorCounter(name); {
@@ -71,7 +66,7 @@ func trainingAllowance(name string) uint64 {
 	return errors
 }
 
-// saturated lists the counters whose last reading was their largest value.
+// saturated lists the counters whose last reading was their maximum.
 func (t Tally) saturated() (names []string) {
 	for _, counter := range ib.ErrorCounters() {
 		if counter.Saturated(t.Values[counter.Name]) {
@@ -81,7 +76,7 @@ func (t Tally) saturated() (names []string) {
 	return names
 }
 
-// isBlind reports whether a counter cannot be seen to rise, and nobody has accepted that.
+// isBlind reports whether a counter is saturated, has no 64-bit form, and has not been accepted.
 func (t Tally) isBlind(name string) bool {
 	_, extended := t.Values[name+extendedSuffix]
 	return !extended && slices.Contains(t.saturated(), name) && !slices.Contains(t.Accepted, name)

@@ -78,10 +78,11 @@ func TestOverlappingRunsCountNothingTwice(t *testing.T) {
 	for i := range uint64(1000) {
 		reading := 10*i + random.Uint64N(50)
 		highest = max(highest, reading)
-		tally.observe(map[string]uint64{"c": reading}, Clock(i)*Clock(time.Minute), Run{Overlapped: true}, false)
+		tally.observe(map[string]uint64{"c": reading}, time.Duration(i)*time.Minute, Run{Overlapped: true}, false)
 	}
 	const steady = 600 // an hour
-	if total, peak := tally.Total("c", 0).Count, tally.Peak("c", time.Hour, 0); total != highest || len(tally.Rises["c"]) > maxRises || peak < steady-50 || peak > steady+50 {
+	total, peak := tally.Rises["c"].Total(0).Count, tally.Rises["c"].Peak(time.Hour, 0)
+	if total != highest || len(tally.Rises["c"]) > maxRises || peak < steady-50 || peak > steady+50 {
 		t.Errorf("counted %d of %d, in %d rises, and at most %g an hour", total, highest, len(tally.Rises["c"]), peak)
 	}
 }

@@ -10,9 +10,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
-// IsForeign reports whether the state was made on another machine, and came here
-// with a cloned image. No one sign decides that: clones share a machine id, diskless
-// nodes get a new one at each boot, hosts are renamed and cards replaced.
+// IsForeign reports whether the state was made on another machine, as with a cloned image. No single identifier decides that:
+// clones share a machine id, diskless nodes get a new one at each boot, hosts are renamed, and adapters are replaced.
 func (s *State) IsForeign(facts *host.Facts) bool {
 	var same, other int
 	vote := func(compared, equal bool) {
@@ -35,7 +34,7 @@ func (s *State) IsForeign(facts *host.Facts) bool {
 	sharesCard := slices.ContainsFunc(s.Cards, func(c Card) bool { return slices.Contains(present, c.GUID) })
 	hasCards := present != nil && slices.ContainsFunc(s.Cards, func(c Card) bool { return c.GUID != 0 })
 	vote(hasCards, sharesCard)
-	switch { // a tie goes by the hardware
+	switch { // the hardware breaks a tie
 	case other != same:
 		return other > same
 	case hasCards:
@@ -48,7 +47,7 @@ func dataAdapters(facts *host.Facts) []host.Adapter {
 	return slices.DeleteFunc(facts.Adapters(), func(a host.Adapter) bool { return a.Role != host.DataRole })
 }
 
-// guidOf is zero if the card shows none of its own.
+// guidOf is zero if the adapter reports no GUID, or a placeholder.
 func guidOf(a host.Adapter) ib.GUID {
 	if guid := a.Device.NodeGUID.Or(0); !firmware.IsPlaceholderGUID(guid) {
 		return guid
@@ -56,7 +55,7 @@ func guidOf(a host.Adapter) ib.GUID {
 	return 0
 }
 
-// A CardMatch sets the remembered cards against those that are here.
+// A CardMatch pairs the stored cards with the present adapters.
 type CardMatch struct {
 	cards   map[string]*Card // by the adapter's present name
 	Missing []*Card
@@ -65,8 +64,8 @@ type CardMatch struct {
 // Of returns nil for an adapter that is new.
 func (r CardMatch) Of(a host.Adapter) *Card { return r.cards[a.Name()] }
 
-// MatchCards finds each remembered card. The GUID counts for more than the address, since
-// the loss of one card can renumber the bus, and the name only where there is neither.
+// MatchCards finds each stored card. It prefers the GUID to the address, since the loss of
+// one card can renumber the bus, and uses the name only if there is neither.
 func (s *State) MatchCards(adapters []host.Adapter) CardMatch {
 	match := CardMatch{cards: map[string]*Card{}}
 	for i := range s.Cards {
@@ -85,7 +84,7 @@ func (s *State) MatchCards(adapters []host.Adapter) CardMatch {
 	return match
 }
 
-// A cardKey is what a card is known by.
+// A cardKey is what identifies a card.
 type cardKey struct {
 	guid    ib.GUID
 	address hw.PCIAddress
@@ -99,7 +98,7 @@ func keyOf(a host.Adapter) cardKey {
 	return cardKey{guidOf(a), a.Function.Address, a.Name()}
 }
 
-// match gives each adapter that has no card yet the first missing one that agrees in a part of its sign.
+// match gives each unmatched adapter the first missing card that has the same part of its key.
 func (r *CardMatch) match(adapters []host.Adapter, partOf func(cardKey) (part cardKey, usable bool)) {
 	waiting, found := map[cardKey][]*Card{}, map[*Card]bool{}
 	for _, c := range r.Missing {
@@ -119,10 +118,10 @@ func (r *CardMatch) match(adapters []host.Adapter, partOf func(cardKey) (part ca
 	r.Missing = slices.DeleteFunc(r.Missing, func(c *Card) bool { return found[c] })
 }
 
-// FillLastSeen tells the facts what each card ran when it last showed it, for the rules
-// of explain and fw-check. With no adapters, as for a log alone, cards go by their address.
+// FillLastSeen adds to the facts the PSID and firmware that each card last reported, for the rules
+// of explain and fw-check. With no adapters, as for a log alone, cards are identified by their address.
 func (s *State) FillLastSeen(facts *host.Facts) {
-	remind := func(address hw.PCIAddress, c *Card) {
+	fill := func(address hw.PCIAddress, c *Card) {
 		if c != nil && address != "" && c.Latest.PSID != "" {
 			facts.LastSeen[address] = host.LastSeen{PSID: c.Latest.PSID, Firmware: c.Latest.Firmware, FormerPSID: c.Baseline.PSID}
 		}
@@ -131,10 +130,10 @@ func (s *State) FillLastSeen(facts *host.Facts) {
 	adapters := facts.Adapters()
 	match := s.MatchCards(adapters)
 	for _, c := range match.Missing {
-		remind(c.Address, c)
+		fill(c.Address, c)
 	}
 	for _, a := range adapters {
-		remind(a.Function.Address, match.Of(a))
+		fill(a.Function.Address, match.Of(a))
 	}
 }
 
@@ -149,5 +148,6 @@ func (r CardMatch) ProvesAbsence(facts *host.Facts, c *Card) bool {
 	case c.Address != "" && facts.FunctionCount.Known():
 		return true
 	}
-	return facts.DevicesListed() && (c.Address == "" || c.GUID != 0 || c.Ports != nil) // one that had no device shows only on the bus
+	// A card that had no RDMA device shows only on the bus.
+	return facts.DevicesListed() && (c.Address == "" || c.GUID != 0 || c.Ports != nil)
 }

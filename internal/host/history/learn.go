@@ -12,13 +12,13 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 )
 
-// A Run is the circumstances in which facts were read.
+// A Run describes the check that read the facts.
 type Run struct {
-	Now     time.Time // unless the facts say
+	Now     time.Time // used if the facts have no time
 	Policy  policy.Policy
-	Booting bool // time passes, but nothing is learnt
+	Booting bool // the clock advances, but the baseline does not change
 	// Overlapped is true if another run has written since this one began to read,
-	// so that its facts may be older than the state's.
+	// so that this run's facts may be older than the state.
 	Overlapped bool
 }
 
@@ -34,7 +34,8 @@ func (s *State) Observe(facts *host.Facts, run Run) {
 	}
 
 	now, before := facts.Identity, s.Machine
-	s.Machine = host.Identity{Host: cmp.Or(now.Host, before.Host), MachineID: cmp.Or(now.MachineID, before.MachineID), ProductUUID: cmp.Or(now.ProductUUID, before.ProductUUID)}
+	s.Machine.Host, s.Machine.MachineID = cmp.Or(now.Host, before.Host), cmp.Or(now.MachineID, before.MachineID)
+	s.Machine.ProductUUID = cmp.Or(now.ProductUUID, before.ProductUUID)
 	s.Verbs = s.Verbs || facts.Verbs.Known()
 	if log, ok := facts.Log.Get(); ok {
 		s.observeLog(log, run)
@@ -44,7 +45,7 @@ func (s *State) Observe(facts *host.Facts, run Run) {
 	for _, a := range dataAdapters(facts) {
 		card := match.Of(a)
 		if card == nil && a.Function.Address == "" && guidOf(a) == 0 && len(a.Ports) == 0 {
-			continue // nothing could be read of it
+			continue // nothing could be read from it
 		} else if card == nil {
 			added = append(added, Card{})
 			card = &added[len(added)-1]
@@ -73,12 +74,12 @@ func (s *State) recordBoot(facts *host.Facts) {
 	s.retrySMPs()
 }
 
-func (s *State) forgetBefore(limit, ofRises Clock) {
+func (s *State) forgetBefore(limit, riseLimit time.Duration) {
 	for i := range s.Cards {
 		s.Cards[i].Changes = slices.DeleteFunc(s.Cards[i].Changes, func(c Change) bool { return c.At < limit })
 	}
 	for _, tally := range s.tallies() {
-		tally.forgetBefore(ofRises)
+		tally.forgetBefore(riseLimit)
 	}
 	s.Log.settleBefore(limit)
 	s.Alarms = slices.DeleteFunc(s.Alarms, func(a Alarm) bool {
@@ -91,8 +92,8 @@ func (c *Card) record(change Change) {
 	c.Changes = append(c.Changes, change)
 }
 
-func (c *Card) observe(a host.Adapter, now Clock, run Run) {
-	if differ(c.GUID, guidOf(a)) { // what the slot should deliver stays, but the errors were the old card's
+func (c *Card) observe(a host.Adapter, now time.Duration, run Run) {
+	if differ(c.GUID, guidOf(a)) { // the slot keeps its baseline, but the errors were the old card's
 		c.record(Change{Kind: Replaced, From: c.GUID.String(), To: guidOf(a).String(), At: now})
 		for _, tally := range c.tallies() {
 			*tally = Tally{}
@@ -135,7 +136,7 @@ func (f Flash) Compare(other Flash) int {
 	return ours.Compare(theirs)
 }
 
-func (c *Card) observeFlash(flash Flash, now Clock) {
+func (c *Card) observeFlash(flash Flash, now time.Duration) {
 	c.Latest = Flash{cmp.Or(flash.PSID, c.Latest.PSID), cmp.Or(flash.Firmware, c.Latest.Firmware)}
 	if flash.Compare(c.Baseline) > 0 {
 		c.record(Change{Kind: Upgraded, From: c.Baseline.Firmware, To: flash.Firmware, At: now})
@@ -144,7 +145,7 @@ func (c *Card) observeFlash(flash Flash, now Clock) {
 	c.Baseline = Flash{cmp.Or(c.Baseline.PSID, flash.PSID), cmp.Or(c.Baseline.Firmware, flash.Firmware)}
 }
 
-func (c *Card) observePort(known *Port, port host.Port, now Clock, run Run) {
+func (c *Card) observePort(known *Port, port host.Port, now time.Duration, run Run) {
 	if port.InfiniBand() {
 		known.Errors.observe(portValues(port), now, run, known.Down || port.Down())
 	}
@@ -169,7 +170,7 @@ func (c *Card) observePort(known *Port, port host.Port, now Clock, run Run) {
 	}
 }
 
-// pcieErrors sums over a card's path, since they are often counted at the port above it.
+// pcieErrors sums the AER counts along a card's path, since errors are often counted at the port above it.
 func pcieErrors(path []host.Function) map[string]uint64 {
 	values := map[string]uint64{}
 	for _, function := range path {

@@ -10,13 +10,13 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 )
 
-// maxMarks bounds the trail of a log that grows at every check.
+// maxMarks bounds the marks of a log that grows at every check.
 const maxMarks = 48
 
-// A logPosition is how far the kernel log had come at earlier checks. It holds none of the
-// log's text, which may be for root's eyes only.
+// A logPosition is where the kernel log ended at earlier checks. It holds none of the
+// log's text, which only root may be allowed to read.
 type logPosition struct {
-	Settled mark   `json:"settled"` // up to here, the records are old news
+	Settled mark   `json:"settled"` // the records up to here are no longer new
 	Fresh   []mark `json:"fresh,omitempty"`
 }
 
@@ -25,17 +25,17 @@ type mark struct {
 	Digest string                 `json:"digest,omitempty"`
 	Nth    int                    `json:"nth,omitempty"` // among the records with that digest
 	Uptime fact.Of[time.Duration] `json:"uptime,omitzero"`
-	At     Clock                  `json:"at"`
+	At     time.Duration          `json:"at"`
 }
 
-// digest leaves out the date, which dmesg -T works out anew each time.
+// digest leaves out the date, which dmesg -T computes differently each time.
 func digest(r logs.Record) string {
 	h := fnv.New64a()
 	h.Write([]byte(r.Uptime.Or(0).String() + r.Text))
 	return strconv.FormatUint(h.Sum64(), 16)
 }
 
-func markEnd(records []logs.Record, now Clock) mark {
+func markEnd(records []logs.Record, now time.Duration) mark {
 	if len(records) == 0 {
 		return mark{At: now}
 	}
@@ -54,7 +54,8 @@ func (m mark) after(records []logs.Record) []logs.Record {
 	seen := 0
 	for i, r := range records {
 		if digest(r) == m.Digest {
-			if seen++; seen == m.Nth {
+			seen++
+			if seen == m.Nth {
 				return records[i+1:]
 			}
 		}
@@ -66,7 +67,7 @@ func (m mark) after(records []logs.Record) []logs.Record {
 	return records
 }
 
-// observeLog takes all that a boot's first check finds for old news: some drivers complain at every start.
+// observeLog treats everything at the first check after a boot as old, since some drivers log errors at every start.
 func (s *State) observeLog(log logs.Log, run Run) {
 	end := markEnd(log.Records, s.Clock)
 	if s.Log == nil {
@@ -77,23 +78,24 @@ func (s *State) observeLog(log logs.Log, run Run) {
 	if len(marks[len(marks)-1].after(log.Records)) == 0 || run.Overlapped {
 		return
 	}
-	if s.Log.Fresh = append(s.Log.Fresh, end); len(s.Log.Fresh) > maxMarks {
+	s.Log.Fresh = append(s.Log.Fresh, end)
+	if len(s.Log.Fresh) > maxMarks {
 		s.Log.Fresh = slices.Delete(s.Log.Fresh, 1, 2) // its records then age with the next mark's
 	}
 }
 
-func (t *logPosition) settleBefore(limit Clock) {
+func (t *logPosition) settleBefore(limit time.Duration) {
 	for t != nil && len(t.Fresh) > 0 && t.Fresh[0].At < limit {
 		t.Settled, t.Fresh = t.Fresh[0], t.Fresh[1:]
 	}
 }
 
-// FreshRecords returns those that have appeared between two checks, of which the later was at or after since.
-func (s *State) FreshRecords(log logs.Log, since Clock) []logs.Record {
+// FreshRecords returns the records that first appeared at a check at or after since.
+func (s *State) FreshRecords(log logs.Log, since time.Duration) []logs.Record {
 	if s.Log == nil {
 		return nil
 	}
-	own := *s.Log // another caller may keep more
+	own := *s.Log // a copy, since another caller may keep events longer
 	own.settleBefore(since)
 	return own.Settled.after(log.Records)
 }

@@ -35,11 +35,11 @@ func (s *State) MKeyProtectedPorts(site policy.Policy) (ports []subnet.PortID) {
 	return ports
 }
 
-func (p *Port) observeSMPs(uplink host.SubnetInfo, site policy.Policy) {
+func (p *Port) observeSMPs(info host.SubnetInfo, site policy.Policy) {
 	switch {
-	case uplink.DropsSMPs():
+	case info.DropsSMPs():
 		p.Dropped = keyUseOf(site)
-	case uplink.Neighbour.Known():
+	case info.Neighbour.Known():
 		p.Dropped = ""
 	}
 }

@@ -1,8 +1,6 @@
-// Package history is what earlier checks saw of a host: the best that it has
-// been, and what has happened lately. It records, and leaves the verdict to the rules.
+// Package history is what earlier checks saw of a host: its baseline, and recent events. It does no I/O, and gives no verdict.
 //
-// The baseline only rises, so a loss stays in sight until it is mended or
-// accepted. Events age out.
+// The baseline only improves, so a loss is reported until it is repaired or accepted. Events age out.
 package history
 
 import (
@@ -18,13 +16,15 @@ import (
 // format is the version of the file. Within one, keys may be added but never changed.
 const format = 1
 
-// A State is all that is remembered of one host.
+// A State is all that is stored about one host.
 type State struct {
 	Format  int           `json:"ibdoctor_state"`
 	Writes  uint64        `json:"writes"` // tells a run whether another has overlapped it
 	Machine host.Identity `json:"machine,omitzero"`
-	Clock   Clock         `json:"clock"`
-	Last    *moment       `json:"last,omitempty"` // nil until the first run
+	// Clock is the time since the first check, and all stored times are readings of it. It advances
+	// with the uptime, so that setting the date neither ages an event nor distorts a rate.
+	Clock time.Duration `json:"clock"`
+	Last  *moment       `json:"last,omitempty"` // nil until the first run
 
 	Cards  []Card       `json:"cards,omitempty"`
 	Verbs  bool         `json:"verbs,omitempty"` // ib_uverbs has been seen loaded
@@ -37,7 +37,7 @@ type State struct {
 	Accepted time.Time `json:"accepted,omitzero"`
 }
 
-// A Retention is how long events are reported, and how long the growth of a counter bears on a limit.
+// A Retention is how long events are reported, and how long a counter's growth counts towards a limit.
 type Retention struct {
 	Events time.Duration `json:"events"`
 	Rises  time.Duration `json:"rises"`
@@ -50,13 +50,13 @@ func New() *State { return &State{Format: format} }
 type Card struct {
 	Address  hw.PCIAddress `json:"pci,omitempty"`
 	GUID     ib.GUID       `json:"guid,omitempty"`
-	Name     string        `json:"name"` // for people: it may change at any boot
+	Name     string        `json:"name"` // for display only, since it may change at any boot
 	Model    string        `json:"model,omitempty"`
 	Software bool          `json:"software,omitempty"`
-	Seen     Clock         `json:"seen"`
+	Seen     time.Duration `json:"seen"`
 
 	Baseline Flash `json:"baseline,omitzero"`
-	Latest   Flash `json:"latest,omitzero"` // as last seen, which a dead card no longer shows
+	Latest   Flash `json:"latest,omitzero"` // as last seen, since a dead card no longer reports it
 
 	Ports   []Port   `json:"ports,omitempty"`
 	Unused  []int    `json:"unused,omitempty"` // the ports that were accepted as down
@@ -64,7 +64,7 @@ type Card struct {
 	Changes []Change `json:"changes,omitempty"`
 }
 
-// A Flash is what a card runs. Either part is empty if it was unknown.
+// A Flash is the PSID and firmware version of a card. Either is empty if it was unknown.
 type Flash struct {
 	PSID     firmware.PSID `json:"psid,omitempty"`
 	Firmware string        `json:"firmware,omitempty"`
@@ -72,27 +72,27 @@ type Flash struct {
 
 // A Port is a port that has been Active.
 type Port struct {
-	Number    uint8        `json:"number"`
-	LinkLayer ib.LinkLayer `json:"link_layer,omitempty"`
-	Rate      ib.Rate      `json:"rate,omitzero"`  // the best
-	Active    Clock        `json:"active"`         // when it last was
-	Down      bool         `json:"down,omitempty"` // at the last check
-	Peer      Peer         `json:"peer,omitzero"`
-	Master    ib.GUID      `json:"master,omitempty"`
-	Errors    Tally        `json:"errors,omitzero"`
+	Number    uint8         `json:"number"`
+	LinkLayer ib.LinkLayer  `json:"link_layer,omitempty"`
+	Rate      ib.Rate       `json:"rate,omitzero"`  // the best
+	Active    time.Duration `json:"active"`         // when it was last Active
+	Down      bool          `json:"down,omitempty"` // at the last check
+	Peer      Peer          `json:"peer,omitzero"`
+	Master    ib.GUID       `json:"master,omitempty"`
+	Errors    Tally         `json:"errors,omitzero"`
 
 	AcceptedGbps float64 `json:"accepted_gbps,omitempty"`
 	Dropped      KeyUse  `json:"smps_dropped,omitempty"`
 }
 
-// A Peer is the far end of a cable, which a port that is down cannot tell.
+// A Peer is the link partner, which cannot be queried once the port is down.
 type Peer struct {
 	Description string  `json:"description,omitempty"`
 	GUID        ib.GUID `json:"guid"`
 	Port        uint8   `json:"port"`
 }
 
-// A ChangeKind is a change that is no fault, and becomes the baseline at once.
+// A ChangeKind is a change that is not a fault, and becomes the baseline at once.
 type ChangeKind string
 
 // The kinds of change.
@@ -104,11 +104,11 @@ const (
 
 // A Change is the latest of its kind to a card, or to one of its ports.
 type Change struct {
-	Kind ChangeKind `json:"kind"`
-	Port uint8      `json:"port,omitempty"`
-	From string     `json:"from"`
-	To   string     `json:"to"`
-	At   Clock      `json:"at"`
+	Kind ChangeKind    `json:"kind"`
+	Port uint8         `json:"port,omitempty"`
+	From string        `json:"from"`
+	To   string        `json:"to"`
+	At   time.Duration `json:"at"`
 }
 
 // Port returns nil if the port has never been Active. A nil card has no ports.
@@ -125,11 +125,11 @@ func (c *Card) Port(number uint8) *Port {
 // IsUnused reports whether a port was accepted as down. A nil card has no such port.
 func (c *Card) IsUnused(number uint8) bool { return c != nil && slices.Contains(c.Unused, int(number)) }
 
-// Horizon is the start of the time for which a caller keeps events.
-func (s *State) Horizon(keep time.Duration) Clock { return s.Clock - Clock(keep) }
+// Horizon is the time of the oldest event that a caller keeps.
+func (s *State) Horizon(keep time.Duration) time.Duration { return s.Clock - keep }
 
 // Since is how long ago something was.
-func (s *State) Since(then Clock) time.Duration { return time.Duration(max(s.Clock-then, 0)) }
+func (s *State) Since(then time.Duration) time.Duration { return max(s.Clock-then, 0) }
 
 func (s *State) tallies() (all []*Tally) {
 	for i := range s.Cards {

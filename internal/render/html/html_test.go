@@ -42,27 +42,31 @@ func fabricWith(m *subnet.Map, result verdict.Verdict) *report.Fabric {
 }
 
 func TestFindingsAreLocated(t *testing.T) {
+	cable := finding.Subject{Class: finding.Cable, Name: "subject"}
+	node := func(tier int) finding.Subject {
+		return finding.Subject{Class: finding.Node, Name: "subject", Tier: tier}
+	}
 	for _, c := range []struct {
 		name   string
-		id     finding.ID
+		about  finding.Subject
 		at     [][2]uint8
 		silent []subnet.End
 		want   []string
 	}{
-		{name: "a manager", id: "sm-no-standby"},
-		{"a cable", "cable-degraded", [][2]uint8{{1, 1}, {2, 9}}, nil, []string{"spine:1 leaf1:9"}},
-		{"one of two cables in a port", "cable-degraded", [][2]uint8{{3, 2}, {5, 1}}, nil, []string{"leaf2:2 host2:1"}},
-		{"twins", "duplicate-guid", [][2]uint8{{5, 0}, {3, 1}, {3, 2}}, nil, []string{"host2 in tier 0", "leaf2:1 host2:1", "leaf2:2 host2:1"}},
-		{"a lost cable", "cable-lost", [][2]uint8{{1, 3}, {2, 10}}, nil, []string{"spine:3 leaf1:10 gone"}},
-		{"a dead cable", "cable-silent", [][2]uint8{{1, 3}, {2, 10}}, []subnet.End{endAt(1, 3)}, []string{"spine:3 leaf1:10 no answer"}},
-		{"a moved cable", "cable-moved", [][2]uint8{{4, 1}, {2, 7}}, nil, []string{"leaf1:1 host1:1"}},
-		{"a missing host", "node-missing", [][2]uint8{{9, 0}, {2, 8}}, nil, []string{"subject in tier 0 gone", "leaf1:8 subject:0 gone"}},
-		{"a missing spine", "node-missing", [][2]uint8{{9, 0}, {2, 10}, {3, 10}}, nil, []string{"subject in tier 2 gone", "leaf1:10 subject:0 gone", "leaf2:10 subject:0 gone"}},
-		{"a replaced host", "node-replaced", [][2]uint8{{9, 0}, {2, 1}}, nil, []string{"leaf1:1 host1:1"}},
-		{"a nameless leaf", "neighbour-silent", [][2]uint8{{1, 3}}, []subnet.End{endAt(1, 3)}, []string{"unknown in tier 1 no answer", "spine:3 unknown:0 no answer"}},
+		{name: "an SM"},
+		{"a cable", cable, [][2]uint8{{1, 1}, {2, 9}}, nil, []string{"spine:1 leaf1:9"}},
+		{"one of two cables in a port", cable, [][2]uint8{{3, 2}, {5, 1}}, nil, []string{"leaf2:2 host2:1"}},
+		{"a duplicate GUID", node(0), [][2]uint8{{5, 0}, {3, 1}, {3, 2}}, nil, []string{"host2 in tier 0", "leaf2:1 host2:1", "leaf2:2 host2:1"}},
+		{"a lost cable", cable, [][2]uint8{{1, 3}, {2, 10}}, nil, []string{"spine:3 leaf1:10 gone"}},
+		{"a dead cable", cable, [][2]uint8{{1, 3}, {2, 10}}, []subnet.End{endAt(1, 3)}, []string{"spine:3 leaf1:10 no answer"}},
+		{"a moved cable", cable, [][2]uint8{{4, 1}, {2, 7}}, nil, []string{"leaf1:1 host1:1"}},
+		{"a missing host", node(0), [][2]uint8{{9, 0}, {2, 8}}, nil, []string{"subject in tier 0 gone", "leaf1:8 subject:0 gone"}},
+		{"a missing spine", node(2), [][2]uint8{{9, 0}, {2, 10}, {3, 10}}, nil, []string{"subject in tier 2 gone", "leaf1:10 subject:0 gone", "leaf2:10 subject:0 gone"}},
+		{"a replaced host", node(0), [][2]uint8{{9, 0}, {2, 1}}, nil, []string{"leaf1:1 host1:1"}},
+		{"an unidentified leaf", node(1), [][2]uint8{{1, 3}}, []subnet.End{endAt(1, 3)}, []string{"unknown in tier 1 no answer", "spine:3 unknown:0 no answer"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			m, f := twoLeaves(), finding.Finding{ID: c.id, Subject: finding.Named("subject")}
+			m, f := twoLeaves(), finding.Finding{Subject: c.about}
 			m.Silent = c.silent
 			for _, place := range c.at {
 				f.At = append(f.At, finding.Place{GUID: ib.GUID(place[0]), Port: place[1]})

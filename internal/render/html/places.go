@@ -2,10 +2,11 @@ package html
 
 import (
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/cabling"
 )
 
 // An absence says why something is drawn although the sweep did not find it.
@@ -32,12 +33,13 @@ func (a *atlas) locate(f finding.Finding) (nodes, cables []int) {
 			cables = append(cables, a.cablesMeant(s, f.At)...)
 		}
 	}
-	switch about, _, _ := strings.Cut(string(f.ID), "-"); {
+	switch {
 	case len(empty) == 0:
-	case about == "node", about == "neighbour":
+	case f.Subject.Class == finding.Node:
+		stranger.Tier = f.Subject.Tier
 		node, leads := a.addAbsentNode(stranger, empty...)
 		nodes, cables = append(nodes, node), append(cables, leads...)
-	case about == "cable" && len(empty) == 2:
+	case f.Subject.Class == finding.Cable && len(empty) == 2:
 		lost := atlasCable{Ends: [2]atlasEnd{a.emptyEnd(empty[0]), a.emptyEnd(empty[1])}, Absent: a.absenceAt(empty...)}
 		cables = append(cables, a.addCable(lost, empty...))
 	case len(cables) == 0: // a port with nothing to draw; a moved cable is shown where it is now
@@ -65,15 +67,16 @@ func (a *atlas) cablesMeant(s subnet.PortID, places []finding.Place) []int {
 
 // addUnexplainedSilence draws the silent ports of which no finding speaks, as when it is ignored.
 func (a *atlas) addUnexplainedSilence() {
+	layout := sync.OnceValue(func() cabling.Layout { return cabling.NewLayout(a.graph) })
 	for _, end := range a.graph.Silent {
 		if a.graph.Has(end.GUID) && len(a.cablesAt[end.PortID]) == 0 {
-			a.addAbsentNode(atlasNode{Name: "unknown"}, end.PortID)
+			a.addAbsentNode(atlasNode{Name: "unknown", Tier: layout().TierBeyond(end.PortID)}, end.PortID)
 		}
 	}
 }
 
 func (a *atlas) addAbsentNode(n atlasNode, ports ...subnet.PortID) (node int, cables []int) {
-	n.Absent, n.Tier = a.absenceAt(ports...), a.tierBeyond(ports)
+	n.Absent = a.absenceAt(ports...)
 	node = a.addNode(n)
 	for _, s := range ports {
 		cables = append(cables, a.addCable(atlasCable{Ends: [2]atlasEnd{a.emptyEnd(s), {Node: node}}, Absent: a.absenceAt(s)}, s))
@@ -93,26 +96,4 @@ func (a *atlas) emptyEnd(s subnet.PortID) atlasEnd {
 		return a.end(end)
 	}
 	return a.end(&subnet.End{PortID: s})
-}
-
-// tierBeyond guesses the tier of what was on some ports, from what is on the ports next to them.
-func (a *atlas) tierBeyond(ports []subnet.PortID) int {
-	const mostOfAHost = 2
-	own := a.Nodes[a.nodeAt[ports[0].GUID]].Tier
-	if own == 0 || own == 1 && len(ports) == 1 { // a host's leaf, or a leaf's host
-		return 1 - own
-	}
-	likeliest, votes := own+1, map[int]float64{}
-	for _, s := range ports {
-		for _, c := range a.graph.Cables(s.GUID) {
-			tier, distance := a.Nodes[a.nodeAt[c.Far.GUID]].Tier, float64(c.Near.Port)-float64(s.Port)
-			if tier > 0 || len(ports) <= mostOfAHost {
-				votes[tier] += 1 / (distance * distance)
-			}
-			if votes[tier] > votes[likeliest] {
-				likeliest = tier
-			}
-		}
-	}
-	return likeliest
 }

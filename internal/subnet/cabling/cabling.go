@@ -3,39 +3,32 @@
 package cabling
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
-	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// The checks that only a fabric has. The others are a host's too.
+// The checks that only a fabric has.
 const (
 	checkGrowth  finding.Check = "error-growth"
 	checkChanges finding.Check = "changes"
 )
 
-// mostNamed is how many things one line of evidence lists. A finding's places list them all.
-const mostNamed = 40
-
 // Question is what fabric answers.
 var Question = verdict.Question{
-	Own:  []finding.Check{health.CheckFabric},
+	Own:  []finding.Check{finding.CheckFabric},
 	Side: []finding.Check{finding.CheckPorts, finding.CheckRate, finding.CheckCounters, finding.CheckSM, checkGrowth, checkChanges},
 }
 
-// reportOrder is the order of the findings of one severity. The SMs' come before them.
-var reportOrder = []*finding.Kind{
-	duplicateGUID, duplicateLID, sharedDescription, neighbourSilent, nodeFaltered, cableSilent,
-	cableInactive, cableDegraded, cableLimited, slowerThanPeers, errorsRising, errorsCounted,
-	nodeMissing, nodeReplaced, cableLost, cableMoved, cableSlowed, cablesAdded, fewerUplinks,
-}
+// rules run in their order, which is also that of the findings of one severity.
+// A kind whose check is nil is reported by another rule in its file.
+var rules finding.Rules[*pass]
 
 // A pass is one run of the rules over a map.
 type pass struct {
@@ -43,100 +36,95 @@ type pass struct {
 	*subnet.Graph
 	baseline *subnet.Graph // may be nil
 	policy   policy.Policy
-	periods  []period
+	rule     *finding.Kind // of the rule that is running
 
-	silent      map[subnet.PortID]bool
-	mute        map[ib.GUID]bool // known to be at the far end of a silent port
-	cutOff      map[ib.GUID]bool // named as lying behind a node that is silent or gone
-	twins       map[ib.GUID]bool
-	unmanaged   bool
-	hostWidths  func() map[hostLink][]int
-	rateTallies func() map[likeCards]rateTally
-	ofCables    map[*subnet.Link][]finding.Finding // until they have been folded
+	periods    []period
+	silent     map[subnet.PortID]bool
+	slowLinks  []ratedLink // all but those known to run at their full rate
+	hostWidths func() map[railType][]int
+	rateCounts func() map[hcaGroup]rateCount
+
+	// Rules set these for the later ones, so that one fault gives one finding.
+	duplicateGUIDs map[ib.GUID]bool
+	silentNodes    map[ib.GUID]bool      // known to be at the far end of a silent port
+	cutOff         map[ib.GUID]bool      // reported as lying behind a node that is silent or missing
+	changed        map[*subnet.Link]bool // reported as moved, or as leading to a replaced node
+	unmanaged      bool
+
+	byCable map[*subnet.Link][]finding.Finding // held back for foldCables
 }
 
-// Diagnose judges a map and, unless the baseline is nil, what has changed since that.
+// Diagnose judges a map and, unless the baseline is nil, what has changed since then.
 func Diagnose(g, baseline *subnet.Graph, site policy.Policy) finding.Result {
 	p := &pass{
-		Graph: g, baseline: baseline, policy: site,
-		silent: map[subnet.PortID]bool{}, mute: map[ib.GUID]bool{}, cutOff: map[ib.GUID]bool{},
-		twins: map[ib.GUID]bool{}, ofCables: map[*subnet.Link][]finding.Finding{},
+		Graph: g, baseline: baseline, policy: site, silent: map[subnet.PortID]bool{},
+		duplicateGUIDs: map[ib.GUID]bool{}, silentNodes: map[ib.GUID]bool{}, cutOff: map[ib.GUID]bool{},
+		changed: map[*subnet.Link]bool{}, byCable: map[*subnet.Link][]finding.Finding{},
 	}
-	p.periods, p.hostWidths = p.findPeriods(), sync.OnceValue(p.findHostWidths)
-	p.rateTallies = sync.OnceValue(p.tallyRates)
+	p.hostWidths, p.rateCounts = sync.OnceValue(p.findHostWidths), sync.OnceValue(p.countRates)
+	p.periods, p.slowLinks = p.findPeriods(), p.findSlowLinks()
 	for _, end := range g.Silent {
 		p.silent[end.PortID] = true
 	}
-	p.judgeAddresses()
-	p.judgeManagers()
-	p.judgeSilence()
-	p.judgeStates()
-	p.judgeRates()
-	p.judgeChanges()
-	p.judgeErrors()
+	order := map[*finding.Kind]int{} // zero for the SM findings, which come first
+	for _, rule := range rules {
+		p.rule, order[rule.Kind] = rule.Kind, rule.Order
+		if rule.Check != nil {
+			rule.Check(p)
+		}
+	}
 	p.foldCables()
-	p.judgeUplinks()
-	p.listUnread()
+	p.listNotChecked()
+	slices.SortStableFunc(p.Findings, func(a, b finding.Finding) int {
+		return cmp.Or(order[a.Kind()]-order[b.Kind()], slices.Compare(a.Causes, b.Causes)) // the same advice stays together
+	})
 	for i, f := range p.Findings {
 		p.Findings[i].Subject.Aliases = p.aliases(f.At)
 	}
 	return p.Result
 }
 
-// reportCable names both ends, in the subject briefly and in the evidence in full.
-func (p *pass) reportCable(l *subnet.Link, f finding.Finding) {
-	p.ofCables[l] = append(p.ofCables[l], aboutCable(f, p.Graph, l))
-}
-
-func aboutCable(f finding.Finding, g *subnet.Graph, l *subnet.Link) finding.Finding {
-	f.Subject = finding.Named(g.PortName(l.A.PortID) + " - " + g.PortName(l.B.PortID))
-	return at(f, l.A.PortID, l.B.PortID).Saw("its ends are %s and %s", g.Locate(l.A.PortID), g.Locate(l.B.PortID))
-}
-
-func (p *pass) aboutNode(f finding.Finding, guid ib.GUID) finding.Finding {
-	f.Subject = finding.Named(p.Name(guid))
-	return at(f, subnet.PortID{GUID: guid})
-}
-
-func at(f finding.Finding, sockets ...subnet.PortID) finding.Finding {
-	f.At = slices.Clip(f.At)
-	for _, s := range sockets {
-		f.At = append(f.At, finding.Place(s))
-	}
-	return f
-}
-
-func (p *pass) judgeManagers() {
-	if !p.Provides.SMs {
-		return
-	}
-	result := health.DiagnoseSweptManagers(p.Graph)
-	p.unmanaged = !slices.ContainsFunc(p.SMs, func(m subnet.SM) bool { return m.ReportsState(ib.Master) }) && len(result.Findings) > 0
-	if inactive := len(p.inactiveLinks()); p.unmanaged && inactive > 0 {
-		result.Findings[0] = result.Findings[0].Saw("so %d of %s cannot become Active", inactive, words.Count(len(p.Links), "cable"))
-	}
-	p.Merge(result)
-}
-
-// aliases lets a setting name a node by its GUID or by the first word of its name, with or without :PORT.
-func (p *pass) aliases(places []finding.Place) (aliases []finding.Alias) {
-	for _, place := range places {
-		n := p.Node(place.GUID)
-		if !p.Has(place.GUID) && p.baseline != nil {
-			n = p.baseline.Node(place.GUID)
+func eachLink(check func(*pass, *subnet.Link)) func(*pass) {
+	return func(p *pass) {
+		for i := range p.Links {
+			check(p, &p.Links[i])
 		}
-		aliases = append(aliases, finding.Alias{Name: n.ShortLabel(), Port: place.Port}, finding.Alias{Name: place.GUID.String(), Port: place.Port})
 	}
-	return aliases
 }
 
-// mode returns the most common value, and whether most of the values are that one.
-func mode[T comparable](values []T) (commonest T, ofMost bool) {
+// reportCable reports a finding about one cable, which foldCables may join with others.
+func (p *pass) reportCable(l *subnet.Link, f finding.Finding) {
+	p.byCable[l] = append(p.byCable[l], p.withEnds(f, l))
+}
+
+// cableFinding returns the finding of a kind that has been reported for a cable, or nil.
+func (p *pass) cableFinding(l *subnet.Link, kind *finding.Kind) *finding.Finding {
+	if i := slices.IndexFunc(p.byCable[l], func(f finding.Finding) bool { return f.ID == kind.ID }); i >= 0 {
+		return &p.byCable[l][i]
+	}
+	return nil
+}
+
+// A model is what similar nodes have in common.
+type model struct {
+	kind   subnet.Kind
+	device uint16
+	ports  uint8
+}
+
+func modelOf(n *subnet.Node) model { return model{n.Kind, n.DeviceID, n.NumPorts} }
+
+// hostOf treats an HCA whose description names no host as a host of its own.
+func hostOf(n *subnet.Node) string { return cmp.Or(n.Host, n.GUID.String()) }
+
+// mode returns the most common value, and how often it occurs.
+func mode[T comparable](values []T) (commonest T, count int) {
 	counts := map[T]int{}
 	for _, value := range values {
-		if counts[value]++; counts[value] > counts[commonest] {
+		counts[value]++
+		if counts[value] > counts[commonest] {
 			commonest = value
 		}
 	}
-	return commonest, 2*counts[commonest] > len(values)
+	return commonest, counts[commonest]
 }

@@ -2,58 +2,65 @@ package cabling
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
-// fewestFolded is how many cables must share a fault before their switch is blamed for it.
-const fewestFolded = 4
+// minFolded is how many cables must have the same fault before it is attributed to their switch.
+const minFolded = 4
 
 var switchAtFault = finding.Cause{
-	Text: "So many cables do not fail together, so it is their switch: its settings, its power, or a restart.",
-	Test: finding.Do("Look at the switch first."),
+	Text: "So many cables are unlikely to fail together, so the cause is their switch: its settings, its power, or a restart.",
+	Test: finding.Do("Check the switch first."),
 }
 
-// foldCables reports the cables' findings by kind, and those that most of a switch's cables share as one.
+// foldCables reports the findings about cables, those with the most physical errors first.
+// A fault that most of a switch's cables have becomes one finding.
 func (p *pass) foldCables() {
+	var links []*subnet.Link
+	errors := make(map[*subnet.Link]uint64, len(p.byCable))
+	for i := range p.Links {
+		if l := &p.Links[i]; len(p.byCable[l]) > 0 {
+			links = append(links, l)
+			errors[l] = physicalErrors(l)
+			p.mergeTotals(l)
+		}
+	}
 	folded := map[*finding.Finding]bool{} // a cable between two such switches counts for both
 	for n := range p.Switches() {
 		p.foldAtSwitch(n, folded)
 	}
-
-	links := make([]*subnet.Link, 0, len(p.ofCables))
-	for i := range p.Links {
-		if len(p.ofCables[&p.Links[i]]) > 0 {
-			links = append(links, &p.Links[i])
-		}
-	}
-	suspicions := make(map[*subnet.Link]uint64, len(links))
+	slices.SortStableFunc(links, func(a, b *subnet.Link) int { return cmp.Compare(errors[b], errors[a]) })
 	for _, l := range links {
-		suspicions[l] = suspicion(l)
-	}
-	slices.SortStableFunc(links, func(a, b *subnet.Link) int { return cmp.Compare(suspicions[b], suspicions[a]) })
-	for _, l := range links {
-		for i := range p.ofCables[l] {
-			if f := &p.ofCables[l][i]; !folded[f] {
+		for i := range p.byCable[l] {
+			if f := &p.byCable[l][i]; !folded[f] {
 				p.Report(*f)
 			}
 		}
 	}
-
-	order := map[finding.ID]int{} // the managers' have none, and come first
-	for i, kind := range reportOrder {
-		order[kind.ID] = i + 1
-	}
-	slices.SortStableFunc(p.Findings, func(a, b finding.Finding) int {
-		return cmp.Or(order[a.ID]-order[b.ID], slices.Compare(a.Causes, b.Causes))
-	})
 }
 
-// A symptom is what makes two cables' findings the same.
+// mergeTotals turns the note about a cable's error counters into evidence for its alarm, if it has both.
+func (p *pass) mergeTotals(l *subnet.Link) {
+	findings := p.byCable[l]
+	if note, i := p.cableFinding(l, errorsCounted), slices.IndexFunc(findings, finding.Finding.Alarms); note != nil && i >= 0 {
+		findings[i].Seen = slices.Concat(findings[i].Seen, note.Seen[:len(note.Seen)-1]) // the alarm locates the ends already
+		p.byCable[l] = slices.DeleteFunc(findings, func(f finding.Finding) bool { return f.ID == errorsCounted.ID })
+	}
+}
+
+// A cableAlarm is an alarm about one of a switch's cables.
+type cableAlarm struct {
+	cable subnet.Cable
+	*finding.Finding
+}
+
+// A symptom is what the alarms of one fault have in common.
 type symptom struct {
 	id    finding.ID
 	title string
@@ -61,50 +68,38 @@ type symptom struct {
 	speed ib.Speed
 }
 
-type sufferer struct {
-	subnet.Cable
-	finding *finding.Finding
+func (a cableAlarm) symptom() symptom {
+	if a.ID == cableDegraded.ID || a.ID == cableSlowed.ID {
+		return symptom{a.ID, a.Title, a.cable.Width, a.cable.Speed}
+	}
+	return symptom{id: a.ID, title: a.Title}
 }
 
 func (p *pass) foldAtSwitch(n *subnet.Node, folded map[*finding.Finding]bool) {
 	cables := slices.DeleteFunc(slices.Clone(p.Cables(n.GUID)), func(c subnet.Cable) bool { return p.Internal(c.Link) })
-	var symptoms []symptom
-	sufferers := map[symptom][]sufferer{}
+	var all []cableAlarm
 	for _, c := range cables {
-		for i, f := range p.ofCables[c.Link] {
-			s := symptom{id: f.ID, title: f.Title}
-			if f.ID == cableDegraded.ID || f.ID == cableSlowed.ID {
-				s.width, s.speed = c.Width, c.Speed
-			}
-			if f.Alarms() && len(sufferers[s]) == 0 {
-				symptoms = append(symptoms, s)
-			}
-			sufferers[s] = append(sufferers[s], sufferer{c, &p.ofCables[c.Link][i]})
-		}
-	}
-	for _, s := range symptoms {
-		// A few may be spared, as the hosts that restarted with their switch are.
-		if some := sufferers[s]; len(some) >= fewestFolded && 4*len(some) >= 3*len(cables) {
-			p.Report(p.blameSwitch(n, some, len(cables)))
-			for _, one := range some {
-				folded[one.finding] = true
+		for i := range p.byCable[c.Link] {
+			if f := &p.byCable[c.Link][i]; f.Alarms() {
+				all = append(all, cableAlarm{c, f})
 			}
 		}
 	}
-}
-
-func (p *pass) blameSwitch(n *subnet.Node, sufferers []sufferer, cables int) finding.Finding {
-	f, share := sufferers[0].finding.WithCauses(switchAtFault), "every link"
-	if len(sufferers) < cables {
-		share = "nearly every link"
-	}
-	f.At, f.Seen, f.Title = nil, nil, strings.Replace(f.Title, "the link", share, 1)
-	f = p.aboutNode(f, n.GUID).Saw("%d of the %d cables of %s (%s) show it", len(sufferers), cables, n.Label(), n.GUID)
-	for _, s := range sufferers {
-		if s.finding.Severity.Rank() > f.Severity.Rank() {
-			f.Severity = s.finding.Severity
+	for _, alarms := range group.By(all, cableAlarm.symptom) {
+		// A few cables may not show the fault, such as those of hosts that restarted with their switch.
+		if len(alarms) < minFolded || 4*len(alarms) < 3*len(cables) {
+			continue
 		}
-		f = at(f, s.Near.PortID, s.Far.PortID).Saw("port %d, to %s: %s", s.Near.Port, p.Locate(s.Far.PortID), s.finding.Seen[0])
+		f := alarms[0].WithCauses(switchAtFault)
+		f.At, f.Seen = nil, nil
+		f.Title = fmt.Sprintf("on %d of the switch's %d cables, %s", len(alarms), len(cables), f.Title)
+		f = aboutNode(f, p.Graph, n.GUID).Saw("the switch is %s (%s)", n.Label(), n.GUID)
+		for _, a := range alarms {
+			folded[a.Finding] = true
+			near, far := a.cable.Near.PortID, a.cable.Far.PortID
+			f.Severity = finding.Worse(f.Severity, a.Severity)
+			f = at(f, near, far).Saw("%s, to %s: %s", p.portName(near), locate(p.Graph, far), a.Seen[0])
+		}
+		p.Report(f)
 	}
-	return f
 }

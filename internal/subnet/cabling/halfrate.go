@@ -5,51 +5,97 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
 )
 
-// likeCards are the adapters of one model whose links could run at one rate.
-type likeCards struct {
-	host  string // empty for those of the whole fabric
-	model model
-	best  ib.Rate
+// MayUseTwoLanes is true of a split cable. It is also true of any HCA, unless most similar
+// HCAs of its host run on more lanes at the same speed. End B is the HCA, if the link has one.
+func (r *ratedLink) MayUseTwoLanes() bool {
+	p, l := r.pass, r.cable
+	if split := p.isSplit(l); split || p.IsSwitch(l.B.GUID) {
+		return split
+	}
+	widths := p.hostWidths()[p.railTypeOf(l)]
+	width, count := mode(widths)
+	return 2*count <= len(widths) || width <= 2
 }
 
-type rateTally struct{ all, aboveHalf int }
-
-// mayBeHalfRateCard is for an adapter's link on four lanes at half its best rate, which is all that an
-// HDR100 or NDR200 card can do. Before HDR no card claimed more than it could do.
-func (p *pass) mayBeHalfRateCard(l *subnet.Link, t subnet.Training) bool {
-	if p.IsSwitch(l.B.GUID) || t.Rate.Lanes != 4 || 2*t.Rate.Gbps != t.Supported.Gbps || t.Supported.Speed.Below("HDR") {
-		return false
-	}
-	return !slices.ContainsFunc(p.peerGroups(l, t), func(peers likeCards) bool {
-		tally := p.rateTallies()[peers]
-		return 2*tally.aboveHalf > tally.all
+// isSplit is for a link of two lanes. A switch that is configured for split cables has more ports
+// than any other, and each such cable uses an odd port and the next.
+func (p *pass) isSplit(l *subnet.Link) bool {
+	const maxUnsplitPorts = 65
+	return slices.ContainsFunc([]subnet.PortID{l.A.PortID, l.B.PortID}, func(port subnet.PortID) bool {
+		port.Port = ((port.Port - 1) ^ 1) + 1
+		sibling, cabled := p.CableAt(port)
+		return p.IsSwitch(port.GUID) && (p.Node(port.GUID).NumPorts > maxUnsplitPorts || cabled && sibling.Width == 2)
 	})
 }
 
-// peerGroups returns the like cards of an adapter's host, and those of the fabric.
-func (p *pass) peerGroups(l *subnet.Link, t subnet.Training) []likeCards {
-	n := p.Node(l.B.GUID)
-	return []likeCards{{hostOf(n), modelOf(n), t.Supported}, {"", modelOf(n), t.Supported}}
+// A railType is what the rails of one host have in common.
+type railType struct {
+	host  string
+	model model
+	speed ib.Speed
 }
 
-func (p *pass) tallyRates() map[likeCards]rateTally {
-	tallies := map[likeCards]rateTally{}
+func (p *pass) railTypeOf(l *subnet.Link) railType {
+	n := p.Node(l.B.GUID)
+	return railType{hostOf(n), modelOf(n), l.Speed}
+}
+
+func (p *pass) findHostWidths() map[railType][]int {
+	widths := map[railType][]int{}
+	for i := range p.Links {
+		if l := &p.Links[i]; !p.IsSwitch(l.B.GUID) {
+			widths[p.railTypeOf(l)] = append(widths[p.railTypeOf(l)], l.Width)
+		}
+	}
+	return widths
+}
+
+// MayUseSlowerLanes is true of an HCA on four lanes at half the supported rate,
+// unless most similar HCAs of its host, or of the fabric, run faster.
+func (r *ratedLink) MayUseSlowerLanes() bool {
+	p, l := r.pass, r.cable
+	if p.IsSwitch(l.B.GUID) || r.Rate.Lanes != 4 || !r.IsHalfOf(r.Supported) {
+		return false
+	}
+	return !slices.ContainsFunc(p.groupsOf(l, r.Training), func(group hcaGroup) bool {
+		count := p.rateCounts()[group]
+		return 2*count.aboveHalf > count.all
+	})
+}
+
+// An hcaGroup is the HCAs of one model whose links support the same rate.
+type hcaGroup struct {
+	host      string // empty for those of the whole fabric
+	model     model
+	supported ib.Rate
+}
+
+type rateCount struct{ all, aboveHalf int }
+
+func (p *pass) groupsOf(l *subnet.Link, t link.Training) []hcaGroup {
+	n := p.Node(l.B.GUID)
+	return []hcaGroup{{hostOf(n), modelOf(n), t.Supported}, {"", modelOf(n), t.Supported}}
+}
+
+func (p *pass) countRates() map[hcaGroup]rateCount {
+	counts := map[hcaGroup]rateCount{}
 	for i := range p.Links {
 		l := &p.Links[i]
-		t, known := l.Training()
+		t, known := trainingOf(l)
 		if !known || !t.Compared || p.IsSwitch(l.B.GUID) {
 			continue
 		}
-		for _, peers := range p.peerGroups(l, t) {
-			tally := tallies[peers]
-			tally.all++
+		for _, group := range p.groupsOf(l, t) {
+			count := counts[group]
+			count.all++
 			if 2*t.Rate.Gbps > t.Supported.Gbps {
-				tally.aboveHalf++
+				count.aboveHalf++
 			}
-			tallies[peers] = tally
+			counts[group] = count
 		}
 	}
-	return tallies
+	return counts
 }

@@ -3,22 +3,19 @@ package cabling
 import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-var fewerUplinks = finding.Register(finding.Kind{
-	ID: "leaf-fewer-uplinks", Severity: finding.Note, Affects: finding.Subnet, Needs: health.CheckFabric,
-	HiddenBy: []*finding.Kind{cableLost, cableMoved, nodeMissing, neighbourSilent, cableSilent, nodeFaltered},
-	Title:    "the leaf has fewer uplinks than its peers",
-	Why:      "An empty port is no fault, and it may be built that way. But if a cable has died, its hosts share what is left.",
+var _ = rules.Add(190, finding.Kind{
+	ID: "leaf-fewer-uplinks", Severity: finding.Note, Affects: finding.Subnet, Needs: finding.CheckFabric,
+	HiddenBy: []*finding.Kind{cableLost, cableMoved, nodeMissing, neighbourSilent, cableSilent, nodeStopped},
+	Title:    "the leaf has fewer uplinks than similar leaves",
+	Why:      "It may be cabled that way by design. But if a cable has failed, its hosts share less bandwidth.",
 	Fix:      []finding.Step{finding.Do("Compare it with the cabling plan. With --baseline, a lost cable is named.")},
-})
-
-// judgeUplinks takes like leaves that share a spine for peers.
-func (p *pass) judgeUplinks() {
-	const fewestPeers = 2
-	if !p.Finished() || len(p.twins) > 0 {
+}, func(p *pass) {
+	const minSimilar = 2
+	if !p.Finished() || len(p.duplicateGUIDs) > 0 {
 		return
 	}
 	uplinks := map[ib.GUID]int{}
@@ -30,22 +27,25 @@ func (p *pass) judgeUplinks() {
 		}
 	}
 	for n := range p.Switches() {
-		if uplinks[n.GUID] == 0 {
+		own := uplinks[n.GUID]
+		if own == 0 {
 			continue
 		}
-		var counts []int
-		for _, peer := range p.peersOf(n) {
-			counts = append(counts, uplinks[peer])
+		var others []int
+		for _, leaf := range p.similarLeaves(n) {
+			others = append(others, uplinks[leaf])
 		}
-		if usual, ofMost := mode(counts); ofMost && len(counts) >= fewestPeers && uplinks[n.GUID] < usual {
-			p.Report(p.aboutNode(fewerUplinks.New(), n.GUID).Saw("it has %d, and most of the %d like leaves on its spines have %d", uplinks[n.GUID], len(counts), usual))
+		if usual, count := mode(others); 2*count > len(others) && len(others) >= minSimilar && own < usual {
+			f := aboutNode(p.rule.New(), p.Graph, n.GUID)
+			p.Report(f.Saw("%s; %d of %d similar leaves have %d", words.Count(own, "uplink"), count, len(others), usual))
 		}
 	}
-}
+})
 
 func (p *pass) isSpine(guid ib.GUID) bool { return p.IsSwitch(guid) && p.Node(guid).Tier == 2 }
 
-func (p *pass) peersOf(leaf *subnet.Node) (peers []ib.GUID) {
+// similarLeaves returns the other leaves of the same model that share a spine with a leaf.
+func (p *pass) similarLeaves(leaf *subnet.Node) (peers []ib.GUID) {
 	seen := map[ib.GUID]bool{leaf.GUID: true}
 	for _, up := range p.Cables(leaf.GUID) {
 		if seen[up.Far.GUID] || !p.isSpine(up.Far.GUID) {
@@ -54,7 +54,8 @@ func (p *pass) peersOf(leaf *subnet.Node) (peers []ib.GUID) {
 		seen[up.Far.GUID] = true
 		for _, down := range p.Cables(up.Far.GUID) {
 			if peer := p.Node(down.Far.GUID); !seen[peer.GUID] && peer.Tier == 1 && modelOf(peer) == modelOf(leaf) {
-				peers, seen[peer.GUID] = append(peers, peer.GUID), true
+				seen[peer.GUID] = true
+				peers = append(peers, peer.GUID)
 			}
 		}
 	}

@@ -81,7 +81,7 @@ func fullVerdict(r verdict.Verdict) string {
 			words = append(words, word+"!")
 		case f.Alarms():
 			words = append(words, word)
-		case slices.ContainsFunc(changeRules, func(r rule) bool { return r.ID == f.ID }):
+		case changeRules.Has(f.ID):
 			words = append(words, "("+word+")")
 		}
 	}

@@ -7,21 +7,31 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/verdict"
+)
+
+// The questions of the commands that judge a host.
+var (
+	// HostQuestion is the question of status and check: can the ports carry traffic?
+	HostQuestion = verdict.Question{
+		Own:  []finding.Check{finding.CheckPorts},
+		Side: slices.DeleteFunc(policy.Requirable(), func(c finding.Check) bool { return c == finding.CheckPorts }),
+	}
+	SMQuestion       = verdict.Question{Own: []finding.Check{finding.CheckSM}}
+	PCIeQuestion     = verdict.Question{Own: []finding.Check{finding.CheckPCIe}}
+	CountersQuestion = verdict.Question{Own: []finding.Check{finding.CheckCounters}}
 )
 
 // A Site is what is known of a host beyond its present state.
 type Site struct {
 	Policy  policy.Policy
-	History *history.State // which has observed the facts; it may be nil
-	// RootHistory is judged by as well, in a run that is not root's. It may be nil.
+	History *history.State // it has already observed the facts, and may be nil
+	// RootHistory is also used, in a run by another user. It may be nil.
 	RootHistory *history.State
 	Booting     bool
-	// Drains are the alarms for which the host is out of service. They do not age out unchecked.
+	// Drains are the alarms for which the host is out of service. They clear only when their checks pass.
 	Drains []finding.Drain
 }
-
-// historyRules set the host against its past.
-var historyRules = slices.Concat(lossRules, growthRules, changeRules)
 
 // Diagnose judges the chosen adapters of a host by their present state alone.
 func Diagnose(facts *host.Facts, chosen []host.Adapter) finding.Result {
@@ -31,14 +41,15 @@ func Diagnose(facts *host.Facts, chosen []host.Adapter) finding.Result {
 // DiagnoseAt is [Diagnose], with the site's expectations and the host's history.
 func DiagnoseAt(site Site, facts *host.Facts, chosen []host.Adapter) finding.Result {
 	p := newPass(site, facts, chosen)
-	p.run(rules)
+	p.run(busRules, pcieRules, driverRules, firmwareRules, verbsRules)
+	p.run(ethernetRules, linkRules, isolationRules, rateRules, smRules, counterRules)
 	p.listUnreadPorts()
-	p.listUnaskedManagers(false)
-	p.listUnseenFarEnds()
+	p.listUncheckedSMs(false)
+	p.listUncheckedFarEnds()
 	p.run(expectationRules)
 	p.judgeByHistories(func() {
-		p.run(historyRules)
-		p.recallAlarms()
+		p.run(lossRules, growthRules, changeRules)
+		p.addEarlierAlarms()
 	})
 	p.requireActivePort()
 	// Each rule has listed what it could not judge.
@@ -46,7 +57,7 @@ func DiagnoseAt(site Site, facts *host.Facts, chosen []host.Adapter) finding.Res
 	return p.Result
 }
 
-// judgeByHistories reports each fault once, at the worst that either history shows.
+// judgeByHistories reports each fault once, with the worse severity of the two histories.
 func (p *pass) judgeByHistories(judge func()) {
 	judge()
 	if p.RootHistory == nil {
@@ -67,13 +78,14 @@ func (p *pass) judgeByHistories(judge func()) {
 	}
 }
 
-// Faulty tells which adapters and ports have a fault that shows without any history.
+// Faulty returns a test for the adapters and ports that have a fault which shows without a history.
 func Faulty(site policy.Policy, facts *host.Facts) func(subject string) bool {
 	findings := DiagnoseAt(Site{Policy: site}, facts, facts.Adapters()).Findings
 	anyActive := newPass(Site{}, facts, nil).anyPort(host.Port.Active)
 	return func(subject string) bool {
 		return slices.ContainsFunc(findings, func(f finding.Finding) bool {
-			return f.Subject.Name == subject && (f.Drains() && !among(expectationRules, f.ID) || f.ID == linkDegraded.ID || f.ID == linkUnstable.ID || f.ID == linkDown.ID && !anyActive)
+			badLink := f.ID == linkDegraded.ID || f.ID == linkUnstable.ID || f.ID == linkDown.ID && !anyActive
+			return f.Subject.Name == subject && (badLink || f.Drains() && !expectationRules.Has(f.ID))
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/sm"
 )
 
 // The lab covers the plain cases. These are the ones that it cannot stage.
@@ -47,7 +48,7 @@ func TestSurveysAreJudged(t *testing.T) {
 		facts.Live = true
 		facts.SubnetInfo["mlx5_0:1"] = host.SubnetInfo{UmadDevice: fact.Known("umad0"), Opened: fact.Known(true), Probe: fact.Known(c.probe), Discovery: fact.Known(c.survey)}
 		result := diagnoseSMs(facts)
-		if got := alarmsOf(result); got != c.want || skips(result, checkOtherManagers) != c.listIsOpen {
+		if got := alarmsOf(result); got != c.want || skips(result, sm.CheckOthers) != c.listIsOpen {
 			t.Errorf("%s: got %q and %v, want %q", name, got, result.NotChecked, c.want)
 		}
 	}
@@ -61,7 +62,7 @@ func TestAnUnconfiguredPortAffectsTheHost(t *testing.T) {
 			Neighbour: fact.Known(subnet.Neighbour{GUID: 1, Type: ib.Switch}),
 		}
 		facts.SubnetInfo["mlx5_1:1"] = host.SubnetInfo{Neighbour: fact.Known(subnet.Neighbour{GUID: farSwitch, Type: ib.Switch})}
-		if f := diagnose(facts).Findings[0]; f.ID != noManager.ID || f.Affects != finding.Host {
+		if f := diagnose(facts).Findings[0]; f.ID != sm.Missing.ID || f.Affects != finding.Host {
 			t.Errorf("on switch %d: got %+v", farSwitch, f)
 		}
 	}

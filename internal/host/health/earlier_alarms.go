@@ -11,7 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// RestoreDrains enters the alarms of a drain reason in a history that does not know of them.
+// RestoreDrains adds the alarms of a drain reason to a history that does not have them.
 func RestoreDrains(state *history.State, drains []finding.Drain) {
 	for _, drain := range drains {
 		state.Restore(history.Alarm{
@@ -21,9 +21,9 @@ func RestoreDrains(state *history.State, drains []finding.Drain) {
 	}
 }
 
-// recallAlarms passes on the alarms that stand in the ledger. One that no run could check
-// for as long as events are kept is left out, unless the host is drained for it.
-func (p *pass) recallAlarms() {
+// addEarlierAlarms passes on the stored alarms that have not cleared. It leaves out one that
+// has not been raised for longer than events are kept, unless the host is drained for it.
+func (p *pass) addEarlierAlarms() {
 	for _, alarm := range p.History.Alarms {
 		drained := slices.ContainsFunc(p.Drains, func(d finding.Drain) bool { return d.ID == alarm.ID })
 		recent := alarm.Seen >= p.History.Horizon(p.Policy.KeepEvents)
@@ -39,7 +39,7 @@ func (p *pass) recallAlarms() {
 	}
 }
 
-// earlier gives an entry of the ledger the subject that it has now, and the checks that can clear it.
+// earlier gives a stored alarm its present subject, and the checks that can clear it.
 func (p *pass) earlier(alarm history.Alarm) finding.Earlier {
 	subject, present := p.subjectAt(alarm.Place)
 	if !present {
@@ -53,37 +53,37 @@ func (p *pass) earlier(alarm history.Alarm) finding.Earlier {
 		earlier.Needs = append(earlier.Needs, kind.Needs)
 	}
 	switch {
-	case p.isElsewhere(subject):
+	case p.isInOtherNamespace(subject):
 		earlier.Obstacle = "its device is in another network namespace"
 	case f.Drains() && !isAboutADownPort(alarm.ID) && p.isDownPort(subject):
 		earlier.Obstacle = "the port is now down"
 	case alarm.Restored:
 		earlier.Obstacle = p.withoutHistory(alarm, subject, present)
 	case !present && alarm.ID != cardMissing.ID && len(p.roll.Missing) > 0:
-		earlier.Obstacle = "its card is gone"
+		earlier.Obstacle = "its adapter is missing"
 	}
 	return earlier
 }
 
-// withoutHistory says why an alarm has not passed, where the rule that raised it can no longer tell.
+// withoutHistory says why an alarm restored from a drain reason has not cleared, where its rule would need the lost history.
 func (p *pass) withoutHistory(alarm history.Alarm, subject finding.Subject, present bool) string {
 	const lost = "the history is lost, and "
 	switch {
 	case !present, alarm.ID == cardMissing.ID && subject.IsZero():
-		return lost + cmp.Or(subject.Name, "the card") + " is not there"
+		return lost + cmp.Or(subject.Name, "the adapter") + " is missing"
 	case alarm.ID == portLost.ID && p.lacksLink(subject):
 		return lost + "the port is still down"
 	case p.cardLacksLink(subject):
-		return lost + "the card has no link"
+		return lost + "the adapter has no link"
 	case alarm.ID == verbsLost.ID && !p.facts.Verbs.Known():
 		return lost + "ib_uverbs is still not loaded"
-	case among(growthRules, alarm.ID) && p.History.Horizon(p.Policy.KeepEvents) < 0:
-		return lost + "the counters have not been watched for " + words.Roughly(p.Policy.KeepEvents) + " since"
+	case growthRules.Has(alarm.ID) && p.History.Horizon(p.Policy.KeepEvents) < 0:
+		return lost + "the counters have since been monitored for less than " + words.Roughly(p.Policy.KeepEvents)
 	}
 	return ""
 }
 
-// isStillDrainedFor reports whether a history that is now lost had drained the host for a fault of this port.
+// isStillDrainedFor reports whether the host was drained for a fault of this port before its history was lost.
 func (p *pass) isStillDrainedFor(id finding.ID, port host.Port) bool {
 	return slices.ContainsFunc(p.History.Alarms, func(a history.Alarm) bool {
 		return a.Restored && a.Cleared == nil && a.ID == id && a.Subject == port.Name
@@ -100,8 +100,8 @@ func (p *pass) isDownPort(subject finding.Subject) bool {
 	return p.anyPort(func(port host.Port) bool { return port.Name == subject.Name && port.Down() })
 }
 
-// cardLacksLink reports whether a subject's card has ports of the subject's link layer, all of them down.
-// Without the history, nothing says which port of a card was cabled.
+// cardLacksLink reports whether a subject's card has ports of the subject's link layer, and all of them are down.
+// Without the history, it is unknown which port of a card was cabled.
 func (p *pass) cardLacksLink(subject finding.Subject) bool {
 	at := slices.IndexFunc(p.all, func(a host.Adapter) bool { return a.Name() == subject.Adapter })
 	if at < 0 {
@@ -133,7 +133,7 @@ func (p *pass) lacksLink(subject finding.Subject) bool {
 	return ports == nil || slices.ContainsFunc(ports, func(port host.Port) bool { return !port.HasLink() })
 }
 
-// subjectAt finds an adapter or a port by its name or its place. The whole host is always present.
+// subjectAt finds an adapter or a port by its name or its stable key. The whole host is always present.
 func (p *pass) subjectAt(name string) (subject finding.Subject, present bool) {
 	for _, a := range p.all {
 		if a.Role != host.DataRole {
@@ -143,10 +143,10 @@ func (p *pass) subjectAt(name string) (subject finding.Subject, present bool) {
 		for _, port := range a.Ports {
 			subjects = append(subjects, a.PortSubject(port))
 		}
-		if at := slices.IndexFunc(subjects, func(s finding.Subject) bool { return s.Name == name || placeOf(s) == name }); at >= 0 {
+		if at := slices.IndexFunc(subjects, func(s finding.Subject) bool { return s.Name == name || stableKey(s) == name }); at >= 0 {
 			return subjects[at], true
 		}
-		if strings.HasPrefix(name, placeOf(a.Subject())+":") { // a port that the adapter no longer shows
+		if strings.HasPrefix(name, stableKey(a.Subject())+":") { // a port that the adapter no longer has
 			return a.Subject(), true
 		}
 	}

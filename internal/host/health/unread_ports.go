@@ -10,10 +10,10 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
-// listUnreadPorts accounts for every port whose state the rules did not see.
-// A device whose ports are unknown leaves the question open.
+// listUnreadPorts accounts for every port whose state could not be read.
+// If a device's ports are unknown, so is the status.
 func (p *pass) listUnreadPorts() {
-	reasons := map[likeness]fact.Gap{} // each takes a walk over all the adapters
+	reasons := map[functionType]fact.Gap{} // cached, since each scans all the adapters
 	skip := func(subject finding.Subject, gap fact.Gap) {
 		essential := gap.Reason == fact.Failed || gap.Reason == fact.Denied
 		p.LeaveOpen(finding.NotChecked{ID: finding.CheckPorts, Reason: gap.String(), Essential: essential}, subject)
@@ -23,7 +23,7 @@ func (p *pass) listUnreadPorts() {
 		case a.Role != host.DataRole:
 			continue
 		case p.failed[a.Name()] && len(a.Ports) == 0:
-			p.Skip(finding.CheckPorts, a.Subject(), "the fault above hides them")
+			p.Skip(finding.CheckPorts, a.Subject(), "the fault above prevents that")
 		case a.HasDevice() && !a.Device.Ports.Known():
 			gap := a.Device.Ports.Gap()
 			if a.Device.Function.Known() || a.Device.NodeGUID.Known() { // it is more than a dangling link in a copy
@@ -31,13 +31,13 @@ func (p *pass) listUnreadPorts() {
 			}
 			skip(a.Subject(), gap)
 		case a.HasDevice() && len(a.Ports) == 0:
-			skip(a.Subject(), fact.Gap{Reason: fact.Failed, Detail: "the device lists none"})
+			skip(a.Subject(), fact.Gap{Reason: fact.Failed, Detail: "the device has no ports"})
 		case p.mayHaveDevice(a):
-			like := likenessOf(a)
-			if _, known := reasons[like]; !known {
-				reasons[like] = p.whyNoDeviceSeen(like)
+			typ := functionTypeOf(a)
+			if _, known := reasons[typ]; !known {
+				reasons[typ] = p.whyNoDeviceSeen(typ)
 			}
-			skip(a.Subject(), reasons[like])
+			skip(a.Subject(), reasons[typ])
 		}
 		for _, port := range a.Ports {
 			switch {
@@ -47,14 +47,14 @@ func (p *pass) listUnreadPorts() {
 					p.Skip(finding.CheckRate, a.PortSubject(port), port.Rate.Gap().String())
 				}
 			case port.State.Known():
-				skip(a.PortSubject(port), fact.Gap{Reason: fact.Failed, Detail: "the state is none that a working port has: " + shown(port.State)})
+				skip(a.PortSubject(port), fact.Gap{Reason: fact.Failed, Detail: "the state is not one that a working port has: " + orUnknown(port.State)})
 			default:
 				skip(a.PortSubject(port), fact.Gap{Reason: fact.Failed, Detail: "its state is unknown: " + port.State.Gap().String()})
 			}
 		}
 	}
 	if len(p.all) > 0 && !p.facts.FunctionCount.Known() && !p.facts.FunctionCount.Lacks(fact.TimedOut) {
-		p.Skip(finding.CheckAdapters, finding.Subject{}, "a card without a driver would go unseen (PCI bus: "+p.facts.FunctionCount.Gap().String()+")")
+		p.Skip(finding.CheckAdapters, finding.Subject{}, "an adapter without a driver would be missed (PCI bus: "+p.facts.FunctionCount.Gap().String()+")")
 	}
 }
 
@@ -63,35 +63,35 @@ func (p *pass) mayHaveDevice(a host.Adapter) bool {
 	return !a.HasDevice() && a.Function.Driver.Lacks(fact.NotCaptured) || expectsDevice(a) && !p.facts.DevicesListed()
 }
 
-// A likeness is all that bears on why a function shows no device.
-type likeness struct {
+// A functionType is all that bears on why a function has no device.
+type functionType struct {
 	chip                firmware.Chip
 	ethernet, hasDriver bool
 }
 
-func likenessOf(a host.Adapter) likeness {
+func functionTypeOf(a host.Adapter) functionType {
 	chip, _ := a.Chip()
-	return likeness{chip, a.Function.Class.Or(0).Ethernet(), a.Function.Driver.Known()}
+	return functionType{chip, a.Function.Class.Or(0).Ethernet(), a.Function.Driver.Known()}
 }
 
-func (p *pass) whyNoDeviceSeen(like likeness) fact.Gap {
-	functions, devices := p.countUnjoined(like.chip)
-	plainNIC := devices == 0 && like.ethernet
+func (p *pass) whyNoDeviceSeen(typ functionType) fact.Gap {
+	functions, devices := p.countUnmatched(typ.chip)
+	plainNIC := devices == 0 && typ.ethernet
 	switch gap := p.facts.DeviceCount.Gap(); {
 	case len(p.facts.Devices) > 0 && functions > devices && !plainNIC:
-		return fact.Gap{Reason: fact.Failed, Detail: fmt.Sprintf("of this chip there are %d PCI functions, but RDMA devices for only %d", functions, devices)}
+		return fact.Gap{Reason: fact.Failed, Detail: fmt.Sprintf("this chip has %d PCI functions, but RDMA devices for only %d", functions, devices)}
 	case len(p.facts.Devices) > 0:
-		return fact.Gap{Detail: "nothing shows which of the RDMA devices is this function's"}
-	case !like.hasDriver:
-		return fact.Gap{Detail: "nothing shows whether the card has a driver and an RDMA device"}
+		return fact.Gap{Detail: "it is unknown which RDMA device belongs to this function"}
+	case !typ.hasDriver:
+		return fact.Gap{Detail: "it is unknown whether the adapter has a driver and an RDMA device"}
 	default:
 		return fact.Gap{Reason: gap.Reason, Detail: "/sys/class/infiniband: " + gap.String()}
 	}
 }
 
-// countUnjoined counts the functions and the devices of a chip that
-// saved text has not tied together. A bond stands for two functions.
-func (p *pass) countUnjoined(want firmware.Chip) (functions, devices int) {
+// countUnmatched counts the functions and the devices of a chip that
+// pasted text does not match to each other. A bond counts as two functions.
+func (p *pass) countUnmatched(want firmware.Chip) (functions, devices int) {
 	for _, a := range p.all {
 		switch chip, known := a.Chip(); {
 		case known && chip != want, a.HasDevice() && a.Function.Address != "":

@@ -8,8 +8,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
-// easeForManagementNIC lowers an alarm about a management NIC by one step.
-func (p *pass) easeForManagementNIC(f finding.Finding) finding.Finding {
+// lowerForManagementNIC lowers the severity of an alarm about a management NIC by one step.
+func (p *pass) lowerForManagementNIC(f finding.Finding) finding.Finding {
 	isSubject := func(a host.Adapter) bool {
 		return a.ManagementNIC && a.Name() == f.Subject.Adapter
 	}
@@ -21,11 +21,10 @@ func (p *pass) easeForManagementNIC(f finding.Finding) finding.Finding {
 	} else {
 		f.Severity = finding.Note
 	}
-	return f.Saw("this card carries the default route, so it counts for less, as the management NIC")
+	return f.Saw("this adapter carries the default route, so it is treated as the management NIC, with a lower severity")
 }
 
-// managementNICsLast orders adapters so that a fault that they share, which is
-// reported once, is reported at its full severity.
+// managementNICsLast orders adapters so that a shared fault, which is reported once, has its full severity.
 func managementNICsLast(adapters []host.Adapter) []host.Adapter {
 	var first, last []host.Adapter
 	for _, a := range adapters {
@@ -38,9 +37,9 @@ func managementNICsLast(adapters []host.Adapter) []host.Adapter {
 	return append(first, last...)
 }
 
-// honourExpectedLayer makes the card with the default route count in full if the site expects Ethernet, and there is no other.
-// On such a host it is the InfiniBand card that is spare.
-func (p *pass) honourExpectedLayer() {
+// applyExpectedLayer treats the adapter with the default route as a data adapter if the site expects
+// Ethernet and the host has no other RoCE adapter. On such a host, the InfiniBand HCA is the spare.
+func (p *pass) applyExpectedLayer() {
 	isOtherRoCE := func(a host.Adapter) bool {
 		return a.Role == host.DataRole && !a.ManagementNIC && slices.ContainsFunc(a.Ports, host.Port.Ethernet)
 	}

@@ -1,0 +1,148 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/sm"
+)
+
+var _ = smRules.Attach(10, sm.OutOfReach, eachPort(func(p *pass, a host.Adapter, port host.Port) {
+	if !p.masterFoundElsewhere(port) {
+		return
+	}
+	probe, _ := port.Subnet.Probe.Get()
+	f, masters := p.rule.On(a.PortSubject(port)), p.subnetOf(port.Name).In(ib.Master)
+	switch smLID := port.SMLID.Or(0); {
+	case !slices.ContainsFunc(masters, func(m subnet.SM) bool { return m.LID == smLID }):
+		f = f.WithCauses(sm.NewMaster).Saw("the port's SM LID is %d", smLID)
+	case port.Planarized, probe.NodeResponds(), !subnet.Unanswered(probe.Info):
+		return // it was only slow, or the SA is at fault
+	default:
+		f = f.WithCauses(sm.RouteBroken).Saw("no query to LID %d gets a response", smLID)
+	}
+	p.report(f.Saw("the master SM is %s, and responds by the directed route %s", sm.Name(masters[0]), masters[0].Route))
+}))
+
+// masterFoundElsewhere reports whether discovery has found a master that the port's own query did not reach.
+// The SM at the port's SM LID must then not be reported as dead.
+func (p *pass) masterFoundElsewhere(port host.Port) bool {
+	probe, _ := port.Subnet.Probe.Get()
+	return port.Active() && len(p.subnetOf(port.Name).In(ib.Master)) > 0 && !probe.ReportsState(ib.Master) && !probe.SA.Known()
+}
+
+var _ = smRules.Attach(20, sm.Missing, eachPort(func(p *pass, a host.Adapter, port host.Port) {
+	if !port.Unconfigured() || port.Ethernet() {
+		return
+	}
+	f := p.rule.On(a.PortSubject(port)).Saw("state %s, physical state %s", orUnknown(port.State), orUnknown(port.PhysicalState))
+	if p.anyPort(func(other host.Port) bool { return other.InfiniBand() && other.Active() }) {
+		f = f.WithCauses(sm.NotSwept, sm.NeverStarted).Saw("other ports of this host are Active")
+	}
+	if port.SMLID.Or(0).Assigned() {
+		f = f.WithCauses(sm.NotSwept, sm.NeverStarted).Saw("an SM at LID %d has configured the port before", port.SMLID.Or(0))
+	}
+	// An SM on another rail is no evidence about this one.
+	if p.anyPort(func(other host.Port) bool {
+		return other.Subnet.Probe.Or(subnet.SMProbe{}).ReportsState(ib.Master) && sameSwitch(port, other)
+	}) {
+		f = f.WithCauses(sm.NotSwept).Saw("another port is on the same switch, and its master SM responds")
+	}
+	if neighbour, ok := port.Subnet.Neighbour.Get(); ok && neighbour.Type == ib.Adapter {
+		f = f.Saw("the cable goes directly to %s, so one of the two hosts must run an SM", farEnd(neighbour))
+	}
+	f = sm.ExplainMissing(f, p.subnetOf(port.Name))
+	if a.OmniPath() {
+		f.Causes, f.Fix = nil, []finding.Step{finding.Do("This is Omni-Path: start its fabric manager, opafm.")}
+	}
+	p.reportAfterBoot(f)
+}))
+
+func sameSwitch(a, b host.Port) bool {
+	first, found := a.Subnet.Neighbour.Get()
+	return found && first.Type == ib.Switch && first.GUID == b.Subnet.Neighbour.Or(subnet.Neighbour{}).GUID
+}
+
+var _ = smRules.Attach(30, sm.Dead, eachSilentSM(func(probe subnet.SMProbe) bool {
+	capabilities, known := probe.Capabilities.Get()
+	return probe.Info.Lacks(fact.Absent) || probe.SA.Lacks(fact.Absent) && !probe.NodeResponds() || known && !capabilities.IsSM()
+}))
+
+var _ = smRules.Attach(40, sm.Hung, eachSilentSM(subnet.SMProbe.NodeResponds))
+
+var _ = smRules.Add(50, finding.Kind{
+	ID: "sm-unreachable", Severity: finding.Critical, Affects: finding.Subnet,
+	Needs: finding.CheckSM, Layer: finding.ServiceLayer,
+	HiddenBy: []*finding.Kind{sm.Dead, sm.Hung},
+	Title:    "the SM does not respond, and neither does its node",
+	Why:      sm.WhyNoSM,
+	Causes: []finding.Cause{
+		{Text: "The SM's node is down or unplugged.", Test: finding.Do("Check that node. ibdoctor sm on another host reports the same.")},
+		{Text: "The path from this host to it is broken.",
+			Test: finding.Run("If other hosts reach the SM, find where the path ends.",
+				"sudo ibnetdiscover -C DEVICE_NAME -P PORT_NUMBER")},
+	},
+}, eachSilentSM(func(probe subnet.SMProbe) bool {
+	return probe.SA.Lacks(fact.TimedOut) // VFs and fabrics with an M_Key drop SMPs, so only the SA's timeout counts
+}))
+
+var _ = smRules.Add(60, finding.Kind{
+	ID: "sm-not-master", Severity: finding.Critical, Affects: finding.Subnet,
+	Needs: finding.CheckSM, Layer: finding.ServiceLayer,
+	Title: "the SM at this port's SM LID is not the master",
+	Why:   "Only a master SM manages the subnet. This is normal for a few seconds during a handover or a restart.",
+	Fix:   []finding.Step{finding.Run("Check again in a minute. If nothing has changed, restart the SM that should be master.", sm.Command)},
+}, eachPort(func(p *pass, a host.Adapter, port host.Port) {
+	probe, _ := port.Subnet.Probe.Get()
+	if info, ok := probe.Info.Get(); ok && info.State != ib.Master && !p.masterFoundElsewhere(port) {
+		p.report(p.rule.On(a.PortSubject(port)).Saw("the SM at LID %d, %s, reports that it is %s", probe.LID, info.GUID, info.State))
+	}
+}))
+
+// eachSilentSM reports the SMs that did not respond to SMInfo, if their control queries fit the rule.
+func eachSilentSM(fits func(subnet.SMProbe) bool) func(*pass) {
+	return eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		probe, _ := port.Subnet.Probe.Get()
+		alive := probe.SA.Known()                   // the SM's process also serves the SA
+		cutOff := a.IsVF() && !probe.NodeResponds() // clouds give guests no SA either
+		silent := subnet.Unanswered(probe.Info) || port.Subnet.SAOnly && subnet.Unanswered(probe.SA)
+		if !silent || alive || cutOff || p.masterFoundElsewhere(port) || !fits(probe) {
+			return
+		}
+		f := p.rule.On(a.PortSubject(port))
+		f.Seen = describeNoResponse(probe)
+		p.report(sm.WithNoStandby(f, p.subnetOf(port.Name), probe.LID))
+	})
+}
+
+func describeNoResponse(probe subnet.SMProbe) []string {
+	where := fmt.Sprintf("the port is Active, and its SM LID is %d", probe.LID)
+	if name, ok := probe.Description.Get(); ok {
+		where += " (" + name + ")"
+	}
+	seen := []string{where}
+	if probe.Info.Lacks(fact.NotCaptured) {
+		return append(seen, "only the SA was queried: "+probe.SA.Gap().String())
+	}
+	if probe.Info.Lacks(fact.Absent) {
+		seen = append(seen, "that node rejected SMInfo, which means that no SM runs there")
+	} else {
+		seen = append(seen, fmt.Sprintf("SMInfo timed out %d times", subnet.Tries))
+	}
+	switch capabilities, known := probe.Capabilities.Get(); {
+	case known && capabilities.IsSM():
+		seen = append(seen, "the node responds to other queries, and IsSM is still set")
+	case known:
+		seen = append(seen, "the node responds to other queries, and IsSM is clear")
+	case probe.SA.Lacks(fact.Absent):
+		seen = append(seen, "the node rejected an SA query, which means that no SM runs there")
+	case !probe.NodeResponds():
+		seen = append(seen, "queries to its node and to the SA timed out too")
+	}
+	return seen
+}

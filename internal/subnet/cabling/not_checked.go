@@ -1,0 +1,115 @@
+package cabling
+
+import (
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/group"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
+)
+
+// listNotChecked accounts for whatever the rules could not judge.
+func (p *pass) listNotChecked() {
+	var whole finding.Subject
+	if len(p.Links) > 0 {
+		p.Complete(finding.CheckFabric, finding.CheckPorts, finding.CheckRate, finding.CheckCounters)
+	}
+	if p.Partial {
+		p.Fail(finding.CheckFabric, whole, "the file says that it is incomplete: its sweep was cut short, or a node did not respond")
+	}
+	if !p.Provides.PortStates && !p.Provides.Counters && !p.Provides.SMs {
+		for _, check := range []finding.Check{finding.CheckPorts, finding.CheckRate, finding.CheckCounters, finding.CheckSM} {
+			p.Skip(check, whole, "ibnetdiscover's output has no port states, supported rates, counters or SMs")
+		}
+		return
+	}
+	if p.Sweep != nil && !p.Sweep.Finished {
+		p.Fail(finding.CheckFabric, whole, "the sweep was cut short by Ctrl-C or --deadline, so the result is incomplete")
+		return
+	}
+	if p.baseline != nil && !p.baseline.IsComplete() {
+		p.Skip(checkChanges, whole, "the baseline is incomplete: its sweep was cut short, or a node did not respond")
+	}
+	switch {
+	case p.baseline == nil, len(p.periods) > 0:
+	case p.baseline.Provides.Counters:
+		p.Skip(checkGrowth, whole, "the baseline is dated after this sweep")
+	default:
+		p.Skip(checkGrowth, whole, "the baseline is from ibnetdiscover, which reads no counters")
+	}
+	p.listUncheckedPorts()
+}
+
+// listUncheckedPorts names no ports for a reason that applies to all of them.
+func (p *pass) listUncheckedPorts() {
+	type gap struct {
+		check  finding.Check
+		reason string
+		port   subnet.PortID
+	}
+	var gaps []gap
+	for i := range p.Links {
+		l := &p.Links[i]
+		if t, known := trainingOf(l); (!known || !t.Compared) && !p.Internal(l) {
+			gaps = append(gaps, gap{finding.CheckRate, "one end did not report its supported rates", l.A.PortID})
+		}
+		for _, end := range l.Ends() {
+			if end.Errors == nil {
+				gaps = append(gaps, gap{finding.CheckCounters, p.whyNoCounters(end), end.PortID})
+			} else if reason := p.whyNoGrowth(end); reason != "" {
+				gaps = append(gaps, gap{checkGrowth, reason, end.PortID})
+			}
+		}
+	}
+	for _, same := range group.By(gaps, func(g gap) gap { return gap{check: g.check, reason: g.reason} }) {
+		entry := finding.NotChecked{ID: same[0].check, Reason: same[0].reason}
+		if len(same) < 2*len(p.Links) {
+			for _, g := range same {
+				entry.Subjects = append(entry.Subjects, finding.Named(p.PortName(g.port)))
+			}
+		}
+		p.NotChecked = append(p.NotChecked, entry)
+	}
+}
+
+func (p *pass) whyNoCounters(e *subnet.End) string {
+	const byLID = "they are read by LID, and "
+	own, cabled := p.CableAt(p.Sweep.From)
+	switch {
+	case cabled && own.Near.State.Inactive():
+		return byLID + "no SM has made this host's own port Active"
+	case !p.AddressOf(e).LID.Assigned(), !p.IsSwitch(e.GUID) && e.State.Inactive():
+		return byLID + "no SM has configured these ports"
+	case !p.IsComplete():
+		return byLID + "the PMA did not respond: the route there or back may pass through a silent node or cable"
+	}
+	return byLID + "the PMA gave no reliable response: routes or LIDs may be wrong, " +
+		"this host may be a limited member of the default partition, or the PMA may refuse or redirect the query"
+}
+
+func (p *pass) whyNoGrowth(e *subnet.End) string {
+	if len(p.periods) == 0 {
+		return ""
+	}
+	if p.Sweep.SampleSeconds > 0 && e.EarlierErrors == nil {
+		return "their counters could not be read twice"
+	}
+	i := slices.IndexFunc(p.periods, func(t period) bool { return t.earlier(e) != nil })
+	if i < 0 {
+		return "the baseline has no counters for these cables"
+	}
+	if len(e.Errors) == 0 {
+		return ""
+	}
+	for _, c := range ib.ErrorCounters() {
+		switch count := e.Errors[c.Name]; {
+		case !p.policy.Watches(c.Name):
+		case c.Saturated(count) && p.periods[i].rise(e, c.Name) == 0:
+			return c.PerfQuery + " is saturated, so new errors cannot be detected; perfquery -R resets the port's counters for all tools"
+		case 0 < count && count < p.periods[i].earlier(e)[c.Name]:
+			return "their counters were reset between the two readings, and have counted errors since"
+		}
+	}
+	return ""
+}

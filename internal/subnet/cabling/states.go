@@ -1,0 +1,79 @@
+package cabling
+
+import (
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/sm"
+	"github.com/ibdoctor/ibdoctor/internal/words"
+)
+
+// This passes on the findings about the SMs. Without a master, they account for the links that are not Active.
+var _ = rules.Attach(35, nil, func(p *pass) {
+	if !p.Provides.SMs {
+		return
+	}
+	result := sm.DiagnoseMap(p.Graph)
+	p.unmanaged = len(result.Findings) > 0 && !slices.ContainsFunc(p.SMs, func(m subnet.SM) bool { return m.ReportsState(ib.Master) })
+	if inactive := len(p.inactiveLinks()); p.unmanaged && inactive > 0 {
+		result.Findings[0] = result.Findings[0].Saw("%d of %s cannot become Active", inactive, words.Count(len(p.Links), "link"))
+	}
+	p.Merge(result)
+})
+
+var _ = rules.Add(70, finding.Kind{
+	ID: "cable-not-active", Severity: finding.Warning, Affects: finding.Subnet, Needs: finding.CheckPorts,
+	Title: "the link is up, but not Active",
+	Why:   "It carries no traffic until the SM has configured both its ends. It is critical if the baseline shows the same.",
+	Causes: []finding.Cause{
+		{Text: "It has just come up, as when a host boots, and the master SM has not swept since.",
+			Test: finding.Run("Sweep again in a minute.", sweepCommand)},
+		{Text: "The master SM cannot configure it: the link flaps, or an M_Key or a GUID is wrong.",
+			Test: finding.Do("Look for these GUIDs in the master SM's log.")},
+	},
+}, func(p *pass) {
+	if p.unmanaged {
+		return
+	}
+	links := slices.DeleteFunc(p.inactiveLinks(), func(l *subnet.Link) bool { return p.duplicateGUIDs[l.A.GUID] || p.duplicateGUIDs[l.B.GUID] })
+	if len(links) >= minFolded && 2*len(links) > len(p.Links) {
+		f := p.rule.Saw("%d of %d links are up and not Active, as during an SM's first sweep", len(links), len(p.Links))
+		f.Severity, f.Title = finding.Critical, "most links are up, but not Active"
+		for _, l := range links {
+			f = at(f, l.A.PortID)
+		}
+		p.Report(f)
+		return
+	}
+	for _, l := range links {
+		f := p.rule.Saw("the port states are %s and %s", stateOf(l.A), stateOf(l.B))
+		if span, timed := p.sinceBaseline(); timed && span >= policy.Default().BootGrace {
+			if was := counterpart(l, p.baseline); was != nil && isInactive(was) {
+				f.Severity = finding.Critical
+				f = f.Saw("it was not Active in the baseline either")
+			}
+		}
+		p.reportCable(l, f)
+	}
+})
+
+func isInactive(l *subnet.Link) bool { return l.A.State.Inactive() || l.B.State.Inactive() }
+
+func (p *pass) inactiveLinks() (links []*subnet.Link) {
+	for i := range p.Links {
+		if l := &p.Links[i]; isInactive(l) {
+			links = append(links, l)
+		}
+	}
+	return links
+}
+
+func stateOf(e subnet.End) string {
+	if e.State == 0 {
+		return "unknown"
+	}
+	return e.State.String()
+}
