@@ -118,13 +118,13 @@ func (p *parser) view(lines []line) iter.Seq2[lineKind, string] {
 var prompt = lazy.Compile(`^(\[?\S+@\S+.*[#$]( |$)|[#$] )`)
 
 var afterLabel = sync.OnceValue(func() *regexp.Regexp {
-	pattern := `\[\S+@` // a prompt
+	patterns := []string{`\[\S+@`} // a prompt
 	for _, p := range parsers {
 		if p.afterLabel != "" {
-			pattern += "|" + p.afterLabel
+			patterns = append(patterns, p.afterLabel)
 		}
 	}
-	return regexp.MustCompile(`^(?:` + pattern + `)`)
+	return regexp.MustCompile(`^(?:` + strings.Join(patterns, "|") + `)`)
 })
 
 // split cleans and classifies the lines, and removes the label of the one host that they may come from.
