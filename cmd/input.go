@@ -14,6 +14,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
+	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
 	"github.com/ibdoctor/ibdoctor/internal/logs/kmsg"
@@ -106,7 +107,11 @@ func readText(name string, read func(io.Reader) error) error {
 // readLog is [readText], but refuses ibdoctor's own files, which would be read as logs without errors.
 func readLog(name string, read func(io.Reader) error) error {
 	return readText(name, func(r io.Reader) error {
-		buffered := bufio.NewReader(r)
+		text, err := input.Open(r)
+		if err != nil {
+			return err
+		}
+		buffered := bufio.NewReader(text)
 		if head, _ := buffered.Peek(source.HeadSize); source.IsOwnJSON(head) { // the next read returns the error again
 			return errors.New("it is JSON from ibdoctor, not a log; give a snapshot to --from, and reports to fleet")
 		}
