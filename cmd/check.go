@@ -17,7 +17,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
-	"github.com/ibdoctor/ibdoctor/internal/words"
+	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 )
 
 func (inv *invocation) checkCommand() *cli.Command {
@@ -82,7 +82,7 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 	case store == "" && (c.Bool("changes") || c.Bool("accept")):
 		return nil, misuse(c, "--changes and --accept need a history: with --from give --state, and do not turn history off")
 	case drainErr != nil:
-		return nil, fmt.Errorf("cannot read %s: %w; --drain-file needs a file that this user can read and replace", drained.name, words.WithoutPath(drainErr))
+		return nil, fmt.Errorf("cannot read %s: %w; --drain-file needs a file that this user can read and replace", drained.name, patherr.Cause(drainErr))
 	case !drained.isReplaceable():
 		return nil, misuse(c, "%s holds something other than a drain reason, which would be lost; remove it if it is damaged, or name another file with --drain-file", drained.name)
 	case store == "" && slices.Contains(site.Required, finding.CheckHistory):

@@ -15,8 +15,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
-	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 const defaultConfig = "/etc/ibdoctor/ibdoctor.conf"
@@ -74,7 +74,7 @@ func (inv *invocation) readConfig(c *cli.Context, site *policy.Policy, all []pol
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("cannot use the configuration %s: %w", name, words.WithoutPath(err))
+		return fmt.Errorf("cannot use the configuration %s: %w", name, patherr.Cause(err))
 	}
 	return nil
 }

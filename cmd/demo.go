@@ -15,7 +15,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/fixtures"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/sys/interrupt"
-	"github.com/ibdoctor/ibdoctor/internal/words"
+	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 )
 
 func (inv *invocation) demoCommand() *cli.Command {
@@ -74,7 +74,7 @@ func (inv *invocation) runOnDemo(name string, command ...string) error {
 	err = cmp.Or(os.Mkdir(inner.demoHost, 0o700), fixtures.Write(inner.demoHost, "include "+name))
 	unpacking.Unlock()
 	if err != nil {
-		return fmt.Errorf("no place to unpack the demo: %w; set TMPDIR", words.WithoutPath(err))
+		return fmt.Errorf("no place to unpack the demo: %w; set TMPDIR", patherr.Cause(err))
 	}
 	return inner.dispatch(inner.newApp(), commandLine{flags: inv.line.flags, words: command})
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/dropin"
 	"github.com/ibdoctor/ibdoctor/internal/render"
-	"github.com/ibdoctor/ibdoctor/internal/words"
+	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 )
 
 // runDropIn runs a command line that starts with a drop-in's name: that of a
@@ -40,7 +40,7 @@ func writeOutcome(name string, outcome dropin.Outcome, stdout, stderr io.Writer)
 	if len(outcome.Stdout) > 0 {
 		_, err := io.WriteString(stdout, render.PrintableLines(string(outcome.Stdout)))
 		if err != nil && !errors.Is(err, syscall.EPIPE) {
-			fmt.Fprintf(stderr, "%s: cannot write the result: %v\n", name, words.WithoutPath(err))
+			fmt.Fprintf(stderr, "%s: cannot write the result: %v\n", name, patherr.Cause(err))
 			return dropin.ExitFailure
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/words"
+	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 )
 
 func (inv *invocation) fleetCommand() *cli.Command {
@@ -116,7 +116,7 @@ func readReports(reader *ingest.Reader, inputs []string) (err error) {
 			err = reader.ReadPath(name)
 		}
 		if err != nil {
-			return fmt.Errorf("cannot read %s: %w", source.Describe(name), words.WithoutPath(err))
+			return fmt.Errorf("cannot read %s: %w", source.Describe(name), patherr.Cause(err))
 		}
 	}
 	return nil

@@ -12,7 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/fleet/fanout"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/ingest"
 	"github.com/ibdoctor/ibdoctor/internal/sys/interrupt"
-	"github.com/ibdoctor/ibdoctor/internal/words"
+	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 )
 
 const (
@@ -45,7 +45,7 @@ func collectVia(c *cli.Context, reader *ingest.Reader, hosts []string) (fanout.F
 	if c.IsSet("image") { // a slip in its name should not cost a run on every host
 		_, err := os.Stat(c.String("image"))
 		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", c.String("image"), words.WithoutPath(err))
+			return nil, fmt.Errorf("cannot read %s: %w", c.String("image"), patherr.Cause(err))
 		}
 	}
 

@@ -18,7 +18,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
 	"github.com/ibdoctor/ibdoctor/internal/logs/kmsg"
-	"github.com/ibdoctor/ibdoctor/internal/words"
+	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 )
 
 // from is the copy of a host to read, or empty for this machine.
@@ -99,7 +99,7 @@ func readText(name string, read func(io.Reader) error) error {
 		err = read(file)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot read %s: %w", source.Describe(name), words.WithoutPath(err))
+		return fmt.Errorf("cannot read %s: %w", source.Describe(name), patherr.Cause(err))
 	}
 	return nil
 }

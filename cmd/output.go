@@ -22,8 +22,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/sys/atomicfile"
 	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
+	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
-	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // chooseOutput runs before the flags are validated, so that a monitor gets even a usage error in its own format.
@@ -144,7 +144,7 @@ func writeOutput(name string, content []byte, mode fs.FileMode, timeout time.Dur
 	case errors.Is(err, bounded.ErrTimeout):
 		return fmt.Errorf("cannot write %s: %w", name, errWriteLate)
 	case err != nil:
-		return fmt.Errorf("cannot write %s: %w; -o needs a file in a writable directory with room", name, words.WithoutPath(err))
+		return fmt.Errorf("cannot write %s: %w; -o needs a file in a writable directory with room", name, patherr.Cause(err))
 	}
 	return nil
 }

@@ -2,9 +2,7 @@
 package words
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"strconv"
 	"strings"
 	"time"
@@ -58,14 +56,6 @@ func Series[S ~string](items []S, conjunction string) string {
 		series.WriteString(string(item))
 	}
 	return series.String()
-}
-
-// WithoutPath is for messages that name the file themselves.
-func WithoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }
 
 // Roughly gives a length of time in one unit.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
-	"github.com/ibdoctor/ibdoctor/internal/words"
+	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 )
 
 const maxDirectoryEntries = 10_000
@@ -40,7 +40,7 @@ func Bytes(path string, data []byte, want boardFilter) []flash.File {
 
 func filesAt(path string, found []firmware.File, err error) (files []flash.File) {
 	if err != nil {
-		found = []firmware.File{{Err: words.WithoutPath(err)}}
+		found = []firmware.File{{Err: patherr.Cause(err)}}
 	}
 	for _, file := range found {
 		files = append(files, flash.File{File: file, Path: path})
@@ -100,7 +100,7 @@ func listDirectory(dir string) (paths []string, unlisted error) {
 		}
 		switch {
 		case err != nil:
-			unlisted = fmt.Errorf("cannot list %s: %w", path, words.WithoutPath(err))
+			unlisted = fmt.Errorf("cannot list %s: %w", path, patherr.Cause(err))
 		case name != "." && strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
 			return fs.SkipDir
 		case strings.HasPrefix(entry.Name(), "._"): // macOS keeps a file's attributes in these

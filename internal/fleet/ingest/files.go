@@ -11,7 +11,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
-	"github.com/ibdoctor/ibdoctor/internal/words"
+	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 )
 
 // suffixes are no part of the name of a file's host.
@@ -54,7 +54,7 @@ func (r *Reader) readDirectory(dir string) error {
 			return fs.SkipDir
 		case strings.HasPrefix(entry.Name(), "."):
 		case err != nil:
-			r.failFile(name, "cannot list it: "+words.WithoutPath(err).Error(), false)
+			r.failFile(name, "cannot list it: "+patherr.Cause(err).Error(), false)
 		case entry.IsDir() && isCopyOfHost(path):
 			r.failFile(name, copyOfHost, false)
 			return cmp.Or(r.err, fs.SkipDir)
@@ -74,7 +74,7 @@ func isCopyOfHost(dir string) bool {
 func (r *Reader) readFile(path, name string, namesHost bool) {
 	file, err := openRegular(path)
 	if err != nil {
-		r.failFile(name, "cannot read its file: "+words.WithoutPath(err).Error(), false)
+		r.failFile(name, "cannot read its file: "+patherr.Cause(err).Error(), false)
 		return
 	}
 	defer file.Close()
@@ -95,7 +95,7 @@ func (r *Reader) readFile(path, name string, namesHost bool) {
 	}
 	r.collected = append(r.collected, entries...)
 	if err != nil {
-		r.failFile(name, "cannot read its file: "+words.WithoutPath(err).Error(), false)
+		r.failFile(name, "cannot read its file: "+patherr.Cause(err).Error(), false)
 	}
 }
 

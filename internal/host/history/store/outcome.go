@@ -8,7 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
 	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
-	"github.com/ibdoctor/ibdoctor/internal/words"
+	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 )
 
 // An Outcome says what went wrong in reading or writing the state file.
@@ -47,11 +47,11 @@ func (o Outcome) Result() (result finding.Result) {
 	case errors.Is(o.ReadErr, fs.ErrPermission):
 		result.LeaveOpen(finding.NeedsRoot(finding.CheckHistory, "no permission to read "+o.File), finding.Subject{})
 	case o.ReadErr != nil:
-		skip(fmt.Sprint("is left as it is: ", words.WithoutPath(o.ReadErr)),
+		skip(fmt.Sprint("is left as it is: ", patherr.Cause(o.ReadErr)),
 			finding.Do("Remove it to start a new history, or name another directory with --state."))
 	}
 	if o.WriteErr != nil {
-		skip(fmt.Sprint("could not be written, so this check is not recorded: ", words.WithoutPath(o.WriteErr)),
+		skip(fmt.Sprint("could not be written, so this check is not recorded: ", patherr.Cause(o.WriteErr)),
 			finding.Do("Name a writable directory with --state or, on a diskless node, set history = off."))
 	}
 	return result
