@@ -15,7 +15,7 @@ import (
 )
 
 // suffixes are no part of the name of a file's host.
-var suffixes = []string{".gz", ".json", ".jsonl", ".ndjson", ".txt", ".out", ".err", ".log", ".snapshot", ".snap"}
+var suffixes = []string{".gz", ".bz2", ".xz", ".json", ".jsonl", ".ndjson", ".txt", ".out", ".err", ".log", ".snapshot", ".snap"}
 
 // ReadPath takes a file, or all the files in and below a directory. A file that
 // gives nothing stands for a host that sent no report.
