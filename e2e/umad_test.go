@@ -118,7 +118,7 @@ func openPort(t *testing.T, options umad.Options) *umad.Client {
 	return client
 }
 
-// unusualSubnet gives a value to fields that are otherwise zero. Its manager does
+// unusualSubnet gives a value to fields that are otherwise zero. Its SM does
 // not sweep, so that nothing changes between two readings.
 var unusualSubnet = []string{
 	"--sm", "host16:9", "--degraded", "6", "--show-limits", "--sm-option", "lmc 2", "--sm-option", "sweep_interval 0",
@@ -135,8 +135,8 @@ func TestLabAttributesAgreeWithTheTools(t *testing.T) {
 			}
 			dumps(t, command...)[0].agree(t, reflect.ValueOf(ours).Elem())
 		}
-		const manager = 4
-		for lid := ib.LID(manager); lid <= 24*4; lid += 4 {
+		const smLID = 4
+		for lid := ib.LID(smLID); lid <= 24*4; lid += 4 {
 			to, name := umad.Address{LID: lid}, fmt.Sprint(lid)
 			agree(to, &mad.NodeDescription{}, 0, "smpquery", "nodedesc", name)
 			agree(to, &mad.NodeInfo{}, 0, "smpquery", "nodeinfo", name)
@@ -144,13 +144,14 @@ func TestLabAttributesAgreeWithTheTools(t *testing.T) {
 		}
 		agree(umad.Directed(1, 5), &mad.NodeInfo{}, 0, "smpquery", "-D", "nodeinfo", "0,1,5")
 		agree(umad.Directed(1), &mad.PortInfo{}, 0, "smpquery", "-D", "portinfo", "0,1", "0")
-		var whole mad.SwitchInfo
-		if agree(umad.Directed(1), &whole, 0, "smpquery", "-D", "switchinfo", "0,1"); !whole.EnhancedPort0() {
+		var switchInfo mad.SwitchInfo
+		agree(umad.Directed(1), &switchInfo, 0, "smpquery", "-D", "switchinfo", "0,1")
+		if !switchInfo.EnhancedPort0() {
 			t.Error("the switch's port 0 is enhanced")
 		}
-		agree(umad.Address{LID: manager}, &mad.AdministrationInfo{}, 0, "saquery", "-c")
+		agree(umad.Address{LID: smLID}, &mad.AdministrationInfo{}, 0, "saquery", "-c")
 
-		// No packet passes this port of the switch, so its counters stand still.
+		// No packet passes this port of the switch, so its counters do not change.
 		var leaf mad.PortInfo
 		agree(umad.Directed(1), &leaf, 0, "smpquery", "-D", "portinfo", "0,1", "0")
 		to, name := umad.Address{LID: leaf.LID}, fmt.Sprint(leaf.LID)
@@ -167,15 +168,15 @@ func TestLabAttributesAgreeWithTheTools(t *testing.T) {
 		lab(t, "set", "extended-errors", "0x100000000000")
 		agree(to, &mad.PortCountersExtended{Port: 3}, 0, "perfquery", "-x", name, "3")
 
-		var agent mad.PerformanceInfo
+		var pma mad.PerformanceInfo
 		sum := mad.PortCounters{Port: mad.AllPorts}
-		if err := errors.Join(client.Get(t.Context(), to, &agent, 0), client.Get(t.Context(), to, &sum, 0)); err != nil {
+		if err := errors.Join(client.Get(t.Context(), to, &pma, 0), client.Get(t.Context(), to, &sum, 0)); err != nil {
 			t.Fatal(err)
 		}
-		if !agent.HasAllPortSelect() || !agent.HasExtendedCounters() || !agent.HasXmitWait() || !agent.HasExtendedErrors() {
-			t.Errorf("%#x lacks what perfquery has just used", agent.Capabilities)
+		if !pma.HasAllPortSelect() || !pma.HasExtendedCounters() || !pma.HasXmitWait() || !pma.HasExtendedErrors() {
+			t.Errorf("%#x lacks what perfquery has just used", pma.Capabilities)
 		}
-		run(t, "perfquery", "-a", name).want(0, fmt.Sprintf("port 255 (CapMask: %#x)", agent.Capabilities),
+		run(t, "perfquery", "-a", name).want(0, fmt.Sprintf("port 255 (CapMask: %#x)", pma.Capabilities),
 			fmt.Sprintf("SymbolErrorCounter:..............%d ", sum.SymbolErrors))
 		wantNoSet(t)
 	})
@@ -204,8 +205,8 @@ func TestLabForwardingTableAgreesWithIbroute(t *testing.T) {
 
 func agreeOnTable[Record any](t *testing.T, query mad.Query[Record], records int, saquery ...string) ([]Record, []dump) {
 	t.Helper()
-	const manager = 4
-	ours, err := umad.Table(t.Context(), openPort(t, umad.Options{}), umad.Address{LID: manager}, query)
+	const smLID = 4
+	ours, err := umad.Table(t.Context(), openPort(t, umad.Options{}), umad.Address{LID: smLID}, query)
 	theirs := dumps(t, append([]string{"saquery"}, saquery...)...)
 	if err != nil || len(ours) != records || len(theirs) != records {
 		t.Fatalf("%s: %d records against %d, and want %d; %v", saquery, len(ours), len(theirs), records, err)
@@ -257,7 +258,7 @@ func TestLabClientPipelines(t *testing.T) {
 	})
 }
 
-// Every reply comes after its request was sent again, and some callers have left by then.
+// Every reply comes after its request was sent again, and some callers have given up by then.
 func TestLabClientUnderLossLatenessAndCancellation(t *testing.T) {
 	inLab(t, []string{"--latency", "30ms", "--loss", "0.3", "--seed", "1"}, func() {
 		client := openPort(t, umad.Options{Timeout: 20 * time.Millisecond, Tries: 200, Window: 32})
@@ -266,14 +267,14 @@ func TestLabClientUnderLossLatenessAndCancellation(t *testing.T) {
 		for i := range 32 {
 			callers.Go(func() {
 				for round := range 12 {
-					patience := time.Minute
+					deadline := time.Minute
 					if (i+round)%3 == 0 {
-						patience = 10 * time.Millisecond
+						deadline = 10 * time.Millisecond
 					}
-					ctx, cancel := context.WithTimeout(t.Context(), patience)
-					err := askOwnQuestion(ctx, client, ib.LID(1+(i+round)%24), round%4 == 0)
+					ctx, cancel := context.WithTimeout(t.Context(), deadline)
+					err := queryAndVerify(ctx, client, ib.LID(1+(i+round)%24), round%4 == 0)
 					cancel()
-					if patience < time.Minute && errors.Is(err, context.DeadlineExceeded) {
+					if deadline < time.Minute && errors.Is(err, context.DeadlineExceeded) {
 						cancelled.Add(1)
 					} else if err != nil {
 						t.Error(err)
@@ -283,13 +284,13 @@ func TestLabClientUnderLossLatenessAndCancellation(t *testing.T) {
 		}
 		callers.Wait()
 		if stats := lab(t, "stats").output; cancelled.Load() == 0 || strings.Contains(stats, "lost 0\n") || strings.Contains(stats, "retries 0\n") {
-			t.Errorf("%d were cancelled, so with this nothing was shown:\n%s", cancelled.Load(), stats)
+			t.Errorf("%d were cancelled, so the test proves nothing:\n%s", cancelled.Load(), stats)
 		}
 	})
 }
 
-// askOwnQuestion fails if the answer is another question's.
-func askOwnQuestion(ctx context.Context, client *umad.Client, lid ib.LID, table bool) error {
+// queryAndVerify fails if the reply belongs to another request.
+func queryAndVerify(ctx context.Context, client *umad.Client, lid ib.LID, table bool) error {
 	if table {
 		nodes, err := umad.Table(ctx, client, umad.Address{LID: 1}, mad.AllNodes())
 		if err == nil && len(nodes) != 24 {
@@ -300,7 +301,7 @@ func askOwnQuestion(ctx context.Context, client *umad.Client, lid ib.LID, table 
 	var port mad.PortInfo
 	err := client.Get(ctx, umad.Address{LID: lid}, &port, 0)
 	if err == nil && port.LID != lid {
-		err = fmt.Errorf("LID %d got the answer of %d", lid, port.LID)
+		err = fmt.Errorf("LID %d got the reply of %d", lid, port.LID)
 	}
 	return err
 }
@@ -309,6 +310,6 @@ func TestLabRunsTheExamples(t *testing.T) {
 	inLab(t, nil, func() {
 		lab(t, "ctl", `PerformanceSet "host9"[1] PortCounters.SymbolErrorCounter=77`)
 		run(t, "go", "test", "-count=1", "-v", "../umad", "-examples").want(0,
-			"the manager is master", `the cable leads to "leaf1"`, `"host9 mlx5_0" has 77 symbol errors`)
+			"the SM is master", `the cable leads to "leaf1"`, `"host9 mlx5_0" has 77 symbol errors`)
 	})
 }

@@ -1,10 +1,9 @@
-// Package umad asks InfiniBand nodes for management attributes through Linux's
+// Package umad queries InfiniBand nodes for management attributes through Linux's
 // /dev/infiniband/umadN, in pure Go. It only reads: there is no Set.
 //
-// A [Client] sends subnet management requests by LID or by [Directed] route,
-// performance requests, and queries to the subnet administrator ([Table]). What can
-// be asked for is in package [mad]. A reply that redirects the request is returned
-// as a refusal, and not followed.
+// A [Client] sends SMPs by LID or by [Directed] route, PMA queries, and SA queries
+// ([Table]). Package [mad] has the attributes, and package umadtest simulates a
+// fabric. A redirection is returned as a refusal, and is not followed.
 package umad
 
 import (
@@ -21,13 +20,13 @@ import (
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
-// ErrNoAnswer means that every try of a request went unanswered. It also
+// ErrNoAnswer means that every try of a request timed out. It also
 // matches [os.ErrDeadlineExceeded].
 var ErrNoAnswer error = noAnswer{}
 
 type noAnswer struct{}
 
-func (noAnswer) Error() string        { return "no answer" }
+func (noAnswer) Error() string        { return "no response" }
 func (noAnswer) Is(target error) bool { return target == os.ErrDeadlineExceeded }
 
 // kernelGrace is how long to wait for the kernel's own timeout. For some
@@ -39,23 +38,24 @@ type Options struct {
 	Timeout time.Duration // for one try; default 1 s
 	Tries   int           // default 3
 	Window  int           // requests in flight; default 4, as switches drop what they cannot queue
-	MKey    mad.MKey      // a protected node drops subnet management without it, in silence
+	MKey    mad.MKey      // a protected node silently drops SMPs that lack it
 
-	// SMI is the device of the other half of a planarized (XDR) port. Subnet management
-	// then goes through that, and must go by directed route.
+	// SMI is the device of the other half of a planarized (XDR) port. SMPs
+	// are then sent through it, and must use directed routes.
 	SMI string
 }
 
-// device is what a client needs of the kernel.
-type device interface {
+// A Device is an open umad device. Each read or write is one MAD, preceded by a struct ib_user_mad_hdr.
+type Device interface {
 	io.ReadWriteCloser
-	register(mad.Class) (agent, error)
+	// Register returns the id of a new agent for a class.
+	Register(mad.Class) (agent uint32, err error)
 }
 
 // A Client sends requests from one port. Calls from several goroutines overlap,
 // up to the window.
 type Client struct {
-	smi, gsi device // for queue pairs 0 and 1; the same, unless the port is planarized
+	smi, gsi Device // for queue pairs 0 and 1; the same, unless the port is planarized
 	options  Options
 	window   chan struct{}
 
@@ -63,7 +63,7 @@ type Client struct {
 	stop    context.CancelCauseFunc
 
 	mu          sync.Mutex
-	agents      map[mad.Class]agent
+	agents      map[mad.Class]uint32
 	waiting     map[uint32]chan<- reply
 	transaction uint32
 }
@@ -89,22 +89,25 @@ func Open(path string, options Options) (*Client, error) {
 	}
 	smi := gsi
 	if options.SMI != "" {
-		if smi, err = openDevice(options.SMI); err != nil {
+		smi, err = openDevice(options.SMI)
+		if err != nil {
 			gsi.Close()
 			return nil, err
 		}
 	}
-	return newClient(smi, gsi, options), nil
+	return NewClient(smi, gsi, options), nil
 }
 
-func newClient(smi, gsi device, options Options) *Client {
+// NewClient returns a client on devices that are already open, such as those of package umadtest.
+// smi and gsi are the same device unless the port is planarized. It ignores [Options.SMI].
+func NewClient(smi, gsi Device, options Options) *Client {
 	options.Timeout = cmp.Or(max(options.Timeout, 0), time.Second)
 	options.Tries = cmp.Or(max(options.Tries, 0), 3)
 	options.Window = cmp.Or(max(options.Window, 0), 4)
 	c := &Client{
 		smi: smi, gsi: gsi, options: options,
 		window:  make(chan struct{}, options.Window),
-		agents:  map[mad.Class]agent{},
+		agents:  map[mad.Class]uint32{},
 		waiting: map[uint32]chan<- reply{},
 	}
 	c.running, c.stop = context.WithCancelCause(context.Background())
@@ -123,7 +126,7 @@ func (c *Client) Close() error {
 	return errors.Join(c.smi.Close(), c.gsi.Close())
 }
 
-func (c *Client) deviceFor(class mad.Class) device {
+func (c *Client) deviceFor(class mad.Class) Device {
 	if class.QP() == 0 {
 		return c.smi
 	}
@@ -142,7 +145,7 @@ func (c *Client) exchange(ctx context.Context, to Address, r request) ([]byte, e
 	}
 
 	class, replies := r.Class(), make(chan reply, 1)
-	from, transaction, err := c.begin(class, replies)
+	agent, transaction, err := c.begin(class, replies)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +156,7 @@ func (c *Client) exchange(ctx context.Context, to Address, r request) ([]byte, e
 		return nil, err
 	}
 	timeout, tries := cmp.Or(max(to.Timeout, 0), c.options.Timeout), c.options.Tries
-	if _, err := c.deviceFor(class).Write(frame(from, class.QP(), to, timeout, tries-1, packet)); err != nil {
+	if _, err := c.deviceFor(class).Write(frame(agent, class.QP(), to, timeout, tries-1, packet)); err != nil {
 		return nil, err
 	}
 	select {
@@ -168,20 +171,21 @@ func (c *Client) exchange(ctx context.Context, to Address, r request) ([]byte, e
 	}
 }
 
-// begin numbers a request, and registers an agent if it is its class's first.
-func (c *Client) begin(class mad.Class, replies chan<- reply) (from agent, transaction uint32, err error) {
+// begin assigns a transaction ID, and registers an agent for the first request of a class.
+func (c *Client) begin(class mad.Class, replies chan<- reply) (agent, transaction uint32, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	from, registered := c.agents[class]
+	agent, registered := c.agents[class]
 	if !registered {
-		if from, err = c.deviceFor(class).register(class); err != nil {
+		agent, err = c.deviceFor(class).Register(class)
+		if err != nil {
 			return 0, 0, err
 		}
-		c.agents[class] = from
+		c.agents[class] = agent
 	}
 	c.transaction++
 	c.waiting[c.transaction] = replies
-	return from, c.transaction, nil
+	return agent, c.transaction, nil
 }
 
 // end forgets a request, and returns where its reply was to go.
@@ -194,7 +198,7 @@ func (c *Client) end(transaction uint32) chan<- reply {
 }
 
 // receive hands each reply to its request until the device fails or is closed.
-func (c *Client) receive(from device) {
+func (c *Client) receive(from Device) {
 	for {
 		record, err := readRecord(from)
 		if err != nil {
@@ -206,7 +210,7 @@ func (c *Client) receive(from device) {
 		if !ok {
 			continue
 		}
-		if replies := c.end(transaction); replies != nil { // else its caller has left
+		if replies := c.end(transaction); replies != nil { // otherwise its caller has given up
 			replies <- reply{packet, sendError(status)}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
-// open returns a client, and its port's own account of itself.
+// open returns a client, and its port's PortInfo.
 func open() (*umad.Client, mad.PortInfo) {
 	client, err := umad.Open("/dev/infiniband/umad0", umad.Options{})
 	if err != nil {
@@ -23,19 +23,19 @@ func open() (*umad.Client, mad.PortInfo) {
 	return client, port
 }
 
-// Ask the subnet manager for its state, as sminfo does.
+// Query the SM for its state, as sminfo does.
 func Example() {
 	client, port := open()
 	defer client.Close()
 
-	var manager mad.SMInfo
-	if err := client.Get(context.Background(), umad.Address{LID: port.ManagerLID}, &manager, 0); err != nil {
+	var sm mad.SMInfo
+	if err := client.Get(context.Background(), umad.Address{LID: port.ManagerLID}, &sm, 0); err != nil {
 		log.Panic(err)
 	}
-	fmt.Println("the manager is", manager.State)
+	fmt.Println("the SM is", sm.State)
 }
 
-// Look across the cable of port 1. This needs no subnet manager.
+// Look across the cable of port 1. This needs no SM.
 func ExampleDirected() {
 	client, _ := open()
 	defer client.Close()
@@ -59,7 +59,7 @@ func ExampleTable() {
 	}
 	var requests sync.WaitGroup
 	for _, node := range nodes {
-		requests.Go(func() { // the client lets only its window of these out at once
+		requests.Go(func() { // the client limits how many are in flight
 			counters := mad.PortCounters{Port: max(node.Node.Port, 1)}
 			if err := client.Get(ctx, umad.Address{LID: node.LID}, &counters, 0); err == nil {
 				fmt.Printf("%q has %d symbol errors\n", node.Description.Text, counters.SymbolErrors)

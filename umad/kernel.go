@@ -12,7 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
-// This file is the whole of the kernel's ABI: include/uapi/rdma/ib_user_mad.h.
+// This file holds all that is used of the kernel's ABI: include/uapi/rdma/ib_user_mad.h.
 
 // ioctlRegisterAgent2 is _IOWR(0x1b, 4, struct ib_user_mad_reg_req2). PowerPC
 // numbers the direction bits differently, but read with write comes out equal.
@@ -50,13 +50,10 @@ const (
 
 const generalServicesQKey = 0x80010000
 
-// An agent is the kernel's handle for one class on one open device.
-type agent uint32
-
 // characterDevice is an open /dev/infiniband/umadN.
 type characterDevice struct{ *os.File }
 
-func openDevice(path string) (device, error) {
+func openDevice(path string) (Device, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
@@ -64,7 +61,7 @@ func openDevice(path string) (device, error) {
 	return characterDevice{file}, nil
 }
 
-func (d characterDevice) register(class mad.Class) (agent, error) {
+func (d characterDevice) Register(class mad.Class) (uint32, error) {
 	request := registration{qp: class.QP(), class: uint8(class), classVersion: class.Version()}
 	if class == mad.SubnetAdministration {
 		request.rmppVersion = 1 // the kernel then joins a table's segments; it refuses this for our other classes
@@ -83,14 +80,14 @@ func (d characterDevice) register(class mad.Class) (agent, error) {
 	if err == nil && errno != 0 {
 		err = &os.PathError{Op: "register an agent on", Path: d.Name(), Err: errno}
 	}
-	return agent(request.agent), err
+	return request.agent, err
 }
 
 // frame puts the kernel's header before a MAD. The kernel does the resending.
-func frame(from agent, qp uint32, to Address, timeout time.Duration, retries int, packet []byte) []byte {
+func frame(agent, qp uint32, to Address, timeout time.Duration, retries int, packet []byte) []byte {
 	host, wire := binary.NativeEndian, binary.BigEndian
 	header := make([]byte, headerSize, recordSize)
-	host.PutUint32(header[offsetAgent:], uint32(from))
+	host.PutUint32(header[offsetAgent:], agent)
 	// With a timeout of zero the kernel would throw the reply away.
 	host.PutUint32(header[offsetTimeout:], uint32(max(timeout.Milliseconds(), 1)))
 	host.PutUint32(header[offsetRetries:], uint32(retries))

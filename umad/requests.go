@@ -7,8 +7,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
-// Get asks a node for an attribute and fills it in. The error is [ErrNoAnswer]
-// if the node stays silent, and a [mad.Status] if it refuses.
+// Get queries a node for an attribute and fills it in. The error is [ErrNoAnswer]
+// if the node does not respond, and a [mad.Status] if it refuses.
 func (c *Client) Get(ctx context.Context, to Address, attribute mad.Attribute, modifier uint32) error {
 	get := mad.Get{Attribute: attribute, Modifier: modifier, MKey: c.options.MKey, Directed: to.directed, Path: to.path}
 	reply, err := c.exchange(ctx, to, get)
@@ -18,14 +18,14 @@ func (c *Client) Get(ctx context.Context, to Address, attribute mad.Attribute, m
 	return get.Decode(reply)
 }
 
-// Table asks the subnet administrator, which is at the master subnet manager's
-// LID, for the records that match a query. Its errors are those of [Client.Get].
+// Table queries the SA, which is at the master SM's LID, for the matching records.
+// Its errors are those of [Client.Get].
 // The whole table must arrive within one try, so give a long one a long [Address.Timeout].
-func Table[Record any](ctx context.Context, c *Client, administrator Address, query mad.Query[Record]) ([]Record, error) {
-	if administrator.directed {
-		return nil, errors.New("the subnet administrator can be reached only by LID")
+func Table[Record any](ctx context.Context, c *Client, sa Address, query mad.Query[Record]) ([]Record, error) {
+	if sa.directed {
+		return nil, errors.New("the SA can be reached only by LID")
 	}
-	reply, err := c.exchange(ctx, administrator, query)
+	reply, err := c.exchange(ctx, sa, query)
 	if err != nil {
 		return nil, err
 	}

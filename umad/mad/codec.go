@@ -2,7 +2,7 @@ package mad
 
 import "github.com/ibdoctor/ibdoctor/ib"
 
-// A codec carries fields between a struct and its bytes, in either direction,
+// A codec copies fields between a struct and its bytes, in either direction,
 // so that a layout is stated once.
 type codec struct {
 	data     []byte
@@ -40,7 +40,7 @@ func gidField(c codec, offset int, gid *ib.GID) {
 	field(c, offset+64, 64, &gid.GUID)
 }
 
-// mtu is the code for a largest packet.
+// mtu is the specification's code for an MTU.
 type mtu uint8
 
 func (m mtu) bytes() int {

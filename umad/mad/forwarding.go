@@ -3,13 +3,13 @@ package mad
 const (
 	// LIDsPerBlock is how many LIDs a [ForwardingBlock] covers.
 	LIDsPerBlock = 64
-	// NoRoute stands in a [ForwardingBlock] for a LID that the switch drops.
+	// NoRoute is the entry of a LID that the switch drops.
 	NoRoute = 0xff
 )
 
 // A ForwardingBlock is a part of a switch's LinearForwardingTable. The modifier is a LID divided by [LIDsPerBlock].
 type ForwardingBlock struct {
-	Ports [LIDsPerBlock]uint8 // by which each LID leaves; 0 for the switch's own
+	Ports [LIDsPerBlock]uint8 // the exit port of each LID; 0 for the switch's own
 }
 
 // Class is SubnetManagement.

@@ -5,8 +5,8 @@ import (
 	"testing"
 )
 
-// granted puts the header of a successful reply before the fuzzer's bytes.
-func granted(request header, rest []byte) []byte {
+// successful puts the header of a successful reply before the fuzzer's bytes.
+func successful(request header, rest []byte) []byte {
 	request.Method |= response
 	return append(request.packet()[:headerSize], rest...)
 }
@@ -33,13 +33,14 @@ func FuzzAttributes(f *testing.F) {
 		} {
 			request := Get{Attribute: attribute}
 			_ = request.Decode(data) // nearly always refused
-			reply := granted(header{Class: attribute.Class(), Method: get, Attribute: attribute.id()}, data)
+			reply := successful(header{Class: attribute.Class(), Method: get, Attribute: attribute.id()}, data)
 			if err := request.Decode(reply); (err == nil) != (len(reply) >= Size) {
 				t.Fatalf("%T in %d bytes: %v", attribute, len(reply), err)
 			}
 			again, encoded := reflect.New(reflect.TypeOf(attribute).Elem()).Interface().(Attribute), make([]byte, Size)
 			attribute.layout(encoder(encoded))
-			if again.layout(decoder(encoded)); !reflect.DeepEqual(attribute, again) {
+			again.layout(decoder(encoded))
+			if !reflect.DeepEqual(attribute, again) {
 				t.Errorf("%+v came back as %+v", attribute, again)
 			}
 			if port, ok := attribute.(*PortInfo); ok {
@@ -57,7 +58,7 @@ func FuzzTables(f *testing.F) {
 		fuzzTable(t, nodes, data)
 		fuzzTable(t, ports, data)
 		fuzzTable(t, links, data)
-		fuzzTable(t, managers, data)
+		fuzzTable(t, sms, data)
 		fuzzTable(t, paths, data)
 	})
 }
@@ -66,7 +67,7 @@ func fuzzTable[Record comparable](t *testing.T, kind table[Record], data []byte)
 	t.Helper()
 	query := Query[Record]{table: kind}
 	_, _ = query.Decode(data) // nearly always refused
-	records, _ := query.Decode(granted(query.header(), data))
+	records, _ := query.Decode(successful(query.header(), data))
 	if len(records)*kind.size > len(data) {
 		t.Errorf("%d records of %d bytes in %d", len(records), kind.size, len(data))
 	}
@@ -74,7 +75,8 @@ func fuzzTable[Record comparable](t *testing.T, kind table[Record], data []byte)
 		var again Record
 		encoded := make([]byte, kind.size)
 		kind.layout(&record, encoder(encoded))
-		if kind.layout(&again, decoder(encoded)); again != record {
+		kind.layout(&again, decoder(encoded))
+		if again != record {
 			t.Errorf("%+v came back as %+v", record, again)
 		}
 	}

@@ -6,13 +6,13 @@ import (
 	"fmt"
 )
 
-// mostHops is the length of the longest directed route.
-const mostHops = 63
+// maxHops is the length of the longest directed route.
+const maxHops = 63
 
-// An Attribute is something that a node can be asked for. Pointers to the
+// An Attribute is what a Get reads from a node. Pointers to the
 // attributes of this package implement it.
 type Attribute interface {
-	// Class is the service that answers for the attribute.
+	// Class is the management class of the attribute.
 	Class() Class
 	id() uint16
 	layout(codec)
@@ -21,17 +21,17 @@ type Attribute interface {
 // A selector is an attribute whose request says which instance is wanted.
 type selector interface{ selection(codec) }
 
-// An MKey lets subnet management packets past a port that is protected. Most fabrics use none.
+// An MKey is the M_Key that a protected port requires in SMPs. Most fabrics use none.
 type MKey uint64
 
 // A Get is a request for one attribute.
 type Get struct {
 	Attribute Attribute
 	Modifier  uint32
-	MKey      MKey // only subnet management carries it
+	MKey      MKey // only SMPs carry it
 
 	// A directed request leaves each node by the next port of Path. With an
-	// empty path it asks the local node.
+	// empty path it addresses the local node.
 	Directed bool
 	Path     []uint8
 }
@@ -52,9 +52,9 @@ func (g Get) Encode(transaction uint32) ([]byte, error) {
 	switch {
 	case !g.Directed:
 	case !isSMP:
-		return nil, errors.New("a directed route carries only subnet management")
-	case len(g.Path) > mostHops:
-		return nil, fmt.Errorf("a directed route has at most %d hops, not %d", mostHops, len(g.Path))
+		return nil, errors.New("a directed route carries only SMPs")
+	case len(g.Path) > maxHops:
+		return nil, fmt.Errorf("a directed route has at most %d hops, not %d", maxHops, len(g.Path))
 	default:
 		h.HopCount = uint8(len(g.Path))
 	}
@@ -75,10 +75,18 @@ func (g Get) Encode(transaction uint32) ([]byte, error) {
 
 // Decode fills the attribute from a reply. A refusal is returned as a [Status].
 func (g Get) Decode(reply []byte) error {
-	asked := header{Class: g.Attribute.Class(), Method: get, Attribute: g.Attribute.id()}
-	if err := asked.checkReply(reply, Size); err != nil {
+	request := header{Class: g.Attribute.Class(), Method: get, Attribute: g.Attribute.id()}
+	if err := request.checkReply(reply, Size); err != nil {
 		return err
 	}
-	g.Attribute.layout(decoder(reply[asked.Class.dataOffset():]))
+	g.Attribute.layout(decoder(reply[request.Class.dataOffset():]))
 	return nil
+}
+
+// EncodeResponse returns the GetResp that carries the attribute, for simulations such as package umadtest.
+// Bits that are set in the request's data stay set.
+func (g Get) EncodeResponse(request []byte) []byte {
+	packet := responseTo(request, get, Size)
+	g.Attribute.layout(encoder(packet[g.Attribute.Class().dataOffset():]))
+	return packet
 }

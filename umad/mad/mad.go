@@ -15,10 +15,10 @@ const (
 	baseVersion = 1
 )
 
-// A Class is a management service. Each has its own agent on a node.
+// A Class is a management class. Each has its own agent on a node.
 type Class uint8
 
-// The classes that this package speaks.
+// The classes that this package supports.
 const (
 	SubnetManagement     Class = 0x01 // routed by LID
 	SubnetAdministration Class = 0x03
@@ -53,7 +53,7 @@ func (c Class) dataOffset() int {
 type Status uint16
 
 // Unsupported is how a node refuses an attribute that nothing on it serves,
-// such as SMInfo where no subnet manager runs.
+// such as SMInfo where no SM runs.
 const Unsupported Status = 0x000c
 
 func (s Status) Error() string { return fmt.Sprintf("refused with MAD status 0x%04x", uint16(s)) }
@@ -102,7 +102,15 @@ func (h header) packet() []byte {
 	return packet
 }
 
-// checkReply returns nil if a packet, of at least the given size, grants the request with this header.
+// responseTo returns the first bytes of a request, as a response to the given method.
+func responseTo(request []byte, m method, size int) []byte {
+	packet := make([]byte, size)
+	copy(packet, request)
+	packet[3] = byte(m | response)
+	return packet
+}
+
+// checkReply returns nil if a packet has at least the given size, and is a successful reply to this header.
 func (h header) checkReply(packet []byte, size int) error {
 	if len(packet) < size {
 		return fmt.Errorf("the reply has %d bytes, and needs %d", len(packet), size)
@@ -123,7 +131,7 @@ func (h header) checkReply(packet []byte, size int) error {
 		uint8(reply.Class), uint8(reply.Method), reply.Attribute)
 }
 
-// Transaction returns the number that ties a packet to its request. It needs
+// Transaction returns the lower half of the transaction ID. It needs
 // only the header, which is all that the kernel returns after a timeout.
 func Transaction(packet []byte) (uint32, bool) {
 	if len(packet) < headerSize {

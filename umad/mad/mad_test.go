@@ -57,7 +57,7 @@ func TestDecodeSMInfo(t *testing.T) {
 	}
 }
 
-func TestDecodeRefusesWhatIsNoAnswer(t *testing.T) {
+func TestDecodeRefusesAnInvalidReply(t *testing.T) {
 	if err := decode(packet("01010181 000c0000 00000000 00000001 0020", ""), &mad.SMInfo{}); !errors.Is(err, mad.Unsupported) {
 		t.Errorf("a refusal gave %v", err)
 	}
@@ -108,7 +108,7 @@ func TestExtendedSpeedsCanBeSwitchedOff(t *testing.T) {
 	}
 }
 
-func TestOnlySubnetManagementCarriesTheKey(t *testing.T) {
+func TestOnlySMPsCarryTheMKey(t *testing.T) {
 	const key = 0x1122334455667788
 	for want, get := range map[[2]string]mad.Get{
 		{"01010101 00000000 00000000 00000001 0020 0000 00000000 1122334455667788"}:          {Attribute: &mad.SMInfo{}, MKey: key},

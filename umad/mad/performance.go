@@ -1,9 +1,9 @@
 package mad
 
-// AllPorts selects the sum over a switch's ports, where [PerformanceInfo.SumsPorts] allows it.
+// AllPorts selects the sum over a switch's ports, where [PerformanceInfo.HasAllPortSelect] allows it.
 const AllPorts = 0xff
 
-// PerformanceInfo is the ClassPortInfo of a node's performance agent.
+// PerformanceInfo is the ClassPortInfo of a node's PMA.
 type PerformanceInfo struct {
 	Capabilities uint16
 
@@ -20,20 +20,20 @@ func (i *PerformanceInfo) layout(c codec) {
 	field(c, 32, 27, &i.capabilities2)
 }
 
-// HasAllPortSelect reports whether counters may be asked for [AllPorts].
+// HasAllPortSelect reports whether counters may be read for [AllPorts].
 func (i *PerformanceInfo) HasAllPortSelect() bool { return i.Capabilities&(1<<8) != 0 }
 
-// HasExtendedCounters reports whether the agent serves [PortCountersExtended].
+// HasExtendedCounters reports whether the PMA supports [PortCountersExtended].
 func (i *PerformanceInfo) HasExtendedCounters() bool { return i.Capabilities&(1<<9|1<<10) != 0 }
 
-// HasExtendedErrors reports whether [PortCountersExtended.Errors] means anything.
+// HasExtendedErrors reports whether [PortCountersExtended.Errors] is valid.
 func (i *PerformanceInfo) HasExtendedErrors() bool { return i.capabilities2&(1<<1) != 0 }
 
-// HasXmitWait reports whether [PortCounters.XmitWait] means anything.
+// HasXmitWait reports whether [PortCounters.XmitWait] is valid.
 func (i *PerformanceInfo) HasXmitWait() bool { return i.Capabilities&(1<<12) != 0 }
 
-// PortCounters are a port's counters since they were last reset. Each stops at
-// its largest value. Set Port before asking; the modifier is 0.
+// PortCounters are a port's counters since they were last reset. Each saturates at
+// its maximum. Set Port before the query; the modifier is 0.
 type PortCounters struct {
 	Port uint8
 
@@ -83,8 +83,8 @@ func (p *PortCounters) layout(c codec) {
 	field(c, 320, 32, &p.XmitWait)
 }
 
-// PortCountersExtended counts traffic in 64 bits: a fast link fills 32 within a
-// second. Set Port before asking; the modifier is 0.
+// PortCountersExtended counts traffic in 64 bits: a fast link saturates 32 within a
+// second. Set Port before the query; the modifier is 0.
 type PortCountersExtended struct {
 	Port uint8
 
@@ -94,7 +94,7 @@ type PortCountersExtended struct {
 	Errors ExtendedErrors
 }
 
-// ExtendedErrors are the error counters of [PortCounters] in 64 bits. Some agents that
+// ExtendedErrors are the error counters of [PortCounters] in 64 bits. Some PMAs that
 // advertise them leave one at zero while its short form counts.
 type ExtendedErrors struct {
 	SymbolErrors, LinkErrorRecoveries, LinkDowned            uint64

@@ -6,8 +6,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// PortInfo describes the port that the modifier numbers. Modifier 0 asks for the
-// port that the request arrives on, or for a switch's management port, which
+// PortInfo describes the port that the modifier numbers. Modifier 0 selects the
+// port that the request arrives on, or a switch's management port, which
 // alone holds the switch's addresses and capabilities.
 type PortInfo struct {
 	SubnetPrefix  uint64
@@ -76,7 +76,7 @@ func (p *PortInfo) Rate() (ib.Rate, bool) {
 func (p *PortInfo) MTU() int { return p.mtu.bytes() }
 
 // VendorPortInfo is Mellanox's ExtendedPortInfo, the only attribute that tells FDR10
-// from QDR. The modifier is the port's number. Other makers' nodes may not answer.
+// from QDR. The modifier is the port's number. Other vendors' nodes may not respond.
 type VendorPortInfo struct {
 	supported, enabled, active uint8
 }
@@ -92,12 +92,12 @@ func (v *VendorPortInfo) layout(c codec) {
 	field(c, 120, 8, &v.active)
 }
 
-// FDR10 reports whether the port can do that speed, is allowed to, and has trained to it.
+// FDR10 reports whether the port supports that speed, has it enabled, and has trained to it.
 func (v *VendorPortInfo) FDR10() (supported, enabled, active bool) {
 	return v.supported&1 != 0, v.enabled&1 != 0, v.active&1 != 0
 }
 
-// linkMasks holds a bit for each width and speed. Speeds have outgrown their field twice.
+// linkMasks holds a bit for each width and speed. Speeds take three fields.
 type linkMasks struct{ widths, speeds, extendedSpeeds, extendedSpeeds2 uint8 }
 
 func (m linkMasks) abilities() ib.Abilities {

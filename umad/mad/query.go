@@ -5,18 +5,18 @@ import (
 	"fmt"
 )
 
-// Offsets in the header of subnet administration.
+// Offsets in the SA header.
 const (
-	offsetRecordWords   = 44 // how far apart the records lie, in words of 8 bytes
+	offsetRecordWords   = 44 // AttributeOffset: the distance between records, in words of 8 bytes
 	offsetComponentMask = 48
 )
 
-// A Query asks the subnet administrator for a table of records. Functions such
+// A Query asks the SA for a table of records. Functions such
 // as [AllNodes] make one.
 type Query[Record any] struct {
-	table    table[Record]
-	like     Record
-	matching uint64 // a bit for each component of like that a record must equal
+	table         table[Record]
+	template      Record
+	componentMask uint64 // a bit for each component of the template that a record must equal
 }
 
 // A table is a kind of record.
@@ -26,8 +26,8 @@ type table[Record any] struct {
 	layout    func(*Record, codec)
 }
 
-func (t table[Record]) where(matching uint64, like Record) Query[Record] {
-	return Query[Record]{table: t, like: like, matching: matching}
+func (t table[Record]) where(componentMask uint64, template Record) Query[Record] {
+	return Query[Record]{table: t, template: template, componentMask: componentMask}
 }
 
 func (q Query[Record]) header() header {
@@ -40,13 +40,13 @@ func (Query[Record]) Class() Class { return SubnetAdministration }
 // Encode returns the request's packet.
 func (q Query[Record]) Encode(transaction uint32) ([]byte, error) {
 	if q.table.layout == nil {
-		return nil, fmt.Errorf("a zero %T asks for nothing", q)
+		return nil, fmt.Errorf("a zero %T selects no table", q)
 	}
 	h := q.header()
 	h.Transaction = transaction
 	packet := h.packet()
-	binary.BigEndian.PutUint64(packet[offsetComponentMask:], q.matching)
-	q.table.layout(&q.like, encoder(packet[h.Class.dataOffset():]))
+	binary.BigEndian.PutUint64(packet[offsetComponentMask:], q.componentMask)
+	q.table.layout(&q.template, encoder(packet[h.Class.dataOffset():]))
 	return packet, nil
 }
 
@@ -71,4 +71,16 @@ func (q Query[Record]) Decode(reply []byte) ([]Record, error) {
 		records = append(records, record)
 	}
 	return records, nil
+}
+
+// EncodeResponse returns the GetTableResp that carries the records, for simulations such as package umadtest.
+func (q Query[Record]) EncodeResponse(request []byte, records []Record) []byte {
+	packet, words := responseTo(request, getTable, q.Class().dataOffset()), (q.table.size+7)/8
+	binary.BigEndian.PutUint16(packet[offsetRecordWords:], uint16(words))
+	for _, record := range records {
+		data := make([]byte, 8*words)
+		q.table.layout(&record, encoder(data))
+		packet = append(packet, data...)
+	}
+	return packet
 }

@@ -2,8 +2,7 @@ package mad
 
 import "github.com/ibdoctor/ibdoctor/ib"
 
-// AdministrationInfo is the ClassPortInfo of a subnet administrator, and the
-// cheapest question that it answers.
+// AdministrationInfo is the ClassPortInfo of the SA, which is its cheapest query.
 type AdministrationInfo struct {
 	ClassVersion uint8
 	Capabilities uint16
@@ -32,18 +31,18 @@ var nodes = table[NodeRecord]{0x0011, 108, func(r *NodeRecord, c codec) {
 	r.Description.layout(c.at(352))
 }}
 
-// AllNodes asks for every node that shares a partition with the asking port.
+// AllNodes selects every node that shares a partition with the requesting port.
 func AllNodes() Query[NodeRecord] { return nodes.where(0, NodeRecord{}) }
 
-// NodesWithLID asks for the node that has this address.
+// NodesWithLID selects the node that has this address.
 func NodesWithLID(lid ib.LID) Query[NodeRecord] { return nodes.where(1<<0, NodeRecord{LID: lid}) }
 
-// NodesWithPortGUID asks for the node that has this port.
+// NodesWithPortGUID selects the node that has this port.
 func NodesWithPortGUID(guid ib.GUID) Query[NodeRecord] {
 	return nodes.where(1<<8, NodeRecord{Node: NodeInfo{PortGUID: guid}})
 }
 
-// A PortInfoRecord is a port as the manager last saw it.
+// A PortInfoRecord is a port as the SM last saw it.
 type PortInfoRecord struct {
 	LID    ib.LID // of the switch, for any of its ports
 	Number uint8
@@ -56,12 +55,12 @@ var ports = table[PortInfoRecord]{0x0012, 68, func(r *PortInfoRecord, c codec) {
 	r.Port.layout(c.at(32))
 }}
 
-// PortsWithLID asks for the port that has this address, or for all ports of such a switch.
+// PortsWithLID selects the port that has this address, or for all ports of such a switch.
 func PortsWithLID(lid ib.LID) Query[PortInfoRecord] {
 	return ports.where(1<<0, PortInfoRecord{LID: lid})
 }
 
-// A LinkRecord is one direction of a cable, as the manager last saw it.
+// A LinkRecord is one direction of a cable, as the SM last saw it.
 type LinkRecord struct {
 	FromLID, ToLID   ib.LID
 	FromPort, ToPort uint8
@@ -74,22 +73,22 @@ var links = table[LinkRecord]{0x0020, 6, func(r *LinkRecord, c codec) {
 	field(c, 32, 16, &r.ToLID)
 }}
 
-// AllLinks asks for every cable, in each of its directions.
+// AllLinks selects every cable, in each of its directions.
 func AllLinks() Query[LinkRecord] { return links.where(0, LinkRecord{}) }
 
-// A SMInfoRecord is a subnet manager as the master last saw it.
+// An SMInfoRecord is an SM as the master last saw it.
 type SMInfoRecord struct {
 	LID    ib.LID
 	SMInfo SMInfo
 }
 
-var managers = table[SMInfoRecord]{0x0018, 25, func(r *SMInfoRecord, c codec) {
+var sms = table[SMInfoRecord]{0x0018, 25, func(r *SMInfoRecord, c codec) {
 	field(c, 0, 16, &r.LID)
 	r.SMInfo.layout(c.at(32))
 }}
 
-// AllManagers asks for the master and for every other manager that it knows.
-func AllManagers() Query[SMInfoRecord] { return managers.where(0, SMInfoRecord{}) }
+// AllManagers selects the master and for every other SM that it knows.
+func AllManagers() Query[SMInfoRecord] { return sms.where(0, SMInfoRecord{}) }
 
 // A PathRecord says how one port reaches another.
 type PathRecord struct {
@@ -98,8 +97,8 @@ type PathRecord struct {
 	PKey                      ib.PKey
 	ServiceLevel              uint8
 
-	mostPaths uint8
-	mtu       mtu
+	numPaths uint8
+	mtu      mtu
 }
 
 // MTU is the largest packet that the whole path carries, in bytes.
@@ -110,15 +109,15 @@ var paths = table[PathRecord]{0x0035, 55, func(r *PathRecord, c codec) {
 	gidField(c, 192, &r.Source)
 	field(c, 320, 16, &r.DestinationLID)
 	field(c, 336, 16, &r.SourceLID)
-	field(c, 393, 7, &r.mostPaths)
+	field(c, 393, 7, &r.numPaths)
 	field(c, 400, 16, &r.PKey)
 	field(c, 428, 4, &r.ServiceLevel)
 	field(c, 434, 6, &r.mtu)
 }}
 
-// PathsBetween asks for the paths from one port to another. There are several
+// PathsBetween selects the paths from one port to another. There are several
 // only if the ports have several LIDs.
 func PathsBetween(source, destination ib.GID) Query[PathRecord] {
-	const asManyAsFit = 0x7f // the specification has a table's request name a number
-	return paths.where(1<<2|1<<3|1<<12, PathRecord{Destination: destination, Source: source, mostPaths: asManyAsFit})
+	const maxPaths = 0x7f // the specification requires NumbPath in a GetTable
+	return paths.where(1<<2|1<<3|1<<12, PathRecord{Destination: destination, Source: source, numPaths: maxPaths})
 }

@@ -75,11 +75,11 @@ func (s *SwitchInfo) layout(c codec) {
 // EnhancedPort0 reports whether the management port is a full end port, as on a managed switch.
 func (s *SwitchInfo) EnhancedPort0() bool { return s.enhancedPort0 != 0 }
 
-// SMInfo is a subnet manager's account of itself. The manager's process
-// answers, where the node's firmware answers the other subnet attributes.
+// SMInfo is the state of an SM. The SM's process responds to it, while the
+// node's SMA responds to the other subnet management attributes.
 type SMInfo struct {
 	GUID     ib.GUID // of its port
-	Activity uint32  // rises as the manager works
+	Activity uint32  // ActCount, which rises as the SM works
 	Priority uint8   // 0 to 15; the highest becomes master
 	State    ib.SMState
 }
