@@ -259,6 +259,15 @@ func (m *Map) Ends() iter.Seq[*End] {
 func (m *Map) Finished() bool { return !m.Partial && (m.Sweep == nil || m.Sweep.Finished) }
 
 // IsComplete reports whether no part of the subnet can be missing from the map.
-func (m *Map) IsComplete() bool {
-	return m.Finished() && len(m.Silent) == 0 && !slices.ContainsFunc(m.Nodes, func(n Node) bool { return n.StoppedResponding })
+func (m *Map) IsComplete() bool { return m.Finished() && m.CountSilent() == 0 }
+
+// CountSilent counts the silent ports, and the nodes that stopped responding.
+func (m *Map) CountSilent() int {
+	count := len(m.Silent)
+	for i := range m.Nodes {
+		if m.Nodes[i].StoppedResponding {
+			count++
+		}
+	}
+	return count
 }

@@ -109,11 +109,8 @@ func SMSets(views []SMView) []SMSet {
 
 // SMSetOf returns the SMs of a map.
 func SMSetOf(m *Map) SMSet {
-	search := SMSearch{Silent: len(m.Silent), Finished: m.Finished()}
+	search := SMSearch{Silent: m.CountSilent(), Finished: m.Finished()}
 	for _, n := range m.Nodes {
-		if n.StoppedResponding {
-			search.Silent++
-		}
 		if n.Kind == Switch {
 			search.Switches++
 		}

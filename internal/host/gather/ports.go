@@ -97,7 +97,7 @@ func (g *gatherer) portDetails(ctx context.Context, a host.Adapter) {
 		}
 		wantsMADs := g.Wants.SM || g.Wants.Neighbours || g.Wants.Access || g.Wants.ExtendedErrors
 		if g.Live && wantsMADs && a.SendsMADs(port) && port.HasLink() && g.isNamed(port) {
-			g.tasks.Go(func() { g.uplink(ctx, a, port, counters) })
+			g.tasks.Go(func() { g.querySubnet(ctx, a, port, counters) })
 		}
 	}
 }

@@ -1,5 +1,5 @@
-// Package discover gathers facts about the subnet beyond a port. It records what
-// each question got for an answer, and leaves the verdict to the rules.
+// Package discover gathers facts about the subnet beyond a port. It records the
+// result of each query, and leaves the verdict to the rules.
 package discover
 
 import (
@@ -9,52 +9,52 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/fact"
-	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/umad"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
-// A Client asks questions from one port.
-type Client interface {
-	Get(ctx context.Context, to umad.Address, attribute mad.Attribute, modifier uint32) error
-	SMs(ctx context.Context, administrator umad.Address) ([]mad.SMInfoRecord, error)
-	NodesAt(ctx context.Context, administrator umad.Address, lid ib.LID) ([]mad.NodeRecord, error)
-}
+const (
+	// probeWindow is how many requests the probes of one port may have in flight.
+	probeWindow = 16
+	// busyWait is the first pause before a request to a busy agent is sent again. It doubles with each try.
+	busyWait = 20 * time.Millisecond
+)
 
-// A Port is the [Client] of a real port.
-type Port struct{ *umad.Client }
-
-// Open opens a port's umad device, and that of its SMI half if it has one.
-func Open(path, smi string, key mad.MKey) (Port, error) {
-	// Hosts that lost their first tries in one burst must not retry in another.
+// ProbeOptions are those of the client that every function here needs, except a sweep.
+func ProbeOptions(smi string, key mad.MKey) umad.Options {
+	// The jitter keeps hosts that lost their first tries in one burst from retrying in another.
 	timeout := 320*time.Millisecond + rand.N(80*time.Millisecond)
-	client, err := umad.Open(path, umad.Options{Timeout: timeout, Tries: subnet.Tries, Window: 16, MKey: key, SMI: smi})
-	return Port{client}, err
+	return umad.Options{Timeout: timeout, Tries: subnet.Tries, Window: probeWindow, MKey: key, SMI: smi}
 }
 
-// SMs asks the subnet administrator for the managers that it knows.
-func (p Port) SMs(ctx context.Context, administrator umad.Address) ([]mad.SMInfoRecord, error) {
-	return umad.Table(ctx, p.Client, administrator, mad.AllManagers())
+func get(ctx context.Context, client *umad.Client, to umad.Address, attribute mad.Attribute, modifier uint32) error {
+	return retryBusy(ctx, func() error { return client.Get(ctx, to, attribute, modifier) })
 }
 
-// Nodes asks the subnet administrator for every node.
-func (p Port) Nodes(ctx context.Context, administrator umad.Address) ([]mad.NodeRecord, error) {
-	return umad.Table(ctx, p.Client, administrator, mad.AllNodes())
+// retryBusy sends again while the agent responds that it is busy. The kernel retries only after a timeout.
+func retryBusy(ctx context.Context, send func() error) error {
+	for try := 1; ; try++ {
+		err := send()
+		if !isBusy(err) || try == subnet.Tries {
+			return err
+		}
+		select {
+		case <-time.After(busyWait << (try - 1)):
+		case <-ctx.Done():
+			return err
+		}
+	}
 }
 
-// Links asks the subnet administrator for every cable.
-func (p Port) Links(ctx context.Context, administrator umad.Address) ([]mad.LinkRecord, error) {
-	return umad.Table(ctx, p.Client, administrator, mad.AllLinks())
+func isBusy(err error) bool {
+	const busy = 1 << 0
+	status, refused := errors.AsType[mad.Status](err)
+	return refused && status&busy != 0
 }
 
-// NodesAt asks the subnet administrator who has a LID.
-func (p Port) NodesAt(ctx context.Context, administrator umad.Address, lid ib.LID) ([]mad.NodeRecord, error) {
-	return umad.Table(ctx, p.Client, administrator, mad.NodesWithLID(lid))
-}
-
-// outcome keeps TimedOut and Absent for what the subnet did. Our own troubles,
-// running out of time among them, are no evidence against a manager.
+// outcome reserves TimedOut and Absent for what the subnet did. A local error,
+// such as reaching the deadline, is no evidence against an SM.
 func outcome[T any](value T, err error) fact.Of[T] {
 	reason := fact.Failed
 	switch {

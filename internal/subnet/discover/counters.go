@@ -1,11 +1,11 @@
 package discover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/ib"
@@ -14,32 +14,42 @@ import (
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
-// counting is how reading the counters goes at one switch and its hosts. If the
-// way back from there is broken, the first few find that out for the rest.
-type counting struct {
-	portsKnown chan struct{} // closed once discovery has read them
-	sumsPorts  bool
-	// scouts holds how many more hosts may try in vain, once the switch has tried. It is
-	// closed as soon as anything here has answered.
-	scouts chan int
+// This pass reads the error counters, by LID.
+var _ = addToSweep(pass{
+	visitEndPort: func(ctx context.Context, w *walk, e endPort) {
+		if e.node.Kind == subnet.Switch {
+			w.countSwitch(ctx, e.node)
+		} else if e.port.State.Active() {
+			w.countAdapterPort(ctx, e)
+		}
+	},
+	afterWalk: sampleCounters,
+	finishMap: dropAmbiguousCounters,
+})
+
+// A switchPMA is the state of reading counters at one switch and its hosts. If the route
+// to or from the switch is broken, a few requests find that out, and the rest are not sent.
+type switchPMA struct {
+	allPortSelect bool
+	// probesLeft holds how many more hosts to try, once the switch's own PMA has timed out.
+	// It is closed as soon as the switch or one of its hosts responds.
+	probesLeft chan int
 }
 
-func newCounting() counting {
-	return counting{portsKnown: make(chan struct{}), scouts: make(chan int, 1)}
-}
+var errNoLID = errors.New("the port has no LID, or the local port is not Active")
 
-func (w *sweep) askByLID(ctx context.Context, n *node, lid ib.LID, attribute mad.Attribute) error {
+func (w *walk) getByLID(ctx context.Context, n *node, lid ib.LID, attribute mad.Attribute) error {
 	if !lid.Assigned() || !subnet.State(w.local.State).Active() {
-		return errMoot
+		return errNoLID
 	}
-	return w.ask(ctx, question{lane: n.lane, expendable: true, send: func(_ int, wait time.Duration) error {
-		return w.client.Get(ctx, umad.Address{LID: lid, PKeyIndex: w.from.PKeyIndex, Timeout: wait}, attribute, 0)
+	return w.send(ctx, request{node: n.window, byLID: true, send: func(_ int, timeout time.Duration) error {
+		return w.client.Get(ctx, umad.Address{LID: lid, PKeyIndex: w.from.PKeyIndex, Timeout: timeout}, attribute, 0)
 	}})
 }
 
-func (w *sweep) readErrors(ctx context.Context, n *node, lid ib.LID, number uint8) (subnet.Errors, error) {
+func (w *walk) readErrors(ctx context.Context, n *node, lid ib.LID, number uint8) (subnet.Errors, error) {
 	c := mad.PortCounters{Port: number}
-	if err := w.askByLID(ctx, n, lid, &c); err != nil {
+	if err := w.getByLID(ctx, n, lid, &c); err != nil {
 		return nil, err
 	}
 	errs := subnet.Errors{}
@@ -55,76 +65,70 @@ func (w *sweep) readErrors(ctx context.Context, n *node, lid ib.LID, number uint
 	return errs, nil
 }
 
-// count makes a reading the latest of its port.
-func (w *sweep) count(p *port, errs subnet.Errors) {
+// setErrors makes a reading the latest of its port.
+func (w *walk) setErrors(p *port, errs subnet.Errors) {
 	w.update(func() { p.EarlierErrors, p.Errors = p.Errors, errs })
 }
 
-func (w *sweep) countPort(ctx context.Context, n *node, lid ib.LID, p *port) error {
-	errs, err := w.readErrors(ctx, n, lid, p.Port)
+func (w *walk) countPort(ctx context.Context, n *node, p *port) error {
+	errs, err := w.readErrors(ctx, n, cmp.Or(n.LID, p.LID), p.Port) // only one of them is set
 	if err == nil {
-		w.count(p, errs)
+		w.setErrors(p, errs)
 	}
 	return err
 }
 
-// countEnd reads the counters of a port that is no switch's, and is cabled to neighbour.
-func (w *sweep) countEnd(ctx context.Context, n *node, p *port, neighbour *node) {
-	if !p.State.Active() {
-		return
-	}
-	left, scouting := 0, false
+// countAdapterPort leaves the port without a reading if it fails, which the rules report.
+func (w *walk) countAdapterPort(ctx context.Context, e endPort) {
+	left, probing, neighbour := 0, false, e.target.via
 	if neighbour.Kind == subnet.Switch {
-		left, scouting = <-neighbour.counting.scouts
+		left, probing = <-neighbour.pma.probesLeft
 	}
 	switch {
-	case !scouting:
-		_ = w.countPort(ctx, n, p.LID, p) // the port then has no reading, which the rules report
-	case left > 0 && w.countPort(ctx, n, p.LID, p) == nil:
-		close(neighbour.counting.scouts)
+	case !probing:
+		_ = w.countPort(ctx, e.node, e.port)
+	case left > 0 && w.countPort(ctx, e.node, e.port) == nil:
+		close(neighbour.pma.probesLeft)
 	default:
-		neighbour.counting.scouts <- left - 1
+		neighbour.pma.probesLeft <- left - 1
 	}
 }
 
-func (w *sweep) countSwitch(ctx context.Context, n *node) {
-	const scouts = 2
-	var agent mad.PerformanceInfo
-	if errors.Is(w.askByLID(ctx, n, n.LID, &agent), umad.ErrNoAnswer) {
-		n.counting.scouts <- scouts
+func (w *walk) countSwitch(ctx context.Context, n *node) {
+	const maxProbes = 2
+	var info mad.PerformanceInfo
+	if errors.Is(w.getByLID(ctx, n, n.LID, &info), umad.ErrNoAnswer) {
+		n.pma.probesLeft <- maxProbes
 		return
 	}
-	close(n.counting.scouts)
-	n.counting.sumsPorts = agent.HasAllPortSelect()
-	<-n.counting.portsKnown
+	close(n.pma.probesLeft)
+	n.pma.allPortSelect = info.HasAllPortSelect()
+	<-n.portsRead
 	w.countPorts(ctx, n, func(p *port) bool { return p.linked })
 }
 
-// countPorts asks a switch for each port only if their sum is not zero, or not to be had.
-func (w *sweep) countPorts(ctx context.Context, n *node, wanted func(*port) bool) {
+// countPorts reads a switch's ports one by one only if their sum is not zero, or is not available.
+func (w *walk) countPorts(ctx context.Context, n *node, wanted func(*port) bool) {
 	var ports []*port
 	w.update(func() {
 		ports = slices.DeleteFunc(slices.Collect(maps.Values(n.ports)), func(p *port) bool { return !wanted(p) })
 	})
-	if n.counting.sumsPorts && len(ports) > 1 {
+	if n.pma.allPortSelect && len(ports) > 1 {
 		if sum, err := w.readErrors(ctx, n, n.LID, mad.AllPorts); err == nil && len(sum) == 0 {
 			for _, p := range ports {
-				w.count(p, sum)
+				w.setErrors(p, sum)
 			}
 			return
 		}
 	}
-	inParallel(perNode, ports, func(p *port) bool {
-		lid := n.LID
-		if n.Kind != subnet.Switch {
-			lid = p.LID
-		}
-		return !errors.Is(w.countPort(ctx, n, lid, p), umad.ErrNoAnswer)
-	})
+	inParallel(maxPerNode, ports, func(p *port) bool { return !errors.Is(w.countPort(ctx, n, p), umad.ErrNoAnswer) })
 }
 
-// sample waits, and then reads again whatever could be read before.
-func (w *sweep) sample(ctx context.Context) {
+// sampleCounters waits for the sample period, and then reads again the counters that could be read before.
+func sampleCounters(ctx context.Context, w *walk) {
+	if w.Sample <= 0 {
+		return
+	}
 	w.Sampling.Store(true)
 	select {
 	case <-time.After(w.Sample):
@@ -132,51 +136,29 @@ func (w *sweep) sample(ctx context.Context) {
 	}
 	inParallel(2*w.Window, slices.Collect(maps.Values(w.nodes)), func(n *node) bool {
 		w.countPorts(ctx, n, func(p *port) bool { return p.Errors != nil })
-		w.lookInOn(ctx, n)
+		for _, p := range n.ports {
+			if p.Errors != nil && p.EarlierErrors == nil {
+				// There was no second reading. A directed SMP shows whether the node is gone, or only the route to its LID.
+				if w.get(ctx, n, p.target, &mad.NodeInfo{}, 0) != nil {
+					w.stoppedResponding(ctx, n)
+				}
+				break
+			}
+		}
 		return ctx.Err() == nil
 	})
 }
 
-// lookInOn asks by directed route whether a node that gave no second reading is still there, or only its route is gone.
-func (w *sweep) lookInOn(ctx context.Context, n *node) {
-	for _, p := range n.ports {
-		if p.Errors != nil && p.EarlierErrors == nil {
-			n.StoppedResponding = !w.get(ctx, n, p.spot, &mad.NodeInfo{}, 0) && ctx.Err() == nil || n.StoppedResponding
-			return
-		}
-	}
-}
-
-// inParallel has some workers share the items. Each of them stops at its first failure.
-func inParallel[T any](workers int, items []T, work func(T) (ok bool)) {
-	queue := make(chan T, len(items))
-	for _, item := range items {
-		queue <- item
-	}
-	close(queue)
-	var running sync.WaitGroup
-	for range min(workers, len(items)) {
-		running.Go(func() {
-			for item := range queue {
-				if !work(item) {
-					return
-				}
-			}
-		})
-	}
-	running.Wait()
-}
-
-// forgetMisaddressedCounters drops what was read from a LID that two ports have: either may have answered.
-func forgetMisaddressedCounters(m *subnet.Map) {
-	doubtful := map[subnet.PortID]bool{}
+// dropAmbiguousCounters drops what was read from a LID that two ports have, since either may have responded.
+func dropAmbiguousCounters(_ *walk, m *subnet.Map) {
+	ambiguous := map[subnet.PortID]bool{}
 	for _, clash := range m.SharedLIDs() {
-		for _, holder := range clash {
-			doubtful[holder.PortID] = true
+		for _, p := range clash {
+			ambiguous[p.PortID] = true
 		}
 	}
 	for end := range m.Ends() {
-		if doubtful[end.PortID] || doubtful[subnet.PortID{GUID: end.GUID}] {
+		if ambiguous[end.PortID] || ambiguous[subnet.PortID{GUID: end.GUID}] {
 			end.Errors, end.EarlierErrors = nil, nil
 		}
 	}

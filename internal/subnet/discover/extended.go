@@ -9,17 +9,17 @@ import (
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
-// ReadExtendedErrors asks a port's PMA for its 64-bit error counters, in two MADs. They are
+// ReadExtendedErrors queries a port's PMA for its 64-bit error counters, in two MADs. They are
 // keyed by their names in sysfs, and [fact.Absent] if the PMA has none.
-func ReadExtendedErrors(ctx context.Context, client Client, at umad.Address, port uint8) fact.Of[map[string]uint64] {
+func ReadExtendedErrors(ctx context.Context, client *umad.Client, at umad.Address, port uint8) fact.Of[map[string]uint64] {
 	var info mad.PerformanceInfo
-	err := client.Get(ctx, at, &info, 0)
+	err := get(ctx, client, at, &info, 0)
 	if err == nil && !info.HasExtendedErrors() {
 		err = mad.Unsupported
 	}
 	counters := mad.PortCountersExtended{Port: port}
 	if err == nil {
-		err = client.Get(ctx, at, &counters, 0)
+		err = get(ctx, client, at, &counters, 0)
 	}
 	e := counters.Errors
 	return outcome(map[string]uint64{

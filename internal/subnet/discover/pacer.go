@@ -11,120 +11,126 @@ import (
 )
 
 const (
-	// perNode is how many questions one node has at once. Real switches drop what they cannot queue.
-	perNode = 2
+	// maxPerNode is how many requests to one node may be in flight. Real switches drop what they cannot queue.
+	maxPerNode = 2
 
-	// shortestWait is for a first try on a quick fabric: two ticks of the slowest kernel clock, and some more.
-	shortestWait = 25 * time.Millisecond
-	// quickTries is how many tries every question gets before the long waits.
+	// minTimeout is for a first try on a fast fabric: a little over two ticks of the slowest kernel clock.
+	minTimeout = 25 * time.Millisecond
+	// quickTries is how many tries every request gets before the long timeouts.
 	quickTries = 3
-	// lostCauses is how many questions may go through the long waits in vain. After that, the
-	// last wait is halved, as a dead switch is then likelier than a slow one.
-	lostCauses = 6
+	// maxLongTimeouts is how many requests may fail every try. After that the last timeout
+	// is halved, since a dead switch is then more likely than a slow one.
+	maxLongTimeouts = 6
 )
 
-// errMoot ends a question that has been answered in another way while it waited.
-var errMoot = errors.New("no longer needed")
+// errSuperseded ends a request whose result has become known in another way.
+var errSuperseded = errors.New("no longer needed")
 
-// A pacer decides when a sweep's questions are sent, and how long each try is waited for.
-// A try holds its place in the window until it times out, so short waits are what keeps
-// a silent switch from stalling the rest, and the long last one what keeps a slow switch from being called silent.
+// A pacer decides when a walk's requests are sent, and the timeout of each try. A try keeps its place
+// in the window until it times out. Short timeouts keep a silent switch from stalling the other
+// requests, and the long last one keeps a slow switch from being reported as silent.
 type pacer struct {
-	window    *gate
-	longest   time.Duration
-	roundTrip atomic.Int64 // smoothed; zero until the first answer
-	patience  *credit      // for the long waits of expendable questions
-	inVain    atomic.Int64
+	window    *window
+	timeout   time.Duration // of the last try; if zero, the client's own timeout and retries apply
+	roundTrip atomic.Int64  // smoothed; zero until the first response
+	budget    *retryBudget  // for the long timeouts of LID-routed requests
+	timeouts  atomic.Int64  // requests that failed every try
 	sent      *atomic.Int64
 }
 
-// A lane is the way to one node.
-type lane struct {
-	*gate
-	roundTrip atomic.Int64 // of its last answer
+// A nodeWindow limits the requests to one node.
+type nodeWindow struct {
+	*window
+	roundTrip atomic.Int64 // of its last response
 }
 
-func newLane() *lane { return &lane{gate: newGate(perNode)} }
+func newNodeWindow() *nodeWindow { return &nodeWindow{window: newWindow(maxPerNode)} }
 
-type question struct {
-	lane *lane
-	send func(try int, wait time.Duration) error
+type request struct {
+	node *nodeWindow
+	send func(try int, timeout time.Duration) error
 
-	leastWait time.Duration // for what a process answers, and not firmware
-	moot      func() bool   // may be nil
-	// An expendable question goes by LID. One broken route can lose thousands of
-	// them, so most get only the quick tries once the long waits have proved vain.
-	expendable bool
+	minTimeout time.Duration // for an attribute that a process serves, and not firmware
+	superseded func() bool   // may be nil
+	// One broken route can lose thousands of LID-routed requests, so they get
+	// only the quick tries once the retry budget is spent.
+	byLID bool
 }
 
-// ask returns [umad.ErrNoAnswer] once every try has gone unanswered.
-func (p *pacer) ask(ctx context.Context, q question) (err error) {
+// send returns [umad.ErrNoAnswer] once every try has timed out.
+func (p *pacer) send(ctx context.Context, r request) (err error) {
+	if p.timeout == 0 {
+		return retryBusy(ctx, func() error { return p.try(ctx, r, 0) })
+	}
 	for try := range subnet.Tries {
-		if q.expendable && try == quickTries {
-			if !p.patience.borrow() {
+		if r.byLID && try == quickTries {
+			if !p.budget.take() {
 				return err
 			}
-			defer func() { p.patience.settle(!errors.Is(err, umad.ErrNoAnswer)) }()
+			defer func() { p.budget.finish(!errors.Is(err, umad.ErrNoAnswer)) }()
 		}
-		if err = p.try(ctx, q, try); isBusy(err) {
-			time.Sleep(p.wait(q, try))
+		err = p.try(ctx, r, try)
+		if isBusy(err) {
+			time.Sleep(p.timeoutOf(r, try))
 		} else if !errors.Is(err, umad.ErrNoAnswer) {
 			return err
 		}
 	}
-	p.inVain.Add(1)
+	p.timeouts.Add(1)
 	return err
 }
 
-func (p *pacer) try(ctx context.Context, q question, try int) error {
+func (p *pacer) try(ctx context.Context, r request, try int) error {
 	ofNode, ofFabric := inconclusive, inconclusive
-	q.lane.enter()
-	p.window.enter()
+	r.node.acquire()
+	p.window.acquire()
 	defer func() {
-		p.window.leave(ofFabric)
-		q.lane.leave(ofNode)
+		p.window.release(ofFabric)
+		r.node.release(ofNode)
 	}()
 	if err := ctx.Err(); err != nil {
 		return err
-	} else if q.moot != nil && q.moot() {
-		return errMoot
+	} else if r.superseded != nil && r.superseded() {
+		return errSuperseded
 	}
 
 	p.sent.Add(1)
 	start := time.Now()
-	err := q.send(try, p.wait(q, try))
+	err := r.send(try, p.timeoutOf(r, try))
 	switch {
-	case isBusy(err), errors.Is(err, umad.ErrNoAnswer) && !q.expendable: // what goes by LID has flow control, and is not lost for haste
+	case isBusy(err), errors.Is(err, umad.ErrNoAnswer) && !r.byLID: // unlike VL15, data VLs have flow control
 		ofNode = congested
 	case err == nil:
-		ofNode, ofFabric = smooth, smooth
-		if try > 0 { // only now is it known that a packet was dropped, and that the node is not simply dead
+		ofNode, ofFabric = uncongested, uncongested
+		if try > 0 { // only now is it known that a packet was dropped, and that the node is not dead
 			ofFabric = congested
 		}
-		if q.leastWait == 0 {
-			p.measure(q.lane, time.Since(start))
+		if r.minTimeout == 0 {
+			p.measure(r.node, time.Since(start))
 		}
 	}
 	return err
 }
 
-func (p *pacer) measure(l *lane, roundTrip time.Duration) {
-	l.roundTrip.Store(int64(roundTrip))
+func (p *pacer) measure(node *nodeWindow, roundTrip time.Duration) {
+	node.roundTrip.Store(int64(roundTrip))
 	if smoothed := p.roundTrip.Load(); smoothed != 0 {
 		roundTrip = (7*time.Duration(smoothed) + roundTrip) / 8
 	}
-	p.roundTrip.Store(max(int64(roundTrip), 1)) // a racing update is lost, and no harm done
+	p.roundTrip.Store(max(int64(roundTrip), 1)) // a concurrent update may be lost, which is harmless
 }
 
-// wait starts at four round trips, doubles from the third try on, and is the longest for the last.
-func (p *pacer) wait(q question, try int) time.Duration {
-	roundTrip := time.Duration(max(p.roundTrip.Load(), q.lane.roundTrip.Load()))
-	first := max(4*roundTrip, shortestWait, q.leastWait)
+// timeoutOf starts at four round trips, doubles from the third try on, and is longest for the last.
+func (p *pacer) timeoutOf(r request, try int) time.Duration {
+	roundTrip := time.Duration(max(p.roundTrip.Load(), r.node.roundTrip.Load()))
+	first := max(4*roundTrip, minTimeout, r.minTimeout)
 	switch last := try == subnet.Tries-1; {
-	case last && p.inVain.Load() >= lostCauses:
-		return max(first, p.longest/2)
+	case p.timeout == 0:
+		return 0
+	case last && p.timeouts.Load() >= maxLongTimeouts:
+		return max(first, p.timeout/2)
 	case last, roundTrip == 0:
-		return max(first, p.longest)
+		return max(first, p.timeout)
 	}
-	return max(first, min(first<<max(try-1, 0), p.longest))
+	return max(first, min(first<<max(try-1, 0), p.timeout))
 }

@@ -1,10 +1,8 @@
 package discover
 
 import (
-	"cmp"
-	"context"
 	"errors"
-	"io/fs"
+	"fmt"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -14,93 +12,22 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/umad"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
+	"github.com/ibdoctor/ibdoctor/umad/umadtest"
 )
 
-// A touchyPort is the toy as a sweep meets it: one try at a time, and with the faults of real switches.
-type touchyPort struct {
-	toyPort
-	delays    map[ib.GUID]time.Duration
-	queue     int // how many packets the fabric holds before it drops them; 0 for any number
-	noSums    bool
-	symbols   map[socket]uint16
-	failAfter int
-
-	inFlightAll, busiestAll, timeouts, counterQueries int
-}
-
-func newTouchyPort() *touchyPort {
-	return &touchyPort{toyPort: toyPort{newToy(map[ib.GUID]ib.SMState{16: ib.Master}), 1}}
-}
-
-func (p *touchyPort) locked(do func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	do()
-}
-
-func (p *touchyPort) Get(ctx context.Context, to umad.Address, attribute mad.Attribute, modifier uint32) (err error) {
-	at, reached := p.follow(to)
-	p.locked(func() {
-		p.inFlightAll++
-		p.busiestAll = max(p.busiestAll, p.inFlightAll)
-		reached = reached && attribute.Class() != mad.SubnetAdministration && p.delays[at.node] < to.Timeout
-		if reached = reached && (p.queue == 0 || p.inFlightAll <= p.queue); !reached {
-			p.timeouts++
-			p.inFlightAll-- // a dropped packet takes no room
-		}
-		if p.failAfter > 0 && p.sent >= p.failAfter {
-			err = &fs.PathError{Op: "write", Path: "umad0", Err: syscall.ENODEV}
-		}
-	})
-	if !reached {
-		time.Sleep(to.Timeout)
-		return umad.ErrNoAnswer
-	}
-	defer p.locked(func() { p.inFlightAll-- })
-	if info, probes := attribute.(*mad.NodeInfo); probes { // which cannot know whom it will reach
-		time.Sleep(time.Millisecond + p.delays[at.node])
-		*info = p.nodeInfo(at)
-		return err
-	}
-	time.Sleep(p.delays[at.node])
-	p.count(at.node, attribute)
-	return cmp.Or(err, p.toyPort.Get(ctx, to, attribute, modifier))
-}
-
-func (p *touchyPort) count(node ib.GUID, attribute mad.Attribute) {
-	switch a := attribute.(type) {
-	case *mad.PerformanceInfo:
-		if !p.noSums {
-			a.Capabilities = 1 << 8
-		}
-	case *mad.PortCounters:
-		p.locked(func() { p.counterQueries++ })
-		for at, count := range p.symbols {
-			if at.node == node && (at.port == a.Port || a.Port == mad.AllPorts && !p.noSums) {
-				a.SymbolErrors += count
-			}
-		}
-	}
-}
-
-func (*touchyPort) Nodes(context.Context, umad.Address) ([]mad.NodeRecord, error) {
-	return nil, umad.ErrNoAnswer
-}
-
-func (*touchyPort) Links(context.Context, umad.Address) ([]mad.LinkRecord, error) {
-	return nil, umad.ErrNoAnswer
-}
-
-func (p *touchyPort) sweep(t *testing.T, window int) (*subnet.Map, error) {
+func (f *ring) sweep(t *testing.T, window int) (*subnet.Map, error) {
 	t.Helper()
-	return (&Sweeper{Window: window, Timeout: time.Second / 2}).sweepWith(t.Context(), p, subnet.Access{Number: 1, GUID: 1})
+	s, from := &Sweeper{Window: window, Timeout: time.Second / 2}, subnet.Access{Number: 1, GUID: 1}
+	client := f.Open(f.nodes[1], s.options(from))
+	defer client.Close()
+	return s.sweep(t.Context(), client, from)
 }
 
-// sweepWhole wants all of the toy, with every counter read.
-func (p *touchyPort) sweepWhole(t *testing.T, window int) *subnet.Graph {
+// sweepAll requires the whole ring, with every counter read.
+func (f *ring) sweepAll(t *testing.T, window int) *subnet.Graph {
 	t.Helper()
-	m, err := p.sweep(t, window)
-	if err != nil || len(m.Nodes) != 20 || len(m.Links) != 20 || !m.IsComplete() {
+	m, err := f.sweep(t, window)
+	if err != nil || len(m.Nodes) != 20 || len(m.Links) != 20 || !m.IsComplete() || m.Sweep.Packets != f.Sent {
 		t.Fatalf("%+v, %v", m, err)
 	}
 	for end := range m.Ends() {
@@ -111,57 +38,113 @@ func (p *touchyPort) sweepWhole(t *testing.T, window int) *subnet.Graph {
 	return subnet.NewGraph(m)
 }
 
-func TestSweepPressesNoSwitch(t *testing.T) {
+var oneMaster = map[ib.LID]ib.SMState{16: ib.Master}
+
+func TestSweepKeepsToItsWindows(t *testing.T) {
 	for _, window := range []int{1, 5, 16} {
-		synctest.Test(t, func(t *testing.T) {
-			p := newTouchyPort()
-			p.sweepWhole(t, window)
-			if p.busiest != min(window, perNode) || p.busiestAll > window || p.busiestAll < min(window, 8) || p.timeouts > 0 {
-				t.Errorf("window %d: %d at one switch, %d in all, %d timeouts", window, p.busiest, p.busiestAll, p.timeouts)
+		simulate(t, window, func(t *testing.T) {
+			f := newRing(oneMaster)
+			l := f.measure()
+			f.sweepAll(t, window)
+			const perHost, perSwitch = 4, 5 + 8 + 2 // with both ends of each cable of the ring crossed at once
+			if l.perSwitch() != min(window, maxPerNode) || l.all.Max > window || l.all.Max < min(window, 8) || f.Sent > 1+16*perHost+4*perSwitch {
+				t.Errorf("%d at one switch, %d in all, %d sent", l.perSwitch(), l.all.Max, f.Sent)
 			}
 		})
 	}
+}
+
+func TestSweepReadsPortsSMsAndFDR10(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newRing(oneMaster)
+		f.nodes[2].Info.DeviceID = 0x1003
+		f.Intercept = func(r *umadtest.Request, _ *umadtest.Node) error {
+			if _, vendor := r.Attribute.(*mad.VendorPortInfo); vendor {
+				r.Data[15] = 1 // active
+			}
+			return nil
+		}
+		g := f.sweepAll(t, 16)
+		down, _ := g.Node(103).Port(5)
+		got := fmt.Sprint(len(g.Node(103).Ports), down, g.SMs[0].Name(), g.SMs[0].StateName(), g.Cables(2)[0].Speed, g.Cables(3)[0].Speed)
+		if want := fmt.Sprint(8, subnet.Port{Number: 5, State: ib.Down, PhysicalState: ib.Polling}, "node16masterFDR10QDR"); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	})
 }
 
 func TestSweepBacksOff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newTouchyPort()
-		p.queue = 3
-		if p.sweepWhole(t, 16); p.timeouts == 0 || p.timeouts > p.sent/3 {
-			t.Errorf("%d dropped, and %d answered", p.timeouts, p.sent)
+		f, dropped := newRing(oneMaster), 0
+		var queue umadtest.Peak
+		f.Intercept = func(r *umadtest.Request, _ *umadtest.Node) error {
+			if queue.InFlight() == 3 {
+				dropped++
+				return umad.ErrNoAnswer
+			}
+			queue.Add(r)
+			return nil
+		}
+		f.sweepAll(t, 16)
+		if dropped == 0 || dropped > (f.Sent-dropped)/3 {
+			t.Errorf("%d of %d dropped", dropped, f.Sent)
 		}
 	})
 }
 
-func TestSweepWaitsForASlowSwitch(t *testing.T) {
+func TestSweepAdaptsToASlowSwitch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newTouchyPort()
-		p.delays = map[ib.GUID]time.Duration{103: 400 * time.Millisecond}
-		if p.sweepWhole(t, 16); p.timeouts > 20 {
-			t.Errorf("it has not learnt how slow the switch is: %d timeouts", p.timeouts)
+		fast, slow := newRing(oneMaster), newRing(oneMaster)
+		slow.nodes[103].Delay = 400 * time.Millisecond
+		if extra := slow.sweepAll(t, 16).Sweep.Packets - fast.sweepAll(t, 16).Sweep.Packets; extra > 20 {
+			t.Errorf("%d more packets than without a slow switch", extra)
 		}
 	})
 }
 
-func TestSweepReadsPortsOnlyWhereItMust(t *testing.T) {
+func TestSweepReadsSinglePortsOnlyIfTheirSumIsNotZero(t *testing.T) {
 	const hosts, switches, cablesOfASwitch = 16, 4, 6
-	for noSums, want := range map[bool]int{false: hosts + switches + cablesOfASwitch, true: hosts + switches*cablesOfASwitch} {
-		synctest.Test(t, func(t *testing.T) {
-			p := newTouchyPort()
-			p.noSums, p.symbols = noSums, map[socket]uint16{{102, 7}: 9}
-			cable, _ := p.sweepWhole(t, 16).CableAt(subnet.PortID{GUID: 102, Port: 7})
-			if p.counterQueries != want || cable.Near.Errors["symbol_error"] != 9 || len(cable.Far.Errors) > 0 {
-				t.Errorf("%d queries, want %d; found %v and %v", p.counterQueries, want, cable.Near.Errors, cable.Far.Errors)
+	for allPortSelect, want := range map[bool]int{true: hosts + switches + cablesOfASwitch, false: hosts + switches*cablesOfASwitch} {
+		simulate(t, allPortSelect, func(t *testing.T) {
+			f, queries := newRing(oneMaster), 0
+			f.nodes[102].Ports[7].Counters.SymbolErrors = 9
+			f.Intercept = func(r *umadtest.Request, _ *umadtest.Node) error {
+				if info, ok := r.Attribute.(*mad.PerformanceInfo); ok && !allPortSelect {
+					info.Capabilities = 0
+				} else if _, ok := r.Attribute.(*mad.PortCounters); ok {
+					queries++
+				}
+				return nil
+			}
+			cable, _ := f.sweepAll(t, 16).CableAt(subnet.PortID{GUID: 102, Port: 7})
+			if queries != want || cable.Near.Errors["symbol_error"] != 9 || len(cable.Far.Errors) > 0 {
+				t.Errorf("%d queries, want %d; found %v and %v", queries, want, cable.Near.Errors, cable.Far.Errors)
 			}
 		})
 	}
 }
 
-func TestSweepBlamesNoNodeForItsOwnPort(t *testing.T) {
+func TestSweepNamesASilentSwitchFromTheSA(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newTouchyPort()
-		p.failAfter = 30
-		if m, err := p.sweep(t, 16); !errors.Is(err, syscall.ENODEV) {
+		f := newRing(oneMaster)
+		f.nodes[102].Silent = true
+		m, err := f.sweep(t, 16)
+		if err != nil || len(m.Silent) != 2 || !m.Sweep.SAResponded {
+			t.Fatalf("%+v, %v", m, err)
+		}
+		if recorded := subnet.NewGraph(m.Recorded); len(recorded.Links) != 6 || recorded.Name(102) != "node102" {
+			t.Errorf("recorded %+v", m.Recorded)
+		}
+	})
+}
+
+func TestSweepFailsWithTheLocalPort(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newRing(oneMaster)
+		f.Intercept = func(*umadtest.Request, *umadtest.Node) error {
+			return map[bool]error{true: syscall.ENODEV}[f.Sent > 30]
+		}
+		if m, err := f.sweep(t, 16); !errors.Is(err, syscall.ENODEV) {
 			t.Errorf("%+v, %v", m, err)
 		}
 	})

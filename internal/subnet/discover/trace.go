@@ -18,15 +18,15 @@ import (
 const (
 	// maxBlocks bounds what is read of a forwarding table. It is a sample of 512 LIDs, which reaches every uplink.
 	maxBlocks = 8
-	// uplinkWait is how long one uplink may be silent before the next is tried as well.
+	// uplinkWait is how long to wait for one uplink before the next is tried as well.
 	uplinkWait = 20 * time.Millisecond
 )
 
-// TraceToSM looks for the reason that an SM is silent on the port's own cable and switch. It goes
-// by directed route, and stops at the first uplink that works. neighbour waits for [ProbeNeighbour].
-func TraceToSM(ctx context.Context, client Client, port uint8, sm ib.LID, neighbour func() fact.Of[subnet.Neighbour]) subnet.Trace {
+// TraceToSM checks whether the port's own cable or switch is why an SM does not respond. It uses
+// directed routes, and stops at the first uplink that works. neighbour waits for [ProbeNeighbour].
+func TraceToSM(ctx context.Context, client *umad.Client, port uint8, sm ib.LID, neighbour func() fact.Of[subnet.Neighbour]) subnet.Trace {
 	var own mad.PortInfo
-	err := client.Get(ctx, umad.Directed(), &own, uint32(port))
+	err := get(ctx, client, umad.Directed(), &own, uint32(port))
 	trace := subnet.Trace{NeedsMKey: outcome(own.NeedsMKey(), err)}
 	if err != nil {
 		return trace
@@ -56,9 +56,10 @@ func TraceToSM(ctx context.Context, client Client, port uint8, sm ib.LID, neighb
 }
 
 // countRoutes counts the LIDs that leave a switch by each port, from the block of one LID on.
-func countRoutes(ctx context.Context, client Client, at route, from ib.LID) (lidsByPort map[uint8]int, portOfFirst uint8, err error) {
+// It also returns the exit port of that LID.
+func countRoutes(ctx context.Context, client *umad.Client, at route, from ib.LID) (lidsByPort map[uint8]int, exit uint8, err error) {
 	var info mad.SwitchInfo
-	if err := client.Get(ctx, at.address(), &info, 0); err != nil {
+	if err := get(ctx, client, at.address(), &info, 0); err != nil {
 		return nil, 0, err
 	}
 	lidsByPort = map[uint8]int{}
@@ -66,24 +67,24 @@ func countRoutes(ctx context.Context, client Client, at route, from ib.LID) (lid
 	for i := range min(blocks, maxBlocks) {
 		number := (int(from)/mad.LIDsPerBlock + i) % blocks
 		var block mad.ForwardingBlock
-		if err := client.Get(ctx, at.address(), &block, uint32(number)); err != nil {
+		if err := get(ctx, client, at.address(), &block, uint32(number)); err != nil {
 			return nil, 0, err
 		}
 		for offset, port := range block.Ports {
 			lid := ib.LID(number*mad.LIDsPerBlock + offset)
 			if lid == from {
-				portOfFirst = port
+				exit = port
 			}
 			if lid.Assigned() && lid <= info.TopLID && port != 0 && port != mad.NoRoute {
 				lidsByPort[port]++
 			}
 		}
 	}
-	return lidsByPort, portOfFirst, nil
+	return lidsByPort, exit, nil
 }
 
 // testUplinks marks those that are dead, until it finds one that is not.
-func testUplinks(ctx context.Context, client Client, at route, uplinks []subnet.Uplink, first int) {
+func testUplinks(ctx context.Context, client *umad.Client, at route, uplinks []subnet.Uplink, first int) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var crossings sync.WaitGroup
@@ -91,7 +92,7 @@ func testUplinks(ctx context.Context, client Client, at route, uplinks []subnet.
 	for i := range uplinks {
 		uplink := &uplinks[(first+i)%len(uplinks)]
 		var port mad.PortInfo
-		if client.Get(ctx, at.address(), &port, uint32(uplink.Port)) != nil {
+		if get(ctx, client, at.address(), &port, uint32(uplink.Port)) != nil {
 			stop()
 			return
 		}
@@ -100,7 +101,7 @@ func testUplinks(ctx context.Context, client Client, at route, uplinks []subnet.
 			continue
 		}
 		crossings.Go(func() {
-			err := client.Get(ctx, at.through(uplink.Port).address(), &mad.NodeInfo{}, 0)
+			err := get(ctx, client, at.through(uplink.Port).address(), &mad.NodeInfo{}, 0)
 			uplink.Dead = errors.Is(err, umad.ErrNoAnswer)
 			if !uplink.Dead {
 				stop()
