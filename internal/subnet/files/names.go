@@ -11,7 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
-var nameMapLimit = sizeLimit{Bytes: 16 << 20, Remedy: "no node name map is that large, so check the file name"}
+var nameMapLimit = input.Limit{Bytes: 16 << 20, Remedy: "no node name map is that large, so check the file name"}
 
 // ReadNames reads a node name map, as infiniband-diags and OpenSM do. The first name of a GUID counts.
 func ReadNames(r io.Reader) (subnet.Names, error) {

@@ -29,7 +29,7 @@ var formats = []format{
 }
 
 // limit counts nodes and ports. A subnet has fewer than 49,152 LIDs.
-var limit = sizeLimit{Bytes: 128 << 20, Items: 1 << 20, Remedy: "no subnet is that large, so check the file name"}
+var limit = input.Limit{Bytes: 128 << 20, Items: 1 << 20, Remedy: "no subnet is that large, so check the file name"}
 
 const howToSave = "save one with ibdoctor fabric --json, or with ibnetdiscover"
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
@@ -14,7 +15,7 @@ import (
 const newestSchema = 1
 
 // jsonLimit counts list elements, of which a cable has about 50.
-var jsonLimit = sizeLimit{Items: 1 << 23, Remedy: limit.Remedy}
+var jsonLimit = input.Limit{Items: 1 << 23, Remedy: limit.Remedy}
 
 func isJSON(text []byte) bool { return firstObject(text) != nil }
 
