@@ -22,10 +22,10 @@ import (
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
-// sweep maps the subnet of one port. The result lists what that leaves out, which is everything if the map is empty.
+// sweep maps the subnet of one port. The result lists what was not checked, and says why if the map is empty.
 func (inv *invocation) sweep(c *cli.Context, baseline *subnet.Graph, key mad.MKey) (*subnet.Map, finding.Result, error) {
 	request := inv.request(c, gather.Wants{Access: true, Through: c.Args().First()})
-	if !c.IsSet("deadline") || request.Deadline < defaultDeadline { // that is the sweep's
+	if !c.IsSet("deadline") || request.Deadline < defaultDeadline { // --deadline applies to the sweep
 		request.Deadline = defaultDeadline
 	}
 	facts, err := request.Gather(c.Context)
@@ -36,10 +36,10 @@ func (inv *invocation) sweep(c *cli.Context, baseline *subnet.Graph, key mad.MKe
 	if err != nil {
 		return nil, finding.Result{}, err
 	}
-	nothing := &subnet.Map{Nodes: []subnet.Node{}, Links: []subnet.Link{}}
-	ports, open := health.SweepingPorts(facts, chosen)
+	empty := &subnet.Map{Nodes: []subnet.Node{}, Links: []subnet.Link{}}
+	ports, result := health.SweepingPorts(facts, chosen)
 	if len(ports) == 0 {
-		return nothing, open, nil
+		return empty, result, nil
 	}
 	from := ports[0]
 	if baseline != nil {
@@ -56,24 +56,25 @@ func (inv *invocation) sweep(c *cli.Context, baseline *subnet.Graph, key mad.MKe
 	}
 	found, err := sweeper.Sweep(ctx, from.Subnet.Access.Or(subnet.Access{}))
 	if err != nil {
-		open.Fail(finding.CheckFabric, finding.Named(from.Name), err.Error())
-		return nothing, open, nil
+		result.Fail(finding.CheckFabric, finding.Named(from.Name), err.Error())
+		return empty, result, nil
 	}
 	found.Sweep.Port = from.Name
 
 	if from.Planarized {
-		open.Skip(finding.CheckFabric, finding.Named(from.Name), "the port is planarized, and directed routes reach only the plane by which they leave")
+		result.Skip(finding.CheckFabric, finding.Named(from.Name), "the port is planarized, and directed routes reach only one plane")
 	}
 	if others := slices.DeleteFunc(ports, isOn(found)); found.Finished() {
 		reason := "a sweep covers one subnet, and these ports are on another"
 		if !found.IsComplete() {
-			reason += ", or behind what is silent"
+			reason += ", or behind a node that does not respond"
 		}
 		for _, port := range others {
-			open.Skip(finding.CheckFabric, finding.Named(port.Name), reason, finding.Run("Sweep from there too.", "sudo ibdoctor fabric "+finding.Quote(others[0].Name)))
+			fix := finding.Run("Sweep from that port too.", "sudo ibdoctor fabric "+finding.Quote(others[0].Name))
+			result.Skip(finding.CheckFabric, finding.Named(port.Name), reason, fix)
 		}
 	}
-	return found, open, nil
+	return found, result, nil
 }
 
 func isOn(m *subnet.Map) func(host.Port) bool {
@@ -101,11 +102,12 @@ func showProgress(terminal io.Writer, s *discover.Sweeper) (stop func()) {
 				return
 			case <-time.After(wait):
 			}
-			doing := "sweeping"
+			phase := "sweeping"
 			if s.Sampling.Load() {
-				doing = "sampling the counters"
+				phase = "sampling the counters"
 			}
-			fmt.Fprintf(terminal, "%s%s: %d nodes, %d cables, %d packets", eraseLine, doing, s.Nodes.Load(), s.Cables.Load(), s.Packets.Load())
+			fmt.Fprintf(terminal, "%s%s: %d nodes, %d cables, %d packets", eraseLine, phase,
+				s.Nodes.Load(), s.Cables.Load(), s.Packets.Load())
 		}
 	}()
 	return func() {

@@ -39,7 +39,7 @@ func alsoUnderLoss(t *testing.T, faults []string, args ...string) sweep {
 	return s
 }
 
-func wantGentleSweeps(t *testing.T) {
+func wantAtMost16InFlight(t *testing.T) {
 	t.Helper()
 	if stats := lab(t, "stats").want(0, " sets 0 ").output; !regexp.MustCompile(`peak_outstanding (\d|1[0-6])\n`).MatchString(stats) {
 		t.Errorf("more than 16 in flight:\n%s", stats)
@@ -48,7 +48,7 @@ func wantGentleSweeps(t *testing.T) {
 
 var at648Hosts = append([]string{"--fat-tree", "648"}, noSweeps...)
 
-// degradedLinks takes the lab's own list of what it has done.
+// degradedLinks reads the lab's own list of the links that it degraded.
 func degradedLinks(t *testing.T, id string) (faults []string) {
 	t.Helper()
 	listing := run(t, "sh", "-c", `cat "$IBLAB_DIR/topology"`).output
@@ -65,7 +65,7 @@ func TestLabFabricDegraded(t *testing.T) {
 		if theirs := strings.Count(run(t, "iblinkinfo").output, "Could be"); theirs != 2*11 {
 			t.Errorf("iblinkinfo has %d slow ends", theirs)
 		}
-		wantGentleSweeps(t)
+		wantAtMost16InFlight(t)
 	})
 }
 
@@ -78,7 +78,7 @@ func TestLabFabricLimitedOnPurpose(t *testing.T) {
 	})
 }
 
-func TestLabFabricSilence(t *testing.T) {
+func TestLabFabricSilentNodes(t *testing.T) {
 	inLab(t, at648Hosts, func() {
 		baseline := sweepFabric(t).wantFaults(0).save()
 		silence := func(what string, check func()) {
@@ -92,7 +92,7 @@ func TestLabFabricSilence(t *testing.T) {
 		})
 		silence(`"host77"`, func() { sweepFabric(t).wantFaults(1, "neighbour-silent host77") })
 		silence(`"leaf7"[20]`, func() { sweepFabric(t).wantFaults(1, "cable-silent spine2 port 7 - leaf7 port 20") })
-		// These two cut the way to the subnet administrator, which could name them.
+		// These two cut the route to the SA, which could name them.
 		silence(`"leaf36"`, func() {
 			sweepFabric(t).wantFaults(1, "neighbour-silent beyond spine1 port 36 and 17 more").want(1, "no master SM was found, but")
 		})
@@ -100,22 +100,22 @@ func TestLabFabricSilence(t *testing.T) {
 			sweepFabric(t).wantFaults(1, "neighbour-silent beyond leaf1 port 19 and 35 more").want(1, "the route there or back")
 		})
 		silence(`"leaf1"`, func() { sweepFabric(t).wantFaults(3, "neighbour-silent beyond host1 port 1") })
-		wantGentleSweeps(t)
+		wantAtMost16InFlight(t)
 	})
 }
 
-func TestLabFabricLossyAndFaltering(t *testing.T) {
+func TestLabFabricLossyCableAndFailingSwitch(t *testing.T) {
 	inLab(t, noSweeps, func() {
 		whole := sweepFabric(t).shape()
-		lab(t, "ctl", `Error "spine2"[1] 60`) // the first way to that spine, and to whatever is found through it
+		lab(t, "ctl", `Error "spine2"[1] 60`) // the first route to that spine, and to whatever is found through it
 		for range 3 {
 			if s := sweepFabric(t); len(s.Nodes) != 24 || len(s.Links) < 31 || strings.Contains(s.output, "node-faltering") {
 				t.Errorf("a lossy cable hides more than itself:\n%s", s.output)
 			}
 		}
 		lab(t, "ctl", `Error "spine2"[1] 0`)
-		wantEqual(t, "mended", whole, sweepFabric(t).shape())
-		lab(t, "ctl", `Error "leaf3" 100 21`) // it answers all but PortInfo
+		wantEqual(t, "repaired", whole, sweepFabric(t).shape())
+		lab(t, "ctl", `Error "leaf3" 100 21`) // it responds to everything but PortInfo
 		sweepFabric(t).wantFaults(1, "node-faltering leaf3")
 	})
 }
@@ -138,23 +138,23 @@ func TestLabFabricErrorsGrow(t *testing.T) {
 		alsoUnderLoss(t, []string{"cable-errors-rising leaf1 port 2 - host2 port 1", "cable-errors-rising spine4 port 11 - leaf11 port 22"},
 			"--baseline", baseline).want(1, "SymbolErrorCounter rose by 77")
 
-		// Growth that goes on is seen wherever the two readings fall.
+		// The counter keeps rising, so any two readings differ.
 		grower := exec.CommandContext(t.Context(), "sh", "-c",
 			`for i in $(seq 200 200 60000); do iblab ctl "PerformanceSet \"leaf20\"[3] PortCounters.SymbolErrorCounter=$i" >/dev/null; sleep 0.2; done`)
 		if err := grower.Start(); err != nil {
 			t.Fatal(err)
 		}
 		sweepFabric(t, "--sample", "2s").wantFaults(2, "cable-errors-rising leaf20 port 3 - host345 port 1")
-		wantGentleSweeps(t)
+		wantAtMost16InFlight(t)
 	})
 }
 
 func TestLabFabricFailsDuringASample(t *testing.T) {
 	inLab(t, noSweeps, func() {
 		lab(t, "stats", "--reset")
-		saboteur := exec.CommandContext(t.Context(), "sh", "-c",
+		breaker := exec.CommandContext(t.Context(), "sh", "-c",
 			`until iblab stats | grep -q 'PortCounters 24'; do sleep 0.1; done; sleep 0.3; iblab ctl 'Error "leaf3" 100'`)
-		if err := saboteur.Start(); err != nil {
+		if err := breaker.Start(); err != nil {
 			t.Fatal(err)
 		}
 		sweepFabric(t, "--sample", "4s").wantFaults(1, "node-faltering leaf3").want(1, "could not be read twice")
@@ -164,7 +164,7 @@ func TestLabFabricFailsDuringASample(t *testing.T) {
 	})
 }
 
-func TestLabFabricGuessesInThreeTiers(t *testing.T) {
+func TestLabFabricGroupsSilentPortsInThreeTiers(t *testing.T) {
 	inLab(t, []string{"--fat-tree", "700", "--no-sm"}, func() {
 		for silent, subjects := range map[string][]string{
 			"core1":          {"spine1 port 19 and 26 more"},
@@ -185,7 +185,7 @@ func TestLabFabricGuessesInThreeTiers(t *testing.T) {
 }
 
 // Its spines take every other port of a leaf, and one of its leaves is a cable short.
-func TestLabFabricGuessesInARealTopology(t *testing.T) {
+func TestLabFabricGroupsSilentPortsInARealTopology(t *testing.T) {
 	inLab(t, []string{"--topology", samples.Path(t, "topologies/sx6036-fdr10-qdr.topo"), "--no-sm"}, func() {
 		lab(t, "ctl", `Error "S-f4521403007eaa70" 100`)
 		sweepFabric(t).wantAlarms(2, "no-subnet-manager", "neighbour-silent")
@@ -220,7 +220,7 @@ func TestLabFabricNotActive(t *testing.T) {
 
 func TestLabFabricDuplicates(t *testing.T) {
 	inLab(t, noSweeps, func() {
-		lab(t, "ctl", `Baselid "host7"[1] 1`) // the manager's
+		lab(t, "ctl", `Baselid "host7"[1] 1`) // the SM's
 		sweepFabric(t).wantFaults(2, "duplicate-lid LID 1").want(2, "host7 mlx5_0 port 1", "host16 mlx5_0 port 1")
 		lab(t, "ctl", `Baselid "host7"[1] 300`)
 
@@ -233,14 +233,14 @@ func TestLabFabricDuplicates(t *testing.T) {
 	})
 }
 
-func TestLabFabricWithNoManager(t *testing.T) {
+func TestLabFabricWithNoSM(t *testing.T) {
 	inLab(t, []string{"--no-sm", "--degraded", "1"}, func() {
 		agreeWithIBNetDiscover(t).wantFaults(2, "no-subnet-manager mlx5_0:1", "cable-degraded leaf1 port 2 - host2 port 1").
 			want(2, "they are read by LID", "opensm --daemon --guid 0x0002c90300000011")
 	})
 }
 
-func TestLabFabricWithADeadManager(t *testing.T) {
+func TestLabFabricWithADeadSM(t *testing.T) {
 	inLab(t, slices.Concat(withStandby, noFailover), func() {
 		awaitStandby(t)
 		lab(t, "ctl", `PerformanceSet "host3"[1] PortCounters.SymbolErrorCounter=77`)
@@ -269,7 +269,7 @@ func TestLabFabricCutShort(t *testing.T) {
 		_ = sweeping.Wait()
 		r := result{t, "Ctrl-C", output.String(), sweeping.ProcessState.ExitCode()}
 		if r.want(3, "the sweep was cut short", "at 4X HDR"); strings.Contains(r.output, "baseline") {
-			t.Errorf("what was not reached is called lost:\n%s", r.output)
+			t.Errorf("what was not reached is reported as lost:\n%s", r.output)
 		}
 		lab(t, "stats").want(0, "peak_outstanding 4 ")
 

@@ -23,7 +23,7 @@ type sweep struct {
 	result
 	Findings []struct {
 		ID, Severity, Subject string
-		At                    []socket
+		At                    []portID
 	}
 	NotChecked []struct{ ID string } `json:"not_checked"`
 	Nodes      []struct {
@@ -38,12 +38,12 @@ type sweep struct {
 }
 
 type cableEnd struct {
-	socket
+	portID
 	LID    int
 	Errors map[string]uint64
 }
 
-type socket struct {
+type portID struct {
 	GUID string
 	Port int
 }
@@ -71,13 +71,13 @@ func saveAs(t *testing.T, name, content string) string {
 	return path
 }
 
-// shape lists the nodes and cables in words that do not depend on any order.
+// shape lists the nodes and cables in a form that does not depend on their order.
 func (s sweep) shape() (shape []string) {
 	for _, n := range s.Nodes {
 		shape = append(shape, fmt.Sprintf("%s %s %q", n.Type, n.GUID, n.Description))
 	}
 	for _, l := range s.Links {
-		shape = append(shape, fmt.Sprint(l.A.socket, l.B.socket, l.Width, l.Speed), fmt.Sprint(l.B.socket, l.A.socket, l.Width, l.Speed))
+		shape = append(shape, fmt.Sprint(l.A.portID, l.B.portID, l.Width, l.Speed), fmt.Sprint(l.B.portID, l.A.portID, l.Width, l.Speed))
 	}
 	slices.Sort(shape)
 	return shape
@@ -97,7 +97,7 @@ func shapeOf(topology string) (shape []string) {
 			node = "0x" + m[2]
 			shape = append(shape, fmt.Sprintf("%s %s %q", map[string]string{"Switch": "switch", "Ca": "ca", "Rt": "router"}[m[1]], node, m[3]))
 		} else if m := discoveredPort.FindStringSubmatch(line); m != nil {
-			shape = append(shape, fmt.Sprint(socket{node, number(m[1])}, socket{"0x" + m[2], number(m[3])}, number(m[4]), m[5]))
+			shape = append(shape, fmt.Sprint(portID{node, number(m[1])}, portID{"0x" + m[2], number(m[3])}, number(m[4]), m[5]))
 		}
 	}
 	slices.Sort(shape)
@@ -118,7 +118,7 @@ func wantEqual[T any](t *testing.T, what string, theirs, ours []T) {
 	}
 }
 
-// agreeWithIBNetDiscover compares the JSON, the reading of the tool's own output, and every byte of our imitation of it.
+// agreeWithIBNetDiscover compares the JSON, the reading of the tool's own output, and every byte of our --format ibnetdiscover.
 func agreeWithIBNetDiscover(t *testing.T) sweep {
 	t.Helper()
 	s := sweepFabric(t)
@@ -168,7 +168,7 @@ func agreeWithPerfquery(t *testing.T) {
 				}
 			}
 			if end.Errors == nil || !maps.Equal(end.Errors, theirs) {
-				t.Errorf("%v has %v, and by perfquery %v", end.socket, end.Errors, theirs)
+				t.Errorf("%v has %v, and by perfquery %v", end.portID, end.Errors, theirs)
 			}
 		}
 	}
@@ -186,7 +186,7 @@ func TestLabFabricOfFatTrees(t *testing.T) {
 					t.Errorf("more than the lack of a standby: %v, %v", s.Findings, s.NotChecked)
 				}
 				agreeWithPerfquery(t)
-				sweepFabric(t).wantAlarms(0) // totals are no alarm
+				sweepFabric(t).wantAlarms(0) // totals alone raise no alarm
 			})
 		})
 	}

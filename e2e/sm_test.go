@@ -15,15 +15,15 @@ import (
 )
 
 var (
-	// With these, what a test has broken stays so until the test asks for a sweep.
+	// With these, what a test has broken stays so until the test triggers a sweep.
 	noSweeps    = []string{"--sm-option", "sweep_interval 0", "--sm-option", "sweep_on_trap FALSE"}
 	noFailover  = []string{"--sm-option", "sminfo_polling_timeout 600000"}
 	failover    = []string{"--sm-option", "sminfo_polling_timeout 300"}
 	withStandby = []string{"--sm", "host16:9", "--sm", "host2:1"}
 )
 
-// wantManagers checks sm's exit code, all its findings, and each manager as "NODE state".
-func wantManagers(t *testing.T, code int, findings, managers string, flags ...string) result {
+// wantSMs checks sm's exit code, all its findings, and each SM as "NODE state".
+func wantSMs(t *testing.T, code int, findings, sms string, flags ...string) result {
 	t.Helper()
 	r := doctor(t, append(flags, "sm", "--json")...).want(code)
 	var ids, states []string
@@ -35,8 +35,8 @@ func wantManagers(t *testing.T, code int, findings, managers string, flags ...st
 			states = append(states, strings.TrimSpace(strings.TrimSuffix(m.Description, " mlx5_0")+" "+m.State))
 		}
 	}
-	if strings.Join(ids, " ") != findings || strings.Join(states, ", ") != managers {
-		t.Errorf("got %q and %q, want %q and %q:\n%s", ids, states, findings, managers, r.output)
+	if strings.Join(ids, " ") != findings || strings.Join(states, ", ") != sms {
+		t.Errorf("got %q and %q, want %q and %q:\n%s", ids, states, findings, sms, r.output)
 	}
 	return r
 }
@@ -45,8 +45,8 @@ func wantManagers(t *testing.T, code int, findings, managers string, flags ...st
 func agreeWithTheTools(t *testing.T, r result) {
 	t.Helper()
 	var ours, theirs []string
-	managers := r.document().Subnets[0].Managers
-	for _, m := range managers {
+	sms := r.document().Subnets[0].Managers
+	for _, m := range sms {
 		ours = append(ours, fmt.Sprint(m.LID, m.GUID, m.Priority, slices.Index([]string{"inactive", "discovering", "standby", "master"}, m.State)))
 	}
 	for _, d := range dumps(t, "saquery", "SMIR") {
@@ -55,16 +55,16 @@ func agreeWithTheTools(t *testing.T, r result) {
 	if slices.Sort(ours); !slices.Equal(ours, slices.Sorted(slices.Values(theirs))) {
 		t.Errorf("got %q, and saquery %q", ours, theirs)
 	}
-	run(t, "sminfo").want(0, fmt.Sprintf("sm lid %d sm guid 0x%s,", managers[0].LID, strings.TrimLeft(managers[0].GUID, "0x")),
-		fmt.Sprintf("priority %d state 3", managers[0].Priority))
+	run(t, "sminfo").want(0, fmt.Sprintf("sm lid %d sm guid 0x%s,", sms[0].LID, strings.TrimLeft(sms[0].GUID, "0x")),
+		fmt.Sprintf("priority %d state 3", sms[0].Priority))
 }
 
-// await waits until a real tool says something.
+// await waits until a script prints a phrase.
 func await(t *testing.T, phrase, script string) {
 	t.Helper()
 	for tries := 0; !strings.Contains(run(t, "sh", "-c", script).output, phrase); tries++ {
 		if tries == 600 {
-			t.Fatalf("%s never said %q", script, phrase)
+			t.Fatalf("%s never printed %q", script, phrase)
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
@@ -77,45 +77,45 @@ func awaitStandby(t *testing.T) {
 	await(t, "SMState...............2", "saquery SMIR")
 }
 
-func TestLabOneManager(t *testing.T) {
+func TestLabOneSM(t *testing.T) {
 	inLab(t, []string{"--sm", "host16:9"}, func() {
-		r := wantManagers(t, 0, "sm-no-standby", "host16 master")
+		r := wantSMs(t, 0, "sm-no-standby", "host16 master")
 		lab(t, "stats").want(0, "sent 4 sets 0 ")
 		agreeWithTheTools(t, r)
 	})
 }
 
-func TestLabManagerOnASwitch(t *testing.T) {
+func TestLabSMOnASwitch(t *testing.T) {
 	inLab(t, []string{"--sm", "spine1:15", "--sm", "leaf2:1"}, func() {
 		awaitStandby(t)
-		agreeWithTheTools(t, wantManagers(t, 0, "", "spine1 master, leaf2 standby"))
-		agreeWithTheTools(t, wantManagers(t, 0, "", "spine1 master, leaf2 standby", "--search"))
+		agreeWithTheTools(t, wantSMs(t, 0, "", "spine1 master, leaf2 standby"))
+		agreeWithTheTools(t, wantSMs(t, 0, "", "spine1 master, leaf2 standby", "--search"))
 		lab(t, "sm", "freeze", "spine1")
-		wantManagers(t, 2, "sm-hung sm-no-takeover", "leaf2 standby, spine1 silent")
+		wantSMs(t, 2, "sm-hung sm-no-takeover", "leaf2 standby, spine1 silent")
 	})
 }
 
-func TestLabManagerOnThisHost(t *testing.T) {
+func TestLabSMOnThisHost(t *testing.T) {
 	inLab(t, []string{"--sm", "host1:3"}, func() {
-		agreeWithTheTools(t, wantManagers(t, 0, "sm-no-standby", "host1 master", "--search"))
+		agreeWithTheTools(t, wantSMs(t, 0, "sm-no-standby", "host1 master", "--search"))
 		lab(t, "sm", "kill")
-		wantManagers(t, 2, "sm-dead", "host1 silent")
+		wantSMs(t, 2, "sm-dead", "host1 silent")
 	})
 }
 
 func TestLabStandbyAt648Hosts(t *testing.T) {
 	inLab(t, slices.Concat([]string{"--fat-tree", "648"}, withStandby, noFailover), func() {
 		awaitStandby(t)
-		agreeWithTheTools(t, wantManagers(t, 0, "", "host16 master, host2 standby"))
+		agreeWithTheTools(t, wantSMs(t, 0, "", "host16 master, host2 standby"))
 		snapshotAgrees(t)
 
 		lab(t, "sm", "freeze", "host2")
-		wantManagers(t, 1, "sm-standby-silent", "host16 master, host2 silent").want(1, "the SM has hung")
+		wantSMs(t, 1, "sm-standby-silent", "host16 master, host2 silent").want(1, "the SM has hung")
 		lab(t, "sm", "thaw", "host2")
 
 		lab(t, "sm", "kill", "host16")
 		lab(t, "stats", "--reset")
-		search := wantManagers(t, 2, "sm-dead sm-no-takeover", "host2 standby, host16 silent").document().Subnets[0].Search
+		search := wantSMs(t, 2, "sm-dead sm-no-takeover", "host2 standby, host16 silent").document().Subnets[0].Search
 		wantNoSet(t)
 		topology := run(t, "ibnetdiscover").output
 		if search.Switches != strings.Count(topology, "\nSwitch\t") || search.Adapters != strings.Count(topology, "\nCa\t") {
@@ -125,8 +125,8 @@ func TestLabStandbyAt648Hosts(t *testing.T) {
 	})
 }
 
-// loseManager breaks the manager in a way that ibstat does not show.
-func loseManager(t *testing.T, id, why, listed string, how ...string) {
+// loseSM breaks the SM in a way that ibstat does not show.
+func loseSM(t *testing.T, id, why, listed string, how ...string) {
 	t.Helper()
 	inLab(t, nil, func() {
 		lab(t, how...)
@@ -134,32 +134,32 @@ func loseManager(t *testing.T, id, why, listed string, how ...string) {
 		for _, command := range []string{"status", "check"} {
 			doctor(t, command).want(2, why, "ibdoctor explain "+id)
 		}
-		wantManagers(t, 2, id, listed).want(2, why, "no SM will take over")
+		wantSMs(t, 2, id, listed).want(2, why, "no SM will take over")
 		doctor(t, "check", "--json").want(2, `"affects":"subnet"`).wantAlarms(2, id)
 		snapshotAgrees(t)
 		wantNoSet(t)
 	})
 }
 
-func TestLabManagerKilled(t *testing.T) {
+func TestLabSMKilled(t *testing.T) {
 	t.Parallel()
-	loseManager(t, "sm-dead", "its process is not running", "host16 silent", "sm", "kill")
+	loseSM(t, "sm-dead", "its process is not running", "host16 silent", "sm", "kill")
 }
 
-func TestLabManagerFrozen(t *testing.T) {
+func TestLabSMFrozen(t *testing.T) {
 	t.Parallel()
-	loseManager(t, "sm-hung", "but its node does", "host16 silent", "sm", "freeze")
+	loseSM(t, "sm-hung", "but its node does", "host16 silent", "sm", "freeze")
 }
 
-func TestLabManagerUnplugged(t *testing.T) {
+func TestLabSMUnplugged(t *testing.T) {
 	t.Parallel()
-	loseManager(t, "sm-unreachable", "neither does its node", "silent", "ctl", `Unlink "host16"[1]`)
+	loseSM(t, "sm-unreachable", "neither does its node", "silent", "ctl", `Unlink "host16"[1]`)
 }
 
-func TestLabNoManagerAndThenOne(t *testing.T) {
+func TestLabNoSMAndThenOne(t *testing.T) {
 	inLab(t, []string{"--no-sm"}, func() {
 		doctor(t, "--json").wantAlarms(2, "no-subnet-manager")
-		wantManagers(t, 2, "no-subnet-manager", "").want(2, "none of the subnet's 8 switches and 16 adapter ports", "opensm --daemon --guid 0x0002c90300000011")
+		wantSMs(t, 2, "no-subnet-manager", "").want(2, "none of the subnet's 8 switches and 16 adapter ports", "opensm --daemon --guid 0x0002c90300000011")
 		lab(t, "sm", "start", "host16")
 		doctor(t, "--json").wantAlarms(0)
 	})
@@ -171,14 +171,14 @@ func TestLabTwoMasters(t *testing.T) {
 		lab(t, "sm", "start", "host2:1")
 		lab(t, "sm", "thaw", "host16")
 		run(t, "sh", "-c", "sminfo -D 0,1,2; sminfo -D 0,1,5,4,4").want(0, "priority 1 state 3", "priority 9 state 3")
-		wantManagers(t, 2, "sm-two-masters", "host16 master, host2 master", "--search")
+		wantSMs(t, 2, "sm-two-masters", "host16 master, host2 master", "--search")
 	})
 }
 
 func TestLabStandbyOutranksTheMaster(t *testing.T) {
 	inLab(t, slices.Concat([]string{"--sm", "host16:1"}, noSweeps, noFailover), func() {
 		lab(t, "sm", "start", "host2:9")
-		wantManagers(t, 0, "sm-standby-outranks", "host16 master, host2 standby", "--search")
+		wantSMs(t, 0, "sm-standby-outranks", "host16 master, host2 standby", "--search")
 	})
 }
 
@@ -187,7 +187,7 @@ func TestLabMasterOutOfReach(t *testing.T) {
 		trace := run(t, "sh", "-c", "ibtracert $(ibstat | awk '/Base lid/{print $3}') 1 | sed -n 3p").output
 		uplink, _, _ := strings.Cut(trace, " ")
 		lab(t, "ctl", `Unlink "leaf1"`+uplink)
-		wantManagers(t, 2, "sm-out-of-reach sm-no-standby", "host16 master").want(2, "no query to LID 1 gets a response")
+		wantSMs(t, 2, "sm-out-of-reach sm-no-standby", "host16 master").want(2, "no query to LID 1 gets a response")
 	})
 }
 
@@ -195,11 +195,11 @@ func TestLabPortThatTheMasterHasNotSwept(t *testing.T) {
 	inLab(t, noSweeps, func() {
 		lab(t, "ctl", `Unlink "host1"[1]`)
 		lab(t, "ctl", `ReLink "host1"[1]`)
-		wantManagers(t, 2, "no-subnet-manager sm-no-standby", "host16 master").want(2, `"affects":"host"`, "the subnet has a master")
+		wantSMs(t, 2, "no-subnet-manager sm-no-standby", "host16 master").want(2, `"affects":"host"`, "the subnet has a master")
 	})
 }
 
-func TestLabTwoPortsAskTheirSubnetOnce(t *testing.T) {
+func TestLabTwoPortsQueryTheirSubnetOnce(t *testing.T) {
 	inLab(t, []string{"--topology", "../scripts/lab/topologies/dual-port.topo"}, func() {
 		wantOneSubnet := func(r result) {
 			t.Helper()
@@ -211,7 +211,7 @@ func TestLabTwoPortsAskTheirSubnetOnce(t *testing.T) {
 		lab(t, "stats").want(0, "sent 6 ", "SMInfoRecord 1")
 		snapshot := filepath.Join(t.TempDir(), "snapshot.json")
 		doctor(t, "snapshot", "-o", snapshot).want(0)
-		for _, port := range []string{"mlx5_0:1", "mlx5_0:2"} { // whichever of them did the asking
+		for _, port := range []string{"mlx5_0:1", "mlx5_0:2"} { // whichever of them sent the queries
 			run(t, binary, "sm", port, "--json", "--from", snapshot).sameVerdictAs(doctor(t, "sm", port, "--json"))
 		}
 		lab(t, "sm", "kill")
@@ -222,14 +222,14 @@ func TestLabTwoPortsAskTheirSubnetOnce(t *testing.T) {
 	})
 }
 
-func TestLabBackToBackNeedsAManagerForEachCable(t *testing.T) {
+func TestLabBackToBackNeedsAnSMForEachCable(t *testing.T) {
 	inLab(t, []string{"--no-sm", "--topology", "../scripts/lab/topologies/back-to-back.topo"}, func() {
-		r := wantManagers(t, 2, "no-subnet-manager no-subnet-manager", "")
+		r := wantSMs(t, 2, "no-subnet-manager no-subnet-manager", "")
 		for guid := range strings.FieldsSeq(run(t, "ibstat", "-p").output) {
 			r.want(2, "opensm --daemon --guid "+guid)
 		}
 		lab(t, "sm", "start", "right")
-		wantManagers(t, 2, "no-subnet-manager sm-no-standby", "right master").want(2, `"subject":"mlx5_0:2"`, "one of the two hosts must run")
+		wantSMs(t, 2, "no-subnet-manager sm-no-standby", "right master").want(2, `"subject":"mlx5_0:2"`, "one of the two hosts must run")
 	})
 }
 
@@ -245,7 +245,7 @@ func TestLabLossIsNoAlarm(t *testing.T) {
 		}
 		t.Cleanup(func() {
 			if stats, _ := exec.Command("iblab", "stats").Output(); !strings.Contains(string(stats), "lost ") || strings.Contains(string(stats), "lost 0\n") {
-				t.Errorf("nothing was lost, so nothing was shown:\n%s", stats)
+				t.Errorf("nothing was lost, so the test proves nothing:\n%s", stats)
 			}
 		})
 	})
@@ -254,8 +254,8 @@ func TestLabLossIsNoAlarm(t *testing.T) {
 func TestLabWatchFollowsAFailover(t *testing.T) {
 	inLab(t, slices.Concat(withStandby, failover), func() {
 		awaitStandby(t)
-		const most = 1200
-		watch := exec.Command(binary, "sm", "--watch", "--interval", "100ms", "--count", strconv.Itoa(most))
+		const maxCount = 1200
+		watch := exec.Command(binary, "sm", "--watch", "--interval", "100ms", "--count", strconv.Itoa(maxCount))
 		out, err := watch.StdoutPipe()
 		if err != nil || watch.Start() != nil {
 			t.Fatal("the watch did not start", err)
@@ -265,11 +265,12 @@ func TestLabWatchFollowsAFailover(t *testing.T) {
 		expect := func(phrase string) {
 			t.Helper()
 			for lines.Scan() {
-				if t.Log(lines.Text()); strings.Contains(lines.Text(), phrase) {
+				t.Log(lines.Text())
+				if strings.Contains(lines.Text(), phrase) {
 					return
 				}
 			}
-			t.Fatalf("the watch never said %q", phrase)
+			t.Fatalf("the watch never printed %q", phrase)
 		}
 		expect("and a standby")
 		lab(t, "sm", "kill", "host16")
@@ -278,7 +279,7 @@ func TestLabWatchFollowsAFailover(t *testing.T) {
 		expect("cleared   mlx5_0:1: after ")
 		showsExampleOf(t, "sm.md", printed.String())
 		await(t, "SMState", "saquery SMIR")
-		agreeWithTheTools(t, wantManagers(t, 0, "sm-no-standby", "host2 master"))
+		agreeWithTheTools(t, wantSMs(t, 0, "sm-no-standby", "host2 master"))
 		lab(t, "sm", "start", "host16:0")
 		expect("host16 mlx5_0 at LID 1 is standby")
 

@@ -7,73 +7,74 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// A AddressedPort is a switch, as its port 0, or a port of another node, with its address.
+// An AddressedPort is port 0 of a switch, or a port of another node, with its address.
 type AddressedPort struct {
 	PortID
 	Address
 }
 
-func (h AddressedPort) lastLID() int { return int(h.LID) + 1<<min(h.LMC, 7) - 1 }
+func (p AddressedPort) lastLID() int { return int(p.LID) + 1<<min(p.LMC, 7) - 1 }
 
 // samePort is true for the planes of a planarized port, which share one address by design.
-func (h AddressedPort) samePort(other AddressedPort) bool {
-	return h.PortGUID != 0 && h.PortGUID == other.PortGUID
+func (p AddressedPort) samePort(other AddressedPort) bool {
+	return p.PortGUID != 0 && p.PortGUID == other.PortGUID
 }
 
 func (m *Map) addressedPorts() []AddressedPort {
-	var holders []AddressedPort
+	var ports []AddressedPort
 	for _, n := range m.Nodes {
-		holders = append(holders, AddressedPort{PortID{GUID: n.GUID}, n.Address})
+		ports = append(ports, AddressedPort{PortID{GUID: n.GUID}, n.Address})
 	}
 	for end := range m.Ends() {
-		holders = append(holders, AddressedPort{end.PortID, end.Address})
+		ports = append(ports, AddressedPort{end.PortID, end.Address})
 	}
-	holders = slices.DeleteFunc(holders, func(h AddressedPort) bool { return h.Address == Address{} })
-	slices.SortFunc(holders, func(a, b AddressedPort) int { return cmp.Or(cmp.Compare(a.LID, b.LID), a.Compare(b.PortID)) })
-	return slices.Compact(holders)
+	ports = slices.DeleteFunc(ports, func(p AddressedPort) bool { return p.Address == Address{} })
+	slices.SortFunc(ports, func(a, b AddressedPort) int { return cmp.Or(cmp.Compare(a.LID, b.LID), a.Compare(b.PortID)) })
+	return slices.Compact(ports)
 }
 
 // PortWithLID returns the port that has a LID.
 func (m *Map) PortWithLID(lid ib.LID) (AddressedPort, bool) {
-	for _, h := range m.addressedPorts() {
-		if lid.Assigned() && h.LID <= lid && int(lid) <= h.lastLID() {
-			return h, true
+	for _, p := range m.addressedPorts() {
+		if lid.Assigned() && p.LID <= lid && int(lid) <= p.lastLID() {
+			return p, true
 		}
 	}
 	return AddressedPort{}, false
 }
 
 // SharedLIDs returns each group of ports whose LIDs overlap.
-func (m *Map) SharedLIDs() (clashes [][]AddressedPort) {
-	holders := slices.DeleteFunc(m.addressedPorts(), func(h AddressedPort) bool { return !h.LID.Assigned() })
-	for len(holders) > 0 {
-		size, last := 1, holders[0].lastLID()
-		for ; size < len(holders) && int(holders[size].LID) <= last; size++ {
-			last = max(last, holders[size].lastLID())
+func (m *Map) SharedLIDs() (conflicts [][]AddressedPort) {
+	ports := slices.DeleteFunc(m.addressedPorts(), func(p AddressedPort) bool { return !p.LID.Assigned() })
+	for len(ports) > 0 {
+		size, last := 1, ports[0].lastLID()
+		for ; size < len(ports) && int(ports[size].LID) <= last; size++ {
+			last = max(last, ports[size].lastLID())
 		}
-		if group := holders[:size]; slices.ContainsFunc(group[1:], func(h AddressedPort) bool { return !h.samePort(group[0]) }) {
-			clashes = append(clashes, group)
+		if group := ports[:size]; slices.ContainsFunc(group[1:], func(p AddressedPort) bool { return !p.samePort(group[0]) }) {
+			conflicts = append(conflicts, group)
 		}
-		holders = holders[size:]
+		ports = ports[size:]
 	}
-	return clashes
+	return conflicts
 }
 
 // SharedPortGUIDs returns each group of ports of different machines that have one GUID.
-func (g *Graph) SharedPortGUIDs() (clashes [][]AddressedPort) {
+func (g *Graph) SharedPortGUIDs() (conflicts [][]AddressedPort) {
 	byGUID := map[ib.GUID][]AddressedPort{}
-	holders := g.addressedPorts()
-	for _, h := range holders {
-		byGUID[h.PortGUID] = append(byGUID[h.PortGUID], h)
+	ports := g.addressedPorts()
+	for _, p := range ports {
+		byGUID[p.PortGUID] = append(byGUID[p.PortGUID], p)
 	}
-	machine := func(h AddressedPort) ib.GUID { return cmp.Or(g.Node(h.GUID).SystemGUID, h.GUID) }
-	for _, h := range holders {
-		group := byGUID[h.PortGUID]
-		if h.PortGUID != 0 && h == group[0] && slices.ContainsFunc(group, func(other AddressedPort) bool { return machine(other) != machine(h) }) {
-			clashes = append(clashes, group)
+	machine := func(p AddressedPort) ib.GUID { return cmp.Or(g.Node(p.GUID).SystemGUID, p.GUID) }
+	for _, p := range ports {
+		group := byGUID[p.PortGUID]
+		elsewhere := func(other AddressedPort) bool { return machine(other) != machine(p) }
+		if p.PortGUID != 0 && p == group[0] && slices.ContainsFunc(group, elsewhere) {
+			conflicts = append(conflicts, group)
 		}
 	}
-	return clashes
+	return conflicts
 }
 
 // SharedPorts returns the ports that have more than one cable, which shows that two nodes have their GUID.

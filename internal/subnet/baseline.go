@@ -1,13 +1,14 @@
 package subnet
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// RecordFrom adds to what is recorded beyond the silent ports whatever a map from [Map.AsBaseline] knows of that part.
-// Saved as the next baseline, this map then still knows it.
+// RecordFrom adds to Recorded what a map from [Map.AsBaseline] knows of the part beyond the silent ports.
+// If this map is saved as the next baseline, that part is then not forgotten.
 func (m *Map) RecordFrom(baseline *Map) {
 	if len(m.Silent) == 0 {
 		return
@@ -19,10 +20,12 @@ func (m *Map) RecordFrom(baseline *Map) {
 		if copied[c.Link] {
 			return
 		}
-		kept.Links, copied[c.Link] = append(kept.Links, Link{A: End{PortID: c.A.PortID}, B: End{PortID: c.B.PortID}, Width: c.Width, Speed: c.Speed}), true
+		copied[c.Link] = true
+		kept.Links = append(kept.Links, Link{A: End{PortID: c.A.PortID}, B: End{PortID: c.B.PortID}, Width: c.Width, Speed: c.Speed})
 		for _, end := range c.Ends() {
 			if !listed[end.GUID] {
-				kept.Nodes, listed[end.GUID] = append(kept.Nodes, *all.Node(end.GUID)), true
+				listed[end.GUID] = true
+				kept.Nodes = append(kept.Nodes, *all.Node(end.GUID))
 			}
 		}
 	}
@@ -31,7 +34,8 @@ func (m *Map) RecordFrom(baseline *Map) {
 		if !known {
 			continue
 		}
-		if keep(c); found.Has(c.Far.GUID) || beyond[c.Far.GUID] {
+		keep(c)
+		if found.Has(c.Far.GUID) || beyond[c.Far.GUID] {
 			continue
 		}
 		for _, guid := range all.Reachable(c.Far.GUID, func(guid ib.GUID) bool { return !found.Has(guid) }) {
@@ -49,7 +53,7 @@ func (m *Map) RecordFrom(baseline *Map) {
 	}
 }
 
-// AsBaseline returns the map with what it records in place of its silent ports.
+// AsBaseline returns the map with its recorded nodes and cables in place of its silent ports.
 func (m *Map) AsBaseline() *Map {
 	whole := m.withRecorded()
 	g := NewGraph(whole)
@@ -60,12 +64,7 @@ func (m *Map) AsBaseline() *Map {
 	return whole
 }
 
-func (m *Map) withRecorded() *Map {
-	if m.Recorded == nil {
-		return m.joined(&Map{})
-	}
-	return m.joined(m.Recorded)
-}
+func (m *Map) withRecorded() *Map { return m.joined(cmp.Or(m.Recorded, &Map{})) }
 
 // joined returns a copy of the map, with the other's nodes that it lacks, and the other's cables that fit in its empty ports.
 func (m *Map) joined(other *Map) *Map {

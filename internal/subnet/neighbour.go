@@ -5,7 +5,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// An CableEnd is one end of a cable.
+// A CableEnd is one end of a cable.
 type CableEnd struct {
 	Supported ib.Abilities `json:"supported"`
 	Enabled   ib.Abilities `json:"enabled"`
@@ -23,20 +23,20 @@ type Neighbour struct {
 	Far         fact.Of[CableEnd] `json:"far"`
 }
 
-// Ends returns both ends of the cable, if both answered.
+// Ends returns both ends of the cable, if both responded.
 func (n Neighbour) Ends() (near, far CableEnd, ok bool) {
 	near, nearKnown := n.Near.Get()
 	far, farKnown := n.Far.Get()
 	return near, far, nearKnown && farKnown
 }
 
-// A Trace is what could be seen of a port's own cable and switch while its SM was silent.
+// A Trace is the state of a port's own cable and switch, read because its SM did not respond.
 type Trace struct {
 	NeedsMKey fact.Of[bool] `json:"needs_m_key"` // of the port itself, and so probably of its neighbour
-	// CableSilent is true if the port's own agent answered, and the node at the far end did not.
+	// CableSilent is true if the local SMA responded, and the link partner did not.
 	CableSilent bool `json:"cable_silent,omitempty"`
 
-	// These come from the switch's forwarding table, which no SM has changed since it fell silent.
+	// These come from the switch's forwarding table, which no SM has changed since it stopped responding.
 	Switch    fact.Of[Neighbour] `json:"switch,omitzero"`
 	Uplinks   []Uplink           `json:"uplinks,omitempty"`
 	LocalLIDs int                `json:"local_lids,omitempty"` // reached through its other ports
@@ -53,14 +53,14 @@ func (t Trace) LostLIDs() (lost int) {
 	return lost
 }
 
-// An Uplink is a port of a switch by which more LIDs are reached than one adapter has.
+// An Uplink is a port of a switch that leads to more LIDs than one HCA port has.
 type Uplink struct {
 	Port uint8 `json:"port"`
 	LIDs int   `json:"lids"`
-	Dead bool  `json:"dead,omitempty"` // known to be down, or to pass nothing
+	Dead bool  `json:"dead,omitempty"` // known to be down, or to drop every packet
 }
 
-// An Access is all that a sweep must know of the port from which it starts.
+// An Access is what a sweep needs to know of the local port from which it starts.
 type Access struct {
 	Device    string  `json:"device"`
 	SMI       string  `json:"smi,omitempty"` // the device of a planarized port's other half

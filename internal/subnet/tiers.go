@@ -22,7 +22,7 @@ func (g *Graph) assignTiers() {
 
 	var queue []*Node
 	for n := range g.Switches() {
-		// Sites plug the odd management host into a spine.
+		// A spine may have a few management hosts, which do not make it a leaf.
 		busier := 0
 		for _, other := range neighbours[n.GUID] {
 			if hosts[other] > 2*hosts[n.GUID] {
@@ -30,13 +30,15 @@ func (g *Graph) assignTiers() {
 			}
 		}
 		if hosts[n.GUID] > 0 && busier < 2 {
-			n.Tier, queue = 1, append(queue, n)
+			n.Tier = 1
+			queue = append(queue, n)
 		}
 	}
 	for i := 0; i < len(queue); i++ {
 		for _, guid := range neighbours[queue[i].GUID] {
 			if n := g.nodes[guid]; n.Tier == 0 {
-				n.Tier, queue = queue[i].Tier+1, append(queue, n)
+				n.Tier = queue[i].Tier + 1
+				queue = append(queue, n)
 			}
 		}
 	}
@@ -45,12 +47,12 @@ func (g *Graph) assignTiers() {
 			n.Tier = 1
 		}
 	}
-	g.lowerBareBranches()
+	g.lowerHostlessBranches()
 }
 
-// lowerBareBranches puts back below the cores what hangs from them and has no hosts. By its
-// distance alone, it would be a tiny tier above them.
-func (g *Graph) lowerBareBranches() {
+// lowerHostlessBranches moves below the cores a branch that has no hosts. By its distance
+// from the leaves alone, it would be a tiny tier above them.
+func (g *Graph) lowerHostlessBranches() {
 	const cores, tiny = 3, 8
 	sizes := map[int]int{}
 	for n := range g.Switches() {
@@ -67,7 +69,8 @@ func (g *Graph) lowerBareBranches() {
 	}
 }
 
-// cabledLikeALeaf tells a leaf that has no hosts from a core: one leaf is on all of its spines, where a core joins pods.
+// cabledLikeALeaf distinguishes a leaf without hosts from a core. Some other leaf is on
+// all of the same spines, whereas the spines of a core are in different pods.
 func (g *Graph) cabledLikeALeaf(spines []ib.GUID, neighbours map[ib.GUID][]ib.GUID) bool {
 	return slices.ContainsFunc(neighbours[spines[0]], func(leaf ib.GUID) bool {
 		return g.nodes[leaf].Tier == 1 && !slices.ContainsFunc(spines, func(spine ib.GUID) bool {
