@@ -1,7 +1,7 @@
-// Package cmd is the command line. Each command gathers, judges and words, and
-// has a file of its own.
+// Package cmd is the command line. Each command has a file of its own name, in which it
+// gathers facts, applies the rules and returns a report. formats.go lists the ways to write a report.
 //
-// It is no library: [Main] is for ibdoctor's own main function.
+// It is not a library: [Main] is for ibdoctor's own main function.
 package cmd
 
 import (
@@ -27,7 +27,7 @@ type invocation struct {
 	stdout, stderr io.Writer
 	pipeWidth      int    // the width of what is not a terminal: 0, except for the examples in the docs
 	demoHost       string // a directory that stands in for this machine
-	elsewhere      bool   // the input is of other machines, though --from is not given
+	otherHosts     bool   // the input is from other hosts, although --from is not given
 
 	line       commandLine
 	format     format
@@ -40,40 +40,40 @@ type invocation struct {
 func Main() (code int) {
 	gather.ServeIfChild()
 	inv := &invocation{stdout: os.Stdout, stderr: os.Stderr}
-	defer inv.surviveCrash(&code)
+	defer inv.recoverCrash(&code)
 	// A closed pipe then fails the write instead of killing us before the clean-up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if code, isDropIn := runDropIn(os.Args); isDropIn {
 		return code
 	}
-	// A reader that has seen enough and left, like head, changes no verdict.
+	// A reader that exits early, such as head, does not change the exit code.
 	if err := inv.run(os.Args[1:]); err != nil && !errors.Is(err, syscall.EPIPE) {
 		return inv.fail(err)
 	}
 	return inv.exitCode
 }
 
-// surviveCrash is deferred. Go exits 2 on a panic, which a monitor would read as critical.
-func (inv *invocation) surviveCrash(code *int) {
+// recoverCrash is deferred. Go exits 2 on a panic, which a monitor would read as critical.
+func (inv *invocation) recoverCrash(code *int) {
 	if crash := recover(); crash != nil {
 		*code = inv.fail(fmt.Errorf("crashed, which is a bug; please report this: %v", crash))
 		fmt.Fprintf(inv.stderr, "%s", debug.Stack())
 	}
 }
 
-const setUpCategory = "Setting up"
+const setUpCategory = "Setup"
 
 func (inv *invocation) newApp() *cli.App {
 	app := &cli.App{
 		Name:      "ibdoctor",
 		Usage:     "say what is wrong with InfiniBand here, and what to do next",
 		UsageText: "ibdoctor [COMMAND] [ARGUMENT...] [FLAG...]",
-		Description: `With no command, ibdoctor runs status. It only ever reads. Flags may stand
-anywhere. It exits 0 for ok, 1 for a warning, 2 for critical and 3 for unknown.
+		Description: `With no command, ibdoctor runs status. It changes nothing. Flags may come
+anywhere on the line. It exits 0 for ok, 1 for a warning, 2 for critical and 3 for unknown.
 
   sudo ibdoctor                   # what is wrong here?
   dmesg | ibdoctor explain        # what does this message mean?
-  ibdoctor fw-check fw.bin        # may this image go on this card?
+  ibdoctor fw-check fw.bin        # is this image for this HCA?
   ibdoctor demo                   # try it without hardware
   ibdoctor check --help           # a command's flags and examples`,
 		Commands: slices.Concat([]*cli.Command{
@@ -114,7 +114,8 @@ func (inv *invocation) dispatch(app *cli.App, line commandLine) error {
 	switch {
 	case line.dangling != "":
 		return usageError{fmt.Errorf("%s needs a value", line.dangling)}
-	case line.has("version", "V") && (noCommand || inv.format.monitor), line.has("v") && noCommand, slices.Equal(line.words, []string{"version"}):
+	case line.has("version", "V") && inv.format.monitor, line.has("version", "V", "v") && noCommand,
+		slices.Equal(line.words, []string{"version"}):
 		_, err := fmt.Fprintln(inv.stdout, app.Name, "version", thisBuild())
 		return err
 	case command == nil:

@@ -23,10 +23,10 @@ import (
 func (inv *invocation) checkCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "check",
-		Usage:     "diagnose for cron and monitors: it remembers, and is silent when healthy",
+		Usage:     "check the host against its history, for cron and monitors",
 		UsageText: "ibdoctor check [FLAG...]",
-		Description: `Applies the rules of status, and notices change: a card or a link that is lost,
-errors that rise, a link that flaps. It learns the host by itself. A healthy
+		Description: `Applies the rules of status, and also detects changes: a lost HCA or link,
+rising errors, link flaps. It learns the host's baseline by itself. A healthy
 host prints nothing and exits 0; any other prints its findings and exits 1, 2
 or 3. Each flag from --expect-ports to --history is also a configuration key.
 
@@ -35,12 +35,12 @@ or 3. Each flag from --expect-ports to --history is also a configuration key.
   sudo ibdoctor check --accept
   ibdoctor fleet --via clush --hosts 'node[001-040]'`,
 		Flags: withCommonFlags(append(settingFlags(),
-			boolFlag("accept", "take a repair or a deliberate change as the new normal"),
-			boolFlag("changes", "print only what is new or has cleared since it was last printed so"),
-			&cli.StringFlag{Name: "drained-for", Usage: "pass only if the faults in this drain `REASON` are gone, even if the history is lost"},
-			&cli.StringFlag{Name: "drain-file", Usage: "keep the drain reason in `FILE`, for a monitor that cannot give it back"},
-			&cli.DurationFlag{Name: "splay", Usage: "delay the start by up to `DURATION`, which is fixed for each host", DefaultText: "none"},
-			outputFlag("replace `FILE` with the result in one step, even if the run fails"),
+			boolFlag("accept", "accept a repair or an intended change as the new baseline"),
+			boolFlag("changes", "print only what is new or has cleared since the last --changes"),
+			&cli.StringFlag{Name: "drained-for", Usage: "pass only if the faults in drain `REASON` are gone, even without a history"},
+			&cli.StringFlag{Name: "drain-file", Usage: "keep the drain reason in `FILE`, for a monitor without --drained-for"},
+			&cli.DurationFlag{Name: "splay", Usage: "delay the start by up to `DURATION` (fixed for each host)", DefaultText: "none"},
+			outputFlag("replace `FILE` atomically with the result, even if the run fails"),
 		)),
 		Action: inv.check,
 	}
@@ -49,14 +49,15 @@ or 3. Each flag from --expect-ports to --history is also a configuration key.
 func (inv *invocation) check(c *cli.Context) error {
 	var run *checkRun
 	err := inv.action(func(c *cli.Context, view *text.View) (r report.Report, err error) {
-		if run, err = inv.newCheckRun(c); err != nil {
+		run, err = inv.newCheckRun(c)
+		if err != nil {
 			return nil, err
 		}
-		defer func() { inv.writeBy = run.began.Add(run.allowed) }()
+		defer func() { inv.writeBy = run.began.Add(run.deadline) }()
 		return run.report(view)
 	})(c)
 	if err == nil && c.Bool("changes") {
-		run.markTold() // only now, so that a kill or a full disk loses no news
+		run.markReported() // only after the output, so that a kill or a full disk loses no change
 	}
 	return err
 }
@@ -68,31 +69,36 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 	drained, drainErr := readDrainFile(c.String("drain-file"))
 	switch {
 	case c.Args().Present():
-		return nil, misuse(c, "check takes no arguments")
+		return nil, usageErrorf(c, "check takes no arguments")
 	case errors.Is(err, bounded.ErrTimeout):
-		return nil, fmt.Errorf("the configuration had not been read within the deadline of %s", c.Duration("deadline"))
+		return nil, fmt.Errorf("the configuration could not be read within the deadline of %s", c.Duration("deadline"))
 	case err != nil:
 		return nil, err
 	case c.Duration("splay") < 0:
-		return nil, misuse(c, "--splay cannot be below zero")
+		return nil, usageErrorf(c, "--splay cannot be negative")
 	case c.Bool("changes") && inv.format.monitor:
-		return nil, misuse(c, "--changes goes with text, brief or JSON: a monitor needs the whole result every time")
+		return nil, usageErrorf(c, "--changes works only with text, brief or JSON: a monitor needs the full result every time")
 	case c.Bool("changes") && c.Bool("accept"):
-		return nil, misuse(c, "--accept is run by hand, and --changes by cron; give one of them")
+		return nil, usageErrorf(c, "--accept and --changes cannot be combined")
 	case store == "" && (c.Bool("changes") || c.Bool("accept")):
-		return nil, misuse(c, "--changes and --accept need a history: with --from give --state, and do not turn history off")
+		return nil, usageErrorf(c, "--changes and --accept need a history: do not turn it off, and with --from also give --state")
 	case drainErr != nil:
-		return nil, fmt.Errorf("cannot read %s: %w; --drain-file needs a file that this user can read and replace", drained.name, patherr.Cause(drainErr))
+		return nil, fmt.Errorf("cannot read %s: %w; --drain-file needs a file that this user can read and replace",
+			drained.name, patherr.Cause(drainErr))
 	case !drained.isReplaceable():
-		return nil, misuse(c, "%s holds something other than a drain reason, which would be lost; remove it if it is damaged, or name another file with --drain-file", drained.name)
+		return nil, usageErrorf(c, "%s holds something other than a drain reason, which would be lost; "+
+			"remove it if it is damaged, or name another file with --drain-file", drained.name)
 	case store == "" && slices.Contains(site.Required, finding.CheckHistory):
-		return nil, misuse(c, "history is required, but it is turned off, or --from is given without --state")
+		return nil, usageErrorf(c, "history is required, but it is turned off, or --from is given without --state")
 	}
 
 	name, _ := os.Hostname() // without one, all hosts wait equally long
 	delay := splay(name, c.Duration("splay"))
 	time.Sleep(delay)
-	return &checkRun{inv: inv, c: c, site: site, store: store, drainFile: drained, began: began.Add(delay), allowed: cmp.Or(site.Deadline, defaultDeadline)}, nil
+	return &checkRun{
+		inv: inv, c: c, site: site, store: store, drainFile: drained,
+		began: began.Add(delay), deadline: cmp.Or(site.Deadline, defaultDeadline),
+	}, nil
 }
 
 // splay is the same for a host every time, so that its checks stay evenly spaced.

@@ -7,14 +7,15 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
+	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// tellChanges leaves in a report only what has not been told. Its status stays that of the whole.
-func tellChanges(r *report.Host, view *text.View, state *history.State, keep time.Duration) {
+// keepChanges removes from a report what has already been reported. The status still covers everything.
+func keepChanges(r *report.Host, view *text.View, state *history.State, keep time.Duration) {
 	newlyUnknown := r.Status == verdict.Unknown && !isOnlyBooting(r) && health.IsNewlyUnknown(state)
 	r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool {
 		if f.Alarms() && !health.IsUnreported(state, f) {
@@ -29,31 +30,32 @@ func tellChanges(r *report.Host, view *text.View, state *history.State, keep tim
 	view.Details, view.Silent = true, len(r.Findings)+len(r.Cleared) == 0 && !newlyUnknown
 }
 
-func tellAccepted(r *report.Host, view *text.View, v checkOutcome) {
+func addAccepted(r *report.Host, view *text.View, v checkOutcome) {
 	view.Silent = false
-	if !v.kept {
-		r.Summary = "nothing was accepted, since the history could not be kept"
+	if !v.saved {
+		r.Summary = "nothing was accepted, because the history could not be saved"
 		return
 	}
 	for _, f := range v.accepted {
 		r.Accepted = append(r.Accepted, report.MentionOf(f))
 	}
-	r.Summary = "the host as it is now is the new normal"
-	if standing := slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return !f.Alarms() }); len(standing) > 0 {
-		r.Summary = words.Count(len(standing), "alarm") + " cannot be accepted: fix the fault, or change the expect-* setting"
+	r.Summary = "the host's current state is the new baseline"
+	if remaining := render.Alarms(r.Common()); len(remaining) > 0 {
+		r.Summary = words.Count(len(remaining), "alarm") + " not cleared: fix the fault, or change the expect-* setting"
 	}
 }
 
-// insistOnHistory breaks the silence of a check that has lost its memory, which nobody would otherwise learn.
-func insistOnHistory(r *report.Host, view *text.View) {
+// reportLostHistory makes a healthy check print that its history is unusable, since nobody would otherwise notice.
+func reportLostHistory(r *report.Host, view *text.View) {
 	isOther := func(open finding.NotChecked) bool { return open.ID != finding.CheckHistory }
 	if lost := slices.DeleteFunc(slices.Clone(r.NotChecked), isOther); view.Silent && len(lost) > 0 {
 		view.Silent, r.NotChecked = false, lost
 	}
 }
 
-// isOnlyBooting reports whether the boot grace is all that keeps a report from being ok. Cron is not told of that.
+// isOnlyBooting reports whether the boot grace is the only reason that a report is not ok.
 func isOnlyBooting(r *report.Host) bool {
-	otherGap := func(open finding.NotChecked) bool { return open.Essential && !open.Booting }
-	return r.Status == verdict.Unknown && !slices.ContainsFunc(r.NotChecked, otherGap) && !slices.ContainsFunc(r.Findings, finding.Finding.Alarms)
+	isOther := func(open finding.NotChecked) bool { return open.Essential && !open.Booting }
+	return r.Status == verdict.Unknown && !slices.ContainsFunc(r.NotChecked, isOther) &&
+		!slices.ContainsFunc(r.Findings, finding.Finding.Alarms)
 }

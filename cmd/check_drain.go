@@ -18,16 +18,16 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/sys/atomicfile"
 )
 
-// maxReason is far more than any drain reason takes.
-const maxReason = 4096
+// maxReasonBytes is far more than any drain reason takes.
+const maxReasonBytes = 4096
 
 // A drainFile is the file of --drain-file, as it was when the run began. It has no name if the flag is not given.
 type drainFile struct{ name, reason string }
 
-// readDrainFile fails for a file that cannot be read, since it may hold a reason. One that is absent holds none.
+// readDrainFile fails for a file that cannot be read, since it may hold a reason. A missing file is no error.
 func readDrainFile(name string) (drainFile, error) {
 	found := drainFile{name: name}
-	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe must not block the opening
+	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe must not block the open
 	if errors.Is(err, fs.ErrNotExist) {
 		return found, nil
 	}
@@ -35,12 +35,12 @@ func readDrainFile(name string) (drainFile, error) {
 		return found, err
 	}
 	defer file.Close()
-	reason, err := io.ReadAll(io.LimitReader(file, maxReason))
+	reason, err := io.ReadAll(io.LimitReader(file, maxReasonBytes))
 	found.reason = strings.TrimSpace(string(reason))
 	return found, err
 }
 
-// isReplaceable is false of a file that holds anything but a drain reason.
+// isReplaceable is false for a file that holds anything but a drain reason.
 func (d drainFile) isReplaceable() bool {
 	return d.reason == "" || strings.HasPrefix(d.reason, "critical: ") && !strings.Contains(d.reason, "\n")
 }

@@ -24,31 +24,31 @@ import (
 
 // How much of the deadline may have passed at the end of each step, in percent.
 const (
-	afterLookingBack = 25
-	afterReading     = 88
-	afterInput       = 92
-	afterLocking     = 94
-	afterSaving      = 100
+	afterHistory = 25
+	afterReading = 88
+	afterInput   = 92
+	afterLocking = 94
+	afterSaving  = 100
 )
 
 // A checkRun is one check, which shares one deadline among its steps.
 type checkRun struct {
-	inv     *invocation
-	c       *cli.Context
-	site    policy.Policy
-	store   store.Dir
-	began   time.Time
-	allowed time.Duration
+	inv      *invocation
+	c        *cli.Context
+	site     policy.Policy
+	store    store.Dir
+	began    time.Time
+	deadline time.Duration
 
-	drainFile drainFile
-	past      past
-	facts     *host.Facts
-	roots     *history.State // only in a run that keeps another
-	told      []history.Alarm
+	drainFile   drainFile
+	previous    previousRun
+	facts       *host.Facts
+	rootHistory *history.State // only if this run keeps a user's own history
+	reported    []history.Alarm
 }
 
-// past is what a run learns from the store before it reads the host.
-type past struct {
+// previousRun is what a run learns from the store before it reads the host.
+type previousRun struct {
 	state       *history.State // nil if it could not be read
 	stuckFor    time.Duration
 	readerStuck bool
@@ -59,17 +59,17 @@ type past struct {
 type checkOutcome struct {
 	finding.Result
 	state    *history.State
-	kept     bool // for the next run
+	saved    bool // for the next run
 	accepted []finding.Finding
 }
 
-func (run *checkRun) left(untilPercent time.Duration) time.Duration {
-	return run.allowed/100*untilPercent - time.Since(run.began)
+func (run *checkRun) timeLeft(untilPercent time.Duration) time.Duration {
+	return run.deadline/100*untilPercent - time.Since(run.began)
 }
 
 func (run *checkRun) report(view *text.View) (report.Report, error) {
 	if run.store != "" {
-		run.past, _ = bounded.Within(run.left(afterLookingBack), func() (past, error) { return run.lookBack(), nil }) // saving will be as slow, and says so
+		run.previous, _ = bounded.Within(run.timeLeft(afterHistory), run.readPrevious) // saving will time out too, and report it
 	}
 	if err := run.gather(); err != nil {
 		return nil, err
@@ -77,71 +77,76 @@ func (run *checkRun) report(view *text.View) (report.Report, error) {
 	booting := health.IsBooting(run.facts, run.site.BootGrace)
 	switch {
 	case run.c.Bool("accept") && booting:
-		return nil, errors.New("nothing is accepted so soon after boot, while ports may be coming up; wait, or give --boot-grace 0")
-	case run.c.Bool("accept") && (run.past.readerStuck || run.facts.TimedOut):
-		return nil, errors.New("nothing is accepted, since the host could not be read to the end; run ibdoctor check to see why")
+		return nil, errors.New("nothing was accepted, because ports may still be coming up after boot; wait, or give --boot-grace 0")
+	case run.c.Bool("accept") && (run.previous.readerStuck || run.facts.TimedOut):
+		return nil, errors.New("nothing was accepted, because the host could not be read completely; run ibdoctor check to see why")
 	}
 
-	if roots := run.inv.rootsStoreFor(run.c, run.site); roots != "" && !run.past.readerStuck {
-		run.roots, _ = peek(roots, run.facts, run.left(afterLocking)) // a user need not be able to read it
-		bringUpToDate(run.roots, run.site, run.facts, booting)
+	if root := run.inv.rootStoreFor(run.c, run.site); root != "" && !run.previous.readerStuck {
+		run.rootHistory, _ = readHistory(root, run.facts, run.timeLeft(afterLocking)) // it may be unreadable
+		observe(run.rootHistory, run.site, run.facts, booting)
 	}
-	v := run.judgeAndSave(booting)
+	v := run.diagnoseAndSave(booting)
 	r := report.NewHost(report.New(run.c.Command.Name, run.facts.Name, run.decide(v.Result)), run.facts.Adapters())
-	if run.past.readerStuck {
+	if run.previous.readerStuck {
 		r.Adapters = nil // unknown, which is not the same as none
 	}
-	if err := run.drainFile.update(r, max(run.left(afterSaving), minWriteTime)); err != nil {
-		r.NotChecked = append(r.NotChecked, finding.NotChecked{ID: finding.CheckHistory, Reason: "the drain reason could not be kept: " + err.Error()})
+	if err := run.drainFile.update(r, max(run.timeLeft(afterSaving), minWriteTime)); err != nil {
+		reason := "the drain reason could not be saved: " + err.Error()
+		r.NotChecked = append(r.NotChecked, finding.NotChecked{ID: finding.CheckHistory, Reason: reason})
 	}
 	view.AlarmsOnly = true
 	isText := run.inv.format.name == "text"
 	view.Silent = r.Status == verdict.OK || isOnlyBooting(r) && isText && !isTerminal(run.inv.stdout)
 	switch {
 	case run.c.Bool("accept"):
-		tellAccepted(r, view, v)
+		addAccepted(r, view, v)
 	case run.c.Bool("changes"):
-		run.told = v.state.Alarms
-		tellChanges(r, view, v.state, run.site.KeepEvents)
+		run.reported = v.state.Alarms
+		keepChanges(r, view, v.state, run.site.KeepEvents)
 	}
 	if isText || run.inv.format.name == "brief" {
-		insistOnHistory(r, view)
+		reportLostHistory(r, view)
 	}
 	return r, nil
 }
 
-// takesItsTime is true of a saved host, which may be a large archive, unless someone has set a deadline.
-func (run *checkRun) takesItsTime() bool { return run.inv.from(run.c) != "" && run.site.Deadline == 0 }
+// hasNoDeadline is true for a saved host, which may be a large archive, unless a deadline is set.
+func (run *checkRun) hasNoDeadline() bool { return run.inv.from(run.c) != "" && run.site.Deadline == 0 }
 
-func (run *checkRun) lookBack() (p past) {
-	p.state, _ = run.store.Read() // the update says why not
-	if p.stuckFor, p.readerStuck = run.store.StuckReader(); p.readerStuck || run.takesItsTime() {
-		return p
+func (run *checkRun) readPrevious() (p previousRun, _ error) {
+	p.state, _ = run.store.Read() // the update reports the error
+	p.stuckFor, p.readerStuck = run.store.StuckReader()
+	if p.readerStuck || run.hasNoDeadline() {
+		return p, nil
 	}
-	if lock, err := run.store.NewReader(run.left(afterReading)); err == nil {
+	if lock, err := run.store.NewReader(run.timeLeft(afterReading)); err == nil {
 		p.readerLocks = []*os.File{lock}
 	}
-	return p
+	return p, nil
 }
 
 func (run *checkRun) gather() error {
-	if run.past.readerStuck {
+	if run.previous.readerStuck {
 		run.facts = &host.Facts{Name: run.inv.localName(run.c)}
 		return nil
 	}
 	request := run.inv.request(run.c, siteWants(run.site, false))
-	if run.past.state != nil && !run.c.Bool("accept") {
-		request.Wants.MKeyPorts = run.past.state.MKeyProtectedPorts(run.site)
+	if run.previous.state != nil && !run.c.Bool("accept") {
+		request.Wants.MKeyPorts = run.previous.state.MKeyProtectedPorts(run.site)
 	}
-	request.Deadline, request.Held = run.left(afterReading), run.past.readerLocks
+	request.Deadline, request.Held = run.timeLeft(afterReading), run.previous.readerLocks
 	read := func() (*host.Facts, error) { return run.inv.gatherAs(run.c, request) }
 
 	var err error
-	if run.takesItsTime() {
+	if run.hasNoDeadline() {
 		run.facts, err = read()
 		run.began = time.Now()
-	} else if run.facts, err = bounded.Within(run.left(afterInput), read); errors.Is(err, bounded.ErrTimeout) {
-		err = fmt.Errorf("the input had not been read within the deadline of %s; allow more with --deadline", run.allowed)
+	} else {
+		run.facts, err = bounded.Within(run.timeLeft(afterInput), read)
+	}
+	if errors.Is(err, bounded.ErrTimeout) {
+		err = fmt.Errorf("the input could not be read within the deadline of %s; allow more with --deadline", run.deadline)
 	}
 	for _, lock := range request.Held { // if no reader has taken it over
 		lock.Close()
@@ -151,8 +156,8 @@ func (run *checkRun) gather() error {
 
 // update is [store.Dir.Update], within what is left of the deadline.
 func (run *checkRun) update(change func(*history.State)) store.Outcome {
-	outcome, err := bounded.Within(run.left(afterSaving), func() (store.Outcome, error) {
-		ctx, cancel := context.WithTimeout(context.Background(), run.left(afterLocking))
+	outcome, err := bounded.Within(run.timeLeft(afterSaving), func() (store.Outcome, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), run.timeLeft(afterLocking))
 		defer cancel()
 		defer run.store.SweepReaders()
 		return run.store.Update(ctx, run.facts, change), nil
@@ -163,42 +168,42 @@ func (run *checkRun) update(change func(*history.State)) store.Outcome {
 	return outcome
 }
 
-// judgeAndSave comes to a verdict whatever becomes of the store.
-func (run *checkRun) judgeAndSave(booting bool) (v checkOutcome) {
+// diagnoseAndSave reaches a verdict even if the store fails.
+func (run *checkRun) diagnoseAndSave(booting bool) (v checkOutcome) {
 	if run.store == "" {
-		return run.judge(history.New(), booting)
+		return run.diagnose(history.New(), booting)
 	}
-	// A disk that is too busy to take the state must not cost the verdict, or a drained node would be resumed.
-	judged := make(chan checkOutcome, 1)
-	outcome := run.update(func(state *history.State) { judged <- run.judge(state, booting) })
+	// A slow disk must not prevent the verdict, or a drained node would be resumed.
+	diagnosed := make(chan checkOutcome, 1)
+	outcome := run.update(func(state *history.State) { diagnosed <- run.diagnose(state, booting) })
 	select {
-	case v = <-judged:
+	case v = <-diagnosed:
 	default:
-		state := run.past.state
+		state := run.previous.state
 		if state == nil || state.IsForeign(run.facts) {
 			state = history.New()
 		}
-		v = run.judge(state, booting)
+		v = run.diagnose(state, booting)
 	}
 	v.Merge(outcome.Result())
-	v.kept = outcome.WriteErr == nil && (outcome.ReadErr == nil || outcome.MovedTo != "")
-	if run.c.Bool("accept") && !v.kept {
-		v.Fail(finding.CheckHistory, finding.Subject{}, "--accept needs a history that can be kept")
+	v.saved = outcome.WriteErr == nil && (outcome.ReadErr == nil || outcome.MovedTo != "")
+	if run.c.Bool("accept") && !v.saved {
+		v.Fail(finding.CheckHistory, finding.Subject{}, "--accept needs a history that can be saved")
 	}
 	return v
 }
 
-func (run *checkRun) judge(state *history.State, booting bool) checkOutcome {
-	v, facts := checkOutcome{state: state}, *run.facts // a copy, since a judge that was given up on may still be at work
-	site := health.Site{Policy: run.site, History: state, RootHistory: run.roots, Booting: booting, Drains: run.drains()}
-	if run.past.readerStuck {
+func (run *checkRun) diagnose(state *history.State, booting bool) checkOutcome {
+	v, facts := checkOutcome{state: state}, *run.facts // a copy, since a call that timed out may still be running
+	site := health.Site{Policy: run.site, History: state, RootHistory: run.rootHistory, Booting: booting, Drains: run.drains()}
+	if run.previous.readerStuck {
 		health.RestoreDrains(state, site.Drains)
-		v.Result = health.ReaderStuck(site, run.past.stuckFor)
+		v.Result = health.ReaderStuck(site, run.previous.stuckFor)
 	} else {
-		overlapped := run.past.state == nil || run.past.state.Writes != state.Writes
+		overlapped := run.previous.state == nil || run.previous.state.Writes != state.Writes
 		state.Observe(&facts, history.Run{Now: time.Now(), Policy: run.site, Booting: booting, Overlapped: overlapped})
 		state.FillLastSeen(&facts)
-		followRootsAccept(site, &facts)
+		applyRootAccept(site, &facts)
 		health.RestoreDrains(state, site.Drains)
 		v.Result = health.DiagnoseAt(site, &facts, facts.Adapters())
 	}
@@ -219,10 +224,10 @@ func (run *checkRun) decide(result finding.Result) verdict.Verdict {
 	return verdict.Decide(health.HostQuestion, result, run.site)
 }
 
-func (run *checkRun) markTold() {
-	if !slices.ContainsFunc(run.told, func(a history.Alarm) bool { return !a.Reported || a.Cleared != nil }) {
+func (run *checkRun) markReported() {
+	if !slices.ContainsFunc(run.reported, func(a history.Alarm) bool { return !a.Reported || a.Cleared != nil }) {
 		return
 	}
-	// If this fails, the news is told again, and the next run says why.
-	run.update(func(state *history.State) { state.MarkReported(run.told) })
+	// If this fails, the changes are reported again, and the next run says why.
+	run.update(func(state *history.State) { state.MarkReported(run.reported) })
 }

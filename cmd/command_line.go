@@ -13,7 +13,7 @@ import (
 
 const defaultCommand = "status"
 
-// A commandLine is the arguments after their one parse. urfave/cli is not left to parse them, because it
+// A commandLine is the arguments after their one parse. urfave/cli does not parse them, because it
 // takes no flag after an argument, and stops at the first error, after which a monitor's format is still needed.
 type commandLine struct {
 	flags    []flagArg
@@ -98,14 +98,14 @@ func (l commandLine) setFlags(c *cli.Context) error {
 			for _, visible := range c.Command.VisibleFlags() {
 				names = append(names, visible.Names()[0])
 			}
-			return misuse(c, "there is no flag --%s%s", arg.name, suggestion(arg.name, "--", names))
+			return usageErrorf(c, "there is no flag --%s%s", arg.name, suggestion(arg.name, "--", names))
 		}
 		name := flag.Names()[0]
 		if arg.name != name && l.has(name) {
-			return misuse(c, "-%s is short for --%s; give only one of them", arg.name, name)
+			return usageErrorf(c, "-%s is short for --%s; give only one of them", arg.name, name)
 		}
 		if err := c.Set(name, arg.value); err != nil {
-			return misuse(c, "--%s %s", name, describeBadValue(flag, arg.value, err))
+			return usageErrorf(c, "--%s %s", name, describeBadValue(flag, arg.value, err))
 		}
 	}
 	return nil
@@ -118,9 +118,9 @@ func describeBadValue(flag cli.Flag, value string, err error) string {
 	}
 	switch flag.(type) {
 	case *cli.DurationFlag:
-		return fmt.Sprintf("takes a time with its unit, as in 60s or 5m, and not %q", value)
+		return fmt.Sprintf("takes a time with its unit, as in 60s or 5m, not %q", value)
 	case *cli.IntFlag, *cli.UintFlag:
-		return fmt.Sprintf("takes a whole number, and not %q", value)
+		return fmt.Sprintf("takes a whole number, not %q", value)
 	case *cli.BoolFlag:
 		return "takes no value"
 	}
@@ -136,9 +136,9 @@ func unknownCommand(commands []*cli.Command, name string) error {
 }
 
 // suggestion is empty unless a valid word is near the mistyped one.
-func suggestion(typed, prefix string, valid []string) string {
+func suggestion[Word ~string](typed, prefix string, valid []Word) string {
 	if nearest, ok := words.Nearest(typed, valid); ok {
-		return "; the nearest is " + prefix + nearest
+		return "; the nearest is " + prefix + string(nearest)
 	}
 	return ""
 }
@@ -146,7 +146,7 @@ func suggestion(typed, prefix string, valid []string) string {
 // A usageError is a mistake on the command line, as opposed to input that cannot be read.
 type usageError struct{ error }
 
-func misuse(c *cli.Context, format string, args ...any) error {
+func usageErrorf(c *cli.Context, format string, args ...any) error {
 	return usageError{fmt.Errorf("%w; see %s --help", fmt.Errorf(format, args...), c.Command.HelpName)}
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// The scripts know no command or flag. At each Tab they ask with --candidates.
+// The scripts list no commands or flags. At each Tab they run completion --candidates.
 //
 //go:embed shells
 var completionScripts embed.FS
@@ -19,7 +19,7 @@ func (inv *invocation) completionCommand() *cli.Command {
 		Usage:     "print a shell's script for Tab completion",
 		UsageText: "ibdoctor completion bash|zsh|fish",
 		Description: `Completes commands, flags, formats, devices, demos, findings and files. The
-packages install these scripts. Without one, put a line like these in the
+packages install these scripts. Without a package, put a line like these in the
 shell's start-up file; in zsh, after compinit.
 
   source <(ibdoctor completion bash)
@@ -37,7 +37,7 @@ func (inv *invocation) completion(c *cli.Context) error {
 	}
 	script, err := completionScripts.ReadFile("shells/ibdoctor." + c.Args().First())
 	if err != nil || c.NArg() > 1 {
-		return misuse(c, "name one shell: bash, zsh or fish")
+		return usageErrorf(c, "name one shell: bash, zsh or fish")
 	}
 	_, err = inv.stdout.Write(script)
 	return err

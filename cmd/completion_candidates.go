@@ -16,30 +16,30 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 )
 
-// An offer is what may stand at the cursor.
-type offer struct {
+// candidates are the possible completions at the cursor.
+type candidates struct {
 	words []text.Definition
 	files bool // which the shell lists, since it knows ~ and quoting
 }
 
-func (o *offer) add(word, meaning string) {
-	o.words = append(o.words, text.Definition{Term: word, Meaning: meaning})
+func (o *candidates) add(word, description string) {
+	o.words = append(o.words, text.Definition{Term: word, Description: description})
 }
 
-// String is what the scripts read: "files" or "words", then a line for each word, with its meaning after a tab.
-func (o offer) String() string {
+// String is what the scripts read: "files" or "words", then a line for each word, with its description after a tab.
+func (o candidates) String() string {
 	lines := []string{"words"}
 	if o.files {
 		lines[0] = "files"
 	}
 	for _, word := range o.words {
-		lines = append(lines, strings.TrimSuffix(word.Term+"\t"+word.Meaning, "\t"))
+		lines = append(lines, strings.TrimSuffix(word.Term+"\t"+word.Description, "\t"))
 	}
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// complete offers what the last of the arguments may become.
-func complete(app *cli.App, args []string) offer {
+// complete returns the completions of the last argument.
+func complete(app *cli.App, args []string) candidates {
 	typed := args[len(args)-1]
 	line := partialLine{commandLine: parseCommandLine(app.Commands, args[:len(args)-1]), app: app}
 	line.root = cmp.Or(line.value("from"), "/")
@@ -51,7 +51,7 @@ func complete(app *cli.App, args []string) offer {
 		pendingFlag, lead = flag, flag+"="
 	}
 
-	var o offer
+	var o candidates
 	switch {
 	case pendingFlag != "":
 		o = line.values(strings.TrimLeft(pendingFlag, "-"))
@@ -67,11 +67,11 @@ func complete(app *cli.App, args []string) offer {
 	return o
 }
 
-// A partialLine is what stands before the word at the cursor.
+// A partialLine is the command line before the word at the cursor.
 type partialLine struct {
 	commandLine
 	app  *cli.App
-	root string // of the host in question; empty for a demo's
+	root string // of the host to be diagnosed; empty for a demo's
 }
 
 // definition is empty if the line names a command that does not exist.
@@ -79,19 +79,19 @@ func (l partialLine) definition() *cli.Command {
 	return cmp.Or(l.app.Command(l.command()), &cli.Command{})
 }
 
-func (l partialLine) flagNames() (o offer) {
+func (l partialLine) flagNames() (o candidates) {
 	for _, flag := range l.definition().VisibleFlags() {
-		o.add("--"+flag.Names()[0], defineFlag(flag).Meaning)
+		o.add("--"+flag.Names()[0], defineFlag(flag).Description)
 	}
 	for _, flag := range programFlags().Entries {
 		if long, _, _ := strings.Cut(flag.Term, ","); long == "--help" || len(l.words) == 0 {
-			o.add(long, flag.Meaning)
+			o.add(long, flag.Description)
 		}
 	}
 	return o
 }
 
-func (l partialLine) values(flagName string) (o offer) {
+func (l partialLine) values(flagName string) (o candidates) {
 	flag := findFlag(l.definition().VisibleFlags(), flagName)
 	switch {
 	case flag == nil:
@@ -100,25 +100,25 @@ func (l partialLine) values(flagName string) (o offer) {
 			o.add(f.name, f.help)
 		}
 	case flagName == "ignore":
-		return offerOf(finding.IDs())
+		return candidatesOf(finding.IDs())
 	case flagName == "require":
-		return offerOf(policy.Requirable())
+		return candidatesOf(policy.Requirable())
 	default:
 		_, placeholder, _ := strings.Cut(defineFlag(flag).Term, " ")
 		placeholder, _, _ = strings.Cut(placeholder, ",")
-		return l.standingFor(placeholder)
+		return l.forPlaceholder(placeholder)
 	}
 	return o
 }
 
-func offerOf[Word ~string](words []Word) (o offer) {
+func candidatesOf[Word ~string](words []Word) (o candidates) {
 	for _, word := range words {
 		o.add(string(word), "")
 	}
 	return o
 }
 
-func (l partialLine) operands() (o offer) {
+func (l partialLine) operands() (o candidates) {
 	switch {
 	case len(l.words) == 0, slices.Equal(l.words, []string{"help"}):
 		for _, command := range l.app.Commands {
@@ -132,14 +132,14 @@ func (l partialLine) operands() (o offer) {
 		syntax := strings.TrimPrefix(l.definition().UsageText, l.app.Name+" "+l.words[0])
 		syntax, _, _ = strings.Cut(strings.ReplaceAll(syntax, "[FLAG...]", ""), " -") // what follows a flag is its value
 		if len(l.words) == 1 || strings.Contains(syntax, "...") {
-			return l.standingFor(syntax)
+			return l.forPlaceholder(syntax)
 		}
 	}
 	return o
 }
 
-// standingFor offers what a piece of the help's syntax means, as in "[DEVICE[:PORT]]" or "FILE|ID".
-func (l partialLine) standingFor(syntax string) (o offer) {
+// forPlaceholder returns the candidates for a part of a usage line, such as "[DEVICE[:PORT]]" or "FILE|ID".
+func (l partialLine) forPlaceholder(syntax string) (o candidates) {
 	for _, token := range strings.FieldsFunc(syntax, func(r rune) bool { return strings.ContainsRune(" []|.-", r) }) {
 		switch token {
 		case "FILE", "DIR", "PATH", "IMAGE":
@@ -156,20 +156,20 @@ func (l partialLine) standingFor(syntax string) (o offer) {
 			for _, template := range finding.Templates() {
 				o.add(string(template.ID), template.Title)
 			}
-		case strings.ToLower(token): // stands for itself
+		case strings.ToLower(token): // a literal word
 			o.add(token, "")
 		}
 	}
 	return o
 }
 
-// inDeviceClass only lists directories: reading an attribute can hang on sick firmware.
+// inDeviceClass only lists directories: reading an attribute can hang if the firmware is stuck.
 func (l partialLine) inDeviceClass(pattern string) []string {
 	if l.root == "" {
 		return nil
 	}
 	names, _ := fs.Glob(os.DirFS(path.Join(l.root, "sys/class/infiniband")), pattern) // only a bad pattern is an error
-	// A shell would put a name on the line as it is, and a copy may come from anyone.
+	// The shell inserts a name without quoting it, and a copy of a host is not trusted.
 	return slices.DeleteFunc(names, func(name string) bool { return strings.ContainsFunc(name, needsQuoting) })
 }
 

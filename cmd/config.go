@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -34,7 +35,7 @@ func (inv *invocation) readPolicy(c *cli.Context) (policy.Policy, error) {
 			continue
 		}
 		if err := s.Apply(&site, c.String(s.Name)); err != nil {
-			return site, misuse(c, "--%s: %w", s.Name, err)
+			return site, usageErrorf(c, "--%s: %w", s.Name, err)
 		}
 	}
 	return site, fileErr
@@ -50,33 +51,33 @@ func (inv *invocation) defaultPolicy(c *cli.Context) policy.Policy {
 }
 
 func (inv *invocation) isAboutThisMachine(c *cli.Context) bool {
-	return inv.from(c) == "" && !inv.elsewhere
+	return inv.from(c) == "" && !inv.otherHosts
 }
 
-// readConfig takes this machine's file only for a question about this machine.
+// readConfig reads this machine's default file only if the run is about this machine.
 func (inv *invocation) readConfig(c *cli.Context, site *policy.Policy, all []policy.Setting) error {
-	name := c.String("config")
-	if name == "" && !inv.isAboutThisMachine(c) {
+	if !c.IsSet("config") && !inv.isAboutThisMachine(c) {
 		return nil
-	} else if name == "" {
-		name = defaultConfig
 	}
-	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe without a writer must not block the opening
-	if errors.Is(err, fs.ErrNotExist) && !c.IsSet("config") {
+	name := cmp.Or(c.String("config"), defaultConfig)
+	err := readConfigFile(name, func(r io.Reader) error { return site.Read(r, all, c.IsSet) })
+	if err == nil || errors.Is(err, fs.ErrNotExist) && !c.IsSet("config") {
 		return nil
-	} else if err == nil {
-		defer file.Close()
-		content := bufio.NewReader(file)
-		if _, err = content.Peek(1); errors.Is(err, io.EOF) && isPipe(file) {
-			err = errors.New("it is a pipe, and nothing had been written to it")
-		} else {
-			err = site.Read(content, all, c.IsSet)
-		}
 	}
+	return fmt.Errorf("cannot use the configuration %s: %w", name, patherr.Cause(err))
+}
+
+func readConfigFile(name string, read func(io.Reader) error) error {
+	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe without a writer must not block the open
 	if err != nil {
-		return fmt.Errorf("cannot use the configuration %s: %w", name, patherr.Cause(err))
+		return err
 	}
-	return nil
+	defer file.Close()
+	content := bufio.NewReader(file)
+	if _, err := content.Peek(1); errors.Is(err, io.EOF) && isPipe(file) {
+		return errors.New("it is a pipe, and nothing had been written to it")
+	}
+	return read(content)
 }
 
 func isPipe(file *os.File) bool {
@@ -84,36 +85,32 @@ func isPipe(file *os.File) bool {
 	return err == nil && info.Mode()&fs.ModeNamedPipe != 0
 }
 
-// A site is the settings under which a command comes to its verdict.
+// A site is the settings under which a command reaches its verdict.
 type site struct {
 	policy.Policy
-	command string
-	unread  finding.Result // says why the configuration was not applied, if it was not
+	command    string
+	notApplied finding.Result // says why the configuration was not applied, if it was not
 }
 
 // readSite is readPolicy for a command that someone may be running in an emergency:
-// a mistake in a file that they did not name does not stop it.
+// an error in the default configuration file does not stop it.
 func (inv *invocation) readSite(c *cli.Context) (s site, err error) {
 	s.command = c.Command.Name
 	s.Policy, err = inv.readPolicy(c)
 	if err != nil && !c.IsSet("config") && !isUsageError(err) {
-		s.unread.Skip(finding.CheckConfig, finding.Subject{}, err.Error())
+		s.notApplied.Skip(finding.CheckConfig, finding.Subject{}, err.Error())
 		return s, nil
 	}
 	return s, err
 }
 
-func (s site) decide(question verdict.Question, result finding.Result) verdict.Verdict {
-	result.Merge(s.unread)
-	return verdict.Decide(question, result, s.Policy)
-}
-
 func (s site) envelope(question verdict.Question, hostName string, result finding.Result) report.Envelope {
-	return report.New(s.command, hostName, s.decide(question, result))
+	result.Merge(s.notApplied)
+	return report.New(s.command, hostName, verdict.Decide(question, result, s.Policy))
 }
 
-// done is the verdict of a command that judges nothing, once it has done its one job.
-func done(job finding.Check, open ...finding.NotChecked) verdict.Verdict {
+// completed is the verdict of a command that diagnoses nothing, once it has done its job.
+func completed(job finding.Check, open ...finding.NotChecked) verdict.Verdict {
 	result := finding.Result{NotChecked: open}
 	result.Complete(job)
 	return verdict.Decide(verdict.Question{Own: []finding.Check{job}}, result, policy.Policy{})

@@ -28,7 +28,7 @@ until Ctrl-C. It never resets a counter.
   ibdoctor counters
   ibdoctor counters mlx5_0 --watch --interval 5s`,
 		Flags: withCommonFlags(watchFlags("show live rates"), "log"),
-		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *text.View) (report.Report, error) {
+		Action: inv.onceOrWatch(inv.action(func(c *cli.Context, _ *text.View) (report.Report, error) {
 			r, err := inv.readCounters(c, new(counterWatch))
 			if err != nil {
 				return nil, err
@@ -38,10 +38,10 @@ until Ctrl-C. It never resets a counter.
 	}
 }
 
-// A counterWatch is what one reading of the counters leaves for the next.
+// A counterWatch is the state that one reading of the counters passes to the next.
 type counterWatch struct {
 	devices []string // only these are read again
-	known   health.Site
+	site    health.Site
 	stuck   bool // a read has timed out, and more would pile up behind it
 }
 
@@ -50,17 +50,18 @@ func (inv *invocation) readCounters(c *cli.Context, w *counterWatch) (*report.Co
 	if err != nil {
 		return nil, err
 	}
-	wants := gather.Wants{Traffic: true, ExtendedErrors: true, VFs: c.Args().Present(), Only: w.devices, NoMADs: site.Queries == policy.NoQueries}
+	wants := gather.Wants{Traffic: true, ExtendedErrors: true, VFs: c.Args().Present(), Only: w.devices}
+	wants.NoMADs = site.Queries == policy.NoQueries
 	facts, chosen, err := inv.gatherDevice(c, wants)
 	if err != nil {
 		return nil, err
 	}
-	if w.known.History == nil {
-		w.known, _ = inv.recall(c, site.Policy, facts) // the totals need no history
+	if w.site.History == nil {
+		w.site, _ = inv.loadHistory(c, site.Policy, facts) // the totals need no history
 	} else {
-		bringUpToDate(w.known.History, site.Policy, facts, false)
+		observe(w.site.History, site.Policy, facts, false)
 	}
-	r := report.NewCounters(site.envelope(health.CountersQuestion, facts.Name, health.DiagnoseCounters(w.known, facts, chosen)), chosen)
+	r := report.NewCounters(site.envelope(health.CountersQuestion, facts.Name, health.DiagnoseCounters(w.site, facts, chosen)), chosen)
 	w.devices, w.stuck = nil, facts.TimedOut
 	for _, a := range host.WithoutVFs(chosen) {
 		w.devices = append(w.devices, a.Device.Name)
@@ -92,7 +93,7 @@ func (inv *invocation) watchCounters(c *cli.Context) error {
 
 func (inv *invocation) showInterval(r *report.Counters, view text.View, when time.Time, first bool) error {
 	if inv.format.name == "text" {
-		view.Interval = true
+		view.NoLastLine = true
 		r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool { return !first || !f.Alarms() })
 		if !first {
 			r.NotChecked = nil

@@ -23,7 +23,7 @@ func (inv *invocation) demoCommand() *cli.Command {
 		Name:      "demo",
 		Usage:     "try any command on a built-in host; needs no hardware",
 		UsageText: "ibdoctor demo [NAME [COMMAND...]]",
-		Description: "With no name, tells the case that ibdoctor was made for. The hosts go through\n" +
+		Description: "With no name, shows a failed firmware update. The built-in hosts go through\n" +
 			"the same readers and rules as a live one.\n\n" + listDemos() + `
 
   ibdoctor demo no-sm
@@ -47,11 +47,11 @@ func (inv *invocation) demo(c *cli.Context) error {
 	name := c.Args().First()
 	switch {
 	case inv.demoHost != "" || inv.line.has("from"):
-		return misuse(c, "a demo brings its own host")
+		return usageErrorf(c, "a demo has its own host, so it takes no --from")
 	case !c.Args().Present():
-		return inv.tellFoundingCase()
+		return inv.runIntroduction()
 	case !slices.ContainsFunc(fixtures.Hosts(), func(h fixtures.Host) bool { return h.Name == name }):
-		return misuse(c, "there is no demo %q", name)
+		return usageErrorf(c, "there is no demo %q", name)
 	}
 	return inv.runOnDemo(name, c.Args().Tail()...)
 }
@@ -60,7 +60,7 @@ func (inv *invocation) demo(c *cli.Context) error {
 func (inv *invocation) runOnDemo(name string, command ...string) error {
 	dir, err := os.MkdirTemp("", "ibdoctor-demo-")
 	if err != nil {
-		return fmt.Errorf("no place to unpack the demo: %w; set TMPDIR", err)
+		return fmt.Errorf("cannot unpack the demo: %w; set TMPDIR", err)
 	}
 	var unpacking sync.Mutex
 	defer interrupt.CleanUp(func() {
@@ -74,24 +74,24 @@ func (inv *invocation) runOnDemo(name string, command ...string) error {
 	err = cmp.Or(os.Mkdir(inner.demoHost, 0o700), fixtures.Write(inner.demoHost, "include "+name))
 	unpacking.Unlock()
 	if err != nil {
-		return fmt.Errorf("no place to unpack the demo: %w; set TMPDIR", patherr.Cause(err))
+		return fmt.Errorf("cannot unpack the demo: %w; set TMPDIR", patherr.Cause(err))
 	}
 	return inner.dispatch(inner.newApp(), commandLine{flags: inv.line.flags, words: command})
 }
 
 const (
-	foundingFile = "fw-25408-2_6_000-375-3549-01.bin"
+	introImage = "fw-25408-2_6_000-375-3549-01.bin"
 
-	beforeTheFlash = `In 2009 an admin flashed a Sun ConnectX card. The file was for the card's chip,
-bore its part number, and was newer. ibdoctor would have said this first:
+	beforeFlash = `In 2009 an admin flashed a Sun ConnectX card. The file was for the card's chip,
+had its part number, and was newer. ibdoctor would have said this first:
 
-$ ibdoctor fw-check ` + foundingFile
-	afterTheFlash = `The flash went ahead. Then ibstat printed nothing, dmesg said "command 0x13
-failed: fw status = 0x1", and a mailing list took turns guessing. Now:
+$ ibdoctor fw-check ` + introImage
+	afterFlash = `The flash went ahead. Then ibstat printed nothing, dmesg said "command 0x13
+failed: fw status = 0x1", and a mailing list could only guess why. ibdoctor says:
 
 $ ibdoctor`
-	theMoral = `The thread ended without a fix. The PSID did change, but was never proved to be
-the cause: a driver bug found that summer fails in the same words. So ibdoctor
+	afterDiagnosis = `The thread ended without a fix. The PSID did change, but was never proved to be
+the cause: a driver bug found that summer fails with the same message. So ibdoctor
 ranks the causes, and says how to tell them apart.
 
 More hosts to try, as in "ibdoctor demo no-sm":
@@ -99,21 +99,21 @@ More hosts to try, as in "ibdoctor demo no-sm":
 `
 )
 
-func (inv *invocation) tellFoundingCase() error {
+func (inv *invocation) runIntroduction() error {
 	narrate := func(lead, prose string) {
 		if len(inv.line.flags) == 0 { // with --json, for one, prose would be in the way
 			fmt.Fprint(inv.stdout, lead)
 			_ = text.Prose(inv.stdout, prose, inv.viewOf(inv.stdout)) // writing the report fails too, and says so
 		}
 	}
-	narrate("", beforeTheFlash)
-	if err := inv.runOnDemo("before-flash", "fw-check", foundingFile); err != nil {
+	narrate("", beforeFlash)
+	if err := inv.runOnDemo("before-flash", "fw-check", introImage); err != nil {
 		return err
 	}
-	narrate("\n", afterTheFlash)
+	narrate("\n", afterFlash)
 	if err := inv.runOnDemo("probe-failed"); err != nil {
 		return err
 	}
-	narrate("\n", theMoral+listDemos())
+	narrate("\n", afterDiagnosis+listDemos())
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // runDropIn runs a command line that starts with a drop-in's name: that of a
-// link, or the first argument. The originals' flags never meet urfave/cli.
+// link, or the first argument. The original tools' flags are never passed to urfave/cli.
 func runDropIn(args []string) (code int, isDropIn bool) {
 	dropin.ServeIfChild()
 	if len(args) == 0 {
@@ -66,7 +66,8 @@ of ibdoctor's. A link to ibdoctor that is named %[1]s does the same.
   ln -s "$(command -v ibdoctor)" /usr/local/bin/%[1]s`, tool.Name),
 			SkipFlagParsing: true,
 			Action: func(*cli.Context) error {
-				return usageError{fmt.Errorf("%[1]s reads only this machine and takes only the original's flags; put it first, as in: ibdoctor %[1]s", tool.Name)}
+				const message = "%[1]s reads only this machine and takes only the original's flags; put it first, as in: ibdoctor %[1]s"
+				return usageError{fmt.Errorf(message, tool.Name)}
 			},
 		})
 	}

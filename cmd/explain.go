@@ -29,11 +29,11 @@ import (
 func (inv *invocation) explainCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "explain",
-		Usage:     "translate the failures in a log, or describe a finding",
+		Usage:     "explain the failures in a log, or describe a finding",
 		UsageText: "ibdoctor explain [FILE...|-|ID] [FLAG...]",
-		Description: `Finds the failures in a kernel log, a job's output or a tool's, decodes their
-numbers, and ranks the causes. It also says when the fault is not InfiniBand's.
-With no file it reads what is piped in, or else this kernel's log.
+		Description: `Finds the failures in a kernel log, or in the output of a job or a tool, decodes
+their error codes, and ranks the causes. It also says when the fault is not in
+InfiniBand. With no file it reads standard input, or else this kernel's log.
 
   sudo ibdoctor explain
   journalctl -k -b -1 | ibdoctor explain
@@ -72,17 +72,17 @@ func (inv *invocation) explain(c *cli.Context, view *text.View) (report.Report, 
 }
 
 // hasInput reports whether a log is being piped or redirected in. ssh leaves a
-// pipe open that nothing is ever written to, so silence is not waited out.
+// pipe open that nothing is ever written to, so the wait has a limit.
 func hasInput(stdin *os.File) (bool, error) {
-	const patience = 10 * time.Second
+	const timeout = 10 * time.Second
 	if info, err := stdin.Stat(); err != nil || info.Mode()&fs.ModeCharDevice != 0 {
 		return false, nil //nolint:nilerr // a closed stdin is no input
 	}
 	poll := []unix.PollFd{{Fd: int32(stdin.Fd()), Events: unix.POLLIN}}
-	for end := time.Now().Add(patience); poll[0].Revents == 0; {
+	for end := time.Now().Add(timeout); poll[0].Revents == 0; {
 		if time.Now().After(end) {
-			return false, fmt.Errorf("nothing came on standard input for %s; to wait for it, run explain -, and for this kernel's log, explain %s",
-				patience, kmsg.Device)
+			return false, fmt.Errorf("no input for %s; run explain - to keep waiting, or explain %s to read this kernel's log",
+				timeout, kmsg.Device)
 		}
 		if _, err := unix.Poll(poll, int(time.Second.Milliseconds())); err != nil && !errors.Is(err, unix.EINTR) {
 			return false, err
@@ -100,13 +100,13 @@ func (inv *invocation) explainHost(c *cli.Context) (report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	inv.recall(c, site.Policy, facts)
+	inv.loadHistory(c, site.Policy, facts)
 	log, ok := facts.Log.Get()
 	switch {
 	case facts.Log.Lacks(fact.Denied) && facts.Live:
 		return nil, errors.New("reading the kernel log needs root; run sudo ibdoctor explain, or name a saved log")
 	case facts.Log.Lacks(fact.NotCaptured):
-		return nil, fmt.Errorf("%s holds no kernel log; name one as well", cmp.Or(source.Describe(c.String("from")), facts.Name))
+		return nil, fmt.Errorf("%s holds no kernel log; name a log file as well", cmp.Or(source.Describe(c.String("from")), facts.Name))
 	case !ok:
 		return nil, fmt.Errorf("cannot read the kernel log: %s; name a saved log, or pipe one in", facts.Log.Gap())
 	case log.Lines == 0:
@@ -118,19 +118,20 @@ func (inv *invocation) explainHost(c *cli.Context) (report.Report, error) {
 
 func (inv *invocation) explainFiles(c *cli.Context, names []string) (report.Report, error) {
 	// A file may come from any machine, so this one's facts and settings say nothing about it.
-	inv.elsewhere = true
+	inv.otherHosts = true
 	site, err := inv.readSite(c)
 	if err != nil {
 		return nil, err
 	}
 	facts := &host.Facts{}
 	if inv.from(c) != "" {
-		if facts, err = inv.request(c, gather.Wants{}).Gather(c.Context); err != nil {
+		facts, err = inv.request(c, gather.Wants{}).Gather(c.Context)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if c.IsSet("state") {
-		inv.recall(c, site.Policy, facts)
+		inv.loadHistory(c, site.Policy, facts)
 	}
 	var result finding.Result
 	var read []report.Log
@@ -154,7 +155,8 @@ func (inv *invocation) explainFiles(c *cli.Context, names []string) (report.Repo
 	}
 	if len(read) == 0 {
 		if errors.Is(failures[0], fs.ErrNotExist) && !strings.ContainsAny(names[0], "./") {
-			return nil, fmt.Errorf("%w, and no finding has that id; %s", failures[0], similarIDs(names[0]))
+			nearest := suggestion(names[0], "", finding.IDs())
+			return nil, fmt.Errorf("%w, and no finding has that id%s; explain --list shows them all", failures[0], nearest)
 		}
 		return nil, failures[0]
 	}

@@ -32,11 +32,11 @@ func (inv *invocation) fabricCommand() *cli.Command {
 		Name:      "fabric",
 		Usage:     "sweep the whole subnet, and name the bad cables",
 		UsageText: "ibdoctor fabric [DEVICE[:PORT]] [FLAG...]",
-		Description: `Finds every node and cable, compares each link with what its ends can do, and
-reads the error counters, in one read-only sweep. It takes root, and only the
-counters need a subnet manager. Run it on one host, not on all. Errors raise
-an alarm only by their growth, over --sample or since --baseline. Ctrl-C
-reports what has been found so far.
+		Description: `Finds every node and cable, compares each link with what both ends support,
+and reads the error counters, in one read-only sweep. It needs root. Only the
+counters need an SM. Run it on one host, not on all. Errors raise an alarm only
+if they grow, during --sample or since --baseline. Ctrl-C reports what has been
+found so far.
 
   sudo ibdoctor fabric
   sudo ibdoctor fabric --sample 60s
@@ -44,15 +44,18 @@ reports what has been found so far.
   sudo ibdoctor fabric --baseline good.json
   ibdoctor fabric --from good.json --format html -o fabric.html`,
 		Flags: withCommonFlags(append([]cli.Flag{
-			&cli.StringFlag{Name: "baseline", Usage: "also report what has changed since `FILE`, a saved sweep or ibnetdiscover's output"},
-			&cli.DurationFlag{Name: "sample", Usage: "read the counters again after `DURATION`, and judge their growth", DefaultText: "once"},
-			&cli.StringFlag{Name: "from", Usage: "send nothing, and judge `FILE`: a saved sweep or ibnetdiscover's output (- for standard input)"},
-			&cli.StringFlag{Name: "node-name-map", Usage: "call the nodes by the names in `FILE`", DefaultText: defaultNameMap},
+			&cli.StringFlag{Name: "baseline", Usage: "also report changes since `FILE`, a saved sweep or ibnetdiscover output"},
+			&cli.DurationFlag{Name: "sample", Usage: "reread the counters after `DURATION` to measure their growth", DefaultText: "once"},
+			&cli.StringFlag{Name: "from", Usage: "read `FILE` instead: a saved sweep or ibnetdiscover output (- for stdin)"},
+			&cli.StringFlag{Name: "node-name-map", Usage: "take the nodes' names from `FILE`", DefaultText: defaultNameMap},
 			allFlag(),
-			outputFlag("replace `FILE` with the result in one step, and print the text"),
-			&cli.IntFlag{Name: "window", Value: 16, Usage: "keep at most `N` packets in flight, and never more than 2 to one node"},
-			&cli.DurationFlag{Name: "timeout", Value: 500 * time.Millisecond, Usage: "call a node silent if the last of five tries has no answer within `DURATION`"},
-			&cli.DurationFlag{Name: "deadline", Value: 10 * time.Minute, Usage: "stop after `DURATION`, beside that of --sample, and report what has been found"},
+			outputFlag("replace `FILE` atomically with the result, and print the text report"),
+			&cli.IntFlag{Name: "window", Value: 16, Usage: "keep at most `N` MADs in flight, and at most 2 to one node"},
+			&cli.DurationFlag{
+				Name: "timeout", Value: 500 * time.Millisecond,
+				Usage: "give up on a node if the last of five tries has no response within `DURATION`",
+			},
+			&cli.DurationFlag{Name: "deadline", Value: 10 * time.Minute, Usage: "stop the sweep after `DURATION` plus that of --sample"},
 		}, settingFlags("m-key")...), "log", "state"),
 		Action: inv.action(inv.fabric),
 	}
@@ -68,7 +71,7 @@ func (inv *invocation) fabric(c *cli.Context, view *text.View) (report.Report, e
 	if saves {
 		inv.format = defaultFormat()
 	}
-	r, err := inv.judgeFabric(c)
+	r, err := inv.diagnoseFabric(c)
 	switch {
 	case err != nil:
 		return nil, err
@@ -82,31 +85,31 @@ func (inv *invocation) fabric(c *cli.Context, view *text.View) (report.Report, e
 }
 
 func (inv *invocation) checkFabricFlags(c *cli.Context) error {
-	const widest = 1024
+	const maxWindow = 1024
 	live := slices.ContainsFunc([]string{"sample", "window", "timeout", "m-key"}, c.IsSet) || c.Args().Present()
 	switch output := c.String("output"); {
 	case c.NArg() > 1:
-		return misuse(c, "name one device, as in mlx5_0 or mlx5_0:1; a saved fabric goes behind --from")
+		return usageErrorf(c, "name one device, as in mlx5_0 or mlx5_0:1; to read a saved fabric, use --from")
 	case inv.from(c) != "" && live:
-		return misuse(c, "a device, --sample, --window, --timeout and --m-key are for a live sweep, and a saved fabric sends nothing")
+		return usageErrorf(c, "a device, --sample, --window, --timeout and --m-key are only for a live sweep, not for a saved fabric")
 	case inv.format.name == "html" && output == "" && isTerminal(inv.stdout):
-		return misuse(c, "name the page's file with -o, as in -o fabric.html")
-	case c.Int("window") < 1 || c.Int("window") > widest:
-		return misuse(c, "--window must be from 1 to %d", widest)
+		return usageErrorf(c, "name the HTML file with -o, as in -o fabric.html")
+	case c.Int("window") < 1 || c.Int("window") > maxWindow:
+		return usageErrorf(c, "--window must be from 1 to %d", maxWindow)
 	case c.Duration("timeout") <= 0 || c.Duration("timeout") > time.Minute:
-		return misuse(c, "--timeout must be above zero and at most a minute, as in 2s")
+		return usageErrorf(c, "--timeout must be above zero and at most a minute, as in 2s")
 	case c.IsSet("sample") && c.Duration("sample") <= 0:
-		return misuse(c, "--sample must be above zero, as in 60s")
+		return usageErrorf(c, "--sample must be above zero, as in 60s")
 	case c.String("from") == source.Stdin && c.String("baseline") == source.Stdin:
-		return misuse(c, "standard input can be read only once; put --from or --baseline in a file")
+		return usageErrorf(c, "standard input can be read only once; put --from or --baseline in a file")
 	case sameFile(output, c.String("from")), sameFile(output, c.String("node-name-map")), sameFile(output, c.String("config")),
 		sameFile(output, c.String("baseline")) && inv.format.name != "json":
-		return misuse(c, "%s is also an input, and would be lost; name another file with -o", output)
+		return usageErrorf(c, "%s is also an input, and would be lost; name another file with -o", output)
 	}
 	return nil
 }
 
-func (inv *invocation) judgeFabric(c *cli.Context) (*report.Fabric, error) {
+func (inv *invocation) diagnoseFabric(c *cli.Context) (*report.Fabric, error) {
 	site, err := inv.readPolicy(c)
 	if err != nil {
 		return nil, err
@@ -139,14 +142,14 @@ func (inv *invocation) judgeFabric(c *cli.Context) (*report.Fabric, error) {
 		if err := checkBaseline(g, baseline); err != nil {
 			return nil, fmt.Errorf("cannot compare with %s: %w", source.Describe(c.String("baseline")), err)
 		}
-		judged := cabling.Diagnose(g, baseline, site)
+		diagnosed := cabling.Diagnose(g, baseline, site)
 		if name := c.String("baseline"); baseline != nil && baseline.Provides.Counters && name != source.Stdin {
-			for i, f := range judged.Findings {
-				judged.Findings[i] = f.Fill("BASELINE_FILE", name)
+			for i, f := range diagnosed.Findings {
+				diagnosed.Findings[i] = f.Fill("BASELINE_FILE", name)
 			}
 		}
-		judged.Merge(result)
-		result = judged
+		diagnosed.Merge(result)
+		result = diagnosed
 	}
 	return report.NewFabric(c.Command.Name, inv.localName(c), g, verdict.Decide(cabling.Question, result, site)), nil
 }
@@ -157,7 +160,7 @@ func (inv *invocation) savedFabric(c *cli.Context) (*subnet.Map, error) {
 	}
 	m, err := readMap(filepath.Join(inv.demoHost, "fabric.json"))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, misuse(c, "this demo has no fabric; try ibdoctor demo bad-cable fabric")
+		return nil, usageErrorf(c, "this demo has no fabric; try ibdoctor demo bad-cable fabric")
 	}
 	return m, err
 }
@@ -181,9 +184,9 @@ func checkBaseline(g, baseline *subnet.Graph) error {
 	switch {
 	case baseline == nil:
 	case g.ByPortGUID != baseline.ByPortGUID:
-		return errors.New("ibnetdiscover -p names adapters by their ports' GUIDs, and so compares only with its like; save both without -p")
+		return errors.New("output of ibnetdiscover -p can be compared only with other -p output; save both without -p")
 	case !slices.ContainsFunc(g.Nodes, func(n subnet.Node) bool { return baseline.Has(n.GUID) }):
-		return errors.New("the two have no node in common, so it is of another subnet; name the device that is on that one, or save a new baseline")
+		return errors.New("it has no node in common with this subnet; name a device on the baseline's subnet, or save a new baseline")
 	}
 	return nil
 }
@@ -196,7 +199,7 @@ func readMap(name string) (m *subnet.Map, err error) {
 	return m, err
 }
 
-// readNames takes this machine's file only for a question about this machine.
+// readNames reads this machine's default file only for a live sweep.
 func (inv *invocation) readNames(c *cli.Context) (names subnet.Names, err error) {
 	name := c.String("node-name-map")
 	if name == "" && inv.from(c) != "" {
@@ -212,11 +215,11 @@ func (inv *invocation) readNames(c *cli.Context) (names subnet.Names, err error)
 	return names, err
 }
 
-// saveFabric never trades a file, which may be the only baseline, for a part of a sweep.
+// saveFabric never replaces a file, which may be the only baseline, with an incomplete sweep.
 func saveFabric(c *cli.Context, f format, r *report.Fabric) error {
 	name := c.String("output")
 	if info, err := os.Stat(name); err == nil && info.Size() > 0 && (!r.Finished() || len(r.Links) == 0) {
-		return fmt.Errorf("%s is left as it was, since the subnet was not swept to its end", name)
+		return fmt.Errorf("%s was not replaced, because the sweep is incomplete", name)
 	}
 	var content bytes.Buffer
 	if err := f.write(&content, r, text.View{Details: c.Bool("all")}); err != nil {

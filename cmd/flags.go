@@ -11,7 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// defaultDeadline leaves a silent subnet manager its two seconds, and ends
+// defaultDeadline allows two seconds for an SM that does not respond, and ends
 // within the five that NHC and node-problem-detector allow.
 const defaultDeadline = 4 * time.Second
 
@@ -19,12 +19,12 @@ const defaultDeadline = 4 * time.Second
 // The unused ones are left out of the help, but a script may still pass them.
 func withCommonFlags(own []cli.Flag, unused ...string) []cli.Flag {
 	common := slices.Concat([]cli.Flag{
-		&cli.StringFlag{Name: "from", Usage: "diagnose another host from `PATH`: a snapshot, an sosreport, a copy of /sys, or saved text (- for standard input)"},
-		&cli.StringFlag{Name: "log", Usage: "take the kernel log from `FILE` (- for standard input)"},
+		&cli.StringFlag{Name: "from", Usage: "read a host from `PATH`: a snapshot, sosreport, copy of /sys or saved text (- for stdin)"},
+		&cli.StringFlag{Name: "log", Usage: "take the kernel log from `FILE` (- for stdin)"},
 		&cli.StringFlag{Name: "format", Value: defaultFormat().name, Usage: "write the result in the format `NAME`"},
 		boolFlag("json", "short for --format json"),
 		deadlineFlag(defaultDeadline),
-		&cli.StringFlag{Name: "state", Usage: "the history is in `DIR`", DefaultText: string(rootsStore) + " for root"},
+		&cli.StringFlag{Name: "state", Usage: "use the history in `DIR`", DefaultText: string(rootStore) + " for root"},
 		&cli.StringFlag{Name: "config", Usage: "take the site's settings from `FILE`", DefaultText: defaultConfig},
 	}, settingFlags("ignore", "require"))
 	for _, flag := range common {
@@ -72,10 +72,12 @@ func settingFlags(names ...string) (flags []cli.Flag) {
 }
 
 func checkFlags(c *cli.Context) error {
-	for _, name := range []string{"from", "log", "device", "psid", "output", "state", "config", "image", "baseline", "node-name-map", "drain-file"} {
-		// An unset shell variable must not quietly widen the question.
+	for _, name := range []string{
+		"from", "log", "device", "psid", "output", "state", "config", "image", "baseline", "node-name-map", "drain-file",
+	} {
+		// An unset shell variable must not silently select the default.
 		if c.IsSet(name) && c.String(name) == "" {
-			return misuse(c, "--%s is empty", name)
+			return usageErrorf(c, "--%s is empty", name)
 		}
 	}
 	switch named, known := formatNamed(c.String("format")); {
@@ -84,15 +86,15 @@ func checkFlags(c *cli.Context) error {
 		for _, f := range formatsOf(c.Command) {
 			offered = append(offered, f.name)
 		}
-		return misuse(c, "there is no format %q, only %s", c.String("format"), words.Series(offered, "and"))
+		return usageErrorf(c, "there is no format %q, only %s", c.String("format"), words.Series(offered, "and"))
 	case !named.isFor(c.Command.Name):
-		return misuse(c, "only %s has the format %s, as in ibdoctor %[1]s --format %[2]s", named.command, named.name)
+		return usageErrorf(c, "only %s has the format %s, as in ibdoctor %[1]s --format %[2]s", named.command, named.name)
 	case c.Bool("json") && c.IsSet("format") && named.name != "json":
-		return misuse(c, "--json contradicts --format %s", named.name)
+		return usageErrorf(c, "--json contradicts --format %s", named.name)
 	case c.String("from") == source.Stdin && (c.String("log") == source.Stdin || slices.Contains(c.Args().Slice(), source.Stdin)):
-		return misuse(c, "standard input can be read only once; --from takes dmesg's output mixed in with the rest")
+		return usageErrorf(c, "standard input can be read only once; --from also accepts dmesg's output in the same text")
 	case c.Duration("deadline") <= 0:
-		return misuse(c, "--deadline must be above zero, as in 10s")
+		return usageErrorf(c, "--deadline must be above zero, as in 10s")
 	}
 	return nil
 }

@@ -22,12 +22,12 @@ import (
 func (inv *invocation) fleetCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "fleet",
-		Usage:     "show many hosts' reports as one, and find the odd ones out",
+		Usage:     "show many hosts' reports as one, and find the outliers",
 		UsageText: "ibdoctor fleet [FILE|DIR|-]... [FLAG...]",
 		Description: `Runs check on each host through clush, pdsh or srun. Without --via, it reads
 what check --json printed through one of them, or files of reports and
-snapshots. Equal findings are folded into ranges, and like hosts are compared.
-A host with no report is unknown. The exit code is the worst host's, with
+snapshots. Equal findings are grouped by host range, and similar hosts are
+compared. A host with no report is unknown. The exit code is the worst host's, with
 critical above unknown. It reads no configuration unless --config names one.
 
   ibdoctor fleet --via clush --hosts 'node[001-100]'
@@ -35,12 +35,12 @@ critical above unknown. It reads no configuration unless --config names one.
   ibdoctor fleet --via srun --hosts "$SLURM_JOB_NODELIST" --image fw.bin
   ibdoctor fleet reports/ --ignore odd-psid@node017`,
 		Flags: withCommonFlags([]cli.Flag{
-			&cli.GenericFlag{Name: "hosts", Value: new(repeated), Usage: "expect a report from each host of `RANGE`, as in 'node[001-100]'"},
+			&cli.GenericFlag{Name: "hosts", Value: new(repeated), Usage: "expect a report from each host in `RANGE`, as in 'node[1-100]'"},
 			&cli.StringFlag{Name: "via", Usage: "run check on those hosts through `ENGINE`: " + fanout.Names()},
 			&cli.StringFlag{Name: "command", Value: "ibdoctor check", Usage: "with --via, run `LINE` on each host, with --json added"},
-			&cli.StringFlag{Name: "image", Usage: "say instead which hosts the firmware in `FILE` is for"},
+			&cli.StringFlag{Name: "image", Usage: "instead, list the hosts that the firmware in `FILE` fits"},
 			allFlag(),
-			&cli.DurationFlag{Name: "deadline", Value: fleetDeadline, Usage: "with --via, end the engine after `DURATION`"},
+			&cli.DurationFlag{Name: "deadline", Value: fleetDeadline, Usage: "with --via, stop the engine after `DURATION`"},
 		}, "log", "state", "from"),
 		Action: inv.action(inv.fleet),
 	}
@@ -48,7 +48,7 @@ critical above unknown. It reads no configuration unless --config names one.
 
 func (inv *invocation) fleet(c *cli.Context, view *text.View) (report.Report, error) {
 	view.Details = c.Bool("all")
-	result, err := inv.judgeFleet(c)
+	result, err := inv.diagnoseFleet(c)
 	switch {
 	case err == nil:
 		return result, nil
@@ -58,28 +58,28 @@ func (inv *invocation) fleet(c *cli.Context, view *text.View) (report.Report, er
 	return nil, err
 }
 
-func (inv *invocation) judgeFleet(c *cli.Context) (*fleet.Result, error) {
+func (inv *invocation) diagnoseFleet(c *cli.Context) (*fleet.Result, error) {
 	switch {
 	case c.IsSet("from") || c.IsSet("log"):
-		return nil, misuse(c, "fleet reads no host itself; give the reports or snapshots as arguments")
+		return nil, usageErrorf(c, "fleet takes no --from or --log; give the reports or snapshots as arguments")
 	case c.IsSet("via"):
 	case c.IsSet("command"):
-		return nil, misuse(c, "--command needs --via")
+		return nil, usageErrorf(c, "--command needs --via")
 	case !c.Args().Present() && isTerminal(os.Stdin):
-		return nil, misuse(c, "give --via and --hosts, pipe in the reports, or name their files")
+		return nil, usageErrorf(c, "give --via and --hosts, pipe in the reports, or name their files")
 	}
 	hosts, err := inv.collectFleet(c)
 	switch {
 	case err != nil:
 		return nil, err
 	case c.IsSet("image"):
-		return inv.judgeImage(hosts, c.String("image"))
+		return inv.checkFleetImage(hosts, c.String("image"))
 	}
 	return hosts.Diagnose(), nil
 }
 
 func (inv *invocation) collectFleet(c *cli.Context) (*fleet.Fleet, error) {
-	inv.elsewhere = true
+	inv.otherHosts = true
 	site, err := inv.readSite(c)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (inv *invocation) collectFleet(c *cli.Context) (*fleet.Fleet, error) {
 	if c.IsSet("hosts") {
 		expected, err = hostlist.Expand(c.String("hosts"))
 		if err != nil {
-			return nil, misuse(c, "--hosts: %w", err)
+			return nil, usageErrorf(c, "--hosts: %w", err)
 		}
 	}
 
@@ -122,10 +122,10 @@ func readReports(reader *ingest.Reader, inputs []string) (err error) {
 	return nil
 }
 
-func (inv *invocation) judgeImage(hosts *fleet.Fleet, path string) (*fleet.Result, error) {
+func (inv *invocation) checkFleetImage(hosts *fleet.Fleet, path string) (*fleet.Result, error) {
 	limit := debug.SetMemoryLimit(-1)
 	files := inv.readFirmware([]string{path}, hosts.Wanted())
-	debug.SetMemoryLimit(limit) // the one for firmware is too low for a large fleet
+	debug.SetMemoryLimit(limit) // the limit for firmware is too low for a large fleet
 	if !slices.ContainsFunc(files, func(f flash.File) bool { return f.Err == nil }) {
 		return nil, fmt.Errorf("cannot read %s: %w", files[0].Name(), files[0].Err)
 	}

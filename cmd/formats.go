@@ -51,7 +51,7 @@ func formats() []format {
 			name: "ibnetdiscover", help: "a topology file, as ibnetdiscover writes it",
 			command: "fabric", write: writerOf(render.IBNetDiscover),
 		},
-		{name: "html", help: "a self-contained page with a map", command: "fabric", write: writerOf(html.FabricHTML)},
+		{name: "html", help: "a self-contained page with a map", command: "fabric", write: writerOf(html.Write)},
 	}
 }
 

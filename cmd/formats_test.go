@@ -17,7 +17,7 @@ func TestACrashIsUnknownInEveryFormat(t *testing.T) {
 		f, _ := formatNamed(name)
 		inv := &invocation{stdout: &stdout, stderr: &stderr, format: f}
 		code := func() (code int) {
-			defer inv.surviveCrash(&code)
+			defer inv.recoverCrash(&code)
 			panic("oops")
 		}()
 		if code != 3 || !strings.Contains(stdout.String(), want) || !strings.Contains(stderr.String(), t.Name()) {

@@ -17,13 +17,14 @@ import (
 func (inv *invocation) fwCheckCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "fw-check",
-		Usage:     "say whether a firmware image may go on a card",
+		Usage:     "check that a firmware image fits an HCA, before flashing",
 		UsageText: "ibdoctor fw-check [IMAGE|DIR]... [FLAG...]",
-		Description: `Verifies an image, a download or an archive, and compares it with every card.
-Exits 0 only for one intact file that fits them all and that mstflint can burn;
-1 means read this first (a download must be unpacked), 2 do not flash, and 3
-could not confirm. It never flashes. Of many images it picks the newest for each
-card, and with none it lists the cards.
+		Description: `Verifies an image, a download or an archive, and compares it with every HCA.
+Exits 0 only for one intact file that fits them all and that mstflint can burn.
+Exit 1 means read the warning first (for example, a download must be unpacked),
+2 means do not flash, and 3 means that it could not confirm. It never flashes.
+Given several images, it picks the newest for each HCA; given none, it lists
+the HCAs.
 
   ibdoctor fw-check fw.bin -d 03:00.0 &&
     sudo mstflint -d 03:00.0 -i fw.bin burn
@@ -32,13 +33,13 @@ card, and with none it lists the cards.
     ibdoctor fw-check fw.bin.zip --from -`,
 		Flags: withCommonFlags([]cli.Flag{
 			&cli.GenericFlag{Name: "device", Value: new(single), Aliases: []string{"d"}, Usage: "compare only with `DEVICE`"},
-			&cli.GenericFlag{Name: "psid", Value: new(single), Usage: "compare with `PSID`, and read no card"},
+			&cli.GenericFlag{Name: "psid", Value: new(single), Usage: "compare with `PSID`, and read no HCA"},
 		}),
-		Action: inv.action(inv.judgeFlash),
+		Action: inv.action(inv.checkFirmware),
 	}
 }
 
-func (inv *invocation) judgeFlash(c *cli.Context, _ *text.View) (report.Report, error) {
+func (inv *invocation) checkFirmware(c *cli.Context, _ *text.View) (report.Report, error) {
 	site, err := inv.readSite(c)
 	if err != nil {
 		return nil, err
@@ -52,21 +53,21 @@ func (inv *invocation) judgeFlash(c *cli.Context, _ *text.View) (report.Report, 
 		return report.NewCardList(site.envelope(flash.FitQuestion, hostName, flash.SurveyCards(cards)), cards), nil
 	}
 	assessment := flash.Judge(inv.readFirmware(c.Args().Slice(), flash.Wanted(cards)), cards)
-	assessment.Merge(scope.unseen)
+	assessment.Merge(scope.notChecked)
 	return report.NewComparison(site.envelope(flash.FitQuestion, hostName, assessment.Result), assessment), nil
 }
 
-// A cardScope is the cards that an image has to fit.
+// A cardScope is the HCAs that an image has to fit.
 type cardScope struct {
-	hostName string
-	cards    []flash.Card
-	unseen   finding.Result // says why there may be more
+	hostName   string
+	cards      []flash.Card
+	notChecked finding.Result // says why there may be more
 }
 
 func (inv *invocation) cardsInScope(c *cli.Context, site site) (scope cardScope, err error) {
 	if c.IsSet("psid") {
 		if c.IsSet("device") || c.IsSet("from") {
-			return scope, misuse(c, "--psid stands for the card, so it cannot go with --device or --from")
+			return scope, usageErrorf(c, "--psid replaces the HCA, so it cannot be combined with --device or --from")
 		}
 		psid, err := psidFlag(c)
 		return cardScope{hostName: inv.localName(c), cards: []flash.Card{flash.Unseen(psid)}}, err
@@ -75,23 +76,23 @@ func (inv *invocation) cardsInScope(c *cli.Context, site site) (scope cardScope,
 	if err != nil {
 		return scope, err
 	}
-	inv.recall(c, site.Policy, facts)
+	inv.loadHistory(c, site.Policy, facts)
 	scope.hostName = facts.Name
 	if !c.IsSet("device") {
-		scope.unseen = flash.UnseenCards(facts)
+		scope.notChecked = flash.UnseenCards(facts)
 	}
 	scope.cards, err = flash.Cards(facts, c.String("from"), c.String("device"))
 	return scope, err
 }
 
-// single is the value of a flag that names one card. If the last of two counted, the pass would seem to be for both.
+// single is the value of a flag that names one HCA. If the last of two values won, a pass would seem to cover both.
 type single struct{ text string }
 
 func (s *single) String() string { return s.text }
 
 func (s *single) Set(value string) error {
 	if s.text != "" && s.text != value {
-		return errors.New("is given twice; check one card at a time")
+		return errors.New("is given twice; check one HCA at a time")
 	}
 	s.text = value
 	return nil
@@ -104,7 +105,7 @@ func psidFlag(c *cli.Context) (firmware.PSID, error) {
 	}
 	psid, err := firmware.ParsePSID(strings.ToUpper(strings.TrimSpace(c.String("psid"))))
 	if err != nil {
-		return "", misuse(c, "%w: one looks like MT_1090120019", err)
+		return "", usageErrorf(c, "%w: a PSID looks like MT_1090120019", err)
 	}
 	return psid, nil
 }

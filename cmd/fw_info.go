@@ -19,9 +19,9 @@ func (inv *invocation) fwInfoCommand() *cli.Command {
 		Name:      "fw-info",
 		Usage:     "say what is in a firmware file, and whether it is intact",
 		UsageText: "ibdoctor fw-info IMAGE|DIR... [FLAG...]",
-		Description: `Verifies an image, also inside a zip or a tar, and shows what it is for. Of an
+		Description: `Verifies an image, also inside a zip or a tar, and shows what it is for. For an
 MFA, MFA2 or PLDM archive it lists the boards, and --psid verifies one. It reads
-no card. Exits 2 for a damaged file, and 3 for one that is no firmware.
+no HCA. Exits 2 for a damaged file, and 3 for a file that is not firmware.
 
   ibdoctor fw-info fw-ConnectX6-rel-20_39_1002.bin.zip
   ibdoctor fw-info firmware.mfa2 --psid MT_0000000223`,
@@ -38,9 +38,9 @@ func (inv *invocation) describeFirmware(c *cli.Context, _ *text.View) (report.Re
 	case err != nil:
 		return nil, err
 	case c.IsSet("from"):
-		return nil, misuse(c, "fw-info reads no host; fw-check compares an image with one")
+		return nil, usageErrorf(c, "fw-info reads no host; to compare an image with a host's HCAs, use fw-check")
 	case !c.Args().Present():
-		return nil, misuse(c, "name a firmware file")
+		return nil, usageErrorf(c, "name a firmware file")
 	}
 	site, err := inv.readSite(c)
 	if err != nil {
@@ -60,7 +60,7 @@ func (inv *invocation) describeFirmware(c *cli.Context, _ *text.View) (report.Re
 func (inv *invocation) readFirmware(paths []string, want func(firmware.PSID) bool) (files []flash.File) {
 	debug.SetMemoryLimit(100 << 20) // so that one archive's xz dictionary is freed before the next is filled
 	for _, path := range paths {
-		if inv.demoHost != "" && path == foundingFile {
+		if inv.demoHost != "" && path == introImage {
 			files = append(files, scan.Bytes(path, fixtures.FoundingImage.Build(), want)...)
 		} else {
 			files = append(files, scan.Path(path, want)...)

@@ -9,7 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 )
 
-// newTopic takes the last paragraph of a description for its examples.
+// newTopic uses the last paragraph of a description as its examples.
 func newTopic(name, summary, usage, description string) text.Topic {
 	paragraphs := strings.Split(description, "\n\n")
 	last := len(paragraphs) - 1
@@ -19,16 +19,16 @@ func newTopic(name, summary, usage, description string) text.Topic {
 func programTopic(app *cli.App) text.Topic {
 	topic := newTopic(app.Name, app.Usage, app.UsageText, app.Description)
 	for _, command := range app.Commands {
-		topic.Define(cmp.Or(command.Category, "Commands"), text.Definition{Term: command.Name, Meaning: command.Usage})
+		topic.Define(cmp.Or(command.Category, "Commands"), text.Definition{Term: command.Name, Description: command.Usage})
 	}
 	topic.Lists = append(topic.Lists, programFlags())
 	return topic
 }
 
-func programFlags() text.Glossary {
-	return text.Glossary{Title: "Flags", Entries: []text.Definition{
-		{Term: "--help, -h", Meaning: "describe a command and its flags"},
-		{Term: "--version, -V", Meaning: "print the version and the commit"},
+func programFlags() text.List {
+	return text.List{Title: "Flags", Entries: []text.Definition{
+		{Term: "--help, -h", Description: "describe a command and its flags"},
+		{Term: "--version, -V", Description: "print the version and the commit"},
 	}}
 }
 
@@ -38,7 +38,7 @@ func commandTopic(command *cli.Command) text.Topic {
 		topic.Define("Flags", defineFlag(flag))
 	}
 	for _, f := range formatsOf(command) {
-		topic.Define("Formats", text.Definition{Term: f.name, Meaning: f.help})
+		topic.Define("Formats", text.Definition{Term: f.name, Description: f.help})
 	}
 	return topic
 }
@@ -46,5 +46,5 @@ func commandTopic(command *cli.Command) text.Topic {
 // defineFlag gives a term such as "--output FILE, -o FILE".
 func defineFlag(flag cli.Flag) text.Definition {
 	term, meaning, _ := strings.Cut(flag.String(), "\t")
-	return text.Definition{Term: term, Meaning: meaning}
+	return text.Definition{Term: term, Description: meaning}
 }

@@ -17,40 +17,40 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 )
 
-const rootsStore = store.Dir("/var/lib/ibdoctor")
+const rootStore = store.Dir("/var/lib/ibdoctor")
 
-// recallPatience is how long a command that only reads the history waits for its disk.
-const recallPatience = time.Second
+// historyTimeout is how long a command that only reads the history waits for its disk.
+const historyTimeout = time.Second
 
-// recall returns what check has learnt, brought up to date with the facts, and
-// reminds the facts of it. It writes nothing.
-func (inv *invocation) recall(c *cli.Context, site policy.Policy, facts *host.Facts) (health.Site, finding.Result) {
+// loadHistory returns check's history, updated in memory with the facts, and
+// fills in what the facts lack from it. It writes nothing.
+func (inv *invocation) loadHistory(c *cli.Context, site policy.Policy, facts *host.Facts) (health.Site, finding.Result) {
 	known := health.Site{Policy: site}
-	state, outcome := peek(inv.store(c, site), facts, recallPatience)
-	if roots := inv.rootsStoreFor(c, site); roots != "" {
-		var rootsOutcome store.Outcome
-		known.RootHistory, rootsOutcome = peek(roots, facts, recallPatience)
+	state, outcome := readHistory(inv.store(c, site), facts, historyTimeout)
+	if root := inv.rootStoreFor(c, site); root != "" {
+		var rootOutcome store.Outcome
+		known.RootHistory, rootOutcome = readHistory(root, facts, historyTimeout)
 		if state.Last == nil && outcome.ReadErr == nil {
-			outcome = rootsOutcome
+			outcome = rootOutcome
 		}
 	}
 	known.History = state
-	bringUpToDate(known.RootHistory, site, facts, false)
-	bringUpToDate(state, site, facts, false)
-	followRootsAccept(known, facts)
+	observe(known.RootHistory, site, facts, false)
+	observe(state, site, facts, false)
+	applyRootAccept(known, facts)
 	return known, outcome.Result()
 }
 
-// rootsStoreFor returns root's store if this run keeps another: cron runs as root, and people often do not.
-func (inv *invocation) rootsStoreFor(c *cli.Context, site policy.Policy) store.Dir {
-	if own := inv.store(c, site); own == "" || own == rootsStore || site.State != "" {
+// rootStoreFor returns root's store if this run uses another: cron runs as root, and people often do not.
+func (inv *invocation) rootStoreFor(c *cli.Context, site policy.Policy) store.Dir {
+	if own := inv.store(c, site); own == "" || own == rootStore || site.State != "" {
 		return ""
 	}
-	return rootsStore
+	return rootStore
 }
 
-// peek returns a new state if there is no store, or it cannot be read in time.
-func peek(dir store.Dir, facts *host.Facts, timeout time.Duration) (*history.State, store.Outcome) {
+// readHistory returns a new state if there is no store, or it cannot be read in time.
+func readHistory(dir store.Dir, facts *host.Facts, timeout time.Duration) (*history.State, store.Outcome) {
 	if dir == "" {
 		return history.New(), store.Outcome{}
 	}
@@ -58,7 +58,7 @@ func peek(dir store.Dir, facts *host.Facts, timeout time.Duration) (*history.Sta
 		state   *history.State
 		outcome store.Outcome
 	}
-	seen := *facts // a copy, since work that is given up on may still read it
+	seen := *facts // a copy, since a call that timed out may still read it
 	found, err := bounded.Within(timeout, func() (p peeked, _ error) {
 		p.state, p.outcome = dir.Peek(&seen)
 		return p, nil
@@ -69,8 +69,8 @@ func peek(dir store.Dir, facts *host.Facts, timeout time.Duration) (*history.Sta
 	return found.state, found.outcome
 }
 
-// bringUpToDate lets a state that will not be saved observe the facts. The state may be nil.
-func bringUpToDate(state *history.State, site policy.Policy, facts *host.Facts, booting bool) {
+// observe updates a state that will not be saved. The state may be nil.
+func observe(state *history.State, site policy.Policy, facts *host.Facts, booting bool) {
 	if state == nil {
 		return
 	}
@@ -81,10 +81,11 @@ func bringUpToDate(state *history.State, site policy.Policy, facts *host.Facts, 
 	}
 }
 
-// followRootsAccept applies root's --accept to a user's own history. A fault since then still shows in root's.
-func followRootsAccept(known health.Site, facts *host.Facts) {
-	if roots := known.RootHistory; roots != nil && roots.Accepted.After(known.History.Accepted) && !known.Booting && !facts.TimedOut {
-		known.History.Accept(facts, health.Faulty(known.Policy, facts), roots.Accepted)
+// applyRootAccept applies root's --accept to a user's own history. A fault since then still shows in root's.
+func applyRootAccept(known health.Site, facts *host.Facts) {
+	root := known.RootHistory
+	if root != nil && root.Accepted.After(known.History.Accepted) && !known.Booting && !facts.TimedOut {
+		known.History.Accept(facts, health.Faulty(known.Policy, facts), root.Accepted)
 	}
 }
 
@@ -96,13 +97,13 @@ func (inv *invocation) store(c *cli.Context, site policy.Policy) store.Dir {
 	case site.State != "":
 		return store.Dir(site.State)
 	case os.Geteuid() == 0:
-		return rootsStore
+		return rootStore
 	}
 	base := os.Getenv("XDG_STATE_HOME")
 	if !filepath.IsAbs(base) {
 		home, err := os.UserHomeDir()
 		if err != nil {
-			return rootsStore // which can at least be read
+			return rootStore // which can at least be read
 		}
 		base = filepath.Join(home, ".local/state")
 	}

@@ -70,7 +70,7 @@ func (inv *invocation) gatherAs(c *cli.Context, request source.Request) (*host.F
 // gatherDevice also picks the adapters that the command's argument names.
 func (inv *invocation) gatherDevice(c *cli.Context, wants gather.Wants) (*host.Facts, []host.Adapter, error) {
 	if c.NArg() > 1 {
-		return nil, nil, misuse(c, "name one device, as in mlx5_0 or mlx5_0:1")
+		return nil, nil, usageErrorf(c, "name one device, as in mlx5_0 or mlx5_0:1")
 	}
 	facts, err := inv.gather(c, wants)
 	if err != nil {

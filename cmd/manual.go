@@ -26,22 +26,22 @@ func (inv *invocation) manualCommand() *cli.Command {
 
 func (inv *invocation) manual(c *cli.Context) error {
 	if c.Args().Present() {
-		return misuse(c, "manual takes no arguments")
+		return usageErrorf(c, "manual takes no arguments")
 	}
 	manual := text.Manual{
 		Version: thisBuild().version,
 		Date:    manualDate(),
 		Program: programTopic(c.App),
-		Appendices: []text.Glossary{
+		Appendices: []text.List{
 			programFlags(),
 			{Title: "Environment", Entries: []text.Definition{
-				{Term: "NO_COLOR", Meaning: "turns colour off"},
-				{Term: "XDG_STATE_HOME", Meaning: "holds the history of a user other than root (default: ~/.local/state)"},
+				{Term: "NO_COLOR", Description: "turns colour off"},
+				{Term: "XDG_STATE_HOME", Description: "holds the history of a user other than root (default: ~/.local/state)"},
 			}},
 			{Title: "Files", Entries: []text.Definition{
-				{Term: defaultConfig, Meaning: "the site's settings, all of them optional"},
-				{Term: string(rootsStore), Meaning: "what root's checks have seen"},
-				{Term: "/usr/share/ibdoctor", Meaning: "a package's files for cron, Slurm, NHC, Prometheus and Kubernetes"},
+				{Term: defaultConfig, Description: "the site's settings, all of them optional"},
+				{Term: string(rootStore), Description: "the history of root's checks"},
+				{Term: "/usr/share/ibdoctor", Description: "the package's files for cron, Slurm, NHC, Prometheus and Kubernetes"},
 			}},
 		},
 		SeeAlso: []string{"mstflint(1)", "ibstat(8)", "lspci(8)", "opensm(8)", "sminfo(8)"},
@@ -52,7 +52,7 @@ func (inv *invocation) manual(c *cli.Context) error {
 	return text.ManPage(inv.stdout, manual)
 }
 
-// manualDate is today, unless a reproducible build names the day.
+// manualDate is today, unless a reproducible build sets the date.
 func manualDate() time.Time {
 	if seconds, err := strconv.ParseInt(os.Getenv("SOURCE_DATE_EPOCH"), 10, 64); err == nil {
 		return time.Unix(seconds, 0).UTC()

@@ -47,7 +47,7 @@ func (inv *invocation) chooseOutput() error {
 	for _, flag := range []string{"from", "log", "config", "state", "drain-file"} {
 		input := line.value(flag)
 		if flag == "state" {
-			input = cmp.Or(store.Dir(input), rootsStore).File()
+			input = cmp.Or(store.Dir(input), rootStore).File()
 		}
 		if sameFile(file, input) {
 			return usageError{fmt.Errorf("%s is also the input of --%s, and would be lost; name another file with -o", file, flag)}
@@ -112,7 +112,7 @@ func replaceResult(name string, f format, r report.Report, view text.View, timeo
 		defer syscall.Umask(syscall.Umask(0o022))
 	}
 	err := writeOutput(name, content.Bytes(), readableByAll, timeout)
-	if err != nil { // on a full disk, the last run's verdict would otherwise pass for this one's
+	if err != nil { // on a full disk, the last run's result would otherwise be taken for this one's
 		_, _ = bounded.Within(minWriteTime, func() (bool, error) {
 			target, replaceable := atomicfile.Target(name)
 			return replaceable && os.Remove(target) == nil, nil
@@ -137,14 +137,14 @@ func (inv *invocation) timeToWrite() time.Duration {
 	return max(time.Until(inv.writeBy), minWriteTime)
 }
 
-var errWriteLate = errors.New("it did not take the result within the deadline; a pipe needs a reader, and a slow disk a longer --deadline")
+var errWriteTimeout = errors.New("the write timed out; a pipe needs a reader, and a slow disk needs a longer --deadline")
 
 func writeOutput(name string, content []byte, mode fs.FileMode, timeout time.Duration) error {
 	switch err := atomicfile.Write(name, content, mode, timeout); {
 	case errors.Is(err, bounded.ErrTimeout):
-		return fmt.Errorf("cannot write %s: %w", name, errWriteLate)
+		return fmt.Errorf("cannot write %s: %w", name, errWriteTimeout)
 	case err != nil:
-		return fmt.Errorf("cannot write %s: %w; -o needs a file in a writable directory with room", name, patherr.Cause(err))
+		return fmt.Errorf("cannot write %s: %w; -o needs a file in a writable directory with free space", name, patherr.Cause(err))
 	}
 	return nil
 }
@@ -161,24 +161,24 @@ func sameFile(output, input string) bool {
 
 // fail reports the error that ended a run, and returns the exit code.
 func (inv *invocation) fail(err error) int {
-	var undelivered error
-	if (inv.format.monitor || inv.resultFile != "") && !errors.Is(err, errWriteLate) {
+	var deliveryErr error
+	if (inv.format.monitor || inv.resultFile != "") && !errors.Is(err, errWriteTimeout) {
 		name := ""
 		if inv.line.value("from") == "" {
-			name, _ = os.Hostname() // a nameless report is still a report
+			name, _ = os.Hostname() // the report is useful without it
 		}
-		undelivered = inv.deliver(failedRun("check", name, err), text.View{})
-		if inv.format.stdoutOnly && inv.resultFile == "" && undelivered == nil {
+		deliveryErr = inv.deliver(failedRun("check", name, err), text.View{})
+		if inv.format.stdoutOnly && inv.resultFile == "" && deliveryErr == nil {
 			return verdict.Unknown.ExitCode()
 		}
 	}
 	inv.printError(err)
-	if undelivered != nil && undelivered.Error() != err.Error() {
-		inv.printError(undelivered)
+	if deliveryErr != nil && deliveryErr.Error() != err.Error() {
+		inv.printError(deliveryErr)
 	}
 	// A file that cannot be read leaves the condition unknown, like any other failure.
 	if drained, _ := readDrainFile(inv.line.value("drain-file")); inv.format.name == "npd" && drained.reason != "" {
-		return monitor.NPDProblem // any other code would end the node's condition
+		return monitor.NPDProblem // any other code would clear the node's condition
 	}
 	return verdict.Unknown.ExitCode()
 }

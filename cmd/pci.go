@@ -12,11 +12,11 @@ import (
 func (inv *invocation) pciCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "pci",
-		Usage:     "show each adapter's PCIe path, and judge every hop",
+		Usage:     "show each adapter's PCIe path, and check every hop",
 		UsageText: "ibdoctor pci [DEVICE] [FLAG...]",
-		Description: `Shows the path from the root, with each link against what both its ends can do,
-and the bandwidth, NUMA node and nearest GPU. The part number, payload sizes and
-ACS take root.
+		Description: `Shows the path from the root port, each link beside what both its ends support,
+and the bandwidth, NUMA node and nearest GPU. Reading the part number (VPD),
+payload sizes and ACS needs root.
 
   sudo ibdoctor pci
   sudo lspci -vv | ibdoctor pci --from -`,

@@ -17,7 +17,7 @@ import (
 )
 
 func TestEveryCommandsFindingsAreRegistered(t *testing.T) {
-	commands := [][]string{{"status"}, {"check"}, {"sm"}, {"pci"}, {"counters"}, {"explain"}, {"fabric"}, {"fw-check", foundingFile}, {"fw-info", foundingFile}}
+	commands := [][]string{{"status"}, {"check"}, {"sm"}, {"pci"}, {"counters"}, {"explain"}, {"fabric"}, {"fw-check", introImage}, {"fw-info", introImage}}
 	seen := map[finding.ID]bool{}
 	for _, demo := range fixtures.Hosts() {
 		for _, command := range commands {

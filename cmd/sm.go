@@ -14,38 +14,38 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 )
 
-// surveyDeadline allows for a search of thousands of nodes.
-const surveyDeadline = 20 * time.Second
+// smDeadline allows for a search of thousands of nodes.
+const smDeadline = 20 * time.Second
 
 func (inv *invocation) smCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "sm",
-		Usage:     "show who manages each subnet, and whether it would survive a failure",
+		Usage:     "show each subnet's master and standby SMs, and check them",
 		UsageText: "ibdoctor sm [DEVICE[:PORT]] [FLAG...]",
-		Description: `Lists each subnet's managers, and asks every one of them and the subnet
-administrator. If that is silent, it searches the subnet by directed route, so
-run it on one host, and check on the rest. It takes root. Exits 2 if there is no
-working master, and 3 if it could not ask.
+		Description: `Lists the SMs of each subnet, and queries each of them and the SA. If the SA
+does not respond, it searches the subnet by directed route, so run it on one
+host, and run check on the others. It needs root. Exits 2 if there is no working
+master SM, and 3 if it could not send its queries.
 
   sudo ibdoctor sm
   sudo ibdoctor sm mlx4_0:2 --json
   sudo ibdoctor sm --watch`,
 		Flags: withCommonFlags(slices.Concat(watchFlags("print handovers and outages as they happen"), settingFlags("m-key"), []cli.Flag{
-			boolFlag("search", "search the subnet in any case, for a manager that the master does not know"),
-			deadlineFlag(surveyDeadline),
+			boolFlag("search", "always search the subnet, to find an SM that the master does not know"),
+			deadlineFlag(smDeadline),
 		}), "log", "state"),
-		Action: inv.onceOrWatching(inv.action(func(c *cli.Context, _ *text.View) (report.Report, error) {
-			r, _, err := inv.surveyManagers(c, discover.SearchIfNeeded)
+		Action: inv.onceOrWatch(inv.action(func(c *cli.Context, _ *text.View) (report.Report, error) {
+			r, _, err := inv.diagnoseSMs(c, discover.SearchIfNeeded)
 			if err != nil {
 				return nil, err
 			}
 			return r, nil
-		}), inv.watchManagers),
+		}), inv.watchSMs),
 	}
 }
 
-// surveyManagers also reports whether a read is stuck.
-func (inv *invocation) surveyManagers(c *cli.Context, search discover.SearchPolicy) (r *report.SMs, stuck bool, err error) {
+// diagnoseSMs also reports whether a read is stuck.
+func (inv *invocation) diagnoseSMs(c *cli.Context, search discover.SearchPolicy) (r *report.SMs, stuck bool, err error) {
 	site, err := inv.readSite(c)
 	if err != nil {
 		return nil, false, err
@@ -62,21 +62,21 @@ func (inv *invocation) surveyManagers(c *cli.Context, search discover.SearchPoli
 	return report.NewSMs(e, facts.SMSets(chosen)), facts.TimedOut, nil
 }
 
-// watchManagers does not search, or it would do so again and again for as long as an outage lasts.
-func (inv *invocation) watchManagers(c *cli.Context) error {
+// watchSMs does not search the subnet, since it would do so at every interval of an outage.
+func (inv *invocation) watchSMs(c *cli.Context) error {
 	if inv.from(c) != "" {
-		return misuse(c, "--watch needs a live host: a copy cannot ask the subnet")
+		return usageErrorf(c, "--watch needs a live host: --from sends no MADs")
 	}
 	view := inv.viewOf(inv.stdout)
-	var history report.SMWatch
+	var changes report.SMWatch
 	return watch(c, func(interval uint) (bool, error) {
 		now := time.Now()
-		r, stuck, err := inv.surveyManagers(c, discover.SearchNever)
+		r, stuck, err := inv.diagnoseSMs(c, discover.SearchNever)
 		if err != nil {
 			return true, err
 		}
 		inv.exitCode = r.Status.ExitCode()
-		events := history.Next(r, now)
+		events := changes.Next(r, now)
 		switch {
 		case stuck: // more readers would pile up
 			return true, inv.deliver(r, view)

@@ -16,16 +16,16 @@ func (inv *invocation) snapshotCommand() *cli.Command {
 		Name:      "snapshot",
 		Usage:     "save everything needed to diagnose this host elsewhere",
 		UsageText: "ibdoctor snapshot -o FILE [--redact] [FLAG...]",
-		Description: `Writes the host's facts, the subnet's answers and the drivers' lines of the
+		Description: `Writes the host's facts, the responses to its MADs and the drivers' lines of the
 kernel log to one file. Every command reads it with --from. Exits 0 once the
 file is written, whatever it shows.
 
   sudo ibdoctor snapshot -o node7.json --redact
   ssh node7 sudo ibdoctor snapshot -o - | ibdoctor --from -`,
 		Flags: withCommonFlags([]cli.Flag{
-			outputFlag("write to `FILE` (- for standard output)"),
+			outputFlag("write to `FILE` (- for stdout)"),
 			boolFlag("redact", "keep only known wording and technical values: no names or addresses"),
-			deadlineFlag(surveyDeadline),
+			deadlineFlag(smDeadline),
 		}, "ignore", "require"),
 		Action: inv.snapshot,
 	}
@@ -37,10 +37,10 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 		return err
 	}
 	if c.Args().Present() || output == "" && isTerminal(inv.stdout) {
-		return misuse(c, "name the file to write with -o")
+		return usageErrorf(c, "name the file to write with -o")
 	}
 	if sameFile(output, c.String("from")) || sameFile(output, c.String("log")) {
-		return misuse(c, "%s is also the input, and would be lost", output)
+		return usageErrorf(c, "%s is also the input, and would be lost", output)
 	}
 	site, err := inv.readSite(c)
 	if err != nil {
@@ -58,7 +58,7 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 	}
 	if output == "" || output == "-" {
 		if _, err := inv.stdout.Write(content); err != nil {
-			return fmt.Errorf("cannot write the snapshot: %s", err.Error()) // unwrapped: even a closed pipe is a failure here
+			return fmt.Errorf("cannot write the snapshot: %s", err.Error()) // not %w, since even EPIPE is a failure here
 		}
 		return nil
 	}
@@ -67,12 +67,12 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 		return err
 	}
 
-	// What is missing is better learnt now than after the file has been sent.
+	// Say what is missing now, before the user sends the file.
 	missing := health.Diagnose(facts, facts.Adapters()).NotChecked
 	for i := range missing {
 		missing[i].Essential = false // the file is written, whatever it lacks
 	}
-	r := report.New(c.Command.Name, facts.Name, done("snapshot", missing...))
-	r.Summary = fmt.Sprintf("wrote %d kB to %s, which --from reads", (len(content)+999)/1000, output)
+	r := report.New(c.Command.Name, facts.Name, completed("snapshot", missing...))
+	r.Summary = fmt.Sprintf("wrote %d kB to %s; read it with --from", (len(content)+999)/1000, output)
 	return inv.deliver(&r, inv.viewOf(inv.stdout))
 }

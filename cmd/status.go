@@ -15,10 +15,10 @@ func (inv *invocation) statusCommand() *cli.Command {
 		Name:      "status",
 		Usage:     "show adapters and ports, and diagnose them",
 		UsageText: "ibdoctor status [DEVICE[:PORT]] [FLAG...]",
-		Description: `Starts from the PCI bus, so it finds a card whose driver failed. Name a device
-by RDMA name, PCI address, interface or GUID to see all of its fields.
-Without root, the subnet and the kernel log are listed as not checked. It uses
-what check has learnt, and changes none of it.
+		Description: `Starts from the PCI bus, so it also finds an HCA whose driver failed. Name a
+device by RDMA name, PCI address, interface or GUID to see all of its fields.
+Without root, the subnet and the kernel log are listed as not checked. It reads
+the history that check keeps, and does not change it.
 
   sudo ibdoctor
   ibdoctor status mlx5_0:1
@@ -39,15 +39,15 @@ func (inv *invocation) diagnoseHost(c *cli.Context, view *text.View) (report.Rep
 	if err != nil {
 		return nil, err
 	}
-	known, forgotten := inv.recall(c, site.Policy, facts)
+	known, historyResult := inv.loadHistory(c, site.Policy, facts)
 	result := health.DiagnoseAt(known, facts, chosen)
-	result.Merge(forgotten)
+	result.Merge(historyResult)
 	return report.NewHost(site.envelope(health.HostQuestion, facts.Name, result), chosen), nil
 }
 
-// siteWants is all that the rules for a host look at. Labels are only for show.
-func siteWants(site policy.Policy, labels bool) gather.Wants {
-	wants := gather.Wants{Log: true, PCIe: true, Errors: true, SM: true, Neighbours: true, ExtendedErrors: true, VPD: labels}
+// siteWants is all that the rules for a host look at. The VPD is only displayed.
+func siteWants(site policy.Policy, vpd bool) gather.Wants {
+	wants := gather.Wants{Log: true, PCIe: true, Errors: true, SM: true, Neighbours: true, ExtendedErrors: true, VPD: vpd}
 	wants.MKey, wants.SAOnly, wants.NoMADs = site.MKey, site.Queries == policy.SAQueries, site.Queries == policy.NoQueries
 	for _, key := range site.PKeys {
 		wants.PKeys = append(wants.PKeys, key.Value)

@@ -10,7 +10,7 @@ import (
 // scripts/package sets these through the linker.
 var packagedVersion, packagedCommit string
 
-// A build says what the program was made from. The commit is empty if nothing recorded it.
+// A build identifies the source of the program. The commit is empty if nothing recorded it.
 type build struct{ version, commit string }
 
 func thisBuild() build {

@@ -10,8 +10,8 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// shortestInterval keeps a watch from flooding the firmware or the manager.
-const shortestInterval = 100 * time.Millisecond
+// minInterval keeps a watch from flooding the firmware or the SM.
+const minInterval = 100 * time.Millisecond
 
 func watchFlags(usage string) []cli.Flag {
 	return []cli.Flag{
@@ -21,20 +21,20 @@ func watchFlags(usage string) []cli.Flag {
 	}
 }
 
-// onceOrWatching picks one of a command's two actions by --watch.
-func (inv *invocation) onceOrWatching(once, watching cli.ActionFunc) cli.ActionFunc {
+// onceOrWatch picks one of a command's two actions by --watch.
+func (inv *invocation) onceOrWatch(once, watching cli.ActionFunc) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		if !c.Bool("watch") {
 			if c.IsSet("interval") || c.IsSet("count") {
-				return misuse(c, "--interval and --count go with --watch")
+				return usageErrorf(c, "--interval and --count need --watch")
 			}
 			return once(c)
 		}
 		if info, err := os.Stat(inv.from(c)); inv.from(c) != "" && (err != nil || !info.IsDir()) {
-			return misuse(c, "--watch needs a live host, and a saved one never changes")
+			return usageErrorf(c, "--watch needs a live host, not a saved one")
 		}
-		if c.Duration("interval") < shortestInterval {
-			return misuse(c, "--interval must be %s or more: each reading costs firmware commands", shortestInterval)
+		if c.Duration("interval") < minInterval {
+			return usageErrorf(c, "--interval must be %s or more: each reading sends commands to the firmware", minInterval)
 		}
 		if err := checkFlags(c); err != nil {
 			return err

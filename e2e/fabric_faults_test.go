@@ -274,7 +274,7 @@ func TestLabFabricCutShort(t *testing.T) {
 		lab(t, "stats").want(0, "peak_outstanding 4 ")
 
 		time.Sleep(100 * time.Millisecond) // for the replies that were still on their way
-		doctor(t, "fabric", "--deadline", "500ms", "--json", "-o", baseline).want(3, "is left as it was")
+		doctor(t, "fabric", "--deadline", "500ms", "--json", "-o", baseline).want(3, "was not replaced")
 		run(t, binary, "fabric", "--from", baseline).want(1, "1296 cables")
 		if shown := onTerminal(t, "", "fabric", "--deadline", "2s"); !strings.Contains(shown, "\r\x1b[Ksweeping: ") {
 			t.Errorf("no progress on a terminal:\n%q", shown)

@@ -54,7 +54,7 @@ func TestPageMarksOnlyTheBadCable(t *testing.T) {
 	b.clickAt(pin.X, pin.Y+150) // the leaf, at the cable's end
 	b.wantText("#details", "switch, tier 1", m.named("leaf1").GUID.String(), "host2 port 1", "4X HDR · Active · no errors")
 	b.click("#details .port .link")
-	b.wantText("#details", "adapter", m.named("host1").GUID.String())
+	b.wantText("#details", "HCA", m.named("host1").GUID.String())
 	b.press("Escape")
 	b.wantText("#findings", "the link is slower")
 }
@@ -79,7 +79,7 @@ func TestPageShowsWhatIsAbsent(t *testing.T) {
 	b.wantPins("host2", "leaf3", "spine2 port 2 - leaf2 port 4")
 	b.wantText("#verdict", "not checked: counters")
 	b.click(`.pin[title*="leaf3"]`)
-	b.wantText("#details", "no answer", "spine3 port 3")
+	b.wantText("#details", "no response", "spine3 port 3")
 	b.search("host1")
 	b.press("Enter")
 	b.wantText("#details", "Active · errors not read")

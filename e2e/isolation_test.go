@@ -102,7 +102,7 @@ func TestLabMKeyFromIbdiagConf(t *testing.T) {
 		lab(t, "set", "m-key", "0x1234")
 		const script = `mount -t tmpfs tmpfs /etc && mkdir /etc/infiniband-diags && echo m_key=0x1234 >/etc/infiniband-diags/ibdiag.conf &&
 			smpquery -D nodedesc 0,1 && "$0" status --log /dev/null --state "$1" --require far-end`
-		run(t, "sh", "-c", script, binary, t.TempDir()).want(0, "mlx5_0:1 leaf1 1")
+		run(t, "sh", "-c", script, binary, t.TempDir()).want(0, "BOTH SUPPORT mlx5_0:1", " leaf1 1 ")
 		lab(t, "stats").want(0, "m_key_traps 0 ")
 	})
 }

@@ -239,7 +239,7 @@ func TestLabLossIsNoAlarm(t *testing.T) {
 			t.Run("", func(t *testing.T) {
 				t.Parallel()
 				for range 10 {
-					doctor(t, "sm").want(0, "a master that answers")
+					doctor(t, "sm").want(0, "a master SM that responds")
 				}
 			})
 		}

@@ -40,6 +40,8 @@ type NotChecked struct {
 	Required  bool   `json:"required,omitempty"` // by the site, which makes it essential
 	NeedsRoot bool   `json:"needs_root,omitempty"`
 	Fix       []Step `json:"fix,omitempty"`
+	// NotInCopy is true if the check needs a live host, or something that a saved copy of the host lacks.
+	NotInCopy bool `json:"-"`
 	// Booting is true if the check was left open because the host is within its boot grace.
 	Booting bool `json:"-"`
 }

@@ -1,5 +1,5 @@
-// Package render words reports, for people and for programs. Whatever a log, a
-// device or a file name holds, it reaches the output as plain text.
+// Package render holds what the output formats share, including all escaping, and the JSON and topology formats.
+// Whatever a log, a device or a file name contains, it reaches the output as plain text.
 package render
 
 import (
@@ -28,7 +28,7 @@ func Printable(s string) string {
 	return out.String()
 }
 
-// PrintableLines escapes all that Printable does but the tabs and newlines of a layout.
+// PrintableLines is [Printable], but keeps tabs and newlines.
 func PrintableLines(text string) string {
 	var out strings.Builder
 	for {
@@ -41,9 +41,9 @@ func PrintableLines(text string) string {
 	}
 }
 
-// Quotable leaves only ASCII that means nothing inside either of a shell's quotes.
+// ShellSafe keeps only the ASCII that has no special meaning inside a shell's single or double quotes.
 // NHC passes a reason through eval, as root.
-func Quotable(s string) string {
+func ShellSafe(s string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r == '\'', r == '"':
@@ -55,12 +55,15 @@ func Quotable(s string) string {
 	}, OneLine(s))
 }
 
-// NagiosText escapes the bar too, which on any line would start performance data.
-func NagiosText(s string) string { return strings.ReplaceAll(Printable(s), "|", `\x7c`) }
+// Nagios also escapes "|", which starts performance data on any line.
+func Nagios(s string) string { return strings.ReplaceAll(Printable(s), "|", `\x7c`) }
 
-// EscapeRoff keeps what is copied from the page fit for a shell, and a word that starts a line from being a macro.
-func EscapeRoff(text string) string {
-	return strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`, "^", `\(ha`, " .", ` \&.`, "\n.", "\n\\&.").Replace(text)
+// Roff escapes text so that commands can be copied from the man page, and no line starts a macro.
+func Roff(text string) string {
+	return strings.NewReplacer(
+		`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`, "^", `\(ha`, " .", ` \&.`, "\n.", "\n\\&.",
+	).Replace(text)
 }
 
+// OneLine replaces each run of white space with one space.
 func OneLine(s string) string { return strings.Join(strings.Fields(s), " ") }

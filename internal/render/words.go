@@ -10,14 +10,13 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/report"
-	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // NoAdapter is the note that explains why a host has no verdict.
 const NoAdapter finding.ID = "no-adapter"
 
-// Alarms come worst first, and among the critical the host's own lead.
+// Alarms returns the warnings and critical findings, worst first. Those that drain the host come before all others.
 func Alarms(r *report.Envelope) []finding.Finding {
 	var own, others []finding.Finding
 	for _, f := range r.Findings {
@@ -30,6 +29,7 @@ func Alarms(r *report.Envelope) []finding.Finding {
 	return append(own, others...)
 }
 
+// NamesOf returns the subjects' names.
 func NamesOf(subjects []finding.Subject) []string {
 	names := make([]string, len(subjects))
 	for i, subject := range subjects {
@@ -49,23 +49,25 @@ func Distinct[T any](items []T, name func(T) string) []string {
 	return names
 }
 
+// Enumerate lists a few names, and counts the rest.
 func Enumerate(names []string) string {
-	const most = 4
-	if len(names) <= most {
+	const limit = 4
+	if len(names) <= limit {
 		return strings.Join(names, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit-1], ", "), len(names)-limit+1)
 }
 
-func WordMention(m report.Mention) string {
+// DescribeMention gives "subject: title (id)".
+func DescribeMention(m report.Mention) string {
 	if m.Subject != "" {
 		m.Title = m.Subject + ": " + m.Title
 	}
 	return m.Title + " (" + string(m.ID) + ")"
 }
 
-// RateCensus gives the commonest rate first, as in "1290 at 4X HDR, 6 at 4X EDR".
-func RateCensus(r *report.Fabric) string {
+// RateCounts gives the most common rate first, as in "1290 at 4X HDR, 6 at 4X EDR".
+func RateCounts(r *report.Fabric) string {
 	counts := map[ib.Rate]int{}
 	for i := range r.Links {
 		if rate, known := r.Links[i].Rate(); known {
@@ -75,9 +77,23 @@ func RateCensus(r *report.Fabric) string {
 	rates := slices.SortedFunc(maps.Keys(counts), func(a, b ib.Rate) int {
 		return cmp.Or(counts[b]-counts[a], cmp.Compare(b.DataGbps(), a.DataGbps()), cmp.Compare(a.Name(), b.Name()))
 	})
-	return words.Names(rates, 12, func(rate ib.Rate) string { return fmt.Sprintf("%d at %s", counts[rate], rate.Name()) })
+	const limit = 12
+	return words.Names(rates, limit, func(rate ib.Rate) string { return fmt.Sprintf("%d at %s", counts[rate], rate.Name()) })
 }
 
-func WhereAndWhen(s *subnet.Sweep) string {
-	return fmt.Sprintf("from %s on %s", s.Port, s.Time.Format("2006-01-02 at 15:04 MST"))
+// SweepOrigin says from which port a sweep was made, and when.
+func SweepOrigin(r *report.Fabric) string {
+	address := r.Node(r.Sweep.From.GUID).Address
+	if own, cabled := r.CableAt(r.Sweep.From); cabled {
+		address = r.AddressOf(own.Near)
+	}
+	return fmt.Sprintf("from %s on %s", WithLID(r.Sweep.Port, address.LID), r.Sweep.Time.Format("2006-01-02 at 15:04 MST"))
+}
+
+// WithLID adds a port's LID to its name, if it has one.
+func WithLID(name string, lid ib.LID) string {
+	if lid == 0 {
+		return name
+	}
+	return fmt.Sprintf("%s (LID %d)", name, lid)
 }

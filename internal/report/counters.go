@@ -15,14 +15,15 @@ type Counters struct {
 	Ports []PortCounters `json:"counters,omitzero"`
 }
 
-// PortCounters are one port's totals, and with --watch what they did in the last interval.
+// PortCounters are one port's totals, and with --watch their growth in the last interval.
 type PortCounters struct {
 	Port      string            `json:"port"`
+	LID       *ib.LID           `json:"-"`
 	Values    map[string]uint64 `json:"values"` // by their names in sysfs, where data counts words of 4 bytes
 	Saturated []string          `json:"saturated,omitempty"`
 
 	Seconds float64           `json:"seconds,omitempty"`
-	Growth  map[string]uint64 `json:"growth,omitzero"` // lacks a counter that is full, or was reset
+	Growth  map[string]uint64 `json:"growth,omitzero"` // lacks a counter that is saturated, or was reset
 }
 
 // NewCounters describes the ports whose counters could be read.
@@ -31,6 +32,9 @@ func NewCounters(e Envelope, chosen []host.Adapter) *Counters {
 	for _, a := range host.WithoutVFs(chosen) {
 		for _, port := range a.Ports {
 			counters := PortCounters{Port: port.Name, Values: map[string]uint64{}}
+			if port.InfiniBand() && port.HasLink() { // a down port keeps a stale LID
+				counters.LID = unlessZero(port.LID.Or(0))
+			}
 			for name, value := range port.Counters.Or(nil) {
 				if n, ok := value.Get(); ok {
 					counters.Values[name] = n
@@ -48,7 +52,7 @@ func NewCounters(e Envelope, chosen []host.Adapter) *Counters {
 			}
 		}
 	}
-	e.summarise("read the counters of " + words.Count(len(all), "port") + "; only their growth shows a fault")
+	e.summarise("read the counters of " + words.Count(len(all), "port") + "; totals alone do not show a fault, only growth does")
 	return &Counters{e, all}
 }
 

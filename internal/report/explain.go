@@ -29,7 +29,8 @@ func NewLogs(e Envelope, read []Log) *Logs {
 	if len(read) > 1 {
 		where = words.Count(len(read), "file")
 	}
-	e.summarise(fmt.Sprintf("no failures found in %s of %s; ibdoctor knows those of InfiniBand and of the layers around it", words.Count(lines, "line"), where))
+	const scope = "ibdoctor recognises only those of InfiniBand and related software"
+	e.summarise(fmt.Sprintf("no failures found in %s of %s; %s", words.Count(lines, "line"), where, scope))
 	return &Logs{e, read}
 }
 

@@ -8,13 +8,13 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// A Fabric is the report of fabric, with the map that was judged. [files.Read] takes its JSON back.
+// A Fabric is the report of fabric, with the map that was checked. [files.Read] takes its JSON back.
 type Fabric struct {
 	Envelope
 	*subnet.Graph
 }
 
-// NewFabric words the verdict on a map.
+// NewFabric summarises the verdict on a map.
 func NewFabric(command, host string, g *subnet.Graph, v verdict.Verdict) *Fabric {
 	r := &Fabric{New(command, host, v), g}
 	if len(g.Links) == 0 {
@@ -38,10 +38,10 @@ func NewFabric(command, host string, g *subnet.Graph, v verdict.Verdict) *Fabric
 	return r
 }
 
-// Census says what is on the map, as in "6 switches, 16 adapters and 32 cables".
-func (r *Fabric) Census() string {
+// Inventory says what is on the map, as in "6 switches, 16 HCAs and 32 cables".
+func (r *Fabric) Inventory() string {
 	const aggregation = "aggregation node"
-	nouns := map[subnet.Kind]string{subnet.Switch: "switch", subnet.Adapter: "adapter", subnet.Router: "router"}
+	nouns := map[subnet.Kind]string{subnet.Switch: "switch", subnet.Adapter: "HCA", subnet.Router: "router"}
 	counts := map[string]int{"cable": len(r.Links)}
 	for i := range r.Nodes {
 		if n := &r.Nodes[i]; n.IsAggregationNode() {
@@ -51,7 +51,7 @@ func (r *Fabric) Census() string {
 		}
 	}
 	var parts []string
-	for _, noun := range []string{"switch", "adapter", "router", aggregation, "cable"} {
+	for _, noun := range []string{"switch", "HCA", "router", aggregation, "cable"} {
 		if counts[noun] > 0 || noun == "cable" {
 			parts = append(parts, words.Count(counts[noun], noun))
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// Firmware is the report of fw-check, and of fw-info, which has no cards.
+// Firmware is the report of fw-check, and of fw-info, which has no HCAs.
 type Firmware struct {
 	Envelope
 	Images []Image        `json:"images,omitzero"`
@@ -49,7 +49,7 @@ type Image struct {
 
 	Sections  int                  `json:"sections,omitempty"`
 	Unchecked []firmware.Unchecked `json:"unchecked,omitempty"`
-	Fit       flash.Fit            `json:"fit,omitempty"` // its best on any card
+	Fit       flash.Fit            `json:"fit,omitempty"` // its best fit on any HCA
 	Intact    *bool                `json:"intact"`        // null if it could not be checked
 }
 
@@ -59,7 +59,7 @@ type Hardware struct {
 	Revision uint8  `json:"revision"`
 }
 
-// A Card is what images were compared with.
+// A Card is an HCA that images were compared with.
 type Card struct {
 	Name         string        `json:"name"`
 	PCI          hw.PCIAddress `json:"pci,omitempty"`
@@ -83,12 +83,13 @@ func Listing(offers []flash.Offer) []Image {
 	images := []Image{}
 	for _, o := range offers {
 		if o.Image != nil || len(o.File.Boards) == 0 {
-			images = append(images, describeOffer(o))
+			images = append(images, describeImage(o))
 			continue
 		}
 		for _, board := range o.File.Boards {
-			listed := describeOffer(o)
-			listed.PSID, listed.Vendor, listed.PartNumber, listed.Description = board.PSID, board.PSID.Vendor(), board.PartNumber, board.Description
+			listed := describeImage(o)
+			listed.PSID, listed.Vendor = board.PSID, board.PSID.Vendor()
+			listed.PartNumber, listed.Description = board.PartNumber, board.Description
 			if o.File.Format == firmware.MFA2 {
 				listed.UnconfirmedVersion = knownVersion(board.Version)
 			} else {
@@ -100,18 +101,18 @@ func Listing(offers []flash.Offer) []Image {
 	return images
 }
 
-// NewComparison describes images, and the cards that they were compared with.
+// NewComparison describes images, and the HCAs that they were compared with.
 func NewComparison(e Envelope, v flash.Assessment) *Firmware {
 	images, cards := []Image{}, []Card{}
 	for _, o := range v.Offers {
-		image := describeOffer(o)
+		image := describeImage(o)
 		image.Fit = v.FitOf(o)
 		images = append(images, image)
 	}
 	for _, m := range v.Matches {
 		card := describeCard(m.Card)
 		card.Fit, card.Change = m.Fit, m.Change()
-		if at := slices.Index(v.Offers, m.Offer); at >= 0 { // else its archive has only other cards' boards
+		if at := slices.Index(v.Offers, m.Offer); at >= 0 { // else its archive has only boards for other HCAs
 			card.Image = &at
 			if psid, known := m.Card.PSID(); known && images[at].PSID != "" {
 				card.PSIDDiffers = psid.Differences(images[at].PSID)
@@ -135,20 +136,20 @@ func passSummary(r *Firmware) string {
 	if len(r.Images[*r.Cards[0].Image].Unchecked) > 0 {
 		summary = "no damage was found in what could be checked"
 	}
-	summary += ", and its PSID is that of " + r.Cards[0].Name
+	summary += ", and its PSID matches " + r.Cards[0].Name
 	if len(r.Cards) > 1 {
-		summary += " and of " + words.Count(len(r.Cards)-1, "more card")
+		summary += " and " + words.Count(len(r.Cards)-1, "more HCA")
 	}
 	return summary
 }
 
-// NewCardList describes cards that were compared with no image.
+// NewCardList describes HCAs that were compared with no image.
 func NewCardList(e Envelope, cards []flash.Card) *Firmware {
 	described := []Card{}
 	for _, c := range cards {
 		described = append(described, describeCard(c))
 	}
-	e.Summary = words.Count(len(cards), "card") + " with Mellanox firmware, and no image to check"
+	e.Summary = words.Count(len(cards), "HCA") + " with Mellanox firmware, and no image to check"
 	return &Firmware{Envelope: e, Images: []Image{}, Cards: described}
 }
 
@@ -163,7 +164,7 @@ func describeCard(c flash.Card) Card {
 	return card
 }
 
-func describeOffer(o flash.Offer) Image {
+func describeImage(o flash.Offer) Image {
 	described := Image{File: o.File.Path, Members: o.File.Members(), Format: o.File.Format, Boards: len(o.File.Boards)}
 	for _, layer := range o.File.Packing {
 		described.PackedIn = append(described.PackedIn, layer.Format)
@@ -191,7 +192,7 @@ func (d *Image) add(i *firmware.Image) {
 	if i.Intact() {
 		d.Security = append([]string{}, i.Security.Attributes()...)
 	}
-	// A signature is no part of the firmware, so the rest can be intact without it.
+	// A signature is not part of the firmware, so the rest can be intact without it.
 	if !i.Intact() || !slices.ContainsFunc(i.Unchecked, func(part firmware.Unchecked) bool { return part != firmware.Signature }) {
 		d.Intact = new(i.Intact())
 	}

@@ -37,17 +37,17 @@ func NewHost(e Envelope, chosen []host.Adapter) *Host {
 	return &Host{e, Adapters(chosen)}
 }
 
-// An Adapter is a card, a function of one, or a software device.
+// An Adapter is an HCA, a PCI function of one, or a software device.
 type Adapter struct {
 	Name         string           `json:"name,omitempty"` // of the RDMA device
 	PCI          hw.PCIAddress    `json:"pci,omitempty"`
-	Parent       hw.PCIAddress    `json:"parent,omitempty"`   // of a virtual function
+	Parent       hw.PCIAddress    `json:"parent,omitempty"`   // of a VF
 	Role         host.Role        `json:"role,omitempty"`     // if it carries none of the host's traffic
-	Software     bool             `json:"software,omitempty"` // such as Soft-RoCE, which has no card
+	Software     bool             `json:"software,omitempty"` // such as Soft-RoCE, which has no HCA
 	Model        string           `json:"model,omitempty"`
 	Driver       string           `json:"driver,omitempty"`
 	Unbound      bool             `json:"unbound,omitempty"`
-	PSID         string           `json:"psid,omitempty"` // as read, whatever it holds
+	PSID         string           `json:"psid,omitempty"` // as read, even if it is malformed
 	Firmware     string           `json:"firmware,omitempty"`
 	NodeType     string           `json:"node_type,omitempty"`
 	CAType       string           `json:"ca_type,omitempty"`
@@ -59,7 +59,7 @@ type Adapter struct {
 	PCIeCapable  *hw.PCIeLink     `json:"pcie_capable,omitempty"`
 	VPD          *hw.VPD          `json:"label,omitempty"`
 	Temperatures []hw.Temperature `json:"temperatures,omitempty"`
-	PortCount    int              `json:"port_count,omitempty"` // Ports may hold only the one asked for
+	PortCount    int              `json:"port_count,omitempty"` // Ports may hold only the one that was named
 	Ports        []Port           `json:"ports"`
 	Unreadable   Unreadable       `json:"unreadable,omitempty"`
 }
@@ -76,8 +76,8 @@ type Port struct {
 	LID            *ib.LID          `json:"lid,omitempty"`
 	LMC            *uint8           `json:"lmc,omitempty"`
 	SMLID          *ib.LID          `json:"sm_lid,omitempty"`
-	SMState        string           `json:"sm_state,omitempty"` // only if it was asked
-	SMGUID         *ib.GUID         `json:"sm_guid,omitempty"`  // only if it answered
+	SMState        string           `json:"sm_state,omitempty"` // only if it was queried
+	SMGUID         *ib.GUID         `json:"sm_guid,omitempty"`  // only if it responded
 	Capabilities   *ib.Capabilities `json:"capability_mask,omitempty"`
 	GUID           *ib.GUID         `json:"guid,omitempty"`
 	Interface      string           `json:"interface,omitempty"`
@@ -88,7 +88,7 @@ type Port struct {
 	Unreadable     Unreadable       `json:"unreadable,omitempty"`
 }
 
-// A Peer is the port at the far end of a cable.
+// A Peer is the link partner.
 type Peer struct {
 	Description string        `json:"description,omitempty"`
 	GUID        ib.GUID       `json:"guid"`
@@ -163,8 +163,8 @@ func describePort(p host.Port) Port {
 		port.RateGbps, port.Lanes, port.Speed = &rate.Gbps, rate.Lanes, rate.Speed
 	}
 	probe, _ := p.Subnet.Probe.Get()
-	if manager, ok := probe.Info.Get(); ok {
-		port.SMState, port.SMGUID = manager.State.String(), &manager.GUID
+	if sm, ok := probe.Info.Get(); ok {
+		port.SMState, port.SMGUID = sm.State.String(), &sm.GUID
 	} else if subnet.Unanswered(probe.Info) {
 		port.SMState = Silent
 	}

@@ -25,7 +25,7 @@ type Slot struct {
 	NUMANode   *uint16       `json:"numa_node,omitempty"`
 	GPU        *GPU          `json:"nearest_gpu,omitempty"`
 	UsableGbps float64       `json:"usable_gbps,omitempty"` // of the narrowest link on the path
-	PortsGbps  float64       `json:"ports_gbps,omitempty"`  // of the active ports of all the card's functions
+	PortsGbps  float64       `json:"ports_gbps,omitempty"`  // of the active ports of all the HCA's functions
 	Path       []Hop         `json:"path"`                  // from the root down to the adapter itself
 }
 
@@ -35,19 +35,19 @@ type GPU struct {
 	Distance host.Distance `json:"distance"`
 }
 
-// A Hop is one function on the way to an adapter.
+// A Hop is one PCI function on the path to an adapter.
 type Hop struct {
 	PCI      hw.PCIAddress `json:"pci"`
 	Link     *hw.PCIeLink  `json:"link,omitempty"`
 	Capable  *hw.PCIeLink  `json:"capable,omitempty"`
-	Degraded bool          `json:"degraded,omitempty"` // the link that ends here is below what both ends can do
+	Degraded bool          `json:"degraded,omitempty"` // the link that ends here is below what both ends support
 	Config   *hw.Config    `json:"config,omitempty"`
 	Errors   *hw.AER       `json:"aer,omitempty"`
 }
 
 // NewPCI describes the chosen adapters that have a PCI function to themselves.
 func NewPCI(e Envelope, facts *host.Facts, chosen []host.Adapter) *PCI {
-	portsGbps := map[string]float64{} // the functions of a card share its link
+	portsGbps := map[string]float64{} // the functions of an HCA share its link
 	for _, a := range facts.Adapters() {
 		for _, port := range a.Ports {
 			if port.Active() && a.Role == host.DataRole {
@@ -63,15 +63,15 @@ func NewPCI(e Envelope, facts *host.Facts, chosen []host.Adapter) *PCI {
 			slots = append(slots, slot)
 		}
 	}
-	e.summarise("no fault found on the way to " + words.Count(len(slots), "function"))
+	e.summarise("no fault found on the PCIe path to " + words.Count(len(slots), "function"))
 	return &PCI{e, optional(facts.Machine), slots}
 }
 
 func describeSlot(facts *host.Facts, a host.Adapter) Slot {
-	adapter, label := describeAdapter(a), a.VPD.Or(hw.VPD{})
+	adapter, vpd := describeAdapter(a), a.VPD.Or(hw.VPD{})
 	slot := Slot{
 		Name: adapter.Name, PCI: adapter.PCI, Model: adapter.Model, Driver: adapter.Driver,
-		Product: label.Name, PartNumber: label.PartNumber, NUMANode: optional(a.Function.NUMANode),
+		Product: vpd.Name, PartNumber: vpd.PartNumber, NUMANode: optional(a.Function.NUMANode),
 	}
 	if gpu, distance, found := facts.NearestGPU(a.Function); found {
 		slot.GPU = &GPU{gpu, distance}
@@ -85,7 +85,8 @@ func describeSlot(facts *host.Facts, a host.Adapter) Slot {
 	}
 	for _, f := range facts.Path(a.Function) {
 		e := f.PCIe()
-		slot.Path = append(slot.Path, Hop{f.Address, optional(e.Link), optional(e.MaxLink), degraded[f.Address], optional(e.Config), optional(e.Errors)})
+		hop := Hop{f.Address, optional(e.Link), optional(e.MaxLink), degraded[f.Address], optional(e.Config), optional(e.Errors)}
+		slot.Path = append(slot.Path, hop)
 	}
 	return slot
 }

@@ -1,5 +1,5 @@
-// Package report is what a command has to say, as the value behind its JSON.
-// Every renderer works from it alone.
+// Package report holds the result of each command, as the value behind its JSON.
+// Every output format is written from it alone.
 //
 // Keys may be added, but never renamed or removed. An unknown value is absent
 // or null, never zero.
@@ -28,7 +28,7 @@ type Envelope struct {
 	Findings   []finding.Finding    `json:"findings"` // worst first
 	NotChecked []finding.NotChecked `json:"not_checked"`
 
-	// What is left out of the findings.
+	// Findings that are not reported in full.
 	Unverified []finding.Finding `json:"unverified,omitempty"`
 	Ignored    []Mention         `json:"ignored,omitempty"`
 	Unchanged  []Mention         `json:"unchanged,omitempty"`

@@ -8,7 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// The states of an administrator. A manager can be silent too.
+// The states of an SA, as JSON has them. An SM can also be silent.
 const (
 	Responds = "answers"
 	Silent   = "silent"
@@ -26,11 +26,11 @@ type Subnet struct {
 	Port   string           `json:"port"`  // the first of Ports
 	Ports  []string         `json:"ports"` // all of the host's ports that are on it
 	SMs    []SM             `json:"managers"`
-	SA     string           `json:"administrator,omitempty"` // if it was asked
+	SA     string           `json:"administrator,omitempty"` // if it was queried
 	Search *subnet.SMSearch `json:"search,omitempty"`
 }
 
-// A SM is a subnet manager.
+// An SM is a subnet manager.
 type SM struct {
 	LID         *ib.LID  `json:"lid,omitempty"` // it has none before any master has swept
 	GUID        *ib.GUID `json:"guid,omitempty"`
@@ -38,7 +38,7 @@ type SM struct {
 	Priority    *uint8   `json:"priority,omitempty"`
 	State       string   `json:"state"`
 	Activity    *uint32  `json:"activity,omitempty"`
-	Unconfirmed bool     `json:"unconfirmed,omitempty"` // State is the administrator's word, not its own
+	Unconfirmed bool     `json:"unconfirmed,omitempty"` // State comes from the SA's record, not from the SM
 	Route       string   `json:"route,omitempty"`
 }
 
@@ -54,7 +54,7 @@ func NewSMs(e Envelope, subnets []subnet.SMSet) *SMs {
 			entry.SA = Silent
 		}
 		for _, m := range s.SMs {
-			entry.SMs = append(entry.SMs, describeManager(m))
+			entry.SMs = append(entry.SMs, describeSM(m))
 		}
 		described = append(described, entry)
 	}
@@ -67,23 +67,23 @@ func summariseSubnets(subnets []subnet.SMSet) string {
 		return func(s subnet.SMSet) bool { return len(s.In(state)) == 0 }
 	}
 	managed := slices.DeleteFunc(slices.Clone(subnets), lacking(ib.Master))
-	summary := words.Count(len(managed), "subnet") + " with a master that answers"
+	summary := words.Count(len(managed), "subnet") + " with a master SM that responds"
 	if !slices.ContainsFunc(managed, lacking(ib.Standby)) {
 		summary += ", and a standby"
 	}
 	return summary
 }
 
-func describeManager(m subnet.SM) SM {
-	manager := SM{LID: unlessZero(m.LID), GUID: unlessZero(m.GUID), Description: m.Name(), State: Silent, Route: m.Route}
-	account, known := m.LastKnown()
+func describeSM(m subnet.SM) SM {
+	sm := SM{LID: unlessZero(m.LID), GUID: unlessZero(m.GUID), Description: m.Name(), State: Silent, Route: m.Route}
+	info, known := m.LastKnown()
 	if known {
-		manager.Priority = &account.Priority
+		sm.Priority = &info.Priority
 	}
 	if known && !subnet.Unanswered(m.Info) {
-		manager.State, manager.Activity, manager.Unconfirmed = account.State.String(), &account.Activity, !m.Info.Known()
+		sm.State, sm.Activity, sm.Unconfirmed = info.State.String(), &info.Activity, !m.Info.Known()
 	}
-	return manager
+	return sm
 }
 
 func unlessZero[T comparable](value T) *T {

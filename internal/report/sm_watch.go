@@ -16,10 +16,10 @@ type EventKind string
 
 // The kinds of event. An alarm's kind is its severity.
 const (
-	Cleared   EventKind = "cleared"
-	Handover  EventKind = "handover"
-	SMChange  EventKind = "managers" // one has come, gone or changed its state
-	Unchecked EventKind = "unknown"
+	Cleared  EventKind = "cleared"
+	Handover EventKind = "handover"
+	SMChange EventKind = "managers" // an SM has appeared, disappeared or changed its state
+	Unknown  EventKind = "unknown"
 )
 
 // An Event is one change.
@@ -31,15 +31,15 @@ type Event struct {
 	Text    string     `json:"text"`
 }
 
-// A SMWatch turns a series of reports on the subnet managers into events.
+// An SMWatch turns a series of sm reports into events.
 type SMWatch struct {
-	open     []Event         // the alarms and unanswered questions that still stand
-	managers map[string][]SM // by port, as last listed
+	active []Event         // the alarms and incomplete checks that have not cleared
+	sms    map[string][]SM // by port, as last listed
 }
 
 // Next returns what has changed since the report before.
 func (w *SMWatch) Next(r *SMs, now time.Time) []Event {
-	events := slices.Concat(w.managerEvents(r.Subnets), w.alarmEvents(r, now))
+	events := slices.Concat(w.smEvents(r.Subnets), w.alarmEvents(r, now))
 	for i := range events {
 		events[i].Time = now
 	}
@@ -47,92 +47,92 @@ func (w *SMWatch) Next(r *SMs, now time.Time) []Event {
 }
 
 func (w *SMWatch) alarmEvents(r *SMs, now time.Time) (events []Event) {
-	var standing []Event
+	var active []Event
 	for _, f := range r.Findings {
 		if f.Alarms() {
-			standing = append(standing, Event{now, EventKind(f.Severity), f.ID, f.Subject.Name, f.Title})
+			active = append(active, Event{now, EventKind(f.Severity), f.ID, f.Subject.Name, f.Title})
 		}
 	}
 	if r.Status == verdict.Unknown {
 		for _, open := range r.NotChecked {
-			event := Event{Time: now, Kind: Unchecked, ID: finding.ID(open.ID), Text: open.Reason}
+			event := Event{Time: now, Kind: Unknown, ID: finding.ID(open.ID), Text: open.Reason}
 			if len(open.Subjects) > 0 {
 				event.Subject = open.Subjects[0].Name
 			}
-			standing = append(standing, event)
+			active = append(active, event)
 		}
 	}
-	for _, old := range w.open {
-		switch at := slices.IndexFunc(standing, old.same); {
+	for _, old := range w.active {
+		switch at := slices.IndexFunc(active, old.same); {
 		case at >= 0:
-			standing[at].Time = old.Time
-		case r.Status == verdict.Unknown && old.Kind != Unchecked: // out of sight is not mended
-			standing = append(standing, old)
+			active[at].Time = old.Time
+		case r.Status == verdict.Unknown && old.Kind != Unknown: // an alarm that could not be checked has not cleared
+			active = append(active, old)
 		default:
 			old.Kind, old.Text = Cleared, fmt.Sprintf("after %s: %s", now.Sub(old.Time).Round(time.Second), old.Text)
 			events = append(events, old)
 		}
 	}
-	for _, event := range standing {
-		if !slices.ContainsFunc(w.open, event.same) {
+	for _, event := range active {
+		if !slices.ContainsFunc(w.active, event.same) {
 			events = append(events, event)
 		}
 	}
-	w.open = standing
+	w.active = active
 	return events
 }
 
 func (e Event) same(other Event) bool { return e.ID == other.ID && e.Subject == other.Subject }
 
-// managerEvents passes over an outage, in which the list holds only the manager that is silent.
-func (w *SMWatch) managerEvents(subnets []Subnet) (events []Event) {
-	if w.managers == nil {
-		w.managers = map[string][]SM{}
+// smEvents skips an outage, during which the list holds only the SM that does not respond.
+func (w *SMWatch) smEvents(subnets []Subnet) (events []Event) {
+	if w.sms == nil {
+		w.sms = map[string][]SM{}
 	}
 	for _, subnet := range subnets {
-		now, before := subnet.SMs, w.managers[subnet.Port]
+		now, before := subnet.SMs, w.sms[subnet.Port]
 		master, managed := masterOf(now)
 		if !managed {
 			continue
 		}
-		if subnet.SA != Responds { // nothing was heard of the others
+		if subnet.SA != Responds { // without the SA, nothing is known of the other SMs
 			now = append(slices.DeleteFunc(slices.Clone(before), master.same), master)
 			now = slices.DeleteFunc(now, func(m SM) bool { return m.isMaster() && !m.same(master) })
 		}
-		events = append(events, compareManagers(subnet.Port, before, now)...)
+		events = append(events, compareSMs(subnet.Port, before, now)...)
 		for _, port := range subnet.Ports {
-			w.managers[port] = now
+			w.sms[port] = now
 		}
 	}
 	return events
 }
 
-func compareManagers(port string, before, now []SM) (events []Event) {
-	tell := func(kind EventKind, format string, args ...any) {
+func compareSMs(port string, before, now []SM) (events []Event) {
+	add := func(kind EventKind, format string, args ...any) {
 		events = append(events, Event{Kind: kind, Subject: port, Text: fmt.Sprintf(format, args...)})
 	}
 	master, _ := masterOf(now)
 	former, hadMaster := masterOf(before)
 	if hadMaster && !former.same(master) {
-		tell(Handover, "%s is now master, in place of %s", master.name(), former.name())
+		add(Handover, "%s is now master, in place of %s", master.name(), former.name())
 		before = append(slices.DeleteFunc(slices.Clone(before), master.same), master)
 	}
 	for _, m := range now {
 		if at := slices.IndexFunc(before, m.same); at < 0 || before[at].State != m.State {
-			tell(SMChange, "%s is %s", m.name(), m.State)
+			add(SMChange, "%s is %s", m.name(), m.State)
 		}
 	}
 	for _, m := range before {
 		if !slices.ContainsFunc(now, m.same) && !m.same(former) {
-			tell(SMChange, "%s has left", m.name())
+			add(SMChange, "%s is gone", m.name())
 		}
 	}
 	return events
 }
 
-func masterOf(managers []SM) (SM, bool) {
-	if at := slices.IndexFunc(managers, SM.isMaster); at >= 0 {
-		return managers[at], true
+func masterOf(sms []SM) (SM, bool) {
+	if at := slices.IndexFunc(sms, SM.isMaster); at >= 0 {
+		return sms[at], true
 	}
 	return SM{}, false
 }

@@ -34,14 +34,14 @@ func reading(words string) *SMs {
 	return r
 }
 
-func TestManagerWatch(t *testing.T) {
+func TestSMWatch(t *testing.T) {
 	var watch SMWatch
 	watch.Next(reading("1=master 2=standby 3=standby"), time.Time{})
 	for i, step := range []struct{ reading, want string }{
 		{"1=master 2=standby 3=standby", ""},
 		{"1=master no-sa", ""}, // the standbys are out of sight, not gone
 		{"1=master 2=standby 3=silent", "managers: n3 at LID 3 is silent"},
-		{"1=master 2=standby", "managers: n3 at LID 3 has left"},
+		{"1=master 2=standby", "managers: n3 at LID 3 is gone"},
 		{"1=silent no-sa sm-dead", "critical: sm-dead"},
 		{"1=silent no-sa sm-dead", ""},
 		{"unknown", "unknown: no link"},

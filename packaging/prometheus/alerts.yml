@@ -20,8 +20,8 @@ groups:
           summary: "{{ $labels.id }} on {{ $labels.instance }} {{ $labels.subject }}"
           description: "Someone should look soon. Run: ibdoctor explain {{ $labels.id }}"
 
-      # Every host reports the same dead manager, so they share one alert, with the
-      # finding's severity. The wait outlasts a handover that one check has caught.
+      # Every host reports the same dead SM, so they share one alert, with the
+      # finding's severity. The delay hides a handover that only one check saw.
       - alert: InfiniBandSubnetFault
         expr: |
           count by (job, id, severity) (
@@ -30,7 +30,7 @@ groups:
         for: 10m
         annotations:
           summary: "{{ $labels.id }}, seen by {{ $value }} of the hosts"
-          description: "The fault is the subnet's, so do not drain them. Run: ibdoctor explain {{ $labels.id }}"
+          description: "The fault is in the subnet, so do not drain these hosts. Run: ibdoctor explain {{ $labels.id }}"
 
       - alert: IbdoctorNoVerdict
         expr: ibdoctor_status{status="unknown"} == 1
@@ -47,7 +47,7 @@ groups:
           severity: warning
         annotations:
           summary: "The last InfiniBand check on {{ $labels.instance }} is over 30 minutes old"
-          description: "Its verdict no longer counts. Look at the timer or the cron job."
+          description: "Its result is out of date. Look at the timer or the cron job."
 
       - alert: IbdoctorMissing
         expr: |
@@ -58,5 +58,5 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "The InfiniBand metrics of {{ $labels.instance }} have gone"
+          summary: "The InfiniBand metrics of {{ $labels.instance }} are missing"
           description: "The file was removed or is unreadable. ibdoctor removes it when the disk is full."

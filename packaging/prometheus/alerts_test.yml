@@ -51,7 +51,7 @@ tests:
           - exp_labels: {job: node, id: sm-dead, severity: critical}
             exp_annotations:
               summary: sm-dead, seen by 2 of the hosts
-              description: "The fault is the subnet's, so do not drain them. Run: ibdoctor explain sm-dead"
+              description: "The fault is in the subnet, so do not drain these hosts. Run: ibdoctor explain sm-dead"
 
   - name: a check that fails, one that has stopped, a file that has gone, and a host that is off
     interval: 1m
@@ -78,11 +78,11 @@ tests:
           - exp_labels: {job: node, instance: stopped, severity: warning}
             exp_annotations:
               summary: The last InfiniBand check on stopped is over 30 minutes old
-              description: Its verdict no longer counts. Look at the timer or the cron job.
+              description: Its result is out of date. Look at the timer or the cron job.
       - alertname: IbdoctorMissing
         eval_time: 30m
         exp_alerts:
           - exp_labels: {job: node, instance: full, severity: warning}
             exp_annotations:
-              summary: The InfiniBand metrics of full have gone
+              summary: The InfiniBand metrics of full are missing
               description: The file was removed or is unreadable. ibdoctor removes it when the disk is full.

@@ -18,7 +18,7 @@ import (
 
 const maxDirectoryEntries = 10_000
 
-// imageSuffixes mark the files in a directory that were meant to be firmware.
+// imageSuffixes mark the files in a directory that are expected to be firmware.
 var imageSuffixes = []string{".bin", ".bin.zip", ".mfa", ".mfa2", ".fwpkg", ".pldm"}
 
 type boardFilter = func(firmware.PSID) bool
@@ -52,10 +52,10 @@ func scanFile(path string, want boardFilter) ([]firmware.File, error) {
 	info, err := os.Stat(path)
 	switch {
 	case path == "":
-		return nil, errors.New("the file's name is empty, as from an unset variable")
+		return nil, errors.New("the file name is empty; a shell variable may be unset")
 	case err != nil:
 		return nil, err
-	case !info.Mode().IsRegular(): // opening a pipe could wait for ever
+	case !info.Mode().IsRegular(): // opening a pipe could block forever
 		return nil, errors.New("it is not a regular file; save the image to one first")
 	}
 	file, err := os.Open(path)
@@ -66,14 +66,14 @@ func scanFile(path string, want boardFilter) ([]firmware.File, error) {
 	return firmware.Scan(file, info.Size(), want)
 }
 
-// readDirectory passes over the files that are certainly no firmware, and were not meant to be.
+// readDirectory skips the files that are not firmware, unless their names say that they should be.
 func readDirectory(dir string, want boardFilter) (files []flash.File) {
 	paths, err := listDirectory(dir)
 	for _, path := range paths {
 		found, err := scanFile(path, want)
 		other, recognised := errors.AsType[*firmware.UnreadableError](err)
-		meant := slices.ContainsFunc(imageSuffixes, func(suffix string) bool { return strings.HasSuffix(strings.ToLower(path), suffix) })
-		if !recognised || other.Firmware || meant {
+		expected := slices.ContainsFunc(imageSuffixes, func(suffix string) bool { return strings.HasSuffix(strings.ToLower(path), suffix) })
+		if !recognised || other.Firmware || expected {
 			files = append(files, filesAt(path, found, err)...)
 		}
 	}
@@ -89,14 +89,15 @@ func readDirectory(dir string, want boardFilter) (files []flash.File) {
 	return files
 }
 
-// listDirectory goes down into all but hidden and linked directories. It returns
-// what it could list even if it could not list all.
+// listDirectory descends into all but hidden and symlinked directories.
+// After an error, it still returns what it could list.
 func listDirectory(dir string) (paths []string, unlisted error) {
-	entries := -1 // the directory itself is none
+	entries := -1 // the directory itself does not count
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		path := filepath.Join(dir, name)
-		if entries++; entries > maxDirectoryEntries {
-			return fmt.Errorf("the directory has over %d entries; name the one with the firmware", maxDirectoryEntries)
+		entries++
+		if entries > maxDirectoryEntries {
+			return fmt.Errorf("the directory has over %d entries; name the subdirectory that holds the firmware", maxDirectoryEntries)
 		}
 		switch {
 		case err != nil:

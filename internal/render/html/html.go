@@ -23,34 +23,35 @@ var pageFiles embed.FS
 var pageScripts = []string{"dom.js", "fabric.js", "layout.js", "paint.js", "map.js", "findings.js", "details.js", "search.js", "main.js"}
 
 // pagePolicy lets the page run its own script and style, and neither fetch anything nor parse any string as markup.
-const pagePolicy = "default-src 'none'; script-src '%s'; style-src '%s'; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+const pagePolicy = "default-src 'none'; script-src '%s'; style-src '%s'; img-src data:; " +
+	"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
 
-// FabricHTML writes one self-contained page with the findings and a map. Wherever
+// Write writes one self-contained page with the findings and a map. Wherever
 // scripts do not run, it shows the text report.
 //
-// Only the title and that report are set in markup, so it does without html/template,
+// Only the title and that report are inserted into markup, so it does not use html/template,
 // which every command would have to initialise.
-func FabricHTML(w io.Writer, r *report.Fabric) error {
+func Write(w io.Writer, r *report.Fabric) error {
 	var plainReport strings.Builder
 	if err := text.Write(&plainReport, r, text.View{Width: text.StandardWidth}); err != nil {
 		return err
 	}
 	script, css := joinPageFiles(pageScripts...), joinPageFiles("page.css")
-	blanks := strings.NewReplacer(
+	placeholders := strings.NewReplacer(
 		"{{policy}}", fmt.Sprintf(pagePolicy, policyHash(script), policyHash(css)),
 		"{{title}}", html.EscapeString(render.Printable(fmt.Sprintf("%s: %s", r.Status, fabricSummary(r)))),
 		"{{style}}", css,
 		"{{report}}", html.EscapeString(plainReport.String()),
 		"{{script}}", script,
 	)
-	before, after, _ := strings.Cut(joinPageFiles("page.html"), "{{data}}") // which is megabytes, and not to be copied
-	if _, err := blanks.WriteString(w, before); err != nil {
+	before, after, _ := strings.Cut(joinPageFiles("page.html"), "{{data}}") // the data may be megabytes, so it is streamed
+	if _, err := placeholders.WriteString(w, before); err != nil {
 		return err
 	}
-	if err := json.NewEncoder(w).Encode(newAtlas(r)); err != nil { // it escapes <, so no text can end the element
+	if err := json.NewEncoder(w).Encode(newPageData(r)); err != nil { // it escapes <, so no text can end the element
 		return err
 	}
-	_, err := blanks.WriteString(w, after)
+	_, err := placeholders.WriteString(w, after)
 	return err
 }
 

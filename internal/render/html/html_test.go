@@ -58,12 +58,12 @@ func TestFindingsAreLocated(t *testing.T) {
 		{"one of two cables in a port", cable, [][2]uint8{{3, 2}, {5, 1}}, nil, []string{"leaf2:2 host2:1"}},
 		{"a duplicate GUID", node(0), [][2]uint8{{5, 0}, {3, 1}, {3, 2}}, nil, []string{"host2 in tier 0", "leaf2:1 host2:1", "leaf2:2 host2:1"}},
 		{"a lost cable", cable, [][2]uint8{{1, 3}, {2, 10}}, nil, []string{"spine:3 leaf1:10 gone"}},
-		{"a dead cable", cable, [][2]uint8{{1, 3}, {2, 10}}, []subnet.End{endAt(1, 3)}, []string{"spine:3 leaf1:10 no answer"}},
+		{"a dead cable", cable, [][2]uint8{{1, 3}, {2, 10}}, []subnet.End{endAt(1, 3)}, []string{"spine:3 leaf1:10 no response"}},
 		{"a moved cable", cable, [][2]uint8{{4, 1}, {2, 7}}, nil, []string{"leaf1:1 host1:1"}},
 		{"a missing host", node(0), [][2]uint8{{9, 0}, {2, 8}}, nil, []string{"subject in tier 0 gone", "leaf1:8 subject:0 gone"}},
 		{"a missing spine", node(2), [][2]uint8{{9, 0}, {2, 10}, {3, 10}}, nil, []string{"subject in tier 2 gone", "leaf1:10 subject:0 gone", "leaf2:10 subject:0 gone"}},
 		{"a replaced host", node(0), [][2]uint8{{9, 0}, {2, 1}}, nil, []string{"leaf1:1 host1:1"}},
-		{"an unidentified leaf", node(1), [][2]uint8{{1, 3}}, []subnet.End{endAt(1, 3)}, []string{"unknown in tier 1 no answer", "spine:3 unknown:0 no answer"}},
+		{"an unidentified leaf", node(1), [][2]uint8{{1, 3}}, []subnet.End{endAt(1, 3)}, []string{"unknown in tier 1 no response", "spine:3 unknown:0 no response"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			m, f := twoLeaves(), finding.Finding{Subject: c.about}
@@ -71,15 +71,15 @@ func TestFindingsAreLocated(t *testing.T) {
 			for _, place := range c.at {
 				f.At = append(f.At, finding.Place{GUID: ib.GUID(place[0]), Port: place[1]})
 			}
-			a := newAtlas(fabricWith(m, verdict.Verdict{Findings: []finding.Finding{f}}))
+			d := newPageData(fabricWith(m, verdict.Verdict{Findings: []finding.Finding{f}}))
 			var got []string
-			for _, at := range a.Findings[0].Nodes {
-				n := a.Nodes[at]
+			for _, at := range d.Findings[0].Nodes {
+				n := d.Nodes[at]
 				got = append(got, strings.TrimSpace(fmt.Sprintf("%s in tier %d %s", n.Name, n.Tier, n.Absent)))
 			}
-			for _, at := range a.Findings[0].Cables {
-				near, far := a.Cables[at].Ends[0], a.Cables[at].Ends[1]
-				got = append(got, strings.TrimSpace(fmt.Sprintf("%s:%d %s:%d %s", a.Nodes[near.Node].Name, near.Port, a.Nodes[far.Node].Name, far.Port, a.Cables[at].Absent)))
+			for _, at := range d.Findings[0].Cables {
+				near, far := d.Cables[at].Ends[0], d.Cables[at].Ends[1]
+				got = append(got, strings.TrimSpace(fmt.Sprintf("%s:%d %s:%d %s", d.Nodes[near.Node].Name, near.Port, d.Nodes[far.Node].Name, far.Port, d.Cables[at].Absent)))
 			}
 			if !slices.Equal(got, c.want) {
 				t.Errorf("got %q, want %q", got, c.want)
@@ -88,12 +88,12 @@ func TestFindingsAreLocated(t *testing.T) {
 	}
 }
 
-func TestSilenceIsDrawnWithoutAFinding(t *testing.T) {
+func TestASilentPortIsDrawnWithoutAFinding(t *testing.T) {
 	m := twoLeaves()
 	m.Silent = []subnet.End{endAt(2, 2), endAt(99, 1)} // a file may name a node that it lacks
-	a := newAtlas(fabricWith(m, verdict.Verdict{}))
-	if added := a.Cables[len(m.Links):]; len(added) != 1 || added[0].Absent != noAnswer {
-		t.Errorf("got %+v, want one cable that leads into silence", added)
+	d := newPageData(fabricWith(m, verdict.Verdict{}))
+	if added := d.Cables[len(m.Links):]; len(added) != 1 || added[0].Absent != noResponse {
+		t.Errorf("got %+v, want one cable to a node that does not respond", added)
 	}
 }
 
@@ -103,7 +103,7 @@ func TestUnreadCountersDifferFromCleanOnes(t *testing.T) {
 		`{"node":0,"errors":[]}`: {},
 		`{"node":0,"errors":["a 18446744073709551615","b 1"]}`: {"b": 1, "a": 1<<64 - 1, "c": 0},
 	} {
-		if got, err := json.Marshal(atlasEnd{Errors: wordErrors(counts)}); string(got) != want {
+		if got, err := json.Marshal(pageEnd{Errors: formatErrors(counts)}); string(got) != want {
 			t.Errorf("got %s, %v, want %s", got, err, want)
 		}
 	}
@@ -116,7 +116,7 @@ func TestTextAddsNothingToThePage(t *testing.T) {
 		m.Links[0].A.Errors = subnet.Errors{text: 1, "b": 2, "c": 3}
 		m.Sweep, m.SMs = &subnet.Sweep{Port: text}, []subnet.SM{{SMProbe: subnet.SMProbe{Description: fact.Known(text)}, Node: 4}}
 		var page strings.Builder
-		if err := FabricHTML(&page, fabricWith(m, verdict.Verdict{Findings: about.Findings, NotChecked: about.NotChecked, Ignored: about.Findings})); err != nil {
+		if err := Write(&page, fabricWith(m, verdict.Verdict{Findings: about.Findings, NotChecked: about.NotChecked, Ignored: about.Findings})); err != nil {
 			t.Fatal(err)
 		}
 		return page.String()

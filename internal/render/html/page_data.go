@@ -14,17 +14,17 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
-// An atlas is what the page's script is given. Its parts refer to each other by index.
-type atlas struct {
-	Status     verdict.Status `json:"status"`
-	Summary    shown          `json:"summary"`
-	Facts      []shown        `json:"facts,omitempty"`
-	Nodes      []atlasNode    `json:"nodes,omitempty"`
-	Cables     []atlasCable   `json:"cables,omitempty"`
-	Findings   []atlasFinding `json:"findings,omitempty"`
-	Advice     []atlasAdvice  `json:"advice,omitempty"`
-	NotChecked []atlasOpen    `json:"notChecked,omitempty"`
-	Ignored    []shown        `json:"ignored,omitempty"`
+// A pageData is the input of the page's script. Its parts refer to each other by index.
+type pageData struct {
+	Status     verdict.Status   `json:"status"`
+	Summary    escaped          `json:"summary"`
+	Facts      []escaped        `json:"facts,omitempty"`
+	Nodes      []pageNode       `json:"nodes,omitempty"`
+	Cables     []pageCable      `json:"cables,omitempty"`
+	Findings   []pageFinding    `json:"findings,omitempty"`
+	Advice     []pageAdvice     `json:"advice,omitempty"`
+	NotChecked []pageNotChecked `json:"notChecked,omitempty"`
+	Ignored    []escaped        `json:"ignored,omitempty"`
 
 	graph    *subnet.Graph
 	nodeAt   map[ib.GUID]int
@@ -33,187 +33,191 @@ type atlas struct {
 	adviceAt map[string]int
 }
 
-// shown is text that may have come from a device or a file.
-type shown string
+// escaped is text that may have come from a device or a file.
+type escaped string
 
-func (s shown) MarshalText() ([]byte, error) { return []byte(render.Printable(string(s))), nil }
+func (s escaped) MarshalText() ([]byte, error) { return []byte(render.Printable(string(s))), nil }
 
-func allShown(lines []string) []shown {
-	all := make([]shown, len(lines))
+func allEscaped(lines []string) []escaped {
+	all := make([]escaped, len(lines))
 	for i, line := range lines {
-		all[i] = shown(line)
+		all[i] = escaped(line)
 	}
 	return all
 }
 
-type atlasNode struct {
-	Name        shown   `json:"name"`
-	Description shown   `json:"description,omitempty"` // if it goes by another name
+type pageNode struct {
+	Name        escaped `json:"name"`
+	Description escaped `json:"description,omitempty"` // if a node name map renames it
 	GUID        ib.GUID `json:"guid,omitempty"`
-	Kind        shown   `json:"kind,omitempty"`
+	Kind        escaped `json:"kind,omitempty"`
 	Tier        int     `json:"tier,omitempty"`
 	Ports       uint8   `json:"ports,omitempty"`
 	LID         ib.LID  `json:"lid,omitempty"`
-	Manager     shown   `json:"manager,omitempty"`
-	Inside      bool    `json:"inside,omitempty"` // a switch, and so not drawn
+	SM          escaped `json:"sm,omitempty"`
+	Inside      bool    `json:"inside,omitempty"` // inside a switch, and so not drawn
 	Absent      absence `json:"absent,omitempty"`
 }
 
-type atlasCable struct {
-	Ends   [2]atlasEnd `json:"ends"`
-	Rate   string      `json:"rate,omitempty"`
-	Absent absence     `json:"absent,omitempty"`
+type pageCable struct {
+	Ends   [2]pageEnd `json:"ends"`
+	Rate   string     `json:"rate,omitempty"`
+	Absent absence    `json:"absent,omitempty"`
 }
 
-type atlasEnd struct {
+type pageEnd struct {
 	Node   int          `json:"node"`
 	Port   uint8        `json:"port,omitempty"`
 	GUID   ib.GUID      `json:"guid,omitempty"`
 	LID    ib.LID       `json:"lid,omitempty"`
 	State  subnet.State `json:"state,omitempty"`
-	Errors []shown      `json:"errors,omitzero"` // nil if they were not read
+	Errors []escaped    `json:"errors,omitzero"` // nil if they were not read
 }
 
-type atlasFinding struct {
+type pageFinding struct {
 	ID       finding.ID       `json:"id"`
 	Severity finding.Severity `json:"severity"`
-	Subject  shown            `json:"subject,omitempty"`
-	Seen     []shown          `json:"seen,omitempty"`
+	Subject  escaped          `json:"subject,omitempty"`
+	Seen     []escaped        `json:"seen,omitempty"`
 	Advice   int              `json:"advice"`
 	Nodes    []int            `json:"nodes,omitempty"`
 	Cables   []int            `json:"cables,omitempty"`
 }
 
-// An atlasAdvice is the part of a finding that thousands may share.
-type atlasAdvice struct {
-	Title  shown       `json:"title"`
-	Why    shown       `json:"why"`
-	Causes []shown     `json:"causes,omitempty"`
-	Fix    []atlasStep `json:"fix,omitempty"`
+// A pageAdvice is the part of a finding that thousands may share.
+type pageAdvice struct {
+	Title  escaped    `json:"title"`
+	Why    escaped    `json:"why"`
+	Causes []escaped  `json:"causes,omitempty"`
+	Fix    []pageStep `json:"fix,omitempty"`
 }
 
-type atlasStep struct {
-	Text    shown `json:"text"`
-	Command shown `json:"command,omitempty"`
+type pageStep struct {
+	Text    escaped `json:"text"`
+	Command escaped `json:"command,omitempty"`
 }
 
-type atlasOpen struct {
+type pageNotChecked struct {
 	ID       finding.Check `json:"id"`
-	Reason   shown         `json:"reason"`
-	Subjects []shown       `json:"subjects,omitempty"`
-	Fix      []atlasStep   `json:"fix,omitempty"`
+	Reason   escaped       `json:"reason"`
+	Subjects []escaped     `json:"subjects,omitempty"`
+	Fix      []pageStep    `json:"fix,omitempty"`
 }
 
-func newAtlas(r *report.Fabric) *atlas {
-	a := &atlas{
-		Status: r.Status, Summary: shown(fabricSummary(r)), Facts: allShown(fabricFacts(r)), graph: r.Graph,
-		nodeAt: map[ib.GUID]int{}, cablesAt: map[subnet.PortID][]int{}, silentAt: map[subnet.PortID]*subnet.End{}, adviceAt: map[string]int{},
+func newPageData(r *report.Fabric) *pageData {
+	d := &pageData{
+		Status: r.Status, Summary: escaped(fabricSummary(r)), Facts: allEscaped(fabricFacts(r)), graph: r.Graph,
+		nodeAt: map[ib.GUID]int{}, cablesAt: map[subnet.PortID][]int{},
+		silentAt: map[subnet.PortID]*subnet.End{}, adviceAt: map[string]int{},
 	}
-	a.addMap()
+	d.addMap()
 	for _, f := range r.Findings {
-		nodes, cables := a.locate(f)
-		a.Findings = append(a.Findings, atlasFinding{f.ID, f.Severity, shown(f.Subject.Name), allShown(f.Seen), a.adviceOf(f), nodes, cables})
+		nodes, cables := d.locate(f)
+		entry := pageFinding{f.ID, f.Severity, escaped(f.Subject.Name), allEscaped(f.Seen), d.adviceOf(f), nodes, cables}
+		d.Findings = append(d.Findings, entry)
 	}
-	a.addUnexplainedSilence()
+	d.addUnreportedSilentPorts()
 	for _, open := range r.NotChecked {
-		a.NotChecked = append(a.NotChecked, atlasOpen{open.ID, shown(open.Reason), allShown(render.NamesOf(open.Subjects)), atlasSteps(open.Fix)})
+		entry := pageNotChecked{open.ID, escaped(open.Reason), allEscaped(render.NamesOf(open.Subjects)), pageSteps(open.Fix)}
+		d.NotChecked = append(d.NotChecked, entry)
 	}
 	for _, m := range r.Ignored {
-		a.Ignored = append(a.Ignored, shown(render.WordMention(m)))
+		d.Ignored = append(d.Ignored, escaped(render.DescribeMention(m)))
 	}
-	return a
+	return d
 }
 
 func fabricSummary(r *report.Fabric) string { return cmp.Or(r.Summary, "no cable was found") }
 
 func fabricFacts(r *report.Fabric) (facts []string) {
 	if len(r.Nodes) > 0 {
-		facts = append(facts, r.Census())
+		facts = append(facts, r.Inventory())
 	}
-	if rates := render.RateCensus(r); rates != "" {
+	if rates := render.RateCounts(r); rates != "" {
 		facts = append(facts, rates)
 	}
-	if s := r.Sweep; s != nil {
-		facts = append(facts, "swept "+render.WhereAndWhen(s))
+	if r.Sweep != nil {
+		facts = append(facts, "swept "+render.SweepOrigin(r))
 	}
 	return facts
 }
 
-func (a *atlas) addMap() {
-	g := a.graph
+func (d *pageData) addMap() {
+	g := d.graph
 	for i := range g.Nodes {
 		n := &g.Nodes[i]
-		node := atlasNode{Name: shown(n.Label()), GUID: n.GUID, Kind: shown(n.Kind), Ports: n.NumPorts, LID: n.LID, Inside: n.IsAggregationNode()}
+		node := pageNode{Name: escaped(n.Label()), GUID: n.GUID, Kind: escaped(n.Kind), Ports: n.NumPorts, LID: n.LID}
+		node.Inside = n.IsAggregationNode()
 		if n.Alias != "" {
-			node.Description = shown(n.Description)
+			node.Description = escaped(n.Description)
 		}
 		if n.Kind == subnet.Switch { // a file may give any node a tier
 			node.Tier = n.Tier
 		}
-		a.nodeAt[n.GUID] = a.addNode(node)
+		d.nodeAt[n.GUID] = d.addNode(node)
 	}
 	for _, m := range g.SMs {
-		if at, known := a.nodeAt[m.Node]; known {
-			a.Nodes[at].Manager = shown(m.StateName())
+		if at, known := d.nodeAt[m.Node]; known {
+			d.Nodes[at].SM = escaped(m.StateName())
 		}
 	}
 	for i := range g.Links {
 		l := &g.Links[i]
-		cable := atlasCable{Ends: [2]atlasEnd{a.end(&l.A), a.end(&l.B)}}
+		cable := pageCable{Ends: [2]pageEnd{d.end(&l.A), d.end(&l.B)}}
 		if rate, known := l.Rate(); known {
 			cable.Rate = rate.Name()
 		}
-		a.addCable(cable, l.A.PortID, l.B.PortID)
+		d.addCable(cable, l.A.PortID, l.B.PortID)
 	}
 	for i := range g.Silent {
-		a.silentAt[g.Silent[i].PortID] = &g.Silent[i]
+		d.silentAt[g.Silent[i].PortID] = &g.Silent[i]
 	}
 }
 
-func (a *atlas) addNode(n atlasNode) int {
-	a.Nodes = append(a.Nodes, n)
-	return len(a.Nodes) - 1
+func (d *pageData) addNode(n pageNode) int {
+	d.Nodes = append(d.Nodes, n)
+	return len(d.Nodes) - 1
 }
 
-func (a *atlas) addCable(c atlasCable, sockets ...subnet.PortID) int {
-	at := len(a.Cables)
-	a.Cables = append(a.Cables, c)
-	for _, s := range sockets {
-		a.cablesAt[s] = append(a.cablesAt[s], at)
+func (d *pageData) addCable(c pageCable, ports ...subnet.PortID) int {
+	at := len(d.Cables)
+	d.Cables = append(d.Cables, c)
+	for _, s := range ports {
+		d.cablesAt[s] = append(d.cablesAt[s], at)
 	}
 	return at
 }
 
-func (a *atlas) end(e *subnet.End) atlasEnd {
-	return atlasEnd{a.nodeAt[e.GUID], e.Port, e.PortGUID, e.LID, e.State, wordErrors(e.Errors)}
+func (d *pageData) end(e *subnet.End) pageEnd {
+	return pageEnd{d.nodeAt[e.GUID], e.Port, e.PortGUID, e.LID, e.State, formatErrors(e.Errors)}
 }
 
-// wordErrors leaves no number to the script, which would round a large one.
-func wordErrors(counts subnet.Errors) []shown {
+// formatErrors formats the counts here, because JavaScript would round a large number.
+func formatErrors(counts subnet.Errors) []escaped {
 	if counts == nil {
 		return nil
 	}
-	words := []shown{}
+	formatted := []escaped{}
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
 		if counts[name] > 0 {
-			words = append(words, shown(fmt.Sprint(name, " ", counts[name])))
+			formatted = append(formatted, escaped(fmt.Sprint(name, " ", counts[name])))
 		}
 	}
-	return words
+	return formatted
 }
 
-func (a *atlas) adviceOf(f finding.Finding) int {
+func (d *pageData) adviceOf(f finding.Finding) int {
 	key := fmt.Sprint(f.Title, f.Why, f.Causes, f.Fix)
-	if _, known := a.adviceAt[key]; !known {
-		a.adviceAt[key] = len(a.Advice)
-		a.Advice = append(a.Advice, atlasAdvice{shown(f.Title), shown(f.Why), allShown(f.Causes), atlasSteps(f.Fix)})
+	if _, known := d.adviceAt[key]; !known {
+		d.adviceAt[key] = len(d.Advice)
+		d.Advice = append(d.Advice, pageAdvice{escaped(f.Title), escaped(f.Why), allEscaped(f.Causes), pageSteps(f.Fix)})
 	}
-	return a.adviceAt[key]
+	return d.adviceAt[key]
 }
 
-func atlasSteps(fix []finding.Step) (steps []atlasStep) {
+func pageSteps(fix []finding.Step) (steps []pageStep) {
 	for _, step := range fix {
-		steps = append(steps, atlasStep{shown(step.Text), shown(step.Command)})
+		steps = append(steps, pageStep{escaped(step.Text), escaped(step.Command)})
 	}
 	return steps
 }

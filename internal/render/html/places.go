@@ -13,87 +13,87 @@ import (
 type absence string
 
 const (
-	noAnswer absence = "no answer"
-	gone     absence = "gone"
+	noResponse absence = "no response"
+	gone       absence = "gone"
 )
 
-// locate returns the nodes and cables that a finding is about, and adds those that are absent to the atlas.
-func (a *atlas) locate(f finding.Finding) (nodes, cables []int) {
+// locate returns the nodes and cables that a finding is about, and adds those that are absent to the page.
+func (d *pageData) locate(f finding.Finding) (nodes, cables []int) {
 	var empty []subnet.PortID // ports in which no cable was found
-	stranger := atlasNode{Name: "unknown"}
+	absent := pageNode{Name: "unknown"}
 	for _, place := range f.At {
 		switch s := subnet.PortID(place); {
-		case !a.graph.Has(s.GUID):
-			stranger = atlasNode{Name: shown(f.Subject.Name), GUID: s.GUID}
+		case !d.graph.Has(s.GUID):
+			absent = pageNode{Name: escaped(f.Subject.Name), GUID: s.GUID}
 		case s.Port == 0:
-			nodes = append(nodes, a.nodeAt[s.GUID])
-		case len(a.cablesAt[s]) == 0:
+			nodes = append(nodes, d.nodeAt[s.GUID])
+		case len(d.cablesAt[s]) == 0:
 			empty = append(empty, s)
 		default:
-			cables = append(cables, a.cablesMeant(s, f.At)...)
+			cables = append(cables, d.cablesNamed(s, f.At)...)
 		}
 	}
 	switch {
 	case len(empty) == 0:
 	case f.Subject.Class == finding.Node:
-		stranger.Tier = f.Subject.Tier
-		node, leads := a.addAbsentNode(stranger, empty...)
-		nodes, cables = append(nodes, node), append(cables, leads...)
+		absent.Tier = f.Subject.Tier
+		node, added := d.addAbsentNode(absent, empty...)
+		nodes, cables = append(nodes, node), append(cables, added...)
 	case f.Subject.Class == finding.Cable && len(empty) == 2:
-		lost := atlasCable{Ends: [2]atlasEnd{a.emptyEnd(empty[0]), a.emptyEnd(empty[1])}, Absent: a.absenceAt(empty...)}
-		cables = append(cables, a.addCable(lost, empty...))
+		lost := pageCable{Ends: [2]pageEnd{d.emptyEnd(empty[0]), d.emptyEnd(empty[1])}, Absent: d.absenceAt(empty...)}
+		cables = append(cables, d.addCable(lost, empty...))
 	case len(cables) == 0: // a port with nothing to draw; a moved cable is shown where it is now
-		nodes = append(nodes, a.nodeAt[empty[0].GUID])
+		nodes = append(nodes, d.nodeAt[empty[0].GUID])
 	}
 	slices.Sort(cables)
 	return nodes, slices.Compact(cables)
 }
 
-// cablesMeant chooses, of the cables that share a socket, those whose other end is named too.
-func (a *atlas) cablesMeant(s subnet.PortID, places []finding.Place) []int {
-	all := a.cablesAt[s]
+// cablesNamed chooses, of the cables that share a port, those whose other end is named too.
+func (d *pageData) cablesNamed(s subnet.PortID, places []finding.Place) []int {
+	all := d.cablesAt[s]
 	if len(all) == 1 {
 		return all
 	}
-	unnamed := func(e atlasEnd) bool {
-		return !slices.Contains(places, finding.Place{GUID: a.Nodes[e.Node].GUID, Port: e.Port})
+	unnamed := func(e pageEnd) bool {
+		return !slices.Contains(places, finding.Place{GUID: d.Nodes[e.Node].GUID, Port: e.Port})
 	}
-	meant := slices.DeleteFunc(slices.Clone(all), func(at int) bool { return slices.ContainsFunc(a.Cables[at].Ends[:], unnamed) })
-	if len(meant) == 0 {
+	named := slices.DeleteFunc(slices.Clone(all), func(at int) bool { return slices.ContainsFunc(d.Cables[at].Ends[:], unnamed) })
+	if len(named) == 0 {
 		return all
 	}
-	return meant
+	return named
 }
 
-// addUnexplainedSilence draws the silent ports of which no finding speaks, as when it is ignored.
-func (a *atlas) addUnexplainedSilence() {
-	layout := sync.OnceValue(func() cabling.Layout { return cabling.NewLayout(a.graph) })
-	for _, end := range a.graph.Silent {
-		if a.graph.Has(end.GUID) && len(a.cablesAt[end.PortID]) == 0 {
-			a.addAbsentNode(atlasNode{Name: "unknown", Tier: layout().TierBeyond(end.PortID)}, end.PortID)
+// addUnreportedSilentPorts draws the silent ports that no finding mentions, as when the finding is ignored.
+func (d *pageData) addUnreportedSilentPorts() {
+	layout := sync.OnceValue(func() cabling.Layout { return cabling.NewLayout(d.graph) })
+	for _, end := range d.graph.Silent {
+		if d.graph.Has(end.GUID) && len(d.cablesAt[end.PortID]) == 0 {
+			d.addAbsentNode(pageNode{Name: "unknown", Tier: layout().TierBeyond(end.PortID)}, end.PortID)
 		}
 	}
 }
 
-func (a *atlas) addAbsentNode(n atlasNode, ports ...subnet.PortID) (node int, cables []int) {
-	n.Absent = a.absenceAt(ports...)
-	node = a.addNode(n)
+func (d *pageData) addAbsentNode(n pageNode, ports ...subnet.PortID) (node int, cables []int) {
+	n.Absent = d.absenceAt(ports...)
+	node = d.addNode(n)
 	for _, s := range ports {
-		cables = append(cables, a.addCable(atlasCable{Ends: [2]atlasEnd{a.emptyEnd(s), {Node: node}}, Absent: a.absenceAt(s)}, s))
+		cables = append(cables, d.addCable(pageCable{Ends: [2]pageEnd{d.emptyEnd(s), {Node: node}}, Absent: d.absenceAt(s)}, s))
 	}
 	return node, cables
 }
 
-func (a *atlas) absenceAt(ports ...subnet.PortID) absence {
-	if slices.ContainsFunc(ports, func(s subnet.PortID) bool { return a.silentAt[s] != nil }) {
-		return noAnswer
+func (d *pageData) absenceAt(ports ...subnet.PortID) absence {
+	if slices.ContainsFunc(ports, func(s subnet.PortID) bool { return d.silentAt[s] != nil }) {
+		return noResponse
 	}
 	return gone
 }
 
-func (a *atlas) emptyEnd(s subnet.PortID) atlasEnd {
-	if end := a.silentAt[s]; end != nil {
-		return a.end(end)
+func (d *pageData) emptyEnd(s subnet.PortID) pageEnd {
+	if end := d.silentAt[s]; end != nil {
+		return d.end(end)
 	}
-	return a.end(&subnet.End{PortID: s})
+	return d.end(&subnet.End{PortID: s})
 }

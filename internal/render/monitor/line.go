@@ -14,18 +14,18 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// lineBytes bounds the part of a line that devices, logs and errors have a say in.
-const lineBytes = 200
+// maxLineBytes bounds the part of a line whose text may come from devices, logs and errors.
+const maxLineBytes = 200
 
 // Line writes a report as one line that can be a drain reason. It leaves out the
-// evidence, whose counts, times and addresses would tell equal nodes apart.
+// evidence, whose counts, times and addresses would make the same fault differ from node to node.
 func Line(w io.Writer, full report.Report) error {
 	r := full.Common()
-	main, rest := gist(r)
+	main, rest := summaryLine(r)
 	if slices.ContainsFunc(r.Findings, finding.Finding.Drains) {
 		main, rest = drainReason(r)
 	}
-	_, err := io.WriteString(w, statusWord(r)+": "+words.Clip(render.Quotable(main), lineBytes)+rest+"\n")
+	_, err := io.WriteString(w, statusWord(r)+": "+words.Clip(render.ShellSafe(main), maxLineBytes)+rest+"\n")
 	return err
 }
 
@@ -39,12 +39,12 @@ func drainReason(r *report.Envelope) (main, rest string) {
 			others = append(others, f)
 		}
 	}
-	for i, alike := range group.By(draining, func(f finding.Finding) finding.ID { return f.ID }) {
-		id, title := string(alike[0].ID), alike[0].Title
-		subjects := strings.Join(render.Distinct(alike, func(f finding.Finding) string { return f.Subject.Name }), ", ")
+	for i, same := range group.By(draining, func(f finding.Finding) finding.ID { return f.ID }) {
+		id, title := string(same[0].ID), same[0].Title
+		subjects := strings.Join(render.Distinct(same, func(f finding.Finding) string { return f.Subject.Name }), ", ")
 		switch {
 		case i > 0:
-			rest += finding.AlsoMark + words.Clip(render.Quotable(id+" on "+cmp.Or(subjects, finding.ThisHost)), lineBytes)
+			rest += finding.AlsoMark + words.Clip(render.ShellSafe(id+" on "+cmp.Or(subjects, finding.ThisHost)), maxLineBytes)
 		case subjects == "":
 			main = id + ": " + title
 		default:

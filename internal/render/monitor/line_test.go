@@ -106,8 +106,8 @@ func FuzzMonitorsTakeAnyText(f *testing.F) {
 		for _, status := range []verdict.Status{verdict.OK, verdict.Critical, verdict.Unknown} {
 			r := reportOf(text)
 			r.Status, r.Summary = status, "summary"+text
-			fits := func(out string, shape *regexp.Regexp, most int) {
-				if !shape.MatchString(out) || len(out) > most || !utf8.ValidString(out) || hasControl(out) {
+			fits := func(out string, shape *regexp.Regexp, limit int) {
+				if !shape.MatchString(out) || len(out) > limit || !utf8.ValidString(out) || hasControl(out) {
 					t.Errorf("got %q", out)
 				}
 			}

@@ -17,25 +17,25 @@ import (
 )
 
 const (
-	nagiosSummaryBytes = 79 // what the guidelines ask for, so that it fits a pager
-	nagiosDetailBytes  = 400
-	nagiosBytes        = 4000 // Nagios 3 reads no more than 4 KB
+	maxSummaryBytes = 79 // what the guidelines ask for, so that it fits on a pager
+	maxDetailBytes  = 400
+	maxNagiosBytes  = 4000 // Nagios 3 reads no more than 4 KB
 )
 
 // Nagios writes a report as the Monitoring Plugins guidelines lay it out: a
 // summary and performance data on the first line, and the details below.
 func Nagios(w io.Writer, full report.Report) error {
 	r := full.Common()
-	main, rest := gist(r)
-	summary := "IB " + strings.ToUpper(string(r.Status)) + ": " + render.NagiosText(render.OneLine(main)) + rest
-	out := words.Clip(summary, nagiosSummaryBytes) + " | " + performanceData(r, dataPorts(full)) + "\n"
+	main, rest := summaryLine(r)
+	summary := "IB " + strings.ToUpper(string(r.Status)) + ": " + render.Nagios(render.OneLine(main)) + rest
+	out := words.Clip(summary, maxSummaryBytes) + " | " + performanceData(r, dataPorts(full)) + "\n"
 	details := nagiosDetails(r)
 	for i, detail := range details {
-		if len(out) > nagiosBytes-2*nagiosDetailBytes { // keep room for a detail and for this line
+		if len(out) > maxNagiosBytes-2*maxDetailBytes { // keep room for a detail and for this line
 			out += words.Count(len(details)-i, "more line") + " left out: run ibdoctor status on the host\n"
 			break
 		}
-		out += words.Clip(render.NagiosText(detail), nagiosDetailBytes) + "\n"
+		out += words.Clip(render.Nagios(detail), maxDetailBytes) + "\n"
 	}
 	_, err := io.WriteString(w, out)
 	return err
@@ -56,7 +56,7 @@ func nagiosDetails(r *report.Envelope) []string {
 		}
 	}
 	for _, open := range r.NotChecked {
-		lines = append(lines, describeOpen(open))
+		lines = append(lines, describeNotChecked(open))
 	}
 	if len(found) > 0 {
 		lines = append(lines, "causes and fix: ibdoctor explain "+string(found[0].ID))
@@ -67,9 +67,9 @@ func nagiosDetails(r *report.Envelope) []string {
 // performanceData always has the same labels in the same order, as an RRD file needs.
 func performanceData(r *report.Envelope, ports []report.Port) string {
 	const unknown = "U"
-	active, most, gbps := unknown, "", unknown
+	active, limit, gbps := unknown, "", unknown
 	if len(ports) > 0 && !portsUnchecked(r) {
-		most = ";" + strconv.Itoa(len(ports))
+		limit = ";" + strconv.Itoa(len(ports))
 		ports = slices.DeleteFunc(ports, func(p report.Port) bool {
 			return p.State != ib.Active.String() && p.State != ib.ActiveDefer.String()
 		})
@@ -86,7 +86,7 @@ func performanceData(r *report.Envelope, ports []report.Port) string {
 		return strconv.Itoa(n)
 	}
 	return fmt.Sprintf("critical=%s;;0;0 warning=%s;0;;0 not_checked=%d;;;0 ports_active=%s;;;0%s active_gbps=%s;;;0",
-		count(finding.Critical), count(finding.Warning), len(r.NotChecked), active, most, gbps)
+		count(finding.Critical), count(finding.Warning), len(r.NotChecked), active, limit, gbps)
 }
 
 func dataPorts(full report.Report) []report.Port {

@@ -11,8 +11,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// npdBytes is where node-problem-detector cuts a message, even inside a character.
-const npdBytes = 80
+// maxNPDBytes is where node-problem-detector cuts a message, even inside a character.
+const maxNPDBytes = 80
 
 // The exit codes of a plugin.
 const (
@@ -24,13 +24,13 @@ const (
 // NPD writes the message of a custom plugin of node-problem-detector.
 func NPD(w io.Writer, full report.Report) error {
 	r := full.Common()
-	main, rest := gist(r)
-	_, err := io.WriteString(w, words.Clip(statusWord(r)+": "+render.Printable(render.OneLine(main))+rest, npdBytes-1)+"\n")
+	main, rest := summaryLine(r)
+	_, err := io.WriteString(w, words.Clip(statusWord(r)+": "+render.Printable(render.OneLine(main))+rest, maxNPDBytes-1)+"\n")
 	return err
 }
 
-// NPDExitCode sets the node's condition only for a critical fault of the host's
-// own, and keeps it until that has been checked again: Unknown would end it too.
+// NPDExitCode sets the node's condition only for a critical fault of the host itself.
+// It keeps the condition until that fault has been checked again, because Unknown would also clear it.
 func NPDExitCode(r *report.Envelope) int {
 	switch {
 	case slices.ContainsFunc(slices.Concat(r.Findings, r.Unverified), finding.Finding.Drains):

@@ -14,11 +14,11 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-const labelBytes = 64
+const maxLabelBytes = 64
 
 // Prometheus writes the verdicts of a run that has just ended, in the text format
 // of node_exporter's textfile collector. Dashboards rely on the names and labels,
-// and the collector on the help being the same in every file.
+// and the collector needs the same help text in every file.
 func Prometheus(w io.Writer, full report.Report) error {
 	r := full.Common()
 	statuses, findings, open := samples{}, samples{}, samples{}
@@ -26,7 +26,7 @@ func Prometheus(w io.Writer, full report.Report) error {
 		statuses[labels("status", string(status))] = 0
 	}
 	statuses[labels("status", string(r.Status))] = 1
-	for _, f := range slices.Concat(r.Findings, r.Unverified) { // an alert must not resolve unchecked
+	for _, f := range slices.Concat(r.Findings, r.Unverified) { // an alert must not resolve while its check cannot be made
 		findings[labels("affects", string(f.Affects), "id", string(f.ID), "severity", string(f.Severity), "subject", f.Subject.Name)]++
 	}
 	for _, n := range r.NotChecked {
@@ -35,7 +35,7 @@ func Prometheus(w io.Writer, full report.Report) error {
 	_, err := io.WriteString(w,
 		statuses.gauge("ibdoctor_status", "1 for the status of the last check, and 0 for the others.")+
 			findings.gauge("ibdoctor_findings", "Findings of the last check. ibdoctor explain ID gives the causes and the fix.")+
-			open.gauge("ibdoctor_not_checked", "1 for each question that the last check left open.")+
+			open.gauge("ibdoctor_not_checked", "1 for each check that the last run could not make.")+
 			samples{"": time.Now().Unix()}.gauge("ibdoctor_last_run_timestamp_seconds", "When the last check ended, whatever its status."))
 	return err
 }
@@ -59,7 +59,7 @@ func (s samples) gauge(name, help string) string {
 func labels(pairs ...string) string {
 	var written []string
 	for pair := range slices.Chunk(pairs, 2) {
-		value := words.Clip(render.Printable(pair[1]), labelBytes)
+		value := words.Clip(render.Printable(pair[1]), maxLabelBytes)
 		value = strings.ReplaceAll(strings.ReplaceAll(value, `\`, `\\`), `"`, `\"`)
 		written = append(written, pair[0]+`="`+value+`"`)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
-// statusWord is the status, but tells a fault of the subnet from one that draining the host would help.
+// statusWord is the status, but marks a fault of the subnet, which draining the host would not help.
 func statusWord(r *report.Envelope) string {
 	if r.Status == verdict.Critical && !slices.ContainsFunc(r.Findings, finding.Finding.Drains) {
 		return "subnet-critical"
@@ -19,9 +19,9 @@ func statusWord(r *report.Envelope) string {
 	return string(r.Status)
 }
 
-// gist gives the reason for the status, not yet escaped, and then the ids of
-// the other alarms and of the checks that were left open.
-func gist(r *report.Envelope) (main, rest string) {
+// summaryLine gives the reason for the status, not yet escaped, and then the ids of
+// the other alarms and of the checks that were not made.
+func summaryLine(r *report.Envelope) (main, rest string) {
 	others, open := render.Alarms(r), r.NotChecked
 	notes := slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return f.ID != render.NoAdapter })
 	switch {
@@ -32,13 +32,14 @@ func gist(r *report.Envelope) (main, rest string) {
 	case len(notes) > 0 && len(r.Unverified) == 0: // it says that there is no adapter
 		main, _ = describeFirst(notes)
 	case len(open) > 0:
-		at := weightiestOpen(r)
-		main, open = describeOpen(open[at]), slices.Delete(slices.Clone(open), at, at+1)
+		at := mostImportantNotChecked(r)
+		main, open = describeNotChecked(open[at]), slices.Delete(slices.Clone(open), at, at+1)
 	default:
 		main = "the check could not be completed"
 	}
 	rest = alsoIDs(others)
-	if ids := render.Distinct(open, func(n finding.NotChecked) string { return string(n.ID) }); len(ids) > 0 && r.Status != verdict.Critical {
+	ids := render.Distinct(open, func(n finding.NotChecked) string { return string(n.ID) })
+	if len(ids) > 0 && r.Status != verdict.Critical {
 		rest += "; not checked: " + strings.Join(ids, ", ")
 	}
 	return main, rest
@@ -51,31 +52,31 @@ func alsoIDs(others []finding.Finding) string {
 	return finding.AlsoMark + render.Enumerate(render.Distinct(others, func(f finding.Finding) string { return string(f.ID) }))
 }
 
-// describeFirst words the first finding together with its likes, and returns the
-// unlike. The id leads, since sinfo -R shows only the start of a reason.
-func describeFirst(findings []finding.Finding) (description string, unlike []finding.Finding) {
+// describeFirst describes the first finding together with those of the same kind, and returns the
+// others. The id comes first, since sinfo -R shows only the start of a reason.
+func describeFirst(findings []finding.Finding) (description string, others []finding.Finding) {
 	first := findings[0]
-	var like []finding.Finding
+	var same []finding.Finding
 	for _, f := range findings {
 		if f.ID == first.ID && f.Severity == first.Severity {
-			like = append(like, f)
+			same = append(same, f)
 		} else {
-			unlike = append(unlike, f)
+			others = append(others, f)
 		}
 	}
-	subjects := render.Distinct(like, func(f finding.Finding) string { return f.Subject.Name })
-	return onSubjects(string(first.ID), subjects) + ": " + first.Title, unlike
+	subjects := render.Distinct(same, func(f finding.Finding) string { return f.Subject.Name })
+	return onSubjects(string(first.ID), subjects) + ": " + first.Title, others
 }
 
-func describeOpen(n finding.NotChecked) string {
+func describeNotChecked(n finding.NotChecked) string {
 	if n.ID == finding.CheckInput {
 		return n.Reason
 	}
 	return onSubjects(string(n.ID)+" not checked", render.NamesOf(n.Subjects)) + ": " + n.Reason
 }
 
-// weightiestOpen prefers the checks that leave the status unknown to the side checks.
-func weightiestOpen(r *report.Envelope) int {
+// mostImportantNotChecked prefers a required check, and then one that makes the status unknown.
+func mostImportantNotChecked(r *report.Envelope) int {
 	required := slices.IndexFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.Required })
 	if required >= 0 {
 		return required

@@ -9,23 +9,23 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
-// about describes a kind of finding, with a few of the messages that lead to it.
-func (p *page) about(f finding.Finding, messages []explain.Message) {
-	const most = 4
+// kind describes a kind of finding, with a few of the messages that lead to it.
+func (p *page) kind(f finding.Finding, messages []explain.Message) {
+	const limit = 4
 	p.finding(f, false)
 	var examples []string
-	for _, m := range messages[:min(len(messages), most)] {
+	for _, m := range messages[:min(len(messages), limit)] {
 		examples = append(examples, m.Example[strings.LastIndexByte(m.Example, '\n')+1:])
 	}
-	if len(messages) > most {
-		examples = append(examples, fmt.Sprintf("and %d more, which --json lists", len(messages)-most))
+	if len(messages) > limit {
+		examples = append(examples, fmt.Sprintf("and %d more, which --json lists", len(messages)-limit))
 	}
-	p.list("as in", 2, examples)
+	p.list("examples", 2, examples)
 }
 
 func (p *page) catalog(r *report.Catalog) {
 	if r.About != nil {
-		p.about(*r.About, r.Messages)
+		p.kind(*r.About, r.Messages)
 	}
 	for _, f := range r.All {
 		p.labelled(string(f.Severity), severityStyles[f.Severity], 2, fmt.Sprintf("%s: %s", f.ID, f.Title))

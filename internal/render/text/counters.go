@@ -16,11 +16,11 @@ func (p *page) counters(ports []report.PortCounters) {
 	var rows [][]string
 	for _, port := range ports {
 		rows = append(rows, []string{
-			port.Port, traffic(port, ib.XmitData), traffic(port, ib.RcvData),
+			port.Port, value(port.LID), traffic(port, ib.XmitData), traffic(port, ib.RcvData),
 			traffic(port, ib.XmitPackets), traffic(port, ib.RcvPackets), traffic(port, ib.XmitWait),
 		})
 	}
-	p.table([]string{"PORT", "SENT", "RECEIVED", "PACKETS OUT", "PACKETS IN", "SEND WAITS"}, rows)
+	p.table([]string{"PORT", "LID", "XMIT DATA", "RCV DATA", "XMIT PKTS", "RCV PKTS", "XMIT WAIT"}, rows)
 	for _, port := range ports {
 		p.errorCounters(port)
 	}
@@ -38,12 +38,12 @@ func traffic(port report.PortCounters, name string) string {
 	case grew:
 		return scaled(float64(growth)/port.Seconds, "") + "/s"
 	case isData:
-		return atLeast(port, name) + scaled(float64(total)*ib.DataWord, "B")
+		return saturationMark(port, name) + scaled(float64(total)*ib.DataWord, "B")
 	}
-	return atLeast(port, name) + scaled(float64(total), "")
+	return saturationMark(port, name) + scaled(float64(total), "")
 }
 
-func atLeast(port report.PortCounters, name string) string {
+func saturationMark(port report.PortCounters, name string) string {
 	if slices.Contains(port.Saturated, name) {
 		return ">="
 	}
@@ -63,7 +63,7 @@ func (p *page) errorCounters(port report.PortCounters) {
 	var lines, driver []string
 	for _, c := range ib.ErrorCounters() {
 		if rest[c.Name] > 0 {
-			lines = append(lines, fmt.Sprintf("%s %s%s%d: %s", c.Name, atLeast(port, c.Name), sign, rest[c.Name], c.Meaning))
+			lines = append(lines, fmt.Sprintf("%s %s%s%d: %s", c.Name, saturationMark(port, c.Name), sign, rest[c.Name], c.Meaning))
 		}
 		delete(rest, c.Name)
 	}
@@ -73,7 +73,7 @@ func (p *page) errorCounters(port report.PortCounters) {
 		}
 	}
 	if len(driver) > 0 {
-		lines = append(lines, "the driver's own, which tell of the path, the peer or the application: "+strings.Join(driver, " "))
+		lines = append(lines, "driver counters (hw_counters): "+strings.Join(driver, " "))
 	}
 	if len(lines) > 0 {
 		p.block()

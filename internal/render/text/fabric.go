@@ -5,51 +5,47 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// How much of each kind of finding a fabric's page shows, unless all is asked for.
+// How much of each kind of finding a fabric's page shows, without --all.
 const (
-	mostAlarms   = 25
-	mostNotes    = 3
-	mostEvidence = 10
+	maxAlarms        = 25
+	maxNotes         = 3
+	maxEvidenceLines = 10
 )
 
 // fabric gives a short summary of a subnet, and then only what is wrong with it.
 func (p *page) fabric(r *report.Fabric) {
 	if len(r.Nodes) > 0 {
-		p.census(r)
+		p.fabricHeader(r)
 	}
-	for findings := r.Findings; len(findings) > 0; {
-		kind := findings[0]
-		size := slices.IndexFunc(findings, func(f finding.Finding) bool { return f.ID != kind.ID || f.Severity != kind.Severity })
-		if size < 0 {
-			size = len(findings)
-		}
-		p.findingsOfOneKind(findings[:size])
-		findings = findings[size:]
+	for _, same := range group.By(r.Findings, func(f finding.Finding) string { return string(f.ID) + string(f.Severity) }) {
+		p.findingsOfOneKind(same)
 	}
 	p.block()
-	abridge(p, r.Ignored, mostEntries, "finding", func(m report.Mention) { p.mentions("ignored", cyan, []report.Mention{m}) })
+	truncate(p, r.Ignored, maxEntries, "finding", func(m report.Mention) { p.mentions("ignored", cyan, []report.Mention{m}) })
 	p.notChecked(r.NotChecked)
 	p.conclusion(r.Common())
 }
 
-func (p *page) census(r *report.Fabric) {
-	p.labelled("fabric", bold, 0, r.Census())
-	if rates := render.RateCensus(r); rates != "" {
+func (p *page) fabricHeader(r *report.Fabric) {
+	p.labelled("fabric", bold, 0, r.Inventory())
+	if rates := render.RateCounts(r); rates != "" {
 		p.labelled("rates", bold, 0, rates)
 	}
 	if len(r.SMs) > 0 {
-		p.labelled("managers", bold, 0, words.Names(r.SMs, mostEntries, func(m subnet.SM) string {
-			return fmt.Sprintf("%s (%s)", r.Name(m.Node), m.StateName())
+		p.labelled("SMs", bold, 0, words.Names(r.SMs, maxEntries, func(m subnet.SM) string {
+			return render.WithLID(r.Name(m.Node), m.LID) + " " + m.StateName()
 		}))
 	}
 	if s := r.Sweep; s != nil {
-		p.labelled("swept", bold, 0, fmt.Sprintf("%s, in %.2f s and %s", render.WhereAndWhen(s), s.Seconds, words.Count(s.Packets, "packet")))
+		packets := words.Count(s.Packets, "packet")
+		p.labelled("swept", bold, 0, fmt.Sprintf("%s, in %.2f s and %s", render.SweepOrigin(r), s.Seconds, packets))
 	}
 }
 
@@ -57,16 +53,17 @@ func (p *page) findingsOfOneKind(findings []finding.Finding) {
 	first := findings[0]
 	if !first.Alarms() && !p.Details {
 		p.block()
-		abridge(p, findings, mostNotes, "such note", func(f finding.Finding) {
+		truncate(p, findings, maxNotes, "similar note", func(f finding.Finding) {
 			p.headline(f)
 			p.list("", 2, f.Seen[:min(len(f.Seen), 1)])
 		})
 		return
 	}
 	var before finding.Finding
-	abridge(p, findings, mostAlarms, "such finding", func(f finding.Finding) {
-		if cut := len(f.Seen) - mostEvidence; cut > 1 && !p.Details {
-			f.Seen, p.truncated = append(f.Seen[:mostEvidence:mostEvidence], "and "+words.Count(cut, "more line")), true
+	truncate(p, findings, maxAlarms, "similar finding", func(f finding.Finding) {
+		if cut := len(f.Seen) - maxEvidenceLines; cut > 1 && !p.Details {
+			f.Seen = append(slices.Clone(f.Seen[:maxEvidenceLines]), "and "+words.Count(cut, "more line"))
+			p.truncated = true
 		}
 		p.findingAfter(before, f)
 		before = f

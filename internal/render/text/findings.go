@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
@@ -25,11 +26,11 @@ func (p *page) findings(r *report.Envelope) {
 		before = f
 	}
 	if !p.AlarmsOnly {
-		p.briefNotes(notes)
+		p.shortNotes(notes)
 	}
 }
 
-// findingAfter does not say again what the finding before has said.
+// findingAfter leaves out what the previous finding has already said.
 func (p *page) findingAfter(before, f finding.Finding) {
 	repeat := f.ID == before.ID && slices.Equal(f.Causes, before.Causes)
 	if repeat && slices.Equal(f.Fix, before.Fix) {
@@ -41,8 +42,7 @@ func (p *page) findingAfter(before, f finding.Finding) {
 	}
 }
 
-// finding uses the same labels in the same order every time. A repeat of the
-// one before it leaves out the explanation.
+// finding uses the same labels in the same order every time. A repeat leaves out the explanation.
 func (p *page) finding(f finding.Finding, repeat bool) {
 	p.block()
 	p.headline(f)
@@ -101,19 +101,12 @@ func (p *page) command(line string) {
 	}
 }
 
-// briefNotes gives one line to all the notes with the same title, and to a lone
-// note a second, for its evidence.
-func (p *page) briefNotes(notes []finding.Finding) {
+// shortNotes gives one line to all the notes with the same title. A single note gets a second line for its evidence.
+func (p *page) shortNotes(notes []finding.Finding) {
 	p.block()
-	for len(notes) > 0 {
-		first := notes[0]
-		var subjects []string
-		notes = slices.DeleteFunc(notes, func(f finding.Finding) bool {
-			if f.Title == first.Title && f.Subject.Name != "" {
-				subjects = append(subjects, f.Subject.Name)
-			}
-			return f.Title == first.Title
-		})
+	for _, same := range group.By(notes, func(f finding.Finding) string { return f.Title }) {
+		first := same[0]
+		subjects := render.Distinct(same, func(f finding.Finding) string { return f.Subject.Name })
 		first.Subject.Name = render.Enumerate(subjects)
 		p.headline(first)
 		if len(subjects) <= 1 && len(first.Seen) > 0 {
@@ -124,6 +117,6 @@ func (p *page) briefNotes(notes []finding.Finding) {
 
 func (p *page) mentions(label string, s style, mentions []report.Mention) {
 	for _, m := range mentions {
-		p.labelled(label, s, 0, render.WordMention(m))
+		p.labelled(label, s, 0, render.DescribeMention(m))
 	}
 }

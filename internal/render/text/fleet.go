@@ -1,6 +1,7 @@
 package text
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -8,16 +9,17 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// How much of each list a page shows, unless all is asked for.
+// How much of each list a page shows, without --all.
 const (
-	mostCases      = 3
-	mostRangeLines = 6
+	maxCases      = 3
+	maxRangeLines = 6
 )
 
 func (p *page) fleet(r *fleet.Result) {
@@ -29,11 +31,11 @@ func (p *page) fleet(r *fleet.Result) {
 	p.fleetFindings(r.Findings, finding.Warning)
 	p.fleetFindings(r.Findings, finding.Note)
 	p.ignoredFindings(r.Ignored)
-	p.openQuestions(r.NotChecked)
+	p.fleetNotChecked(r.NotChecked)
 	p.conclusion(r.Common())
 }
 
-// hosts breaks a range only after a comma, and adds nothing inside it.
+// hosts wraps a range only after a comma, so that it can be pasted.
 func (p *page) hosts(label string, s style, set hostlist.Set) {
 	var lines []string
 	start, end, column := 0, 0, margin
@@ -45,8 +47,9 @@ func (p *page) hosts(label string, s style, set hostlist.Set) {
 		end, column = end+len(part), column+width(part)
 	}
 	lines = append(lines, set.Hosts[start:])
-	if len(lines) > mostRangeLines && !p.Details {
-		lines, p.truncated = append(lines[:mostRangeLines-1], "..."), true
+	if len(lines) > maxRangeLines && !p.Details {
+		lines = append(lines[:maxRangeLines-1], "...")
+		p.truncated = true
 	}
 	if set.Count > 1 {
 		lines[len(lines)-1] += " (" + strconv.Itoa(set.Count) + ")"
@@ -62,10 +65,11 @@ func (p *page) hardware(kinds []fleet.Hardware) {
 	for _, kind := range kinds {
 		rows = append(rows, []string{strconv.Itoa(kind.Count), kind.Adapters, kind.Hosts})
 	}
-	if len(rows) > mostEntries && !p.Details {
-		rows, p.truncated = append(rows[:mostEntries-1], []string{"", words.Count(len(rows)-mostEntries+1, "more kind"), ""}), true
+	if len(rows) > maxEntries && !p.Details {
+		rows = append(rows[:maxEntries-1], []string{"", words.Count(len(rows)-maxEntries+1, "more kind"), ""})
+		p.truncated = true
 	}
-	for _, row := range rows { // so that the table need not cut a long one a letter at a time
+	for _, row := range rows { // the table would narrow a long cell one column at a time
 		row[1], row[2] = shorten(row[1], p.Width), shorten(row[2], p.Width)
 	}
 	p.table([]string{"HOSTS", "ADAPTERS", "NAMES"}, rows)
@@ -75,27 +79,27 @@ func (p *page) fleetFindings(all []fleet.Finding, severity finding.Severity) {
 	findings := slices.DeleteFunc(slices.Clone(all), func(f fleet.Finding) bool { return f.Severity != severity })
 	if severity == finding.Note && !p.Details {
 		p.block()
-		abridge(p, findings, mostEntries, "note", p.briefFinding)
+		truncate(p, findings, maxEntries, "note", p.fleetFinding)
 		return
 	}
 	for _, f := range findings {
 		p.block()
-		p.briefFinding(f)
+		p.fleetFinding(f)
 		p.explanation(f.Why, f.Causes)
 		p.steps(f.Fix)
 		if f.Example != "" {
-			p.labelled("", plain, 0, "That is the advice for "+f.Example+"; ibdoctor status on a host gives its own.")
+			p.labelled("", plain, 0, "These commands are for "+f.Example+". For another host, run ibdoctor status there.")
 		}
 		p.labelled("more", plain, 0, "ibdoctor explain "+string(f.ID))
 	}
 }
 
-func (p *page) briefFinding(f fleet.Finding) {
+func (p *page) fleetFinding(f fleet.Finding) {
 	p.labelled(string(f.Severity), severityStyles[f.Severity], 0, f.Title)
 	p.hosts("hosts", plain, hostlist.Set{Hosts: f.Subject.Name, Count: f.Count})
 	if len(f.Seen) > 0 || f.Alarms() || p.Details {
 		label, named := "seen", f.Subject.Name
-		abridge(p, f.Cases, mostCases, "case", func(c fleet.Case) {
+		truncate(p, f.Cases, maxCases, "case", func(c fleet.Case) {
 			if c.Hosts != named {
 				p.hosts("on", plain, c.Set)
 				label, named = "", c.Hosts
@@ -108,7 +112,7 @@ func (p *page) briefFinding(f fleet.Finding) {
 
 func (p *page) ignoredFindings(ignored []fleet.Ignored) {
 	p.block()
-	abridge(p, ignored, mostEntries, "ignored finding", func(f fleet.Ignored) {
+	truncate(p, ignored, maxEntries, "ignored finding", func(f fleet.Ignored) {
 		p.mentions("ignored", cyan, []report.Mention{{ID: f.ID, Title: f.Title}})
 		p.hosts("hosts", plain, hostlist.Set{Hosts: f.Subject, Count: f.Count})
 	})
@@ -138,36 +142,27 @@ func isUnknownHost(n fleet.NotChecked) bool { return n.ID == fleet.CheckHost }
 func (p *page) unknownHosts(open []fleet.NotChecked) {
 	p.block()
 	open = slices.DeleteFunc(slices.Clone(open), func(n fleet.NotChecked) bool { return !isUnknownHost(n) })
-	abridge(p, open, mostEntries, "reason", func(n fleet.NotChecked) {
+	truncate(p, open, maxEntries, "reason", func(n fleet.NotChecked) {
 		p.hosts(string(verdict.Unknown), statusStyles[verdict.Unknown], hostlist.Set{Hosts: n.Subjects[0].Name, Count: n.Count})
 		p.labelled("", plain, 0, n.Reason)
 	})
 }
 
-// openQuestions gives one entry to those that stayed open on the same hosts for one reason.
-func (p *page) openQuestions(open []fleet.NotChecked) {
-	type cause struct{ reason, hosts string }
-	var groups [][]fleet.NotChecked
-	places := map[cause]int{}
-	for _, n := range slices.DeleteFunc(slices.Clone(open), isUnknownHost) {
-		c := cause{n.Reason, strings.Join(render.NamesOf(n.Subjects), "")}
-		if _, known := places[c]; !known {
-			places[c], groups = len(groups), append(groups, nil)
-		}
-		groups[places[c]] = append(groups[places[c]], n)
-	}
+// fleetNotChecked gives one entry to the checks that were not made on the same hosts for the same reason.
+func (p *page) fleetNotChecked(entries []fleet.NotChecked) {
+	entries = slices.DeleteFunc(slices.Clone(entries), isUnknownHost)
+	groups := group.By(entries, func(n fleet.NotChecked) string { return fmt.Sprintf("%q %q", n.Reason, n.Subjects) })
 	p.block()
-	abridge(p, groups, mostEntries, "question", func(group []fleet.NotChecked) {
-		var questions []finding.NotChecked
-		for _, n := range group {
-			questions = append(questions, finding.NotChecked{ID: n.ID, Reason: n.Reason, Required: n.Required})
+	truncate(p, groups, maxEntries, "check", func(same []fleet.NotChecked) {
+		var checks []finding.NotChecked
+		for _, n := range same {
+			checks = append(checks, n.NotChecked)
 		}
-		words := page{View: p.View} // on a page of their own, so that they start no block
-		words.notChecked(questions)
-		p.line(strings.TrimSuffix(words.text.String(), "\n"))
-		if first := group[0]; first.Count > 0 {
+		first := same[0]
+		p.notCheckedLine(checks, "", first.Reason)
+		if first.Count > 0 {
 			p.hosts("hosts", plain, hostlist.Set{Hosts: first.Subjects[0].Name, Count: first.Count})
 		}
-		p.steps(group[0].Fix)
+		p.steps(first.Fix)
 	})
 }

@@ -19,7 +19,7 @@ func (p *page) cardTable(cards []report.Card) {
 	for _, c := range cards {
 		rows = append(rows, []string{c.Name, chipOf(c), cmp.Or(c.PSID, unknown), cmp.Or(c.Firmware, unknown), c.PartNumber})
 	}
-	p.table([]string{"CARD", "CHIP", "PSID", "FIRMWARE", "PART NUMBER"}, rows)
+	p.table([]string{"HCA", "CHIP", "PSID", "FIRMWARE", "PART NUMBER"}, rows)
 }
 
 func chipOf(c report.Card) string {
@@ -29,19 +29,19 @@ func chipOf(c report.Card) string {
 	return cmp.Or(c.Chip, unknown)
 }
 
-// comparison sets each card beside the best image for it. Cards that are alike share a column.
+// comparison shows each HCA beside the best image for it. Identical HCAs share a column.
 func (p *page) comparison(images []report.Image, cards []report.Card) {
 	several := slices.ContainsFunc(images, func(i report.Image) bool { return imageName(i) != imageName(images[0]) })
 	if several {
 		p.fileTable(images, cards)
 	} else if len(cards) == 0 {
-		p.listing(slices.DeleteFunc(slices.Clone(images), onlyListed))
+		p.listing(slices.DeleteFunc(slices.Clone(images), isListedOnly))
 	}
 	matched := slices.DeleteFunc(slices.Clone(cards), func(c report.Card) bool { return c.Image == nil })
 	column := func(c report.Card) string { return fmt.Sprintf("%d %q", *c.Image, sideBySide(images[*c.Image], c)) }
 	shown := -1
-	for _, alike := range group.By(matched, column) {
-		first := alike[0]
+	for _, same := range group.By(matched, column) {
+		first := same[0]
 		image := images[*first.Image]
 		if image.Format == "" || several && first.Fit != flash.Fits {
 			continue
@@ -51,8 +51,8 @@ func (p *page) comparison(images []report.Image, cards []report.Card) {
 		}
 		shown = *first.Image
 		heading := first.Name
-		if len(alike) > 1 {
-			heading = words.Count(len(alike), "card")
+		if len(same) > 1 {
+			heading = words.Count(len(same), "HCA")
 		}
 		if image.PSID != "" {
 			p.table([]string{"", "IMAGE", heading, ""}, sideBySide(image, first))
@@ -89,31 +89,32 @@ func sideBySide(i report.Image, c report.Card) [][]string {
 		rows = append(rows, row)
 	}
 	if len(i.Security) > 0 || c.Security != nil {
-		rows = append(rows, []string{"Security", cmp.Or(securityWords(i.Security), unknown), cmp.Or(securityWords(c.Security), unknown), security})
+		ofImage, ofCard := securityList(i.Security), securityList(c.Security)
+		rows = append(rows, []string{"Security", cmp.Or(ofImage, unknown), cmp.Or(ofCard, unknown), security})
 	}
 	return rows
 }
 
-// isEncrypted picks the one attribute that mstflint does not print for a card.
+// isEncrypted picks the one attribute that mstflint does not print for an HCA.
 func isEncrypted(attribute string) bool { return attribute == "encrypted" }
 
-var fitWords = map[flash.Fit]string{
-	flash.OtherMinor: "another minor", flash.Unknown: "cannot tell", flash.NotSecure: "not secure",
+var fitNames = map[flash.Fit]string{
+	flash.OtherMinor: "another minor version", flash.Unknown: "cannot tell", flash.NotSecure: "not secure",
 	flash.OtherBoard: "another board", flash.OtherModel: "another model", flash.OtherChip: "another chip",
 	flash.Damaged: "damaged", flash.Unreadable: "not read",
 }
 
-// fileTable says of each file why it was chosen, or why not.
+// fileTable says for each file whether it was chosen, and if not, why.
 func (p *page) fileTable(images []report.Image, cards []report.Card) {
 	var rows [][]string
 	shared := sharedDirectory(images)
 	for n, image := range images {
-		verdict := fitWords[image.Fit]
+		verdict := fitNames[image.Fit]
 		if image.Fit == flash.Fits {
-			verdict = whyNotChosen(image, n, images, cards)
+			verdict = describeChoice(image, n, images, cards)
 		}
 		psid := string(image.PSID)
-		if onlyListed(image) {
+		if isListedOnly(image) {
 			psid = words.Count(image.Boards, "board")
 		}
 		name := strings.TrimPrefix(imageName(image), shared)
@@ -136,7 +137,7 @@ func sharedDirectory(images []report.Image) string {
 	return dir
 }
 
-func whyNotChosen(image report.Image, n int, images []report.Image, cards []report.Card) string {
+func describeChoice(image report.Image, n int, images []report.Image, cards []report.Card) string {
 	verdict := "older"
 	for _, c := range cards {
 		switch {
@@ -144,7 +145,7 @@ func whyNotChosen(image report.Image, n int, images []report.Image, cards []repo
 		case *c.Image == n:
 			return "CHOSEN"
 		case images[*c.Image].PSID == image.PSID && images[*c.Image].Version == image.Version:
-			verdict = "as new"
+			verdict = "same version"
 		}
 	}
 	return verdict

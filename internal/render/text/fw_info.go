@@ -13,7 +13,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// firmware words the facts of fw-info, which has no cards, and of fw-check.
+// firmware writes the facts of fw-check, and of fw-info, which has no HCAs.
 func (p *page) firmware(r *report.Firmware) {
 	switch {
 	case r.Cards == nil:
@@ -29,8 +29,8 @@ func imageName(i report.Image) string {
 	return strings.Join(append([]string{i.File}, i.Members...), ":")
 }
 
-// onlyListed reports whether the entry is from an archive's list, and no image was read for it.
-func onlyListed(i report.Image) bool {
+// isListedOnly reports whether the entry is from an archive's list, and no image was read for it.
+func isListedOnly(i report.Image) bool {
 	return i.Boards > 0 && !slices.ContainsFunc(i.PackedIn, func(f firmware.Format) bool {
 		return f == firmware.MFA || f == firmware.MFA2 || f == firmware.PLDM
 	})
@@ -41,7 +41,7 @@ func (p *page) listing(images []report.Image) {
 		first, taken := images[0], 1
 		switch {
 		case first.Format == "": // it is listed as not checked
-		case onlyListed(first):
+		case isListedOnly(first):
 			taken = first.Boards
 			p.imageHeading(first)
 			p.boardTable(images[:taken])
@@ -58,7 +58,7 @@ func (p *page) imageHeading(i report.Image) {
 	p.line(p.paint(bold, render.Printable(imageName(i))))
 	summary := string(i.Format) + " image"
 	switch {
-	case onlyListed(i):
+	case isListedOnly(i):
 		summary = fmt.Sprintf("%s archive of %s", i.Format, words.Count(i.Boards, "board"))
 	case !strings.HasPrefix(string(i.Format), "FS"):
 		summary = string(i.Format) + " file"
@@ -108,19 +108,19 @@ func describeImage(i report.Image) []detail {
 		{"Part number", "", i.PartNumber},
 		{"Description", "", i.Description},
 		{"Chip", "", i.Chip},
-		{"Hardware ids", "", strings.Join(hardware, ", ")},
-		{"Security", "", securityWords(i.Security)},
+		{"Hardware IDs", "", strings.Join(hardware, ", ")},
+		{"Security", "", securityList(i.Security)},
 	}
 	if i.SecurityVersion != 0 {
 		details = append(details, detail{"Security version", "", fmt.Sprint(i.SecurityVersion)})
 	}
 	if i.NodeGUID != ib.GUID(0) {
-		details = append(details, detail{"Node GUID", "", i.NodeGUID.String() + ", so it was read from a card"})
+		details = append(details, detail{"Node GUID", "", i.NodeGUID.String() + ", so it was read from an HCA"})
 	}
 	return details
 }
 
-func securityWords(attributes []string) string {
+func securityList(attributes []string) string {
 	if attributes != nil && len(attributes) == 0 {
 		return "unsigned"
 	}
@@ -136,6 +136,6 @@ func (p *page) boardTable(boards []report.Image) {
 	p.table([]string{"PSID", "VERSION", "VERSION (UNCONFIRMED)", "PART NUMBER", "DESCRIPTION"}, rows)
 	if boards[0].Format == firmware.MFA2 {
 		p.block()
-		p.wrap("", 0, 0, "An MFA2 lists a version in too few bits. The image itself has the real one.")
+		p.wrap("", 0, 0, "An MFA2 index has too few bits for some versions. Use --psid to read the real version from the image.")
 	}
 }

@@ -7,31 +7,31 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render"
 )
 
-// A Topic is what the help and the manual say of the program, or of one command.
+// A Topic is the help and the man page text of the program, or of one command.
 type Topic struct {
 	Name, Summary, Usage string
 	Paragraphs           []string // prose, or an indented block whose lines are kept
 	Examples             string   // an indented block
-	Lists                []Glossary
+	Lists                []List
 }
 
 // Define adds an entry to the last list, or starts a new list if that has another title.
 func (t *Topic) Define(title string, entry Definition) {
 	if len(t.Lists) == 0 || t.Lists[len(t.Lists)-1].Title != title {
-		t.Lists = append(t.Lists, Glossary{Title: title})
+		t.Lists = append(t.Lists, List{Title: title})
 	}
 	list := &t.Lists[len(t.Lists)-1]
 	list.Entries = append(list.Entries, entry)
 }
 
-// A Glossary is a titled list, as of commands or flags.
-type Glossary struct {
+// A List is a titled list, as of commands or flags.
+type List struct {
 	Title   string
 	Entries []Definition
 }
 
 // A Definition is an entry of a [Glossary].
-type Definition struct{ Term, Meaning string }
+type Definition struct{ Term, Description string }
 
 const helpIndent = "  "
 
@@ -49,7 +49,7 @@ func Help(w io.Writer, topic Topic, view View) error {
 	p.section("Examples")
 	p.line(topic.Examples)
 	for _, list := range topic.Lists {
-		p.glossary(list)
+		p.definitionList(list)
 	}
 	return p.writeTo(w)
 }
@@ -90,7 +90,7 @@ func (p *page) section(title string) {
 	p.line(title + ":")
 }
 
-func (p *page) glossary(list Glossary) {
+func (p *page) definitionList(list List) {
 	widest := 0
 	for _, entry := range list.Entries {
 		widest = max(widest, width(entry.Term))
@@ -98,6 +98,6 @@ func (p *page) glossary(list Glossary) {
 	p.section(list.Title)
 	for _, entry := range list.Entries {
 		lead := helpIndent + entry.Term + strings.Repeat(" ", widest-width(entry.Term)+2)
-		p.wrap(lead, width(lead), width(lead), entry.Meaning)
+		p.wrap(lead, width(lead), width(lead), entry.Description)
 	}
 }

@@ -25,17 +25,18 @@ func (p *page) adapters(adapters []report.Adapter) {
 }
 
 func (p *page) adapterTables(adapters []report.Adapter) {
-	var cards, ports, cables [][]string
+	var hcas, ports, cables [][]string
 	roles := map[host.Role][]string{}
 	for _, a := range adapters {
-		if roles[a.Role] = append(roles[a.Role], adapterName(a)); a.Role == host.VFRole {
+		roles[a.Role] = append(roles[a.Role], adapterName(a))
+		if a.Role == host.VFRole {
 			continue
 		}
 		missing := unknown
 		if a.Software {
 			missing = none
 		}
-		cards = append(cards, []string{
+		hcas = append(hcas, []string{
 			adapterName(a), cmp.Or(a.Model, missing), cmp.Or(driver(a), missing),
 			cmp.Or(a.Firmware, missing), cmp.Or(a.PSID, missing), cmp.Or(value(a.PCIe), missing),
 		})
@@ -45,26 +46,26 @@ func (p *page) adapterTables(adapters []report.Adapter) {
 			}
 			if peer := port.Peer; peer != nil {
 				cables = append(cables, []string{
-					host.PortName(a.Name, port.Number), cmp.Or(peer.Description, peer.GUID.String()), strconv.Itoa(int(peer.Port)),
-					cmp.Or(positive(port.MTU), unknown), cmp.Or(value(peer.Best), unknown),
+					host.PortName(a.Name, port.Number), value(port.LID), cmp.Or(peer.Description, peer.GUID.String()),
+					strconv.Itoa(int(peer.Port)), cmp.Or(positive(port.MTU), unknown), cmp.Or(value(peer.Best), unknown),
 				})
 			}
 		}
 	}
-	p.table([]string{"ADAPTER", "MODEL", "DRIVER", "FIRMWARE", "PSID", "PCIE"}, cards)
+	p.table([]string{"HCA", "MODEL", "DRIVER", "FIRMWARE", "PSID", "PCIE"}, hcas)
 	for _, role := range slices.Sorted(maps.Keys(roles)) {
 		if role != host.DataRole {
-			p.wrap("", 0, 2, render.Enumerate(roles[role])+": "+roleNames[role]+", not judged")
+			p.wrap("", 0, 2, render.Enumerate(roles[role])+": "+roleNames[role]+", not checked")
 		}
 	}
 	p.table([]string{"PORT", "STATE", "LINK", "LAYER", "LID", "SM LID", "INTERFACE"}, ports)
-	p.table([]string{"PORT", "CABLED TO", "ITS PORT", "MTU", "BOTH ENDS CAN DO"}, cables)
+	p.table([]string{"PORT", "LID", "LINK PARTNER", "ITS PORT", "MTU", "BOTH SUPPORT"}, cables)
 }
 
 var roleNames = map[host.Role]string{
-	host.VFRole:       "virtual functions or subfunctions",
+	host.VFRole:       "VFs or subfunctions",
 	host.NVSwitchRole: "for managing NVSwitches",
-	host.SMIRole:      "the management half of a planarized port",
+	host.SMIRole:      "the SMI device of a planarized port",
 }
 
 func positive(n int) string {
@@ -84,19 +85,19 @@ func driver(a report.Adapter) string {
 }
 
 func portRow(a report.Adapter, port report.Port) []string {
-	link, lid, manager := rate(port), value(port.LID), value(port.SMLID)
-	if manager != "" && port.SMState != "" {
-		manager += " " + port.SMState
+	link, lid, sm := rate(port), value(port.LID), value(port.SMLID)
+	if sm != "" && port.SMState != "" {
+		sm += " " + port.SMState
 	}
-	if port.State == ib.Down.String() { // its rate is made up, and its LIDs are stale
-		link, lid, manager = port.PhysicalState, none, none
+	if port.State == ib.Down.String() { // its rate is only a default, and its LIDs are stale
+		link, lid, sm = port.PhysicalState, none, none
 	}
 	if port.LinkLayer != "" && port.LinkLayer != ib.InfiniBand {
-		lid, manager = none, none
+		lid, sm = none, none
 	}
 	return []string{
 		host.PortName(a.Name, port.Number), cmp.Or(port.State, unknown), cmp.Or(link, unknown),
-		cmp.Or(string(port.LinkLayer), unknown), cmp.Or(lid, unknown), cmp.Or(manager, unknown), port.Interface,
+		cmp.Or(string(port.LinkLayer), unknown), cmp.Or(lid, unknown), cmp.Or(sm, unknown), port.Interface,
 	}
 }
 
@@ -104,7 +105,7 @@ func rate(port report.Port) string {
 	switch {
 	case port.RateGbps == nil:
 		return ""
-	case port.LinkLayer == ib.Ethernet: // where the kernel only borrows InfiniBand's names
+	case port.LinkLayer == ib.Ethernet: // the kernel's InfiniBand width and speed mean nothing here
 		return fmt.Sprintf("%g Gb/s", *port.RateGbps)
 	}
 	return strings.TrimSpace(fmt.Sprintf("%g Gb/s %s", *port.RateGbps, ib.Rate{Lanes: port.Lanes, Speed: port.Speed}.Name()))

@@ -13,7 +13,7 @@ import (
 // A detail is one line about an adapter or a port. The key is the one in JSON.
 type detail struct{ label, key, value string }
 
-// adapterDetails shows all that ibstat does, under ibstat's labels, and more.
+// adapterDetails shows every field of ibstat under the same label, and more.
 func (p *page) adapterDetails(adapters []report.Adapter) {
 	for _, a := range adapters {
 		p.block()
@@ -49,7 +49,7 @@ func describeAdapter(a report.Adapter) []detail {
 	}
 	link := value(a.PCIe)
 	if link != "" && a.PCIeCapable != nil {
-		link += " (the card can do " + value(a.PCIeCapable) + ")"
+		link += " (the HCA supports " + value(a.PCIeCapable) + ")"
 	}
 	return []detail{
 		{"Model", "model", a.Model},
@@ -86,15 +86,15 @@ func describePort(port report.Port) []detail {
 		{"Rate", "rate_gbps", rate(port)},
 		{"Base lid", "lid", value(port.LID)},
 		{"LMC", "lmc", value(port.LMC)},
-		{"SM lid", "sm_lid", qualified(value(port.SMLID), port.SMState)},
+		{"SM lid", "sm_lid", withNote(value(port.SMLID), port.SMState)},
 		{"Capability mask", "capability_mask", value(port.Capabilities)},
 		{"Port GUID", "guid", value(port.GUID)},
 		{"Link layer", "link_layer", string(port.LinkLayer)},
-		{"Interface", "interface", qualified(port.Interface, port.InterfaceState)},
+		{"Interface", "interface", withNote(port.Interface, port.InterfaceState)},
 		{"MTU", "", positive(port.MTU)},
 		{"Supports", "", abilities(port.Supports)},
-		{"Cabled to", "", peer},
-		{"Which supports", "", peerSupports},
+		{"Link partner", "", peer},
+		{"Partner supports", "", peerSupports},
 	}
 }
 
@@ -112,7 +112,7 @@ func abilities(a *ib.Abilities) string {
 	return strings.Join(words, " ")
 }
 
-func qualified(name, state string) string {
+func withNote(name, state string) string {
 	if state == "" {
 		return name
 	}

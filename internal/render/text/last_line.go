@@ -12,7 +12,7 @@ import (
 )
 
 func (p *page) conclusion(r *report.Envelope) {
-	if p.Interval {
+	if p.NoLastLine {
 		return
 	}
 	p.block()

@@ -15,7 +15,7 @@ type Manual struct {
 	Date       time.Time
 	Program    Topic
 	Commands   []Topic
-	Appendices []Glossary
+	Appendices []List
 	SeeAlso    []string // as in ibstat(8)
 }
 
@@ -50,7 +50,7 @@ func ManPage(w io.Writer, m Manual) error {
 type roff struct{ page }
 
 func (r *roff) command(topic Topic) {
-	r.macro("SS " + render.EscapeRoff(topic.Name))
+	r.macro("SS " + render.Roff(topic.Name))
 	r.boldLine(topic.Usage)
 	r.paragraphs([]string{strings.ToUpper(topic.Summary[:1]) + topic.Summary[1:] + "."})
 	r.paragraphs(topic.Paragraphs)
@@ -76,17 +76,17 @@ func (r *roff) definitions(entries []Definition) {
 	for _, entry := range entries {
 		r.macro("TP")
 		r.boldLine(entry.Term)
-		r.prose(entry.Meaning)
+		r.prose(entry.Description)
 	}
 }
 
 func (r *roff) verbatim(block string) {
 	r.macro("PP")
 	r.macro("nf")
-	r.line(render.EscapeRoff(block))
+	r.line(render.Roff(block))
 	r.macro("fi")
 }
 
-func (r *roff) prose(text string)    { r.reflow(render.EscapeRoff(text)) }
-func (r *roff) boldLine(text string) { r.line(`\fB` + render.EscapeRoff(text) + `\fR`) }
+func (r *roff) prose(text string)    { r.reflow(render.Roff(text)) }
+func (r *roff) boldLine(text string) { r.line(`\fB` + render.Roff(text) + `\fR`) }
 func (r *roff) macro(call string)    { r.line("." + call) }

@@ -1,35 +1,45 @@
 package text
 
 import (
-	"slices"
+	"fmt"
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 )
 
+// notChecked gives one line to the checks that have the same reason and subjects.
+// Those that were skipped only because the input is a copy share one line, unless they decide the status.
 func (p *page) notChecked(entries []finding.NotChecked) {
-	p.block()
-	for entries = slices.Clone(entries); len(entries) > 0; {
-		entry := entries[0]
-		var checks []string // those with one reason share a line
-		entries = slices.DeleteFunc(entries, func(other finding.NotChecked) bool {
-			same := other.Reason == entry.Reason && slices.Equal(render.NamesOf(other.Subjects), render.NamesOf(entry.Subjects))
-			if same {
-				check := other.ID.Words()
-				if other.Required {
-					check += " [required]"
-				}
-				checks = append(checks, check)
-			}
-			return same
-		})
-		what := strings.Join(checks, ", ")
-		if len(entry.Subjects) > 0 {
-			what += " (" + render.Enumerate(render.NamesOf(entry.Subjects)) + ")"
-		}
-		const label = "not checked:"
-		p.wrap(p.paint(yellow, label)+" ", len(label)+1, margin, what+": "+entry.Reason)
-		p.steps(entry.Fix)
+	type cause struct {
+		reason, subjects string
+		notInCopy        bool
 	}
+	causeOf := func(n finding.NotChecked) cause {
+		if n.NotInCopy && !n.Essential {
+			return cause{notInCopy: true}
+		}
+		return cause{reason: n.Reason, subjects: fmt.Sprintf("%q", n.Subjects)}
+	}
+	p.block()
+	for _, same := range group.By(entries, causeOf) {
+		if causeOf(same[0]).notInCopy {
+			p.notCheckedLine(same, "", "not available in this saved copy of the host")
+			continue
+		}
+		p.notCheckedLine(same, render.Enumerate(render.NamesOf(same[0].Subjects)), same[0].Reason)
+		p.steps(same[0].Fix)
+	}
+}
+
+func (p *page) notCheckedLine(entries []finding.NotChecked, subjects, reason string) {
+	const label = "not checked:"
+	checks := render.Distinct(entries, func(n finding.NotChecked) string {
+		if n.Required {
+			return n.ID.Words() + " [required]"
+		}
+		return n.ID.Words()
+	})
+	p.wrap(p.paint(yellow, label)+" ", len(label)+1, margin, withNote(strings.Join(checks, ", "), subjects)+": "+reason)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"github.com/ibdoctor/ibdoctor/internal/render"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // StandardWidth is for text that is wrapped although there is no terminal to measure.
@@ -30,7 +31,7 @@ type page struct {
 	View
 	text      strings.Builder
 	truncated bool // some list was not shown in full
-	spaced    bool // the next line starts a block
+	needsGap  bool // the next line starts a block
 }
 
 func (p *page) writeTo(w io.Writer) error {
@@ -38,14 +39,14 @@ func (p *page) writeTo(w io.Writer) error {
 	return err
 }
 
-func (p *page) block() { p.spaced = p.text.Len() > 0 }
+func (p *page) block() { p.needsGap = p.text.Len() > 0 }
 
 // line adds text that has been made printable already.
 func (p *page) line(text string) {
-	if p.spaced {
+	if p.needsGap {
 		p.text.WriteByte('\n')
 	}
-	p.spaced = false
+	p.needsGap = false
 	p.text.WriteString(strings.TrimRight(text, " ") + "\n")
 }
 
@@ -61,7 +62,7 @@ const (
 	margin     = labelWidth + 2
 )
 
-// labelled sets text beside a label. Wrapped lines hang by the given indent.
+// labelled writes text beside a label. Wrapped lines are indented by hang more columns.
 func (p *page) labelled(label string, s style, hang int, text string) {
 	lead := strings.Repeat(" ", max(labelWidth-len(label), 0)) + p.paint(s, label) + "  "
 	p.wrap(lead, margin, margin+hang, text)
@@ -69,21 +70,37 @@ func (p *page) labelled(label string, s style, hang int, text string) {
 
 // wrap never breaks a word, so names and numbers can be searched for and copied.
 func (p *page) wrap(lead string, column, indent int, text string) {
-	line := lead
+	line := []byte(lead)
 	for i, word := range strings.Fields(render.Printable(text)) {
-		switch w := width(word); {
-		case i == 0:
-			line, column = line+word, column+w
-		case !p.fits(column + 1 + w):
-			p.line(line)
-			line, column = strings.Repeat(" ", indent)+word, indent+w
-		default:
-			line, column = line+" "+word, column+1+w
+		w := width(word)
+		if i > 0 && !p.fits(column+1+w) {
+			p.line(string(line))
+			line, column = []byte(strings.Repeat(" ", indent)), indent
+		} else if i > 0 {
+			line, column = append(line, ' '), column+1
 		}
+		line, column = append(line, word...), column+w
 	}
-	p.line(line)
+	p.line(string(line))
 }
 
 func (p *page) fits(columns int) bool { return p.Width == 0 || columns <= p.Width }
 
 func width(s string) int { return uniseg.StringWidth(s) }
+
+// maxEntries is how much of a list is shown without --all.
+const maxEntries = 12
+
+// truncate shows the first few items, and says how many more there are.
+func truncate[T any](p *page, items []T, limit int, noun string, show func(T)) {
+	if p.Details || len(items) <= limit+1 {
+		limit = len(items)
+	}
+	for _, item := range items[:limit] {
+		show(item)
+	}
+	if limit < len(items) {
+		p.labelled("", plain, 0, "and "+words.Count(len(items)-limit, "more "+noun))
+		p.truncated = true
+	}
+}

@@ -12,29 +12,30 @@ import (
 
 func (p *page) slots(machine *hw.Machine, slots []report.Slot) {
 	if machine != nil && len(slots) > 0 {
-		p.wrap("", 0, 2, fmt.Sprintf("%s %s, BIOS %s", machine.Vendor, machine.Model, qualified(cmp.Or(machine.BIOSVersion, unknown), machine.BIOSDate)))
+		bios := withNote(cmp.Or(machine.BIOSVersion, unknown), machine.BIOSDate)
+		p.wrap("", 0, 2, fmt.Sprintf("%s %s, BIOS %s", machine.Vendor, machine.Model, bios))
 	}
 	for _, slot := range slots {
 		p.block()
 		p.line(p.paint(bold, render.Printable(strings.TrimSpace(slot.Name+" "+string(slot.PCI)))))
 		p.details("  ", nil, describeSlot(slot))
 		var rows [][]string
-		for depth, step := range slot.Path {
-			rows = append(rows, stepRow(depth, step))
+		for depth, hop := range slot.Path {
+			rows = append(rows, hopRow(depth, hop))
 		}
-		p.table([]string{"PATH", "LINK", "CAN DO", "PAYLOAD", "ACS", "AER"}, rows)
+		p.table([]string{"PATH", "LINK", "CAPABLE", "PAYLOAD", "ACS", "AER"}, rows)
 	}
 }
 
 func describeSlot(slot report.Slot) []detail {
 	var gpu, bandwidth, reads string
 	if slot.GPU != nil {
-		gpu = qualified(string(slot.GPU.PCI), string(slot.GPU.Distance))
+		gpu = withNote(string(slot.GPU.PCI), string(slot.GPU.Distance))
 	}
 	if slot.UsableGbps > 0 {
 		bandwidth = fmt.Sprintf("%.0f Gb/s usable", slot.UsableGbps)
 		if slot.PortsGbps > 0 {
-			bandwidth += fmt.Sprintf(", and the card's active ports carry %.0f", slot.PortsGbps)
+			bandwidth += fmt.Sprintf(", and the HCA's active ports carry %.0f", slot.PortsGbps)
 		}
 	}
 	if config := slot.Path[len(slot.Path)-1].Config; config != nil && config.MaxReadRequest > 0 {
@@ -46,23 +47,23 @@ func describeSlot(slot report.Slot) []detail {
 	}
 }
 
-func stepRow(depth int, step report.Hop) []string {
-	name := string(step.PCI)
+func hopRow(depth int, hop report.Hop) []string {
+	name := string(hop.PCI)
 	if depth > 0 {
 		name = strings.Repeat(" ", depth-1) + "`- " + name
 	}
-	link := cmp.Or(value(step.Link), unknown)
-	if step.Degraded {
+	link := cmp.Or(value(hop.Link), unknown)
+	if hop.Degraded {
 		link += " LOW"
 	}
 	payload, acs := unknown, unknown
-	if c := step.Config; c != nil && c.MaxPayload > 0 {
+	if c := hop.Config; c != nil && c.MaxPayload > 0 {
 		payload, acs = fmt.Sprintf("%d of %d", c.MaxPayload, c.PayloadCapable), none
 		if c.Redirects != nil {
 			acs = map[bool]string{true: "on", false: "off"}[*c.Redirects]
 		}
 	}
-	return []string{name, link, cmp.Or(value(step.Capable), unknown), payload, acs, countErrors(step.Errors)}
+	return []string{name, link, cmp.Or(value(hop.Capable), unknown), payload, acs, countErrors(hop.Errors)}
 }
 
 func countErrors(aer *hw.AER) string {
@@ -79,7 +80,7 @@ func countErrors(aer *hw.AER) string {
 	case total > 0:
 		return scaled(float64(total), "")
 	case len(aer.Received) > 0:
-		return "below it"
+		return "downstream"
 	case len(aer.Latched) > 0:
 		return strings.Join(aer.Latched, ",")
 	}

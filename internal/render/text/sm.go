@@ -10,14 +10,15 @@ import (
 
 func (p *page) subnets(subnets []report.Subnet) {
 	for _, subnet := range subnets {
-		heading := "subnet of " + words.Names(subnet.Ports, len(subnet.Ports), func(port string) string { return shorten(render.Printable(port), p.Width/2) })
+		shortName := func(port string) string { return shorten(render.Printable(port), p.Width/2) }
+		heading := "subnet of " + words.Names(subnet.Ports, len(subnet.Ports), shortName)
 		switch {
 		case len(subnet.SMs) == 0:
-			heading += ": no manager was seen"
+			heading += ": no SM was found"
 		case subnet.SA == report.Silent:
-			heading += ": its SA is silent"
+			heading += ": the SA does not respond"
 		case subnet.SA != "":
-			heading += ": its SA answers"
+			heading += ": the SA responds"
 		}
 		if subnet.Search != nil {
 			heading += "; searched " + subnet.Search.String()
@@ -31,9 +32,10 @@ func (p *page) subnets(subnets []report.Subnet) {
 				m.State += unknown
 			}
 			rows = append(rows, []string{
-				cmp.Or(m.Description, unknown), cmp.Or(value(m.LID), none), cmp.Or(value(m.GUID), unknown), cmp.Or(value(m.Priority), unknown), m.State,
+				cmp.Or(m.Description, unknown), cmp.Or(value(m.LID), none), cmp.Or(value(m.GUID), unknown),
+				cmp.Or(value(m.Priority), unknown), m.State,
 			})
 		}
-		p.rows([]string{"MANAGER", "LID", "GUID", "PRIORITY", "STATE"}, rows)
+		p.rows([]string{"SM", "LID", "GUID", "PRIORITY", "STATE"}, rows)
 	}
 }

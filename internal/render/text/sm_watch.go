@@ -10,9 +10,9 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
-var eventStyles = map[report.EventKind]style{report.Cleared: green, report.Handover: bold, report.Unchecked: yellow}
+var eventStyles = map[report.EventKind]style{report.Cleared: green, report.Handover: bold, report.Unknown: yellow}
 
-// Events writes a line for each, unwrapped, since they are read in logs and with grep.
+// Events writes one unwrapped line for each event, since they are read in logs and with grep.
 func Events(w io.Writer, events []report.Event, view View) error {
 	p := &page{View: view}
 	for _, e := range events {

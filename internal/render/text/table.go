@@ -10,10 +10,10 @@ import (
 const (
 	gutter  = 2
 	unknown = "?"
-	none    = "-" // the question does not arise
+	none    = "-" // not applicable
 )
 
-// table sets rows as a block of their own.
+// table writes rows as a block of their own.
 func (p *page) table(headings []string, rows [][]string) {
 	if len(rows) > 0 {
 		p.block()
@@ -21,8 +21,8 @@ func (p *page) table(headings []string, rows [][]string) {
 	}
 }
 
-// rows sets rows under their headings, within the page's width. It drops
-// columns with nothing in them, and cuts the widest cells if it must.
+// rows writes rows under their headings. It drops empty columns,
+// and shortens the widest cells until the table fits the page.
 func (p *page) rows(headings []string, rows [][]string) {
 	if len(rows) == 0 {
 		return
@@ -41,9 +41,9 @@ func (p *page) rows(headings []string, rows [][]string) {
 	for !p.fits(totalWidth(widths)) {
 		widths[slices.Index(widths, slices.Max(widths))]--
 	}
-	p.line(p.paint(bold, setRow(headings, widths)))
+	p.line(p.paint(bold, formatRow(headings, widths)))
 	for _, row := range rows {
-		p.line(setRow(row, widths))
+		p.line(formatRow(row, widths))
 	}
 }
 
@@ -57,7 +57,7 @@ func totalWidth(widths []int) int {
 	return total
 }
 
-func setRow(cells []string, widths []int) string {
+func formatRow(cells []string, widths []int) string {
 	var row strings.Builder
 	for column, cell := range cells {
 		if widths[column] > 0 {

@@ -9,14 +9,14 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
-// A View says how much of a report a reader wants.
+// A View says how a report is shown, and how much of it.
 type View struct {
 	Width      int // in columns; with 0, no line is wrapped and no table is narrowed
 	Colour     bool
-	Details    bool // every field of the adapters, and notes in full
+	Details    bool // every field of the adapters, notes in full, and no truncated lists
 	AlarmsOnly bool // no tables and no notes
 	Silent     bool // nothing at all
-	Interval   bool // no last line, since more reports follow
+	NoLastLine bool // more reports follow
 }
 
 // Write writes a report for a person: the facts, the findings, and what was not checked.

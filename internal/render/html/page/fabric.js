@@ -1,24 +1,26 @@
-// The fabric as objects that refer to each other. html_atlas.go describes what is read here.
+// The fabric as objects that refer to each other. page_data.go describes what is read here.
 
 const isCable = thing => 'ends' in thing;
 const isAlarm = ({ severity }) => severity === 'critical' || severity === 'warning';
 const portName = end => end.port ? `${end.node.name} port ${end.port}` : end.node.name;
-const nameOf = thing => isCable(thing) ? thing.ends.map(portName).join(' - ') : thing.name;
+const lidOf = end => end.lid ?? end.node.lid; // a switch has one LID for all its ports
+const portWithLID = end => lidOf(end) ? `${portName(end)} (LID ${lidOf(end)})` : portName(end);
+const nameOf = (thing, nameEnd = portName) => isCable(thing) ? thing.ends.map(nameEnd).join(' - ') : thing.name;
 const nodesOf = thing => isCable(thing) ? thing.ends.map(end => end.node) : [thing];
-const neighbours = node => node.sockets.map(end => end.far.node);
+const neighbours = node => node.cableEnds.map(end => end.far.node);
 
-function readFabric(atlas) {
-  const fabric = { facts: [], nodes: [], cables: [], findings: [], notChecked: [], ignored: [], ...atlas };
-  for (const node of fabric.nodes) Object.assign(node, { tier: node.tier ?? 0, sockets: [], findings: [] });
+function readFabric(data) {
+  const fabric = { facts: [], nodes: [], cables: [], findings: [], notChecked: [], ignored: [], ...data };
+  for (const node of fabric.nodes) Object.assign(node, { tier: node.tier ?? 0, cableEnds: [], findings: [] });
   for (const cable of fabric.cables) {
     cable.findings = [];
     cable.ends.forEach((end, i) => {
       Object.assign(end, { cable, node: fabric.nodes[end.node], far: cable.ends[1 - i] });
-      end.node.sockets.push(end);
+      end.node.cableEnds.push(end);
     });
     cable.inside = cable.ends.some(end => end.node.inside);
   }
-  for (const node of fabric.nodes) node.sockets.sort((a, b) => (a.port ?? 0) - (b.port ?? 0));
+  for (const node of fabric.nodes) node.cableEnds.sort((a, b) => (a.port ?? 0) - (b.port ?? 0));
 
   for (const finding of fabric.findings) {
     Object.assign(finding, fabric.advice[finding.advice]);

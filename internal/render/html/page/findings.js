@@ -13,7 +13,7 @@ function findingsPanel(fabric, actions) {
   ];
 }
 
-// kindsOf groups findings. Those of a kind of note are listed only once that is opened.
+// kindsOf groups findings. A group of notes is listed only when it is opened.
 function kindsOf(findings, actions) {
   const kinds = groupBy(findings, finding => finding.severity + finding.title);
   return [...kinds.values()].map(kind => disclosure({
@@ -37,7 +37,7 @@ function findingBody({ id, seen, why, causes, fix, places }, actions) {
     why,
     causes: causes && h('ol', {}, causes.map(cause => h('li', {}, cause))),
     fix: steps(fix),
-    details: places.length > 0 && pagedList(places, thing => link(nameOf(thing), () => actions.visit(thing)), 4),
+    details: places.length > 0 && pagedList(places, thing => link(nameOf(thing, portWithLID), () => actions.visit(thing)), 4),
     more: h('code', {}, `ibdoctor explain ${id}`),
   });
 }
@@ -53,7 +53,7 @@ function notCheckedEntry(entries) {
     className: 'kind',
     open: true,
     summary: [mark('unknown'), checkNames(entries), faint(subjects && figure(subjects.length))],
-    body: () => definitions({ why: reason, of: subjects && pagedList(subjects, subject => subject, 3), fix: steps(fix) }),
+    body: () => definitions({ why: reason, on: subjects && pagedList(subjects, subject => subject, 3), fix: steps(fix) }),
   });
 }
 

@@ -4,7 +4,7 @@
 // x and room are therefore shares of the whole width, and its y and height are pixels.
 
 const HOST_PITCH = 22; // from one host of a column to the next, where there is space
-const TIGHTEST_HOST_PITCH = 13; // at which a name can still be read
+const MIN_HOST_PITCH = 13; // at which a name can still be read
 const SWITCH_HEIGHT = 24;
 
 // arrange places the nodes, and returns the rows that they are in.
@@ -18,7 +18,7 @@ function arrange(nodes, height) {
   const homes = groupBy(hosts, host => host.home ?? host);
   const longest = Math.max(1, ...[...homes.values()].map(own => own.length));
   const hostsHeight = Math.min(longest * HOST_PITCH, height * (upward.length > 1 ? 0.4 : 0.6));
-  const depth = Math.min(longest, Math.max(1, Math.floor(hostsHeight / TIGHTEST_HOST_PITCH)));
+  const depth = Math.min(longest, Math.max(1, Math.floor(hostsHeight / MIN_HOST_PITCH)));
 
   placeAcross(drawn.filter(node => node.tier > 0), homes, depth);
   for (const tier of upward.filter(tier => tier > 2)) spread(tiers.get(tier), 0, 1);
@@ -31,7 +31,7 @@ function arrange(nodes, height) {
   return rows;
 }
 
-// pods are the sets of leaves and spines that hang together without a higher tier.
+// pods are the sets of leaves and spines that are connected without a higher tier.
 function pods(switches) {
   const free = new Set(switches.filter(node => node.tier <= 2));
   const found = [];
@@ -48,14 +48,14 @@ function pods(switches) {
 
 // placeAcross lays the pods side by side, and then the hosts that are on no leaf.
 function placeAcross(switches, homes, depth) {
-  const POD_GAP = 0.6, LEAST_SPINE_ROOM = 0.25; // in columns of hosts
+  const POD_GAP = 0.6, MIN_SPINE_ROOM = 0.25; // in columns of hosts
   const columnsOf = home => Math.ceil((homes.get(home)?.length ?? 1) / depth);
   const columnsOfAll = bases => bases.reduce((sum, base) => sum + columnsOf(base), 0);
 
   const blocks = pods(switches).map(pod => ({ bases: pod.filter(node => node.tier === 1), spines: pod.filter(node => node.tier === 2) }));
   const strays = [...homes.keys()].filter(home => home.tier !== 1);
   if (strays.length > 0) blocks.push({ bases: strays, spines: [] });
-  for (const block of blocks) block.columns = Math.max(columnsOfAll(block.bases), block.spines.length * LEAST_SPINE_ROOM);
+  for (const block of blocks) block.columns = Math.max(columnsOfAll(block.bases), block.spines.length * MIN_SPINE_ROOM);
 
   const unit = 1 / blocks.reduce((sum, block) => sum + block.columns + POD_GAP, -POD_GAP);
   let left = 0;

@@ -1,6 +1,6 @@
 // Putting the page together, and choosing what the side panel shows.
 
-const fabric = readFabric(JSON.parse(byId('atlas').textContent));
+const fabric = readFabric(JSON.parse(byId('data').textContent));
 const actions = { reveal: things => map.reveal(things), visit, back };
 let found = []; // by the search
 let opener; // what had the keyboard's focus before the details did
@@ -24,7 +24,7 @@ function visit(thing) {
   map.reveal([thing]);
 }
 
-// choose leaves the map where it is, since the reader is looking at the thing already.
+// choose leaves the map where it is, since the clicked item is already visible.
 function choose(thing) {
   if (!thing) return back();
   showDetails(thing);

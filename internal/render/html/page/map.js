@@ -1,7 +1,7 @@
-// The map as a thing to handle: zooming, panning, pointing, and the pins on the alarms.
+// Interaction with the map: zooming, panning, pointing, and the pins on the alarms.
 
 const MOST_PINS = 50;
-const MOST_NOTES_MARKED = 50; // unless the reader asks for more
+const MAX_NOTES_MARKED = 50; // unless the reader asks for more
 const READABLE_ROOM = 170; // pixels, in which a node's name fits
 const NO_FOCUS = { nodes: new Set(), cables: [], named: [] };
 
@@ -19,18 +19,18 @@ class FabricMap {
     Object.assign(this, { fabric, onChoose, painter: new Painter(this.canvas, fabric, this.view) });
     const alarmed = new Set(fabric.findings.filter(isAlarm).flatMap(finding => finding.places));
     this.pinned = [...alarmed];
-    byId('show-notes').checked = fabric.findings.filter(finding => !isAlarm(finding)).length <= MOST_NOTES_MARKED;
+    byId('show-notes').checked = fabric.findings.filter(finding => !isAlarm(finding)).length <= MAX_NOTES_MARKED;
     this.listen();
     this.resize();
   }
 
   severityOf = thing => isAlarm(thing) || byId('show-notes').checked ? thing.severity : undefined;
 
-  // highlight puts nodes and cables in focus. A node that is alone in it brings its cables.
+  // highlight puts nodes and cables in focus. A single node is highlighted with its cables.
   highlight(things) {
     const nodes = new Set(things.flatMap(nodesOf));
     const only = things.length === 1 ? things[0] : undefined;
-    const cables = only && !isCable(only) ? only.sockets.map(end => end.cable) : things.filter(isCable);
+    const cables = only && !isCable(only) ? only.cableEnds.map(end => end.cable) : things.filter(isCable);
     this.focus = {
       nodes, cables: cables.filter(cable => !cable.inside && !cable.absent), cable: only,
       named: nodes.size <= 2 ? [...nodes] : things.filter(thing => !isCable(thing) && thing.severity).slice(0, 1),
@@ -38,7 +38,7 @@ class FabricMap {
     this.redraw();
   }
 
-  // reveal highlights things, and goes as close to them as it can with all in sight.
+  // reveal highlights things, and zooms in as far as it can while all stay visible.
   reveal(things) {
     this.highlight(things);
     const nodes = [...this.focus.nodes];
@@ -84,8 +84,8 @@ class FabricMap {
 
   // placePins leaves in place the pins that stay, so that one keeps the keyboard's focus.
   placePins() {
-    const inSight = this.pinned.map(thing => [thing, this.spotOf(thing)]).filter(([, [x]]) => this.view.shows(x));
-    // A severity gets pins for all or for none: the first fifty of a crowd would look like a pattern.
+    const inSight = this.pinned.map(thing => [thing, this.pinPosition(thing)]).filter(([, [x]]) => this.view.shows(x));
+    // A severity gets pins for all or for none: pins on only the first fifty would suggest a pattern.
     const severities = [...groupBy(inSight, ([thing]) => thing.severity).values()];
     const spots = new Map(severities.filter(alike => alike.length <= MOST_PINS).flat());
     for (const [thing, pin] of this.pins) if (!spots.has(thing)) pin.remove();
@@ -102,8 +102,8 @@ class FabricMap {
     return h('button', { className: `pin ${thing.severity}`, title, ariaLabel: title, onclick: () => this.onChoose(thing) }, mark(thing.severity));
   }
 
-  // spotOf is where a thing's pin goes: beside a host, above a switch, and halfway along a cable between switches.
-  spotOf(thing) {
+  // pinPosition is where a thing's pin goes: beside a host, above a switch, and halfway along a cable between switches.
+  pinPosition(thing) {
     const { view } = this;
     const host = nodesOf(thing).find(node => node.tier === 0 && !node.inside);
     if (host && (host === thing || host.home)) return [view.x(host) + view.boxWidth(host) / 2 + 4, host.y];
@@ -112,8 +112,8 @@ class FabricMap {
     return [0, 1].map(axis => (corners[middle - 1][axis] + corners[middle][axis]) / 2);
   }
 
-  // thingAt finds a node, or else a marked cable or one in focus.
-  thingAt(x, y) {
+  // itemAt finds a node, or else a marked cable or one in focus.
+  itemAt(x, y) {
     const REACH = 5;
     const { view } = this;
     const under = node => Math.abs(node.y - y) <= node.height / 2 + 1 && Math.abs(view.x(node) - x) <= view.boxWidth(node) / 2 + 1;
@@ -125,9 +125,9 @@ class FabricMap {
   }
 
   point(x, y) {
-    const thing = this.thingAt(x, y), tip = byId('tip');
+    const thing = this.itemAt(x, y), tip = byId('tip');
     this.canvas.classList.toggle('over', Boolean(thing));
-    Object.assign(tip, { hidden: !thing, textContent: thing ? nameOf(thing) : '' });
+    Object.assign(tip, { hidden: !thing, textContent: thing ? nameOf(thing, portWithLID) : '' });
     Object.assign(tip.style, { left: `${x}px`, top: `${y}px`, translate: `${x > this.view.width / 2 ? '-100%' : '12px'} -130%` });
   }
 
@@ -149,7 +149,7 @@ class FabricMap {
       press = { x: event.clientX, dragged: true };
     };
     canvas.onpointerup = event => {
-      if (press?.dragged === false) this.onChoose(this.thingAt(event.offsetX, event.offsetY));
+      if (press?.dragged === false) this.onChoose(this.itemAt(event.offsetX, event.offsetY));
     };
     canvas.onlostpointercapture = () => { press = undefined; };
     canvas.onpointerleave = () => { byId('tip').hidden = true; };

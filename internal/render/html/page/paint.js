@@ -5,8 +5,8 @@ const NARROWEST_LABELLED = 34;
 const MANY_CABLES = 40; // beyond which marked ones are drawn thinner
 const ROW_NAMES = ['hosts', 'leaves', 'spines', 'cores'];
 
-// faintness is the opacity at which so many lines still show a pattern.
-const faintness = lines => 1.6 / lines ** 0.45;
+// lineOpacity is the opacity at which so many lines still show a pattern.
+const lineOpacity = lines => 1.6 / lines ** 0.45;
 
 class Painter {
   constructor(canvas, fabric, view) {
@@ -42,25 +42,25 @@ class Painter {
     const { pen } = this;
     for (const [tier, cables] of this.strands) {
       const inSight = cables.filter(cable => this.endsInSight(cable));
-      const alpha = tier === 0 ? Math.min(0.5, 60 / inSight.length + 0.04) : Math.min(0.55, faintness(inSight.length));
+      const alpha = tier === 0 ? Math.min(0.5, 60 / inSight.length + 0.04) : Math.min(0.55, lineOpacity(inSight.length));
       pen.globalAlpha = focus.nodes.size > 0 ? alpha * 0.75 : alpha;
       this.lines(inSight, 'cable', 1 / devicePixelRatio); // lines of one device pixel are by far the quickest
     }
     pen.globalAlpha = 1;
   }
 
-  // Cables that only cross the view would be a fog that says nothing.
+  // Cables that only cross the view would only clutter it.
   endsInSight(cable) { return cable.ends.some(end => this.view.shows(this.view.x(end.node), View.WIDEST_BOX)); }
 
   flaggedCables({ severityOf, focus }, severities) {
     for (const severity of severities) {
       const cables = this.flagged.filter(cable => severityOf(cable) === severity && (isAlarm(cable) || (severity || cable.absent) && this.endsInSight(cable)));
       const width = cables.length > MANY_CABLES ? 1 : LINE_WIDTHS[severity] ?? 1;
-      this.pen.globalAlpha = severity === 'note' && cables.length > MANY_CABLES ? 2 * faintness(cables.length) : 1;
+      this.pen.globalAlpha = severity === 'note' && cables.length > MANY_CABLES ? 2 * lineOpacity(cables.length) : 1;
       this.lines(cables.filter(cable => !cable.absent), severity, width);
       this.pen.setLineDash([6, 5]);
       this.lines(cables.filter(cable => cable.absent && !cable.ends[1].node.absent), severity ?? 'faint', width);
-      this.lines(cables.filter(cable => cable.ends[1].node.absent), severity ?? 'faint', width / 2); // the node is the news
+      this.lines(cables.filter(cable => cable.ends[1].node.absent), severity ?? 'faint', width / 2); // emphasise the node, not its cables
       this.pen.setLineDash([]);
       this.pen.globalAlpha = 1;
       if (cables.includes(focus.cable) && !focus.cable.absent) this.lines([focus.cable], severity, 6);
@@ -114,7 +114,7 @@ class Painter {
     return text;
   }
 
-  // callouts name the nodes in focus whose boxes are too small to.
+  // callouts name the nodes in focus whose boxes are too small for a label.
   callouts(nodes) {
     const { pen, view } = this;
     for (const node of nodes) {
@@ -162,7 +162,7 @@ class Painter {
 function outlineOf(node, severity, focused) {
   if (node.absent) return severity ?? 'faint';
   if (severity) return focused && 'focus';
-  return node.tier === 0 && node.sockets.find(end => isAlarm(end.cable))?.cable.severity;
+  return node.tier === 0 && node.cableEnds.find(end => isAlarm(end.cable))?.cable.severity;
 }
 
 // labelOf unwraps the name of a managed switch, as in MF0;leaf1:MQM8700/U1.
