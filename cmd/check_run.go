@@ -83,7 +83,7 @@ func (run *checkRun) report(view *text.View) (report.Report, error) {
 	}
 
 	if root := run.inv.rootStoreFor(run.c, run.site); root != "" && !run.previous.readerStuck {
-		run.rootHistory, _ = readHistory(root, run.facts, run.timeLeft(afterLocking)) // it may be unreadable
+		run.rootHistory, _ = root.PeekWithin(run.timeLeft(afterLocking), run.facts) // it may be unreadable
 		observe(run.rootHistory, run.site, run.facts, booting)
 	}
 	v := run.diagnoseAndSave(booting)

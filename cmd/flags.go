@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/ibdoctor/ibdoctor/internal/host/history/store"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/words"
@@ -24,7 +25,7 @@ func withCommonFlags(own []cli.Flag, unused ...string) []cli.Flag {
 		&cli.StringFlag{Name: "format", Value: defaultFormat().name, Usage: "write the result in the format `NAME`"},
 		boolFlag("json", "short for --format json"),
 		deadlineFlag(defaultDeadline),
-		&cli.StringFlag{Name: "state", Usage: "use the history in `DIR`", DefaultText: string(rootStore) + " for root"},
+		&cli.StringFlag{Name: "state", Usage: "use the history in `DIR`", DefaultText: string(store.Root) + " for root"},
 		&cli.StringFlag{Name: "config", Usage: "take the site's settings from `FILE`", DefaultText: defaultConfig},
 	}, settingFlags("ignore", "require"))
 	for _, flag := range common {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/ibdoctor/ibdoctor/internal/host/history/store"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 )
 
@@ -40,7 +41,7 @@ func (inv *invocation) manual(c *cli.Context) error {
 			}},
 			{Title: "Files", Entries: []text.Definition{
 				{Term: defaultConfig, Description: "the site's settings, all of them optional"},
-				{Term: string(rootStore), Description: "the history of root's checks"},
+				{Term: string(store.Root), Description: "the history of root's checks"},
 				{Term: "/usr/share/ibdoctor", Description: "the package's files for cron, Slurm, NHC, Prometheus and Kubernetes"},
 			}},
 		},

@@ -47,7 +47,7 @@ func (inv *invocation) chooseOutput() error {
 	for _, flag := range []string{"from", "log", "config", "state", "drain-file"} {
 		input := line.value(flag)
 		if flag == "state" {
-			input = cmp.Or(store.Dir(input), rootStore).File()
+			input = cmp.Or(store.Dir(input), store.Root).File()
 		}
 		if sameFile(file, input) {
 			return usageError{fmt.Errorf("%s is also the input of --%s, and would be lost; name another file with -o", file, flag)}

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -90,4 +91,26 @@ func (d Dir) moveAside(reason string) (string, error) {
 		return "", err
 	}
 	return path, nil
+}
+
+// Root is where root's checks keep their history.
+const Root = Dir("/var/lib/ibdoctor")
+
+// Default returns the directory for the user who runs this process.
+func Default() Dir {
+	if os.Geteuid() == 0 {
+		return Root
+	}
+	base := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(base) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return Root // which can at least be read
+		}
+		base = filepath.Join(home, ".local/state")
+	}
+	// On a cluster, all nodes share one home directory.
+	name, _ := os.Hostname()
+	name, _, _ = strings.Cut(name, ".")
+	return Dir(filepath.Join(base, "ibdoctor", filepath.Clean("/"+name)))
 }

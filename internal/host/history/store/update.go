@@ -3,9 +3,11 @@ package store
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
+	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 )
 
 // Peek returns the state of this machine, or a new one, and changes nothing.
@@ -16,6 +18,26 @@ func (d Dir) Peek(facts *host.Facts) (*history.State, Outcome) {
 		state = history.New()
 	}
 	return state, outcome
+}
+
+// PeekWithin is [Dir.Peek] with a timeout. It returns a new state if d is empty, or cannot be read in time.
+func (d Dir) PeekWithin(timeout time.Duration, facts *host.Facts) (*history.State, Outcome) {
+	if d == "" {
+		return history.New(), Outcome{}
+	}
+	type peeked struct {
+		state   *history.State
+		outcome Outcome
+	}
+	seen := *facts // a copy, since a call that timed out may still read it
+	found, err := bounded.Within(timeout, func() (p peeked, _ error) {
+		p.state, p.outcome = d.Peek(&seen)
+		return p, nil
+	})
+	if err != nil {
+		return history.New(), Outcome{File: d.File(), ReadErr: err}
+	}
+	return found.state, found.outcome
 }
 
 // Update applies change to the state, and saves it. It always calls change, with a new state if the file cannot be used.
