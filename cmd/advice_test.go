@@ -13,7 +13,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
 )
 
-// readOnly matches the simple commands that change nothing on a host, a card or the fabric.
+// readOnly matches the simple commands that change nothing on a host, an HCA or the fabric.
 var readOnly = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	`(?:ibdoctor|cat|df|env|fi_info|findmnt|free|grep|ibstat|ibswitches|iblinkinfo|ibnetdiscover|ibv_devices|ibv_devinfo)(?: .*)?`,
 	`(?:ausearch|ldd|ls|lsmod|lspci|modinfo|ofed_info|pgrep|sacct|saquery|sinfo|smpquery|ucx_info|uname)(?: .*)?`,

@@ -89,7 +89,7 @@ func (l commandLine) value(names ...string) string {
 	return ""
 }
 
-// setFlags passes the values to the command's flags, which convert them.
+// setFlags passes the values to the command's flags, which convert them, and then checks the common ones.
 func (l commandLine) setFlags(c *cli.Context) error {
 	for _, arg := range l.flags {
 		flag := findFlag(c.Command.Flags, arg.name)
@@ -108,7 +108,7 @@ func (l commandLine) setFlags(c *cli.Context) error {
 			return usageErrorf(c, "--%s %s", name, describeBadValue(flag, arg.value, err))
 		}
 	}
-	return nil
+	return checkCommonFlags(c)
 }
 
 // describeBadValue says what the flag takes, since package flag only says "parse error".

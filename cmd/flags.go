@@ -72,7 +72,10 @@ func settingFlags(names ...string) (flags []cli.Flag) {
 	return flags
 }
 
-func checkFlags(c *cli.Context) error {
+func checkCommonFlags(c *cli.Context) error {
+	if findFlag(c.Command.Flags, "format") == nil { // the command has none of them
+		return nil
+	}
 	for _, name := range []string{
 		"from", "log", "device", "psid", "output", "state", "config", "image", "baseline", "node-name-map", "drain-file",
 	} {

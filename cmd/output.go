@@ -64,9 +64,6 @@ type diagnosis func(*cli.Context, *text.View) (report.Report, error)
 // action runs a diagnosis and delivers its report.
 func (inv *invocation) action(diagnose diagnosis) cli.ActionFunc {
 	return func(c *cli.Context) error {
-		if err := checkFlags(c); err != nil {
-			return err
-		}
 		var view text.View
 		if inv.resultFile == "" {
 			view = inv.viewOf(inv.stdout)

@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -85,13 +84,8 @@ func (inv *invocation) watchSMs(c *cli.Context) error {
 			return nothingToWatch, inv.deliver(r, view)
 		case len(events) == 0:
 			return false, nil
-		case inv.format.name != "text":
-			r.Events = events
-			return false, inv.deliver(r, view)
 		}
-		if err := text.Events(inv.stdout, events, view); err != nil {
-			return true, fmt.Errorf("cannot write the result: %w", err)
-		}
-		return false, nil
+		r.Events = events
+		return false, inv.deliver(r, view)
 	})
 }

@@ -33,9 +33,6 @@ file is written, whatever it shows.
 
 func (inv *invocation) snapshot(c *cli.Context) error {
 	output := c.String("output")
-	if err := checkFlags(c); err != nil {
-		return err
-	}
 	if c.Args().Present() || output == "" && isTerminal(inv.stdout) {
 		return usageErrorf(c, "name the file to write with -o")
 	}

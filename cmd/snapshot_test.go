@@ -16,7 +16,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
 )
 
-// runHere spares thousands of runs a process each.
+// runHere runs in this process, since there are thousands of runs.
 func runHere(args ...string) (code int, output []byte) {
 	var stdout bytes.Buffer
 	inv := &invocation{stdout: &stdout, stderr: io.Discard}
@@ -140,14 +140,14 @@ func withIncludes(t *testing.T, file string) (description string) {
 	return description
 }
 
-// hostForLogs has a card at the address that most examples name, and was booted just before them.
+// hostForLogs has an HCA at the address that most examples name, and was booted just before them.
 func hostForLogs(t *testing.T) string {
 	t.Helper()
 	_, content := runHere("snapshot", "-o", "-", "--from", copyOfHost(t, "include healthy\nproc/uptime = 200.0 100.0"))
 	return saved(t, string(content))
 }
 
-func TestRedactionKeepsTheDiagnosisOfTheCatalogue(t *testing.T) {
+func TestRedactionKeepsTheDiagnosisOfTheCatalog(t *testing.T) {
 	from := hostForLogs(t)
 	for _, message := range explain.Messages() {
 		log := saved(t, "[  100.000000] "+strings.ReplaceAll(message.Example, "\n", "\n[  100.000000] "))

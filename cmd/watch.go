@@ -36,9 +36,6 @@ func (inv *invocation) onceOrWatch(once, watching cli.ActionFunc) cli.ActionFunc
 		if c.Duration("interval") < minInterval {
 			return usageErrorf(c, "--interval must be %s or more: each reading sends commands to the firmware", minInterval)
 		}
-		if err := checkFlags(c); err != nil {
-			return err
-		}
 		return watching(c)
 	}
 }

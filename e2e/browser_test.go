@@ -40,7 +40,7 @@ func newBrowser(t *testing.T) *browser {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		commands.Close() // which asks it to leave
+		commands.Close() // which makes it exit
 		defer time.AfterFunc(10*time.Second, func() { _ = command.Process.Kill() }).Stop()
 		_ = command.Wait()
 		replies.Close()
@@ -195,7 +195,7 @@ func (b *browser) wantText(selector string, phrases ...string) {
 	}
 }
 
-// wantPins checks which nodes and cables in sight have an alarm's pin.
+// wantPins checks which nodes and cables that are visible have an alarm's pin.
 func (b *browser) wantPins(names ...string) {
 	b.t.Helper()
 	var got []string

@@ -52,7 +52,8 @@ func TestPageMarksOnlyTheBadCable(t *testing.T) {
 	b.clickAt(pin.X, pin.Y+40)
 	b.wantText("#details", "spine1 port 1 - leaf1 port 3", "1X HDR", "Reseat both ends")
 	b.clickAt(pin.X, pin.Y+150) // the leaf, at the cable's end
-	b.wantText("#details", "switch, tier 1", m.named("leaf1").GUID.String(), "host2 port 1", "4X HDR · Active · no errors")
+	b.wantText("#details", "switch, tier 1", m.named("leaf1").GUID.String(), fmt.Sprintf("host2 port 1 (LID %d)", m.cableBelow(m.named("leaf1"), 2).B.LID),
+		"4X HDR · Active · no errors")
 	b.click("#details .port .link")
 	b.wantText("#details", "HCA", m.named("host1").GUID.String())
 	b.press("Escape")
@@ -110,7 +111,7 @@ func TestPageOfFiveThousandNodes(t *testing.T) {
 	b.wantPins("leaf150 port 3 - host3579 port 1")
 	pin := b.centreOf(".pin")
 	b.clickAt(pin.X-60, pin.Y) // its host, now wide enough for a name
-	b.wantText("#details", bad.GUID.String(), "far end: symbol_error 7")
+	b.wantText("#details", bad.GUID.String(), "link partner: symbol_error 7")
 
 	for _, query := range []string{"HOST3579", bad.GUID.String(), fmt.Sprint("lid ", m.cableBelow(m.named("leaf150"), 3).B.LID)} {
 		b.search(query)
@@ -119,9 +120,9 @@ func TestPageOfFiveThousandNodes(t *testing.T) {
 }
 
 func TestPageOfOddFabrics(t *testing.T) {
-	oneSwitch, twins, odd := newTree(0, 1, 3), newTree(1, 2, 1), newTree(1, 2, 2)
-	twins.Links[1].B = twins.Links[0].B
-	twins.Nodes = slices.DeleteFunc(twins.Nodes, func(n subnet.Node) bool { return n.Description == "host2" })
+	oneSwitch, sameGUID, odd := newTree(0, 1, 3), newTree(1, 2, 1), newTree(1, 2, 2)
+	sameGUID.Links[1].B = sameGUID.Links[0].B
+	sameGUID.Nodes = slices.DeleteFunc(sameGUID.Nodes, func(n subnet.Node) bool { return n.Description == "host2" })
 	odd.named("host2").Kind = subnet.Router
 	odd.named("host3").Tier = -7
 	odd.named("host4").Description = "Mellanox Technologies Aggregation Node"
@@ -131,7 +132,7 @@ func TestPageOfOddFabrics(t *testing.T) {
 
 	b := newBrowser(t)
 	for _, path := range []string{
-		oneSwitch.saved(t), twins.saved(t), odd.saved(t), "../scripts/lab/topologies/back-to-back.topo", "../scripts/lab/topologies/dual-port.topo",
+		oneSwitch.saved(t), sameGUID.saved(t), odd.saved(t), "../scripts/lab/topologies/back-to-back.topo", "../scripts/lab/topologies/dual-port.topo",
 	} {
 		b.open(pageOf(t, path))
 		b.search("0000") // a part of every GUID

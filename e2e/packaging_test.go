@@ -68,7 +68,7 @@ func (n node) slurm(code int, state, reason string, env ...string) string {
 	return strings.TrimSpace(run(n.t, "cat", updates).output)
 }
 
-// nhc runs the check with as much of NHC as decides a node's fate, and returns that.
+// nhc runs the check with the part of NHC that drains or resumes a node, and returns what it did.
 func (n node) nhc(note string) string {
 	n.t.Helper()
 	n.install("/usr/local/sbin/sinfo", "echo '"+note+"'")
@@ -103,34 +103,34 @@ const (
 	undrain    = "update NodeName=host1 State=UNDRAIN"
 )
 
-// A fate is what each of the packaged files does with a node.
-type fate struct {
+// A nodeOutcome is what each of the packaged files does with a node.
+type nodeOutcome struct {
 	slurmExit                    int
 	slurmInService, slurmDrained string
 	nhc, npd                     string
 }
 
 var (
-	resumed     = fate{slurmDrained: undrain, nhc: "online", npd: "False"}
+	resumed     = nodeOutcome{slurmDrained: undrain, nhc: "online", npd: "False"}
 	drained     = drainedFor(strings.TrimPrefix(downReason, "ibdoctor: "))
-	notItsFault = fate{npd: "False"}
-	undecided   = fate{slurmExit: 1, npd: "Unknown"}
+	notItsFault = nodeOutcome{npd: "False"}
+	undecided   = nodeOutcome{slurmExit: 1, npd: "Unknown"}
 )
 
-func drainedFor(fault string) fate {
+func drainedFor(fault string) nodeOutcome {
 	reason := "ibdoctor: " + fault
-	return fate{slurmInService: drainWith + reason, slurmDrained: drainWith + reason, nhc: "offline " + reason, npd: "True"}
+	return nodeOutcome{slurmInService: drainWith + reason, slurmDrained: drainWith + reason, nhc: "offline " + reason, npd: "True"}
 }
 
-func (n node) want(want fate) {
+func (n node) want(want nodeOutcome) {
 	n.t.Helper()
 	code := want.slurmExit
-	if got := (fate{code, n.slurm(code, "IDLE", ""), n.slurm(code, "IDLE+DRAIN", oldReason), n.nhc("none"), n.npd()}); got != want {
+	if got := (nodeOutcome{code, n.slurm(code, "IDLE", ""), n.slurm(code, "IDLE+DRAIN", oldReason), n.nhc("none"), n.npd()}); got != want {
 		n.t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 
-func TestLabDeadManagerDrainsNothingAndAPulledCableDoes(t *testing.T) {
+func TestLabDeadSMDrainsNothingAndAPulledCableDoes(t *testing.T) {
 	inLab(t, nil, func() {
 		n := newNode(t)
 		n.want(resumed)
@@ -177,7 +177,7 @@ func TestLabNodeWithoutHistoryIsResumedOnlyAfterTheRepair(t *testing.T) {
 	})
 }
 
-func TestLabWarningsAndOpenQuestionsDrainNothing(t *testing.T) {
+func TestLabWarningsAndIncompleteChecksDrainNothing(t *testing.T) {
 	inLab(t, []string{"--pcie", "3x8"}, func() {
 		n := newNode(t)
 		doctor(t, "check", "--json").wantAlarms(1, "pcie-degraded")

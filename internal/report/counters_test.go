@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-func TestGrowthLeavesOutWhatWasResetOrFull(t *testing.T) {
+func TestGrowthLeavesOutWhatWasResetOrSaturated(t *testing.T) {
 	before := []PortCounters{{Port: "a:1", Values: map[string]uint64{"rose": 5, "still": 5, "reset": 5, "full": 255}, Saturated: []string{"full"}}}
 	now := []PortCounters{
 		{Port: "a:1", Values: map[string]uint64{"rose": 8, "still": 5, "reset": 1, "full": 255, "new": 9}},

@@ -12,7 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
-// reading makes a report of words: a manager as "1=master", "no-sa", "unknown", or an alarm's id.
+// reading makes a report of words: an SM as "1=master", "no-sa", "unknown", or an alarm's id.
 func reading(words string) *SMs {
 	var result finding.Result
 	subnet := Subnet{Port: "p", Ports: []string{"p"}, SA: Responds}
@@ -39,7 +39,7 @@ func TestSMWatch(t *testing.T) {
 	watch.Next(reading("1=master 2=standby 3=standby"), time.Time{})
 	for i, step := range []struct{ reading, want string }{
 		{"1=master 2=standby 3=standby", ""},
-		{"1=master no-sa", ""}, // the standbys are out of sight, not gone
+		{"1=master no-sa", ""}, // the standbys cannot be seen, but are not gone
 		{"1=master 2=standby 3=silent", "managers: n3 at LID 3 is silent"},
 		{"1=master 2=standby", "managers: n3 at LID 3 is gone"},
 		{"1=silent no-sa sm-dead", "critical: sm-dead"},

@@ -84,8 +84,8 @@ func TestADrainReasonNamesEveryAlarmThatDrains(t *testing.T) {
 	}
 }
 
-// The wrappers resume no node whose ports are unchecked, so no cut may hide that.
-func TestALongLineKeepsItsOpenQuestions(t *testing.T) {
+// The wrappers resume no node whose ports are unchecked, so truncation must not hide that.
+func TestALongLineKeepsWhatWasNotChecked(t *testing.T) {
 	r := reportOf(strings.Repeat("long ", 100))
 	r.Status, r.Findings[0].Severity = verdict.Warning, finding.Warning
 	if line := written(t, Line, r); !strings.HasSuffix(line, " long...; not checked: ports\n") {

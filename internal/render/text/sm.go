@@ -3,7 +3,6 @@ package text
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -46,9 +45,8 @@ func (p *page) subnets(subnets []report.Subnet) {
 
 var eventStyles = map[report.EventKind]style{report.Cleared: green, report.Handover: bold, report.Unknown: yellow}
 
-// Events writes one unwrapped line for each event, since they are read in logs and with grep.
-func Events(w io.Writer, events []report.Event, view View) error {
-	p := &page{View: view}
+// events writes one unwrapped line for each event, since they are read in logs and with grep.
+func (p *page) events(events []report.Event) {
 	for _, e := range events {
 		s, ok := eventStyles[e.Kind]
 		if !ok {
@@ -59,5 +57,4 @@ func Events(w io.Writer, events []report.Event, view View) error {
 		}
 		p.line(e.Time.Format(time.DateTime) + "  " + p.paint(s, fmt.Sprintf("%-*s", labelWidth, e.Kind)) + "  " + render.Printable(e.Text))
 	}
-	return p.writeTo(w)
 }

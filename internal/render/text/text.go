@@ -43,6 +43,10 @@ func Write(w io.Writer, r report.Report, view View) error {
 	case *report.Counters:
 		p.counters(r.Ports)
 	case *report.SMs:
+		if len(r.Events) > 0 {
+			p.events(r.Events)
+			return p.writeTo(w)
+		}
 		p.subnets(r.Subnets)
 	case *report.Firmware:
 		p.firmware(r)
