@@ -66,6 +66,6 @@ func TestLabExplainsTheTools(t *testing.T) {
 
 func TestMstflintsErrorsAreExplained(t *testing.T) {
 	needRig(t, "mstflint")
-	explained(t, run(t, "mstflint", "-i", binary, "verify").output).want(1, "no sound image").wantAlarms(1, "firmware-tool-failed")
-	explained(t, run(t, "mstflint", "-d", "/dev/mst/no-such-card", "query").output).want(1, "No card is at").wantAlarms(1, "firmware-tool-failed")
+	explained(t, run(t, "mstflint", "-i", binary, "verify").output).want(1, "no valid image").wantAlarms(1, "firmware-tool-failed")
+	explained(t, run(t, "mstflint", "-d", "/dev/mst/no-such-card", "query").output).want(1, "No HCA is at").wantAlarms(1, "firmware-tool-failed")
 }

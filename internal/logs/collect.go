@@ -36,8 +36,8 @@ func (f *Filter) ReadLines(source string, next func() ([]byte, error)) (Log, err
 	}
 }
 
-// A boundedLog bounds a log. The adapters' drivers have one shelf and every other
-// device its own, so that no flood pushes out another's lines.
+// A boundedLog limits the size of a log. The RDMA drivers share one bucket and every other device has its own, so that a flood
+// from one device does not displace another's lines.
 type boundedLog struct {
 	buckets map[bucketKey]*bucket
 	count   int
@@ -48,7 +48,7 @@ type bucketKey struct {
 	device string
 }
 
-// A bucket keeps the first records and the latest, and makes room between them.
+// A bucket keeps the first and the latest records, and drops those between them.
 type bucket struct {
 	first, last int // how many at least
 	records     []numbered
@@ -61,21 +61,21 @@ type numbered struct {
 }
 
 const (
-	keptFirst, keptLast           = 2000, 4000 // of the adapters
+	keptFirst, keptLast           = 2000, 4000 // of the HCAs
 	keptFirstOther, keptLastOther = 32, 32
 	maxBuckets                    = 256
 )
 
 var (
 	deviceAddress = lazy.Compile(`\b[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]\b`)
-	// moduleLoader matches the programs whose lines tell why a driver is missing.
+	// moduleLoader matches the programs whose lines show why a driver is missing.
 	moduleLoader = lazy.Compile(`^(modprobe|insmod|openibd|systemd-modules-load)$`)
 	// oomVictim matches what the OOM killer says of a process and its owner.
 	oomVictim = lazy.Compile(`(process \d+) \(.*|,?(?:cpuset|oom_memcg|task_memcg)=.*`)
 	hungTask  = lazy.Compile(`task .* blocked`)
 )
 
-// add passes over what is not the kernel's, since a snapshot is given to strangers.
+// add skips what is not from the kernel, because snapshots are shared outside the site.
 func (b *boundedLog) add(r Record, t Topic) {
 	if t == Programs || r.FromProgram() && !moduleLoader().MatchString(r.Program) || isAboutUsers(r.Text) {
 		return
@@ -94,7 +94,7 @@ func (b *boundedLog) add(r Record, t Topic) {
 	b.bucket(key).add(numbered{r, b.count})
 }
 
-// isAboutUsers knows the kernel's lines about programs, files and packets, which may mention a device or its library.
+// isAboutUsers recognises the kernel's lines about programs, files and packets, which may mention a device or its library.
 func isAboutUsers(message string) bool {
 	return strings.HasPrefix(message, "audit") || strings.HasPrefix(message, "traps: ") ||
 		strings.Contains(message, "]: segfault at ") || strings.Contains(message, " OUT=") || strings.Contains(message, "martian source")

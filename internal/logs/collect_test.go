@@ -8,7 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 )
 
-func TestAnotherDevicesFloodPushesNothingOut(t *testing.T) {
+func TestAFloodDisplacesNoOtherDevice(t *testing.T) {
 	const rootPort = "pcieport 0000:00:03.0: AER: Uncorrected (Fatal) error received"
 	flood := strings.Repeat("nvme 0000:5e:00.0: PCIe Bus Error: severity=Corrected\n", 10_000)
 	log := read(t, flood+rootPort+"\n"+plainMessages[0]+"\n"+flood)

@@ -6,13 +6,13 @@ import (
 	"math"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// A Filter searches for hundreds of words in one pass. It knows each word by its
-// rarest five bytes, which hold two grams of four, and so needs to look up a
-// hash of only every other gram of the text. No look-up waits for the one
-// before, which makes this several times as fast as an automaton.
+// A Filter searches for hundreds of keywords in one pass. It indexes each by its rarest five bytes, which contain two 4-grams, so
+// it needs to hash only every other gram of the text. The look-ups are independent of each other, which makes this several times
+// as fast as an automaton.
 type Filter struct {
 	grams    [1 << hashBits]uint8 // which grams of some word have this hash
 	keywords map[gram][]keyword   // by their first gram
@@ -40,7 +40,7 @@ func NewFilter(keywords iter.Seq2[string, Topic]) *Filter {
 	for text, t := range keywords {
 		f.add(text, t)
 	}
-	for _, text := range []string{hostRule, " [s=", "__CURSOR=", `"MESSAGE":[`, "last message repeated"} {
+	for _, text := range []string{input.ClushRule, " [s=", "__CURSOR=", `"MESSAGE":[`, "last message repeated"} {
 		f.add(text, formatMarker)
 	}
 	return f
@@ -63,7 +63,7 @@ type keyword struct {
 
 func gramOf(text []byte) gram { return gram(binary.LittleEndian.Uint32(text)) }
 
-// hash heeds only the low half of the last byte, so that 16 holes stand for any byte there.
+// hash uses only the low half of the last byte, so that 16 table entries cover any byte there.
 func (g gram) hash() uint32 { return uint32(g) * (0x85ebca7 << 4) >> (32 - hashBits) }
 
 func (f *Filter) add(text string, t Topic) {
@@ -132,7 +132,7 @@ func (f *Filter) matches(line []byte) bool {
 	return at >= 0
 }
 
-// skip passes over the places where no word's gram can be. Nearly all the time of a search is spent here.
+// skip advances past the positions where no keyword's gram can be. A search spends nearly all of its time here.
 func (f *Filter) skip(text []byte, from int) int {
 	const stride = 8
 	grams, at := &f.grams, from
@@ -154,8 +154,8 @@ func (f *Filter) skip(text []byte, from int) int {
 	return at
 }
 
-// topicOf returns what a message is about, and where its first keyword is, or -1. A program's
-// line or a boot line is known by that keyword. Otherwise the topic declared first wins.
+// topicOf returns the topic of a message, and the position of its first keyword, or -1. If that keyword is of Programs or Boot, it
+// decides. Otherwise the topic that is declared first wins.
 func (f *Filter) topicOf(message string) (t Topic, first int) {
 	t, first = formatMarker, -1
 	for rest := []byte(message); t != RDMA; {

@@ -13,7 +13,7 @@ import (
 )
 
 // Whatever the sizes of the reads, and wherever a block ends, each word is found on its own line.
-func TestEveryWordIsFoundAnywhere(t *testing.T) {
+func TestEveryKeywordIsFoundAtAnyOffset(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var log strings.Builder
 	var want []int

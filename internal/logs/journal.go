@@ -137,7 +137,7 @@ func readMicroseconds(r *Record, value string) {
 	}
 }
 
-// emit passes the entry on, as its line in syslog would read, and starts the next.
+// emit passes the entry on in the form of a syslog line, and starts the next entry.
 func (e *entry) emit(to *messages) {
 	r, message := e.record, input.Clean(e.record.Text)
 	r.Line, *e = e.line, entry{}

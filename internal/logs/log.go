@@ -1,6 +1,5 @@
-// Package logs reads /dev/kmsg, and log text in whatever dress it was saved or
-// pasted, as plain records. It passes only the lines that may bear on InfiniBand
-// or on a failed job.
+// Package logs parses log text, in any format in which it was saved or pasted, into records. A [Filter] passes only the lines that
+// have one of its keywords.
 package logs
 
 import (
@@ -14,7 +13,7 @@ type Record struct {
 	Text string `json:"text"`
 	Line int    `json:"line"`
 	Host string `json:"host,omitempty"`
-	// Program is who wrote it, if the dress says: "kernel", or another syslog tag, which also stays in Text.
+	// Program is the source, if a prefix names it: "kernel", or another syslog tag, which also stays in Text.
 	Program string                 `json:"program,omitempty"`
 	Date    string                 `json:"date,omitempty"` // as the log wrote it, often without a year or a zone
 	Uptime  fact.Of[time.Duration] `json:"uptime,omitzero"`
@@ -29,6 +28,6 @@ type Log struct {
 	Source  string   `json:"source"`
 	Lines   int      `json:"lines"` // read, relevant or not
 	Records []Record `json:"records,omitempty"`
-	Dropped int      `json:"dropped,omitempty"` // of the adapters' drivers, but over the limit
+	Dropped int      `json:"dropped,omitempty"` // of the HCAs' drivers, but over the limit
 	Thinned int      `json:"thinned,omitempty"` // left out of the middle of another device's flood
 }

@@ -27,7 +27,7 @@ var plainMessages = []string{
 	"<mlx4_ib> mlx4_ib_add: counter index 0 for port 1 allocated 0",
 }
 
-func dressed(prefix, ending string) string {
+func formatted(prefix, ending string) string {
 	return prefix + strings.Join(plainMessages, ending+prefix) + ending
 }
 
@@ -48,7 +48,7 @@ func texts(log logs.Log) (list []string) {
 }
 
 func utf16(order unicode.Endianness, bom unicode.BOMPolicy) string {
-	text, _ := unicode.UTF16(order, bom).NewEncoder().String(dressed("", "\r\n"))
+	text, _ := unicode.UTF16(order, bom).NewEncoder().String(formatted("", "\r\n"))
 	return text
 }
 
@@ -60,13 +60,13 @@ func gzipped(text string) string {
 	return packed.String()
 }
 
-func TestEveryDressReadsAlike(t *testing.T) {
-	plain := dressed("", "\n")
+func TestEveryFormatGivesTheSameMessages(t *testing.T) {
+	plain := formatted("", "\n")
 	for name, text := range map[string]string{
 		"no last newline":   strings.TrimSpace(plain),
-		"CRLF":              dressed("", "\r\n"),
-		"CR CR LF":          dressed("", "\r\r\n"),
-		"CR":                dressed("", "\r"),
+		"CRLF":              formatted("", "\r\n"),
+		"CR CR LF":          formatted("", "\r\r\n"),
+		"CR":                formatted("", "\r"),
 		"BOM":               "\ufeff" + plain,
 		"UTF-16LE":          utf16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE":          utf16(unicode.BigEndian, unicode.UseBOM),
@@ -76,49 +76,49 @@ func TestEveryDressReadsAlike(t *testing.T) {
 		"no-break spaces":   strings.ReplaceAll(plain, " ", "\u00a0"),
 		"after a crash":     "Jan 2 03:04:05 node7 cron: hello\n" + strings.Repeat("\x00", 5000) + plain,
 		"copytruncate":      strings.Repeat("\x00", 50_000) + plain,
-		"colour":            dressed("\x1b[32m[    1.500000] \x1b[0m", "\x1b[0m\n"),
-		"mail":              dressed("> > ", "\n"),
-		"dmesg":             dressed("[   37.722095] ", "\n"),
-		"dmesg -T":          dressed("[Wed Feb  5 14:24:37 2025] ", "\n"),
-		"dmesg -r":          dressed("<3>[   37.722095] ", "\n"),
-		"dmesg -x":          dressed("kern  :err   : [   37.722095] ", "\n"),
-		"caller id":         dressed("[   37.722095][  T123] ", "\n"),
-		"kmsg":              dressed("3,368,4477510,-;", "\n SUBSYSTEM=pci\n"),
-		"syslog":            dressed("Feb  3 04:20:58 cn47 kernel: [20555.923385] ", "\n"),
-		"ISO":               dressed("2025-10-22T00:05:35.923385+00:00 io26 kernel: ", "\n"),
-		"pdsh":              dressed("node7: [   37.722095] ", "\n"),
+		"colour":            formatted("\x1b[32m[    1.500000] \x1b[0m", "\x1b[0m\n"),
+		"mail":              formatted("> > ", "\n"),
+		"dmesg":             formatted("[   37.722095] ", "\n"),
+		"dmesg -T":          formatted("[Wed Feb  5 14:24:37 2025] ", "\n"),
+		"dmesg -r":          formatted("<3>[   37.722095] ", "\n"),
+		"dmesg -x":          formatted("kern  :err   : [   37.722095] ", "\n"),
+		"caller id":         formatted("[   37.722095][  T123] ", "\n"),
+		"kmsg":              formatted("3,368,4477510,-;", "\n SUBSYSTEM=pci\n"),
+		"syslog":            formatted("Feb  3 04:20:58 cn47 kernel: [20555.923385] ", "\n"),
+		"ISO":               formatted("2025-10-22T00:05:35.923385+00:00 io26 kernel: ", "\n"),
+		"pdsh":              formatted("node7: [   37.722095] ", "\n"),
 		"clush, dmesg -t":   "node7: " + plainMessages[0] + "\nnode7: " + plainMessages[1] + "\n" + plainMessages[2],
-		"dmesg -d":          dressed("[   37.722095 <    0.000012>] ", "\n"),
-		"dmesg -d -t":       dressed("[<    0.000012>] ", "\n"),
-		"dmesg -d -T":       dressed("[Wed Feb  5 14:24:37 2025 <    0.000012>] ", "\n"),
-		"dmesg -H":          dressed("[Feb 5 14:24] ", "\n"),
-		"dmesg -H, later":   dressed("[  +0.000012] ", "\n"),
-		"dmesg -T, zh":      dressed("[三 2月  5 14:24:37 2025] ", "\n"),
-		"dmesg --json":      "{\n   \"dmesg\": [\n      {\n" + dressed(`  "pri": 3,`+"\n"+`  "time":  1.5,`+"\n"+`  "msg": "`, "\"\n      },{\n"),
-		"journal, fr":       dressed("févr. 05 14:24:37 cn47 kernel: ", "\n"),
-		"RFC 3164":          dressed("<3>Feb  3 04:20:58 192.0.2.7 kernel: ", "\n"),
-		"RFC 5424":          dressed(`<3>1 2025-10-22T00:05:35.9Z io26 kernel - - [meta id="\]1"][b] `+"\ufeff", "\n"),
-		"BusyBox":           dressed("Feb  3 04:20:58 cn47 kern.err kernel: [20555.923385] ", "\n"),
-		"netconsole":        dressed("Feb  3 04:20:58 cn47 [20555.923385] ", "\n"),
-		"grep -n":           dressed("/var/log/messages-20250203:812:Feb  3 04:20:58 cn47 kernel: ", "\n"),
+		"dmesg -d":          formatted("[   37.722095 <    0.000012>] ", "\n"),
+		"dmesg -d -t":       formatted("[<    0.000012>] ", "\n"),
+		"dmesg -d -T":       formatted("[Wed Feb  5 14:24:37 2025 <    0.000012>] ", "\n"),
+		"dmesg -H":          formatted("[Feb 5 14:24] ", "\n"),
+		"dmesg -H, later":   formatted("[  +0.000012] ", "\n"),
+		"dmesg -T, zh":      formatted("[三 2月  5 14:24:37 2025] ", "\n"),
+		"dmesg --json":      "{\n   \"dmesg\": [\n      {\n" + formatted(`  "pri": 3,`+"\n"+`  "time":  1.5,`+"\n"+`  "msg": "`, "\"\n      },{\n"),
+		"journal, fr":       formatted("févr. 05 14:24:37 cn47 kernel: ", "\n"),
+		"RFC 3164":          formatted("<3>Feb  3 04:20:58 192.0.2.7 kernel: ", "\n"),
+		"RFC 5424":          formatted(`<3>1 2025-10-22T00:05:35.9Z io26 kernel - - [meta id="\]1"][b] `+"\ufeff", "\n"),
+		"BusyBox":           formatted("Feb  3 04:20:58 cn47 kern.err kernel: [20555.923385] ", "\n"),
+		"netconsole":        formatted("Feb  3 04:20:58 cn47 [20555.923385] ", "\n"),
+		"grep -n":           formatted("/var/log/messages-20250203:812:Feb  3 04:20:58 cn47 kernel: ", "\n"),
 		"grep --colour":     strings.ReplaceAll(plain, "mlx", "\x1b[01;31m\x1b[Kmlx\x1b[m\x1b[K"),
-		"srun -l":           dressed(" 12: ", "\n"),
-		"mpirun":            dressed("[1,12]<stderr>:", "\n"),
-		"mpirun 5":          dressed("[prterun-cn1-4012@1,12]<stderr>: ", "\n"),
-		"torchrun":          dressed("[default3]:[rank11]: ", "\n"),
-		"kubectl":           dressed("[pod/a-0/main] 2025-10-22T00:05:35.923385Z ", "\n"),
-		"Docker":            dressed(`{"log":"`, `\n","stream":"stderr"}`+"\n"),
-		"backquotes":        dressed("`", "`\n"),
-		"prose after dmesg": dressed("[   37.722095] ", "\n") + "This is all that it says\n",
+		"srun -l":           formatted(" 12: ", "\n"),
+		"mpirun":            formatted("[1,12]<stderr>:", "\n"),
+		"mpirun 5":          formatted("[prterun-cn1-4012@1,12]<stderr>: ", "\n"),
+		"torchrun":          formatted("[default3]:[rank11]: ", "\n"),
+		"kubectl":           formatted("[pod/a-0/main] 2025-10-22T00:05:35.923385Z ", "\n"),
+		"Docker":            formatted(`{"log":"`, `\n","stream":"stderr"}`+"\n"),
+		"backquotes":        formatted("`", "`\n"),
+		"prose after dmesg": formatted("[   37.722095] ", "\n") + "This is all that it says\n",
 		"Markdown":          strings.ReplaceAll(plain, "0000:03:00.0", "[0000:03:00.0](http://0000:03:00.0/)"),
-		"web archive":       strings.NewReplacer("<", "&lt;", ">", "&gt;").Replace(dressed("> ", "\n")),
-		"80 columns":        regexp.MustCompile(`.{80}`).ReplaceAllString(dressed("[   37.722095] ", "\n"), "$0\n"),
+		"web archive":       strings.NewReplacer("<", "&lt;", ">", "&gt;").Replace(formatted("> ", "\n")),
+		"80 columns":        regexp.MustCompile(`.{80}`).ReplaceAllString(formatted("[   37.722095] ", "\n"), "$0\n"),
 		"run together":      plainMessages[0] + " " + plainMessages[1] + "\n" + plainMessages[2],
 		"narrow window":     strings.Replace(plain, "fw status", "fw\nstatus", 1),
-		"one long line":     dressed("[   37.722095] ", " "),
+		"one long line":     formatted("[   37.722095] ", " "),
 		"wrapped": strings.NewReplacer("queue table", "queue\n> table", "status = ", "status =\n> ", "1 allocated", "1\n> allocated").
-			Replace(dressed("> [   37.722095] ", "\n")),
-		"quoted-printable": strings.NewReplacer("= ", "=3D ", "queue table", "queue t=\nable").Replace(dressed("[   37.722095] ", "\n")),
+			Replace(formatted("> [   37.722095] ", "\n")),
+		"quoted-printable": strings.NewReplacer("= ", "=3D ", "queue table", "queue t=\nable").Replace(formatted("[   37.722095] ", "\n")),
 	} {
 		if got := texts(read(t, text)); !slices.Equal(got, plainMessages) {
 			t.Errorf("%s: got %q", name, got)
@@ -140,10 +140,10 @@ func wrapped(text, quoting string, width int) string {
 	return strings.ReplaceAll(strings.Join(all, "\n"), " \n", "\n")
 }
 
-func TestAnyWrapOfATimedLogReadsAlike(t *testing.T) {
+func TestWrappedLinesAreJoined(t *testing.T) {
 	for _, stamp := range []string{"[37.722095] ", "[Wed Feb 5 14:24:37 2025] ", "Feb 3 04:20:58 cn47 kernel: [20555.923385] "} {
 		for width := logs.MinWrap; width <= 132; width++ {
-			text := wrapped(dressed(stamp, "\n"), "> ", width)
+			text := wrapped(formatted(stamp, "\n"), "> ", width)
 			if got := texts(read(t, text)); !slices.Equal(got, plainMessages) {
 				t.Errorf("at %d columns, got %q from\n%s", width, got, text)
 			}
@@ -151,7 +151,7 @@ func TestAnyWrapOfATimedLogReadsAlike(t *testing.T) {
 	}
 }
 
-func TestTheDressIsRemembered(t *testing.T) {
+func TestPrefixesAreRecorded(t *testing.T) {
 	log := read(t, "other\nFeb 29 04:20:58 cn47 kernel: mlx4 a\nFeb 29 04:21:00 cn47 kernel: mlx4 b\n3,1,2500000,-;mlx4 c\n<6>mlx4 d\n")
 	a, b, c, d := log.Records[0], log.Records[1], log.Records[2], log.Records[3]
 	if gap, _ := b.Since(a); a.Host != "cn47" || a.Line != 2 || a.Place() != "Feb 29 04:20:58" || gap != 2*time.Second {
@@ -162,7 +162,7 @@ func TestTheDressIsRemembered(t *testing.T) {
 	}
 }
 
-func TestEveryFormOfTheJournalReadsAlike(t *testing.T) {
+func TestEveryJournalFormat(t *testing.T) {
 	archive, err := txtar.ParseFile("testdata/journalctl.txtar")
 	if err != nil {
 		t.Fatal(err)
@@ -185,7 +185,7 @@ func TestEveryFormOfTheJournalReadsAlike(t *testing.T) {
 	}
 }
 
-func TestWhoSaidIt(t *testing.T) {
+func TestHostAndProgram(t *testing.T) {
 	const date = "Feb 3 04:20:58"
 	for log, want := range map[string]logs.Record{
 		date + " cn4 OpenSM[7]: SM port is down":                {Text: "OpenSM[7]: SM port is down", Host: "cn4", Program: "OpenSM", Date: date},
@@ -244,7 +244,7 @@ func TestAge(t *testing.T) {
 	}
 }
 
-func TestWhatIsNoTextIsRefused(t *testing.T) {
+func TestNonLogInputIsRejected(t *testing.T) {
 	for content, want := range map[string]string{
 		"\x7fELF\x02\x01\x01\x00\x00\x03\x00>\x01":                  "binary",
 		strings.Repeat("\x00", 5000):                                "binary",
@@ -253,7 +253,7 @@ func TestWhatIsNoTextIsRefused(t *testing.T) {
 		"dmesg: read kernel buffer failed: Operation not permitted": "as root",
 		"-- No entries --\n":                                        "as root",
 		"LPKSHHRH":                                                  "journalctl",
-		gzipped(dressed("", "\n"))[:40]:                             "unexpected EOF",
+		gzipped(formatted("", "\n"))[:40]:                           "unexpected EOF",
 	} {
 		if _, err := layers.Filter().Read("test", strings.NewReader(content)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.12q: got %v, want %q", content, err, want)
@@ -262,10 +262,10 @@ func TestWhatIsNoTextIsRefused(t *testing.T) {
 }
 
 func FuzzScan(f *testing.F) {
-	f.Add(dressed("> Feb  3 04:20:58 cn47 kernel: [20555.923385] ", "\r\n"))
+	f.Add(formatted("> Feb  3 04:20:58 cn47 kernel: [20555.923385] ", "\r\n"))
 	f.Add("{\n\t\"MESSAGE\" : \"ib0: a\"\n}\n---------------\ncn1\n---------------\ncn2: [cn1:1:0] dump error cqe\n")
-	f.Add(wrapped(dressed("<3>1 2025-10-22T00:05:35Z a kernel - - - [Feb 5 14:24] ", "\n"), "", 70))
-	f.Add(dressed("3,368,4477510,-;", "=\n"))
+	f.Add(wrapped(formatted("<3>1 2025-10-22T00:05:35Z a kernel - - - [Feb 5 14:24] ", "\n"), "", 70))
+	f.Add(formatted("3,368,4477510,-;", "=\n"))
 	f.Add("00000000 0 00:00:00 kernel: mlx4") // a date as long as an ISO one, until its space goes
 	f.Fuzz(func(t *testing.T, text string) {
 		_, _ = layers.Filter().Scan(io.LimitReader(strings.NewReader(text), 1<<16), func(r logs.Record) {

@@ -9,7 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
-// maxMessage is as in the kernel.
+// maxMessage is the kernel's own limit.
 const maxMessage = 1024
 
 // messages turns paragraphs into records.
@@ -26,14 +26,14 @@ type messages struct {
 }
 
 var (
-	// messageStart matches what shows, in text whose line breaks were lost, that another message begins.
-	messageStart = lazy.Compile(`^(?:\[ ?\d{1,10}\.\d{6}\]|\[\w{3} ` + syslogTime + ` \d{4}\]|(?:` + syslogTime + `|` + isoTime + `) \S+ kernel:|` +
-		`(?:mlx[45]_(?:core|en)|ib_mthca)(?: [0-9a-f:.]{12,})?: )`)
+	// messageStart matches the start of another message, in text whose line breaks were lost.
+	messageStart = lazy.Compile(`^(?:\[ ?\d{1,10}\.\d{6}\]|\[\w{3} ` + syslogTime + ` \d{4}\]|` +
+		`(?:` + syslogTime + `|` + isoTime + `) \S+ kernel:|(?:mlx[45]_(?:core|en)|ib_mthca)(?: [0-9a-f:.]{12,})?: )`)
 	// After these words a driver's name is part of the sentence.
 	beforeName = []string{" driver", " module", " of", " for", " by", " load"}
 )
 
-// cutMessage parts the first message from any after it.
+// cutMessage splits the first message from any that follow it.
 func cutMessage(text string) (first, rest string) {
 	const maxStart = 128
 	for at := range len(text) - len(" mlx") {
@@ -49,14 +49,14 @@ func cutMessage(text string) (first, rest string) {
 	return text, ""
 }
 
-// mayStartMessage spares most words the pattern.
+// mayStartMessage is a fast test that avoids the regular expression for most words.
 func mayStartMessage(text string) bool {
 	three := text[:3]
 	return text[0] == '[' || three == "mlx" || three == "ib_" || three[:2] == "20" ||
 		text[0] <= 'S' && text[0] >= 'A' && strings.Contains(month, three)
 }
 
-// addParagraph yields the messages in a paragraph, nearly always one. They start from what is known of them.
+// addParagraph passes on the messages in a paragraph, usually one. Each starts as a copy of known.
 func (m *messages) addParagraph(text string, known Record) {
 	for text != "" {
 		r := known
@@ -66,7 +66,7 @@ func (m *messages) addParagraph(text string, known Record) {
 			if text != "" && !isTimed(text) && strings.Contains(r.Text, " ") { // it only quotes a driver
 				r.Text, text = whole, ""
 			}
-			known.Program = "" // what follows, it passes on
+			known.Program = "" // it forwards what follows
 		}
 		r.Host = cmp.Or(r.Host, m.host)
 		if !m.repeat(&r) && !r.isUserInput() {
@@ -99,7 +99,7 @@ func (m *messages) add(r Record) {
 	if first < 0 {
 		return
 	}
-	if first > maxMessage/2 { // as after a progress bar
+	if first > maxMessage/2 { // for example after a progress bar
 		r.Text = r.Text[first-maxMessage/4:]
 	}
 	// The record must not hold on to a long line.
@@ -132,8 +132,8 @@ func (m *messages) flush() {
 var relevantParameter = lazy.Compile(`^(?:\w*iommu[\w.]*|pci|pcie_\w+|swiotlb|mem|nr_cpus|maxcpus|possible_cpus|lockdown|module\.sig_enforce|(?:mlx|ib_)\w+\.\w+)=|` +
 	`blacklist=\S*(?:mlx|ib_)`)
 
-// withoutSecrets cuts two boot lines down to their evidence. The rest names who
-// built the kernel, the disks and the boot server, and can hold passwords.
+// withoutSecrets reduces two boot lines to the parts that are evidence. The rest names who built the kernel, the disks and the
+// boot server, and can contain passwords.
 func withoutSecrets(message string) string {
 	const version, commandLine = "Linux version ", "ommand line: "
 	if before, after, found := strings.Cut(message, version); found {
@@ -153,10 +153,10 @@ func withoutSecrets(message string) string {
 	return strings.Join(kept, " ")
 }
 
-// repeated matches syslogd's wording, with the host that no tag follows, and rsyslog's, with the message.
+// repeated matches syslogd's format, which may name the host, and rsyslog's, which includes the message.
 var repeated = lazy.Compile(`^(?:(\S+) )?last message repeated (\d{1,9}) times?$|^message repeated (\d{1,9}) times: \[ ?(.*)\]$`)
 
-// repeat reads syslog's count of repeats. It reports whether there is no more to the record.
+// repeat reads syslog's repeat count. It reports whether the record needs no further handling.
 func (m *messages) repeat(r *Record) (done bool) {
 	if !strings.Contains(r.Text, "message repeated ") {
 		return false

@@ -3,12 +3,13 @@ package logs
 import (
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// stripTag takes off the name of the host that follows syslog's time stamp, and notes the program after it.
-// A driver's own prefix has the same shape, as in "infiniband mlx5_0:".
+// stripTag removes the host name that follows syslog's time stamp, and records the program after it. A driver's own prefix has the
+// same form, as in "infiniband mlx5_0:".
 func (f *Filter) stripTag(r *Record, text string) string {
 	host, rest, _ := strings.Cut(text, " ")
 	if program, ok := programOf(host); ok && strings.HasSuffix(host, "]:") && r.Date != "" { // journalctl --no-hostname
@@ -52,7 +53,7 @@ func programOf(tag string) (string, bool) {
 
 func isName(word string) bool {
 	for i := range len(word) {
-		if b := word[i]; !words.IsLetter(b) && !words.IsDigit(b) && b != '.' && b != '-' && b != '_' {
+		if b := word[i]; !words.IsWordByte(b) && b != '.' && b != '-' {
 			return false
 		}
 	}
@@ -81,25 +82,24 @@ var (
 	fileName = lazy.Compile(`^(?:[\w./-]*[a-z][\w./-]*:)?(?:\d{1,10}:)?`)
 	// namedOrigin matches the start of a message that names its own origin.
 	namedOrigin = lazy.Compile(`^(?:[\w.-]+(?: [0-9a-f:.]{12,})?: |-[EWI]- |\*\*\* )`)
-	// foreignStamp is syslog's or the journal's in another language.
+	// foreignStamp is a time stamp of syslog or the journal in another language.
 	foreignStamp = lazy.Compile(`^(\S+ \d\d? ` + timeOfDay + `(?:\.\d+)?) (?:(` + hostName + `) )?kernel: `)
 )
 
-// stripName takes off a prefix that starts with a name: a host's from pdsh, clush or NCCL, or a file's from grep.
+// stripName removes a prefix that starts with a name or a number: the label of clush, pdsh or srun,
+// a host name from NCCL, or a file name from grep.
 func (f *Filter) stripName(r *Record, text string) string {
+	const maxTaskDigits = 6
+	label, afterLabel := input.CutLabel(text)
 	word, rest, _ := strings.Cut(text, " ")
-	name, tail, _ := strings.Cut(word, ":")
 	switch {
+	case label != "" && len(label) <= maxTaskDigits && strings.Trim(label, digits) == "":
+		return afterLabel
 	case r.Program == kernel:
-	case len(name) == len(word):
-		if !strings.Contains(rest[:min(len(rest), maxPrefix)], " kernel: ") {
-			break
-		}
-		if g := foreignStamp().FindStringSubmatch(text); g != nil {
-			r.Date, r.Host, r.Program = g[1], g[2], kernel
-			return text[len(g[0]):]
-		}
-	case tail != "":
+	case r.Host == "" && !r.Timed() && f.isHostLabel(label, afterLabel):
+		r.Host = label
+		return afterLabel
+	case strings.Contains(strings.TrimSuffix(word, ":"), ":"):
 		if g := ncclProcess().FindStringSubmatch(text[:min(len(text), len(word)+len(" [-00] "))]); g != nil {
 			r.Host = g[1]
 			return text[len(g[0]):]
@@ -107,9 +107,11 @@ func (f *Filter) stripName(r *Record, text string) string {
 		if after := text[len(fileName().FindString(word)):]; len(after) < len(text) && isTimed(after) {
 			return after
 		}
-	case r.Host == "" && r.Date == "" && !r.Uptime.Known() && f.isHostLabel(name, rest):
-		r.Host = name
-		return rest
+	case !strings.HasSuffix(word, ":") && strings.Contains(rest[:min(len(rest), maxPrefix)], " kernel: "):
+		if g := foreignStamp().FindStringSubmatch(text); g != nil {
+			r.Date, r.Host, r.Program = g[1], g[2], kernel
+			return text[len(g[0]):]
+		}
 	}
 	return text
 }
@@ -120,7 +122,7 @@ func isTimed(text string) bool {
 	return r.Timed()
 }
 
-// isHostLabel tells a host's name from a program's or an interface's, by what follows it.
+// isHostLabel distinguishes a host name from the name of a program or an interface, by what follows it.
 func (f *Filter) isHostLabel(name, rest string) bool {
 	if !isName(name) || f.isDriver(name) || isDevice(name) {
 		return false
@@ -142,7 +144,7 @@ func (f *Filter) isHostLabel(name, rest string) bool {
 		(namedOrigin().MatchString(rest) || strings.HasPrefix(rest, "[") || strings.Count(word, ":") == 2)
 }
 
-// logsUserInput matches the programs that log what people typed or sent, which can be any message at all.
+// logsUserInput matches the programs that log what people typed or sent, which can contain any message.
 var logsUserInput = lazy.Compile(`^(?i:sudo|doas|pkexec|su|login|sshd[\w-]*|crond?|snoopy|audi(?:t|td|spd?)[\w-]*|ansible[\w.-]*|httpd|nginx)$`)
 
 // FromProgram reports whether the record is known not to be the kernel's.
@@ -150,8 +152,8 @@ func (r *Record) FromProgram() bool { return r.Program != "" && r.Program != ker
 
 func (r *Record) isUserInput() bool { return r.FromProgram() && logsUserInput().MatchString(r.Program) }
 
-// QuotesKernel reports whether any words of the kernel in the record are only
-// quoted by a program. One that passes a message on puts nothing before it but its tag.
+// QuotesKernel reports whether a program only quotes a kernel message in the record. A program that forwards a message puts
+// nothing before it but its tag.
 func (f *Filter) QuotesKernel(r *Record) bool {
 	_, said, _ := strings.Cut(r.Text, ": ")
 	_, second, _ := strings.Cut(said, " ")

@@ -11,7 +11,7 @@ import (
 
 // A paragraph is a line, and the lines that a mail program or a terminal wrapped it onto.
 type paragraph struct {
-	lines []string // all but the first without their quoting, and with any space that parts them
+	lines []string // all but the first have no quoting, and start with their separator
 	line  int      // the number of the first; zero if no paragraph is open
 	size  int
 	last  string // as it was read
@@ -23,7 +23,7 @@ const (
 	// Mail programs wrap at a space, between these columns.
 	minWrap = 66
 	maxWrap = 82
-	// A wider wrap can be told only by the time stamp that the next line lacks.
+	// A wider wrap can be detected only because the next line has no time stamp.
 	maxWidth = 200
 	// A terminal breaks a line at its edge, even within a word.
 	terminalWidth        = 80
@@ -41,11 +41,11 @@ var (
 	// prefixed matches the name of a driver or a program, and of its device. inSentence matches words that only look like one.
 	prefixed   = lazy.Compile(`^[\w.-]+(?: \S*\d\S*)?: `)
 	inSentence = lazy.Compile(`^(?:0x|\d+: |(?:failed|status|syndrome|error|err|ret|key): )`)
-	// prose matches how people go on after a log.
+	// prose matches the sentences that people write after a log.
 	prose = lazy.Compile(`^(?:I|We|My|Our|Any|Can|Could|Does|Has|Is|It|This|That|These|The|There|Then|And|But|So|When|What|How|Why|After|Please|Thanks?)\b|\?$`)
 	// unfinished matches words on which no message ends.
 	unfinished = lazy.Compile(` (command|failed:|fw|status|=|with|with error|syndrome|to|the|for|of)$`)
-	// wrappedValue tells a wrap in "status = 0x1" from quoted-printable's soft break.
+	// wrappedValue distinguishes a wrap in "status = 0x1" from a quoted-printable soft break.
 	wrappedValue = lazy.Compile(`^ =[> ]*-?(?:0x|\d+(?:[^\d:]|$))`)
 	inDump       = lazy.Compile(`( [0-9a-f]{2}){4} =$| [0-9a-f]{8} =$`)
 	capitalised  = lazy.Compile(`^[A-Z][a-z]*\b`)
@@ -57,7 +57,7 @@ func newParagraph(line string, number int) paragraph {
 
 func (p *paragraph) String() string { return input.Clean(strings.Join(p.lines, "")) }
 
-// extend takes a line into the paragraph if it looks like the rest of it.
+// extend adds a line to the paragraph if it looks like a continuation.
 func (p *paragraph) extend(raw []byte, wraps *wrapping, f *Filter) bool {
 	if p.line == 0 || p.size > maxParagraph {
 		return false
@@ -89,7 +89,7 @@ func (p *paragraph) extend(raw []byte, wraps *wrapping, f *Filter) bool {
 	if len(p.last) == terminalWidth && !wraps.atSpaces && line[0] != '>' && !capitalised().MatchString(line) {
 		return p.append("", line)
 	}
-	if strings.HasSuffix(before, " -") && words.IsDigit(rest[0]) { // browsers wrap behind a minus sign
+	if strings.HasSuffix(before, " -") && words.IsDigit(rest[0]) { // browsers wrap after a minus sign
 		return p.append("", rest)
 	}
 	if !isWrapped(before, rest, timed) {

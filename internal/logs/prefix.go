@@ -24,10 +24,10 @@ const (
 
 const kernel = "kernel"
 
-// maxPrefix keeps the time for a line linear, however many messages it has.
+// maxPrefix keeps the time to parse a line linear, however many messages it has.
 const maxPrefix = 256
 
-// A prefix is one layer of what a logger or a launcher puts before a message.
+// A prefix is one of the things that a logger or a launcher puts before a message.
 type prefix struct {
 	starts  string // the bytes that it can start with
 	pattern lazy.Regexp
@@ -47,7 +47,7 @@ var prefixes = []prefix{
 	{capitals, leading(`\w{3} (` + isoTime + `)( UTC| [+-]\d\d(?:\d\d)?)?(?: [A-Z]{3,5}\b)?`), parseDate, true},
 	{"[", leading(`\[(` + isoTime + `)\]`), parseDate, false}, // Slurm's daemons, NCCL
 
-	// The kernel's own.
+	// The kernel's own prefixes.
 	{digits, leading(`(\d{1,4}),\d+,(\d+),[^; ]*;`), parseKmsg, false},
 	// dmesg -r, RFC 3164 and 5424
 	{"<", leading(`<(\d{1,3})>(?:1 (\S+) (\S+) (\S+) \S+ \S+ (?:-|(?:\[(?:[^\]\\]|\\.)*\])+))?`), parsePriority, false},
@@ -58,10 +58,9 @@ var prefixes = []prefix{
 	{"[", leading(`\[(\pL{3} ?\d\d? \d\d:\d\d)\]`), parseKernelDate, false}, // dmesg -H
 	{"[", leading(`\[ ?(?:\+\d+\.\d+|< ?[\d.]+>)\]`), markKernel, false},
 
-	{">", leading(`>(?: ?>)*`), ignore, false}, // mail's quoting, behind another prefix
+	{">", leading(`>(?: ?>)*`), ignore, false}, // mail quoting, after another prefix
 
 	// Launchers, and the libraries that name their process.
-	{digits, leading(`\d{1,6}: `), ignore, false}, // srun --label
 	// mpirun --tag-output, torchrun, mpiexec -l, kubectl
 	{"[", leading(`\[(?:[\w.@-]+,\d+|(?:rank|default)? ?\d+|pod/\S+)\](?:<std\w+>)?:?`), ignore, false},
 	// mpirun --timestamp-output
@@ -105,7 +104,7 @@ func (r *Record) setPriority(digits string) {
 	r.Error = priority&levelMask <= levelError
 }
 
-// setSeconds takes a time since boot, or since 1970.
+// setSeconds accepts a time since boot, or since 1970.
 func (r *Record) setSeconds(seconds float64) {
 	const maxUptime = 1e9 // 31 years
 	if seconds < maxUptime {

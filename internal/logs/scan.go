@@ -25,25 +25,25 @@ func (f *Filter) scan(r io.Reader, found func(Record, Topic)) (lines int, err er
 	blocks, blank := input.Blocks(decoded), true
 	for block, marked := range input.Ahead(blocks, f.linesWithKeywords) {
 		if s.lines == 0 && bytes.HasPrefix(block, []byte("dmesg: ")) {
-			return 0, errors.New("it holds an error of dmesg, not a log; run dmesg as root")
+			return 0, errors.New("it contains an error message from dmesg, not a log; run dmesg as root")
 		}
 		if s.lines == 0 && len(block) < 1000 && emptyJournal().Match(block) {
 			return 0, errors.New("journalctl found no entries; run it as root, and check its --boot and --since")
 		}
 		if s.lines == 0 && len(block) < 1000 && failedToRun().Match(block) {
-			return 0, errors.New("it holds an error of the shell, sudo or ssh, not a log; save the log again")
+			return 0, errors.New("it contains an error message from the shell, sudo or ssh, not a log; save the log again")
 		}
 		blank = blank && len(bytes.TrimSpace(block)) == 0
 		s.block(block, marked)
 	}
 	s.finish()
-	if blank { // and so as little evidence as an empty file
+	if blank { // treated as an empty file
 		return 0, blocks.Err()
 	}
 	return s.lines, blocks.Err()
 }
 
-// emptyJournal matches what journalctl prints in place of a log, which must not pass for a clean one.
+// emptyJournal matches what journalctl prints instead of a log. It must not be taken for a clean log.
 var emptyJournal = lazy.Compile(`^(?:(?:Hint: |      |-- (?:Logs|Journal) begin).*\n)*(?:-- No entries --|No journal files were .*)\s*$`)
 
 // failedToRun matches what is saved with 2>&1 when dmesg or journalctl never started.
@@ -56,7 +56,7 @@ type scanner struct {
 	midLine bool // the last block ended without a line break
 	open    paragraph
 	wraps   wrapping
-	heading heading
+	header  input.Header
 	fields  fields
 }
 
@@ -86,7 +86,7 @@ func (s *scanner) block(block []byte, marked []int) {
 		s.midLine = block[len(block)-1] != '\n'
 	}
 	for len(block) > 0 {
-		if s.lines >= maxMailLines && s.open.line == 0 && !s.heading.ruled && !s.awaitsDump() && !s.fields.active {
+		if s.lines >= maxMailLines && s.open.line == 0 && !s.header.Incomplete() && !s.awaitsDump() && !s.fields.active {
 			start, done := len(block), size-len(block)
 			if next, _ := slices.BinarySearch(marked, done); next < len(marked) {
 				start = marked[next] - done
@@ -114,8 +114,8 @@ func (s *scanner) line(line []byte, number int) {
 	if s.fields.read(line, number, &s.messages) {
 		return
 	}
-	if host, ok := s.heading.read(line); ok {
-		s.host = host
+	if hosts, _ := s.header.Read(line); hosts != "" && hostRange().MatchString(hosts) {
+		s.host = hosts
 	}
 	if !s.wants(line) && !mayHaveSoftBreak(line) {
 		return
@@ -143,24 +143,5 @@ func (s *scanner) finish() {
 	}
 }
 
-// hostRule stands above and below the hosts' names in the output of clush -b and dshbak.
-const hostRule = "---------------"
-
-// A heading is as much as has been read of such a name and its rules.
-type heading struct {
-	ruled bool
-	hosts string
-}
-
-var hostRange = lazy.Compile(`^([a-zA-Z][\w.,\[\]-]{0,200})(?: \(\d+\))?$`)
-
-func (h *heading) read(line []byte) (hosts string, complete bool) {
-	before := *h
-	*h = heading{ruled: string(line) == hostRule || string(line) == hostRule+"-"}
-	if before.ruled && before.hosts == "" {
-		if g := hostRange().FindSubmatch(line); g != nil {
-			*h = heading{ruled: true, hosts: string(g[1])}
-		}
-	}
-	return before.hosts, h.ruled && before.hosts != ""
-}
+// hostRange rejects the other titles that programs print between two rules.
+var hostRange = lazy.Compile(`^[a-zA-Z][\w.,\[\]-]{0,200}$`)

@@ -3,8 +3,8 @@
 //	go run ./scripts/score [-ibdoctor PROGRAM] [DIR]
 //
 // DIR holds the logs and a cases.tsv with the columns file, verdict, decode and
-// keywords. It is the real samples unless named. The exit code is 1 unless every
-// verdict and every decode is right, and four in five of the keywords are met.
+// keywords. It defaults to the real samples. The exit code is 1 unless every
+// verdict and every decode is right, and 80% of the keywords are found.
 package main
 
 import (
@@ -58,16 +58,16 @@ func run(program, dir string) (passed bool, err error) {
 			return false, fmt.Errorf("%s: %w", c.file, err)
 		}
 		verdicts.count(c.file, "verdict", r.verdict() == c.verdict, fmt.Sprintf("want %s, got %s", c.verdict, r.verdict()))
-		decodes.require(c.file, "decode", c.decode, r.everything())
+		decodes.require(c.file, "decode", c.decode, r.allText())
 		keywords.require(c.file, "keywords", c.keywords, r.headline())
 	}
 	fmt.Printf("verdicts %s, decodes %s, keywords %s\n", verdicts, decodes, keywords)
 	return verdicts.right == verdicts.all && decodes.right == decodes.all && keywords.right*5 >= keywords.all*4, nil
 }
 
-type labelled struct{ file, verdict, decode, keywords string }
+type testCase struct{ file, verdict, decode, keywords string }
 
-func readCases(name string) ([]labelled, error) {
+func readCases(name string) ([]testCase, error) {
 	text, err := os.ReadFile(name)
 	if err != nil {
 		return nil, fmt.Errorf("%w; name a directory that has one, or set IBDOCTOR_SAMPLES", err)
@@ -77,10 +77,10 @@ func readCases(name string) ([]labelled, error) {
 		return nil, fmt.Errorf("%s has no cases", name)
 	}
 	heading := strings.Split(rows[0], "\t")
-	var cases []labelled
+	var cases []testCase
 	for _, row := range rows[1:] {
 		cells := strings.Split(row, "\t")
-		var c labelled
+		var c testCase
 		for column, into := range map[string]*string{"file": &c.file, "verdict": &c.verdict, "decode": &c.decode, "keywords": &c.keywords} {
 			at := slices.Index(heading, column)
 			if at < 0 || at >= len(cells) {
@@ -123,7 +123,7 @@ func (r report) verdict() string {
 	return "problem"
 }
 
-func (r report) everything() string {
+func (r report) allText() string {
 	var parts []string
 	for _, f := range r.Findings {
 		parts = slices.Concat(parts, []string{f.Title, f.Why}, f.Seen, f.Causes, f.Fix)
@@ -131,7 +131,7 @@ func (r report) everything() string {
 	return strings.Join(parts, "\n")
 }
 
-// headline is what keywords count against: the top finding's title, why, first
+// headline is the text that is searched for keywords: the top finding's title, why, first
 // three causes and fix. With no finding it is the summary.
 func (r report) headline() string {
 	if len(r.Findings) == 0 {
@@ -145,23 +145,24 @@ type tally struct{ right, all int }
 
 func (t tally) String() string { return fmt.Sprintf("%d/%d", t.right, t.all) }
 
-func (t *tally) count(file, what string, right bool, complaint string) {
+func (t *tally) count(file, what string, right bool, miss string) {
 	t.all++
 	if right {
 		t.right++
 	} else {
-		fmt.Printf("%s: %s: %s\n", file, what, complaint)
+		fmt.Printf("%s: %s: %s\n", file, what, miss)
 	}
 }
 
-// require takes requirements parted by ";", each of alternatives parted by "|", or "-" for none.
+// require takes requirements separated by ";", or "-" for none. Each has alternatives separated by "|".
 func (t *tally) require(file, what, requirements, text string) {
 	if requirements == "-" || requirements == "" {
 		return
 	}
 	text = strings.ToLower(text)
 	unmet := slices.DeleteFunc(strings.Split(requirements, ";"), func(requirement string) bool {
-		return slices.ContainsFunc(strings.Split(strings.ToLower(requirement), "|"), func(word string) bool { return strings.Contains(text, word) })
+		alternatives := strings.Split(strings.ToLower(requirement), "|")
+		return slices.ContainsFunc(alternatives, func(word string) bool { return strings.Contains(text, word) })
 	})
 	t.count(file, what, len(unmet) == 0, "none of "+strings.Join(unmet, ", and none of "))
 }

@@ -10,14 +10,15 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
+// CompletionError is the outcome of a work completion with an error status.
 var CompletionError = Register(finding.Kind{
 	ID: "completion-error", Severity: finding.Warning,
-	Title:  "an RDMA operation ended in an error",
-	Why:    "The card stops a queue pair at its first error, and flushes all that was queued behind it. Only that first status tells the cause.",
+	Title:  "an RDMA operation completed with an error",
+	Why:    "The HCA stops a queue pair at its first error, and flushes the work requests after it. Only the first status shows the cause.",
 	Causes: []finding.Cause{PeerEnded, LossyPath, ProgramBug},
 }).With(Traits{PeerLost: func(likeliest finding.Cause) bool { return likeliest == PeerEnded }})
 
-// A Completion is how a work request ended.
+// A Completion is the status of a work completion.
 type Completion struct {
 	Name, meaning string
 	syndrome      int // as mlx4 and mlx5 write it in a queue entry; zero if they never do
@@ -26,25 +27,28 @@ type Completion struct {
 
 func (c Completion) String() string { return fmt.Sprintf("%s (%s)", c.Name, c.meaning) }
 
+// Causes of completion errors.
 var (
-	PeerEnded = Cause("The peer's process ended, or its host went down, and this side only noticed.",
+	PeerEnded = Cause("The peer's process ended, or its host went down. This side only reports the consequence.",
 		finding.Do("Look on the peer for an earlier error, a crash or an out-of-memory kill."))
-	LossyPath = Cause("A link on the way flaps or loses packets: a bad cable or module, at either end or between switches.",
-		finding.Run("Run this twice, and look for counters that grow.", "sudo ibqueryerrors"))
-	WrongRoCEPath = Cause("On RoCE: the GID in use cannot reach the peer, or the MTU or flow control differs on the way.",
-		finding.Run("Use the index of the routable RoCE v2 GID on both hosts, and test the pair with ib_write_bw -x INDEX, which fills their links while it runs.", "ibv_devinfo -v | grep GID"))
-	shortTimeout = Cause("Congestion delayed the answer for longer than the queue pair waits.",
-		finding.Do("If only large jobs fail, and with ever different peers, raise the transport's timeout."))
-	BlockedPeerDMA = Cause("With GPUDirect: PCIe ACS or the IOMMU blocks traffic between the card and the GPU.",
-		finding.Run("See whether ACS redirects it. If so, turn ACS off in the BIOS, which ends the isolation of devices that guests use, and boot with iommu=pt. "+keepBootOption, "sudo ibdoctor pci"))
+	LossyPath = Cause("A link on the path flaps or loses packets: a bad cable or module, at either end or between switches.",
+		finding.Run("Run this twice, and look for counters that increase.", "sudo ibqueryerrors"))
+	WrongRoCEPath = Cause("On RoCE: the GID in use cannot reach the peer, or the MTU or flow control settings differ along the path.",
+		finding.Run("Use the index of the routable RoCE v2 GID on both hosts. Test the pair with ib_write_bw -x INDEX, which saturates their links while it runs.",
+			"ibv_devinfo -v | grep GID"))
+	shortTimeout = Cause("Congestion delayed the acknowledgement beyond the queue pair's timeout.",
+		finding.Do("If only large jobs fail, each time with different peers, raise the transport timeout."))
+	BlockedPeerDMA = Cause("With GPUDirect: PCIe ACS or the IOMMU blocks traffic between the HCA and the GPU.",
+		finding.Run("Check whether ACS redirects the traffic. If so, boot with iommu=pt and turn ACS off in the BIOS, which ends the isolation of devices that guests use. "+keepBootOption,
+			"sudo ibdoctor pci"))
 	StaleMemory = Cause("The memory was freed or deregistered while in use, or its key, range or access rights are wrong.",
-		finding.Do("If ib_write_bw works between the same hosts, it is the program: turn its registration cache off, and try again."))
-	ProgramBug = Cause("The program, or the kernel module that owns the queue, posted a request that the queue does not allow.",
-		finding.Do("If ib_write_bw works between the same hosts, the fabric carries traffic: try another version of that software."))
-	MismatchedPeers = Cause("The two ends disagree on buffer sizes, the MTU or the access that is allowed.",
+		finding.Do("If ib_write_bw works between the same hosts, the program is at fault. Turn its registration cache off, and try again."))
+	ProgramBug = Cause("The program, or the kernel module that owns the queue, posted an invalid work request.",
+		finding.Do("If ib_write_bw works between the same hosts, the fabric works. Try another version of that software."))
+	MismatchedPeers = Cause("The two ends disagree on buffer sizes, the MTU or access rights.",
 		finding.Do("Compare the software's versions and settings, and the active MTU, on both hosts."))
-	SlowReceiver = Cause("The receiving program fell behind or hangs, and posted no buffer in time.",
-		finding.Do("Look at the peer's load and at what its process is waiting for."))
+	SlowReceiver = Cause("The receiving program is too slow or is hung, and did not post a receive buffer in time.",
+		finding.Do("Check the peer's load, and what its process is waiting for."))
 	EarlierError = Cause("An earlier error, or an orderly disconnect, stopped the queue pair.",
 		finding.Do("Find the first error, on this host or on its peer."))
 )
@@ -52,27 +56,33 @@ var (
 // completions follows enum ib_wc_status, and *_CQE_SYNDROME_* in include/linux/mlx4/cq.h and mlx5/cq.h.
 var completions = []Completion{
 	{"SUCCESS", "no error", 0, nil},
-	{"LOC_LEN_ERR", "local length error: a message is longer than its buffer or than the port allows", 0x01, []finding.Cause{MismatchedPeers, ProgramBug}},
+	{"LOC_LEN_ERR", "local length error: a message is longer than its buffer or than the port allows", 0x01,
+		[]finding.Cause{MismatchedPeers, ProgramBug}},
 	{"LOC_QP_OP_ERR", "local queue pair error: the request is malformed", 0x02, []finding.Cause{ProgramBug, FirmwareBug}},
 	{"LOC_EEC_OP_ERR", "local error in a reliable datagram context", 0, []finding.Cause{ProgramBug}},
-	{"LOC_PROT_ERR", "local protection error: the card could not use a buffer on this host", 0x04, []finding.Cause{BlockedPeerDMA, StaleMemory}},
+	{"LOC_PROT_ERR", "local protection error: the HCA could not use a buffer on this host", 0x04,
+		[]finding.Cause{BlockedPeerDMA, StaleMemory}},
 	{"WR_FLUSH_ERR", "flushed: the queue pair had already stopped", 0x05, []finding.Cause{EarlierError}},
 	{"MW_BIND_ERR", "a memory window or region could not be bound", 0x06, []finding.Cause{ProgramBug, StaleMemory}},
-	{"BAD_RESP_ERR", "the peer's response made no sense", 0x10, []finding.Cause{MismatchedPeers, FirmwareBug}},
-	{"LOC_ACCESS_ERR", "local access error: the peer wrote to memory that it may not", 0x11, []finding.Cause{StaleMemory}},
-	{"REM_INV_REQ_ERR", "remote invalid request: the peer's queue does not allow it, or its buffer is too short", 0x12, []finding.Cause{MismatchedPeers, ProgramBug}},
-	{"REM_ACCESS_ERR", "remote access error: the peer refused the memory key or the range", 0x13, []finding.Cause{StaleMemory, PeerEnded, BlockedPeerDMA}},
-	{"REM_OP_ERR", "remote operation error: the peer's card could not carry it out", 0x14, []finding.Cause{PeerEnded, BlockedPeerDMA, StaleMemory}},
-	{"RETRY_EXC_ERR", "retry count exceeded: the peer did not answer, and no acknowledgement came", 0x15, []finding.Cause{PeerEnded, LossyPath, WrongRoCEPath, shortTimeout}},
-	{"RNR_RETRY_EXC_ERR", "receiver not ready: the peer answers, but has no receive buffer", 0x16, []finding.Cause{SlowReceiver}},
+	{"BAD_RESP_ERR", "bad response: the peer's response was not the expected one", 0x10, []finding.Cause{MismatchedPeers, FirmwareBug}},
+	{"LOC_ACCESS_ERR", "local access error: the peer wrote to memory without permission", 0x11, []finding.Cause{StaleMemory}},
+	{"REM_INV_REQ_ERR", "remote invalid request: the peer's queue does not allow it, or its buffer is too short", 0x12,
+		[]finding.Cause{MismatchedPeers, ProgramBug}},
+	{"REM_ACCESS_ERR", "remote access error: the peer rejected the memory key or the range", 0x13,
+		[]finding.Cause{StaleMemory, PeerEnded, BlockedPeerDMA}},
+	{"REM_OP_ERR", "remote operation error: the peer's HCA could not complete the operation", 0x14,
+		[]finding.Cause{PeerEnded, BlockedPeerDMA, StaleMemory}},
+	{"RETRY_EXC_ERR", "retry count exceeded: the peer did not respond with an acknowledgement", 0x15,
+		[]finding.Cause{PeerEnded, LossyPath, WrongRoCEPath, shortTimeout}},
+	{"RNR_RETRY_EXC_ERR", "receiver not ready: the peer responds, but has no receive buffer", 0x16, []finding.Cause{SlowReceiver}},
 	{"LOC_RDD_VIOL_ERR", "the queue pair is in another reliable datagram domain", 0, []finding.Cause{ProgramBug}},
-	{"REM_INV_RD_REQ_ERR", "the peer refused a reliable datagram", 0, []finding.Cause{ProgramBug}},
+	{"REM_INV_RD_REQ_ERR", "the peer rejected a reliable datagram", 0, []finding.Cause{ProgramBug}},
 	{"REM_ABORT_ERR", "the peer aborted the operation", 0x22, []finding.Cause{PeerEnded}},
 	{"INV_EECN_ERR", "no such reliable datagram context", 0, []finding.Cause{ProgramBug}},
 	{"INV_EEC_STATE_ERR", "a reliable datagram context is in the wrong state", 0, []finding.Cause{ProgramBug}},
-	{"FATAL_ERR", "the card has failed", 0, []finding.Cause{FirmwareBug, BadSlot}},
+	{"FATAL_ERR", "the HCA has failed", 0, []finding.Cause{FirmwareBug, BadSlot}},
 	{"RESP_TIMEOUT_ERR", "no response came in time", 0, []finding.Cause{PeerEnded, LossyPath}},
-	{"GENERAL_ERR", "an error that has no status of its own", 0, []finding.Cause{FirmwareBug, ProgramBug}},
+	{"GENERAL_ERR", "an error with no more specific status", 0, []finding.Cause{FirmwareBug, ProgramBug}},
 }
 
 // WCStatus looks up the status that verbs give a program.
@@ -83,7 +93,7 @@ func WCStatus(status int) Completion {
 	return completions[status]
 }
 
-// CQESyndrome looks up the card's own number for a status.
+// CQESyndrome looks up a status by the syndrome in a CQE.
 func CQESyndrome(syndrome int) Completion {
 	at := slices.IndexFunc(completions, func(c Completion) bool { return c.syndrome == syndrome })
 	if at <= 0 {

@@ -6,21 +6,16 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
 
-var (
-	NotAnRDMAAddress = Cause("The address is not on an IPoIB or RoCE interface, or is routed through another.",
-		finding.Do("See which interface ip route get names for it."))
-)
-
 // DescribeConnectEvent explains an RDMA CM event. The code is zero if the message gives none.
 func DescribeConnectEvent(event string, code int) string {
 	if event == "REJECTED" && code > 0 {
 		return DescribeRejection(code)
 	}
 	return map[string]string{
-		"ADDR_ERROR":  "the peer's IP address did not resolve: no answer to ARP",
+		"ADDR_ERROR":  "the peer's IP address did not resolve: no response to ARP",
 		"ROUTE_ERROR": "the address resolved, but no path to it was found",
-		"REJECTED":    "the peer was reached, and refused the connection",
-		"UNREACHABLE": "there is a path, but the peer did not answer the request to connect",
+		"REJECTED":    "the peer was reached, and rejected the connection",
+		"UNREACHABLE": "there is a path, but the peer did not respond to the connection request",
 	}[event]
 }
 
@@ -42,15 +37,18 @@ const (
 	rejectedByProgram  = 28
 )
 
-// rejections follows enum ib_cm_rej_reason, less what alternate paths and reliable datagrams use.
+// rejections follows enum ib_cm_rej_reason, without the reasons for alternate paths and reliable datagrams.
 var rejections = map[int]string{
-	1: "the peer has no queue pair to spare", 3: "the peer is out of resources", 4: "the peer gave up waiting",
-	5: "the peer does not support the request", 6: "the peer does not know this connection", 7: "the peer knows another instance of this connection",
+	1: "the peer has no free queue pair", 3: "the peer is out of resources", 4: "the peer timed out",
+	5: "the peer does not support the request", 6: "the peer does not know this connection",
+	7:                  "the peer knows another instance of this connection",
 	rejectedNoListener: "nothing listens on that port", 9: "the wrong transport type",
-	10: "the peer still has a connection from before a restart", 12: "a GID that the peer does not have", 13: "a LID that the peer does not have",
+	10: "the peer still has a connection from before a restart", 12: "a GID that the peer does not have",
+	13: "a LID that the peer does not have",
 	14: "a bad service level", 15: "a bad traffic class", 16: "a bad hop limit", 17: "a bad packet rate",
 	24: "a redirection to another port", 25: "a redirection to another port", 26: "an MTU that the peer cannot use",
-	27: "more outstanding reads than the peer allows", rejectedByProgram: "the peer's software said no", 29: "a bad count of retries",
+	27: "more outstanding reads than the peer allows", rejectedByProgram: "the peer's application rejected the connection",
+	29: "a bad retry count",
 	30: "a connection id that is in use", 31: "an unknown version of the protocol", 32: "a bad flow label",
 }
 

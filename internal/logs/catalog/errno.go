@@ -30,7 +30,8 @@ func ErrnoName(errno syscall.Errno) string {
 	return "an error number that Linux does not define"
 }
 
-var errnoInText = lazy.Compile(`(?i)(?:err(?:or|no)?|ret|rc|status|code|failed|return(?:ed|s))[ :=(,]+` + ErrnoNumber + `|[ (]` + ErrnoNumber + `\)?\.?$`)
+var errnoInText = lazy.Compile(`(?i)(?:err(?:or|no)?|ret|rc|status|code|failed|return(?:ed|s))[ :=(,]+` + ErrnoNumber +
+	`|[ (]` + ErrnoNumber + `\)?\.?$`)
 
 // FindErrno explains the negative number that a message gives as its result, if any.
 func FindErrno(text string) string {
@@ -42,7 +43,7 @@ func FindErrno(text string) string {
 	return DescribeErrno(errno)
 }
 
-// ParseErrno finds the errno that strerror has put into words, or else zero.
+// ParseErrno finds the errno whose strerror text is in a message, or returns zero.
 func ParseErrno(text string) (found syscall.Errno) {
 	text = strings.ToLower(text)
 	for errno := syscall.EPERM; errno <= syscall.EREMOTEIO; errno++ {

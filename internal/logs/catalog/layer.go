@@ -4,6 +4,8 @@
 package catalog
 
 import (
+	"strings"
+
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 )
@@ -118,6 +120,16 @@ func Means(text string) func(Match) string { return func(Match) string { return 
 // Because is the Causes function of a message whose causes are fixed.
 func Because(causes ...finding.Cause) func(Match) []finding.Cause {
 	return func(Match) []finding.Cause { return causes }
+}
+
+// IfContains is the Classify function of a message whose outcome depends on whether it contains some text.
+func IfContains(text string, then, otherwise *Outcome) func(Match) *Outcome {
+	return func(m Match) *Outcome {
+		if strings.Contains(m.Body, text) {
+			return then
+		}
+		return otherwise
+	}
 }
 
 // Cause pairs a cause with the test that distinguishes it from the others.

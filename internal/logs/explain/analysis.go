@@ -17,7 +17,7 @@ import (
 // maxSubjects bounds memory. Beyond it, open incidents are closed and evidence is discarded.
 const maxSubjects = 4000
 
-// An Analysis reads a log record by record, and tells what happened.
+// An Analysis reads a log record by record, and groups its messages into incidents.
 type Analysis struct {
 	known      catalog.Machine // from the host's facts
 	bus        inventory
@@ -26,7 +26,7 @@ type Analysis struct {
 	subjects   map[subjectKey]*subject
 	classifier classifier
 	archive    archive
-	job        *subject // device error a job's aftermath follows from
+	job        *subject // has the error that a job's consequences are attached to
 	lastHost   string
 	records    int
 	listed     int // devices of other vendors, on all hosts
@@ -35,21 +35,21 @@ type Analysis struct {
 // A hostState is what an analysis remembers of one host in a log that may mix many.
 type hostState struct {
 	catalog.Machine
-	inventoried  bool // the facts list its adapters
+	inventoried  bool // the facts list its HCAs
 	hcaBuses     map[string]bool
 	otherVendors map[string]bool // by PCI address
 	hasDriver    bool
 
 	// The last subjects to have had an error.
 	lastHCA, lastUnaddressed, lastReset *subject
-	// The latest message that details can follow, and whose it was.
+	// The latest message that details can follow, and its subject.
 	lastMessage *message
 	lastSubject *subject
 }
 
 type subjectKey struct{ host, name string }
 
-// NewAnalysis starts on a log. The facts of its host, if any, help to rank causes.
+// NewAnalysis returns an empty analysis. The facts of its host, if any, help to rank causes.
 func NewAnalysis(facts *host.Facts) *Analysis {
 	a := &Analysis{hosts: map[string]*hostState{}, subjects: map[subjectKey]*subject{}}
 	if facts != nil {
@@ -79,7 +79,7 @@ func (a *Analysis) Add(r logs.Record) {
 		clear(a.subjects)
 		clear(a.hosts)
 	}
-	r.Host = cmp.Or(r.Host, a.lastHost) // wrapping may have parted a line from its stamp
+	r.Host = cmp.Or(r.Host, a.lastHost) // wrapping may have separated a line from its time stamp
 	a.lastHost = r.Host
 	h := a.hosts[r.Host]
 	if h == nil {
@@ -139,7 +139,7 @@ func (a *Analysis) place(h *hostState, m *message) {
 	}
 }
 
-// extend opens the subject's incident with a message, or goes on with it.
+// extend adds a message to the subject's open incident, or opens one.
 func (a *Analysis) extend(s *subject, m *message) {
 	if m.entry.Role == catalog.Standalone && !s.Resetting {
 		stored := a.archive.store(newIncident(a.records, s, m))
@@ -160,7 +160,7 @@ func (a *Analysis) extend(s *subject, m *message) {
 		a.archive.addLine(s.open, m.line())
 	}
 	if s.open == nil {
-		return // it has joined the job's
+		return // it was merged into the job's incident
 	}
 	a.resume(s, m)
 	if m.entry.Role == catalog.Ends {
@@ -168,7 +168,7 @@ func (a *Analysis) extend(s *subject, m *message) {
 	}
 }
 
-// attach adds a message to a subject's latest incident, whose outcome it leaves alone.
+// attach adds a message to a subject's latest incident without changing its outcome.
 func (a *Analysis) attach(s *subject, m *message) {
 	if s.latest == nil {
 		a.archive.overflow++
@@ -181,7 +181,7 @@ func (a *Analysis) attach(s *subject, m *message) {
 	a.archive.addLine(s.latest, l)
 }
 
-// subject takes a bridge that the facts show above an adapter for that adapter.
+// subject finds or creates a subject. A bridge that the facts show above an HCA counts as that HCA.
 func (a *Analysis) subject(host, name, address string) *subject {
 	hca, onPath := a.bus.hcas[address]
 	if onPath {

@@ -16,10 +16,10 @@ const (
 	maxHeldLines = 6000 // in all incidents, not counting the first line of each
 )
 
-// maxSeparateHosts is how many hosts get a finding of their own for the same story. The rest share one.
+// maxSeparateHosts is how many hosts get their own finding for the same incident. The rest share one.
 const maxSeparateHosts = 3
 
-// A signature is equal for incidents that tell the same story.
+// A signature is equal for incidents that are repeats of each other.
 type signature struct {
 	host, subject, dedupKey string
 	entry                   *catalog.Entry
@@ -34,8 +34,7 @@ func (i *incident) signature() signature {
 	return signature{first.Host, i.subject.name, first.dedupKey, first.entry, i.outcome}
 }
 
-// An archive keeps closed incidents, each standing for its repeats, and
-// accounts for the memory of all.
+// An archive keeps closed incidents, and merges their repeats.
 type archive struct {
 	incidents   []*incident
 	bySignature map[signature]*incident
@@ -63,7 +62,7 @@ func (a *archive) addLine(i *incident, l line) {
 // release is for an incident that is not kept.
 func (a *archive) release(i *incident) { a.heldLines -= len(i.lines) - 1 }
 
-// store keeps an incident, or folds it into an earlier one like it. Over the limit, it returns nil.
+// store keeps an incident, or merges it into an earlier one with the same signature. Over the limit, it returns nil.
 func (a *archive) store(i *incident) *incident {
 	if a.bySignature == nil {
 		a.bySignature, a.hostsWith, a.counts = map[signature]*incident{}, map[signature]int{}, map[finding.Severity]int{}

@@ -24,7 +24,7 @@ func TestAHealthyBootGivesNothing(t *testing.T) {
 	}
 }
 
-func TestStatusOpensTheCatalogueOnlyForAFault(t *testing.T) {
+func TestMayReportFault(t *testing.T) {
 	records := func(text string) []logs.Record {
 		log, err := layers.Filter().Read("", strings.NewReader(text))
 		if err != nil {
@@ -32,7 +32,7 @@ func TestStatusOpensTheCatalogueOnlyForAFault(t *testing.T) {
 		}
 		return log.Records
 	}
-	if mayReportFault(records(fiveStart + start + five + "Port module event: module 0, Cable plugged\n")) {
+	if mayReportFault(records(mlx5Start + start + mlx5Prefix + "Port module event: module 0, Cable plugged\n")) {
 		t.Error("a healthy start opens it")
 	}
 	for l, e := range layers.Entries {
@@ -44,7 +44,7 @@ func TestStatusOpensTheCatalogueOnlyForAFault(t *testing.T) {
 	}
 }
 
-func TestOneStoryOnManyHostsIsToldOnce(t *testing.T) {
+func TestOneIncidentOnManyHostsIsMerged(t *testing.T) {
 	var log strings.Builder
 	for node := range 2 * maxIncidents {
 		fmt.Fprintf(&log, "Jan 2 03:04:05 node%d kernel: @ Bad cable detected on port 1\n", node)
@@ -77,7 +77,7 @@ func shuffled(a *Analysis, seed uint64, records, hosts int) {
 	}
 }
 
-func TestAnyOrderOfMessagesGivesSoundFindings(t *testing.T) {
+func TestAnyOrderOfMessagesGivesValidFindings(t *testing.T) {
 	known := map[finding.ID]bool{}
 	for _, f := range finding.Templates() {
 		known[f.ID] = true

@@ -81,7 +81,7 @@ func TestEachPatternCanBeFound(t *testing.T) {
 	}
 }
 
-func TestClues(t *testing.T) {
+func TestLiterals(t *testing.T) {
 	for p, want := range map[catalog.Pattern]string{
 		`Link (up|down) on port \d+`: " on port ",
 		`ab?cde|x\.y\.z+w`:           "cde|x.y.z",

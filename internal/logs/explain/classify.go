@@ -14,7 +14,7 @@ type layerEntry struct {
 	entry *catalog.Entry
 }
 
-// matchers is the catalogue, ready for matching.
+// matchers is the catalogue, indexed for matching.
 type matchers struct {
 	entries  index[layerEntry]
 	prefixes index[*catalog.Layer]
@@ -47,18 +47,18 @@ const (
 	maxCached      = 512
 )
 
-// A classifier makes messages of records.
+// A classifier turns records into messages.
 type classifier struct {
-	// cache spares the matching in a flood, which repeats a few texts but for the process id.
+	// cache avoids matching in a flood, which repeats a few texts that differ only in the process ID.
 	cache map[string]*message
 
-	// Of the record in hand.
+	// Of the current record.
 	record logs.Record
 	lower  string
 	parses []parse
 }
 
-// A parse is a record as one layer would read it.
+// A parse is a record, split by the prefix of one layer.
 type parse struct {
 	message
 	hasPrefix bool // it has the layer's prefix
@@ -136,13 +136,13 @@ func (r *classifier) detailOf(previous *message) *message {
 	return nil
 }
 
-// These stand in for an entry.
+// The entries of messages that are not in the catalogue.
 var (
 	unknownError   = catalog.Entry{Outcome: catalog.Unrecognised}
 	unknownWarning = catalog.Entry{Outcome: catalog.UnrecognisedWarning}
 )
 
-// unknown returns a line of some layer's that no entry knows, unless it is an ordinary one.
+// unknown handles a line that has a layer's prefix but matches no entry. It returns nil unless the line is an error or a warning.
 func (r *classifier) unknown() *message {
 	for l := range catalogMatchers().prefixes.candidates(r.lower) {
 		switch c := r.parse(l); {

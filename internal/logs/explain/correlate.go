@@ -5,7 +5,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-// One fault shows in the messages of many subjects. This file decides when they are one incident.
+// One fault can appear in the messages of many subjects. This file decides when they are one incident.
 
 // causeOf returns the other subject from whose incident a message follows, if any.
 func (a *Analysis) causeOf(h *hostState, m *message) *subject {
@@ -45,7 +45,7 @@ func (m *message) likeliestCause() finding.Cause {
 	return finding.Cause{}
 }
 
-// lacksAddress reports whether a message may be about a card that it does not name:
+// lacksAddress reports whether a message may be about an HCA that it does not name:
 // it names an interface, or a PCIe port, or nothing.
 func (m *message) lacksAddress(own *subject) bool {
 	switch m.layer.Class {
@@ -58,8 +58,8 @@ func (m *message) lacksAddress(own *subject) bool {
 	}
 }
 
-// adopt lets a card's first error take over what was just said about it without
-// its address, or of a virtual function by its host's side.
+// adopt moves a recent incident to an HCA at its first error, if that incident has no address, or is the PF's side of this VF's
+// error.
 func (s *subject) adopt(m *message) {
 	if m.layer.Class != catalog.Driver || m.device == "" || !m.outcome.Alarms() {
 		return
@@ -78,8 +78,8 @@ func (m *message) isConsequence() bool {
 	return m.entry.Role == catalog.Consequence || m.layer.Class == catalog.Job && m.entry == &unknownError
 }
 
-// detachConsequence keeps a layer's aftermath from being taken for the start of its next message's incident.
-// An error leads though it was announced first, as Open MPI does.
+// detachConsequence keeps a consequence from becoming the first line of the next incident of its layer. The error comes first in
+// the finding, even if its consequence was printed before it, as in Open MPI.
 func (a *Analysis) detachConsequence(s *subject, m *message) {
 	if s.open == nil || !s.open.first().isConsequence() || m.outcome == nil || !m.outcome.Alarms() || !s.isRecent(m) {
 		return
@@ -93,8 +93,8 @@ func (a *Analysis) detachConsequence(s *subject, m *message) {
 	}
 }
 
-// setJobError makes a new incident the one that a job's aftermath folds under. The
-// ranks of a job write in no order, so some of that may have come already.
+// setJobError makes a new incident the one that a job's consequences are attached to. The ranks of a job write in any order, so
+// some consequences may have come already.
 func (a *Analysis) setJobError(s *subject, m *message) {
 	if !s.open.outcome.Alarms() {
 		return
@@ -119,8 +119,8 @@ func (a *Analysis) setJobError(s *subject, m *message) {
 	}
 }
 
-// explainsMoreThan ranks aftermath. An error that is not understood may be the
-// fabric's, so the mere end of a process does not explain it.
+// explainsMoreThan ranks consequences. An unrecognised error may be caused by the fabric, so the exit of a process does not
+// explain it.
 func (i *incident) explainsMoreThan(other *incident) bool {
 	if i.outcome == catalog.Unrecognised {
 		return other.outcome.Scope == finding.Elsewhere

@@ -12,13 +12,13 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
-// An deviceClass says whose an error on the bus is. The kernel words it alike for every device.
+// A deviceClass says what device a bus error belongs to. The kernel's message is the same for every device.
 type deviceClass int
 
 const (
 	hca          deviceClass = iota
-	unidentified             // it may be an adapter
-	behindPort               // a port's or the platform's, and nothing shows what is below
+	unidentified             // it may be an HCA
+	behindPort               // a PCIe port or the platform, and nothing shows what is below it
 	other
 )
 
@@ -116,7 +116,7 @@ func (i *incident) device() deviceClass {
 	case s.host.otherVendors[s.address] && !s.isPort():
 		return other
 	case s.driver == "" && s.host.hcaBuses[busOf(s.address)] && !strings.HasSuffix(busOf(s.address), ":00"):
-		return unidentified // perhaps a virtual function
+		return unidentified // perhaps a VF
 	case s.host.inventoried:
 		return other
 	case s.isPort():
@@ -127,7 +127,7 @@ func (i *incident) device() deviceClass {
 	return unidentified
 }
 
-// attribute rewords a finding whose device is not known to be an adapter.
+// attribute adjusts a finding whose device is not known to be an HCA.
 func (i *incident) attribute(f finding.Finding) finding.Finding {
 	class := i.device()
 	if class == hca {
@@ -141,11 +141,11 @@ func (i *incident) attribute(f finding.Finding) finding.Finding {
 	elsewhere := catalog.OtherDevice.On(f.Subject)
 	elsewhere.Severity, elsewhere.Seen = f.Severity, f.Seen
 	if class == behindPort {
-		elsewhere.Title = "a PCIe or IOMMU error, which nothing in the log ties to an adapter"
-		elsewhere.Why = "The message does not say which device is behind it, and no adapter complained at that moment."
+		elsewhere.Title = "a PCIe or IOMMU error that the log does not link to an HCA"
+		elsewhere.Why = "The message does not identify the device, and no HCA logged an error at that time."
 		elsewhere.Fix = []finding.Step{
-			finding.Run("See whether an adapter is below it. If so, the error is on the adapter's path after all.", "lspci -tv"),
-			finding.Do("Reseat the device that is, and update the BIOS."),
+			finding.Run("Check whether an HCA is below this port. If so, the error is on the HCA's path.", "lspci -tv"),
+			finding.Do("Reseat the device below the port, and update the BIOS."),
 		}
 	}
 	if i.outcome.AnyDevice {

@@ -60,7 +60,7 @@ func TestDecoding(t *testing.T) {
 		"@ communication channel command 0x5 (op=0x24) timed out":             {"VHCR_POST", "MAD_IFC"},
 		"@ Communication channel command 0x1 timed out":                       {"VHCR0"},
 		"@ Detected virtual function\n@ command 0x0 failed: fw status = 0x1":  {"RESET"},
-		"@ INIT_HCA failed (-12)":                                             {"initialise the adapter", "ENOMEM"},
+		"@ INIT_HCA failed (-12)":                                             {"initialise the HCA", "ENOMEM"},
 		"@ probe with driver mlx4_core failed with error -110":                {"ETIMEDOUT"},
 		"mlx4_core: probe of a7c3:00:02.0 failed with error -524":             {"ENOTSUPP"},
 		"@ something new failed, err=-517":                                    {"EPROBE_DEFER"},
@@ -95,7 +95,7 @@ const (
 		"@ command 0x21 failed: fw status = 0x1\ninfiniband mlx4_0: ib_query_port failed (-5)\n"
 )
 
-func TestEvidenceRanksTheFoundingCauses(t *testing.T) {
+func TestEvidenceRanksTheCausesOfSW2HWEQ(t *testing.T) {
 	const (
 		old    = "mlx4_core: Mellanox ConnectX core driver v1.0 (April 4, 2008)\n"
 		cpuBug = "32 or more possible CPUs"
@@ -137,7 +137,7 @@ func TestIncidents(t *testing.T) {
 			"mlx5_core 0000:03:00.0: Fatal error 1 detected\nmlx5_core 0000:03:00.0: synd 0xff: unrecognized error\n" +
 				"mlx5_core 0000:03:00.0: 2RST_QP(0x50a) timeout. Will cause a leak of a command resource\n", "firmware-stopped", "PCI reads",
 		},
-		"two cards": {
+		"two HCAs": {
 			"@ Missing UAR, aborting\nmlx4_core 0000:04:00.0: Missing UAR, aborting\n", "driver-probe-failed driver-probe-failed", "0000:04:00.0",
 		},
 		"two hosts": {
@@ -156,7 +156,7 @@ func TestIncidents(t *testing.T) {
 	}
 }
 
-func TestALaterStartMakesAnIncidentHistory(t *testing.T) {
+func TestARestartClearsAFault(t *testing.T) {
 	for log, want := range map[string]bool{
 		failure: true, failure + start: false, failure + failure: true, reset: true, reset + start: false,
 		"Oct 2 00:00:00 a kernel: @ Missing UAR, aborting\nOct 1 00:00:00 a kernel: " + start: true,
@@ -168,7 +168,7 @@ func TestALaterStartMakesAnIncidentHistory(t *testing.T) {
 	}
 }
 
-func TestOverflowIsNotCalledFine(t *testing.T) {
+func TestOverflowIsReportedAsNotChecked(t *testing.T) {
 	var log strings.Builder
 	for opcode := range maxIncidents + 5 {
 		fmt.Fprintf(&log, "@ command 0x%x failed: fw status = 0x3\n", 0x1000+opcode)

@@ -12,15 +12,14 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
 )
 
-// A Fault incident is one of a card, which no later start of its driver has made history.
+// A Fault is an incident of an HCA, after which its driver has not started again.
 type Fault struct {
 	finding.Finding
 	Address hw.PCIAddress // empty if its messages name none
 	Last    logs.Record
 }
 
-// Faults returns the incidents in a host's log that bear on a card's health
-// and may still hold, in the order of the log.
+// Faults returns the faults in a host's log that may still be present, in the order of the log.
 func Faults(facts *host.Facts) []Fault {
 	if log, _ := facts.Log.Get(); !mayReportFault(log.Records) {
 		return nil
@@ -28,7 +27,7 @@ func Faults(facts *host.Facts) []Fault {
 	return OfHost(facts).faults()
 }
 
-// mayReportFault spares a healthy host's check from arranging the whole catalogue.
+// mayReportFault indexes only the entries of faults, so that the check of a healthy host does not prepare the whole catalogue.
 func mayReportFault(records []logs.Record) bool {
 	if len(records) == 0 {
 		return false

@@ -71,8 +71,8 @@ func (i *incident) causes() []finding.Cause {
 	return i.subject.Rank(decisive, first)
 }
 
-// messageLines gives each message, followed by whatever it adds to the meaning.
-// Of a long incident it gives the first few, and after them only those that add something.
+// messageLines returns each message, followed by its decoding if that is new. Of a long incident it returns the first few
+// messages, and then only those that add information.
 func (i *incident) messageLines() []string {
 	const alwaysShown, maxShown = 8, 14
 	var seen []string
@@ -110,7 +110,7 @@ func (i *incident) messageLines() []string {
 	return append(seen, fmt.Sprintf("and %s more messages", words.Thousands(omitted)))
 }
 
-// decoded is what the entry decodes, and any errno besides.
+// decoded returns the entry's decoding of the message, and of any errno in it.
 func (m *message) decoded() string {
 	if m.entry.Decode == nil {
 		return catalog.FindErrno(m.Body)

@@ -56,7 +56,7 @@ func isAboutDevices(l *catalog.Layer) bool {
 	return l.Class == catalog.Driver || l.Class == catalog.Platform
 }
 
-// DeviceExamples lists the examples of the layers that speak of hardware alone.
+// DeviceExamples lists the examples of the layers whose messages are only about hardware.
 func DeviceExamples() []string {
 	var examples []string
 	for l, e := range layers.Entries {

@@ -14,7 +14,7 @@ type incident struct {
 	order     int
 	subject   *subject
 	last      logs.Record
-	restarted bool // the driver has started anew on the device since
+	restarted bool // the driver has started again on the device since
 
 	outcome      *catalog.Outcome
 	outcomeEntry *catalog.Entry // the one that gave the outcome
@@ -22,13 +22,13 @@ type incident struct {
 	lines        []line
 	omitted      int
 
-	hosts, subjects []string // where it happened, and for a job with whom
+	hosts, subjects []string // where it happened, and for a job the peers that were involved
 }
 
 type line struct {
 	*message
 	count   int
-	follows bool // from another subject, so it says nothing of the cause
+	follows bool // it is from another subject, so it does not show the cause
 }
 
 func newIncident(order int, subject *subject, m *message) *incident {

@@ -9,15 +9,15 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// minLiteral is the least plain text by which a pattern can be found.
+// minLiteral is the length of the shortest literal by which a pattern can be indexed.
 const minLiteral = 3
 
 // An index finds the few patterns that a line can match, in one pass over the line.
 type index[T any] struct {
 	items    []indexed[T]
-	always   []int                          // the items that have no clue
+	always   []int                          // the items that have no literal
 	literals map[[minLiteral]byte][]literal // by their first bytes
-	present  [hashes]bool                   // by a hash of those, to spare most look-ups
+	present  [hashes]bool                   // by a hash of those bytes, which avoids most map look-ups
 }
 
 type indexed[T any] struct {
@@ -76,8 +76,8 @@ func (x *index[T]) candidates(line string) iter.Seq2[T, *matcher] {
 	}
 }
 
-// literals returns the longest plain text of each alternative. Parsing the whole
-// catalogue with regexp/syntax would cost a healthy host's check milliseconds.
+// literalsOf returns the longest literal of each alternative. Parsing the whole catalogue with regexp/syntax would add
+// milliseconds to the check of a healthy host.
 func literalsOf(p catalog.Pattern) []string {
 	var literals []string
 	var longest, run []byte

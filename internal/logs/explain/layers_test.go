@@ -8,7 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
 
-// Lines that the stories share.
+// Lines that the tests share.
 const (
 	retriesExceeded = "cn1:10:11 [0] net_ib.cc:1 NCCL WARN NET/IB : Got completion from peer 192.0.2.7<4> with error 12, opcode 0, len 0, vendor err 129\n"
 	flushed         = "cn2:10:11 [0] net_ib.cc:1 NCCL WARN NET/IB : Got completion from peer 192.0.2.1<4> with error 5, opcode 0, len 0, vendor err 249\n"
@@ -24,25 +24,25 @@ const (
 )
 
 func TestWhatEndedTheJob(t *testing.T) {
-	for name, story := range map[string]struct{ log, want string }{
-		"the first error, not its aftermath":  {retriesExceeded + flushed + watchdog + taskAborted + timeLimit, "completion-error"},
-		"though the ranks write in any order": {taskAborted + flushed + retriesExceeded, "completion-error"},
-		"a kill explains the lost peer":       {watchdog + killedForMemory + taskAborted, "out-of-memory"},
-		"a crash explains the retries":        {segfault + retriesExceeded, "program-failed"},
-		"so does a kill":                      {killedForMemory + retriesExceeded, "out-of-memory"},
-		"but not one that comes after them":   {retriesExceeded + killedForMemory, "completion-error out-of-memory"},
-		"a plugin is no fall back":            {"NCCL INFO NET/IB : No device found.\nNCCL INFO Using network AWS Libfabric\n", "harmless-message"},
-		"a watchdog clears nothing":           {watchdog + taskAborted + timeLimit, "job-inconclusive"},
-		"nor is an unknown error explained":   {unknownUCXError + taskAborted, "unrecognised-message"},
-		"even if the abort comes first":       {taskAborted + unknownUCXError, "unrecognised-message"},
-		"a time limit explains the kills":     {timeLimit + taskAborted, "job-stopped"},
-		"one kill in two wordings":            {killedForMemory + "srun: error: cn1: task 4: Out Of Memory\n", "out-of-memory"},
-		"openib leaves the card to UCX":       {openibWarning + segfault, "harmless-message program-failed"},
-		"an unknown complaint of openib":      {"WARNING: The OpenFabrics stack has failed in a way from next year.\n", "unrecognised-message"},
-		"a call of the mlx5 provider":         {"mlx5dv_devx_create_event_channel() failed: Protocol not supported\n", "verbs-call-failed"},
-		"a warning explains no crash":         {"No OpenFabrics connection schemes reported that they were able to be\n" + segfault, "device-unusable program-failed"},
-		"nor does a fall back to TCP":         {noNCCLDevice + taskAborted, "rdma-not-used program-failed"},
-		"which a real error outranks":         {noNCCLDevice + "NCCL WARN Error while creating shared memory segment /dev/shm/nccl-x (size 4)", "shared-memory-failed"},
+	for name, c := range map[string]struct{ log, want string }{
+		"the first error, not its consequences": {retriesExceeded + flushed + watchdog + taskAborted + timeLimit, "completion-error"},
+		"though the ranks write in any order":   {taskAborted + flushed + retriesExceeded, "completion-error"},
+		"a kill explains the lost peer":         {watchdog + killedForMemory + taskAborted, "out-of-memory"},
+		"a crash explains the retries":          {segfault + retriesExceeded, "program-failed"},
+		"so does a kill":                        {killedForMemory + retriesExceeded, "out-of-memory"},
+		"but not one that comes after them":     {retriesExceeded + killedForMemory, "completion-error out-of-memory"},
+		"a plugin is no fall back":              {"NCCL INFO NET/IB : No device found.\nNCCL INFO Using network AWS Libfabric\n", "harmless-message"},
+		"a watchdog clears nothing":             {watchdog + taskAborted + timeLimit, "job-inconclusive"},
+		"nor is an unknown error explained":     {unknownUCXError + taskAborted, "unrecognised-message"},
+		"even if the abort comes first":         {taskAborted + unknownUCXError, "unrecognised-message"},
+		"a time limit explains the kills":       {timeLimit + taskAborted, "job-stopped"},
+		"one kill in two wordings":              {killedForMemory + "srun: error: cn1: task 4: Out Of Memory\n", "out-of-memory"},
+		"openib leaves the HCA to UCX":          {openibWarning + segfault, "harmless-message program-failed"},
+		"an unknown error of openib":            {"WARNING: The OpenFabrics stack has failed in a way from next year.\n", "unrecognised-message"},
+		"a call of the mlx5 provider":           {"mlx5dv_devx_create_event_channel() failed: Protocol not supported\n", "verbs-call-failed"},
+		"a warning explains no crash":           {"No OpenFabrics connection schemes reported that they were able to be\n" + segfault, "device-unusable program-failed"},
+		"nor does a fall back to TCP":           {noNCCLDevice + taskAborted, "rdma-not-used program-failed"},
+		"which a real error outranks":           {noNCCLDevice + "NCCL WARN Error while creating shared memory segment /dev/shm/nccl-x (size 4)", "shared-memory-failed"},
 		"the class comes after the call": {
 			"[cn1:10] *** An error occurred in MPI_Win_lock\n[cn1:10] *** on win\n[cn1:10] *** MPI_ERR_RMA_SYNC: error executing rma sync\n", "mpi-usage-error",
 		},
@@ -51,8 +51,8 @@ func TestWhatEndedTheJob(t *testing.T) {
 			"------------- Processor 3 Exiting: Called CmiAbort ------------\nReason: Work completion error in sendCq\n", "completion-error",
 		},
 	} {
-		if got := ids(findings(t, story.log)); got != story.want {
-			t.Errorf("%s: got %q, want %q", name, got, story.want)
+		if got := ids(findings(t, c.log)); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }
@@ -92,7 +92,7 @@ func TestTheLayersNumbersAreDecoded(t *testing.T) {
 		"LNetError: 192.0.2.7@o2ib rejected: reason 26, size 148":                                                                                      {"MTU"},
 		"LNetError: 192.0.2.7@o2ib: ROUTE ERROR -110":                                                                                                  {"no path", "ETIMEDOUT"},
 		"Event: RDMA_CM_EVENT_REJECTED; error: 8.":                                                                                                     {"nothing listens"},
-		"Unexpected CM event bl blka 7":                                                                                                                {"did not answer"},
+		"Unexpected CM event bl blka 7":                                                                                                                {"did not respond"},
 		"ibwarn: [1] mad_rpc: MAD completed with error status 0xc; dport (Lid 7)":                                                                      {"does not support this attribute"},
 		"ibwarn: [1] mad_rpc: MAD completed with error status 0x801c; dport (Lid 7)":                                                                   {"bad value"},
 		"query_smp.c:1; umad (DR path slid 0; dlid 0; 0,1,10,19 Attr 0x15:3) bad status 110; timed out":                                                {"port 19 of the switch at 0,1,10", "PortInfo", "ETIMEDOUT"},
@@ -196,7 +196,7 @@ func TestSocketsAlarmOnlyAcrossHosts(t *testing.T) {
 	}
 }
 
-func TestADeathAccountsForTheRetriesAfterIt(t *testing.T) {
+func TestACrashExplainsLaterRetries(t *testing.T) {
 	if alone, followed := findings(t, segfault)[0], findings(t, segfault+retriesExceeded)[0]; strings.Contains(alone.Why, "retries") || !strings.Contains(followed.Why, "retries") {
 		t.Errorf("alone: %q; followed: %q", alone.Why, followed.Why)
 	}

@@ -40,7 +40,7 @@ func Messages() []Message {
 	return messages
 }
 
-// exampleOf gives an entry's example as it would stand in a log.
+// exampleOf returns an entry's example as it appears in a log.
 func exampleOf(l *catalog.Layer, e *catalog.Entry) string {
 	first, _, _ := strings.Cut(e.Example, "\n")
 	if c := parseAs(l, logs.Record{Text: first}, strings.ToLower(first)); c.hasPrefix && c.Body != first {

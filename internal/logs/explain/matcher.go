@@ -9,8 +9,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
-// A matcher is a pattern, prepared step by step as lines come that need it. A
-// regular expression takes microseconds to say no, so plain searches go first.
+// A matcher is a pattern that is parsed and compiled only when a line needs it. A regular expression takes microseconds to reject
+// a line, so substring searches come first.
 type matcher struct {
 	tree     func() *syntax.Regexp
 	compiled lazy.Regexp

@@ -9,14 +9,14 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-// A message is a record, with who said it and what the catalogue makes of it.
+// A message is a record, with its layer and its entry in the catalogue.
 type message struct {
 	logs.Record
 	catalog.Match
 	layer *catalog.Layer
 	entry *catalog.Entry
 
-	outcome *catalog.Outcome // the entry's, or what its judge made of it
+	outcome *catalog.Outcome // the entry's, or the one that its Classify function chose
 
 	start    int // of Text, in the record
 	named    []capture

@@ -7,7 +7,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-// A KnownText is the part of a record that the catalogue accounts for.
+// A KnownText is the part of a record that the catalogue accounts for, and that redaction must therefore keep.
 type KnownText struct {
 	// Known has one element for each byte of the text. It is true of a pattern's plain
 	// text and of the short numbers that it reads, and false of what a wildcard matched.
@@ -18,7 +18,7 @@ type KnownText struct {
 	AboutDevice bool
 }
 
-// KnownTextOf returns what a record must keep to be read as before.
+// KnownTextOf returns what a record must keep to be classified as before.
 func KnownTextOf(r logs.Record) KnownText {
 	w := KnownText{Known: make([]bool, len(r.Text))}
 	for _, p := range alwaysKnown() {
@@ -45,7 +45,7 @@ func KnownTextOf(r logs.Record) KnownText {
 	return w
 }
 
-// markDetails tries every layer's, since it does not know which message came before.
+// markDetails tries the details of every layer, since it does not know which message came before.
 func markDetails(known []bool, r logs.Record) {
 	lower := strings.ToLower(r.Text)
 	for l, patterns := range catalogMatchers().byLayer {
@@ -60,7 +60,8 @@ func markDetails(known []bool, r logs.Record) {
 // maxNumberLength is as long as a process id.
 const maxNumberLength = 7
 
-// mark notes what a pattern accounts for in the tail of a record's text.
+// mark notes what a pattern accounts for in the tail of a record's text. An entry is matched only once, so that its text is not
+// found again in free text.
 func mark(known []bool, tail string, p catalog.Pattern, matches int) {
 	if p == "" {
 		return
@@ -99,7 +100,7 @@ func PreserveMeaning(original, redacted logs.Record) logs.Record {
 	return redacted
 }
 
-// A classification is what the catalogue makes of a record by itself.
+// A classification is the entry and outcome of a record without its context.
 type classification struct {
 	entry   *catalog.Entry
 	outcome *catalog.Outcome

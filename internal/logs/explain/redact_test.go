@@ -69,9 +69,9 @@ func texts(records []logs.Record) (text string) {
 	return text
 }
 
-func wantSame(t *testing.T, judge func(...logs.Record) []string, before, after []logs.Record) {
+func wantSame(t *testing.T, describe func(...logs.Record) []string, before, after []logs.Record) {
 	t.Helper()
-	if want, got := judge(before...), judge(after...); !slices.Equal(got, want) {
+	if want, got := describe(before...), describe(after...); !slices.Equal(got, want) {
 		t.Errorf("%.2000s\ngives %q, but\n%.2000s\ngives %q", texts(before), want, texts(after), got)
 	}
 }
@@ -112,8 +112,8 @@ func TestRedactionKeepsTheDiagnosisOfRealLogs(t *testing.T) {
 	}
 }
 
-// A judge may look for words that its entry's example lacks. Those belong in the glossary.
-func TestRedactionKeepsWhatJudgesLookFor(t *testing.T) {
+// An entry's functions may read text that its example lacks. That belongs in its layer's Preserve or Phrases.
+func TestRedactionKeepsWhatEntriesRead(t *testing.T) {
 	const mlx4, mlx5 = "mlx4_core 0000:03:00.0: ", "mlx5_core 0000:3b:00.0: "
 	for _, text := range []string{
 		mlx4 + "QUERY_FW command failed, aborting",

@@ -24,8 +24,7 @@ func (a *Analysis) finish() []*incident {
 	})
 }
 
-// Result returns a finding for each incident. They are in the order of the log,
-// but what is unrecognised, or is some other device's, comes last.
+// Result returns a finding for each incident, in the order of the log. Unrecognised errors and those of other devices come last.
 func (a *Analysis) Result() finding.Result {
 	incidents := mergeDevices(a.finish())
 	severalHosts := slices.ContainsFunc(incidents, func(i *incident) bool { return i.first().Host != incidents[0].first().Host })
@@ -50,7 +49,7 @@ func (a *Analysis) Result() finding.Result {
 	return result
 }
 
-// mergeDevices tells once what befell many devices of a host similar, as it does virtual functions.
+// mergeDevices merges the same incident on many devices of a host, as happens with VFs.
 func mergeDevices(incidents []*incident) []*incident {
 	const maxSeparate = 3
 	type shape struct {

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// maxGap ends an incident. A firmware command may take a minute to time out.
+	// maxGap without a message ends an incident. A firmware command may take a minute to time out.
 	maxGap       = 150 * time.Second
 	maxProbeTime = 10 * time.Minute
 )
@@ -28,13 +28,13 @@ type subject struct {
 	driver    string // of another device, if the log shows it
 	started   *logs.Record
 	closed    []*incident // since the driver last started
-	suspended *incident   // what was open at that start, and may yet go on
+	suspended *incident   // the incident that was open at that start, and may still continue
 
 	open   *incident
-	latest *incident // the open one, or what the last was filed as
+	latest *incident // the open incident, or the stored one that the last was merged into
 }
 
-// applyEvidence gives a message its subject's evidence, and lets it be judged by that and add to it.
+// applyEvidence classifies a message with its subject's evidence, and lets the message add to that evidence.
 func (s *subject) applyEvidence(m *message) {
 	s.Machine = s.host.Machine
 	if s.started != nil && m.outcome != nil && m.outcome.Probe {
@@ -51,27 +51,27 @@ func (s *subject) applyEvidence(m *message) {
 	}
 }
 
-// endsIncident reports whether a message lies beyond the subject's open incident.
+// endsIncident reports whether a message does not belong to the subject's open incident.
 func (s *subject) endsIncident(m *message) bool {
-	// A job's layer words one failure in several ways.
+	// A job's layer reports one failure in several different messages.
 	reworded := m.entry.Outcome == s.open.outcome && s.open.outcome.Scope == finding.Elsewhere && !s.open.outcome.Distinct
 	fresh := m.entry.Role == catalog.Opens && !s.Resetting && !s.Stalled && !reworded && s.open.find(m) < 0
 	return fresh || !s.isRecent(m)
 }
 
-// isRecent reports whether no quiet spell lies between the subject's latest incident and a message.
+// isRecent reports whether a message comes within maxGap of the subject's latest incident.
 func (s *subject) isRecent(m *message) bool {
 	if s.latest == nil {
 		return false
 	}
-	if m.Date != "" && m.Date == s.latest.last.Date { // as in a flood, where parsing dates would be most of the work
+	if m.Date != "" && m.Date == s.latest.last.Date { // in a flood, parsing dates would be most of the work
 		return true
 	}
 	gap, known := m.Since(s.latest.last)
 	return !known || gap.Abs() <= maxGap
 }
 
-// isAlarmingAt reports whether the subject's open incident alarms, and went on at the moment of a message.
+// isAlarmingAt reports whether the subject's open incident is an alarm, and has a message at about the same time as m.
 func (s *subject) isAlarmingAt(m *message) bool {
 	const moment, fewLines = 3 * time.Second, 3
 	if s == nil || s.open == nil || !s.open.outcome.Alarms() {
@@ -83,8 +83,8 @@ func (s *subject) isAlarmingAt(m *message) bool {
 	return m.Line-s.open.last.Line <= fewLines
 }
 
-// restart makes the device's incidents history. One on the bus, or a reset, is
-// kept aside: the start may fail because of the first, or be part of the second.
+// restart marks the device's incidents as past. An open bus error or reset is suspended instead, because the start may fail due to
+// the bus error, or be part of the reset.
 func (a *Analysis) restart(s *subject, m *message) {
 	a.dropSuspended(s)
 	switch i := s.open; {
@@ -107,7 +107,7 @@ func (i *incident) precedes(m *message) bool {
 	return !timed || gap >= 0 || m.Date == ""
 }
 
-// resume joins the open incident to the parked one, if it tells how that ended.
+// resume joins the open incident to the suspended one, if it shows how that ended.
 func (a *Analysis) resume(s *subject, m *message) {
 	if s.suspended == nil || !s.open.outcome.EndsRecovery {
 		return

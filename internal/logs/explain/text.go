@@ -50,7 +50,8 @@ func findAddress(text string) string {
 	const tail = ":00:00.0"
 	for at := 4; at+len(tail) <= len(text); at++ {
 		t := text[at:]
-		if t[0] != ':' || t[3] != ':' || t[6] != '.' || !isHex(t[1]) || !isHex(t[2]) || !isHex(t[4]) || !isHex(t[5]) || !words.IsDigit(t[7]) {
+		if t[0] != ':' || t[3] != ':' || t[6] != '.' ||
+			!isHex(t[1]) || !isHex(t[2]) || !isHex(t[4]) || !isHex(t[5]) || !words.IsDigit(t[7]) {
 			continue
 		}
 		start := at

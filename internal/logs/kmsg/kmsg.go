@@ -22,7 +22,7 @@ const kernelBuffer = "the kernel's buffer"
 // the error matches [os.ErrPermission] for all but root.
 func Read(filter *logs.Filter) (logs.Log, error) {
 	log, err := readDevice(filter)
-	// Before Linux 3.5 the device is for root to write to, and a read of it is invalid.
+	// Before Linux 3.5 the device is write-only, and only for root.
 	unusable := errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.EACCES) || errors.Is(err, syscall.EINVAL) && log.Lines == 0
 	if !unusable {
 		return log, err
@@ -34,7 +34,7 @@ func Read(filter *logs.Filter) (logs.Log, error) {
 	return log, bufferErr
 }
 
-// readBuffer asks through syslog(2), as dmesg did before there was a device to read.
+// readBuffer uses syslog(2), as dmesg did before /dev/kmsg could be read.
 func readBuffer(filter *logs.Filter) (logs.Log, error) {
 	size, err := unix.Klogctl(unix.SYSLOG_ACTION_SIZE_BUFFER, nil)
 	if err != nil {
@@ -47,7 +47,7 @@ func readBuffer(filter *logs.Filter) (logs.Log, error) {
 		return logs.Log{}, os.NewSyscallError("syslog", err)
 	}
 	if n == 0 {
-		return logs.Log{}, errors.New(kernelBuffer + " is empty, as after dmesg -c")
+		return logs.Log{}, errors.New(kernelBuffer + " is empty; dmesg -c may have cleared it")
 	}
 	return filter.Read(kernelBuffer, bytes.NewReader(buffer[:n]))
 }

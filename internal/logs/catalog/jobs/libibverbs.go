@@ -6,7 +6,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-// Libibverbs also takes the calls that any program reports by name, so it comes after the libraries above it.
+// Libibverbs also matches the calls that any program reports by name, so it comes after the libraries that use it.
 var Libibverbs = catalog.Layer{
 	Name: "libibverbs", Project: "rdma-core", Class: catalog.Job, Topic: logs.Programs,
 	Keywords: []string{
@@ -22,27 +22,27 @@ var Libibverbs = catalog.Layer{
 			Outcome: catalog.DeviceUnusable, Source: "libibverbs/dynamic_driver.c",
 			Pattern: `no userspace device-specific driver found|couldn't open config directory`,
 			Example: "Warning: no userspace device-specific driver found for /sys/class/infiniband_verbs/uverbs0",
-			Title:   "libibverbs has no userspace driver for the card",
+			Title:   "libibverbs has no userspace driver for the HCA",
 			Causes:  catalog.Because(catalog.NoProvider),
 		},
 		{
 			Outcome: catalog.DeviceUnusable, Source: "libibverbs/dynamic_driver.c",
 			Pattern: `couldn't load driver '(?:\S*lib)?(?:mlx[45]|mthca)`,
 			Example: "Warning: couldn't load driver 'libmlx5-rdmav34.so': cannot open shared object file: No such file or directory",
-			Title:   "libibverbs could not load its userspace driver for the card",
+			Title:   "libibverbs could not load its userspace driver for the HCA",
 			Causes:  catalog.Because(catalog.NoProvider, mixedLibraries),
 		},
 		{
 			Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: "libibverbs/dynamic_driver.c",
 			Pattern: `couldn't load driver`,
 			Example: "Warning: couldn't load driver 'libvmw_pvrdma-rdmav34.so': cannot open shared object file: No such file or directory",
-			Why:     "A file in /etc/libibverbs.d names the library of another vendor's card. That is harmless unless this host has such a card.",
+			Why:     "A file in /etc/libibverbs.d names the provider for another vendor's adapter. That is harmless unless this host has such an adapter.",
 		},
 		{
 			Outcome: catalog.DeviceUnusable, Source: "libibverbs/init.c",
 			Pattern: `does not support the kernel ABI|kernel ABI version`,
 			Example: "Warning: Driver mlx5 does not support the kernel ABI of 2 (supports 1 to 1) for device /sys/class/infiniband/mlx5_0",
-			Title:   "the RDMA libraries do not fit the kernel's modules",
+			Title:   "the RDMA libraries do not match the kernel modules",
 			Causes:  catalog.Because(mixedLibraries),
 		},
 		{
@@ -62,7 +62,7 @@ var Libibverbs = catalog.Layer{
 		{
 			Outcome: catalog.DeviceUnusable, Source: "libibverbs/examples/devinfo.c", PrefixOptional: true,
 			Pattern: `Failed to get IB devices list`, Example: "Failed to get IB devices list: Function not implemented",
-			Causes: catalog.Because(catalog.Cause("The module ib_uverbs, through which programs reach the card, is not loaded.",
+			Causes: catalog.Because(catalog.Cause("The module ib_uverbs, which programs need to access the HCA, is not loaded.",
 				catalog.LoadModule("ib_uverbs")), catalog.HiddenDevice, catalog.NoWorkingDevice),
 		},
 		{

@@ -8,17 +8,17 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-// An errorClass is one of MPI's. Open MPI prints its name, and MPICH and its descendants their own words.
+// An errorClass is an MPI error class. Open MPI prints its name, and MPICH and its derivatives print a description.
 type errorClass struct{ name, mpich, meaning string }
 
-// usageErrors are the classes that only a wrong call brings about.
+// usageErrors are the classes that only an incorrect call causes.
 var usageErrors = []errorClass{
 	{"BUFFER", "Invalid buffer pointer", "a buffer is null, or is given for both sending and receiving"},
-	{"COUNT", "Invalid count", "a count is negative, as when one overflows 2^31"},
+	{"COUNT", "Invalid count", "a count is negative, for example after it overflows 2^31"},
 	{"TYPE", "Invalid datatype", "a datatype is null or was not committed"},
 	{"TAG", "Invalid tag", "a tag is negative or above MPI_TAG_UB, which differs between libraries"},
 	{"COMM", "Invalid communicator", "a communicator is null, was freed, or is another MPI library's"},
-	{"RANK", "Invalid rank", "a rank is outside the communicator, as when the job has fewer than the program expects"},
+	{"RANK", "Invalid rank", "a rank is outside the communicator, for example when the job has fewer ranks than the program expects"},
 	{"ROOT", "Invalid root", "the root is outside the communicator"},
 	{"REQUEST", "Invalid MPI_Request", "a request was never started, or was overwritten"},
 	{"GROUP", "Invalid group", "a group is null or was freed"},
@@ -26,9 +26,11 @@ var usageErrors = []errorClass{
 	{"TOPOLOGY", "Invalid topology", "the communicator has no such topology"},
 	{"DIMS", "Invalid dimension argument", "the grid does not fit the number of ranks"},
 	{"ARG", "Invalid argument", "an argument is out of range"},
-	{"TRUNCATE", "Message truncated", "a message is longer than the buffer that receives it, so two ranks disagree on a count or a datatype"},
+	{"TRUNCATE", "Message truncated",
+		"a message is longer than the buffer that receives it, so two ranks disagree on a count or a datatype"},
 	{"WIN", "Invalid MPI_Win", "a one-sided window is null, was freed, or could not be made"},
-	{"RMA_SYNC", "Wrong synchronization of RMA calls", "one-sided calls are out of order, such as an access outside an epoch or a second lock on a window"},
+	{"RMA_SYNC", "Wrong synchronization of RMA calls",
+		"one-sided calls are out of order, such as an access outside an epoch or a second lock on a window"},
 	{"RMA_CONFLICT", "Conflicting accesses to window", "two one-sided accesses overlap in one epoch"},
 	{"RMA_RANGE", "Target memory is not contained within the window", "a one-sided access lies outside its window"},
 	{"RMA_FLAVOR", "", "the call does not suit that kind of window"},
@@ -72,7 +74,8 @@ func causesOfUsageError(m catalog.Match) []finding.Cause {
 	case "RANK", "ROOT", "DIMS": // under another library's launcher, each process is a job of one
 		return []finding.Cause{wrongCall, mixedMPI}
 	}
-	return []finding.Cause{wrongCall, catalog.Cause("A bug in this version of the MPI library.", finding.Do("Try another version, or another MPI library."))}
+	return []finding.Cause{wrongCall, catalog.Cause("A bug in this version of the MPI library.",
+		finding.Do("Try another version, or another MPI library."))}
 }
 
 const outsideMPI = "the program called MPI before MPI_Init or after MPI_Finalize"

@@ -6,7 +6,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-// Intel MPI, Cray's MPI and MVAPICH descend from MPICH, and word these alike.
+// MPICH also covers Intel MPI, Cray MPI and MVAPICH, which derive from it and print the same messages.
 var MPICH = catalog.Layer{
 	Name: "MPICH or Intel MPI", Project: "MPICH", Class: catalog.Job, Topic: logs.Programs,
 	Keywords: []string{
@@ -16,85 +16,98 @@ var MPICH = catalog.Layer{
 	},
 	Entries: []catalog.Entry{
 		{
-			Role: catalog.Opens, Outcome: mpiUsageError, Source: "src/mpi/errhan/errnames.txt", PrefixOptional: true,
+			Role: catalog.Opens, Outcome: mpiUsageError, Source: "src/mpi/errhan/errnames.txt",
 			Pattern: `Fatal error in \w+: ` + anyUsageError(func(c errorClass) string { return c.mpich }),
 			Example: "Abort(470468614) on node 0 (rank 0 in comm 0): Fatal error in PMPI_Send: Invalid rank, error stack:",
 			Decode:  describeUsageError, Causes: causesOfUsageError,
 		},
 		{
-			Role: catalog.Opens, Outcome: mpiUsageError, Source: "src/mpi/errhan/errutil.c", PrefixOptional: true,
+			Role: catalog.Opens, Outcome: mpiUsageError, Source: "src/mpi/errhan/errutil.c",
 			Pattern: `Attempting to use an MPI routine`, Example: "Attempting to use an MPI routine before initializing MPICH",
 			Title: outsideMPI,
 		},
 		{
-			Role: catalog.Opens, Outcome: mpiUsageError, Source: "src/mpi/errhan/errnames.txt", PrefixOptional: true,
-			Pattern: `Too many communicators`, Example: "MPIR_Get_contextid_sparse_group(591): Too many communicators (0/2048 free on this process; ignore_id=0)",
-			Causes: catalog.Because(catalog.Cause("The program makes communicators or windows, and does not free them.", finding.Do("Look for an MPI_Comm_dup or MPI_Comm_split in a loop."))),
+			Role: catalog.Opens, Outcome: mpiUsageError, Source: "src/mpi/errhan/errnames.txt",
+			Pattern: `Too many communicators`,
+			Example: "MPIR_Get_contextid_sparse_group(591): Too many communicators (0/2048 free on this process; ignore_id=0)",
+			Causes: catalog.Because(catalog.Cause("The program creates communicators or windows, and does not free them.",
+				finding.Do("Look for an MPI_Comm_dup or MPI_Comm_split in a loop."))),
 		},
 		{
-			Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: "src/mpid/ch4/netmod/ofi/errnames.txt", PrefixOptional: true,
+			Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: "src/mpid/ch4/netmod/ofi/errnames.txt",
 			Pattern: `: OFI (?:call )?(?:addrinfo|fi_getinfo|getinfo|fi_fabric|fabric|fi_open domain|fi_domain|domain|endpoint|ep_enable|EP enable|get address vector map)\b.* fail`,
 			Example: "MPIDI_OFI_mpi_init_hook(1061): OFI addrinfo() failed (ofi_init.c:1061:MPIDI_OFI_mpi_init_hook:No data available)",
 			Title:   "the MPI library could not start a libfabric provider",
-			Causes: catalog.Because(catalog.Cause("FI_PROVIDER or I_MPI_FABRICS names one that this host lacks. Intel MPI's mlx needs UCX.",
-				finding.Run("See which there are, and run again with FI_LOG_LEVEL=debug.", "fi_info -l; ucx_info -d | grep Transport")), catalog.NoWorkingDevice, catalog.LowMemlock, catalog.HiddenDevice),
+			Causes: catalog.Because(catalog.Cause("FI_PROVIDER or I_MPI_FABRICS names a provider that this host lacks. Intel MPI's mlx provider needs UCX.",
+				finding.Run("List the available providers, and run again with FI_LOG_LEVEL=debug.",
+					"fi_info -l; ucx_info -d | grep Transport")), catalog.NoWorkingDevice, catalog.LowMemlock, catalog.HiddenDevice),
 		},
 		{
-			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: "src/mpi/errhan/errutil.c", PrefixOptional: true,
+			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: "src/mpi/errhan/errutil.c",
 			Pattern: `Fatal error in (?:P?MPI|internal)_Init`, Example: "Fatal error in PMPI_Init: Other MPI error, error stack:",
-			Title: mpiDidNotStart, Why: startUpWhy, Causes: catalog.Because(earlierLines, wrongPMI, catalog.NoWorkingDevice, catalog.LowMemlock),
+			Title: mpiDidNotStart, Why: startUpWhy,
+			Causes: catalog.Because(earlierLines, wrongPMI, catalog.NoWorkingDevice, catalog.LowMemlock),
 		},
 		{
-			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: "src/mpi/errhan/errutil.c", PrefixOptional: true,
-			Pattern: `Fatal error in (?:P?MPI|internal)_\w+:|: OFI .* fail`, Example: "Fatal error in PMPI_Wait: Other MPI error, error stack:",
-			Title: mpiCallFailed, Causes: catalog.Because(earlierLines, catalog.PeerEnded, catalog.LossyPath),
+			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: "src/mpi/errhan/errutil.c",
+			Pattern: `Fatal error in (?:P?MPI|internal)_\w+:|: OFI .* fail`,
+			Example: "Fatal error in PMPI_Wait: Other MPI error, error stack:",
+			Title:   mpiCallFailed, Causes: catalog.Because(earlierLines, catalog.PeerEnded, catalog.LossyPath),
 		},
 		{
-			Role: catalog.Consequence, Outcome: programFailed, Source: "src/mpi/init/init_impl.c", PrefixOptional: true,
-			Pattern: `application called MPI_Abort`, Example: "application called MPI_Abort(MPI_COMM_WORLD, 1) - process 3", Title: calledAbort,
+			Role: catalog.Consequence, Outcome: programFailed, Source: "src/mpi/init/init_impl.c",
+			Pattern: `application called MPI_Abort`, Example: "application called MPI_Abort(MPI_COMM_WORLD, 1) - process 3",
+			Title: calledAbort,
 		},
-		signalEntry(`TERMINATED WITH THE EXIT STRING: .*\(signal (\d{1,2})\)`, hydra, "YOUR APPLICATION TERMINATED WITH THE EXIT STRING: Killed (signal 9)"),
+		signalEntry(`TERMINATED WITH THE EXIT STRING: .*\(signal (\d{1,2})\)`, hydra,
+			"YOUR APPLICATION TERMINATED WITH THE EXIT STRING: Killed (signal 9)"),
 		signalEntry(`KILLED BY SIGNAL: (\d{1,2})`, "the output of Intel MPI", "= KILLED BY SIGNAL: 9 (Killed)"),
 		{
-			Role: catalog.Consequence, Outcome: programFailed, Source: hydra, PrefixOptional: true,
+			Role: catalog.Consequence, Outcome: programFailed, Source: hydra,
 			Pattern: `BAD TERMINATION OF ONE OF YOUR`, Example: "= BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES",
 		},
 		{
-			Role: catalog.Opens, Outcome: launchFailed, Source: hydra, PrefixOptional: true,
-			Pattern: `execvp error on file`, Example: "HYDU_create_process (lib/utils/launch.c:73): execvp error on file ./solver (No such file or directory)",
-			Causes: catalog.Because(missingOnNode),
+			Role: catalog.Opens, Outcome: launchFailed, Source: hydra,
+			Pattern: `execvp error on file`,
+			Example: "HYDU_create_process (lib/utils/launch.c:73): execvp error on file ./solver (No such file or directory)",
+			Causes:  catalog.Because(missingOnNode),
 		},
 		{
-			Role: catalog.Opens, Outcome: launchFailed, Source: hydra, PrefixOptional: true,
+			Role: catalog.Opens, Outcome: launchFailed, Source: hydra,
 			Pattern: `HYDU?_sock_connect .*unable to|nable to run (?:bstrap_)?proxy|error setting up the boo?t?strap proxies`,
 			Example: `HYDU_sock_connect (utils/sock/sock.c:145): unable to connect from "cn2" to "cn1" (No route to host)`,
 			Causes:  catalog.Because(blockedTCP, noRemoteShell, missingOnNode),
 		},
 		{
-			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: hydra, PrefixOptional: true,
-			Pattern: `assert \(!closed\) failed`, Example: "[mpiexec@cn1] control_cb (pm/pmiserv/pmiserv_cb.c:202): assert (!closed) failed",
-			Title: "the launcher lost one of its helpers, and the log does not show why",
+			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: hydra,
+			Pattern: `assert \(!closed\) failed`,
+			Example: "[mpiexec@cn1] control_cb (pm/pmiserv/pmiserv_cb.c:202): assert (!closed) failed",
+			Title:   "the launcher lost one of its proxy processes, and the log does not show why",
 		},
 	},
 }
 
-// closedSource is the source of a closed program's messages.
+// closedSource is the Source of a proprietary program's messages.
 const closedSource = "its output; the source is not public"
 
+// IntelMPI has the messages that Intel MPI does not share with MPICH.
 var IntelMPI = catalog.Layer{
 	Name: "Intel MPI", Project: "Intel MPI", Class: catalog.Job, Topic: logs.Programs,
 	Keywords: []string{"and fallback fabric"},
 	Entries: []catalog.Entry{{
-		Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: closedSource, PrefixOptional: true,
-		Pattern: `fabric is not available and fallback`, Example: "MPI startup(): dapl fabric is not available and fallback fabric is not enabled",
-		Title: "Intel MPI could not start the fabric that I_MPI_FABRICS names",
+		Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: closedSource,
+		Pattern: `fabric is not available and fallback`,
+		Example: "MPI startup(): dapl fabric is not available and fallback fabric is not enabled",
+		Title:   "Intel MPI could not start the fabric that I_MPI_FABRICS names",
 		Causes: catalog.Because(catalog.Cause("That interface is not installed. Current RDMA stacks have dropped DAPL.",
-			finding.Do("Run with I_MPI_DEBUG=5 to see which library it lacks, or use a current Intel MPI with shm:ofi.")), catalog.NoWorkingDevice, catalog.LowMemlock),
+			finding.Do("Run with I_MPI_DEBUG=5 to see which library it lacks, or use a current Intel MPI with shm:ofi.")),
+			catalog.NoWorkingDevice, catalog.LowMemlock),
 	}},
 }
 
 const hydra = "src/pm/hydra"
 
+// MVAPICH has the messages that MVAPICH does not share with MPICH.
 var MVAPICH = catalog.Layer{
 	Name: "MVAPICH", Project: "MVAPICH2", Class: catalog.Job, Topic: logs.Programs,
 	Keywords: []string{
@@ -103,26 +116,29 @@ var MVAPICH = catalog.Layer{
 	},
 	Entries: append([]catalog.Entry{
 		{
-			Role: catalog.Opens, Outcome: catalog.CompletionError, Source: channelManager, PrefixOptional: true,
-			Pattern: `Got completion with error (\d{1,2}), vendor code=(?:0x)?([0-9a-f]{1,4})`, Example: "[] Got completion with error 12, vendor code=0x81, dest rank=17",
+			Role: catalog.Opens, Outcome: catalog.CompletionError, Source: channelManager,
+			Pattern: `Got completion with error (\d{1,2}), vendor code=(?:0x)?([0-9a-f]{1,4})`,
+			Example: "[] Got completion with error 12, vendor code=0x81, dest rank=17",
 			Decode: func(m catalog.Match) string {
 				return catalog.DescribeStatus(1)(m) + "; " + describeVendorSyndrome(m.Hex(2))
-			}, Causes: catalog.CausesOfStatus(1),
+			},
+			Causes: catalog.CausesOfStatus(1),
 		},
 		{
-			Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: "src/mpid/ch3/channels/mrail/src/gen2/rdma_iba_priv.c", PrefixOptional: true,
+			Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: "src/mpid/ch3/channels/mrail/src/gen2/rdma_iba_priv.c",
 			Pattern: `No active HCAs found|Failed to open HCA`, Example: "rdma_open_hca(575): No active HCAs found on the system!!!",
 			Causes: catalog.Because(catalog.PortInactive, catalog.HiddenDevice, catalog.NoProvider),
 		},
 		{
-			Role: catalog.Opens, Outcome: catalog.VerbsCallFailed, Source: "src/mpid/ch3/channels/mrail/src/gen2/vbuf.c", PrefixOptional: true,
-			Pattern: `Cannot register vbuf region|cannot create cq|Failed to create qp for rank`, Example: "[vbuf.c 397] Cannot register vbuf region",
-			Causes: catalog.Because(exhausted...),
+			Role: catalog.Opens, Outcome: catalog.VerbsCallFailed, Source: "src/mpid/ch3/channels/mrail/src/gen2/vbuf.c",
+			Pattern: `Cannot register vbuf region|cannot create cq|Failed to create qp for rank`,
+			Example: "[vbuf.c 397] Cannot register vbuf region",
+			Causes:  catalog.Because(exhausted...),
 		},
 		signalEntry(`Caught error: [A-Za-z ]+ \(signal (\d{1,2})\)`, "src/mpid/ch3/channels/common/src/util/error_handling.c",
 			"[error_sighandler] Caught error: Segmentation fault (signal 11)"),
 		{
-			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: "src/pm/mpirun/pmi_tree.c", PrefixOptional: true,
+			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: "src/pm/mpirun/pmi_tree.c",
 			Pattern: `MPI process died\?`, Example: "[readline] Unexpected End-Of-File on file descriptor 6. MPI process died?",
 		},
 	}, asyncEvents(`Got FATAL event `, channelManager, "Got FATAL event ")...),

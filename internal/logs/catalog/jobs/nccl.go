@@ -9,7 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-// PyTorch repeats NCCL's last warning without its prefix, so most entries do without.
+// NCCL is NVIDIA's collective library. PyTorch repeats its last warning without the prefix, so most entries do not need it.
 var NCCL = catalog.Layer{
 	Name: "NCCL", Project: "NCCL", Class: catalog.Job, Topic: logs.Programs,
 	Keywords: []string{
@@ -26,7 +26,7 @@ var NCCL = catalog.Layer{
 
 const (
 	netIB = "src/transport/net_ib.cc"
-	// ncclStatus has had three wordings.
+	// ncclStatus matches the three formats that NCCL has used.
 	ncclStatus = `Got completion (?:from peer (?P<subject>[^\s<%]+)\S* )?with (?:error |status=(?:\w+\()?)`
 )
 
@@ -57,13 +57,16 @@ var ncclTransfers = []catalog.Entry{
 var ncclSetUp = []catalog.Entry{
 	{
 		Outcome: catalog.DeviceUnusable, Source: "src/misc/ibvwrap.cc", PrefixOptional: true,
-		Pattern: `NET/IB : Unable to (?:open|query) device|Call to ibv_open_device` + failedCall, Example: "Call to ibv_open_device failed",
-		Title: "NCCL sees the RDMA device, but cannot open it", Why: "It goes on without that device, and with none it falls back to TCP, which is several times slower.",
-		Causes: causesOfOpening,
+		Pattern: `NET/IB : Unable to (?:open|query) device|Call to ibv_open_device` + failedCall,
+		Example: "Call to ibv_open_device failed",
+		Title:   "NCCL sees the RDMA device, but cannot open it",
+		Why:     "NCCL continues without that device. With no device it falls back to TCP, which is several times slower.",
+		Causes:  causesOfOpening,
 	},
 	{
 		Role: catalog.Context, Source: "src/misc/ibvwrap.cc",
-		Pattern: `, retrying`, Example: "NCCL INFO Call to ibv_modify_qp failed with 110 Connection timed out, on dev mlx5_0:1, retrying 1/35 after 100 msec of sleep",
+		Pattern: `, retrying`,
+		Example: "NCCL INFO Call to ibv_modify_qp failed with 110 Connection timed out, on dev mlx5_0:1, retrying 1/35 after 100 msec of sleep",
 	},
 	{
 		Role: catalog.Opens, Outcome: catalog.ConnectFailed, Source: "src/misc/ibvwrap.cc", PrefixOptional: true,
@@ -82,33 +85,37 @@ var ncclSetUp = []catalog.Entry{
 		Why:     addressRefused, Causes: catalog.Because(mixedLinkLayers),
 	},
 	{
-		Role: catalog.Consequence, Survivable: true, Outcome: catalog.RDMANotUsed, Source: netIB,
+		Role: catalog.Consequence, Outcome: catalog.RDMANotUsed, Source: netIB, Survivable: true,
 		Pattern: `NET/IB : No device found|Failed to open libibverbs`, Example: "NCCL INFO NET/IB : No device found.",
 		Causes: causesOfSockets,
 	},
 	{
 		Outcome: socketsChosen, Source: "src/init.cc",
 		Pattern: `^Using network Socket`, Example: "NCCL INFO Using network Socket",
-		Title: "NCCL uses TCP between hosts", Why: "That is harmless on one host. Across several it is much slower than RDMA.",
+		Title: "NCCL uses TCP between hosts", Why: "That is harmless on one host. Between hosts it is much slower than RDMA.",
 		Decode: catalog.Means("so NCCL falls back to TCP between hosts"),
 		Causes: causesOfSockets,
 	},
 	{
-		Role: catalog.Context, Source: "src/init.cc", Learn: func(_ catalog.Match, e *catalog.Evidence) { e.NCCLNetwork = true },
+		Role: catalog.Context, Source: "src/init.cc",
 		Pattern: `^Using network \w`, Example: "NCCL INFO Using network IB",
+		Learn: func(_ catalog.Match, e *catalog.Evidence) { e.NCCLNetwork = true },
 	},
 	{
-		Role: catalog.Context, Source: "src/init.cc", Learn: func(m catalog.Match, e *catalog.Evidence) { e.JobHosts = max(e.JobHosts, m.Decimal(1)) },
-		Pattern: ` nNodes (\d{1,6}) localRanks`, Example: "NCCL INFO comm 0x55d0 rank 0 nRanks 16 nNodes 2 localRanks 8 localRank 0 MNNVL 0",
+		Role: catalog.Context, Source: "src/init.cc",
+		Pattern: ` nNodes (\d{1,6}) localRanks`,
+		Example: "NCCL INFO comm 0x55d0 rank 0 nRanks 16 nNodes 2 localRanks 8 localRank 0 MNNVL 0",
+		Learn:   func(m catalog.Match, e *catalog.Evidence) { e.JobHosts = max(e.JobHosts, m.Decimal(1)) },
 	},
 	{
-		Role: catalog.Context, Source: "src/misc/param.cc", Learn: func(_ catalog.Match, e *catalog.Evidence) { e.NCCLIBDisabled = true },
+		Role: catalog.Context, Source: "src/misc/param.cc",
 		Pattern: `^NCCL_IB_DISABLE set by environment to [1-9]`, Example: "NCCL INFO NCCL_IB_DISABLE set by environment to 1.",
+		Learn: func(_ catalog.Match, e *catalog.Evidence) { e.NCCLIBDisabled = true },
 	},
 	{
 		Outcome: catalog.HarmlessMessage, Source: netIB,
 		Pattern: `GID table changed`, Example: "NET/IB : mlx5_0:1 GID table changed",
-		Why: "An IP address of the port came or went. That is harmless unless errors follow it.",
+		Why: "An IP address was added to or removed from the port. That is harmless unless errors follow.",
 	},
 }
 
@@ -138,7 +145,7 @@ var ncclOtherErrors = []catalog.Entry{
 	{
 		Role: catalog.Opens, Outcome: launchFailed, Source: "src/init.cc", PrefixOptional: true,
 		Pattern: `Duplicate GPU detected`, Example: "Duplicate GPU detected : rank 0 and rank 1 both on CUDA device 3b000",
-		Title: "two ranks were given the same GPU", Why: "NCCL needs one for each rank. That is not InfiniBand.",
+		Title: "two ranks were given the same GPU", Why: "NCCL needs one GPU for each rank. That is not InfiniBand.",
 		Causes: catalog.Because(catalog.Cause("There are more ranks than GPUs on a host, or the program does not pick its GPU by local rank.",
 			finding.Do("Compare the ranks on each host with CUDA_VISIBLE_DEVICES."))),
 	},
@@ -148,8 +155,8 @@ var ncclOtherErrors = []catalog.Entry{
 			`Bootstrap : no socket interface|NET/Socket : no interface found|NET/IB : No IP interface`,
 		Example: "socketStartConnect: Connect to 192.0.2.7<40123> failed : Software caused connection abort",
 		Title:   "NCCL's processes could not connect over TCP",
-		Why:     "They meet over ordinary sockets before they use RDMA, so this is not InfiniBand unless that address is an IPoIB one.",
-		Causes: catalog.Because(catalog.Cause("NCCL chose an interface that the other hosts cannot reach, such as docker0, or a firewall is in the way.",
-			finding.Do("Set NCCL_SOCKET_IFNAME to one on which the hosts can reach each other.")), catalog.PeerEnded),
+		Why:     "They connect over ordinary sockets before they use RDMA, so this is not InfiniBand unless that address is on IPoIB.",
+		Causes: catalog.Because(catalog.Cause("NCCL chose an interface that the other hosts cannot reach, such as docker0, or a firewall blocks the connection.",
+			finding.Do("Set NCCL_SOCKET_IFNAME to an interface on which the hosts can reach each other.")), catalog.PeerEnded),
 	},
 }

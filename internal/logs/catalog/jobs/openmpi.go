@@ -8,7 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-// Open MPI's longer messages are paragraphs with no prefix, known by their first line.
+// OpenMPI prints its longer messages as paragraphs without a prefix. They are recognised by their first line.
 var OpenMPI = catalog.Layer{
 	Name: "Open MPI", Project: "Open MPI", Class: catalog.Job, Topic: logs.Programs,
 	Keywords: []string{
@@ -30,23 +30,25 @@ var OpenMPI = catalog.Layer{
 const openibHelp = "opal/mca/btl/openib/help-mpi-btl-openib.txt"
 
 var (
-	obsoleteOpenib = catalog.Cause("The old openib component does not know this card, or is barred from InfiniBand since Open MPI 4. UCX has taken its place.",
+	obsoleteOpenib = catalog.Cause("The old openib component does not support this HCA, or is disabled for InfiniBand since Open MPI 4. UCX replaces it.",
 		finding.Do("Run with --mca pml ucx --mca btl ^openib. If that works, the message was harmless."))
-	noTransport = catalog.Cause("The job's settings leave it no transport, or the library was built without the one that they name.",
+	noTransport = catalog.Cause("The job's settings exclude every transport, or the library was built without the one that they name.",
 		finding.Run("Unset these one by one.", "env | grep -E '^(OMPI_MCA|UCX|FI|I_MPI)_'"))
 )
 
 var openibDefersToUCX = catalog.Variant(catalog.HarmlessMessage, finding.Kind{
 	Severity: finding.Note, Title: catalog.HarmlessMessage.Title,
-	Why: "Open MPI's old openib component leaves this card to UCX, and calls that an error. That is harmless where the build has UCX. One without falls back to TCP.",
-	Fix: []finding.Step{finding.Do("Run with --mca pml ucx --mca btl ^openib, which ends the message, and fails if there is no UCX.")},
+	Why: "Open MPI's old openib component skips this HCA so that UCX can use it, and reports that as an error. That is harmless if the build has UCX. Otherwise it falls back to TCP.",
+	Fix: []finding.Step{finding.Do("Run with --mca pml ucx --mca btl ^openib. That suppresses the message, and fails if there is no UCX.")},
 })
 
 var openMPITransports = []catalog.Entry{
 	{
-		Role: catalog.Consequence, Outcome: catalog.CompletionError, Source: "opal/mca/btl/openib/btl_openib_component.c", PrefixOptional: true,
-		Pattern: `status number (5) for wr_id`, Example: "error polling LP CQ with status WORK REQUEST FLUSHED ERROR status number 5 for wr_id 1a2b opcode 0 vendor error 249 qp_idx 0",
-		Decode: catalog.DescribeStatus(1), Causes: catalog.CausesOfStatus(1),
+		Role: catalog.Consequence, Outcome: catalog.CompletionError, Source: "opal/mca/btl/openib/btl_openib_component.c",
+		PrefixOptional: true,
+		Pattern:        `status number (5) for wr_id`,
+		Example:        "error polling LP CQ with status WORK REQUEST FLUSHED ERROR status number 5 for wr_id 1a2b opcode 0 vendor error 249 qp_idx 0",
+		Decode:         catalog.DescribeStatus(1), Causes: catalog.CausesOfStatus(1),
 	},
 	{
 		Role: catalog.Opens, Outcome: catalog.CompletionError, Source: "opal/mca/btl/openib/btl_openib_component.c", PrefixOptional: true,
@@ -59,8 +61,9 @@ var openMPITransports = []catalog.Entry{
 	},
 	{
 		Role: catalog.Consequence, Outcome: catalog.CompletionError, Source: openibHelp, PrefixOptional: true,
-		Pattern: `InfiniBand retry count between two MPI processes`, Example: "The InfiniBand retry count between two MPI processes has been",
-		Decode: catalog.Means("status 12 is " + catalog.WCStatus(12).String()), Causes: catalog.Because(catalog.WCStatus(12).Causes...),
+		Pattern: `InfiniBand retry count between two MPI processes`,
+		Example: "The InfiniBand retry count between two MPI processes has been",
+		Decode:  catalog.Means("status 12 is " + catalog.WCStatus(12).String()), Causes: catalog.Because(catalog.WCStatus(12).Causes...),
 	},
 	{
 		Role: catalog.Consequence, Outcome: catalog.CompletionError, Source: openibHelp, PrefixOptional: true,
@@ -69,26 +72,32 @@ var openMPITransports = []catalog.Entry{
 	},
 	{
 		Role: catalog.Opens, Outcome: catalog.LinkLostInJob, Source: openibHelp, PrefixOptional: true,
-		Pattern: `stack has reported a network error event`, Example: "The OpenFabrics stack has reported a network error event. Open MPI",
-		Title: "the card reported an error event to a running job", Why: "The error number below it says which. Most often the port's link went down.",
+		Pattern: `stack has reported a network error event`,
+		Example: "The OpenFabrics stack has reported a network error event. Open MPI",
+		Title:   "the HCA reported an error event to a running job",
+		Why:     "The error number after the message identifies the event. Usually the port's link went down.",
 	},
 	{
 		Role: catalog.Opens, Outcome: catalog.VerbsCallFailed, Source: openibHelp, PrefixOptional: true,
-		Pattern: `BTL failed to initialize while trying to`, Example: "The OpenFabrics (openib) BTL failed to initialize while trying to",
+		Pattern: `BTL failed to initialize while trying to`,
+		Example: "The OpenFabrics (openib) BTL failed to initialize while trying to",
 	},
 	{
 		Role: catalog.Opens, Outcome: catalog.VerbsCallFailed, Source: openibHelp, PrefixOptional: true,
-		Pattern: `OpenFabrics subsystem is configured to only`, Example: "WARNING: It appears that your OpenFabrics subsystem is configured to only",
-		Title: "the card can register only part of the host's memory", Why: "A job that pins more than that hangs or crashes.",
+		Pattern: `OpenFabrics subsystem is configured to only`,
+		Example: "WARNING: It appears that your OpenFabrics subsystem is configured to only",
+		Title:   "the HCA can register only part of the host's memory", Why: "A job that pins more than that hangs or crashes.",
 		Causes: catalog.Because(catalog.Cause("The translation table of mlx4_core is sized for less memory than the host has.",
-			finding.Run("Raise log_num_mtt, or log_mtts_per_seg, until it covers twice the RAM. "+catalog.ModuleOptionApplies, "grep . /sys/module/mlx4_core/parameters/log_*mtt*")), catalog.LowMemlock),
+			finding.Run("Raise log_num_mtt, or log_mtts_per_seg, until it covers twice the RAM. "+catalog.ModuleOptionApplies,
+				"grep . /sys/module/mlx4_core/parameters/log_*mtt*")), catalog.LowMemlock),
 	},
 	{
-		Role: catalog.Consequence, Survivable: true, Outcome: catalog.DeviceUnusable, Source: openibHelp, PrefixOptional: true,
+		Role: catalog.Consequence, Outcome: catalog.DeviceUnusable, Source: openibHelp, PrefixOptional: true, Survivable: true,
 		Pattern: `error obtaining device attributes|No OpenFabrics connection schemes|there are UD-capable Verbs devices`,
 		Example: "No OpenFabrics connection schemes reported that they were able to be",
-		Title:   "Open MPI's openib component could not use the card", Why: "The job goes on over UCX if it has that, and over TCP if not.",
-		Causes: catalog.Because(obsoleteOpenib, catalog.LowMemlock, catalog.HiddenDevice),
+		Title:   "Open MPI's openib component could not use the HCA",
+		Why:     "The job continues over UCX if that is available, and otherwise over TCP.",
+		Causes:  catalog.Because(obsoleteOpenib, catalog.LowMemlock, catalog.HiddenDevice),
 	},
 	{
 		Outcome: openibDefersToUCX, Source: openibHelp, PrefixOptional: true,
@@ -96,41 +105,48 @@ var openMPITransports = []catalog.Entry{
 		Example: "WARNING: There was an error initializing an OpenFabrics device.",
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.VerbsCallFailed, Source: "opal/mca/btl/openib/connect/help-mpi-btl-openib-cpc-base.txt", PrefixOptional: true,
-		Pattern: `[Ff]ailed to create a (?:completion queue|queue pair)|Failed to register memory region|failure in a basic verbs function call`,
-		Example: "A process failed to create a queue pair. This usually means either",
-		Causes:  catalog.Because(catalog.LowMemlock, catalog.HCAExhausted, catalog.BeyondLimits),
+		Role: catalog.Opens, Outcome: catalog.VerbsCallFailed, Source: "opal/mca/btl/openib/connect/help-mpi-btl-openib-cpc-base.txt",
+		PrefixOptional: true,
+		Pattern:        `[Ff]ailed to create a (?:completion queue|queue pair)|Failed to register memory region|failure in a basic verbs function call`,
+		Example:        "A process failed to create a queue pair. This usually means either",
+		Causes:         catalog.Because(catalog.LowMemlock, catalog.HCAExhausted, catalog.BeyondLimits),
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: "opal/mca/common/verbs/help-opal-common-verbs.txt", PrefixOptional: true,
-		Pattern: `Open MPI failed to (?:open|query) an OpenFabrics device`, Example: "Open MPI failed to open an OpenFabrics device. This is an unusual",
-		Title: cannotOpen, Causes: catalog.Because(catalog.HiddenDevice, mixedLibraries, catalog.HCAWasReset),
+		Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: "opal/mca/common/verbs/help-opal-common-verbs.txt",
+		PrefixOptional: true,
+		Pattern:        `Open MPI failed to (?:open|query) an OpenFabrics device`,
+		Example:        "Open MPI failed to open an OpenFabrics device. This is an unusual",
+		Title:          cannotOpen, Causes: catalog.Because(catalog.HiddenDevice, mixedLibraries, catalog.HCAWasReset),
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.ConnectFailed, Source: "opal/mca/btl/openib/connect/help-mpi-btl-openib-cpc-rdmacm.txt", PrefixOptional: true,
-		Pattern: `The RDMA CM returned an event error|tried to use a GID index that was too large`, Example: "The RDMA CM returned an event error while attempting to make a",
-		Causes: catalog.Because(catalog.WrongRoCEPath, mixedLinkLayers),
+		Role: catalog.Opens, Outcome: catalog.ConnectFailed, Source: "opal/mca/btl/openib/connect/help-mpi-btl-openib-cpc-rdmacm.txt",
+		PrefixOptional: true,
+		Pattern:        `The RDMA CM returned an event error|tried to use a GID index that was too large`,
+		Example:        "The RDMA CM returned an event error while attempting to make a",
+		Causes:         catalog.Because(catalog.WrongRoCEPath, mixedLinkLayers),
 	},
 	{
 		Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: openibHelp, PrefixOptional: true,
 		Pattern: `receive queue configuration for the OpenFabrics|invalid (?:queue pair type|\S+ receive queue spec)|invalid MCA parameter value was found for the OpenFabrics`,
 		Example: "The Open MPI receive queue configuration for the OpenFabrics devices",
-		Title:   "the settings of Open MPI's openib component do not fit",
-		Causes: catalog.Because(catalog.Cause("A btl_openib parameter is wrong, or the hosts have different cards and so different defaults.",
-			finding.Do("Give all of them one btl_openib_receive_queues, or run with --mca pml ucx --mca btl ^openib."))),
+		Title:   "the settings of Open MPI's openib component are invalid or inconsistent",
+		Causes: catalog.Because(catalog.Cause("A btl_openib parameter is wrong, or the hosts have different HCAs and so different defaults.",
+			finding.Do("Set the same btl_openib_receive_queues on all hosts, or run with --mca pml ucx --mca btl ^openib."))),
 	},
 	{
 		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: openibHelp, PrefixOptional: true,
-		Pattern: `No preset parameters were found for the device`, Example: "WARNING: No preset parameters were found for the device that Open MPI",
-		Why: "The card is newer than the openib component's table, which then uses its defaults. That is harmless, and --mca btl ^openib silences it where UCX is in use.",
+		Pattern: `No preset parameters were found for the device`,
+		Example: "WARNING: No preset parameters were found for the device that Open MPI",
+		Why:     "The HCA is not in the openib component's device table, so defaults are used. That is harmless. If UCX is in use, --mca btl ^openib suppresses the message.",
 	},
 	{
 		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: openibHelp, PrefixOptional: true,
-		Pattern: `There are more than one active ports on host`, Example: "WARNING: There are more than one active ports on host 'cn1', but the",
-		Why: "That is harmless if the ports are on one fabric. Separate fabrics each need their own subnet_prefix in opensm.conf.",
+		Pattern: `There are more than one active ports on host`,
+		Example: "WARNING: There are more than one active ports on host 'cn1', but the",
+		Why:     "That is harmless if the ports are on one fabric. Separate fabrics each need their own subnet_prefix in opensm.conf.",
 	},
 	{
-		Role: catalog.Consequence, Survivable: true, Outcome: catalog.RDMANotUsed, Source: openibHelp, PrefixOptional: true,
+		Role: catalog.Consequence, Outcome: catalog.RDMANotUsed, Source: openibHelp, PrefixOptional: true, Survivable: true,
 		Pattern: `OpenFabrics device found|unable to find any relevant network interfaces|was unable to find any relevant network`,
 		Example: "WARNING: There is at least one non-excluded one OpenFabrics device found,",
 		Causes:  catalog.Because(catalog.PortInactive, catalog.HiddenDevice, catalog.NoProvider),
@@ -142,23 +158,27 @@ var openMPITransports = []catalog.Entry{
 	},
 	{
 		Role: catalog.Opens, Outcome: catalog.ConnectFailed, Source: openibHelp, PrefixOptional: true,
-		Pattern: `two different OpenFabrics transport types`, Example: "Open MPI detected two different OpenFabrics transport types in the same Infiniband network.",
-		Causes: catalog.Because(mixedLinkLayers),
+		Pattern: `two different OpenFabrics transport types`,
+		Example: "Open MPI detected two different OpenFabrics transport types in the same Infiniband network.",
+		Causes:  catalog.Because(mixedLinkLayers),
 	},
 	{
 		Role: catalog.Consequence, Outcome: catalog.ConnectFailed, Source: "ompi/mca/bml/r2/help-mca-bml-r2.txt", PrefixOptional: true,
 		Pattern: `MPI processes are unable to reach each other|at least one MPI process is unreachable|selected pml \w+, but peer|` +
 			`ucp_ep_create\(proc=\d+\) failed|Failed to resolve UCX endpoint`,
 		Example: "At least one pair of MPI processes are unable to reach each other for",
-		Title:   "two of the job's processes have no transport in common", Why: "Each picks from what its host offers, before any packet is sent.",
-		Causes: catalog.Because(catalog.Cause("One of the hosts has no usable RDMA device, and the others do.", finding.Run("Run this on each.", "ibdoctor")),
+		Title:   "two of the job's processes have no transport in common",
+		Why:     "Each process selects from the transports on its host, before any packet is sent.",
+		Causes: catalog.Because(catalog.Cause("One of the hosts has no usable RDMA device, and the others do.",
+			finding.Run("Run this on each host.", "ibdoctor")),
 			noTransport, mixedLinkLayers),
 	},
 	{
 		Role: catalog.Consequence, Outcome: catalog.DeviceUnusable, Source: "ompi/mca/pml/base/pml_base_select.c", PrefixOptional: true,
 		Pattern: `PML \w+ cannot be selected|able to be opened in the (?:pml|mtl|btl) framework|Failed to create UCP worker|failed an OFI Libfabric library call`,
 		Example: "PML ucx cannot be selected",
-		Title:   "Open MPI could not start the transport that it was to use", Causes: catalog.Because(noTransport, catalog.NoWorkingDevice, catalog.LowMemlock, catalog.HiddenDevice),
+		Title:   "Open MPI could not start the selected transport",
+		Causes:  catalog.Because(noTransport, catalog.NoWorkingDevice, catalog.LowMemlock, catalog.HiddenDevice),
 	},
 	{
 		Role: catalog.Detail, Source: openibHelp,
@@ -167,23 +187,26 @@ var openMPITransports = []catalog.Entry{
 	},
 }
 
-// What Open MPI says of the program and of its launch, which is seldom about the fabric.
+// The messages about the program and its launch are seldom about the fabric.
 
 var openMPIProgram = []catalog.Entry{
 	{
 		Role: catalog.Opens, Outcome: mpiUsageError, Source: "ompi/errhandler/errcode.c", PrefixOptional: true,
-		Pattern: `\bMPI_ERR_` + anyUsageError(func(c errorClass) string { return c.name }) + `: `, Example: "*** MPI_ERR_RMA_SYNC: error executing rma sync",
-		Decode: describeUsageError, Causes: causesOfUsageError,
+		Pattern: `\bMPI_ERR_` + anyUsageError(func(c errorClass) string { return c.name }) + `: `,
+		Example: "*** MPI_ERR_RMA_SYNC: error executing rma sync",
+		Decode:  describeUsageError, Causes: causesOfUsageError,
 	},
 	{
 		Role: catalog.Opens, Outcome: mpiUsageError, Source: "ompi/errhandler/errhandler_predefined.c", PrefixOptional: true,
-		Pattern: `function was called (?:before MPI_INIT|after MPI_FINALIZE)`, Example: "*** The MPI_Send() function was called before MPI_INIT was invoked.",
-		Title: outsideMPI,
+		Pattern: `function was called (?:before MPI_INIT|after MPI_FINALIZE)`,
+		Example: "*** The MPI_Send() function was called before MPI_INIT was invoked.",
+		Title:   outsideMPI,
 	},
 	{
 		Role: catalog.Opens, Outcome: programFailed, Source: "ompi/errhandler/errcode.c", PrefixOptional: true,
-		Pattern: `\bMPI_ERR_(NO_SUCH_FILE|NO_SPACE|QUOTA|READ_ONLY|ACCESS|AMODE|BAD_FILE|FILE\w*|IO): `, Example: "*** MPI_ERR_NO_SPACE: no space left on device",
-		Title: "the program could not use a file through MPI-IO", Why: "The file system answered with this error, which is not InfiniBand's.",
+		Pattern: `\bMPI_ERR_(NO_SUCH_FILE|NO_SPACE|QUOTA|READ_ONLY|ACCESS|AMODE|BAD_FILE|FILE\w*|IO): `,
+		Example: "*** MPI_ERR_NO_SPACE: no space left on device",
+		Title:   "the program could not use a file through MPI-IO", Why: "The file system returned this error. That is not InfiniBand.",
 		Causes: catalog.Because(catalog.Cause("The path is wrong, or the file system is full, over quota or not mounted on every node.",
 			finding.Do("Write to that path from each node, and check the quota."))),
 	},
@@ -194,8 +217,10 @@ var openMPIProgram = []catalog.Entry{
 	},
 	{
 		Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: "ompi/runtime/help-mpi-runtime.txt", PrefixOptional: true,
-		Pattern: `An error occurred in MPI_Init|It looks like (?:MPI_INIT|MPI runtime init|orte_init) failed`, Example: "*** An error occurred in MPI_Init",
-		Title: mpiDidNotStart, Why: startUpWhy, Causes: catalog.Because(earlierLines, wrongPMI, catalog.NoWorkingDevice, catalog.LowMemlock),
+		Pattern: `An error occurred in MPI_Init|It looks like (?:MPI_INIT|MPI runtime init|orte_init) failed`,
+		Example: "*** An error occurred in MPI_Init",
+		Title:   mpiDidNotStart, Why: startUpWhy,
+		Causes: catalog.Because(earlierLines, wrongPMI, catalog.NoWorkingDevice, catalog.LowMemlock),
 	},
 	{
 		Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: "ompi/errhandler/help-mpi-errors.txt", PrefixOptional: true,
@@ -223,15 +248,15 @@ var openMPIProgram = []catalog.Entry{
 
 const (
 	noTCP          = "the job's processes could not connect over TCP"
-	overSockets    = "This connection is an ordinary socket, not RDMA. If the job was meant to use InfiniBand, see whether each of its hosts has an Active port."
+	overSockets    = "This connection is an ordinary socket, not RDMA. If the job should use InfiniBand, check that each of its hosts has an Active port."
 	calledAbort    = "the program called MPI_Abort"
-	startUpWhy     = "That takes both the launcher and a transport, so this neither blames InfiniBand nor clears it."
+	startUpWhy     = "MPI needs both the launcher and a transport to start, so this does not show whether InfiniBand is at fault."
 	mpiDidNotStart = "MPI could not start, and the log does not show why"
 	mpiCallFailed  = "an MPI call failed, and the log does not show why"
 )
 
-var earlierLines = catalog.Cause("The transport or the launcher failed, and said so earlier or on another rank.",
-	finding.Do("Give explain the whole of the job's output, both streams."))
+var earlierLines = catalog.Cause("The transport or the launcher failed, and logged the reason earlier or on another rank.",
+	finding.Do("Run explain on the job's complete output, both stdout and stderr."))
 
 const (
 	orterunHelp = "orte/tools/orterun/help-orterun.txt"
@@ -254,22 +279,25 @@ var openMPILauncher = []catalog.Entry{
 	{
 		Role: catalog.Opens, Outcome: launchFailed, Source: "orte/mca/rmaps/base/help-orte-rmaps-base.txt", PrefixOptional: true,
 		Pattern: `not enough slots available`, Example: "There are not enough slots available in the system to satisfy the 64",
-		Causes: catalog.Because(catalog.Cause("More ranks were asked for than the hosts or the allocation have slots.",
-			finding.Do("Ask the scheduler for as many tasks, mend the host file, or pass --oversubscribe."))),
+		Causes: catalog.Because(catalog.Cause("The job requested more ranks than the hosts or the allocation have slots.",
+			finding.Do("Request that many tasks from the scheduler, correct the host file, or pass --oversubscribe."))),
 	},
 	{
 		Role: catalog.Opens, Outcome: launchFailed, Source: errmgrHelp, PrefixOptional: true,
 		Pattern: `unable to reliably start one or more daemons|daemon has unexpectedly failed after launch|A daemon .*died unexpectedly|does not know how to route a message`,
-		Example: "ORTE was unable to reliably start one or more daemons.", Causes: catalog.Because(missingOnNode, noRemoteShell, blockedTCP),
+		Example: "ORTE was unable to reliably start one or more daemons.",
+		Causes:  catalog.Because(missingOnNode, noRemoteShell, blockedTCP),
 	},
 	{
 		Role: catalog.Opens, Outcome: launchFailed, Source: "orte/mca/ess/base/help-ess-base.txt", PrefixOptional: true,
-		Pattern: `appears to have been direct launched`, Example: `The application appears to have been direct launched using "srun",`, Causes: catalog.Because(wrongPMI),
+		Pattern: `appears to have been direct launched`, Example: `The application appears to have been direct launched using "srun",`,
+		Causes: catalog.Because(wrongPMI),
 	},
 	{
 		Role: catalog.Opens, Outcome: launchFailed, Source: "opal/mca/btl/tcp/help-mpi-btl-tcp.txt", PrefixOptional: true,
-		Pattern: `failed to TCP connect to a peer|btl_tcp_endpoint.* connect\(\) to \S+ failed`, Example: "WARNING: Open MPI failed to TCP connect to a peer MPI process. This",
-		Title: noTCP, Why: overSockets, Causes: catalog.Because(blockedTCP, catalog.PeerEnded),
+		Pattern: `failed to TCP connect to a peer|btl_tcp_endpoint.* connect\(\) to \S+ failed`,
+		Example: "WARNING: Open MPI failed to TCP connect to a peer MPI process. This",
+		Title:   noTCP, Why: overSockets, Causes: catalog.Because(blockedTCP, catalog.PeerEnded),
 	},
 	{
 		Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: errmgrHelp, PrefixOptional: true,
@@ -278,9 +306,10 @@ var openMPILauncher = []catalog.Entry{
 	},
 	{
 		Role: catalog.Consequence, Outcome: launchFailed, Source: "orte/mca/errmgr/errmgr.h", PrefixOptional: true,
-		Pattern: `PMIX ERROR: .* in file|OPAL ERROR: .* in file|ORTE_ERROR_LOG: `, Example: "PMIX ERROR: UNREACHABLE in file server/pmix_server.c at line 2193",
-		Title:  "the job's runtime (PMIx or ORTE) reported an error",
-		Why:    "It carries the job's start-up over sockets, not RDMA. It also complains when a rank ends early.",
-		Causes: catalog.Because(wrongPMI, ownError, mixedMPI),
+		Pattern: `PMIX ERROR: .* in file|OPAL ERROR: .* in file|ORTE_ERROR_LOG: `,
+		Example: "PMIX ERROR: UNREACHABLE in file server/pmix_server.c at line 2193",
+		Title:   "the job's runtime (PMIx or ORTE) reported an error",
+		Why:     "The runtime starts the job over sockets, not RDMA. It also reports errors when a rank exits early.",
+		Causes:  catalog.Because(wrongPMI, ownError, mixedMPI),
 	},
 }

@@ -11,9 +11,11 @@ const c10d = "torch/csrc/distributed/c10d/"
 var (
 	ranksDisagree = catalog.Cause("A rank is stuck or slow outside NCCL, or the ranks call different collectives.",
 		finding.Do("Take each rank's stack with py-spy dump. The one that is not waiting in the collective is the cause."))
-	unloggedNCCLError = catalog.Cause("NCCL met an error, and printed nothing of it.", finding.Do("Run again with NCCL_DEBUG=WARN, and explain the output of every rank."))
+	unloggedNCCLError = catalog.Cause("NCCL had an error but did not log it.",
+		finding.Do("Run again with NCCL_DEBUG=WARN, and run explain on the output of every rank."))
 )
 
+// PyTorch has the messages of torch.distributed and its launcher.
 var PyTorch = catalog.Layer{
 	Name: "PyTorch", Project: "PyTorch", Class: catalog.Job, Topic: logs.Programs,
 	Keywords: []string{
@@ -24,49 +26,56 @@ var PyTorch = catalog.Layer{
 	},
 	Entries: []catalog.Entry{
 		{
-			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: c10d + "ProcessGroupNCCL.cpp", PrefixOptional: true,
+			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: c10d + "ProcessGroupNCCL.cpp",
 			Pattern: `Watchdog caught collective operation timeout|watchdog got stuck for`,
 			Example: "[Rank 3] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=88, OpType=ALLREDUCE, Timeout(ms)=600000) ran for 600041 milliseconds before timing out.",
 			Title:   "a collective operation timed out, and the log does not show why",
-			Why:     "Every rank that waits says this, whatever kept the missing one. This neither blames the fabric nor clears it.",
+			Why:     "Every waiting rank logs this, whatever delayed the missing rank. It does not show whether the fabric is at fault.",
 			Causes:  catalog.Because(ranksDisagree, catalog.PeerEnded, catalog.LossyPath, catalog.BlockedPeerDMA),
 		},
 		{
-			Role: catalog.Consequence, Outcome: gpuFailed, Source: c10d + "NCCLUtils.cpp", PrefixOptional: true,
-			Pattern: `ncclUnhandledCudaError|NCCL error.*unhandled cuda error`, Example: "ncclUnhandledCudaError: Call to CUDA function failed.",
+			Role: catalog.Consequence, Outcome: gpuFailed, Source: c10d + "NCCLUtils.cpp",
+			Pattern: `ncclUnhandledCudaError|NCCL error.*unhandled cuda error`,
+			Example: "ncclUnhandledCudaError: Call to CUDA function failed.",
 		},
 		{
-			Role: catalog.Consequence, Outcome: programFailed, Source: c10d + "NCCLUtils.cpp", PrefixOptional: true,
-			Pattern: `ncclInvalid(?:Usage|Argument):|NCCL error.*invalid usage`, Example: "ncclInvalidUsage: This usually reflects invalid usage of NCCL library.",
-			Title: "the program called NCCL wrongly", Causes: catalog.Because(wrongCall, unloggedNCCLError),
+			Role: catalog.Consequence, Outcome: programFailed, Source: c10d + "NCCLUtils.cpp",
+			Pattern: `ncclInvalid(?:Usage|Argument):|NCCL error.*invalid usage`,
+			Example: "ncclInvalidUsage: This usually reflects invalid usage of NCCL library.",
+			Title:   "the program called NCCL incorrectly", Causes: catalog.Because(wrongCall, unloggedNCCLError),
 		},
 		{
-			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: c10d + "NCCLUtils.cpp", PrefixOptional: true,
+			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: c10d + "NCCLUtils.cpp",
 			Pattern: `\bnccl(?:System|Remote|Internal)Error:|NCCL error|NCCL communicator was aborted`,
 			Example: "ncclRemoteError: A call failed possibly due to a network error or a remote process exiting prematurely.",
-			Title:   "NCCL failed, and the log does not show why", Causes: catalog.Because(unloggedNCCLError, catalog.PeerEnded, catalog.LossyPath),
+			Title:   "NCCL failed, and the log does not show why",
+			Causes:  catalog.Because(unloggedNCCLError, catalog.PeerEnded, catalog.LossyPath),
 		},
 		{
-			Role: catalog.Opens, Outcome: gpuFailed, Source: "c10/cuda", PrefixOptional: true,
-			Pattern: `CUDA out of memory|CUDA error: \w`, Example: "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB.",
+			Role: catalog.Opens, Outcome: gpuFailed, Source: "c10/cuda",
+			Pattern: `CUDA out of memory|CUDA error: \w`,
+			Example: "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB.",
 		},
 		{
-			Role: catalog.Consequence, Outcome: launchFailed, Source: c10d + "socket.cpp", PrefixOptional: true,
+			Role: catalog.Consequence, Outcome: launchFailed, Source: c10d + "socket.cpp",
 			Pattern: `client socket has timed out|server socket has failed to listen|RendezvousConnectionError: |RendezvousTimeoutError$`,
 			Example: "torch.distributed.DistNetworkError: The client socket has timed out after 600000ms while trying to connect to (cn1, 29500).",
-			Title:   "the ranks could not meet at the job's TCP store",
+			Title:   "the ranks could not connect to the job's TCP store",
 			Causes: catalog.Because(catalog.Cause("MASTER_ADDR or MASTER_PORT is wrong or in use, or rank 0 never started.",
 				finding.Do("Read the output of rank 0, and compare both values on each host.")), blockedTCP),
 		},
 		{
-			Role: catalog.Opens, Outcome: sharedMemoryFailed, Source: "torch/csrc/DataLoader.cpp", PrefixOptional: true,
-			Pattern: `Unexpected bus error encountered in worker`, Example: "ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient shared memory (shm).",
-			Title: "the data loader's workers ran out of shared memory", Causes: catalog.Because(smallShm),
+			Role: catalog.Opens, Outcome: sharedMemoryFailed, Source: "torch/csrc/DataLoader.cpp",
+			Pattern: `Unexpected bus error encountered in worker`,
+			Example: "ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient shared memory (shm).",
+			Title:   "the data loader's workers ran out of shared memory", Causes: catalog.Because(smallShm),
 		},
-		signalEntry(`failed \(exitcode: -(\d{1,2})\) local_rank`, elastic, "failed (exitcode: -9) local_rank: 3 (pid: 4242) of binary: /usr/bin/python3"),
+		signalEntry(`failed \(exitcode: -(\d{1,2})\) local_rank`, elastic,
+			"failed (exitcode: -9) local_rank: 3 (pid: 4242) of binary: /usr/bin/python3"),
 		{
-			Role: catalog.Consequence, Outcome: programFailed, Source: elastic, PrefixOptional: true,
-			Pattern: `failed \(exitcode: \d+\) local_rank`, Example: "failed (exitcode: 1) local_rank: 3 (pid: 4242) of binary: /usr/bin/python3",
+			Role: catalog.Consequence, Outcome: programFailed, Source: elastic,
+			Pattern: `failed \(exitcode: \d+\) local_rank`,
+			Example: "failed (exitcode: 1) local_rank: 3 (pid: 4242) of binary: /usr/bin/python3",
 		},
 	},
 }

@@ -6,60 +6,67 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-// What the kernel and the runtimes say when something other than the network ends a job. The job's own errors fold under these.
+// These messages show that something other than the network ended a job. The job's own errors are their consequences.
 
+// OOMKiller has the kernel's messages about processes that it killed for memory.
 var OOMKiller = catalog.Layer{
 	Name: "OOM killer", Project: "Linux", Class: catalog.Job, Topic: logs.Memory,
 	Keywords: []string{"Out of memory: Kill", "out of memory: Kill", "oom-kill:", "Killed process"},
 	Entries: []catalog.Entry{
 		{
-			Outcome: outOfMemory, Source: "mm/oom_kill.c", PrefixOptional: true,
-			Pattern: `Memory cgroup out of memory: Kill`, Example: "Memory cgroup out of memory: Killed process 4242 (solver) total-vm:8123456kB, anon-rss:4012345kB",
-			Causes: catalog.Because(catalog.Cause("The job or container passed its own memory limit, whatever the host had free.", tooLittleMemory.Test), memoryLeak),
+			Outcome: outOfMemory, Source: "mm/oom_kill.c",
+			Pattern: `Memory cgroup out of memory: Kill`,
+			Example: "Memory cgroup out of memory: Killed process 4242 (solver) total-vm:8123456kB, anon-rss:4012345kB",
+			Causes: catalog.Because(catalog.Cause("The job or container exceeded its own memory limit, regardless of the host's free memory.",
+				tooLittleMemory.Test), memoryLeak),
 		},
 		{
-			Outcome: outOfMemory, Source: "mm/oom_kill.c", PrefixOptional: true,
-			Pattern: `Out of memory: Kill|^Killed process \d+`, Example: "Out of memory: Killed process 4242 (solver) total-vm:8123456kB, anon-rss:4012345kB",
+			Outcome: outOfMemory, Source: "mm/oom_kill.c",
+			Pattern: `Out of memory: Kill|^Killed process \d+`,
+			Example: "Out of memory: Killed process 4242 (solver) total-vm:8123456kB, anon-rss:4012345kB",
 		},
 	},
 }
 
+// GPUDriver has the Xid errors of NVIDIA's kernel module.
 var GPUDriver = catalog.Layer{
 	Name: "GPU", Project: "NVIDIA's open GPU kernel modules", Class: catalog.Job, Topic: logs.Programs,
 	Keywords: []string{"NVRM: Xid"},
 	Entries: []catalog.Entry{{
-		Outcome: gpuFailed, Source: "src/nvidia/src/kernel/gpu/rc/kernel_rc.c", PrefixOptional: true,
-		Pattern: `NVRM: Xid \(\S+\): (\d+),`, Example: "NVRM: Xid (PCI:0000:3b:00): 79, pid=4242, name=python3, GPU has fallen off the bus.",
+		Outcome: gpuFailed, Source: "src/nvidia/src/kernel/gpu/rc/kernel_rc.c",
+		Pattern: `NVRM: Xid \(\S+\): (\d+),`,
+		Example: "NVRM: Xid (PCI:0000:3b:00): 79, pid=4242, name=python3, GPU has fallen off the bus.",
 		Causes: catalog.Because(catalog.Cause("A fault in the GPU, or in the program that ran on it.",
-			finding.Do("Look up the number after the address in NVIDIA's list of Xid errors, which says which."))),
+			finding.Do("Look up the number after the address in NVIDIA's list of Xid errors, which shows which of the two it is."))),
 	}},
 }
 
+// Runtimes has the messages of the dynamic loader and of language runtimes.
 var Runtimes = catalog.Layer{
 	Name: "the program", Project: "the C, C++ and Fortran runtimes", Class: catalog.Job, Topic: logs.Programs,
 	Keywords: []string{"loading shared libraries", "bad_alloc", "forrtl: severe"},
 	Entries: []catalog.Entry{
 		{
-			Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: "glibc's loader", PrefixOptional: true,
+			Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: "glibc's loader",
 			Pattern: `error while loading shared libraries: lib(?:ibverbs|ibumad|ibmad|ibnetdisc|rdmacm|mlx[45])`,
 			Example: "./solver: error while loading shared libraries: libibverbs.so.1: cannot open shared object file: No such file or directory",
 			Title:   "an RDMA library that the program needs is not installed",
-			Causes: catalog.Because(catalog.Cause("rdma-core is missing where the program runs, or is of another version.",
+			Causes: catalog.Because(catalog.Cause("rdma-core is missing where the program runs, or is a different version.",
 				finding.Do("Install it on every node, and inside the container if there is one."))),
 		},
 		{
-			Role: catalog.Opens, Outcome: launchFailed, Source: "glibc's loader", PrefixOptional: true,
+			Role: catalog.Opens, Outcome: launchFailed, Source: "glibc's loader",
 			Pattern: `^\S+: error while loading shared libraries: `,
 			Example: "./solver: error while loading shared libraries: libmpi.so.40: cannot open shared object file: No such file or directory",
 			Causes:  catalog.Because(missingOnNode),
 		},
 		{
-			Role: catalog.Opens, Outcome: outOfMemory, Source: "libstdc++", PrefixOptional: true,
+			Role: catalog.Opens, Outcome: outOfMemory, Source: "libstdc++",
 			Pattern: `^terminate called .*std::bad_alloc`, Example: "terminate called after throwing an instance of 'std::bad_alloc'",
 			Title: "the program ran out of memory",
 		},
 		{
-			Role: catalog.Consequence, Outcome: programFailed, Source: "the output of Intel Fortran", PrefixOptional: true,
+			Role: catalog.Consequence, Outcome: programFailed, Source: "the output of Intel Fortran",
 			Pattern: `forrtl: severe \(174\)`, Example: "forrtl: severe (174): SIGSEGV, segmentation fault occurred",
 			Title: "a process of the job crashed", Causes: catalog.Because(crashed),
 		},

@@ -13,6 +13,7 @@ const (
 	stepLaunch   = "src/api/step_launch.c"
 )
 
+// Slurm has the messages of srun and slurmstepd.
 var Slurm = catalog.Layer{
 	Name: "Slurm", Project: "Slurm", Class: catalog.Job, Topic: logs.Programs,
 	Keywords: []string{
@@ -24,94 +25,108 @@ var Slurm = catalog.Layer{
 	},
 	Entries: []catalog.Entry{
 		{
-			Role: catalog.Opens, Outcome: outOfMemory, Source: "src/plugins/task/cgroup/task_cgroup_memory.c", PrefixOptional: true,
+			Role: catalog.Opens, Outcome: outOfMemory, Source: "src/plugins/task/cgroup/task_cgroup_memory.c",
 			Pattern: `Detected \d+ oom.kill event|\d: Out Of Memory|exceeded (?:virtual )?memory limit|Exceeded (?:job|step) memory limit`,
 			Example: "slurmstepd: error: Detected 1 oom_kill event in StepId=4242.0. Some of the step tasks have been OOM Killed.",
-			Causes: catalog.Because(catalog.Cause("The job used more memory than it asked for.",
+			Causes: catalog.Because(catalog.Cause("The job used more memory than it requested.",
 				finding.Run("Compare the two, and raise --mem.", "sacct -j JOB_ID -o jobid,maxrss,reqmem")), memoryLeak),
 		},
 		{
-			Role: catalog.Consequence, Outcome: jobStopped, Source: stepRequests, PrefixOptional: true,
+			Role: catalog.Consequence, Outcome: jobStopped, Source: stepRequests,
 			Pattern: `(?:(?:JOB|STEP) (?P<JOB_ID>\d+)\S* ON \S+ )?CANCELLED AT \S+ DUE TO TIME LIMIT`,
 			Example: "slurmstepd: error: *** JOB 4242 ON cn1 CANCELLED AT 2025-02-05T14:24:37 DUE TO TIME LIMIT ***",
 			Title:   outOfTime, Why: endedByScheduler, Causes: catalog.Because(tooLittleTime, hungJob),
 		},
 		{
-			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: stepRequests, PrefixOptional: true,
+			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: stepRequests,
 			Pattern: `DUE TO NODE FAILURE|error: Node failure on|error: Nodes \S+ not responding`,
 			Example: "slurmstepd: error: *** JOB 4242 ON cn1 CANCELLED AT 2025-02-05T14:24:37 DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS ***",
-			Title:   "Slurm lost touch with a node, and the log does not show why",
-			Causes: catalog.Because(catalog.PeerHostDown, catalog.Cause("Slurm's traffic to it was cut: on the management network, or on IPoIB if its name resolves there.",
-				finding.Do("If the node's uptime is unbroken, look at the interface that has its address."))),
+			Title:   "Slurm lost contact with a node, and the log does not show why",
+			Causes: catalog.Because(catalog.PeerHostDown,
+				catalog.Cause("Slurm's traffic to the node was interrupted: on the management network, or on IPoIB if its name resolves there.",
+					finding.Do("If the node did not reboot, check the interface that has its address."))),
 		},
 		{
-			Role: catalog.Consequence, Outcome: jobStopped, Source: stepRequests, PrefixOptional: true,
+			Role: catalog.Consequence, Outcome: jobStopped, Source: stepRequests,
 			Pattern: `(?:(?:JOB|STEP) (?P<JOB_ID>\d+)\S* ON \S+ )?CANCELLED AT \S+ (?:\*\*\*|DUE (?i:to) (?:PREEMPTION|JOB REQUEUE|SIGNAL))`,
 			Example: "slurmstepd: error: *** JOB 4242 ON cn1 CANCELLED AT 2025-02-05T14:24:37 DUE TO PREEMPTION ***",
 		},
 		{
-			Outcome: schedulerTimeout, Source: "src/plugins/mpi/pmix/pmixp_coll_ring.c", PrefixOptional: true,
+			Outcome: schedulerTimeout, Source: "src/plugins/mpi/pmix/pmixp_coll_ring.c",
 			Pattern: `pmixp_coll.*collective timeout|pmixp_.*exceeded the retry limit|failed to send temp kvs|PMK_KVS_Barrier duplicate request|PMI2?_KVS_Fence.* (?:failed|returned)|PMIx_Fence.* failed`,
 			Example: "slurmstepd: error: cn1 [0] pmixp_coll_ring.c:741 [pmixp_coll_ring_reset_if_to] mpi/pmix: ERROR: 0x55d0: collective timeout seq=0",
 			Title:   "the ranks' exchange of addresses through PMI did not finish",
 			Causes: catalog.Because(catalog.Cause("The job is so large that Slurm's messages take longer than MessageTimeout, or its fence longer than SLURM_PMIX_TIMEOUT.",
-				shortMessageTimeout.Test), slowNode, catalog.Cause("A rank ended before it got there.", ownError.Test), blockedTCP),
+				shortMessageTimeout.Test), slowNode, catalog.Cause("A rank exited before it reached the exchange.", ownError.Test),
+				blockedTCP),
 		},
 		{
-			Outcome: schedulerTimeout, Source: "src/common/slurm_errno.c", PrefixOptional: true,
+			Outcome: schedulerTimeout, Source: "src/common/slurm_errno.c",
 			Pattern: `Socket timed out on send/recv operation|timeout waiting for task launch`,
 			Example: "srun: error: Task launch for StepId=4242.0 failed on node cn1: Socket timed out on send/recv operation",
 		},
 		{
-			Outcome: launchFailed, Source: "src/common/slurm_errno.c", PrefixOptional: true,
+			Outcome: launchFailed, Source: "src/common/slurm_errno.c",
 			Pattern: `Unable to contact slurm controller|Communication connection failure`,
 			Example: "srun: error: Unable to allocate resources: Unable to contact slurm controller (connect failure)",
-			Causes:  catalog.Because(catalog.Cause("slurmctld, or slurmd on that node, is not running.", finding.Run("See who answers.", "scontrol ping; sinfo -R")), blockedTCP),
+			Causes: catalog.Because(catalog.Cause("slurmctld, or slurmd on that node, is not running.",
+				finding.Run("Check which daemons respond.", "scontrol ping; sinfo -R")), blockedTCP),
 		},
 		{
-			Outcome: launchFailed, Source: "src/common/slurm_errno.c", PrefixOptional: true,
-			Pattern: `Invalid job credential|Zero Bytes were transmitted or received`, Example: "srun: error: Application launch failed: Invalid job credential",
-			Causes: catalog.Because(catalog.Cause("The nodes differ in their munge key, their clocks or their version of Slurm.",
-				finding.Run("Try a credential across them.", "munge -n | ssh NODE unmunge"))),
+			Outcome: launchFailed, Source: "src/common/slurm_errno.c",
+			Pattern: `Invalid job credential|Zero Bytes were transmitted or received`,
+			Example: "srun: error: Application launch failed: Invalid job credential",
+			Causes: catalog.Because(catalog.Cause("The nodes have different munge keys, clocks or Slurm versions.",
+				finding.Run("Test a credential between two nodes.", "munge -n | ssh NODE unmunge"))),
 		},
 		{
-			Role: catalog.Opens, Outcome: launchFailed, Source: "src/srun/srun_job.c", PrefixOptional: true,
-			Pattern: `Invalid MPI (?:type|plugin)|(?i)cannot (?:create|find) .*for mpi/|PMI2_Init failed`, Example: "srun: error: Invalid MPI type 'pmix', --mpi=list for acceptable types",
-			Causes: catalog.Because(wrongPMI),
+			Role: catalog.Opens, Outcome: launchFailed, Source: "src/srun/srun_job.c",
+			Pattern: `Invalid MPI (?:type|plugin)|(?i)cannot (?:create|find) .*for mpi/|PMI2_Init failed`,
+			Example: "srun: error: Invalid MPI type 'pmix', --mpi=list for acceptable types",
+			Causes:  catalog.Because(wrongPMI),
 		},
 		{
-			Role: catalog.Opens, Outcome: launchFailed, Source: "src/slurmd/slurmstepd/task.c", PrefixOptional: true,
-			Pattern: `error: execve\(\): `, Example: "slurmstepd: error: execve(): ./solver: No such file or directory", Causes: catalog.Because(missingOnNode),
+			Role: catalog.Opens, Outcome: launchFailed, Source: "src/slurmd/slurmstepd/task.c",
+			Pattern: `error: execve\(\): `, Example: "slurmstepd: error: execve(): ./solver: No such file or directory",
+			Causes: catalog.Because(missingOnNode),
 		},
 		{
-			Outcome: launchFailed, Source: stepLaunch, PrefixOptional: true,
+			Outcome: launchFailed, Source: stepLaunch,
 			Pattern: `Unable to create step for job|error: Application launch failed|error: Task launch for|srun: error: Unable to allocate resources`,
 			Example: "srun: error: Unable to create step for job 4242: More processors requested than permitted",
-			Causes:  catalog.Because(catalog.Cause("Slurm refused, for the reason at the end of the line.", finding.Do("Compare the step's options with the job's allocation, and read the node's slurmd log."))),
+			Causes: catalog.Because(catalog.Cause("Slurm rejected the request, for the reason at the end of the line.",
+				finding.Do("Compare the step's options with the job's allocation, and read the node's slurmd log."))),
 		},
 		{
-			Role: catalog.Opens, Outcome: catalog.VerbsCallFailed, Source: "src/slurmd/slurmstepd/ulimits.c", PrefixOptional: true,
-			Pattern: `Can't propagate RLIMIT_MEMLOCK`, Example: "slurmstepd: error: Can't propagate RLIMIT_MEMLOCK of 'unlimited' from submit host: Operation not permitted",
-			Title: "slurmd cannot give the job its locked-memory limit", Why: "RDMA pins its buffers, and fails to start under a low limit.", Causes: catalog.Because(catalog.LowMemlock),
+			Role: catalog.Opens, Outcome: catalog.VerbsCallFailed, Source: "src/slurmd/slurmstepd/ulimits.c",
+			Pattern: `Can't propagate RLIMIT_MEMLOCK`,
+			Example: "slurmstepd: error: Can't propagate RLIMIT_MEMLOCK of 'unlimited' from submit host: Operation not permitted",
+			Title:   "slurmd cannot give the job its locked-memory limit",
+			Why:     "RDMA pins its buffers, and fails to start under a low limit.",
+			Causes:  catalog.Because(catalog.LowMemlock),
 		},
 		{
-			Role: catalog.Consequence, Outcome: programFailed, Source: "src/srun/launch.c", PrefixOptional: true,
-			Pattern: `srun: error: \S+ tasks? \S+ (\w+)|srun: Job step aborted|DUE TO TASK FAILURE`, Example: "srun: error: cn1: task 3: Segmentation fault (core dumped)",
+			Role: catalog.Consequence, Outcome: programFailed, Source: "src/srun/launch.c",
+			Pattern: `srun: error: \S+ tasks? \S+ (\w+)|srun: Job step aborted|DUE TO TASK FAILURE`,
+			Example: "srun: error: cn1: task 3: Segmentation fault (core dumped)",
 			Causes: func(m catalog.Match) []finding.Cause {
 				return causesOfSignal(int(map[string]syscall.Signal{
-					"Killed": syscall.SIGKILL, "Segmentation": syscall.SIGSEGV, "Bus": syscall.SIGBUS, "Illegal": syscall.SIGILL, "Floating": syscall.SIGFPE,
+					"Killed": syscall.SIGKILL, "Segmentation": syscall.SIGSEGV, "Bus": syscall.SIGBUS, "Illegal": syscall.SIGILL,
+					"Floating": syscall.SIGFPE,
 				}[m.Groups[1]]))
 			},
 		},
 		{
-			Role: catalog.Consequence, Outcome: programFailed, Source: "src/plugins/mpi/pmix/pmixp_client_v2.c", PrefixOptional: true,
-			Pattern: `pmixp_.*Error handler invoked`, Example: "slurmstepd: error: mpi/pmix_v4: _errhandler: cn1 [0]: pmixp_client_v2.c:211: Error handler invoked: status = -25",
+			Role: catalog.Consequence, Outcome: programFailed, Source: "src/plugins/mpi/pmix/pmixp_client_v2.c",
+			Pattern: `pmixp_.*Error handler invoked`,
+			Example: "slurmstepd: error: mpi/pmix_v4: _errhandler: cn1 [0]: pmixp_client_v2.c:211: Error handler invoked: status = -25",
 		},
 		{
-			Role: catalog.Consequence, Outcome: launchFailed, Source: "src/srun", PrefixOptional: true,
+			Role: catalog.Consequence, Outcome: launchFailed, Source: "src/srun",
 			Pattern: `srun: error: |error: mpi/pmi`, Example: "srun: error: Aborting, io error and missing step on node 3",
-			Title:  "Slurm reported an error that ibdoctor does not recognise",
-			Causes: catalog.Because(catalog.Cause("It is one of Slurm's own.", finding.Do("Read the logs of slurmctld and of the node's slurmd for that moment."))),
+			Title: "Slurm reported an error that ibdoctor does not recognise",
+			Causes: catalog.Because(catalog.Cause("The error comes from Slurm itself.",
+				finding.Do("Read the logs of slurmctld and of the node's slurmd for that time."))),
 		},
 	},
 }
@@ -122,28 +137,32 @@ const (
 )
 
 var (
-	tooLittleTime = catalog.Cause("It needs more time than it asked for.", finding.Do("If its output went on to the end, ask for more."))
-	hungJob       = catalog.Cause("It hung, on a deadlock, a file system or a lost peer.",
-		finding.Do("If its output stopped long before, explain the kernel logs of its nodes for that moment."))
+	tooLittleTime = catalog.Cause("The job needs more time than it requested.",
+		finding.Do("If its output continued until the end, request more time."))
+	hungJob = catalog.Cause("It hung, on a deadlock, a file system or a lost peer.",
+		finding.Do("If its output stopped long before the limit, run explain on its nodes' kernel logs for that time."))
 )
 
+// OtherSchedulers has the messages with which PBS and LSF end a job.
 var OtherSchedulers = catalog.Layer{
 	Name: "PBS or LSF", Project: "PBS and LSF", Class: catalog.Job, Topic: logs.Programs,
 	Keywords: []string{"PBS: job killed", "TERM_MEMLIMIT", "TERM_RUNLIMIT"},
 	Entries: []catalog.Entry{
 		{
-			Role: catalog.Opens, Outcome: outOfMemory, Source: "their output", PrefixOptional: true,
-			Pattern: `PBS: job killed: \w*mem |TERM_MEMLIMIT: `, Example: "TERM_MEMLIMIT: job killed after reaching LSF memory usage limit.",
+			Role: catalog.Opens, Outcome: outOfMemory, Source: "their output",
+			Pattern: `PBS: job killed: \w*mem |TERM_MEMLIMIT: `,
+			Example: "TERM_MEMLIMIT: job killed after reaching LSF memory usage limit.",
 		},
 		{
-			Role: catalog.Consequence, Outcome: jobStopped, Source: "their output", PrefixOptional: true,
+			Role: catalog.Consequence, Outcome: jobStopped, Source: "their output",
 			Pattern: `PBS: job killed: walltime|TERM_RUNLIMIT: `, Example: "=>> PBS: job killed: walltime 3642 exceeded limit 3600",
 			Title: outOfTime, Why: endedByScheduler, Causes: catalog.Because(tooLittleTime, hungJob),
 		},
 		{
-			Role: catalog.Consequence, Outcome: jobStopped, Source: "their output", PrefixOptional: true,
+			Role: catalog.Consequence, Outcome: jobStopped, Source: "their output",
 			Pattern: `PBS: job killed: `, Example: "=>> PBS: job killed: ncpus 58.88 exceeded limit 16 (sum)",
-			Causes: catalog.Because(catalog.Cause("It used more than it asked for, of what the line names.", finding.Do("Ask for more, or run fewer threads."))),
+			Causes: catalog.Because(catalog.Cause("The job used more of the resource in the message than it requested.",
+				finding.Do("Request more, or run fewer threads."))),
 		},
 	},
 }

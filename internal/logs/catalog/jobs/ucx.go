@@ -10,26 +10,30 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
+// UCX has the messages of the UCX library.
 var UCX = catalog.Layer{
 	Name: "UCX", Project: "UCX", Class: catalog.Job, Topic: logs.Programs,
 	Keywords:      []string{"UCX ", "(synd 0x", " wqe[", "ud_ep.c", "rc_verbs", "cma_ep.c", "max locked memory", "Caught signal #"},
 	Prefix:        `\bUCX (?:ERROR|WARN|FATAL|DIAG)\b|\bib_mlx5_log\.c:\d+|\b(?:ud_ep|rc_verbs\w*|cma_ep|ib_device)\.c:\d+ (?:Fatal:)?`,
 	Errors:        `UCX (?:ERROR|FATAL)|Fatal: `,
 	ExamplePrefix: "UCX ERROR ",
-	Entries:       slices.Concat(ucxTransfers, asyncEvents(`IB Async event on \S+ `, "src/uct/ib/base/ib_device.c", "IB Async event on mlx5_0: "), ucxSetUp),
+	Entries: slices.Concat(ucxTransfers,
+		asyncEvents(`IB Async event on \S+ `, "src/uct/ib/base/ib_device.c", "IB Async event on mlx5_0: "), ucxSetUp),
 }
 
 const mlx5Log = "src/uct/ib/mlx5/ib_mlx5_log.c"
 
 var ucxTransfers = []catalog.Entry{
 	{
-		Role: catalog.Context, Source: "src/ucs/debug/log.c", PrefixOptional: true, // failures that it expects, and goes on from
-		Pattern: `\bUCX (?:DEBUG|TRACE)\b`, Example: "UCX DEBUG ibv_reg_mr(address=0x7f00, length=4096, access=0xf) failed: Bad address",
+		Role: catalog.Context, Source: "src/ucs/debug/log.c", PrefixOptional: true, // UCX expects these failures, and continues
+		Pattern: `\bUCX (?:DEBUG|TRACE)\b`,
+		Example: "UCX DEBUG ibv_reg_mr(address=0x7f00, length=4096, access=0xf) failed: Bad address",
 	},
 	{
 		Role: catalog.Consequence, Outcome: catalog.CompletionError, Source: mlx5Log, PrefixOptional: true,
-		Pattern: `\(synd 0x(5) vend 0x(?P<vendor>[0-9a-f]{1,2})`, Example: "WR flushed because QP in error state on mlx5_0:1/IB (synd 0x5 vend 0xf9 hw_synd 0/0)",
-		Decode: describeSyndromes(1), Causes: catalog.Because(catalog.EarlierError),
+		Pattern: `\(synd 0x(5) vend 0x(?P<vendor>[0-9a-f]{1,2})`,
+		Example: "WR flushed because QP in error state on mlx5_0:1/IB (synd 0x5 vend 0xf9 hw_synd 0/0)",
+		Decode:  describeSyndromes(1), Causes: catalog.Because(catalog.EarlierError),
 	},
 	{
 		Role: catalog.Opens, Outcome: catalog.CompletionError, Source: mlx5Log, PrefixOptional: true,
@@ -53,9 +57,10 @@ var ucxTransfers = []catalog.Entry{
 	},
 	{
 		Role: catalog.Opens, Outcome: catalog.CompletionError, Source: "src/uct/ib/rc/verbs/rc_verbs_iface.c",
-		Pattern: `ompletion with error(?: on [^:]*)?: (?P<status>.*)`, Example: "send completion with error: transport retry counter exceeded [qpn 0x1c2 wrid 0x7 vendor_err 0x81]",
-		Decode: func(m catalog.Match) string { return "that is " + catalog.ParseWCStatus(m.Groups[1]).String() },
-		Causes: func(m catalog.Match) []finding.Cause { return catalog.ParseWCStatus(m.Groups[1]).Causes },
+		Pattern: `ompletion with error(?: on [^:]*)?: (?P<status>.*)`,
+		Example: "send completion with error: transport retry counter exceeded [qpn 0x1c2 wrid 0x7 vendor_err 0x81]",
+		Decode:  func(m catalog.Match) string { return "that is " + catalog.ParseWCStatus(m.Groups[1]).String() },
+		Causes:  func(m catalog.Match) []finding.Cause { return catalog.ParseWCStatus(m.Groups[1]).Causes },
 	},
 	{
 		Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: "src/uct/ib/ud/base/ud_ep.c",
@@ -63,17 +68,19 @@ var ucxTransfers = []catalog.Entry{
 		Example: "ud_ep.c:297 Fatal: UD endpoint 0x55d0 to <no debug data>: unhandled timeout error",
 		Causes:  catalog.Because(catalog.PeerEnded, catalog.LossyPath, catalog.SlowReceiver, catalog.WrongRoCEPath),
 	},
-	signalEntry(`Caught signal (\d{1,2}) \(\w[^:)]*: `, "src/ucs/debug/debug.c", "Caught signal 11 (Segmentation fault: address not mapped to object at address (nil))"),
+	signalEntry(`Caught signal (\d{1,2}) \(\w[^:)]*: `, "src/ucs/debug/debug.c",
+		"Caught signal 11 (Segmentation fault: address not mapped to object at address (nil))"),
 }
 
 // describeSyndromes explains the CQE syndrome in a group, and the vendor syndrome in the next.
 func describeSyndromes(group int) func(catalog.Match) string {
 	return func(m catalog.Match) string {
-		return fmt.Sprintf("syndrome 0x%x is %s; %s", m.Hex(group), catalog.CQESyndrome(m.Hex(group)), describeVendorSyndrome(m.Hex(group+1)))
+		cqe, vendor := m.Hex(group), m.Hex(group+1)
+		return fmt.Sprintf("syndrome 0x%x is %s; %s", cqe, catalog.CQESyndrome(cqe), describeVendorSyndrome(vendor))
 	}
 }
 
-// rankByLink moves what only RoCE can suffer to the front or out, if the link layer is known.
+// rankByLink puts the RoCE cause first on RoCE, and removes it on InfiniBand.
 func rankByLink(causes []finding.Cause, isRoCE, isInfiniBand bool) []finding.Cause {
 	others := slices.DeleteFunc(slices.Clone(causes), func(c finding.Cause) bool { return c == catalog.WrongRoCEPath })
 	switch {
@@ -95,7 +102,8 @@ var ucxSetUp = []catalog.Entry{
 	},
 	{
 		Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: "src/uct/ib/base/ib_md.c",
-		Pattern: `_open_device` + failedCall, Example: "ibv_open_device(mlx5_0) failed: Permission denied", Title: cannotOpen, Causes: causesOfOpening,
+		Pattern: `_open_device` + failedCall, Example: "ibv_open_device(mlx5_0) failed: Permission denied",
+		Title: cannotOpen, Causes: causesOfOpening,
 	},
 	{
 		Role: catalog.Opens, Outcome: catalog.ConnectFailed, Source: "src/uct/ib/base/ib_device.c",
@@ -105,22 +113,26 @@ var ucxSetUp = []catalog.Entry{
 	},
 	{
 		Outcome: catalog.VerbsCallFailed, Source: "src/uct/ib/base/ib_md.c",
-		Pattern: `\bibv_(?P<call>\w+)` + failedCall, Example: "ibv_reg_mr(address=0x7f00, length=2097152, access=0xf) failed: Bad address",
-		Decode: describeCall, Causes: causesOfCall,
+		Pattern: `\bibv_(?P<call>\w+)` + failedCall,
+		Example: "ibv_reg_mr(address=0x7f00, length=2097152, access=0xf) failed: Bad address",
+		Decode:  describeCall, Causes: causesOfCall,
 	},
 	{
 		Outcome: catalog.VerbsCallFailed, Source: "src/uct/ib/mlx5/dv/ib_mlx5dv_md.c",
-		Pattern: `\bmlx5dv_(?P<call>\w+)(?:\(.*\))?(?: on \S+)? failed(?P<reason>.*)`, Example: "mlx5dv_devx_obj_create(QP) failed on mlx5_0, syndrome 0x2c4154: Remote I/O error",
-		Decode: describeCall, Causes: causesOfCall,
+		Pattern: `\bmlx5dv_(?P<call>\w+)(?:\(.*\))?(?: on \S+)? failed(?P<reason>.*)`,
+		Example: "mlx5dv_devx_obj_create(QP) failed on mlx5_0, syndrome 0x2c4154: Remote I/O error",
+		Decode:  describeCall, Causes: causesOfCall,
 	},
 	{
 		Outcome: catalog.VerbsCallFailed, Source: "src/uct/ib/base/ib_iface.c",
-		Pattern: `failed to create (?:\w+ QP|qp)(?P<reason>.*)`, Example: "iface=0x55d0: failed to create UD QP TX wr:256 sge:6 inl:64 resp:0 RX wr:4096 sge:1 resp:0 failed: Cannot allocate memory",
-		Causes: func(m catalog.Match) []finding.Cause { return verbNamed("create_qp").causesOf(m.Groups[1]) },
+		Pattern: `failed to create (?:\w+ QP|qp)(?P<reason>.*)`,
+		Example: "iface=0x55d0: failed to create UD QP TX wr:256 sge:6 inl:64 resp:0 RX wr:4096 sge:1 resp:0 failed: Cannot allocate memory",
+		Causes:  func(m catalog.Match) []finding.Cause { return verbNamed("create_qp").causesOf(m.Groups[1]) },
 	},
 	{
 		Outcome: catalog.VerbsCallFailed, Source: "src/ucp/core/ucp_mm.c",
-		Pattern: `failed to register address \S+ (?:\((\w+)|mem_type bit)?`, Example: "failed to register address 0x7f00 (cuda) length 2097152 on md[4]=mlx5_0: Input/output error",
+		Pattern: `failed to register address \S+ (?:\((\w+)|mem_type bit)?`,
+		Example: "failed to register address 0x7f00 (cuda) length 2097152 on md[4]=mlx5_0: Input/output error",
 		Causes: func(m catalog.Match) []finding.Cause {
 			if m.Groups[1] == "cuda" {
 				return registrationCauses[syscall.EFAULT]
@@ -130,22 +142,28 @@ var ucxSetUp = []catalog.Entry{
 	},
 	{
 		Outcome: catalog.DeviceUnusable, Source: "src/ucp/core/ucp_context.c",
-		Pattern: `\bdevices? '.*' (?:is|are) not available`, Example: "UCX WARN network device 'mlx5_0:1' is not available, please use one or more of: 'eth0'(tcp)",
-		Title: "UCX cannot use a device that UCX_NET_DEVICES names", Causes: catalog.Because(catalog.WrongDeviceName, catalog.PortInactive, catalog.HiddenDevice, catalog.NoProvider),
+		Pattern: `\bdevices? '.*' (?:is|are) not available`,
+		Example: "UCX WARN network device 'mlx5_0:1' is not available, please use one or more of: 'eth0'(tcp)",
+		Title:   "UCX cannot use a device that UCX_NET_DEVICES names",
+		Causes:  catalog.Because(catalog.WrongDeviceName, catalog.PortInactive, catalog.HiddenDevice, catalog.NoProvider),
 	},
 	{
 		Outcome: catalog.DeviceUnusable, Source: "src/ucp/core/ucp_context.c",
 		Pattern: `\btransports? .*'(?:rc|dc|ud|ib)\w*'.* not available|no usable transports/devices`,
 		Example: "UCX WARN transport 'rc' is not available, please use one or more of: mm, posix, self, shm, sm, sysv, tcp",
 		Title:   "UCX lacks the RDMA transport that UCX_TLS names",
-		Causes: catalog.Because(catalog.NoWorkingDevice, catalog.HiddenDevice, catalog.Cause("This UCX was built without verbs, or its InfiniBand module is a package of its own (ucx-ib).",
-			finding.Run("See whether it lists rc or dc on a host that has an Active port.", "ucx_info -d | grep Transport")), catalog.NoProvider),
+		Causes: catalog.Because(catalog.NoWorkingDevice, catalog.HiddenDevice,
+			catalog.Cause("This UCX was built without verbs, or its InfiniBand module is a package of its own (ucx-ib).",
+				finding.Run("Check whether it lists rc or dc on a host that has an Active port.", "ucx_info -d | grep Transport")),
+			catalog.NoProvider),
 	},
 	{
 		Outcome: catalog.ConnectFailed, Source: "src/ucp/wireup/select.c",
-		Pattern: `no [a-z ]+ transport to `, Example: "no active messages transport to <no debug data>: self/memory - Destination is unreachable",
-		Title: "two of the job's processes have no transport in common", Why: "UCX lists each that it tried, with the reason, before any packet is sent.",
-		Causes: catalog.Because(noTransport, mixedLinkLayers, catalog.PortInactive),
+		Pattern: `no [a-z ]+ transport to `,
+		Example: "no active messages transport to <no debug data>: self/memory - Destination is unreachable",
+		Title:   "two of the job's processes have no transport in common",
+		Why:     "UCX lists each transport that it tried and why it failed. No packet has been sent yet.",
+		Causes:  catalog.Because(noTransport, mixedLinkLayers, catalog.PortInactive),
 	},
 	{
 		Role: catalog.Consequence, Outcome: launchFailed, Source: "src/ucs/sys/sock.c",
@@ -154,17 +172,20 @@ var ucxSetUp = []catalog.Entry{
 	},
 	{
 		Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: "src/uct/ib/base/ib_iface.c",
-		Pattern: `no valid pkey to use`, Example: "there is no valid pkey to use on mlx5_0:1/IB", Causes: catalog.Because(catalog.OutsidePartition),
+		Pattern: `no valid pkey to use`, Example: "there is no valid pkey to use on mlx5_0:1/IB",
+		Causes: catalog.Because(catalog.OutsidePartition),
 	},
 	{
 		Role: catalog.Opens, Outcome: sharedMemoryFailed, Source: "src/uct/sm/scopy/cma/cma_ep.c",
 		Pattern: `process_vm_\w+\(.*Operation not permitted|open\(file_name=/proc/.*Permission denied`,
-		Example: "process_vm_readv(pid=4242 {0x7f00,8192}-->{0x7f10,8192}) returned -1: Operation not permitted", Causes: catalog.Because(noPtrace),
+		Example: "process_vm_readv(pid=4242 {0x7f00,8192}-->{0x7f10,8192}) returned -1: Operation not permitted",
+		Causes:  catalog.Because(noPtrace),
 	},
 	{
 		Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: "src/uct/sm/scopy/cma/cma_ep.c",
-		Pattern: `process_vm_\w+\(.*No such process`, Example: "process_vm_readv(pid=4242 {0x7f00,8192}-->{0x7f10,8192}) returned -1: No such process",
-		Title: "another process on the same host had already ended", Causes: catalog.Because(catalog.PeerEnded),
+		Pattern: `process_vm_\w+\(.*No such process`,
+		Example: "process_vm_readv(pid=4242 {0x7f00,8192}-->{0x7f10,8192}) returned -1: No such process",
+		Title:   "another process on the same host had already ended", Causes: catalog.Because(catalog.PeerEnded),
 	},
 	{
 		Outcome: sharedMemoryFailed, Source: "src/uct/sm/mm/posix/mm_posix.c",
@@ -173,4 +194,4 @@ var ucxSetUp = []catalog.Entry{
 	},
 }
 
-const addressRefused = "The card refused the peer's address, before any packet was sent to it."
+const addressRefused = "The HCA rejected the peer's address before any packet was sent."

@@ -13,25 +13,28 @@ import (
 // failedCall follows a verb's name, and ends in the reason if there is one.
 const failedCall = `(?: ?\(.*\))?:? failed(?P<reason>.*)`
 
-// A verb is a family of calls to libibverbs, known by part of their names.
+// causesByErrno has the causes for any other errno at zero.
+type causesByErrno map[syscall.Errno][]finding.Cause
+
+// A verb is a family of libibverbs calls, identified by a part of their names.
 type verb struct {
 	part, purpose string
-	causes        map[syscall.Errno][]finding.Cause // zero stands for any other
+	causes        causesByErrno
 }
 
 var (
 	exhausted   = []finding.Cause{catalog.LowMemlock, catalog.HCAExhausted}
-	queueCauses = map[syscall.Errno][]finding.Cause{
+	queueCauses = causesByErrno{
 		0:              {catalog.LowMemlock, catalog.HCAExhausted, catalog.HCARejected},
 		syscall.ENOMEM: exhausted, syscall.EAGAIN: exhausted,
 		syscall.EINVAL: {catalog.HCARejected, mixedLibraries}, syscall.EOPNOTSUPP: {catalog.HCARejected, mixedLibraries},
 	}
-	addressCauses = map[syscall.Errno][]finding.Cause{
+	addressCauses = causesByErrno{
 		0:                 {mixedLinkLayers, catalog.WrongRoCEPath, catalog.HCARejected},
 		syscall.ETIMEDOUT: {catalog.WrongRoCEPath, mixedLinkLayers}, syscall.ENETUNREACH: {catalog.WrongRoCEPath, mixedLinkLayers},
 		syscall.ENODEV: {catalog.WrongRoCEPath}, syscall.ENODATA: {catalog.WrongRoCEPath},
 	}
-	registrationCauses = map[syscall.Errno][]finding.Cause{
+	registrationCauses = causesByErrno{
 		0:              {catalog.LowMemlock, noGPUDirect, catalog.HCAExhausted},
 		syscall.ENOMEM: exhausted, syscall.EAGAIN: exhausted, syscall.EPERM: {catalog.LowMemlock},
 		syscall.EFAULT: {noGPUDirect, unpinnable},
@@ -40,25 +43,27 @@ var (
 )
 
 var verbs = []verb{
-	{"reg_", "registers memory, which pins it and gives the card a key to it", registrationCauses},
-	{"create_cq", "makes a completion queue in pinned memory", queueCauses},
-	{"create_qp", "makes a queue pair in pinned memory", queueCauses},
-	{"create_srq", "makes a shared receive queue in pinned memory", queueCauses},
-	{"obj_create", "has the firmware make a queue or a key", queueCauses},
-	{"alloc_uar", "maps a doorbell page of the card", map[syscall.Errno][]finding.Cause{0: {catalog.HCAExhausted, catalog.HCARejected}}},
-	{"alloc_pd", "makes a protection domain", map[syscall.Errno][]finding.Cause{0: {catalog.HCAExhausted, catalog.HCARejected}}},
-	{"modify_qp", "points a queue pair at its peer, and on RoCE looks up the route to it", addressCauses},
-	{"qp_modify", "points a queue pair at its peer, and on RoCE looks up the route to it", addressCauses},
-	{"create_ah", "makes an address for a peer, and on RoCE looks up the route to it", addressCauses},
-	{"devx_", "goes straight to the firmware (DevX), which the kernel's driver must offer", map[syscall.Errno][]finding.Cause{0: {mixedLibraries, catalog.HCARejected}}},
-	{"post_", "queues a request", map[syscall.Errno][]finding.Cause{0: {catalog.ProgramBug, catalog.EarlierError}}},
+	{"reg_", "registers memory, which pins it and gives the HCA a key to it", registrationCauses},
+	{"create_cq", "creates a completion queue in pinned memory", queueCauses},
+	{"create_qp", "creates a queue pair in pinned memory", queueCauses},
+	{"create_srq", "creates a shared receive queue in pinned memory", queueCauses},
+	{"obj_create", "creates a queue or a key in the firmware", queueCauses},
+	{"alloc_uar", "maps a doorbell page of the HCA", causesByErrno{0: {catalog.HCAExhausted, catalog.HCARejected}}},
+	{"alloc_pd", "allocates a protection domain", causesByErrno{0: {catalog.HCAExhausted, catalog.HCARejected}}},
+	{"modify_qp", "sets a queue pair's peer address, and on RoCE resolves the route to it", addressCauses},
+	{"qp_modify", "sets a queue pair's peer address, and on RoCE resolves the route to it", addressCauses},
+	{"create_ah", "creates an address handle for a peer, and on RoCE resolves the route to it", addressCauses},
+	{"devx_", "goes directly to the firmware (DevX), which the kernel driver must support",
+		causesByErrno{0: {mixedLibraries, catalog.HCARejected}}},
+	{"post_", "posts a work request", causesByErrno{0: {catalog.ProgramBug, catalog.EarlierError}}},
 }
 
 func verbNamed(name string) verb {
-	if at := slices.IndexFunc(verbs, func(v verb) bool { return strings.Contains(name, v.part) }); at >= 0 && !strings.Contains(name, "dereg") {
+	at := slices.IndexFunc(verbs, func(v verb) bool { return strings.Contains(name, v.part) })
+	if at >= 0 && !strings.Contains(name, "dereg") {
 		return verbs[at]
 	}
-	return verb{causes: map[syscall.Errno][]finding.Cause{0: {catalog.HCARejected, mixedLibraries}}}
+	return verb{causes: causesByErrno{0: {catalog.HCARejected, mixedLibraries}}}
 }
 
 func (v verb) causesOf(reason string) []finding.Cause {
@@ -120,12 +125,12 @@ func describeVendorSyndrome(syndrome int) string {
 	case syndrome == 0:
 		return ""
 	case !known:
-		meaning = "a detail that only the vendor can look up"
+		meaning = "which only the vendor can decode"
 	}
 	return fmt.Sprintf("the vendor syndrome is 0x%x (%d), %s", syndrome, syndrome, meaning)
 }
 
-// The asynchronous events, as ibv_event_type_str words them.
+// The asynchronous events, as ibv_event_type_str prints them.
 const (
 	portLost     = `port error`
 	deviceFailed = `local catastrophic error`
@@ -135,7 +140,7 @@ const (
 		`SRQ limit reached|last WQE reached|send queue drained|path migrated`
 )
 
-// asyncEvents gives a library's entries for them. Its words before the event differ, and the events do not.
+// asyncEvents returns a library's entries for the asynchronous events. Only the text before the event differs between libraries.
 func asyncEvents(before catalog.Pattern, source, example string) []catalog.Entry {
 	return []catalog.Entry{
 		{
@@ -146,15 +151,15 @@ func asyncEvents(before catalog.Pattern, source, example string) []catalog.Entry
 		{
 			Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: source, PrefixOptional: true,
 			Pattern: before + `(` + deviceFailed + `)`, Example: example + deviceFailed,
-			Title:  "the card failed under a running program",
-			Why:    "Every queue on it is lost, and each program has to open it anew.",
+			Title:  "the HCA failed while a program was using it",
+			Why:    "All of its queues are lost, and each program has to reopen it.",
 			Decode: catalog.Means("that is IBV_EVENT_DEVICE_FATAL"), Causes: catalog.Because(catalog.HCAWasReset),
 		},
 		{
 			Role: catalog.Opens, Outcome: catalog.CompletionError, Source: source, PrefixOptional: true,
 			Pattern: before + `(` + queueFailed + `)`, Example: example + "local access violation work queue error",
-			Title: "the card stopped one of the program's queues",
-			Why:   "This side had no request to fail, as when it is the target of a bad one. The peer's log has the matching completion error.",
+			Title: "the HCA stopped one of the program's queues",
+			Why:   "This side had no work request to report the error on, as when it is the target of an invalid request. The peer's log has the matching completion error.",
 			Causes: func(m catalog.Match) []finding.Cause {
 				if strings.Contains(m.Groups[0], "access violation") {
 					return []finding.Cause{catalog.StaleMemory, catalog.BlockedPeerDMA}
@@ -165,18 +170,20 @@ func asyncEvents(before catalog.Pattern, source, example string) []catalog.Entry
 		{
 			Outcome: catalog.HarmlessMessage, Source: source, PrefixOptional: true,
 			Pattern: before + `(` + subnetChanged + `)`, Example: example + "client reregistration",
-			Why: "The port came up, or the subnet manager or an address changed. That is harmless unless errors follow it.",
+			Why: "The port came up, or the SM or an address changed. That is harmless unless errors follow it.",
 		},
 	}
 }
 
 var (
 	noGPUDirect = catalog.Cause("The buffer is GPU memory, and GPUDirect RDMA is not set up: nvidia-peermem is not loaded, or was built for another driver.",
-		finding.Run("Load it, which interrupts nothing, and see whether it stays. To load it at each boot, name it in a file in /etc/modules-load.d.", "sudo modprobe nvidia-peermem; lsmod | grep peermem"))
+		finding.Run("Load the module, which interrupts nothing, and check that it stays loaded. To load it at each boot, list it in a file in /etc/modules-load.d.",
+			"sudo modprobe nvidia-peermem; lsmod | grep peermem"))
 	unpinnable = catalog.Cause("The buffer cannot be pinned: it is unmapped, read-only or a mapped file.",
-		finding.Do("If ib_write_bw works on this host, look at what the program registers."))
+		finding.Do("If ib_write_bw works on this host, check what the program registers."))
 	mixedLinkLayers = catalog.Cause("The two ends chose ports on different networks, such as InfiniBand on one and Ethernet on the other.",
-		finding.Run("Compare both hosts, then name the right devices in NCCL_IB_HCA, UCX_NET_DEVICES or the tool's -d.", "ibv_devinfo | grep -E 'hca_id|state|link_layer'"))
+		finding.Run("Compare both hosts, then name the right devices in NCCL_IB_HCA, UCX_NET_DEVICES or the tool's -d.",
+			"ibv_devinfo | grep -E 'hca_id|state|link_layer'"))
 	mixedLibraries = catalog.Cause("The libraries and the kernel's modules come from different stacks, such as the vendor's and the distribution's.",
 		finding.Run("Install both from one source, and reboot.", "modinfo -n ib_uverbs; ofed_info -s"))
 )

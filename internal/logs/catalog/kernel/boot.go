@@ -1,3 +1,4 @@
+// Package kernel holds the messages of the kernel, apart from those of the Mellanox drivers and of storage.
 package kernel
 
 import (
@@ -8,7 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-// Boot say what kind of machine a log is from.
+// Boot has the lines that show what kind of machine a log is from.
 var Boot = catalog.Layer{
 	Name: "the kernel's boot", Project: "Linux", Topic: logs.Boot,
 	Keywords: []string{
@@ -18,32 +19,28 @@ var Boot = catalog.Layer{
 	Preserve: `^Linux version \S*(?:-rc|-next)`,
 	Entries: []catalog.Entry{
 		{
-			Role: catalog.Context, PrefixOptional: true,
+			Role: catalog.Context, Source: "init/version.c",
 			Pattern: `^Linux version (\S+)`,
-			Source:  "init/version.c",
 			Example: "Linux version 6.4.0-rc3",
 			Learn: func(m catalog.Match, e *catalog.Evidence) {
 				e.Prerelease = strings.Contains(m.Groups[1], "-rc") || strings.Contains(m.Groups[1], "-next")
 			},
 		},
 		{
-			Role: catalog.Context, PrefixOptional: true,
+			Role: catalog.Context, Source: "arch/x86/kernel/smpboot.c",
 			Pattern: `\bAllowing (\d{1,5}) (?:CPUs|present CPUs plus (\d{1,5}) hotplug)`,
-			Source:  "arch/x86/kernel/smpboot.c",
 			Example: "smpboot: Allowing 32 CPUs, 16 hotplug CPUs",
 			Learn:   func(m catalog.Match, e *catalog.Evidence) { e.PossibleCPUs = fact.Known(m.Decimal(1) + m.Decimal(2)) },
 		},
 		{
-			Role: catalog.Context, PrefixOptional: true,
+			Role: catalog.Context, Source: "arch/x86/kernel/cpu/hypervisor.c",
 			Pattern: `^Hypervisor detected`,
-			Source:  "arch/x86/kernel/cpu/hypervisor.c",
 			Example: "Hypervisor detected: KVM",
 			Learn:   func(_ catalog.Match, e *catalog.Evidence) { e.Guest = true },
 		},
 		{
-			Role: catalog.Context, PrefixOptional: true,
+			Role: catalog.Context, Source: "drivers/iommu/iommu.c",
 			Pattern: `iommu: Default domain type: Passthrough`,
-			Source:  "drivers/iommu/iommu.c",
 			Example: "iommu: Default domain type: Passthrough (set via kernel command line)",
 			Learn:   func(_ catalog.Match, e *catalog.Evidence) { e.IOMMU = fact.Known(false) },
 		},
@@ -52,4 +49,5 @@ var Boot = catalog.Layer{
 
 // DeviceLists admits the lines of lspci and of the kernel's bus scan, from which explain learns what is at a PCI address.
 // A host's facts do not keep them, because they list its devices already.
-var DeviceLists = catalog.Layer{Name: "PCI devices", Topic: logs.Programs, Keywords: []string{"controller: ", "controller [0", "type 00 class"}}
+var DeviceLists = catalog.Layer{Name: "PCI devices", Topic: logs.Programs,
+	Keywords: []string{"controller: ", "controller [0", "type 00 class"}}

@@ -1,20 +1,18 @@
 package kernel
 
 import (
-	"strings"
-
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
 var (
-	leakedAgents = catalog.Cause("One program has opened the management device again and again without closing it.",
-		finding.Run("See who holds it.", "sudo fuser -v /dev/infiniband/umad*"))
+	leakedAgents = catalog.Cause("A program repeatedly opens the umad device without closing it.",
+		finding.Run("List the processes that have it open.", "sudo fuser -v /dev/infiniband/umad*"))
 	manyAddresses = catalog.Cause("The port's interfaces have more IP addresses and VLANs than its GID table has room for.",
-		finding.Run("Count the addresses; temporary IPv6 ones add up.", "ip address"))
+		finding.Run("Count the addresses, including temporary IPv6 addresses.", "ip address"))
 	inheritedFile = catalog.Cause("The program opened the device, and then changed its user or handed the file to another process.",
-		finding.Do("Have it open the device after that, or update its libibverbs and librdmacm."))
+		finding.Do("Make the program open the device after that change, or update its libibverbs and librdmacm."))
 )
 
 // IBCore is the kernel's InfiniBand core, with ib_umad, ib_uverbs and the connection managers.
@@ -33,197 +31,169 @@ var IBCore = catalog.Layer{
 	Preserve:      `\bpermissive=1`,
 	Entries: []catalog.Entry{
 		{
-			Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, PrefixOptional: true,
+			Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: catalog.InCore + "user_mad.c", PrefixOptional: true,
 			Pattern: `did not enable P_Key index support|user_mad\.(?:rst|txt) has info on the new ABI`,
-			Source:  catalog.InCore + "user_mad.c",
 			Example: "user_mad: process smpquery did not enable P_Key index support.",
-			Why:     "A program uses the older of two layouts for management datagrams, which still works. No action is needed.",
+			Why:     "A program uses the old umad ABI, which still works. No action is needed.",
 		},
 		{
-			Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, PrefixOptional: true,
+			Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: catalog.InCore + "verbs.c", PrefixOptional: true,
 			Pattern: `q_psn overflow, masking to 24 bits|speed is unknown, defaulting to|_timeout(?:_ms)? \d+ > \d+, decreasing|RDMA CM addr change for ndev`,
-			Source:  catalog.InCore + "verbs.c",
 			Example: "_ib_modify_qp rq_psn overflow, masking to 24 bits",
 			Why:     "The kernel corrected a value by itself. No action is needed.",
 		},
 		{
-			Outcome: catalog.ResourcesExhausted, PrefixOptional: true,
+			Outcome: catalog.ResourcesExhausted, Source: catalog.InCore + "user_mad.c", PrefixOptional: true,
 			Pattern: `Max Agents \(\d+\) reached|All OUI slots in use`,
-			Source:  catalog.InCore + "user_mad.c",
 			Example: "ib_umad_reg_agent: Max Agents (32) reached",
-			Title:   "a program has registered all the management agents that one file allows",
+			Title:   "a program has reached the limit of MAD agents for one open file",
 			Causes:  catalog.Because(leakedAgents),
 		},
 		{
-			Outcome: catalog.ResourcesExhausted,
+			Outcome: catalog.ResourcesExhausted, Source: catalog.InCore + "umem.c",
 			Pattern: `no mlock permission|requested to lock\(\d+\) while limit is|failed to get user pages`,
-			Source:  catalog.InCore + "umem.c",
 			Example: "ib_umem_get: requested to lock(4096) while limit is(16)",
 			Title:   "a program could not lock the memory that it wants to register",
 			Causes:  catalog.Because(catalog.LowMemlock, catalog.LowMemory),
 		},
 		{
-			Outcome: catalog.OperationFailed,
+			Outcome: catalog.OperationFailed, Source: catalog.InCore + "cache.c",
 			Pattern: `GID entry ref leak|object allocated by .* is not freed|cm_id=\w+ timed out`,
-			Source:  catalog.InCore + "cache.c",
 			Example: "GID entry ref leak for index 2 ref=1",
-			Title:   "a kernel module has not let go of an RDMA object",
+			Title:   "a kernel module has not released an RDMA object",
 			Why:     "Removing the device or unloading its driver may hang.",
 			Causes:  catalog.Because(catalog.DriverBug),
 		},
 		{
-			Outcome: catalog.OperationFailed,
+			Outcome: catalog.OperationFailed, Source: catalog.InCore + "cma.c",
 			Pattern: `SM doesn't support Send Only Full Member|failed to send ClassPortInfo query`,
-			Source:  catalog.InCore + "cma.c",
 			Example: "RDMA CM: mlx5_0 port 1 failed to send ClassPortInfo query, ret: -11",
-			Title:   "the subnet manager did not offer what a multicast join needs",
+			Title:   "the SA did not report a capability that a multicast join needs",
 			Causes:  catalog.Because(unresponsiveSM),
 		},
 		{
-			Outcome: catalog.OperationFailed,
+			Outcome: catalog.OperationFailed, Source: catalog.InCore + "mad.c",
 			Pattern: `Method \d+ already in use`,
-			Source:  catalog.InCore + "mad.c",
 			Example: "ib_mad: Method 1 already in use",
-			Title:   "two programs want to receive the same management requests",
+			Title:   "two programs tried to register for the same MADs",
 			Why:     "Only one can, so the second fails to start.",
 			Causes:  catalog.Because(catalog.SecondSM),
 		},
 		{
-			Outcome: catalog.OperationFailed, PrefixOptional: true,
+			Outcome: catalog.OperationFailed, Source: catalog.InCore + "uverbs_main.c", PrefixOptional: true,
 			Pattern: `changed security contexts after opening file descriptor`,
-			Source:  catalog.InCore + "uverbs_main.c",
 			Example: "uverbs_write: process 4410 (ib_send_bw) changed security contexts after opening file descriptor, this is not allowed.",
-			Title:   catalog.RejectedTitle, Why: catalog.RejectedWhy,
-			Causes: catalog.Because(inheritedFile),
+			Title:   catalog.RejectedTitle, Why: catalog.RejectedWhy, Causes: catalog.Because(inheritedFile),
 		},
 		{
-			Outcome: catalog.ResourcesExhausted, PrefixOptional: true,
+			Outcome: catalog.ResourcesExhausted, Source: catalog.InCore + "cache.c", PrefixOptional: true,
 			Pattern: `unable to add gid \S+ error=-28`,
-			Source:  catalog.InCore + "cache.c",
 			Example: "__ib_cache_gid_add: unable to add gid fe80:0000:0000:0000:0200:5eff:fe00:5301 error=-28",
-			Title:   "the port's table of GIDs is full",
+			Title:   "the port's GID table is full",
 			Why:     "RoCE cannot use an IP address that has no GID.",
 			Causes:  catalog.Because(manyAddresses),
 		},
 		{
-			Outcome: catalog.OperationFailed, PrefixOptional: true,
+			Outcome: catalog.OperationFailed, Source: catalog.InCore + "cache.c", PrefixOptional: true,
 			Pattern: `unable to add gid|GID add failed port`,
-			Source:  catalog.InCore + "cache.c",
 			Example: "add_roce_gid GID add failed port=1 index=3",
-			Title:   "an address could not be added to the port's table of GIDs",
+			Title:   "an address could not be added to the port's GID table",
 			Why:     "RoCE cannot use an IP address that has no GID.",
 			Causes:  catalog.Because(catalog.EarlierCommand, catalog.UnsupportedFeature),
 		},
 		{
-			Outcome: catalog.OperationFailed, PrefixOptional: true,
+			Outcome: catalog.OperationFailed, Source: catalog.InCore + "sa_query.c", PrefixOptional: true,
 			Pattern: `Couldn't find index for default PKey|Couldn't retrieve pkey for incoming request|got different BTH P_Key`,
-			Source:  catalog.InCore + "sa_query.c",
 			Example: "Couldn't find index for default PKey",
-			Title:   "the port's partition keys are not what its traffic needs",
-			Why:     "Requests to the subnet manager use the default partition, and both ends of a connection must share one.",
+			Title:   "the port's P_Key table lacks a key that its traffic needs",
+			Why:     "SA requests use the default partition, and both ends of a connection must share a partition.",
 			Causes:  catalog.Because(wrongPartition),
 		},
 		{
-			Outcome: catalog.OperationFailed,
+			Outcome: catalog.OperationFailed, Source: catalog.InCore + "cache.c",
 			Pattern: `(?:ib_query_port|ib_query_pkey|query_gid|ib_query_gid|ib_query_device)(?: port)?(?: \d+)? failed|Couldn't query the device attributes`,
-			Source:  catalog.InCore + "cache.c",
 			Example: "ib_query_port failed (-5)",
-			Title:   "the kernel could not read a port's state from the card",
-			Why:     "The firmware answers such questions, so it may have stopped.",
+			Title:   "the kernel could not read a port's state from the HCA",
+			Why:     "The firmware handles these queries, so it may have stopped.",
 			Causes:  catalog.Because(catalog.EarlierCommand, catalog.FirmwareBug),
 		},
 		{
-			Outcome: catalog.OperationFailed,
+			Outcome: catalog.OperationFailed, Source: catalog.InCore + "mad.c",
 			Pattern: `Couldn't open port \d+ for agents`,
-			Source:  catalog.InCore + "mad.c",
 			Example: "Couldn't open port 1 for agents",
-			Title:   "the kernel could not register the port's management agents",
-			Why:     "The port then cannot answer the subnet manager, and never becomes Active.",
+			Title:   "the kernel could not register the port's MAD agents",
+			Why:     "The port cannot respond to the SM, so it never becomes Active.",
 			Causes:  catalog.Because(catalog.SecurityPolicy, catalog.EarlierCommand, catalog.DriverBug),
 		},
 		{
-			Outcome: catalog.OperationFailed, PrefixOptional: true,
-			Pattern: `avc: +denied +\{ manage_subnet \}(?:.* device=(?P<subject>\w+))?|avc: +denied .*tclass=infiniband_pkey`,
-			Source:  "security/selinux/include/classmap.h",
-			Example: `avc: denied { manage_subnet } for pid=912 comm="opensm" device=mlx5_0 port_num=1 tclass=infiniband_endport permissive=0`,
-			Title:   "SELinux denied access to a port or a partition",
-			Why:     "Unless it is permissive, the driver or the program then cannot use it.",
-			Causes:  catalog.Because(catalog.SecurityPolicy),
-			Classify: func(m catalog.Match) *catalog.Outcome {
-				if strings.Contains(m.Body, "permissive=1") {
-					return nil
-				}
-				return catalog.OperationFailed
-			},
+			Outcome: catalog.OperationFailed, Source: "security/selinux/include/classmap.h", PrefixOptional: true,
+			Pattern:  `avc: +denied +\{ manage_subnet \}(?:.* device=(?P<subject>\w+))?|avc: +denied .*tclass=infiniband_pkey`,
+			Example:  `avc: denied { manage_subnet } for pid=912 comm="opensm" device=mlx5_0 port_num=1 tclass=infiniband_endport permissive=0`,
+			Title:    "SELinux denied access to a port or a partition",
+			Why:      "Unless SELinux is in permissive mode, the driver or the program cannot use the port or partition.",
+			Classify: catalog.IfContains("permissive=1", nil, catalog.OperationFailed),
+			Causes:   catalog.Because(catalog.SecurityPolicy),
 		},
 		{
-			Outcome: catalog.OperationFailed,
+			Outcome: catalog.OperationFailed, Source: catalog.InCore + "mad.c",
 			Pattern: `Couldn't (?:create ib_mad|get ib_mad|open port|start port|change QP\d state|post receive WRs|set up InfiniBand P_Key|register device with|create per-port)|` +
 				`Fatal error \(\d+\) on MAD QP`,
-			Source:  catalog.InCore + "mad.c",
 			Example: "Couldn't create ib_mad QP1",
 			Title:   catalog.NoDeviceTitle, Why: catalog.NoDeviceWhy,
 			Causes: catalog.Because(catalog.EarlierCommand, catalog.OldFirmware, catalog.DriverBug),
 		},
 		{
-			Outcome: catalog.OperationFailed,
+			Outcome: catalog.OperationFailed, Source: inIPoIB + "ipoib_main.c",
 			Pattern: `failed to initialize device: |couldn't register ipoib port|ipoib_intf_alloc failed|failed to (?:create (?:receive CQ|send CQ|QP)|allocate (?:PD|SRQ|TX ring))|` +
 				`ipoib_transport_dev_init failed|failed to init HW resource`,
-			Source:  inIPoIB + "ipoib_main.c",
 			Example: "mlx5_0: failed to initialize device: ib0 port 1 (ret = -12)",
-			Title:   "the interface for IP over InfiniBand (IPoIB) could not be created",
+			Title:   "the IPoIB interface could not be created",
 			Why:     "RDMA programs that need no IP address still work.",
 			Causes:  catalog.Because(catalog.EarlierCommand, catalog.LowMemory, catalog.DriverBug),
 		},
 		{
-			Outcome: catalog.OperationFailed,
+			Outcome: catalog.OperationFailed, Source: catalog.InCore + "agent.c",
 			Pattern: `ib_modify_qp to RTS|ib_post_(?:send_mad error|send failed|recv failed)|ib_create_(?:ah_from_wc|send_mad) error|Unable to find port agent`,
-			Source:  catalog.InCore + "agent.c",
 			Example: "ib_post_send_mad error",
-			Title:   "the kernel could not send a management datagram",
-			Why:     "If that goes on, the subnet manager gets no answers from this port, and drops it.",
+			Title:   "the kernel could not send a MAD",
+			Why:     "If this continues, the SM gets no responses from this port, and drops it from the subnet.",
 			Causes:  catalog.Because(catalog.EarlierCommand, catalog.LowMemory),
 		},
 		{
-			Outcome: catalog.OperationFailed,
+			Outcome: catalog.OperationFailed, Source: inIPoIB + "ipoib_main.c",
 			Pattern: `duplicate IP address detected`,
-			Source:  inIPoIB + "ipoib_main.c",
 			Example: "duplicate IP address detected",
 			Title:   "two IPoIB interfaces of one port have the same IP address",
-			Why:     "The kernel cannot tell for which of them an incoming RDMA connection is meant.",
-			Causes: catalog.Because(catalog.Cause("Child interfaces of one partition, as in containers, were given the same address.",
+			Why:     "The kernel cannot tell which interface an incoming RDMA connection is for.",
+			Causes: catalog.Because(catalog.Cause("Child interfaces of one partition, for example in containers, have the same address.",
 				finding.Run("Look for it in each network namespace.", "ip address"))),
 		},
 		{
-			Outcome: catalog.OperationFailed, PrefixOptional: true,
+			Outcome: catalog.OperationFailed, Source: catalog.InCore + "sa_query.c", PrefixOptional: true,
 			Pattern: `^Couldn't (?:create|allocate) new SM AH|^Couldn't query port$`,
-			Source:  catalog.InCore + "sa_query.c",
 			Example: "Couldn't create new SM AH",
-			Title:   "the kernel could not note where the port's subnet manager is",
-			Why:     "Until it can, path queries and multicast joins fail, and IPoIB with them.",
+			Title:   "the kernel could not create an address handle for the port's SM",
+			Why:     "Until it can, path queries and multicast joins fail, and so does IPoIB.",
 			Causes:  catalog.Because(catalog.EarlierCommand, unresponsiveSM),
 		},
 		{
-			Outcome: moduleRefused, PrefixOptional: true,
+			Outcome: moduleRefused, Source: catalog.InCore + "device.c", PrefixOptional: true,
 			Pattern: `^Couldn't init (?:IB |SA$|RoCE GID)|Couldn't create InfiniBand device class|Couldn't register ib_(?:sa|mad) client|couldn't create class infiniband_`,
-			Source:  catalog.InCore + "device.c",
 			Example: "Couldn't create InfiniBand device class",
 			Causes:  catalog.Because(mixedStacks, catalog.LowMemory),
 		},
 		{
-			Outcome: catalog.OperationFailed,
+			Outcome: catalog.OperationFailed, Source: catalog.InCore + "mad.c",
 			Pattern: `Invalid directed route|MAD received with unsupported base version|invalid (?:QPN \d+ specified|registration flags)|create flow failed`,
-			Source:  catalog.InCore + "mad.c",
 			Example: "Invalid directed route",
-			Title:   "the kernel rejected a malformed management request",
-			Why:     catalog.RejectedWhy,
-			Causes:  catalog.Because(catalog.ProgramBug),
+			Title:   "the kernel rejected a malformed MAD request",
+			Why:     catalog.RejectedWhy, Causes: catalog.Because(catalog.ProgramBug),
 		},
 	},
 }
 
-// Unprefixed are errors that the kernel's RDMA code prints with no name before
-// them. Their first words claim them, so that they are at least shown.
+// Unprefixed has the errors that the kernel's RDMA code prints without a prefix. It recognises them by their first words, so that
+// they are at least shown.
 var Unprefixed = catalog.Layer{
 	Name: "kernel RDMA code", Class: catalog.UpperLayer, Topic: logs.RDMA,
 	Keywords: []string{
@@ -237,7 +207,7 @@ var Unprefixed = catalog.Layer{
 	Errors: `.`,
 }
 
-// OtherHCAs have no entries, so that their errors are at least shown.
+// OtherHCAs has no entries. It exists so that the errors of other vendors' drivers are at least shown.
 var OtherHCAs = catalog.Layer{
 	Name: "other adapters", Class: catalog.Driver, Topic: logs.RDMA,
 	Keywords: []string{

@@ -14,11 +14,11 @@ const (
 	inAER = "drivers/pci/pcie/aer.c"
 	// aerSource is a PCI address, or in old kernels a requester id.
 	aerSource = `(?:id=)?(?P<device>` + catalog.PCIAddress + `|[0-9a-f]{4}\b)`
-	// A link may correct an error now and then. So many in a row mean that it is marginal.
+	// A link may correct an occasional error. This many in a row mean that it is marginal.
 	manyCorrected = 50
 )
 
-// PCIe is what the kernel says of the bus, about adapters and other devices alike.
+// PCIe has the kernel's messages about the bus, for HCAs and other devices.
 var PCIe = catalog.Layer{
 	Name: "PCIe", Project: "Linux", Class: catalog.Platform, Topic: logs.Bus,
 	Keywords: []string{
@@ -37,33 +37,28 @@ var PCIe = catalog.Layer{
 	Preserve: `event severity: (?:corrected|info|recoverable|fatal)\b`,
 	Entries: []catalog.Entry{
 		{
-			Role: catalog.Opens, Outcome: catalog.PCIeCorrected, WarnAfter: manyCorrected, PrefixOptional: true, Learn: setCorrected(true),
+			Role: catalog.Opens, Outcome: catalog.PCIeCorrected, Source: inAER, WarnAfter: manyCorrected, Learn: setCorrected(true),
 			Pattern: `\bCorrect(?:ed|able) error (?:message )?received(?: from|:) ` + aerSource,
-			Source:  inAER,
 			Example: "pcieport 0000:3a:00.0: AER: Multiple Correctable error message received from 0000:3b:00.0",
 		},
 		{
-			Outcome: catalog.PCIeError, PrefixOptional: true, Learn: setCorrected(false),
+			Outcome: catalog.PCIeError, Source: inAER, Learn: setCorrected(false),
 			Pattern: `Uncorrect(?:ed|able) \((?:Non-)?Fatal\) error (?:message )?received(?: from|:) ` + aerSource,
-			Source:  inAER,
 			Example: "pcieport 0000:3a:00.0: AER: Uncorrectable (Fatal) error message received from 0000:3b:00.0",
 		},
 		{
-			Outcome: catalog.PCIeCorrected, WarnAfter: manyCorrected, PrefixOptional: true, Learn: setCorrected(true),
+			Outcome: catalog.PCIeCorrected, Source: inAER, WarnAfter: manyCorrected, Learn: setCorrected(true),
 			Pattern: `PCI[eE] Bus Error: severity=Correct`,
-			Source:  inAER,
 			Example: "mlx5_core 0000:3b:00.0: PCIe Bus Error: severity=Corrected, type=Physical Layer, (Receiver ID)",
 		},
 		{
-			Outcome: catalog.PCIeError, PrefixOptional: true, Learn: setCorrected(false),
+			Outcome: catalog.PCIeError, Source: inAER, Learn: setCorrected(false),
 			Pattern: `PCI[eE] Bus Error: severity=Uncorrect`,
-			Source:  inAER,
 			Example: "mlx5_core 0000:3b:00.0: PCIe Bus Error: severity=Uncorrected (Fatal), type=Transaction Layer, (Receiver ID)",
 		},
 		{
-			Outcome: catalog.PCIeError, PrefixOptional: true, Decisive: true, Classify: bySeverity,
+			Outcome: catalog.PCIeError, Source: inAER, Decisive: true, Classify: bySeverity,
 			Pattern: `error status/mask=([0-9a-f]{8})/([0-9a-f]{8})`,
-			Source:  inAER,
 			Example: "mlx5_core 0000:3b:00.0: PCIe Bus Error: severity=Uncorrected (Fatal), type=Transaction Layer, (Receiver ID)\n" +
 				"mlx5_core 0000:3b:00.0:   device [15b3:101b] error status/mask=00044000/00010000",
 			Decode: func(m catalog.Match) string {
@@ -74,9 +69,8 @@ var PCIe = catalog.Layer{
 			},
 		},
 		{
-			Outcome: catalog.PCIeError, PrefixOptional: true, Decisive: true, WarnAfter: manyCorrected,
+			Outcome: catalog.PCIeError, Source: inAER, Decisive: true, WarnAfter: manyCorrected,
 			Pattern: `: \[ ?(\d{1,2})\] ([A-Z].*)`,
-			Source:  inAER,
 			Example: "mlx5_core 0000:3b:00.0:    [14] CmpltTO                (First)",
 			Classify: func(m catalog.Match) *catalog.Outcome {
 				switch bits := aerBitNamed(m); {
@@ -91,105 +85,93 @@ var PCIe = catalog.Layer{
 			Causes: func(m catalog.Match) []finding.Cause { return causesOfBits(aerBitNamed(m)) },
 		},
 		{
-			Role: catalog.Context, PrefixOptional: true, // the rest of a report
+			Role: catalog.Context, Source: inAER, // the rest of a report
 			Pattern: `TLP Header: |aer_(?:status|layer|uncor_severity)|Error of this Agent|Port link has been reset|device recovery successful|` +
 				`error containment capabilities|found no error details for|can't find device of ID`,
-			Source:  inAER,
 			Example: "mlx5_core 0000:3b:00.0: AER:   TLP Header: 40000001 0000000f 90028090 00000000",
 		},
 		{
-			Outcome: catalog.PCIeError, PrefixOptional: true,
+			Outcome: catalog.PCIeError, Source: "drivers/pci/pcie/err.c",
 			Pattern: `AER: [Dd]evice recovery failed|can't recover \(|subordinate device reset failed`,
-			Source:  "drivers/pci/pcie/err.c",
 			Example: "mlx5_core 0000:3b:00.0: AER: device recovery failed",
 			Decode:  catalog.Means("the device stays unusable until it is reset or the host reboots"),
 		},
 		{
-			Outcome: catalog.PCIeError, PrefixOptional: true, Learn: setCorrected(false),
+			Outcome: catalog.PCIeError, Source: "drivers/pci/pcie/dpc.c", Learn: setCorrected(false),
 			Pattern: `containment event, status:`,
-			Source:  "drivers/pci/pcie/dpc.c",
 			Example: "pcieport 0000:3a:00.0: DPC: containment event, status:0x1f01 source:0x0000",
-			Decode:  catalog.Means("the port cut its link off, to keep an error from spreading"),
+			Decode:  catalog.Means("the port disabled its link to contain an error (DPC)"),
 		},
 		{
-			Role: catalog.Context, PrefixOptional: true,
+			Role: catalog.Context, Source: "drivers/firmware/efi/cper.c",
 			Pattern: `\[Hardware Error\]: event severity: (\w+)`,
-			Source:  "drivers/firmware/efi/cper.c",
 			Example: "{1}[Hardware Error]: event severity: corrected",
 			Learn: func(m catalog.Match, e *catalog.Evidence) {
 				e.FirmwareCorrected = m.Groups[1] == "corrected" || m.Groups[1] == "info"
 			},
 		},
 		{
-			Outcome: catalog.PCIeError, PrefixOptional: true, WarnAfter: manyCorrected,
+			Outcome: catalog.PCIeError, Source: "drivers/firmware/efi/cper.c", WarnAfter: manyCorrected,
 			Pattern: `\[Hardware Error\]: +device_id: ` + catalog.PCIAddress,
-			Source:  "drivers/firmware/efi/cper.c",
 			Example: "{1}[Hardware Error]:   device_id: 0000:3b:00.0",
-			Decode:  catalog.Means("the BIOS reported a PCIe error of this device"),
 			Classify: func(m catalog.Match) *catalog.Outcome {
 				if m.FirmwareCorrected {
 					return catalog.PCIeCorrected
 				}
 				return catalog.PCIeError
 			},
+			Decode: catalog.Means("the BIOS reported a PCIe error of this device"),
 		},
 		{
-			Role:    catalog.Detail,
+			Role: catalog.Detail, Source: "drivers/firmware/efi/cper.c",
 			Pattern: `\[Hardware Error\]: +aer_(un)?cor_status: ` + catalog.HexNumber + `, aer_\w+_mask: ` + catalog.HexNumber,
-			Source:  "drivers/firmware/efi/cper.c",
 			Example: "{1}[Hardware Error]:   device_id: 0000:3b:00.0\n{1}[Hardware Error]:   aer_uncor_status: 0x00004000, aer_uncor_mask: 0x00100000",
 			Decode:  func(m catalog.Match) string { return describeBits(aerBitsIn(m.Hex(2)&^m.Hex(3), m.Groups[1] == "")) },
 		},
 		{
-			Outcome: catalog.PCIeError, PrefixOptional: true, Decisive: true, Learn: catalog.MarkStalled,
+			Outcome: catalog.PCIeError, Source: "arch/powerpc/kernel/eeh_driver.c", Decisive: true, Learn: catalog.MarkStalled,
 			Pattern: `EEH: (?:Detected PCI bus error|Frozen PHB\S+ detected|Recovering PHB|Unable to recover)|NMI: PCI system error`,
-			Source:  "arch/powerpc/kernel/eeh_driver.c",
 			Example: "EEH: Frozen PHB#3-PE#fd detected",
-			Decode:  catalog.Means("the platform met an error on the PCI bus"),
+			Decode:  catalog.Means("the platform detected an error on the PCI bus"),
 			Causes:  catalog.Because(catalog.BadSlot),
 		},
 		{
-			Outcome: catalog.PCIeError, PrefixOptional: true, Decisive: true, HCAOnly: true, Learn: catalog.MarkStalled,
+			Outcome: catalog.PCIeError, Source: "drivers/pci/pci.c", Decisive: true, HCAOnly: true, Learn: catalog.MarkStalled,
 			Pattern: `pciehp:? .*Slot\(\S+\): (?:Link Down|Card not present)|to D0, device inaccessible|D3cold to D0 \(config space inaccessible|not ready \d+ms after .*giving up`,
-			Source:  "drivers/pci/pci.c",
 			Example: "mlx5_core 0000:3b:00.0: Unable to change power state from D3cold to D0, device inaccessible",
-			Title:   "the card dropped off the PCIe link",
-			Why:     "Its registers read as all ones until the link is back and the card has been reset.",
+			Title:   "the device dropped off the PCIe bus",
+			Why:     "Its registers read as all ones until the link is back and the device has been reset.",
 			Causes:  catalog.Because(catalog.DroppedOffBus, catalog.NeedsPowerCycle),
 		},
 		{
-			Role: catalog.Standalone, Outcome: catalog.LinkLimited, PrefixOptional: true, HCAOnly: true,
+			Role: catalog.Standalone, Outcome: catalog.LinkLimited, Source: "drivers/pci/pci.c", HCAOnly: true,
 			Pattern: `(\d{1,4})\.\d+ Gb/s available PCIe bandwidth, limited by ([\d.]+) GT/s (?:PCIe )?x(\d{1,2}) link at (` + catalog.PCIAddress +
 				`) \(capable of (\d{1,4})\.\d+ Gb/s with ([\d.]+) GT/s (?:PCIe )?x(\d{1,2})`,
-			Source:  "drivers/pci/pci.c",
 			Example: "mlx5_core 0000:3b:00.0: 31.504 Gb/s available PCIe bandwidth, limited by 8.0 GT/s PCIe x4 link at 0000:3a:00.0 (capable of 126.016 Gb/s with 8.0 GT/s PCIe x16 link)",
-			Decode:  decodeBandwidth,
 			Classify: func(m catalog.Match) *catalog.Outcome {
-				// A slot that is one generation older halves it, and is a common design. A guest's links are fiction.
+				// A slot that is one generation older halves the bandwidth, and is common. A guest's link is emulated.
 				if lanesLost := m.Decimal(3) < m.Decimal(7); !m.Guest && (lanesLost || m.Decimal(1)*5 < m.Decimal(5)*2) {
 					return catalog.LinkLimited
 				}
 				return catalog.OlderSlot
 			},
+			Decode: decodeBandwidth,
 		},
 		{
-			Outcome: catalog.BARUnassigned, PrefixOptional: true, Decisive: true, HCAOnly: true,
+			Outcome: catalog.BARUnassigned, Source: "drivers/pci/setup-res.c", Decisive: true, HCAOnly: true,
 			Pattern: `: BAR [0-5]: (?:no space for|failed to assign|can't (?:assign|allocate|reserve)) \[?mem|: BAR [0-5] \[mem .*\]: (?:can't assign|failed to assign)|` +
 				`can't enable device: BAR|(?:assigned|claimed); can't enable device`,
-			Source:  "drivers/pci/setup-res.c",
 			Example: "mlx5_core 0000:3b:00.0: BAR 0 [mem size 0x02000000 64bit pref]: can't assign; no space",
 			Causes:  catalog.Because(catalog.MissingBAR),
 		},
 		{
-			Outcome: noSpaceForVFs, PrefixOptional: true, HCAOnly: true,
+			Outcome: noSpaceForVFs, Source: "drivers/pci/setup-res.c", HCAOnly: true,
 			Pattern: `: BAR (?:[7-9]|1[0-2]): (?:no space for|failed to assign) \[mem|: VF BAR \d \[mem .*\]: (?:can't|failed to) assign`,
-			Source:  "drivers/pci/setup-res.c",
 			Example: "mlx5_core 0000:3b:00.0: VF BAR 0 [mem size 0x01000000 64bit pref]: can't assign; no space",
 		},
 		{
-			Outcome: catalog.SRIOVFailed, PrefixOptional: true, Decisive: true, HCAOnly: true,
+			Outcome: catalog.SRIOVFailed, Source: "drivers/pci/iov.c", Decisive: true, HCAOnly: true,
 			Pattern: `not enough MMIO resources for SR-IOV|VFs \(bus \w+ out of range|SR-IOV: (?:bus number out of range|IOV BARS not allocated)`,
-			Source:  "drivers/pci/iov.c",
 			Example: "mlx5_core 0000:3b:00.0: not enough MMIO resources for SR-IOV",
 			Causes:  catalog.Because(catalog.SRIOVOffInBIOS),
 		},
@@ -198,8 +180,8 @@ var PCIe = catalog.Layer{
 
 var noSpaceForVFs = catalog.Variant(catalog.SRIOVFailed, finding.Kind{
 	Severity: finding.Note,
-	Title:    "there is no address space for the card's virtual functions",
-	Why:      "That is harmless unless they are to be enabled. The kernel may also have found room later in the boot.",
+	Title:    "there is no address space for the device's VFs",
+	Why:      "That is harmless unless VFs are needed. The kernel may also have found space later in the boot.",
 	Causes:   []finding.Cause{catalog.SRIOVOffInBIOS},
 })
 
@@ -221,7 +203,7 @@ func bySeverity(m catalog.Match) *catalog.Outcome {
 func decodeBandwidth(m catalog.Match) string {
 	var losses []string
 	if m.Decimal(3) < m.Decimal(7) {
-		losses = append(losses, fmt.Sprintf("the link has %s of the card's %s lanes", m.Groups[3], m.Groups[7]))
+		losses = append(losses, fmt.Sprintf("the link has %s of the device's %s lanes", m.Groups[3], m.Groups[7]))
 	}
 	if speed, best := strings.TrimSuffix(m.Groups[2], ".0"), strings.TrimSuffix(m.Groups[6], ".0"); speed != best {
 		losses = append(losses, fmt.Sprintf("it runs an older PCIe generation, at %s GT/s of %s", speed, best))

@@ -3,19 +3,18 @@ package mlx
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-// NeedsDMA is true of the commands at which the card first touches host memory.
+// NeedsDMA reports whether a command is one of the first that make the HCA access host memory.
 func NeedsDMA(c Command) bool {
 	return slices.Contains([]string{"QUERY_FW", "MAP_FA", "RUN_FW", "MAP_ICM", "MAP_ICM_AUX", "INIT_HCA", "ACCESS_MEM"}, c.Name)
 }
 
-// CommandCauses goes by the errno, which is all that some drivers log.
+// CommandCauses ranks the causes of a failed command by its errno, which is all that some drivers log.
 func CommandCauses(failed Command, errno syscall.Errno, m catalog.Match) []finding.Cause {
 	switch {
 	case errno == syscall.EIO && failed.Name == "SW2HW_EQ":
@@ -51,14 +50,14 @@ func eventQueueCauses(e catalog.Evidence) []finding.Cause {
 	year, dated := e.DriverYear.Get()
 
 	suspectedImage := catalog.WrongFirmware
-	suspectedImage.Text = "Firmware built for another board. This has been suspected, but never proved, to fail here."
+	suspectedImage.Text = "The firmware is for another board. This has been suspected, but never proved, to cause this failure."
 	if counted && cpus < fatalCPUs || dated && year > yearOfFix {
 		return []finding.Cause{catalog.BlockedDMA, suspectedImage, catalog.DriverBug}
 	}
 
 	text := "A bug in drivers from before September 2009: with 32 or more possible CPUs they map too little context memory (ICM)."
-	test := finding.Run("Fewer than 32 CPUs in /sys/devices/system/cpu/possible rule it out. "+
-		"Otherwise reload the driver, which interrupts all traffic on its cards. If the card starts with a single interrupt, this is it: "+
+	test := finding.Run("Fewer than 32 CPUs in /sys/devices/system/cpu/possible rule this out. "+
+		"Otherwise reload the driver, which interrupts all traffic on its HCAs. If the HCA starts with a single interrupt, this is the cause: "+
 		"update the kernel, and until then keep the option in /etc/modprobe.d.",
 		"sudo modprobe -r mlx4_en mlx4_ib mlx4_core && sudo modprobe mlx4_core msi_x=0")
 	if counted {
@@ -72,17 +71,7 @@ func eventQueueCauses(e catalog.Evidence) []finding.Cause {
 	return []finding.Cause{catalog.Cause(text, test), suspectedImage, catalog.BlockedDMA}
 }
 
-// FatalIfAborting makes a failed probe of a message that says "aborting".
-func FatalIfAborting(otherwise *catalog.Outcome) func(catalog.Match) *catalog.Outcome {
-	return func(m catalog.Match) *catalog.Outcome {
-		if strings.Contains(m.Body, "aborting") {
-			return catalog.ProbeFailed
-		}
-		return otherwise
-	}
-}
-
-// ProbeCauses goes by the errno in group 1, for when no earlier message has said more.
+// ProbeCauses ranks causes by the errno in group 1. They apply if no earlier message is more specific.
 func ProbeCauses(m catalog.Match) []finding.Cause {
 	switch syscall.Errno(m.Decimal(1)) {
 	case syscall.ENOMEM:

@@ -9,7 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-// A Command is something that the driver asks of the firmware.
+// A Command is a request from the driver to the firmware.
 type Command struct{ Name, Purpose string }
 
 func (c Command) String() string { return fmt.Sprintf("%s (%s)", c.Name, c.Purpose) }
@@ -18,15 +18,15 @@ func (c Command) String() string { return fmt.Sprintf("%s (%s)", c.Name, c.Purpo
 var Opcodes = map[int]Command{
 	0x01:  {"SYS_EN", "enable the device"},
 	0x02:  {"SYS_DIS", "disable the device"},
-	0x03:  {"QUERY_DEV_CAP", "read the card's limits"},
-	0x04:  {"QUERY_FW", "read the firmware's version and needs"},
-	0x05:  {"QUERY_DDR", "describe the card's own memory"},
+	0x03:  {"QUERY_DEV_CAP", "read the HCA's limits"},
+	0x04:  {"QUERY_FW", "read the firmware's version and memory requirements"},
+	0x05:  {"QUERY_DDR", "describe the HCA's own memory"},
 	0x06:  {"QUERY_ADAPTER", "read the board id"},
-	0x07:  {"INIT_HCA", "initialise the adapter"},
-	0x08:  {"CLOSE_HCA", "shut the adapter down"},
+	0x07:  {"INIT_HCA", "initialise the HCA"},
+	0x08:  {"CLOSE_HCA", "shut the HCA down"},
 	0x09:  {"INIT_PORT", "bring a port up"},
 	0x0a:  {"CLOSE_PORT", "take a port down"},
-	0x0b:  {"QUERY_HCA", "read the adapter's settings"},
+	0x0b:  {"QUERY_HCA", "read the HCA's settings"},
 	0x0c:  {"SET_PORT", "configure a port"},
 	0x0d:  {"SW2HW_MPT", "register a memory region"},
 	0x0e:  {"QUERY_MPT", "read a memory region's entry"},
@@ -34,8 +34,8 @@ var Opcodes = map[int]Command{
 	0x10:  {"READ_MTT", "read the address translation table"},
 	0x11:  {"WRITE_MTT", "write the address translation table"},
 	0x12:  {"MAP_EQ", "route events to an event queue"},
-	0x13:  {"SW2HW_EQ", "hand an event queue to the firmware"},
-	0x14:  {"HW2SW_EQ", "take an event queue back"},
+	0x13:  {"SW2HW_EQ", "pass an event queue to the firmware"},
+	0x14:  {"HW2SW_EQ", "reclaim an event queue"},
 	0x15:  {"QUERY_EQ", "read an event queue's state"},
 	0x16:  {"SW2HW_CQ", "create a completion queue"},
 	0x17:  {"HW2SW_CQ", "destroy a completion queue"},
@@ -51,7 +51,7 @@ var Opcodes = map[int]Command{
 	0x21:  {"2RST_QP", "reset a queue pair"},
 	0x22:  {"QUERY_QP", "read a queue pair's state"},
 	0x23:  {"CONF_SPECIAL_QP", "set up the management queue pairs"},
-	0x24:  {"MAD_IFC", "pass a management datagram to the firmware"},
+	0x24:  {"MAD_IFC", "pass a MAD to the firmware"},
 	0x25:  {"READ_MCG", "read a multicast group"},
 	0x26:  {"WRITE_MCG", "write a multicast group"},
 	0x27:  {"MGID_HASH", "hash a multicast address"},
@@ -59,7 +59,7 @@ var Opcodes = map[int]Command{
 	0x2b:  {"SET_DEBUG_MSG", "configure the firmware's debug messages"},
 	0x2c:  {"MODIFY_CQ", "resize or moderate a completion queue"},
 	0x2d:  {"INIT2INIT_QP", "change an initialised queue pair"},
-	0x2e:  {"ACCESS_MEM", "copy a virtual function's memory, also known as ACCESS_DDR"},
+	0x2e:  {"ACCESS_MEM", "copy a VF's memory, also known as ACCESS_DDR"},
 	0x2f:  {"SYNC_TPT", "flush cached address translations"},
 	0x30:  {"DIAG_RPRT", "read diagnostic counters"},
 	0x31:  {"NOP", "do nothing, to test the interrupt"},
@@ -73,7 +73,7 @@ var Opcodes = map[int]Command{
 	0x3a:  {"CONFIG_DEV", "read or change device-wide settings"},
 	0x3b:  {"ACCESS_REG", "read or write a management register"},
 	0x40:  {"ARM_SRQ", "set a shared receive queue's limit"},
-	0x43:  {"QUERY_PORT", "read a port's state and abilities"},
+	0x43:  {"QUERY_PORT", "read a port's state and capabilities"},
 	0x47:  {"SET_VLAN_FLTR", "set the VLAN filter"},
 	0x48:  {"SET_MCAST_FLTR", "set the multicast filter"},
 	0x49:  {"DUMP_ETH_STATS", "read Ethernet statistics"},
@@ -83,11 +83,11 @@ var Opcodes = map[int]Command{
 	0x54:  {"QUERY_IF_STAT", "read an interface's counters"},
 	0x55:  {"SET_IF_STAT", "configure an interface's counters"},
 	0x56:  {"QUERY_FUNC", "read a PCI function's resources"},
-	0x57:  {"ARM_COMM_CHANNEL", "listen for virtual functions' requests"},
-	0x58:  {"GEN_EQE", "send an event to a virtual function"},
-	0x59:  {"GET_OP_REQ", "fetch work that the firmware asks of the driver"},
+	0x57:  {"ARM_COMM_CHANNEL", "listen for VFs' requests"},
+	0x58:  {"GEN_EQE", "send an event to a VF"},
+	0x59:  {"GET_OP_REQ", "fetch a request from the firmware"},
 	0x5a:  {"SET_NODE", "set the node description"},
-	0x5b:  {"INFORM_FLR_DONE", "report that a function's reset is over"},
+	0x5b:  {"INFORM_FLR_DONE", "report that a function's reset is complete"},
 	0x5c:  {"VIRT_PORT_MAP", "map virtual ports to physical ones"},
 	0x61:  {"UPDATE_QP", "update a queue pair in place"},
 	0x64:  {"FLOW_STEERING_IB_UC_QP_RANGE", "set the queue pairs that flow steering covers"},
@@ -96,7 +96,7 @@ var Opcodes = map[int]Command{
 	0x68:  {"CONGESTION_CTRL_OPCODE", "read or change congestion control"},
 	0x80:  {"ALLOCATE_VPP", "share virtual ports among priorities"},
 	0x81:  {"SET_VPORT_QOS", "set a virtual port's rate and priority"},
-	0x203: {"MAD_DEMUX", "configure the filter on management datagrams"},
+	0x203: {"MAD_DEMUX", "configure the filter on MADs"},
 	0xf00: {"ALLOC_RES", "allocate a resource for a function"},
 	0xf01: {"FREE_RES", "free a function's resource"},
 	0xf05: {"MCAST_ATTACH", "join a multicast group"},
@@ -105,30 +105,29 @@ var Opcodes = map[int]Command{
 	0xf0a: {"QUERY_FUNC_CAP", "read a function's quotas"},
 	0xf0b: {"QP_ATTACH", "attach a queue pair to an address"},
 	0xff6: {"RUN_FW", "start the firmware"},
-	0xff7: {"DISABLE_LAM", "disable the card's own memory"},
-	0xff8: {"ENABLE_LAM", "enable the card's own memory"},
-	0xff9: {"UNMAP_ICM", "take context memory back"},
-	0xffa: {"MAP_ICM", "give the card host memory for its contexts"},
-	0xffb: {"UNMAP_ICM_AUX", "take auxiliary context memory back"},
-	0xffc: {"MAP_ICM_AUX", "give the card auxiliary context memory"},
+	0xff7: {"DISABLE_LAM", "disable the HCA's own memory"},
+	0xff8: {"ENABLE_LAM", "enable the HCA's own memory"},
+	0xff9: {"UNMAP_ICM", "reclaim context memory"},
+	0xffa: {"MAP_ICM", "give the HCA host memory for its contexts"},
+	0xffb: {"UNMAP_ICM_AUX", "reclaim auxiliary context memory"},
+	0xffc: {"MAP_ICM_AUX", "give the HCA auxiliary context memory"},
 	0xffd: {"SET_ICM_SIZE", "state the size of context memory"},
-	0xffe: {"UNMAP_FA", "take the firmware's host memory back"},
+	0xffe: {"UNMAP_FA", "reclaim the firmware's host memory"},
 	0xfff: {"MAP_FA", "give the firmware host memory to run in"},
 }
 
-// ChannelCommands are what a virtual function sends to its host. The driver
-// prints them in the same words as firmware opcodes (mlx4.h).
+// ChannelCommands are what a VF sends to its PF (mlx4.h). The driver logs them in the same format as firmware opcodes.
 var ChannelCommands = map[int]Command{
-	0:   {"RESET", "ask the host to reset this virtual function"},
-	1:   {"VHCR0", "give the host the command buffer's address"},
-	2:   {"VHCR1", "give the host the command buffer's address"},
-	3:   {"VHCR2", "give the host the command buffer's address"},
-	4:   {"VHCR_EN", "ask the host to take commands"},
-	5:   {"VHCR_POST", "a virtual function passes a command to its host"},
-	254: {"FLR", "reset this virtual function"},
+	0:   {"RESET", "ask the PF to reset this VF"},
+	1:   {"VHCR0", "give the PF the command buffer's address"},
+	2:   {"VHCR1", "give the PF the command buffer's address"},
+	3:   {"VHCR2", "give the PF the command buffer's address"},
+	4:   {"VHCR_EN", "ask the PF to accept commands"},
+	5:   {"VHCR_POST", "a VF passes a command to its PF"},
+	254: {"FLR", "reset this VF"},
 }
 
-// A Status is the firmware's answer to a command, and the errno that the driver makes of it.
+// A Status is the firmware's response to a command, and the errno that the driver converts it to.
 type Status struct {
 	Name, Meaning string
 	Errno         syscall.Errno
@@ -143,10 +142,10 @@ var Statuses = map[int]Status{
 	0x01: {"INTERNAL_ERR", "internal error", syscall.EIO},
 	0x02: {"BAD_OP", "command not supported", syscall.EPERM},
 	0x03: {"BAD_PARAM", "bad parameter", syscall.EINVAL},
-	0x04: {"BAD_SYS_STATE", "the card is not enabled, or in the wrong state", syscall.ENXIO},
+	0x04: {"BAD_SYS_STATE", "the HCA is not enabled, or in the wrong state", syscall.ENXIO},
 	0x05: {"BAD_RESOURCE", "a reserved or unallocated resource", syscall.EBADF},
 	0x06: {"RESOURCE_BUSY", "the resource is busy", syscall.EBUSY},
-	0x08: {"EXCEED_LIM", "beyond the card's limits", syscall.ENOMEM},
+	0x08: {"EXCEED_LIM", "beyond the HCA's limits", syscall.ENOMEM},
 	0x09: {"BAD_RES_STATE", "the resource has the wrong state or owner", syscall.EBADF},
 	0x0a: {"BAD_INDEX", "an index is out of range", syscall.EBADF},
 	0x0b: {"BAD_NVMEM", "the firmware image is corrupt", syscall.EFAULT},
@@ -154,25 +153,24 @@ var Statuses = map[int]Status{
 	0x10: {"BAD_QP_STATE", "the queue pair is in another state", syscall.EINVAL},
 	0x20: {"BAD_SEG_PARAM", "a bad segment address or size", syscall.EFAULT},
 	0x21: {"REG_BOUND", "memory windows are still bound to the region", syscall.EBUSY},
-	0x22: {"LAM_NOT_PRE", "the card has no memory of its own", syscall.EAGAIN},
-	0x30: {"BAD_PKT", "a bad management packet", syscall.EINVAL},
+	0x22: {"LAM_NOT_PRE", "the HCA has no memory of its own", syscall.EAGAIN},
+	0x30: {"BAD_PKT", "a bad MAD", syscall.EINVAL},
 	0x40: {"BAD_SIZE", "a size that does not fit", syscall.ENOMEM},
 	0x50: {"MULTI_FUNC_REQ", "this needs a multi-function device", syscall.EACCES},
 }
 
-func Opcode(opcode int) Command { return lookUp(Opcodes, opcode) }
+// Opcode looks up a firmware command of mlx4.
+func Opcode(opcode int) Command { return CommandIn(Opcodes, opcode) }
 
-func ChannelCommand(opcode int) Command { return lookUp(ChannelCommands, opcode) }
-
-func lookUp(table map[int]Command, opcode int) Command {
+// CommandIn looks up a command in a table.
+func CommandIn(table map[int]Command, opcode int) Command {
 	if c, ok := table[opcode]; ok {
 		return c
 	}
 	return Command{fmt.Sprintf("0x%x", opcode), "an unknown opcode"}
 }
 
-func StatusOf(code int) Status { return StatusIn(Statuses, code) }
-
+// StatusIn looks up a status in a driver's table.
 func StatusIn(table map[int]Status, code int) Status {
 	if s, ok := table[code]; ok {
 		return s
@@ -180,6 +178,7 @@ func StatusIn(table map[int]Status, code int) Status {
 	return Status{fmt.Sprintf("0x%x", code), "an unknown status", syscall.EIO}
 }
 
+// UnknownPurpose describes a command that is in no table.
 const UnknownPurpose = "a firmware command"
 
 // CommandNamed finds a command by the name that some messages give.

@@ -1,3 +1,4 @@
+// Package mlx holds the messages and firmware commands that mthca, mlx4 and mlx5 share.
 package mlx
 
 import (
@@ -12,7 +13,7 @@ import (
 // CommandName captures a firmware command of mlx4 or mthca.
 const CommandName = `([A-Z2]+_[A-Z2_]+)`
 
-// Common holds what the drivers word alike, and what the kernel says of them.
+// Common has the messages that the drivers share, and the kernel's messages about them.
 var Common = catalog.Layer{
 	Name: "mlx4, mlx5 and mthca", Project: "Linux", Class: catalog.Driver, Topic: logs.RDMA,
 	Keywords: []string{"Mellanox", "mlxfw"},
@@ -27,29 +28,25 @@ var rdmaDeviceFailed = catalog.AtSeverity(finding.Critical, catalog.OperationFai
 
 var startup = []catalog.Entry{
 	{
-		Role:    catalog.Restart,
+		Role: catalog.Restart, Source: InMlx4 + "main.c",
 		Pattern: `^Initializing ` + catalog.PCIAddress,
-		Source:  InMlx4 + "main.c",
 		Example: "mlx4_core: Initializing 0000:03:00.0",
 	},
 	{
-		Role: catalog.Context, // healthy hosts log these
+		Role: catalog.Context, Source: "drivers/pci/pcie/aspm.c", // healthy hosts log these
 		Pattern: `can't (?:disable|override BIOS) ASPM|couldn't set 64-bit (?:consistent )?PCI DMA mask|MSI-X vectors available|No PCI(?:-X| Express) capability|pci_enable_msix failed|` +
 			`available PCIe bandwidth`,
-		Source:  "drivers/pci/pcie/aspm.c",
 		Example: "can't disable ASPM; OS doesn't have ASPM control",
 	},
 	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage,
+		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: "drivers/pci/vpd.c",
 		Pattern: `VPD access failed|invalid (?:\w+ )?VPD tag|failed VPD read`,
-		Source:  "drivers/pci/vpd.c",
 		Example: "VPD access failed.  This is likely a firmware bug on this device.  Contact the card vendor for a firmware update",
-		Why:     "A program such as lspci -vv read the card's part and serial numbers, and did not get them. Traffic does not depend on that.",
+		Why:     "A program such as lspci -vv could not read the HCA's VPD (part and serial numbers). Traffic does not depend on it.",
 	},
 	{
-		Role: catalog.Standalone, Outcome: catalog.LinkLimited,
+		Role: catalog.Standalone, Outcome: catalog.LinkLimited, Source: InMlx5 + "uar.c",
 		Pattern: `PCIe link width is x(\d{1,2}), device supports x(\d{1,2})|PCIe BW is different than|PCIe link speed is ([\d.]+)GT/s, device supports ([\d.]+)GT/s`,
-		Source:  InMlx5 + "uar.c",
 		Example: "PCIe link width is x4, device supports x8",
 		Classify: func(m catalog.Match) *catalog.Outcome {
 			switch {
@@ -62,102 +59,92 @@ var startup = []catalog.Entry{
 		},
 	},
 	{
-		Role: catalog.Ends, Outcome: rdmaDeviceFailed,
+		Role: catalog.Ends, Outcome: rdmaDeviceFailed, Source: "drivers/base/dd.c",
 		Pattern: `probe (?:of mlx[45]_core|with driver mlx[45]_ib)\.(?:rdma|ib|multiport)\S* failed with error`,
-		Source:  "drivers/base/dd.c",
 		Example: "mlx5_ib.rdma: probe of mlx5_core.rdma.0 failed with error -12",
 		Title:   catalog.NoDeviceTitle, Why: catalog.NoDeviceWhy,
 		Causes: catalog.Because(catalog.OldFirmware, catalog.DriverBug, catalog.LowMemory),
 	},
 	{
-		Role: catalog.Ends, Outcome: catalog.OperationFailed,
+		Role: catalog.Ends, Outcome: catalog.OperationFailed, Source: "drivers/base/dd.c",
 		Pattern: `probe (?:of|with driver) mlx[45]_\w+\.\S+ failed with error`,
-		Source:  "drivers/base/dd.c",
 		Example: "mlx5_core.eth: probe of mlx5_core.eth.0 failed with error -12",
-		Title:   "the card started, but its Ethernet interface or a subfunction did not",
-		Why:     "That one is missing, and the rest of the card works.",
+		Title:   "the HCA started, but its Ethernet interface or a subfunction failed to",
+		Why:     "That interface or subfunction is missing. The rest of the HCA works.",
 		Causes:  catalog.Because(catalog.EarlierCommand, catalog.ManyQueues, catalog.DriverBug),
 	},
 	{
-		Role: catalog.Ends, Outcome: catalog.ProbeFailed,
+		Role: catalog.Ends, Outcome: catalog.ProbeFailed, Source: "drivers/base/dd.c",
 		Pattern: `probe (?:of|with driver) \S+ failed with error ` + catalog.ErrnoNumber,
-		Source:  "drivers/base/dd.c",
 		Example: "mlx4_core: probe of 0000:03:00.0 failed with error -5",
 		Causes:  ProbeCauses,
 	},
 	{
-		Outcome: catalog.ProbeFailed,
+		Outcome: catalog.ProbeFailed, Source: InMlx4 + "main.c",
 		Pattern: `Missing (?:UAR|DCS|registers BAR)|(?:Couldn't get|Cannot obtain) PCI resources|Cannot request \w+ region|error requesting BARs|bigger than PCI resource 2|` +
 			`Cannot enable PCI device|Failed mapping initialization segment|Couldn't map (?:\w+ )+(?:register|region)`,
-		Source:  InMlx4 + "main.c",
 		Example: "Missing UAR, aborting",
-		Decode:  catalog.Means("a range of the card's registers (a PCI BAR) is missing or unusable"),
+		Decode:  catalog.Means("a PCI BAR (register range) of the HCA is missing or unusable"),
 		Causes:  catalog.Because(catalog.MissingBAR, catalog.DroppedOffBus),
 	},
 	{
-		Outcome: catalog.ProbeFailed,
+		Outcome: catalog.ProbeFailed, Source: InMlx4 + "reset.c",
 		Pattern: `Failed to obtain HW semaphore|PCI device did not come back after reset|Couldn't (?:save|restore|access) HCA|Failed to reset HCA`,
-		Source:  InMlx4 + "reset.c",
 		Example: "PCI device did not come back after reset, aborting",
-		Decode:  catalog.Means("the driver could not reset the card"),
+		Decode:  catalog.Means("the driver could not reset the HCA"),
 		Causes:  catalog.Because(catalog.NeedsPowerCycle, catalog.BadSlot),
 	},
 	{
-		Outcome:  catalog.OperationFailed,
+		Outcome: catalog.OperationFailed, Source: InMlx4 + "main.c",
 		Pattern:  `NOP command failed to generate (?:MSI-X )?interrupt|Trying again with(?:out)? MSI-X|interrupt routing problem`,
-		Source:   InMlx4 + "main.c",
 		Example:  "NOP command failed to generate interrupt (IRQ 217), aborting",
-		Classify: FatalIfAborting(catalog.OperationFailed),
-		Title:    "the card's MSI-X interrupts do not arrive",
-		Why:      "The driver falls back to one shared interrupt, which is slow, and which a virtual function does not have.",
+		Title:    "the HCA's MSI-X interrupts do not arrive",
+		Why:      "The driver falls back to one shared interrupt, which is slow. A VF has no such fallback.",
+		Classify: catalog.IfContains("aborting", catalog.ProbeFailed, catalog.OperationFailed),
 		Decode:   catalog.Means("the driver's test interrupt never arrived"),
 		Causes:   catalog.Because(catalog.LostInterrupts),
 	},
 	{
-		Outcome: catalog.ProbeFailed,
+		Outcome: catalog.ProbeFailed, Source: InMlx4 + "profile.c",
 		Pattern: `Profile requires .* won't fit`,
-		Source:  InMlx4 + "profile.c",
 		Example: "Profile requires 0x1000000000 bytes; won't fit in 0x800000000 bytes of context memory",
 		Causes:  catalog.Because(catalog.LargeParameters, catalog.TablesTooLarge),
 	},
 	{
-		Outcome: catalog.ProbeFailed,
+		Outcome: catalog.ProbeFailed, Source: InMlx4 + "main.c",
 		Pattern: `Failed to map MCG context memory`,
-		Source:  InMlx4 + "main.c",
 		Example: "Failed to map MCG context memory, aborting",
-		Decode:  catalog.Means("the card did not get the host memory for its table of multicast groups"),
+		Decode:  catalog.Means("the HCA did not get host memory for its multicast group table"),
 		Causes:  catalog.Because(catalog.LargeSteering, catalog.LowMemory, catalog.BlockedDMA),
 	},
 	{
-		Outcome: catalog.ProbeFailed,
+		Outcome: catalog.ProbeFailed, Source: InMlx4 + "main.c",
 		Pattern: `Failed to map \w+ context memory|Couldn't allocate (?:FW area|aux memory)`,
-		Source:  InMlx4 + "main.c",
 		Example: "Failed to map MTT context memory, aborting",
-		Decode:  catalog.Means("the card did not get the host memory in which it keeps its tables (ICM)"),
+		Decode:  catalog.Means("the HCA did not get host memory for its context tables (ICM)"),
 		Causes:  catalog.Because(catalog.LowMemory, catalog.LargeParameters, catalog.BlockedDMA),
 	},
 	{
-		Outcome: catalog.ProbeFailed,
+		Outcome: catalog.ProbeFailed, Source: InMlx4 + "main.c",
 		Pattern: `Can't set (?:consistent )?PCI DMA mask|Failed setting DMA capabilities`,
-		Source:  InMlx4 + "main.c",
 		Example: "Can't set PCI DMA mask, aborting",
-		Decode:  catalog.Means("the kernel offers the card no way to reach host memory"),
+		Decode:  catalog.Means("the kernel could not set a DMA mask, so the HCA cannot access host memory"),
 		Causes:  catalog.Because(catalog.BlockedDMA, catalog.DriverBug),
 	},
 	{
-		Outcome: catalog.ProbeFailed,
+		Outcome: catalog.ProbeFailed, Source: InMlx4 + "main.c",
 		Pattern: `HCA minimum page size of \d+ bigger|HCA has \d+ ports, but we only support`,
-		Source:  InMlx4 + "main.c",
 		Example: "HCA minimum page size of 8192 bigger than kernel PAGE_SIZE of 4096, aborting",
-		Decode:  catalog.Means("the card's description of itself is not one that the driver can use"),
+		Decode:  catalog.Means("the HCA reported capabilities that the driver cannot use"),
 		Causes:  catalog.Because(catalog.BlockedDMA, catalog.WrongFirmware),
 	},
 	{
-		Outcome: catalog.CommandFailed, Classify: FatalIfAborting(catalog.CommandFailed),
-		Pattern: `^(?:xxx )?` + CommandName + ` (?:command |for \w+ EQ \d+ )?failed(?:,? \(?` + catalog.ErrnoNumber + `)?|^` + CommandName + ` (?:command )?return(?:s|ed) ` + catalog.ErrnoNumber,
-		Source:  InMlx4 + "eq.c",
-		Example: "SW2HW_EQ failed (-5)",
-		Decode:  func(m catalog.Match) string { return "that is " + CommandNamed(m.Groups[1]+m.Groups[3]).String() },
+		Outcome: catalog.CommandFailed, Source: InMlx4 + "eq.c",
+		Pattern: `^(?:xxx )?` + CommandName + ` (?:command |for \w+ EQ \d+ )?failed(?:,? \(?` + catalog.ErrnoNumber + `)?|` +
+			`^` + CommandName + ` (?:command )?return(?:s|ed) ` + catalog.ErrnoNumber,
+		Example:  "SW2HW_EQ failed (-5)",
+		Classify: catalog.IfContains("aborting", catalog.ProbeFailed, catalog.CommandFailed),
+		Decode:   func(m catalog.Match) string { return "that is " + CommandNamed(m.Groups[1]+m.Groups[3]).String() },
 		Causes: func(m catalog.Match) []finding.Cause {
 			errno := syscall.Errno(m.Decimal(2) + m.Decimal(4))
 			if failed := CommandNamed(m.Groups[1] + m.Groups[3]); errno != 0 {
@@ -169,15 +156,13 @@ var startup = []catalog.Entry{
 		},
 	},
 	{
-		Outcome: catalog.ProbeFailed,
+		Outcome: catalog.ProbeFailed, Source: InMlx4 + "main.c",
 		Pattern: `[,.] aborting\.?(?: \(|$)`,
-		Source:  InMlx4 + "main.c",
 		Example: "Failed to initialize event queue table, aborting",
 	},
 	{
-		Outcome: catalog.BadParameter,
+		Outcome: catalog.BadParameter, Source: InMlx5 + "main.c",
 		Pattern: `(?i)(?:invalid|illegal) .*module parameter|bad log_mtts_per_seg`,
-		Source:  InMlx5 + "main.c",
 		Example: "mlx5_core: WARNING: Invalid module parameter prof_sel 9, valid range 0-3, changing back to default(2)",
 	},
 }

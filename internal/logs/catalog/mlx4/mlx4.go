@@ -1,8 +1,8 @@
+// Package mlx4 holds the messages of the drivers for ConnectX to ConnectX-3, and for their predecessor InfiniHost.
 package mlx4
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -11,10 +11,12 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/mlx"
 )
 
+// Layer has the messages of mlx4_core, mlx4_en and mlx4_ib.
 var Layer = catalog.Layer{
 	Name: "mlx4", Project: "Linux", Class: catalog.Driver, Topic: logs.RDMA,
-	Keywords:      []string{"mlx4", "MCG WARNING"},
-	Prefix:        `\bmlx4_en: (?P<subject>[a-zA-Z][\w.-]*\d\w*):|\bmlx4_(?:core|en|ib)(?::? ` + catalog.PCIAddress + `)?(?: [\w.-]+)?:(?: Port \d:)?|^(?P<body>)mlx4_\w+_\w+: |<mlx4_ib>|MCG WARNING:`,
+	Keywords: []string{"mlx4", "MCG WARNING"},
+	Prefix: `\bmlx4_en: (?P<subject>[a-zA-Z][\w.-]*\d\w*):|\bmlx4_(?:core|en|ib)(?::? ` + catalog.PCIAddress + `)?(?: [\w.-]+)?:(?: Port \d:)?|` +
+		`^(?P<body>)mlx4_\w+_\w+: |<mlx4_ib>|MCG WARNING:`,
 	ExamplePrefix: "mlx4_core 0000:03:00.0: ",
 	Entries:       slices.Concat(commands, startup, events, sriov),
 }
@@ -23,32 +25,31 @@ var Layer = catalog.Layer{
 var Fallback = Layer.WithEntries(interfaces)
 
 var (
-	blankAddresses = catalog.Cause("The firmware was burnt with blank GUIDs and MAC addresses.",
-		finding.Run("If they are missing, set those on the card's label with mstflint's command sg. That writes to the flash, and applies after a reboot.", catalog.QueryFirmware))
-	autoSensing = catalog.Cause("The port is left to detect its type, and the far end gives it nothing to go by.",
-		finding.Run("Set LINK_TYPE_P1 or _P2 with mstconfig, or port_type_array in /etc/modprobe.d, to what the port is for. Either applies after a reboot.", catalog.QueryConfiguration))
+	blankAddresses = catalog.Cause("The firmware was flashed with blank GUIDs and MAC addresses.",
+		finding.Run("If they are missing, set the values on the card's label with mstflint sg. That writes to the flash, and applies after a reboot.", catalog.QueryFirmware))
+	autoSensing = catalog.Cause("The port is set to auto-sense its link layer, and cannot detect it from the link partner.",
+		finding.Run("Set the port's link layer: LINK_TYPE_P1 or _P2 with mstconfig, or port_type_array in /etc/modprobe.d. Either applies after a reboot.", catalog.QueryConfiguration))
 )
 
 var portTypeRefused = catalog.Register(finding.Kind{
 	ID: "port-type-refused", Severity: finding.Warning,
-	Title:  "a port cannot run the protocol that was asked of it",
+	Title:  "a port does not support the requested link layer",
 	Why:    "The port keeps its old link layer, InfiniBand or Ethernet.",
 	Causes: []finding.Cause{catalog.NotVPI},
 })
 
-// firmwareOld is for the advice that working cards get too.
+// firmwareOld is for the upgrade advice that is also logged for working HCAs.
 var firmwareOld = catalog.Variant(catalog.FirmwareOutdated, finding.Kind{
 	Severity: finding.Note, Title: catalog.FirmwareOutdated.Title,
-	Why:    "The driver does without a feature. On a card that works, that is harmless.",
+	Why:    "The driver disables one feature. That is harmless if the HCA works.",
 	Causes: []finding.Cause{catalog.OldFirmware},
 })
 
-// startup are the messages of a probe, from mlx4/main.c, fw.c and reset.c.
+// startup has the messages of a probe, from mlx4/main.c, fw.c and reset.c.
 var startup = []catalog.Entry{
 	{
-		Role:    catalog.Context,
+		Role: catalog.Context, Source: mlx.InMlx4 + "main.c",
 		Pattern: `ConnectX core driver v\S+(?: \(.*(\d{4})\))?`,
-		Source:  mlx.InMlx4 + "main.c",
 		Example: "Mellanox ConnectX core driver v1.0 (April 4, 2008)",
 		Learn: func(m catalog.Match, e *catalog.Evidence) {
 			const undatedSince = 2014 // the last year that a banner gave
@@ -60,21 +61,19 @@ var startup = []catalog.Entry{
 		},
 	},
 	{
-		Role: catalog.Context, Learn: catalog.MarkVF,
+		Role: catalog.Context, Source: mlx.InMlx4 + "main.c", Learn: catalog.MarkVF,
 		Pattern: `Detected virtual function|VF reset is not needed|^Sending reset`,
-		Source:  mlx.InMlx4 + "main.c",
 		Example: "Detected virtual function - running in slave mode",
 	},
 	{
-		Outcome: catalog.ProbeFailed,
+		Outcome: catalog.ProbeFailed, Source: mlx.InMlx4 + "fw.c",
 		Pattern: `unsupported command interface revision (\d{1,5})`,
-		Source:  mlx.InMlx4 + "fw.c",
 		Example: "Installed FW has unsupported command interface revision 0",
 		Decode: func(m catalog.Match) string {
 			if m.Decimal(1) == 0 {
-				return "revision 0 is no firmware's: the answer never arrived in host memory"
+				return "no firmware has revision 0, so the response never reached host memory"
 			}
-			return "the driver and the firmware speak different versions of the command interface"
+			return "the driver and the firmware use different versions of the command interface"
 		},
 		Causes: func(m catalog.Match) []finding.Cause {
 			if m.Decimal(1) == 0 {
@@ -84,74 +83,60 @@ var startup = []catalog.Entry{
 		},
 	},
 	{
-		Outcome: catalog.ProbeFailed,
+		Outcome: catalog.ProbeFailed, Source: mlx.InMlx4 + "fw.c",
 		Pattern: `Installed FW version is|This driver version supports only revisions`,
-		Source:  mlx.InMlx4 + "fw.c",
 		Example: "(Installed FW version is 0.0.000)",
 	},
 	{
-		Outcome: catalog.ProbeFailed,
+		Outcome: catalog.ProbeFailed, Source: mlx.InMlx4 + "main.c",
 		Pattern: `Failed to allocate default counters`,
-		Source:  mlx.InMlx4 + "main.c",
 		Example: "Failed to allocate default counters, aborting",
 		Causes:  catalog.Because(catalog.OlderPFDriver, catalog.OldFirmware),
 	},
 	{
-		Role: catalog.Context, // logged as errors or warnings, by a healthy driver
+		Role: catalog.Context, Source: mlx.InMlx4 + "en_main.c", // logged as errors or warnings, by a healthy driver
 		Pattern: `^suspend was called|^resume was called|imestamping is not supported|UDP RSS is not supported|supported by the device but not enabled|` +
 			`Unable to determine PCI|obsolete module param|Granular QoS per VF not supported|crdump: (?:FW doesn't support|devlink snapshot disabled)|` +
 			`Device managed flow steering is unavailable|non-primary physical function|can't allocate counter from old PF`,
-		Source:  mlx.InMlx4 + "en_main.c",
 		Example: "UDP RSS is not supported on this device",
 	},
 	{
-		Outcome: catalog.FirmwareOutdated,
-		Pattern: `please upgrade to later FW|Old device ETS support|Consider upgrading device FW`,
-		Source:  mlx.InMlx4 + "en_main.c",
-		Example: "mlx4_en 0000:03:00.0: LSO not supported, please upgrade to later FW version to enable LSO",
-		Classify: func(m catalog.Match) *catalog.Outcome {
-			if strings.Contains(m.Body, "LSO") { // which all firmware but the very first has
-				return catalog.FirmwareOutdated
-			}
-			return firmwareOld
-		},
+		Outcome: catalog.FirmwareOutdated, Source: mlx.InMlx4 + "en_main.c", // only the very first firmware lacks LSO
+		Pattern:  `please upgrade to later FW|Old device ETS support|Consider upgrading device FW`,
+		Example:  "mlx4_en 0000:03:00.0: LSO not supported, please upgrade to later FW version to enable LSO",
+		Classify: catalog.IfContains("LSO", catalog.FirmwareOutdated, firmwareOld),
 	},
 	{
-		Outcome: catalog.ProbeFailed,
+		Outcome: catalog.ProbeFailed, Source: mlx.InMlx4 + "pd.c",
 		Pattern: `Only \d+ UAR pages|Increase firmware log2_uar_bar_megabytes`,
-		Source:  mlx.InMlx4 + "pd.c",
 		Example: "Only 64 UAR pages (need more than 128)",
-		Decode:  catalog.Means("the card's doorbell range (a PCI BAR) is too small"),
+		Decode:  catalog.Means("the HCA's doorbell range (a PCI BAR) is too small"),
 		Causes:  catalog.Because(catalog.SmallBAR, catalog.MissingBAR),
 	},
 	{
-		Outcome: catalog.ProbeFailed,
+		Outcome: catalog.ProbeFailed, Source: mlx.InMlx4 + "main.c",
 		Pattern: `Multiple PFs not yet supported|Failed to obtain ownership bit`,
-		Source:  mlx.InMlx4 + "main.c",
 		Example: "Multiple PFs not yet supported - Skipping PF",
-		Decode:  catalog.Means("the card's ownership flag is taken, or reads as taken because the card does not answer"),
+		Decode:  catalog.Means("the HCA's ownership flag is set, or reads as set because the HCA does not respond"),
 		Causes:  catalog.Because(catalog.NeedsPowerCycle, catalog.BadSlot),
 	},
 	{
-		Outcome: catalog.ProbeFailed,
+		Outcome: catalog.ProbeFailed, Source: mlx.InMlx4 + "mr.c",
 		Pattern: `MTT table of order \d+ is too small|Number of reserved QPs is higher`,
-		Source:  mlx.InMlx4 + "mr.c",
 		Example: "MTT table of order 10 is too small",
 		Decode:  catalog.Means("a table is smaller than the part of it that the firmware reserves"),
 		Causes:  catalog.Because(catalog.SmallTables, catalog.OldFirmware),
 	},
 	{
-		Outcome: catalog.BadParameter,
+		Outcome: catalog.BadParameter, Source: mlx.InMlx4 + "main.c",
 		Pattern: `^bad (?:msi_x|num_mac|num_vlan|log_\w+):|too (?:low|high) log_num_|not in legal range|[Mm]odule parameter|is not valid bdf|out of its valid range|` +
 			`The value is discarded|Invalid syntax of num_vfs|Requested number of (?:MAC|VLAN)s is too much|value '.*' of bdf|appears multiple times`,
-		Source:  mlx.InMlx4 + "main.c",
 		Example: "mlx4_core: bad log_mtts_per_seg: 9",
 	},
 	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage,
+		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: mlx.InMlx4 + "fw.c",
 		Pattern: `secure-host mode`,
-		Source:  mlx.InMlx4 + "fw.c",
 		Example: "HCA operating in secure-host mode. SMP firewall activated.",
-		Why:     "The firmware is set to refuse subnet management from this host. That matters only if OpenSM or the fabric tools are to run here.",
+		Why:     "The firmware is configured to block SMPs from this host. That matters only if OpenSM or the fabric tools need to run here.",
 	},
 }

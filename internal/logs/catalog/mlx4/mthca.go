@@ -11,7 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/mlx"
 )
 
-// Mthca drives InfiniHost, whose commands ConnectX kept. Most of its words are in anyDriver.
+// Mthca is the driver of InfiniHost, whose commands ConnectX kept. Most of its messages are in [mlx.Common].
 var Mthca = catalog.Layer{
 	Name: "mthca", Project: "Linux", Class: catalog.Driver, Topic: logs.RDMA,
 	Keywords:      []string{"mthca", "ib_mthca"},
@@ -20,9 +20,8 @@ var Mthca = catalog.Layer{
 	Phrases:       func() []string { return []string{"uplink bus error", "DDR data error", "internal parity error"} },
 	Entries: []catalog.Entry{
 		{
-			Role: catalog.Opens, Outcome: catalog.HCAReset, Learn: catalog.MarkResetting,
+			Role: catalog.Opens, Outcome: catalog.HCAReset, Source: mlx.InMthca + "mthca_catas.c", Learn: catalog.MarkResetting,
 			Pattern: `Catastrophic error detected: (.*)`,
-			Source:  mlx.InMthca + "mthca_catas.c",
 			Example: "Catastrophic error detected: internal parity error",
 			Causes: func(m catalog.Match) []finding.Cause {
 				switch m.Groups[1] {
@@ -35,28 +34,25 @@ var Mthca = catalog.Layer{
 			},
 		},
 		{
-			Role:    catalog.Context, // only the vendor can decode the buffer
+			Role: catalog.Context, Source: mlx.InMthca + "mthca_catas.c", // only the vendor can decode the buffer
 			Pattern: `buf\[[0-9a-f]{2}\]: |Catastrophic error buffer at`,
-			Source:  mlx.InMthca + "mthca_catas.c",
 			Example: "buf[01]: 00000000",
 		},
 		{
-			Role: catalog.Opens, Outcome: catalog.CommandFailed,
+			Role: catalog.Opens, Outcome: catalog.CommandFailed, Source: mlx.InMthca + "mthca_cmd.c",
 			Pattern: `Command ([0-9a-f]{2,3}) completed with status ([0-9a-f]{2})`,
-			Source:  mlx.InMthca + "mthca_cmd.c",
 			Example: "Command 13 completed with status 03",
 			Decode: func(m catalog.Match) string {
-				return fmt.Sprintf("that is %s; the firmware answered %s", mthcaOpcode(m.Hex(1)), mthcaStatus(m.Hex(2)))
+				return fmt.Sprintf("that is %s; the firmware returned %s", mthcaOpcode(m.Hex(1)), mthcaStatus(m.Hex(2)))
 			},
 		},
 		{
-			Outcome:  catalog.CommandFailed,
+			Outcome: catalog.CommandFailed, Source: mlx.InMthca + "mthca_mr.c",
 			Pattern:  `^(?:` + mlx.CommandName + `|modify QP \d+->\d+) (?:for \w+ EQ \d+ )?returned status (?:0x)?([0-9a-f]{2})`,
-			Source:   mlx.InMthca + "mthca_mr.c",
 			Example:  "SW2HW_MPT returned status 0x0a",
-			Classify: mlx.FatalIfAborting(catalog.CommandFailed),
+			Classify: catalog.IfContains("aborting", catalog.ProbeFailed, catalog.CommandFailed),
 			Decode: func(m catalog.Match) string {
-				answer := "the firmware answered " + mthcaStatus(m.Hex(2)).String()
+				answer := "the firmware returned " + mthcaStatus(m.Hex(2)).String()
 				if m.Groups[1] == "" {
 					return answer
 				}
@@ -67,46 +63,40 @@ var Mthca = catalog.Layer{
 			},
 		},
 		{
-			Outcome:  catalog.CommandTimeout,
+			Outcome: catalog.CommandTimeout, Source: mlx.InMthca + "mthca_mr.c",
 			Pattern:  `^` + mlx.CommandName + ` (?:command )?(?:failed|returned) \(?-16\b`,
-			Source:   mlx.InMthca + "mthca_mr.c",
 			Example:  "HW2SW_MPT failed (-16)",
-			Classify: mlx.FatalIfAborting(catalog.CommandTimeout),
+			Classify: catalog.IfContains("aborting", catalog.ProbeFailed, catalog.CommandTimeout),
 			Decode: func(m catalog.Match) string {
-				return fmt.Sprintf("that is %s; this driver also says busy when the firmware has not answered at all", mlx.CommandNamed(m.Groups[1]))
+				return fmt.Sprintf("that is %s; mthca also reports EBUSY if the firmware does not respond", mlx.CommandNamed(m.Groups[1]))
 			},
 			Causes: catalog.Because(catalog.NeedsPowerCycle, catalog.LostInterrupts, catalog.FirmwareBug),
 		},
 		{
-			Outcome: firmwareOld,
+			Outcome: firmwareOld, Source: mlx.InMthca + "mthca_main.c",
 			Pattern: `HCA FW version \S+ is old|try updating your HCA FW`,
-			Source:  mlx.InMthca + "mthca_main.c",
 			Example: "HCA FW version 4.7.400 is old (4.8.200 is current).",
 		},
 		{
-			Outcome: catalog.ProbeFailed,
+			Outcome: catalog.ProbeFailed, Source: mlx.InMthca + "mthca_cmd.c",
 			Pattern: `SYS_EN DDR error`,
-			Source:  mlx.InMthca + "mthca_cmd.c",
 			Example: "SYS_EN DDR error: syn=4, sock=0, sladdr=0, SPD source=DIMM",
-			Decode:  catalog.Means("the memory on the card did not start"),
+			Decode:  catalog.Means("the HCA's on-board memory failed to initialise"),
 			Causes:  catalog.Because(catalog.FaultyHCA, catalog.WrongFirmware),
 		},
 		{
-			Outcome: catalog.OperationFailed,
+			Outcome: catalog.OperationFailed, Source: mlx.InMthca + "mthca_qp.c",
 			Pattern: `Q [0-9a-f]{6} full`,
-			Source:  mlx.InMthca + "mthca_qp.c",
 			Example: "SQ 000404 full (128 head, 0 tail, 128 max, 0 nreq)",
 			Title:   "a send queue or a receive queue is full", Why: catalog.RejectedWhy,
-			Causes: catalog.Because(catalog.Cause("Its owner keeps more work requests outstanding than the queue has room for.",
+			Causes: catalog.Because(catalog.Cause("The queue's owner posts more work requests than the queue can hold.",
 				finding.Do("Lower the queue depth that the program or the storage driver uses, or make the queue longer.")), catalog.StalledFabric),
 		},
 		{
-			Outcome: catalog.OperationFailed,
+			Outcome: catalog.OperationFailed, Source: mlx.InMthca + "mthca_qp.c",
 			Pattern: `too many gathers|opcode invalid|modify QP \d+->\d+ returned|did not pass in MR attrs`,
-			Source:  mlx.InMthca + "mthca_qp.c",
 			Example: "too many gathers",
-			Title:   catalog.RejectedTitle, Why: catalog.RejectedWhy,
-			Causes: catalog.Because(catalog.ProgramBug, catalog.BeyondLimits),
+			Title:   catalog.RejectedTitle, Why: catalog.RejectedWhy, Causes: catalog.Because(catalog.ProgramBug, catalog.BeyondLimits),
 		},
 	},
 }
@@ -123,7 +113,7 @@ func mthcaOpcode(opcode int) mlx.Command {
 // mthcaStatus follows MTHCA_CMD_STAT_* and mthca_status_to_errno, where they differ from mlx4's.
 func mthcaStatus(code int) mlx.Status {
 	table := maps.Clone(mlx.Statuses)
-	table[0x07] = mlx.Status{Name: "DDR_MEM_ERR", Meaning: "an error in the card's own memory", Errno: syscall.ENOMEM}
+	table[0x07] = mlx.Status{Name: "DDR_MEM_ERR", Meaning: "an error in the HCA's own memory", Errno: syscall.ENOMEM}
 	table[0x30] = mlx.Status{Name: "BAD_PKT", Meaning: table[0x30].Meaning, Errno: syscall.EBADMSG}
 	delete(table, 0x0c)
 	delete(table, 0x50)

@@ -6,142 +6,125 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/mlx"
 )
 
-// sriov are the messages of SR-IOV, from the host and from its guests.
-// The driver calls the physical function master, and a virtual one slave.
+// sriov has the SR-IOV messages of the host and its guests. The driver calls the PF master, and a VF slave.
 var sriov = []catalog.Entry{
 	{
-		Role: catalog.Context, // a guest's driver starts, or the host's
+		Role: catalog.Context, Source: mlx.InMlx4 + "cmd.c", // a guest's driver starts, or the host's
 		Pattern: `Received reset from slave|Enabling SR-IOV with|Disabling SR-IOV|Running in master mode|Skipping virtual function|` +
 			`will take effect (?:only after|on next)`,
-		Source:  mlx.InMlx4 + "cmd.c",
 		Example: "Received reset from slave:1",
 	},
 	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage,
+		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: mlx.InMlx4 + "main.c",
 		Pattern: `Deferring probe|recovering from previously mis-behaved VM|out of sync\. read toggle`,
-		Source:  mlx.InMlx4 + "main.c",
 		Example: "PF is not ready - Deferring probe",
-		Why:     "A virtual function and its host were briefly out of step, and the driver tries again by itself. It matters only if the function never starts.",
+		Why:     "A VF and its PF were briefly out of sync, and the driver retries automatically. This matters only if the VF never starts.",
 	},
 	{
-		Outcome: catalog.ProbeFailed, Learn: catalog.MarkVF,
+		Outcome: catalog.ProbeFailed, Source: mlx.InMlx4 + "main.c", Learn: catalog.MarkVF,
 		Pattern: `PF is not responsive|Failed to initialize slave|Couldn't sync toggles`,
-		Source:  mlx.InMlx4 + "main.c",
 		Example: "PF is not responsive, skipping initialization",
 		Causes:  catalog.Because(catalog.PFFailed, catalog.OlderPFDriver),
 	},
 	{
-		Outcome: catalog.ProbeFailed, Learn: catalog.MarkVF,
+		Outcome: catalog.ProbeFailed, Source: mlx.InMlx4 + "main.c", Learn: catalog.MarkVF,
 		Pattern: `slave driver version is not supported|Unknown hca global capabilities|Unknown pf context|Failed to obtain slave caps|` +
 			`The host supports neither eth nor rdma|is enforced on this (?:ib )?port|Force mac is enabled|QUERY_FUNC_CAP \w+ command failed`,
-		Source:  mlx.InMlx4 + "main.c",
 		Example: "Unknown hca global capabilities",
-		Decode:  catalog.Means("the guest's driver cannot work with what the host offers"),
+		Decode:  catalog.Means("the guest's driver does not support the capabilities that the PF reports"),
 		Causes:  catalog.Because(catalog.OlderPFDriver, catalog.PFFailed),
 	},
 	{
-		Outcome: catalog.ProbeFailed,
+		Outcome: catalog.ProbeFailed, Source: mlx.InMlx4 + "main.c",
 		Pattern: `UAR size:\d+ != kernel PAGE_SIZE|uar page size is larger than system page size`,
-		Source:  mlx.InMlx4 + "main.c",
 		Example: "UAR size:4096 != kernel PAGE_SIZE of 65536",
-		Decode:  catalog.Means("the page size that the host reports for the card is not this kernel's"),
+		Decode:  catalog.Means("the page size that the PF reports differs from this kernel's"),
 		Causes:  catalog.Because(catalog.OlderPFDriver, catalog.PFFailed),
 	},
 	{
-		Outcome: catalog.SRIOVFailed,
+		Outcome: catalog.SRIOVFailed, Source: mlx.InMlx4 + "main.c",
 		Pattern: `Failed to enable (?:SR-IOV|sriov)`,
-		Source:  mlx.InMlx4 + "main.c",
 		Example: "Failed to enable SR-IOV, continuing without SR-IOV (err = -12)",
 	},
 	{
-		Outcome: catalog.SRIOVFailed,
+		Outcome: catalog.SRIOVFailed, Source: mlx.InMlx4 + "main.c",
 		Pattern: `Requested more VF's|FW does not support more than 64|> available vfs|SR-IOV was already enabled|Invalid SRIOV state|Trying to configure VFs on port 2`,
-		Source:  mlx.InMlx4 + "main.c",
 		Example: "requested vfs (16) > available vfs (8). Continuing without SR_IOV",
 		Causes:  catalog.Because(catalog.SRIOVOffInFirmware, catalog.WrongParameter),
 	},
 	{
-		Outcome: catalog.SRIOVFailed,
+		Outcome: catalog.SRIOVFailed, Source: mlx.InMlx4 + "main.c",
 		Pattern: `Removing PF when there are active VF|Will not disable SR-IOV|slave: \d+ is still active|will cause reset on operating Virtual Functions`,
-		Source:  mlx.InMlx4 + "main.c",
 		Example: "Removing PF when there are active VF's !!",
-		Title:   "the host's driver was unloaded while guests still used the card",
+		Title:   "the host's driver was unloaded while guests still used the HCA",
 		Causes:  catalog.Because(activeGuests),
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.ResourcesExhausted,
+		Role: catalog.Opens, Outcome: catalog.ResourcesExhausted, Source: mlx.InMlx4 + "resource_tracker.c",
 		Pattern: `VF \d+ port \d+ res (\w+): (?:quota exceeded|free pool empty)|No (?:vlan|mac) resou?rces slave`,
-		Source:  mlx.InMlx4 + "resource_tracker.c",
 		Example: "VF 2 port 0 res RES_MTT: quota exceeded, count 512 alloc 74565338 quota 74565368",
-		Title:   "a virtual function has used up its share of the card",
+		Title:   "a VF has used up its quota of the HCA's resources",
 		Causes:  catalog.Because(smallQuota, catalog.SmallTables),
 	},
 	{
-		Outcome: catalog.SRIOVFailed,
+		Outcome: catalog.SRIOVFailed, Source: mlx.InMlx4 + "cmd.c",
 		Pattern: `Bad access mem params|Failed (?:reading|writing) (?:vhcr|inbox|outbox)|Failed processing vhcr`,
-		Source:  mlx.InMlx4 + "cmd.c",
 		Example: "mlx4_master_process_vhcr: Failed reading vhcr ret: 0xfffffffb",
-		Title:   "the host could not reach a virtual function's memory",
-		Why:     "A guest leaves its commands in its own memory, and the card copies them to the host. Without that the function cannot work.",
+		Title:   "the PF could not access a VF's memory",
+		Why:     "A guest writes its commands to its own memory, and the HCA copies them to the host. The VF cannot work without that.",
 		Causes:  catalog.Because(catalog.BlockedDMA, crashedGuest),
 	},
 	{
-		Outcome: catalog.SRIOVFailed,
+		Outcome: catalog.SRIOVFailed, Source: mlx.InMlx4 + "cmd.c",
 		Pattern: `is out of sync, cmd=|Incorrect (?:toggle|token)|Turn on internal error to force reset|Bad comm cmd|in the middle of FLR|Slave is going down|` +
 			`Failed to (?:generate (?:event|command completion eqe)|notify FW on FLR)|No free EQE on slave|Could not move all \w+ |Failed to close slave function|` +
 			`Failed to arm comm channel|Got command event with bitmask|on-master function received|for non master device|event for inactive slave`,
-		Source:  mlx.InMlx4 + "cmd.c",
 		Example: "slave:1 is out of sync, cmd=0x5, last command=0x0, reset is needed",
-		Title:   "a virtual function and its host are out of step",
+		Title:   "a VF and its PF are out of sync",
 		Causes:  catalog.Because(crashedGuest, catalog.OlderPFDriver),
 	},
 	{
-		Outcome: catalog.SRIOVFailed,
+		Outcome: catalog.SRIOVFailed, Source: mlx.InMlx4 + "cmd.c",
 		Pattern: `[Uu]nprivileged slave|denying (?:SET_PORT|Global Pause|sm port)|failed protection checks|Steering rule (?:with qpn \w+ )?rejected|for slave \d+ rejected|` +
 			`Unknown command:0x\w+ accepted from slave|rejecting unsolicited mad|dropping unsupported egress mad|SMI access disallowed`,
-		Source:  mlx.InMlx4 + "cmd.c",
 		Example: "Unprivileged slave 3 is trying to execute a Subnet MGMT MAD, class 0x81, method 0x1, view=Network for attr 0x11. Rejecting",
-		Title:   "the host refused a virtual function something that only the host may do",
+		Title:   "the PF rejected a privileged request from a VF",
 		Causes:  catalog.Because(catalog.PrivilegedRequest),
 	},
 	{
-		Outcome: catalog.SRIOVFailed,
-		Pattern: `was declined by SM|init_alias_guid_service: Failed|Failed init alias guid|Failed in get GUID INFO`, PrefixOptional: true,
-		Source:  mlx.InMlx4IB + "alias_GUID.c",
-		Keyword: "declined by SM",
+		Outcome: catalog.SRIOVFailed, Source: mlx.InMlx4IB + "alias_GUID.c", Keyword: "declined by SM", PrefixOptional: true,
+		Pattern: `was declined by SM|init_alias_guid_service: Failed|Failed init alias guid|Failed in get GUID INFO`,
 		Example: "<mlx4_ib> aliasguid_query_handler: aliasguid_query_handler:Record num 1 in  block_num: 0 was declined by SM",
-		Title:   "a virtual function did not get its GUID from the subnet manager",
+		Title:   "a VF did not get its GUID from the SM",
 		Causes:  catalog.Because(refusedGUID),
 	},
 	{
-		Outcome: catalog.SRIOVFailed,
+		Outcome: catalog.SRIOVFailed, Source: mlx.InMlx4IB + "mad.c",
 		Pattern: `Couldn't (?:create|change|arm) (?:tunnel|special) |Failed (?:reposting (?:tunnel|SQP) buf|allocating qp0 tunnel|initializing mcg para|to create \S+ WQ for port)|` +
 			`mlx4_ib_post_pv_buf error|can't multiplex bad sqp|failed matching (?:grh|slave_id)|Failed to id_map_alloc|egress mad has non-null|is bigger than allowed|` +
 			`on a MAD QP on port|In (?:demux|multiplex), port|mlx4_gen_pkey_eqe failed`,
-		Source:  mlx.InMlx4IB + "mad.c",
 		Example: "mlx4_core 0000:03:00.0: mlx4_ib: failed matching grh",
-		Title:   "the host could not pass a management datagram on for a virtual function",
+		Title:   "the PF could not forward a MAD for a VF",
 		Why:     "A guest's connections and multicast joins go through the host, so they fail or time out.",
 		Causes:  catalog.Because(refusedGUID, catalog.EarlierCommand, catalog.DriverBug),
 	},
 	{
-		Outcome: catalog.SRIOVFailed,
+		Outcome: catalog.SRIOVFailed, Source: mlx.InMlx4 + "cmd.c",
 		Pattern: `VST (?:QinQ mode|priority)|failed to set rate|Cannot change VF state|spoofchk|No avail[ai]ble VPP|Vport \d+ QoS values|Bad (?:vf|slave) number|` +
 			`Minimum BW share not supported|HA mode (?:unsupported|is not supported)`,
-		Source:  mlx.InMlx4 + "cmd.c",
 		Example: "vf 2 does not support VST QinQ mode",
-		Title:   "a setting for a virtual function was refused",
+		Title:   "a setting for a VF was rejected",
 		Causes:  catalog.Because(catalog.UnsupportedFeature, catalog.OldFirmware),
 	},
 }
 
 var (
-	smallQuota = catalog.Cause("The card's resources are shared among all virtual functions, and this guest needs more than its part.",
-		finding.Do("Give the guest fewer CPUs, or enable fewer virtual functions. "+catalog.FewerVFsInterrupt))
+	smallQuota = catalog.Cause("The HCA's resources are divided among all VFs, and this guest needs more than its quota.",
+		finding.Do("Give the guest fewer CPUs, or enable fewer VFs. "+catalog.FewerVFsInterrupt))
 	crashedGuest = catalog.Cause("The guest crashed, or was stopped without unloading its driver.",
-		finding.Do("Read that guest's log. If the messages end once it has restarted, nothing more is needed."))
-	activeGuests = catalog.Cause("Virtual functions were still assigned or in use.",
-		finding.Do("Stop the guests before the driver. If the card does not start again, reboot."))
-	refusedGUID = catalog.Cause("The subnet manager does not give out alias GUIDs, or this one is already in use.",
-		finding.Do("Look in OpenSM's log for the refusal, and at the admin_guids under /sys/class/infiniband/*/iov."))
+		finding.Do("Read that guest's log. If the messages stop after it restarts, no action is needed."))
+	activeGuests = catalog.Cause("VFs were still assigned or in use.",
+		finding.Do("Stop the guests before the driver. If the HCA does not start again, reboot."))
+	refusedGUID = catalog.Cause("The SM does not assign alias GUIDs, or this GUID is already in use.",
+		finding.Do("Look for the rejection in OpenSM's log, and check admin_guids under /sys/class/infiniband/*/iov."))
 )

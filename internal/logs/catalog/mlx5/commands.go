@@ -22,26 +22,23 @@ const (
 // commands are the messages of cmd.c.
 var commands = []catalog.Entry{
 	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, PrefixOptional: true,
+		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: mlx.InMlx5 + "cmd.c", PrefixOptional: true,
 		Pattern: `(\w+)\(0x(805)\) op_mod\(0x1\) failed, status [^,]*?\(0x([23])\), syndrome \(` + catalog.HexNumber,
-		Source:  mlx.InMlx5 + "cmd.c",
 		Example: "mlx5_cmd_out_err:835:(pid 7741): ACCESS_REG(0x805) op_mod(0x1) failed, status bad operation(0x2), syndrome (0x1a2b3c), err(-22)",
-		Why: "Something asked to read a register that this function or firmware does not offer, as a rule a monitoring agent that polls counters or sensors. " +
-			"Traffic does not depend on it. To end the noise, leave the device out of the polling, or update the firmware.",
+		Why: "A program tried to read a register that this function or firmware does not support. It is usually a monitoring agent that polls counters or sensors. " +
+			"Traffic does not depend on it. To stop the messages, exclude the device from polling, or update the firmware.",
 		Decode: decodeFailure,
 	},
 	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, PrefixOptional: true,
+		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: mlx.InMlx5 + "main.c", PrefixOptional: true,
 		Pattern: `(\w+)\(0x(10a)\) op_mod\(0x0\) failed, status ` + response,
-		Source:  mlx.InMlx5 + "main.c",
 		Example: "mlx5_cmd_out_err:810:(pid 731): QUERY_ISSI(0x10a) op_mod(0x0) failed, status bad operation(0x2), syndrome (0x1a2b3c), err(-22)",
-		Why:     "Early firmware does not know this question, and the driver goes on with the first version of the interface.",
+		Why:     "Early firmware does not support this query, and the driver continues with the first version of the interface.",
 		Decode:  decodeFailure,
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.CommandFailed, PrefixOptional: true,
+		Role: catalog.Opens, Outcome: catalog.CommandFailed, Source: mlx.InMlx5 + "cmd.c", PrefixOptional: true,
 		Pattern: sentCommand + ` op_mod\(0x\w+\) failed, status ` + response,
-		Source:  mlx.InMlx5 + "cmd.c",
 		Example: "mlx5_cmd_out_err:803:(pid 1097): CREATE_MKEY(0x200) op_mod(0x0) failed, status limits exceeded(0x8), syndrome (0x1a2b3c), err(-12)",
 		Decode:  decodeFailure,
 		Causes: func(m catalog.Match) []finding.Cause {
@@ -49,32 +46,29 @@ var commands = []catalog.Entry{
 		},
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.CommandFailed, PrefixOptional: true,
+		Role: catalog.Opens, Outcome: catalog.CommandFailed, Source: mlx.InMlx5 + "cmd.c", PrefixOptional: true,
 		Pattern: `command failed, status ` + response,
-		Source:  mlx.InMlx5 + "cmd.c",
 		Example: "command failed, status bad parameter(0x3), syndrome 0x1a2b3c",
 		Decode: func(m catalog.Match) string {
-			return fmt.Sprintf("the firmware answered %s; %s", mlx.StatusIn(statuses, m.Hex(1)), noSyndromeTable)
+			return fmt.Sprintf("the firmware returned %s; %s", mlx.StatusIn(statuses, m.Hex(1)), noSyndromeTable)
 		},
 		Causes: func(m catalog.Match) []finding.Cause { return commandCauses(mlx.Command{}, m.Hex(1), m) },
 	},
 	{
-		Outcome: catalog.OperationFailed,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "cmd.c",
 		Pattern: sentCommand + `(?: Async,)? recovered after timeout|Recovered \d+ EQEs on cmd_eq`,
-		Source:  mlx.InMlx5 + "cmd.c",
 		Example: "wait_func_handle_exec_timeout:1104:(pid 912): cmd[0]: ACCESS_REG(0x805) recovered after timeout",
-		Title:   "the firmware answered a command, but its interrupt never came",
-		Why:     "The driver found the answer by polling, after a wait of up to a minute.",
+		Title:   "the firmware completed a command, but its interrupt did not arrive",
+		Why:     "The driver found the completion by polling, after waiting up to a minute.",
 		Causes:  catalog.Because(catalog.DelayedInterrupts, catalog.FirmwareBug),
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.CommandTimeout, PrefixOptional: true, Learn: catalog.MarkStalled,
+		Role: catalog.Opens, Outcome: catalog.CommandTimeout, Source: mlx.InMlx5 + "cmd.c", Keyword: "leak of a command",
+		PrefixOptional: true, Learn: catalog.MarkStalled,
 		Pattern: sentCommand + `(?: Async,)? timeout\. Will cause a leak|` + sentCommand + ` No done completion`,
-		Source:  mlx.InMlx5 + "cmd.c",
-		Keyword: "leak of a command",
 		Example: "wait_func:991:(pid 121): 2RST_QP(0x50a) timeout. Will cause a leak of a command resource",
 		Decode: func(m catalog.Match) string {
-			return fmt.Sprintf("that is %s: the firmware never answered", timedOut(m))
+			return fmt.Sprintf("that is %s: the firmware did not respond", timedOut(m))
 		},
 		Causes: func(m catalog.Match) []finding.Cause {
 			if name := timedOut(m).Name; name == "ENABLE_HCA" || name == "QUERY_ISSI" { // the first that are sent
@@ -84,19 +78,17 @@ var commands = []catalog.Entry{
 		},
 	},
 	{
-		Outcome: catalog.CommandTimeout, Learn: catalog.MarkStalled,
+		Outcome: catalog.CommandTimeout, Source: mlx.InMlx5 + "cmd.c", Learn: catalog.MarkStalled,
 		Pattern: `canceled on out of queue timeout|timed out while waiting for a slot|timeout while waiting for command semaphore|` +
 			`failed to allocate command entry|All CMD slots are stalled`,
-		Source:  mlx.InMlx5 + "cmd.c",
 		Example: "wait_func:1136:(pid 121): QUERY_VPORT_COUNTER(0x770) canceled on out of queue timeout.",
-		Decode:  catalog.Means("earlier commands that were never answered have taken every slot"),
+		Decode:  catalog.Means("all command slots are in use by earlier commands that got no response"),
 	},
 	{
-		Outcome: catalog.CommandTimeout,
+		Outcome: catalog.CommandTimeout, Source: mlx.InMlx5 + "cmd.c",
 		Pattern: `Command completion arrived after timeout`,
-		Source:  mlx.InMlx5 + "cmd.c",
 		Example: "mlx5_cmd_comp_handler:1667:(pid 0): Command completion arrived after timeout (entry idx = 0).",
-		Decode:  catalog.Means("the firmware was slow, not dead"),
+		Decode:  catalog.Means("the firmware did respond, but after the timeout"),
 	},
 }
 
@@ -111,9 +103,9 @@ func decodeFailure(m catalog.Match) string {
 	const driversOwn = 0xbadd00de // MLX5_DRIVER_SYND
 	sent := commandOf(m.Groups[1], m.Hex(2))
 	if uint32(m.Hex(4)) == driversOwn {
-		return fmt.Sprintf("that is %s; the driver failed it itself, because the card is in an error state", sent)
+		return fmt.Sprintf("that is %s; the driver itself failed the command, because the HCA is in an error state", sent)
 	}
-	return fmt.Sprintf("that is %s; the firmware answered %s; %s", sent, mlx.StatusIn(statuses, m.Hex(3)), noSyndromeTable)
+	return fmt.Sprintf("that is %s; the firmware returned %s; %s", sent, mlx.StatusIn(statuses, m.Hex(3)), noSyndromeTable)
 }
 
 func commandCauses(failed mlx.Command, code int, m catalog.Match) []finding.Cause {

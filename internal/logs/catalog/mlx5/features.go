@@ -5,118 +5,104 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/mlx"
 )
 
-// features sorts the many warnings of the optional features by the function
-// that prints them. That tells which feature has failed, and no more.
+// features groups the many warnings of optional features by the function that prints them. That identifies only the feature.
 var features = []catalog.Entry{
 	{
-		Outcome: catalog.OperationFailed, Classify: failedIfError,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "ipoib/ipoib.c", Classify: failedIfError,
 		Pattern: `mlx5i_\w+:\d+:\(pid|IPoIB enhanced offloads`,
-		Source:  mlx.InMlx5 + "ipoib/ipoib.c",
 		Example: "mlx5i_init_tx:312:(pid 94): create underlay QP failed, -22",
 		Title:   "the driver could not set up an accelerated IPoIB interface",
 		Causes:  catalog.Because(catalog.EarlierCommand, catalog.OldFirmware, catalog.DriverBug),
 	},
 	{
-		Outcome: catalog.OperationFailed, Classify: failedIfError,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "lag/lag.c", Classify: failedIfError,
 		Pattern: `_lag\w*:\d+:\(pid|_bond\w*:\d+:\(pid|_mpesw\w*:\d+:\(pid|Failed to (?:create|modify|activate|deactivate) (?:\w+ )?LAG`,
-		Source:  mlx.InMlx5 + "lag/lag.c",
 		Example: "mlx5_create_lag:590:(pid 94): Failed to create LAG (-22)",
-		Title:   "the card could not bond its ports in hardware",
+		Title:   "the HCA could not bond its ports in hardware",
 		Why:     "RDMA does not follow the bond, or the bond works without offload.",
 		Causes:  catalog.Because(unbondablePorts, catalog.OldFirmware),
 	},
 	{
-		Outcome: catalog.OperationFailed, Classify: failedIfError,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "esw/legacy.c", Classify: failedIfError,
 		Pattern: `^E-Switch: |esw_\w+:\d+:\(pid|eswitch\w*:\d+:\(pid|_rep_\w+:\d+:\(pid|mlx5_sf_\w+:\d+:\(pid`,
-		Source:  mlx.InMlx5 + "esw/legacy.c",
 		Example: "E-Switch: Failed to create FDB Table err -22",
-		Title:   "the card's embedded switch could not be set up as asked",
-		Why:     "It connects virtual functions and subfunctions to the port. Those that needed the change may have no traffic.",
+		Title:   "the HCA's embedded switch (E-Switch) could not be configured",
+		Why:     "It connects VFs and subfunctions to the port. Those that needed the change may get no traffic.",
 		Causes:  catalog.Because(catalog.UnsupportedFeature, catalog.OldFirmware, catalog.DriverBug),
 	},
 	{
-		Outcome: catalog.OperationFailed, Classify: failedIfError,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "fpga/cmd.c", Classify: failedIfError,
 		Pattern: `ipsec\w*:\d+:\(pid|macsec\w*:\d+:\(pid|tls\w*:\d+:\(pid|crypto\w*:\d+:\(pid|fpga\w*:\d+:\(pid|^FPGA: |MACsec offload: |fail(?i:.* ipsec )|Fail to add .*IPsec|fpga device start failed`,
-		Source:  mlx.InMlx5 + "fpga/cmd.c",
 		Example: "mlx5_fpga_sbu_caps:138:(pid 94): Error reading FPGA SBU caps 64 bytes at address 0x100: -22",
-		Title:   "the card's encryption offload, or its FPGA, failed",
-		Why:     "The card does not take over IPsec, MACsec or TLS as asked. RDMA without them is not affected.",
+		Title:   "the HCA's encryption offload, or its FPGA, failed",
+		Why:     "The HCA does not offload IPsec, MACsec or TLS as requested. Unencrypted RDMA is not affected.",
 		Causes:  catalog.Because(catalog.UnsupportedFeature, catalog.OldFirmware, catalog.DriverBug),
 	},
 	{
-		Outcome: catalog.OperationFailed, Classify: failedIfError,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "steering/dr_rule.c", Classify: failedIfError,
 		Pattern: `\bdr_\w+:\d+:\(pid|mlx5dr_\w+:\d+:\(pid|hws_\w+:\d+:\(pid|_tc_\w+:\d+:\(pid|flow\w*:\d+:\(pid|_fs_\w+:\d+:\(pid|rule\w*:\d+:\(pid|` +
 			`arfs_\w+:\d+:\(pid|_chains_\w+:\d+:\(pid|_fte\w*:\d+:\(pid|ailed .*(?:steering|flow (?:table|group)|rule|offload|ttc table|arfs table|encap|decap)|rule failed`,
-		Source:  mlx.InMlx5 + "steering/dr_rule.c",
 		Example: "dr_rule_create_rule:1330:(pid 94): Failed creating rule",
 		Title:   "the driver could not change a steering rule",
-		Why:     "The traffic that it was meant for is handled in software, or does not arrive.",
+		Why:     "The traffic that it applies to is handled in software, or does not arrive.",
 		Causes:  catalog.Because(catalog.UnsupportedFeature, catalog.OutOfResources, catalog.DriverBug),
 	},
 	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage,
+		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: mlx.InMlx5 + "en_tc.c",
 		Pattern: `(?i)can't offload|Cannot offload|can't duplicate (?:encap|output)|Matching on \w+ options`,
-		Source:  mlx.InMlx5 + "en_tc.c",
 		Example: "mlx5_core 0000:3b:00.0 ens1f0: can't offload re-write of ip proto 47",
-		Why:     "The card cannot take over this rule, as it often tells Open vSwitch. The kernel handles that traffic instead.",
+		Why:     "The HCA cannot offload this rule, which is common with Open vSwitch. The kernel handles that traffic instead.",
 	},
 	{
-		Outcome: catalog.OperationFailed,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "rdma.c",
 		Pattern: `Failed to enable RoCE|Failed to add RoCE|Failed to (?:get|create) RDMA RX|GID table exhausted|Unable to reserve \d+ more GIDs`,
-		Source:  mlx.InMlx5 + "rdma.c",
 		Example: "mlx5_rdma_enable_roce:164:(pid 94): Failed to enable RoCE: -22",
-		Title:   "the driver could not turn RoCE on",
+		Title:   "the driver could not enable RoCE",
 		Why:     "The Ethernet interface works, and RDMA over it does not.",
 		Causes:  catalog.Because(catalog.EarlierCommand, catalog.UnsupportedFeature),
 	},
 	{
-		Outcome: catalog.OperationFailed,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "fw.c",
 		Pattern: `failed to query (?:running|pending) (?:version|image)|fw query failed|mcqs: can't`,
-		Source:  mlx.InMlx5 + "fw.c",
 		Example: "mlx5_fw_version_query:868:(pid 94): failed to query running version, err -22",
 		Title:   "the driver could not read the versions of the firmware on the flash",
-		Why:     "Only devlink's report of them needs that.",
+		Why:     "Only devlink needs these versions.",
 		Causes:  catalog.Because(catalog.OldFirmware),
 	},
 	{
-		Outcome: catalog.OperationFailed, Classify: failedIfError,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "diag/fw_tracer.c", Classify: failedIfError,
 		Pattern: `FWTracer: |rsc_dump\w*:\d+:\(pid|crdump\w*:\d+:\(pid|hwmon\w* failed|Failed to (?:init|reload) FW tracer|Failed to create \w+ (?:fatal )?reporter|ptp_clock_register failed`,
-		Source:  mlx.InMlx5 + "diag/fw_tracer.c",
 		Example: "mlx5_fw_tracer_init:1060:(pid 94): FWTracer: Failed to allocate PD -22",
-		Title:   "one of the card's diagnostic aids could not be set up",
-		Why:     "The card carries traffic without its tracer, dumps, sensors and clock.",
+		Title:   "one of the HCA's diagnostic features could not be set up",
+		Why:     "The HCA carries traffic without its tracer, dumps, sensors and clock.",
 		Causes:  catalog.Because(catalog.EarlierCommand, catalog.OldFirmware),
 	},
 	{
-		Outcome: catalog.OperationFailed,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "en_main.c",
 		Pattern: `mlx5e_\w+ (?:init )?failed|create \w+(?: \w+)* failed, -|register_netdev failed|open drop rq failed|profile init failed|Failed to move [rs]q 0x|` +
 			`Not creating net device|initialization failed, -|mlx5e_(?:rss|rx_res|create_\w+|open)\w*:\d+:\(pid \d+\): .*[Ff]ailed|` +
 			`netif_set_real_num_\w+ failed|Failed to \w+ representor netdev`,
-		Source:  mlx.InMlx5 + "en_main.c",
 		Example: "mlx5e_probe:5840:(pid 94): mlx5e_nic_profile init failed, -12",
-		Title:   "the driver could not set a port up",
+		Title:   "the driver could not set up a port",
 		Why:     "The interface stays down, or keeps its old settings.",
 		Causes:  catalog.Because(catalog.EarlierCommand, catalog.ManyQueues, catalog.DriverBug),
 	},
 	{
-		Outcome: catalog.OperationFailed,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "en_main.c",
 		Pattern: `able feature \w+ failed|MTU ?\(?\d+\)?.* (?:too big|not allowed)|Bad MTU|XDP is not allowed|can't set (?:XDP|LRO)|Rate limiting is not supported|` +
 			`TX rate \d+, is not in range|can't turn hw_tc_offload off|can't change number of channels|mlx5e_(?:ethtool|set|speed)_\w+: |` +
 			`mlx5e_(?:dcbnl|ets)_\w+, |Failed to validate ETS|private flag '.*' failed|set_pflag_\w+: |Can't set (?:CQE|legacy RQ)|Failed configuring rate|Cannot activate MQPRIO`,
-		Source:  mlx.InMlx5 + "en_main.c",
 		Example: "mlx5_core 0000:3b:00.0 ens1f0: can't set XDP while HW-GRO/LRO is on, disable them first",
-		Title:   mlx.SettingTitle, Why: mlx.SettingWhy,
-		Causes: catalog.Because(catalog.UnsupportedFeature, catalog.OldFirmware),
+		Title:   mlx.SettingTitle, Why: mlx.SettingWhy, Causes: catalog.Because(catalog.UnsupportedFeature, catalog.OldFirmware),
 	},
 	{
-		Role:    catalog.Context, // the driver keeps its features consistent
+		Role: catalog.Context, Source: mlx.InMlx5 + "en_main.c", // the driver keeps its features consistent
 		Pattern: `^Disabling [\w -]+, not supported|^Dropping .*(?:offload|feature)|is incompatible with (?:AF_)?XDP`,
-		Source:  mlx.InMlx5 + "en_main.c",
 		Example: "mlx5_core 0000:3b:00.0 ens1f0: Disabling LRO, not supported in legacy RQ",
 	},
 }
 
-// failedIfError spares the warnings that only say what a card lacks.
+// failedIfError does not treat a warning about a missing capability as a failure.
 func failedIfError(m catalog.Match) *catalog.Outcome {
 	if catalog.HasErrorWord(m.Body) {
 		return catalog.OperationFailed

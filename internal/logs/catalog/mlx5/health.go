@@ -8,17 +8,16 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/mlx"
 )
 
-// noticeSeverity is the level of syslog from which on the firmware does not call its own report a fault.
+// noticeSeverity is the syslog level at and beyond which a health report is not a fault.
 const noticeSeverity = 5
 
 var firmwareNotice = catalog.AtSeverity(finding.Note, catalog.FirmwareError)
 
-// health are the messages of the health check, of recovery, and of a reset for new firmware.
+// health has the messages of the health check, of recovery, and of a reset for new firmware.
 var health = []catalog.Entry{
 	{
-		Role: catalog.Opens, Outcome: catalog.FirmwareStopped, Learn: catalog.MarkResetting,
+		Role: catalog.Opens, Outcome: catalog.FirmwareStopped, Source: mlx.InMlx5 + "health.c", Learn: catalog.MarkResetting,
 		Pattern: `Fatal error (\d{1,3}) detected`,
-		Source:  mlx.InMlx5 + "health.c",
 		Example: "poll_health:694:(pid 0): Fatal error 1 detected",
 		Decode:  func(m catalog.Match) string { return sensors[m.Decimal(1)] },
 		Causes: func(m catalog.Match) []finding.Cause {
@@ -29,33 +28,29 @@ var health = []catalog.Entry{
 		},
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.FirmwareStopped, Learn: catalog.MarkResetting, PrefixOptional: true,
+		Role: catalog.Opens, Outcome: catalog.FirmwareStopped, Source: mlx.InMlx5 + "health.c", Keyword: "health compromised",
+		PrefixOptional: true, Learn: catalog.MarkResetting,
 		Pattern: `device's health compromised`,
-		Source:  mlx.InMlx5 + "health.c",
-		Keyword: "health compromised",
 		Example: "poll_health:709:(pid 0): device's health compromised - reached miss count",
 		Decode:  catalog.Means("the firmware's heartbeat has stopped"),
 	},
 	{
-		Outcome: catalog.HCAOverheated, Decisive: true,
+		Outcome: catalog.HCAOverheated, Source: mlx.InMlx5 + "health.c", Decisive: true,
 		Pattern: `\bsynd 0x10:|Health issue observed, High temperature`,
-		Source:  mlx.InMlx5 + "health.c",
 		Example: "print_health_info:421:(pid 0): synd 0x10: High temperature",
 		Decode:  catalog.Means(syndromes[0x10]),
 		Causes:  catalog.Because(catalog.Overheating),
 	},
 	{
-		Outcome: catalog.FirmwareStopped,
+		Outcome: catalog.FirmwareStopped, Source: mlx.InMlx5 + "health.c",
 		Pattern: `\bsynd 0xff:|PCI slot is unavailable|PCI reads still not working`,
-		Source:  mlx.InMlx5 + "health.c",
 		Example: "print_health_info:383:(pid 0): synd 0xff: unrecognized error",
-		Decode:  catalog.Means("the card no longer responds on the PCI bus, where every read gives all ones"),
+		Decode:  catalog.Means("the HCA no longer responds on the PCI bus: every read returns all ones"),
 		Causes:  catalog.Because(catalog.DroppedOffBus, catalog.Overheating),
 	},
 	{
-		Outcome: catalog.FirmwareError,
+		Outcome: catalog.FirmwareError, Source: mlx.InMlx5 + "health.c",
 		Pattern: `\bsynd 0x([0-9a-f]{1,2}):`,
-		Source:  mlx.InMlx5 + "health.c",
 		Example: "print_health_info:439:(pid 0): synd 0x1: firmware internal error",
 		Classify: func(m catalog.Match) *catalog.Outcome {
 			if syndrome := m.Hex(1); syndrome == 0x8 || syndrome == 0xb {
@@ -79,84 +74,75 @@ var health = []catalog.Entry{
 		},
 	},
 	{
-		Outcome: catalog.FirmwareError,
+		Outcome: catalog.FirmwareError, Source: mlx.InMlx5 + "health.c",
 		Pattern: `Health issue observed, ([^,]+), severity\(([0-7])\)`,
+		Example: "print_health_info:423:(pid 0): Health issue observed, firmware internal error, severity(3) ERROR:",
 		Classify: func(m catalog.Match) *catalog.Outcome {
 			if m.Decimal(2) >= noticeSeverity {
 				return firmwareNotice
 			}
 			return catalog.FirmwareError
 		},
-		Learn:   func(m catalog.Match, e *catalog.Evidence) { e.NoticeOnly = m.Decimal(2) >= noticeSeverity },
-		Source:  mlx.InMlx5 + "health.c",
-		Example: "print_health_info:423:(pid 0): Health issue observed, firmware internal error, severity(3) ERROR:",
+		Learn: func(m catalog.Match, e *catalog.Evidence) { e.NoticeOnly = m.Decimal(2) >= noticeSeverity },
 	},
 	{
-		Role: catalog.Ends, Outcome: catalog.HCARecovered,
+		Role: catalog.Ends, Outcome: catalog.HCARecovered, Source: mlx.InMlx5 + "health.c",
 		Pattern: `health recovery succeeded|device recovered$`,
-		Source:  mlx.InMlx5 + "health.c",
 		Example: "health recovery succeeded",
 	},
 	{
-		Outcome: catalog.FirmwareStopped, Learn: catalog.MarkResetting,
+		Outcome: catalog.FirmwareStopped, Source: mlx.InMlx5 + "health.c", Learn: catalog.MarkResetting,
 		Pattern: `health recovery (?:failed|flow aborted)|wait[ _]vital (?:failed|timed out)|Cold reset is required|Driver is in error state`,
-		Source:  mlx.InMlx5 + "health.c",
 		Example: "mlx5_health_try_recover:340:(pid 920): health recovery failed",
-		Decode:  catalog.Means("the driver could not bring the card back"),
+		Decode:  catalog.Means("the driver could not recover the HCA"),
 	},
 	{
-		Role: catalog.Context, // the rest of a health report, of use only to the vendor
+		Role: catalog.Context, Source: mlx.InMlx5 + "health.c", // the rest of a health report, of use only to the vendor
 		Pattern: `print_health_info:|^assert_|^(?:raw )?fw_ver|^hw_id|^irisc_index|^ext_synd|^severity \d|` +
 			`mlx5_error_sw_reset:.* (?:start|end)$|mlx5_enter_error_state:.* (?:start|end)$|wait vital counter value`,
-		Source:  mlx.InMlx5 + "health.c",
 		Example: "print_health_info:372:(pid 0): assert_var[0] 0xffffffff",
 	},
 	{
-		Outcome: catalog.OperationFailed,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "fw.c",
 		Pattern: `NIC IFC still \d`,
-		Source:  mlx.InMlx5 + "fw.c",
 		Example: "NIC IFC still 7 after 1000ms.",
 		Title:   "the firmware did not confirm that it had stopped",
-		Why:     "The driver asks for that before a reset or a shutdown, and goes on regardless.",
+		Why:     "The driver requests this before a reset or a shutdown, and continues without the confirmation.",
 		Causes:  catalog.Because(catalog.FirmwareBug),
 	},
 	{
-		Outcome: catalog.HCAReset, Learn: catalog.MarkResetting,
+		Outcome: catalog.HCAReset, Source: mlx.InMlx5 + "health.c", Learn: catalog.MarkResetting,
 		Pattern: `handling bad device here|starting health recovery flow|Issuing FW Reset|Not issuing FW reset|NIC SW reset in progress|: starting teardown|` +
 			`Expected to see disabled NIC|Failed to lock SW reset semaphore|Scheduling recovery work`,
-		Source:  mlx.InMlx5 + "health.c",
 		Example: "mlx5_health_try_recover:331:(pid 920): handling bad device here",
 		Classify: func(m catalog.Match) *catalog.Outcome {
-			if m.Resetting { // the first error has said more
+			if m.Resetting { // the first error is more specific
 				return catalog.FirmwareError
 			}
 			return catalog.HCAReset
 		},
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.TemperatureHigh, PrefixOptional: true, Learn: catalog.MarkStalled, Decisive: true,
+		Role: catalog.Opens, Outcome: catalog.TemperatureHigh, Source: mlx.InMlx5 + "events.c", Keyword: "High temperature on sensors",
+		PrefixOptional: true, Decisive: true, Learn: catalog.MarkStalled,
 		Pattern: `High temperature on sensors with bit set`,
-		Source:  mlx.InMlx5 + "events.c",
-		Keyword: "High temperature on sensors",
 		Example: "temp_warn:170:(pid 0): High temperature on sensors with bit set 0 1",
-		Decode:  catalog.Means("a sensor of the card or of a module has passed its thermal warning limit"),
+		Decode:  catalog.Means("a sensor of the HCA or of a module has passed its thermal warning limit"),
 		Causes:  catalog.Because(catalog.Overheating),
 	},
 	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage,
+		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: mlx.InMlx5 + "fw_reset.c",
 		Pattern: `Reset Ack\. Device reset is expected|Sync Reset(?: now| Unload| Drop mode|, got reset action)|Got Device Reset|Live patch updated firmware`,
-		Source:  mlx.InMlx5 + "fw_reset.c",
 		Example: "mlx5_sync_reset_request_event:367:(pid 8): PCI Sync FW Update Reset Ack. Device reset is expected.",
-		Why:     "Someone asked for the card to be reset, as mstfwreset and devlink do to start new firmware. The links drop for a moment.",
+		Why:     "A reset was requested, as mstfwreset and devlink do to activate new firmware. The links go down briefly.",
 	},
 	{
-		Outcome: catalog.OperationFailed,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "fw_reset.c",
 		Pattern: `Sync FW Update Reset (?:Nack|Ack Failed|Aborted|Timeout)|Sync reset did not complete|FW sync reset timeout|FW reset is not supported|no reset done|` +
 			`SFs should be removed before reset|mlx5_(?:pci_link_toggle|pci_reset_bus|sync_pci_reset) failed|waiting for sync reset action|PCI link not ready|` +
 			`Firmware is not responsive`,
-		Source:  mlx.InMlx5 + "fw_reset.c",
 		Example: "mlx5_sync_reset_abort_event:590:(pid 8): PCI Sync FW Update Reset Aborted.",
-		Title:   "a reset of the card's firmware did not go through",
+		Title:   "a reset of the HCA's firmware failed",
 		Why:     "New firmware or settings stay on the flash, and are not yet running.",
 		Causes:  catalog.Because(noLiveReset),
 	},

@@ -1,7 +1,6 @@
 package mlx5
 
 import (
-	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/mlx"
 )
@@ -9,97 +8,73 @@ import (
 // queues are the messages about queues and memory regions, of RDMA and of Ethernet.
 var queues = []catalog.Entry{
 	{
-		Role: catalog.Opens, Outcome: catalog.CompletionError,
+		Role: catalog.Opens, Outcome: catalog.CompletionError, Source: mlx.InMlx5IB + "cq.c",
 		Pattern: `WC error: (\d{1,3}), [Mm]essage`,
-		Source:  mlx.InMlx5IB + "cq.c",
 		Example: "infiniband mlx5_0: dump_cqe:273:(pid 0): WC error: 10, Message: remote access error",
 		Decode:  catalog.DescribeStatus(1), Causes: catalog.CausesOfStatus(1),
 	},
 	{
-		Outcome: catalog.CompletionError, PrefixOptional: true,
+		Outcome: catalog.CompletionError, Source: mlx.InMlx5IB + "cq.c", PrefixOptional: true,
 		Pattern: `Error CQE: at |dump error cqe(?:.*\b(?:[0-9a-f]{6}|30:(?: \w\w){7} )([0-9a-f]{2})(?: [0-9a-f]{8} [0-9a-f]{8}|(?: \w\w){8})$)?`,
-		Source:  mlx.InMlx5IB + "cq.c",
 		Example: "infiniband mlx5_0: dump_cqe:272:(pid 0): dump error cqe",
 		Decode:  catalog.DescribeCQE, Causes: catalog.CausesOfCQE,
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.CompletionError, PrefixOptional: true,
+		Role: catalog.Opens, Outcome: catalog.CompletionError, Source: mlx.InMlx5IB + "qp.c", PrefixOptional: true,
 		Pattern: `(?P<subject>[\w.-]+)/\d+: QP \d+ error: ([a-zA-Z ]+) \(0x\w+ 0x\w+ 0x\w+\)`,
-		Source:  mlx.InMlx5IB + "qp.c",
 		Example: "mlx5_0/1: QP 2241 error: local protection error (0x51 0x0 0x93)",
-		Decode:  catalog.Means("the card has stopped this queue pair"),
+		Decode:  catalog.Means("the HCA has stopped this queue pair"),
 		Causes:  catalog.Because(catalog.ProgramBug, catalog.StaleMemory, catalog.FirmwareBug),
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.CompletionError,
+		Role: catalog.Opens, Outcome: catalog.CompletionError, Source: mlx.InMlx5 + "en/txrx.h",
 		Pattern: `Error cqe on cqn .*?, syndrome ` + catalog.HexNumber,
-		Source:  mlx.InMlx5 + "en/txrx.h",
 		Example: "mlx5_core 0000:3b:00.0 ens1f0: Error cqe on cqn 0x41f, ci 0x2e, qn 0x1a2, opcode 0xd, syndrome 0x4, vendor syndrome 0x51",
 		Title:   mlx.EthernetCQETitle, Why: mlx.EthernetCQEWhy,
 		Decode: func(m catalog.Match) string { return "the syndrome is " + catalog.CQESyndrome(m.Hex(1)).String() },
 		Causes: catalog.Because(catalog.BlockedDMA, catalog.DriverBug, catalog.FirmwareBug),
 	},
 	{
-		Outcome: catalog.CompletionError,
+		Outcome: catalog.CompletionError, Source: mlx.InMlx5 + "en/reporter_tx.c",
 		Pattern: `ERR CQE on (?:SQ|RQ|ICOSQ)|mlx5e_cq_error_event`,
-		Source:  mlx.InMlx5 + "en/reporter_tx.c",
 		Example: "mlx5_core 0000:3b:00.0 ens1f0: ERR CQE on SQ: 0x1a2",
 		Title:   mlx.EthernetCQETitle, Why: mlx.EthernetCQEWhy,
 		Causes: catalog.Because(catalog.BlockedDMA, catalog.DriverBug, catalog.FirmwareBug),
 	},
+	mlx.CQError(mlx.InMlx5+"eq.c", `CQ error on CQN 0x\w+, syndrome? `+catalog.HexNumber,
+		"cq_err_event_notifier:538:(pid 0): CQ error on CQN 0x4a2, syndrome 0x1"),
 	{
-		Outcome: catalog.CompletionError,
-		Pattern: `CQ error on CQN 0x\w+, syndrome? ` + catalog.HexNumber,
-		Source:  mlx.InMlx5 + "eq.c",
-		Example: "cq_err_event_notifier:538:(pid 0): CQ error on CQN 0x4a2, syndrome 0x1",
-		Title:   mlx.CQErrorTitle, Why: mlx.CQErrorWhy,
-		Decode: func(m catalog.Match) string {
-			return map[int]string{1: mlx.CQOverrun, 2: mlx.CQAccessViolation}[m.Hex(1)]
-		},
-		Causes: func(m catalog.Match) []finding.Cause {
-			if m.Hex(1) == 1 {
-				return []finding.Cause{catalog.ShortQueue}
-			}
-			return []finding.Cause{catalog.StaleMemory, catalog.BlockedDMA}
-		},
-	},
-	{
-		Outcome: catalog.CompletionError,
+		Outcome: catalog.CompletionError, Source: mlx.InMlx5IB + "cq.c",
 		Pattern: `Got SIGERR on key`,
-		Source:  mlx.InMlx5IB + "cq.c",
 		Example: "infiniband mlx5_0: mlx5_poll_one:540:(pid 0): CQN: 0x4a2 Got SIGERR on key: 0x1200 err_type 0 err_offset 200 expected 1a actual 2b",
 		Title:   "data failed its integrity check (T10-PI) on the way to or from storage",
 		Causes:  catalog.Because(corruptBlock),
 	},
 	{
-		Outcome: catalog.TransmitStalled, Learn: catalog.MarkStalled,
+		Outcome: catalog.TransmitStalled, Source: mlx.InMlx5 + "en_main.c", Learn: catalog.MarkStalled,
 		Pattern: `NETDEV WATCHDOG: |TX timeout (?:detected|on queue)|RX timeout on channel|Failed to get min RX wqes|Wait for (?:ICO)?SQ 0x\w+ flush timeout|EQ 0x\w+: Cons = |recovering from a tx_timeout`,
-		Source:  mlx.InMlx5 + "en_main.c",
 		Example: "mlx5_core 0000:3b:00.0 ens1f0: TX timeout detected",
 	},
 	{
-		Outcome: catalog.TransmitStalled, Decisive: true,
+		Outcome: catalog.TransmitStalled, Source: mlx.InMlx5 + "en/health.c", Decisive: true,
 		Pattern: `Recovered \d+ eqes on EQ`,
-		Source:  mlx.InMlx5 + "en/health.c",
 		Example: "mlx5_core 0000:3b:00.0 ens1f0: Recovered 1 eqes on EQ 0x8",
-		Decode:  catalog.Means("the card had finished its work, and the interrupt was lost"),
+		Decode:  catalog.Means("the HCA had finished its work, and the interrupt was lost"),
 		Causes:  catalog.Because(catalog.DelayedInterrupts, catalog.FirmwareBug),
 	},
 	{
-		Outcome: catalog.OperationFailed,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5IB + "mr.c",
 		Pattern: `async reg mr failed|create mkey failed|add keys command failed|mr cache init failed|failed to create mkey cache|Failed to register MKEY|command failed order`,
-		Source:  mlx.InMlx5IB + "mr.c",
 		Example: "infiniband mlx5_0: create_mkey_callback:131:(pid 0): async reg mr failed. status -12",
 		Title:   "the driver could not register memory",
-		Why:     "RDMA can only use a memory region that has a key on the card, so the program that asked for one fails or stalls.",
+		Why:     "RDMA needs a memory key (MKey) for each memory region, so the program that requested one fails or stalls.",
 	},
 	{
-		Outcome: catalog.OperationFailed,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5IB + "umr.c",
 		Pattern: `reg umr failed \((\d{1,3})\)|UMR (?:recovery )?post send failed|couldn't recover UMR|Couldn't modify UMR QP|UMR recovery encountered`,
-		Source:  mlx.InMlx5IB + "umr.c",
 		Example: "infiniband mlx5_0: mlx5r_umr_post_send_wait:328:(pid 4410): reg umr failed (6). Trying to recover and resubmit the flushed WQEs",
 		Title:   "the driver could not change a memory region's key",
-		Why:     "All registrations on the card pass through one queue. Kernels that cannot recover it fail every later one too, until the driver is reloaded.",
+		Why:     "All registrations on the HCA use one UMR queue. On kernels that cannot recover it, every later registration fails until the driver is reloaded.",
 		Decode: func(m catalog.Match) string {
 			if m.Groups[1] == "" {
 				return ""
@@ -109,51 +84,44 @@ var queues = []catalog.Entry{
 		Causes: catalog.Because(catalog.DriverBug, catalog.FirmwareBug),
 	},
 	{
-		Outcome: catalog.OperationFailed,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5IB + "umr.c",
 		Pattern: `unable to map DMA|failed dma mapping page`,
-		Source:  mlx.InMlx5IB + "umr.c",
 		Example: "infiniband mlx5_0: mlx5r_umr_create_xlt:560:(pid 4410): unable to map DMA during XLT update.",
 		Title:   catalog.DMAMapTitle, Causes: catalog.Because(catalog.NoDMAAddresses),
 	},
 	{
-		Outcome: catalog.OperationFailed,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5IB + "odp.c",
 		Pattern: `Failed to resolve the page fault|following page fault|Unable to read the complete WQE|Failed to update (?:mkey page tables|PAS)|page fault (?:for unsupported|event sub)`,
-		Source:  mlx.InMlx5IB + "odp.c",
 		Example: "infiniband mlx5_0: mlx5_ib_page_fault_resume:420:(pid 4410): Failed to resolve the page fault on WQ 0x1a2 err -22",
-		Title:   "on-demand paging could not bring a page in for the card",
+		Title:   "on-demand paging could not resolve a page fault for the HCA",
 		Causes:  catalog.Because(catalog.StaleMemory, catalog.DriverBug),
 	},
 	{
-		Outcome: catalog.OperationFailed,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5IB + "wr.c",
 		Pattern: `Send SMP MADs is not allowed`,
-		Source:  mlx.InMlx5IB + "wr.c",
 		Example: "infiniband mlx5_0: mlx5_ib_post_send:1130:(pid 4410): Send SMP MADs is not allowed",
-		Title:   "this function may not send subnet management packets",
-		Why:     "A virtual function, or a card in secure-host mode, can run neither OpenSM nor the tools that use directed routes.",
+		Title:   "this function is not allowed to send SMPs",
+		Why:     "A VF, or an HCA in secure-host mode, cannot run OpenSM or the tools that use directed routes.",
 		Causes:  catalog.Because(catalog.PrivilegedRequest),
 	},
 	{
-		Outcome: catalog.OperationFailed,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5IB + "qp.c",
 		Pattern: `Create QP type \d+ failed|sgid_index \(\d+\) too large|wqe_cnt \d+, max_wqes|desc_sz \d+, max_sq_desc_sz|is not a power of two|wrong entries number|` +
 			`: invalid mtu|Modify DCT: Invalid transition|create srq \w+ failed|UAR alloc failed|mlx5_cmd_alloc_uar\(\) failed|invalid (?:uar index|bfreg)|` +
 			`failed attaching QPN|Invalid IB_SEND_INLINE|Atomic operations are not supported|CQE (?:compression|padding) is not supported`,
-		Source:  mlx.InMlx5IB + "qp.c",
 		Example: "infiniband mlx5_0: create_qp:3045:(pid 4410): Create QP type 2 failed",
 		Title:   catalog.RejectedTitle, Why: catalog.RejectedWhy,
 		Causes: catalog.Because(catalog.LowMemlock, catalog.BeyondLimits, catalog.OutOfResources),
 	},
 	{
-		Outcome: catalog.OperationFailed,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5IB + "qp.c",
 		Pattern: `modify QP \w+ to RESET failed|failed to (?:destroy|free) |failed detaching QPN|unable to destroy`,
-		Source:  mlx.InMlx5IB + "qp.c",
 		Example: "infiniband mlx5_0: destroy_qp_common:2525:(pid 121): mlx5_ib: modify QP 0x00072c to RESET failed",
-		Title:   mlx.DestroyTitle, Why: mlx.DestroyWhy,
-		Causes: catalog.Because(catalog.EarlierCommand, catalog.DriverBug),
+		Title:   mlx.DestroyTitle, Why: mlx.DestroyWhy, Causes: catalog.Because(catalog.EarlierCommand, catalog.DriverBug),
 	},
 	{
-		Outcome: catalog.OperationFailed,
+		Outcome: catalog.OperationFailed, Source: mlx.InMlx5IB + "main.c",
 		Pattern: `for res init|unable to create .*GSI|could not change QP\d state|couldn't allocate queue counter|query_hca_vport_context for port`,
-		Source:  mlx.InMlx5IB + "main.c",
 		Example: "infiniband mlx5_0: mlx5_ib_dev_res_cq_init:2888:(pid 94): Couldn't create CQ for res init, err=-12",
 		Title:   catalog.NoDeviceTitle, Why: catalog.NoDeviceWhy,
 		Causes: catalog.Because(catalog.EarlierCommand, catalog.DriverBug, catalog.OldFirmware),

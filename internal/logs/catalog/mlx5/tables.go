@@ -62,39 +62,47 @@ var opcodes = map[int]string{
 var (
 	verbs = map[string]string{
 		"CREATE": "create", "ALLOC": "allocate", "ADD": "add", "DESTROY": "destroy", "DEALLOC": "free", "DELETE": "delete",
-		"QUERY": "read", "GET": "read", "MODIFY": "change", "SET": "set", "ARM": "ask for an event from", "DRAIN": "drain", "RELEASE": "release",
+		"QUERY": "read", "GET": "read", "MODIFY": "change", "SET": "set", "ARM": "arm", "DRAIN": "drain", "RELEASE": "release",
 		"SUSPEND": "suspend", "RESUME": "resume", "SAVE": "save", "LOAD": "load", "SYNC": "flush",
 	}
 	// The first whose key is among the name's other words wins.
 	objects = []struct{ key, words string }{
-		{"HCA_CAP", "the card's capabilities"}, {"ADAPTER", "the board id"}, {"PAGES", "the firmware's need for host memory"},
+		{"HCA_CAP", "the HCA's capabilities"}, {"ADAPTER", "the board id"}, {"PAGES", "the firmware's host memory requirement"},
 		{"ISSI", "the version of the command interface"}, {"DRIVER_VERSION", "the driver's version"}, {"SF", "a subfunction"},
-		{"VHCA", "a virtual adapter's state"}, {"MKEY", "a memory key, which stands for a registered memory region"},
-		{"SPECIAL_CONTEXTS", "the reserved memory keys"}, {"MEMIC", "memory on the card"}, {"EQ", "an event queue"}, {"CQ", "a completion queue"},
+		{"VHCA", "a virtual adapter's state"}, {"MKEY", "the memory key (MKey) of a registered memory region"},
+		{"SPECIAL_CONTEXTS", "the reserved memory keys"}, {"MEMIC", "memory on the HCA"}, {"EQ", "an event queue"},
+		{"CQ", "a completion queue"},
 		{"QP", "a queue pair"}, {"PSV", "a data signature's state"}, {"SRQ", "a shared receive queue"}, {"XRQ", "a shared receive queue"},
-		{"RMP", "a shared receive queue"}, {"DCT", "a target of the dynamically connected (DC) transport"}, {"LAG", "a bond of the card's ports"},
-		{"ESW", "the embedded switch's settings"}, {"FLOW_COUNTER", "a steering rule's counter"}, {"COUNTER", "counters"}, {"VNIC_ENV", "counters"},
-		{"GID", "a port's GID"}, {"PKEY", "a port's partition key"}, {"VPORT", "a virtual port's settings"}, {"ROCE_ADDRESS", "a RoCE address"},
+		{"RMP", "a shared receive queue"}, {"DCT", "a target of the dynamically connected (DC) transport"},
+		{"LAG", "a bond of the HCA's ports"},
+		{"ESW", "the embedded switch's settings"}, {"FLOW_COUNTER", "a steering rule's counter"}, {"COUNTER", "counters"},
+		{"VNIC_ENV", "counters"},
+		{"GID", "a port's GID"}, {"PKEY", "a port's P_Key"}, {"VPORT", "a virtual port's settings"}, {"ROCE_ADDRESS", "a RoCE address"},
 		{"RATE_LIMIT", "a rate limit"}, {"SCHEDULING_ELEMENT", "a share of the bandwidth"}, {"PD", "a protection domain"},
-		{"UAR", "a user access region, the page of doorbells"}, {"DROPPED_PACKET_LOG", "the log of dropped packets"},
-		{"MAD_DEMUX", "the filter on management datagrams"}, {"XRCD", "an XRC domain"}, {"TRANSPORT_DOMAIN", "a transport domain"},
+		{"UAR", "a user access region (UAR), which is a doorbell page"}, {"DROPPED_PACKET_LOG", "the log of dropped packets"},
+		{"MAD_DEMUX", "the filter on MADs"}, {"XRCD", "an XRC domain"}, {"TRANSPORT_DOMAIN", "a transport domain"},
 		{"CONG", "the state of congestion control"}, {"VXLAN", "a VXLAN port"}, {"L2_TABLE", "a MAC address"}, {"WOL", "wake-on-LAN"},
 		{"TIR", "an interface's receive side"}, {"TIS", "an interface's send side"}, {"SQ", "a send queue"}, {"RQ", "a receive queue"},
-		{"RQT", "a table of receive queues"}, {"DELAY_DROP", "how long a full queue holds packets"}, {"FLOW", "steering rules"}, {"STEERING", "steering rules"},
-		{"PACKET_REFORMAT", "a rule that wraps packets"}, {"MODIFY_HEADER", "a rule that rewrites headers"}, {"GENERAL_OBJECT", "an object of an offload"},
-		{"UCTX", "a program's context for direct commands (DEVX)"}, {"UMEM", "a program's memory for direct commands (DEVX)"}, {"CRYPTO", "encryption keys"},
+		{"RQT", "a table of receive queues"}, {"DELAY_DROP", "how long a full queue holds packets"}, {"FLOW", "steering rules"},
+		{"STEERING", "steering rules"},
+		{"PACKET_REFORMAT", "a rule that encapsulates packets"}, {"MODIFY_HEADER", "a rule that rewrites headers"},
+		{"GENERAL_OBJECT", "an offload object"},
+		{"UCTX", "a program's context for direct commands (DEVX)"}, {"UMEM", "a program's memory for direct commands (DEVX)"},
+		{"CRYPTO", "encryption keys"},
 	}
 	purposes = map[string]string{
-		"INIT_HCA": "initialise the adapter", "TEARDOWN_HCA": "shut the adapter down", "ENABLE_HCA": "enable a PCI function",
-		"DISABLE_HCA": "disable a PCI function", "MANAGE_PAGES": "give the firmware host memory, or take it back",
-		"PAGE_FAULT_RESUME": "go on after a page fault", "GEN_EQE": "raise an event", "MAD_IFC": "pass a management datagram to the firmware",
-		"CONFIG_INT_MODERATION": "set interrupt moderation", "ACCESS_REG": "read or write a management register", "ATTACH_TO_MCG": "join a multicast group",
-		"DETACH_FROM_MCG": "leave a multicast group", "NOP": "do nothing", "ALLOW_OTHER_VHCA_ACCESS": "share an object with another function",
-		"GENERATE_WQE": "write a steering request", "SQD_RTS_QP": "resume a drained queue pair",
+		"INIT_HCA": "initialise the HCA", "TEARDOWN_HCA": "shut the HCA down", "ENABLE_HCA": "enable a PCI function",
+		"DISABLE_HCA": "disable a PCI function", "MANAGE_PAGES": "give the firmware host memory, or reclaim it",
+		"PAGE_FAULT_RESUME": "resume after a page fault", "GEN_EQE": "raise an event", "MAD_IFC": "pass a MAD to the firmware",
+		"CONFIG_INT_MODERATION": "set interrupt moderation", "ACCESS_REG": "read or write a management register",
+		"ATTACH_TO_MCG":   "join a multicast group",
+		"DETACH_FROM_MCG": "leave a multicast group", "NOP": "do nothing",
+		"ALLOW_OTHER_VHCA_ACCESS": "share an object with another function",
+		"GENERATE_WQE":            "write a steering request", "SQD_RTS_QP": "resume a drained queue pair",
 	}
 )
 
-// commandOf prefers the opcode, since the name is only what the driver made of it.
+// commandOf prefers the opcode, since the name comes from the driver's own table.
 func commandOf(name string, opcode int) mlx.Command {
 	if known, ok := opcodes[opcode]; ok {
 		name = known
@@ -103,12 +111,12 @@ func commandOf(name string, opcode int) mlx.Command {
 		return mlx.Command{Name: name, Purpose: purpose}
 	}
 	if name, fpga := strings.CutPrefix(name, "FPGA_"); fpga {
-		return mlx.Command{Name: "FPGA_" + name, Purpose: "a command for the card's FPGA"}
+		return mlx.Command{Name: "FPGA_" + name, Purpose: "a command for the HCA's FPGA"}
 	}
 	first, rest, _ := strings.Cut(name, "_")
 	verb, ok := verbs[first]
 	if !ok {
-		return mlx.CommandNamed(name) // the steps of a queue pair have kept their names
+		return mlx.CommandNamed(name) // the QP state transitions have their mlx4 names
 	}
 	for _, object := range objects {
 		if strings.Contains("_"+rest+"_", "_"+object.key+"_") {
@@ -123,40 +131,40 @@ var statuses = map[int]mlx.Status{
 	0x01: {Name: "INT_ERR", Meaning: "internal error", Errno: syscall.EIO},
 	0x02: {Name: "BAD_OP_ERR", Meaning: "command not supported, or not allowed to this function", Errno: syscall.EINVAL},
 	0x03: {Name: "BAD_PARAM_ERR", Meaning: "a parameter is wrong or not supported", Errno: syscall.EINVAL},
-	0x04: {Name: "BAD_SYS_STATE_ERR", Meaning: "the card is not enabled, or in the wrong state", Errno: syscall.EIO},
+	0x04: {Name: "BAD_SYS_STATE_ERR", Meaning: "the HCA is not enabled, or in the wrong state", Errno: syscall.EIO},
 	0x05: {Name: "BAD_RES_ERR", Meaning: "a reserved or unallocated resource", Errno: syscall.EINVAL},
 	0x06: {Name: "RES_BUSY", Meaning: "the resource is busy", Errno: syscall.EBUSY},
 	0x07: {Name: "NOT_READY", Meaning: "the firmware is not ready", Errno: syscall.EAGAIN},
-	0x08: {Name: "LIM_ERR", Meaning: "beyond the card's limits", Errno: syscall.ENOMEM},
+	0x08: {Name: "LIM_ERR", Meaning: "beyond the HCA's limits", Errno: syscall.ENOMEM},
 	0x09: {Name: "BAD_RES_STATE_ERR", Meaning: "the resource has the wrong state or is still in use", Errno: syscall.EINVAL},
 	0x0a: {Name: "IX_ERR", Meaning: "an index is out of range", Errno: syscall.EINVAL},
-	0x0f: {Name: "NO_RES_ERR", Meaning: "the card has none left", Errno: syscall.EAGAIN},
+	0x0f: {Name: "NO_RES_ERR", Meaning: "the HCA has run out of the resource", Errno: syscall.EAGAIN},
 	0x10: {Name: "BAD_QP_STATE_ERR", Meaning: "the queue pair is in another state", Errno: syscall.EINVAL},
-	0x30: {Name: "BAD_PKT_ERR", Meaning: "a bad management packet", Errno: syscall.EINVAL},
+	0x30: {Name: "BAD_PKT_ERR", Meaning: "a bad MAD", Errno: syscall.EINVAL},
 	0x40: {Name: "BAD_SIZE_OUTS_CQES_ERR", Meaning: "the queue holds more than its new size", Errno: syscall.EINVAL},
 	0x50: {Name: "BAD_INP_LEN_ERR", Meaning: "the command has the wrong length", Errno: syscall.EIO},
-	0x51: {Name: "BAD_OUTP_LEN_ERR", Meaning: "the room for the answer has the wrong length", Errno: syscall.EIO},
+	0x51: {Name: "BAD_OUTP_LEN_ERR", Meaning: "the output buffer has the wrong length", Errno: syscall.EIO},
 }
 
 // sensors follows MLX5_SENSOR_* in health.c.
 var sensors = map[int]string{
-	1: "PCI reads of the card fail", 2: "the PCI bus reported an error", 3: "the card has disabled itself",
-	4: "the card is being reset", 5: "the firmware asks for a reset",
+	1: "PCI reads of the HCA fail", 2: "the PCI bus reported an error", 3: "the HCA has disabled itself",
+	4: "the HCA is being reset", 5: "the firmware requests a reset",
 }
 
 // syndromes follows MLX5_INITIAL_SEG_HEALTH_SYNDROME_* in mlx5_ifc.h.
 var syndromes = map[int]string{
 	0x01: "an assertion in the firmware failed",
-	0x07: "one of the card's processors has stopped",
-	0x08: "the chip found a fault in itself",
+	0x07: "one of the HCA's processors has stopped",
+	0x08: "the chip detected a hardware fault",
 	0x09: "the firmware's checksum is wrong",
-	0x0a: "a PCIe error kept the card from reading its contexts (ICM) in host memory",
-	0x0b: "a page of the card's contexts (ICM) in host memory is missing",
-	0x0c: "the queue of the card's events overflowed",
+	0x0a: "a PCIe error kept the HCA from reading its contexts (ICM) in host memory",
+	0x0b: "a page of the HCA's contexts (ICM) in host memory is missing",
+	0x0c: "the HCA's asynchronous event queue overflowed",
 	0x0d: "an event queue is in error",
-	0x0e: "an event was meant for a queue that does not exist",
-	0x0f: "the chip's internal error detection (FFSER) has fired",
-	0x10: "the adapter itself is overheating, not a cable's module",
-	0x12: "the contexts (ICM) that the card read from host memory were marked as corrupt",
+	0x0e: "an event was sent to a queue that does not exist",
+	0x0f: "the chip's internal error detection (FFSER) was triggered",
+	0x10: "the HCA itself is overheating, not a cable's module",
+	0x12: "the contexts (ICM) that the HCA read from host memory were marked as corrupt",
 	0x13: "the firmware has locked this function down as untrusted",
 }

@@ -13,14 +13,14 @@ const (
 
 var (
 	serverDown = catalog.Cause("The peer is down, rebooting or hung.",
-		finding.Run("If other hosts log the same address, it is that peer. Run ibdoctor on it.", "sudo lctl ping PEER_NID"))
+		finding.Run("If other hosts log the same address, that peer is at fault. Run ibdoctor on it.", "sudo lctl ping PEER_NID"))
 	ownLinkDown = catalog.Cause("This host's own link, or its IPoIB interface, went down.",
-		finding.Run("If it logs many addresses at once, it is this host.", "sudo ibdoctor"))
+		finding.Run("If this host logs many addresses at once, it is at fault itself.", "sudo ibdoctor"))
 	mismatchedLNet = catalog.Cause("The two ends have different settings of ko2iblnd, such as peer_credits or map_on_demand.",
 		finding.Run("Compare this on both.", "grep . /sys/module/ko2iblnd/parameters/*"))
 )
 
-// Every client logs the same of a server that has gone, so Lustre's lines fold across hosts as a job's do.
+// Lustre is of class Job because every client logs the same about a failed server, so its lines are merged across hosts.
 var Lustre = catalog.Layer{
 	Name: "Lustre", Project: "Lustre", Class: catalog.Job, Topic: logs.Storage,
 	Keywords:      []string{"LNet", "o2ib", "@tcp) was", "@tcp#) was", "ko2iblnd", "kiblnd"},
@@ -30,16 +30,18 @@ var Lustre = catalog.Layer{
 	Entries: []catalog.Entry{
 		{
 			Role: catalog.Context, Source: "lnet/libcfs/tracefile.c",
-			Pattern: `Skipped \d+ previous similar`, Example: "(o2iblnd_cb.c:3174:kiblnd_check_conns()) Skipped 24 previous similar messages",
+			Pattern: `Skipped \d+ previous similar`,
+			Example: "(o2iblnd_cb.c:3174:kiblnd_check_conns()) Skipped 24 previous similar messages",
 		},
 		{
 			Role: catalog.Consequence, Outcome: storageTimeout, Source: "lnet/lnet/lib-msg.c",
 			Pattern: `@o2ib\d* added to recovery queue`, Example: "ni 192.0.2.1@o2ib added to recovery queue. Health = 900",
-			Decode: catalog.Means("a send failed, so LNet trusts that interface less, and pings it until it answers"),
+			Decode: catalog.Means("a send failed, so LNet lowers the health value of that interface, and pings it until it responds"),
 		},
 		{
 			Outcome: storageTimeout, Source: o2iblnd,
-			Pattern: `Timed out (?:tx for|RDMA with|for RDMA connect request with) ` + nid, Example: "Timed out RDMA with 192.0.2.7@o2ib (12): c: 0, oc: 0, rc: 8",
+			Pattern: `Timed out (?:tx for|RDMA with|for RDMA connect request with) ` + nid,
+			Example: "Timed out RDMA with 192.0.2.7@o2ib (12): c: 0, oc: 0, rc: 8",
 		},
 		{
 			Role: catalog.Consequence, Outcome: storageTimeout, Source: o2iblnd,
@@ -55,8 +57,10 @@ var Lustre = catalog.Layer{
 		{
 			Outcome: catalog.ConnectFailed, Source: o2iblnd,
 			Pattern: nid + ` rejected: no listener`, Example: "192.0.2.7@o2ib rejected: no listener at 987",
-			Title: "a Lustre peer is up, but LNet is not running on it", Why: "Its card answered, so the fabric carries traffic between the two.",
-			Causes: catalog.Because(catalog.Cause("Lustre is stopped or still starting there, or is on another interface.", finding.Run("Run this on the peer.", "sudo lctl list_nids"))),
+			Title: "a Lustre peer is up, but LNet is not running on it",
+			Why:   "The peer's HCA responded, so the fabric carries traffic between the two.",
+			Causes: catalog.Because(catalog.Cause("Lustre is stopped or still starting there, or is on another interface.",
+				finding.Run("Run this on the peer.", "sudo lctl list_nids"))),
 		},
 		{
 			Outcome: catalog.ConnectFailed, Source: o2iblnd,
@@ -66,17 +70,21 @@ var Lustre = catalog.Layer{
 		},
 		{
 			Outcome: catalog.ConnectFailed, Source: o2iblnd,
-			Pattern: `Can't accept .*bad dst nid`, Example: "Can't accept conn from 192.0.2.7@o2ib on 192.0.2.1@o2ib1 (ib0:1:192.0.2.1): bad dst nid 192.0.2.1@o2ib",
-			Title: "a Lustre peer asked for an address that this host does not have", Why: "The request arrived, so the fabric carries traffic between the two.",
-			Causes: catalog.Because(catalog.Cause("The two name the network differently, or two interfaces on one IP subnet answer ARP for each other.",
-				finding.Run("Compare this on both, and where there are two, set net.ipv4.conf.all.arp_ignore=1 in a file in /etc/sysctl.d.", "sudo lctl list_nids"))),
+			Pattern: `Can't accept .*bad dst nid`,
+			Example: "Can't accept conn from 192.0.2.7@o2ib on 192.0.2.1@o2ib1 (ib0:1:192.0.2.1): bad dst nid 192.0.2.1@o2ib",
+			Title:   "a Lustre peer requested an address that this host does not have",
+			Why:     "The request arrived, so the fabric carries traffic between the two.",
+			Causes: catalog.Because(catalog.Cause("The two hosts use different LNet network names, or two interfaces on one IP subnet respond to ARP for each other.",
+				finding.Run("Compare this on both hosts. On a host with two interfaces, set net.ipv4.conf.all.arp_ignore=1 in a file in /etc/sysctl.d.",
+					"sudo lctl list_nids"))),
 		},
 		{
 			Outcome: catalog.ConnectFailed, Source: o2iblnd,
 			Pattern: nid + ` rejected: |Can't accept .*@o2ib|@o2ib\d* has incompatible|RDMA has too many fragments|RDMA too fragmented`,
 			Example: "192.0.2.7@o2ib rejected: consumer defined fatal error",
-			Title:   "two Lustre peers reached each other, but could not agree", Why: "The request arrived, so the fabric carries traffic between the two.",
-			Causes: catalog.Because(mismatchedLNet, catalog.PeerRefuses),
+			Title:   "two Lustre peers reached each other, but failed to negotiate a connection",
+			Why:     "The request arrived, so the fabric carries traffic between the two.",
+			Causes:  catalog.Because(mismatchedLNet, catalog.PeerRefuses),
 		},
 		{
 			Outcome: catalog.ConnectFailed, Source: o2iblnd,
@@ -88,26 +96,32 @@ var Lustre = catalog.Layer{
 		},
 		{
 			Outcome: catalog.ConnectFailed, Source: o2iblnd,
-			Pattern: `Deleting messages for ` + nid + `|Can't resolve (?:addr|address|route) for \S+@o2ib`, Example: "Deleting messages for 192.0.2.7@o2ib: connection failed",
+			Pattern: `Deleting messages for ` + nid + `|Can't resolve (?:addr|address|route) for \S+@o2ib`,
+			Example: "Deleting messages for 192.0.2.7@o2ib: connection failed",
 		},
 		{
 			Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: "lnet/lnet/api-ni.c",
 			Pattern: `Can't load LND o2ib`, Example: "Can't load LND o2ib, module ko2iblnd, rc=256",
 			Title: "Lustre's InfiniBand module did not load", Why: "Without ko2iblnd no file system on an o2ib network can be mounted.",
-			Causes: catalog.Because(catalog.Cause("It was built against another RDMA stack than the one that is installed.",
+			Causes: catalog.Because(catalog.Cause("The module was built against a different RDMA stack from the one that is installed.",
 				finding.Run("If this names symbols, rebuild Lustre against the installed stack.", "sudo dmesg | grep ko2iblnd"))),
 		},
 		{
 			Outcome: catalog.DeviceUnusable, Source: "lnet/lnet/api-ni.c",
-			Pattern: `starting up LNI o2ib|query IPoIB interface|Failed to bind \S+ to device`, Example: "105-4: Error -100 starting up LNI o2ib",
-			Title: "LNet could not start on its InfiniBand interface", Why: "It needs an IPoIB interface that is up and has an address.",
+			Pattern: `starting up LNI o2ib|query IPoIB interface|Failed to bind \S+ to device`,
+			Example: "105-4: Error -100 starting up LNI o2ib",
+			Title:   "LNet could not start on its InfiniBand interface",
+			Why:     "It needs an IPoIB interface that is up and has an address.",
 			Causes: catalog.Because(catalog.Cause("The interface is down, has no address yet, or has another name.",
-				finding.Run("Compare this with LNet's configuration. At boot, start LNet after the network.", "ip -br address")), catalog.PortInactive),
+				finding.Run("Compare this with LNet's configuration. At boot, start LNet after the network.", "ip -br address")),
+				catalog.PortInactive),
 		},
 		{
 			Role: catalog.Opens, Outcome: catalog.VerbsCallFailed, Source: "lnet/klnds/o2iblnd/o2iblnd.c",
-			Pattern: `Can't create QP: |Failed to create CQ with`, Example: "(o2iblnd.c:869:kiblnd_create_conn()) Can't create QP: -12, send_wr: 16191, recv_wr: 254",
-			Causes: catalog.Because(catalog.Cause("peer_credits and map_on_demand ask for a longer queue than this card can make.", mismatchedLNet.Test), catalog.HCAExhausted),
+			Pattern: `Can't create QP: |Failed to create CQ with`,
+			Example: "(o2iblnd.c:869:kiblnd_create_conn()) Can't create QP: -12, send_wr: 16191, recv_wr: 254",
+			Causes: catalog.Because(catalog.Cause("peer_credits and map_on_demand request a deeper queue than this HCA supports.",
+				mismatchedLNet.Test), catalog.HCAExhausted),
 		},
 		{
 			Role: catalog.Opens, Outcome: catalog.LinkLostInJob, Source: o2iblnd,
@@ -123,20 +137,23 @@ var Lustre = catalog.Layer{
 			Role: catalog.Consequence, Outcome: storageTimeout, Source: "lustre/ptlrpc/client.c",
 			Pattern: `@o2ib\d*\) was lost|@o2ib\d* failed: rc = -(?:107|110|113)\b|Request .*(?:timed out|network error).*@o2ib`,
 			Example: "Lustre: scratch-OST0003-osc-ffff8800: Connection to scratch-OST0003 (at 192.0.2.7@o2ib) was lost; in progress operations using this service will wait for recovery to complete",
-			Why:     "Lustre says this of an overloaded or restarted server too. Without an error from LNet, this neither blames the fabric nor clears it.",
-			Causes:  catalog.Because(serverDown, catalog.Cause("The server is overloaded, or has evicted this client.", finding.Do("Read its log for the same minute.")), catalog.LossyPath),
+			Why:     "Lustre also logs this for an overloaded or restarted server. Without an error from LNet, it does not show whether the fabric is at fault.",
+			Causes: catalog.Because(serverDown,
+				catalog.Cause("The server is overloaded, or has evicted this client.", finding.Do("Read its log for the same minute.")),
+				catalog.LossyPath),
 		},
 	},
 }
 
-var otherNetwork = catalog.Elsewhere("other-network-error", "Lustre met an error on another network",
-	"This LNet runs over TCP, Slingshot, Aries or EFA, not over o2ib. So it is not InfiniBand, unless those TCP addresses are IPoIB's.",
-	catalog.Cause("That network, its interface or its services are down, or the peer is.", finding.Run("See which networks are up.", "sudo lnetctl net show")))
+var otherNetwork = catalog.Elsewhere("other-network-error", "Lustre had an error on another network",
+	"This LNet runs over TCP, Slingshot, Aries or EFA, not over o2ib. It is not InfiniBand, unless the TCP addresses are on IPoIB.",
+	catalog.Cause("That network, its interface, its services or the peer is down.",
+		finding.Run("Check which networks are up.", "sudo lnetctl net show")))
 
 var storageTimeout = catalog.Register(finding.Kind{
 	ID: "storage-timeout", Severity: finding.Warning,
-	Title:  "a storage peer did not answer over InfiniBand",
-	Why:    "The connection is dropped and tried again, and access to its files stalls meanwhile. The address in the message is the peer's.",
+	Title:  "a storage peer did not respond over InfiniBand",
+	Why:    "The connection is dropped and retried, and file access stalls meanwhile. The address in the message is the peer's.",
 	Causes: []finding.Cause{serverDown, ownLinkDown, catalog.LossyPath, catalog.NoPathRecord},
 })
 

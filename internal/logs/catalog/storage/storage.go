@@ -1,3 +1,4 @@
+// Package storage holds the messages of file systems and block devices that use RDMA.
 package storage
 
 import (
@@ -13,9 +14,11 @@ var Block = catalog.Layer{
 	Prefix:   `\bnvmet?_rdma: |\biser: |\bisert: |\bib_srpt?:? |\brpcrdma: |\bsvcrdma: |\bxprtrdma: `,
 	Entries: []catalog.Entry{
 		{
-			Role: catalog.Consequence, Outcome: catalog.CompletionError, Source: "drivers/infiniband/ulp/srp/ib_srp.c", PrefixOptional: true,
-			Pattern: `status WR flushed \((5)\)`, Example: "scsi host7: ib_srp: failed RECV status WR flushed (5) for CQE 000000005b1a2c3d",
-			Decode: catalog.DescribeStatus(1), Causes: catalog.CausesOfStatus(1),
+			Role: catalog.Consequence, Outcome: catalog.CompletionError, Source: "drivers/infiniband/ulp/srp/ib_srp.c",
+			PrefixOptional: true,
+			Pattern:        `status WR flushed \((5)\)`,
+			Example:        "scsi host7: ib_srp: failed RECV status WR flushed (5) for CQE 000000005b1a2c3d",
+			Decode:         catalog.DescribeStatus(1), Causes: catalog.CausesOfStatus(1),
 		},
 		{
 			Role: catalog.Opens, Outcome: catalog.CompletionError, Source: "drivers/nvme/host/rdma.c", PrefixOptional: true,
@@ -31,24 +34,28 @@ var Block = catalog.Layer{
 		},
 		{
 			Outcome: catalog.OperationFailed, Source: "drivers/infiniband/ulp/isert/ib_isert.c",
-			Pattern: `rdma_create_qp failed|failed to create_qp`, Example: "isert: isert_create_qp: rdma_create_qp failed for cma_id -12",
-			Title: "a storage target could not make a queue pair for a connection", Why: "The initiator's login fails.",
-			Causes: catalog.Because(catalog.Cause("Its settings ask for a larger queue than this card allows.",
-				finding.Run("Lower its queue size or its scatter-gather table (sg_tablesize) to within these.", "ibv_devinfo -v | grep -E 'max_qp_wr|max_sge'")), catalog.LowMemory),
+			Pattern: `rdma_create_qp failed|failed to create_qp`,
+			Example: "isert: isert_create_qp: rdma_create_qp failed for cma_id -12",
+			Title:   "a storage target could not create a queue pair for a connection", Why: "The initiator's login fails.",
+			Causes: catalog.Because(catalog.Cause("Its settings request a larger queue than this HCA allows.",
+				finding.Run("Reduce its queue size or its scatter-gather table (sg_tablesize) to fit these limits.",
+					"ibv_devinfo -v | grep -E 'max_qp_wr|max_sge'")), catalog.LowMemory),
 		},
 		{
 			Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: "drivers/infiniband/ulp/srpt/ib_srpt.c",
 			Pattern: `^MAD (?:agent )?registration failed`, Example: "ib_srpt MAD registration failed for mlx5_2-1.",
-			Why: "The SRP target's module is often loaded by default, and cannot announce itself on a virtual function. That matters only if this port is to serve SRP.",
+			Why: "The SRP target module is often loaded by default, and cannot register its MAD agent on a VF. That matters only if this port should serve SRP.",
 		},
 		{
 			Outcome: catalog.ConnectFailed, Source: "drivers/infiniband/ulp/srp/ib_srp.c",
-			Pattern: `Got failed path rec|Path resolution failed|Path record query failed`, Example: "scsi host7: ib_srp: Got failed path rec status -110",
-			Causes: catalog.Because(catalog.PeerUnreachable, catalog.NoPathRecord),
+			Pattern: `Got failed path rec|Path resolution failed|Path record query failed`,
+			Example: "scsi host7: ib_srp: Got failed path rec status -110",
+			Causes:  catalog.Because(catalog.PeerUnreachable, catalog.NoPathRecord),
 		},
 		{
 			Outcome: catalog.ConnectFailed, Source: "drivers/infiniband/ulp/srp/ib_srp.c",
-			Pattern: `REJ received|SRP LOGIN .*REJECTED`, Example: "scsi host7: ib_srp: REJ received", Causes: catalog.Because(catalog.PeerRefuses, catalog.NotListening),
+			Pattern: `REJ received|SRP LOGIN .*REJECTED`, Example: "scsi host7: ib_srp: REJ received",
+			Causes: catalog.Because(catalog.PeerRefuses, catalog.NotListening),
 		},
 		{
 			Outcome: catalog.ConnectFailed, Source: "drivers/nvme/host/rdma.c", PrefixOptional: true,
@@ -65,5 +72,5 @@ var Block = catalog.Layer{
 	},
 }
 
-// GPFS has no entries, so that its errors are at least shown.
+// GPFS has no entries. It exists so that the errors of GPFS are at least shown.
 var GPFS = catalog.Layer{Name: "GPFS", Class: catalog.Tool, Prefix: `\[E\] VERBS `, Errors: `.`}

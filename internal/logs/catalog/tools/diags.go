@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"strings"
 	"syscall"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -10,14 +9,14 @@ import (
 )
 
 var (
-	needsRoot = catalog.Cause("The tool was not run as root: /dev/infiniband/umad* is root's alone.",
+	needsRoot = catalog.Cause("The tool was not run as root, and only root can open /dev/infiniband/umad*.",
 		finding.Do("Run it again with sudo."))
-	noUmad = catalog.Cause("The module ib_umad, through which these tools reach the fabric, is not loaded.",
+	noUmad = catalog.Cause("The module ib_umad, which these tools need to send MADs, is not loaded.",
 		catalog.LoadModule("ib_umad"))
-	notInfiniBand = catalog.Cause("The port is Ethernet, or a virtual function's, or is not the Active one.",
+	notInfiniBand = catalog.Cause("The port is an Ethernet port, belongs to a VF, or is not Active.",
 		finding.Run("Name an Active InfiniBand port with -C and -P.", "ibdoctor"))
-	staleAddress = catalog.Cause("No node has that address now: it is down, or has been given another LID.",
-		finding.Run("Look for it here.", "sudo iblinkinfo"))
+	staleAddress = catalog.Cause("No node has that address now. The node is down, or has a new LID.",
+		finding.Run("Look for the node in this list.", "sudo iblinkinfo"))
 )
 
 // Diags is infiniband-diags, with libibmad, libibumad and libibnetdisc beneath it.
@@ -31,7 +30,7 @@ var Diags = catalog.Layer{
 	ExamplePrefix: "ibwarn: [4242] ",
 	Entries: []catalog.Entry{
 		{
-			Role: catalog.Context, Source: "libibumad/umad.c", // what -d adds, where all goes well
+			Role: catalog.Context, Source: "libibumad/umad.c", // the normal debug output of -d
 			Pattern: `\bumad_\w+: (?:umad[ _]|max \d|return \d|ca[ _]|port \S+$|open(?:ing|ed) |releasing |closed fd |mad received |fd \d+(?:$| [amtu]| registered))`,
 			Example: "umad_open_port: opened /dev/infiniband/umad0 fd 3 portid 0",
 		},
@@ -48,7 +47,7 @@ var Diags = catalog.Layer{
 			Title:   cannotManage, Why: needsUmad,
 			Decode: func(m catalog.Match) string {
 				if m.Groups[1] == "(null)" {
-					return "(null) means that no adapter was named, and the line does not give the reason"
+					return "(null) means that no HCA was named, and the line does not give the reason"
 				}
 				return ""
 			},
@@ -63,14 +62,18 @@ var Diags = catalog.Layer{
 			Outcome: catalog.DeviceUnusable, Source: "libibmad/rpc.c",
 			Pattern: `client_register for mgmt|Failed to register SMI|can't serve class|can't register ping class`,
 			Example: "mad_rpc_open_port: client_register for mgmt 1 failed",
-			Title:   cannotManage, Why: "Only a physical InfiniBand port sends subnet management packets, and only one program can serve each class.",
-			Causes: catalog.Because(notInfiniBand, catalog.Cause("Another copy of this server is running.", finding.Run("Look for it.", "sudo fuser -v /dev/infiniband/umad*"))),
+			Title:   cannotManage,
+			Why:     "Only a physical InfiniBand port can send SMPs, and only one program can register as the server of each management class.",
+			Causes: catalog.Because(notInfiniBand,
+				catalog.Cause("Another copy of this server is running.",
+					finding.Run("Look for that process.", "sudo fuser -v /dev/infiniband/umad*"))),
 		},
 		{
 			Outcome: catalog.DeviceUnusable, Source: "infiniband-diags/ibstat.c",
-			Pattern: `stat of IB device '\S+' failed`, Example: "ibpanic: [4242] main: stat of IB device 'mlx5_0' failed: Invalid argument",
-			Title: "ibstat could not read a device's attributes",
-			Why:   "It gives up on the whole device at the first file in sysfs that it cannot read.",
+			Pattern: `stat of IB device '\S+' failed`,
+			Example: "ibpanic: [4242] main: stat of IB device 'mlx5_0' failed: Invalid argument",
+			Title:   "ibstat could not read a device's attributes",
+			Why:     "ibstat skips the whole device if it cannot read one of its files in sysfs.",
 			Causes: func(m catalog.Match) []finding.Cause {
 				if catalog.ParseErrno(m.Body) == syscall.EINVAL {
 					return []finding.Cause{unreadableRate, catalog.HCAWasReset}
@@ -88,8 +91,8 @@ var Diags = catalog.Layer{
 			Pattern: `sys files not found \(/sys/class/infiniband/\*|^Fatal error: No devices|can't list IB device names`,
 			Example: "Fatal error: device '*': sys files not found (/sys/class/infiniband/*/ports)",
 			Title:   "the host has no InfiniBand device", Why: "The directory /sys/class/infiniband is empty or missing.",
-			Causes: catalog.Because(catalog.Cause("The card's driver or its InfiniBand half (mlx4_ib, mlx5_ib) is not loaded, or failed to start.",
-				finding.Run("This says which.", "sudo ibdoctor")), catalog.OldFirmware, catalog.NotVPI),
+			Causes: catalog.Because(catalog.Cause("The HCA driver or its InfiniBand module (mlx4_ib, mlx5_ib) is not loaded, or failed to start.",
+				finding.Run("This shows which it is.", "sudo ibdoctor")), catalog.OldFirmware, catalog.NotVPI),
 		},
 		{
 			Outcome: catalog.DeviceUnusable, Source: "infiniband-diags/scripts/ibstatus", PrefixOptional: true,
@@ -102,7 +105,8 @@ var Diags = catalog.Layer{
 			Pattern: `umad \(DR path [^)]*; ` + directedRoute + `Attr 0x([0-9a-f]{1,4}):\d+\) bad status (\d{1,3})`,
 			Example: "src/query_smp.c:195; umad (DR path slid 0; dlid 0; 0,1,7,3 Attr 0x11:0) bad status 110; Connection timed out",
 			Decode: func(m catalog.Match) string {
-				return strings.Join([]string{describeRoute(1)(m), describeAttribute(m.Hex(4)), "the status is " + catalog.ErrnoName(syscall.Errno(m.Decimal(5)))}, "; ")
+				status := catalog.ErrnoName(syscall.Errno(m.Decimal(5)))
+				return describeRoute(1)(m) + "; " + describeAttribute(m.Hex(4)) + "; the status is " + status
 			},
 			Causes: catalog.Because(hungNodeOnPath, catalog.LossyPath, wrongMKey),
 		},
@@ -114,39 +118,44 @@ var Diags = catalog.Layer{
 		},
 		{
 			Outcome: queryRefused, Source: "libibmad/rpc.c",
-			Pattern: `MAD completed with error status 0x([0-9a-f]{1,4})`, Example: "mad_rpc: MAD completed with error status 0x1c; dport (Lid 7)",
-			Decode: func(m catalog.Match) string { return describeMADStatus(m.Hex(1)) },
+			Pattern: `MAD completed with error status 0x([0-9a-f]{1,4})`,
+			Example: "mad_rpc: MAD completed with error status 0x1c; dport (Lid 7)",
+			Decode:  func(m catalog.Match) string { return describeMADStatus(m.Hex(1)) },
 		},
 		{
 			Outcome: noResponse, Source: "libibmad/rpc.c", Decisive: true,
 			Pattern: `_do_madrpc failed; dport \(DR path [^)]*; 0,?\)|umad \(DR path [^)]*; 0 Attr|Failed to resolve self|can't resolve self port`,
 			Example: "mad_rpc: _do_madrpc failed; dport (DR path slid 0; dlid 0; 0)",
-			Title:   "this host's own port did not answer a management packet",
-			Why:     "The packet never left the card, so the fabric plays no part.",
+			Title:   "the local port did not respond to a MAD",
+			Why:     "The MAD never left the HCA, so the fabric is not involved.",
 			Causes:  catalog.Because(notInfiniBand, wrongMKey, catalog.HCAWasReset),
 		},
 		{
 			Outcome: noResponse, Source: "libibmad/rpc.c",
-			Pattern: `_do_madrpc failed; dport \(DR path [^)]*; ` + directedRoute, Example: "mad_rpc: _do_madrpc failed; dport (DR path slid 0; dlid 0; 0,1,7)",
-			Decode: describeRoute(1), Causes: catalog.Because(hungNodeOnPath, catalog.LossyPath, wrongMKey),
+			Pattern: `_do_madrpc failed; dport \(DR path [^)]*; ` + directedRoute,
+			Example: "mad_rpc: _do_madrpc failed; dport (DR path slid 0; dlid 0; 0,1,7)",
+			Decode:  describeRoute(1), Causes: catalog.Because(hungNodeOnPath, catalog.LossyPath, wrongMKey),
 		},
 		{
 			Outcome: noResponse, Source: "libibmad/rpc.c",
-			Pattern: `_do_madrpc failed; dport \(Lid (\d+)|query failed on .* Lid (\d+)`, Example: "mad_rpc: _do_madrpc failed; dport (Lid 7)",
-			Causes: catalog.Because(staleAddress, noSM, catalog.LossyPath, wrongMKey),
+			Pattern: `_do_madrpc failed; dport \(Lid (\d+)|query failed on .* Lid (\d+)`,
+			Example: "mad_rpc: _do_madrpc failed; dport (Lid 7)",
+			Causes:  catalog.Because(staleAddress, noSM, catalog.LossyPath, wrongMKey),
 		},
 		{
 			Outcome: noResponse, Source: "infiniband-diags/sminfo.c", PrefixOptional: true, Decisive: true,
 			Pattern: `failed: query$|Query SA failed: Connection timed out|can't resolve sm port|cannot resolve SM destination`,
 			Example: "sminfo: iberror: failed: query",
-			Title:   "the subnet manager did not answer", Why: "Without one no port becomes Active, and no new connection finds its path.",
+			Title:   "the SM did not respond", Why: "Without an SM, no port becomes Active, and new connections cannot resolve a path.",
 			Causes: catalog.Because(noSM, catalog.PortInactive, wrongMKey),
 		},
 		{
 			Outcome: queryRefused, Source: "libibmad/sa.c",
-			Pattern: `sa call \w+ failed|can't resolve (?:destination|source) port`, Example: "ib_path_query_via: sa call path_query failed",
-			Title: "the subnet manager gave no path to that address", Why: "It knows only the ports that are up and in a partition with this one.",
-			Causes: catalog.Because(staleAddress, catalog.NoPathRecord),
+			Pattern: `sa call \w+ failed|can't resolve (?:destination|source) port`,
+			Example: "ib_path_query_via: sa call path_query failed",
+			Title:   "the SA returned no path to that address",
+			Why:     "The SA returns paths only to ports that are up and share a partition with this one.",
+			Causes:  catalog.Because(staleAddress, catalog.NoPathRecord),
 		},
 		{
 			Outcome: noResponse, Source: "libibmad/rpc.c",
@@ -157,58 +166,62 @@ var Diags = catalog.Layer{
 		{
 			Outcome: catalog.DeviceUnusable, Source: "libibmad/rpc.c",
 			Pattern: `send failed; `, Example: "_do_madrpc: send failed; Invalid argument",
-			Title: cannotManage, Why: "The kernel refused to send the packet.", Causes: catalog.Because(notInfiniBand, catalog.PortInactive),
+			Title: cannotManage, Why: "The kernel refused to send the MAD.",
+			Causes: catalog.Because(notInfiniBand, catalog.PortInactive),
 		},
 	},
 }
 
 const (
-	cannotManage = "a diagnostic tool could not use the port for management packets"
-	needsUmad    = "These tools send them through /dev/infiniband/umad*. Traffic does not depend on that, so the fabric may be fine."
+	cannotManage = "a diagnostic tool could not send MADs through the port"
+	needsUmad    = "These tools send MADs through /dev/infiniband/umad*. Data traffic does not depend on that, so the fabric may be fine."
 )
 
-var unreadableRate = catalog.Cause("A port has no cable, so its rate file cannot be read, which an old libibumad takes for fatal.",
+var unreadableRate = catalog.Cause("A port has no cable, so its rate file cannot be read. Old versions of libibumad treat that as fatal.",
 	finding.Run("If this shows the device, update rdma-core.", "ibdoctor ibstat"))
 
-var lacksAttribute = catalog.Cause("The device is an Ethernet one or a virtual function, and lacks a file that ibstat expects.",
-	finding.Run("If this shows the other devices as sound, name the one you want to ibstat, or update rdma-core.", "ibdoctor"))
+var lacksAttribute = catalog.Cause("The device is an Ethernet device or a VF, and lacks a file that ibstat expects.",
+	finding.Run("If this shows that the other devices are healthy, give ibstat the name of one, or update rdma-core.", "ibdoctor"))
 
+// Ibqueryerrors has the counters that ibqueryerrors and ibcheckerrs print.
 var Ibqueryerrors = catalog.Layer{
 	Name: "ibqueryerrors", Project: "rdma-core", Class: catalog.Tool, Topic: logs.Programs,
 	Keywords: []string{"GUID 0x", "warn: counter"},
 	Entries: []catalog.Entry{
 		{
-			Outcome: fabricLinkErrors, Source: "infiniband-diags/ibqueryerrors.c", PrefixOptional: true,
+			Outcome: fabricLinkErrors, Source: "infiniband-diags/ibqueryerrors.c",
 			Pattern: `GUID 0x([0-9a-f]+ port \w+): .*\[(?:` + physicalCounters + `) == .*`,
 			Example: "GUID 0x2c90300000021 port 1: [SymbolErrorCounter == 77] [LinkDownedCounter == 2]",
 			Decode:  describeCounters,
 		},
 		{
-			Outcome: fabricLinkErrors, Source: "infiniband-diags/scripts/ibcheckerrs.in", PrefixOptional: true,
-			Pattern: `warn: counter (?:` + physicalCounters + `) = \d+ .*(lid \d+ port \d+)`, Example: "#warn: counter SymbolErrorCounter = 65535 (threshold 10) lid 7 port 3",
-			Decode: describeCounters,
+			Outcome: fabricLinkErrors, Source: "infiniband-diags/scripts/ibcheckerrs.in",
+			Pattern: `warn: counter (?:` + physicalCounters + `) = \d+ .*(lid \d+ port \d+)`,
+			Example: "#warn: counter SymbolErrorCounter = 65535 (threshold 10) lid 7 port 3",
+			Decode:  describeCounters,
 		},
 		{
-			Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: "infiniband-diags/ibqueryerrors.c", PrefixOptional: true,
+			Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: "infiniband-diags/ibqueryerrors.c",
 			Pattern: `GUID 0x[0-9a-f]+ port \w+: \[.*`, Example: "GUID 0x2c90200000050 port ALL: [PortXmitWait == 5120]",
-			Title:  "these ports have counts, but none that points to a cable",
-			Why:    "Reboots and congestion leave such counts on every fabric. They are harmless unless they grow while nothing reboots.",
+			Title:  "these ports have nonzero counters, but none indicates a bad cable",
+			Why:    "Reboots and congestion raise these counters on every fabric. They are harmless unless they increase while nothing reboots.",
 			Decode: describeCounters,
 		},
 	},
 }
 
-// Ibdiagnet is the vendor's and has no public source, so its errors are shown but not explained.
+// Ibdiagnet has no public source, so its errors are shown but not explained.
 var Ibdiagnet = catalog.Layer{Name: "ibdiagnet", Class: catalog.Tool, Prefix: `^-E- (?:[Ll]ink\b|lid=|Node\b|SM\b|.*/P\d)`, Errors: `.`}
 
-// Ibstat is what people paste beside a log. Of its states only this one is never that of a spare port.
+// Ibstat has the output that people paste with a log. Only the state Initializing is never that of an unused port.
 var Ibstat = catalog.Layer{
 	Name: "ibstat", Project: "rdma-core", Class: catalog.Tool, Topic: logs.Programs,
 	Keywords: []string{"State: Initializing"},
 	Entries: []catalog.Entry{{
-		Outcome: catalog.DeviceUnusable, Source: "infiniband-diags/ibstat.c", PrefixOptional: true,
+		Outcome: catalog.DeviceUnusable, Source: "infiniband-diags/ibstat.c",
 		Pattern: `^State: Initializing$`, Example: "State: Initializing",
-		Title: "a port has a link, but no subnet manager has set it up", Why: "It carries no traffic until one does. ibdoctor --from FILE judges all that ibstat printed.",
+		Title:  "a port has a link, but no subnet manager (SM) has configured it",
+		Why:    "It carries no traffic until an SM configures it. ibdoctor --from FILE checks the whole output of ibstat.",
 		Causes: catalog.Because(noSM),
 	}},
 }

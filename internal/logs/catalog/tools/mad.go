@@ -1,3 +1,4 @@
+// Package tools holds the messages of OpenSM, infiniband-diags and the firmware tools.
 package tools
 
 import (
@@ -11,46 +12,49 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-// What OpenSM and the diagnostic tools share: both send management packets (MADs).
+// OpenSM and the diagnostic tools both send MADs, and share these outcomes.
 
 var noResponse = catalog.Register(finding.Kind{
 	ID: "query-unanswered", Severity: finding.Warning, Affects: finding.Subnet,
-	Title:  "a node on the fabric did not answer a management packet",
-	Why:    "The subnet manager cannot configure or route to a node that stays silent. A few timeouts while a node reboots are normal.",
+	Title:  "a node on the fabric did not respond to a MAD",
+	Why:    "The SM cannot configure or route to a node that does not respond. A few timeouts while a node reboots are normal.",
 	Causes: []finding.Cause{hungNode, catalog.LossyPath, wrongMKey},
 })
 
 var queryRefused = catalog.Register(finding.Kind{
 	ID: "query-refused", Severity: finding.Warning, Affects: finding.Subnet,
-	Title:  "a node answered a management packet with an error",
-	Why:    "The packet got there and back, so the path is sound.",
+	Title:  "a node responded to a MAD with an error status",
+	Why:    "The request and its response both arrived, so the path works.",
 	Causes: []finding.Cause{unsupportedQuery, nodeFirmware},
 })
 
 var fabricLinkErrors = catalog.Register(finding.Kind{
 	ID: "fabric-link-errors", Severity: finding.Warning, Affects: finding.Subnet,
 	Title:  "a link on the fabric has had physical errors",
-	Why:    "Each damaged packet is sent again, which slows every job that crosses the link. Counters run from their last reset, so only a rise shows a present fault.",
+	Why:    "Each corrupted packet is retransmitted, which slows every job that uses the link. Counters accumulate from their last reset, so only an increase shows a current fault.",
 	Causes: []finding.Cause{noisyLink, oldCounts},
 })
 
 var (
 	hungNode = catalog.Cause("The node is hung or rebooting: its link is up, but its driver or firmware does not respond.",
-		finding.Run("This lists what is cabled to each port. Look at that node, and reboot it if it stays silent. For a switch, that interrupts all traffic through it.", "sudo iblinkinfo"))
+		finding.Run("This lists each port's link partner. Check that node, and reboot it if it still does not respond. For a switch, that interrupts all traffic through it.",
+			"sudo iblinkinfo"))
 	hungNodeOnPath = catalog.Cause(hungNode.Text,
-		finding.Run("Run this on the host that logged the error. It names the switch before the silent node, which hangs on the path's last port.",
+		finding.Run("Run this on the host that logged the error. It names the last switch on the path. The unresponsive node is cabled to the path's last port.",
 			"sudo smpquery -D nodedesc DR_PATH"))
-	wrongMKey = catalog.Cause("The node is protected by a management key (M_Key) that the sender does not have, and ignores it.",
-		finding.Do("If the subnet manager's log has Bad M_Key traps, set m_key in opensm.conf, or the tool's -y, to the node's key, or power-cycle the node, which interrupts all traffic through it."))
-	unsupportedQuery = catalog.Cause("This kind of node does not have that attribute, or that port.",
-		finding.Do("If only one model of device answers so, and traffic flows, nothing needs doing."))
+	wrongMKey = catalog.Cause("The node is protected by an M_Key that the sender does not have, so it ignores the request.",
+		finding.Do("If the SM's log has Bad M_Key traps, set m_key in opensm.conf (or the tool's -y) to the node's key. Or power-cycle the node, which interrupts all traffic through it."))
+	unsupportedQuery = catalog.Cause("This type of node does not support that attribute, or has no such port.",
+		finding.Do("If only one model of device responds this way and traffic flows, no action is needed."))
 	nodeFirmware = catalog.Cause("A bug in that node's firmware.",
-		finding.Do("Compare its version with those of its like that answer, and update it."))
+		finding.Do("Compare its version with that of similar nodes that respond, and update it."))
 	noisyLink = catalog.Cause("A bad, dirty or loose cable or optical module at that port.",
-		finding.Run("Run this twice under load. If the counts grow, reseat the cable, then replace it.", "sudo ibqueryerrors --report-port"))
+		finding.Run("Run this twice under load. If the counters increase, reseat the cable, then replace it.",
+			"sudo ibqueryerrors --report-port"))
 	oldCounts = catalog.Cause("The counts are old, from a reboot or from recabling.",
-		finding.Do("If so, they do not grow, and nothing needs doing."))
-	noSM = catalog.Cause("No subnet manager is running, or it hangs.", finding.Run("See whether one answers.", "sudo ibdoctor sm"))
+		finding.Do("If so, they do not increase, and no action is needed."))
+	noSM = catalog.Cause("No subnet manager (SM) is running, or it is hung.",
+		finding.Run("Check whether an SM responds.", "sudo ibdoctor sm"))
 )
 
 // directedRoute captures a path, the path to the last switch on it, and that switch's exit.
@@ -60,9 +64,9 @@ func describeRoute(group int) func(catalog.Match) string {
 	return func(m catalog.Match) string {
 		hops := strings.Count(m.Groups[group], ",")
 		if hops == 1 {
-			return "the path ends at the far end of the sender's own cable"
+			return "the path ends at the sender's link partner"
 		}
-		return fmt.Sprintf("the path lists the exit port at each of %d hops, so it ends at what is cabled to port %s of the switch at %s",
+		return fmt.Sprintf("the path lists the exit port at each of %d hops, so it ends at the link partner of port %s of the switch at %s",
 			hops, m.Groups[group+2], m.Groups[group+1])
 	}
 }
@@ -87,19 +91,20 @@ func describeAttribute(attribute int) string {
 func describeMADStatus(status int) string {
 	const busy, redirect = 1, 2
 	meaning := map[int]string{
-		1: "the node does not speak this version", 2: "the node does not support the method",
-		3: "the node does not support this attribute with this method", 7: "a field or the modifier, such as a port number, has a bad value",
+		1: "the node does not support this MAD version", 2: "the node does not support the method",
+		3: "the node does not support this attribute with this method",
+		7: "a field or the modifier, such as a port number, has a bad value",
 	}[status>>2&7]
 	switch {
 	case status&busy != 0:
 		meaning = "the node was busy"
 	case status&redirect != 0:
-		meaning = "the node asks for the packet to be sent elsewhere"
+		meaning = "the node redirects the request"
 	}
-	return fmt.Sprintf("status 0x%x: %s", status, cmp.Or(meaning, "an error that only its management class defines"))
+	return fmt.Sprintf("status 0x%x: %s", status, cmp.Or(meaning, "an error that is specific to the management class"))
 }
 
-// physicalCounters are those that point to a cable, by today's names and by those of before 2011.
+// physicalCounters are the counters that indicate a bad cable, by their current names and those from before 2011.
 const physicalCounters = `SymbolErrorCounter|LinkErrorRecoveryCounter|PortRcvErrors|LocalLinkIntegrityErrors|ExcessiveBufferOverrunErrors|` +
 	`SymbolErrors|LinkRecovers|RcvErrors|LinkIntegrityErrors|ExcBufOverrunErrors`
 

@@ -11,92 +11,104 @@ import (
 
 var firmwareToolFailed = catalog.Register(finding.Kind{
 	ID: "firmware-tool-failed", Severity: finding.Warning,
-	Title:  "a firmware tool could not open the card",
-	Why:    "It stopped before it wrote anything, so the firmware is as it was.",
+	Title:  "a firmware tool could not open the HCA",
+	Why:    "The tool stopped before it wrote anything, so the firmware is unchanged.",
 	Causes: []finding.Cause{wrongToolAddress, toolNeedsRoot, lockedDown},
 })
 
 var (
-	wrongToolAddress = catalog.Cause("No card is at that address or name. Those under /dev/mst exist only after mst start.",
-		finding.Run("Give the tool the PCI address of a physical function.", "lspci -D -d 15b3:"))
-	toolNeedsRoot = catalog.Cause("The tool was not run as root.", finding.Do("Run it again with sudo."))
-	lockedDown    = catalog.Cause("Secure Boot has locked the kernel down, which bars programs from PCI configuration space.",
-		finding.Run("Unless this shows [none], turn Secure Boot off, or load mstflint's own signed module.", "cat /sys/kernel/security/lockdown"))
-	unprivilegedFunction = catalog.Cause("This is a virtual function, a guest or a restricted host, which may not manage the card.",
+	wrongToolAddress = catalog.Cause("No HCA is at that address or name. Devices under /dev/mst exist only after mst start.",
+		finding.Run("Give the tool the PCI address of a PF.", "lspci -D -d 15b3:"))
+	toolNeedsRoot = catalog.Cause("The tool was not run as root.", needsRoot.Test)
+	lockedDown    = catalog.Cause("Secure Boot has enabled kernel lockdown, which blocks access to PCI configuration space.",
+		finding.Run("Unless this shows [none], turn Secure Boot off, or load mstflint's own signed module.",
+			"cat /sys/kernel/security/lockdown"))
+	unprivilegedFunction = catalog.Cause("This is a VF, a guest or a restricted host, which is not allowed to manage the HCA.",
 		finding.Do("Run the tool on the hypervisor, or on the DPU's own cores."))
-	pendingFirmware = catalog.Cause("New firmware is on the flash, and the card still runs the old.",
-		finding.Do("Power-cycle the host, since a warm reboot may not be enough. Or use mstfwreset, which interrupts all traffic on the card, and at level 4 reboots the host."))
-	toolTooNew = catalog.Cause("The card is too old for this tool: newer releases drop old generations, and mstconfig starts at ConnectX-3.",
-		finding.Run("See which generation it is, and try an older release of the tool.", "lspci -nn -d 15b3:"))
-	toolTooOld = catalog.Cause("The tool is older than the card or its flash chip.", finding.Do("Try the latest release of mstflint."))
-	badImage   = catalog.Cause("The file is cut off, still packed, or no firmware image.", finding.Run("This says what it is.", "ibdoctor fw-info IMAGE"))
-	otherBoard = catalog.Cause("The image is for another board or model.", finding.Run("Compare them, and get the image for the card's own PSID.", "ibdoctor fw-check IMAGE"))
+	pendingFirmware = catalog.Cause("New firmware is on the flash, but the HCA still runs the old firmware.",
+		finding.Do("Power-cycle the host, since a warm reboot may not be enough. Or use mstfwreset, which interrupts all traffic on the HCA, and at level 4 reboots the host."))
+	toolTooNew = catalog.Cause("The HCA is too old for this tool: newer releases drop old generations, and mstconfig starts at ConnectX-3.",
+		finding.Run("Check which generation it is, and try an older release of the tool.", "lspci -nn -d 15b3:"))
+	toolTooOld = catalog.Cause("The tool is older than the HCA or its flash chip.", finding.Do("Try the latest release of mstflint."))
+	badImage   = catalog.Cause("The file is truncated, still compressed, or not a firmware image.",
+		finding.Run("This identifies the file.", "ibdoctor fw-info IMAGE"))
+	otherBoard = catalog.Cause("The image is for another board or model.",
+		finding.Run("Compare them, and get the image for the HCA's own PSID.", "ibdoctor fw-check IMAGE"))
 )
 
-const imageRefused = "The tool refused the image, so the card still has its old firmware."
+const imageRefused = "The tool rejected the image, so the HCA still has its old firmware."
 
-// Mstflint speaks for mstflint, mstconfig, mstfwreset and mlxfwmanager, and for the vendor's builds of them.
+// Mstflint covers mstflint, mstconfig, mstfwreset and mlxfwmanager, and the vendor's builds of them.
 var Mstflint = catalog.Layer{
 	Name: "mstflint", Project: "mstflint", Class: catalog.Tool, Topic: logs.Programs,
 	Keywords: []string{"-E- ", "Fail : ", "Failed to open device"},
 	Prefix:   `-E- |\bFail : |^Status: `,
-	// Other programs mark errors alike.
+	// Other programs use the same mark for errors.
 	Errors:        `(?i)-E- .*(?:device|image|flash|firmware|\bFW\b|burn|MFE_|\bME_|mst|mlx|PSID|GUID|config|register|param)|Fail : `,
 	ExamplePrefix: "-E- ",
 	Phrases:       func() []string { return []string{"MFE_CR_ERROR"} },
 	Entries: []catalog.Entry{
 		{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "flint/err_msgs.h",
-			Pattern: `PSID (?:\w+ )?mismatch`, Example: "PSID mismatch. The PSID on flash (HP_1090120019) differs from the PSID in the given image (MT_1090120019).",
-			Title: "the firmware image is for another board than this card",
-			Why:   "A PSID names a board's exact model, and an image for another can leave it dead. " + imageRefused,
-			Causes: catalog.Because(catalog.Cause("The card is an OEM's version of the board, or the image is. Only PSIDs that start with MT_ are the maker's own.",
+			Pattern: `PSID (?:\w+ )?mismatch`,
+			Example: "PSID mismatch. The PSID on flash (HP_1090120019) differs from the PSID in the given image (MT_1090120019).",
+			Title:   "the firmware image is for a different board",
+			Why:     "A PSID identifies the exact board model, and an image for another board can make the HCA unusable. " + imageRefused,
+			Causes: catalog.Because(catalog.Cause("The card or the image is an OEM version. Only PSIDs that start with MT_ are the manufacturer's own.",
 				finding.Do("Get the image from the vendor whose PSID is on the flash. To cross-flash with --allow_psid_change, first save the old image and the GUIDs.")), otherBoard),
 		},
 		{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "mlxfwops/lib/fsctrl_ops.cpp",
-			Pattern: `Changing PSID is unsupported`, Example: "Burning FS3 image failed: Changing PSID is unsupported under controlled FW.",
-			Title: "the card's firmware will not take an image with another PSID", Why: imageRefused,
-			Causes: catalog.Because(otherBoard, catalog.Cause("A cross-flash is meant, which the running firmware does not carry out.",
+			Pattern: `Changing PSID is unsupported`,
+			Example: "Burning FS3 image failed: Changing PSID is unsupported under controlled FW.",
+			Title:   "the HCA's firmware does not accept an image with another PSID", Why: imageRefused,
+			Causes: catalog.Because(otherBoard, catalog.Cause("The cross-flash is intended, but the running firmware does not allow it.",
 				finding.Run("Unless this shows secure-fw, save the old image and burn with --no_fw_ctrl.", catalog.QueryFirmware))),
 		},
 		{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "mlxfwops/lib/fw_ops.cpp",
 			Pattern: `Device/Image mismatch|cannot be programmed to device|given device requires an|Component is not applicable`,
 			Example: "Burning FS3 image failed: Device/Image mismatch: FW image file cannot be programmed to device ConnectX-4, it is intended for: ConnectX-4LX only",
-			Title:   "the firmware image is for another chip than this card's", Why: imageRefused, Causes: catalog.Because(otherBoard),
+			Title:   "the firmware image is for a different chip", Why: imageRefused, Causes: catalog.Because(otherBoard),
 		},
 		{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "fw_comps_mgr/fw_comps_mgr.cpp",
 			Pattern: `component is not signed|Rejected authentication|Digest in the signature|key is not applicable`,
 			Example: "Burning FS4 image failed: The component is not signed",
-			Title:   "the card accepts only firmware that its vendor has signed", Why: imageRefused,
-			Causes: catalog.Because(catalog.Cause("The image is unsigned, changed, or signed for another vendor's cards.",
-				finding.Run("Look at Security Attributes, and get the vendor's image for this PSID.", catalog.QueryFirmware)), badImage),
+			Title:   "the HCA accepts only firmware that its vendor has signed", Why: imageRefused,
+			Causes: catalog.Because(catalog.Cause("The image is unsigned, changed, or signed for another vendor's HCAs.",
+				finding.Run("Check Security Attributes, and get the vendor's image for this PSID.", catalog.QueryFirmware)), badImage),
 		},
 		{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "fw_comps_mgr/fw_comps_mgr.cpp",
-			Pattern: `already updated on flash`, Example: "Burning FS4 image failed: The firmware image was already updated on flash, pending reset.",
-			Title: "the card takes no further image until it has started the last one", Why: imageRefused, Causes: catalog.Because(pendingFirmware),
+			Pattern: `already updated on flash`,
+			Example: "Burning FS4 image failed: The firmware image was already updated on flash, pending reset.",
+			Title:   "the HCA accepts no new image until the pending one is activated",
+			Why:     imageRefused, Causes: catalog.Because(pendingFirmware),
 		},
 		{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "mlxfwops/lib/fw_ops.cpp",
 			Pattern: `FwInit has failed`, Example: "Cannot open Device: 03:00.0. FwInit has failed!",
-			Title:  "a firmware tool reached the card, but could not read the state of its firmware",
+			Title:  "a firmware tool reached the HCA, but could not read the state of its firmware",
 			Causes: catalog.Because(pendingFirmware, toolTooOld, unprivilegedFunction),
 		},
 		{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "mflash/mflash.c",
-			Pattern: `MFE_SEM_LOCKED|(?i)(?:obtain|lock) flash semaphore|semaphore locked`, Example: "Cannot open Device: 03:00.0. Can not obtain Flash semaphore.",
-			Title: "another program holds the card's flash",
-			Causes: catalog.Because(catalog.Cause("Another firmware tool is running.", finding.Run("Wait for it: it may be burning.", "pgrep -a 'flint|mlxup|mlxburn|(mlx|mst)(fw|config)'")),
-				catalog.Cause("One was killed, and left the lock behind.", finding.Run("Only if none is running, free it. Then this interrupts nothing, but during a burn it can corrupt the flash.", "sudo mstflint -d PCI_ADDRESS --clear_semaphore"))),
+			Pattern: `MFE_SEM_LOCKED|(?i)(?:obtain|lock) flash semaphore|semaphore locked`,
+			Example: "Cannot open Device: 03:00.0. Can not obtain Flash semaphore.",
+			Title:   "another program has locked the HCA's flash",
+			Causes: catalog.Because(catalog.Cause("Another firmware tool is running.",
+				finding.Run("Wait for it to finish, because it may be burning an image.",
+					"pgrep -a 'flint|mlxup|mlxburn|(mlx|mst)(fw|config)'")),
+				catalog.Cause("A firmware tool was killed and did not release the lock.",
+					finding.Run("Clear the lock only if no tool is running. Then this interrupts nothing, but during a burn it can corrupt the flash.",
+						"sudo mstflint -d PCI_ADDRESS --clear_semaphore"))),
 		},
 		{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "mflash/mflash.c",
 			Pattern: `MFE_(?:HW_ACCESS|DIRECT_FW_ACCESS)_DISABLED|Direct flash access is not supported|for direct flash access`,
 			Example: "Cannot open Device: 03:00.0. MFE_DIRECT_FW_ACCESS_DISABLED",
-			Title:   "the card does not allow direct access to its flash",
+			Title:   "the HCA does not allow direct access to its flash",
 			Causes: catalog.Because(catalog.Cause("Its firmware is secured, or a key has been set on it.",
 				finding.Do("Burn a signed image without -ocr and --no_fw_ctrl, or unlock it with mstflint hw_access enable.")), unprivilegedFunction),
 		},
@@ -105,14 +117,16 @@ var Mstflint = catalog.Layer{
 			Pattern: `MFE_(?:ERASE|WRITE|VERIFY)_(?:ERROR|TIMEOUT)|Flash (?:write|erase) failed|Failed to update FW boot address`,
 			Example: "Burning FS2 image failed: Flash write failed: MFE_WRITE_TIMEOUT",
 			Title:   "a burn failed while it was writing the flash",
-			Why:     "A failsafe burn leaves the old image in place. After one with -nofs the card may not start again.",
-			Causes: catalog.Because(catalog.Cause("The write was disturbed, or the flash is protected or worn.",
-				finding.Run("Verify it before any reboot, and burn again if that fails.", "sudo mstflint -d PCI_ADDRESS verify")), toolTooOld),
+			Why:     "A failsafe burn leaves the old image in place. After a burn with -nofs, the HCA may not start again.",
+			Causes: catalog.Because(catalog.Cause("The write was interrupted, or the flash is write-protected or worn out.",
+				finding.Run("Verify it before any reboot, and burn again if that fails.", "sudo mstflint -d PCI_ADDRESS verify")),
+				toolTooOld),
 		},
 		{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "mflash/mflash.c",
-			Pattern: `MFE_(?:NO_FLASH_DETECTED|UNSUPPORTED_FLASH|CFI_FAILED|FLASH_NOT_EXIST)`, Example: "Cannot open Device: 03:00.0. MFE_NO_FLASH_DETECTED",
-			Title: "a firmware tool does not find or know the card's flash chip",
+			Pattern: `MFE_(?:NO_FLASH_DETECTED|UNSUPPORTED_FLASH|CFI_FAILED|FLASH_NOT_EXIST)`,
+			Example: "Cannot open Device: 03:00.0. MFE_NO_FLASH_DETECTED",
+			Title:   "a firmware tool cannot find or does not support the HCA's flash chip",
 			Causes: catalog.Because(toolTooOld, catalog.Cause("The flash-recovery jumper is still shorted, or the flash has failed.",
 				finding.Do("Open the jumper once the host has booted, and try again."))),
 		},
@@ -120,53 +134,65 @@ var Mstflint = catalog.Layer{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "mlxconfig/mlxcfg_commander.cpp",
 			Pattern: `(?i)unsupported device|MFE_OLD_DEVICE_TYPE|MFE_UNSUPPORTED_DEVICE|Failed to identify the device|is not supported by this tool`,
 			Example: "Unsupported device",
-			Title:   "a firmware tool does not support this card", Causes: catalog.Because(toolTooNew, toolTooOld, unprivilegedFunction),
+			Title:   "a firmware tool does not support this HCA", Causes: catalog.Because(toolTooNew, toolTooOld, unprivilegedFunction),
 		},
 		{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "mlxconfig/mlxcfg_generic_commander.cpp",
-			Pattern: `Device doesn't support (\w+) parameter|Unknown Parameter|Failed to find Param`, Example: "The Device doesn't support LINK_TYPE_P1 parameter",
-			Title: "the card has no such setting", Why: "The settings differ by board and by firmware. One that speaks a single protocol has no LINK_TYPE.",
-			Causes: catalog.Because(catalog.Cause("This board lacks the feature, or the name is misspelt.", finding.Run("This lists what it has.", "sudo mstconfig -d PCI_ADDRESS query")),
+			Pattern: `Device doesn't support (\w+) parameter|Unknown Parameter|Failed to find Param`,
+			Example: "The Device doesn't support LINK_TYPE_P1 parameter",
+			Title:   "the HCA has no such setting",
+			Why:     "The settings differ by board and by firmware. A board that supports only one link layer has no LINK_TYPE.",
+			Causes: catalog.Because(catalog.Cause("This board lacks the feature, or the name is misspelt.",
+				finding.Run("This lists the HCA's settings.", "sudo mstconfig -d PCI_ADDRESS query")),
 				catalog.OldFirmware, toolTooOld),
 		},
 		{
 			Outcome: firmwareToolFailed, Source: "flint/err_msgs.h",
 			Pattern: `image verification failed|No valid (?:FS\d )?image found|Bad CRC|Cannot open Image`,
 			Example: "FW image verification failed: No valid image found. AN HCA DEVICE CAN NOT BOOT FROM THIS IMAGE.",
-			Title:   "a firmware tool found no sound image", Why: "If it was reading the card and not a file, the card will not start from its flash.",
-			Causes: catalog.Because(badImage, catalog.DamagedFlash, toolTooOld),
+			Title:   "a firmware tool found no valid image",
+			Why:     "If it was reading the HCA and not a file, the HCA will not start from its flash.",
+			Causes:  catalog.Because(badImage, catalog.DamagedFlash, toolTooOld),
 		},
 		{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "mflash/mflash.c",
-			Pattern: `corrupted device id|MFE_CMDIF_|MFE_ICMD_|ICMD_NOT_READY|ME_ICMD_|ME_CMDIF_|ME_REG_ACCESS_`, Example: "Cannot open Device: 03:00.0. MFE_CMDIF_TIMEOUT_ERR",
-			Title: "the card's firmware did not carry out a firmware tool's command", Causes: catalog.Because(catalog.NeedsPowerCycle, unprivilegedFunction, catalog.OldFirmware),
+			Pattern: `corrupted device id|MFE_CMDIF_|MFE_ICMD_|ICMD_NOT_READY|ME_ICMD_|ME_CMDIF_|ME_REG_ACCESS_`,
+			Example: "Cannot open Device: 03:00.0. MFE_CMDIF_TIMEOUT_ERR",
+			Title:   "the HCA's firmware did not execute a firmware tool's command",
+			Causes:  catalog.Because(catalog.NeedsPowerCycle, unprivilegedFunction, catalog.OldFirmware),
 		},
 		{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "small_utils/mstfwreset.py",
 			Pattern: `not supported in the current state of this device|Failed to send Register MFRL`,
 			Example: "Synchronization by driver is not supported in the current state of this device",
-			Title:   "the card cannot be reset that way while it runs", Why: "New firmware or settings stay pending, and the card goes on as it was.",
+			Title:   "the HCA does not support this type of live reset",
+			Why:     "New firmware or settings stay pending, and the HCA keeps running unchanged.",
 			Causes: catalog.Because(catalog.Cause("Its firmware, mode or slot does not allow that level of reset.",
-				finding.Run("Pick one that this lists as supported, or power-cycle the host. Level 3 interrupts all traffic on the card, and level 4 reboots the host.", "sudo mstfwreset -d PCI_ADDRESS query")), unprivilegedFunction),
+				finding.Run("Pick one that this lists as supported, or power-cycle the host. Level 3 interrupts all traffic on the HCA, and level 4 reboots the host.",
+					"sudo mstfwreset -d PCI_ADDRESS query")), unprivilegedFunction),
 		},
 		{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "mflash/mflash.c",
-			Pattern: `Register access|Register not supported|Failed to send Register|failed: Bad parameter`, Example: "Burning FS4 image failed: Register access bad parameter",
-			Title: "the card's firmware refused a firmware tool's request", Why: "The card works, and is as it was.",
+			Pattern: `Register access|Register not supported|Failed to send Register|failed: Bad parameter`,
+			Example: "Burning FS4 image failed: Register access bad parameter",
+			Title:   "the HCA's firmware rejected a firmware tool's request", Why: "The HCA works, and nothing was changed.",
 			Causes: catalog.Because(pendingFirmware, unprivilegedFunction, catalog.OldFirmware, toolTooOld),
 		},
 		{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "mlxconfig/mlxcfg_ui.cpp",
-			Pattern: `Failed to query device (?:current|default) configuration`, Example: "Failed to query device current configuration",
-			Title: "the card's firmware did not give its settings", Why: "The card works, and is as it was.",
+			Pattern: `Failed to query device (?:current|default) configuration`,
+			Example: "Failed to query device current configuration",
+			Title:   "the HCA's firmware did not return its configuration", Why: "The HCA works, and nothing was changed.",
 			Causes: catalog.Because(catalog.OldFirmware, pendingFirmware, unprivilegedFunction),
 		},
 		{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "flint/subcommands.cpp",
-			Pattern: `Failsafe burn failed|use non failsafe burn|Cannot extract device data sections`, Example: "Failsafe burn failed: FW image in the flash is non failsafe.",
-			Title: "the image cannot be burnt in the failsafe way", Why: imageRefused,
-			Causes: catalog.Because(catalog.Cause("The flash is blank or damaged, or is laid out otherwise than the image.",
-				finding.Run("Check that the image is this board's and note the GUIDs, before any burn with --nofs. That leaves no image to fall back on, and with --ignore_dev_data it erases the GUIDs.", "ibdoctor fw-check IMAGE"))),
+			Pattern: `Failsafe burn failed|use non failsafe burn|Cannot extract device data sections`,
+			Example: "Failsafe burn failed: FW image in the flash is non failsafe.",
+			Title:   "a failsafe burn of the image is not possible", Why: imageRefused,
+			Causes: catalog.Because(catalog.Cause("The flash is blank or damaged, or its layout differs from the image's.",
+				finding.Run("Before any burn with --nofs, check that the image is for this board, and note the GUIDs. Such a burn leaves no fallback image, and with --ignore_dev_data it erases the GUIDs.",
+					"ibdoctor fw-check IMAGE"))),
 		},
 		{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "flint/err_msgs.h",
@@ -174,7 +200,7 @@ var Mstflint = catalog.Layer{
 			Example: "Cannot open Device: 03:00.0. No such file or directory. MFE_CR_ERROR",
 			Decode: func(m catalog.Match) string {
 				if strings.Contains(m.Body, "MFE_CR_ERROR") {
-					return "MFE_CR_ERROR: the card's configuration registers (CR-space) could not be read"
+					return "MFE_CR_ERROR: the HCA's configuration registers (CR-space) could not be read"
 				}
 				return ""
 			},
