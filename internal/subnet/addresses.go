@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 )
 
 // An AddressedPort is port 0 of a switch, or a port of another node, with its address.
@@ -51,8 +52,8 @@ func (m *Map) SharedLIDs() (conflicts [][]AddressedPort) {
 		for ; size < len(ports) && int(ports[size].LID) <= last; size++ {
 			last = max(last, ports[size].lastLID())
 		}
-		if group := ports[:size]; slices.ContainsFunc(group[1:], func(p AddressedPort) bool { return !p.samePort(group[0]) }) {
-			conflicts = append(conflicts, group)
+		if run := ports[:size]; slices.ContainsFunc(run[1:], func(p AddressedPort) bool { return !p.samePort(run[0]) }) {
+			conflicts = append(conflicts, run)
 		}
 		ports = ports[size:]
 	}
@@ -61,17 +62,10 @@ func (m *Map) SharedLIDs() (conflicts [][]AddressedPort) {
 
 // SharedPortGUIDs returns each group of ports of different machines that have one GUID.
 func (g *Graph) SharedPortGUIDs() (conflicts [][]AddressedPort) {
-	byGUID := map[ib.GUID][]AddressedPort{}
-	ports := g.addressedPorts()
-	for _, p := range ports {
-		byGUID[p.PortGUID] = append(byGUID[p.PortGUID], p)
-	}
 	machine := func(p AddressedPort) ib.GUID { return cmp.Or(g.Node(p.GUID).SystemGUID, p.GUID) }
-	for _, p := range ports {
-		group := byGUID[p.PortGUID]
-		elsewhere := func(other AddressedPort) bool { return machine(other) != machine(p) }
-		if p.PortGUID != 0 && p == group[0] && slices.ContainsFunc(group, elsewhere) {
-			conflicts = append(conflicts, group)
+	for _, same := range group.By(g.addressedPorts(), func(p AddressedPort) ib.GUID { return p.PortGUID }) {
+		if same[0].PortGUID != 0 && slices.ContainsFunc(same[1:], func(p AddressedPort) bool { return machine(p) != machine(same[0]) }) {
+			conflicts = append(conflicts, same)
 		}
 	}
 	return conflicts
@@ -80,16 +74,8 @@ func (g *Graph) SharedPortGUIDs() (conflicts [][]AddressedPort) {
 // SharedPorts returns the ports that have more than one cable, which shows that two nodes have their GUID.
 func (g *Graph) SharedPorts() (shared [][]Cable) {
 	for _, n := range g.Nodes {
-		for cables := g.cables[n.GUID]; len(cables) > 0; {
-			size := 1
-			for size < len(cables) && cables[size].Near.Port == cables[0].Near.Port {
-				size++
-			}
-			if size > 1 {
-				shared = append(shared, cables[:size])
-			}
-			cables = cables[size:]
-		}
+		byPort := group.By(g.cables[n.GUID], func(c Cable) uint8 { return c.Near.Port })
+		shared = append(shared, slices.DeleteFunc(byPort, func(cables []Cable) bool { return len(cables) == 1 })...)
 	}
 	return shared
 }

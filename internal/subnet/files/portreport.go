@@ -18,6 +18,8 @@ var (
 
 var kindsByInitials = map[string]subnet.Kind{"SW": subnet.Switch, "CA": subnet.Adapter, "RT": subnet.Router}
 
+var _ = addFormat(format{Detect: isPortReport, Parse: parsePortReport})
+
 func isPortReport(text []byte) bool { return anyLine(text, reportedPort().MatchString) }
 
 // parsePortReport reads the output of ibnetdiscover -p.

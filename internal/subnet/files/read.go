@@ -20,12 +20,13 @@ type format struct {
 	Parse  func(text []byte) (*subnet.Map, error) // sets Provides, if the file has more than nodes and cables
 }
 
-// formats are tried in order.
-var formats = []format{
-	{isSavedSweep, parseSavedSweep},
-	{isIBNetDiscover, parseIBNetDiscover},
-	{isPortReport, parsePortReport},
-	{isJSON, parseSavedSweep}, // which fails, and says what the JSON is
+// textFormats are the formats of other tools. The Detect of each must be false for the others' files.
+var textFormats []format
+
+// addFormat registers a format where it is declared.
+func addFormat(f format) struct{} {
+	textFormats = append(textFormats, f)
+	return struct{}{}
 }
 
 // limit counts nodes and ports. A subnet has fewer than 49,152 LIDs.
@@ -41,6 +42,8 @@ func Read(r io.Reader) (*subnet.Map, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Any other JSON goes to parseSavedSweep last, so that the error says what it is.
+	formats := slices.Concat([]format{{isSavedSweep, parseSavedSweep}}, textFormats, []format{{isJSON, parseSavedSweep}})
 	at := slices.IndexFunc(formats, func(f format) bool { return f.Detect(text) })
 	if at < 0 {
 		return nil, errNoMap
