@@ -292,6 +292,19 @@ func TestARollingBaselineRemembersWhatIsSilent(t *testing.T) {
 	}
 }
 
+func TestOnlyWhatTheSourceLacksIsNotChecked(t *testing.T) {
+	now := newTree(0)
+	now.Sweep, now.SMs, now.Provides = nil, nil, subnet.Contents{PortStates: true, Counters: true}
+	now.cable(12, 1).Near.Errors = nil
+	var got []finding.Check
+	for _, entry := range Diagnose(subnet.NewGraph(now.Map), nil, policy.Default()).NotChecked {
+		got = append(got, entry.ID)
+	}
+	if !slices.Equal(got, []finding.Check{finding.CheckSM, finding.CheckCounters}) {
+		t.Error(got)
+	}
+}
+
 func TestIgnoring(t *testing.T) {
 	for where, left := range map[string]int{"": 0, "n12": 0, "n12:1": 1, "n1202": 1, "0x4b1": 1, "n13": 2} {
 		now, site := newTree(0), policy.Default()

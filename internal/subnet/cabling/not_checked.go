@@ -18,10 +18,20 @@ func (p *pass) listNotChecked() {
 	if p.Partial {
 		p.Fail(finding.CheckFabric, whole, "the file says that it is incomplete: its sweep was cut short, or a node did not respond")
 	}
-	if !p.Provides.PortStates && !p.Provides.Counters && !p.Provides.SMs {
-		for _, check := range []finding.Check{finding.CheckPorts, finding.CheckRate, finding.CheckCounters, finding.CheckSM} {
-			p.Skip(check, whole, "ibnetdiscover's output has no port states, supported rates, counters or SMs")
+	reason, onlyCables := "the file does not include this", p.Provides == subnet.Contents{}
+	if onlyCables {
+		reason = "ibnetdiscover's output has no port states, supported rates, counters or SMs"
+	}
+	skipUnless := func(provided bool, check finding.Check) {
+		if !provided {
+			p.Skip(check, whole, reason)
 		}
+	}
+	skipUnless(p.Provides.PortStates, finding.CheckPorts)
+	skipUnless(p.Provides.PortStates, finding.CheckRate)
+	skipUnless(p.Provides.Counters, finding.CheckCounters)
+	skipUnless(p.Provides.SMs, finding.CheckSM)
+	if onlyCables {
 		return
 	}
 	if p.Sweep != nil && !p.Sweep.Finished {
@@ -51,11 +61,11 @@ func (p *pass) listUncheckedPorts() {
 	var gaps []gap
 	for i := range p.Links {
 		l := &p.Links[i]
-		if t, known := trainingOf(l); (!known || !t.Compared) && !p.Internal(l) {
+		if t, known := trainingOf(l); (!known || !t.Compared) && !p.Internal(l) && p.Provides.PortStates {
 			gaps = append(gaps, gap{finding.CheckRate, "one end did not report its supported rates", l.A.PortID})
 		}
 		for _, end := range l.Ends() {
-			if end.Errors == nil {
+			if end.Errors == nil && p.Provides.Counters {
 				gaps = append(gaps, gap{finding.CheckCounters, p.whyNoCounters(end), end.PortID})
 			} else if reason := p.whyNoGrowth(end); reason != "" {
 				gaps = append(gaps, gap{checkGrowth, reason, end.PortID})
@@ -75,6 +85,9 @@ func (p *pass) listUncheckedPorts() {
 
 func (p *pass) whyNoCounters(e *subnet.End) string {
 	const byLID = "they are read by LID, and "
+	if p.Sweep == nil {
+		return "the file has no counters for these ports"
+	}
 	own, cabled := p.CableAt(p.Sweep.From)
 	switch {
 	case cabled && own.Near.State.Inactive():
@@ -92,7 +105,7 @@ func (p *pass) whyNoGrowth(e *subnet.End) string {
 	if len(p.periods) == 0 {
 		return ""
 	}
-	if p.Sweep.SampleSeconds > 0 && e.EarlierErrors == nil {
+	if p.Sweep != nil && p.Sweep.SampleSeconds > 0 && e.EarlierErrors == nil {
 		return "their counters could not be read twice"
 	}
 	i := slices.IndexFunc(p.periods, func(t period) bool { return t.earlier(e) != nil })
