@@ -48,7 +48,7 @@ func Fold(names []string) Set {
 func Split(name string) (pattern string, numbers []string) {
 	var text strings.Builder
 	for name != "" {
-		end := RunEnd(name)
+		end := runEnd(name)
 		if words.IsDigit(name[0]) && end <= longestNumber {
 			text.WriteString(NumberMark)
 			numbers = append(numbers, name[:end])
@@ -60,8 +60,8 @@ func Split(name string) (pattern string, numbers []string) {
 	return text.String(), numbers
 }
 
-// RunEnd measures the digits, or the other characters, with which a name starts.
-func RunEnd(name string) (end int) {
+// runEnd measures the digits, or the other characters, with which a name starts.
+func runEnd(name string) (end int) {
 	for end < len(name) && words.IsDigit(name[end]) == words.IsDigit(name[0]) {
 		end++
 	}
@@ -130,7 +130,7 @@ func compareNumbers(a, b string) int { return cmp.Or(len(a)-len(b), strings.Comp
 // Compare puts node9 before node10.
 func Compare(a, b string) int {
 	for a != "" && b != "" {
-		runA, runB := a[:RunEnd(a)], b[:RunEnd(b)]
+		runA, runB := a[:runEnd(a)], b[:runEnd(b)]
 		switch {
 		case runA == runB:
 			a, b = a[len(runA):], b[len(runB):]

@@ -80,8 +80,8 @@ func (in *scanner) share(shared *stream) {
 
 func (s *stream) entries(likely bool) (entries []entry) {
 	e := entry{label: hostlist.Sanitize(string(s.label))}
-	if task, ok := s.label.task(); ok {
-		e = entry{task: hostlist.Sanitize(task), node: hostlist.Sanitize(s.node)}
+	if s.label.isTask() {
+		e = entry{task: hostlist.Sanitize(s.label.taskName()), node: hostlist.Sanitize(s.node)}
 	}
 	for _, e.Response = range s.answers {
 		entries = append(entries, e)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
+	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
@@ -41,7 +42,7 @@ type scanner struct {
 
 	reportsBefore int // from other inputs
 
-	header     header
+	header     input.Header
 	block      label   // whose the lines with no label are
 	engine     label   // whose they are instead, if dshbak took the engine's own lines for a host's
 	unfinished *stream // the last to stop in the middle of an object
@@ -63,31 +64,30 @@ func (in *scanner) stream(l label) *stream {
 	return s
 }
 
-// readPiece takes a token of splitLines.
-func (in *scanner) readPiece(piece []byte) {
-	line := bytes.TrimRight(piece, "\r\n")
+// readPiece takes a whole line, or a partial one that the next piece continues.
+func (in *scanner) readPiece(line []byte, partial bool) {
 	s := in.longLine
 	switch {
 	case s != nil:
-		in.feed(s, tidy(line))
+		in.feed(s, input.StripInvisible(line))
 	case len(line) > 0:
 		if in.reports == in.reportsBefore {
 			in.telling = moreTelling(in.telling, line)
 		}
 		head, splice := line, []byte(nil)
-		if len(line) < len(piece) { // a splice is a whole line
+		if !partial { // a splice is a whole line
 			head, splice = cutSplice(line, in.unfinishedLabel())
 		}
-		for rest := tidy(head); rest != nil && in.err == nil; {
+		for rest := input.StripInvisible(head); rest != nil && in.err == nil; {
 			head, rest = cutRunOn(rest)
 			s = in.readLine(head)
 		}
 		if splice != nil {
-			in.readLine(tidy(splice))
+			in.readLine(input.StripInvisible(splice))
 		}
 	}
 	in.longLine = nil
-	if len(line) == len(piece) {
+	if partial {
 		in.longLine = s
 	}
 }
@@ -101,9 +101,9 @@ func (in *scanner) unfinishedLabel() label {
 
 // readLine returns the stream that took the line, if one did.
 func (in *scanner) readLine(line []byte) *stream {
-	if hosts, isRule := in.header.read(line); isRule {
+	if hosts, isRule := in.header.Read(line); isRule {
 		if hosts != "" {
-			in.startBlock(hosts)
+			in.startBlock(label(hosts))
 		}
 		return nil
 	}
@@ -114,7 +114,7 @@ func (in *scanner) readLine(line []byte) *stream {
 		in.note(n)
 		return nil
 	}
-	if in.header.hosts != "" && !bytes.ContainsAny(line, `{}"`) {
+	if in.header.AfterHosts() && !bytes.ContainsAny(line, `{}"`) {
 		return nil // it heads a block, or is one word of a banner
 	}
 
@@ -134,7 +134,7 @@ func (in *scanner) readLine(line []byte) *stream {
 	if s.object.isOpen() && s.object.isAbandonedBy(text) {
 		in.finishObject(s)
 	}
-	if _, fromSrun := s.label.task(); s.object.isOpen() && s.object.isInterruptedBy(text, fromSrun) {
+	if s.object.isOpen() && s.object.isInterruptedBy(text, s.label.isTask()) {
 		s.hear(text)
 		return nil
 	}
@@ -161,8 +161,7 @@ func (in *scanner) continuesUnfinished(l label, text []byte) bool {
 	case known || startsObject(text) || likeLabelIn(string(l), in.unfinished.label) != "":
 		return false
 	}
-	_, isNumber := l.task()
-	if _, fromSrun := in.unfinished.label.task(); isNumber && !fromSrun && in.unfinished.label != "" {
+	if l.isTask() && !in.unfinished.label.isTask() && in.unfinished.label != "" {
 		return true // srun's tasks do not appear among named hosts
 	}
 	// A sentence in a report can break just before a word and a colon.
@@ -211,7 +210,7 @@ func (in *scanner) cutOff() string {
 	switch {
 	case in.lists > 0:
 		return "an array of reports does not end"
-	case in.header.ruled || in.header.hosts != "":
+	case in.header.Incomplete():
 		return "it ends within the heading of a host's output"
 	}
 	return ""

@@ -1,13 +1,10 @@
 package ingest
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
-	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
-	"github.com/ibdoctor/ibdoctor/internal/words"
+	"github.com/ibdoctor/ibdoctor/internal/input"
 )
 
 // A label is what an engine puts before each line of a host's output: the host's
@@ -15,41 +12,22 @@ import (
 // Other text that starts with a word and a colon looks just like it.
 type label string
 
-// cutLabel returns an empty label if there is none. It takes away one space
-// and no more, since srun may break a line before a space.
 func cutLabel(line []byte) (label, []byte) {
-	word, rest := cutWord(line)
-	component := ""
-	if len(word) > 1 && word[0] == 'P' && isNumber(string(word[1:])) { // of a heterogeneous job: "P1  7: "
-		component = string(word) + " "
-		word, rest = cutWord(rest)
-	}
-	name, labelled := bytes.CutSuffix(word, []byte(":"))
-	if !labelled || len(name) == 0 || len(rest) > 0 && rest[0] != ' ' || component != "" && !isNumber(string(name)) {
-		return "", line
-	}
-	return label(component + string(name)), rest[min(len(rest), 1):]
+	l, rest := input.CutLabel(line)
+	return label(l), rest
 }
 
-func cutWord(line []byte) (word, rest []byte) {
-	line = bytes.TrimLeft(line, " \t")
-	end := bytes.IndexFunc(line, func(c rune) bool { return !hostlist.IsNameRune(c) && c != '[' && c != ']' && c != ',' })
-	if end < 0 {
-		end = len(line)
-	}
-	return line[:end], line[end:]
+// isTask reports whether the label numbers a Slurm task, as "7" does, and "P1  7" in a heterogeneous job.
+func (l label) isTask() bool {
+	return l != "" && strings.Trim(string(l), "0123456789") == "" || strings.ContainsAny(string(l), " \t")
 }
 
-func isNumber(text string) bool {
-	return text != "" && words.IsDigit(text[0]) && hostlist.RunEnd(text) == len(text)
-}
-
-// task names the Slurm task that the label numbers.
-func (l label) task() (name string, ok bool) {
-	if component, number, heterogeneous := strings.Cut(string(l), " "); heterogeneous {
-		return component + "-task" + number, true
+// taskName returns "task7" or "P1-task7".
+func (l label) taskName() string {
+	if fields := strings.Fields(string(l)); len(fields) > 1 {
+		return fields[0] + "-task" + fields[1]
 	}
-	return "task" + string(l), isNumber(string(l))
+	return "task" + string(l)
 }
 
 func (l label) isRange() bool { return strings.ContainsAny(string(l), "[,") }
@@ -73,28 +51,4 @@ func (l label) isNumbered() bool {
 // isPlainWord tells login from the Password and Warning of a prompt or a banner.
 func (l label) isPlainWord() bool {
 	return strings.ToLower(string(l)) == string(l) && !strings.ContainsAny(string(l), ":_")
-}
-
-const clushRule, dshbakRule = "---------------", "----------------"
-
-var heading = lazy.Compile(`^(\S+)(?: \(\d+\))?$`)
-
-// A header finds the three lines with which clush -b and dshbak start the output of a range of hosts.
-type header struct {
-	ruled bool  // the last line was the rule above
-	hosts label // the last line, if it followed that rule
-}
-
-// read returns the hosts once the header is whole.
-func (h *header) read(line []byte) (hosts label, isRule bool) {
-	line = bytes.TrimSpace(line)
-	switch isRule = string(line) == clushRule || string(line) == dshbakRule; {
-	case isRule:
-		hosts, *h = h.hosts, header{ruled: h.hosts == ""}
-	case h.ruled && heading().Match(line):
-		*h = header{hosts: label(heading().FindSubmatch(line)[1])}
-	default:
-		*h = header{}
-	}
-	return hosts, isRule
 }

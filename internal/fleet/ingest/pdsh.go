@@ -64,7 +64,7 @@ func lastLineOfLikeHost(line []byte, l label) int {
 // last line, pdsh does not either, and prints the next host's right behind it.
 func cutRunOn(line []byte) (head, next []byte) {
 	l, text := cutLabel(line)
-	if _, fromSrun := l.task(); l == "" || fromSrun {
+	if l == "" || l.isTask() {
 		return line, nil
 	}
 	start := len(line) - len(text)

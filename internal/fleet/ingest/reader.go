@@ -4,6 +4,7 @@ package ingest
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -31,7 +32,6 @@ type Reader struct {
 	anyBarren  bool   // an input has had nothing in it
 	rubbish    string // a line from an input that had nothing else
 
-	buffer   []byte
 	jobs     chan func()
 	spare    chan []byte // the texts of decoded reports, to be filled again
 	decoders sync.WaitGroup
@@ -41,7 +41,7 @@ type Reader struct {
 func NewReader() *Reader {
 	const mostDecoders = 4 // more than one goroutine can feed
 	const backlog = 16
-	r := &Reader{buffer: make([]byte, longestLine), jobs: make(chan func(), backlog), spare: make(chan []byte, 2*backlog)}
+	r := &Reader{jobs: make(chan func(), backlog), spare: make(chan []byte, 2*backlog)}
 	for range min(runtime.GOMAXPROCS(0), mostDecoders) {
 		r.decoders.Go(func() {
 			for job := range r.jobs {
@@ -83,20 +83,18 @@ func (r *Reader) scan(from io.Reader) (*scanner, error) {
 	if err != nil {
 		return in, err
 	}
-	scanner := bufio.NewScanner(decoded)
-	scanner.Buffer(r.buffer, len(r.buffer))
-	scanner.Split(splitLines)
-	for r.err == nil && scanner.Scan() {
-		in.readPiece(scanner.Bytes())
+	lines := input.Lines(decoded)
+	for r.err == nil && lines.Scan() {
+		in.readPiece(lines.Bytes(), lines.Partial())
 	}
-	return in, scanner.Err()
+	return in, lines.Err()
 }
 
 // decodeText spares an engine's output the test for binary data, which one host's rubbish could fail for all.
 func decodeText(from io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReader(from)
 	head, _ := buffered.Peek(hostlist.MaxNameLen) // an error comes again with the next read
-	if l, _ := cutLabel(head); l != "" || startsObject(head) || string(head[:min(len(head), len(clushRule))]) == clushRule {
+	if l, _ := cutLabel(head); l != "" || startsObject(head) || bytes.HasPrefix(head, []byte(input.ClushRule)) {
 		return buffered, nil
 	}
 	decoded, err := input.Open(buffered)

@@ -18,6 +18,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
+const rule = "---------------"
+
 func indented(line string) string {
 	var out bytes.Buffer
 	_ = json.Indent(&out, []byte(line), "", "  ")
@@ -56,7 +58,6 @@ func dresses() map[string]string {
 	a, b := reportOf("n1", cards(16)), reportOf("n2", cards(16), linkDown)
 	plain := lines("n1: "+a, "n2: "+b)
 	inPieces := func(label, line string) string { return labelled(label, broken(line, 1024)) }
-	const rule = "---------------"
 	return map[string]string{
 		"clush":            plain + "clush: n2: exited with exit code 2\n",
 		"clush in colour":  lines("\x1b[94mn1: \x1b[0m"+a, "\x1b[94mn2: \x1b[0m"+b),
@@ -87,7 +88,7 @@ func dresses() map[string]string {
 		"CR":               strings.ReplaceAll(plain, "\n", "\r"),
 		"UTF-16":           asUTF16(plain),
 		"unknown keys":     strings.ReplaceAll(plain, `"status"`, `"cleared":[{"schema":9}],"status"`),
-		"a long line":      strings.ReplaceAll(plain, `"status"`, `"more":"`+strings.Repeat("n3: ", longestLine/2)+`","status"`),
+		"a long line":      strings.ReplaceAll(plain, `"status"`, `"more":"`+strings.Repeat("n3: ", 128<<10)+`","status"`),
 	}
 }
 
@@ -196,7 +197,7 @@ func TestWhatMayBeAllThatIsLeftOfAHostIsNotOK(t *testing.T) {
 		"srun, aborted":       lines("0: "+good, "srun: Job step aborted: Waiting up to 32 seconds for job step to finish."),
 		"an array":            "[" + good + ",",
 		"an indented array":   strings.TrimSuffix(indented("["+good+"]"), "]"),
-		"a heading":           lines(clushRule, "n1", clushRule, good, clushRule, "n2"),
+		"a heading":           lines(rule, "n1", rule, good, rule, "n2"),
 		"a later run's error": lines("n1: "+good, "clush: n1: command timeout"),
 	} {
 		if r := diagnosed(t, input, ""); r.Status != verdict.Unknown {
