@@ -35,22 +35,10 @@ func rank(s verdict.Status) int { return slices.Index(severityOrder, s) }
 
 func worse(a, b verdict.Status) verdict.Status { return severityOrder[max(rank(a), rank(b))] }
 
-// A Document is the part of a report that is read. It names no more keys than
-// are needed, so that the others can change freely and cost little.
-type Document struct {
-	Schema     int                  `json:"schema"`
-	Snapshot   int                  `json:"ibdoctor_snapshot"`
-	Command    string               `json:"command"`
-	Host       string               `json:"host"`
-	Status     verdict.Status       `json:"status"`
-	Findings   []finding.Finding    `json:"findings"`
-	NotChecked []finding.NotChecked `json:"not_checked"`
-	Ignored    []report.Mention     `json:"ignored"`
-	Unchanged  []report.Mention     `json:"unchanged"` // the findings that check --changes has told before
-	Adapters   []adapter            `json:"adapters"`
-}
-
 var ErrOversized = errors.New("its report is far larger than any host's")
+
+// maxParts limits the HCAs and ports of one host, apart from VFs.
+const maxParts = 512
 
 // Summarize keeps what is needed to compare and to fold a report.
 func (k *Interner) Summarize(d Document) (*Response, error) {
@@ -62,7 +50,7 @@ func (k *Interner) Summarize(d Document) (*Response, error) {
 	case d.Schema < 1, rank(d.Status) < 0,
 		slices.ContainsFunc(d.Findings, func(f finding.Finding) bool { return f.Severity.Rank() < 0 }):
 		return nil, errors.New("its report lacks a schema, a status or a severity that ibdoctor would give")
-	case h.parts() > mostParts:
+	case h.parts() > maxParts:
 		return nil, ErrOversized
 	}
 	a := &Response{hardware: keep(k, h)}
@@ -77,7 +65,6 @@ func (k *Interner) Summarize(d Document) (*Response, error) {
 	a.faults = k.faults(withoutEvidenceOfNotes(d.Findings))
 	a.ignored = k.faults(ignored)
 	a.open = k.gaps(withEssentials(d))
-	k.charge(len(a.faults) + len(a.ignored) + len(a.open))
 	if d.Status != verdict.Unknown && rank(d.Status) > rank(statusOf(d.Findings)) {
 		a.reason = "its report says " + string(d.Status) + ", and not why"
 	}

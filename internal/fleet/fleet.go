@@ -3,6 +3,7 @@
 package fleet
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -19,11 +20,19 @@ type Fleet struct {
 	kept    *Interner
 }
 
+// maxFindings limits the total of all hosts, with their not-checked entries. One report under a large host range can reach it.
+const maxFindings = 2_000_000
+
 // New takes the hosts in order of name, and what is known about the completeness of the input.
 func New(members []Member, doubts finding.Result, settings policy.Policy, kept *Interner) (*Fleet, error) {
-	err := checkFolding(members, kept)
-	if err != nil {
-		return nil, err
+	findings := 0
+	for _, m := range members {
+		for _, a := range m.Responses {
+			findings += len(a.faults) + len(a.ignored) + len(a.open)
+		}
+	}
+	if findings > maxFindings {
+		return nil, fmt.Errorf("the hosts have over %d findings; read fewer hosts at a time", maxFindings)
 	}
 	site, err := newSite(settings, members)
 	if err != nil {

@@ -35,22 +35,15 @@ type card struct {
 
 // A port's keys are those of [report.Port].
 type port struct {
-	Number      uint8        `json:"number"`
-	State       string       `json:"state"`
-	LinkLayer   ib.LinkLayer `json:"link_layer"`
-	RateGbps    float64      `json:"rate_gbps"`
-	LID         ib.LID       `json:"lid,omitzero"` // read, but not kept
-	ManagerLID  ib.LID       `json:"sm_lid"`
-	ManagerGUID ib.GUID      `json:"sm_guid,omitzero"`
+	Number    uint8        `json:"number"`
+	State     string       `json:"state"`
+	LinkLayer ib.LinkLayer `json:"link_layer"`
+	RateGbps  float64      `json:"rate_gbps"`
+	LID       ib.LID       `json:"lid,omitzero"` // read, but not kept
+	SMLID     ib.LID       `json:"sm_lid"`
+	SMGUID    ib.GUID      `json:"sm_guid,omitzero"`
 
 	WasInUse bool `json:",omitempty"` // it is Down, and still has what an SM gave it
-}
-
-type adapter struct {
-	card
-	Role     host.Role `json:"role"`
-	Software bool      `json:"software"`
-	NodeGUID ib.GUID   `json:"node_guid"`
 }
 
 func (c card) name() string { return cmp.Or(c.Name, string(c.PCI)) }
@@ -101,7 +94,7 @@ func hardwareOf(d Document) hardware {
 			case len(unjudged) > 0 && unjudged[a.portName(p)]:
 				a.Ports[i] = port{Number: p.Number}
 			case !p.isActive(): // its rate is made up, and its manager is stale
-				a.Ports[i] = port{Number: p.Number, State: p.State, WasInUse: p.isDown() && p.LID.Assigned() && p.ManagerLID.Assigned()}
+				a.Ports[i] = port{Number: p.Number, State: p.State, WasInUse: p.isDown() && p.LID.Assigned() && p.SMLID.Assigned()}
 			default:
 				a.Ports[i].LID = 0
 			}

@@ -24,29 +24,18 @@ type key struct {
 	sum  [sha256.Size]byte
 }
 
-var scratches = sync.Pool{New: func() any { return new([]byte) }}
-
 // keep compares values by their JSON, so they must export all that sets them apart.
 func keep[T any](k *Interner, value T) *T {
-	const overhead = 200
-	scratch := scratches.Get().(*[]byte)
-	defer scratches.Put(scratch)
-	encoded, _ := json.Append((*scratch)[:0], &value, 0) // it was decoded from JSON
-	*scratch = encoded
+	encoded, _ := json.Marshal(&value) // it was decoded from JSON
 	kept, known := k.values.LoadOrStore(key{reflect.TypeFor[T](), sha256.Sum256(encoded)}, &value)
 	if !known {
-		k.bytes.Add(int64(2*len(encoded) + overhead))
+		k.bytes.Add(int64(len(encoded)))
 	}
 	return kept.(*T)
 }
 
-// charge counts a host's references to what is kept.
-func (k *Interner) charge(references int) {
-	const size = 32
-	k.bytes.Add(int64(references * size))
-}
-
-func (k *Interner) IsFull() bool { return k.bytes.Load() > mostKept }
+// Size returns the total length of the distinct values as JSON.
+func (k *Interner) Size() int { return int(k.bytes.Load()) }
 
 // A fault is a finding that one host has, on all the subjects that show it alike.
 type fault struct {
@@ -72,7 +61,7 @@ func (k *Interner) faults(findings []finding.Finding) (faults []fault) {
 		first := findings[0]
 		shown := evidence{Seen: first.Seen}
 		alike := func(f *finding.Finding) bool {
-			return topicOf(f) == topicOf(&first) && slices.Equal(f.Seen, first.Seen) && f.Subject.IsZero() == first.Subject.IsZero()
+			return topicOf(f) == topicOf(&first) && slices.Equal(f.Seen, first.Seen) && (f.Subject.Name == "") == (first.Subject.Name == "")
 		}
 		for len(findings) > 0 && alike(&findings[0]) {
 			if subject := findings[0].Subject.Name; subject != "" {

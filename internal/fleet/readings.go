@@ -118,18 +118,18 @@ func readManagers(name func(port) string) func(*cohort) []reading {
 }
 
 func managerGUID(p port) string {
-	if p.ManagerGUID == 0 {
+	if p.SMGUID == 0 {
 		return ""
 	}
-	return "the master " + p.ManagerGUID.String()
+	return "the master " + p.SMGUID.String()
 }
 
 // managerLID is all that a report made without root has.
 func managerLID(p port) string {
-	if !p.ManagerLID.Assigned() {
+	if !p.SMLID.Assigned() {
 		return ""
 	}
-	return "the master at LID " + strconv.Itoa(int(p.ManagerLID))
+	return "the master at LID " + strconv.Itoa(int(p.SMLID))
 }
 
 // readPorts leaves out those with an empty value.

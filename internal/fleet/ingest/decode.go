@@ -68,13 +68,8 @@ func diagnose(text []byte) (d fleet.Document, err error) {
 	adapters := facts.Adapters()
 	usual := policy.Default()
 	result := health.DiagnoseAt(health.Site{Policy: usual, Booting: health.IsBooting(facts, usual.BootGrace)}, facts, adapters)
-	r := report.Host{Envelope: report.New("status", facts.Name, verdict.Decide(health.HostQuestion, result, usual))}
-	r.Adapters = report.Adapters(adapters)
-	encoded, err := json.Marshal(r)
-	if err == nil {
-		err = json.Unmarshal(encoded, &d)
-	}
-	return d, err
+	envelope := report.New("status", facts.Name, verdict.Decide(health.HostQuestion, result, usual))
+	return fleet.DocumentOf(report.NewHost(envelope, adapters)), nil
 }
 
 // nameInRemains finds whose a damaged report is. The name comes early, so it usually survives.

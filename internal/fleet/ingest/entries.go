@@ -62,8 +62,8 @@ func (in *scanner) share(shared *stream) {
 	if err != nil {
 		hosts = []string{hostlist.Sanitize(string(shared.label))}
 	}
-	in.spendOnRange(len(hosts))
-	if in.spendOnReports((len(hosts) - 1) * len(shared.answers)); in.err != nil {
+	in.count(len(hosts)*max(len(shared.answers), 1), 0)
+	if in.err != nil {
 		return
 	}
 	for _, host := range hosts {

@@ -107,7 +107,7 @@ func openRegular(path string) (*os.File, error) {
 }
 
 func (r *Reader) failFile(name, reason string, weak bool) {
-	r.spendOnReports(1)
+	r.count(1, 0)
 	r.collected = append(r.collected, entry{Response: fleet.Failure(reason), label: hostOfFile(name), weak: weak})
 }
 

@@ -40,7 +40,7 @@ type scanner struct {
 	streams map[label]*stream
 	order   []*stream
 
-	reportsBefore int // from other inputs
+	hasReport bool
 
 	header     input.Header
 	block      label   // whose the lines with no label are
@@ -58,7 +58,7 @@ func (in *scanner) stream(l label) *stream {
 		s = &stream{label: l, doubted: in.block != ""}
 		in.streams[l], in.order = s, append(in.order, s)
 		if l != "" {
-			in.spendOnLabel(l)
+			in.count(1, len(l))
 		}
 	}
 	return s
@@ -71,7 +71,7 @@ func (in *scanner) readPiece(line []byte, partial bool) {
 	case s != nil:
 		in.feed(s, input.StripInvisible(line))
 	case len(line) > 0:
-		if in.reports == in.reportsBefore {
+		if !in.hasReport {
 			in.telling = moreTelling(in.telling, line)
 		}
 		head, splice := line, []byte(nil)
@@ -183,12 +183,11 @@ func (in *scanner) feed(s *stream, text []byte) {
 				return
 			}
 			text = rest
-			s.object.text = in.spareText()
-			in.spendOnUnfinished(cap(s.object.text))
+			s.object.text = *textBuffers.Get().(*[]byte)
 		}
-		before := cap(s.object.text)
+		before := len(s.object.text)
 		text, ended = s.object.add(text)
-		in.spendOnUnfinished(cap(s.object.text) - before)
+		in.count(0, len(s.object.text)-before)
 		if ended {
 			in.finishObject(s)
 		}
@@ -217,9 +216,10 @@ func (in *scanner) cutOff() string {
 }
 
 func (in *scanner) finishObject(s *stream) {
-	in.spendOnUnfinished(-cap(s.object.text))
+	in.count(0, -len(s.object.text))
 	if s.object.isOurs() {
-		s.answers, s.certain = append(s.answers, in.decode(s.object)), true
+		s.answers = append(s.answers, in.decode(s.object))
+		s.certain, in.hasReport = true, true
 	} else {
 		s.hear(s.object.text)
 	}

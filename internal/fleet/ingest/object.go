@@ -83,7 +83,7 @@ func (o *object) add(line []byte) (rest []byte, ended bool) {
 			break
 		}
 	}
-	o.oversized = o.oversized || len(o.text)+used > largestReport || o.values > mostValues || o.deepest > mostLevels
+	o.oversized = o.oversized || len(o.text)+used > maxReportBytes || o.values > maxValues || o.deepest > maxDepth
 	if !o.oversized {
 		o.text = append(o.text, line[:used]...)
 	}

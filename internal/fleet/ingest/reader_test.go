@@ -132,7 +132,7 @@ func TestAFailedHostIsUnknownWithTheReason(t *testing.T) {
 		`n2: {"ibdoctor_snapshot": 99}`:                                                          "snapshot has format 99",
 		`n2: {"schema":1,"x":` + strings.Repeat("[", 1<<20) + "}":                                "far larger",
 		`n2: {"schema":1,"adapters":[` + strings.Repeat("0,", 1<<20) + "]}":                      "far larger",
-		`n2: {"schema":1,"x":"` + strings.Repeat("x", largestReport) + `"}`:                      "far larger",
+		`n2: {"schema":1,"x":"` + strings.Repeat("x", maxReportBytes) + `"}`:                     "far larger",
 	} {
 		t.Run(want, func(t *testing.T) {
 			r := diagnosed(t, lines("n1: "+reportOf("n1"), input, "n3: "+reportOf("n3")), "")
@@ -270,16 +270,22 @@ func (e *endless) Read(p []byte) (int, error) {
 
 func TestEndlessInputMeetsALimit(t *testing.T) {
 	filler := strings.Repeat("x", 100_000)
-	for want, line := range map[error]func(int) string{
-		errTooManyHosts: func(n int) string { return fmt.Sprintf("n%d: hello", n) },
-		errUnfinished:   func(n int) string { return fmt.Sprintf(`n%d: {"schema":1,"x":"%s`, n, filler) },
-		fleet.ErrTooVaried: func(n int) string {
-			return reportOf("n1", finds("long", finding.Note, finding.Host, fmt.Sprint(n, filler)))
+	for name, c := range map[string]struct {
+		line func(n int) string
+		want error
+	}{
+		"labels":             {func(n int) string { return fmt.Sprintf("n%d:", n) }, errTooManyItems},
+		"long labels":        {func(n int) string { return fmt.Sprintf("%d%s:", n, filler[:2000]) }, errTooManyBytes},
+		"incomplete reports": {func(n int) string { return fmt.Sprintf(`n%d: {"schema":1,"x":"%s`, n, filler) }, errTooManyBytes},
+		"distinct findings": {
+			func(n int) string {
+				return reportOf("n1", finds("long", finding.Note, finding.Host, fmt.Sprint(n, filler)))
+			}, errTooManyBytes,
 		},
 	} {
 		r := NewReader()
-		if err := r.Read(&endless{line: line}); !errors.Is(err, want) {
-			t.Errorf("got %v, want %v", err, want)
+		if err := r.Read(&endless{line: c.line}); !errors.Is(err, c.want) {
+			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 		r.Close()
 	}
@@ -294,7 +300,7 @@ func FuzzRead(f *testing.F) {
 	witness := "\nwitness: " + reportOf("witness", linkDown) + "\n"
 	f.Fuzz(func(t *testing.T, input string) {
 		hosts, err := read("first: line\n"+input+witness, nil)
-		if errors.Is(err, errTooManyHosts) {
+		if errors.Is(err, errTooManyItems) {
 			return
 		} else if err != nil {
 			t.Fatal(err)
