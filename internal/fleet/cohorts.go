@@ -6,26 +6,27 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 )
 
-// A cohort is the hosts of one pattern of names whose hardware is the same in every respect.
-// Comparing cohorts takes no longer for more hosts.
+// A cohort is the hosts that have one name pattern and identical hardware.
+// The time to compare cohorts does not depend on their number of hosts.
 type cohort struct {
 	*hardware
 	pattern string // of their names; empty if no other host has it
 	family  string // the same, but empty unless more than a quorum have it
 	members []*Member
 
-	usual    []card // the cards of its kind
-	slots    []int  // for each card, its place among those of the kind
-	guest    bool   // of another family than its kind, and so perhaps of another purpose
-	findings []finding.Finding
+	usual       []hca // the HCAs of its kind
+	slots       []int // for each HCA, its index in usual
+	otherFamily bool  // its family differs from its kind's, so its purpose may differ too
+	findings    []finding.Finding
 }
 
-// unnumbered is the one pattern of a site that does not number its hosts. No name has it.
+// unnumbered is the pattern of all hosts at a site that does not number them. It matches no real name.
 const unnumbered = "*"
 
-// patternsOf gives each host's pattern, and how many have each.
+// patternsOf returns each host's pattern, and the number of hosts for each pattern.
 func patternsOf(members []Member) (patterns []string, sizes map[string]int) {
 	sizes = map[string]int{}
 	for _, m := range members {
@@ -51,24 +52,24 @@ func patternsOf(members []Member) (patterns []string, sizes map[string]int) {
 
 // cohortsOf returns the largest first.
 func cohortsOf(members []Member) (cohorts []*cohort) {
-	type likeness struct {
+	type key struct {
 		*hardware
 		pattern string
 	}
 	patterns, sizes := patternsOf(members)
-	found := map[likeness]*cohort{}
+	found := map[key]*cohort{}
 	for i, m := range members {
-		if m.hardware == nil || m.hardware.Unseen {
+		if m.hardware == nil || m.hardware.NoAdapterList {
 			continue
 		}
-		like := likeness{m.hardware, patterns[i]}
-		c := found[like]
+		k := key{m.hardware, patterns[i]}
+		c := found[k]
 		if c == nil {
-			c = &cohort{hardware: like.hardware, pattern: like.pattern}
+			c = &cohort{hardware: k.hardware, pattern: k.pattern}
 			if sizes[c.pattern] > quorum {
 				c.family = c.pattern
 			}
-			found[like] = c
+			found[k] = c
 			cohorts = append(cohorts, c)
 		}
 		c.members = append(c.members, &members[i])
@@ -77,13 +78,8 @@ func cohortsOf(members []Member) (cohorts []*cohort) {
 	return cohorts
 }
 
-// byPattern leaves out the hosts that have no namesake.
-func byPattern(cohorts []*cohort) map[string][]*cohort {
-	groups := map[string][]*cohort{}
-	for _, c := range cohorts {
-		if c.pattern != "" {
-			groups[c.pattern] = append(groups[c.pattern], c)
-		}
-	}
-	return groups
+// byPattern leaves out the hosts whose name pattern is unique.
+func byPattern(cohorts []*cohort) [][]*cohort {
+	groups := group.By(cohorts, func(c *cohort) string { return c.pattern })
+	return slices.DeleteFunc(groups, func(g []*cohort) bool { return g[0].pattern == "" })
 }

@@ -5,93 +5,93 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// A measure is one respect in which like hosts should agree.
-type measure struct {
+// A metric is a property on which similar hosts should agree.
+type metric struct {
 	*finding.Kind
 	read func(*cohort) []reading
-	// ranked is true if less is worse. Otherwise a value can only be rare.
-	ranked bool
+	// ordered is true if a lower score is worse. Otherwise a value can only be rare.
+	ordered bool
 }
 
-// A standard picks the value that a cohort's is held against, if any, and says whether the difference is a warning.
-type standard func(m measure, p *poll, own *tally, c *cohort) (against *tally, warns bool)
+// A standard picks the value that a cohort is compared with, if any, and says whether the difference is a warning.
+type standard func(m metric, p *distribution, own *tally, c *cohort) (against *tally, warns bool)
 
-// compare finds the odd ones out, and adds to the findings of their cohorts.
-// The hosts that are most alike come first, and a later comparison repeats nothing.
+// compare finds the outliers, and adds findings to their cohorts.
+// It starts with the most similar hosts, and a later comparison does not repeat a finding.
 func compare(cohorts []*cohort, kinds []*kind) {
-	measures := []measure{
+	metrics := []metric{
 		{oddPSID, readPSIDs, false},
 		{oddPCIe, readPCIe, true},
 		{oddPorts, readActivePorts, true},
 		{oddRate, readRates, true},
-		{oddManager, readManagers(managerGUID), false},
-		{oddManager, readManagers(managerLID), false},
+		{oddSM, readSMs(smGUID), false},
+		{oddSM, readSMs(smLID), false},
 	}
 	applyAll := func(cohorts []*cohort, s standard) {
-		for _, m := range measures {
+		for _, m := range metrics {
 			m.apply(cohorts, s)
 		}
 	}
-	findMissingCards(cohorts)
+	findMissingHCAs(cohorts)
 	layouts := map[string][]*cohort{}
 	for _, k := range kinds {
 		for _, c := range k.cohorts {
-			c.usual = k.cards()
+			c.usual = k.hcas()
 		}
-		for _, alike := range byPattern(k.cohorts) {
-			applyAll(alike, betterNamesakes)
-			findLostPorts(alike)
+		for _, similar := range byPattern(k.cohorts) {
+			applyAll(similar, bestOfPattern)
+			findLostPorts(similar)
 		}
-		applyAll(k.cohorts, majority(func(c *cohort) bool { return c.guest }))
-		layouts[layoutOf(k.cards())] = append(layouts[layoutOf(k.cards())], k.cohorts...)
+		applyAll(k.cohorts, majority(func(c *cohort) bool { return c.otherFamily }))
+		layouts[layoutOf(k.hcas())] = append(layouts[layoutOf(k.hcas())], k.cohorts...)
 	}
 	// Families with the same hardware may be one kind, named by racks, or may serve different purposes.
-	for _, relatives := range layouts {
-		applyAll(relatives, majority(func(*cohort) bool { return true }))
+	for _, sameLayout := range layouts {
+		applyAll(sameLayout, majority(func(*cohort) bool { return true }))
 	}
 
-	// Firmware goes with the PSID, wherever the card sits. A family that agrees
-	// within itself may be held to its own release, as storage often is.
-	versions := measure{oddFirmware, readFirmware, true}
-	for _, namesakes := range byPattern(cohorts) {
-		versions.apply(namesakes, newest(func(*cohort) bool { return false }))
+	// Firmware is compared by PSID, in any slot. A family that agrees within
+	// itself may be kept on its own release on purpose, as storage servers often are.
+	versions := metric{oddFirmware, readFirmware, true}
+	for _, samePattern := range byPattern(cohorts) {
+		versions.apply(samePattern, newest(func(*cohort) bool { return false }))
 	}
 	versions.apply(cohorts, newest(func(c *cohort) bool { return c.pattern != "" }))
 }
 
-// betterNamesakes warns however many share a worse value, unless the better hosts are an exception.
-func betterNamesakes(m measure, p *poll, own *tally, _ *cohort) (*tally, bool) {
-	if !m.ranked || own.better == 0 || isException(own.better, p.hosts) {
+// bestOfPattern warns however many hosts share a worse value, unless the better hosts are an exception.
+func bestOfPattern(m metric, p *distribution, own *tally, _ *cohort) (*tally, bool) {
+	if !m.ordered || own.better == 0 || isException(own.better, p.hosts) {
 		return nil, false
 	}
 	return own.above, true
 }
 
-// newest makes no exception: no host is ever held to an older version.
-func newest(excused func(*cohort) bool) standard {
-	return func(_ measure, p *poll, own *tally, c *cohort) (*tally, bool) {
+// newest makes no exception, so a host is never compared with an older version.
+func newest(exempt func(*cohort) bool) standard {
+	return func(_ metric, p *distribution, own *tally, c *cohort) (*tally, bool) {
 		if own.better == 0 {
 			return nil, false
 		}
-		return p.best, !excused(c)
+		return p.best, !exempt(c)
 	}
 }
 
-// majority is for values that have no order, and for hosts whose names do not show that they should be alike.
-func majority(excused func(*cohort) bool) standard {
-	return func(m measure, p *poll, own *tally, c *cohort) (*tally, bool) {
-		if own == p.usual || own.worth > p.usual.worth && p.usual.warned {
+// majority is for values that have no order, and for hosts whose names do not show that they are similar.
+func majority(exempt func(*cohort) bool) standard {
+	return func(m metric, p *distribution, own *tally, c *cohort) (*tally, bool) {
+		if own == p.usual || own.score > p.usual.score && p.usual.warned {
 			return nil, false
 		}
 		suspect := isRare(own.hosts, p.usual.hosts)
-		if m.ranked {
-			suspect = own.worth < p.usual.worth
+		if m.ordered {
+			suspect = own.score < p.usual.score
 		}
-		return p.usual, suspect && p.singlesOut(own) && !excused(c)
+		return p.usual, suspect && p.singlesOut(own) && !exempt(c)
 	}
 }
 
-func (m measure) apply(cohorts []*cohort, s standard) {
+func (m metric) apply(cohorts []*cohort, s standard) {
 	if len(cohorts) < 2 {
 		return
 	}
@@ -99,16 +99,16 @@ func (m measure) apply(cohorts []*cohort, s standard) {
 	for i, c := range cohorts {
 		readings[i] = m.read(c)
 	}
-	polls := m.takePolls(cohorts, readings)
+	distributions := m.distributions(cohorts, readings)
 	for i, c := range cohorts {
 		reported := c.reported(m.ID)
 		for _, r := range readings[i] {
-			p := polls[r.place]
+			p := distributions[r.place]
 			against, warns := s(m, p, p.tallies[r.value], c)
 			if against == nil {
 				continue
 			}
-			f := m.Saw("it has %s, and %d of %s %s", r.value, against.hosts, likeHosts(p.hosts, r.place, m.ID), against.predicate())
+			f := m.Saw("it has %s, and %d of %s %s", r.value, against.hosts, describePeers(p.hosts, r.place, m.ID), against.predicate())
 			if r.address != "" {
 				f = f.Fill("PCI_ADDRESS", r.address)
 			}
@@ -125,7 +125,7 @@ func (m measure) apply(cohorts []*cohort, s standard) {
 	}
 }
 
-// reported gives the severity of each subject on which the cohort has such a finding.
+// reported returns the severity of the cohort's findings with an id, by subject.
 func (c *cohort) reported(id finding.ID) map[string]finding.Severity {
 	subjects := map[string]finding.Severity{}
 	for _, f := range c.findings {
@@ -136,9 +136,9 @@ func (c *cohort) reported(id finding.ID) map[string]finding.Severity {
 	return subjects
 }
 
-func likeHosts(count int, at place, id finding.ID) string {
+func describePeers(count int, at place, id finding.ID) string {
 	if id == oddFirmware.ID {
 		return words.Count(count, "host") + " with PSID " + at.psid
 	}
-	return words.Count(count, "like host")
+	return words.Count(count, "similar host")
 }

@@ -23,7 +23,7 @@ var (
 	narrowPCIe    = lastCard(func(a *report.Adapter) { a.PCIe.Width = 8 })
 	slowLink      = lastPort(func(p *report.Port) { p.RateGbps = new(100.0) })
 	portDown      = lastPort(func(p *report.Port) { p.State, p.RateGbps, p.SMLID = "Down", new(10.0), new(ib.LID(9)) })
-	otherMaster   = lastPort(func(p *report.Port) { p.SMGUID, p.SMLID = new(ib.GUID(0x999)), new(ib.LID(9)) })
+	otherSM       = lastPort(func(p *report.Port) { p.SMGUID, p.SMLID = new(ib.GUID(0x999)), new(ib.LID(9)) })
 	withoutRoot   = lastPort(func(p *report.Port) { p.SMGUID = nil })
 )
 
@@ -31,7 +31,7 @@ func without(card int) change {
 	return func(r *report.Host) { r.Adapters = slices.Delete(r.Adapters, card, card+1) }
 }
 
-func TestOddOnesOut(t *testing.T) {
+func TestOutliers(t *testing.T) {
 	usual, gpus := clush(t, "n[01-20]"), clush(t, "gpu[01-20]", cards(8))
 	renumbered := func(r *report.Host) {
 		for i := range r.Adapters {
@@ -50,8 +50,8 @@ func TestOddOnesOut(t *testing.T) {
 		"rate":                              {usual + clush(t, "n21", slowLink), []string{"warning odd-rate n21"}},
 		"ports, and so not rate or master":  {usual + clush(t, "n21", portDown), []string{"warning odd-active-ports n21"}},
 		"a port that runs Ethernet":         {usual + clush(t, "n21", lastPort(func(p *report.Port) { p.LinkLayer = ib.Ethernet })), []string{"warning odd-active-ports n21"}},
-		"master":                            {usual + clush(t, "n21", otherMaster), []string{"warning odd-subnet-manager n21"}},
-		"master by its LID":                 {usual + clush(t, "n21", otherMaster, withoutRoot), []string{"warning odd-subnet-manager n21"}},
+		"master":                            {usual + clush(t, "n21", otherSM), []string{"warning odd-subnet-manager n21"}},
+		"master by its LID":                 {usual + clush(t, "n21", otherSM, withoutRoot), []string{"warning odd-subnet-manager n21"}},
 		"with a domain, in capitals":        {usual + clush(t, "N21.site", slowLink), []string{"warning odd-rate N21.site"}},
 		"blades":                            {clush(t, "c[1-3]a,c[1-3]b,c[1-2]c") + clush(t, "c3c", slowLink), []string{"warning odd-rate c3c"}},
 		"its PSID unread":                   {usual + clush(t, "n21", lastCard(func(a *report.Adapter) { a.PSID = "" }), slowLink), []string{"warning odd-rate n21"}},
@@ -63,14 +63,14 @@ func TestOddOnesOut(t *testing.T) {
 			usual + clush(t, "n[21-39]", otherBoard) + clush(t, "n40", lastCard(func(a *report.Adapter) { a.PSID = "HPE0000000001" })),
 			[]string{"warning odd-psid n40", "note odd-psid n[21-39]"},
 		},
-		"unnumbered names":                  {clush(t, "ash,elm,oak") + clush(t, "yew", slowLink), []string{"warning odd-rate yew"}},
-		"a lost card":                       {usual + gpus + clush(t, "gpu21", cards(8), without(3)), []string{"warning odd-card-missing gpu21"}},
-		"a lost card, and buses renumbered": {gpus + clush(t, "gpu21", cards(7), renumbered), []string{"warning odd-card-missing gpu21"}},
-		"a lost card, like another family":  {usual + clush(t, "cpu[1-50]", cards(1)) + clush(t, "n21", cards(1)), []string{"warning odd-card-missing n21"}},
-		"every card lost":                   {usual + clush(t, "n21", cards(0)), []string{"warning odd-card-missing n21"}},
-		"most cards lost":                   {gpus + clush(t, "gpu21", cards(1)), []string{"warning odd-card-missing gpu21"}},
-		"one of a pair, beside a family":    {usual + clush(t, "mds1") + clush(t, "mds2", slowLink), []string{"warning odd-rate mds2"}},
-		"a lost card hides nothing else": {
+		"unnumbered names":                    {clush(t, "ash,elm,oak") + clush(t, "yew", slowLink), []string{"warning odd-rate yew"}},
+		"a missing HCA":                       {usual + gpus + clush(t, "gpu21", cards(8), without(3)), []string{"warning odd-card-missing gpu21"}},
+		"a missing HCA, and buses renumbered": {gpus + clush(t, "gpu21", cards(7), renumbered), []string{"warning odd-card-missing gpu21"}},
+		"a missing HCA, like another family":  {usual + clush(t, "cpu[1-50]", cards(1)) + clush(t, "n21", cards(1)), []string{"warning odd-card-missing n21"}},
+		"all HCAs missing":                    {usual + clush(t, "n21", cards(0)), []string{"warning odd-card-missing n21"}},
+		"most HCAs missing":                   {gpus + clush(t, "gpu21", cards(1)), []string{"warning odd-card-missing gpu21"}},
+		"one of a pair, beside a family":      {usual + clush(t, "mds1") + clush(t, "mds2", slowLink), []string{"warning odd-rate mds2"}},
+		"a missing HCA hides nothing else": {
 			gpus + clush(t, "gpu21", cards(8), without(0), slowLink), []string{"warning odd-card-missing gpu21", "warning odd-rate gpu21"},
 		},
 
@@ -79,7 +79,7 @@ func TestOddOnesOut(t *testing.T) {
 		"a second batch":              {usual + clush(t, "n[21-26]", otherBoard), []string{"note odd-psid n[21-26]"}},
 		"a login node with one cable": {usual + clush(t, "login1", portDown), []string{"note odd-active-ports login1"}},
 		"a pair's own release":        {usual + clush(t, "mds[1-2]", olderFirmware), []string{"note odd-firmware mds[1-2]"}},
-		"two subnets":                 {usual + clush(t, "n[21-30]", otherMaster), []string{"note odd-subnet-manager n[21-30]"}},
+		"two subnets":                 {usual + clush(t, "n[21-30]", otherSM), []string{"note odd-subnet-manager n[21-30]"}},
 		"families with one hardware": {
 			usual + clush(t, "oss[1-4]", portDown) + clush(t, "cpu[1-4]", slowLink), []string{"note odd-rate cpu[1-4]", "note odd-active-ports oss[1-4]"},
 		},
@@ -111,7 +111,7 @@ func TestOddOnesOut(t *testing.T) {
 	}
 }
 
-func TestOneDeadManagerIsOneFinding(t *testing.T) {
+func TestOneDeadSMIsOneFinding(t *testing.T) {
 	dead := func(ports ...string) change { return finds("sm-dead", finding.Critical, finding.Subnet, ports...) }
 	r := diagnosed(t, clush(t, "n[001-199]", dead("mlx5_0:1", "mlx5_1:1"))+clush(t, "n200", dead("mlx5_1:1")), "")
 	wantFindings(t, r, "critical sm-dead n[001-200]")
@@ -125,11 +125,11 @@ func TestOneDeadManagerIsOneFinding(t *testing.T) {
 	}
 }
 
-func TestAFaultThatWasToldBeforeStillCounts(t *testing.T) {
-	told := func(r *report.Host) {
+func TestAnUnchangedFindingStillCounts(t *testing.T) {
+	unchanged := func(r *report.Host) {
 		r.Findings, r.Unchanged = nil, []report.Mention{report.MentionOf(r.Findings[0])}
 	}
-	wantFindings(t, diagnosed(t, clush(t, "n1", linkDown)+clush(t, "n2", linkDown, told), ""), "critical link-down n[1-2]")
+	wantFindings(t, diagnosed(t, clush(t, "n1", linkDown)+clush(t, "n2", linkDown, unchanged), ""), "critical link-down n[1-2]")
 }
 
 func TestCriticalOutranksUnknownOutranksWarning(t *testing.T) {
@@ -144,7 +144,7 @@ func TestCriticalOutranksUnknownOutranksWarning(t *testing.T) {
 	}
 }
 
-func TestHostsWithNoLikeAreNotCalledAlike(t *testing.T) {
+func TestAHostWithNoSimilarHostsIsNotChecked(t *testing.T) {
 	r := diagnosed(t, clush(t, "n[1-4]")+clush(t, "n5", otherChip), "n[1-5]")
 	if len(r.NotChecked) != 1 || r.NotChecked[0].ID != "comparison" || r.NotChecked[0].Subjects[0].Name != "n5" {
 		t.Errorf("not checked: %+v", r.NotChecked)

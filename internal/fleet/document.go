@@ -10,8 +10,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
-// A Document is the part of a report that is read. It names no more keys than
-// are needed, so that the others can change freely and cost little.
+// A Document is the part of a report that fleet reads. It has only the keys that are needed,
+// so the others can change freely and cost little to decode.
 type Document struct {
 	Schema     int                  `json:"schema"`
 	Snapshot   int                  `json:"ibdoctor_snapshot"`
@@ -21,12 +21,12 @@ type Document struct {
 	Findings   []finding.Finding    `json:"findings"`
 	NotChecked []finding.NotChecked `json:"not_checked"`
 	Ignored    []report.Mention     `json:"ignored"`
-	Unchanged  []report.Mention     `json:"unchanged"` // the findings that check --changes has told before
+	Unchanged  []report.Mention     `json:"unchanged"` // the findings that check --changes has already reported
 	Adapters   []adapter            `json:"adapters"`
 }
 
 type adapter struct {
-	card
+	hca
 	Role     host.Role `json:"role"`
 	Software bool      `json:"software"`
 	NodeGUID ib.GUID   `json:"node_guid"`
@@ -39,7 +39,7 @@ func DocumentOf(r *report.Host) Document {
 		Findings: r.Findings, NotChecked: r.NotChecked, Ignored: r.Ignored, Unchanged: r.Unchanged, Adapters: []adapter{},
 	}
 	for _, a := range r.Adapters {
-		c := card{a.Name, a.PCI, a.Parent, a.Model, a.Driver, a.PSID, a.Firmware, a.Hardware, orZero(a.PCIe), []port{}}
+		c := hca{a.Name, a.PCI, a.Parent, a.Model, a.Driver, a.PSID, a.Firmware, a.Hardware, orZero(a.PCIe), []port{}}
 		for _, p := range a.Ports {
 			c.Ports = append(c.Ports, port{
 				Number: p.Number, State: p.State, LinkLayer: p.LinkLayer,

@@ -6,11 +6,11 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
 
-func TestRestatedFindingsExist(t *testing.T) {
-	for odd, ids := range restated {
+func TestSameFaultAsNamesRegisteredFindings(t *testing.T) {
+	for outlier, ids := range sameFaultAs {
 		for _, id := range ids {
 			if _, registered := finding.Lookup(id); !registered {
-				t.Errorf("%s restates %s, which is no finding", odd, id)
+				t.Errorf("%s lists %s, which is not a registered finding", outlier, id)
 			}
 		}
 	}

@@ -7,87 +7,103 @@ import (
 
 // The checks.
 const (
-	// CheckHost is the id under which hosts with no usable answer are listed.
+	// CheckHost is the id under which hosts with no usable report are listed.
 	CheckHost finding.Check = "host"
 
 	checkIdentity   finding.Check = "identity"
 	checkComparison finding.Check = "comparison"
 )
 
-// fleetQuestion is what fleet answers, and hostQuestion what it answers of each host.
+// fleetQuestion decides the status of the input as a whole, and hostQuestion that of one host.
 var (
 	fleetQuestion = verdict.Question{Own: []finding.Check{finding.CheckInput}}
 	hostQuestion  = verdict.Question{Own: []finding.Check{CheckHost}}
 )
 
 var (
-	cardMissing = finding.Register(finding.Kind{
+	oddHCAMissing = finding.Register(finding.Kind{
 		ID: "odd-card-missing", Severity: finding.Warning, Affects: finding.Host, Needs: checkComparison,
-		Title: "a card that like hosts have is not there",
-		Why:   "A card that is off the PCI bus at boot leaves no trace, so the host itself looks healthy.",
+		Title: "an HCA that similar hosts have is missing",
+		Why:   "An HCA that is not detected on the PCI bus at boot logs no error, so the host itself looks healthy.",
 		Causes: []finding.Cause{
-			{Text: "The card or its riser has failed, or is badly seated.", Test: finding.Run("Compare with a like host; then power off and reseat it.", "lspci -d 15b3:")},
-			{Text: "The host was built with fewer cards.", Test: finding.Do("Look it up in the inventory.")},
+			{
+				Text: "The HCA or its riser has failed, or is badly seated.",
+				Test: finding.Run("Compare with a similar host. Then power off and reseat the HCA.", "lspci -d 15b3:"),
+			},
+			{Text: "The host was built with fewer HCAs.", Test: finding.Do("Look it up in the inventory.")},
 		},
 	})
 	oddPSID = finding.Register(finding.Kind{
 		ID: "odd-psid", Severity: finding.Warning, Affects: finding.Host, Needs: checkComparison,
-		Title: "the card has another PSID than in like hosts",
-		Why:   "The PSID names the board that firmware is configured for, so the image that suits the others must not go on this card.",
+		Title: "the HCA's PSID differs from that in similar hosts",
+		Why:   "The PSID identifies the board that firmware is configured for. Do not flash this HCA with the image for the others.",
 		Causes: []finding.Cause{
-			{Text: "It is a spare part, or from another vendor's batch.", Test: finding.Run("Compare its part number with a like host's.", "ibdoctor pci")},
-			{Text: "It was flashed with another board's firmware.", Test: finding.Run("Look for an original PSID.", "sudo mstflint -d PCI_ADDRESS query full")},
+			{
+				Text: "It is a spare part, or from another vendor's batch.",
+				Test: finding.Run("Compare its part number with that in a similar host.", "ibdoctor pci"),
+			},
+			{
+				Text: "It was flashed with another board's firmware.",
+				Test: finding.Run("Look for an original PSID.", "sudo mstflint -d PCI_ADDRESS query full"),
+			},
 		},
 	})
 	oddFirmware = finding.Register(finding.Kind{
 		ID: "odd-firmware", Severity: finding.Warning, Affects: finding.Host, Needs: checkComparison,
-		Title: "the card runs older firmware than others with its PSID",
-		Why:   "Like cards should behave alike. This one was missed by an update, awaits the reset after one, or came in as a spare part.",
-		Fix:   []finding.Step{finding.Run("Check the newer image against it, then burn that and reset the card.", "ibdoctor fw-check IMAGE")},
+		Title: "the HCA runs older firmware than others with its PSID",
+		Why:   "Identical HCAs should run the same firmware. This one missed an update, has not been reset since one, or is a spare part.",
+		Fix: []finding.Step{
+			finding.Run("Check the newer image against the HCA. Then burn it and reset the HCA.", "ibdoctor fw-check IMAGE"),
+		},
 	})
 	oddPCIe = finding.Register(finding.Kind{
 		ID: "odd-pcie", Severity: finding.Warning, Affects: finding.Host, Needs: checkComparison,
-		Title: "the card's PCIe link differs from that in like hosts",
-		Why:   "All of the adapter's traffic crosses this link, and a parallel job goes at the pace of its slowest host.",
-		Fix:   []finding.Step{finding.Run("Compare each hop with a like host's, and then the slot and the BIOS settings.", "ibdoctor pci")},
+		Title: "the HCA's PCIe link differs from that in similar hosts",
+		Why:   "All of the HCA's traffic crosses this link, and a parallel job runs at the speed of its slowest host.",
+		Fix:   []finding.Step{finding.Run("Compare each hop, the slot and the BIOS settings with a similar host.", "ibdoctor pci")},
 	})
 	oddPorts = finding.Register(finding.Kind{
 		ID: "odd-active-ports", Severity: finding.Warning, Affects: finding.Host, Needs: checkComparison,
-		Title: "the number of active ports differs from that of like hosts",
-		Why:   "On its own, a host takes a port that is down to be unused. Like hosts show which are meant to be up.",
-		Fix:   []finding.Step{finding.Run("See which are down, and check their cables and the far ends.", "ibdoctor status")},
+		Title: "the number of active ports differs from that of similar hosts",
+		Why:   "A single host cannot tell a failed port from an unused one. Similar hosts show which ports should be up.",
+		Fix:   []finding.Step{finding.Run("See which ports are down, and check their cables and link partners.", "ibdoctor status")},
 	})
 	oddRate = finding.Register(finding.Kind{
 		ID: "odd-rate", Severity: finding.Warning, Affects: finding.Host, Needs: checkComparison,
-		Title: "the link's rate differs from that in like hosts",
-		Why:   "A parallel job goes at the pace of its slowest link.",
-		Fix:   []finding.Step{finding.Run("See what both ends can do; then compare the cable and the switch port with a like host's.", "sudo ibdoctor status")},
+		Title: "the link's rate differs from that in similar hosts",
+		Why:   "A parallel job runs at the speed of its slowest link.",
+		Fix: []finding.Step{
+			finding.Run("See which rates both ends support. Then compare the cable and switch port with a similar host.", "sudo ibdoctor status"),
+		},
 	})
-	oddManager = finding.Register(finding.Kind{
+	oddSM = finding.Register(finding.Kind{
 		ID: "odd-subnet-manager", Severity: finding.Warning, Affects: finding.Host, Needs: checkComparison,
-		Title: "the port follows another subnet manager than in like hosts",
-		Why:   "A subnet has one master, so this port may not reach the others.",
+		Title: "the port's master SM differs from that in similar hosts",
+		Why:   "A subnet has one master SM, so this port may not reach the other hosts.",
 		Causes: []finding.Cause{
-			{Text: "It is cabled to another subnet or rail, or its switch is cut off.", Test: finding.Run("See which managers it has, here and on a like host.", "sudo ibdoctor sm")},
-			{Text: "The master changed while the reports were made.", Test: finding.Do("Collect them again.")},
+			{
+				Text: "It is cabled to another subnet or rail, or its switch is isolated.",
+				Test: finding.Run("List the SMs, here and on a similar host.", "sudo ibdoctor sm"),
+			},
+			{Text: "The master SM changed while the reports were collected.", Test: finding.Do("Collect the reports again.")},
 		},
 	})
 	hostRepeated = finding.Register(finding.Kind{
 		ID: "host-repeated", Severity: finding.Note, Affects: finding.Host, Needs: checkIdentity,
-		Title: "the host reported more than once, and its worst report counts",
+		Title: "the host reported more than once, and its worst report is used",
 		Why:   "The input holds several runs, or srun started several tasks on one node.",
 		Fix:   []finding.Step{finding.Do("Give only the latest run, and give srun --ntasks-per-node=1.")},
 	})
 	nameShared = finding.Register(finding.Kind{
 		ID: "host-name-shared", Severity: finding.Note, Affects: finding.Host, Needs: checkIdentity,
-		Title: "several hosts have one name, and are numbered here",
-		Why:   "Nothing in the input names them apart, and their cards do not show them to be one machine.",
+		Title: "several hosts have the same name, and are numbered here",
+		Why:   "The input has no distinct names for them, and their node GUIDs do not show that they are one machine.",
 		Fix:   []finding.Step{finding.Do("Keep the engine's labels, or save each report in a file with its host's name.")},
 	})
 	hostUnexpected = finding.Register(finding.Kind{
 		ID: "host-unexpected", Severity: finding.Note, Affects: finding.Host, Needs: checkIdentity,
-		Title: "the host is not among those of --hosts",
-		Why:   "It counts like any other. If an expected host did not answer, this may be that one under another name.",
+		Title: "the host is not listed in --hosts",
+		Why:   "It is checked like any other host. If an expected host did not respond, this may be that host under another name.",
 		Fix:   []finding.Step{finding.Do("Give --hosts the range that the engine was given.")},
 	})
 )

@@ -12,23 +12,23 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
-// A Fleet is the hosts whose reports were read, and those that should have been.
+// A Fleet is the hosts whose reports were read, and those that were expected.
 type Fleet struct {
-	members []Member // by name
-	doubts  finding.Result
-	site    site
-	kept    *Interner
+	members  []Member // by name
+	input    finding.Result
+	site     site
+	interner *Interner
 }
 
 // maxFindings limits the total of all hosts, with their not-checked entries. One report under a large host range can reach it.
 const maxFindings = 2_000_000
 
-// New takes the hosts in order of name, and what is known about the completeness of the input.
-func New(members []Member, doubts finding.Result, settings policy.Policy, kept *Interner) (*Fleet, error) {
+// New takes the hosts in order of name, and the result of checking that the input is complete.
+func New(members []Member, input finding.Result, settings policy.Policy, interner *Interner) (*Fleet, error) {
 	findings := 0
 	for _, m := range members {
-		for _, a := range m.Responses {
-			findings += len(a.faults) + len(a.ignored) + len(a.open)
+		for _, r := range m.Responses {
+			findings += len(r.faults) + len(r.ignored) + len(r.notChecked)
 		}
 	}
 	if findings > maxFindings {
@@ -38,75 +38,73 @@ func New(members []Member, doubts finding.Result, settings policy.Policy, kept *
 	if err != nil {
 		return nil, err
 	}
-	return &Fleet{members, doubts, site, kept}, nil
+	return &Fleet{members, input, site, interner}, nil
 }
 
-// Diagnose adds what comparing the hosts shows to what they have found themselves.
+// Diagnose compares the hosts, and adds the differences to their own findings.
 func (f *Fleet) Diagnose() *Result {
-	f.decideAnswers()
+	f.decideResponses()
 	cohorts := cohortsOf(f.members)
 	kinds := kindsOf(cohorts)
 	compare(cohorts, kinds)
 
-	lonely := &finding.NotChecked{ID: checkComparison, Reason: "too few other hosts have like hardware and like names"}
-	incomplete := &finding.NotChecked{ID: checkComparison, Reason: "the report lacks a PSID, a version, a PCIe link or a rate that like hosts show"}
+	tooFew := &finding.NotChecked{ID: checkComparison, Reason: "too few other hosts have similar names and hardware"}
+	incomplete := &finding.NotChecked{
+		ID: checkComparison, Reason: "the report lacks a PSID, firmware version, PCIe link or rate that similar hosts show",
+	}
 	decideCohort := perHost(f.site, func(c *cohort, settings policy.Policy) hostResult { return f.decideFindings(c.findings, settings) })
 	compared := map[*Member]hostResult{}
 	hardware := make([]Hardware, len(kinds))
 	for i, k := range kinds {
 		var names []string
 		for _, c := range k.cohorts {
-			var open []*finding.NotChecked
+			var unchecked []*finding.NotChecked
 			if k.size <= quorum {
-				open = append(open, lonely)
-			} else if c.showsLess() {
-				open = append(open, incomplete)
+				unchecked = append(unchecked, tooFew)
+			} else if c.isIncomplete() {
+				unchecked = append(unchecked, incomplete)
 			}
 			for _, m := range c.members {
 				v := decideCohort(c, m.Host)
-				if slices.ContainsFunc(c.findings, m.accountsFor) {
-					v = f.decideFindings(slices.DeleteFunc(slices.Clone(c.findings), m.accountsFor), f.site.policyOf(m.Host))
+				if slices.ContainsFunc(c.findings, m.hasReported) {
+					v = f.decideFindings(slices.DeleteFunc(slices.Clone(c.findings), m.hasReported), f.site.policyOf(m.Host))
 				}
-				v.open = open
+				v.notChecked = unchecked
 				compared[m] = v
 				names = append(names, m.Host)
 			}
 		}
 		hardware[i] = Hardware{hostlist.Fold(names), k.describe()}
 	}
-	result := f.conclude(func(m *Member) hostResult { return m.result.with(compared[m]) })
+	result := f.merge(func(m *Member) hostResult { return m.result.with(compared[m]) })
 	result.Hardware = hardware
-	result.Summary = result.census(map[verdict.Status]string{
+	result.Summary = result.summarize(map[verdict.Status]string{
 		verdict.Critical: "critical", verdict.Unknown: "unknown", verdict.Warning: "with a warning", verdict.OK: "ok",
 	})
 	return result
 }
 
-func statusOf(findings []finding.Finding) verdict.Status {
-	return verdictOn(findings, policy.Policy{}).Status
-}
-
-// Unread is the result when there is no fleet to speak of.
+// Unread returns the result for input that could not be read.
 func Unread(err error) *Result {
 	var f Fleet
-	f.doubts.Fail(finding.CheckInput, finding.Subject{}, err.Error())
-	return f.conclude(nil)
+	f.input.Fail(finding.CheckInput, finding.Subject{}, err.Error())
+	return f.merge(nil)
 }
 
 // A Member is one host of the fleet.
 type Member struct {
-	*Response              // the one that counts
-	result     *hostResult // of that answer, under the fleet's settings
+	*Response              // the worst of Responses
+	result     *hostResult // of that response, under the fleet's settings
 	Responses  []*Response
 	Host       string
-	NameShared bool // its name was not its own alone, and has had a number added
+	NameShared bool // another host has the same name, so Host has a number added
 	Unexpected bool
 }
 
-// Reports counts the answers that are usable.
+// Reports counts the usable reports.
 func (m *Member) Reports() (count int) {
-	for _, a := range m.Responses {
-		if a.hardware != nil {
+	for _, r := range m.Responses {
+		if r.hardware != nil {
 			count++
 		}
 	}

@@ -58,8 +58,6 @@ func lastPort(edit func(*report.Port)) change {
 	return lastCard(func(a *report.Adapter) { edit(&a.Ports[0]) })
 }
 
-func callsItself(name string) change { return func(r *report.Host) { r.Host = name } }
-
 func finds(id finding.ID, severity finding.Severity, affects finding.Reach, subjects ...string) change {
 	return func(r *report.Host) {
 		for _, subject := range subjects {

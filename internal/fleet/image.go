@@ -8,12 +8,13 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
-// A Target is the hosts on which the same cards stand alike to an image.
+// A Target is the hosts that have the same HCAs, with the same result for an image.
 type Target struct {
 	hostlist.Set
 	Cards    []string     `json:"cards"`
@@ -22,12 +23,12 @@ type Target struct {
 	Firmware string       `json:"firmware,omitempty"`
 	Fit      flash.Fit    `json:"fit"`
 	Change   flash.Change `json:"change,omitempty"`
-	File     string       `json:"file,omitempty"` // the best for these cards, if it fits
+	File     string       `json:"file,omitempty"` // the best for these HCAs, if it fits
 }
 
 func (h *hardware) flashCards() []flash.Card {
 	var functions []flash.Function
-	for _, c := range slices.Concat(h.Cards, h.Idle) {
+	for _, c := range slices.Concat(h.HCAs, h.Idle) {
 		if c.Parent == "" {
 			functions = append(functions, flash.Function{
 				Name: c.name(), Address: c.PCI, Model: c.Model, Driver: c.Driver, Revision: c.Revision, Board: c.PSID, Running: c.Firmware,
@@ -37,27 +38,26 @@ func (h *hardware) flashCards() []flash.Card {
 	return flash.ReportedCards(functions)
 }
 
-// Wanted picks the boards of an archive that could be some card's in the fleet.
+// Wanted selects the PSIDs in an archive that may match an HCA of the fleet.
 func (f *Fleet) Wanted() func(firmware.PSID) bool {
 	boards := map[string]flash.Card{}
 	seen := map[*hardware]bool{nil: true}
 	for _, m := range f.members {
-		for _, a := range m.Responses {
-			if seen[a.hardware] {
+		for _, r := range m.Responses {
+			if seen[r.hardware] {
 				continue
 			}
-			seen[a.hardware] = true
-			for _, card := range a.hardware.flashCards() {
-				boards[card.Board] = card
+			seen[r.hardware] = true
+			for _, hca := range r.hardware.flashCards() {
+				boards[hca.Board] = hca
 			}
 		}
 	}
 	return flash.Wanted(slices.Collect(maps.Values(boards)))
 }
 
-// JudgeImage gives each host the status that fw-check would give there, and
-// leaves its health aside. The whole is judged as fw-check judges a host with
-// many cards: an image that fits only some is a warning.
+// JudgeImage gives each host the status that fw-check would give there, regardless of
+// its health. As in fw-check, an image that fits only some of the HCAs is a warning overall.
 func (f *Fleet) JudgeImage(files []flash.File) *Result {
 	fits := map[*hardware]*fit{}
 	decide := perHost(f.site, func(h *hardware, settings policy.Policy) *hostResult {
@@ -66,87 +66,84 @@ func (f *Fleet) JudgeImage(files []flash.File) *Result {
 		}
 		return f.decideFit(fits[h], settings)
 	})
-	f.settle(func(a *Response, host string) *hostResult {
-		if a.hardware == nil {
-			return &a.hostResult
+	f.pickWorst(func(r *Response, host string) *hostResult {
+		if r.hardware == nil {
+			return &r.hostResult
 		}
-		return decide(a.hardware, host)
+		return decide(r.hardware, host)
 	})
-	var targets folder[*Target, *Target]
-	result := f.conclude(func(m *Member) hostResult {
+	var targets []occurrence[*Target]
+	result := f.merge(func(m *Member) hostResult {
 		if m.hardware != nil {
 			for _, t := range fits[m.hardware].targets {
-				targets.add(t, m.Host, t)
+				targets = append(targets, occurrence[*Target]{m.Host, t})
 			}
 		}
 		return *m.result
 	})
 	result.Images, result.Targets = report.Listing(flash.Offers(files)), []Target{}
-	for _, g := range targets.commonestFirst() {
-		target := *g.value
-		target.Set = hostlist.Fold(g.hosts)
+	for _, g := range groupBy(targets, func(t *Target) *Target { return t }) {
+		target := *g.items[0].value
+		target.Set = g.Set
 		result.Targets = append(result.Targets, target)
 	}
 	if slices.ContainsFunc(result.Targets, func(t Target) bool { return t.Fit == flash.Fits }) {
-		result.allowForOtherBoards(verdict.Decide(fleetQuestion, f.doubts, policy.Policy{}).Status == verdict.Unknown)
+		result.allowForOtherBoards(f.inputVerdict().Status == verdict.Unknown)
 	}
-	result.Summary = result.census(map[verdict.Status]string{
-		verdict.Critical: "must not get it", verdict.Unknown: "cannot be confirmed", verdict.Warning: "may get it with care", verdict.OK: "may get it",
+	result.Summary = result.summarize(map[verdict.Status]string{
+		verdict.Critical: "must not get it", verdict.Unknown: "cannot be confirmed",
+		verdict.Warning: "may get it with care", verdict.OK: "may get it",
 	})
 	return result
 }
 
-// A fit is how some files stand to one host's cards, before any setting is applied.
+// A fit is the result of comparing files with one host's HCAs, before any setting is applied.
 type fit struct {
 	finding.Result
 	targets []*Target
-	noCard  bool
+	noHCA   bool
 }
 
 func (f *Fleet) decideFit(judged *fit, settings policy.Policy) *hostResult {
-	if judged.noCard {
-		return &Failure("its report shows no card with Mellanox firmware; a virtual function has none").hostResult
+	if judged.noHCA {
+		return &Failure("the report shows no HCA with Mellanox firmware; a VF has no firmware of its own").hostResult
 	}
 	return new(f.resultOf(verdict.Decide(flash.FitQuestion, judged.Result, settings)))
 }
 
 func (f *Fleet) fitOf(files []flash.File, h *hardware) *fit {
-	cards := h.flashCards()
-	if len(cards) == 0 {
-		return &fit{noCard: true}
+	hcas := h.flashCards()
+	if len(hcas) == 0 {
+		return &fit{noHCA: true}
 	}
-	judged := flash.Judge(files, cards)
-	for i, open := range judged.NotChecked {
-		if open.ID == flash.CheckPSID && open.Fix != nil { // fw-check's advice is for its own flags
-			judged.NotChecked[i].Fix = []finding.Step{finding.Run("Look on that host.", "sudo ibdoctor fw-check IMAGE")}
+	judged := flash.Judge(files, hcas)
+	for i, n := range judged.NotChecked {
+		if n.ID == flash.CheckPSID && n.Fix != nil { // fw-check's advice names flags that fleet does not have
+			judged.NotChecked[i].Fix = []finding.Step{finding.Run("Check the image on that host.", "sudo ibdoctor fw-check IMAGE")}
 		}
 	}
-
-	var alike []Target
-	for _, m := range judged.Matches {
-		t := Target{Chip: m.Card.ChipName(), PSID: m.Card.Board, Firmware: m.Card.Running, Fit: m.Fit}
-		if m.Fit == flash.Fits {
-			t.Change, t.File = m.Change(), m.Offer.File.Name()
-		}
-		at := slices.IndexFunc(alike, func(o Target) bool {
-			return o.Chip == t.Chip && o.PSID == t.PSID && o.Firmware == t.Firmware && o.Fit == t.Fit
-		})
-		if at < 0 {
-			at, alike = len(alike), append(alike, t)
-		}
-		alike[at].Cards = append(alike[at].Cards, m.Card.Name)
+	key := func(m flash.Match) [4]string {
+		return [4]string{m.Card.ChipName(), m.Card.Board, m.Card.Running, string(m.Fit)}
 	}
 	var targets []*Target
-	for _, t := range alike {
-		targets = append(targets, keep(f.kept, t))
+	for _, matches := range group.By(judged.Matches, key) {
+		first := matches[0]
+		t := Target{Chip: first.Card.ChipName(), PSID: first.Card.Board, Firmware: first.Card.Running, Fit: first.Fit}
+		if first.Fit == flash.Fits {
+			t.Change, t.File = first.Change(), first.Offer.File.Name()
+		}
+		for _, m := range matches {
+			t.Cards = append(t.Cards, m.Card.Name)
+		}
+		targets = append(targets, intern(f.interner, t))
 	}
 	return &fit{Result: judged.Result, targets: targets}
 }
 
-// allowForOtherBoards lowers the hosts that must not get the image from critical to a warning for the whole.
-func (r *Result) allowForOtherBoards(unanswered bool) {
+// allowForOtherBoards lowers the overall status from critical to a warning, for an image that fits some hosts.
+func (r *Result) allowForOtherBoards(inputUnknown bool) {
 	r.Status = verdict.OK
-	if unanswered {
+	if inputUnknown {
 		r.Status = verdict.Unknown
 	}
 	for _, h := range r.Hosts {

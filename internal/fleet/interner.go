@@ -12,72 +12,72 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
 
-// A Interner holds one copy of each value that hosts have in common, so that
-// memory grows with a fleet's variety, and equal values are equal pointers.
+// An Interner holds one copy of each distinct value. Memory then grows with the variety
+// of a fleet and not with its size, and equal values are equal pointers.
 type Interner struct {
-	values sync.Map // by key
+	values sync.Map // by internKey
 	bytes  atomic.Int64
 }
 
-type key struct {
+type internKey struct {
 	kind reflect.Type
 	sum  [sha256.Size]byte
 }
 
-// keep compares values by their JSON, so they must export all that sets them apart.
-func keep[T any](k *Interner, value T) *T {
+// intern compares values by their JSON, so all fields that distinguish them must be exported.
+func intern[T any](in *Interner, value T) *T {
 	encoded, _ := json.Marshal(&value) // it was decoded from JSON
-	kept, known := k.values.LoadOrStore(key{reflect.TypeFor[T](), sha256.Sum256(encoded)}, &value)
+	stored, known := in.values.LoadOrStore(internKey{reflect.TypeFor[T](), sha256.Sum256(encoded)}, &value)
 	if !known {
-		k.bytes.Add(int64(len(encoded)))
+		in.bytes.Add(int64(len(encoded)))
 	}
-	return kept.(*T)
+	return stored.(*T)
 }
 
 // Size returns the total length of the distinct values as JSON.
-func (k *Interner) Size() int { return int(k.bytes.Load()) }
+func (in *Interner) Size() int { return int(in.bytes.Load()) }
 
-// A fault is a finding that one host has, on all the subjects that show it alike.
+// A fault is one host's finding, with all the subjects on which it has the same evidence.
 type fault struct {
-	words    *finding.Finding // without subject and evidence
+	template *finding.Finding // without subject and evidence
 	evidence *evidence
 }
 
 type evidence struct{ Subjects, Seen []string }
 
-// A topic is what makes findings equal, whichever port they are on and whatever they counted.
-type topic struct {
+// A findingKey is equal for findings that can be merged, whatever their ports and evidence.
+type findingKey struct {
 	id       finding.ID
 	severity finding.Severity
 	affects  finding.Reach
 	title    string
 }
 
-func topicOf(f *finding.Finding) topic { return topic{f.ID, f.Severity, f.Affects, f.Title} }
+func keyOf(f *finding.Finding) findingKey { return findingKey{f.ID, f.Severity, f.Affects, f.Title} }
 
-// faults joins the neighbours that differ only in their subjects, and in the commands that name them.
-func (k *Interner) faults(findings []finding.Finding) (faults []fault) {
+// faults merges consecutive findings that differ only in their subjects, and in the commands that name them.
+func (in *Interner) faults(findings []finding.Finding) (faults []fault) {
 	for len(findings) > 0 {
 		first := findings[0]
 		shown := evidence{Seen: first.Seen}
-		alike := func(f *finding.Finding) bool {
-			return topicOf(f) == topicOf(&first) && slices.Equal(f.Seen, first.Seen) && (f.Subject.Name == "") == (first.Subject.Name == "")
+		similar := func(f *finding.Finding) bool {
+			return keyOf(f) == keyOf(&first) && slices.Equal(f.Seen, first.Seen) && (f.Subject.Name == "") == (first.Subject.Name == "")
 		}
-		for len(findings) > 0 && alike(&findings[0]) {
+		for len(findings) > 0 && similar(&findings[0]) {
 			if subject := findings[0].Subject.Name; subject != "" {
 				shown.Subjects = append(shown.Subjects, subject)
 			}
 			findings = findings[1:]
 		}
 		first.Subject, first.Seen = finding.Subject{}, nil
-		faults = append(faults, fault{keep(k, first), keep(k, shown)})
+		faults = append(faults, fault{intern(in, first), intern(in, shown)})
 	}
 	return faults
 }
 
 // findings undoes [keeper.faults].
 func (f fault) findings() (findings []finding.Finding) {
-	found := *f.words
+	found := *f.template
 	found.Seen = f.evidence.Seen
 	if f.evidence.Subjects == nil {
 		return []finding.Finding{found}
@@ -89,9 +89,9 @@ func (f fault) findings() (findings []finding.Finding) {
 	return findings
 }
 
-func (k *Interner) gaps(open []finding.NotChecked) (kept []*finding.NotChecked) {
-	for _, gap := range open {
-		kept = append(kept, keep(k, gap))
+func (in *Interner) notChecked(entries []finding.NotChecked) (interned []*finding.NotChecked) {
+	for _, n := range entries {
+		interned = append(interned, intern(in, n))
 	}
-	return kept
+	return interned
 }

@@ -6,24 +6,26 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/group"
 )
 
-// A kind is the hosts that should be alike: those of one family, with the same
-// models at the same PCI addresses. Reports do not say what a host is for, but sites' names do.
+// A kind is a set of similar hosts: those of one family, with the same HCA models at the
+// same PCI addresses. Reports do not show a host's purpose, but its name usually does.
 type kind struct {
 	cohorts []*cohort // the largest first
 	size    int
 }
 
-func (k *kind) cards() []card { return k.cohorts[0].Cards }
+func (k *kind) hcas() []hca { return k.cohorts[0].HCAs }
 
-// mostTried bounds the kinds that each other kind is matched with.
-const mostTried = 32
+// maxCandidates limits the kinds that each other kind is matched against.
+const maxCandidates = 32
 
 // layoutOf is the same for hosts with the same models at the same addresses.
-func layoutOf(cards []card) string {
+func layoutOf(hcas []hca) string {
 	var layout strings.Builder
-	for _, c := range cards {
+	for _, c := range hcas {
 		layout.WriteString("\n" + string(c.PCI) + " " + c.Model)
 	}
 	return layout.String()
@@ -31,17 +33,12 @@ func layoutOf(cards []card) string {
 
 // byLayout groups the cohorts of one family and one layout, the largest group first.
 func byLayout(cohorts []*cohort) (kinds []*kind) {
-	found := map[string]*kind{}
-	for _, c := range cohorts {
-		name := c.family + layoutOf(c.Cards)
-		k := found[name]
-		if k == nil {
-			k = &kind{}
-			found[name] = k
-			kinds = append(kinds, k)
+	for _, same := range group.By(cohorts, func(c *cohort) string { return c.family + layoutOf(c.HCAs) }) {
+		k := &kind{cohorts: same}
+		for _, c := range same {
+			k.size += len(c.members)
 		}
-		k.cohorts = append(k.cohorts, c)
-		k.size += len(c.members)
+		kinds = append(kinds, k)
 	}
 	slices.SortStableFunc(kinds, func(a, b *kind) int { return b.size - a.size })
 	return kinds
@@ -50,22 +47,22 @@ func byLayout(cohorts []*cohort) (kinds []*kind) {
 // kindsOf returns the largest first.
 func kindsOf(cohorts []*cohort) []*kind {
 	for _, c := range cohorts {
-		for slot := range c.Cards {
+		for slot := range c.HCAs {
 			c.slots = append(c.slots, slot)
 		}
 	}
 
-	// A host that has lost a card, or has one in another slot, must not pass for other hardware.
-	large := map[string][]*kind{} // by family; those of all families count for the hosts that have none
+	// A host that has lost an HCA, or has one in another slot, must stay with its kind.
+	large := map[string][]*kind{} // by family; hosts with no family are matched against all
 	return slices.DeleteFunc(byLayout(cohorts), func(k *kind) bool {
 		family := k.cohorts[0].family
 		for _, exactly := range []bool{true, false} {
-			if slices.ContainsFunc(large[family], func(larger *kind) bool { return larger.adopt(k, exactly) }) {
+			if slices.ContainsFunc(large[family], func(larger *kind) bool { return larger.merge(k, exactly) }) {
 				return true
 			}
 		}
 		for _, name := range slices.Compact([]string{family, ""}) {
-			if len(large[name]) < mostTried {
+			if len(large[name]) < maxCandidates {
 				large[name] = append(large[name], k)
 			}
 		}
@@ -73,45 +70,45 @@ func kindsOf(cohorts []*cohort) []*kind {
 	})
 }
 
-// adopt takes in a few hosts whose cards are all or some of the kind's: exactly, or at any address.
-func (k *kind) adopt(few *kind, exactly bool) bool {
-	slots, missing, fits := match(few.cards(), k.cards(), exactly)
-	guests := few.cohorts[0].family != k.cohorts[0].family
-	if !fits || !isOdd(few.size, k.size) || (guests || !exactly) && few.size >= quorum || guests && len(missing) > 0 {
+// merge adds a few hosts whose HCAs are all or some of the kind's, at the same addresses or at any.
+func (k *kind) merge(few *kind, exactly bool) bool {
+	slots, missing, fits := match(few.hcas(), k.hcas(), exactly)
+	otherFamily := few.cohorts[0].family != k.cohorts[0].family
+	if !fits || !isOutlier(few.size, k.size) || (otherFamily || !exactly) && few.size >= quorum || otherFamily && len(missing) > 0 {
 		return false
 	}
 	for _, c := range few.cohorts {
-		c.slots, c.guest = slots, guests
+		c.slots, c.otherFamily = slots, otherFamily
 	}
 	k.cohorts = append(k.cohorts, few.cohorts...)
 	return true
 }
 
-// match finds a slot for each card, and returns the cards of the slots left over.
-func match(cards, usual []card, exactly bool) (slots []int, missing []card, fits bool) {
+// match finds a slot for each HCA, and returns the usual HCAs of the remaining slots.
+func match(hcas, usual []hca, exactly bool) (slots []int, missing []hca, fits bool) {
 	otherBoard := false
 	for slot, other := range usual {
 		next := len(slots)
-		if next == len(cards) || cards[next].Model != other.Model || exactly && cards[next].PCI != other.PCI {
+		if next == len(hcas) || hcas[next].Model != other.Model || exactly && hcas[next].PCI != other.PCI {
 			missing = append(missing, other)
 			continue
 		}
 		slots = append(slots, slot)
-		otherBoard = otherBoard || cards[next].PSID != other.PSID && cards[next].PSID != "" && other.PSID != ""
+		otherBoard = otherBoard || hcas[next].PSID != other.PSID && hcas[next].PSID != "" && other.PSID != ""
 	}
 	switch {
-	case len(slots) < len(cards):
+	case len(slots) < len(hcas):
 		return nil, nil, false
 	case len(missing) > 0 && otherBoard: // such as the same chip on a board with one port
 		return nil, nil, false
 	}
-	return slots, missing, exactly || len(missing) <= len(usual)/4 // buses may be numbered anew when a card goes
+	return slots, missing, exactly || len(missing) <= len(usual)/4 // buses may be renumbered when an HCA is missing
 }
 
-// describe gives "2 ConnectX-6 Dx, 8 ConnectX-7".
+// describe returns "2 ConnectX-6 Dx, 8 ConnectX-7".
 func (k *kind) describe() string {
 	counts := map[string]int{}
-	for _, c := range k.cards() {
+	for _, c := range k.hcas() {
 		counts[cmp.Or(c.Model, c.Driver, "unknown")]++
 	}
 	var models []string

@@ -9,65 +9,66 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// findMissingCards warns the hosts that have only some of the cards of like hosts.
-func findMissingCards(cohorts []*cohort) {
-	for _, namesakes := range byPattern(cohorts) {
-		findMissingAmong(namesakes, func(richer, own int) bool { return !isException(richer, richer+own) })
+// findMissingHCAs warns of hosts that have only some of the HCAs of similar hosts.
+func findMissingHCAs(cohorts []*cohort) {
+	for _, samePattern := range byPattern(cohorts) {
+		findMissingAmong(samePattern, func(withMore, own int) bool { return !isException(withMore, withMore+own) })
 	}
 	withoutFamily := slices.DeleteFunc(slices.Clone(cohorts), func(c *cohort) bool { return c.family != "" })
-	findMissingAmong(withoutFamily, func(richer, own int) bool { return isOdd(own, richer) })
+	findMissingAmong(withoutFamily, func(withMore, own int) bool { return isOutlier(own, withMore) })
 }
 
-// findMissingAmong asks suffice whether so many hosts with more cards set the standard for so many without.
-func findMissingAmong(cohorts []*cohort, suffice func(richer, own int) bool) {
-	builds := byLayout(cohorts)
-	for _, own := range builds {
+// findMissingAmong calls enough to decide whether the hosts with more HCAs set the standard for those with fewer.
+func findMissingAmong(cohorts []*cohort, enough func(withMore, own int) bool) {
+	layouts := byLayout(cohorts)
+	for _, own := range layouts {
 		for _, c := range own.cohorts {
-			var commonest []finding.Finding
-			richer := 0
-			for _, other := range builds[:min(len(builds), mostTried)] {
-				losses := c.lossesAgainst(other)
-				if losses != nil {
-					richer += other.size
+			var mostFrequent []finding.Finding
+			withMore := 0
+			for _, other := range layouts[:min(len(layouts), maxCandidates)] {
+				findings := c.missingFrom(other)
+				if findings != nil {
+					withMore += other.size
 				}
-				if commonest == nil {
-					commonest = losses
+				if mostFrequent == nil {
+					mostFrequent = findings
 				}
 			}
-			if richer > 0 && suffice(richer, own.size) && len(c.reported(cardMissing.ID)) == 0 {
-				c.findings = append(c.findings, commonest...)
+			if withMore > 0 && enough(withMore, own.size) && len(c.reported(oddHCAMissing.ID)) == 0 {
+				c.findings = append(c.findings, mostFrequent...)
 			}
 		}
 	}
 }
 
-// lossesAgainst is nil unless the cohort's cards are some of the kind's, and not all.
-func (c *cohort) lossesAgainst(k *kind) (losses []finding.Finding) {
-	if len(c.Cards) >= len(k.cards()) {
+// missingFrom returns nil unless the cohort's HCAs are a proper subset of the kind's.
+func (c *cohort) missingFrom(k *kind) (findings []finding.Finding) {
+	if len(c.HCAs) >= len(k.hcas()) {
 		return nil
 	}
-	f := cardMissing.Saw("it has %s, and %s %d", words.Count(len(c.Cards), "adapter"), likeHostsHave(k.size), len(k.cards()))
-	_, missing, fits := match(c.Cards, k.cards(), true)
+	f := oddHCAMissing.Saw("it has %s, and %s %d", words.Count(len(c.HCAs), "adapter"), similarHostsHave(k.size), len(k.hcas()))
+	_, missing, fits := match(c.HCAs, k.hcas(), true)
 	if !fits {
-		_, _, fits = match(c.Cards, k.cards(), false)
-		if fits { // which card it lacks cannot be told
+		_, _, fits = match(c.HCAs, k.hcas(), false)
+		if fits { // it is unknown which HCA is missing
 			return []finding.Finding{f}
 		}
 		return nil
 	}
-	const most = 4
-	f = f.Saw("it lacks %s", words.Names(missing, most, func(c card) string { return fmt.Sprintf("the %s at %s", cmp.Or(c.Model, "adapter"), c.PCI) }))
+	const maxNamed = 4
+	describe := func(c hca) string { return fmt.Sprintf("the %s at %s", cmp.Or(c.Model, "adapter"), c.PCI) }
+	f = f.Saw("it lacks %s", words.Names(missing, maxNamed, describe))
 	for _, lost := range missing {
 		f.Subject = finding.Named(string(lost.PCI))
 		f.Subject.Aliases = []finding.Alias{{Name: string(lost.PCI)}, {Name: lost.Name}, {Name: lost.PSID}}
-		losses = append(losses, f)
+		findings = append(findings, f)
 	}
-	return losses
+	return findings
 }
 
-func likeHostsHave(count int) string {
+func similarHostsHave(count int) string {
 	if count == 1 {
-		return "1 like host has"
+		return "1 similar host has"
 	}
-	return words.Count(count, "like host") + " have"
+	return words.Count(count, "similar host") + " have"
 }

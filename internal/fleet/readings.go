@@ -10,27 +10,27 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// A reading is one value of a host, and where in like hosts to look for its equal.
+// A reading is one value of a host, and the place where similar hosts have the corresponding value.
 type reading struct {
 	place   place
 	parts   []part
-	address string // of the card, for the commands of a fix
+	address string // of the HCA, for the commands of a fix
 	value   string
-	worth   float64 // if more is better
+	score   float64 // higher is better
 }
 
-// A part is a card or a port that a reading is of.
+// A part is an HCA or a port that a reading describes.
 type part struct {
 	name  string
-	worth int // if the reading is of several
+	score int // if the reading has several parts
 }
 
 func only(name string) []part { return []part{{name: name}} }
 
-// subjects names the parts that make a reading worse than another of its place, or better.
+// subjects names the parts that make a reading worse, or better, than another from the same place.
 func (r reading) subjects(other reading) (names []string) {
 	for i, p := range r.parts {
-		if len(r.parts) == 1 || cmp.Compare(p.worth, other.parts[i].worth) == cmp.Compare(r.worth, other.worth) {
+		if len(r.parts) == 1 || cmp.Compare(p.score, other.parts[i].score) == cmp.Compare(r.score, other.score) {
 			names = append(names, p.name)
 		}
 	}
@@ -45,48 +45,48 @@ type place struct {
 }
 
 func readPSIDs(c *cohort) (readings []reading) {
-	for i, card := range c.Cards {
-		if _, err := firmware.ParsePSID(card.PSID); err == nil {
-			readings = append(readings, reading{place: place{slot: c.slots[i]}, parts: only(card.name()), address: string(card.PCI), value: card.PSID})
+	for i, hca := range c.HCAs {
+		if _, err := firmware.ParsePSID(hca.PSID); err == nil {
+			at := place{slot: c.slots[i]}
+			readings = append(readings, reading{place: at, parts: only(hca.name()), address: string(hca.PCI), value: hca.PSID})
 		}
 	}
 	return readings
 }
 
 func readFirmware(c *cohort) (readings []reading) {
-	for _, card := range slices.Concat(c.Cards, c.Idle) {
-		_, psidErr := firmware.ParsePSID(card.PSID)
-		if v, err := firmware.ParseVersion(card.Firmware); err == nil && psidErr == nil && v != (firmware.Version{}) {
+	for _, hca := range slices.Concat(c.HCAs, c.Idle) {
+		_, psidErr := firmware.ParsePSID(hca.PSID)
+		if v, err := firmware.ParseVersion(hca.Firmware); err == nil && psidErr == nil && v != (firmware.Version{}) {
 			recency := float64(uint64(v.Major)<<32 | uint64(v.Minor)<<16 | uint64(v.Subminor))
-			readings = append(readings, reading{place: place{psid: card.PSID}, parts: only(card.name()), value: v.String(), worth: recency})
+			readings = append(readings, reading{place: place{psid: hca.PSID}, parts: only(hca.name()), value: v.String(), score: recency})
 		}
 	}
 	return readings
 }
 
-// board takes a card that shows no PSID for the usual one in its slot.
-func (c *cohort) board(i int) string { return cmp.Or(c.Cards[i].PSID, c.usual[c.slots[i]].PSID) }
+// psid assumes the usual PSID of the slot for an HCA that shows none.
+func (c *cohort) psid(i int) string { return cmp.Or(c.HCAs[i].PSID, c.usual[c.slots[i]].PSID) }
 
-// showsLess reports whether a comparison lacks a value of these hosts that it has of their kind.
-func (c *cohort) showsLess() bool {
-	for i, own := range c.Cards {
+// isIncomplete reports whether these hosts lack a value that their kind has.
+func (c *cohort) isIncomplete() bool {
+	for i, own := range c.HCAs {
 		usual := c.usual[c.slots[i]]
 		noRate := func(p port) bool { return p.isActive() && p.RateGbps <= 0 }
-		if own.PSID == "" && usual.PSID != "" || own.Firmware == "" && usual.Firmware != "" || own.PCIe.Width == 0 && usual.PCIe.Width > 0 ||
-			slices.ContainsFunc(own.Ports, noRate) {
+		if own.PSID == "" && usual.PSID != "" || own.Firmware == "" && usual.Firmware != "" ||
+			own.PCIe.Width == 0 && usual.PCIe.Width > 0 || slices.ContainsFunc(own.Ports, noRate) {
 			return true
 		}
 	}
 	return false
 }
 
-// readPCIe and readRates go by PSID too: boards with one chip differ in both.
+// readPCIe and readRates compare only equal PSIDs, since boards with the same chip differ in both values.
 func readPCIe(c *cohort) (readings []reading) {
-	for i, card := range c.Cards {
-		if card.PCIe.Width > 0 {
-			readings = append(readings, reading{
-				place: place{slot: c.slots[i], psid: c.board(i)}, parts: only(card.name()), value: card.PCIe.String(), worth: card.PCIe.DataGbps(),
-			})
+	for i, hca := range c.HCAs {
+		if hca.PCIe.Width > 0 {
+			at := place{slot: c.slots[i], psid: c.psid(i)}
+			readings = append(readings, reading{place: at, parts: only(hca.name()), value: hca.PCIe.String(), score: hca.PCIe.DataGbps()})
 		}
 	}
 	return readings
@@ -101,8 +101,8 @@ func readRates(c *cohort) []reading {
 	})
 }
 
-// readManagers compares port with port, since each rail may be a subnet of its own.
-func readManagers(name func(port) string) func(*cohort) []reading {
+// readSMs compares each port with the same port of other hosts, since each rail may be its own subnet.
+func readSMs(name func(port) string) func(*cohort) []reading {
 	return func(c *cohort) []reading {
 		readings := c.readPorts(func(p port) (string, float64) {
 			if p.LinkLayer != ib.InfiniBand {
@@ -117,28 +117,28 @@ func readManagers(name func(port) string) func(*cohort) []reading {
 	}
 }
 
-func managerGUID(p port) string {
+func smGUID(p port) string {
 	if p.SMGUID == 0 {
 		return ""
 	}
-	return "the master " + p.SMGUID.String()
+	return "master SM " + p.SMGUID.String()
 }
 
-// managerLID is all that a report made without root has.
-func managerLID(p port) string {
+// smLID is for reports made without root, which have no SM GUID.
+func smLID(p port) string {
 	if !p.SMLID.Assigned() {
 		return ""
 	}
-	return "the master at LID " + strconv.Itoa(int(p.SMLID))
+	return "master SM at LID " + strconv.Itoa(int(p.SMLID))
 }
 
-// readPorts leaves out those with an empty value.
-func (c *cohort) readPorts(read func(port) (value string, worth float64)) (readings []reading) {
-	for i, card := range c.Cards {
-		for _, p := range card.Ports {
-			if value, worth := read(p); value != "" {
-				at := place{c.slots[i], p.Number, c.board(i), p.LinkLayer}
-				readings = append(readings, reading{place: at, parts: only(card.portName(p)), value: value, worth: worth})
+// readPorts leaves out ports with an empty value.
+func (c *cohort) readPorts(read func(port) (value string, score float64)) (readings []reading) {
+	for i, hca := range c.HCAs {
+		for _, p := range hca.Ports {
+			if value, score := read(p); value != "" {
+				at := place{c.slots[i], p.Number, c.psid(i), p.LinkLayer}
+				readings = append(readings, reading{place: at, parts: only(hca.portName(p)), value: value, score: score})
 			}
 		}
 	}

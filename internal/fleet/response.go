@@ -10,75 +10,72 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// An Response is what is kept of one report.
+// A Response is what fleet keeps of one host's report, or of its failure to send one.
 type Response struct {
-	hostResult // as the host has decided
+	hostResult // as the host reported it
 
-	Name     string    // what the host calls itself
-	GUID     ib.GUID   // of its first card, which tells hosts of one name apart
+	Name     string    // the host name in the report
+	GUID     ib.GUID   // of its first HCA; distinguishes hosts that have the same name
 	hardware *hardware // nil if there was no usable report
 }
 
+// Failure returns the response of a host that sent no usable report.
 func Failure(reason string) *Response {
 	return &Response{hostResult: hostResult{status: verdict.Unknown, reason: reason}}
 }
 
-// severityOrder has critical above unknown, unlike the exit codes: a known fault needs a person first.
+// severityOrder ranks critical above unknown, unlike the exit codes, because a known fault is more urgent.
 var severityOrder = []verdict.Status{verdict.OK, verdict.Warning, verdict.Unknown, verdict.Critical}
 
 func rank(s verdict.Status) int { return slices.Index(severityOrder, s) }
 
 func worse(a, b verdict.Status) verdict.Status { return severityOrder[max(rank(a), rank(b))] }
 
-var ErrOversized = errors.New("its report is far larger than any host's")
+// ErrOversized is for a report that is far larger than that of any real host.
+var ErrOversized = errors.New("the report is over the size limit")
 
 // maxParts limits the HCAs and ports of one host, apart from VFs.
 const maxParts = 512
 
 // Summarize keeps what is needed to compare and to fold a report.
-func (k *Interner) Summarize(d Document) (*Response, error) {
-	for _, m := range d.Unchanged {
-		d.Findings = append(d.Findings, restore(m))
-	}
+func (in *Interner) Summarize(d Document) (*Response, error) {
+	d.Findings = append(d.Findings, restore(d.Unchanged)...)
 	h := hardwareOf(d)
 	switch {
 	case d.Schema < 1, rank(d.Status) < 0,
 		slices.ContainsFunc(d.Findings, func(f finding.Finding) bool { return f.Severity.Rank() < 0 }):
-		return nil, errors.New("its report lacks a schema, a status or a severity that ibdoctor would give")
+		return nil, errors.New("the report has no valid schema, status or severity")
 	case h.parts() > maxParts:
 		return nil, ErrOversized
 	}
-	a := &Response{hardware: keep(k, h)}
+	r := &Response{hardware: intern(in, h)}
 	if len(d.Adapters) > 0 {
-		a.GUID = d.Adapters[0].NodeGUID
+		r.GUID = d.Adapters[0].NodeGUID
 	}
-	var ignored []finding.Finding
-	for _, m := range d.Ignored {
-		ignored = append(ignored, restore(m))
+	r.status = d.Status
+	r.faults = in.faults(withoutEvidenceOfNotes(d.Findings))
+	r.ignored = in.faults(restore(d.Ignored))
+	r.notChecked = in.notChecked(withEssentials(d))
+	if d.Status != verdict.Unknown && rank(d.Status) > rank(verdictOn(d.Findings, policy.Policy{}).Status) {
+		r.reason = "the report says " + string(d.Status) + ", but gives no reason"
 	}
-	a.status = d.Status
-	a.faults = k.faults(withoutEvidenceOfNotes(d.Findings))
-	a.ignored = k.faults(ignored)
-	a.open = k.gaps(withEssentials(d))
-	if d.Status != verdict.Unknown && rank(d.Status) > rank(statusOf(d.Findings)) {
-		a.reason = "its report says " + string(d.Status) + ", and not why"
-	}
-	return a, nil
+	return r, nil
 }
 
-// withEssentials marks what leaves a host unknown, which the first release did not.
+// withEssentials marks the not-checked entries that make a host unknown. The first release did not mark them.
 func withEssentials(d Document) []finding.NotChecked {
 	marked := false
 	for i := range d.NotChecked {
-		open := &d.NotChecked[i]
-		open.Subjects = nil // so that hosts fold
-		open.Essential = open.Essential || open.Required || strings.HasSuffix(open.Reason, "soon after boot")
-		marked = marked || open.Essential
+		n := &d.NotChecked[i]
+		n.Subjects = nil // so that hosts with different ports can be merged
+		n.Essential = n.Essential || n.Required || strings.HasSuffix(n.Reason, "soon after boot")
+		marked = marked || n.Essential
 	}
 	if marked || d.Status != verdict.Unknown {
 		return d.NotChecked
@@ -87,26 +84,26 @@ func withEssentials(d Document) []finding.NotChecked {
 }
 
 func guessWhyUnknown(d Document) string {
-	const reason = "its report says unknown"
+	const reason = "the report says unknown"
 	at := slices.IndexFunc(d.Findings, func(f finding.Finding) bool { return f.ID == "no-adapter" })
 	if at >= 0 {
 		return reason + ": " + words.Excerpt(d.Findings[at].Title)
 	}
-	var open []string
+	var unchecked []string
 	for _, n := range d.NotChecked {
-		open = append(open, string(n.ID))
+		unchecked = append(unchecked, string(n.ID))
 	}
-	open = slices.Compact(open)
-	switch len(open) {
+	unchecked = slices.Compact(unchecked)
+	switch len(unchecked) {
 	case 0:
-		return reason + ", and not why"
+		return reason + ", but gives no reason"
 	case 1:
 		return reason + ": " + words.Excerpt(d.NotChecked[0].Reason)
 	}
-	return reason + "; it has not checked " + words.Excerpt(strings.Join(open, ", "))
+	return reason + "; not checked: " + words.Excerpt(strings.Join(unchecked, ", "))
 }
 
-// withoutEvidenceOfNotes lets notes fold: most hosts have some, and each with its own numbers.
+// withoutEvidenceOfNotes lets notes be merged. Most hosts have some, each with its own numbers.
 func withoutEvidenceOfNotes(findings []finding.Finding) []finding.Finding {
 	for i, f := range findings {
 		if !f.Alarms() {
@@ -116,15 +113,18 @@ func withoutEvidenceOfNotes(findings []finding.Finding) []finding.Finding {
 	return findings
 }
 
-// restore gives a finding that is only mentioned the usual words of its id.
-func restore(m report.Mention) finding.Finding {
-	f := finding.KindOf(m.ID).On(finding.Named(m.Subject))
-	f.Severity, f.Title, f.Affects = m.Severity, m.Title, cmp.Or(f.Affects, finding.Host)
-	return f
+// restore gives findings that a report only mentions the usual text of their ids.
+func restore(mentions []report.Mention) (findings []finding.Finding) {
+	for _, m := range mentions {
+		f := finding.KindOf(m.ID).On(finding.Named(m.Subject))
+		f.Severity, f.Title, f.Affects = m.Severity, m.Title, cmp.Or(f.Affects, finding.Host)
+		findings = append(findings, f)
+	}
+	return findings
 }
 
 // HasReport is false if the host sent no usable report.
-func (a *Response) HasReport() bool { return a.hardware != nil }
+func (r *Response) HasReport() bool { return r.hardware != nil }
 
 // Reason says why the host is unknown, or has a status that no finding explains.
-func (a *Response) Reason() string { return a.reason }
+func (r *Response) Reason() string { return r.reason }

@@ -14,8 +14,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// A Result is the report of a whole fleet. Its findings and open questions have
-// the keys of any report's, and also say on which hosts.
+// A Result is the report of a whole fleet. Its findings and not-checked entries have
+// the usual keys, and also name their hosts.
 type Result struct {
 	report.Envelope
 	Images     []report.Image `json:"images,omitzero"`
@@ -42,16 +42,16 @@ func (r *Result) Common() *report.Envelope {
 	return &e
 }
 
-// A Finding is all the equal findings of a fleet. Its subject is the range of
+// A Finding stands for all the equal findings of a fleet. Its subject is the range of
 // their hosts, and its evidence and advice are those of its first case.
 type Finding struct {
 	finding.Finding
 	Count   int    `json:"count"`
-	Example string `json:"example,omitempty"` // the host whose advice this is, if others' differs
-	Cases   []Case `json:"cases"`             // the commonest first
+	Example string `json:"example,omitempty"` // the host that the advice is for, if it differs between hosts
+	Cases   []Case `json:"cases"`             // the most frequent first
 }
 
-// Ignored is all the equal findings that a setting overlooks, here or on their hosts. Its subject is their range.
+// Ignored stands for all the equal findings that a setting ignores, here or on their hosts. Its subject is their range.
 type Ignored struct {
 	report.Mention
 	Count int    `json:"count"`
@@ -65,7 +65,7 @@ type Case struct {
 	Seen     []string `json:"seen,omitempty"`
 }
 
-// NotChecked is a question that stayed open. Its subject, if it has one, is a range of hosts.
+// NotChecked is a check that was not made. Its subject, if it has one, is a range of hosts.
 type NotChecked struct {
 	finding.NotChecked
 	Count int `json:"count,omitempty"`
@@ -87,65 +87,73 @@ type Host struct {
 	Ignored     []finding.ID   `json:"ignored,omitempty"`
 }
 
-// conclude folds the verdicts on all hosts.
-func (f *Fleet) conclude(judge func(*Member) hostResult) *Result {
-	result := &Result{Envelope: report.New("fleet", "", verdict.Decide(fleetQuestion, f.doubts, policy.Policy{})), Hosts: make([]Host, len(f.members))}
-	var found, ignored topics
-	var questions folder[question, finding.NotChecked]
-	holders := map[ib.GUID]int{}
+// merge folds the results of all hosts into one.
+func (f *Fleet) merge(resultOf func(*Member) hostResult) *Result {
+	result := &Result{Envelope: report.New("fleet", "", f.inputVerdict()), NotChecked: []NotChecked{}, Hosts: make([]Host, len(f.members))}
+	var found, ignored occurrences
+	var notChecked []occurrence[*finding.NotChecked]
+	hostsWithGUID := map[ib.GUID]int{}
 	for _, m := range f.members {
-		holders[m.GUID]++
+		hostsWithGUID[m.GUID]++
 	}
 	for i := range f.members {
 		m := &f.members[i]
-		v := judge(m).with(f.remarksOn(m))
+		v := resultOf(m).with(f.identityNotes(m))
 		h := Host{Host: m.Host, Status: v.status, Reason: v.reason}
 		if m.Name != m.Host {
 			h.CallsItself = m.Name
 		}
-		h.Findings = found.take(m.Host, v.faults)
-		h.Ignored = ignored.take(m.Host, v.ignored)
-		ask := func(open finding.NotChecked) {
-			questions.add(question{open.ID, open.Reason, open.Essential, open.Required}, m.Host, open)
-		}
+		h.Findings = found.add(m.Host, v.faults)
+		h.Ignored = ignored.add(m.Host, v.ignored)
+		var own []*finding.NotChecked
 		if v.reason != "" {
-			ask(finding.NotChecked{ID: CheckHost, Reason: v.reason, Essential: true})
+			own = append(own, &finding.NotChecked{ID: CheckHost, Reason: v.reason, Essential: true})
 		}
-		if m.GUID != 0 && holders[m.GUID] > 1 {
-			ask(sameCard)
+		if m.GUID != 0 && hostsWithGUID[m.GUID] > 1 {
+			own = append(own, &duplicateGUID)
 		}
-		for _, open := range v.open {
-			ask(*open)
+		for _, n := range append(own, v.notChecked...) {
+			notChecked = append(notChecked, occurrence[*finding.NotChecked]{m.Host, n})
 		}
-		result.Hosts[i], result.Status = h, worse(result.Status, v.status)
+		result.Hosts[i] = h
+		result.Status = worse(result.Status, v.status)
 	}
 
 	result.Findings = found.fold()
 	for _, f := range ignored.fold() {
 		result.Ignored = append(result.Ignored, Ignored{report.MentionOf(f.Finding), f.Count, f.Cases})
 	}
-	result.NotChecked = []NotChecked{}
-	for _, q := range questions.commonestFirst() {
-		set := hostlist.Fold(q.hosts)
-		q.value.Subjects = []finding.Subject{finding.Named(set.Hosts)}
-		result.NotChecked = append(result.NotChecked, NotChecked{q.value, set.Count})
+	for _, g := range groupBy(notChecked, notCheckedKeyOf) {
+		n := *g.items[0].value
+		n.Subjects = []finding.Subject{finding.Named(g.Hosts)}
+		result.NotChecked = append(result.NotChecked, NotChecked{n, g.Count})
 	}
-	for _, open := range f.doubts.NotChecked {
-		result.NotChecked = append(result.NotChecked, NotChecked{NotChecked: open})
+	for _, n := range f.input.NotChecked {
+		result.NotChecked = append(result.NotChecked, NotChecked{NotChecked: n})
 	}
 	return result
 }
 
-var sameCard = finding.NotChecked{ID: checkIdentity, Reason: "the report shows the same card as another host's, so both may be from one machine"}
+func (f *Fleet) inputVerdict() verdict.Verdict {
+	return verdict.Decide(fleetQuestion, f.input, policy.Policy{})
+}
 
-type question struct {
+var duplicateGUID = finding.NotChecked{
+	ID: checkIdentity, Reason: "another host's report has the same node GUID, so both may be from one machine",
+}
+
+type notCheckedKey struct {
 	id                  finding.Check
 	reason              string
 	essential, required bool
 }
 
-// remarksOn gives the notes on how a host was told from the others.
-func (f *Fleet) remarksOn(m *Member) hostResult {
+func notCheckedKeyOf(n *finding.NotChecked) notCheckedKey {
+	return notCheckedKey{n.ID, n.Reason, n.Essential, n.Required}
+}
+
+// identityNotes returns the notes on how a host was identified.
+func (f *Fleet) identityNotes(m *Member) hostResult {
 	var notes []finding.Finding
 	if m.Reports() > 1 {
 		notes = append(notes, hostRepeated.New())
@@ -162,8 +170,8 @@ func (f *Fleet) remarksOn(m *Member) hostResult {
 	return f.decideFindings(notes, f.site.policyOf(m.Host))
 }
 
-// census gives "of 20 hosts, 1 critical, 19 ok".
-func (r *Result) census(names map[verdict.Status]string) string {
+// summarize returns "of 20 hosts, 1 critical, 19 ok".
+func (r *Result) summarize(names map[verdict.Status]string) string {
 	counts := map[verdict.Status]int{}
 	for _, h := range r.Hosts {
 		counts[h.Status]++

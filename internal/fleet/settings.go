@@ -11,7 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 )
 
-// A site is the settings of a fleet. One policy serves the hosts that no rule names.
+// A site holds the settings of a fleet. Hosts that no ignore rule names share one policy.
 type site struct {
 	shared policy.Policy
 	byHost map[string][]policy.Scoped[finding.ID]
@@ -30,7 +30,7 @@ func newSite(settings policy.Policy, members []Member) (site, error) {
 	total := 0
 	for _, rule := range settings.Ignored {
 		hosts, where, _ := strings.Cut(string(rule.Where), "/")
-		names, _ := hostlist.Expand(hosts) // none if it is no range, and then it may still name a device
+		names, _ := hostlist.Expand(hosts) // if it is not a range, it may still name a device
 		total += len(names)
 		if total > 4*hostlist.MaxHosts {
 			return s, errors.New("the ranges in ignore name too many hosts")
@@ -51,7 +51,7 @@ func (s site) policyOf(host string) policy.Policy {
 	return own
 }
 
-// perHost judges each key once for all the hosts that have no rules of their own.
+// perHost caches the result for each key, for all hosts that have no ignore rules of their own.
 func perHost[K comparable, V any](s site, judge func(K, policy.Policy) V) func(K, string) V {
 	known := map[K]V{}
 	return func(key K, host string) V {
@@ -74,7 +74,7 @@ func (h *hardware) subject(name string) finding.Subject {
 		return subject
 	}
 	device, number := cutPort(name)
-	owner := h.cardNamed(device)
+	owner := h.hcaNamed(device)
 	for _, alias := range []string{device, string(owner.PCI), owner.PSID} {
 		if alias != "" {
 			subject.Aliases = append(subject.Aliases, finding.Alias{Name: alias, Port: number})
@@ -83,7 +83,7 @@ func (h *hardware) subject(name string) finding.Subject {
 	return subject
 }
 
-// cutPort makes mlx5_0 and 1 of mlx5_0:1. The port is zero if the name is not a port's.
+// cutPort splits "mlx5_0:1" into mlx5_0 and 1. The port is zero if the name has none.
 func cutPort(name string) (device string, port uint8) {
 	at := strings.LastIndexByte(name, ':')
 	number, err := strconv.ParseUint(name[at+1:], 10, 8)

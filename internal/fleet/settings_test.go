@@ -40,11 +40,11 @@ func wantIgnored(t *testing.T, r *fleet.Result, want ...string) {
 	}
 }
 
-func leavesOpen(open finding.NotChecked) change {
+func notChecked(open finding.NotChecked) change {
 	return func(r *report.Host) { r.NotChecked = append(r.NotChecked, open) }
 }
 
-func says(status verdict.Status) change { return func(r *report.Host) { r.Status = status } }
+func withStatus(status verdict.Status) change { return func(r *report.Host) { r.Status = status } }
 
 func ignores(id finding.ID, severity finding.Severity, subject string) change {
 	return func(r *report.Host) {
@@ -85,7 +85,7 @@ func TestIgnoringOneFaultHidesNoOther(t *testing.T) {
 	}{
 		"an alarm is not raised again": {"ignore link-degraded", clush(t, "n9", slowLink, own("link-degraded", finding.Warning, "mlx5_1:1")), nil},
 		"nor is a note":                {"ignore port-unused@n9", clush(t, "n9", portDown, own("port-unused", finding.Note, "mlx5_1:1")), nil},
-		"nor a lost card":              {"ignore card-missing", clush(t, "n9", cards(1), own("card-missing", finding.Critical, "mlx5_1")), nil},
+		"nor a missing HCA":            {"ignore card-missing", clush(t, "n9", cards(1), own("card-missing", finding.Critical, "mlx5_1")), nil},
 		"nor older firmware":           {"", clush(t, "n9", olderFirmware, ignores("firmware-unexpected", finding.Warning, "mlx5_1")), nil},
 		"a note of fleet's own":        {"ignore host-repeated", clush(t, "n8"), nil},
 		"another port": {
@@ -96,7 +96,7 @@ func TestIgnoringOneFaultHidesNoOther(t *testing.T) {
 				func(r *report.Host) { r.Adapters[1].Ports[0].State = "Down" }),
 			[]string{"warning odd-active-ports m5", "note port-unused m5"},
 		},
-		"a lost card by its address": {
+		"a missing HCA by its address": {
 			"ignore odd-card-missing@20:00.0", clush(t, "n9", without(1)) + clush(t, "n10", without(0)), []string{"warning odd-card-missing n10"},
 		},
 		"another fault of the port": {
@@ -122,9 +122,9 @@ func TestWhatAHostIgnoresIsListed(t *testing.T) {
 	}
 }
 
-func TestAHostIsOKOnlyIfItsQuestionWasAnswered(t *testing.T) {
-	noRoot := leavesOpen(finding.NotChecked{ID: finding.CheckSM, Reason: "no root"})
-	unread := leavesOpen(finding.NotChecked{ID: finding.CheckPorts, Reason: "unreadable", Essential: true})
+func TestAHostIsOKOnlyIfItsEssentialChecksWereMade(t *testing.T) {
+	noRoot := notChecked(finding.NotChecked{ID: finding.CheckSM, Reason: "no root"})
+	unread := notChecked(finding.NotChecked{ID: finding.CheckPorts, Reason: "unreadable", Essential: true})
 	for name, c := range map[string]struct {
 		config  string
 		changes []change
@@ -133,18 +133,18 @@ func TestAHostIsOKOnlyIfItsQuestionWasAnswered(t *testing.T) {
 		"a side check":             {"require far-end", []change{noRoot}, "ok"},
 		"a required one":           {"require subnet-manager", []change{noRoot}, "unknown SM [required] not checked: no root"},
 		"critical comes first":     {"require subnet-manager", []change{noRoot, linkDown}, "critical"},
-		"the essential reason":     {"", []change{noRoot, unread, says(verdict.Unknown)}, "unknown ports not checked: unreadable"},
+		"the essential reason":     {"", []change{noRoot, unread, withStatus(verdict.Unknown)}, "unknown ports not checked: unreadable"},
 		"ok against its own gap":   {"", []change{unread}, "unknown ports not checked: unreadable"},
 		"a gap behind an ignored":  {"ignore link-down", []change{unread, linkDown}, "unknown ports not checked: unreadable"},
-		"no Active port":           {"", []change{cards(1), portDown}, "unknown ports not checked: its report shows no Active port"},
-		"no adapter":               {"", []change{cards(0)}, "unknown ports not checked: its report shows no Active port"},
-		"no list of adapters":      {"", []change{func(r *report.Host) { r.Adapters = nil }}, "unknown ports not checked: its report shows no Active port"},
+		"no Active port":           {"", []change{cards(1), portDown}, "unknown ports not checked: the report shows no Active port"},
+		"no adapter":               {"", []change{cards(0)}, "unknown ports not checked: the report shows no Active port"},
+		"no list of adapters":      {"", []change{func(r *report.Host) { r.Adapters = nil }}, "unknown ports not checked: the report shows no Active port"},
 		"no link, as is accepted":  {"ignore link-down", []change{cards(1), portDown, linkDown}, "ok"},
 		"accepted on the host":     {"", []change{cards(1), portDown, ignores("link-down", finding.Critical, "mlx5_0:1")}, "ok"},
 		"an ignored fault hid all": {"ignore link-down", []change{cards(0), linkDown}, "unknown ports not checked: there was nothing to judge"},
-		"critical, and not why":    {"ignore link-down", []change{says(verdict.Critical)}, "critical its report says critical, and not why"},
+		"critical, with no reason": {"ignore link-down", []change{withStatus(verdict.Critical)}, "critical the report says critical, but gives no reason"},
 		"the first release, booting": {
-			"", []change{leavesOpen(finding.NotChecked{ID: finding.CheckPorts, Reason: "it may still be coming up, so soon after boot"})},
+			"", []change{notChecked(finding.NotChecked{ID: finding.CheckPorts, Reason: "it may still be coming up, so soon after boot"})},
 			"unknown ports not checked: it may still be coming up, so soon after boot",
 		},
 	} {

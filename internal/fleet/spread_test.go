@@ -41,13 +41,13 @@ func TestOlderFirmwareIsWarnedHoweverManyHaveIt(t *testing.T) {
 	}
 }
 
-func TestNoHostIsHeldToOlderFirmware(t *testing.T) {
+func TestNoHostIsComparedWithOlderFirmware(t *testing.T) {
 	input := clush(t, "n[1-3]", allRun("20.35.1012")) + clush(t, "n[4-31]") + clush(t, "n32", allRun("20.43.2026"))
 	r := diagnosed(t, input+clush(t, "login", allRun("20.43.2026"))+clush(t, "oss[1-4]", allRun("20.43.2026")), "")
 	wantFindings(t, r, "warning odd-firmware n[1-31]")
 	for _, c := range r.Findings[0].Cases {
 		if !strings.HasSuffix(c.Seen[0], "has 20.43.2026") {
-			t.Errorf("%s is held to another version than the newest: %s", c.Hosts, c.Seen)
+			t.Errorf("%s is not compared with the newest: %s", c.Hosts, c.Seen)
 		}
 	}
 	wantFindings(t, diagnosed(t, clush(t, "n[1-9]")+clush(t, "login", allRun("20.43.2026")), ""), "note odd-firmware n[1-9]")
@@ -100,7 +100,7 @@ func TestAPortThatWasInUseNeedsNoBetterHost(t *testing.T) {
 	wantFindings(t, diagnosed(t, clush(t, "n[1-32]", portDown, neverUsed), ""))
 }
 
-func TestOnlyThePortsThatLikeHostsUseAreNamed(t *testing.T) {
+func TestOnlyThePortsThatSimilarHostsUseAreNamed(t *testing.T) {
 	firstDown := func(r *report.Host) { r.Adapters[0].Ports[0].State = "Down" }
 	r := diagnosed(t, clush(t, "n[1-4]", cards(3), portDown)+clush(t, "n5", cards(3), portDown, firstDown), "")
 	f := r.Findings[0]

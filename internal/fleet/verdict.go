@@ -11,113 +11,113 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// A hostResult is all that is said of one host.
+// A hostResult is the status and the findings of one host.
 type hostResult struct {
-	status  verdict.Status
-	reason  string // why it is unknown, or has a status that no finding explains
-	faults  []fault
-	ignored []fault
-	open    []*finding.NotChecked
+	status     verdict.Status
+	reason     string // why it is unknown, or has a status that no finding explains
+	faults     []fault
+	ignored    []fault
+	notChecked []*finding.NotChecked
 }
 
 func (v hostResult) with(other hostResult) hostResult {
 	v.status = worse(v.status, other.status)
 	v.faults = append(slices.Clip(v.faults), other.faults...)
 	v.ignored = append(slices.Clip(v.ignored), other.ignored...)
-	v.open = append(slices.Clip(v.open), other.open...)
+	v.notChecked = append(slices.Clip(v.notChecked), other.notChecked...)
 	return v
 }
 
 func (v hostResult) equals(other hostResult) bool {
 	return v.status == other.status && v.reason == other.reason &&
-		slices.Equal(v.faults, other.faults) && slices.Equal(v.ignored, other.ignored) && slices.Equal(v.open, other.open)
+		slices.Equal(v.faults, other.faults) && slices.Equal(v.ignored, other.ignored) && slices.Equal(v.notChecked, other.notChecked)
 }
 
-var noActivePort = finding.NotChecked{ID: finding.CheckPorts, Reason: "its report shows no Active port", Essential: true}
+var noActivePort = finding.NotChecked{ID: finding.CheckPorts, Reason: "the report shows no Active port", Essential: true}
 
-// decideAnswers gives neighbours that have said the same one result, as most have.
-func (f *Fleet) decideAnswers() {
-	decide := perHost(f.site, f.decideAnswer)
+// decideResponses reuses the result of the previous host if its report is equal, as most are.
+func (f *Fleet) decideResponses() {
+	decide := perHost(f.site, f.decideResponse)
 	last := new(Response)
-	f.settle(func(a *Response, host string) *hostResult {
-		if a.hardware != last.hardware || !a.equals(last.hostResult) {
-			last = a
+	f.pickWorst(func(r *Response, host string) *hostResult {
+		if r.hardware != last.hardware || !r.equals(last.hostResult) {
+			last = r
 		}
 		return decide(last, host)
 	})
 }
 
-// decideAnswer answers check's question again from a report, under the fleet's settings.
-func (f *Fleet) decideAnswer(a *Response, settings policy.Policy) *hostResult {
-	if a.hardware == nil {
-		return &a.hostResult
+// decideResponse recomputes a host's status from its report, under the fleet's settings.
+func (f *Fleet) decideResponse(r *Response, settings policy.Policy) *hostResult {
+	if r.hardware == nil {
+		return &r.hostResult
 	}
 	result := finding.Result{Completed: slices.Clip(health.HostQuestion.Side)}
-	for _, found := range a.faults {
+	for _, found := range r.faults {
 		result.Findings = append(result.Findings, found.findings()...)
 	}
 	if len(settings.Ignored) > 0 {
 		for i, found := range result.Findings {
-			result.Findings[i].Subject = a.hardware.subject(found.Subject.Name)
+			result.Findings[i].Subject = r.hardware.subject(found.Subject.Name)
 		}
 	}
-	for _, open := range a.open {
-		result.NotChecked = append(result.NotChecked, *open)
+	for _, n := range r.notChecked {
+		result.NotChecked = append(result.NotChecked, *n)
 	}
 	switch {
-	case a.hardware.Active, a.hardware.PortSeen && a.hasCritical():
+	case r.hardware.Active, r.hardware.PortSeen && r.hasCritical():
 		result.Complete(finding.CheckPorts)
-	case !a.hasCritical() && !slices.ContainsFunc(a.open, isEssential):
+	case !r.hasCritical() && !slices.ContainsFunc(r.notChecked, isEssential):
 		result.LeaveOpen(noActivePort, finding.Subject{})
 	}
 
 	decided := verdict.Decide(health.HostQuestion, result, settings)
-	v := a.hostResult
+	v := r.hostResult
 	v.status = decided.Status
-	if a.reason != "" {
-		v.status = worse(v.status, a.status)
+	if r.reason != "" {
+		v.status = worse(v.status, r.status)
 	}
 	if len(decided.Findings) != len(result.Findings) {
-		v.faults = f.kept.faults(decided.Findings)
-		v.ignored = append(slices.Clip(v.ignored), f.kept.faults(decided.Ignored)...)
+		v.faults = f.interner.faults(decided.Findings)
+		v.ignored = append(slices.Clip(v.ignored), f.interner.faults(decided.Ignored)...)
 	}
 	sameMarks := func(now finding.NotChecked, before *finding.NotChecked) bool {
 		return now.Essential == before.Essential && now.Required == before.Required
 	}
-	if !slices.EqualFunc(decided.NotChecked, a.open, sameMarks) {
-		v.open = f.kept.gaps(decided.NotChecked)
+	if !slices.EqualFunc(decided.NotChecked, r.notChecked, sameMarks) {
+		v.notChecked = f.interner.notChecked(decided.NotChecked)
 	}
 	if v.status == verdict.Unknown {
-		v.reason = whyUnknown(v.open)
+		v.reason = whyUnknown(v.notChecked)
 	}
 	return &v
 }
 
-// hasCritical counts the ignored too: a site that ignores link-down has accepted a host with no link.
-func (a *Response) hasCritical() bool {
-	isCritical := func(f fault) bool { return f.words.Severity == finding.Critical }
-	return slices.ContainsFunc(a.faults, isCritical) || slices.ContainsFunc(a.ignored, isCritical)
+// hasCritical includes ignored findings: a site that ignores link-down has accepted a host with no link.
+func (r *Response) hasCritical() bool {
+	isCritical := func(f fault) bool { return f.template.Severity == finding.Critical }
+	return slices.ContainsFunc(r.faults, isCritical) || slices.ContainsFunc(r.ignored, isCritical)
 }
 
-func isEssential(open *finding.NotChecked) bool { return open.Essential }
+func isEssential(n *finding.NotChecked) bool { return n.Essential }
 
-func whyUnknown(gaps []*finding.NotChecked) string {
-	const most = 3
+func whyUnknown(notChecked []*finding.NotChecked) string {
+	const maxReasons = 3
 	var reasons []string
-	for _, open := range gaps {
-		if !open.Essential {
+	for _, n := range notChecked {
+		if !n.Essential {
 			continue
 		}
-		if open.ID == CheckHost {
-			return open.Reason
+		if n.ID == CheckHost {
+			return n.Reason
 		}
-		check := open.ID.Words()
-		if open.Required {
+		check := n.ID.Words()
+		if n.Required {
 			check += " [required]"
 		}
-		reasons = append(reasons, words.Excerpt(check+" not checked: "+open.Reason))
+		reasons = append(reasons, words.Excerpt(check+" not checked: "+n.Reason))
 	}
-	return strings.Join(reasons[:min(len(reasons), most)], "; ")
+	return strings.Join(reasons[:min(len(reasons), maxReasons)], "; ")
 }
 
 // decideFindings is for the findings that fleet makes itself.
@@ -125,25 +125,27 @@ func (f *Fleet) decideFindings(findings []finding.Finding, settings policy.Polic
 	return f.resultOf(verdictOn(findings, settings))
 }
 
-// verdictOn is for findings that are all there is to say of a host.
+// verdictOn is for a host with findings and no incomplete checks.
 func verdictOn(findings []finding.Finding, settings policy.Policy) verdict.Verdict {
 	return verdict.Decide(hostQuestion, finding.Result{Findings: findings, Completed: hostQuestion.Own}, settings)
 }
 
 func (f *Fleet) resultOf(v verdict.Verdict) hostResult {
-	return hostResult{status: v.Status, faults: f.kept.faults(v.Findings), ignored: f.kept.faults(v.Ignored), open: f.kept.gaps(v.NotChecked)}
+	return hostResult{
+		status: v.Status, faults: f.interner.faults(v.Findings), ignored: f.interner.faults(v.Ignored), notChecked: f.interner.notChecked(v.NotChecked),
+	}
 }
 
-// settle keeps each host's worst answer, or of equals the last report. It comes after
-// the settings, or an ignored fault in one report would hide another report.
-func (f *Fleet) settle(judge func(*Response, string) *hostResult) {
+// pickWorst keeps each host's worst response, or the last of equally bad reports. It applies
+// the settings first, so that an ignored fault in one report cannot hide another report.
+func (f *Fleet) pickWorst(judge func(*Response, string) *hostResult) {
 	for i := range f.members {
 		m := &f.members[i]
 		m.result = nil
-		for _, a := range m.Responses {
-			v := judge(a, m.Host)
-			if m.result == nil || rank(v.status) > rank(m.result.status) || v.status == m.result.status && a.hardware != nil {
-				m.Response, m.result = a, v
+		for _, r := range m.Responses {
+			v := judge(r, m.Host)
+			if m.result == nil || rank(v.status) > rank(m.result.status) || v.status == m.result.status && r.hardware != nil {
+				m.Response, m.result = r, v
 			}
 		}
 	}

@@ -16,21 +16,21 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// A Job is a command for the hosts' shells. No shell runs here.
+// A Job is a command for each host's shell. No local shell is used.
 type Job struct {
 	Hosts   []string
 	Command string
-	Timeout time.Duration // for one host; a third of it for connecting
+	Timeout time.Duration // for one host; a third of it is for connecting
 }
 
-// An FailureReason says why a host gave no output. It is empty if the engine's output says all that is known.
+// A FailureReason says why a host gave no output. It returns "" if the engine's output already says all that is known.
 type FailureReason func(host string) string
 
 // An Engine is a program that reaches many hosts.
 type Engine struct {
 	name     string
 	programs []string
-	provider string // the package that has them
+	provider string // the package that provides them
 	// run writes lines that start with their host's name and a colon.
 	run func(ctx context.Context, job Job, output io.Writer) FailureReason
 }
@@ -62,12 +62,12 @@ func Named(name string) (Engine, bool) {
 
 var plainName = lazy.Compile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
-// Validate refuses what an engine or ssh would take for an option, a user, a group or a file.
+// Validate rejects text that an engine or ssh would parse as an option, a user, a group or a file.
 func (j Job) Validate() error {
 	for _, host := range j.Hosts {
 		_, err := netip.ParseAddr(host)
 		if err != nil && !plainName().MatchString(host) {
-			return fmt.Errorf("%q is not a host's name or address", host)
+			return fmt.Errorf("%q is not a host name or an IP address", host)
 		}
 	}
 	if strings.HasPrefix(strings.TrimSpace(j.Command), "-") {
@@ -76,7 +76,8 @@ func (j Job) Validate() error {
 	return nil
 }
 
-// Run hands the output to read as it comes. When ctx ends so does the engine, and the cause excuses the hosts that are left.
+// Run streams the engine's output to read. If ctx ends first, it stops the engine,
+// and the cause becomes the failure reason of the remaining hosts.
 func (e Engine) Run(ctx context.Context, job Job, read func(io.Reader) error) (FailureReason, error) {
 	err := errors.Join(job.Validate(), e.findPrograms())
 	if err != nil {
@@ -87,12 +88,12 @@ func (e Engine) Run(ctx context.Context, job Job, read func(io.Reader) error) (F
 	from, to := io.Pipe()
 	ended := make(chan FailureReason)
 	go func() {
-		excuse := e.run(ctx, job, to)
+		reason := e.run(ctx, job, to)
 		to.Close()
-		ended <- excuse
+		ended <- reason
 	}()
 	err = read(from)
-	cancel() // in case read has given up
+	cancel() // in case read returned early
 	from.Close()
 	return <-ended, err
 }

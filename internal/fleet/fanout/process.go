@@ -10,74 +10,68 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// grace is how long an engine has to end its connections, before it is killed.
-const grace = 3 * time.Second
+// gracePeriod is how long an engine has to close its connections before it is killed.
+const gracePeriod = 3 * time.Second
 
 // A process is one run of an engine's program.
 type process struct {
 	args   []string
-	hosts  []string // given on its standard input: there they are no options, and no list is too long
-	env    []string // nil for ours
+	hosts  []string // on standard input, where they cannot be parsed as options and have no length limit
+	env    []string // nil to inherit this process's
 	stdout io.Writer
 }
 
-// An ending is how a process ended.
-type ending struct {
-	// stderr is kept apart, since engines write it into the middle of long lines of output.
+// An exitStatus says how a process ended.
+type exitStatus struct {
+	// stderr is kept separate, since engines write it into the middle of long output lines.
 	stderr  []byte
 	failure string // empty if it exited 0
-	stopped bool   // by us, and failure says why
+	stopped bool   // by ibdoctor; failure says why
 }
 
-func (p process) run(ctx context.Context) ending {
-	var stderr capped
+func (p process) run(ctx context.Context) exitStatus {
+	var stderr limitedBuffer
 	command := exec.CommandContext(ctx, p.args[0], p.args[1:]...)
 	command.Env = p.env
 	command.Stdin = strings.NewReader(strings.Join(p.hosts, "\n") + "\n")
 	command.Stdout = p.stdout
 	command.Stderr = &stderr
-	// With no terminal nothing can wait for a password, and Ctrl-C comes only to us.
+	// Without a terminal, nothing can prompt for a password, and Ctrl-C reaches only ibdoctor.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	command.Cancel = func() error {
-		stderr.closed.Store(true) // or the hosts would be blamed for our signal
+		stderr.closed.Store(true) // errors caused by this signal are not the hosts' failures
 		return syscall.Kill(-command.Process.Pid, syscall.SIGINT)
 	}
-	command.WaitDelay = grace
+	command.WaitDelay = gracePeriod
 
 	err := command.Run()
-	end := ending{stderr: stderr.text}
+	end := exitStatus{stderr: stderr.text}
 	switch {
 	case ctx.Err() != nil:
 		if command.Process != nil {
-			_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL) // mostly none of its group is left
+			_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL) // usually its process group is empty by now
 		}
 		end.stopped = true
 		end.failure = context.Cause(ctx).Error()
 	case command.ProcessState == nil || !command.ProcessState.Success():
-		end.failure = fmt.Sprintf("%s failed (%v)%s", p.args[0], err, lastWords(end.stderr))
+		text := bytes.TrimSpace(end.stderr)
+		lastLine := words.Excerpt(text[bytes.LastIndexByte(text, '\n')+1:])
+		end.failure = strings.TrimSuffix(fmt.Sprintf("%s failed (%v): %s", p.args[0], err, lastLine), ": ")
 	}
 	return end
 }
 
-func lastWords(stderr []byte) string {
-	const longest = 200
-	stderr = bytes.TrimSpace(stderr)
-	line := stderr[bytes.LastIndexByte(stderr, '\n')+1:]
-	if len(line) == 0 {
-		return ""
-	}
-	return ": " + strings.ToValidUTF8(string(line[:min(len(line), longest)]), "?")
-}
-
-// capped drops what is past its limit. A host whose error is lost is still missed by name.
-type capped struct {
+// limitedBuffer drops what exceeds its limit. A host whose error is dropped is still listed as unknown.
+type limitedBuffer struct {
 	text   []byte
 	closed atomic.Bool
 }
 
-func (c *capped) Write(p []byte) (int, error) {
+func (c *limitedBuffer) Write(p []byte) (int, error) {
 	const limit = 64 << 20
 	if !c.closed.Load() {
 		c.text = append(c.text, p[:min(len(p), limit-len(c.text))]...)
@@ -85,7 +79,7 @@ func (c *capped) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// seconds rounds up, since to an engine zero means no limit.
+// seconds rounds up, since the engines treat zero as no limit.
 func seconds(d time.Duration) string {
 	return fmt.Sprint(int64(max(d-1, 0)/time.Second) + 1)
 }

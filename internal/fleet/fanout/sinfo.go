@@ -10,14 +10,14 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 )
 
-// A node is what sinfo says of a host.
+// A node is one host's entry in sinfo.
 type node struct {
 	state, reason string
 	partition     string // the default if it has the node, or else the first that is up
 }
 
-func askSinfo(ctx context.Context) (map[string]node, error) {
-	var table capped
+func querySinfo(ctx context.Context) (map[string]node, error) {
+	var table limitedBuffer
 	end := process{
 		args:   []string{"sinfo", "--noheader", "--Node", "--all", "--format=%N|%P|%a|%T|%E"},
 		env:    slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SINFO_") }),
@@ -44,68 +44,68 @@ func askSinfo(ctx context.Context) (map[string]node, error) {
 	return nodes, nil
 }
 
-// A request is what the caller's environment tells srun.
-type request struct {
+// A slurmEnv is the settings that srun takes from the environment.
+type slurmEnv struct {
 	inJob       bool
 	allocated   map[string]bool // nil if it is not known
 	partition   bool            // the caller has chosen one
 	reservation bool
 }
 
-func requestOfEnvironment() request {
-	r := request{
+func readSlurmEnv() slurmEnv {
+	env := slurmEnv{
 		inJob:       os.Getenv("SLURM_JOB_ID") != "",
 		partition:   os.Getenv("SLURM_PARTITION") != "",
 		reservation: os.Getenv("SLURM_RESERVATION") != "",
 	}
 	hosts, err := hostlist.Expand(os.Getenv("SLURM_JOB_NODELIST"))
-	if r.inJob && err == nil {
-		r.allocated = map[string]bool{}
+	if env.inJob && err == nil {
+		env.allocated = map[string]bool{}
 		for _, host := range hosts {
-			r.allocated[host] = true
+			env.allocated[host] = true
 		}
 	}
-	return r
+	return env
 }
 
-// obstacle says why srun would wait for a node, or refuse all the others because of it.
-func (r request) obstacle(host string, n node) string {
+// whyUnavailable says why srun would wait for a node, or would reject the whole request because of it.
+func (env slurmEnv) whyUnavailable(host string, n node) string {
 	switch {
-	case r.allocated != nil && !r.allocated[host]:
-		return "it is not in this job's allocation"
-	case r.inJob && n.state != "down" && !strings.HasSuffix(n.state, "*"):
+	case env.allocated != nil && !env.allocated[host]:
+		return "not in this job's allocation"
+	case env.inJob && n.state != "down" && !strings.HasSuffix(n.state, "*"):
 		return ""
 	case n.state == "":
 		return "Slurm has no such node in any partition"
-	case r.inJob || !r.canAllocate(n.state):
-		return strings.TrimSuffix("srun cannot run there: Slurm has it as "+n.state+": "+n.reason, ": none")
+	case env.inJob || !env.canAllocate(n.state):
+		return strings.TrimSuffix("srun cannot run there: its Slurm state is "+n.state+": "+n.reason, ": none")
 	case n.partition == "":
 		return "srun cannot run there: none of its partitions is up"
 	}
 	return ""
 }
 
-// canAllocate is false of a node that is powered down, which a check should not wake.
-func (r request) canAllocate(state string) bool {
+// canAllocate is false for a node that is powered down, since a check should not wake it.
+func (env slurmEnv) canAllocate(state string) bool {
 	free := []string{"idle", "mixed", "planned", "completing"}
-	if r.reservation {
+	if env.reservation {
 		free = append(free, "reserved", "maint")
 		state = strings.TrimSuffix(state, "$")
 	}
 	return slices.Contains(free, strings.TrimRight(state, "-+"))
 }
 
-// A batch is the nodes that one srun is asked for.
+// A batch identifies the nodes that share one srun.
 type batch struct {
-	partition string // empty if it is not ours to choose
-	state     string // a busy node is the likeliest to be refused, and so does not go with idle ones
+	partition string // empty if the job or the user has chosen it
+	state     string // busy nodes are the most likely to be refused, so they are kept apart from idle ones
 }
 
-func (r request) batchOf(n node) batch {
+func (env slurmEnv) batchOf(n node) batch {
 	switch {
-	case r.inJob:
+	case env.inJob:
 		return batch{}
-	case r.partition:
+	case env.partition:
 		return batch{state: n.state + " in " + n.partition}
 	}
 	return batch{n.partition, n.state}

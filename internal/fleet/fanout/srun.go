@@ -9,14 +9,14 @@ import (
 	"sync/atomic"
 )
 
-// These spare slurmctld when it refuses every request, as for a wrong account.
+// These limit the load on slurmctld when it refuses every request, as it does for a wrong account.
 const (
-	mostAtOnce  = 8
-	mostRetries = 64
+	maxConcurrent = 8
+	maxRetries    = 64
 )
 
-// A slurmRun is the sruns of one job. srun takes all the nodes that it is asked
-// for or none, so those that it does not start are asked for again, in halves.
+// A slurmRun is all the sruns of one job. srun starts on all of its nodes or on none,
+// so the nodes that did not start are retried in halves.
 type slurmRun struct {
 	job    Job
 	output io.Writer
@@ -24,24 +24,24 @@ type slurmRun struct {
 	running sync.WaitGroup
 	slots   chan struct{}
 	retries atomic.Int32
-	excuses sync.Map // by host
+	reasons sync.Map // why a host gave no output, by host
 }
 
 func runSrun(ctx context.Context, job Job, output io.Writer) FailureReason {
-	nodes, err := askSinfo(ctx)
+	nodes, err := querySinfo(ctx)
 	if err != nil {
 		return func(string) string { return err.Error() }
 	}
-	s := &slurmRun{job: job, output: output, slots: make(chan struct{}, mostAtOnce)}
-	asked := requestOfEnvironment()
+	s := &slurmRun{job: job, output: output, slots: make(chan struct{}, maxConcurrent)}
+	env := readSlurmEnv()
 	batches := map[batch][]string{}
 	for _, host := range job.Hosts {
-		obstacle := asked.obstacle(host, nodes[host])
-		if obstacle != "" {
-			s.excuses.Store(host, obstacle)
+		reason := env.whyUnavailable(host, nodes[host])
+		if reason != "" {
+			s.reasons.Store(host, reason)
 			continue
 		}
-		b := asked.batchOf(nodes[host])
+		b := env.batchOf(nodes[host])
 		batches[b] = append(batches[b], host)
 	}
 	for b, hosts := range batches {
@@ -49,9 +49,9 @@ func runSrun(ctx context.Context, job Job, output io.Writer) FailureReason {
 	}
 	s.running.Wait()
 	return func(host string) string {
-		stored, _ := s.excuses.Load(host)
-		excuse, _ := stored.(string)
-		return excuse
+		stored, _ := s.reasons.Load(host)
+		reason, _ := stored.(string)
+		return reason
 	}
 }
 
@@ -64,7 +64,7 @@ func (s *slurmRun) launch(ctx context.Context, partition string, hosts []string)
 
 	var unstarted, aborted []string
 	for _, host := range hosts {
-		s.excuses.Store(host, st.excuse(host))
+		s.reasons.Store(host, st.reason(host))
 		switch {
 		case !st.started[host]:
 			unstarted = append(unstarted, host)
@@ -76,25 +76,25 @@ func (s *slurmRun) launch(ctx context.Context, partition string, hosts []string)
 		return
 	}
 	// When one node fails to launch, srun kills the tasks of the others.
-	again := [][]string{aborted}
+	retries := [][]string{aborted}
 	if len(unstarted) > 1 {
-		again = slices.AppendSeq(again, slices.Chunk(unstarted, (len(unstarted)+1)/2))
+		retries = slices.AppendSeq(retries, slices.Chunk(unstarted, (len(unstarted)+1)/2))
 	}
-	for _, some := range again {
-		if len(some) > 0 && s.retries.Add(1) <= mostRetries {
-			s.running.Go(func() { s.launch(ctx, partition, some) })
+	for _, retry := range retries {
+		if len(retry) > 0 && s.retries.Add(1) <= maxRetries {
+			s.running.Go(func() { s.launch(ctx, partition, retry) })
 		}
 	}
 }
 
-// arguments override whatever a job's environment or slurm.conf says to the contrary.
+// arguments overrides conflicting settings in a job's environment and in slurm.conf.
 func (s *slurmRun) arguments(partition string, nodes int) []string {
 	count := strconv.Itoa(nodes)
 	args := []string{
 		"srun", "--job-name=ibdoctor", "--nodelist=/dev/stdin", "--nodes=" + count, "--ntasks=" + count, "--ntasks-per-node=1",
 		"--label", "--input=none", "--export=ALL", "--mpi=none", "--cpu-bind=none",
 		"--overlap",                         // with the job's other steps
-		"--kill-on-bad-exit=0", "--no-kill", // check exits 1 or 2 as its answer
+		"--kill-on-bad-exit=0", "--no-kill", // check exits 1 or 2 when it finds a fault
 		"--immediate=" + seconds(s.job.Timeout/3), "--wait=" + seconds(s.job.Timeout), "--time=2",
 		"--quit-on-interrupt",
 	}

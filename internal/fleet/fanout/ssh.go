@@ -5,12 +5,12 @@ import (
 	"io"
 )
 
-// The fan-out, the user and the way to connect stay those of the engine's own configuration.
+// The fan-out, the user and the connection method come from the engine's own configuration.
 
 func runClush(ctx context.Context, job Job, output io.Writer) FailureReason {
 	return runLabelled(ctx, job, output,
 		"clush", "--hostfile=/dev/stdin", "--nostdin", "--color=never",
-		"--option=maxrc=no", // so that its exit code is its own
+		"--option=maxrc=no", // so that its exit code is not that of a host
 		"--connect_timeout="+seconds(job.Timeout/3), "--command_timeout="+seconds(job.Timeout),
 	)
 }
@@ -24,9 +24,9 @@ func runPdsh(ctx context.Context, job Job, output io.Writer) FailureReason {
 	)
 }
 
-// runLabelled is for an engine that names the host on each line, and goes on when one fails.
+// runLabelled is for an engine that puts the host name on each line, and continues when a host fails.
 func runLabelled(ctx context.Context, job Job, output io.Writer, args ...string) FailureReason {
 	end := process{args: append(args, "--", job.Command), hosts: job.Hosts, stdout: output}.run(ctx)
-	_, _ = output.Write(append([]byte("\n"), end.stderr...)) // a reader that has left has its own error
+	_, _ = output.Write(append([]byte("\n"), end.stderr...)) // if the reader has stopped, it reports its own error
 	return func(string) string { return end.failure }
 }

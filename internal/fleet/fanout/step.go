@@ -19,16 +19,18 @@ type step struct {
 	output  io.Writer
 	partial []byte
 
-	nodes    map[string]string // by task
-	started  map[string]bool
-	finished map[string]bool   // it has printed something, or has exited by itself
-	notices  map[string]string // srun's, by node
-	refusal  string            // srun's first error that is about no node
-	end      ending
+	nodes      map[string]string // by task
+	started    map[string]bool
+	finished   map[string]bool   // it has printed something, or has exited by itself
+	notices    map[string]string // srun's, by node
+	firstError string            // srun's first error that names no node
+	end        exitStatus
 }
 
 func newStep(output io.Writer) *step {
-	return &step{output: output, nodes: map[string]string{}, started: map[string]bool{}, finished: map[string]bool{}, notices: map[string]string{}}
+	return &step{
+		output: output, nodes: map[string]string{}, notices: map[string]string{}, started: map[string]bool{}, finished: map[string]bool{},
+	}
 }
 
 // Write takes srun's standard output. It writes only whole lines, since steps share the output.
@@ -65,42 +67,42 @@ var (
 )
 
 // finish reads srun's standard error, and passes on that of the tasks.
-func (s *step) finish(end ending) {
+func (s *step) finish(end exitStatus) {
 	s.end = end
 	for line := range strings.SplitSeq(string(end.stderr), "\n") {
 		task, rest := cutTask(line)
 		if s.nodes[task] != "" {
-			fmt.Fprintf(s.output, "%s: %s\n", s.nodes[task], rest) // a reader that has left has its own error
+			fmt.Fprintf(s.output, "%s: %s\n", s.nodes[task], rest) // if the reader has stopped, it reports its own error
 		} else {
-			s.note(line)
+			s.parseError(line)
 		}
 	}
 }
 
-func (s *step) note(line string) {
+func (s *step) parseError(line string) {
 	match := taskEnded().FindStringSubmatch(line)
 	if match == nil {
 		match = launchFailed().FindStringSubmatch(line)
 	}
 	if match == nil {
-		if s.refusal == "" && strings.HasPrefix(line, "srun: error: ") {
-			s.refusal = line
+		if s.firstError == "" && strings.HasPrefix(line, "srun: error: ") {
+			s.firstError = line
 		}
 		return
 	}
-	hosts, _ := hostlist.Expand(match[1]) // without them, the hosts have the excuse of the whole step
+	hosts, _ := hostlist.Expand(match[1]) // if this fails, the hosts get the failure reason of the whole step
 	for _, host := range hosts {
 		s.notices[host] = "srun: " + match[2]
 		s.finished[host] = s.finished[host] || strings.HasPrefix(match[2], "Exited")
 	}
 }
 
-func (s *step) excuse(host string) string {
+func (s *step) reason(host string) string {
 	switch {
 	case s.end.stopped && !s.finished[host]:
 		return s.end.failure
 	case s.started[host]:
 		return s.notices[host]
 	}
-	return cmp.Or(s.notices[host], s.refusal, s.end.failure)
+	return cmp.Or(s.notices[host], s.firstError, s.end.failure)
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
@@ -18,23 +17,23 @@ const (
 	MaxNameLen = 255
 )
 
-var errVastRange = fmt.Errorf("it names over %d hosts", MaxHosts)
+var errTooManyHosts = fmt.Errorf("it names over %d hosts", MaxHosts)
 
 // Expand lists the hosts of a range such as node[001-100,200-300/2],r[1-4]n[1-8]!r2n5,
-// each once. White space separates as a comma does.
+// each once. White space is a separator, like a comma.
 func Expand(ranges string) ([]string, error) {
 	if strings.HasPrefix(ranges, "@") || strings.Contains(ranges, ",@") || strings.ContainsAny(ranges, "&^*") {
-		return nil, errors.New("groups and set operations are ClusterShell's own; pass what nodeset -f makes of it")
+		return nil, errors.New("groups and set operations are not supported; expand them first with nodeset -f")
 	}
 	included, listed := map[string]bool{}, []string{}
-	budget := MaxHosts
+	remaining := MaxHosts
 	for excluding := false; ranges != ""; {
 		end := termEnd(ranges)
-		names, err := expandTerm(ranges[:end], budget)
+		names, err := expandTerm(ranges[:end], remaining)
 		if err != nil {
 			return nil, err
 		}
-		budget -= len(names)
+		remaining -= len(names)
 		for _, name := range names {
 			if _, seen := included[name]; !seen {
 				listed = append(listed, name)
@@ -44,7 +43,8 @@ func Expand(ranges string) ([]string, error) {
 		excluding = strings.HasPrefix(ranges[end:], "!") || excluding && end == 0
 		ranges = ranges[min(end+1, len(ranges)):]
 	}
-	if listed = slices.DeleteFunc(listed, func(name string) bool { return !included[name] }); len(listed) == 0 {
+	listed = slices.DeleteFunc(listed, func(name string) bool { return !included[name] })
+	if len(listed) == 0 {
 		return nil, errors.New("it names no host")
 	}
 	return listed, nil
@@ -64,7 +64,7 @@ func termEnd(ranges string) int {
 	return len(ranges)
 }
 
-func expandTerm(term string, most int) ([]string, error) {
+func expandTerm(term string, maxHosts int) ([]string, error) {
 	if term == "" {
 		return nil, nil
 	}
@@ -77,15 +77,15 @@ func expandTerm(term string, most int) ([]string, error) {
 		}
 		numbers, err := []string{""}, error(nil)
 		if opened {
-			numbers, err = expandSpans(spans, most)
+			numbers, err = expandSpans(spans, maxHosts)
 		}
 		switch {
 		case err != nil:
 			return nil, err
-		case len(names) > most/len(numbers):
-			return nil, errVastRange
+		case len(names) > maxHosts/len(numbers):
+			return nil, errTooManyHosts
 		case len(names[0])+len(text)+len(numbers[0]) > MaxNameLen:
-			return nil, fmt.Errorf("%q is too long for a host's name", words.Excerpt(term))
+			return nil, fmt.Errorf("%q is too long for a host name", words.Excerpt(term))
 		}
 		names, rest = product(names, text, numbers), after
 	}
@@ -103,7 +103,7 @@ func product(starts []string, text string, numbers []string) []string {
 }
 
 // expandSpans returns at least one number.
-func expandSpans(spans string, most int) (numbers []string, err error) {
+func expandSpans(spans string, maxHosts int) (numbers []string, err error) {
 	for span := range strings.SplitSeq(spans, ",") {
 		bounds, stride, strides := strings.Cut(strings.TrimSpace(span), "/")
 		first, last, ranged := strings.Cut(bounds, "-")
@@ -116,11 +116,11 @@ func expandSpans(spans string, most int) (numbers []string, err error) {
 		from, to, step := parseNumber(first), parseNumber(last), parseNumber(stride)
 		switch {
 		case from < 0 || to < from || step < 1:
-			return nil, fmt.Errorf("%q is not a number, or a rising span such as 1-100", words.Excerpt(span))
+			return nil, fmt.Errorf("%q is not a number, or an ascending span such as 1-100", words.Excerpt(span))
 		case (isPadded(first) || isPadded(last)) && len(first) != len(last):
 			return nil, fmt.Errorf("the ends of %q are padded to different lengths", span)
-		case (to-from)/step >= most-len(numbers):
-			return nil, errVastRange
+		case (to-from)/step >= maxHosts-len(numbers):
+			return nil, errTooManyHosts
 		}
 		for n := from; n <= to; n += step {
 			numbers = append(numbers, fmt.Sprintf("%0*d", len(first), n))
@@ -132,22 +132,8 @@ func expandSpans(spans string, most int) (numbers []string, err error) {
 // parseNumber returns -1 for anything but digits.
 func parseNumber(digits string) int {
 	n, err := strconv.Atoi(digits)
-	if err != nil || !words.IsDigit(digits[0]) || len(digits) > longestNumber {
+	if err != nil || !words.IsDigit(digits[0]) || len(digits) > maxDigits {
 		return -1
 	}
 	return n
-}
-
-func IsNameRune(c rune) bool {
-	return unicode.IsLetter(c) || unicode.IsDigit(c) || strings.ContainsRune("-._:@/#", c)
-}
-
-// Sanitize makes any text into a name that stays one host in a range, and one word on a page.
-func Sanitize(text string) string {
-	return strings.Map(func(c rune) rune {
-		if IsNameRune(c) {
-			return c
-		}
-		return '_'
-	}, text[:min(len(text), MaxNameLen)])
 }

@@ -40,14 +40,14 @@ func TestExpand(t *testing.T) {
 	}
 }
 
-func TestExpandRefuses(t *testing.T) {
+func TestExpandRejectsBadRanges(t *testing.T) {
 	for ranges, want := range map[string]string{
 		" ":                          "no host",
 		"n1!n1":                      "no host",
-		"n[3-1]":                     "rising span",
-		"n[]":                        "rising span",
-		"n[1-9/0]":                   "rising span",
-		"n[+1]":                      "rising span",
+		"n[3-1]":                     "ascending span",
+		"n[]":                        "ascending span",
+		"n[1-9/0]":                   "ascending span",
+		"n[+1]":                      "ascending span",
 		"n[1-3":                      "not a name",
 		"n1-3]":                      "not a name",
 		"n[08-100]":                  "padded",

@@ -2,10 +2,11 @@ package ingest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 
-	"github.com/segmentio/encoding/json" // most of the time goes to decoding, and this halves it
+	"github.com/segmentio/encoding/json" // halves the decoding time, which is most of the total
 
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
@@ -17,24 +18,21 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// schema is the newest that is read. A newer one may mean something else by the same keys.
+// schema is the newest version that can be read. A newer one may give the same keys another meaning.
 const schema = 1
 
-// digest never fails: a report that cannot be used makes its host unknown.
-func digest(k *fleet.Interner, o object) *fleet.Response {
+// decodeReport never fails: an unusable report makes its host unknown.
+func decodeReport(in *fleet.Interner, o object) (r *fleet.Response) {
 	d, err := parse(o)
-	var a *fleet.Response
 	if err == nil {
-		a, err = k.Summarize(d)
+		r, err = in.Summarize(d)
 	}
 	if err != nil {
-		a = fleet.Failure(err.Error())
+		r = fleet.Failure(err.Error())
+		d.Host = cmp.Or(d.Host, findHostName(o.text))
 	}
-	a.Name = hostlist.Sanitize(d.Host)
-	if err != nil && d.Host == "" {
-		a.Name = hostlist.Sanitize(nameInRemains(o.text))
-	}
-	return a
+	r.Name = hostlist.Sanitize(d.Host)
+	return r
 }
 
 // parse returns what it could decode even with an error.
@@ -43,23 +41,23 @@ func parse(o object) (d fleet.Document, err error) {
 	case o.oversized:
 		return d, fleet.ErrOversized
 	case o.isOpen():
-		return d, errors.New("its report is cut off, or mixed with other output")
+		return d, errors.New("the report is truncated, or mixed with other output")
 	}
 	err = json.Unmarshal(o.text, &d)
 	switch {
 	case d.Snapshot != 0:
 		return diagnose(o.text)
 	case d.Schema > schema:
-		return d, fmt.Errorf("its report has schema %d, and this ibdoctor reads %d; use a newer one here", d.Schema, schema)
+		return d, fmt.Errorf("the report has schema %d, but this ibdoctor reads schema %d; use a newer ibdoctor here", d.Schema, schema)
 	case d.Command != "check" && d.Command != "status" && d.Command != "":
-		return d, fmt.Errorf("its report is that of %q, not of check or status", words.Excerpt(d.Command))
+		return d, fmt.Errorf("the report is from the command %q, not from check or status", words.Excerpt(d.Command))
 	case err != nil:
-		return d, errors.New("its report is damaged, or mixed with other output")
+		return d, errors.New("the report is damaged, or mixed with other output")
 	}
 	return d, nil
 }
 
-// diagnose gives the report that status would print for a snapshot.
+// diagnose returns the report that status would print for a snapshot.
 func diagnose(text []byte) (d fleet.Document, err error) {
 	facts, err := snapshot.Decode(text)
 	if err != nil {
@@ -72,10 +70,10 @@ func diagnose(text []byte) (d fleet.Document, err error) {
 	return fleet.DocumentOf(report.NewHost(envelope, adapters)), nil
 }
 
-// nameInRemains finds whose a damaged report is. The name comes early, so it usually survives.
-func nameInRemains(text []byte) string {
+// findHostName reads the host name from a damaged report. The name comes early, so it is usually intact.
+func findHostName(text []byte) string {
 	_, rest, _ := bytes.Cut(text, []byte(`"host":`))
 	var name string
-	_ = json.NewDecoder(bytes.NewReader(rest)).Decode(&name) // it stays empty
+	_ = json.NewDecoder(bytes.NewReader(rest)).Decode(&name) // on error the name stays empty
 	return name
 }

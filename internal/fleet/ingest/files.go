@@ -14,11 +14,11 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 )
 
-// suffixes are no part of the name of a file's host.
+// suffixes are removed from a file's name to get its host's name.
 var suffixes = []string{".gz", ".bz2", ".xz", ".json", ".jsonl", ".ndjson", ".txt", ".out", ".err", ".log", ".snapshot", ".snap"}
 
-// ReadPath takes a file, or all the files in and below a directory. A file that
-// gives nothing stands for a host that sent no report.
+// ReadPath takes a file, or all the files in and below a directory. A file
+// with no report in it counts as a host that sent none.
 func (r *Reader) ReadPath(path string) error {
 	info, err := os.Stat(path)
 	switch {
@@ -27,9 +27,9 @@ func (r *Reader) ReadPath(path string) error {
 	case info.IsDir():
 		before := len(r.collected)
 		err = r.readDirectory(path)
-		r.anyBarren = r.anyBarren || len(r.collected) == before
+		r.anyEmpty = r.anyEmpty || len(r.collected) == before
 		return err
-	case !info.Mode().IsRegular(): // a pipe's name says nothing of its hosts
+	case !info.Mode().IsRegular(): // a pipe's name is not a host's name
 		file, err := os.Open(path)
 		if err != nil {
 			return err
@@ -70,7 +70,7 @@ func isCopyOfHost(dir string) bool {
 	return err == nil
 }
 
-// readFile takes a file's name for its host's if asked, as clush --outdir means it.
+// readFile uses the file's name as a label if namesHost is set, since clush --outdir names its files so.
 func (r *Reader) readFile(path, name string, namesHost bool) {
 	file, err := openRegular(path)
 	if err != nil {
@@ -81,17 +81,17 @@ func (r *Reader) readFile(path, name string, namesHost bool) {
 	in, err := r.scan(file)
 	entries := in.entries(true)
 	if !slices.ContainsFunc(entries, entry.isHost) && err == nil {
-		r.failFile(name, (&stream{said: in.telling}).excuse("no report", hostOfFile(name)), true)
+		r.failFile(name, (&stream{output: in.sample}).failureReason("no report", hostOfFile(name)), true)
 		return
 	}
 	switch {
-	case len(in.stream("").answers) != 1 || in.cutOff() != "":
-		r.noteUnclaimed(in)
+	case len(in.stream("").responses) != 1 || in.truncation() != "":
+		r.recordUnattributed(in)
 	case namesHost:
 		entries[0].label = hostOfFile(name)
 	default:
 		entries[0].file = hostOfFile(name)
-		entries[0].beside = cmp.Or(in.stream("").said, in.passedOver)
+		entries[0].otherText = cmp.Or(in.stream("").output, in.unattributed)
 	}
 	r.collected = append(r.collected, entries...)
 	if err != nil {
@@ -101,7 +101,7 @@ func (r *Reader) readFile(path, name string, namesHost bool) {
 
 func openRegular(path string) (*os.File, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file") // opening a pipe could wait for ever
+		return nil, errors.New("it is not a regular file") // opening a pipe could block forever
 	}
 	return os.Open(path)
 }

@@ -49,15 +49,7 @@ func cards(count int) change {
 	}
 }
 
-func lastCard(edit func(*report.Adapter)) change {
-	return func(r *report.Host) { edit(&r.Adapters[len(r.Adapters)-1]) }
-}
-
-func lastPort(edit func(*report.Port)) change {
-	return lastCard(func(a *report.Adapter) { edit(&a.Ports[0]) })
-}
-
-func callsItself(name string) change { return func(r *report.Host) { r.Host = name } }
+func withHostName(name string) change { return func(r *report.Host) { r.Host = name } }
 
 func finds(id finding.ID, severity finding.Severity, affects finding.Reach, subjects ...string) change {
 	return func(r *report.Host) {

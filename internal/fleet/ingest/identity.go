@@ -13,20 +13,20 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 )
 
-// identify gives each entry a host. The engine's label counts most, since it is
-// the name that the reader will use again; then the report's own name.
+// identify assigns each entry to a host. The engine's label has priority over the name
+// in the report, since it is the name that the user will type again.
 func identify(entries []entry, expected []string, reasonOf func(host string) string) (members []fleet.Member) {
 	entries = withoutCompanions(entries)
 	names := nameEntries(entries)
-	roster := hostlist.NewIndex(expected)
-	if expected == nil { // then a failure's host may still have reported under its full name
+	index := hostlist.NewIndex(expected)
+	if expected == nil { // a host that failed may also have reported under its full name
 		for i, e := range entries {
 			if e.HasReport() {
-				roster.Add(names[i])
+				index.Add(names[i])
 			}
 		}
 	}
-	listed := rename(roster, names, entries, expected != nil)
+	listed := rename(index, names, entries, expected != nil)
 
 	byName := map[string][]entry{}
 	var failedTasks []int
@@ -39,31 +39,26 @@ func identify(entries []entry, expected []string, reasonOf func(host string) str
 			byName[names[i]] = append(byName[names[i]], e)
 		}
 	}
-	// A task that failed ran on one of the hosts that are missing, if any is.
-	excuse := silence
+	// If any expected hosts are missing, a failed task ran on one of them.
+	failure := noResponse
 	missing := slices.DeleteFunc(slices.Clone(expected), func(name string) bool { return byName[name] != nil })
 	if len(missing) > 0 && len(failedTasks) > 0 {
-		excuse, failedTasks = fleet.Failure("it did not answer, or ran a task of which srun gave "+entries[failedTasks[0]].Reason()), nil
+		failure = fleet.Failure("the host did not respond, or ran an srun task that failed: " + entries[failedTasks[0]].Reason())
+		failedTasks = nil
 	}
 	for _, name := range missing {
-		byName[name] = []entry{{Response: excuse, unexplained: excuse == silence}}
+		byName[name] = []entry{{Response: failure, unexplained: failure == noResponse}}
 	}
 	for _, i := range failedTasks {
 		byName[names[i]] = append(byName[names[i]], entries[i])
 	}
 	members = make([]fleet.Member, 0, len(byName))
-	for name, namesakes := range byName {
-		for i, e := range namesakes {
-			switch {
-			case !e.unexplained || reasonOf == nil || reasonOf(name) == "":
-			case e.Response == silence:
-				namesakes[i].Response = fleet.Failure(reasonOf(name))
-			default:
-				namesakes[i].Response = fleet.Failure(reasonOf(name) + "; " + e.Reason())
-			}
+	for name, sameName := range byName {
+		if reasonOf != nil {
+			addReason(sameName, reasonOf(name))
 		}
-		for _, m := range tellApart(name, namesakes, byName) {
-			m.Unexpected = expected != nil && !roster.Names[name]
+		for _, m := range splitByMachine(name, sameName, byName) {
+			m.Unexpected = expected != nil && !index.Names[name]
 			members = append(members, m)
 		}
 	}
@@ -71,15 +66,29 @@ func identify(entries []entry, expected []string, reasonOf func(host string) str
 	return members
 }
 
-var silence = fleet.Failure("it did not answer")
+var noResponse = fleet.Failure("the host did not respond")
 
-// withoutCompanions leaves out the files with no report that were saved beside one, such as its standard error.
+// addReason adds a reason to the failures that the engine's output does not explain.
+func addReason(entries []entry, reason string) {
+	for i, e := range entries {
+		switch {
+		case !e.unexplained || reason == "":
+		case e.Response == noResponse:
+			entries[i].Response = fleet.Failure(reason)
+		default:
+			entries[i].Response = fleet.Failure(reason + "; " + e.Reason())
+		}
+	}
+}
+
+// withoutCompanions drops files with no report that were saved beside a report, such as its standard error.
 func withoutCompanions(entries []entry) []entry {
 	reported := map[string]bool{}
 	for _, e := range entries {
 		if e.HasReport() && e.file != "" {
 			dir := path.Dir(e.file)
-			reported[e.file], reported[dir] = true, reported[dir] || mentions(dir, e.Name)
+			reported[dir] = reported[dir] || isNamedAfter(dir, e.Name)
+			reported[e.file] = true
 		}
 	}
 	return slices.DeleteFunc(entries, func(e entry) bool {
@@ -87,23 +96,26 @@ func withoutCompanions(entries []entry) []entry {
 	})
 }
 
-// mentions reports whether a file is named after a host, as n1-monday and old/n1 are after n1.
-func mentions(file, host string) bool {
-	isWord := func(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }
+// isNamedAfter reports whether a file is named after a host, as n1-monday and old/n1 are after n1.
+func isNamedAfter(file, host string) bool {
+	isSeparator := func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) }
 	words := func(name string) string {
-		return " " + strings.Join(strings.FieldsFunc(strings.ToLower(name), func(c rune) bool { return !isWord(c) }), " ") + " "
+		return " " + strings.Join(strings.FieldsFunc(strings.ToLower(name), isSeparator), " ") + " "
 	}
 	return !isAnonymous(host) && strings.Contains(words(file), words(hostlist.ShortName(host)))
 }
 
 func nameEntries(entries []entry) []string {
-	// A name that several files or machines claim is worth less than any other.
+	// A name that several files or machines share has the lowest priority.
 	claims, shared := map[string]entry{}, map[string]bool{}
 	for _, e := range entries {
 		if e.label == "" {
 			other, claimed := claims[e.Name]
 			claims[e.Name] = e
-			shared[e.Name] = shared[e.Name] || claimed && (other.GUID != e.GUID || other.file != e.file && (!mentions(e.file, e.Name) || !mentions(other.file, e.Name)))
+			if claimed {
+				otherFile := other.file != e.file && (!isNamedAfter(e.file, e.Name) || !isNamedAfter(other.file, e.Name))
+				shared[e.Name] = shared[e.Name] || other.GUID != e.GUID || otherFile
+			}
 		}
 	}
 	names := make([]string, len(entries))
@@ -128,12 +140,12 @@ func isAnonymous(name string) bool {
 	return name == "" || name == unnamed || hostlist.ShortName(name) == "localhost"
 }
 
-// tellApart makes one host of the entries that are of one machine, and numbers the machines if there are several.
-func tellApart(name string, entries []entry, taken map[string][]entry) (members []fleet.Member) {
+// splitByMachine merges the entries of each machine into one member, and numbers the machines if there are several.
+func splitByMachine(name string, entries []entry, taken map[string][]entry) (members []fleet.Member) {
 	if slices.ContainsFunc(entries, func(e entry) bool { return !e.weak }) {
 		entries = slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return e.weak })
 	}
-	// An entry with no GUID comes last, and goes with the first machine, unless it has no name either.
+	// An entry with no GUID comes last. It belongs to the first machine, unless it has no name either.
 	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(min(b.GUID, 1), min(a.GUID, 1)) })
 	machines := map[ib.GUID]int{}
 	for _, e := range entries {
@@ -142,7 +154,8 @@ func tellApart(name string, entries []entry, taken map[string][]entry) (members 
 			at, known = 0, len(members) > 0 && !isAnonymous(name)
 		}
 		if !known {
-			at, members = len(members), append(members, fleet.Member{Response: e.Response, Host: name})
+			at = len(members)
+			members = append(members, fleet.Member{Response: e.Response, Host: name})
 			machines[e.GUID] = at
 		}
 		members[at].Responses = append(members[at].Responses, e.Response)
@@ -150,7 +163,8 @@ func tellApart(name string, entries []entry, taken map[string][]entry) (members 
 	if len(members) > 1 {
 		number := 0
 		for i := range members {
-			for members[i].NameShared = true; taken[members[i].Host] != nil; {
+			members[i].NameShared = true
+			for taken[members[i].Host] != nil {
 				number++
 				members[i].Host = fmt.Sprintf("%s#%d", name, number)
 			}
@@ -159,13 +173,14 @@ func tellApart(name string, entries []entry, taken map[string][]entry) (members 
 	return members
 }
 
-// rename spells names as the roster does, and says which are on it. A host on
-// the roster is given to only one of the names that came with a report.
-func rename(r hostlist.Index, names []string, entries []entry, byAnyName bool) (listed []bool) {
+// rename replaces names with their spelling in the index, and reports which are listed there.
+// Each listed host is assigned to at most one of the names that have a report.
+func rename(index hostlist.Index, names []string, entries []entry, byAnyName bool) (listed []bool) {
 	listed = make([]bool, len(names))
 	holders, claims := map[string]string{}, map[string]int{}
 	for i, e := range entries {
-		if listed[i] = r.Names[names[i]]; listed[i] && e.HasReport() {
+		listed[i] = index.Names[names[i]]
+		if listed[i] && e.HasReport() {
 			holders[names[i]] = names[i]
 		}
 		claims[e.Name]++
@@ -179,7 +194,7 @@ func rename(r hostlist.Index, names []string, entries []entry, byAnyName bool) (
 			spellings = append(spellings, e.Name)
 		}
 		for _, spelling := range spellings {
-			found, ok := r.Find(spelling)
+			found, ok := index.Find(spelling)
 			if listed[i] || !ok || e.HasReport() && cmp.Or(holders[found], names[i]) != names[i] {
 				continue
 			}

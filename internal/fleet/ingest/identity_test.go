@@ -13,7 +13,7 @@ import (
 
 func TestEveryHostKeepsItsOwnResult(t *testing.T) {
 	as := func(machine, name string, changes ...change) string {
-		return reportOf(machine, append(changes, callsItself(name))...)
+		return reportOf(machine, append(changes, withHostName(name))...)
 	}
 	for name, c := range map[string]struct {
 		input, expected, hosts string

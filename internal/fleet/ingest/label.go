@@ -8,8 +8,8 @@ import (
 )
 
 // A label is what an engine puts before each line of a host's output: the host's
-// name, a range of hosts that said the same, or the number of a Slurm task.
-// Other text that starts with a word and a colon looks just like it.
+// name, a range of hosts with equal output, or the number of a Slurm task.
+// Any other text that starts with a word and a colon has the same form.
 type label string
 
 func cutLabel(line []byte) (label, []byte) {
@@ -43,12 +43,12 @@ func (l label) isProgram() bool {
 	return slices.Contains(programs, strings.ToLower(name)) || strings.HasPrefix(name, "/")
 }
 
-// isNumbered tells node7 from the first word of a sentence, and from a time of day.
+// isNumbered distinguishes node7 from the first word of a sentence, and from a time of day.
 func (l label) isNumbered() bool {
 	return strings.ContainsAny(string(l), "0123456789") && !strings.Contains(string(l), ":")
 }
 
-// isPlainWord tells login from the Password and Warning of a prompt or a banner.
+// isPlainWord distinguishes a host such as login from the Password and Warning of a prompt or a banner.
 func (l label) isPlainWord() bool {
 	return strings.ToLower(string(l)) == string(l) && !strings.ContainsAny(string(l), ":_")
 }

@@ -31,7 +31,7 @@ func (r *Reader) count(items, bytes int) {
 	r.bytes += bytes
 	if r.items > maxItems {
 		r.err = errTooManyItems
-	} else if r.bytes+r.kept.Size() > maxBytes {
+	} else if r.bytes+r.interner.Size() > maxBytes {
 		r.err = errTooManyBytes
 	}
 }

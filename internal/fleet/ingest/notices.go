@@ -8,11 +8,11 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// A notice is an engine's own word on how some hosts ended.
+// A notice is an engine's own message about how some hosts ended.
 type notice struct {
 	hosts string // a range
 	tasks string // srun's, as in 0-3,7
-	words string
+	text  string
 }
 
 // notices follow CLI/Clush.py of ClusterShell, dsh.c and pipecmd.c of pdsh,
@@ -21,11 +21,11 @@ var notices = [...]struct {
 	start   string
 	pattern lazy.Regexp
 }{
-	{"clush: ", lazy.Compile(`^clush: (?P<hosts>\S+)(?: \(\d+\))?: (?P<words>exited with exit code \d+|command timeout)$`)},
-	{"Keyboard interrupt (", lazy.Compile(`^Keyboard interrupt \((?P<hosts>\S+) (?P<words>did not complete)\)`)},
-	{"pdsh@", lazy.Compile(`^pdsh@\S*: (?P<hosts>\S+): (?P<words>.+)`)},
-	{"srun: error: ", lazy.Compile(`^srun: error: (?P<hosts>\S+): tasks? (?P<tasks>[\d,-]+): (?P<words>.+)`)},
-	{"ssh: ", lazy.Compile(`^(?P<words>ssh: (?:connect to host|Could not resolve hostname) (?P<hosts>\S+?)(?: port \d+)?: .+)`)},
+	{"clush: ", lazy.Compile(`^clush: (?P<hosts>\S+)(?: \(\d+\))?: (?P<text>exited with exit code \d+|command timeout)$`)},
+	{"Keyboard interrupt (", lazy.Compile(`^Keyboard interrupt \((?P<hosts>\S+) (?P<text>did not complete)\)`)},
+	{"pdsh@", lazy.Compile(`^pdsh@\S*: (?P<hosts>\S+): (?P<text>.+)`)},
+	{"srun: error: ", lazy.Compile(`^srun: error: (?P<hosts>\S+): tasks? (?P<tasks>[\d,-]+): (?P<text>.+)`)},
+	{"ssh: ", lazy.Compile(`^(?P<text>ssh: (?:connect to host|Could not resolve hostname) (?P<hosts>\S+?)(?: port \d+)?: .+)`)},
 }
 
 func parseNotice(line []byte) (notice, bool) {
@@ -37,31 +37,44 @@ func parseNotice(line []byte) (notice, bool) {
 		pattern := kind.pattern()
 		if match := pattern.FindSubmatchIndex(line); match != nil {
 			group := func(name string) string { return string(pattern.Expand(nil, []byte(name), line, match)) }
-			return notice{group("$hosts"), group("$tasks"), words.Excerpt(group("$words"))}, true
+			return notice{group("$hosts"), group("$tasks"), words.Excerpt(group("$text"))}, true
 		}
 	}
 	return notice{}, false
 }
 
-// isVerdict reports whether an engine's words only pass on ibdoctor's own exit code.
-func isVerdict(words string) bool {
-	_, code, _ := strings.Cut(words, "with exit code ")
+// isVerdict reports whether an engine's message only passes on ibdoctor's own exit code.
+func isVerdict(text string) bool {
+	_, code, _ := strings.Cut(text, "with exit code ")
 	return code == "1" || code == "2" || code == "3"
 }
 
-// chatter is what ssh, a shell and Slurm print on the way to a success.
-var chatter = lazy.Compile(`^(Warning: Permanently added |Pseudo-terminal will not be allocated|\S*sh: warning: setlocale: |` +
+// routineMessage matches what ssh, a shell and Slurm print in a successful run.
+var routineMessage = lazy.Compile(`^(Warning: Permanently added |Pseudo-terminal will not be allocated|\S*sh: warning: setlocale: |` +
 	`(srun|salloc): (job \d+ (queued and waiting for|has been allocated) resources|(Pending|Granted|Relinquishing) job allocation))`)
 
-func isChatter(line []byte) bool { return chatter().Match(line) }
+func isRoutine(line []byte) bool { return routineMessage().Match(line) }
 
-// soundsLikeFailure picks the line that matters from among banners and warnings.
-func soundsLikeFailure(line string) bool {
+var errorPhrases = []string{
+	"not found", "no such", "denied", "error", "fail", "cannot", "could not", "refused", "required", "timed out", "no route",
+	"segmentation fault",
+}
+
+// looksLikeError distinguishes errors from banners and warnings.
+func looksLikeError(line string) bool {
 	line = strings.ToLower(line)
-	for _, phrase := range [...]string{"not found", "no such", "denied", "error", "fail", "cannot", "could not", "refused", "required", "timed out", "no route", "segmentation fault"} {
+	for _, phrase := range errorPhrases {
 		if strings.Contains(line, phrase) {
 			return !strings.Contains(line, "warning")
 		}
 	}
 	return false
+}
+
+// moreRelevant prefers an error, and otherwise the later line, since banners come first.
+func moreRelevant(earlier string, line []byte) string {
+	if excerpt := words.Excerpt(line); excerpt != "" && (looksLikeError(excerpt) || !looksLikeError(earlier)) {
+		return excerpt
+	}
+	return earlier
 }

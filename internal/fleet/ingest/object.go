@@ -9,15 +9,15 @@ import (
 // reportStart is how ibdoctor begins each report.
 const reportStart = `{"schema":`
 
-// srun passes a line on in pieces of 1,024 bytes, of which only the last is shorter.
-const nearlyAPiece = 1000
+// srun splits a line into pieces of 1,024 bytes, and only the last is shorter. A line over this length is such a piece.
+const minPieceLen = 1000
 
-// nesting follows JSON just far enough to see where an object ends.
+// nesting parses just enough of JSON to find where an object ends.
 type nesting struct {
 	depth, lists    int // of objects and of arrays
 	values, deepest int
 	quoted, escaped bool
-	last            byte // outside strings, white space aside
+	last            byte // outside strings, ignoring white space
 }
 
 // follow returns how much of the text belongs to the object.
@@ -34,7 +34,8 @@ func (n *nesting) follow(text []byte) (used int) {
 			}
 			n.quoted, n.escaped = c != '"', c == '\\'
 		case c > ' ':
-			switch n.last = c; c {
+			n.last = c
+			switch c {
 			case '"':
 				n.quoted = true
 			case ',':
@@ -48,7 +49,8 @@ func (n *nesting) follow(text []byte) (used int) {
 				n.depth++
 				n.deepest = max(n.deepest, n.depth+n.lists)
 			case '}':
-				if n.depth--; n.depth == 0 {
+				n.depth--
+				if n.depth == 0 {
 					return at + 1
 				}
 			}
@@ -67,13 +69,13 @@ type object struct {
 	text      []byte
 	oversized bool
 	lastLine  int  // its length
-	indented  bool // the last line was
+	indented  bool // the last line was indented
 }
 
 func (o *object) isOpen() bool { return o.depth > 0 }
 
-// add returns what follows the object's end. If it was cut off and another
-// report follows on the same line, as cat leaves them, it ends before that.
+// add returns what follows the object's end. If the object is truncated and another
+// report follows on the same line, as after cat, the object ends before that report.
 func (o *object) add(line []byte) (rest []byte, ended bool) {
 	used := 0
 	for used < len(line) {
@@ -105,30 +107,31 @@ func (o *object) isAbandonedBy(line []byte) bool {
 	if !startsObject(line) {
 		return false
 	}
-	return !o.isValueDue() || o.indented && o.lastLine < nearlyAPiece || bytes.HasPrefix(line, []byte(reportStart))
+	return !o.isValueDue() || o.indented && o.lastLine < minPieceLen || bytes.HasPrefix(line, []byte(reportStart))
 }
 
 // isInterruptedBy reports whether a line is the same host's standard error.
 func (o *object) isInterruptedBy(line []byte, fromSrun bool) bool {
-	if fromSrun && o.lastLine > nearlyAPiece && len(line) <= nearlyAPiece {
+	if fromSrun && o.lastLine > minPieceLen && len(line) <= minPieceLen {
 		trial := o.nesting
 		trial.follow(line)
 		return trial.depth > 0
 	}
-	return o.indented && !o.quoted && o.lastLine < nearlyAPiece && !isIndented(line) && !bytes.ContainsAny(line[:min(len(line), 1)], `"[]{}`)
+	continuesJSON := isIndented(line) || bytes.ContainsAny(line[:min(len(line), 1)], `"[]{}`)
+	return o.indented && !o.quoted && o.lastLine < minPieceLen && !continuesJSON
 }
 
-// isOurs tells a report or a snapshot, whole or not, from other text with a brace in it.
-func (o *object) isOurs() bool {
-	const leastOfAReport = len(`{"s`)
+// isReport distinguishes a report or a snapshot, complete or not, from other text with a brace in it.
+func (o *object) isReport() bool {
+	const minPrefixLen = len(`{"s`)
 	start := string(o.text[:min(len(o.text), len(reportStart))])
-	return len(start) >= leastOfAReport && start == reportStart[:len(start)] || o.oversized ||
+	return len(start) >= minPrefixLen && start == reportStart[:len(start)] || o.oversized ||
 		bytes.Contains(o.text, []byte(`"schema"`)) || bytes.Contains(o.text, []byte(`"adapters"`)) || snapshot.Is(o.text)
 }
 
 func isIndented(line []byte) bool { return len(line) > 0 && (line[0] == ' ' || line[0] == '\t') }
 
-// startsReport tells one from a value that merely has a schema too.
+// startsReport distinguishes a report from a nested value that also has a schema key.
 func startsReport(text []byte) bool {
 	const head = len(`{"schema":100,"command"`)
 	return bytes.Contains(text[:min(len(text), head)], []byte(`,"command"`))

@@ -11,11 +11,11 @@ import (
 // stdioBlock is how much of a line pdsh writes at a time.
 const stdioBlock = 4096
 
-// cutSplice undoes what 2>&1 does to pdsh, whose threads share the pipe: a line
-// of one host's errors lands between two blocks of another's report.
-// unfinished is the label of the report that a line without one continues.
+// cutSplice undoes the effect of 2>&1 on pdsh, whose threads then share the pipe: one
+// host's error line can land between two blocks of another host's report.
+// unfinished is the label of the report that an unlabelled line continues.
 func cutSplice(line []byte, unfinished label) (head, splice []byte) {
-	if len(line) <= nearlyAPiece || line[len(line)-1] == '}' {
+	if len(line) <= minPieceLen || line[len(line)-1] == '}' {
 		return line, nil
 	}
 	at := len(line) / stdioBlock * stdioBlock
@@ -24,7 +24,7 @@ func cutSplice(line []byte, unfinished label) (head, splice []byte) {
 	}
 	// The blocks are shifted if the end of a third host's line was still in pdsh's buffer.
 	own, _ := cutLabel(line)
-	if named := lastLineOfLikeHost(line, cmp.Or(own, unfinished)); named > 0 {
+	if named := findSplicedLine(line, cmp.Or(own, unfinished)); named > 0 {
 		at = named
 	}
 	if at < 0 {
@@ -38,8 +38,8 @@ func startsWithLabel(text []byte) bool {
 	return l != ""
 }
 
-// lastLineOfLikeHost finds, after a line's last JSON key, a notice of pdsh or a label like l. It returns -1 for none.
-func lastLineOfLikeHost(line []byte, l label) int {
+// findSplicedLine finds a pdsh notice, or a label similar to l, after a line's last JSON key. It returns -1 if there is none.
+func findSplicedLine(line []byte, l label) int {
 	from := bytes.LastIndex(line, []byte(`":`))
 	if from < 0 {
 		return -1
@@ -54,14 +54,14 @@ func lastLineOfLikeHost(line []byte, l label) int {
 		}
 		from += 1 + next
 		word := line[max(len(bytes.TrimRightFunc(line[:from], hostlist.IsNameRune)), from-hostlist.MaxNameLen):from]
-		if like := likeLabelIn(string(word), l); like != "" {
-			return from - len(like)
+		if similar := similarLabelIn(string(word), l); similar != "" {
+			return from - len(similar)
 		}
 	}
 }
 
-// cutRunOn parts the lines of two hosts. If a host's output does not end its
-// last line, pdsh does not either, and prints the next host's right behind it.
+// cutRunOn separates the lines of two hosts. If a host's output does not end
+// in a newline, pdsh prints the next host's output on the same line.
 func cutRunOn(line []byte) (head, next []byte) {
 	l, text := cutLabel(line)
 	if l == "" || l.isTask() {
@@ -79,16 +79,16 @@ func cutRunOn(line []byte) (head, next []byte) {
 		return line, nil
 	}
 
-	// Where the one's last word ends and the other's label begins is not marked.
+	// Nothing marks where the first host's last word ends and the second host's label begins.
 	before := bytes.TrimRightFunc(text[:end], hostlist.IsNameRune)
 	word := string(text[max(len(before), end-hostlist.MaxNameLen):end])
 	at := end - len(word)
-	if like := likeLabelIn(word, l); like != "" {
-		at = end - len(like)
+	if similar := similarLabelIn(word, l); similar != "" {
+		at = end - len(similar)
 	} else if findObject(before) == nil {
-		return line, nil // it is the host's own, as from a logger
+		return line, nil // it is the host's own output, for example from a logger
 	} else if !bytes.HasSuffix(before, []byte("}")) {
-		at = end + len(": ") // so the report must name its host itself
+		at = end + len(": ") // no label was found, so the name in the report is used
 	}
 	return line[:start+at], line[start+at:]
 }
@@ -107,8 +107,8 @@ func innerLabelEnd(text []byte) int {
 	return -1
 }
 
-// likeLabelIn finds node06 at the end of "InfiniBnode06", given node09.
-func likeLabelIn(word string, l label) string {
+// similarLabelIn finds node06 at the end of "InfiniBnode06", given node09.
+func similarLabelIn(word string, l label) string {
 	pattern, numbers := hostlist.Split(string(l))
 	stem, _, _ := strings.Cut(pattern, hostlist.NumberMark)
 	if at := strings.LastIndex(word, stem); at >= 0 && stem != "" && len(numbers) > 0 {

@@ -14,9 +14,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/input"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 )
 
 // A Reader collects reports. It decodes them in the background, and keeps only
@@ -25,26 +27,26 @@ type Reader struct {
 	// FailureReason, if set, says why a host sent no report, or returns "".
 	FailureReason func(host string) string
 
-	kept         fleet.Interner
+	interner     fleet.Interner
 	items, bytes int   // see [Reader.count]
 	err          error // a limit was exceeded
 
-	collected  []entry
-	incomplete string // why some input was not read to its end
-	passedOver string // the most telling text that is no report and names no host
-	anyBarren  bool   // an input has had nothing in it
-	rubbish    string // a line from an input that had nothing else
+	collected    []entry
+	incomplete   string // why some input was not read to its end
+	unattributed string // the most relevant line that is not a report and names no host
+	anyEmpty     bool   // an input had no host in it
+	sample       string // the most relevant line of an input that had no report
 
 	jobs     chan func()
 	decoders sync.WaitGroup
 }
 
-// NewReader starts the decoders, which [Reader.Close] ends.
+// NewReader starts the decoding goroutines, which [Reader.Close] stops.
 func NewReader() *Reader {
-	const mostDecoders = 4 // more than one goroutine can feed
+	const maxDecoders = 4 // the scanning goroutine cannot keep more busy
 	const backlog = 16
 	r := &Reader{jobs: make(chan func(), backlog)}
-	for range min(runtime.GOMAXPROCS(0), mostDecoders) {
+	for range min(runtime.GOMAXPROCS(0), maxDecoders) {
 		r.decoders.Go(func() {
 			for job := range r.jobs {
 				job()
@@ -54,7 +56,7 @@ func NewReader() *Reader {
 	return r
 }
 
-// Read takes the output of an engine, or reports one after another.
+// Read takes the output of clush, pdsh or srun, or a sequence of reports.
 func (r *Reader) Read(from io.Reader) error {
 	in, err := r.scan(from)
 	entries := in.entries(false)
@@ -65,20 +67,20 @@ func (r *Reader) Read(from io.Reader) error {
 		r.incomplete = "reading stopped: " + err.Error()
 	}
 	r.collected = append(r.collected, entries...)
-	r.rubbish = cmp.Or(r.rubbish, in.telling)
-	r.anyBarren = r.anyBarren || len(entries) == 0
-	r.noteUnclaimed(in)
+	r.sample = cmp.Or(r.sample, in.sample)
+	r.anyEmpty = r.anyEmpty || len(entries) == 0
+	r.recordUnattributed(in)
 	return r.err
 }
 
-func (r *Reader) noteUnclaimed(in *scanner) {
-	r.incomplete = cmp.Or(r.incomplete, in.cutOff())
-	for _, line := range []string{in.passedOver, in.stream("").said} {
-		r.passedOver = moreTelling(r.passedOver, []byte(line))
+func (r *Reader) recordUnattributed(in *scanner) {
+	r.incomplete = cmp.Or(r.incomplete, in.truncation())
+	for _, line := range []string{in.unattributed, in.stream("").output} {
+		r.unattributed = moreRelevant(r.unattributed, []byte(line))
 	}
 }
 
-// scan returns what it has read even if it could not read all.
+// scan returns what it has read, even with an error.
 func (r *Reader) scan(from io.Reader) (*scanner, error) {
 	in := &scanner{Reader: r, streams: map[label]*stream{}}
 	decoded, err := decodeText(from)
@@ -92,17 +94,17 @@ func (r *Reader) scan(from io.Reader) (*scanner, error) {
 	return in, lines.Err()
 }
 
-// decodeText spares an engine's output the test for binary data, which one host's rubbish could fail for all.
+// decodeText skips the test for binary data on an engine's output, so that one host's garbage cannot reject all hosts.
 func decodeText(from io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReader(from)
-	head, _ := buffered.Peek(hostlist.MaxNameLen) // an error comes again with the next read
+	head, _ := buffered.Peek(hostlist.MaxNameLen) // the next read returns the error again
 	if l, _ := cutLabel(head); l != "" || startsObject(head) || bytes.HasPrefix(head, []byte(input.ClushRule)) {
 		return buffered, nil
 	}
 	decoded, err := input.Open(buffered)
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "; ") // its remedy is for logs
-		return nil, errors.New(cause + "; give reports and snapshots as text, plain or in gzip")
+		return nil, errors.New(cause + "; give reports and snapshots as text, plain or compressed")
 	}
 	return decoded, nil
 }
@@ -110,17 +112,17 @@ func decodeText(from io.Reader) (io.Reader, error) {
 // textBuffers saves a tenth of the CPU time of a large fleet, by halving the garbage.
 var textBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// decode returns an answer that is filled in by the time of Close.
+// decode returns a response that is filled in before Close returns.
 func (r *Reader) decode(o object) *fleet.Response {
 	r.count(1, 0)
 	a := new(fleet.Response)
 	r.jobs <- func() {
-		defer func() { // out of the reach of the command's own recovery
+		defer func() { // the command's own recovery does not cover this goroutine
 			if crash := recover(); crash != nil {
-				*a = *fleet.Failure(fmt.Sprint("ibdoctor crashed on its report, which is a bug: ", crash))
+				*a = *fleet.Failure(fmt.Sprint("ibdoctor crashed on the report, which is a bug: ", crash))
 			}
 		}()
-		*a = *digest(&r.kept, o)
+		*a = *decodeReport(&r.interner, o)
 		textBuffers.Put(new(o.text[:0]))
 	}
 	return a
@@ -130,4 +132,47 @@ func (r *Reader) decode(o object) *fleet.Response {
 func (r *Reader) Close() {
 	close(r.jobs)
 	r.decoders.Wait()
+}
+
+const checkSilentHosts finding.Check = "silent-hosts"
+
+// Fleet names the hosts. Expected hosts that sent no report are unknown.
+func (r *Reader) Fleet(expected []string, settings policy.Policy) (*fleet.Fleet, error) {
+	const remedy = "pipe in clush -a ibdoctor check --json 2>&1, name files of such reports, or give --via and --hosts"
+	members := identify(r.collected, expected, r.FailureReason)
+	var result finding.Result
+	if !slices.ContainsFunc(members, func(m fleet.Member) bool { return m.Reports() > 0 }) {
+		result.Skip(finding.CheckInput, finding.Subject{}, "no host has sent a report", finding.Do("Each host must run ibdoctor check --json."))
+	}
+	result.Complete(finding.CheckInput)
+	switch {
+	case len(members) == 0 && r.sample == "":
+		return nil, errors.New("the input is empty; " + remedy)
+	case len(members) == 0:
+		return nil, fmt.Errorf("the input has no report, only text such as %q; %s", r.sample, remedy)
+	case r.incomplete != "":
+		result.Fail(finding.CheckInput, finding.Subject{}, "the input is truncated: "+r.incomplete, finding.Do("Collect or copy it again."))
+	}
+	if expected == nil { // otherwise a host that failed is listed by name
+		r.checkForLostHosts(&result)
+	}
+	return fleet.New(members, result, settings, &r.interner)
+}
+
+// checkForLostHosts reports input that may be the only trace of a failed host.
+func (r *Reader) checkForLostHosts(result *finding.Result) {
+	giveHosts := finding.Do("Give --hosts, to see whether a host is missing.")
+	unread := r.unattributed
+	for _, e := range r.collected {
+		if e.otherText != "" && !isNamedAfter(e.file, e.Name) { // in a host's own file, it comes from its login scripts
+			unread = moreRelevant(unread, []byte(e.otherText))
+		}
+	}
+	if unread != "" {
+		result.Fail(finding.CheckInput, finding.Subject{}, "some lines are not reports and name no host, such as: "+unread, giveHosts)
+	}
+	if r.anyEmpty {
+		result.Fail(finding.CheckInput, finding.Subject{}, "one of the inputs has no host in it", giveHosts)
+	}
+	result.Skip(checkSilentHosts, finding.Subject{}, "without --hosts, a host that printed nothing is not detected")
 }

@@ -53,8 +53,8 @@ func asUTF16(text string) string {
 	return string(out)
 }
 
-// dresses are the forms in which the reports of a healthy n1 and a critical n2 may come.
-func dresses() map[string]string {
+// inputForms are the forms in which the reports of a healthy n1 and a critical n2 may come.
+func inputForms() map[string]string {
 	a, b := reportOf("n1", cards(16)), reportOf("n2", cards(16), linkDown)
 	plain := lines("n1: "+a, "n2: "+b)
 	inPieces := func(label, line string) string { return labelled(label, broken(line, 1024)) }
@@ -92,13 +92,13 @@ func dresses() map[string]string {
 	}
 }
 
-func TestEveryDressGivesTheSameHosts(t *testing.T) {
-	for name, input := range dresses() {
+func TestEveryInputFormGivesTheSameHosts(t *testing.T) {
+	for name, input := range inputForms() {
 		t.Run(name, func(t *testing.T) {
 			r := diagnosed(t, input, "")
 			wantHosts(t, r, "critical n2; ok n1")
 			wantFindings(t, r, "critical link-down n2")
-			if open := r.NotChecked[len(r.NotChecked)-1]; open.ID != checkSilence {
+			if open := r.NotChecked[len(r.NotChecked)-1]; open.ID != checkSilentHosts {
 				t.Errorf("not checked: %+v", open)
 			}
 		})
@@ -112,27 +112,27 @@ func TestAFailedHostIsUnknownWithTheReason(t *testing.T) {
 		"clush: n2: exited with exit code 2":                                               "no report; exited with exit code 2",
 		"Keyboard interrupt (n2 did not complete).":                                        "did not complete",
 		"pdsh@head: n2: command timeout":                                                   "no report; command timeout",
-		"n2: critical  mlx5_0:1: the link is down":                                         "it said: critical mlx5_0:1",
-		"n2: \x01\x02\xff\x1b[2J":                                                          "no report; it said:",
+		"n2: critical  mlx5_0:1: the link is down":                                         "output: critical mlx5_0:1",
+		"n2: \x01\x02\xff\x1b[2J":                                                          "no report; output:",
 		"ssh: connect to host n2 port 22: No route to host":                                "connect to host HOST port 22",
 		"n2: ssh: Could not resolve hostname n2: Name or service not known":                "hostname HOST: Name",
-		"n2: hello\nn2: bash: ibdoctor: command not found\nn2: bye":                        "it said: bash: ibdoctor: command not found",
-		"1: slurmstepd: error: execve()\nsrun: error: n2: task 1: Exited with exit code 2": "exit code 2; it said: slurmstepd: error",
-		"---------------\nn2\n---------------\nsh: 1: ibdoctor: not found":                 "it said: sh: 1: ibdoctor: not found",
-		"n2: " + own[:200]:  "cut off",
-		own[:200]:           "cut off",
-		indented(own)[:200]: "cut off",
-		"n2: " + strings.Replace(own, `"schema":1`, `"schema":2`, 1):                             "use a newer one",
-		"n2: " + strings.Replace(own, `"check"`, `"sm"`, 1):                                      `that of "sm"`,
-		"n2: " + strings.Replace(own, `"ok"`, `"fine"`, 1):                                       "lacks a schema, a status",
+		"n2: hello\nn2: bash: ibdoctor: command not found\nn2: bye":                        "output: bash: ibdoctor: command not found",
+		"1: slurmstepd: error: execve()\nsrun: error: n2: task 1: Exited with exit code 2": "exit code 2; output: slurmstepd: error",
+		"---------------\nn2\n---------------\nsh: 1: ibdoctor: not found":                 "output: sh: 1: ibdoctor: not found",
+		"n2: " + own[:200]:  "truncated",
+		own[:200]:           "truncated",
+		indented(own)[:200]: "truncated",
+		"n2: " + strings.Replace(own, `"schema":1`, `"schema":2`, 1):                             "use a newer ibdoctor",
+		"n2: " + strings.Replace(own, `"check"`, `"sm"`, 1):                                      `from the command "sm"`,
+		"n2: " + strings.Replace(own, `"ok"`, `"fine"`, 1):                                       "no valid schema, status",
 		"n2: " + strings.Replace(own, `"findings":[]`, `"findings":7`, 1):                        "damaged",
-		"n2: " + strings.Replace(own, `"ok"`, `"unknown"`, 1):                                    "its report says unknown",
+		"n2: " + strings.Replace(own, `"ok"`, `"unknown"`, 1):                                    "the report says unknown",
 		`n2: {"schema":1,"status":"unknown","not_checked":[{"id":"input","reason":"no sysfs"}]}`: "unknown: no sysfs",
-		`n2: {"schema":1,"status":"unknown","not_checked":[{"id":"pcie"},{"id":"ports"}]}`:       "has not checked pcie, ports",
+		`n2: {"schema":1,"status":"unknown","not_checked":[{"id":"pcie"},{"id":"ports"}]}`:       "not checked: pcie, ports",
 		`n2: {"ibdoctor_snapshot": 99}`:                                                          "snapshot has format 99",
-		`n2: {"schema":1,"x":` + strings.Repeat("[", 1<<20) + "}":                                "far larger",
-		`n2: {"schema":1,"adapters":[` + strings.Repeat("0,", 1<<20) + "]}":                      "far larger",
-		`n2: {"schema":1,"x":"` + strings.Repeat("x", maxReportBytes) + `"}`:                     "far larger",
+		`n2: {"schema":1,"x":` + strings.Repeat("[", 1<<20) + "}":                                "over the size limit",
+		`n2: {"schema":1,"adapters":[` + strings.Repeat("0,", 1<<20) + "]}":                      "over the size limit",
+		`n2: {"schema":1,"x":"` + strings.Repeat("x", maxReportBytes) + `"}`:                     "over the size limit",
 	} {
 		t.Run(want, func(t *testing.T) {
 			r := diagnosed(t, lines("n1: "+reportOf("n1"), input, "n3: "+reportOf("n3")), "")
@@ -144,7 +144,7 @@ func TestAFailedHostIsUnknownWithTheReason(t *testing.T) {
 	}
 }
 
-func TestOneHostsRubbishLosesNoOther(t *testing.T) {
+func TestOneHostsGarbageLosesNoOther(t *testing.T) {
 	cut, next := reportOf("n1")[:100], reportOf("n2")
 	for _, input := range []string{
 		lines("n1: "+strings.Repeat("\x01\x02", 4000), "n2: "+next),
@@ -160,11 +160,11 @@ func TestOneHostsRubbishLosesNoOther(t *testing.T) {
 	}
 }
 
-func TestAReportThatIsCutOffSwallowsNoOtherHost(t *testing.T) {
+func TestATruncatedReportHidesNoOtherHost(t *testing.T) {
 	wantHosts(t, diagnosed(t, lines(`n1: {"schema":1,"comm`, `n2: cannot parse "key": 1`), ""), "unknown n[1-2]")
 }
 
-func TestRangesShareWhatTheySaid(t *testing.T) {
+func TestOutputOfARangeAppliesToEachHost(t *testing.T) {
 	r := diagnosed(t, lines(
 		"n[1-2]: "+reportOf("vm"), "---------------", "n[3-4],m (3)", "---------------", reportOf("vm", linkDown),
 		"clush: n[3-4],m (3): exited with exit code 2", "clush: n[5-6] (2): command timeout",
@@ -181,7 +181,7 @@ func TestAFailureThatNamesNoHostIsNotOK(t *testing.T) {
 
 }
 
-func TestWhatMayBeAllThatIsLeftOfAHostIsNotOK(t *testing.T) {
+func TestAPossibleTraceOfAFailedHostIsNotOK(t *testing.T) {
 	good, other := reportOf("n1"), reportOf("n2", linkDown)
 	for name, input := range map[string]string{
 		"ssh":                 lines(good, "Connection closed by 10.0.0.2 port 22"),
@@ -221,7 +221,7 @@ func TestWhatMayBeAllThatIsLeftOfAHostIsNotOK(t *testing.T) {
 
 func TestInputWithNoHostIsRefused(t *testing.T) {
 	for input, want := range map[string]string{
-		"": "is empty", "\n\n": "is empty", "hello\n": `such text as "hello"`, `{"a":1}`: "no report",
+		"": "is empty", "\n\n": "is empty", "hello\n": `text such as "hello"`, `{"a":1}`: "no report",
 		"clush: No node to run on.": "No node to run on", "\x7fELF\x02\x01\x01\x03": "binary data",
 	} {
 		if _, err := read(input, nil); err == nil || !strings.Contains(err.Error(), want) {
@@ -231,7 +231,7 @@ func TestInputWithNoHostIsRefused(t *testing.T) {
 	wantHosts(t, diagnosed(t, "", "n[1-2]"), "unknown n[1-2]")
 }
 
-func TestInputThatBreaksOffKeepsItsHostsAndIsNotOK(t *testing.T) {
+func TestAReadErrorKeepsTheHostsAndIsNotOK(t *testing.T) {
 	r := NewReader()
 	err := r.Read(io.MultiReader(strings.NewReader(clush(t, "n[1-9]")), iotest.ErrReader(io.ErrUnexpectedEOF)))
 	r.Close()
@@ -246,7 +246,7 @@ func TestInputThatBreaksOffKeepsItsHostsAndIsNotOK(t *testing.T) {
 	}
 }
 
-func TestARangeCannotMultiplyAReportWithoutEnd(t *testing.T) {
+func TestARangeOfLargeReportsMeetsALimit(t *testing.T) {
 	open := strings.Repeat(`{"id":"x"},`, 1000) + "{}"
 	if _, err := read(`n[1-9999]: {"schema":1,"status":"ok","not_checked":[`+open+"]}", nil); !strings.Contains(fmt.Sprint(err), "over 2000000 findings") {
 		t.Errorf("got %v", err)
@@ -291,9 +291,9 @@ func TestEndlessInputMeetsALimit(t *testing.T) {
 	}
 }
 
-// FuzzRead checks that whatever comes first, a host that answers afterwards keeps its result.
+// FuzzRead checks that whatever comes first, a host that reports afterwards keeps its result.
 func FuzzRead(f *testing.F) {
-	for _, input := range dresses() {
+	for _, input := range inputForms() {
 		f.Add(input[:min(len(input), 3*stdioBlock)])
 	}
 	f.Add(`n1: {"ibdoctor_snapshot":1,"facts":{"devices":{"mlx5_0":{}}}}`)
@@ -317,7 +317,7 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
-func TestASplicedReportMayGoOnWithANumber(t *testing.T) {
+func TestASplicedReportMayContinueWithANumber(t *testing.T) {
 	const start, end = `n1: {"schema":1,"command":"check","host":"n1","more":"`, `","status":"ok","findings":[],"adapters":[{"ports":[{"state":"Active"}]}]}`
 	block := func(head string) string { return head + strings.Repeat("x", stdioBlock-len(head)) }
 	reader := NewReader()

@@ -3,36 +3,9 @@ package ingest
 import (
 	"bytes"
 
-	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
-
-// A stream is what came under one label, or under none.
-type stream struct {
-	label   label
-	object  object
-	answers []*fleet.Response
-	said    string // the most telling line that was no report
-	ended   string // what the engine said of it
-	node    string // where srun says that the task ran
-	certain bool   // the label is known to be an engine's
-	doubted bool   // it was first seen inside a block, where lines have no label
-}
-
-func (s *stream) hear(line []byte) {
-	if s.label != "" || !isChatter(line) {
-		s.said = moreTelling(s.said, line)
-	}
-}
-
-// moreTelling prefers a failure, and otherwise the later line, since banners come first.
-func moreTelling(earlier string, line []byte) string {
-	if quote := words.Excerpt(line); quote != "" && (soundsLikeFailure(quote) || !soundsLikeFailure(earlier)) {
-		return quote
-	}
-	return earlier
-}
 
 // A scanner sorts the lines of one file or pipe into streams.
 type scanner struct {
@@ -42,21 +15,22 @@ type scanner struct {
 
 	hasReport bool
 
-	header     input.Header
-	block      label   // whose the lines with no label are
-	engine     label   // whose they are instead, if dshbak took the engine's own lines for a host's
-	unfinished *stream // the last to stop in the middle of an object
-	longLine   *stream // whose line is being read in pieces
-	lists      int     // JSON arrays of reports that are begun and not ended
-	passedOver string  // a line whose label is taken for prose
-	telling    string  // the line that best says what the input is, if it has no report
+	header       input.Header
+	block        label   // the hosts of the current clush -b or dshbak block
+	engine       label   // set instead of block if dshbak has treated the engine's own lines as a host's
+	unfinished   *stream // the last to stop in the middle of an object
+	longLine     *stream // the stream whose line is being read in pieces
+	lists        int     // JSON arrays of reports that are still open
+	unattributed string  // a line whose label was judged to be ordinary text
+	sample       string  // the line that best describes the input, if it has no report
 }
 
 func (in *scanner) stream(l label) *stream {
 	s, known := in.streams[l]
 	if !known {
-		s = &stream{label: l, doubted: in.block != ""}
-		in.streams[l], in.order = s, append(in.order, s)
+		s = &stream{label: l, inBlock: in.block != ""}
+		in.streams[l] = s
+		in.order = append(in.order, s)
 		if l != "" {
 			in.count(1, len(l))
 		}
@@ -72,7 +46,7 @@ func (in *scanner) readPiece(line []byte, partial bool) {
 		in.feed(s, input.StripInvisible(line))
 	case len(line) > 0:
 		if !in.hasReport {
-			in.telling = moreTelling(in.telling, line)
+			in.sample = moreRelevant(in.sample, line)
 		}
 		head, splice := line, []byte(nil)
 		if !partial { // a splice is a whole line
@@ -111,11 +85,11 @@ func (in *scanner) readLine(line []byte) *stream {
 		line = append([]byte(in.engine+": "), line...)
 	}
 	if n, ok := parseNotice(line); ok {
-		in.note(n)
+		in.recordNotice(n)
 		return nil
 	}
 	if in.header.AfterHosts() && !bytes.ContainsAny(line, `{}"`) {
-		return nil // it heads a block, or is one word of a banner
+		return nil // it is the header of a block, or one word of a banner
 	}
 
 	l, text := cutLabel(line)
@@ -128,14 +102,14 @@ func (in *scanner) readLine(line []byte) *stream {
 	default:
 		s = in.stream(l)
 		if in.block != "" && findObject(text) == nil {
-			in.stream(in.block).hear(line) // it may as well be the block's own
+			in.stream(in.block).recordOutput(line) // it may also be the block's own output
 		}
 	}
 	if s.object.isOpen() && s.object.isAbandonedBy(text) {
 		in.finishObject(s)
 	}
 	if s.object.isOpen() && s.object.isInterruptedBy(text, s.label.isTask()) {
-		s.hear(text)
+		s.recordOutput(text)
 		return nil
 	}
 	in.feed(s, text)
@@ -158,7 +132,7 @@ func (in *scanner) continuesUnfinished(l label, text []byte) bool {
 		return false
 	case l == "":
 		return !startsObject(text) || !in.unfinished.object.isAbandonedBy(text)
-	case known || startsObject(text) || likeLabelIn(string(l), in.unfinished.label) != "":
+	case known || startsObject(text) || similarLabelIn(string(l), in.unfinished.label) != "":
 		return false
 	}
 	if l.isTask() && !in.unfinished.label.isTask() && in.unfinished.label != "" {
@@ -171,7 +145,7 @@ func (in *scanner) continuesUnfinished(l label, text []byte) bool {
 func (in *scanner) feed(s *stream, text []byte) {
 	if !s.object.isOpen() && findObject(text) == nil {
 		if !in.countLists(text) {
-			s.hear(text)
+			s.recordOutput(text)
 		}
 		return
 	}
@@ -195,7 +169,7 @@ func (in *scanner) feed(s *stream, text []byte) {
 	in.unfinished = s
 }
 
-// countLists reports whether the text is only what stands around the reports of an array.
+// countLists counts array brackets. It reports false if the text has more than the punctuation around reports.
 func (in *scanner) countLists(text []byte) bool {
 	if len(bytes.Trim(text, "[], \t")) > 0 {
 		return false
@@ -204,38 +178,38 @@ func (in *scanner) countLists(text []byte) bool {
 	return true
 }
 
-// cutOff says how the input shows that its end is missing, if it does. A report that is cut off is its own host's failure.
-func (in *scanner) cutOff() string {
+// truncation says why the input looks truncated, or returns "". A truncated report only makes its own host unknown.
+func (in *scanner) truncation() string {
 	switch {
 	case in.lists > 0:
-		return "an array of reports does not end"
+		return "an array of reports is not closed"
 	case in.header.Incomplete():
-		return "it ends within the heading of a host's output"
+		return "it ends inside the header of a host's output"
 	}
 	return ""
 }
 
 func (in *scanner) finishObject(s *stream) {
 	in.count(0, -len(s.object.text))
-	if s.object.isOurs() {
-		s.answers = append(s.answers, in.decode(s.object))
+	if s.object.isReport() {
+		s.responses = append(s.responses, in.decode(s.object))
 		s.certain, in.hasReport = true, true
 	} else {
-		s.hear(s.object.text)
+		s.recordOutput(s.object.text)
 	}
 	s.object = object{}
 }
 
-func (in *scanner) note(n notice) {
+func (in *scanner) recordNotice(n notice) {
 	if n.tasks == "" {
 		s := in.stream(label(n.hosts))
-		s.ended, s.certain = n.words, true
+		s.notice, s.certain = n.text, true
 		return
 	}
 	s := in.stream(label("[" + n.tasks + "]"))
-	s.ended, s.certain = n.words, true
-	if label(n.hosts).isRange() { // which task ran where is not said
-		s.ended += " on one of " + words.Excerpt(n.hosts)
+	s.notice, s.certain = n.text, true
+	if label(n.hosts).isRange() { // srun does not say which task ran on which node
+		s.notice += " on one of " + words.Excerpt(n.hosts)
 	} else {
 		s.node = n.hosts
 	}

@@ -9,26 +9,26 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 )
 
-// An entry is one answer, or one failure to answer, with all that could name its host.
+// An entry is one report, or one failure to send a report, with all the names that could identify its host.
 type entry struct {
 	*fleet.Response
-	label  string // the engine's name for the host
-	file   string // without its suffix, if the report has it to itself
-	beside string // other text in that file
-	task   string // srun's
-	node   string // where srun says that the task ran
-	// weak marks a failure that a report from elsewhere sets aside, as when
-	// standard output and standard error were saved apart.
+	label     string // the engine's name for the host
+	file      string // without its suffix; set only if the file has no other report
+	otherText string // other text in that file
+	task      string // srun's
+	node      string // where srun says that the task ran
+	// weak marks a failure that is dropped if the host has a report elsewhere, as when
+	// standard output and standard error were saved separately.
 	weak bool
-	// doubtful marks a label that may be no host's at all.
+	// doubtful marks a label that may not be a host name.
 	doubtful bool
-	// unexplained marks a failure of which the engine has said nothing.
+	// unexplained marks a failure for which the engine printed no notice.
 	unexplained bool
 }
 
 func (e entry) isHost() bool { return !e.doubtful }
 
-// entries ends an input. Those with no label come first.
+// entries finishes an input. Entries with no label come first.
 func (in *scanner) entries(isFile bool) (entries []entry) {
 	for _, s := range slices.Clone(in.order) {
 		if s.object.isOpen() {
@@ -38,42 +38,45 @@ func (in *scanner) entries(isFile bool) (entries []entry) {
 			in.share(s)
 		}
 	}
-	bare := in.stream("")
-	for _, a := range bare.answers {
+	unlabelled := in.stream("")
+	for _, a := range unlabelled.responses {
 		entries = append(entries, entry{Response: a})
 	}
-	// Among reports with no label, and in a host's own file, a word and a colon is most likely prose.
-	labelled := !isFile && len(bare.answers) == 0 || slices.ContainsFunc(in.order, func(s *stream) bool { return s != bare && s.certain })
+	// Among unlabelled reports, and in a host's own file, a word and a colon is probably ordinary text.
+	labelled := !isFile && len(unlabelled.responses) == 0 || slices.ContainsFunc(in.order, func(s *stream) bool { return s != unlabelled && s.certain })
 	for _, s := range in.order {
-		if s != bare && !s.label.isRange() {
-			likely := !s.doubted && (s.label.isNumbered() && (labelled || !isFile) || (s.label.isPlainWord() || soundsLikeFailure(s.said)) && labelled)
-			entries = append(entries, s.entries(likely)...)
-			if !likely && !s.certain && !s.doubted {
-				in.passedOver = moreTelling(in.passedOver, []byte(string(s.label)+": "+s.said))
-			}
+		if s == unlabelled || s.label.isRange() {
+			continue
+		}
+		numbered := s.label.isNumbered() && (labelled || !isFile)
+		likely := !s.inBlock && (numbered || labelled && (s.label.isPlainWord() || looksLikeError(s.output)))
+		entries = append(entries, s.entries(likely)...)
+		if !likely && !s.certain && !s.inBlock {
+			in.unattributed = moreRelevant(in.unattributed, []byte(string(s.label)+": "+s.output))
 		}
 	}
 	return entries
 }
 
-// share gives each host of a range what the range said.
+// share copies the output of a range to each of its hosts.
 func (in *scanner) share(shared *stream) {
 	hosts, err := hostlist.Expand(string(shared.label))
 	if err != nil {
 		hosts = []string{hostlist.Sanitize(string(shared.label))}
 	}
-	in.count(len(hosts)*max(len(shared.answers), 1), 0)
+	in.count(len(hosts)*max(len(shared.responses), 1), 0)
 	if in.err != nil {
 		return
 	}
 	for _, host := range hosts {
 		_, known := in.streams[label(host)]
 		s := in.stream(label(host))
-		s.answers = append(s.answers, shared.answers...)
-		s.ended, s.node = cmp.Or(s.ended, shared.ended), cmp.Or(s.node, shared.node)
-		s.certain, s.doubted = s.certain || shared.certain, shared.doubted && (s.doubted || !known)
-		if !soundsLikeFailure(s.said) {
-			s.hear([]byte(shared.said))
+		s.responses = append(s.responses, shared.responses...)
+		s.notice, s.node = cmp.Or(s.notice, shared.notice), cmp.Or(s.node, shared.node)
+		s.certain = s.certain || shared.certain
+		s.inBlock = shared.inBlock && (s.inBlock || !known)
+		if !looksLikeError(s.output) {
+			s.recordOutput([]byte(shared.output))
 		}
 	}
 }
@@ -83,37 +86,55 @@ func (s *stream) entries(likely bool) (entries []entry) {
 	if s.label.isTask() {
 		e = entry{task: hostlist.Sanitize(s.label.taskName()), node: hostlist.Sanitize(s.node)}
 	}
-	for _, e.Response = range s.answers {
+	for _, e.Response = range s.responses {
 		entries = append(entries, e)
 	}
-	e.weak = s.ended == "" || isVerdict(s.ended)
+	e.weak = s.notice == "" || isVerdict(s.notice)
 	if len(entries) > 0 && (e.weak || e.task != "") { // srun may kill a task that has reported, because another failed
 		return entries
 	}
 	start := "no report"
 	if len(entries) > 0 { // as when the input holds two runs
-		start = "a report, but also a failure"
+		start = "sent a report, but also failed"
 	}
-	e.Response = fleet.Failure(s.excuse(start, cmp.Or(e.label, e.node)))
-	e.unexplained = s.ended == ""
+	e.Response = fleet.Failure(s.failureReason(start, cmp.Or(e.label, e.node)))
+	e.unexplained = s.notice == ""
 	e.doubtful = !s.certain && !likely
 	return append(entries, e)
 }
 
-// excuse leaves out the host's name, so that hosts that failed alike can be folded.
-func (s *stream) excuse(start, host string) string {
+// failureReason leaves out the host's name, so that hosts with the same failure can be merged.
+func (s *stream) failureReason(start, host string) string {
 	reasons := []string{start}
-	if s.ended != "" {
-		reasons = append(reasons, s.ended)
+	if s.notice != "" {
+		reasons = append(reasons, s.notice)
 	}
-	if s.said != "" {
-		reasons = append(reasons, "it said: "+s.said)
+	if s.output != "" {
+		reasons = append(reasons, "output: "+s.output)
 	}
-	words := strings.Fields(strings.Join(reasons, "; "))
-	for i, word := range words {
+	fields := strings.Fields(strings.Join(reasons, "; "))
+	for i, word := range fields {
 		if host != "" && strings.Trim(word, `:,;.'"`) == host {
-			words[i] = strings.Replace(word, host, "HOST", 1)
+			fields[i] = strings.Replace(word, host, "HOST", 1)
 		}
 	}
-	return strings.Join(words, " ")
+	return strings.Join(fields, " ")
+}
+
+// A stream is the output under one label, or the output with no label.
+type stream struct {
+	label     label
+	object    object
+	responses []*fleet.Response
+	output    string // the most relevant line that was not a report
+	notice    string // the engine's notice about it
+	node      string // where srun says that the task ran
+	certain   bool   // the label is known to be an engine's
+	inBlock   bool   // it was first seen inside a block, where lines have no label
+}
+
+func (s *stream) recordOutput(line []byte) {
+	if s.label != "" || !isRoutine(line) {
+		s.output = moreRelevant(s.output, line)
+	}
 }
