@@ -24,7 +24,7 @@ func writeImage(ts *testscript.TestScript, _ bool, args []string) {
 		board := fixtures.ITOC{Generation: 4, PSID: psid, Version: version, Hardware: 0x20f, PartNumber: "MCX653106A-HDA_Ax"}
 		board.Debug, board.Encrypted = slices.Contains(options, "debug"), slices.Contains(options, "encrypted")
 		if board.Encrypted || slices.Contains(options, "secure") {
-			board.Seal = fixtures.Secure
+			board.Protection = fixtures.Secure
 		}
 		boards = append(boards, board)
 	}

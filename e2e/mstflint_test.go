@@ -50,8 +50,8 @@ func unzippedSample(t *testing.T, name string) []byte {
 	return data
 }
 
-// queriesAlike compares the identity of an image, and returns what mstflint printed.
-func queriesAlike(t *testing.T, path string, flags ...string) result {
+// wantSameQuery compares the identity of an image, and returns what mstflint printed.
+func wantSameQuery(t *testing.T, path string, flags ...string) result {
 	t.Helper()
 	ours := run(t, binary, "fw-info", path, "--json").want(0).document().Images[0]
 	var major, minor, subminor, year, month, day int
@@ -83,7 +83,7 @@ var verifiedSection = regexp.MustCompile(`/0x(\w+)-\w+ \(0x(\w+)\)/ \((.+)\) - O
 func agreeWithMstflint(t *testing.T, data []byte, flags ...string) {
 	t.Helper()
 	path := saved(t, data)
-	queriesAlike(t, path, flags...)
+	wantSameQuery(t, path, flags...)
 	image, err := firmware.Parse(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		t.Fatal(err)
@@ -104,14 +104,14 @@ func agreeWithMstflint(t *testing.T, data []byte, flags ...string) {
 }
 
 const (
-	realFS3         = "fw-SPC-rel-13_2000_2162-IBM0000000028.bin"
-	realFS3Unsealed = "fw-SPC-rel-13_1224_0142-HPE3230110035.bin"
-	realFS4         = "fw-SPC2-rel-29_2000_2162-MT_0000000199.bin"
+	realFS3            = "fw-SPC-rel-13_2000_2162-IBM0000000028.bin"
+	realFS3Unprotected = "fw-SPC-rel-13_1224_0142-HPE3230110035.bin"
+	realFS4            = "fw-SPC2-rel-29_2000_2162-MT_0000000199.bin"
 )
 
-func TestMstflintReadsTheRealImagesAlike(t *testing.T) {
+func TestMstflintAgreesOnTheRealImages(t *testing.T) {
 	needRig(t, "mstflint")
-	for _, name := range []string{filepath.Base(realImage), realFS3, realFS3Unsealed, realFS4} {
+	for _, name := range []string{filepath.Base(realImage), realFS3, realFS3Unprotected, realFS4} {
 		agreeWithMstflint(t, unzippedSample(t, name))
 	}
 }
@@ -128,7 +128,7 @@ func TestDamageThatMstflintPassesFailsHere(t *testing.T) {
 		{realFS3, "IBM0000000028", cutLastWord, "query"},
 		{realFS3, "IBM0000000028", 0x100000, "query"},
 		{realFS3, "IBM0000000028", 0x14, "verify"},
-		{realFS3Unsealed, "HPE3230110035", 0x14, "verify"},
+		{realFS3Unprotected, "HPE3230110035", 0x14, "verify"},
 		{realFS4, "MT_0000000199", 0x100000, "query"},
 		{realFS4, "MT_0000000199", 0x14, "verify"},
 		{realFS4, "MT_0000000199", 0x120, "verify"}, // the boot record
@@ -161,21 +161,21 @@ func TestMstflintAcceptsTheFixtures(t *testing.T) {
 	agreeWithMstflint(t, connectX3.Build())
 	agreeWithMstflint(t, connectX3.Dump(0), "--striped_image")
 	for _, recipe := range []fixtures.ITOC{connectX4, connectX6, connectX7} {
-		for _, recipe.Seal = range []fixtures.Seal{fixtures.Digest, fixtures.NoSeal, fixtures.Signed, fixtures.Secure, fixtures.DevelopmentKey} {
+		for _, recipe.Protection = range []fixtures.Protection{fixtures.Digest, fixtures.NoProtection, fixtures.Signed, fixtures.Secure, fixtures.DevelopmentKey} {
 			agreeWithMstflint(t, recipe.Build())
 		}
 		recipe.Debug, recipe.NodeGUID, recipe.OriginalPSID = true, 0xb8599f0300d4e0a2, "DEL0000000013"
 		agreeWithMstflint(t, recipe.Build())
 	}
-	queriesAlike(t, saved(t, connectX4.Dump(1)))
+	wantSameQuery(t, saved(t, connectX4.Dump(1)))
 
 	encrypted := connectX7
-	encrypted.Seal, encrypted.Encrypted, encrypted.SecurityVersion = fixtures.Secure, true, 3
-	queriesAlike(t, saved(t, encrypted.Build())).want(0, "Security Ver: 3")
+	encrypted.Protection, encrypted.Encrypted, encrypted.SecurityVersion = fixtures.Secure, true, 3
+	wantSameQuery(t, saved(t, encrypted.Build())).want(0, "Security Ver: 3")
 
 	damaged := saved(t, bytes.Replace(connectX3.Build(), []byte("code"), []byte("coda"), 1))
 	crcs := regexp.MustCompile(`exp:0x(\w+), act:0x(\w+)`).FindStringSubmatch(run(t, "mstflint", "-i", damaged, "verify").want(1).output)
-	run(t, binary, "fw-check", damaged, "--psid", connectX3.PSID).want(2, fmt.Sprintf("has CRC 0x%04s, but its content gives 0x%04s", crcs[2], crcs[1]))
+	run(t, binary, "fw-check", damaged, "--psid", connectX3.PSID).want(2, fmt.Sprintf("has CRC 0x%04s, but the computed CRC is 0x%04s", crcs[2], crcs[1]))
 }
 
 // Without a key, mstflint sign writes the SHA-256 that mstflint verify never reads.

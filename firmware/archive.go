@@ -16,7 +16,7 @@ type placedBoard struct {
 	pieces []span
 }
 
-// An imageStream says how to get at an archive's images.
+// An imageStream says how to read an archive's images.
 type imageStream struct {
 	at    int64 // in the file, for messages
 	open  func() (io.Reader, error)
@@ -31,10 +31,11 @@ func (s *scanner) unpackWanted(placed []placedBoard, images imageStream) ([]Boar
 	boards := make([]Board, len(placed))
 	users, completes := map[span]int{}, map[span][]int{}
 	for i, board := range placed {
-		if boards[i] = board.Board; !s.want(board.PSID) {
+		boards[i] = board.Board
+		if !s.want(board.PSID) {
 			continue
 		}
-		if err := s.admitPieces(board.pieces); err != nil {
+		if err := s.countPieces(board.pieces); err != nil {
 			return nil, err
 		}
 		for _, piece := range board.pieces {
@@ -59,19 +60,22 @@ func (s *scanner) unpackWanted(placed []placedBoard, images imageStream) ([]Boar
 		}
 	}()
 	for _, piece := range pieces {
-		if held[piece], err = stream.load(&s.budget, piece); err != nil {
-			return nil, brokenStream(images.at, "the archive's data", err)
+		held[piece], err = stream.load(&s.budget, piece)
+		if err != nil {
+			return nil, streamDamage(images.at, "the archive's data", err)
 		}
 		for _, i := range completes[piece] {
 			var image joined
 			for _, part := range placed[i].pieces {
 				image = append(image, held[part])
 			}
-			if boards[i].Image, err = images.parse(image.open()); err != nil {
+			boards[i].Image, err = images.parse(image.open())
+			if err != nil {
 				return nil, err
 			}
 			for _, part := range placed[i].pieces {
-				if users[part]--; users[part] == 0 {
+				users[part]--
+				if users[part] == 0 {
 					s.release(held[part])
 				}
 			}
@@ -84,23 +88,23 @@ func bySpan(a, b span) int {
 	return cmp.Or(cmp.Compare(a.offset, b.offset), cmp.Compare(a.size, b.size))
 }
 
-func (s *scanner) admitPieces(pieces []span) error {
+func (s *scanner) countPieces(pieces []span) error {
 	var size int64
 	for _, piece := range pieces {
 		size += piece.size
 	}
-	if size > largestFile {
+	if size > maxFileSize {
 		return errTooLarge()
 	}
 	return s.stream(size)
 }
 
-// openAt counts the gaps between the pieces, so that a bomb is refused before any of it is unpacked.
+// openAt counts the gaps between the pieces, so that a decompression bomb is refused before it is unpacked.
 func (s *scanner) openAt(images imageStream, pieces []span) (*pieceReader, error) {
 	var end int64
 	for _, piece := range pieces {
 		if piece.offset < end {
-			return nil, brokenAt(images.at, "two of the archive's images overlap")
+			return nil, damageAt(images.at, "two of the archive's images overlap")
 		}
 		if err := s.stream(piece.offset - end); err != nil {
 			return nil, err
@@ -109,7 +113,7 @@ func (s *scanner) openAt(images imageStream, pieces []span) (*pieceReader, error
 	}
 	stream, err := images.open()
 	if err != nil {
-		return nil, brokenStream(images.at, "the archive's data", err)
+		return nil, streamDamage(images.at, "the archive's data", err)
 	}
 	return &pieceReader{stream: stream}, nil
 }
@@ -131,7 +135,7 @@ func (r *pieceReader) load(b *budget, piece span) (*sparseFile, error) {
 	return file, err
 }
 
-// A cursor reads the fields of an index. Past the end it gives zeros, and remembers that.
+// A cursor reads the fields of an index. Past the end it returns zeros, and sets overrun.
 type cursor struct {
 	rest    []byte
 	overrun bool

@@ -37,11 +37,11 @@ func fixedString(field []byte) string {
 	return string(text)
 }
 
-func holds(data []byte, offset int, magic string) bool {
+func hasMagic(data []byte, offset int, magic string) bool {
 	return len(data) >= offset && bytes.HasPrefix(data[offset:], []byte(magic))
 }
 
-// resembles reports whether data starts with magic, but for a quarter of its bytes at most.
+// resembles reports whether data starts with magic, with at most a quarter of the bytes wrong.
 func resembles(data []byte, magic string) bool {
 	same := 0
 	for i := range min(len(data), len(magic)) {
@@ -63,21 +63,21 @@ func blank(data []byte) bool { return allOf(data, 0) || allOf(data, erased) }
 
 const headSize = 512
 
-// headAt returns the bytes that tell a format, or as many as there are.
+// headAt returns the bytes that identify a format, or as many as there are.
 func headAt(file io.ReaderAt, offset int64) []byte {
 	head := make([]byte, headSize)
-	n, _ := file.ReadAt(head, offset) // a watchedReader has kept any failure
+	n, _ := file.ReadAt(head, offset) // a stickyErrReader has recorded any error
 	return head[:n]
 }
 
-// A watchedReader keeps the first failure of the disk. The parsers can then take
-// any short read for the end of the file, and the caller discards their verdict.
-type watchedReader struct {
+// A stickyErrReader records the first read error. The parsers can then treat any
+// short read as the end of the file, and the caller discards their result.
+type stickyErrReader struct {
 	r   io.ReaderAt
 	err error
 }
 
-func (w *watchedReader) ReadAt(p []byte, offset int64) (int, error) {
+func (w *stickyErrReader) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := w.r.ReadAt(p, offset)
 	if w.err == nil && !errors.Is(err, io.EOF) {
 		w.err = err

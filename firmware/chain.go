@@ -14,7 +14,7 @@ const (
 
 const (
 	sectionHeaderSize = 16
-	mostSections      = 1024 // real images have about twenty
+	maxSections       = 1024 // real images have about twenty
 	endOfChain        = 0xff000000
 	blankCRC          = 0xffff
 )
@@ -33,7 +33,7 @@ var chainNames = map[uint32]string{
 }
 
 type chainParser struct {
-	inspection
+	parser
 
 	whole         imageCRC // over the blocks, in the order of the chain
 	hasWholeCRC   bool
@@ -49,11 +49,11 @@ func (p *chainParser) follow(header []byte) {
 	p.checkSum(header, end+headerInfoPointer)
 	p.walk(int64(end))
 
-	// After other damage, these would merely repeat the news.
+	// After other damage, these would only report the same fault again.
 	switch length := int64(dword(header, end+headerLength)); {
 	case !p.image.Intact():
 	case length > p.flash.size():
-		p.damaged(int64(end+headerLength), "the file is cut off: it has %d bytes, and the image needs %d", p.flash.size(), length)
+		p.damaged(int64(end+headerLength), "the file is truncated: it has %d bytes, and the image needs %d", p.flash.size(), length)
 	case int64(dword(header, end+headerGUIDPointer)) != p.guidsAt:
 		p.damaged(int64(end+headerGUIDPointer), "the header does not point to the GUID section")
 	}
@@ -98,8 +98,9 @@ func (p *chainParser) block(name string, kind uint32, s span) bool {
 	if !ok {
 		return false
 	}
-	if p.bytesInBlocks += s.size; p.bytesInBlocks > p.flash.size() || p.blocks == mostSections {
-		p.damaged(s.offset, "the chain of sections runs in a circle")
+	p.bytesInBlocks += s.size
+	if p.bytesInBlocks > p.flash.size() || p.blocks == maxSections {
+		p.damaged(s.offset, "the chain of sections has a loop")
 		return false
 	}
 	p.whole = p.whole.add(data)

@@ -69,7 +69,7 @@ func ChipByDeviceID(id uint16) (Chip, bool) {
 	return Chip{}, false
 }
 
-// ChipByDescription names the adapter that lspci describes in words, such as
+// ChipByDescription names the adapter in an lspci description, such as
 // "MT27800 Family [ConnectX-5 Virtual Function]".
 func ChipByDescription(text string) (Chip, bool) {
 	virtual := strings.Contains(text, "Virtual Function") || strings.HasSuffix(text, " VF")

@@ -8,18 +8,18 @@ import (
 	"github.com/ibdoctor/ibdoctor/fixtures"
 )
 
-// specimens has a file of each format, and of each way of protecting one.
-func specimens() map[string][]byte {
+// testImages has a file of each format, and of each way of protecting one.
+func testImages() map[string][]byte {
 	return map[string][]byte{
 		"FS1 short":     infiniHost.ShortFS1(),
 		"FS1":           infiniHost.FailsafeFS1(0),
 		"FS2":           recipe.Build(),
 		"FS3":           connectX4.Build(),
-		"FS3 unsealed":  sealed(connectX4, fixtures.NoSeal).Build(),
-		"FS3 signed":    sealed(connectX4, fixtures.Signed).Build(),
+		"FS3 unsealed":  withProtection(connectX4, fixtures.NoProtection).Build(),
+		"FS3 signed":    withProtection(connectX4, fixtures.Signed).Build(),
 		"FS4":           connectX6.Build(),
-		"FS4 unsealed":  sealed(connectX6, fixtures.NoSeal).Build(),
-		"FS4 secure":    sealed(connectX7, fixtures.Secure).Build(),
+		"FS4 unsealed":  withProtection(connectX6, fixtures.NoProtection).Build(),
+		"FS4 secure":    withProtection(connectX7, fixtures.Secure).Build(),
 		"FS4 hashes":    connectX7.Build(),
 		"FS4 encrypted": encrypted(connectX7).Build(),
 		"FS5":           connectX8.Build(),
@@ -98,7 +98,7 @@ func wantFlipsCaught(t *testing.T, data []byte, regions []region, perRegion int)
 	}
 }
 
-func wantCutsCaught(t *testing.T, data []byte, cuts int) {
+func wantTruncationCaught(t *testing.T, data []byte, cuts int) {
 	t.Helper()
 	random := rand.New(rand.NewPCG(3, 4))
 	sizes := []int{0, 15, 64, len(data) / 2, len(data) - 4, len(data) - 1, len(data) &^ 0xfff}
@@ -113,10 +113,10 @@ func wantCutsCaught(t *testing.T, data []byte, cuts int) {
 }
 
 func TestAnyChangeToAProtectedByteIsCaught(t *testing.T) {
-	for name, data := range specimens() {
+	for name, data := range testImages() {
 		t.Run(name, func(t *testing.T) {
 			wantFlipsCaught(t, data, protected(name, len(data)), 600)
-			wantCutsCaught(t, data, 100)
+			wantTruncationCaught(t, data, 100)
 		})
 	}
 }
@@ -137,8 +137,8 @@ func TestAFlipCannotTurnTheDigestIntoASignature(t *testing.T) {
 	wantFlipsCaught(t, connectX6.Build(), []region{{section, section + 0x140}}, 2*0x140)
 }
 
-func TestACutArchiveIsDamageAndNotAnotherKindOfFile(t *testing.T) {
-	for name, data := range specimens() {
+func TestATruncatedArchiveIsDamageAndNotAnotherKindOfFile(t *testing.T) {
+	for name, data := range testImages() {
 		file := scanOne(t, data[:len(data)*3/4&^3], func(firmware.PSID) bool { return false })
 		if len(file.Damage) == 0 && (file.Image == nil || file.Image.Intact()) {
 			t.Errorf("%s: %+v", name, file)

@@ -12,22 +12,22 @@ import (
 )
 
 func openXZ(r io.Reader) (io.Reader, error) {
-	stream, err := xz.ReaderConfig{DictCap: largestDictionary}.NewReader(bufio.NewReader(r))
+	stream, err := xz.ReaderConfig{DictCap: maxDictionary}.NewReader(bufio.NewReader(r))
 	if err != nil {
 		return nil, err
 	}
 	return xzReader{stream}, nil
 }
 
-// xzReader tells from damage what it merely cannot unpack.
+// xzReader distinguishes unsupported features from damage.
 type xzReader struct{ io.Reader }
 
 func (r xzReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
 	if _, tooLarge := errors.AsType[*lzma.ErrDictSize](err); tooLarge {
-		err = overLimit("%d MiB for an xz dictionary", largestDictionary>>20)
+		err = overLimit("%d MiB for an xz dictionary", maxDictionary>>20)
 	} else if err != nil && strings.Contains(err.Error(), "filter") { // the library has no type for this
-		err = &UnreadableError{"packed by xz with a rare filter", unpackIt, true}
+		err = &UnreadableError{"packed by xz with an unsupported filter", unpackIt, true}
 	}
 	return n, err
 }
@@ -37,7 +37,7 @@ func openGzip(r io.Reader) (io.Reader, error) {
 	return gzipReader{stream}, err
 }
 
-// gzipReader ends where no further stream begins, as gzip does with a file that is padded to a block.
+// gzipReader ignores trailing data that is not another stream, as gzip does for a file that is padded to a block.
 type gzipReader struct{ io.Reader }
 
 func (r gzipReader) Read(p []byte) (int, error) {

@@ -11,7 +11,7 @@ type flash struct {
 
 func (f flash) size() int64 { return f.file.Size() }
 
-// has reports whether all of a span lies in the file. An empty one needs its place too.
+// has reports whether all of a span is in the file. The offset of an empty span must be in it too.
 func (f flash) has(s span) bool { return s.offset >= 0 && s.size >= 0 && f.start+s.end() <= f.size() }
 
 func (f flash) readInto(data []byte, address int64) bool {
@@ -38,8 +38,8 @@ func (f flash) read(s span) ([]byte, bool) {
 	return data, f.readInto(data, s.offset)
 }
 
-// stream hands a span to use in chunks of whole cache lines, which use may change.
-// It stops where the file does, and so fails the checksum that use computes.
+// stream passes a span to use in chunks of whole cache lines, which use may modify.
+// It stops at the end of the file, so the caller's checksum then fails.
 func (f flash) stream(s span, use func(chunk []byte, address int64)) {
 	buffer := make([]byte, min(max(s.size, 0), 512*cacheLineSize))
 	for at := s.offset; at < s.end(); at += int64(len(buffer)) {

@@ -24,38 +24,38 @@ func (p *tocParser) parseFS3() {
 	if !p.findITOC(bootEnd) {
 		return
 	}
-	_, hasMaker := p.find(makerInfo)
+	_, hasMfgInfo := p.find(mfgInfo)
 	p.require(imageInfo, p.info != nil)
-	p.require(makerInfo, hasMaker || p.component)
-	p.settleClaims()
+	p.require(mfgInfo, hasMfgInfo || p.component)
+	p.dropUnusableSignature()
 
-	found := p.checkSeal(digestExemptions{})
+	found := p.checkProtection(digestExemptions{})
 	if found != byDigest {
 		p.checkFS3Header(header)
 	}
-	if found == unsealed {
+	if found == unprotected {
 		p.noteUnprotected()
 	}
 }
 
 func (p *tocParser) findITOC(from int64) bool {
-	for at := (from + sectorSize - 1) &^ (sectorSize - 1); at <= highestSlot; at += sectorSize {
+	for at := (from + sectorSize - 1) &^ (sectorSize - 1); at <= maxSlotOffset; at += sectorSize {
 		head, ok := p.flash.read(span{at, magicSize})
 		if !ok {
 			break
 		}
-		if holds(head, 0, magicITOC) {
+		if hasMagic(head, 0, magicITOC) {
 			return p.table("ITOC", at)
 		}
 	}
 	if p.image.Intact() {
-		p.damaged(from, "there is no table of contents: it is damaged, or the file is cut off")
+		p.damaged(from, "there is no table of contents: it is damaged, or the file is truncated")
 	}
 	return false
 }
 
-// checkFS3Header checks the CRC that mstflint skips because early builders
-// computed it wrongly, taking each byte of the boot record for a dword.
+// checkFS3Header checks a CRC that mstflint skips. Early image builders computed it
+// wrongly, by treating each byte of the boot record as a dword.
 func (p *tocParser) checkFS3Header(header []byte) {
 	stored, start := dword(header, fs3HeaderCRC), newImageCRC.add([]byte(magicFS2or3))
 	early := start

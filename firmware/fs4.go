@@ -32,7 +32,7 @@ func (p *tocParser) parseFS4or5() {
 		return
 	}
 	const toolsAreaSize, slotLog2, layoutMajor = 0x40, 4, 6
-	if tools, ok := p.sealed("TOOLS_AREA", span{to[pointerToolsArea], toolsAreaSize}); ok {
+	if tools, ok := p.readWithCRC("TOOLS_AREA", span{to[pointerToolsArea], toolsAreaSize}); ok {
 		p.checkSlotSize(word(tools, slotLog2))
 		p.checkLayout(tools[layoutMajor])
 	}
@@ -84,11 +84,11 @@ func (p *tocParser) readPointers() (to pointers, ok bool) {
 	return to, ok
 }
 
-// locateITOC also finds one with a damaged signature, which mstflint takes for an encrypted one.
+// locateITOC also finds an ITOC with a damaged signature, which mstflint mistakes for an encrypted one.
 func (p *tocParser) locateITOC(first int64) (at int64, readable bool) {
 	for _, candidate := range []int64{first, first + sectorSize} {
 		switch head, _ := p.flash.read(span{candidate, magicSize}); {
-		case holds(head, 0, magicITOC):
+		case hasMagic(head, 0, magicITOC):
 			return candidate, true
 		case resembles(head, magicITOC) && !readable:
 			at, readable = candidate, true
@@ -109,14 +109,14 @@ func (p *tocParser) plainBody(to pointers, itoc int64, boot bootHeader) {
 	}
 	p.require(imageInfo, p.info != nil)
 	if p.image.Format == FS4 {
-		p.settleClaims()
+		p.dropUnusableSignature()
 	}
-	found := p.checkSeal(p.exemptions(to))
+	found := p.checkProtection(p.exemptions(to))
 	if found == byDigest {
 		return
 	}
 	recordVerified := to[pointerBootRecord] == 0 || p.checkBootRecord(to[pointerBootRecord])
-	if found == unsealed && !boot.signed {
+	if found == unprotected && !boot.signed {
 		p.noteUnprotected()
 		if p.image.Format == FS5 || !recordVerified {
 			p.image.leaveUnchecked(Unprotected)
@@ -124,10 +124,10 @@ func (p *tocParser) plainBody(to pointers, itoc int64, boot bootHeader) {
 	}
 }
 
-// encryptedBody reads the little that stays in the clear.
+// encryptedBody reads the few parts that are not encrypted.
 func (p *tocParser) encryptedBody(to pointers, boot bootHeader) {
 	if !p.flash.has(span{to[pointerITOC], tocEntrySize}) {
-		p.cutOff("the table of contents", to[pointerITOC])
+		p.truncated("the table of contents", to[pointerITOC])
 		return
 	}
 	var info []byte
@@ -136,12 +136,12 @@ func (p *tocParser) encryptedBody(to pointers, boot bootHeader) {
 	}
 	if info == nil || word(info, infoFlags)&flagEncrypted == 0 && !boot.encrypted {
 		if p.image.Intact() {
-			p.damaged(to[pointerITOC], "the table of contents is missing, and the image does not say that it is encrypted")
+			p.damaged(to[pointerITOC], "the table of contents is missing, and the image is not marked as encrypted")
 		}
 		return
 	}
 	if second := to[pointerITOC] + sectorSize; p.isBlank(to[pointerITOC]) && (p.isBlank(second) || second == to[pointerInfo]) {
-		p.damaged(to[pointerITOC], "the table of contents is blank, which no encrypted one would be")
+		p.damaged(to[pointerITOC], "the table of contents is blank, not encrypted")
 	}
 	p.readInfo(info)
 	p.image.Security.Encrypted = true
@@ -193,11 +193,11 @@ func (p *tocParser) exemptions(to pointers) (exempt digestExemptions) {
 	return exempt
 }
 
-// checkBootRecord looks for the record's CRC, since nothing in the image says how
-// long it is. Not to find it is damage only where real images have shown its place.
+// checkBootRecord searches for the record's CRC, since the image does not give the record's
+// length. A missing CRC is damage only for the chips whose real images show where it is.
 func (p *tocParser) checkBootRecord(at int64) bool {
-	const longest, spectrum2, spectrum3, spectrumSize = 0x800, 0x24e, 0x250, 0x400
-	record, ok := p.flash.read(span{at, longest})
+	const maxSize, spectrum2, spectrum3, spectrumSize = 0x800, 0x24e, 0x250, 0x400
+	record, ok := p.flash.read(span{at, maxSize})
 	if ok && slices.ContainsFunc(p.image.Hardware, func(h Hardware) bool { return h.ID == spectrum2 || h.ID == spectrum3 }) {
 		const covered = spectrumSize - crcSize
 		return p.compare("boot record", span{at, spectrumSize}, dword(record, covered), bootCRC(0).add(record[:covered]).sum())

@@ -14,7 +14,7 @@ type bootHeader struct{ present, signed, encrypted, debug bool }
 
 func (p *tocParser) readBootHeader(at int64) bootHeader {
 	data, ok := p.read("the boot component header", span{at, bootHeaderSize})
-	if !ok || !holds(data, 0, magicBootHeader) {
+	if !ok || !hasMagic(data, 0, magicBootHeader) {
 		return bootHeader{}
 	}
 	signature := data[bootHeaderSignature:][:bootSignatureSize]
@@ -25,7 +25,7 @@ func (p *tocParser) readBootHeader(at int64) bootHeader {
 	}
 }
 
-// applyBootHeader lets the header overrule IMAGE_INFO.
+// applyBootHeader gives the header priority over IMAGE_INFO.
 func (p *tocParser) applyBootHeader(boot bootHeader) {
 	const preProduction, secureDevelopment = 1, 2
 	if boot.present {
@@ -39,10 +39,10 @@ func (p *tocParser) applyBootHeader(boot bootHeader) {
 	}
 }
 
-// withoutUpdateSignature returns the length of the file as it would lie on a flash.
+// withoutUpdateSignature returns the length that the file would have on a flash.
 func (p *tocParser) withoutUpdateSignature() int64 {
 	size := p.flash.size()
-	if p.image.Format == FS5 && size >= bootHeaderSize && holds(headAt(p.flash.file, size-bootHeaderSize), 0, magicBootHeader) {
+	if p.image.Format == FS5 && size >= bootHeaderSize && hasMagic(headAt(p.flash.file, size-bootHeaderSize), 0, magicBootHeader) {
 		size -= bootHeaderSize
 	}
 	return size

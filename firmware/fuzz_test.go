@@ -14,7 +14,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/fixtures"
 )
 
-// A checksum stops a fuzzer at the door, so the targets for tables and archives mend theirs.
+// A fuzzer cannot get past a checksum, so the targets for tables and archives recompute theirs.
 
 func wantSane(t *testing.T, data []byte) {
 	t.Helper()
@@ -36,23 +36,23 @@ func wantSane(t *testing.T, data []byte) {
 	}
 }
 
-func fuzzSpecimens(f *testing.F, mend func([]byte), prefixes ...string) {
+func fuzzImages(f *testing.F, fixChecksums func([]byte), prefixes ...string) {
 	f.Helper()
-	for name, data := range specimens() {
+	for name, data := range testImages() {
 		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 			f.Add(data)
 		}
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		data = bytes.Clone(data)
-		mend(data)
+		fixChecksums(data)
 		wantSane(t, data)
 	})
 }
 
-func FuzzChain(f *testing.F) { fuzzSpecimens(f, func([]byte) {}, "FS1", "FS2") }
+func FuzzChain(f *testing.F) { fuzzImages(f, func([]byte) {}, "FS1", "FS2") }
 
-func FuzzPacking(f *testing.F) { fuzzSpecimens(f, func([]byte) {}, "zip", "tgz") }
+func FuzzPacking(f *testing.F) { fuzzImages(f, func([]byte) {}, "zip", "tgz") }
 
 // FuzzTables patches the header and both tables, since a whole image is too large to mutate well.
 func FuzzTables(f *testing.F) {
@@ -64,7 +64,7 @@ func FuzzTables(f *testing.F) {
 	f.Fuzz(func(t *testing.T, choice uint8, cut uint32, patch []byte) {
 		data := bytes.Clone(images[int(choice)%len(images)])
 		copy(data[places[int(choice)/len(images)%len(places)]:], patch)
-		fixtures.MendTables(data)
+		fixtures.FixTableCRCs(data)
 		wantSane(t, data[:len(data)-int(cut)%len(data)])
 	})
 }
@@ -92,7 +92,7 @@ func FuzzMFA(f *testing.F) {
 }
 
 func FuzzMFA2(f *testing.F) {
-	fuzzSpecimens(f, func(data []byte) {
+	fuzzImages(f, func(data []byte) {
 		const blockOffset, first, second, end = 0x20, 0x4c, 0x70, 0x90
 		if len(data) >= end {
 			clear(data[first : first+sha256.Size])

@@ -2,7 +2,7 @@ package firmware
 
 import "github.com/ibdoctor/ibdoctor/ib"
 
-// IsPlaceholderGUID reports whether a GUID is one of those that stand in an image
+// IsPlaceholderGUID reports whether a GUID is one of the defaults in an image
 // that was never on a card.
 func IsPlaceholderGUID(guid ib.GUID) bool {
 	const builderDefault = 0x0002c9000100d050

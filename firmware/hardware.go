@@ -48,7 +48,7 @@ func (h Hardware) String() string {
 	return fmt.Sprintf("chip 0x%x", h.ID)
 }
 
-// targets goes by the PCI id and the header where an image lists no hardware.
+// targets falls back to the PCI device id and the header if an image lists no hardware.
 func (i *Image) targets() []Hardware {
 	chip, _ := ChipByDeviceID(i.DeviceID)
 	if len(i.Hardware) > 0 || chip.HardwareID == 0 {
@@ -71,8 +71,8 @@ func (i *Image) Chips() (names []string) {
 	return names
 }
 
-// Excludes reports whether the image is known not to run on a chip. The revision
-// counts only between ConnectX and ConnectX-2, where the PCI bus is known to show it.
+// Excludes reports whether the image is known not to run on a chip. It compares revisions
+// only for ConnectX and ConnectX-2, where the PCI revision is known to be reliable.
 func (i *Image) Excludes(chip Hardware) bool {
 	targets := i.targets()
 	byRevision := chip.ID == firstConnectX && (chip.Revision == revisionA0 || chip.Revision == revisionB0)

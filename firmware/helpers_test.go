@@ -21,7 +21,7 @@ var (
 		PartNumber: "MCX653105A-HDA_Ax", Description: "single-port HDR",
 	}
 	connectX7 = fixtures.ITOC{Generation: 4, PSID: "MT_0000000838", Version: [3]uint16{28, 39, 1002}, Hardware: 0x218, CacheLines: true}
-	connectX8 = fixtures.ITOC{Generation: 5, PSID: "MT_0000001513", Version: [3]uint16{40, 48, 1102}, Hardware: 0x21e, Seal: fixtures.Secure}
+	connectX8 = fixtures.ITOC{Generation: 5, PSID: "MT_0000001513", Version: [3]uint16{40, 48, 1102}, Hardware: 0x21e, Protection: fixtures.Secure}
 )
 
 func with(i fixtures.ITOC, change func(*fixtures.ITOC)) fixtures.ITOC {
@@ -29,13 +29,13 @@ func with(i fixtures.ITOC, change func(*fixtures.ITOC)) fixtures.ITOC {
 	return i
 }
 
-func sealed(i fixtures.ITOC, seal fixtures.Seal) fixtures.ITOC {
-	i.Seal = seal
+func withProtection(i fixtures.ITOC, protection fixtures.Protection) fixtures.ITOC {
+	i.Protection = protection
 	return i
 }
 
 func encrypted(i fixtures.ITOC) fixtures.ITOC {
-	i.Seal, i.Encrypted = fixtures.Secure, true
+	i.Protection, i.Encrypted = fixtures.Secure, true
 	return i
 }
 

@@ -1,8 +1,8 @@
 // Package firmware reads and verifies firmware for Mellanox and NVIDIA adapters,
-// and knows their chips and board ids.
+// and identifies their chips and PSIDs.
 //
-// [Parse] reads one image, and [Scan] finds the images in whatever a vendor
-// ships. Both go by content, and trust no size or address in a file.
+// [Parse] reads one image, and [Scan] finds the images in any file that a vendor
+// ships. Both detect formats by content, and trust no size or address in a file.
 package firmware
 
 import (
@@ -39,10 +39,10 @@ type Image struct {
 	Description string
 	Security    Security
 
-	// These tell a vendor's file from one that was read from a card.
+	// These distinguish a vendor's file from one that was read from an adapter.
 	NodeGUID     ib.GUID // zero in a vendor's file
 	BlankGUIDs   bool    // undamaged, but cannot boot until GUIDs are set
-	OriginalPSID PSID    // the one that the card was made with, if that is another
+	OriginalPSID PSID    // the factory PSID, if it differs from PSID
 	Reduced      bool    // without device data, as in an archive
 	Striped      bool    // interleaved with the flash's other slot
 	Start        int64   // in the file; not zero in a dump whose image is in the second slot
@@ -75,9 +75,9 @@ type Unchecked string
 
 // What can stay unchecked.
 const (
-	Signature     Unchecked = "signature"      // only the card holds the keys
+	Signature     Unchecked = "signature"      // only the adapter has the keys
 	EncryptedBody Unchecked = "encrypted-body" // the checksums are encrypted with it
-	Unprotected   Unchecked = "unprotected"    // what the digest or signature that it lacks should cover
+	Unprotected   Unchecked = "unprotected"    // the bytes that the missing digest or signature should cover
 )
 
 func (i *Image) leaveUnchecked(part Unchecked) {
@@ -86,21 +86,21 @@ func (i *Image) leaveUnchecked(part Unchecked) {
 	}
 }
 
-// An UnreadableError says what a file is, when it is no firmware that this package reads.
+// An UnreadableError says what a file is, if it is not firmware that this package can read.
 type UnreadableError struct {
 	What   string // such as "a web page, not firmware"
 	Remedy string
-	// Firmware is true if the file may be an adapter's firmware all the same.
+	// Firmware is true if the file may still be adapter firmware.
 	Firmware bool
 }
 
 func (e *UnreadableError) Error() string { return "it is " + e.What + "; " + e.Remedy }
 
-// Parse reads an image, as a vendor ships it or as it lies on a flash chip, and
-// verifies it. Damage is a fact about the image, not an error. The error is an
+// Parse reads and verifies an image, either a vendor's file or a dump of a flash
+// chip. Damage is reported in the Image, not as an error. The error is an
 // [*UnreadableError], or comes from r.
 func Parse(r io.ReaderAt, size int64) (*Image, error) {
-	file := &watchedReader{r: r}
+	file := &stickyErrReader{r: r}
 	image, err := parseImage(io.NewSectionReader(file, 0, size))
 	if file.err != nil {
 		return nil, file.err

@@ -28,7 +28,7 @@ func TestIdentity(t *testing.T) {
 	}
 }
 
-func TestBlankGUIDsAreNoDamage(t *testing.T) {
+func TestBlankGUIDsAreNotDamage(t *testing.T) {
 	blank := recipe
 	blank.NodeGUID = ^uint64(0)
 	if image := mustParse(t, blank.Build()); !image.BlankGUIDs || !image.Intact() {
@@ -65,7 +65,7 @@ func TestCircularChainEnds(t *testing.T) {
 	at := mustParse(t, data).Sections[2].Offset
 	binary.BigEndian.PutUint32(data[at+12:], uint32(at))
 	damage := mustParse(t, data).Damage
-	if !strings.Contains(damage[len(damage)-1].Problem, "circle") {
+	if !strings.Contains(damage[len(damage)-1].Problem, "loop") {
 		t.Errorf("got %v", damage)
 	}
 }
@@ -110,15 +110,15 @@ func TestSecurityAndWhatStaysUnchecked(t *testing.T) {
 	}{
 		{connectX4, "", nil},
 		{connectX7, "", nil},
-		{sealed(connectX4, fixtures.NoSeal), "", nil},
-		{sealed(connectX6, fixtures.NoSeal), "", nil},
+		{withProtection(connectX4, fixtures.NoProtection), "", nil},
+		{withProtection(connectX6, fixtures.NoProtection), "", nil},
 		{with(connectX6, debug), "debug", nil},
-		{sealed(connectX4, fixtures.Signed), "signed-fw", []firmware.Unchecked{firmware.Signature}},
-		{sealed(connectX6, fixtures.DevelopmentKey), "secure-fw dev", []firmware.Unchecked{firmware.Signature}},
+		{withProtection(connectX4, fixtures.Signed), "signed-fw", []firmware.Unchecked{firmware.Signature}},
+		{withProtection(connectX6, fixtures.DevelopmentKey), "secure-fw dev", []firmware.Unchecked{firmware.Signature}},
 		{encrypted(connectX7), "secure-fw encrypted", []firmware.Unchecked{firmware.EncryptedBody, firmware.Signature}},
 		{with(connectX8, debug), "secure-fw debug", []firmware.Unchecked{firmware.Signature}},
 		{encrypted(connectX8), "secure-fw encrypted", []firmware.Unchecked{firmware.EncryptedBody, firmware.Signature}},
-		{sealed(connectX8, fixtures.NoSeal), "", []firmware.Unchecked{firmware.Unprotected}},
+		{withProtection(connectX8, fixtures.NoProtection), "", []firmware.Unchecked{firmware.Unprotected}},
 	} {
 		image := mustParse(t, c.image.Build())
 		if got := strings.Join(image.Security.Attributes(), " "); got != c.attributes || !image.Intact() ||
@@ -128,7 +128,7 @@ func TestSecurityAndWhatStaysUnchecked(t *testing.T) {
 	}
 }
 
-func TestLayoutsThatAreNoDamage(t *testing.T) {
+func TestLayoutsThatAreNotDamage(t *testing.T) {
 	updateSignature := append([]byte("NVDA"), make([]byte, 0x2000-4)...)
 	for name, data := range map[string][]byte{
 		"gzip, padded":           append(fixtures.Gzip(recipe.Build()), make([]byte, 512)...),
@@ -152,18 +152,18 @@ func TestDamageThatNoSingleBitCauses(t *testing.T) {
 		return data
 	}
 	for want, data := range map[string][]byte{
-		"is blank, which no encrypted one": overwritten(encrypted(connectX7).Build(), table, strings.Repeat("\x00", 0x200)),
-		"boot record section has CRC":      overwritten(with(sealed(connectX6, fixtures.Signed), func(i *fixtures.ITOC) { i.Hardware = 0x24e }).Build(), 0x110, "\x00"),
+		"is blank, not encrypted": overwritten(encrypted(connectX7).Build(), table, strings.Repeat("\x00", 0x200)),
+		"boot record section has CRC":      overwritten(with(withProtection(connectX6, fixtures.Signed), func(i *fixtures.ITOC) { i.Hardware = 0x24e }).Build(), 0x110, "\x00"),
 		"not a multiple of 4":              append(recipe.Build(), '\n'),
-		"device data is not where":         append(connectX6.Build(), make([]byte, 0x1000)...),
+		"(DTOC) is not at the expected offset":         append(connectX6.Build(), make([]byte, 0x1000)...),
 		"entry 3 of the ITOC is erased":    overwritten(connectX6.Build(), table+3*32, strings.Repeat("\xff", 32)),
-		"not say that it is encrypted":     overwritten(connectX7.Build(), table, strings.Repeat("\x00", 0x1000)),
+		"not marked as encrypted":     overwritten(connectX7.Build(), table, strings.Repeat("\x00", 0x1000)),
 		"no table of contents":             overwritten(connectX4.Build(), table, "\x00\x00\x00\x00"),
 		"second image":                     overwritten(connectX6.Dump(1), 0, string(connectX6.Reduced())),
 		"lacks a valid MFG_INFO":           connectX4.Reduced(),
 		"lacks a valid DEV_INFO":           bytes.Replace(connectX6.Build(), []byte("mDevInfo"), []byte("mDevInf0"), 1),
-		"the end of the firmware lies":     encrypted(connectX7).Reduced()[:0x7000],
-		"where no card would look for it":  append(bytes.Repeat([]byte{0xff}, 2*fixtures.ITOCSlotSize), connectX6.Reduced()...),
+		"the end of the firmware is beyond":     encrypted(connectX7).Reduced()[:0x7000],
+		"where no HCA looks for one":  append(bytes.Repeat([]byte{0xff}, 2*fixtures.ITOCSlotSize), connectX6.Reduced()...),
 		"the magic pattern is damaged":     connectX6.Build()[:13],
 		"neither pointer sector leads to ": overwritten(infiniHost.FailsafeFS1(0), 0x1008, "\x00\x00\x00\x00"),
 	} {
@@ -201,7 +201,7 @@ func TestReadErrorIsNotCalledDamage(t *testing.T) {
 	if data := recipe.Build(); !errors.Is(second(firmware.Parse(failingDisk{data}, int64(len(data)))), syscall.EIO) {
 		t.Error("Parse hid the error")
 	}
-	for name, data := range specimens() {
+	for name, data := range testImages() {
 		if files, err := firmware.Scan(failingDisk{data[:len(data)/8*7]}, int64(len(data)), every); !errors.Is(err, syscall.EIO) {
 			t.Errorf("%s: got %+v, %v", name, files, err)
 		}

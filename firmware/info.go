@@ -37,7 +37,7 @@ func (p *tocParser) readInfo(info []byte) {
 		return
 	}
 	i, flags := &p.image, word(info, infoFlags)
-	i.PSID = PSID(fixedString(info[infoPSID:][:longestPSID]))
+	i.PSID = PSID(fixedString(info[infoPSID:][:maxPSIDLen]))
 	i.Version, i.Date = versionAt(info[infoVersion:]), dateAt(info[infoDate:])
 	i.Hardware = hardwareAt(info[infoHardware:][:16])
 	i.Security.Secure, i.Security.Signed = flags&flagSecure != 0, flags&(flagSecure|flagSigned) != 0
@@ -50,7 +50,7 @@ func (p *tocParser) readInfo(info []byte) {
 	}
 }
 
-// Every format writes these three fields alike.
+// These three fields have the same encoding in every format.
 
 func versionAt(field []byte) Version { return Version{word(field, 0), word(field, 4), word(field, 6)} }
 
@@ -63,8 +63,8 @@ func dateAt(field []byte) string {
 }
 
 func hardwareAt(list []byte) (chips []Hardware) {
-	const most = 16
-	for ; len(list) >= 4 && dword(list, 0) != 0 && len(chips) < most; list = list[4:] {
+	const maxChips = 16
+	for ; len(list) >= 4 && dword(list, 0) != 0 && len(chips) < maxChips; list = list[4:] {
 		chips = append(chips, Hardware{ID: word(list, 2), Revision: list[1]})
 	}
 	return chips

@@ -35,13 +35,13 @@ func (s mfaSection) read(file *io.SectionReader) ([]byte, error) {
 	var data []byte
 	stream, err := s.open(file)
 	if err == nil {
-		data, err = io.ReadAll(io.LimitReader(stream, largestIndex+1))
+		data, err = io.ReadAll(io.LimitReader(stream, maxIndexSize+1))
 	}
 	switch {
 	case err != nil:
-		return nil, brokenStream(s.offset, "the list of boards", err)
-	case len(data) > largestIndex:
-		return nil, overLimit("%d MiB for a list of boards", largestIndex>>20)
+		return nil, streamDamage(s.offset, "the list of boards", err)
+	case len(data) > maxIndexSize:
+		return nil, overLimit("%d MiB for a list of boards", maxIndexSize>>20)
 	}
 	return data, nil
 }
@@ -64,9 +64,9 @@ func (s *scanner) readMFA(file *io.SectionReader) ([]Board, error) {
 		board := readMFABoard(records, table)
 		switch {
 		case records.overrun:
-			return nil, brokenAt(sections[0].offset, "a record in the list of boards leads outside it")
-		case len(boards) == mostBoards:
-			return nil, overLimit("%d boards", mostBoards)
+			return nil, damageAt(sections[0].offset, "a record in the list of boards points outside the list")
+		case len(boards) == maxBoards:
+			return nil, overLimit("%d boards", maxBoards)
 		case len(board.pieces) > 0: // else it has only an expansion ROM
 			boards = append(boards, board)
 		}
@@ -86,13 +86,13 @@ func mfaSections(f flash) (sections [3]mfaSection, err error) {
 			at = sections[i].end()
 		}
 		if !ok || at+crcSize > f.size() {
-			return sections, brokenAt(f.size(), "the archive is cut off: it has %d bytes, and its section %d ends beyond them", f.size(), i+1)
+			return sections, damageAt(f.size(), "the archive is truncated: it has %d bytes, and section %d needs more", f.size(), i+1)
 		}
 	}
 	hash := crc32.NewIEEE()
 	f.stream(span{0, f.size() - crcSize}, func(chunk []byte, _ int64) { hash.Write(chunk) })
 	if stored, _ := f.read(span{f.size() - crcSize, crcSize}); !bytes.Equal(stored, hash.Sum(nil)) {
-		return sections, brokenAt(f.size()-crcSize, "the archive has CRC 0x%x, but its content gives 0x%08x", stored, hash.Sum32())
+		return sections, damageAt(f.size()-crcSize, "the archive has CRC 0x%x, but the computed CRC is 0x%08x", stored, hash.Sum32())
 	}
 	if version := headAt(f.file, int64(len(magicMFA))); len(version) >= 4 && dword(version, 0) != mfaVersion {
 		return sections, tooNew(fmt.Sprintf("an MFA archive of version %d", dword(version, 0)))
@@ -104,7 +104,7 @@ func readMFABoard(records *cursor, table []byte) (board placedBoard) {
 	const psidSize, pieceSize, tableEntrySize = 32, 40, 24
 	board.PSID = PSID(fixedString(records.take(psidSize)))
 	counts := records.take(4)
-	board.PartNumber, board.Description = readMFALabels(records.take(int(word(counts, 2))))
+	board.PartNumber, board.Description = readMFAMetadata(records.take(int(word(counts, 2))))
 	lastGroup := -1
 	for range counts[0] {
 		piece := records.take(pieceSize)
@@ -118,15 +118,16 @@ func readMFABoard(records *cursor, table []byte) (board placedBoard) {
 		}
 		entry := table[at:]
 		board.pieces = append(board.pieces, span{int64(word(entry, 20))<<32 | int64(dword(entry, 0)), int64(dword(entry, 4))})
-		if lastGroup = group; word(entry, 8) == mfaFirmware {
+		lastGroup = group
+		if word(entry, 8) == mfaFirmware {
 			board.Version = Version{word(entry, 12), word(entry, 14), word(entry, 16)}
 		}
 	}
 	return board
 }
 
-// readMFALabels reads keys and values, of which the last may be cut off without a NUL.
-func readMFALabels(metadata []byte) (partNumber, description string) {
+// readMFAMetadata reads keys and values, of which the last may be truncated without a NUL.
+func readMFAMetadata(metadata []byte) (partNumber, description string) {
 	const keysAndValues, headerSize = 1, 4
 	if len(metadata) < headerSize || metadata[0] != keysAndValues {
 		return "", ""

@@ -49,7 +49,7 @@ func (s *scanner) readMFA2(file *io.SectionReader) ([]Board, error) {
 	var boards []placedBoard
 	for _, device := range index.pointers {
 		if device.component >= len(index.components) {
-			return nil, brokenAt(0, "the board %s points to a component that is not there", device.psid)
+			return nil, damageAt(0, "the board %s points to a missing component", device.psid)
 		}
 		board := index.components[device.component]
 		board.PSID = device.psid
@@ -60,8 +60,8 @@ func (s *scanner) readMFA2(file *io.SectionReader) ([]Board, error) {
 }
 
 func parseMFA2Component(file *io.SectionReader) (*Image, error) {
-	if !holds(headAt(file, 0), 0, magicComponent) {
-		return nil, brokenAt(0, "a component is not where the archive says")
+	if !hasMagic(headAt(file, 0), 0, magicComponent) {
+		return nil, damageAt(0, "a component is not at the offset in the archive's index")
 	}
 	return parseComponent(io.NewSectionReader(file, magicSize, file.Size()-magicSize))
 }
@@ -71,17 +71,17 @@ func readMFA2Index(f flash) (index mfa2Index, err error) {
 	const packageAt, packageSize = magicSize + 8, 4 + 21
 	first, ok := f.read(span{packageAt, packageSize})
 	if !ok {
-		return index, brokenAt(f.size(), "the archive is cut off in its first bytes")
+		return index, damageAt(f.size(), "the archive is truncated in its first bytes")
 	}
 	value := first[4:]
 	index.block, index.packed = span{int64(dword(value, 4)), int64(dword(value, 8))}, value[20] != 0
 	switch {
 	case first[1] != mfa2Package || index.block.offset < packageAt:
-		return index, brokenAt(packageAt, "the archive does not start with a package descriptor")
+		return index, damageAt(packageAt, "the archive does not start with a package descriptor")
 	case !f.has(index.block):
-		return index, brokenAt(f.size(), "the archive is cut off: it has %d bytes, and needs %d", f.size(), index.block.end())
-	case index.block.offset > largestIndex:
-		return index, overLimit("%d MiB for a list of boards", largestIndex>>20)
+		return index, damageAt(f.size(), "the archive is truncated: it has %d bytes, and needs %d", f.size(), index.block.end())
+	case index.block.offset > maxIndexSize:
+		return index, overLimit("%d MiB for a list of boards", maxIndexSize>>20)
 	}
 	list, _ := f.read(span{magicSize, index.block.offset - magicSize})
 	var psid PSID
@@ -91,17 +91,17 @@ func readMFA2Index(f flash) (index mfa2Index, err error) {
 		value := values.take((size + 3) &^ 3)[:size]
 		switch kind := header[1]; {
 		case values.overrun:
-			return index, brokenAt(at, "a value in the list of boards runs past its end")
-		case max(len(index.pointers), len(index.components), len(index.digests)) > mostBoards:
-			return index, overLimit("%d boards", mostBoards)
+			return index, damageAt(at, "a value in the list of boards runs past its end")
+		case max(len(index.pointers), len(index.components), len(index.digests)) > maxBoards:
+			return index, overLimit("%d boards", maxBoards)
 		case kind == mfa2Digest && size == sha256.Size:
 			index.digests = append(index.digests, span{at, sha256.Size})
 		case kind == mfa2PSID:
-			psid = PSID(fixedString(value[:min(size, longestPSID)]))
+			psid = PSID(fixedString(value[:min(size, maxPSIDLen)]))
 		case kind == mfa2Pointer && size >= 4:
 			index.pointers = append(index.pointers, mfa2Device{psid, int(word(value, 2))})
 		case kind == mfa2Component && size >= 16:
-			piece := span{int64(min(bigEndian.Uint64(value[4:]), 2*mostStreamed)), magicSize + int64(dword(value, 12))}
+			piece := span{int64(min(bigEndian.Uint64(value[4:]), 2*maxStreamed)), magicSize + int64(dword(value, 12))}
 			index.components = append(index.components, placedBoard{pieces: []span{piece}})
 		case kind == mfa2Version && size >= 4 && len(index.components) > 0:
 			index.components[len(index.components)-1].Version = Version{uint16(value[0]), uint16(value[1]), word(value, 2)}
@@ -114,7 +114,7 @@ func readMFA2Index(f flash) (index mfa2Index, err error) {
 // the list, each with both of them zeroed.
 func (index mfa2Index) verify(f flash) error {
 	if len(index.digests) != 2 {
-		return brokenAt(0, "the archive has %d SHA-256 digests, where it should have 2", len(index.digests))
+		return damageAt(0, "the archive has %d SHA-256 digests instead of 2", len(index.digests))
 	}
 	hash := sha256.New()
 	write := func(chunk []byte, offset int64) {
@@ -128,7 +128,7 @@ func (index mfa2Index) verify(f flash) error {
 	f.stream(span{index.block.offset, f.size() - index.block.offset}, write)
 	for i, computed := range [][]byte{hash.Sum(nil), ofList} {
 		if stored, _ := f.read(index.digests[i]); !bytes.Equal(stored, computed) {
-			return brokenAt(index.digests[i].offset, "the archive does not match its SHA-256")
+			return damageAt(index.digests[i].offset, "the archive does not match its SHA-256")
 		}
 	}
 	return nil

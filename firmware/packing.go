@@ -15,8 +15,8 @@ import (
 
 // unpack finds the firmware in a zip, a tar or a compressed file.
 func (s *scanner) unpack(format Format, file *io.SectionReader, packing []Layer) ([]File, error) {
-	if len(packing) >= deepestPacking {
-		return nil, overLimit("%d layers of packing", deepestPacking)
+	if len(packing) >= maxNesting {
+		return nil, overLimit("%d layers of packing", maxNesting)
 	}
 	found := contents{scanner: s, holdsFirmware: map[string]bool{}}
 	var err error
@@ -29,15 +29,15 @@ func (s *scanner) unpack(format Format, file *io.SectionReader, packing []Layer)
 		err = found.decompress(format, file, within(packing, Layer{Format: format}))
 	}
 	if err != nil {
-		return nil, brokenStream(0, fmt.Sprintf("the %s file", format), err)
+		return nil, streamDamage(0, fmt.Sprintf("the %s file", format), err)
 	}
 	if len(found.files) == 0 {
-		return nil, found.whyNone(format)
+		return nil, found.noFirmwareError(format)
 	}
 	return found.files, nil
 }
 
-// contents collects the firmware in one packing.
+// contents collects the firmware in one container.
 type contents struct {
 	*scanner
 	files  []File
@@ -47,27 +47,28 @@ type contents struct {
 	holdsFirmware map[string]bool
 }
 
-func (c *contents) whyNone(format Format) error {
+func (c *contents) noFirmwareError(format Format) error {
 	switch {
 	case c.source:
 		return new(sourceOnly)
 	case len(c.others) == 1:
-		return &UnreadableError{What: fmt.Sprintf("a %s file, and what it holds is %s", format, c.others[0].What), Remedy: c.others[0].Remedy}
+		only := c.others[0]
+		return &UnreadableError{What: fmt.Sprintf("a %s file whose content is %s", format, only.What), Remedy: only.Remedy}
 	}
 	return &UnreadableError{What: fmt.Sprintf("a %s file with no firmware in it", format), Remedy: getTheImage}
 }
 
 func (c *contents) readZip(file *io.SectionReader, packing []Layer) error {
-	metered := &meteredReader{file, largestZipDirectory, overLimit("%d packed files", mostMembers)}
-	archive, err := zip.NewReader(metered, file.Size())
-	metered.allowance = math.MaxInt64
+	limited := &limitedReaderAt{file, maxZipDirectory, overLimit("%d packed files", maxMembers)}
+	archive, err := zip.NewReader(limited, file.Size())
+	limited.remaining = math.MaxInt64
 	if errors.Is(err, zip.ErrFormat) {
-		return brokenAt(file.Size(), "the zip file has no valid directory at its end: it is cut off or damaged")
+		return damageAt(file.Size(), "the zip file has no valid directory at its end: it is truncated or damaged")
 	} else if err != nil {
 		return err
 	}
-	for _, member := range archive.File { // all of them first, so that a bomb costs nothing
-		if err := c.admit(member.UncompressedSize64); err != nil {
+	for _, member := range archive.File { // check all sizes first, so that a decompression bomb is never unpacked
+		if err := c.countMember(member.UncompressedSize64); err != nil {
 			return err
 		}
 	}
@@ -77,7 +78,7 @@ func (c *contents) readZip(file *io.SectionReader, packing []Layer) error {
 		}
 		const encrypted = 1
 		if member.Flags&encrypted != 0 || member.Method != zip.Store && member.Method != zip.Deflate {
-			return &UnreadableError{"a zip file with a password, or with a rare compression", unpackIt, true}
+			return &UnreadableError{"a zip file with a password or an unsupported compression method", unpackIt, true}
 		}
 		content, err := member.Open()
 		if err == nil {
@@ -94,12 +95,12 @@ func (c *contents) readTar(r io.Reader, packing []Layer) error {
 	for archive := tar.NewReader(r); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			// The checksum of a compressed stream lies behind the archive's end.
-			_, err = io.Copy(io.Discard, io.LimitReader(r, largestIndex))
+			// The checksum of a compressed stream comes after the end of the archive.
+			_, err = io.Copy(io.Discard, io.LimitReader(r, maxIndexSize))
 			return err
 		}
 		if err == nil {
-			err = c.admit(uint64(header.Size))
+			err = c.countMember(uint64(header.Size))
 		}
 		if err == nil && header.FileInfo().Mode().IsRegular() && header.Typeflag != tar.TypeLink {
 			err = c.addMember(archive, within(packing, Layer{Tar, header.Name}))
@@ -142,18 +143,19 @@ func peek(r io.Reader) (*bufio.Reader, []byte, error) {
 	return buffered, head, err
 }
 
-// addMember refuses firmware that shares its name, since unpacking could then give the other file.
+// addMember refuses firmware whose name is used twice, since unpacking could then give the other file.
 func (c *contents) addMember(r io.Reader, packing []Layer) error {
 	name, before := path.Clean(packing[len(packing)-1].Member), len(c.files)
 	earlier, twice := c.holdsFirmware[name]
 	err := c.add(r, packing)
-	if c.holdsFirmware[name] = earlier || len(c.files) > before; err == nil && twice && c.holdsFirmware[name] {
+	c.holdsFirmware[name] = earlier || len(c.files) > before
+	if err == nil && twice && c.holdsFirmware[name] {
 		return &UnreadableError{fmt.Sprintf("an archive with two files called %s", name), unpackIt, true}
 	}
 	return err
 }
 
-// add reads one packed file. It fails only for what concerns the whole packing.
+// add reads one packed file. It fails only for errors that affect the whole container.
 func (c *contents) add(r io.Reader, packing []Layer) error {
 	name := path.Base(packing[len(packing)-1].Member)
 	if strings.HasPrefix(name, "._") { // macOS keeps a file's attributes in these
@@ -164,7 +166,7 @@ func (c *contents) add(r io.Reader, packing []Layer) error {
 	if err != nil {
 		return err
 	}
-	if other := recognise(head); other != nil && containerOf(head) == "" {
+	if other := identifyNonFirmware(head); other != nil && containerOf(head) == "" {
 		c.addOther(other, packing)
 		return nil
 	}
@@ -174,7 +176,7 @@ func (c *contents) add(r io.Reader, packing []Layer) error {
 		return err
 	}
 	if packing[len(packing)-1].Member == "" { // its size was not known before
-		if err := c.admit(uint64(file.size)); err != nil {
+		if err := c.countMember(uint64(file.size)); err != nil {
 			return err
 		}
 	}

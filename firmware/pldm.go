@@ -24,7 +24,7 @@ func (c *cursor) pldmString() string {
 
 type pldmDevice struct {
 	psid       PSID
-	ours       bool
+	mellanox   bool
 	components []byte // a bit for each
 }
 
@@ -42,18 +42,19 @@ func (s *scanner) readPLDM(file *io.SectionReader) (boards []Board, err error) {
 	listed := map[span]bool{}
 	for _, device := range devices {
 		for i, component := range components[:min(len(components), 8*len(device.components))] {
-			if !device.ours || !component.firmware || device.components[i/8]>>(i%8)&1 == 0 {
+			if !device.mellanox || !component.firmware || device.components[i/8]>>(i%8)&1 == 0 {
 				continue
 			}
 			board := Board{PSID: device.psid, Version: component.version}
-			if len(boards) == mostBoards {
-				return nil, overLimit("%d boards", mostBoards)
+			if len(boards) == maxBoards {
+				return nil, overLimit("%d boards", maxBoards)
 			}
-			if board.PSID == "" || s.want(board.PSID) { // only the image can name a nameless board
-				if err := s.admitPieces([]span{component.span}); err != nil {
+			if board.PSID == "" || s.want(board.PSID) { // if the header has no PSID, only the image has it
+				if err := s.countPieces([]span{component.span}); err != nil {
 					return nil, err
 				}
-				if board.Image, err = parseComponent(io.NewSectionReader(file, component.offset, component.size)); err != nil {
+				board.Image, err = parseComponent(io.NewSectionReader(file, component.offset, component.size))
+				if err != nil {
 					return nil, err
 				}
 			}
@@ -76,7 +77,7 @@ func (s *scanner) readPLDM(file *io.SectionReader) (boards []Board, err error) {
 // checkComponents is for a package that is only listed. Unlike an MFA's, its own CRC covers just the header.
 func (s *scanner) checkComponents(file *io.SectionReader, components []span) error {
 	for _, component := range components {
-		if err := s.admitPieces([]span{component}); err != nil {
+		if err := s.countPieces([]span{component}); err != nil {
 			return err
 		}
 		image, err := parseComponent(io.NewSectionReader(file, component.offset, component.size))
@@ -84,7 +85,7 @@ func (s *scanner) checkComponents(file *io.SectionReader, components []span) err
 			return err
 		}
 		if !image.Intact() {
-			return brokenAt(component.offset+image.Damage[0].Offset, "%s", image.Damage[0].Problem)
+			return damageAt(component.offset+image.Damage[0].Offset, "%s", image.Damage[0].Problem)
 		}
 	}
 	return nil
@@ -98,11 +99,12 @@ func readPLDMHeader(f flash) (devices []pldmDevice, components []pldmComponent, 
 		header, ok = f.read(span{0, max(int64(littleEndian.Uint16(size)), bitmapLengthAt+crcSize)})
 	}
 	if !ok {
-		return nil, nil, brokenAt(f.size(), "the package is cut off in its header")
+		return nil, nil, damageAt(f.size(), "the package is truncated in its header")
 	}
 	covered := header[:len(header)-crcSize]
 	if stored, computed := littleEndian.Uint32(header[len(covered):]), crc32.ChecksumIEEE(covered); stored != computed {
-		return nil, nil, brokenAt(int64(len(covered)), "the package's header has CRC 0x%08x, but its content gives 0x%08x", stored, computed)
+		at := int64(len(covered))
+		return nil, nil, damageAt(at, "the package's header has CRC 0x%08x, but the computed CRC is 0x%08x", stored, computed)
 	}
 
 	c := &cursor{rest: covered[bitmapLengthAt:]}
@@ -116,12 +118,12 @@ func readPLDMHeader(f flash) (devices []pldmDevice, components []pldmComponent, 
 	for n := c.little16(); n > 0 && !c.overrun; n-- {
 		component := readPLDMComponent(c)
 		if !f.has(component.span) {
-			return nil, nil, brokenAt(f.size(), "the package is cut off: it has %d bytes, and needs %d", f.size(), component.end())
+			return nil, nil, damageAt(f.size(), "the package is truncated: it has %d bytes, and needs %d", f.size(), component.end())
 		}
 		components = append(components, component)
 	}
 	if c.overrun {
-		return nil, nil, brokenAt(0, "a record in the package's header runs past its end")
+		return nil, nil, damageAt(0, "a record in the package's header runs past its end")
 	}
 	return devices, components, nil
 }
@@ -138,9 +140,9 @@ func readPLDMDevice(c *cursor, bitmapSize int) (device pldmDevice) {
 		kind := c.little16()
 		switch value := (&cursor{rest: c.take(c.little16())}); {
 		case kind == pciVendor && value.little16() == PCIVendor:
-			device.ours = true
+			device.mellanox = true
 		case kind == vendorDefined && value.pldmString() == "PSID":
-			device.psid, device.ours = PSID(fixedString(value.rest[:min(len(value.rest), longestPSID)])), true
+			device.psid, device.mellanox = PSID(fixedString(value.rest[:min(len(value.rest), maxPSIDLen)])), true
 		}
 	}
 	return device

@@ -9,14 +9,14 @@ import (
 // An image belongs on a card only if their PSIDs are equal.
 type PSID string
 
-const longestPSID = 16
+const maxPSIDLen = 16
 
-// ParsePSID refuses what a board_id file may hold in place of a PSID: another
-// vendor's model name, or the placeholder in a scrubbed copy. It asks for little
-// more, since real PSIDs keep to no one shape.
+// ParsePSID rejects what a board_id file may hold in place of a PSID: another
+// vendor's model name, or the placeholder in a scrubbed copy. It checks little
+// else, since real PSIDs have no single format.
 func ParsePSID(s string) (PSID, error) {
-	const shortest, digits = 8, "0123456789"
-	if len(s) < shortest || len(s) > longestPSID || !strings.ContainsAny(s, digits) ||
+	const minLen, digits = 8, "0123456789"
+	if len(s) < minLen || len(s) > maxPSIDLen || !strings.ContainsAny(s, digits) ||
 		strings.Trim(s, digits+"ABCDEFGHIJKLMNOPQRSTUVWXYZ_-") != "" {
 		return "", fmt.Errorf("%q is not a PSID", s)
 	}
@@ -37,7 +37,7 @@ const (
 	minorStart, minorEnd = 5, 7
 )
 
-// Vendor names who sells the board, or is empty for a prefix that is not known.
+// Vendor returns the seller of the board, or "" for an unknown prefix.
 func (p PSID) Vendor() string { return vendors[string(p[:min(len(p), vendorLength)])] }
 
 // Differences names the fields in which two PSIDs differ.
@@ -46,7 +46,7 @@ func (p PSID) Differences(other PSID) (fields []string) {
 		name     string
 		from, to int
 	}
-	layout := []field{{"vendor", 0, vendorLength}, {"board number", vendorLength, longestPSID}}
+	layout := []field{{"vendor", 0, vendorLength}, {"board number", vendorLength, maxPSIDLen}}
 	switch {
 	case p.DiffersOnlyInMinor(other):
 		return []string{"minor part"}

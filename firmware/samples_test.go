@@ -158,14 +158,14 @@ func TestDamageToRealFilesIsCaught(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			data := unzipped(t, readSample(t, "firmware/"+name))
 			wantFlipsCaught(t, data, regions, tries)
-			wantCutsCaught(t, data, tries)
+			wantTruncationCaught(t, data, tries)
 		})
 	}
 	for _, name := range []string{"fw-SPC2-rel-29_1961_0006-EVB.mfa", "mlxsw_spectrum3-30.2007.1168.mfa2"} {
 		t.Run(name, func(t *testing.T) {
 			data := readSample(t, "firmware/"+name)
 			wantFlipsCaught(t, data, []region{{0, len(data)}}, tries)
-			wantCutsCaught(t, data, tries)
+			wantTruncationCaught(t, data, tries)
 		})
 	}
 }

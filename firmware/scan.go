@@ -23,10 +23,10 @@ const (
 	XZ    Format = "xz"
 )
 
-// A File is something that a burning tool takes: an image or an archive. It has
-// one of Image, Boards, Damage and Err.
+// A File is an input for a burning tool: an image or an archive. Exactly one of
+// Image, Boards, Damage and Err is set.
 type File struct {
-	Packing []Layer // what must be undone to get at it, outermost first
+	Packing []Layer // the containers around it, outermost first
 	Format  Format
 
 	Image  *Image
@@ -41,10 +41,10 @@ type Layer struct {
 	Member string // in a zip or a tar
 }
 
-// A Board is what an archive says of one of its images.
+// A Board is one entry in an archive's index.
 type Board struct {
 	PSID        PSID
-	Version     Version // an MFA2 garbles a minor above 255, so only Image's is certain
+	Version     Version // an MFA2 cannot store a minor above 255, so only Image's is reliable
 	PartNumber  string
 	Description string
 	Image       *Image // nil unless it was asked for
@@ -61,7 +61,7 @@ func Scan(r io.ReaderAt, size int64, want func(PSID) bool) ([]File, error) {
 	if want == nil {
 		want = func(PSID) bool { return true }
 	}
-	file := &watchedReader{r: r}
+	file := &stickyErrReader{r: r}
 	s := scanner{want: want}
 	files, err := s.scan(io.NewSectionReader(file, 0, size), nil)
 	if file.err != nil {
@@ -84,7 +84,7 @@ func containerOf(head []byte) Format {
 		{0, magicMFA, MFA}, {0, magicMFA2, MFA2}, {0, magicPLDM, PLDM}, {0, "PK\x03\x04", Zip}, {0, "PK\x05\x06", Zip},
 		{0, "\x1f\x8b", Gzip}, {0, "BZh", Bzip2}, {0, "\xfd7zXZ\x00", XZ}, {257, "ustar", Tar},
 	} {
-		if holds(head, container.offset, container.magic) {
+		if hasMagic(head, container.offset, container.magic) {
 			return container.format
 		}
 	}
@@ -95,7 +95,8 @@ func (s *scanner) scan(file *io.SectionReader, packing []Layer) (files []File, e
 	found := File{Packing: packing, Format: containerOf(headAt(file, 0))}
 	switch found.Format {
 	case "":
-		if found.Image, err = parseImage(file); err == nil {
+		found.Image, err = parseImage(file)
+		if err == nil {
 			found.Format = found.Image.Format
 		}
 	case MFA:
@@ -105,12 +106,13 @@ func (s *scanner) scan(file *io.SectionReader, packing []Layer) (files []File, e
 	case PLDM:
 		found.Boards, err = s.readPLDM(file)
 	default:
-		if files, err = s.unpack(found.Format, file, packing); err == nil {
+		files, err = s.unpack(found.Format, file, packing)
+		if err == nil {
 			return files, nil
 		}
 	}
-	if broken, ok := errors.AsType[damageError](err); ok {
-		found.Boards, found.Damage, err = nil, []Damage{Damage(broken)}, nil
+	if damage, ok := errors.AsType[damageError](err); ok {
+		found.Boards, found.Damage, err = nil, []Damage{Damage(damage)}, nil
 	}
 	if err != nil {
 		return nil, err
@@ -118,25 +120,25 @@ func (s *scanner) scan(file *io.SectionReader, packing []Layer) (files []File, e
 	return []File{found}, nil
 }
 
-// A damageError ends the reading of an archive or a packing, whose parts, unlike
-// an image's, cannot be read around.
+// A damageError ends the reading of an archive or a container. Unlike in an image,
+// the parts after the damage cannot be read.
 type damageError Damage
 
 func (e damageError) Error() string { return Damage(e).String() }
 
-func brokenAt(offset int64, format string, args ...any) error {
+func damageAt(offset int64, format string, args ...any) error {
 	return damageError{offset, fmt.Sprintf(format, args...)}
 }
 
-// brokenStream words a decompressor's failure, and passes on a refusal.
-func brokenStream(offset int64, what string, err error) error {
+// streamDamage turns a decompressor's error into damage, and passes other errors through.
+func streamDamage(offset int64, what string, err error) error {
 	if _, refused := errors.AsType[*UnreadableError](err); refused || errors.As(err, new(damageError)) {
 		return err
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
-		return brokenAt(offset, "%s is cut off", what)
+		return damageAt(offset, "%s is truncated", what)
 	}
-	return brokenAt(offset, "%s cannot be unpacked: %v", what, err)
+	return damageAt(offset, "%s cannot be unpacked: %v", what, err)
 }
 
 func within(packing []Layer, layer Layer) []Layer { return append(slices.Clip(packing), layer) }

@@ -44,7 +44,7 @@ func TestArchivesListEveryBoardAndUnpackOnlyThoseWanted(t *testing.T) {
 	}
 }
 
-func TestPackingIsUndone(t *testing.T) {
+func TestPackedFilesAreUnpacked(t *testing.T) {
 	readme := named("README", []byte("Burn it.\n"))
 	download := fixtures.Gzip(fixtures.Tar(
 		readme, named("fw/a.bin", recipe.Build()), named("fw/._a.bin", recipe.Build()),
@@ -74,7 +74,7 @@ func wantRefusal(t *testing.T, data []byte, phrase string) {
 	}
 }
 
-func TestOtherFilesAreCalledWhatTheyAre(t *testing.T) {
+func TestOtherFilesAreIdentified(t *testing.T) {
 	fs6, noMagic := connectX8.Build(), connectX6.Reduced()
 	fs6[0x10] = 3
 	copy(noMagic, strings.Repeat("\xff", 16))
@@ -87,15 +87,15 @@ func TestOtherFilesAreCalledWhatTheyAre(t *testing.T) {
 		"for a cable":               "MTCF\x00\x01",
 		"source":                    ";; Generated\n[PS_INFO]\nName = MCX354A\n",
 		"source (.mlx":              string(fixtures.Gzip(fixtures.Tar(named("fw-25408-rel.mlx", []byte("<x>")), named("README", []byte("x"))))),
-		"what it holds is a web":    string(fixtures.Zip(named("fw.bin", []byte("<html>")))),
+		"whose content is a web":    string(fixtures.Zip(named("fw.bin", []byte("<html>")))),
 		"zip file with no firmware": string(fixtures.Zip()),
 		"two files called fw.bin":   string(fixtures.Tar(named("fw.bin", recipe.Build()), named("./fw.bin", []byte("<html>")))),
 		"no adapter firmware":       string(fixtures.PLDM()),
 		"after FS5":                 string(fs6),
 		"without its magic":         string(noMagic),
 		"erased flash":              strings.Repeat("\xff", 1<<18),
-		"unfinished download":       strings.Repeat("\x00", 1<<18),
-		"not a firmware image":      strings.Repeat("\x01\x02\x03", 1<<10),
+		"incomplete download":       strings.Repeat("\x00", 1<<18),
+		"not a known firmware image":      strings.Repeat("\x01\x02\x03", 1<<10),
 	} {
 		wantRefusal(t, []byte(content), want)
 	}

@@ -5,7 +5,7 @@ import "fmt"
 // A sectionType says what an entry in a table of contents leads to.
 type sectionType uint8
 
-// The types that get special treatment. The others are checked alike.
+// The types that get special treatment. The others only have their CRC checked.
 const (
 	imageInfo      sectionType = 0x10
 	signature256   sectionType = 0xa0
@@ -14,8 +14,8 @@ const (
 	keys4096       sectionType = 0xa4
 	hmacDigest     sectionType = 0xa5
 	bootSignatures sectionType = 0xa7
-	makerInfo      sectionType = 0xe0
-	deviceInfo     sectionType = 0xe1
+	mfgInfo        sectionType = 0xe0
+	devInfo        sectionType = 0xe1
 	endOfTable     sectionType = 0xff
 )
 

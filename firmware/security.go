@@ -5,19 +5,22 @@ import "strings"
 // Security is what firmware claims about its signature and its build.
 type Security struct {
 	Signed         bool
-	Secure         bool // a card that runs it takes only secure firmware afterwards
+	Secure         bool // a card that runs it accepts only secure firmware afterwards
 	Debug          bool
 	DevelopmentKey bool
 	Encrypted      bool
 	Version        uint32 // a card refuses one below the version in its fuses
 }
 
-// Attributes words the claims as mstflint does, and adds "encrypted". Ordinary firmware has none.
+// Attributes returns the words that mstflint prints, and adds "encrypted". Ordinary firmware has none.
 func (s Security) Attributes() (words []string) {
 	for _, attribute := range []struct {
 		set  bool
 		word string
-	}{{s.Secure, "secure-fw"}, {s.Signed && !s.Secure, "signed-fw"}, {s.Debug, "debug"}, {s.DevelopmentKey, "dev"}, {s.Encrypted, "encrypted"}} {
+	}{
+		{s.Secure, "secure-fw"}, {s.Signed && !s.Secure, "signed-fw"},
+		{s.Debug, "debug"}, {s.DevelopmentKey, "dev"}, {s.Encrypted, "encrypted"},
+	} {
 		if attribute.set {
 			words = append(words, attribute.word)
 		}

@@ -16,23 +16,23 @@ const (
 	uuidSize         = 16
 )
 
-// A seal is what protects an image as a whole.
-type seal int
+// A protection is what covers an image as a whole.
+type protection int
 
 const (
-	unsealed seal = iota
+	unprotected protection = iota
 	byDigest
 	bySignature
 )
 
-// checkSeal verifies the SHA-256, or notes the signature that stands in its place.
-func (p *tocParser) checkSeal(exempt digestExemptions) seal {
-	if !p.image.Intact() { // the digest would merely repeat the news
+// checkProtection verifies the SHA-256, or notes the signature that replaces it.
+func (p *tocParser) checkProtection(exempt digestExemptions) protection {
+	if !p.image.Intact() { // the digest would only report the same fault again
 		return byDigest
 	}
-	found, claimed := unsealed, word(p.info, infoFlags)&(flagSigned|flagSecure) != 0
+	found, claimed := unprotected, word(p.info, infoFlags)&(flagSigned|flagSecure) != 0
 	for _, e := range p.entries {
-		if head := p.head(e, signatureSize); claimed && (e.kind == signature256 || e.kind == signature512) && holdsRSA(head) {
+		if head := p.head(e, signatureSize); claimed && (e.kind == signature256 || e.kind == signature512) && hasRSA(head) {
 			found = bySignature
 			p.image.leaveUnchecked(Signature)
 			p.noteKey(head[signatureKeyUUID:])
@@ -40,7 +40,7 @@ func (p *tocParser) checkSeal(exempt digestExemptions) seal {
 	}
 	e, present := p.find(signature256)
 	stored := p.head(e, min(e.data.size, sectorSize))
-	if found == bySignature || !present || len(stored) < signatureSize || blank(stored) || holdsRSA(stored[:signatureSize]) {
+	if found == bySignature || !present || len(stored) < signatureSize || blank(stored) || hasRSA(stored[:signatureSize]) {
 		return found
 	}
 	digest := p.digest(e, exempt)
@@ -53,14 +53,14 @@ func (p *tocParser) checkSeal(exempt digestExemptions) seal {
 	return byDigest
 }
 
-// holdsRSA goes by the length of the value, not by the UUIDs: the section often
-// has no CRC, and one flipped bit there must not excuse the digest.
-func holdsRSA(section []byte) bool {
+// hasRSA tests the length of the value, not the UUIDs. The section often has
+// no CRC, and one flipped bit there must not cause the digest to be skipped.
+func hasRSA(section []byte) bool {
 	tail := section[min(len(section), signatureValue+sha256.Size):]
 	return fillerIn(tail) < len(tail)/2
 }
 
-// noteKey knows a development key by the zeros at the end of its UUID.
+// noteKey recognises a development key by the zeros at the end of its UUID.
 func (p *tocParser) noteKey(uuid []byte) {
 	const counted = 10
 	if len(uuid) >= uuidSize && !allOf(uuid[:counted], 0) && allOf(uuid[counted:uuidSize], 0) {
@@ -102,8 +102,8 @@ func (p *tocParser) digest(own entry, exempt digestExemptions) []byte {
 	return hash.Sum(nil)
 }
 
-// settleClaims drops the claim to be signed where no card would honour it, as mstflint does.
-func (p *tocParser) settleClaims() {
+// dropUnusableSignature clears the signed flags if no card would check the signature, as mstflint does.
+func (p *tocParser) dropUnusableSignature() {
 	_, hasSignature := p.find(signature256, signature512)
 	_, hasKeys := p.find(keys2048, keys4096)
 	if p.info != nil && (word(p.info, infoFlags)&flagUpdatable == 0 || !hasSignature || !hasKeys) {
@@ -111,9 +111,9 @@ func (p *tocParser) settleClaims() {
 	}
 }
 
-// noteUnprotected is for an image with no seal, in which a section with no CRC is covered by nothing.
+// noteUnprotected is for an image with no digest or signature, where nothing covers a section that has no CRC.
 func (p *tocParser) noteUnprotected() {
-	// Real images with this flag all have a seal, so it was lost, perhaps with the end of the ITOC.
+	// Real images with this flag all have a digest or a signature, so it was lost, perhaps with the end of the ITOC.
 	if word(p.info, infoFlags)&flagUpdatable != 0 {
 		p.image.leaveUnchecked(Unprotected)
 	}

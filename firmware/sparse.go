@@ -9,13 +9,13 @@ import (
 
 const pageSize = 32 << 10
 
-// fillerPages stand for every page that is all zeros or all erased.
+// fillerPages are shared by all pages that are all zeros or all erased.
 var fillerPages = sync.OnceValue(func() [2][]byte {
 	return [2][]byte{make([]byte, pageSize), bytes.Repeat([]byte{erased}, pageSize)}
 })
 
-// A sparseFile holds an unpacked file in the memory that its content takes. An
-// image is as large as the flash, and nearly all filler.
+// A sparseFile holds an unpacked file, and uses no memory for filler. An image is
+// as large as the flash, and nearly all filler.
 type sparseFile struct {
 	pages   [][]byte
 	size    int64
@@ -28,15 +28,16 @@ func (b *budget) load(r io.Reader) (*sparseFile, error) {
 	page := make([]byte, pageSize)
 	for {
 		n, err := fillPage(r, page)
-		switch file.size += int64(n); {
-		case file.size > largestFile:
+		file.size += int64(n)
+		switch {
+		case file.size > maxFileSize:
 			return file, errTooLarge()
 		case bytes.Equal(page, filler[0]):
 			file.pages = append(file.pages, filler[0])
 		case bytes.Equal(page, filler[1]):
 			file.pages = append(file.pages, filler[1])
-		case b.content >= mostContent:
-			return file, overLimit("%d MiB of unpacked content, filler aside", mostContent>>20)
+		case b.content >= maxContent:
+			return file, overLimit("%d MiB of unpacked content, excluding filler", maxContent>>20)
 		default:
 			file.pages, page = append(file.pages, page), make([]byte, pageSize)
 			file.content += pageSize
@@ -50,7 +51,7 @@ func (b *budget) load(r io.Reader) (*sparseFile, error) {
 	}
 }
 
-// fillPage differs from io.ReadFull in keeping the end of r apart from a decompressor's io.ErrUnexpectedEOF.
+// fillPage is like io.ReadFull, but keeps io.EOF distinct from a decompressor's io.ErrUnexpectedEOF.
 func fillPage(r io.Reader, page []byte) (n int, err error) {
 	for n < len(page) && err == nil {
 		var more int

@@ -40,20 +40,20 @@ func (p *chainParser) readTags(at int64, tags []byte) {
 		case tag == tagDeviceID && size >= 4:
 			p.image.DeviceID = word(value, 2)
 		case tag == tagPSID:
-			p.image.PSID = PSID(fixedString(value[:min(size, longestPSID)]))
+			p.image.PSID = PSID(fixedString(value[:min(size, maxPSIDLen)]))
 		case tag == tagHardware:
 			p.image.Hardware = hardwareAt(value)
 		case tag == tagBuilderVersion:
 			p.hasWholeCRC = true
 		}
 	}
-	p.damaged(at, "the tags of the Image Info section do not end where it does")
+	p.damaged(at, "the tags of the Image Info section do not end at the end of the section")
 }
 
-// readConfiguration takes the board's name from the .ini that the image was
-// built with. The section is optional, so a failure here is no damage.
+// readConfiguration reads the board's name from the .ini that the image was
+// built with. The section is optional, so a failure here is not damage.
 func (p *chainParser) readConfiguration(packed []byte) {
-	const longestINI = 1 << 20
+	const maxINISize = 1 << 20
 	if p.image.PartNumber != "" {
 		return
 	}
@@ -62,9 +62,10 @@ func (p *chainParser) readConfiguration(packed []byte) {
 		return
 	}
 	var group string
-	for lines := bufio.NewScanner(io.LimitReader(ini, longestINI)); lines.Scan(); {
+	for lines := bufio.NewScanner(io.LimitReader(ini, maxINISize)); lines.Scan(); {
 		key, value, _ := strings.Cut(lines.Text(), "=")
-		switch key = strings.TrimSpace(key); {
+		key = strings.TrimSpace(key)
+		switch {
 		case strings.HasPrefix(key, "["):
 			group = key
 		case group == "[PS_INFO]" && key == "Name":

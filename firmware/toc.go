@@ -13,9 +13,9 @@ const (
 	magicITOC = "ITOC\x04\x08\x15\x16\x23\x42\xca\xfa\xba\xca\xfe\x00"
 	magicDTOC = "DTOC\x04\x08\x15\x16\x23\x42\xca\xfa\xba\xca\xfe\x00"
 
-	sectorSize     = 0x1000
-	tocEntrySize   = 32 // and that of the header
-	mostTOCEntries = 64
+	sectorSize    = 0x1000
+	tocEntrySize  = 32 // and that of the header
+	maxTOCEntries = 64
 
 	// A cache line is 64 bytes of code and a CRC or, if it is encrypted, a tag.
 	cacheLineSize = 68
@@ -43,22 +43,22 @@ type entry struct {
 }
 
 type tocParser struct {
-	inspection
+	parser
 	// component is true inside an archive, which may leave out the magic and the device data.
 	component bool
 
-	entries     []entry
-	info        []byte
-	deviceInfos int
-	newer       string // what is of a later layout than this package knows
+	entries  []entry
+	info     []byte
+	devInfos int
+	newer    string // what is of a later layout than this package knows
 }
 
 // table verifies a table and its sections. It reports false if the list of sections cannot be trusted.
 func (p *tocParser) table(name string, at int64) bool {
-	if _, ok := p.sealed(name+"_HEADER", span{at, tocEntrySize}); !ok {
+	if _, ok := p.readWithCRC(name+"_HEADER", span{at, tocEntrySize}); !ok {
 		return false
 	}
-	for n := int64(1); n <= mostTOCEntries; n++ {
+	for n := int64(1); n <= maxTOCEntries; n++ {
 		line := span{at + n*tocEntrySize, tocEntrySize}
 		raw, ok := p.read("the "+name, line)
 		switch {
@@ -121,18 +121,18 @@ func (p *tocParser) head(e entry, size int64) []byte {
 func (p *tocParser) section(e entry) {
 	switch {
 	case !p.flashOf(e).has(e.data):
-		p.cutOff("the "+e.kind.String()+" section", e.data.offset)
-	case e.kind == deviceInfo && p.image.Format != FS3 && !holds(p.head(e, 16), 0, magicDeviceInfo):
-		// A spare, for changing the other without risk.
+		p.truncated("the "+e.kind.String()+" section", e.data.offset)
+	case e.kind == devInfo && p.image.Format != FS3 && !hasMagic(p.head(e, 16), 0, magicDevInfo):
+		// A spare copy, which makes updates of the other one failsafe.
 	case p.encrypted(e):
 		p.image.Security.Encrypted = true
 		p.image.leaveUnchecked(EncryptedBody)
 	case p.verify(e):
-		p.learn(e)
+		p.readIdentity(e)
 	}
 }
 
-// encrypted looks at several lines, so that one damaged CRC is not taken for a tag.
+// encrypted tests several lines, so that one damaged CRC is not mistaken for a tag.
 func (p *tocParser) encrypted(e entry) bool {
 	const lines = 3
 	if !e.cacheLines {
@@ -167,18 +167,18 @@ func (p *tocParser) verify(e entry) bool {
 	return p.compare(e.kind.String(), e.data, stored, crc.sum())
 }
 
-const magicDeviceInfo = "mDevInfo\x23\x42\xca\xfa\xba\xca\xfe\x00"
+const magicDevInfo = "mDevInfo\x23\x42\xca\xfa\xba\xca\xfe\x00"
 
-// learn reads the sections that say what the image is, and which card it was taken from.
-func (p *tocParser) learn(e entry) {
+// readIdentity reads the sections that identify the image, and the card that it was read from.
+func (p *tocParser) readIdentity(e entry) {
 	const baseGUID = 0x28
 	switch head := p.head(e, baseGUID+8); {
 	case e.kind == imageInfo && e.data.size >= infoSize:
 		p.readInfo(p.head(e, infoSize))
-	case e.kind == makerInfo && head != nil:
-		p.image.OriginalPSID = PSID(fixedString(head[:longestPSID]))
-	case e.kind == deviceInfo && head != nil:
-		p.deviceInfos++
+	case e.kind == mfgInfo && head != nil:
+		p.image.OriginalPSID = PSID(fixedString(head[:maxPSIDLen]))
+	case e.kind == devInfo && head != nil:
+		p.devInfos++
 		p.image.NodeGUID = cardGUID(head[baseGUID:])
 	}
 }
@@ -191,7 +191,7 @@ func (p *tocParser) find(kinds ...sectionType) (entry, bool) {
 	return p.entries[at], true
 }
 
-// require is silent after other damage, which may have hidden the section.
+// require reports nothing after other damage, which may have hidden the section.
 func (p *tocParser) require(kind sectionType, present bool) {
 	if !present && p.image.Intact() {
 		p.damaged(0, "the image lacks a valid %s section", kind)
@@ -218,7 +218,8 @@ func (p *tocParser) checkLayout(major byte) {
 // checkSlotSize allows for the chips whose 4 MiB images lie in slots of 8.
 func (p *tocParser) checkSlotSize(log2 uint16) {
 	const usual, small, large = 21, 22, 23
-	if log2 = cmp.Or(log2, usual); log2 == small && p.flash.start == 1<<large {
+	log2 = cmp.Or(log2, usual)
+	if log2 == small && p.flash.start == 1<<large {
 		log2 = large
 	}
 	p.checkSlot(1 << min(log2, 32))

@@ -8,7 +8,7 @@ import (
 
 const (
 	downloadAgain = "download the image again"
-	getTheImage   = "get the .bin or .bin.zip for the card's PSID"
+	getTheImage   = "get the .bin or .bin.zip for the HCA's PSID"
 	unpackIt      = "unpack it, and name the image inside"
 )
 
@@ -21,8 +21,8 @@ var sourceOnly = UnreadableError{
 	Remedy: "build one with mlxburn -fw FILE.mlx -conf FILE.ini -wrimage FILE.bin, or " + getTheImage,
 }
 
-// lookalikes are what people download in place of an image, by their first bytes.
-var lookalikes = []struct {
+// otherFiles are what people download by mistake in place of an image, by their first bytes.
+var otherFiles = []struct {
 	magic string
 	UnreadableError
 }{
@@ -43,13 +43,13 @@ var lookalikes = []struct {
 	{"\x7b\x29\x1c\x99\x6d\xb6\x42\x08", *tooNew("a PLDM package of revision 1.3")},
 }
 
-// recognise names a file whose first bytes prove that it is no image.
-func recognise(head []byte) *UnreadableError {
+// identifyNonFirmware identifies a file whose first bytes prove that it is not an image.
+func identifyNonFirmware(head []byte) *UnreadableError {
 	if len(head) == 0 {
 		return &UnreadableError{What: "empty", Remedy: downloadAgain}
 	}
-	for _, other := range lookalikes {
-		if holds(head, 0, other.magic) {
+	for _, other := range otherFiles {
+		if hasMagic(head, 0, other.magic) {
 			return &other.UnreadableError
 		}
 	}
@@ -77,7 +77,7 @@ func recognise(head []byte) *UnreadableError {
 
 // asText returns the start of a text file in lower case, whether it is UTF-8 or UTF-16.
 func asText(head []byte) (string, bool) {
-	if holds(head, 0, "\xff\xfe") || holds(head, 0, "\xfe\xff") {
+	if hasMagic(head, 0, "\xff\xfe") || hasMagic(head, 0, "\xfe\xff") {
 		head = bytes.ReplaceAll(head[2:], []byte{0}, nil)
 	}
 	binary := bytes.ContainsFunc(head, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\r\f", r) })
@@ -85,15 +85,15 @@ func asText(head []byte) (string, bool) {
 	return strings.ToLower(string(head)), valid && !binary
 }
 
-// unrecognised is the last word on a file in which no image starts.
-func unrecognised(head []byte) *UnreadableError {
+// noImageError describes a file in which no image starts.
+func noImageError(head []byte) *UnreadableError {
 	switch {
 	case withoutMagic(head) != "":
-		return &UnreadableError{"an image without its magic pattern, as an MFA2 holds them", "name the archive that it came from", true}
+		return &UnreadableError{"an image without its magic pattern, as stored in an MFA2", "check the archive that it came from", true}
 	case allOf(head, erased):
-		return &UnreadableError{What: "like erased flash, with no image in any slot", Remedy: getTheImage}
+		return &UnreadableError{What: "erased flash, with no image in any slot", Remedy: getTheImage}
 	case allOf(head, 0):
-		return &UnreadableError{What: "zeros where an image should start, as in an unfinished download", Remedy: downloadAgain}
+		return &UnreadableError{What: "zeros where an image should start, as in an incomplete download", Remedy: downloadAgain}
 	}
-	return &UnreadableError{What: "not a firmware image that ibdoctor knows", Remedy: getTheImage}
+	return &UnreadableError{What: "not a known firmware image format", Remedy: getTheImage}
 }
