@@ -50,7 +50,7 @@ func (inv *invocation) checkFirmware(c *cli.Context, _ *text.View) (report.Repor
 	}
 	hostName, cards := scope.hostName, scope.cards
 	if !c.Args().Present() {
-		return report.NewCardList(site.envelope(flash.FitQuestion, hostName, flash.SurveyCards(cards)), cards), nil
+		return report.NewCardList(site.envelope(flash.FitQuestion, hostName, flash.CheckCards(cards)), cards), nil
 	}
 	assessment := flash.Judge(inv.readFirmware(c.Args().Slice(), flash.Wanted(cards)), cards)
 	assessment.Merge(scope.notChecked)
@@ -70,7 +70,7 @@ func (inv *invocation) cardsInScope(c *cli.Context, site site) (scope cardScope,
 			return scope, usageErrorf(c, "--psid replaces the HCA, so it cannot be combined with --device or --from")
 		}
 		psid, err := psidFlag(c)
-		return cardScope{hostName: inv.localName(c), cards: []flash.Card{flash.Unseen(psid)}}, err
+		return cardScope{hostName: inv.localName(c), cards: []flash.Card{flash.CardWithPSID(psid)}}, err
 	}
 	facts, err := inv.gather(c, gather.Wants{VPD: true})
 	if err != nil {
@@ -79,7 +79,7 @@ func (inv *invocation) cardsInScope(c *cli.Context, site site) (scope cardScope,
 	inv.loadHistory(c, site.Policy, facts)
 	scope.hostName = facts.Name
 	if !c.IsSet("device") {
-		scope.notChecked = flash.UnseenCards(facts)
+		scope.notChecked = flash.CheckBusListed(facts)
 	}
 	scope.cards, err = flash.Cards(facts, c.String("from"), c.String("device"))
 	return scope, err

@@ -47,9 +47,9 @@ func (inv *invocation) describeFirmware(c *cli.Context, _ *text.View) (report.Re
 		return nil, err
 	}
 	files := inv.readFirmware(c.Args().Slice(), func(board firmware.PSID) bool { return board == psid })
-	assessment := flash.SurveyFiles(files, psid)
+	assessment := flash.CheckFiles(files, psid)
 	r := &report.Firmware{Envelope: site.envelope(flash.ImageQuestion, inv.localName(c), assessment.Result)}
-	r.Images = report.Listing(assessment.Offers)
+	r.Images = report.Listing(assessment.Candidates)
 	if r.Status == verdict.OK {
 		r.Summary = "no damage was found"
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/fixtures"
 )
 
-func TestLabCardTakesOnlyItsOwnImage(t *testing.T) {
+func TestLabHCAAcceptsOnlyItsOwnImage(t *testing.T) {
 	inLab(t, nil, func() {
 		newer, older, other := connectX6, connectX6, connectX6
 		newer.Version[1]++

@@ -13,7 +13,7 @@ import (
 	"testing"
 )
 
-// nodeScript stands for a cluster's nodes. The engines' exec workers run it with each node's name.
+// nodeScript simulates a cluster's nodes. The engines' exec workers run it with each node's name.
 const nodeScript = `#!/bin/sh
 cd "$(dirname "$0")"
 echo "Authorized use only" >&2
@@ -69,7 +69,7 @@ func (c cluster) pdsh() string {
 	return "env PDSH_MODULE_DIR=$PWD/modules " + user + "./pdsh"
 }
 
-// wantTwelveNodes checks that each node has the status that the node script earns it.
+// wantTwelveNodes checks that each node has the status that the node script should give it.
 func (r result) wantTwelveNodes() result {
 	r.t.Helper()
 	const want = "oocccccuuuoo" // ok, critical or unknown
@@ -89,10 +89,10 @@ func TestClushIntoFleet(t *testing.T) {
 	const clush, fleet = `clush -R exec -w 'node[01-12]' `, `./ibdoctor fleet --hosts 'node[01-12]' --json`
 	for _, options := range []string{"", "-b", "-L", "-bL", "-B", "--color always", "-b --color always"} {
 		c.shell(clush+options+" ./node %h 2>&1 | "+fleet).wantTwelveNodes().
-			want(2, `"subject":"node[03-07]"`, "exit code 127", "not found", "cut off")
+			want(2, `"subject":"node[03-07]"`, "exit code 127", "not found", "truncated")
 	}
 	c.shell(clush+"-N -x node[08-10] ./node %h 2>&1 | ./ibdoctor fleet").want(2, "of 2 hosts, 1 critical, 1 ok", "reported more than once")
-	c.shell(clush+"./node %h 2>/dev/null | "+fleet).wantTwelveNodes().want(2, "it did not answer")
+	c.shell(clush+"./node %h 2>/dev/null | "+fleet).wantTwelveNodes().want(2, "the host did not respond")
 	c.shell(clush + "./node %h 2>&1 | clubak -b | " + fleet).wantTwelveNodes()
 	c.shell(clush + "--outdir out --errdir err ./node %h >/dev/null 2>&1; ./ibdoctor fleet out err --json").wantTwelveNodes()
 	c.shell("clush -R exec -u 1 -w slow ./node %h 2>&1 | ./ibdoctor fleet").want(3, "unknown slow no report; command timeout")
@@ -119,7 +119,7 @@ func TestPdshSplicesLongReports(t *testing.T) {
 	c.shell(c.pdsh()+" -R exec -w 'long[1-500]' ./node %h 2>&1 | ./ibdoctor fleet").want(2, "of 500 hosts, 500 critical")
 }
 
-// sshScript stands for ssh, and connects to nothing. It runs the command with the node's name in NODE.
+// sshScript simulates ssh, and connects to nothing. It runs the command with the node's name in NODE.
 const sshScript = `#!/bin/sh
 while :; do
 	case $1 in
@@ -166,7 +166,7 @@ func TestFleetVia(t *testing.T) {
 			t.Parallel()
 			c := newCluster(t, engine)
 			fleet := c.via(engine)
-			c.shell(fleet+" --hosts 'node[01-12]' --json").wantTwelveNodes().want(2, `"subject":"node[03-07]"`, "exit code 127", "not found", "cut off")
+			c.shell(fleet+" --hosts 'node[01-12]' --json").wantTwelveNodes().want(2, `"subject":"node[03-07]"`, "exit code 127", "not found", "truncated")
 			c.shell(fleet+" --hosts node01,down[1-2]").want(3, "unknown down[1-2] (2) no report;", "exit code 255", "No route to host", "2 unknown, 1 ok")
 			c.shell(fleet+" --hosts 'n[1-9/2]!n5,r[1-2]n[1-2]x[1-2],a.east,a.west,10.0.0.1,fe80::1'").want(0, "of 16 hosts, 16 ok")
 			c.shell("echo ours | { "+fleet+" --hosts node01; cat; }").want(0, "1 ok", "ours")

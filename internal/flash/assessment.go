@@ -8,64 +8,64 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// An Assessment says whether files may go on cards. It raises no alarm only for
-// exactly one intact file that mstflint can burn, with the PSID of every card.
+// An Assessment says whether files may be burnt to cards. It passes only for exactly
+// one intact file that mstflint can burn, and that has the PSID of every card.
 type Assessment struct {
 	finding.Result
-	Offers  []Offer
-	Matches []Match // one for each card
+	Candidates []Candidate
+	Matches    []Match // one for each card
 }
 
 // Judge compares at least one file with the cards.
 func Judge(files []File, cards []Card) Assessment {
-	v := Assessment{Offers: Offers(files)}
+	v := Assessment{Candidates: Candidates(files)}
 	for _, card := range cards {
-		v.Matches = append(v.Matches, bestFor(card, v.Offers))
+		v.Matches = append(v.Matches, bestFor(card, v.Candidates))
 	}
 	fitting := v.matching(func(f Fit) bool { return f == Fits })
-	open := v.matching(Fit.Open)
+	undecided := v.matching(Fit.Undecided)
 
-	// With something better at hand, a bad file is only what not to choose.
-	hopeful := len(fitting)+len(open) > 0 || len(cards) == 0 && slices.ContainsFunc(v.Offers, Offer.sound)
-	v.judgeFiles(len(files) > 1 && hopeful)
-	if len(cards) == 0 && hopeful {
-		v.cannotConfirm(CheckPSID, "", "there is no card with Mellanox firmware to compare with; a virtual function has none",
-			finding.Do("Run this on the card's host, or give its PSID with --psid."))
+	// If another file may fit, a bad file is only a note.
+	mayFit := len(fitting)+len(undecided) > 0 || len(cards) == 0 && slices.ContainsFunc(v.Candidates, Candidate.isIntact)
+	v.judgeFiles(len(files) > 1 && mayFit)
+	if len(cards) == 0 && mayFit {
+		v.cannotConfirm(CheckPSID, "", "there is no HCA with Mellanox firmware to compare with; a VF has no firmware of its own",
+			finding.Do("Run this on the HCA's host, or give its PSID with --psid."))
 	}
-	for _, m := range open {
-		v.leaveOpen(m, fitting)
+	for _, m := range undecided {
+		v.reportUndecided(m, fitting)
 	}
-	v.judgeMismatches(fitting, hopeful, len(files) > 1)
+	v.judgeMismatches(fitting, mayFit, len(files) > 1)
 	v.judgeChoice(fitting, len(files) > 1)
-	groups := byOffer(fitting)
+	groups := byCandidate(fitting)
 	for _, group := range groups {
-		v.caution(group)
+		v.warnAboutFit(group)
 	}
-	if len(files) == 1 { // the choice among several has the same steps
+	if len(files) == 1 { // for several files, judgeChoice gives the same steps
 		v.judgeBurnable(groups)
-		v.checkName(bestOf(v.Matches, v.Offers[0]))
+		v.checkName(bestOf(v.Matches, v.Candidates[0]))
 	}
 	v.noteCards(cards)
-	if len(cards) > 0 && len(open) == 0 {
+	if len(cards) > 0 && len(undecided) == 0 {
 		v.Complete(CheckPSID)
 	}
 	return v
 }
 
-// Steps says how to flash. It is for a verdict whose status is ok.
+// Steps says how to flash. Call it only if the status is ok.
 func (v *Assessment) Steps() []finding.Step { return steps(v.Matches) }
 
-func bestOf(matches []Match, fallback Offer) Offer {
+func bestOf(matches []Match, fallback Candidate) Candidate {
 	if len(matches) == 0 {
 		return fallback
 	}
-	return slices.MinFunc(matches, func(a, b Match) int { return a.Fit.rank() - b.Fit.rank() }).Offer
+	return slices.MinFunc(matches, func(a, b Match) int { return a.Fit.rank() - b.Fit.rank() }).Candidate
 }
 
-func (o Offer) sound() bool { return o.File.Err == nil && len(o.damage()) == 0 }
+func (o Candidate) isIntact() bool { return o.File.Err == nil && len(o.damage()) == 0 }
 
-// FitOf is the best that an offer does on any card, or empty if there is none.
-func (v *Assessment) FitOf(o Offer) (best Fit) {
+// FitOf returns a candidate's best fit on any card, or "" if there is no card.
+func (v *Assessment) FitOf(o Candidate) (best Fit) {
 	for _, m := range v.Matches {
 		if fit := o.fit(m.Card); best == "" || fit.rank() < best.rank() {
 			best = fit
@@ -78,13 +78,13 @@ func (v *Assessment) matching(test func(Fit) bool) []Match {
 	return slices.DeleteFunc(slices.Clone(v.Matches), func(m Match) bool { return !test(m.Fit) })
 }
 
-// byOffer groups the cards that would get the same image, in order.
-func byOffer(matches []Match) [][]Match {
-	return group.By(matches, func(m Match) Offer { return m.Offer })
+// byCandidate groups the cards that would get the same image, in order.
+func byCandidate(matches []Match) [][]Match {
+	return group.By(matches, func(m Match) Candidate { return m.Candidate })
 }
 
 func namesIn(matches []Match) string {
-	return words.Names(matches, mostNamed, func(m Match) string { return m.Card.Name })
+	return words.Names(matches, maxNamed, func(m Match) string { return m.Card.Name })
 }
 
 func (v *Assessment) report(f finding.Finding, subject string) {
@@ -101,27 +101,27 @@ func asNote(f finding.Finding) finding.Finding {
 	return f
 }
 
-// judgeFiles reports the files that are damaged or are no firmware.
-func (v *Assessment) judgeFiles(passedOver bool) {
-	for _, o := range v.Offers {
+// judgeFiles reports the files that are damaged or are not firmware.
+func (v *Assessment) judgeFiles(asNotes bool) {
+	for _, o := range v.Candidates {
 		if o.File.Err == nil {
 			v.Complete(checkImage)
 		}
 		switch damage := o.damage(); {
-		case o.File.Err != nil && o.File.Found && passedOver:
+		case o.File.Err != nil && o.File.Found && asNotes:
 			v.Skip(checkImage, finding.Named(o.File.Name()), o.File.Err.Error())
 		case o.File.Err != nil:
 			v.cannotConfirm(checkImage, o.File.Name(), o.File.Err.Error())
 		case len(damage) > 0:
-			const mostShown = 5
+			const maxShown = 5
 			f := imageDamaged.New()
 			if o.listed != "" {
 				f = f.Saw("the archive's image for %s:", o.listed)
 			}
-			for _, d := range damage[:min(len(damage), mostShown)] {
+			for _, d := range damage[:min(len(damage), maxShown)] {
 				f = f.Saw("%s", d)
 			}
-			if passedOver {
+			if asNotes {
 				f = asNote(f)
 			}
 			v.report(f, o.File.Name())
@@ -131,9 +131,9 @@ func (v *Assessment) judgeFiles(passedOver bool) {
 
 func (v *Assessment) judgeChoice(fitting []Match, severalFiles bool) {
 	ambiguous := slices.ContainsFunc(fitting, func(m Match) bool {
-		// A tool picks from an archive by the PSID in its list, whatever the image holds.
-		return slices.ContainsFunc(v.Offers, func(o Offer) bool {
-			return o != m.Offer && (o.fit(m.Card) == Fits || string(o.listed) == m.Card.Board)
+		// A burning tool picks from an archive by the PSID in its index, whatever the image contains.
+		return slices.ContainsFunc(v.Candidates, func(o Candidate) bool {
+			return o != m.Candidate && (o.fit(m.Card) == Fits || string(o.listed) == m.Card.BoardID)
 		})
 	})
 	if len(fitting) == 0 || !severalFiles && !ambiguous {
@@ -141,18 +141,18 @@ func (v *Assessment) judgeChoice(fitting []Match, severalFiles bool) {
 	}
 	f := severalImages.New()
 	f.Fix = nil
-	for _, group := range byOffer(fitting) {
-		chosen := group[0].Offer
+	for _, group := range byCandidate(fitting) {
+		chosen := group[0].Candidate
 		f = f.Saw("%s fits %s, and is the newest that does: %s", chosen.File.Name(), namesIn(group), chosen.Image.Version)
-		steps, file := preparation(chosen)
+		steps, file := prepareSteps(chosen)
 		f.Fix = append(f.Fix, steps...)
-		f.Fix = append(f.Fix, finding.Run("Check the chosen file alone.", group[0].Card.recheck(file)))
+		f.Fix = append(f.Fix, finding.Run("Check only the chosen file.", group[0].Card.recheck(file)))
 	}
 	if !severalFiles {
-		f.Fix = []finding.Step{finding.Do("The archive has more than one for the card, so choose with care when the burning tool asks.")}
+		f.Fix = []finding.Step{finding.Do("The archive has more than one image for the HCA. Choose carefully when the burning tool asks.")}
 	}
-	if unserved := v.matching(func(f Fit) bool { return f != Fits && !f.Open() }); len(unserved) > 0 {
-		f = f.Saw("none of them may go on %s", namesIn(unserved))
+	if unmatched := v.matching(func(f Fit) bool { return f != Fits && !f.Undecided() }); len(unmatched) > 0 {
+		f = f.Saw("none of them fits %s", namesIn(unmatched))
 	}
 	v.report(f, "")
 }

@@ -39,7 +39,7 @@ func archive(files ...File) File {
 	return all
 }
 
-// outcome lists the findings, with a note in brackets, and ends in "?" if the question stayed open.
+// outcome lists the findings, with a note in brackets, and ends in "?" if an essential check was not made.
 func outcome(r finding.Result) string {
 	var words []string
 	for _, f := range r.Findings {
@@ -57,26 +57,26 @@ func outcome(r finding.Result) string {
 
 func TestJudge(t *testing.T) {
 	var (
-		good    = file(func(*image) {})
-		damaged = file(func(i *image) { i.Damage = []firmware.Damage{{}} })
-		wrong   = file(func(i *image) { i.PSID = "LNV0000000001" })
-		dump    = file(func(i *image) { i.NodeGUID = 7 })
-		secure  = file(func(i *image) { i.Security = firmware.Security{Secure: true, Signed: true, Version: 2} })
-		junk    = File{Path: "junk", File: firmware.File{Err: errors.New("no")}}
-		stray   = File{Path: "stray", File: junk.File, Found: true}
-		same    = Card{Name: "a", Board: "MT_0000000838", Running: "28.35.1012", Chip: chip(0x1021), guids: []ib.GUID{6, 7}}
-		other   = Card{Name: "b", Board: "DEL0000000838"}
-		mute    = Card{Name: "c", Chip: chip(0x1021)}
-		card    = func(change func(*Card)) []Card { c := same; change(&c); return []Card{c} }
-		secured = func(version uint32) []Card {
+		good     = file(func(*image) {})
+		damaged  = file(func(i *image) { i.Damage = []firmware.Damage{{}} })
+		wrong    = file(func(i *image) { i.PSID = "LNV0000000001" })
+		dump     = file(func(i *image) { i.NodeGUID = 7 })
+		secure   = file(func(i *image) { i.Security = firmware.Security{Secure: true, Signed: true, Version: 2} })
+		junk     = File{Path: "junk", File: firmware.File{Err: errors.New("no")}}
+		stray    = File{Path: "stray", File: junk.File, Found: true}
+		same     = Card{Name: "a", BoardID: "MT_0000000838", Running: "28.35.1012", Chip: chip(0x1021), guids: []ib.GUID{6, 7}}
+		other    = Card{Name: "b", BoardID: "DEL0000000838"}
+		noDriver = Card{Name: "c", Chip: chip(0x1021)}
+		card     = func(change func(*Card)) []Card { c := same; change(&c); return []Card{c} }
+		secured  = func(version uint32) []Card {
 			return card(func(c *Card) { c.Security = fact.Known(firmware.Security{Secure: true, Version: version}) })
 		}
 		leaving = func(part firmware.Unchecked) File {
 			return file(func(i *image) { i.Unchecked = []firmware.Unchecked{part} })
 		}
-		stored   = func(f File, change func(*File)) []File { change(&f); return []File{f} }
-		zipped   = func(f *File) { f.Packing = []firmware.Layer{{Format: firmware.Zip, Member: "fw.bin"}} }
-		labelled = func(part string) []Card { return []Card{{Name: "c", Chip: chip(0x219), PartNumber: part}} }
+		stored         = func(f File, change func(*File)) []File { change(&f); return []File{f} }
+		zipped         = func(f *File) { f.Packing = []firmware.Layer{{Format: firmware.Zip, Member: "fw.bin"}} }
+		withPartNumber = func(part string) []Card { return []Card{{Name: "c", Chip: chip(0x219), PartNumber: part}} }
 	)
 	type files = []File
 	for name, c := range map[string]struct {
@@ -89,15 +89,15 @@ func TestJudge(t *testing.T) {
 		"the same version":      {files{good}, card(func(c *Card) { c.Running = "28.39.0000" }), "(image-same-version)"},
 		"a downgrade":           {files{good}, card(func(c *Card) { c.Running = "28.40.1000" }), "image-downgrade"},
 		"older than the flash":  {files{good}, card(func(c *Card) { c.Stored = "28.40.1000" }), "image-downgrade (firmware-awaits-reset)"},
-		"a cross-flashed card":  {files{good}, card(func(c *Card) { c.OriginalBoard = other.Board }), "(psid-cross-flashed)"},
+		"a cross-flashed card":  {files{good}, card(func(c *Card) { c.OriginalPSID = other.BoardID }), "(psid-cross-flashed)"},
 
-		"its own dump":         {files{dump}, []Card{same}, ""},
-		"another's dump":       {files{dump}, card(func(c *Card) { c.guids = []ib.GUID{8} }), "image-foreign-guids"},
-		"the dump of one":      {files{dump}, append(card(func(c *Card) { c.guids = []ib.GUID{8} }), same), "image-foreign-guids"},
-		"who knows whose dump": {files{dump}, []Card{Unseen("MT_0000000838")}, "image-foreign-guids"},
-		"blank GUIDs":          {files{file(func(i *image) { i.BlankGUIDs = true })}, []Card{same}, "image-blank-guids"},
-		"a debug build":        {files{file(func(i *image) { i.Security.Debug = true })}, []Card{same}, "image-debug-build"},
-		"a development key":    {files{file(func(i *image) { i.Security.DevelopmentKey = true })}, []Card{same}, "image-debug-build"},
+		"its own dump":              {files{dump}, []Card{same}, ""},
+		"another's dump":            {files{dump}, card(func(c *Card) { c.guids = []ib.GUID{8} }), "image-foreign-guids"},
+		"the dump of one":           {files{dump}, append(card(func(c *Card) { c.guids = []ib.GUID{8} }), same), "image-foreign-guids"},
+		"a dump of an unknown card": {files{dump}, []Card{CardWithPSID("MT_0000000838")}, "image-foreign-guids"},
+		"blank GUIDs":               {files{file(func(i *image) { i.BlankGUIDs = true })}, []Card{same}, "image-blank-guids"},
+		"a debug build":             {files{file(func(i *image) { i.Security.Debug = true })}, []Card{same}, "image-debug-build"},
+		"a development key":         {files{file(func(i *image) { i.Security.DevelopmentKey = true })}, []Card{same}, "image-debug-build"},
 
 		"secure on secure":         {files{secure}, secured(2), ""},
 		"unsigned on secure":       {files{good}, secured(0), "image-not-secure"},
@@ -112,19 +112,19 @@ func TestJudge(t *testing.T) {
 		"another chip, same PSID": {files{good}, card(func(c *Card) { c.Chip = chip(0x101b) }), "chip-mismatch"},
 		"damaged":                 {files{damaged}, []Card{same}, "image-damaged"},
 		"damaged, and no card":    {files{damaged}, nil, "image-damaged"},
-		"damaged, and no driver":  {files{damaged}, []Card{mute}, "image-damaged"},
+		"damaged, and no driver":  {files{damaged}, []Card{noDriver}, "image-damaged"},
 
 		"no card":               {files{good}, nil, "?"},
-		"no driver":             {files{good}, []Card{mute}, "?"},
-		"its part number":       {files{good}, labelled("MCX75310AAS-NEAT"), "?"},
-		"a like part number":    {files{good}, labelled("MCX75310AAS-HEAT"), "?"},
-		"a vendor's number":     {files{good}, labelled("0CY7GD"), "?"},
-		"another model":         {files{good}, labelled("MCX755106AS-HEAT"), "part-number-mismatch"},
-		"one card unknown":      {files{good}, []Card{same, mute}, "?"},
-		"it may be the other's": {files{good}, []Card{other, mute}, "(psid-mismatch) ?"},
-		"a placeholder PSID":    {files{good}, []Card{{Board: "board_id"}}, "?"},
-		"a doubtful PSID":       {files{good}, card(func(c *Card) { c.doubt = "a file's" }), "?"},
-		"a split PSID":          {files{good}, []Card{{Board: "MT_0001000838"}}, "?"},
+		"no driver":             {files{good}, []Card{noDriver}, "?"},
+		"its part number":       {files{good}, withPartNumber("MCX75310AAS-NEAT"), "?"},
+		"a similar part number": {files{good}, withPartNumber("MCX75310AAS-HEAT"), "?"},
+		"a vendor's number":     {files{good}, withPartNumber("0CY7GD"), "?"},
+		"another model":         {files{good}, withPartNumber("MCX755106AS-HEAT"), "part-number-mismatch"},
+		"one card unknown":      {files{good}, []Card{same, noDriver}, "?"},
+		"it may be the other's": {files{good}, []Card{other, noDriver}, "(psid-mismatch) ?"},
+		"a placeholder PSID":    {files{good}, []Card{{BoardID: "board_id"}}, "?"},
+		"a doubtful PSID":       {files{good}, card(func(c *Card) { c.whyUnreliable = "a file's" }), "?"},
+		"a split PSID":          {files{good}, []Card{{BoardID: "MT_0001000838"}}, "?"},
 		"no PSID in the image":  {files{file(func(i *image) { i.PSID = "" })}, []Card{same}, "?"},
 		"not firmware":          {files{junk}, []Card{same}, "?"},
 
@@ -137,7 +137,7 @@ func TestJudge(t *testing.T) {
 		"zipped":                {stored(good, zipped), []Card{same}, "image-not-burnable"},
 		"a zipped archive":      {stored(archive(good), zipped), []Card{same}, "image-not-burnable"},
 		"zipped, and wrong":     {stored(wrong, zipped), []Card{same}, "psid-mismatch"},
-		"zipped, and no driver": {stored(good, zipped), []Card{mute}, "?"},
+		"zipped, and no driver": {stored(good, zipped), []Card{noDriver}, "?"},
 		"in a directory":        {stored(good, func(f *File) { f.Found = true }), []Card{same}, "image-not-burnable"},
 		"in an MFA":             {stored(archive(good), func(f *File) { f.Format = firmware.MFA }), []Card{same}, "image-not-burnable"},
 		"a striped dump":        {files{file(func(i *image) { i.Striped = true })}, []Card{same}, "image-not-burnable"},
@@ -150,8 +150,8 @@ func TestJudge(t *testing.T) {
 		"not in an archive":        {files{archive()}, []Card{same}, "psid-mismatch"},
 		"damaged in an archive":    {files{archive(damaged)}, []Card{same}, "image-damaged"},
 		"mislisted in an archive":  {files{archive(wrong)}, []Card{same}, "psid-mismatch"},
-		"listed for another board": {files{archive(wrong)}, []Card{{Board: "LNV0000000001"}}, "psid-mismatch"},
-		"an archive, no driver":    {files{archive()}, []Card{mute}, "?"},
+		"listed for another board": {files{archive(wrong)}, []Card{{BoardID: "LNV0000000001"}}, "psid-mismatch"},
+		"an archive, no driver":    {files{archive()}, []Card{noDriver}, "?"},
 	} {
 		v := Judge(c.files, c.cards)
 		status := verdict.Decide(FitQuestion, v.Result, policy.Policy{}).Status
@@ -162,10 +162,10 @@ func TestJudge(t *testing.T) {
 	}
 }
 
-func TestLikeCardsShareTheirEvidence(t *testing.T) {
+func TestIdenticalCardsShareTheirEvidence(t *testing.T) {
 	var cards []Card
 	for i := range 4096 {
-		cards = append(cards, Card{Name: fmt.Sprint("mlx5_", i), Board: []string{"DEL0000000838", "LNV0000000838"}[i%2]})
+		cards = append(cards, Card{Name: fmt.Sprint("mlx5_", i), BoardID: []string{"DEL0000000838", "LNV0000000838"}[i%2]})
 	}
 	f := Judge([]File{file(func(*image) {})}, cards).Findings[0]
 	if len(f.Seen) != 3 || len(f.Fix) != 3 || !strings.Contains(f.Seen[2], "mlx5_15, and 2040 more has PSID LNV0000000838") {
@@ -173,31 +173,31 @@ func TestLikeCardsShareTheirEvidence(t *testing.T) {
 	}
 }
 
-func TestAPartNumberOnlyAdvises(t *testing.T) {
+func TestAPartNumberIsOnlyAHint(t *testing.T) {
 	v := Judge([]File{file(func(*image) {})}, []Card{{Name: "c", Chip: chip(0x219), PartNumber: "MCX75310AAS-NEAT"}})
-	if reason := v.NotChecked[0].Reason; !strings.Contains(reason, "recovery mode") || !strings.Contains(reason, "suits MT_0000000838") {
+	if reason := v.NotChecked[0].Reason; !strings.Contains(reason, "recovery mode") || !strings.Contains(reason, "matches MT_0000000838") {
 		t.Error(reason)
 	}
 }
 
-func TestSurveyFlagsMixedVersionsAndNeverPasses(t *testing.T) {
+func TestCheckCardsFlagsMixedVersionsAndNeverPasses(t *testing.T) {
 	cards := []Card{
-		{Name: "a", Board: "MT_0000000838", Running: "fw_ver"},
-		{Name: "b", Board: "MT_0000000838", Running: "28.35.1012"},
-		{Name: "c", Board: "MT_0000000838", Stored: "28.39.1002"},
-		{Name: "d", Board: "MT_0000000223", Running: "20.31.1014"},
+		{Name: "a", BoardID: "MT_0000000838", Running: "fw_ver"},
+		{Name: "b", BoardID: "MT_0000000838", Running: "28.35.1012"},
+		{Name: "c", BoardID: "MT_0000000838", Stored: "28.39.1002"},
+		{Name: "d", BoardID: "MT_0000000223", Running: "20.31.1014"},
 	}
-	if r := SurveyCards(cards); outcome(r) != "firmware-mixed ?" || r.Findings[0].Subject.Name != "b" {
+	if r := CheckCards(cards); outcome(r) != "firmware-mixed ?" || r.Findings[0].Subject.Name != "b" {
 		t.Errorf("got %+v", r)
 	}
-	if got := outcome(SurveyCards(cards[2:])); got != "?" {
+	if got := outcome(CheckCards(cards[2:])); got != "?" {
 		t.Errorf("got %q", got)
 	}
 }
 
-func TestSurveyDoesNotTakeAnArchivesListForItsImage(t *testing.T) {
+func TestCheckFilesDoesNotTrustAnArchivesIndex(t *testing.T) {
 	mislisted := archive(file(func(i *image) { i.PSID = "LNV0000000001" }))
-	if got := outcome(SurveyFiles([]File{mislisted}, "MT_0000000838").Result); got != "?" {
+	if got := outcome(CheckFiles([]File{mislisted}, "MT_0000000838").Result); got != "?" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -1,4 +1,4 @@
-// Package flash judges whether firmware may go on a card. It does no I/O.
+// Package flash decides whether a firmware image may be burnt to an HCA. It does no I/O.
 package flash
 
 import (
@@ -12,37 +12,37 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// A Card is something that an image could be burnt to. Its texts are as read,
-// and may be placeholders.
+// A Card is one physical board, whose PCI functions share a flash.
+// Its strings are as they were read, and may be placeholders.
 type Card struct {
 	Name     string
 	Address  hw.PCIAddress
 	Chip     firmware.Chip
 	Revision uint8
 
-	Board         string
-	OriginalBoard string
-	PartNumber    string
-	Running       string
-	Stored        string // the version on the flash, which only the firmware tools show
-	Security      fact.Of[firmware.Security]
+	BoardID      string
+	OriginalPSID string
+	PartNumber   string
+	Running      string
+	Stored       string // the version on the flash, which only the firmware tools show
+	Security     fact.Of[firmware.Security]
 
-	from       string    // the copy of a host that shows it
-	chosenAs   string    // the device that the user named, if any
-	names      []string  // of all its functions, by which it can be chosen and burnt
-	guids      []ib.GUID // likewise
-	systemGUID ib.GUID
-	doubt      string // why Board may not be a card's
-	remembered host.LastSeen
+	from          string    // the --from argument, if the card is not in this host
+	chosenAs      string    // the device that the user named, if any
+	names         []string  // of all its PCI functions; --device and the burning tools accept these
+	guids         []ib.GUID // of all its PCI functions
+	systemGUID    ib.GUID
+	whyUnreliable string // why BoardID may not be from a real card
+	lastSeen      host.LastSeen
 }
 
-// Unseen is a card of which only the PSID is known.
-func Unseen(psid firmware.PSID) Card { return Card{Name: "the card", Board: string(psid)} }
+// CardWithPSID returns a card of which only the PSID is known.
+func CardWithPSID(psid firmware.PSID) Card { return Card{Name: "the card", BoardID: string(psid)} }
 
-// PSID reports false if the card's is unknown, or not to be trusted.
+// PSID reports false if the card's PSID is unknown or unreliable.
 func (c Card) PSID() (firmware.PSID, bool) {
-	psid, err := firmware.ParsePSID(c.Board)
-	return psid, err == nil && c.doubt == ""
+	psid, err := firmware.ParsePSID(c.BoardID)
+	return psid, err == nil && c.whyUnreliable == ""
 }
 
 // Hardware is the card's chip as an image would list it.
@@ -50,7 +50,7 @@ func (c Card) Hardware() firmware.Hardware {
 	return firmware.Hardware{ID: c.Chip.HardwareID, Revision: c.Revision}
 }
 
-// ChipName tells ConnectX from ConnectX-2 where it can.
+// ChipName distinguishes ConnectX from ConnectX-2 where it can.
 func (c Card) ChipName() string {
 	if c.Chip.HardwareID == 0 {
 		return c.Chip.Name
@@ -67,9 +67,9 @@ func (c Card) version() (firmware.Version, bool) {
 	return version, err == nil && version != firmware.Version{}
 }
 
-// mostNamed is how many cards one sentence lists.
-const mostNamed = 8
+// maxNamed is how many cards one sentence lists.
+const maxNamed = 8
 
 func cardNames(cards []Card) string {
-	return words.Names(cards, mostNamed, func(c Card) string { return c.Name })
+	return words.Names(cards, maxNamed, func(c Card) string { return c.Name })
 }

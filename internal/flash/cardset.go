@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// A cardSet joins the functions and the queries of one card, which share its flash.
+// A cardSet merges the PCI functions and the firmware queries that belong to one card.
 type cardSet struct {
 	cards []Card
 	byKey map[cardKey][]int // indexes into cards
@@ -26,9 +26,9 @@ const (
 	byNodeGUID
 )
 
-// mostPerKey keeps the time linear when many cards share a key and contradict each other.
-// One that is not joined is judged by itself, so nothing hides behind the limit.
-const mostPerKey = 16
+// maxPerKey keeps the time linear when many cards share a key but have conflicting values.
+// A card that is not merged is checked separately, so the limit hides nothing.
+const maxPerKey = 16
 
 func (c Card) keys() (keys []cardKey) {
 	if c.Address != "" {
@@ -46,12 +46,12 @@ func (c Card) keys() (keys []cardKey) {
 	return keys
 }
 
-// add joins a card to the first that it is a part of, or else appends it.
+// add merges a card into the first one that it is part of, or else appends it.
 func (s *cardSet) add(card Card) {
 	at := len(s.cards)
 	for _, key := range card.keys() {
 		for _, i := range s.byKey[key] {
-			if i < at && card.mayJoin(s.cards[i], key.kind) {
+			if i < at && card.mayMerge(s.cards[i], key.kind) {
 				at = i
 			}
 		}
@@ -59,7 +59,7 @@ func (s *cardSet) add(card Card) {
 	if at == len(s.cards) {
 		s.cards = append(s.cards, card)
 	} else {
-		s.cards[at].absorb(card)
+		s.cards[at].merge(card)
 	}
 	card.Address, card.systemGUID = s.cards[at].Address, s.cards[at].systemGUID // a card has one of each
 	s.index(at, card.keys())
@@ -70,30 +70,30 @@ func (s *cardSet) index(at int, keys []cardKey) {
 		s.byKey = map[cardKey][]int{}
 	}
 	for _, key := range keys {
-		if holders := s.byKey[key]; len(holders) < mostPerKey && !slices.Contains(holders, at) {
+		if holders := s.byKey[key]; len(holders) < maxPerKey && !slices.Contains(holders, at) {
 			s.byKey[key] = append(holders, at)
 		}
 	}
 }
 
-// mayJoin is false of two that contradict each other, so that neither can hide
-// behind the other: in a guest, functions of different cards may share a slot.
-func (c Card) mayJoin(other Card, shared keyKind) bool {
+// mayMerge is false for two cards with conflicting values, so that both are
+// checked. In a guest, functions of different cards may share a slot.
+func (c Card) mayMerge(other Card, shared keyKind) bool {
 	// Only the GUID proves that two queries show one flash before and after a burn.
-	sameFlash := shared == byNodeGUID || agree(parsedVersion(c.Stored), parsedVersion(other.Stored))
-	return sameFlash && agree(c.Board, other.Board) && agree(c.Chip.Name, other.Chip.Name) &&
-		agree(parsedVersion(c.Running), parsedVersion(other.Running))
+	sameFlash := shared == byNodeGUID || compatible(parsedVersion(c.Stored), parsedVersion(other.Stored))
+	return sameFlash && compatible(c.BoardID, other.BoardID) && compatible(c.Chip.Name, other.Chip.Name) &&
+		compatible(parsedVersion(c.Running), parsedVersion(other.Running))
 }
 
-func (c *Card) absorb(part Card) {
-	if c.Board == "" && part.Board != "" { // a working function speaks for the card
-		c.Name, c.Address, c.doubt = cmp.Or(part.Name, c.Name), cmp.Or(part.Address, c.Address), part.doubt
+func (c *Card) merge(part Card) {
+	if c.BoardID == "" && part.BoardID != "" { // prefer a function whose driver works
+		c.Name, c.Address, c.whyUnreliable = cmp.Or(part.Name, c.Name), cmp.Or(part.Address, c.Address), part.whyUnreliable
 	}
 	c.Name, c.Address, c.Chip = cmp.Or(c.Name, part.Name), cmp.Or(c.Address, part.Address), cmp.Or(c.Chip, part.Chip)
 	c.Revision, c.systemGUID = cmp.Or(c.Revision, part.Revision), cmp.Or(c.systemGUID, part.systemGUID)
-	c.Board, c.OriginalBoard = cmp.Or(c.Board, part.Board), cmp.Or(c.OriginalBoard, part.OriginalBoard)
+	c.BoardID, c.OriginalPSID = cmp.Or(c.BoardID, part.BoardID), cmp.Or(c.OriginalPSID, part.OriginalPSID)
 	c.PartNumber, c.Running = cmp.Or(c.PartNumber, part.PartNumber), cmp.Or(c.Running, part.Running)
-	c.Stored = cmp.Or(part.Stored, c.Stored) // the later query holds
+	c.Stored = cmp.Or(part.Stored, c.Stored) // the later query is the current one
 	if part.Security.Known() {
 		c.Security = part.Security
 	}

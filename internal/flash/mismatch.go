@@ -11,29 +11,30 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// judgeMismatches reports the cards that nothing on offer may go on.
-func (v *Assessment) judgeMismatches(fitting []Match, hopeful, severalFiles bool) {
+// judgeMismatches reports the cards that no candidate fits.
+func (v *Assessment) judgeMismatches(fitting []Match, mayFit, severalFiles bool) {
 	ruledOut := v.matching(Fit.rulesOut)
-	if len(ruledOut) == 0 || len(fitting) > 0 && severalFiles { // the choice names them
+	if len(ruledOut) == 0 || len(fitting) > 0 && severalFiles { // judgeChoice names them
 		return
 	}
-	subject := ruledOut[0].Offer.File.Name()
+	subject := ruledOut[0].Candidate.File.Name()
 	if severalFiles {
 		subject = ""
 	}
 	if len(fitting) > 0 {
-		f := fitsSomeCards.Saw("it is for %s", namesIn(fitting)).Saw("it must not go on %s", namesIn(ruledOut))
-		f.Fix = []finding.Step{finding.Run(f.Fix[0].Text, fitting[0].Card.recheck(fitting[0].Offer.File.Path))}
-		v.report(contrast(f, ruledOut), subject)
+		f := fitsSomeCards.Saw("it is for %s", namesIn(fitting)).Saw("it must not be flashed to %s", namesIn(ruledOut))
+		f.Fix = []finding.Step{finding.Run(f.Fix[0].Text, fitting[0].Card.recheck(fitting[0].Candidate.File.Path))}
+		v.report(withDifferences(f, ruledOut), subject)
 		return
 	}
 	f := mismatchOf(ruledOut)
 	if severalFiles {
-		f = f.Saw("none of the files fits, such as %s", ruledOut[0].Offer.File.Name())
-	} else if slices.ContainsFunc(ruledOut, func(m Match) bool { return m.Fit == OtherBoard && m.Offer.Image != nil }) {
+		f = f.Saw("none of the files fits, such as %s", ruledOut[0].Candidate.File.Name())
+	} else if slices.ContainsFunc(ruledOut, func(m Match) bool { return m.Fit == OtherBoard && m.Candidate.Image != nil }) {
 		f.Fix = append(slices.Clip(f.Fix), finding.Do(crossFlashRisk))
 	}
-	if f = contrast(f, ruledOut); hopeful { // it may yet be for a card whose PSID is unknown
+	f = withDifferences(f, ruledOut)
+	if mayFit { // it may still fit a card whose PSID is unknown
 		f, subject = asNote(f), namesIn(ruledOut)
 	}
 	v.report(f, subject)
@@ -41,7 +42,8 @@ func (v *Assessment) judgeMismatches(fitting []Match, hopeful, severalFiles bool
 
 func (m Match) otherPSID() bool {
 	psid, known := m.Card.PSID()
-	return known && (m.Offer.Image == nil || m.Offer.Image.PSID != "" && m.Offer.Image.PSID != psid) || m.Card.neverHad(m.Offer.psids()...)
+	image := m.Candidate.Image
+	return known && (image == nil || image.PSID != "" && image.PSID != psid) || m.Card.neverHad(m.Candidate.psids()...)
 }
 
 func mismatchOf(ruledOut []Match) finding.Finding {
@@ -59,16 +61,16 @@ func mismatchOf(ruledOut []Match) finding.Finding {
 	return chipMismatch.New().Fill("PCI_ADDRESS", first.Card.target())
 }
 
-const crossFlashRisk = "To cross-flash on purpose (mstflint --allow_psid_change), first save the card's image and GUIDs. " +
-	"Another board's settings can leave ports, cooling or the PCIe link dead, the vendor's support ends, " +
-	"and a card that does not boot needs its recovery jumper. Secure firmware refuses it."
+const crossFlashRisk = "To cross-flash on purpose (mstflint --allow_psid_change), first save the HCA's image and GUIDs. " +
+	"Another board's settings can disable ports, cooling or the PCIe link, and vendor support ends. " +
+	"An HCA that does not boot needs its recovery jumper. Secure firmware refuses a cross-flash."
 
 func psidAdvice(ruledOut []Match) (steps []finding.Step) {
 	for _, m := range ruledOut {
 		psid, known := m.Card.PSID()
-		if recalled := m.Card.recalled(); len(recalled) > 0 {
-			psid, known = recalled[0], true
-			steps = append(steps, askCard(m.Card))
+		if former := m.Card.formerPSIDs(); len(former) > 0 {
+			psid, known = former[0], true
+			steps = append(steps, queryPSIDStep(m.Card))
 		}
 		if known {
 			steps = append(steps, finding.Do(fmt.Sprintf("Get the image with PSID %s, from %s.", psid, vendorOf(psid))))
@@ -84,11 +86,11 @@ func vendorOf(psid firmware.PSID) string {
 	return "the vendor whose name is on the card"
 }
 
-// contrast sets the images against the cards, and says each thing once.
-func contrast(f finding.Finding, ruledOut []Match) finding.Finding {
+// withDifferences adds the differences between the images and the cards, each only once.
+func withDifferences(f finding.Finding, ruledOut []Match) finding.Finding {
 	lines := slices.Clone(f.Seen)
-	for _, alike := range group.By(ruledOut, func(m Match) string { return strings.Join(m.differences("it"), "\n") }) {
-		lines = append(lines, alike[0].differences(namesIn(alike))...)
+	for _, same := range group.By(ruledOut, func(m Match) string { return strings.Join(m.differences("it"), "\n") }) {
+		lines = append(lines, same[0].differences(namesIn(same))...)
 	}
 	f.Seen = group.Unique(lines)
 	return f
@@ -96,24 +98,24 @@ func contrast(f finding.Finding, ruledOut []Match) finding.Finding {
 
 func (m Match) differences(card string) (lines []string) {
 	say := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
-	image := m.Offer.Image
+	image := m.Candidate.Image
 	psid, _ := m.Card.PSID()
 	switch {
-	case image == nil && m.Card.neverHad(m.Offer.psids()...):
-		say("%s shows no PSID now; %s, which is not among the archive's %d boards", card, m.Card.remembered, len(m.Offer.File.Boards))
+	case image == nil && m.Card.neverHad(m.Candidate.psids()...):
+		say("%s shows no PSID now; %s, which is not among the archive's %d boards", card, m.Card.lastSeen, len(m.Candidate.File.Boards))
 		return lines
-	case m.Card.neverHad(m.Offer.psids()...):
+	case m.Card.neverHad(m.Candidate.psids()...):
 		say("the image has PSID %s", image.PSID)
-		say("%s shows no PSID now; %s", card, m.Card.remembered)
+		say("%s shows no PSID now; %s", card, m.Card.lastSeen)
 	case image == nil:
-		say("%s has PSID %s, which is not among the archive's %d boards", card, psid, len(m.Offer.File.Boards))
+		say("%s has PSID %s, which is not among the archive's %d boards", card, psid, len(m.Candidate.File.Boards))
 		return lines
 	case m.otherPSID():
 		say("the image has PSID %s", image.PSID)
 		say("%s has PSID %s: another %s", card, psid, words.Series(psid.Differences(image.PSID), "and"))
-		if m.Card.OriginalBoard == string(image.PSID) {
-			say("%s was made with the image's PSID, so this would undo a cross-flash", card)
-		} else if m.Card.remembered.FormerPSID == image.PSID {
+		if m.Card.OriginalPSID == string(image.PSID) {
+			say("the original PSID of %s is the image's, so this would undo a cross-flash", card)
+		} else if m.Card.lastSeen.FormerPSID == image.PSID {
 			say("an earlier check saw %s with the image's PSID, so this would undo that change", card)
 		}
 	}
@@ -123,53 +125,54 @@ func (m Match) differences(card string) (lines []string) {
 	case OtherModel:
 		say("%s is an %s, and the image is for an %s", card, m.Card.PartNumber, image.PartNumber)
 	case NotSecure:
-		say("%s runs secure firmware, and the image is not signed as such", card)
+		say("%s runs secure firmware, and the image is not a secure image", card)
 	default:
 	}
 	return lines
 }
 
-// leaveOpen says why a card can be neither matched nor ruled out.
-func (v *Assessment) leaveOpen(m Match, fitting []Match) {
-	card, image := m.Card, m.Offer.Image
+// reportUndecided says why an image can be neither approved nor ruled out for a card.
+func (v *Assessment) reportUndecided(m Match, fitting []Match) {
+	card, image := m.Card, m.Candidate.Image
 	switch _, known := card.PSID(); {
 	case m.Fit == OtherMinor:
 		v.cannotConfirm(CheckPSID, card.Name, fmt.Sprintf(
-			"%s and the image's %s differ only in the minor part, and only the card knows whether that may change", card.Board, image.PSID),
-			finding.Do("Get the image with the card's PSID, or let mstflint 4.36 or later ask the card, without --allow_psid_change."))
+			"%s and the image's %s differ only in the minor part; only the HCA can say if that change is allowed",
+			card.BoardID, image.PSID),
+			finding.Do("Get the image with the HCA's PSID, or use mstflint 4.36 or later without --allow_psid_change. It queries the HCA."))
 	case known:
-		v.cannotConfirm(CheckPSID, m.Offer.File.Name(), "the image has no PSID, so nothing says which board it is for")
+		v.cannotConfirm(CheckPSID, m.Candidate.File.Name(), "the image has no PSID, so its board is unknown")
 	default:
-		fix := []finding.Step{askCard(card)}
+		fix := []finding.Step{queryPSIDStep(card)}
 		if len(fitting) > 0 {
-			fix = append(fix, finding.Run("Or name a card that it is known to fit: "+namesIn(fitting)+".",
-				fitting[0].Card.recheck(fitting[0].Offer.File.Path)))
+			fix = append(fix, finding.Run("Or select an HCA that it is known to fit: "+namesIn(fitting)+".",
+				fitting[0].Card.recheck(fitting[0].Candidate.File.Path)))
 		}
-		v.cannotConfirm(CheckPSID, card.Name, whyNoPSID(card)+card.memoryHint(m.Offer.psids())+v.hint(card), fix...)
+		v.cannotConfirm(CheckPSID, card.Name, whyNoPSID(card)+card.historyHint(m.Candidate.psids())+v.partNumberHint(card), fix...)
 	}
 }
 
 func whyNoPSID(card Card) string {
 	switch {
-	case card.doubt != "":
-		return card.doubt
+	case card.whyUnreliable != "":
+		return card.whyUnreliable
 	case card.Chip.Recovery:
-		return "the card is in recovery mode and shows no PSID, and mstflint may then burn any image without comparing"
-	case card.Board == "":
-		return "the card's PSID is unknown: only a running driver or a firmware tool shows it"
+		return "the HCA is in recovery mode and shows no PSID, so mstflint may burn any image without a check"
+	case card.BoardID == "":
+		return "the HCA's PSID is unknown: only a running driver or a firmware tool shows it"
 	}
-	return fmt.Sprintf("the card's board_id reads %q, which is not a PSID", card.Board)
+	return fmt.Sprintf("the HCA's board_id is %q, which is not a PSID", card.BoardID)
 }
 
-// hint advises by the part number, which can never approve.
-func (v *Assessment) hint(card Card) string {
+// partNumberHint suggests PSIDs by the part number, which is never enough to approve an image.
+func (v *Assessment) partNumberHint(card Card) string {
 	var likely []string
 	note := func(psid firmware.PSID, part string) {
 		if samePart(card.PartNumber, part) && !slices.Contains(likely, string(psid)) {
 			likely = append(likely, string(psid))
 		}
 	}
-	for _, o := range v.Offers {
+	for _, o := range v.Candidates {
 		for _, board := range o.File.Boards {
 			note(board.PSID, board.PartNumber)
 		}
@@ -180,11 +183,12 @@ func (v *Assessment) hint(card Card) string {
 	if len(likely) == 0 {
 		return ""
 	}
-	const most = 4
-	return fmt.Sprintf("; its part number %s suits %s, but boards with different PSIDs can share one", card.PartNumber, words.Series(likely[:min(len(likely), most)], "and"))
+	const maxPSIDs = 4
+	psids := words.Series(likely[:min(len(likely), maxPSIDs)], "and")
+	return fmt.Sprintf("; its part number %s matches %s, but boards with different PSIDs can have one part number", card.PartNumber, psids)
 }
 
-func askCard(card Card) finding.Step {
-	return finding.Run("Read the PSID from the card's flash, and give it with --psid.",
+func queryPSIDStep(card Card) finding.Step {
+	return finding.Run("Read the PSID from the HCA's flash, and give it with --psid.",
 		command("sudo %s -d %s query", card.tools().flint, card.target()))
 }

@@ -12,7 +12,7 @@ import (
 
 type toolset struct{ flint, manager, reset string }
 
-// tools are the vendor's own for a card that only their driver names, and else the open ones.
+// tools returns NVIDIA's MFT tools for a card with an MST device name, and mstflint's otherwise.
 func (c Card) tools() toolset {
 	if c.Address == "" && strings.Contains(c.Name, "_pci") {
 		return toolset{"flint", "mlxfwmanager", "mlxfwreset"}
@@ -20,7 +20,7 @@ func (c Card) tools() toolset {
 	return toolset{"mstflint", "mstfwmanager", "mstfwreset"}
 }
 
-// target is how the tools are told the card.
+// target is the card's name for the tools' -d option.
 func (c Card) target() string {
 	if len(c.names) == 0 {
 		return "PCI_ADDRESS"
@@ -28,7 +28,7 @@ func (c Card) target() string {
 	return cmp.Or(string(c.Address), c.names[0])
 }
 
-// operand keeps a file's name from being taken for an option.
+// operand keeps a file name from being parsed as an option.
 func operand(name string) string {
 	if strings.HasPrefix(name, "-") {
 		return "./" + name
@@ -54,7 +54,7 @@ func (c Card) recheckWith(file, device string) string {
 	case c.from != "":
 		line += command(" --from %s", c.from)
 	case len(c.names) == 0:
-		return line + command(" --psid %s", c.Board)
+		return line + command(" --psid %s", c.BoardID)
 	}
 	if device == "" {
 		return line
@@ -76,8 +76,8 @@ func steps(matches []Match) (all []finding.Step) {
 }
 
 func backUp(m Match) finding.Step {
-	text := "Back up the card's firmware."
-	if m.Offer.Image.Security.Secure {
+	text := "Back up the HCA's firmware."
+	if m.Candidate.Image.Security.Secure {
 		text += " Secure firmware may refuse."
 	}
 	name := strings.NewReplacer("/dev/mst/", "", ":", "-", "/", "-").Replace(m.Card.target())
@@ -85,15 +85,15 @@ func backUp(m Match) finding.Step {
 }
 
 func burn(m Match) finding.Step {
-	text := "Burn the image. This interrupts nothing: the card runs its old firmware until it is reset."
-	if release := mstflintFor(m.Offer); release != "" {
+	text := "Burn the image. This interrupts nothing: the HCA runs its old firmware until it is reset."
+	if release := mstflintFor(m.Candidate); release != "" {
 		text += " It needs " + release + "."
 	}
-	return finding.Run(text, command("sudo %s -d %s -i %s burn", m.Card.tools().flint, m.Card.target(), operand(m.Offer.File.Path)))
+	return finding.Run(text, command("sudo %s -d %s -i %s burn", m.Card.tools().flint, m.Card.target(), operand(m.Candidate.File.Path)))
 }
 
-// mstflintFor says which mstflint burns a file, unless any does.
-func mstflintFor(o Offer) string {
+// mstflintFor says which mstflint can burn a file, or returns "" if any can.
+func mstflintFor(o Candidate) string {
 	switch image := o.Image; {
 	case o.File.Format == firmware.MFA2:
 		return "an mstflint built with --enable-fw-mgr, which Debian 12's is not"
@@ -107,9 +107,9 @@ func mstflintFor(o Offer) string {
 	return ""
 }
 
-// needsReboot is true of the chips that mstfwreset cannot reset.
+// needsReboot is true for the chips that mstfwreset cannot reset.
 func (m Match) needsReboot() bool {
-	return m.Offer.Image.Format == firmware.FS1 || m.Offer.Image.Format == firmware.FS2
+	return m.Candidate.Image.Format == firmware.FS1 || m.Candidate.Image.Format == firmware.FS2
 }
 
 // queryReset is zero for a card that needs a reboot.
@@ -117,7 +117,7 @@ func queryReset(m Match) finding.Step {
 	if m.needsReboot() {
 		return finding.Step{}
 	}
-	return finding.Run("See which reset levels the card supports. Level 3 restarts its driver, and level 4 reboots the host.",
+	return finding.Run("See which reset levels the HCA supports. Level 3 restarts its driver, and level 4 reboots the host.",
 		command("sudo %s -d %s query", m.Card.tools().reset, m.Card.target()))
 }
 
@@ -125,13 +125,13 @@ func activate(m Match) finding.Step {
 	if m.needsReboot() {
 		return finding.Do("Reboot to activate it.")
 	}
-	return finding.Run("Activate it. This interrupts all traffic on the card, and at level 4 it reboots the host; "+
-		"it names the level and asks first. If it is refused, power the host off and on.",
+	return finding.Run("Activate it. This interrupts all traffic on the HCA, and at level 4 it reboots the host. "+
+		"The tool shows the level and asks first. If the reset is refused, power the host off and on.",
 		command("sudo %s -d %s reset", m.Card.tools().reset, m.Card.target()))
 }
 
 func confirm(m Match) finding.Step {
-	text := fmt.Sprintf("Confirm that it runs %s. Until it is activated, sysfs and ibstat show the old version.", m.Offer.Image.Version)
+	text := fmt.Sprintf("Confirm that it runs %s. Until it is activated, sysfs and ibstat show the old version.", m.Candidate.Image.Version)
 	if m.Card.tools().flint != "mstflint" {
 		return finding.Run(text, "ibdoctor status")
 	}

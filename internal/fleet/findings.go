@@ -66,14 +66,16 @@ var (
 		ID: "odd-active-ports", Severity: finding.Warning, Affects: finding.Host, Needs: checkComparison,
 		Title: "the number of active ports differs from that of similar hosts",
 		Why:   "A single host cannot tell a failed port from an unused one. Similar hosts show which ports should be up.",
-		Fix:   []finding.Step{finding.Run("See which ports are down, and check their cables and link partners.", "ibdoctor status")},
+		Fix: []finding.Step{
+			finding.Run("See which ports are down, and check their cables and link partners.", "ibdoctor status"),
+		},
 	})
 	oddRate = finding.Register(finding.Kind{
 		ID: "odd-rate", Severity: finding.Warning, Affects: finding.Host, Needs: checkComparison,
 		Title: "the link's rate differs from that in similar hosts",
 		Why:   "A parallel job runs at the speed of its slowest link.",
 		Fix: []finding.Step{
-			finding.Run("See which rates both ends support. Then compare the cable and switch port with a similar host.", "sudo ibdoctor status"),
+			finding.Run("See what both ends support. Then compare the cable and switch port with a similar host.", "sudo ibdoctor status"),
 		},
 	})
 	oddSM = finding.Register(finding.Kind{

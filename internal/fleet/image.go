@@ -31,7 +31,8 @@ func (h *hardware) flashCards() []flash.Card {
 	for _, c := range slices.Concat(h.HCAs, h.Idle) {
 		if c.Parent == "" {
 			functions = append(functions, flash.Function{
-				Name: c.name(), Address: c.PCI, Model: c.Model, Driver: c.Driver, Revision: c.Revision, Board: c.PSID, Running: c.Firmware,
+				Name: c.name(), Address: c.PCI, Model: c.Model, Driver: c.Driver, Revision: c.Revision,
+				BoardID: c.PSID, Running: c.Firmware,
 			})
 		}
 	}
@@ -49,7 +50,7 @@ func (f *Fleet) Wanted() func(firmware.PSID) bool {
 			}
 			seen[r.hardware] = true
 			for _, hca := range r.hardware.flashCards() {
-				boards[hca.Board] = hca
+				boards[hca.BoardID] = hca
 			}
 		}
 	}
@@ -81,7 +82,7 @@ func (f *Fleet) JudgeImage(files []flash.File) *Result {
 		}
 		return *m.result
 	})
-	result.Images, result.Targets = report.Listing(flash.Offers(files)), []Target{}
+	result.Images, result.Targets = report.Listing(flash.Candidates(files)), []Target{}
 	for _, g := range groupBy(targets, func(t *Target) *Target { return t }) {
 		target := *g.items[0].value
 		target.Set = g.Set
@@ -123,14 +124,14 @@ func (f *Fleet) fitOf(files []flash.File, h *hardware) *fit {
 		}
 	}
 	key := func(m flash.Match) [4]string {
-		return [4]string{m.Card.ChipName(), m.Card.Board, m.Card.Running, string(m.Fit)}
+		return [4]string{m.Card.ChipName(), m.Card.BoardID, m.Card.Running, string(m.Fit)}
 	}
 	var targets []*Target
 	for _, matches := range group.By(judged.Matches, key) {
 		first := matches[0]
-		t := Target{Chip: first.Card.ChipName(), PSID: first.Card.Board, Firmware: first.Card.Running, Fit: first.Fit}
+		t := Target{Chip: first.Card.ChipName(), PSID: first.Card.BoardID, Firmware: first.Card.Running, Fit: first.Fit}
 		if first.Fit == flash.Fits {
-			t.Change, t.File = first.Change(), first.Offer.File.Name()
+			t.Change, t.File = first.Change(), first.Candidate.File.Name()
 		}
 		for _, m := range matches {
 			t.Cards = append(t.Cards, m.Card.Name)

@@ -72,3 +72,20 @@ func similarHostsHave(count int) string {
 	}
 	return words.Count(count, "similar host") + " have"
 }
+
+// findLostPorts needs no healthy host to compare with, so it detects an outage of all hosts.
+func findLostPorts(cohorts []*cohort) {
+	for _, c := range cohorts {
+		reported := c.reported(oddPorts.ID)
+		for _, hca := range c.HCAs {
+			for _, p := range hca.Ports {
+				if !p.WasInUse || reported[hca.portName(p)] != "" {
+					continue
+				}
+				f := oddPorts.On(c.subject(hca.portName(p))).Saw("it is Down, but still has the LID that an SM assigned")
+				f.Title = "a port that was in use is down"
+				c.findings = append(c.findings, f)
+			}
+		}
+	}
+}

@@ -132,7 +132,8 @@ func verdictOn(findings []finding.Finding, settings policy.Policy) verdict.Verdi
 
 func (f *Fleet) resultOf(v verdict.Verdict) hostResult {
 	return hostResult{
-		status: v.Status, faults: f.interner.faults(v.Findings), ignored: f.interner.faults(v.Ignored), notChecked: f.interner.notChecked(v.NotChecked),
+		status: v.Status, faults: f.interner.faults(v.Findings), ignored: f.interner.faults(v.Ignored),
+		notChecked: f.interner.notChecked(v.NotChecked),
 	}
 }
 

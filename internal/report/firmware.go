@@ -79,9 +79,9 @@ type Card struct {
 }
 
 // Listing describes what the files hold, with an entry for each board of an archive that was not unpacked.
-func Listing(offers []flash.Offer) []Image {
+func Listing(candidates []flash.Candidate) []Image {
 	images := []Image{}
-	for _, o := range offers {
+	for _, o := range candidates {
 		if o.Image != nil || len(o.File.Boards) == 0 {
 			images = append(images, describeImage(o))
 			continue
@@ -104,7 +104,7 @@ func Listing(offers []flash.Offer) []Image {
 // NewComparison describes images, and the HCAs that they were compared with.
 func NewComparison(e Envelope, v flash.Assessment) *Firmware {
 	images, cards := []Image{}, []Card{}
-	for _, o := range v.Offers {
+	for _, o := range v.Candidates {
 		image := describeImage(o)
 		image.Fit = v.FitOf(o)
 		images = append(images, image)
@@ -112,7 +112,7 @@ func NewComparison(e Envelope, v flash.Assessment) *Firmware {
 	for _, m := range v.Matches {
 		card := describeCard(m.Card)
 		card.Fit, card.Change = m.Fit, m.Change()
-		if at := slices.Index(v.Offers, m.Offer); at >= 0 { // else its archive has only boards for other HCAs
+		if at := slices.Index(v.Candidates, m.Candidate); at >= 0 { // else its archive has only boards for other HCAs
 			card.Image = &at
 			if psid, known := m.Card.PSID(); known && images[at].PSID != "" {
 				card.PSIDDiffers = psid.Differences(images[at].PSID)
@@ -155,7 +155,7 @@ func NewCardList(e Envelope, cards []flash.Card) *Firmware {
 
 func describeCard(c flash.Card) Card {
 	card := Card{
-		Name: c.Name, PCI: c.Address, Chip: c.ChipName(), Recovery: c.Chip.Recovery, PSID: c.Board, OriginalPSID: c.OriginalBoard,
+		Name: c.Name, PCI: c.Address, Chip: c.ChipName(), Recovery: c.Chip.Recovery, PSID: c.BoardID, OriginalPSID: c.OriginalPSID,
 		Firmware: cmp.Or(c.Running, c.Stored), Stored: c.Stored, PartNumber: c.PartNumber,
 	}
 	if security, known := c.Security.Get(); known {
@@ -164,7 +164,7 @@ func describeCard(c flash.Card) Card {
 	return card
 }
 
-func describeImage(o flash.Offer) Image {
+func describeImage(o flash.Candidate) Image {
 	described := Image{File: o.File.Path, Members: o.File.Members(), Format: o.File.Format, Boards: len(o.File.Boards)}
 	for _, layer := range o.File.Packing {
 		described.PackedIn = append(described.PackedIn, layer.Format)

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/netip"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,36 +30,25 @@ type FailureReason func(host string) string
 
 // An Engine is a program that reaches many hosts.
 type Engine struct {
-	name     string
 	programs []string
 	provider string // the package that provides them
 	// run writes lines that start with their host's name and a colon.
 	run func(ctx context.Context, job Job, output io.Writer) FailureReason
 }
 
-var engines = []Engine{
-	{"clush", []string{"clush"}, "ClusterShell", runClush},
-	{"pdsh", []string{"pdsh"}, "pdsh", runPdsh},
-	{"srun", []string{"srun", "sinfo"}, "Slurm's client", runSrun},
+var engines = map[string]Engine{
+	"clush": {[]string{"clush"}, "ClusterShell", runClush},
+	"pdsh":  {[]string{"pdsh"}, "pdsh", runPdsh},
+	"srun":  {[]string{"srun", "sinfo"}, "Slurm's client", runSrun},
 }
 
 // Names lists the engines, as in "a, b or c".
-func Names() string {
-	var names []string
-	for _, e := range engines {
-		names = append(names, e.name)
-	}
-	return words.Series(names, "or")
-}
+func Names() string { return words.Series(slices.Sorted(maps.Keys(engines)), "or") }
 
 // Named finds an engine, whether or not it is installed.
 func Named(name string) (Engine, bool) {
-	for _, e := range engines {
-		if e.name == name {
-			return e, true
-		}
-	}
-	return Engine{}, false
+	e, known := engines[name]
+	return e, known
 }
 
 var plainName = lazy.Compile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
+	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
@@ -39,7 +40,7 @@ func (s *step) Write(p []byte) (int, error) {
 	whole := bytes.LastIndexByte(s.partial, '\n') + 1
 	var relabelled []byte
 	for line := range strings.Lines(string(s.partial[:whole])) {
-		task, rest := cutTask(line)
+		task, rest := input.CutLabel(line)
 		name, isMark := strings.CutPrefix(rest, nodeMark)
 		switch host := s.nodes[task]; {
 		case host != "":
@@ -55,11 +56,6 @@ func (s *step) Write(p []byte) (int, error) {
 	return len(p), err
 }
 
-func cutTask(line string) (task, rest string) {
-	task, rest, _ = strings.Cut(strings.TrimLeft(line, " "), ": ")
-	return task, rest
-}
-
 // These follow src/srun/launch.c and src/api/step_launch.c of Slurm.
 var (
 	taskEnded    = lazy.Compile(`^srun: error: (\S+): tasks? [\d,-]+: (.+)`)
@@ -70,7 +66,7 @@ var (
 func (s *step) finish(end exitStatus) {
 	s.end = end
 	for line := range strings.SplitSeq(string(end.stderr), "\n") {
-		task, rest := cutTask(line)
+		task, rest := input.CutLabel(line)
 		if s.nodes[task] != "" {
 			fmt.Fprintf(s.output, "%s: %s\n", s.nodes[task], rest) // if the reader has stopped, it reports its own error
 		} else {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/group"
 )
 
 // A Set is some hosts, named as clush, pdsh and Slurm name them.
@@ -37,20 +39,16 @@ func Fold(names []string) Set {
 
 // foldAxis merges the rows that differ only in one number. They must be sorted.
 func foldAxis(rows [][]string, axis int) (folded [][]string) {
-	var numbers [][]string
-	places := map[string]int{}
-	for _, row := range rows {
-		others := strings.Join(row[:axis], " ") + " " + strings.Join(row[axis+1:], " ")
-		at, seen := places[others]
-		if !seen {
-			at = len(folded)
-			places[others] = at
-			folded, numbers = append(folded, row), append(numbers, nil)
-		}
-		numbers[at] = append(numbers[at], row[axis])
+	others := func(row []string) string {
+		return strings.Join(row[:axis], " ") + " " + strings.Join(row[axis+1:], " ")
 	}
-	for at, row := range folded {
-		row[axis] = bracket(numbers[at])
+	for _, same := range group.By(rows, others) {
+		numbers := make([]string, len(same))
+		for i, row := range same {
+			numbers[i] = row[axis]
+		}
+		same[0][axis] = bracket(numbers)
+		folded = append(folded, same[0])
 	}
 	return folded
 }

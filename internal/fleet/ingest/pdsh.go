@@ -83,11 +83,12 @@ func cutRunOn(line []byte) (head, next []byte) {
 	before := bytes.TrimRightFunc(text[:end], hostlist.IsNameRune)
 	word := string(text[max(len(before), end-hostlist.MaxNameLen):end])
 	at := end - len(word)
-	if similar := similarLabelIn(word, l); similar != "" {
+	switch similar := similarLabelIn(word, l); {
+	case similar != "":
 		at = end - len(similar)
-	} else if findObject(before) == nil {
+	case findObject(before) == nil:
 		return line, nil // it is the host's own output, for example from a logger
-	} else if !bytes.HasSuffix(before, []byte("}")) {
+	case !bytes.HasSuffix(before, []byte("}")):
 		at = end + len(": ") // no label was found, so the name in the report is used
 	}
 	return line[:start+at], line[start+at:]
@@ -100,7 +101,8 @@ func innerLabelEnd(text []byte) int {
 		if next < 0 {
 			break
 		}
-		if from += next; bytes.HasSuffix(text[:from], []byte(": ")) {
+		from += next
+		if bytes.HasSuffix(text[:from], []byte(": ")) {
 			return from - len(": ")
 		}
 	}

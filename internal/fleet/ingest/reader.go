@@ -142,7 +142,7 @@ func (r *Reader) Fleet(expected []string, settings policy.Policy) (*fleet.Fleet,
 	members := identify(r.collected, expected, r.FailureReason)
 	var result finding.Result
 	if !slices.ContainsFunc(members, func(m fleet.Member) bool { return m.Reports() > 0 }) {
-		result.Skip(finding.CheckInput, finding.Subject{}, "no host has sent a report", finding.Do("Each host must run ibdoctor check --json."))
+		result.Skip(finding.CheckInput, finding.Subject{}, "no host has sent a report", finding.Do("Run ibdoctor check --json on each."))
 	}
 	result.Complete(finding.CheckInput)
 	switch {

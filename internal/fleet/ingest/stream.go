@@ -43,7 +43,8 @@ func (in *scanner) entries(isFile bool) (entries []entry) {
 		entries = append(entries, entry{Response: a})
 	}
 	// Among unlabelled reports, and in a host's own file, a word and a colon is probably ordinary text.
-	labelled := !isFile && len(unlabelled.responses) == 0 || slices.ContainsFunc(in.order, func(s *stream) bool { return s != unlabelled && s.certain })
+	isEngineLabel := func(s *stream) bool { return s != unlabelled && s.certain }
+	labelled := !isFile && len(unlabelled.responses) == 0 || slices.ContainsFunc(in.order, isEngineLabel)
 	for _, s := range in.order {
 		if s == unlabelled || s.label.isRange() {
 			continue

@@ -34,11 +34,11 @@ var _ = firmwareRules.Attach(30, flash.MixedFirmware, func(p *pass) {
 		card := asCard(a)
 		if leader, lags := newest.AheadOf(card); lags {
 			p.report(p.rule.On(a.Subject()).Saw("it runs %s and %s runs %s; both have PSID %s",
-				card.Running, leader.Name, leader.Running, card.Board))
+				card.Running, leader.Name, leader.Running, card.BoardID))
 		}
 	})(p)
 })
 
 func asCard(a host.Adapter) flash.Card {
-	return flash.Card{Name: a.Name(), Board: a.Device.BoardID.Or(""), Running: a.Device.Firmware.Or("")}
+	return flash.Card{Name: a.Name(), BoardID: a.Device.BoardID.Or(""), Running: a.Device.Firmware.Or("")}
 }

@@ -17,8 +17,8 @@ func (p *page) targets(targets []fleet.Target, severalImages bool) {
 		has   func(flash.Fit) bool
 	}{
 		{"for", green, func(f flash.Fit) bool { return f == flash.Fits }},
-		{"NOT for", red, func(f flash.Fit) bool { return f != flash.Fits && !f.Open() }},
-		{"unsure", yellow, flash.Fit.Open},
+		{"NOT for", red, func(f flash.Fit) bool { return f != flash.Fits && !f.Undecided() }},
+		{"unsure", yellow, flash.Fit.Undecided},
 	} {
 		p.block()
 		listed := slices.DeleteFunc(slices.Clone(targets), func(t fleet.Target) bool { return !list.has(t.Fit) })

@@ -5,12 +5,12 @@ import "github.com/ibdoctor/ibdoctor/firmware"
 // Newest holds, for each board, the first of the cards that run its newest firmware.
 type Newest map[firmware.PSID]Card
 
-// NewestOf passes over cards whose PSID or version is unknown.
+// NewestOf skips cards whose PSID or version is unknown.
 func NewestOf(cards []Card) Newest {
 	newest := Newest{}
 	for _, card := range cards {
 		if psid, version, known := card.release(); known {
-			if leader, seen := newest[psid]; !seen || version.Compare(leader.running()) > 0 {
+			if newer, seen := newest[psid]; !seen || version.Compare(newer.running()) > 0 {
 				newest[psid] = card
 			}
 		}
@@ -21,8 +21,8 @@ func NewestOf(cards []Card) Newest {
 // AheadOf returns a card of the same board that runs newer firmware, if there is one.
 func (n Newest) AheadOf(card Card) (Card, bool) {
 	psid, version, known := card.release()
-	leader, seen := n[psid]
-	return leader, known && seen && version.Compare(leader.running()) < 0
+	newer, seen := n[psid]
+	return newer, known && seen && version.Compare(newer.running()) < 0
 }
 
 // release reports false for a placeholder, which must never be compared.

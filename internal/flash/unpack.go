@@ -11,33 +11,34 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/group"
 )
 
-// judgeBurnable keeps a pass from what no mstflint takes after -i, however well the image in it fits.
+// judgeBurnable withholds a pass from a file that mstflint -i does not accept, even if the image in it fits.
 func (v *Assessment) judgeBurnable(groups [][]Match) {
 	f := notBurnable.New()
 	f.Fix = nil
-	for _, alike := range groups {
-		offer, card := alike[0].Offer, alike[0].Card
-		obstacles := offer.obstacles()
-		if len(obstacles) == 0 {
+	for _, same := range groups {
+		candidate, card := same[0].Candidate, same[0].Card
+		reasons := candidate.whyNotBurnable()
+		if len(reasons) == 0 {
 			continue
 		}
 		device := card.Name
-		if len(alike) == len(v.Matches) { // the same question again
+		if len(same) == len(v.Matches) { // repeat the user's own selection
 			device = card.chosenAs
 		}
-		steps, file := preparation(offer)
-		f.Seen = append(f.Seen, obstacles...)
+		steps, file := prepareSteps(candidate)
+		f.Seen = append(f.Seen, reasons...)
 		f.Fix = append(f.Fix, steps...)
-		f.Fix = append(f.Fix, finding.Run("Check that file. If it passes, the steps to burn it follow.", card.recheckWith(file, device)))
+		f.Fix = append(f.Fix, finding.Run("Check that file. If it passes, fw-check prints the steps to burn it.",
+			card.recheckWith(file, device)))
 	}
 	if len(f.Seen) > 0 {
 		f.Seen, f.Fix = group.Unique(f.Seen), group.Unique(f.Fix)
-		v.report(f, groups[0][0].Offer.File.Name())
+		v.report(f, groups[0][0].Candidate.File.Name())
 	}
 }
 
-// obstacles lists what stands between the path that the user gave and an image that mstflint burns.
-func (o Offer) obstacles() (seen []string) {
+// whyNotBurnable lists the reasons why mstflint cannot burn the path that the user gave.
+func (o Candidate) whyNotBurnable() (seen []string) {
 	if o.File.Found {
 		seen = append(seen, "a directory was named, and mstflint takes a file")
 	}
@@ -55,20 +56,20 @@ func (o Offer) obstacles() (seen []string) {
 	return seen
 }
 
-// preparation gives the steps from an offer to a file that mstflint burns, and that file's name.
-func preparation(o Offer) (steps []finding.Step, file string) {
+// prepareSteps returns the steps that turn a candidate into a file that mstflint can burn, and that file's name.
+func prepareSteps(o Candidate) (steps []finding.Step, file string) {
 	if o.Image.Striped || o.Image.Start != 0 {
-		return []finding.Step{finding.Do(fmt.Sprintf(
-			"Get the image with PSID %s and version %s from %s, or read it with mstflint ri from a card that runs it. The dump is for a flash programmer.",
-			o.Image.PSID, o.Image.Version, vendorOf(o.Image.PSID)))}, "IMAGE"
+		const text = "Get the image with PSID %s and version %s from %s, or read it with mstflint ri from an HCA that runs it. " +
+			"The dump is for a flash programmer."
+		return []finding.Step{finding.Do(fmt.Sprintf(text, o.Image.PSID, o.Image.Version, vendorOf(o.Image.PSID)))}, "IMAGE"
 	}
-	steps, file = unpacking(o)
+	steps, file = unpackSteps(o)
 	if o.File.Format != firmware.MFA {
 		return steps, file
 	}
 	image := outputName(o, imageName(o.Image, "bin"))
-	extract := finding.Run("Extract the card's image; this interrupts nothing. mstfwmanager is only in an mstflint built with --enable-fw-mgr, "+
-		"which Debian 12's is not. mlxfwmanager, in NVIDIA's MFT, takes the same options.",
+	extract := finding.Run("Extract the HCA's image; this interrupts nothing. mstfwmanager is only in an mstflint built with "+
+		"--enable-fw-mgr, which Debian 12's is not. mlxfwmanager, in NVIDIA's MFT, takes the same options.",
 		command("mstfwmanager -i %s --extract --psid %s --extract-file %s", file, string(o.listed), image))
 	return append(steps, extract), image
 }
@@ -78,8 +79,8 @@ var (
 	zipPatterns = strings.NewReplacer(`\`, `\\`, `[`, `\[`, `*`, `\*`, `?`, `\?`)
 )
 
-// unpacking writes to names of its own making, since a member's could be that of any file here.
-func unpacking(o Offer) (steps []finding.Step, file string) {
+// unpackSteps makes up the output names, since a member's own name could overwrite any file here.
+func unpackSteps(o Candidate) (steps []finding.Step, file string) {
 	file = operand(o.File.Path)
 	for i, layer := range o.File.Packing {
 		last := i == len(o.File.Packing)-1
@@ -111,7 +112,7 @@ func imageName(image *firmware.Image, extension string) string {
 }
 
 // outputName keeps a step from overwriting the download.
-func outputName(o Offer, name string) string {
+func outputName(o Candidate, name string) string {
 	if name == path.Base(o.File.Path) {
 		return "new-" + name
 	}

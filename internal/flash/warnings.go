@@ -8,10 +8,10 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
 
-// caution warns of what is unwise about an image that fits these cards.
-func (v *Assessment) caution(group []Match) {
-	offer := group[0].Offer
-	image, name := offer.Image, offer.File.Name()
+// warnAboutFit reports the risks of an image that fits these cards.
+func (v *Assessment) warnAboutFit(group []Match) {
+	candidate := group[0].Candidate
+	image, name := candidate.Image, candidate.File.Name()
 	older, same, foreign := downgrade.New(), sameVersion.New(), foreignGUIDs.New()
 	// Saw copies the evidence each time, which is too slow for a line about each card.
 	saw := func(f *finding.Finding, format string, args ...any) {
@@ -30,7 +30,7 @@ func (v *Assessment) caution(group []Match) {
 			v.Skip(finding.Check(downgrade.ID), finding.Named(card.Name), "one of the two versions is unknown")
 		}
 		if own := card.Security.Or(firmware.Security{}).Version; image.Security.Version < own && image.Format == firmware.FS4 {
-			saw(&older, "%s has security version %d and the image %d, which the card may refuse", card.Name, own, image.Security.Version)
+			saw(&older, "%s has security version %d and the image has %d, so the HCA may refuse it", card.Name, own, image.Security.Version)
 		}
 		switch {
 		case image.NodeGUID == 0 || slices.Contains(card.guids, image.NodeGUID):
@@ -40,16 +40,16 @@ func (v *Assessment) caution(group []Match) {
 			saw(&foreign, "its node GUID is %s, and that of %s is %s", image.NodeGUID, card.Name, card.guids[0])
 		}
 	}
-	for _, f := range slices.Concat([]finding.Finding{older, same, foreign}, peculiarities(image)) {
+	for _, f := range slices.Concat([]finding.Finding{older, same, foreign}, imageFindings(image)) {
 		if len(f.Seen) > 0 {
 			v.report(f, name)
 		}
 	}
-	v.listUnchecked(offer)
+	v.listUnchecked(candidate)
 }
 
-// peculiarities are the findings about an image that need no card.
-func peculiarities(image *firmware.Image) (found []finding.Finding) {
+// imageFindings returns the findings that depend only on the image.
+func imageFindings(image *firmware.Image) (found []finding.Finding) {
 	debug := debugBuild.New()
 	if image.Security.Debug {
 		debug = debug.Saw("it is marked as a debug build")
@@ -64,37 +64,38 @@ func peculiarities(image *firmware.Image) (found []finding.Finding) {
 		found = append(found, blankGUIDs.Saw("the GUID section is all ones"))
 	}
 	if image.OriginalPSID != "" {
-		found = append(found, crossFlashed.Saw("it has PSID %s, and was read from a card made as %s", image.PSID, image.OriginalPSID))
+		found = append(found, crossFlashed.Saw("it has PSID %s, but its source HCA originally had %s", image.PSID, image.OriginalPSID))
 	}
 	return found
 }
 
-// listUnchecked lets only a signature and an encrypted body go unchecked, since the card checks those.
-func (v *Assessment) listUnchecked(o Offer) {
+// listUnchecked allows only a signature and an encrypted body to stay unverified, since the card verifies those.
+func (v *Assessment) listUnchecked(o Candidate) {
 	for _, part := range o.Image.Unchecked {
 		switch id := finding.Check(part); part {
 		case firmware.Signature:
-			v.Skip(id, finding.Named(o.File.Name()), "the image claims an RSA signature, which only the card can verify")
+			v.Skip(id, finding.Named(o.File.Name()), "the image has an RSA signature, which only the HCA can verify")
 		case firmware.EncryptedBody:
-			v.Skip(id, finding.Named(o.File.Name()), "the firmware's checksums are encrypted with it, and only the card can verify it")
+			v.Skip(id, finding.Named(o.File.Name()), "the firmware and its checksums are encrypted, so only the HCA can verify them")
 		case firmware.Unprotected:
-			v.cannotConfirm(checkImage, o.File.Name(), "it lacks the digest or signature that such an image has, and its CRCs do not cover all of it",
+			v.cannotConfirm(checkImage, o.File.Name(),
+				"it has neither the expected digest nor a signature, and its CRCs do not cover all of it",
 				finding.Do("Compare the file with the checksum on the vendor's download page."))
 		}
 	}
 }
 
-// noteCards says what is remarkable about the cards, whatever the image.
+// noteCards reports the findings that depend only on the cards.
 func (v *Assessment) noteCards(cards []Card) {
 	for _, card := range cards {
-		if !agree(parsedVersion(card.Running), parsedVersion(card.Stored)) {
+		if !compatible(parsedVersion(card.Running), parsedVersion(card.Stored)) {
 			v.report(awaitsReset.Saw("it runs %s, and its flash holds %s", card.Running, card.Stored), card.Name)
 		}
-		if !agree(card.Board, card.OriginalBoard) {
-			v.report(crossFlashed.Saw("it has PSID %s, and was made as %s", card.Board, card.OriginalBoard), card.Name)
-		} else if _, known := card.PSID(); known && card.remembered.Changed() {
-			f := crossFlashed.Saw("%s", card.remembered)
-			f.Title = "the PSID is not the one that the card used to have"
+		if !compatible(card.BoardID, card.OriginalPSID) {
+			v.report(crossFlashed.Saw("it has PSID %s, and its original PSID is %s", card.BoardID, card.OriginalPSID), card.Name)
+		} else if _, known := card.PSID(); known && card.lastSeen.Changed() {
+			f := crossFlashed.Saw("%s", card.lastSeen)
+			f.Title = "the HCA's PSID has changed since an earlier check"
 			v.report(f, card.Name)
 		}
 	}

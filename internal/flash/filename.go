@@ -17,15 +17,15 @@ var (
 	namedPart    = lazy.Compile(`MCX\d[0-9A-Z]+-[A-Z0-9]{3}`)
 )
 
-// checkName notes a file whose name promises other firmware than it holds.
-func (v *Assessment) checkName(o Offer) {
-	if o.Image == nil || !o.sound() {
+// checkName notes a file whose name contradicts its content.
+func (v *Assessment) checkName(o Candidate) {
+	if o.Image == nil || !o.isIntact() {
 		return
 	}
 	f := misleadingName.New()
 	for _, name := range append(o.File.Members(), o.File.Path) {
 		for _, c := range contradictions(path.Base(name), o.Image) {
-			if line := "the name says " + c.named + ", and the image " + c.found; !slices.Contains(f.Seen, line) {
+			if line := "the name says " + c.named + ", but the image has " + c.found; !slices.Contains(f.Seen, line) {
 				f = f.Saw("%s", line)
 			}
 		}
@@ -38,23 +38,24 @@ func (v *Assessment) checkName(o Offer) {
 type contradiction struct{ named, found string }
 
 func contradictions(name string, image *firmware.Image) (all []contradiction) {
-	if version, named := versionIn(name, image.Version); named && !agree(version, image.Version) {
+	if version, named := versionIn(name, image.Version); named && !compatible(version, image.Version) {
 		all = append(all, contradiction{version.String(), image.Version.String()})
 	}
-	if g := namedPSID().FindStringSubmatch(name); g != nil && !agree(firmware.PSID(g[1]), image.PSID) {
+	if g := namedPSID().FindStringSubmatch(name); g != nil && !compatible(firmware.PSID(g[1]), image.PSID) {
 		all = append(all, contradiction{g[1], string(image.PSID)})
 	}
 	if chip, named := firmware.ChipByName(namedChip().FindString(name)); named && image.Excludes(firmware.Hardware{ID: chip.HardwareID}) {
 		all = append(all, contradiction{chip.Name, strings.Join(image.Chips(), " or ")})
 	}
-	if part := namedPart().FindString(name); part != "" && strings.HasPrefix(image.PartNumber, "MCX") && !strings.Contains(image.PartNumber, part) {
+	part := namedPart().FindString(name)
+	if part != "" && strings.HasPrefix(image.PartNumber, "MCX") && !strings.Contains(image.PartNumber, part) {
 		all = append(all, contradiction{part, image.PartNumber})
 	}
 	return all
 }
 
-// versionIn passes over dates and the versions of boot ROMs: it takes a version
-// that is marked as the release, or that is for the same chip.
+// versionIn skips dates and boot ROM versions. It takes a version that is
+// marked as the release, or that has the image's major number.
 func versionIn(name string, own firmware.Version) (firmware.Version, bool) {
 	for _, g := range namedVersion().FindAllStringSubmatch(name, -1) {
 		version := parsedVersion(strings.Join(g[2:], "."))
