@@ -1,6 +1,10 @@
 package flash
 
-import "github.com/ibdoctor/ibdoctor/firmware"
+import (
+	"fmt"
+
+	"github.com/ibdoctor/ibdoctor/firmware"
+)
 
 // Newest holds, for each board, the first of the cards that run its newest firmware.
 type Newest map[firmware.PSID]Card
@@ -18,11 +22,14 @@ func NewestOf(cards []Card) Newest {
 	return newest
 }
 
-// AheadOf returns a card of the same board that runs newer firmware, if there is one.
-func (n Newest) AheadOf(card Card) (Card, bool) {
+// Outdated returns the evidence for [MixedFirmware], or "" if no card with the same PSID runs newer firmware.
+func (n Newest) Outdated(card Card) string {
 	psid, version, known := card.release()
 	newer, seen := n[psid]
-	return newer, known && seen && version.Compare(newer.running()) < 0
+	if !known || !seen || version.Compare(newer.running()) >= 0 {
+		return ""
+	}
+	return fmt.Sprintf("it runs %s and %s runs %s; both have PSID %s", version, newer.Name, newer.running(), psid)
 }
 
 // release reports false for a placeholder, which must never be compared.

@@ -16,11 +16,10 @@ func CheckCards(cards []Card) finding.Result {
 	for _, card := range cards {
 		if _, known := card.PSID(); !known {
 			v.Skip(CheckPSID, finding.Named(card.Name), whyNoPSID(card)+card.historyHint(nil), queryPSIDStep(card))
-		} else if newer, outdated := newest.AheadOf(card); outdated {
-			f := MixedFirmware.New()
+		} else if evidence := newest.Outdated(card); evidence != "" {
+			f := MixedFirmware.Saw("%s", evidence)
 			f.Fix = []finding.Step{finding.Run(f.Fix[0].Text, card.recheck("IMAGE"))}
-			v.report(f.Saw("it runs %s and %s runs %s; both have PSID %s",
-				card.running(), newer.Name, newer.running(), card.BoardID), card.Name)
+			v.report(f, card.Name)
 		}
 	}
 	v.noteCards(cards)

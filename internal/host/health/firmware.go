@@ -31,10 +31,8 @@ var _ = firmwareRules.Attach(30, flash.MixedFirmware, func(p *pass) {
 	}
 	newest := flash.NewestOf(cards)
 	eachAdapter(func(p *pass, a host.Adapter) {
-		card := asCard(a)
-		if leader, lags := newest.AheadOf(card); lags {
-			p.report(p.rule.On(a.Subject()).Saw("it runs %s and %s runs %s; both have PSID %s",
-				card.Running, leader.Name, leader.Running, card.BoardID))
+		if evidence := newest.Outdated(asCard(a)); evidence != "" {
+			p.report(p.rule.On(a.Subject()).Saw("%s", evidence))
 		}
 	})(p)
 })
