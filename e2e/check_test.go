@@ -115,7 +115,7 @@ func TestLabOneOfTwoCablesPulled(t *testing.T) {
 	})
 }
 
-func TestLabManagerDiesAndAnotherComes(t *testing.T) {
+func TestLabSMDiesAndAnotherStarts(t *testing.T) {
 	inLab(t, nil, func() {
 		c := newChecker(t)
 		c.want(0)
@@ -123,7 +123,7 @@ func TestLabManagerDiesAndAnotherComes(t *testing.T) {
 		lab(t, "sm", "kill")
 		c.run("--changes").want(2, "explain sm-dead")
 		if out := c.run("--changes").want(2).output; out != "" {
-			t.Errorf("told twice:\n%s", out)
+			t.Errorf("reported twice:\n%s", out)
 		}
 		lab(t, "sm", "start", "host2")
 		c.run("--changes").want(0, "cleared mlx5_0:1: the SM is dead")
@@ -139,7 +139,7 @@ func TestGuestHistory(t *testing.T) {
 	const knob, check = "/sys/module/vhca/parameters/", "ibdoctor check --json --boot-grace 0"
 	r := guest(t, "--scenario ib",
 		check, "ls /var/lib/ibdoctor",
-		// Without root the far end is out of sight, and only root's history shows the fall.
+		// Without root the link partner cannot be queried, and only root's history shows the fall.
 		"echo 4 >"+knob+"speed; "+check+"; su user -c '/opt/ibdoctor --deadline 60s --json' >/tmp/user", "cat /tmp/user",
 		"echo 16 >"+knob+"speed; "+check,
 		"echo '<4>ib0: transmit timeout: latency 1180 msecs' >/dev/kmsg; "+check, check+" --accept",
@@ -164,8 +164,8 @@ func TestGuestBootGrace(t *testing.T) {
 	r[1].wantAlarms(2, "no-subnet-manager")
 }
 
-// remembered returns a checker that knows a second cable, and a host that has lost it.
-func remembered(t *testing.T) (c *checker, lost string) {
+// checkerWithTwoCables returns a checker whose history has a second cable, and a host that has lost it.
+func checkerWithTwoCables(t *testing.T) (c *checker, lost string) {
 	t.Helper()
 	c = newChecker(t)
 	c.run("--from", copyOf(t, "healthy", "[sys/class/infiniband/mlx5_1/ports/1]", "state = 4: ACTIVE", "phys_state = 5: LinkUp", "rate = 200 Gb/sec (4X HDR)")).want(0)
@@ -183,7 +183,7 @@ func (c *checker) wantIntact(lost string) {
 }
 
 func TestHistorySurvivesKills(t *testing.T) {
-	c, lost := remembered(t)
+	c, lost := checkerWithTwoCables(t)
 	random := rand.New(rand.NewPCG(1, 2))
 	// Kills are spread over a time that grows until some runs end first, so that they hit every step on any machine.
 	var killed, ended int
@@ -208,7 +208,7 @@ func TestHistorySurvivesKills(t *testing.T) {
 }
 
 func TestHistorySurvivesTenAtOnce(t *testing.T) {
-	c, lost := remembered(t)
+	c, lost := checkerWithTwoCables(t)
 	var runs sync.WaitGroup
 	for range 10 {
 		runs.Go(func() {
@@ -223,7 +223,7 @@ func TestHistorySurvivesTenAtOnce(t *testing.T) {
 }
 
 func TestHistoryCountsWhileAnotherRunHoldsIt(t *testing.T) {
-	c, lost := remembered(t)
+	c, lost := checkerWithTwoCables(t)
 	lock, err := os.Open(c.state + "/state.lock")
 	if err != nil || syscall.Flock(int(lock.Fd()), syscall.LOCK_EX) != nil {
 		t.Fatal("cannot take the lock", err)
@@ -240,7 +240,7 @@ func TestLabHistorySurvivesAFullDisk(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer func() { _ = syscall.Unmount(disk, syscall.MNT_DETACH) }()
-		c, lost := remembered(t)
+		c, lost := checkerWithTwoCables(t)
 		run(t, "cp", c.state+"/state.json", disk).want(0)
 		c.state = disk
 		run(t, "dd", "if=/dev/zero", "of="+disk+"/filler").want(1, "No space left")

@@ -133,7 +133,7 @@ func TestLabSuspendedCheckIsNoStuckReader(t *testing.T) {
 	})
 }
 
-func TestLabUserSeesWhatRootsHistoryKnows(t *testing.T) {
+func TestLabUserRunUsesRootsHistory(t *testing.T) {
 	t.Parallel()
 	inLab(t, []string{"--topology", "../scripts/lab/topologies/dual-port.topo"}, func() {
 		const script = `mount -t tmpfs tmpfs /var/lib && mkdir -m 777 /var/lib/user && cp "$0" /var/lib/user/ibdoctor || exit

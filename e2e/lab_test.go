@@ -65,7 +65,7 @@ func TestLabSlowPCIe(t *testing.T) {
 	inLab(t, []string{"--pcie", "3x8"}, func() {
 		run(t, "lspci", "-vv", "-s", "3b:00.0").want(0, "LnkSta: Speed 8GT/s (downgraded), Width x8 (downgraded)")
 		for _, command := range []string{"status", "pci"} {
-			doctor(t, command).want(1, "from 0000:3a:00.0 to 0000:3b:00.0", "both ends can do 16 GT/s x16", "a loss of 189 Gb/s")
+			doctor(t, command).want(1, "from 0000:3a:00.0 to 0000:3b:00.0", "both ends support 16 GT/s x16", "a loss of 189 Gb/s")
 		}
 		run(t, "sh", "-c", "{ ibstat; lspci -nnvv; } 2>&1 | "+binary+" --json --from -").wantAlarms(1, "pcie-degraded")
 		snapshotAgrees(t)

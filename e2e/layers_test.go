@@ -14,7 +14,7 @@ func explained(t *testing.T, output string) result {
 	return run(t, binary, "explain", "--json", saved(t, []byte(output)))
 }
 
-// openSMLog waits until the lab's OpenSM has logged some words.
+// openSMLog waits until the lab's OpenSM has logged some text.
 func openSMLog(t *testing.T, words string) string {
 	t.Helper()
 	for end := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {

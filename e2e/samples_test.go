@@ -20,7 +20,7 @@ var (
 	kernelPhysical = map[string]string{"Polling": "2: Polling", "PortConfigurationTraining": "4: ACTIVE", "LinkUp": "5: LinkUp"}
 )
 
-// inventory words a report as samples/hosts/index.tsv does.
+// inventory formats a report as samples/hosts/index.tsv does.
 func inventory(d document) string {
 	var devices []string
 	for _, a := range d.Adapters {
@@ -46,11 +46,11 @@ func inventory(d document) string {
 }
 
 func TestRealHosts(t *testing.T) {
-	unwell := map[string]int{"a100-cx6-stuck-init-gcm.tar.gz": 2, "cx4-pci-only-hwloc.tar.gz": 3, "h100-cx7-gpud.tar.gz": 1}
+	faulty := map[string]int{"a100-cx6-stuck-init-gcm.tar.gz": 2, "cx4-pci-only-hwloc.tar.gz": 3, "h100-cx7-gpud.tar.gz": 1}
 	for _, row := range samples.Table(t, "hosts/index.tsv") {
 		name, expected := row[0], row[8]
 		path := samples.Path(t, "hosts/"+name)
-		if got := inventory(run(t, binary, "--json", "--from", path).want(unwell[name]).document()); got != expected {
+		if got := inventory(run(t, binary, "--json", "--from", path).want(faulty[name]).document()); got != expected {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, expected)
 		}
 		lines := slices.Collect(strings.Lines(run(t, binary, "--from", path).output))
@@ -62,7 +62,7 @@ func TestRealHosts(t *testing.T) {
 	}
 }
 
-func TestRealHostsAreJudgedRightly(t *testing.T) {
+func TestRealHostsHaveTheRightAlarms(t *testing.T) {
 	subjects := func(host, id string) (list []string) {
 		for _, f := range run(t, binary, "--json", "--from", samples.Path(t, "hosts/"+host+".tar.gz")).document().Findings {
 			if f.ID == id || f.Severity != "note" {
@@ -82,9 +82,10 @@ func TestRealHostsAreJudgedRightly(t *testing.T) {
 func sampleText(t *testing.T, pattern string) (texts map[string]string) {
 	t.Helper()
 	paths, _ := filepath.Glob(filepath.Join(samples.Path(t, "text"), pattern))
-	if texts = map[string]string{}; len(paths) == 0 {
+	if len(paths) == 0 {
 		t.Fatalf("no sample matches %s", pattern)
 	}
+	texts = map[string]string{}
 	for _, path := range paths {
 		content, err := os.ReadFile(path)
 		if err != nil {
@@ -116,7 +117,8 @@ func TestRealIbstatAndIbstatus(t *testing.T) {
 				got = append(got, strings.ToLower(fmt.Sprint(a.Name, " ", p.State, " ", p.PhysicalState, " ", p.RateGbps, " ", p.LinkLayer)))
 			}
 		}
-		if slices.Sort(got); len(got) < 8 || !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+		slices.Sort(got)
+		if len(got) < 8 || !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 			t.Errorf("%s:\n got %q\nwant %q", path, got, want)
 		}
 	}
@@ -176,7 +178,7 @@ func TestRealImageAgainstRealHosts(t *testing.T) {
 	check("cx4-pci-only-hwloc").want(2, "for another chip")
 }
 
-func TestRealFoundingLog(t *testing.T) {
+func TestRealMlx4ProbeFailure(t *testing.T) {
 	run(t, binary, "explain", samples.Path(t, "logs/mlx4-01.log")).
 		want(2, "SW2HW_EQ", "internal error", "EIO", "1. A bug in drivers", "never proved", "msi_x=0", "mstflint -d 0000:03:00.0 query")
 }

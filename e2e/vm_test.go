@@ -18,8 +18,8 @@ func guest(t *testing.T, options string, commands ...string) []result {
 		fmt.Fprintf(&script, "{ %s; } 2>&1; echo \"%s$?\"\n", command, marker)
 	}
 	// Emulation on a busy machine is no test of the default deadline.
-	const patient = `ibdoctor() { /opt/ibdoctor --deadline 60s "$@"; }` + "\n"
-	rest := run(t, "../scripts/vm/ibvm", append(strings.Fields(options), "--add", binary, "--", patient+script.String())...).want(0).output
+	const longDeadline = `ibdoctor() { /opt/ibdoctor --deadline 60s "$@"; }` + "\n"
+	rest := run(t, "../scripts/vm/ibvm", append(strings.Fields(options), "--add", binary, "--", longDeadline+script.String())...).want(0).output
 
 	results := make([]result, len(commands))
 	for i, command := range commands {
@@ -102,10 +102,10 @@ func TestGuestScenarios(t *testing.T) {
 		smCode       int
 		smSays       string
 	}{
-		"roce":         {0, nil, []string{"rxe0:1 Active", "dummy0"}, 3, "RoCE has no subnet manager"},
+		"roce":         {0, nil, []string{"rxe0:1 Active", "dummy0"}, 3, "RoCE has no SM"},
 		"no-umad":      {0, nil, []string{"not checked: SM, far end"}, 3, "sudo modprobe ib_umad"},
 		"ib-no-sm":     {2, []string{"no-subnet-manager"}, []string{"--guid 0x0002c90300a1b2c1"}, 2, "no subnet manager has configured"},
-		"ib-sm-silent": {2, []string{"sm-hung"}, []string{"LID 1 (ibvm switch)"}, 2, "does not answer"},
+		"ib-sm-silent": {2, []string{"sm-hung"}, []string{"LID 1 (ibvm switch)"}, 2, "does not respond"},
 		"no-rdma":      {2, []string{"driver-not-loaded"}, []string{"sudo modprobe mlx4_core"}, 3, "there is no InfiniBand device"},
 		"probe-fail": {
 			2, []string{"driver-probe-failed", "driver-probe-failed"}, []string{"Missing UAR", "PCI BAR", "cmdif", "-22 is EINVAL"},

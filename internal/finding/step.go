@@ -3,6 +3,8 @@ package finding
 import (
 	"slices"
 	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
 // A Step is one thing to do: a sentence, and often a command to paste.
@@ -19,7 +21,7 @@ func Run(text, command string) Step { return Step{text, command} }
 
 // LoadModule is the step for a kernel module that is not loaded.
 func LoadModule(name string) Step {
-	return Run("Load it; this interrupts nothing. To load it at each boot, list it in /etc/modules-load.d/rdma.conf.", "sudo modprobe "+name)
+	return Run("Load it; this interrupts nothing. To load it at each boot, list it in a file in /etc/modules-load.d.", "sudo modprobe "+name)
 }
 
 const commentMark = "  # "
@@ -43,28 +45,22 @@ func (s *Step) UnmarshalText(text []byte) error {
 	return nil
 }
 
+var placeholders = lazy.Compile(`[A-Z_]+`)
+
 // fill replaces a placeholder in the steps' commands wherever it is a whole word.
 func fill(steps []Step, placeholder, value string) []Step {
 	steps = slices.Clone(steps)
-	for i := range steps {
-		steps[i].Command = replaceWord(steps[i].Command, placeholder, Quote(value))
-	}
-	return steps
-}
-
-func replaceWord(text, word, replacement string) string {
-	const inPlaceholder = "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
-	parts := strings.Split(text, word)
-	joined := []string{parts[0]}
-	for i, after := range parts[1:] {
-		before := parts[i]
-		if strings.TrimRight(before, inPlaceholder) != before || strings.TrimLeft(after, inPlaceholder) != after {
-			joined = append(joined, word, after)
-		} else {
-			joined = append(joined, replacement, after)
+	for i, step := range steps {
+		if strings.Contains(step.Command, placeholder) { // most runs never compile the pattern
+			steps[i].Command = placeholders().ReplaceAllStringFunc(step.Command, func(word string) string {
+				if word == placeholder {
+					return Quote(value)
+				}
+				return word
+			})
 		}
 	}
-	return strings.Join(joined, "")
+	return steps
 }
 
 // Quote makes a string one word for a shell, whatever it holds.

@@ -104,7 +104,8 @@ func (v *Verdict) answers(question Question, required []finding.Check, worst fin
 		}
 		answered = answered && !lacking
 		if lacking && !listed && worst != finding.Critical && !v.hasEssentialGap() {
-			v.NotChecked = append(v.NotChecked, finding.NotChecked{ID: check, Reason: nothingToCheck, Essential: true, Required: isRequired})
+			open := finding.NotChecked{ID: check, Reason: nothingToCheck, Essential: true, Required: isRequired}
+			v.NotChecked = append(v.NotChecked, open)
 		}
 	}
 	return answered && !v.hasEssentialGap()

@@ -41,7 +41,7 @@ func summary(v verdict.Verdict) string {
 	return strings.Join(words, " ")
 }
 
-func TestOKIsEarned(t *testing.T) {
+func TestOKNeedsEveryOwnCheck(t *testing.T) {
 	both := []finding.Check{finding.CheckPorts, finding.CheckLog}
 	sideGap := []finding.NotChecked{{ID: finding.CheckLog}}
 	for name, c := range map[string]struct {
@@ -82,7 +82,7 @@ func TestHidingAndIgnoring(t *testing.T) {
 		"the whole host hides no layer":    {found{down.New(), slow.On(port1)}, "", "critical down@ slow@a:1"},
 		"a milder alarm hides nothing":     {found{unstable.On(port1), lost.On(port1)}, "", "critical lost@a:1 unstable@a:1"},
 		"ignoring shows the later layers":  {found{noDriver.On(card), slow.On(port1)}, "ignore = no-driver", "warning slow@a:1"},
-		"ignoring covers the other words":  {found{down.On(port1), unstable.On(port1)}, "ignore = down", "ok"},
+		"ignoring covers the hidden kind":  {found{down.On(port1), unstable.On(port1)}, "ignore = down", "ok"},
 		"ignoring on a port, by an alias":  {found{slow.On(port1), slow.On(port2)}, "ignore = slow@3B:00.0:2", "warning slow@a:1"},
 		"ignoring on an adapter":           {found{slow.On(port1), slow.On(port2)}, "ignore = slow@3b:00.0", "ok"},
 		"a reason not to flash must stand": {found{wrong.New()}, "ignore = wrong", "critical wrong@"},
@@ -94,7 +94,7 @@ func TestHidingAndIgnoring(t *testing.T) {
 	}
 }
 
-func TestAnEarlierAlarmStandsUntilItsCheckPasses(t *testing.T) {
+func TestAnEarlierAlarmRemainsUntilItsCheckPasses(t *testing.T) {
 	for name, c := range map[string]struct {
 		kind    *finding.Kind
 		skipped finding.Subject

@@ -12,8 +12,7 @@ import (
 )
 
 var cardUnreachable = busRules.Add(10, finding.Kind{
-	ID: "card-unreachable", Severity: finding.Critical, Affects: finding.Host,
-	Needs: finding.CheckAdapters, Layer: finding.BusLayer,
+	ID: "card-unreachable", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckAdapters,
 	Title: "the adapter has fallen off the PCI bus",
 	Why:   "The kernel still lists it, but it does not respond at its PCI address. Everything else shown for it is stale.",
 	Causes: []finding.Cause{
@@ -30,8 +29,7 @@ var cardUnreachable = busRules.Add(10, finding.Kind{
 }))
 
 var readTimedOut = busRules.Add(20, finding.Kind{
-	ID: "read-timed-out", Severity: finding.Critical, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.BusLayer,
+	ID: "read-timed-out", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckPorts,
 	HiddenBy: []*finding.Kind{cardUnreachable},
 	Title:    "reading the adapter's state timed out",
 	Why:      "The adapter's firmware serves most files under /sys/class/infiniband. While reads block, so does every program that opens the device.",
@@ -60,8 +58,7 @@ var readerStuck = finding.Register(finding.Kind{
 	Needs: finding.CheckPorts, Layer: finding.BusLayer,
 	Title: "an earlier check is still stuck reading the adapter",
 	Why:   "A read that waits for the firmware cannot be killed, and every program that opens the device blocks too. Another check would only add a stuck process.",
-	Fix: []finding.Step{finding.Run("Look for command timeouts; if there are any, power-cycle the host.",
-		"sudo dmesg | ibdoctor explain")},
+	Fix:   []finding.Step{finding.Run("Look for command timeouts; if there are any, power-cycle the host.", "sudo dmesg | ibdoctor explain")},
 })
 
 // ReaderStuck is the result of a check that was not started, because an earlier one is stuck.
@@ -96,8 +93,7 @@ var noAdapterCauses = []finding.Cause{
 }
 
 var noAdapter = busRules.Add(30, finding.Kind{
-	ID: "no-adapter", Severity: finding.Note, Affects: finding.Host,
-	Needs: finding.CheckAdapters, Layer: finding.BusLayer,
+	ID: "no-adapter", Severity: finding.Note, Affects: finding.Host, Needs: finding.CheckAdapters,
 	HiddenBy: []*finding.Kind{cardMissing, tooFewPorts},
 	Title:    "no InfiniBand adapter was found",
 	Why:      "An adapter is on the PCI bus even with no driver and no firmware, so this host does not detect one.",
@@ -105,18 +101,17 @@ var noAdapter = busRules.Add(30, finding.Kind{
 }, func(p *pass) {
 	if p.hasOnlyOnBoardRDMA() {
 		f := p.rule.Saw("the only RDMA device is %s, which an ordinary NIC's driver creates by default", p.all[0].Name())
-		p.report(f.ThenDo(finding.Run("If this host has no other adapter, accept that once, or set expect-link-layer = ethernet.",
-			"sudo ibdoctor check --accept")))
+		p.report(f.ThenDo(acceptStep("If this host has no other adapter, accept that once, or set expect-link-layer = ethernet.")))
 		p.Fail(finding.CheckAdapters, finding.Subject{}, "the only adapter is an on-board NIC")
 	}
 	if len(p.all) > 0 || len(p.Findings) > 0 {
 		return
 	}
-	if functions, ok := p.facts.FunctionCount.Get(); ok {
-		p.report(p.rule.Saw("none of the %d PCI functions is an adapter, and there is no RDMA device", functions))
+	if bus := p.facts.FunctionCount; bus.Known() {
+		p.report(p.rule.Saw("none of the %d PCI functions is an adapter, and there is no RDMA device", bus.Or(0)))
 		p.Fail(finding.CheckPorts, finding.Subject{}, "there is no adapter")
 	} else {
-		p.Fail(finding.CheckAdapters, finding.Subject{}, "no RDMA device was found, and the PCI bus could not be read ("+p.facts.FunctionCount.Gap().String()+")")
+		p.Fail(finding.CheckAdapters, finding.Subject{}, "no RDMA device was found, and the PCI bus is unknown ("+bus.Gap().String()+")")
 	}
 })
 
@@ -128,8 +123,7 @@ func (p *pass) hasOnlyOnBoardRDMA() bool {
 }
 
 var _ = busRules.Add(40, finding.Kind{
-	ID: "flash-recovery", Severity: finding.Critical, Affects: finding.Host,
-	Needs: finding.CheckAdapters, Layer: finding.BusLayer,
+	ID: "flash-recovery", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckAdapters,
 	Title: "the adapter is in flash recovery mode",
 	Why:   "It has booted no firmware, so no driver can use it.",
 	Causes: []finding.Cause{

@@ -65,14 +65,13 @@ func (p *pass) listUnreadCounters(a host.Adapter, port host.Port) {
 }
 
 var _ = counterRules.Add(10, finding.Kind{
-	ID: "counter-saturated", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckCounters, Layer: finding.ServiceLayer,
+	ID: "counter-saturated", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckCounters,
 	Title: "an error counter is saturated, so new errors cannot be detected",
 	Why:   "The port has counted very many errors, and the counter has stopped at its maximum.",
 	Fix: []finding.Step{
 		finding.Run("Reset the port's counters, and see whether they rise again. That interrupts no traffic, but other tools lose the totals.",
 			"sudo perfquery -R -C DEVICE_NAME -P PORT_NUMBER"),
-		finding.Run("If they cannot be reset, accept them as they are.", "sudo ibdoctor check --accept"),
+		acceptStep("If they cannot be reset, accept them as they are."),
 	},
 }, eachInfiniBandPort(func(p *pass, a host.Adapter, port host.Port) {
 	if !hasValues(port.Counters) && !port.Down() && !p.failed[a.Name()] {
@@ -102,8 +101,7 @@ var _ = counterRules.Add(10, finding.Kind{
 
 // This is a note: totals last until a reset, so old and harmless errors would alarm for ever.
 var _ = counterRules.Add(20, finding.Kind{
-	ID: "link-errors-counted", Severity: finding.Note, Affects: finding.Host,
-	Needs: finding.CheckCounters, Layer: finding.ServiceLayer,
+	ID: "link-errors-counted", Severity: finding.Note, Affects: finding.Host, Needs: finding.CheckCounters,
 	HiddenBy: []*finding.Kind{errorsRising},
 	Title:    "the port has counted physical link errors",
 	Why:      "A total does not show when they happened, and plugging in a cable causes some. Only growth is a fault.",
@@ -120,15 +118,6 @@ var _ = counterRules.Add(20, finding.Kind{
 		p.report(f.Saw("%s, or since the counters were reset", p.sinceBoot()))
 	}
 }))
-
-// eachInfiniBandPort leaves out RoCE, where these counters mean nothing.
-func eachInfiniBandPort(check func(*pass, host.Adapter, host.Port)) func(*pass) {
-	return eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		if port.InfiniBand() {
-			check(p, a, port)
-		}
-	})
-}
 
 func (p *pass) sinceBoot() string {
 	if uptime, ok := p.facts.Uptime.Get(); ok {

@@ -2,6 +2,7 @@ package health
 
 import (
 	"slices"
+	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
@@ -88,4 +89,10 @@ func Faulty(site policy.Policy, facts *host.Facts) func(subject string) bool {
 			return f.Subject.Name == subject && (badLink || f.Drains() && !expectationRules.Has(f.ID))
 		})
 	}
+}
+
+// IsBooting reports whether the host is within its boot grace, during which drivers and ports may still be coming up.
+func IsBooting(facts *host.Facts, grace time.Duration) bool {
+	uptime, known := facts.Uptime.Get()
+	return known && uptime < grace
 }

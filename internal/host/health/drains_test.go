@@ -26,7 +26,7 @@ func TestNoFalseDrains(t *testing.T) {
 		switchdev = roce + "[sys/class/infiniband/mlx5_0]\ndevice/mlx5_core.rdma-rep.0/driver -> ../mlx5_ib.rep\n" +
 			"[sys/class/infiniband/mlx5_1/ports/1]\nlink_layer = Ethernet\n[sys/class/infiniband/mlx5_0/ports/2]\nlink_layer = Ethernet\nstate = "
 	)
-	live(t, map[string][]step{
+	runSteps(t, map[string][]step{
 		"RoCE with a spare":  {{"", roce, "link-down@mlx5_1:1"}, {"accept", roce, ""}},
 		"no driver yet":      {{"", healthy, ""}, {"reboot 5s", unbound, "?"}, {"1h", unbound, "driver-not-loaded@0000:3b:00.0! driver-not-loaded@0000:3b:00.1!"}},
 		"no link yet":        {{"reboot 20s", "include link-down", "?"}, {"10s", "include no-sm", "?"}, {"10s", healthy, ""}},
@@ -95,10 +95,10 @@ func TestADrainEndsOnlyWhenItsCheckHasPassed(t *testing.T) {
 		"another's":             {"replacing a DIMM", []step{{"", healthy, ""}}},
 		"an empty log":          {"firmware-stopped on mlx5_0: stopped", []step{{"", healthy + fatalError, "firmware-stopped@mlx5_0!"}, {"", healthy + "remove dmesg", "?"}, {"99h", healthy + "dmesg =", "?"}, {"reboot 1h", healthy, ""}}},
 	} {
-		l := newLife(t, "")
+		l := newTimeline(t, "")
 		l.drainedFor = "ibdoctor: " + c.reason
 		for i, s := range c.steps {
-			if got := fullVerdict(l.check(s.event, s.host)); got != s.want {
+			if got := summary(l.check(s.event, s.host)); got != s.want {
 				t.Errorf("%s, step %d: got %q, want %q", name, i+1, got, s.want)
 				break
 			}
@@ -107,14 +107,16 @@ func TestADrainEndsOnlyWhenItsCheckHasPassed(t *testing.T) {
 }
 
 func TestNoCallerErasesTheEventsOfAnother(t *testing.T) {
-	l, plain := newLife(t, "keep-events = 7d"), newLife(t, "").site
-	patient, risen := l.site, counted("symbol_error = 5000")
+	l, plain := newTimeline(t, "keep-events = 7d"), newTimeline(t, "").site
+	weekly, risen := l.site, counted("symbol_error = 5000")
 	l.check("", counted())
 	l.check("5m", risen)
-	if l.site = plain; fullVerdict(l.check("48h", risen)) != "" {
+	l.site = plain
+	if summary(l.check("48h", risen)) != "" {
 		t.Error("the event has not aged out for a caller that keeps a day")
 	}
-	if l.site = patient; fullVerdict(l.check("", risen)) != "link-errors-rising@mlx5_0:1!" {
+	l.site = weekly
+	if summary(l.check("", risen)) != "link-errors-rising@mlx5_0:1!" {
 		t.Error("the event is gone for the caller that keeps a week")
 	}
 }

@@ -75,8 +75,7 @@ func (p *pass) howToGetLog() finding.Step {
 }
 
 var driverNotLoaded = driverRules.Add(20, finding.Kind{
-	ID: "driver-not-loaded", Severity: finding.Critical, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.DriverLayer,
+	ID: "driver-not-loaded", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckPorts,
 	HiddenBy: []*finding.Kind{catalog.ProbeFailed.Kind},
 	Title:    "the adapter is on the PCI bus, but its driver is not loaded",
 	Why:      catalog.ProbeFailed.Why,
@@ -96,7 +95,7 @@ var driverNotLoaded = driverRules.Add(20, finding.Kind{
 	switch {
 	case module == "":
 		f = f.Saw("no driver is bound to it, and ibdoctor does not know which one it needs")
-		f.Causes, f.Fix = nil, []finding.Step{finding.Run("Load the module that this command lists.", "lspci -k -s "+finding.Quote(string(a.Function.Address)))}
+		f = f.WithCauses().ThenDo(finding.Run("Load the module that this command lists.", "lspci -k -s PCI_ADDRESS"))
 	case p.loaded(module).Known():
 		f = f.Saw("no driver is bound to it, and the module %s is not loaded", module)
 	default:
@@ -107,8 +106,7 @@ var driverNotLoaded = driverRules.Add(20, finding.Kind{
 }))
 
 var rdmaDeviceMissing = driverRules.Add(30, finding.Kind{
-	ID: "rdma-device-missing", Severity: finding.Critical, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.DriverLayer,
+	ID: "rdma-device-missing", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckPorts,
 	Title: "the adapter has a driver, but no RDMA device",
 	Why:   "The core driver only starts the adapter. A second module creates the InfiniBand device that ibstat and applications use.",
 	Fix: []finding.Step{finding.Run("Load that module, which interrupts nothing, and read the kernel log. "+
@@ -121,16 +119,14 @@ var rdmaDeviceMissing = driverRules.Add(30, finding.Kind{
 	module := rdmaModule(driver)
 	f := p.rule.On(a.Subject()).Fill("RDMA_MODULE", module)
 	ethernet := a.Function.Class.Or(0).Ethernet() || a.Function.HasNet && !a.Function.Class.Or(0).InfiniBand()
+	notLoaded, fromLspci := fact.Is(p.loaded(module), false), a.Function.Name != "" // lspci shows no interfaces
+	if ethernet && (notLoaded || fromLspci) {                                       // many hosts use these adapters as plain NICs
+		f.Severity = finding.Note
+	}
 	switch {
-	case fact.Is(p.loaded(module), false):
-		if ethernet { // plenty of hosts use these cards as plain NICs
-			f.Severity = finding.Note
-		}
+	case notLoaded:
 		p.reportAfterBoot(f.Saw("%s is bound, and %s is not loaded", driver, module))
-	case a.Function.Name != "": // from lspci, which shows no interfaces
-		if ethernet {
-			f.Severity = finding.Note
-		}
+	case fromLspci:
 		p.reportAfterBoot(f.Saw("%s is bound, and ibstatus finds no RDMA device", driver))
 	case fact.Is(a.Function.RDMABound, false):
 		p.reportAfterBoot(p.withRDMAProbe(f, a, ethernet))
@@ -147,11 +143,11 @@ var rdmaDeviceMissing = driverRules.Add(30, finding.Kind{
 func (p *pass) withRDMAProbe(f finding.Finding, a host.Adapter, ethernet bool) finding.Finding {
 	f = f.Saw("its auxiliary RDMA device is not bound to mlx5_ib: the probe failed, or someone unbound it")
 	for _, record := range p.facts.Log.Or(logs.Log{}).Records {
-		if strings.Contains(record.Text, a.Function.AuxiliaryRDMA+":") || strings.Contains(record.Text, a.Function.AuxiliaryRDMA+" failed") {
+		if name := a.Function.AuxiliaryRDMA; strings.Contains(record.Text, name+":") || strings.Contains(record.Text, name+" failed") {
 			f.Seen = append(f.Seen[:1:1], record.Text)
 		}
 	}
-	f.Fix = []finding.Step{finding.Run("Find the reason in the kernel log. After fixing it, reboot, or reload mlx5_ib, which stops all RDMA on this host.",
+	f.Fix = []finding.Step{finding.Run("Fix what the kernel log shows. Then reboot, or reload mlx5_ib, which stops all RDMA on this host.",
 		"sudo ibdoctor explain")}
 	if ethernet && !p.hadActivePort(a) { // it still works as a plain NIC
 		f.Severity = finding.Warning
@@ -187,4 +183,36 @@ func (p *pass) loaded(module string) fact.Of[bool] {
 		return fact.Of[bool]{}
 	}
 	return fact.Known(slices.Contains(modules, module))
+}
+
+var _ = driverRules.Add(40, finding.Kind{
+	ID: "device-in-namespace", Severity: finding.Note, Affects: finding.Host, Needs: finding.CheckAdapters,
+	Title: "the adapter's RDMA device is in another network namespace",
+	Why:   "In exclusive mode, a device that is assigned to a pod disappears from the host's /sys. Its ports cannot be checked from here.",
+	Fix:   []finding.Step{finding.Do("To check its ports, run ibdoctor in that pod.")},
+}, eachAdapter(func(p *pass, a host.Adapter) {
+	if p.inOtherNamespace(a) {
+		p.report(p.rule.On(a.Subject()).Saw("its driver is bound, but no RDMA device is visible here"))
+		p.Skip(finding.CheckAdapters, a.Subject(), "its RDMA device is in another network namespace")
+	}
+}))
+
+// inOtherNamespace reports whether a function has an RDMA device that cannot be seen from here.
+// Without the auxiliary bus, only exclusive mode is evidence of that.
+func (p *pass) inOtherNamespace(a host.Adapter) bool {
+	if !expectsDevice(a) || !p.facts.DevicesListed() || fact.Is(p.facts.DevicesShared, true) {
+		return false
+	}
+	if bound, known := a.Function.RDMABound.Get(); known {
+		return bound
+	}
+	return fact.Is(p.facts.DevicesShared, false) && fact.Is(p.loaded(rdmaModule(moduleFor(a))), true) && !p.isBondMember(a)
+}
+
+func (p *pass) isBondMember(a host.Adapter) bool {
+	return slices.ContainsFunc(p.all, func(other host.Adapter) bool { return other.Card() == a.Card() && isBond(other) })
+}
+
+func (p *pass) isInOtherNamespace(subject finding.Subject) bool {
+	return slices.ContainsFunc(p.all, func(a host.Adapter) bool { return a.Name() == subject.Adapter && p.inOtherNamespace(a) })
 }

@@ -31,9 +31,8 @@ func (p *pass) addEarlierAlarms() {
 			continue
 		}
 		earlier := p.earlier(alarm)
-		chosen := slices.ContainsFunc(p.chosen, func(a host.Adapter) bool { return a.Name() == earlier.Subject.Adapter })
 		listed := slices.ContainsFunc(p.Earlier, func(other finding.Earlier) bool { return other.SameAs(earlier.Finding) })
-		if (chosen || p.wholeHost()) && !listed {
+		if (p.isChosen(earlier.Subject.Adapter) || p.wholeHost()) && !listed {
 			p.Earlier = append(p.Earlier, earlier)
 		}
 	}
@@ -52,14 +51,16 @@ func (p *pass) earlier(alarm history.Alarm) finding.Earlier {
 	if !alarm.WithoutCheck && kind.Needs != "" {
 		earlier.Needs = append(earlier.Needs, kind.Needs)
 	}
+	hasOwnDownRule := kind == linkDown || kind == portLost || kind == virtualPortDown // which says when a port may stay down
+	isDown := p.anyPort(func(port host.Port) bool { return port.Name == subject.Name && port.Down() })
 	switch {
 	case p.isInOtherNamespace(subject):
 		earlier.Obstacle = "its device is in another network namespace"
-	case f.Drains() && !isAboutADownPort(alarm.ID) && p.isDownPort(subject):
+	case f.Drains() && isDown && !hasOwnDownRule:
 		earlier.Obstacle = "the port is now down"
 	case alarm.Restored:
 		earlier.Obstacle = p.withoutHistory(alarm, subject, present)
-	case !present && alarm.ID != cardMissing.ID && len(p.roll.Missing) > 0:
+	case !present && alarm.ID != cardMissing.ID && len(p.cards.Missing) > 0:
 		earlier.Obstacle = "its adapter is missing"
 	}
 	return earlier
@@ -90,16 +91,6 @@ func (p *pass) isStillDrainedFor(id finding.ID, port host.Port) bool {
 	})
 }
 
-// isAboutADownPort is true of the kinds whose own rules say when a port may stay down.
-func isAboutADownPort(id finding.ID) bool {
-	return id == linkDown.ID || id == portLost.ID || id == virtualPortDown.ID
-}
-
-// isDownPort is false for an adapter, and for the host.
-func (p *pass) isDownPort(subject finding.Subject) bool {
-	return p.anyPort(func(port host.Port) bool { return port.Name == subject.Name && port.Down() })
-}
-
 // cardLacksLink reports whether a subject's card has ports of the subject's link layer, and all of them are down.
 // Without the history, it is unknown which port of a card was cabled.
 func (p *pass) cardLacksLink(subject finding.Subject) bool {
@@ -109,13 +100,10 @@ func (p *pass) cardLacksLink(subject finding.Subject) bool {
 	}
 	named := slices.IndexFunc(p.all[at].Ports, func(port host.Port) bool { return port.Name == subject.Name })
 	var ports []host.Port
-	for _, a := range p.all {
-		if a.Role == host.DataRole && a.Card() == p.all[at].Card() {
-			ports = append(ports, a.Ports...)
+	for a, port := range p.dataPorts() {
+		if a.Card() == p.all[at].Card() && (named < 0 || port.InfiniBand() == p.all[at].Ports[named].InfiniBand()) {
+			ports = append(ports, port)
 		}
-	}
-	if named >= 0 {
-		ports = slices.DeleteFunc(ports, func(port host.Port) bool { return port.InfiniBand() != p.all[at].Ports[named].InfiniBand() })
 	}
 	return len(ports) > 0 && !slices.ContainsFunc(ports, mayHaveLink)
 }
@@ -123,11 +111,9 @@ func (p *pass) cardLacksLink(subject finding.Subject) bool {
 // lacksLink reports whether a subject has no port, or one that is down.
 func (p *pass) lacksLink(subject finding.Subject) bool {
 	var ports []host.Port
-	for _, a := range p.all {
-		for _, port := range a.Ports {
-			if a.Role == host.DataRole && subject.Covers(a.PortSubject(port)) {
-				ports = append(ports, port)
-			}
+	for a, port := range p.dataPorts() {
+		if subject.Covers(a.PortSubject(port)) {
+			ports = append(ports, port)
 		}
 	}
 	return ports == nil || slices.ContainsFunc(ports, func(port host.Port) bool { return !port.HasLink() })

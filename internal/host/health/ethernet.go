@@ -11,21 +11,20 @@ import (
 )
 
 var bondDown = ethernetRules.Add(10, finding.Kind{
-	ID: "bond-down", Severity: finding.Critical, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+	ID: "bond-down", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckPorts,
 	Title: "the bond is down",
 	Why:   "Bonded ports are expected to be up, and RoCE over them now carries no traffic.",
 	Fix: []finding.Step{finding.Run("See whether its members have a link, and whether the switch agrees on LACP.",
 		"cat /proc/net/bonding/*")},
 }, eachPort(func(p *pass, a host.Adapter, port host.Port) {
-	if bond, _ := port.Interface.Get(); port.Down() && (len(bond.Members) > 0 || strings.HasPrefix(a.Device.Name, "mlx5_bond_")) {
-		p.reportAfterBoot(p.rule.On(a.PortSubject(port)).Saw("state Down, physical state %s", orUnknown(port.PhysicalState)))
+	if bond, _ := port.Interface.Get(); port.Down() && (len(bond.Members) > 0 || isBond(a)) {
+		p.reportAfterBoot(p.rule.On(a.PortSubject(port)).Saw("%s", states(port)))
 	}
 }))
 
 var _ = ethernetRules.Add(20, finding.Kind{
-	ID: "bond-member-down", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.ServiceLayer,
+	ID: "bond-member-down", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckPorts,
+	Layer: finding.ServiceLayer,
 	Title: "a member of the bond is down",
 	Why:   "The bond's RDMA device stays Active on the other member, with less bandwidth and no redundancy.",
 	Fix:   []finding.Step{finding.Do("Check that member's cable and its switch port.")},
@@ -39,8 +38,7 @@ var _ = ethernetRules.Add(20, finding.Kind{
 }))
 
 var _ = ethernetRules.Add(30, finding.Kind{
-	ID: "port-protocol", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+	ID: "port-protocol", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckPorts,
 	Title: "the port is set to Ethernet, and may be intended for InfiniBand",
 	Why:   "These adapters support both protocols, and a port that is set to Ethernet cannot link to an InfiniBand switch.",
 	Fix:   []finding.Step{setLinkType(1)},
@@ -51,7 +49,7 @@ var _ = ethernetRules.Add(30, finding.Kind{
 	}
 	f := p.rule.On(a.PortSubject(port))
 	if chip.Driver == "mlx4_core" { // which mstconfig no longer supports
-		f.Fix = []finding.Step{finding.Run("If the far end is InfiniBand, change the port's type, which takes both ports of the card down. "+
+		f.Fix = []finding.Step{finding.Run("If the link partner is InfiniBand, change the port's type, which takes both ports down. "+
 			"To keep it after a reboot, set mlx4_core's port_type_array in /etc/modprobe.d, or use /etc/rdma/mlx4.conf.",
 			"echo ib | sudo tee /sys/bus/pci/devices/PCI_ADDRESS/mlx4_port"+strconv.Itoa(int(port.Number)))}
 	} else if strings.HasSuffix(string(a.Function.Address), ".1") { // each function has one port, numbered 1
@@ -60,13 +58,15 @@ var _ = ethernetRules.Add(30, finding.Kind{
 	switch {
 	case fact.Is(port.Setting, "ib"), fact.Is(port.Setting, "auto (ib)"):
 		p.report(f.Saw("the driver's setting for it is %q, but its link layer is Ethernet", port.Setting.Or("")))
-	case port.Down() && !p.anyPort(func(other host.Port) bool { return !other.Down() }):
+	case port.Down() && !p.anyPort(mayHaveLink):
 		f.Severity = finding.Note // it may be a spare Ethernet adapter
 		p.report(f.Saw("no port of this host has a link"))
 	}
 }))
 
+func isBond(a host.Adapter) bool { return strings.HasPrefix(a.Device.Name, "mlx5_bond_") }
+
 func setLinkType(connector int) finding.Step {
-	return finding.Run("If the far end is InfiniBand, change the port's type. That interrupts nothing, and takes effect at the next reboot.",
+	return finding.Run("If the link partner is InfiniBand, change the port's type. That interrupts nothing, and applies after a reboot.",
 		fmt.Sprintf("sudo mstconfig -d PCI_ADDRESS set LINK_TYPE_P%d=1", connector))
 }

@@ -19,8 +19,7 @@ func (p *pass) expectedLayer() ib.LinkLayer {
 	wasInfiniBand := slices.ContainsFunc(p.History.Cards, func(c history.Card) bool {
 		return slices.ContainsFunc(c.Ports, func(port history.Port) bool { return port.LinkLayer == ib.InfiniBand })
 	})
-	onlyEthernet := !wasInfiniBand && !p.anyPort(host.Port.InfiniBand) && p.anyPort(host.Port.Ethernet)
-	if onlyEthernet {
+	if !wasInfiniBand && !p.anyPort(host.Port.InfiniBand) && p.anyPort(host.Port.Ethernet) {
 		return cmp.Or(p.Policy.LinkLayer, ib.Ethernet)
 	}
 	return cmp.Or(p.Policy.LinkLayer, ib.InfiniBand)
@@ -32,16 +31,15 @@ func (p *pass) countsAsExpected(a host.Adapter, port host.Port) bool {
 }
 
 var tooFewPorts = expectationRules.Add(10, finding.Kind{
-	ID: "too-few-ports", Severity: finding.Critical, Affects: finding.Host,
-	Needs: finding.CheckExpectations, Layer: finding.ServiceLayer,
+	ID: "too-few-ports", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckExpectations,
 	Title: "fewer ports than expected have a link",
 	Why:   "An adapter is missing, has no driver or is set to the other protocol, or a cable is unplugged.",
 	Fix:   []finding.Step{finding.Run("See which ports are affected.", "sudo ibdoctor status")},
 }, func(p *pass) {
 	want := p.Policy.Ports
 	// A port that only lacks an SM counts, or a dead SM would drain every node that boots.
-	var linked, down []string
-	var elsewhere int
+	var down []string
+	var linked, elsewhere int
 	open := !p.facts.DevicesListed() && (len(p.all) > 0 || !p.facts.FunctionCount.Known())
 	for _, a := range p.all {
 		if a.Role == host.DataRole && p.inOtherNamespace(a) {
@@ -52,7 +50,7 @@ var tooFewPorts = expectationRules.Add(10, finding.Kind{
 			switch {
 			case !p.countsAsExpected(a, port):
 			case port.HasLink():
-				linked = append(linked, port.Name)
+				linked++
 			case port.Down():
 				down = append(down, port.Name)
 			default:
@@ -61,11 +59,11 @@ var tooFewPorts = expectationRules.Add(10, finding.Kind{
 		}
 	}
 	expectsMore := p.Policy.LinkLayer != "" || len(p.Policy.Rates)+len(p.Policy.PSIDs)+len(p.Policy.Firmware)+len(p.Policy.PKeys) > 0
-	if expectsMore && linked == nil && down == nil {
+	if expectsMore && linked == 0 && down == nil {
 		want = max(want, 1) // any expectation about a port implies at least one port
 	}
-	switch f := p.rule.Saw("%s with a link, and %d expected", words.Count(len(linked), string(p.expectedLayer())+" port"), want); {
-	case len(linked)+elsewhere >= want || !p.wholeHost():
+	switch f := p.rule.Saw("%s with a link, and %d expected", words.Count(linked, string(p.expectedLayer())+" port"), want); {
+	case linked+elsewhere >= want || !p.wholeHost():
 	case p.Booting && (len(p.all) > 0 || open):
 		p.stillBooting(finding.Subject{})
 	case open:
@@ -73,15 +71,14 @@ var tooFewPorts = expectationRules.Add(10, finding.Kind{
 	case len(p.all) == 0:
 		p.report(f.WithCauses(noAdapterCauses...).Saw("there is no adapter"))
 	case down != nil:
-		p.report(f.Saw("down: %s", words.Names(down, len(down), func(name string) string { return name })))
+		p.report(f.Saw("down: %s", words.Series(down, "and")))
 	default:
 		p.report(f)
 	}
 })
 
 var rateTooLow = expectationRules.Add(20, finding.Kind{
-	ID: "rate-too-low", Severity: finding.Critical, Affects: finding.Host,
-	Needs: finding.CheckExpectations, Layer: finding.ServiceLayer,
+	ID: "rate-too-low", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckExpectations,
 	Title:  "the link is slower than expected",
 	Why:    linkDegraded.Why,
 	Causes: []finding.Cause{link.BadContact, link.SlowCable},
@@ -98,8 +95,7 @@ var rateTooLow = expectationRules.Add(20, finding.Kind{
 }))
 
 var _ = expectationRules.Add(30, finding.Kind{
-	ID: "pkey-missing", Severity: finding.Critical, Affects: finding.Host,
-	Needs: finding.CheckExpectations, Layer: finding.ServiceLayer,
+	ID: "pkey-missing", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckExpectations,
 	Title: "the port lacks an expected P_Key",
 	Why:   "It cannot reach that partition's members, and its IPoIB interface for that partition stays down.",
 	Fix: []finding.Step{finding.Run("Look for the port's GUID on the master SM's node. A replaced HCA has a new GUID.",
@@ -130,11 +126,10 @@ func eachFlash(check func(*pass, host.Adapter, history.Flash)) func(*pass) {
 }
 
 var _ = expectationRules.Add(40, finding.Kind{
-	ID: "psid-unexpected", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckExpectations, Layer: finding.ServiceLayer,
+	ID: "psid-unexpected", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckExpectations,
 	Title: "the adapter has an unexpected PSID",
 	Why:   psidChanged.Why,
-	Fix: []finding.Step{finding.Run("Compare its part number with the other adapters': it is another model, or has another board's firmware.",
+	Fix: []finding.Step{finding.Run("Compare its part number with the others': it is another model, or has another board's firmware.",
 		"sudo ibdoctor status DEVICE_NAME")},
 }, eachFlash(func(p *pass, a host.Adapter, flash history.Flash) {
 	switch want := policy.For(p.Policy.PSIDs, a.Subject()); {
@@ -142,13 +137,12 @@ var _ = expectationRules.Add(40, finding.Kind{
 	case flash.PSID == "":
 		p.Skip(finding.CheckExpectations, a.Subject(), "it reports no PSID")
 	default:
-		p.report(p.rule.On(a.Subject()).Saw("it is %s, and not %s", flash.PSID, words.Names(want, len(want), func(psid firmware.PSID) string { return string(psid) })))
+		p.report(p.rule.On(a.Subject()).Saw("it is %s, and not %s", flash.PSID, words.Series(want, "or")))
 	}
 }))
 
 var _ = expectationRules.Add(50, finding.Kind{
-	ID: "firmware-unexpected", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckExpectations, Layer: finding.ServiceLayer,
+	ID: "firmware-unexpected", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckExpectations,
 	Title: "the firmware is older than expected",
 	Why:   "It was left out of an update, or has not been reset since.",
 	Fix:   []finding.Step{finding.Run("Check the image, burn it and reboot.", "ibdoctor fw-check IMAGE -d DEVICE_NAME")},
@@ -159,7 +153,7 @@ var _ = expectationRules.Add(50, finding.Kind{
 	}
 	// The major version identifies the chip, so only versions that share it can be compared.
 	running, err := firmware.ParseVersion(flash.Firmware)
-	want = slices.SortedFunc(slices.Values(want), firmware.Version.Compare) // of several for one chip, the oldest
+	want = slices.SortedFunc(slices.Values(want), firmware.Version.Compare) // so that the oldest for a chip counts
 	at := slices.IndexFunc(want, func(v firmware.Version) bool { return v.Major == running.Major })
 	switch f := p.rule.On(a.Subject()); {
 	case err != nil:

@@ -7,8 +7,7 @@ import (
 )
 
 var _ = firmwareRules.Add(20, finding.Kind{
-	ID: "temperature-high", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.FirmwareLayer,
+	ID: "temperature-high", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckPorts,
 	Title: "a sensor on the adapter is at its temperature limit",
 	Why:   "These cards have no fan, and depend on the server's airflow. Overheating causes resets and damage.",
 	Fix:   []finding.Step{finding.Do("Check the fans, the air ducts and the card's heat sink. In a desktop case, point a fan at it.")},

@@ -14,11 +14,10 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-var afterRepair = finding.Run("After a repair, clear the recorded events.", "sudo ibdoctor check --accept")
+var afterRepair = acceptStep("After a repair, clear the recorded events.")
 
 var errorsRising = growthRules.Add(10, finding.Kind{
-	ID: "link-errors-rising", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckCounters, Layer: finding.ServiceLayer,
+	ID: "link-errors-rising", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckCounters,
 	Title:  "physical link errors have risen between checks",
 	Why:    "Each damaged packet is retransmitted after a timeout, so jobs slow down long before the link fails.",
 	Causes: []finding.Cause{link.BadContact},
@@ -26,8 +25,7 @@ var errorsRising = growthRules.Add(10, finding.Kind{
 }, eachRise(func(c ib.Counter) bool { return c.Physical }))
 
 var _ = growthRules.Add(20, finding.Kind{
-	ID: "link-flapping", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckCounters, Layer: finding.ServiceLayer,
+	ID: "link-flapping", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckCounters,
 	Title: "the link has flapped: it went down and came back",
 	Why:   "It is up now, but connections that were open at the time may have failed.",
 	Causes: []finding.Cause{
@@ -39,8 +37,7 @@ var _ = growthRules.Add(20, finding.Kind{
 }, eachRise(func(c ib.Counter) bool { return c.Name == ib.LinkDowned }))
 
 var _ = growthRules.Add(30, finding.Kind{
-	ID: "packets-dropped", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckCounters, Layer: finding.ServiceLayer,
+	ID: "packets-dropped", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckCounters,
 	Title: "the port has dropped packets between checks",
 	Why:   "These are not cable errors. The counter's description says where to look.",
 	Fix: []finding.Step{finding.Run("See whether it continues, and during which job.",
@@ -50,8 +47,8 @@ var _ = growthRules.Add(30, finding.Kind{
 func eachRise(belongs func(ib.Counter) bool) func(*pass) {
 	return eachKnownPort(func(p *pass, a host.Adapter, port host.Port, was *history.Port) {
 		counters := slices.DeleteFunc(ib.ErrorCounters(), func(c ib.Counter) bool { return !belongs(c) })
-		f, exceeded := p.judgeRises(p.rule.On(a.PortSubject(port)), was.Errors, counters)
-		if !exceeded {
+		f := p.judgeRises(p.rule.On(a.PortSubject(port)), was.Errors, counters)
+		if len(f.Seen) == 0 {
 			return
 		}
 		if neighbour, ok := port.Subnet.Neighbour.Get(); ok {
@@ -62,7 +59,7 @@ func eachRise(belongs func(ib.Counter) bool) func(*pass) {
 }
 
 // judgeRises gives a finding the evidence and the severity of the counters that have exceeded a limit.
-func (p *pass) judgeRises(f finding.Finding, tally history.Tally, counters []ib.Counter) (_ finding.Finding, exceeded bool) {
+func (p *pass) judgeRises(f finding.Finding, tally history.Tally, counters []ib.Counter) finding.Finding {
 	for _, c := range counters {
 		growth := tally.Rises[c.Name]
 		severity, limit := growth.Judge(p.Policy, c.Name, tally.Since(c.Name, p.History.Horizon(p.Policy.KeepEvents)))
@@ -78,23 +75,21 @@ func (p *pass) judgeRises(f finding.Finding, tally history.Tally, counters []ib.
 		}
 		f = f.Saw("%s rose by %d %s%s: %s", cmp.Or(c.PerfQuery, c.Name), total.Count, when, limit, c.Meaning)
 	}
-	return f, len(f.Seen) > 0
+	return f
 }
 
 var pcieErrorsRising = growthRules.Add(40, finding.Kind{
-	ID: "pcie-errors-rising", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckPCIe, Layer: finding.ServiceLayer,
+	ID: "pcie-errors-rising", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckPCIe,
 	Title: "PCIe errors on the path to the adapter have risen between checks",
 	Why:   whyPCIeErrors,
 	Fix: []finding.Step{finding.Run("See at which hop they are counted, and reseat the card and its riser.",
 		"ibdoctor pci DEVICE_NAME"), afterRepair},
-}, eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) bool {
-	f, exceeded := p.judgeRises(p.rule.On(a.Subject()), card.Errors, []ib.Counter{
+}, eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) {
+	f := p.judgeRises(p.rule.On(a.Subject()), card.Errors, []ib.Counter{
 		{Name: policy.FatalPCIe, Meaning: "a link had to be reset"},
 		{Name: policy.CorrectablePCIe, Meaning: "packets had to be retransmitted"},
 	})
-	if exceeded {
+	if len(f.Seen) > 0 {
 		p.report(f)
 	}
-	return exceeded
 }))

@@ -60,7 +60,7 @@ func diagnoseSMs(facts *host.Facts) verdict.Verdict {
 	return verdict.Decide(SMQuestion, DiagnoseSMs(facts, facts.Adapters()), policy.Policy{})
 }
 
-func isOpen(v verdict.Verdict) bool { return v.Status == verdict.Unknown }
+func isUnknown(v verdict.Verdict) bool { return v.Status == verdict.Unknown }
 
 // alarmsOf lists a result's alarms, and ends in "?" if the status is unknown.
 func alarmsOf(r verdict.Verdict) string {
@@ -70,7 +70,7 @@ func alarmsOf(r verdict.Verdict) string {
 			words = append(words, string(f.ID)+"@"+f.Subject.Name)
 		}
 	}
-	if isOpen(r) {
+	if isUnknown(r) {
 		words = append(words, "?")
 	}
 	return strings.Join(words, " ")
@@ -81,12 +81,12 @@ func skips(r verdict.Verdict, id finding.Check) bool {
 }
 
 const (
-	healthy      = "include healthy\n"
-	firstPort    = "[sys/class/infiniband/mlx5_0/ports/1]\n"
-	secondBare   = healthy + "remove sys/class/infiniband/mlx5_1\n[sys/bus/pci/devices/0000:3b:00.1]\nremove infiniband\n"
-	newFunction  = healthy + "[sys/bus/pci/devices/0000:5e:00.0]\nvendor = 0x15b3\n"
-	asVirtual    = "device = 0x101c\nphysfn -> ../0000:3b:00.0\n"
-	secondIsDown = "link-down@mlx5_0:1 link-down@mlx5_1:1"
+	healthy     = "include healthy\n"
+	firstPort   = "[sys/class/infiniband/mlx5_0/ports/1]\n"
+	secondBare  = healthy + "remove sys/class/infiniband/mlx5_1\n[sys/bus/pci/devices/0000:3b:00.1]\nremove infiniband\n"
+	newFunction = healthy + "[sys/bus/pci/devices/0000:5e:00.0]\nvendor = 0x15b3\n"
+	asVF        = "device = 0x101c\nphysfn -> ../0000:3b:00.0\n"
+	bothDown    = "link-down@mlx5_0:1 link-down@mlx5_1:1"
 )
 
 func TestDiagnose(t *testing.T) {
@@ -95,7 +95,7 @@ func TestDiagnose(t *testing.T) {
 		"bond member":            {secondBare + "class = 0x020000", ""},
 		"Socket Direct":          {secondBare + "remove net\nmlx5_core.rdma.1/driver -> ../mlx5_ib.rdma", ""},
 		"passed through":         {secondBare + "remove net\ndriver -> ../vfio-pci", ""},
-		"unbound VF":             {secondBare + "remove driver\n" + asVirtual, ""},
+		"unbound VF":             {secondBare + "remove driver\n" + asVF, ""},
 		"the vendor's bridge":    {newFunction + "device = 0x1976\nclass = 0x060400", ""},
 		"a switch chip":          {newFunction + "device = 0xcb84\nclass = 0x020000", ""},
 		"a plain NIC":            {secondBare + "class = 0x020000\n[sys/module]\nremove mlx5_ib", ""},
@@ -123,11 +123,11 @@ func TestDiagnose(t *testing.T) {
 		"Down over LinkUp":      {healthy + secondPort + "phys_state = 5: LinkUp", "cabled-port-down@mlx5_1:1"},
 		"an HDR card at SDR":    {healthy + firstPort + "rate = 10 Gb/sec (4X SDR)", "link-far-below-card@mlx5_0:1"},
 		"no device of either":   {secondBare + "remove net", "rdma-device-missing@0000:3b:00.1"},
-		"all down":              {"include link-down", secondIsDown},
-		"RoCE, all down":        {"include link-down\n" + firstPort + "link_layer = Ethernet\n../../../mlx5_1/ports/1/link_layer = Ethernet", secondIsDown},
-		"down, with a VF":       {"include link-down\n[sys/bus/pci/devices/0000:3b:00.1]\n" + asVirtual, "link-down@mlx5_0:1"},
+		"all down":              {"include link-down", bothDown},
+		"RoCE, all down":        {"include link-down\n" + firstPort + "link_layer = Ethernet\n../../../mlx5_1/ports/1/link_layer = Ethernet", bothDown},
+		"down, with a VF":       {"include link-down\n[sys/bus/pci/devices/0000:3b:00.1]\n" + asVF, "link-down@mlx5_0:1"},
 		"down beside RoCE":      {healthy + firstPort + "link_layer = Ethernet", "link-down@mlx5_1:1"},
-		"no manager":            {"include no-sm", "no-subnet-manager@mlx5_0:1"},
+		"no SM":                 {"include no-sm", "no-subnet-manager@mlx5_0:1"},
 		"armed":                 {healthy + firstPort + "state = 3: ARMED", "no-subnet-manager@mlx5_0:1"},
 	} {
 		facts := gathered(t, c.host)
@@ -139,7 +139,7 @@ func TestDiagnose(t *testing.T) {
 
 func lacking[T any](reason fact.Reason) fact.Of[T] { return fact.Missing[T](fact.Gap{Reason: reason}) }
 
-func TestAManagerIsCalledDeadOnlyOnEvidence(t *testing.T) {
+func TestAnSMIsReportedDeadOnlyOnEvidence(t *testing.T) {
 	var (
 		silent, refused = lacking[subnet.SMInfo](fact.TimedOut), lacking[subnet.SMInfo](fact.Absent)
 		isSM, notSM     = fact.Known[ib.Capabilities](2), fact.Known[ib.Capabilities](0)
@@ -158,7 +158,7 @@ func TestAManagerIsCalledDeadOnlyOnEvidence(t *testing.T) {
 		"all silent":       {subnet.SMProbe{Info: silent, SA: saSilent}, "", "sm-unreachable@mlx5_0:1"},
 		"M_Key":            {subnet.SMProbe{Info: silent, SA: saUp}, "", "?"},
 		"only SMInfo lost": {subnet.SMProbe{Info: silent, Capabilities: isSM, SA: saUp}, "", "?"},
-		"SA not asked":     {subnet.SMProbe{Info: silent, SA: lacking[uint8](fact.Failed)}, "", "?"},
+		"SA not queried":   {subnet.SMProbe{Info: silent, SA: lacking[uint8](fact.Failed)}, "", "?"},
 		"busy":             {subnet.SMProbe{Info: lacking[subnet.SMInfo](fact.Failed), Capabilities: isSM}, "", "?"},
 		"in a guest":       {subnet.SMProbe{Info: silent, SA: saSilent}, guest, "?"},
 	} {
@@ -168,7 +168,7 @@ func TestAManagerIsCalledDeadOnlyOnEvidence(t *testing.T) {
 		if got := alarmsOf(diagnoseSMs(facts)); got != c.want {
 			t.Errorf("%s: sm gives %q, want %q", name, got, c.want)
 		}
-		// For status the manager is a side check, which leaves the exit code alone.
+		// For status the SM is a side check, which leaves the exit code alone.
 		status := diagnose(facts)
 		if want, open := strings.CutSuffix(c.want, "?"); alarmsOf(status) != want || open != skips(status, finding.CheckSM) {
 			t.Errorf("%s: status gives %q and %v", name, alarmsOf(status), status.NotChecked)

@@ -20,8 +20,8 @@ type step struct {
 	event, host, want string
 }
 
-// A life is a host, checked again and again with an injected time.
-type life struct {
+// A timeline is a host that is checked repeatedly, with an injected time.
+type timeline struct {
 	t      *testing.T
 	site   policy.Policy
 	state  *history.State
@@ -31,9 +31,9 @@ type life struct {
 	drainedFor string
 }
 
-func newLife(t *testing.T, settings string) *life {
+func newTimeline(t *testing.T, settings string) *timeline {
 	t.Helper()
-	l := &life{t: t, site: policy.Default(), state: history.New(), date: time.Unix(1e9, 0), uptime: time.Hour}
+	l := &timeline{t: t, site: policy.Default(), state: history.New(), date: time.Unix(1e9, 0), uptime: time.Hour}
 	if err := l.site.Read(strings.NewReader(settings), policy.Settings(), func(string) bool { return false }); err != nil {
 		t.Fatal(err)
 	}
@@ -41,12 +41,13 @@ func newLife(t *testing.T, settings string) *life {
 }
 
 // check knows these events: a duration, "reboot", "date" with a duration, and "accept".
-func (l *life) check(event, description string) verdict.Verdict {
+func (l *timeline) check(event, description string) verdict.Verdict {
 	l.t.Helper()
 	words := strings.Fields(event)
 	for _, word := range words {
 		passed, err := time.ParseDuration(strings.TrimPrefix(word, "date"))
-		if l.date = l.date.Add(passed); word == "reboot" {
+		l.date = l.date.Add(passed)
+		if word == "reboot" {
 			l.uptime = 0
 		} else if err == nil && !strings.HasPrefix(word, "date") {
 			l.uptime += passed
@@ -65,14 +66,15 @@ func (l *life) check(event, description string) verdict.Verdict {
 	Track(site, facts, result)
 
 	stored, err := json.Marshal(l.state) // so that only what survives the file counts
-	if l.state = new(history.State); err != nil || json.Unmarshal(stored, l.state) != nil {
+	l.state = new(history.State)
+	if err != nil || json.Unmarshal(stored, l.state) != nil {
 		l.t.Fatal(err)
 	}
 	return result
 }
 
-// fullVerdict marks critical findings with "!", and adds the notes of history.
-func fullVerdict(r verdict.Verdict) string {
+// summary marks critical findings with "!", and adds the notes of history.
+func summary(r verdict.Verdict) string {
 	var words []string
 	for _, f := range r.Findings {
 		word := strings.TrimSuffix(string(f.ID)+"@"+f.Subject.Name, "@")
@@ -85,20 +87,20 @@ func fullVerdict(r verdict.Verdict) string {
 			words = append(words, "("+word+")")
 		}
 	}
-	if isOpen(r) {
+	if isUnknown(r) {
 		words = append(words, "?")
 	}
 	return strings.Join(words, " ")
 }
 
-func live(t *testing.T, stories map[string][]step) {
+func runSteps(t *testing.T, cases map[string][]step) {
 	t.Helper()
-	for name, steps := range stories {
+	for name, steps := range cases {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			l := newLife(t, "")
+			l := newTimeline(t, "")
 			for i, s := range steps {
-				if got := fullVerdict(l.check(s.event, s.host)); got != s.want {
+				if got := summary(l.check(s.event, s.host)); got != s.want {
 					t.Fatalf("step %d: got %q, want %q", i+1, got, s.want)
 				}
 			}
@@ -115,7 +117,7 @@ const (
 	renamed  = bothUp + "[sys/class/infiniband]\nremove mlx5_0\nremove mlx5_1\n" +
 		"mlx5_0 -> ../../devices/pci0000:3a/0000:3a:00.0/0000:3b:00.1/infiniband/mlx5_1\nibp59s0 -> ../../devices/pci0000:3a/0000:3a:00.0/0000:3b:00.0/infiniband/mlx5_0\n"
 	noBus    = "[.]\nremove sys/bus\n"
-	nameless = "[sys/class/infiniband]\nmlx5_0/ports/1/state = 4: ACTIVE\nmlx5_1/ports/1/state = 4: ACTIVE\n[.]\n"
+	nameOnly = "[sys/class/infiniband]\nmlx5_0/ports/1/state = 4: ACTIVE\nmlx5_1/ports/1/state = 4: ACTIVE\n[.]\n"
 )
 
 func flashed(psid, version string) string {
@@ -128,7 +130,7 @@ func counted(values ...string) string {
 
 func TestLosses(t *testing.T) {
 	const slow, oneLane = healthy + firstPort + "rate = 100 Gb/sec (4X EDR)", healthy + firstPort + "rate = 50 Gb/sec (1X HDR)"
-	live(t, map[string][]step{
+	runSteps(t, map[string][]step{
 		"the only card": {
 			{"", healthy, ""}, {"1h", noCard, "card-missing@0000:3b:00.0!"}, {"reboot 100h", noCard, "card-missing@0000:3b:00.0!"}, {"1h", healthy, ""},
 		},
@@ -136,15 +138,15 @@ func TestLosses(t *testing.T) {
 		"without the bus":         {{"", healthy + noBus, ""}, {"", noSecond + noBus, "card-missing@0000:3b:00.1!"}},
 		"a copy that shows none":  {{"", healthy, ""}, {"accept", healthy + noBus + "remove sys/class/infiniband", "?"}, {"", noSecond, "card-missing@0000:3b:00.1!"}},
 		"a failed driver is that": {{"", "include before-flash", ""}, {"reboot 5m", "include probe-failed", "driver-probe-failed@0000:03:00.0!"}},
-		"known only by name":      {{"", nameless, ""}, {"", nameless + "remove sys/class/infiniband/mlx5_1", "card-missing@mlx5_1!"}},
+		"known only by name":      {{"", nameOnly, ""}, {"", nameOnly + "remove sys/class/infiniband/mlx5_1", "card-missing@mlx5_1!"}},
 		"passed to a guest":       {{"", bothUp, ""}, {"", secondBare + "remove net\ndriver -> ../vfio-pci", "port-lost@0000:3b:00.1"}},
 		"renamed":                 {{"", bothUp, ""}, {"reboot 5m", renamed, ""}},
 		"a second cable": {
 			{"", healthy, ""}, {"", bothUp, ""}, {"", healthy, "port-lost@mlx5_1:1!"}, {"999h", healthy, "port-lost@mlx5_1:1!"},
 			{"", bothUp, ""}, {"accept", healthy, ""}, {"", healthy, ""},
 		},
-		"no manager is no loss": {{"", healthy, ""}, {"", "include no-sm", "no-subnet-manager@mlx5_0:1!"}},
-		"now Ethernet":          {{"", bothUp, ""}, {"", bothUp + secondPort + "link_layer = Ethernet", "port-lost@mlx5_1:1!"}, {"accept", bothUp + secondPort + "link_layer = Ethernet", ""}},
+		"no SM is no loss": {{"", healthy, ""}, {"", "include no-sm", "no-subnet-manager@mlx5_0:1!"}},
+		"now Ethernet":     {{"", bothUp, ""}, {"", bothUp + secondPort + "link_layer = Ethernet", "port-lost@mlx5_1:1!"}, {"accept", bothUp + secondPort + "link_layer = Ethernet", ""}},
 		"a fault is not accepted": {
 			{"", bothUp, ""}, {"accept", "include link-down", "link-down@mlx5_0:1! link-down@mlx5_1:1!"}, {"", healthy, "port-lost@mlx5_1:1!"},
 		},
@@ -169,7 +171,7 @@ func TestGrowth(t *testing.T) {
 	const rising, flapping, saturated = "link-errors-rising@mlx5_0:1", "link-flapping@mlx5_0:1", "counter-saturated@mlx5_0:1"
 	symbols := func(n string) string { return counted("symbol_error = " + n) }
 	downs := func(n string) string { return counted("link_downed = " + n) }
-	live(t, map[string][]step{
+	runSteps(t, map[string][]step{
 		"old errors":       {{"", symbols("5000"), ""}, {"10m", symbols("5000"), ""}},
 		"ages out":         {{"", healthy, ""}, {"10m", symbols("11"), rising}, {"23h", symbols("11"), rising}, {"61m", symbols("11"), ""}},
 		"accepted":         {{"", healthy, ""}, {"10m", symbols("121"), rising + "!"}, {"accept", symbols("130"), ""}, {"1m", symbols("150"), rising}},
@@ -192,7 +194,7 @@ func TestGrowth(t *testing.T) {
 		"replugged":        {{"", counted(), ""}, {"10m", counted("link_downed = 2", "symbol_error = 65535", "port_xmit_discards = 65535"), saturated + " " + flapping}},
 		"first cabled":     {{"", healthy, ""}, {"10m", bothUp + secondPort + "counters/link_downed = 2", ""}},
 		"partitions":       {{"", counted(), ""}, {"10m", counted("port_rcv_constraint_errors = 1", "VL15_dropped = 999"), "packets-dropped@mlx5_0:1"}},
-		"no manager":       {{"", healthy, ""}, {"10m", symbols("20") + firstPort + "state = 2: INIT", "no-subnet-manager@mlx5_0:1! " + rising}},
+		"no SM":            {{"", healthy, ""}, {"10m", symbols("20") + firstPort + "state = 2: INIT", "no-subnet-manager@mlx5_0:1! " + rising}},
 		"PCIe":             {{"", healthy, ""}, {"10m", healthy + "sys/bus/pci/devices/0000:3a:00.0/aer_dev_correctable = RxErr 99", "pcie-errors-rising@mlx5_0"}},
 	})
 }
@@ -203,7 +205,7 @@ func TestNewKernelErrors(t *testing.T) {
 		timeout = "dmesg += ib0: transmit timeout: latency 1180 msecs\n"
 		others  = "dmesg += nvme nvme0: I/O 12 QID 3 timeout, aborting\ndmesg += mlx5_core 0000:3b:00.0 ib0: Link up\n"
 	)
-	live(t, map[string][]step{
+	runSteps(t, map[string][]step{
 		"there before":  {{"", undated + timeout, ""}, {"10m", undated + timeout + others, ""}},
 		"of the card":   {{"", healthy, ""}, {"10m", undated, "firmware-stopped@mlx5_0!"}, {"25h", undated, ""}},
 		"of the stack":  {{"", healthy, ""}, {"10m", healthy + timeout, "kernel-errors-new"}, {"23h", healthy + timeout + others, "kernel-errors-new"}, {"2h", healthy + timeout + others, ""}},
@@ -213,12 +215,12 @@ func TestNewKernelErrors(t *testing.T) {
 }
 
 func TestBootGrace(t *testing.T) {
-	live(t, map[string][]step{
+	runSteps(t, map[string][]step{
 		"ports come up":     {{"", bothUp, ""}, {"reboot 20s", "include link-down", "?"}, {"20s", "include no-sm", "?"}, {"90s", healthy, "port-lost@mlx5_1:1!"}},
 		"nothing is learnt": {{"reboot 20s", bothUp, ""}, {"5m", healthy, ""}},
 		"a card does not":   {{"", healthy, ""}, {"reboot 20s", noSecond, "card-missing@0000:3b:00.1!"}},
 	})
-	if result := newLife(t, "expect-ports = 2").check("reboot 20s", "include link-down"); fullVerdict(result) != "?" || !skips(result, finding.CheckPorts) {
+	if result := newTimeline(t, "expect-ports = 2").check("reboot 20s", "include link-down"); summary(result) != "?" || !skips(result, finding.CheckPorts) {
 		t.Errorf("got %+v", result)
 	}
 }
@@ -248,91 +250,108 @@ func TestSettings(t *testing.T) {
 		{"ignore = firmware-stopped", "include link-down\ndmesg = [ 3000.0] mlx5_core 0000:3b:00.0: poll_health:835:(pid 0): Fatal error 1 detected", "link-down@mlx5_0:1! link-down@mlx5_1:1!"},
 		{"ignore = pcie-degraded", "include slow-pcie", ""},
 	} {
-		if got := fullVerdict(newLife(t, c.settings).check("", c.host)); got != c.want {
+		if got := summary(newTimeline(t, c.settings).check("", c.host)); got != c.want {
 			t.Errorf("%q: got %q, want %q", c.settings, got, c.want)
 		}
 	}
-	if result := newLife(t, "expect-pkey = 0x8001").check("", healthy); !skips(result, finding.CheckExpectations) {
+	if result := newTimeline(t, "expect-pkey = 0x8001").check("", healthy); !skips(result, finding.CheckExpectations) {
 		t.Errorf("keys that were not captured passed: %+v", result)
 	}
 
-	l := newLife(t, "warn-above = symbol_error:off VL15_dropped:5/m\ncritical-above = symbol_error:1000/d\nkeep-events = 1h")
+	l := newTimeline(t, "warn-above = symbol_error:off VL15_dropped:5/m\ncritical-above = symbol_error:1000/d\nkeep-events = 1h")
 	for _, s := range []step{
 		{"", counted(), ""},
 		{"1m", counted("symbol_error = 999", "VL15_dropped = 6"), "packets-dropped@mlx5_0:1"},
 		{"61m", counted("symbol_error = 2001", "VL15_dropped = 6"), "link-errors-rising@mlx5_0:1!"},
 	} {
-		if got := fullVerdict(l.check(s.event, s.host)); got != s.want {
+		if got := summary(l.check(s.event, s.host)); got != s.want {
 			t.Errorf("with other limits: got %q, want %q", got, s.want)
 		}
 	}
 }
 
-func TestAPathThatWasReadInPartIsNoRise(t *testing.T) {
+func TestAPartlyReadPCIePathIsNoRise(t *testing.T) {
 	const oldErrors = healthy + "sys/bus/pci/devices/0000:3a:00.0/aer_dev_correctable = RxErr 9999"
-	l := newLife(t, "")
+	l := newTimeline(t, "")
 	l.check("", oldErrors)
 	cut := gathered(t, oldErrors)
 	cut.TimedOut, cut.Bridges, cut.Uptime = true, nil, fact.Known(l.uptime)
 	l.state.Observe(cut, history.Run{Policy: l.site})
-	if got := fullVerdict(l.check("10m", oldErrors)); got != "" {
+	if got := summary(l.check("10m", oldErrors)); got != "" {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestALimitMayOutlastTheEvents(t *testing.T) {
-	l := newLife(t, "critical-above = link_downed:2/7d\nwarn-above = link_downed:off")
+	l := newTimeline(t, "critical-above = link_downed:2/7d\nwarn-above = link_downed:off")
 	for flaps, want := range []string{"", "", "", "link-flapping@mlx5_0:1!"} {
-		if got := fullVerdict(l.check("28h", counted("link_downed = "+strconv.Itoa(flaps)))); got != want {
+		if got := summary(l.check("28h", counted("link_downed = "+strconv.Itoa(flaps)))); got != want {
 			t.Errorf("after %d flaps: got %q, want %q", flaps, got, want)
 		}
 	}
-	if got := fullVerdict(l.check("25h", counted("link_downed = 3"))); got != "" {
+	if got := summary(l.check("25h", counted("link_downed = 3"))); got != "" {
 		t.Errorf("a day later: %q", got)
 	}
 }
 
-func TestWhatWasNotSeenHasNotCleared(t *testing.T) {
+func TestAnAlarmDoesNotClearUnchecked(t *testing.T) {
 	const (
-		fatal = healthy + "dmesg += mlx5_core 0000:3b:00.0: poll_health:835:(pid 0): Fatal error 1 detected\n"
-		slow  = healthy + firstPort + "rate = 100 Gb/sec (4X EDR)\n"
-		keyed = firstPort + "pkeys/0 = 0xffff\n"
+		fatal     = healthy + "dmesg += mlx5_core 0000:3b:00.0: poll_health:835:(pid 0): Fatal error 1 detected\n"
+		slow      = healthy + firstPort + "rate = 100 Gb/sec (4X EDR)\n"
+		withPKeys = firstPort + "pkeys/0 = 0xffff\n"
 	)
 	for name, c := range map[string]struct {
-		settings, faulty, event, blind, mended string
+		settings, faulty, event, unreadable, repaired string
 	}{
-		"no log":         {"", fatal, "", fatal + "remove dmesg", healthy},
-		"no rate":        {"", slow, "", healthy + firstPort + "rate = junk", healthy},
-		"no card":        {"", slow, "", noCard, healthy},
-		"no driver":      {"", healthy + firstPort + "rate = 50 Gb/sec (1X HDR)", "", healthy + "remove sys/class/infiniband/mlx5_0\nremove sys/bus/pci/devices/0000:3b:00.0/driver", healthy},
-		"a full counter": {"", counted("symbol_error = 65535"), "25h", counted("symbol_error = 65535"), healthy},
-		"booting":        {"expect-ports = 2", noSecond, "reboot 9s", healthy, bothUp},
-		"no partitions":  {"expect-pkey = 0x8001", healthy + keyed, "", "include no-sm", healthy + keyed + "pkeys/1 = 0x8001"},
+		"no log":              {"", fatal, "", fatal + "remove dmesg", healthy},
+		"no rate":             {"", slow, "", healthy + firstPort + "rate = junk", healthy},
+		"no card":             {"", slow, "", noCard, healthy},
+		"no driver":           {"", healthy + firstPort + "rate = 50 Gb/sec (1X HDR)", "", healthy + "remove sys/class/infiniband/mlx5_0\nremove sys/bus/pci/devices/0000:3b:00.0/driver", healthy},
+		"a saturated counter": {"", counted("symbol_error = 65535"), "25h", counted("symbol_error = 65535"), healthy},
+		"booting":             {"expect-ports = 2", noSecond, "reboot 9s", healthy, bothUp},
+		"no partitions":       {"expect-pkey = 0x8001", healthy + withPKeys, "", "include no-sm", healthy + withPKeys + "pkeys/1 = 0x8001"},
 	} {
-		l := newLife(t, c.settings)
+		l := newTimeline(t, c.settings)
 		l.check("", healthy)
 		alarms := slices.DeleteFunc(l.check("", c.faulty).Findings, func(f finding.Finding) bool { return !f.Alarms() || f.ID == cardMissing.ID })
 		l.state.MarkReported(l.state.Alarms)
 		cleared := func() bool {
 			return slices.ContainsFunc(Cleared(l.state, l.site.KeepEvents), func(a history.Alarm) bool { return a.ID == alarms[0].ID })
 		}
-		if l.check(c.event, c.blind); cleared() {
-			t.Errorf("%s: %s has cleared unseen", name, alarms[0].ID)
+		l.check(c.event, c.unreadable)
+		if cleared() {
+			t.Errorf("%s: %s has cleared unchecked", name, alarms[0].ID)
 		}
-		if l.check("5m", c.mended); !cleared() {
+		l.check("5m", c.repaired)
+		if !cleared() {
 			t.Errorf("%s: %s has not cleared: %+v", name, alarms[0].ID, l.state.Alarms)
 		}
 	}
 }
 
-func TestARenameIsNoNews(t *testing.T) {
+func TestARenameIsNotReportedAsAChange(t *testing.T) {
 	const slow = "[sys/bus/pci/devices/0000:3b:00.0/infiniband/mlx5_0/ports/1]\nrate = 100 Gb/sec (4X EDR)\n"
-	l := newLife(t, "")
+	l := newTimeline(t, "")
 	l.check("", bothUp)
 	l.check("", bothUp+slow)
 	l.state.MarkReported(l.state.Alarms)
-	if result := l.check("", renamed+slow); fullVerdict(result) != "rate-fell@ibp59s0:1" || IsUnreported(l.state, result.Findings[0]) || len(Cleared(l.state, l.site.KeepEvents)) > 0 {
-		t.Errorf("got %q and %+v", fullVerdict(result), l.state.Alarms)
+	if result := l.check("", renamed+slow); summary(result) != "rate-fell@ibp59s0:1" || IsUnreported(l.state, result.Findings[0]) || len(Cleared(l.state, l.site.KeepEvents)) > 0 {
+		t.Errorf("got %q and %+v", summary(result), l.state.Alarms)
+	}
+}
+
+// Earlier releases stored these keys. Another key would report the change a second time.
+func TestTheKeyOfAStoredChangeIsStable(t *testing.T) {
+	l := newTimeline(t, "")
+	l.check("", healthy)
+	l.check("", flashed("MT_0000000225", "20.43.1014")+"mlx5_0/node_guid = 0c42:a103:0017:9999")
+	var keys []string
+	for _, alarm := range l.state.Alarms {
+		keys = append(keys, alarm.Place)
+	}
+	want := []string{"0000:3b:00.0 from 20.39.1002 to 20.43.1014", "0000:3b:00.0 it was 0x0c42a10300172b40, and is 0x0c42a10300179999"}
+	if !slices.Equal(keys, want) {
+		t.Errorf("got %q", keys)
 	}
 }
 
@@ -341,7 +360,7 @@ func TestVerbsLost(t *testing.T) {
 	facts.Verbs = fact.Known(map[string]fact.Of[bool]{})
 	state.Observe(facts, history.Run{})
 	facts.Verbs = lacking[map[string]fact.Of[bool]](fact.Absent)
-	if got := fullVerdict(decide(DiagnoseAt(Site{History: state}, facts, facts.Adapters()))); got != "uverbs-lost!" {
+	if got := summary(decide(DiagnoseAt(Site{History: state}, facts, facts.Adapters()))); got != "uverbs-lost!" {
 		t.Errorf("got %q", got)
 	}
 }

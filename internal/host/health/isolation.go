@@ -12,8 +12,7 @@ import (
 )
 
 var linkSilent = isolationRules.Add(10, finding.Kind{
-	ID: "link-silent", Severity: finding.Critical, Affects: finding.Host,
-	Needs: finding.CheckSM, Layer: finding.LinkLayer,
+	ID: "link-silent", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckSM,
 	Title: "the port is Active, but its link passes no packets",
 	Why:   "The port keeps its state until its link drops, so ibstat shows nothing wrong. It cannot reach any other host.",
 	Causes: []finding.Cause{{
@@ -34,15 +33,14 @@ var linkSilent = isolationRules.Add(10, finding.Kind{
 	if port.Subnet.Probe.Or(subnet.SMProbe{}).NothingResponds() {
 		f = f.Saw("queries to the SM and the SA time out too")
 	}
-	if known := p.roll.Of(a).Port(port.Number); known != nil && known.Peer.GUID != 0 {
+	if known := p.cards.Of(a).Port(port.Number); known != nil && known.Peer.GUID != 0 {
 		f = f.Saw("the cable last went to %s", peerName(known.Peer.Description, known.Peer.Port, known.Peer.GUID))
 	}
 	p.report(f)
 }))
 
 var switchIsolated = isolationRules.Add(20, finding.Kind{
-	ID: "switch-isolated", Severity: finding.Critical, Affects: finding.Host,
-	Needs: finding.CheckSM, Layer: finding.LinkLayer,
+	ID: "switch-isolated", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckSM,
 	Title: "the port's switch is cut off from the rest of the subnet",
 	Why:   "This host reaches only the hosts on its own switch, and not the SM. All of those hosts report the same.",
 	Causes: []finding.Cause{

@@ -53,11 +53,11 @@ func TestNoKindOfDeviceRaisesAnAlarm(t *testing.T) {
 	}
 }
 
-func TestVirtualFunctionsAddNothingToTheReport(t *testing.T) {
+func TestVFsAddNothingToTheReport(t *testing.T) {
 	var many strings.Builder
 	for i := range 128 {
 		address := fmt.Sprintf("0000:3c:%02x.%d", i/8, i%8)
-		fmt.Fprintf(&many, "[sys/bus/pci/devices/%s]\nvendor = 0x15b3\nclass = 0x020700\n%s", address, asVirtual)
+		fmt.Fprintf(&many, "[sys/bus/pci/devices/%s]\nvendor = 0x15b3\nclass = 0x020700\n%s", address, asVF)
 		fmt.Fprintf(&many, "[sys/class/infiniband/mlx5_%d]\ndevice -> ../../../bus/pci/devices/%s\n", i+2, address)
 		fmt.Fprintf(&many, "ports/1/state = %d: SOME\nports/1/link_layer = InfiniBand\n", 1+i%4)
 	}

@@ -43,11 +43,10 @@ var (
 	}
 )
 
-var ifUnused = finding.Run("If the port is unused, accept that once, or set expect-ports.", "sudo ibdoctor check --accept")
+var ifUnused = acceptStep("If the port is unused, accept that once, or set expect-ports.")
 
 var linkDown = linkRules.Add(20, finding.Kind{
-	ID: "link-down", Severity: finding.Critical, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+	ID: "link-down", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckPorts,
 	HiddenBy: []*finding.Kind{bondDown, virtualPortDown},
 	Title:    "the link is down",
 	Why:      "No InfiniBand port of this host has a link, so it is cut off from the fabric. The fault is physical: a link comes up without an SM.",
@@ -59,7 +58,7 @@ var linkDown = linkRules.Add(20, finding.Kind{
 	}
 	switch physical := port.PhysicalState.Or(0); {
 	case !port.InfiniBand():
-		f = f.WithCauses(interfaceDown, noCable, badCable).Saw("state Down, physical state %s", orUnknown(port.PhysicalState))
+		f = f.WithCauses(interfaceDown, noCable, badCable).Saw("%s", states(port))
 	case physical == ib.Disabled:
 		f = f.WithCauses(portDisabled, noCable, badCable).Saw("physical state Disabled: the port does not look for a link partner")
 	case physical == ib.Polling:
@@ -69,7 +68,7 @@ var linkDown = linkRules.Add(20, finding.Kind{
 	case physical == ib.LinkUp:
 		f = f.WithCauses(noVirtualisation, flapping).Saw("state Down, but physical state LinkUp")
 	default:
-		f = f.Saw("state Down, physical state %s", orUnknown(port.PhysicalState))
+		f = f.Saw("%s", states(port))
 	}
 	if f.Severity == finding.Warning && p.anyPort(host.Port.Active) && p.wholeHost() {
 		f = f.ThenDo(ifUnused)
@@ -111,15 +110,13 @@ func (p *pass) judgeDownPort(a host.Adapter, port host.Port) (f finding.Finding,
 // mayRunRoCE reports whether the host has at least as many Active RoCE ports as InfiniBand HCAs.
 func (p *pass) mayRunRoCE() bool {
 	roce, cards := 0, map[string]bool{}
-	for _, a := range p.all {
-		for _, port := range a.Ports {
-			switch {
-			case a.Role != host.DataRole, a.ManagementNIC, a.Software(), a.OnBoardRDMA():
-			case port.InfiniBand():
-				cards[a.Card()] = true
-			case port.Active():
-				roce++
-			}
+	for a, port := range p.dataPorts() {
+		switch {
+		case a.ManagementNIC, a.Software(), a.OnBoardRDMA():
+		case port.InfiniBand():
+			cards[a.Card()] = true
+		case port.Active():
+			roce++
 		}
 	}
 	return roce > 0 && roce >= len(cards)
@@ -127,10 +124,8 @@ func (p *pass) mayRunRoCE() bool {
 
 // isUnused reports whether the site has declared that a down port may stay down.
 func (p *pass) isUnused(a host.Adapter, port host.Port) bool {
-	if p.countsAsExpected(a, port) && p.Policy.Ports > 0 || !p.countsAsExpected(a, port) && p.Policy.LinkLayer != "" {
-		return true
-	}
-	return p.wasAcceptedDown(a, port)
+	counts := p.countsAsExpected(a, port)
+	return counts && p.Policy.Ports > 0 || !counts && p.Policy.LinkLayer != "" || p.wasAcceptedDown(a, port)
 }
 
 func (p *pass) wasAcceptedDown(a host.Adapter, port host.Port) bool {
@@ -140,20 +135,19 @@ func (p *pass) wasAcceptedDown(a host.Adapter, port host.Port) bool {
 func mayHaveLink(port host.Port) bool { return !port.Down() }
 
 var linkUnstable = linkRules.Add(30, finding.Kind{
-	ID: "link-unstable", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+	ID: "link-unstable", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckPorts,
 	HiddenBy: []*finding.Kind{linkDown, portLost},
 	Title:    "the port detects a peer, but link training fails",
 	Why:      "A cable is plugged in and the link partner is on, so the port should be up. This is normal for a few seconds after plugging in.",
 	Causes:   []finding.Cause{badCable, otherProtocol},
 }, eachPort(func(p *pass, a host.Adapter, port host.Port) {
 	if isTraining(port) {
-		p.reportAfterBoot(p.rule.On(a.PortSubject(port)).Saw("state Down, physical state %s", orUnknown(port.PhysicalState)))
+		p.reportAfterBoot(p.rule.On(a.PortSubject(port)).Saw("%s", states(port)))
 	} else if isRecovering(port) {
 		f := p.rule.On(a.PortSubject(port)).WithCauses(link.BadContact, flapping)
 		f.Title = "the link is recovering from errors"
 		f.Why = "The port is still configured, but passes no packets until the link has retrained."
-		p.reportAfterBoot(f.Saw("state %s, physical state %s", orUnknown(port.State), orUnknown(port.PhysicalState)))
+		p.reportAfterBoot(f.Saw("%s", states(port)))
 	}
 }))
 
@@ -163,12 +157,12 @@ func isRecovering(port host.Port) bool {
 }
 
 func isTraining(port host.Port) bool {
-	return port.Down() && port.InfiniBand() && (fact.Is(port.PhysicalState, ib.Training) || fact.Is(port.PhysicalState, ib.LinkErrorRecovery))
+	physical := port.PhysicalState.Or(0)
+	return port.Down() && port.InfiniBand() && (physical == ib.Training || physical == ib.LinkErrorRecovery)
 }
 
 var virtualPortDown = linkRules.Add(10, finding.Kind{
-	ID: "virtual-port-down", Severity: finding.Critical, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+	ID: "virtual-port-down", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckPorts,
 	Title: "the physical link is up, but the VF's port is down",
 	Why:   "A VF's port comes up only if the hypervisor allows it and the SM supports virtualisation.",
 	Causes: []finding.Cause{
@@ -177,30 +171,32 @@ var virtualPortDown = linkRules.Add(10, finding.Kind{
 			Test: finding.Run("On the hypervisor, look at its GUIDs and link state.", "ip link show")},
 	},
 }, eachPort(func(p *pass, a host.Adapter, port host.Port) {
-	if a.IsVF() && port.InfiniBand() && port.Down() && fact.Is(port.PhysicalState, ib.LinkUp) && !p.anyPort(hasInfiniBandLink) && !p.mayRunRoCE() {
-		p.reportAfterBoot(p.rule.On(a.PortSubject(port)).Saw("state Down, physical state LinkUp"))
+	if a.IsVF() && isDownWithLinkUp(port) && !p.anyPort(hasInfiniBandLink) && !p.mayRunRoCE() {
+		p.reportAfterBoot(p.rule.On(a.PortSubject(port)).Saw("%s", states(port)))
 	}
 }))
 
 var cabledPortDown = linkRules.Add(40, finding.Kind{
-	ID: "cabled-port-down", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+	ID: "cabled-port-down", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckPorts,
 	HiddenBy: []*finding.Kind{linkDown, virtualPortDown, portLost},
 	Title:    "the port is Down, but its physical link is up",
 	Why:      "It has a cable and a link partner, so it is not unused.",
 	Causes:   []finding.Cause{noVirtualisation, flapping},
 	Fix:      []finding.Step{ifUnused},
 }, eachInfiniBandPort(func(p *pass, a host.Adapter, port host.Port) {
-	if port.Down() && fact.Is(port.PhysicalState, ib.LinkUp) && !p.wasAcceptedDown(a, port) {
-		p.reportAfterBoot(p.rule.On(a.PortSubject(port)).Saw("state Down, physical state LinkUp"))
+	if isDownWithLinkUp(port) && !p.wasAcceptedDown(a, port) {
+		p.reportAfterBoot(p.rule.On(a.PortSubject(port)).Saw("%s", states(port)))
 	}
 }))
+
+func isDownWithLinkUp(port host.Port) bool {
+	return port.InfiniBand() && port.Down() && fact.Is(port.PhysicalState, ib.LinkUp)
+}
 
 func hasInfiniBandLink(port host.Port) bool { return port.InfiniBand() && !port.Down() }
 
 var portUnused = linkRules.Add(60, finding.Kind{
-	ID: "port-unused", Severity: finding.Note, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+	ID: "port-unused", Severity: finding.Note, Affects: finding.Host, Needs: finding.CheckPorts,
 	HiddenBy: []*finding.Kind{linkDown, bondDown, virtualPortDown, portLost, tooFewPorts, cabledPortDown, railDown},
 	Title:    "the port is down, and is assumed to be unused",
 	Why:      "Many hosts cable only some of their ports, and nothing shows that this one should be up.",
@@ -214,6 +210,10 @@ var portUnused = linkRules.Add(60, finding.Kind{
 		p.report(p.rule.On(a.PortSubject(port)))
 	}
 }))
+
+func states(port host.Port) string {
+	return "state " + orUnknown(port.State) + ", physical state " + orUnknown(port.PhysicalState)
+}
 
 func orUnknown[T interface{ String() string }](f fact.Of[T]) string {
 	if value, ok := f.Get(); ok {
@@ -232,10 +232,10 @@ func (p *pass) requireActivePort() {
 			p.Complete(finding.CheckPorts)
 		}
 	}
-	explained := slices.ContainsFunc(p.Findings, finding.Finding.Alarms) || slices.ContainsFunc(p.NotChecked, func(open finding.NotChecked) bool {
+	explained := slices.ContainsFunc(p.NotChecked, func(open finding.NotChecked) bool {
 		return open.Essential || open.ID == finding.CheckPorts && !slices.Contains(p.Completed, finding.CheckPorts)
 	})
-	if !anyActive && !explained {
+	if !anyActive && !explained && !slices.ContainsFunc(p.Findings, finding.Finding.Alarms) {
 		p.Fail(finding.CheckPorts, finding.Subject{}, "no port that carries this host's traffic is Active")
 	}
 }

@@ -22,7 +22,8 @@ const recent = 24 * time.Hour
 var _ = firmwareRules.Attach(10, nil, func(p *pass) {
 	log, ok := p.facts.Log.Get()
 	if !ok && len(p.all) > 0 {
-		p.LeaveOpen(finding.NotChecked{ID: finding.CheckLog, Reason: "it " + p.whyNoLog(), NeedsRoot: p.facts.Log.Lacks(fact.Denied)}, finding.Subject{})
+		open := finding.NotChecked{ID: finding.CheckLog, Reason: "it " + p.whyNoLog(), NeedsRoot: p.facts.Log.Lacks(fact.Denied)}
+		p.LeaveOpen(open, finding.Subject{})
 	}
 	if ok && log.Lines == 0 {
 		p.Skip(finding.CheckLog, finding.Subject{}, "it is empty; dmesg prints nothing without root")
@@ -31,26 +32,16 @@ var _ = firmwareRules.Attach(10, nil, func(p *pass) {
 		p.Skip(finding.CheckLog, finding.Subject{}, "it is too long, so its middle was skipped")
 	}
 	for _, incident := range p.log() {
-		a, found := p.cardAt(incident)
-		if found && a.Role != host.DataRole {
-			continue
-		}
-		if found && slices.ContainsFunc(p.chosen, func(c host.Adapter) bool { return c.Name() == a.Name() }) {
-			p.reportIncident(incident, a)
-		} else if !found && len(p.chosen) == len(p.all) {
+		at := slices.IndexFunc(p.all, func(a host.Adapter) bool {
+			return incident.Address != "" && a.Function.Address == incident.Address && !a.Device.Subfunction
+		})
+		if at >= 0 && p.all[at].Role == host.DataRole && p.isChosen(p.all[at].Name()) {
+			p.reportIncident(incident, p.all[at])
+		} else if at < 0 && p.wholeHost() {
 			p.reportIncident(incident, host.Adapter{})
 		}
 	}
 })
-
-func (p *pass) cardAt(incident explain.Fault) (host.Adapter, bool) {
-	for _, a := range p.all {
-		if incident.Address != "" && a.Function.Address == incident.Address && !a.Device.Subfunction {
-			return a, true
-		}
-	}
-	return host.Adapter{}, false
-}
 
 // reportIncident takes the zero adapter for one that the facts do not show.
 func (p *pass) reportIncident(incident explain.Fault, a host.Adapter) {
@@ -61,18 +52,18 @@ func (p *pass) reportIncident(incident explain.Fault, a host.Adapter) {
 	age, dated := incident.Last.Age(p.facts.Time, p.facts.Uptime)
 	dated = dated && age > -time.Hour // otherwise the line is from another boot
 	hasDownPort := slices.ContainsFunc(a.Ports, host.Port.Down)
+	driverStateKnown := a.Unbound() || a.Function.Driver.Known() || a.HasDevice() || a.Name() == "" && p.facts.FunctionCount.Known()
 	onlyEvidence := !p.anyPort(func(host.Port) bool { return true })
 
 	switch {
-	case f.ID == catalog.ProbeFailed.ID && (a.Unbound() || a.Function.Driver.Known() || a.HasDevice() || a.Name() == "" && p.facts.FunctionCount.Known()),
-		f.ID == catalog.CableRejected.ID && len(a.Ports) > 0 && !hasDownPort:
+	case f.ID == catalog.ProbeFailed.ID && driverStateKnown, f.ID == catalog.CableRejected.ID && len(a.Ports) > 0 && !hasDownPort:
 		return // the adapter has recovered, or the driver rules report it
 	case !f.Alarms(), dated && age < recent, !dated && onlyEvidence:
 	case p.isFresh(incident.Last):
 		f = f.Saw("that is new since an earlier check")
 	case a.Name() == "" && incident.Address != "" && p.facts.FunctionCount.Known() && dated && age <= p.facts.Uptime.Or(0):
 		f = f.Saw("the adapter is no longer on the PCI bus")
-	case hasDownPort && !p.anyPort(func(port host.Port) bool { return !port.Down() }):
+	case hasDownPort && !p.anyPort(mayHaveLink):
 		f = f.Saw("no port has come up since")
 	case dated:
 		f = f.Saw("that was %s ago", words.Roughly(age))
@@ -99,8 +90,7 @@ func (p *pass) isFresh(r logs.Record) bool {
 
 // This reports errors that the other rules skip: without a history, they look like those that a host logs at every boot.
 var _ = growthRules.Add(50, finding.Kind{
-	ID: "kernel-errors-new", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckLog, Layer: finding.ServiceLayer,
+	ID: "kernel-errors-new", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckLog,
 	Title: "the RDMA stack has logged errors since an earlier check",
 	Why:   "They do not show that an adapter has failed, but something that uses it has.",
 	Fix:   []finding.Step{finding.Run("Have them explained.", "sudo ibdoctor explain"), afterRepair},
@@ -116,7 +106,8 @@ var _ = growthRules.Add(50, finding.Kind{
 	}
 	f, shown := p.rule.New(), 0
 	for _, incident := range analysis.Result().Findings {
-		if incident.Alarms() && incident.Scope == finding.InfiniBand && !catalog.CausedByJob(incident) && !p.accountsFor(incident) && shown < maxShown {
+		isRDMAError := incident.Alarms() && incident.Scope == finding.InfiniBand && !catalog.CausedByJob(incident)
+		if isRDMAError && !p.accountsFor(incident) && shown < maxShown {
 			f, shown = f.Saw("%s: %s", incident.ID, incident.Title), shown+1
 			f.Seen = append(f.Seen, incident.Seen[:min(len(incident.Seen), 1)]...)
 		}

@@ -3,7 +3,6 @@ package health
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/hw"
@@ -15,11 +14,11 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-var ifIntended = finding.Run("If this is intended, accept it as the new baseline.", "sudo ibdoctor check --accept")
+var ifIntended = acceptStep("If this is intended, accept it as the new baseline.")
 
 var cardMissing = lossRules.Add(10, finding.Kind{
-	ID: "card-missing", Severity: finding.Critical, Affects: finding.Host,
-	Needs: finding.CheckAdapters, Layer: finding.BusLayer,
+	ID: "card-missing", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckAdapters,
+	Layer: finding.BusLayer,
 	Title: "an adapter that an earlier check found is missing",
 	Why:   "An adapter is on the PCI bus even with no driver, so this one has failed, lost contact or been removed.",
 	Causes: []finding.Cause{
@@ -30,23 +29,27 @@ var cardMissing = lossRules.Add(10, finding.Kind{
 	},
 	Fix: []finding.Step{ifIntended},
 }, func(p *pass) {
+	caveat := ""
+	if !p.facts.FunctionCount.Known() {
+		caveat = "; the PCI bus could not be read, so it may only have lost its driver"
+	}
 	reported := map[string]int{} // the functions of one card, by its slot
-	for _, card := range p.roll.Missing {
+	for _, card := range p.cards.Missing {
 		subject, slot := missingSubject(card), cmp.Or(card.Address.Slot(), card.Name)
-		siblingFailed := slices.ContainsFunc(p.all, func(a host.Adapter) bool { return a.Function.Address.Slot() == slot && p.failed[a.Name()] })
+		failedSibling := func(a host.Adapter) bool { return a.Function.Address.Slot() == slot && p.failed[a.Name()] }
 		switch {
-		case !p.wholeHost(), siblingFailed:
+		case !p.wholeHost(), slices.ContainsFunc(p.all, failedSibling):
 			continue
 		case p.Booting && (card.Address == "" || !p.facts.FunctionCount.Known()): // its driver may still create it
 			p.stillBooting(subject)
 			continue
-		case !p.roll.ProvesAbsence(p.facts, card):
+		case !p.cards.ProvesAbsence(p.facts, card):
 			p.Skip(finding.CheckAdapters, subject, "an earlier check found it, and it is unknown whether it is still there")
 			continue
 		}
 		if _, seen := reported[slot]; !seen {
-			f := p.rule.New()
-			f.Subject, reported[slot] = subject, len(p.Findings)
+			f := p.rule.On(subject)
+			reported[slot] = len(p.Findings)
 			if card.Software {
 				f.Severity, f.Causes = finding.Warning, nil
 				f.Why = "It was a software device, such as Soft-RoCE, which does not survive a reboot."
@@ -55,7 +58,7 @@ var cardMissing = lossRules.Add(10, finding.Kind{
 			p.report(f)
 		}
 		f := &p.Findings[reported[slot]]
-		*f = f.Saw("%s was last seen %s ago%s", describeCard(card), words.Roughly(p.History.Since(card.Seen)), p.onlyDevicesSeen())
+		*f = f.Saw("%s was last seen %s ago%s", describeCard(card), words.Roughly(p.History.Since(card.Seen)), caveat)
 	}
 })
 
@@ -78,23 +81,16 @@ func describeCard(card *history.Card) string {
 	return description + ")"
 }
 
-func (p *pass) onlyDevicesSeen() string {
-	if p.facts.FunctionCount.Known() {
-		return ""
-	}
-	return "; the PCI bus could not be read, so it may only have lost its driver"
-}
-
 var portLost = lossRules.Add(20, finding.Kind{
-	ID: "port-lost", Severity: finding.Critical, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+	ID: "port-lost", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckPorts,
+	Layer:    finding.LinkLayer,
 	HiddenBy: []*finding.Kind{linkDown, bondDown, virtualPortDown, catalog.ProbeFailed.Kind, driverNotLoaded, rdmaDeviceMissing},
 	Title:    "a port that was up at an earlier check is down",
 	Why:      "It has been Active, so it is cabled and should be up. Jobs that use it fail, or run on fewer rails.",
 	Causes:   []finding.Cause{noCable, badCable},
 	Fix:      []finding.Step{ifIntended},
 }, eachAdapter(func(p *pass, a host.Adapter) {
-	card := p.roll.Of(a)
+	card := p.cards.Of(a)
 	for _, port := range a.Ports {
 		was := card.Port(port.Number)
 		if was == nil {
@@ -107,7 +103,7 @@ var portLost = lossRules.Add(20, finding.Kind{
 			f.Fix = []finding.Step{finding.Do("Set its type back: LINK_TYPE in mstconfig, or mlx4_port in sysfs."), ifIntended}
 			f = f.Saw("it was %s, and is %s", was.LinkLayer, layer)
 		case port.Down():
-			f = f.Saw("state Down, physical state %s", orUnknown(port.PhysicalState))
+			f = f.Saw("%s", states(port))
 		default:
 			continue
 		}
@@ -117,20 +113,17 @@ var portLost = lossRules.Add(20, finding.Kind{
 	p.reportPortsGone(a, card)
 }))
 
-const lastSeenActive = "it was last seen Active"
-
-// addLastActive adds to the alarms about a port that is down what only history can tell.
+// addLastActive adds the last Active time and link partner of a down port to its critical findings, once for both histories.
 func (p *pass) addLastActive(port host.Port, was *history.Port) {
-	for i, f := range p.Findings {
-		told := slices.ContainsFunc(f.Seen, func(line string) bool { return strings.HasPrefix(line, lastSeenActive) }) // by the other history
-		if f.Subject.Name != port.Name || !isCritical(f) || !port.Down() || told {
-			continue
-		}
-		p.Findings[i] = f.Saw(lastSeenActive+" %s ago", words.Roughly(p.History.Since(was.Active)))
-		if peer := was.Peer; peer.GUID != 0 {
-			p.Findings[i] = p.Findings[i].Saw("its cable then went to %s", peerName(peer.Description, peer.Port, peer.GUID))
+	for i := p.annotated[port.Name]; i < len(p.Findings); i++ {
+		if f := &p.Findings[i]; f.Subject.Name == port.Name && isCritical(*f) && port.Down() {
+			*f = f.Saw("it was last seen Active %s ago", words.Roughly(p.History.Since(was.Active)))
+			if peer := was.Peer; peer.GUID != 0 {
+				*f = f.Saw("its cable then went to %s", peerName(peer.Description, peer.Port, peer.GUID))
+			}
 		}
 	}
+	p.annotated[port.Name] = len(p.Findings)
 }
 
 // reportPortsGone is for the ports that an adapter no longer has, although it is still on the bus.
@@ -140,65 +133,68 @@ func (p *pass) reportPortsGone(a host.Adapter, card *history.Card) {
 		return
 	}
 	for _, was := range card.Ports {
-		switch {
-		case slices.ContainsFunc(ports, func(port hw.Port) bool { return port.Number == was.Number }):
-		default:
-			f := p.rule.On(a.Subject()).Saw("%s was last seen Active %s ago", host.PortName(card.Name, was.Number), words.Roughly(p.History.Since(was.Active)))
-			f.Title, f.Causes = "a port that was up at an earlier check no longer exists", nil
-			f.Fix = []finding.Step{finding.Do("See whether its RDMA module was unloaded, or it was bonded or passed to a guest."), ifIntended}
-			if fact.Is(a.Function.Driver, "vfio-pci") { // this may be intended
-				f.Severity = finding.Warning
-				f = f.Saw("it is bound to vfio-pci, as for a guest")
-			}
-			p.reportAfterBoot(f)
+		if slices.ContainsFunc(ports, func(port hw.Port) bool { return port.Number == was.Number }) {
+			continue
 		}
+		f := p.rule.On(a.Subject())
+		f.Title, f.Causes = "a port that was up at an earlier check no longer exists", nil
+		f.Fix = []finding.Step{finding.Do("See whether its RDMA module was unloaded, or it was bonded or passed to a guest."), ifIntended}
+		f = f.Saw("%s was last seen Active %s ago", host.PortName(card.Name, was.Number), words.Roughly(p.History.Since(was.Active)))
+		if fact.Is(a.Function.Driver, "vfio-pci") { // this may be intended
+			f.Severity = finding.Warning
+			f = f.Saw("it is bound to vfio-pci, as for a guest")
+		}
+		p.reportAfterBoot(f)
 	}
 }
 
 // eachKnownPort is for the ports that have been Active.
 func eachKnownPort(check func(*pass, host.Adapter, host.Port, *history.Port)) func(*pass) {
 	return eachPort(func(p *pass, a host.Adapter, port host.Port) {
-		if was := p.roll.Of(a).Port(port.Number); was != nil {
+		if was := p.cards.Of(a).Port(port.Number); was != nil {
 			check(p, a, port, was)
 		}
 	})
 }
 
 var rateFell = lossRules.Add(30, finding.Kind{
-	ID: "rate-fell", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckRate, Layer: finding.ServiceLayer,
+	ID: "rate-fell", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckRate,
 	HiddenBy: []*finding.Kind{linkDegraded},
 	Title:    "the link is slower than it was at an earlier check",
 	Why:      linkDegraded.Why,
-	Causes: []finding.Cause{link.BadContact, {Text: "The cable, the link partner or a setting has changed.", Test: finding.Run("See what both ends support.",
-		"sudo ibdoctor status DEVICE_NAME")}},
+	Causes: []finding.Cause{link.BadContact, {
+		Text: "The cable, the link partner or a setting has changed.",
+		Test: finding.Run("See what both ends support.", "sudo ibdoctor status DEVICE_NAME"),
+	}},
 	Fix: []finding.Step{ifIntended},
 }, eachKnownPort(func(p *pass, a host.Adapter, port host.Port, was *history.Port) {
 	rate, known := port.Rate.Get()
-	if !known || !port.HasLink() || rate.Gbps > was.Rate.Gbps || rate.Gbps == was.Rate.Gbps && (rate.Lanes != was.Rate.Lanes || !rate.Speed.Below(was.Rate.Speed)) {
+	slowerLanes := rate.Gbps == was.Rate.Gbps && rate.Lanes == was.Rate.Lanes && rate.Speed.Below(was.Rate.Speed) // QDR after FDR10
+	if !known || !port.HasLink() || rate.Gbps >= was.Rate.Gbps && !slowerLanes {
 		return
 	}
-	if at := slices.IndexFunc(p.Findings, func(f finding.Finding) bool { return f.ID == linkDegraded.ID && f.Subject.Name == port.Name }); at >= 0 && p.History != p.RootHistory {
+	if at := slices.IndexFunc(p.Findings, linkDegraded.On(a.PortSubject(port)).SameAs); at >= 0 && p.History != p.RootHistory {
 		p.Findings[at] = p.Findings[at].Saw("at an earlier check it ran at %s", was.Rate)
 	}
 	p.report(p.rule.On(a.PortSubject(port)).Saw("it runs at %s, and has run at %s", rate, was.Rate))
 }))
 
 // eachKnownCard reports at most once for each card, since its functions share their flash.
-func eachKnownCard(check func(p *pass, a host.Adapter, card *history.Card) (reported bool)) func(*pass) {
+func eachKnownCard(check func(*pass, host.Adapter, *history.Card)) func(*pass) {
 	return func(p *pass) {
-		done := map[string]bool{}
+		reported := map[string]bool{}
 		eachAdapter(func(p *pass, a host.Adapter) {
-			if slot := cmp.Or(a.Function.Address.Slot(), a.Name()); p.roll.Of(a) != nil && !done[slot] {
-				done[slot] = check(p, a, p.roll.Of(a))
+			if slot := cmp.Or(a.Function.Address.Slot(), a.Name()); p.cards.Of(a) != nil && !reported[slot] {
+				before := len(p.Findings)
+				check(p, a, p.cards.Of(a))
+				reported[slot] = len(p.Findings) > before
 			}
 		})(p)
 	}
 }
 
 var psidChanged = lossRules.Add(40, finding.Kind{
-	ID: "psid-changed", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.ServiceLayer,
+	ID: "psid-changed", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckPorts,
 	Title: "the adapter's PSID has changed since an earlier check",
 	Why:   "The PSID identifies the board that the firmware is built for. With another board's firmware, ports, cooling or the next boot can fail.",
 	Causes: []finding.Cause{
@@ -209,33 +205,26 @@ var psidChanged = lossRules.Add(40, finding.Kind{
 			Test: finding.Do("In that case its GUID has changed too, which status shows as a note.")},
 	},
 	Fix: []finding.Step{ifIntended},
-}, eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) bool {
-	now, was := history.FlashOf(a).PSID, card.Baseline.PSID
-	changed := now != "" && was != "" && now != was
-	if changed {
+}, eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) {
+	if now, was := history.FlashOf(a).PSID, card.Baseline.PSID; now != "" && was != "" && now != was {
 		p.report(p.rule.On(a.Subject()).Saw("it is %s, and was %s", now, was))
 	}
-	return changed
 }))
 
 var _ = lossRules.Add(50, finding.Kind{
-	ID: "firmware-downgraded", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.ServiceLayer,
+	ID: "firmware-downgraded", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckPorts,
 	Title: "the adapter runs older firmware than at an earlier check",
 	Why:   "An older image was burnt, the adapter fell back to one after a failed update, or a replacement came with it.",
 	Fix:   []finding.Step{finding.Run("Check the newer image, and burn it again.", "ibdoctor fw-check IMAGE -d DEVICE_NAME"), ifIntended},
-}, eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) bool {
-	now := history.FlashOf(a)
-	older := now.Compare(card.Baseline) < 0
-	if older {
+}, eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) {
+	if now := history.FlashOf(a); now.Compare(card.Baseline) < 0 {
 		p.report(p.rule.On(a.Subject()).Saw("it runs %s, and has run %s", now.Firmware, card.Baseline.Firmware))
 	}
-	return older
 }))
 
 var verbsLost = lossRules.Add(60, finding.Kind{
-	ID: "uverbs-lost", Severity: finding.Critical, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+	ID: "uverbs-lost", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckPorts,
+	Layer: finding.LinkLayer,
 	Title: "ib_uverbs was loaded at an earlier check, and is not now",
 	Why:   whyVerbs,
 	Fix:   []finding.Step{loadVerbs, ifIntended},

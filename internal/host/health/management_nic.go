@@ -10,9 +10,7 @@ import (
 
 // lowerForManagementNIC lowers the severity of an alarm about a management NIC by one step.
 func (p *pass) lowerForManagementNIC(f finding.Finding) finding.Finding {
-	isSubject := func(a host.Adapter) bool {
-		return a.ManagementNIC && a.Name() == f.Subject.Adapter
-	}
+	isSubject := func(a host.Adapter) bool { return a.ManagementNIC && a.Name() == f.Subject.Adapter }
 	if !f.Alarms() || !slices.ContainsFunc(p.all, isSubject) {
 		return f
 	}
@@ -26,15 +24,8 @@ func (p *pass) lowerForManagementNIC(f finding.Finding) finding.Finding {
 
 // managementNICsLast orders adapters so that a shared fault, which is reported once, has its full severity.
 func managementNICsLast(adapters []host.Adapter) []host.Adapter {
-	var first, last []host.Adapter
-	for _, a := range adapters {
-		if a.ManagementNIC {
-			last = append(last, a)
-		} else {
-			first = append(first, a)
-		}
-	}
-	return append(first, last...)
+	last := slices.DeleteFunc(slices.Clone(adapters), func(a host.Adapter) bool { return !a.ManagementNIC })
+	return append(slices.DeleteFunc(slices.Clone(adapters), func(a host.Adapter) bool { return a.ManagementNIC }), last...)
 }
 
 // applyExpectedLayer treats the adapter with the default route as a data adapter if the site expects

@@ -9,7 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
-func TestAManagementNICCountsForLess(t *testing.T) {
+func TestAManagementNICHasALowerSeverity(t *testing.T) {
 	const (
 		memberDown = "[sys]\nclass/net/eth1/operstate = down\n"
 		bondIsDown = "[sys/class/infiniband/mlx5_bond_0]\nports/1/state = 1: DOWN\n"
@@ -23,15 +23,15 @@ func TestAManagementNICCountsForLess(t *testing.T) {
 		id           finding.ID
 		want         finding.Severity
 	}{
-		"a warning":          {healthy + bond + memberDown, everything("bond0"), "bond-member-down", finding.Note},
-		"a critical fault":   {healthy + bond + bondIsDown, everything("bond0"), "bond-down", finding.Warning},
-		"through a VLAN":     {healthy + bond + memberDown, everything("bond0.100"), "bond-member-down", finding.Note},
-		"beside RoCE":        {healthy + asRoCE + bond + memberDown, everything("bond0"), "bond-member-down", finding.Note},
-		"every card routes":  {healthy + asRoCE + bond + memberDown, everything("bond0") + everything("eth2"), "bond-member-down", finding.Warning},
-		"the only card":      {bond + memberDown, everything("bond0"), "bond-member-down", finding.Warning},
-		"another interface":  {healthy + bond + memberDown, everything("bond01"), "bond-member-down", finding.Warning},
-		"half of the world":  {healthy + bond + memberDown, "bond0\t00000000\t010200C0\t0003\t0\t0\t0\t00000080\t0\t0\t0\n", "bond-member-down", finding.Warning},
-		"IPoIB is no excuse": {"include no-sm\n" + bond, everything("ib0"), "no-subnet-manager", finding.Critical},
+		"a warning":                  {healthy + bond + memberDown, everything("bond0"), "bond-member-down", finding.Note},
+		"a critical fault":           {healthy + bond + bondIsDown, everything("bond0"), "bond-down", finding.Warning},
+		"through a VLAN":             {healthy + bond + memberDown, everything("bond0.100"), "bond-member-down", finding.Note},
+		"beside RoCE":                {healthy + asRoCE + bond + memberDown, everything("bond0"), "bond-member-down", finding.Note},
+		"every card routes":          {healthy + asRoCE + bond + memberDown, everything("bond0") + everything("eth2"), "bond-member-down", finding.Warning},
+		"the only card":              {bond + memberDown, everything("bond0"), "bond-member-down", finding.Warning},
+		"another interface":          {healthy + bond + memberDown, everything("bond01"), "bond-member-down", finding.Warning},
+		"half of the address space":  {healthy + bond + memberDown, "bond0\t00000000\t010200C0\t0003\t0\t0\t0\t00000080\t0\t0\t0\n", "bond-member-down", finding.Warning},
+		"a default route over IPoIB": {"include no-sm\n" + bond, everything("ib0"), "no-subnet-manager", finding.Critical},
 	} {
 		facts := gatheredWith(t, c.host, map[string]string{"proc/net/route": header + c.routes})
 		found := diagnose(facts).Findings

@@ -68,19 +68,22 @@ func (p *pass) listUncheckedFarEnds() {
 		if _, _, seen := neighbour.Ends(); seen || !port.InfiniBand() || !port.Active() {
 			return
 		}
+		skip := func(reason string, fix ...finding.Step) {
+			p.Skip(finding.CheckFarEnd, a.PortSubject(port), reason, fix...)
+		}
 		switch gap, blocked := p.whyNoMADs(finding.CheckFarEnd, a, port); {
 		case blocked:
 			p.LeaveOpen(gap, a.PortSubject(port))
 		case port.Planarized:
-			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "the port is planarized, and each plane has its own link partner")
+			skip("the port is planarized, and each plane has its own link partner")
 		case port.Subnet.SAOnly && p.Policy.Queries == policy.SAQueries:
-			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "subnet-queries is sa")
+			skip("subnet-queries is sa")
 		case port.Subnet.SAOnly:
-			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "no SMPs are sent, since earlier ones were dropped, and each may cause an M_Key trap at the SM", giveMKey)
+			skip("no SMPs are sent, since earlier ones were dropped, and each may cause an M_Key trap at the SM", giveMKey)
 		case found, port.Subnet.Neighbour.Lacks(fact.TimedOut), port.Subnet.Neighbour.Lacks(fact.NotCaptured):
-			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "it did not respond, as on a fabric with an M_Key")
+			skip("it did not respond, as on a fabric with an M_Key")
 		default:
-			p.Skip(finding.CheckFarEnd, a.PortSubject(port), "the query failed: "+port.Subnet.Neighbour.Gap().String())
+			skip("the query failed: " + port.Subnet.Neighbour.Gap().String())
 		}
 	})(p)
 }

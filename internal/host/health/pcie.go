@@ -37,8 +37,7 @@ func DiagnosePCI(facts *host.Facts, chosen []host.Adapter) finding.Result {
 }
 
 var _ = pcieRules.Add(10, finding.Kind{
-	ID: "pcie-degraded", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckPCIe, Layer: finding.DriverLayer,
+	ID: "pcie-degraded", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckPCIe,
 	Title: "a PCIe link is slower or narrower than both ends support",
 	Why:   "All of the adapter's traffic crosses this link.",
 	Causes: []finding.Cause{
@@ -96,15 +95,14 @@ func (p *pass) listUnjudgedHop(a host.Adapter, hop host.Hop) {
 	default:
 		reason := "the capabilities of the link's other end are unknown"
 		if best, ok := hop.Lower.PCIe().MaxLink.Get(); ok && !fact.Is(link, best) {
-			reason = fmt.Sprintf("the link runs at %s and the adapter supports %s, but the slot's capabilities are unknown", orUnknown(link), best)
+			reason = fmt.Sprintf("the link runs at %s and the adapter supports %s, but the slot's limit is unknown", orUnknown(link), best)
 		}
 		p.Skip(finding.CheckPCIe, a.Subject(), reason)
 	}
 }
 
 var _ = pcieRules.Add(20, finding.Kind{
-	ID: "pcie-bottleneck", Severity: finding.Note, Affects: finding.Host,
-	Needs: finding.CheckPCIe, Layer: finding.DriverLayer,
+	ID: "pcie-bottleneck", Severity: finding.Note, Affects: finding.Host, Needs: finding.CheckPCIe,
 	Title: "the PCIe link is too slow for the port's full rate",
 	Why:   "Nothing fails, but the slowest PCIe link limits the bandwidth.",
 	Fix: []finding.Step{finding.Run("See which link it is, and move the card to a wider or faster slot if there is one.",
@@ -115,7 +113,8 @@ var _ = pcieRules.Add(20, finding.Kind{
 		return
 	}
 	for _, port := range a.Ports {
-		if rate, ok := port.Rate.Get(); ok && port.Active() && link.DataGbps() < rate.DataGbps() && len(port.Interface.Or(hw.Interface{}).Members) == 0 {
+		bonded := len(port.Interface.Or(hw.Interface{}).Members) > 0
+		if rate, ok := port.Rate.Get(); ok && port.Active() && !bonded && link.DataGbps() < rate.DataGbps() {
 			p.report(p.rule.On(a.Subject()).Saw("the link to %s is %s and carries %.0f Gb/s; port %d runs at %s, so %.0f Gb/s are lost",
 				hop.Lower.Address, link, link.DataGbps(), port.Number, rate, rate.DataGbps()-link.DataGbps()))
 			return
@@ -135,8 +134,7 @@ func (p *pass) socketDirect(a host.Adapter) bool {
 const whyPCIeErrors = "Uncorrectable errors lose data, and fatal ones reset the link. Correctable ones are retried, and matter only if they keep rising."
 
 var _ = pcieRules.Add(30, finding.Kind{
-	ID: "pcie-errors", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckPCIe, Layer: finding.DriverLayer,
+	ID: "pcie-errors", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckPCIe,
 	HiddenBy: []*finding.Kind{pcieErrorsRising},
 	Title:    "PCIe errors were reported on the path to the adapter",
 	Why:      whyPCIeErrors,
@@ -192,8 +190,7 @@ func describeAER(aer hw.AER) string {
 }
 
 var _ = pcieRules.Add(40, finding.Kind{
-	ID: "acs-redirect", Severity: finding.Note, Affects: finding.Host,
-	Needs: finding.CheckPCIe, Layer: finding.DriverLayer,
+	ID: "acs-redirect", Severity: finding.Note, Affects: finding.Host, Needs: finding.CheckPCIe,
 	Title: "ACS redirects traffic between the adapter and its GPU through the CPU",
 	Why:   "That makes GPUDirect RDMA slow, or makes it fail. Virtual machines and their hosts need ACS, so leave it on there.",
 	Fix:   []finding.Step{finding.Do("On bare metal, turn ACS off for the PCIe switches in the BIOS.")},

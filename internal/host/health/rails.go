@@ -14,8 +14,7 @@ import (
 const minRails = 4
 
 var railDown = linkRules.Add(50, finding.Kind{
-	ID: "rail-down", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+	ID: "rail-down", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckPorts,
 	HiddenBy: []*finding.Kind{linkDown, linkUnstable, cabledPortDown, portLost, bondDown},
 	Title:    "a rail is down: one of several identical HCAs has no link",
 	Why:      "Hosts with four or more identical HCAs usually cable them all. Jobs that use this rail fail, or run on fewer rails.",
@@ -41,7 +40,7 @@ var railDown = linkRules.Add(50, finding.Kind{
 			return
 		}
 		reported[card] = true
-		f := p.rule.On(a.PortSubject(port)).Saw("state Down, physical state %s", orUnknown(port.PhysicalState))
+		f := p.rule.On(a.PortSubject(port)).Saw("%s", states(port))
 		if port.Ethernet() {
 			f = f.WithCauses(noCable, interfaceDown, badCable).ThenDo(ifUnused)
 		}

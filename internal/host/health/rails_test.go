@@ -33,7 +33,7 @@ func roceNode(cards string) string {
 
 func TestRails(t *testing.T) {
 	const third = "rail-down@mlx5_2:1"
-	live(t, map[string][]step{
+	runSteps(t, map[string][]step{
 		"all up":        {{"", gpuNode("uuuuuuuu"), ""}},
 		"two down":      {{"", gpuNode("uuduuuud"), third + " rail-down@mlx5_7:1"}},
 		"only one up":   {{"", gpuNode("uddd"), "rail-down@mlx5_1:1 " + third + " rail-down@mlx5_3:1"}},
@@ -45,7 +45,7 @@ func TestRails(t *testing.T) {
 		"booting":       {{"reboot 20s", gpuNode("uudu"), "?"}, {"1h", gpuNode("uudu"), third}},
 	})
 	for settings, want := range map[string]string{"expect-ports = 3": "", "expect-ports = 4": "too-few-ports!"} {
-		if got := fullVerdict(newLife(t, settings).check("", gpuNode("uudu"))); got != want {
+		if got := summary(newTimeline(t, settings).check("", gpuNode("uudu"))); got != want {
 			t.Errorf("%s: got %q, want %q", settings, got, want)
 		}
 	}
@@ -55,7 +55,7 @@ func TestASlowRoCERail(t *testing.T) {
 	slowed := func(cards string, slow int) string {
 		return strings.Replace(roceNode(cards), "400 Gb/sec (4X NDR)", "25 Gb/sec (1X EDR)", slow)
 	}
-	live(t, map[string][]step{
+	runSteps(t, map[string][]step{
 		"one of four":  {{"", slowed("uuuu", 1), "link-far-below-card@mlx5_0:1"}, {"accept", slowed("uuuu", 1), ""}},
 		"two networks": {{"", slowed("uuuu", 2), ""}},
 		"too few":      {{"", slowed("uu", 1), ""}},

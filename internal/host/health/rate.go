@@ -15,8 +15,7 @@ import (
 )
 
 var linkDegraded = rateRules.Add(10, finding.Kind{
-	ID: "link-degraded", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
+	ID: "link-degraded", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckFarEnd,
 	Title:  "the link is slower than both ends support",
 	Why:    "The port is Active and nothing fails, but a parallel job is limited by its slowest link.",
 	Causes: []finding.Cause{link.BadContact, link.SlowCable},
@@ -31,8 +30,7 @@ var linkDegraded = rateRules.Add(10, finding.Kind{
 }))
 
 var _ = rateRules.Add(20, finding.Kind{
-	ID: "link-limited", Severity: finding.Note, Affects: finding.Host,
-	Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
+	ID: "link-limited", Severity: finding.Note, Affects: finding.Host, Needs: finding.CheckFarEnd,
 	HiddenBy: []*finding.Kind{rateFell},
 	Title:    "the link is slower than its ends support, probably on purpose",
 	Why:      "A port can be set to a lower rate. Half the rate is normal on a split cable, and for HDR100 and NDR200 HCAs.",
@@ -62,8 +60,7 @@ var chipGbps = map[string]float64{
 }
 
 var farBelowChip = rateRules.Add(30, finding.Kind{
-	ID: "link-far-below-card", Severity: finding.Warning, Affects: finding.Host,
-	Needs: finding.CheckRate, Layer: finding.ServiceLayer,
+	ID: "link-far-below-card", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckRate,
 	HiddenBy: []*finding.Kind{linkDegraded, rateFell, rateTooLow},
 	Title:    "the link runs at less than a quarter of the adapter's rate",
 	Why:      linkDegraded.Why,
@@ -71,7 +68,7 @@ var farBelowChip = rateRules.Add(30, finding.Kind{
 		Text: "The link partner is much older, or the kernel is too old to know the speed and shows SDR.",
 		Test: finding.Run("On the live host, query both ends.", "sudo ibdoctor status DEVICE_NAME"),
 	}},
-	Fix: []finding.Step{finding.Run("If this rate is intended, accept it once, or set expect-rate.", "sudo ibdoctor check --accept")},
+	Fix: []finding.Step{acceptStep("If this rate is intended, accept it once, or set expect-rate.")},
 }, func(p *pass) {
 	eachLink(func(p *pass, a host.Adapter, port host.Port, l portLink) {
 		chip, _ := a.Chip()
@@ -80,7 +77,7 @@ var farBelowChip = rateRules.Add(30, finding.Kind{
 		}
 	})(p)
 	// Many adapters are on a slower Ethernet switch on purpose, so a RoCE port is compared only with other rails.
-	usual := railRates(p.all)
+	usual := p.railRates()
 	eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		if best := usual[boardOf(a)]; port.Ethernet() && port.Active() && port.Rate.Known() && p.isFarBelow(a, port, best) {
 			f := p.rule.On(a.PortSubject(port)).WithCauses(link.BadContact, link.SlowCable)
@@ -92,18 +89,16 @@ var farBelowChip = rateRules.Add(30, finding.Kind{
 // isFarBelow is false for a rate that the site expects or has accepted.
 func (p *pass) isFarBelow(a host.Adapter, port host.Port, bestGbps float64) bool {
 	expected := policy.For(p.Policy.Rates, a.PortSubject(port)) != nil
-	accepted := p.portInHistory(a, port, func(known *history.Port) bool { return known.AcceptedGbps > 0 && gbpsOf(port) >= known.AcceptedGbps })
-	return !a.IsVF() && 4*gbpsOf(port) < bestGbps && !expected && !accepted
+	accepted := func(known *history.Port) bool { return known.AcceptedGbps > 0 && gbpsOf(port) >= known.AcceptedGbps }
+	return !a.IsVF() && 4*gbpsOf(port) < bestGbps && !expected && !p.portInHistory(a, port, accepted)
 }
 
 // railRates gives, for each board with enough Active RoCE ports to be rails, the rate that most of them reach.
-func railRates(adapters []host.Adapter) map[board]float64 {
+func (p *pass) railRates() map[board]float64 {
 	rates := map[board][]float64{}
-	for _, a := range adapters {
-		for _, port := range a.Ports {
-			if a.Role == host.DataRole && !a.ManagementNIC && port.Ethernet() && port.Active() {
-				rates[boardOf(a)] = append(rates[boardOf(a)], gbpsOf(port))
-			}
+	for a, port := range p.dataPorts() {
+		if !a.ManagementNIC && port.Ethernet() && port.Active() {
+			rates[boardOf(a)] = append(rates[boardOf(a)], gbpsOf(port))
 		}
 	}
 	usual := map[board]float64{}
@@ -117,20 +112,18 @@ func railRates(adapters []host.Adapter) map[board]float64 {
 }
 
 var _ = rateRules.Add(50, finding.Kind{
-	ID: "kernel-rate-wrong", Severity: finding.Note, Affects: finding.Host,
-	Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
+	ID: "kernel-rate-wrong", Severity: finding.Note, Affects: finding.Host, Needs: finding.CheckFarEnd,
 	Title: "the kernel is too old to know the link's speed",
 	Why:   "It shows SDR instead, and so do ibstat and, without root, ibdoctor. The link itself is not affected.",
 	Fix:   []finding.Step{finding.Do("Update the kernel or the driver.")},
 }, eachPort(func(p *pass, a host.Adapter, port host.Port) {
-	if port.KernelRate.Known() {
-		p.report(p.rule.On(a.PortSubject(port)).Saw("sysfs shows %s, but PortInfo shows %s", orUnknown(port.KernelRate), orUnknown(port.Rate)))
+	if shown, differs := port.KernelRate.Get(); differs {
+		p.report(p.rule.On(a.PortSubject(port)).Saw("sysfs shows %s, but PortInfo shows %s", shown, orUnknown(port.Rate)))
 	}
 }))
 
 var _ = rateRules.Add(40, finding.Kind{
-	ID: "link-slower-than-peers", Severity: finding.Note, Affects: finding.Host,
-	Needs: finding.CheckFarEnd, Layer: finding.ServiceLayer,
+	ID: "link-slower-than-peers", Severity: finding.Note, Affects: finding.Host, Needs: finding.CheckFarEnd,
 	HiddenBy: []*finding.Kind{rateFell, farBelowChip},
 	Title:    "the link is slower than that of a similar HCA in this host",
 	Why:      "It may be on a slower fabric, such as one for storage. Only a query to the link partner can show that.",
@@ -149,17 +142,15 @@ func boardOf(a host.Adapter) board { return board{a.Device.HCAType.Or(""), a.Dev
 func gbpsOf(port host.Port) float64 { return port.Rate.Or(ib.Rate{}).Gbps }
 
 // fastestSoFar lists, for each board, the Active ports that are faster than all ports before them.
-func fastestSoFar(adapters []host.Adapter) map[board][]host.Port {
-	rising := map[board][]host.Port{}
-	for _, a := range adapters {
-		for _, port := range a.Ports {
-			before := rising[boardOf(a)]
-			if a.Role == host.DataRole && port.InfiniBand() && port.Active() && (before == nil || gbpsOf(port) > gbpsOf(before[len(before)-1])) {
-				rising[boardOf(a)] = append(before, port)
-			}
+func (p *pass) fastestSoFar() map[board][]host.Port {
+	fastest := map[board][]host.Port{}
+	for a, port := range p.dataPorts() {
+		before := fastest[boardOf(a)]
+		if port.InfiniBand() && port.Active() && (before == nil || gbpsOf(port) > gbpsOf(before[len(before)-1])) {
+			fastest[boardOf(a)] = append(before, port)
 		}
 	}
-	return rising
+	return fastest
 }
 
 // A portLink is the link of one of the host's ports. It implements [link.Hints].
@@ -183,7 +174,7 @@ func eachLink(check func(*pass, host.Adapter, host.Port, portLink)) func(*pass) 
 			return
 		}
 		neighbour, _ := port.Subnet.Neighbour.Get()
-		near, far, _ := neighbour.Ends() // one that did not answer has nothing in common with the other
+		near, far, _ := neighbour.Ends() // an end that did not respond supports nothing, so the link is not compared
 		l := portLink{neighbour: neighbour, psid: a.Device.BoardID.Or("")}
 		l.Training = link.TrainingOf(rate, [2]ib.Abilities{near.Supported, far.Supported}, [2]ib.Abilities{near.Enabled, far.Enabled})
 		similar := p.fastest()[boardOf(a)]

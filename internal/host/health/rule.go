@@ -16,53 +16,58 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
+type rules = finding.Rules[*pass]
+
 // The groups of rules. A rule adds itself to one, with a number that orders its findings within the group.
 var (
-	// These need only the present state.
-	busRules, pcieRules, driverRules, firmwareRules, verbsRules finding.Rules[*pass]
-	ethernetRules, linkRules, rateRules, smRules, counterRules  finding.Rules[*pass]
-	// isolationRules distinguish a port that can reach nothing from one whose SM has failed, which drains no host.
-	isolationRules finding.Rules[*pass]
-	// expectationRules compare the host with the site's expect-* settings.
-	expectationRules finding.Rules[*pass]
-	// lossRules compare the host with its baseline. Their alarms last until the fault is repaired or accepted.
-	lossRules finding.Rules[*pass]
-	// growthRules judge what has happened between checks. Their alarms age out, unless the counter has saturated.
-	growthRules finding.Rules[*pass]
-	// changeRules report notes: the change is already part of the baseline, and is shown until it ages out.
-	changeRules finding.Rules[*pass]
+	busRules       = &rules{Layer: finding.BusLayer}
+	pcieRules      = &rules{Layer: finding.DriverLayer}
+	driverRules    = &rules{Layer: finding.DriverLayer}
+	firmwareRules  = &rules{Layer: finding.FirmwareLayer}
+	verbsRules     = &rules{Layer: finding.LinkLayer}
+	ethernetRules  = &rules{Layer: finding.LinkLayer}
+	linkRules      = &rules{Layer: finding.LinkLayer}
+	isolationRules = &rules{Layer: finding.LinkLayer} // a port that can reach nothing, as opposed to one whose SM has failed
+	rateRules      = &rules{Layer: finding.ServiceLayer}
+	smRules        = &rules{Layer: finding.ServiceLayer}
+	counterRules   = &rules{Layer: finding.ServiceLayer}
+
+	expectationRules = &rules{Layer: finding.ServiceLayer} // the site's expect-* settings
+	lossRules        = &rules{Layer: finding.ServiceLayer} // worse than the baseline, until repaired or accepted
+	growthRules      = &rules{Layer: finding.ServiceLayer} // events between checks, which age out unless a counter saturates
+	changeRules      = &rules{Layer: finding.ServiceLayer} // notes about changes that became the baseline, until they age out
 )
 
 // A pass is one run of rules over a host.
 type pass struct {
 	finding.Result
 	Site
-	facts   *host.Facts
-	all     []host.Adapter // evidence may come from any of them
-	chosen  []host.Adapter // findings are only about these
-	log     func() []explain.Fault
-	fresh   func() []logs.Record // what the kernel has logged since an earlier check
-	fastest func() map[board][]host.Port
-	roll    history.CardMatch   // of History
-	rolls   []history.CardMatch // of both histories
-	rule    *finding.Kind       // of the rule that is running
-	failed  map[string]bool     // the subjects that have a critical finding so far
-	pending map[string]bool     // the subjects that may still be coming up after boot
-
-	subnets []subnet.SMSet // only for the sm command
+	facts     *host.Facts
+	all       []host.Adapter // evidence may come from any of them
+	chosen    []host.Adapter // findings are only about these
+	log       func() []explain.Fault
+	fresh     func() []logs.Record // what the kernel has logged since an earlier check
+	fastest   func() map[board][]host.Port
+	cards     history.CardMatch   // of History
+	allCards  []history.CardMatch // of both histories
+	rule      *finding.Kind       // of the rule that is running
+	failed    map[string]bool     // the subjects that have a critical finding so far
+	pending   map[string]bool     // the subjects that may still be coming up after boot
+	annotated map[string]int      // for each port, how many findings addLastActive has passed
+	subnets   []subnet.SMSet      // only for the sm command
 }
 
 func newPass(site Site, facts *host.Facts, chosen []host.Adapter) *pass {
 	p := &pass{
 		Site: site, facts: facts, all: facts.Adapters(), chosen: managementNICsLast(chosen),
-		failed: map[string]bool{}, pending: map[string]bool{},
+		failed: map[string]bool{}, pending: map[string]bool{}, annotated: map[string]int{},
 		log: sync.OnceValue(func() []explain.Fault { return explain.Faults(facts) }),
 	}
-	p.fastest = sync.OnceValue(func() map[board][]host.Port { return fastestSoFar(p.all) })
+	p.fastest = sync.OnceValue(p.fastestSoFar)
 	p.useHistory(site.History)
-	p.rolls = []history.CardMatch{p.roll}
+	p.allCards = []history.CardMatch{p.cards}
 	if site.RootHistory != nil {
-		p.rolls = append(p.rolls, site.RootHistory.MatchCards(p.all))
+		p.allCards = append(p.allCards, site.RootHistory.MatchCards(p.all))
 	}
 	p.applyExpectedLayer()
 	return p
@@ -70,16 +75,21 @@ func newPass(site Site, facts *host.Facts, chosen []host.Adapter) *pass {
 
 func (p *pass) useHistory(state *history.State) {
 	p.History = cmp.Or(state, history.New())
-	p.roll = p.History.MatchCards(p.all)
+	p.cards = p.History.MatchCards(p.all)
 	p.fresh = sync.OnceValue(p.freshRecords)
 }
 
-func (p *pass) run(groups ...finding.Rules[*pass]) {
-	for _, rule := range slices.Concat(groups...) {
-		p.rule = rule.Kind
-		rule.Check(p)
+func (p *pass) run(groups ...*rules) {
+	for _, group := range groups {
+		for _, rule := range group.All {
+			p.rule = rule.Kind
+			rule.Check(p)
+		}
 	}
 }
+
+// acceptStep is the advice to accept the host as it is.
+func acceptStep(text string) finding.Step { return finding.Run(text, "sudo ibdoctor check --accept") }
 
 func isCritical(f finding.Finding) bool { return f.Severity == finding.Critical }
 
@@ -88,6 +98,24 @@ func (p *pass) report(f finding.Finding) {
 		p.failed[f.Subject.Name] = true
 	}
 	p.Report(p.lowerForManagementNIC(f))
+}
+
+// reportAfterBoot is for a state that every host passes through while it boots.
+// During the boot grace it is neither a fault nor ok.
+func (p *pass) reportAfterBoot(f finding.Finding) {
+	if p.Booting {
+		p.stillBooting(f.Subject)
+	} else {
+		p.report(f)
+	}
+}
+
+func (p *pass) stillBooting(subject finding.Subject) {
+	if !p.pending[subject.Name] { // several rules may report the same port
+		p.pending[subject.Name] = true
+		open := finding.NotChecked{ID: finding.CheckPorts, Reason: "the host is still booting", Essential: true, Booting: true}
+		p.LeaveOpen(open, subject)
+	}
 }
 
 // eachAdapter leaves out the adapters that carry none of the host's traffic.
@@ -104,6 +132,15 @@ func eachAdapter(check func(*pass, host.Adapter)) func(*pass) {
 func eachPort(check func(*pass, host.Adapter, host.Port)) func(*pass) {
 	return eachAdapter(func(p *pass, a host.Adapter) {
 		for _, port := range a.Ports {
+			check(p, a, port)
+		}
+	})
+}
+
+// eachInfiniBandPort leaves out RoCE ports.
+func eachInfiniBandPort(check func(*pass, host.Adapter, host.Port)) func(*pass) {
+	return eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		if port.InfiniBand() {
 			check(p, a, port)
 		}
 	})
@@ -140,7 +177,7 @@ func (p *pass) anyPort(test func(host.Port) bool) bool {
 
 // inHistory reports whether either history's record of an adapter passes a test. The card is nil in a history that lacks it.
 func (p *pass) inHistory(a host.Adapter, test func(*history.Card) bool) bool {
-	return slices.ContainsFunc(p.rolls, func(roll history.CardMatch) bool { return test(roll.Of(a)) })
+	return slices.ContainsFunc(p.allCards, func(match history.CardMatch) bool { return test(match.Of(a)) })
 }
 
 // portInHistory is false for a port that has never been Active.
@@ -156,3 +193,7 @@ func (p *pass) wasActive(a host.Adapter, port host.Port) bool {
 }
 
 func (p *pass) wholeHost() bool { return len(p.chosen) == len(p.all) }
+
+func (p *pass) isChosen(adapter string) bool {
+	return slices.ContainsFunc(p.chosen, func(a host.Adapter) bool { return a.Name() == adapter })
+}

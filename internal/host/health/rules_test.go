@@ -92,8 +92,8 @@ func TestHardwareRules(t *testing.T) {
 		"one lane":           {healthy + firstPort + "rate = 14 Gb/sec (1X FDR)", "warning link-degraded", "on one lane"},
 		"two lanes":          {healthy + firstPort + "rate = 100 Gb/sec (2X HDR)", "", ""},
 		"slower than a peer": {healthy + second + "state = 4: ACTIVE\nphys_state = 5: LinkUp\nrate = 100 Gb/sec (4X EDR)", "note link-slower-than-peers", "mlx5_0:1 at 200"},
-		"saturated":          {counters + "link_downed = 255", "warning counter-saturated", "link_downed is at least 255"},
-		"a wider counter":    {counters + "symbol_error = 70000", "note link-errors-counted", "symbol_error is 70000"},
+		"saturated":          {counters + "link_downed = 255", "warning counter-saturated", "LinkDownedCounter is saturated at 255"},
+		"a wider counter":    {counters + "symbol_error = 70000", "note link-errors-counted", "SymbolErrorCounter is 70000"},
 		"Ethernet, all down": {asEthernet, "warning link-down, warning link-down, note port-protocol, note port-protocol", "set LINK_TYPE_P2=1"},
 		"set to ib": {
 			"include before-flash\n[sys/class/infiniband/mlx4_0]\ndevice/mlx4_port2 = ib\nports/2/link_layer = Ethernet",
@@ -121,7 +121,7 @@ func TestNotesAboutTheSystem(t *testing.T) {
 	wantFindings(t, "root", facts, "note uverbs-missing", "")
 }
 
-func TestTheLogAlarmsOnlyWhileItHolds(t *testing.T) {
+func TestTheLogAlarmsOnlyIfRecentOrConfirmed(t *testing.T) {
 	const (
 		upTwoDays = "proc/uptime = 172800.00 1.00\n"
 		old       = "dmesg += [  100.000000] mlx5_core 0000:3b:00.0: "
@@ -156,11 +156,11 @@ func TestTheLogAlarmsOnlyWhileItHolds(t *testing.T) {
 	}
 	facts := gathered(t, healthy+fresh+stopped)
 	if !skips(diagnose(facts), finding.CheckLog) {
-		t.Error("an error of unknown age counts as fine")
+		t.Error("an error of unknown age counts as passed")
 	}
 }
 
-func TestTheFarEndDecidesWhatIsSlow(t *testing.T) {
+func TestTheLinkPartnerDecidesWhatIsSlow(t *testing.T) {
 	var (
 		edr = ib.Abilities{Lanes: []int{1, 4}, Speeds: []ib.Speed{"QDR", "FDR", "EDR"}}
 		hdr = ib.Abilities{Lanes: []int{1, 4, 2}, Speeds: []ib.Speed{"QDR", "FDR", "EDR", "HDR"}}
@@ -178,7 +178,7 @@ func TestTheFarEndDecidesWhatIsSlow(t *testing.T) {
 		"slow":            {"100 Gb/sec (4X EDR)", subnet.CableEnd{Supported: hdr, Enabled: hdr}, "warning link-degraded", "4X EDR, but both ends support 4X HDR"},
 		"an HDR100 card":  {"100 Gb/sec (4X EDR)" + onHDR100Card, subnet.CableEnd{Supported: hdr, Enabled: hdr}, "note link-limited", ""},
 		"narrow":          {"50 Gb/sec (1X HDR)", subnet.CableEnd{Supported: hdr}, "warning link-degraded", "leaf1 port 7"},
-		"configured":      {"100 Gb/sec (4X EDR)", subnet.CableEnd{Supported: hdr, Enabled: edr}, "note link-limited", "no more than 4X EDR is enabled"},
+		"configured":      {"100 Gb/sec (4X EDR)", subnet.CableEnd{Supported: hdr, Enabled: edr}, "note link-limited", "at most 4X EDR is enabled"},
 		"below even that": {"40 Gb/sec (4X QDR)", subnet.CableEnd{Supported: hdr, Enabled: edr}, "warning link-degraded", ""},
 		"HDR100":          {"100 Gb/sec (2X HDR)", subnet.CableEnd{Supported: hdr, Enabled: hdr}, "note link-limited", ""},
 	} {
@@ -190,7 +190,7 @@ func TestTheFarEndDecidesWhatIsSlow(t *testing.T) {
 	}
 }
 
-func TestAManagerCutOffByTheDeadlineIsNotFine(t *testing.T) {
+func TestAnSMQueryCutOffByTheDeadlineIsNotOK(t *testing.T) {
 	facts := gathered(t, healthy)
 	facts.Live = true
 	facts.SubnetInfo["mlx5_0:1"] = host.SubnetInfo{UmadDevice: fact.Known("umad0"), Opened: fact.Known(true), Probe: lacking[subnet.SMProbe](fact.TimedOut)}

@@ -1,7 +1,6 @@
 package health
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/fact"
@@ -40,12 +39,12 @@ var _ = smRules.Attach(20, sm.Missing, eachPort(func(p *pass, a host.Adapter, po
 	if !port.Unconfigured() || port.Ethernet() {
 		return
 	}
-	f := p.rule.On(a.PortSubject(port)).Saw("state %s, physical state %s", orUnknown(port.State), orUnknown(port.PhysicalState))
+	f := p.rule.On(a.PortSubject(port)).Saw("%s", states(port))
 	if p.anyPort(func(other host.Port) bool { return other.InfiniBand() && other.Active() }) {
 		f = f.WithCauses(sm.NotSwept, sm.NeverStarted).Saw("other ports of this host are Active")
 	}
 	if port.SMLID.Or(0).Assigned() {
-		f = f.WithCauses(sm.NotSwept, sm.NeverStarted).Saw("an SM at LID %d has configured the port before", port.SMLID.Or(0))
+		f = f.WithCauses(sm.NotSwept, sm.NeverStarted).Saw("the port's SM LID is %d, so an SM has reached it before", port.SMLID.Or(0))
 	}
 	// An SM on another rail is no evidence about this one.
 	if p.anyPort(func(other host.Port) bool {
@@ -76,8 +75,7 @@ var _ = smRules.Attach(30, sm.Dead, eachSilentSM(func(probe subnet.SMProbe) bool
 var _ = smRules.Attach(40, sm.Hung, eachSilentSM(subnet.SMProbe.NodeResponds))
 
 var _ = smRules.Add(50, finding.Kind{
-	ID: "sm-unreachable", Severity: finding.Critical, Affects: finding.Subnet,
-	Needs: finding.CheckSM, Layer: finding.ServiceLayer,
+	ID: "sm-unreachable", Severity: finding.Critical, Affects: finding.Subnet, Needs: finding.CheckSM,
 	HiddenBy: []*finding.Kind{sm.Dead, sm.Hung},
 	Title:    "the SM does not respond, and neither does its node",
 	Why:      sm.WhyNoSM,
@@ -92,11 +90,10 @@ var _ = smRules.Add(50, finding.Kind{
 }))
 
 var _ = smRules.Add(60, finding.Kind{
-	ID: "sm-not-master", Severity: finding.Critical, Affects: finding.Subnet,
-	Needs: finding.CheckSM, Layer: finding.ServiceLayer,
+	ID: "sm-not-master", Severity: finding.Critical, Affects: finding.Subnet, Needs: finding.CheckSM,
 	Title: "the SM at this port's SM LID is not the master",
 	Why:   "Only a master SM manages the subnet. This is normal for a few seconds during a handover or a restart.",
-	Fix:   []finding.Step{finding.Run("Check again in a minute. If nothing has changed, restart the SM that should be master.", sm.Command)},
+	Fix:   []finding.Step{finding.Run("Check again in a minute. If nothing changes, restart the SM that should be master.", sm.Command)},
 }, eachPort(func(p *pass, a host.Adapter, port host.Port) {
 	probe, _ := port.Subnet.Probe.Get()
 	if info, ok := probe.Info.Get(); ok && info.State != ib.Master && !p.masterFoundElsewhere(port) {
@@ -114,35 +111,33 @@ func eachSilentSM(fits func(subnet.SMProbe) bool) func(*pass) {
 		if !silent || alive || cutOff || p.masterFoundElsewhere(port) || !fits(probe) {
 			return
 		}
-		f := p.rule.On(a.PortSubject(port))
-		f.Seen = describeNoResponse(probe)
+		f := withNoResponse(p.rule.On(a.PortSubject(port)), probe)
 		p.report(sm.WithNoStandby(f, p.subnetOf(port.Name), probe.LID))
 	})
 }
 
-func describeNoResponse(probe subnet.SMProbe) []string {
-	where := fmt.Sprintf("the port is Active, and its SM LID is %d", probe.LID)
+func withNoResponse(f finding.Finding, probe subnet.SMProbe) finding.Finding {
+	f = f.Saw("the port is Active, and its SM LID is %d", probe.LID)
 	if name, ok := probe.Description.Get(); ok {
-		where += " (" + name + ")"
+		f.Seen[0] += " (" + name + ")"
 	}
-	seen := []string{where}
-	if probe.Info.Lacks(fact.NotCaptured) {
-		return append(seen, "only the SA was queried: "+probe.SA.Gap().String())
+	switch {
+	case probe.Info.Lacks(fact.NotCaptured):
+		return f.Saw("only the SA was queried: %s", probe.SA.Gap())
+	case probe.Info.Lacks(fact.Absent):
+		f = f.Saw("that node rejected SMInfo, which means that no SM runs there")
+	default:
+		f = f.Saw("SMInfo timed out %d times", subnet.Tries)
 	}
-	if probe.Info.Lacks(fact.Absent) {
-		seen = append(seen, "that node rejected SMInfo, which means that no SM runs there")
-	} else {
-		seen = append(seen, fmt.Sprintf("SMInfo timed out %d times", subnet.Tries))
-	}
-	switch capabilities, known := probe.Capabilities.Get(); {
-	case known && capabilities.IsSM():
-		seen = append(seen, "the node responds to other queries, and IsSM is still set")
-	case known:
-		seen = append(seen, "the node responds to other queries, and IsSM is clear")
+	switch {
+	case probe.Capabilities.Or(0).IsSM():
+		return f.Saw("the node responds to other queries, and IsSM is still set")
+	case probe.Capabilities.Known():
+		return f.Saw("the node responds to other queries, and IsSM is clear")
 	case probe.SA.Lacks(fact.Absent):
-		seen = append(seen, "the node rejected an SA query, which means that no SM runs there")
+		return f.Saw("the node rejected an SA query, which means that no SM runs there")
 	case !probe.NodeResponds():
-		seen = append(seen, "queries to its node and to the SA timed out too")
+		return f.Saw("queries to its node and to the SA timed out too")
 	}
-	return seen
+	return f
 }

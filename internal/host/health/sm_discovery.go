@@ -33,9 +33,7 @@ func DiagnoseSMs(facts *host.Facts, chosen []host.Adapter) finding.Result {
 				p.listPortless(a)
 			}
 		}
-		return p.Result
-	}
-	if len(p.NotChecked) == 0 {
+	} else if len(p.NotChecked) == 0 {
 		p.listNoSubnet()
 	}
 	return p.Result
@@ -45,7 +43,8 @@ func (p *pass) describeSubnets() (subnets []sm.Subnet) {
 	for _, set := range p.subnets {
 		s := sm.Subnet{SMSet: set}
 		s.Subject, _ = p.subjectAt(set.Ports[0])
-		s.PortHasFinding = slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return slices.Contains(set.Ports, f.Subject.Name) })
+		onSubnet := func(f finding.Finding) bool { return slices.Contains(set.Ports, f.Subject.Name) }
+		s.PortHasFinding = slices.ContainsFunc(p.Findings, onSubnet)
 		for _, port := range p.dataPorts() {
 			if !slices.Contains(set.Ports, port.Name) {
 				continue

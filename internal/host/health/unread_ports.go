@@ -2,7 +2,6 @@ package health
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/firmware"
@@ -27,11 +26,11 @@ func (p *pass) listUnreadPorts() {
 		case a.HasDevice() && !a.Device.Ports.Known():
 			gap := a.Device.Ports.Gap()
 			if a.Device.Function.Known() || a.Device.NodeGUID.Known() { // it is more than a dangling link in a copy
-				gap = fact.Gap{Reason: fact.Failed, Detail: gap.String()}
+				gap = failure(gap.String())
 			}
 			skip(a.Subject(), gap)
 		case a.HasDevice() && len(a.Ports) == 0:
-			skip(a.Subject(), fact.Gap{Reason: fact.Failed, Detail: "the device has no ports"})
+			skip(a.Subject(), failure("the device has no ports"))
 		case p.mayHaveDevice(a):
 			typ := functionTypeOf(a)
 			if _, known := reasons[typ]; !known {
@@ -47,16 +46,18 @@ func (p *pass) listUnreadPorts() {
 					p.Skip(finding.CheckRate, a.PortSubject(port), port.Rate.Gap().String())
 				}
 			case port.State.Known():
-				skip(a.PortSubject(port), fact.Gap{Reason: fact.Failed, Detail: "the state is not one that a working port has: " + orUnknown(port.State)})
+				skip(a.PortSubject(port), failure("the state is not one that a working port has: "+orUnknown(port.State)))
 			default:
-				skip(a.PortSubject(port), fact.Gap{Reason: fact.Failed, Detail: "its state is unknown: " + port.State.Gap().String()})
+				skip(a.PortSubject(port), failure("its state is unknown: "+port.State.Gap().String()))
 			}
 		}
 	}
-	if len(p.all) > 0 && !p.facts.FunctionCount.Known() && !p.facts.FunctionCount.Lacks(fact.TimedOut) {
-		p.Skip(finding.CheckAdapters, finding.Subject{}, "an adapter without a driver would be missed (PCI bus: "+p.facts.FunctionCount.Gap().String()+")")
+	if bus := p.facts.FunctionCount; len(p.all) > 0 && !bus.Known() && !bus.Lacks(fact.TimedOut) {
+		p.Skip(finding.CheckAdapters, finding.Subject{}, "an adapter without a driver would be missed (PCI bus: "+bus.Gap().String()+")")
 	}
 }
+
+func failure(detail string) fact.Gap { return fact.Gap{Reason: fact.Failed, Detail: detail} }
 
 // mayHaveDevice reports whether a function could have an RDMA device that the facts do not show.
 func (p *pass) mayHaveDevice(a host.Adapter) bool {
@@ -79,7 +80,7 @@ func (p *pass) whyNoDeviceSeen(typ functionType) fact.Gap {
 	plainNIC := devices == 0 && typ.ethernet
 	switch gap := p.facts.DeviceCount.Gap(); {
 	case len(p.facts.Devices) > 0 && functions > devices && !plainNIC:
-		return fact.Gap{Reason: fact.Failed, Detail: fmt.Sprintf("this chip has %d PCI functions, but RDMA devices for only %d", functions, devices)}
+		return failure(fmt.Sprintf("this chip has %d PCI functions, but RDMA devices for only %d", functions, devices))
 	case len(p.facts.Devices) > 0:
 		return fact.Gap{Detail: "it is unknown which RDMA device belongs to this function"}
 	case !typ.hasDriver:
@@ -95,7 +96,7 @@ func (p *pass) countUnmatched(want firmware.Chip) (functions, devices int) {
 	for _, a := range p.all {
 		switch chip, known := a.Chip(); {
 		case known && chip != want, a.HasDevice() && a.Function.Address != "":
-		case strings.HasPrefix(a.Device.Name, "mlx5_bond_"):
+		case isBond(a):
 			devices += 2
 		case a.HasDevice():
 			devices++

@@ -15,8 +15,7 @@ const whyVerbs = "MPI, NCCL and ibv_devinfo need it, and without it they find no
 var loadVerbs = finding.LoadModule("ib_uverbs")
 
 var _ = verbsRules.Add(10, finding.Kind{
-	ID: "uverbs-missing", Severity: finding.Note, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+	ID: "uverbs-missing", Severity: finding.Note, Affects: finding.Host, Needs: finding.CheckPorts,
 	HiddenBy: []*finding.Kind{verbsLost},
 	Title:    "ib_uverbs is not loaded, so programs cannot use RDMA",
 	Why:      whyVerbs,
@@ -28,8 +27,7 @@ var _ = verbsRules.Add(10, finding.Kind{
 })
 
 var _ = verbsRules.Add(20, finding.Kind{
-	ID: "device-node-missing", Severity: finding.Note, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+	ID: "device-node-missing", Severity: finding.Note, Affects: finding.Host, Needs: finding.CheckPorts,
 	Title: "the device node is missing from /dev/infiniband",
 	Why:   "The adapter works, but programs here cannot open it. NCCL and MPI then silently fall back to TCP.",
 	Fix: []finding.Step{finding.Run("The kernel creates the nodes in devtmpfs, and udev does not restore one that was removed. "+
@@ -50,8 +48,7 @@ var _ = verbsRules.Add(20, finding.Kind{
 }))
 
 var _ = verbsRules.Add(30, finding.Kind{
-	ID: "memlock-low", Severity: finding.Note, Affects: finding.Host,
-	Needs: finding.CheckPorts, Layer: finding.LinkLayer,
+	ID: "memlock-low", Severity: finding.Note, Affects: finding.Host, Needs: finding.CheckPorts,
 	Title: "the limit on locked memory is too low for RDMA programs",
 	Why: "They lock their buffers, and past the limit fail with \"Cannot allocate memory\". " +
 		"This is the current shell's limit; a job's limit may differ.",

@@ -66,7 +66,8 @@ func (s *State) Restore(alarm Alarm) {
 
 // IsUnreported reports whether --changes has yet to report a finding that has just been tracked.
 func (s *State) IsUnreported(id finding.ID, subject string) bool {
-	return !slices.ContainsFunc(s.Alarms, func(a Alarm) bool { return a.ID == id && a.Subject == subject && a.Cleared == nil && a.Reported })
+	reported := func(a Alarm) bool { return a.ID == id && a.Subject == subject && a.Cleared == nil && a.Reported }
+	return !slices.ContainsFunc(s.Alarms, reported)
 }
 
 // MarkReported records that these alarms, as they were then, have been printed.

@@ -28,7 +28,7 @@ const cardA, cardB ib.GUID = 0x0c42a10300172b40, 0x0c42a10300179999
 
 type cards = map[hw.PCIAddress]ib.GUID
 
-func TestWhoseStateItIs(t *testing.T) {
+func TestIsForeign(t *testing.T) {
 	node7 := host.Identity{Host: "node7", MachineID: "image"}
 	for name, c := range map[string]struct {
 		before, now host.Identity
@@ -38,7 +38,7 @@ func TestWhoseStateItIs(t *testing.T) {
 		"a clone":                        {node7, host.Identity{Host: "node8", MachineID: "image"}, cardB, true},
 		"a clone with no card":           {host.Identity{Host: "a", ProductUUID: "1"}, host.Identity{Host: "a", ProductUUID: "2"}, 0, true},
 		"a copy with no names":           {host.Identity{}, host.Identity{}, cardB, true},
-		"a clone on a like board":        {host.Identity{Host: "a", MachineID: "1", ProductUUID: "1"}, host.Identity{Host: "b", MachineID: "1", ProductUUID: "1"}, cardB, true},
+		"a clone on a similar board":     {host.Identity{Host: "a", MachineID: "1", ProductUUID: "1"}, host.Identity{Host: "b", MachineID: "1", ProductUUID: "1"}, cardB, true},
 		"diskless, and renamed":          {host.Identity{Host: "a", MachineID: "1", ProductUUID: "1"}, host.Identity{Host: "b", MachineID: "2", ProductUUID: "1"}, cardA, false},
 		"a new board, card left out":     {host.Identity{Host: "a", MachineID: "1", ProductUUID: "1"}, host.Identity{Host: "a", MachineID: "1", ProductUUID: "2"}, 0, false},
 		"renamed":                        {node7, host.Identity{Host: "gpu7", MachineID: "image"}, cardA, false},
@@ -87,7 +87,7 @@ func TestOverlappingRunsCountNothingTwice(t *testing.T) {
 	}
 }
 
-func TestNewsWaitsToBeTold(t *testing.T) {
+func TestAnAlarmStaysUnreportedUntilItIsPrinted(t *testing.T) {
 	state, passed := New(), func(Alarm) bool { return true }
 	warning := finding.Finding{ID: "a", Severity: finding.Warning}
 	critical := finding.Finding{ID: "a", Severity: finding.Critical}
@@ -101,20 +101,24 @@ func TestNewsWaitsToBeTold(t *testing.T) {
 	}
 
 	printed := track(warning)
-	track(critical) // by another run, before the first has marked its news
-	if state.MarkReported(printed); !state.IsUnreported(critical.ID, "") {
-		t.Error("telling of a warning has told of worse")
+	track(critical) // by another run, before the first has marked its alarms as reported
+	state.MarkReported(printed)
+	if !state.IsUnreported(critical.ID, "") {
+		t.Error("reporting a warning has marked the critical alarm as reported")
 	}
 	state.MarkReported(track(critical))
-	if track(warning); state.IsUnreported(warning.ID, "") {
-		t.Error("a milder alarm is news")
+	track(warning)
+	if state.IsUnreported(warning.ID, "") {
+		t.Error("a milder alarm is unreported")
 	}
 	printed = track()
 	track(warning)
-	if state.MarkReported(printed); !state.IsUnreported(warning.ID, "") {
-		t.Error("an alarm that came back as it was being told to have cleared is no news")
+	state.MarkReported(printed)
+	if !state.IsUnreported(warning.ID, "") {
+		t.Error("an alarm that came back while its clearing was being printed counts as reported")
 	}
-	if state.MarkReported(track()); len(state.Alarms) != 0 {
+	state.MarkReported(track())
+	if len(state.Alarms) != 0 {
 		t.Errorf("%+v remain", state.Alarms)
 	}
 }

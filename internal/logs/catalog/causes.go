@@ -16,12 +16,6 @@ const (
 	keepBootOption      = "To make it permanent, add it to the kernel command line in the boot loader's configuration."
 )
 
-// LoadModule returns the step that loads a kernel module.
-func LoadModule(name string) finding.Step {
-	return finding.Run("Load the module; this interrupts nothing. To load it at each boot, list it in a file in /etc/modules-load.d.",
-		"sudo modprobe "+name)
-}
-
 // Causes in the firmware, the driver, the bus and the cable.
 var (
 	WrongFirmware = Cause("The firmware is for another board, or was flashed incorrectly.",

@@ -67,7 +67,7 @@ func Diagnose(g, baseline *subnet.Graph, site policy.Policy) finding.Result {
 		p.silent[end.PortID] = true
 	}
 	order := map[*finding.Kind]int{} // zero for the SM findings, which come first
-	for _, rule := range rules {
+	for _, rule := range rules.All {
 		p.rule, order[rule.Kind] = rule.Kind, rule.Order
 		if rule.Check != nil {
 			rule.Check(p)

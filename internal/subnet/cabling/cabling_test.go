@@ -91,10 +91,11 @@ func (t tree) silence(guid ib.GUID, ports ...uint8) {
 	t.Silent = append(t.Silent, loose...)
 }
 
-// judge lists each finding as "severity id subject", and each open question as "? id".
+// judge lists each finding as "severity id subject", and each open check as "? id".
 func judge(now, before tree, site policy.Policy) (lines []string) {
 	var baseline *subnet.Graph
-	if now.Sort(); before.Map != nil {
+	now.Sort()
+	if before.Map != nil {
 		before.Sort()
 		baseline = subnet.NewGraph(before.AsBaseline())
 		now.RecordFrom(baseline.Map)
@@ -118,7 +119,8 @@ func judgeEach(t *testing.T, baselineAge time.Duration, changes map[string]chang
 	t.Helper()
 	for name, c := range changes {
 		now, before := newTree(0), tree{}
-		if c.make(now); baselineAge != 0 {
+		c.make(now)
+		if baselineAge != 0 {
 			before = newTree(baselineAge)
 		}
 		if got := strings.Join(judge(now, before, policy.Default()), "; "); got != c.want {
@@ -145,11 +147,11 @@ func TestFourLanesAtHalfTheBestRate(t *testing.T) {
 	}
 	const first, second = " n12:1 - n1201:1", " n13:1 - n1301:1"
 	judgeEach(t, 0, map[string]change{
-		"among fast peers":   {func(t tree) { t.cable(12, 1).Speed = "EDR" }, "warning cable-degraded" + first},
-		"the only such card": {func(t tree) { remodel(t, "EDR", 1, 1201) }, "note cable-limited" + first},
-		"half of its like":   {func(t tree) { remodel(t, "EDR", 2, 1201, 1301, 1401, 1402) }, "note cable-limited" + first + "; note cable-limited" + second},
-		"less than half":     {func(t tree) { remodel(t, "QDR", 1, 1201) }, "warning cable-degraded" + first},
-		"an uplink":          {func(t tree) { t.cable(12, 5).Speed = "EDR" }, "warning cable-degraded n12:5 - n21:3"},
+		"among fast peers":         {func(t tree) { t.cable(12, 1).Speed = "EDR" }, "warning cable-degraded" + first},
+		"the only such card":       {func(t tree) { remodel(t, "EDR", 1, 1201) }, "note cable-limited" + first},
+		"half of the similar HCAs": {func(t tree) { remodel(t, "EDR", 2, 1201, 1301, 1401, 1402) }, "note cable-limited" + first + "; note cable-limited" + second},
+		"less than half":           {func(t tree) { remodel(t, "QDR", 1, 1201) }, "warning cable-degraded" + first},
+		"an uplink":                {func(t tree) { t.cable(12, 5).Speed = "EDR" }, "warning cable-degraded n12:5 - n21:3"},
 		"in a faster host": {func(t tree) {
 			remodel(t, "EDR", 2, 1201, 1301, 1401, 1402)
 			t.node(1201).Description, t.node(1401).Description, t.node(1402).Description = "gpu1 mlx5_0", "gpu1 mlx5_1", "gpu1 mlx5_2"
@@ -177,7 +179,7 @@ func TestOneSweep(t *testing.T) {
 			t.cable(12, 1).Width = 2
 			t.node(1201).Description, t.node(1301).Description, t.node(1401).Description = "gpu1 mlx5_0", "gpu1 mlx5_1", "gpu1 mlx5_2"
 		}, "warning cable-degraded n12:1 - gpu1 mlx5_0:1"},
-		"a dead manager beside a hung host": {
+		"a dead SM beside a hung host": {
 			func(t tree) { t.silence(1201); t.SMs, t.Sweep.SMLID = nil, 1102 }, "critical sm-dead mlx5_0:1; warning neighbour-silent beyond n12:1",
 		},
 		"a split switch":  {func(t tree) { t.cable(12, 5).Width, t.node(21).NumPorts = 2, 81 }, "note cable-limited n12:5 - n21:3"},
@@ -275,7 +277,7 @@ func TestALinkThatStaysInactiveIsCritical(t *testing.T) {
 	}
 }
 
-func TestARollingBaselineRemembersWhatIsSilent(t *testing.T) {
+func TestARollingBaselineKeepsSilentNodes(t *testing.T) {
 	before := newTree(time.Hour)
 	for range 3 {
 		now := newTree(0)
@@ -302,6 +304,29 @@ func TestOnlyWhatTheSourceLacksIsNotChecked(t *testing.T) {
 	}
 	if !slices.Equal(got, []finding.Check{finding.CheckSM, finding.CheckCounters}) {
 		t.Error(got)
+	}
+}
+
+func TestEvidenceAndTiers(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(tree)
+		says   string
+		tier   int
+	}{
+		"LIDs of both ends": {func(t tree) { t.cable(12, 1).Width = 1 }, "n12 port 1 (LID 12, " + ib.GUID(12).String() + ") and n1201 port 1 (LID 1201,", 0},
+		"a counter":         {func(t tree) { t.cable(12, 5).Far.Errors["symbol_error"] = 11 }, "at n21 port 3 (LID 21), SymbolErrorCounter rose by 11", 0},
+		"a missing leaf":    {func(t tree) { t.cut(13) }, "the switch is down, with 4 hosts behind it", 1},
+		"a missing spine":   {func(t tree) { t.cut(22) }, "n11 port 7 (LID 11)", 2},
+		"a silent host":     {func(t tree) { t.silence(1201) }, "no response through n12 port 1 (LID 12,", 0},
+		"a silent spine":    {func(t tree) { t.silence(22) }, "the switch has links", 2},
+	} {
+		now, before := newTree(0), newTree(time.Hour)
+		c.change(now)
+		now.RecordFrom(before.Map)
+		f := Diagnose(subnet.NewGraph(now.Map), subnet.NewGraph(before.Map), policy.Default()).Findings[0]
+		if text := f.Title + "\n" + strings.Join(f.Seen, "\n"); !strings.Contains(text, c.says) || f.Subject.Tier != c.tier {
+			t.Errorf("%s: tier %d, and %s", name, f.Subject.Tier, text)
+		}
 	}
 }
 

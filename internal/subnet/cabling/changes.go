@@ -87,7 +87,8 @@ func (p *pass) findMove(was *subnet.Link) (f finding.Finding, moved bool) {
 	for _, c := range p.Cables(was.A.GUID) { // both ends may have been moved to other ports of the same nodes
 		if c.Far.GUID == was.B.GUID && p.isNew(c.Link) {
 			p.changed[c.Link] = true
-			return at(f, c.Near.PortID, c.Far.PortID).Saw("it now joins %s and %s", p.portName(c.Near.PortID), p.portName(c.Far.PortID)), true
+			f = at(f, c.Near.PortID, c.Far.PortID)
+			return f.Saw("it now joins %s and %s", p.portName(c.Near.PortID), p.portName(c.Far.PortID)), true
 		}
 	}
 	return f, false

@@ -27,7 +27,8 @@ func (p *pass) findPeriods() (periods []period) {
 		periods = append(periods, period{span, "in " + words.Roughly(max(span, time.Second)), sampled})
 	}
 	if span, timed := p.sinceBaseline(); timed {
-		periods = append(periods, period{span, "since the baseline, " + words.Roughly(max(span, time.Second)) + " earlier", p.baselineErrors})
+		description := "in the " + words.Roughly(max(span, time.Second)) + " since the baseline"
+		periods = append(periods, period{span, description, p.baselineErrors})
 	}
 	return periods
 }
@@ -151,7 +152,8 @@ func (p *pass) totals(ends ...*subnet.End) (seen []string) {
 		for _, c := range ib.ErrorCounters() {
 			for _, end := range ends {
 				if count := end.Errors[c.Name]; count > 0 && c.Physical == physical {
-					seen = append(seen, fmt.Sprintf("at %s, %s is %d%s: %s", p.portName(end.PortID), c.PerfQuery, count, p.trend(end, c), c.Meaning))
+					port, trend := p.portName(end.PortID), p.trend(end, c)
+					seen = append(seen, fmt.Sprintf("at %s, %s is %d%s: %s", port, c.PerfQuery, count, trend, c.Meaning))
 				}
 			}
 		}

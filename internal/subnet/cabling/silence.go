@@ -7,7 +7,6 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
 	"github.com/ibdoctor/ibdoctor/internal/words"
@@ -16,7 +15,8 @@ import (
 var (
 	switchHung = finding.Cause{
 		Text: "The switch is restarting, or its SMA has hung.",
-		Test: finding.Run("Sweep again in a minute. If it still does not respond, restart it, which interrupts all traffic through it.", sweepCommand),
+		Test: finding.Run("Sweep again in a minute. If it still does not respond, restart it, which interrupts all traffic through it.",
+			sweepCommand),
 	}
 	hostHung = finding.Cause{
 		Text: "The host is booting or has hung, or its HCA's firmware has hung.",
@@ -47,7 +47,8 @@ var neighbourSilent = rules.Add(40, finding.Kind{
 	if len(p.Links) == 0 && p.Sweep != nil && p.Sweep.From.Port != 0 { // not even the first hop responded
 		own := finding.Named(p.Sweep.Port)
 		if p.Sweep.SAResponded {
-			p.Fail(finding.CheckFabric, own, "the SA responds, but the link partner ignores SMPs: the fabric has an M_Key, or that SMA has hung",
+			p.Fail(finding.CheckFabric, own,
+				"the SA responds, but the link partner ignores SMPs: the fabric has an M_Key, or that SMA has hung",
 				finding.Do("Set m-key in the configuration, or give --m-key. It is m_key in the master SM's opensm.conf."))
 			return
 		}
@@ -63,8 +64,7 @@ var neighbourSilent = rules.Add(40, finding.Kind{
 
 // identify reports the silent cables between nodes that respond, and groups the other silent ports by the node behind them.
 func (p *pass) identify(recorded *subnet.Graph) (identified []silentNode, unidentified []*subnet.End) {
-	var toSilentNodes []subnet.Cable
-	reportedAt := map[*subnet.Link]int{}
+	listedAt, reportedAt := map[ib.GUID]int{}, map[*subnet.Link]int{}
 	for i := range p.Silent {
 		end := &p.Silent[i]
 		switch c, known := recorded.CableAt(end.PortID); {
@@ -79,16 +79,13 @@ func (p *pass) identify(recorded *subnet.Graph) (identified []silentNode, uniden
 			f := &p.Findings[reportedAt[c.Link]]
 			f.Seen = slices.Concat(f.Seen, p.totals(end))
 		default:
-			p.silentNodes[c.Far.GUID] = true
-			toSilentNodes = append(toSilentNodes, subnet.Cable{Near: end, Far: c.Far})
+			if !p.silentNodes[c.Far.GUID] {
+				p.silentNodes[c.Far.GUID], listedAt[c.Far.GUID] = true, len(identified)
+				identified = append(identified, silentNode{guid: c.Far.GUID})
+			}
+			s := &identified[listedAt[c.Far.GUID]]
+			s.ends = append(s.ends, end)
 		}
-	}
-	for _, cables := range group.By(toSilentNodes, func(c subnet.Cable) ib.GUID { return c.Far.GUID }) {
-		s := silentNode{guid: cables[0].Far.GUID}
-		for _, c := range cables {
-			s.ends = append(s.ends, c.Near)
-		}
-		identified = append(identified, s)
 	}
 	return identified, unidentified
 }
@@ -124,7 +121,7 @@ func (p *pass) reportUnidentified(nodes []silentNode) {
 			f.Subject.Name += fmt.Sprintf(" and %d more", len(s.ends)-1)
 			f.Title = "a node, probably one switch, has links but does not respond"
 		}
-		p.Report(p.withSilentPorts(f, s).Saw("the node and what lies behind it are unknown; an earlier sweep as --baseline would name them"))
+		p.Report(p.withSilentPorts(f, s).Saw("the node and those behind it are unknown; an earlier sweep as --baseline would name them"))
 	}
 }
 

@@ -38,7 +38,8 @@ var _ = rules.Add(70, finding.Kind{
 	if p.unmanaged {
 		return
 	}
-	links := slices.DeleteFunc(p.inactiveLinks(), func(l *subnet.Link) bool { return p.duplicateGUIDs[l.A.GUID] || p.duplicateGUIDs[l.B.GUID] })
+	hasDuplicate := func(l *subnet.Link) bool { return p.duplicateGUIDs[l.A.GUID] || p.duplicateGUIDs[l.B.GUID] }
+	links := slices.DeleteFunc(p.inactiveLinks(), hasDuplicate)
 	if len(links) >= minFolded && 2*len(links) > len(p.Links) {
 		f := p.rule.Saw("%d of %d links are up and not Active, as during an SM's first sweep", len(links), len(p.Links))
 		f.Severity, f.Title = finding.Critical, "most links are up, but not Active"

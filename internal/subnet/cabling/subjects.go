@@ -47,7 +47,8 @@ func (p *pass) aliases(places []finding.Place) (aliases []finding.Alias) {
 		if !p.Has(place.GUID) && p.baseline != nil {
 			n = p.baseline.Node(place.GUID)
 		}
-		aliases = append(aliases, finding.Alias{Name: n.ShortLabel(), Port: place.Port}, finding.Alias{Name: n.GUID.String(), Port: place.Port})
+		aliases = append(aliases, finding.Alias{Name: n.ShortLabel(), Port: place.Port})
+		aliases = append(aliases, finding.Alias{Name: n.GUID.String(), Port: place.Port})
 	}
 	return aliases
 }

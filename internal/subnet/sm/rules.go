@@ -9,13 +9,12 @@ import (
 )
 
 var _ = rules.Add(10, finding.Kind{
-	ID: "sm-two-masters", Severity: finding.Critical, Affects: finding.Subnet,
-	Needs: CheckOthers, Layer: finding.ServiceLayer,
+	ID: "sm-two-masters", Severity: finding.Critical, Affects: finding.Subnet, Needs: CheckOthers,
 	Title: "the subnet has more than one master SM",
 	Why:   "Each master assigns its own LIDs and routes, and overwrites the other's.",
 	Causes: []finding.Cause{
 		{Text: "Two subnets have just been joined, or a handover is in progress.",
-			Test: finding.Run("The SM with the lower priority steps down at its next sweep. Check again in a minute.", Command+" --search")},
+			Test: finding.Run("The lower-priority SM steps down at its next sweep. Check again in a minute.", Command+" --search")},
 		{Text: "They do not accept each other, because their sm_key differs, or one does not sweep.",
 			Test: finding.Do("Compare their configurations, and stop the one that should not be master.")},
 	},
@@ -26,13 +25,12 @@ var _ = rules.Add(10, finding.Kind{
 })
 
 var _ = rules.Add(20, finding.Kind{
-	ID: "sm-no-takeover", Severity: finding.Critical, Affects: finding.Subnet,
-	Needs: CheckOthers, Layer: finding.ServiceLayer,
+	ID: "sm-no-takeover", Severity: finding.Critical, Affects: finding.Subnet, Needs: CheckOthers,
 	Title: "there is no master SM, and a standby has not taken over",
 	Why:   "Until an SM becomes master, the subnet is unmanaged.",
 	Causes: []finding.Cause{
 		{Text: "It is too early. By default, OpenSM polls the master every 10 s, and takes over after about a minute.",
-			Test: finding.Run("Watch for the takeover. A lower sminfo_polling_timeout in opensm.conf makes it faster.", Command+" --watch")},
+			Test: finding.Run("Watch for the takeover. sminfo_polling_timeout in opensm.conf sets the delay.", Command+" --watch")},
 		{Text: "The standby is stuck, or is configured to stay inactive.", Test: restart("Read its log, and restart it on its node.")},
 	},
 }, func(p *pass) {
@@ -57,8 +55,7 @@ var _ = rules.Attach(30, Missing, func(p *pass) {
 })
 
 var _ = rules.Add(40, finding.Kind{
-	ID: "sa-silent", Severity: finding.Warning, Affects: finding.Subnet,
-	Needs: finding.CheckSM, Layer: finding.ServiceLayer,
+	ID: "sa-silent", Severity: finding.Warning, Affects: finding.Subnet, Needs: finding.CheckSM,
 	HiddenBy: []*finding.Kind{OutOfReach},
 	Title:    "the master SM responds, but the SA does not",
 	Why:      "IPoIB and RDMA CM query the SA for paths and multicast groups, so new connections fail. Existing ones continue.",
@@ -76,8 +73,7 @@ var _ = rules.Add(40, finding.Kind{
 })
 
 var standbySilent = rules.Add(50, finding.Kind{
-	ID: "sm-standby-silent", Severity: finding.Warning, Affects: finding.Subnet,
-	Needs: CheckOthers, Layer: finding.ServiceLayer,
+	ID: "sm-standby-silent", Severity: finding.Warning, Affects: finding.Subnet, Needs: CheckOthers,
 	Title: "a standby SM does not respond",
 	Why:   "The subnet is managed, but that standby would not take over if the master failed.",
 	Fix:   []finding.Step{restart("Check its node, and restart it there. The master delists a stopped SM at its next heavy sweep.")},
@@ -91,8 +87,7 @@ var standbySilent = rules.Add(50, finding.Kind{
 })
 
 var _ = rules.Add(60, finding.Kind{
-	ID: "sm-standby-outranks", Severity: finding.Note, Affects: finding.Subnet,
-	Needs: CheckOthers, Layer: finding.ServiceLayer,
+	ID: "sm-standby-outranks", Severity: finding.Note, Affects: finding.Subnet, Needs: CheckOthers,
 	Title: "a standby SM has a higher priority than the master",
 	Why:   "The master should hand over at its next heavy sweep. Some sites keep it as master, to avoid a second handover.",
 	Fix: []finding.Step{
@@ -111,8 +106,7 @@ func priorityOf(m subnet.SM) uint8 {
 }
 
 var _ = rules.Add(70, finding.Kind{
-	ID: "sm-no-standby", Severity: finding.Note, Affects: finding.Subnet,
-	Needs: CheckOthers, Layer: finding.ServiceLayer,
+	ID: "sm-no-standby", Severity: finding.Note, Affects: finding.Subnet, Needs: CheckOthers,
 	HiddenBy: []*finding.Kind{standbySilent},
 	Title:    "the master SM has no standby",
 	Why:      "If it fails, no SM takes over. " + WhyNoSM,

@@ -25,7 +25,7 @@ type Subnet struct {
 	TimedOut       bool            // the deadline came before the SMs were listed
 }
 
-var rules finding.Rules[*pass]
+var rules = finding.Rules[*pass]{Layer: finding.ServiceLayer}
 
 // A pass is one run of the rules over a subnet.
 type pass struct {
@@ -36,7 +36,7 @@ type pass struct {
 }
 
 func run(result *finding.Result, subnets ...Subnet) {
-	for _, rule := range rules {
+	for _, rule := range rules.All {
 		for _, s := range subnets {
 			rule.Check(&pass{result, s, s.In(ib.Master), rule.Kind})
 		}
@@ -84,7 +84,7 @@ func DiagnoseMap(g *subnet.Graph) (result finding.Result) {
 	case len(hung) > 0:
 		result.Report(s.about(Hung, hung...))
 	case !g.Finished() || !g.IsComplete() && !wasManaged && (anyActive || len(g.Links) == 0):
-		result.Skip(finding.CheckSM, finding.Subject{}, "no master SM was found, but one may be in the part of the subnet that was not reached")
+		result.Skip(finding.CheckSM, finding.Subject{}, "no master SM was found, but one may be in a part that the sweep did not reach")
 		return result
 	case len(s.SMs) > 0: // sm-no-takeover reports them
 	case wasManaged && anyActive:
@@ -125,7 +125,7 @@ func ExplainMissing(f finding.Finding, s subnet.SMSet) finding.Finding {
 	case len(s.SMs) > 0:
 		return withStates(f, s.SMs).WithCauses(notMaster)
 	case search.IsComplete() && search.Switches == 0:
-		return f.WithCauses(NeverStarted).Saw("the cable goes directly to another host, so one of the two hosts must run an SM, and neither does")
+		return f.WithCauses(NeverStarted).Saw("the cable goes to another host, so one of the two hosts must run an SM, and neither does")
 	case search.IsComplete():
 		return f.WithCauses(NeverStarted).Saw("none of the subnet's %s has IsSM set", search)
 	}

@@ -39,7 +39,7 @@ func (o Outcome) Result() (result finding.Result) {
 	case o.Foreign:
 		result.Report(foreignHistory.Saw("it is in %s", o.File))
 	case o.MovedTo != "":
-		skip("was damaged, and was moved to " + o.MovedTo + "; a new baseline starts now, so changes since the last check cannot be detected")
+		skip("was damaged, and was moved to " + o.MovedTo + "; changes since the last check cannot be detected")
 	case errors.Is(o.ReadErr, history.ErrDamaged):
 		skip("is damaged", finding.Do("The next check with write access moves it aside."))
 	case errors.Is(o.ReadErr, bounded.ErrTimeout):

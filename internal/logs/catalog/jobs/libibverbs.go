@@ -57,13 +57,13 @@ var Libibverbs = catalog.Layer{
 			Example: "librdmacm: Fatal: unable to open /dev/infiniband/rdma_cm",
 			Title:   "a program could not reach the kernel's connection manager",
 			Causes: catalog.Because(catalog.Cause("The module rdma_ucm is not loaded.",
-				catalog.LoadModule("rdma_ucm")), catalog.HiddenDevice, catalog.NoWorkingDevice),
+				finding.LoadModule("rdma_ucm")), catalog.HiddenDevice, catalog.NoWorkingDevice),
 		},
 		{
 			Outcome: catalog.DeviceUnusable, Source: "libibverbs/examples/devinfo.c", PrefixOptional: true,
 			Pattern: `Failed to get IB devices list`, Example: "Failed to get IB devices list: Function not implemented",
 			Causes: catalog.Because(catalog.Cause("The module ib_uverbs, which programs need to access the HCA, is not loaded.",
-				catalog.LoadModule("ib_uverbs")), catalog.HiddenDevice, catalog.NoWorkingDevice),
+				finding.LoadModule("ib_uverbs")), catalog.HiddenDevice, catalog.NoWorkingDevice),
 		},
 		{
 			Outcome: catalog.DeviceUnusable, Source: "libibverbs/examples/devinfo.c", PrefixOptional: true,

@@ -12,7 +12,7 @@ var (
 	needsRoot = catalog.Cause("The tool was not run as root, and only root can open /dev/infiniband/umad*.",
 		finding.Do("Run it again with sudo."))
 	noUmad = catalog.Cause("The module ib_umad, which these tools need to send MADs, is not loaded.",
-		catalog.LoadModule("ib_umad"))
+		finding.LoadModule("ib_umad"))
 	notInfiniBand = catalog.Cause("The port is an Ethernet port, belongs to a VF, or is not Active.",
 		finding.Run("Name an Active InfiniBand port with -C and -P.", "ibdoctor"))
 	staleAddress = catalog.Cause("No node has that address now. The node is down, or has a new LID.",
