@@ -32,7 +32,7 @@ func TestCandidates(t *testing.T) {
 		"--v":                                "words --version",
 		"check --expect-p":                   "words --expect-ports --expect-psid --expect-pkey",
 		"fleet --":                           "words --hosts --via --command --image --all --deadline --format --json --config --ignore --require --help",
-		"--format ":                          "words text brief json",
+		"--format b":                         "words brief",
 		"check --format=n":                   "words --format=nagios --format=npd",
 		"check --history ":                   "words off",
 		"check --require sub":                "words subnet-manager",
