@@ -58,7 +58,7 @@ func hasErrorCounters(port host.Port) bool {
 
 func (p *pass) listUnreadCounters(a host.Adapter, port host.Port) {
 	if port.Counters.Lacks(fact.Absent) || port.Counters.Lacks(fact.NotCaptured) {
-		p.Skip(finding.CheckCounters, a.PortSubject(port), "none are available")
+		p.skipMissing(finding.CheckCounters, a.PortSubject(port), port.Counters.Gap(), "none are available")
 	} else {
 		p.Skip(finding.CheckCounters, a.PortSubject(port), "they could not be read")
 	}

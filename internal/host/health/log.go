@@ -23,6 +23,7 @@ var _ = firmwareRules.Attach(10, nil, func(p *pass) {
 	log, ok := p.facts.Log.Get()
 	if !ok && len(p.all) > 0 {
 		open := finding.NotChecked{ID: finding.CheckLog, Reason: "it " + p.whyNoLog(), NeedsRoot: p.facts.Log.Lacks(fact.Denied)}
+		open.NotInCopy = p.facts.Log.Lacks(fact.NotCaptured)
 		p.LeaveOpen(open, finding.Subject{})
 	}
 	if ok && log.Lines == 0 {

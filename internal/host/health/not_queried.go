@@ -103,7 +103,7 @@ func (p *pass) whyNoMADs(check finding.Check, a host.Adapter, port host.Port) (g
 	case !a.SendsMADs(port):
 		return because("this port may not send SMPs")
 	case !p.facts.Live:
-		return because("needs a live host: --from sends no MADs")
+		return finding.NotChecked{ID: check, Reason: "needs a live host: --from sends no MADs", NotInCopy: true}, true
 	case port.Subnet.NotQueried:
 		return because("subnet-queries is none")
 	case node.Lacks(fact.Absent):

@@ -91,13 +91,15 @@ func (p *pass) listUnjudgedHop(a host.Adapter, hop host.Hop) {
 	case link.Lacks(fact.Denied), link.Lacks(fact.Failed):
 		p.Skip(finding.CheckPCIe, a.Subject(), link.Gap().String())
 	case !link.Known():
-		p.Skip(finding.CheckPCIe, a.Subject(), "the link's speed and width are unknown")
+		p.skipMissing(finding.CheckPCIe, a.Subject(), link.Gap(), "the link's speed and width are unknown")
 	default:
-		reason := "the capabilities of the link's other end are unknown"
 		if best, ok := hop.Lower.PCIe().MaxLink.Get(); ok && !fact.Is(link, best) {
-			reason = fmt.Sprintf("the link runs at %s and the adapter supports %s, but the slot's limit is unknown", orUnknown(link), best)
+			reason := fmt.Sprintf("the link runs at %s and the adapter supports %s, but the slot's limit is unknown", orUnknown(link), best)
+			p.Skip(finding.CheckPCIe, a.Subject(), reason)
+		} else {
+			gap := hop.Upper.PCIe().MaxLink.Gap()
+			p.skipMissing(finding.CheckPCIe, a.Subject(), gap, "the capabilities of the link's other end are unknown")
 		}
-		p.Skip(finding.CheckPCIe, a.Subject(), reason)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
@@ -196,4 +197,9 @@ func (p *pass) wholeHost() bool { return len(p.chosen) == len(p.all) }
 
 func (p *pass) isChosen(adapter string) bool {
 	return slices.ContainsFunc(p.chosen, func(a host.Adapter) bool { return a.Name() == adapter })
+}
+
+// skipMissing is Skip for a check that lacks a fact. It marks the entry if the only cause is that the fact was not saved.
+func (p *pass) skipMissing(check finding.Check, subject finding.Subject, gap fact.Gap, reason string) {
+	p.LeaveOpen(finding.NotChecked{ID: check, Reason: reason, NotInCopy: !p.facts.Live && gap.Reason == fact.NotCaptured}, subject)
 }

@@ -43,7 +43,7 @@ func (p *pass) listUnreadPorts() {
 			case port.Down(), port.Unconfigured(), port.Active():
 				p.Complete(finding.CheckPorts)
 				if port.HasLink() && !port.Rate.Known() {
-					p.Skip(finding.CheckRate, a.PortSubject(port), port.Rate.Gap().String())
+					p.skipMissing(finding.CheckRate, a.PortSubject(port), port.Rate.Gap(), port.Rate.Gap().String())
 				}
 			case port.State.Known():
 				skip(a.PortSubject(port), failure("the state is not one that a working port has: "+orUnknown(port.State)))
@@ -53,7 +53,8 @@ func (p *pass) listUnreadPorts() {
 		}
 	}
 	if bus := p.facts.FunctionCount; len(p.all) > 0 && !bus.Known() && !bus.Lacks(fact.TimedOut) {
-		p.Skip(finding.CheckAdapters, finding.Subject{}, "an adapter without a driver would be missed (PCI bus: "+bus.Gap().String()+")")
+		reason := "an adapter without a driver would be missed (PCI bus: " + bus.Gap().String() + ")"
+		p.skipMissing(finding.CheckAdapters, finding.Subject{}, bus.Gap(), reason)
 	}
 }
 

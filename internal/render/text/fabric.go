@@ -12,7 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// How much of each kind of finding a fabric's page shows, without --all.
+// How much of each kind of finding a fabric's page shows without --all.
 const (
 	maxAlarms        = 25
 	maxNotes         = 3

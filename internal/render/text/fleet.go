@@ -16,7 +16,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// How much of each list a page shows, without --all.
+// How much of each list a page shows without --all.
 const (
 	maxCases      = 3
 	maxRangeLines = 6

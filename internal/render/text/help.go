@@ -24,13 +24,13 @@ func (t *Topic) Define(title string, entry Definition) {
 	list.Entries = append(list.Entries, entry)
 }
 
-// A List is a titled list, as of commands or flags.
+// A List has a title, and defines commands, flags or formats.
 type List struct {
 	Title   string
 	Entries []Definition
 }
 
-// A Definition is an entry of a [Glossary].
+// A Definition is an entry of a [List].
 type Definition struct{ Term, Description string }
 
 const helpIndent = "  "

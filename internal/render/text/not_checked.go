@@ -12,24 +12,25 @@ import (
 // notChecked gives one line to the checks that have the same reason and subjects.
 // Those that were skipped only because the input is a copy share one line, unless they decide the status.
 func (p *page) notChecked(entries []finding.NotChecked) {
-	type cause struct {
-		reason, subjects string
-		notInCopy        bool
-	}
-	causeOf := func(n finding.NotChecked) cause {
+	var notInCopy, others []finding.NotChecked
+	for _, n := range entries {
 		if n.NotInCopy && !n.Essential {
-			return cause{notInCopy: true}
+			notInCopy = append(notInCopy, n)
+		} else {
+			others = append(others, n)
 		}
-		return cause{reason: n.Reason, subjects: fmt.Sprintf("%q", n.Subjects)}
+	}
+	cause := func(n finding.NotChecked) string { return fmt.Sprintf("%q %q", n.Reason, n.Subjects) }
+	if len(group.By(notInCopy, cause)) == 1 { // one line anyway, and its own reason says more
+		notInCopy, others = nil, entries
 	}
 	p.block()
-	for _, same := range group.By(entries, causeOf) {
-		if causeOf(same[0]).notInCopy {
-			p.notCheckedLine(same, "", "not available in this saved copy of the host")
-			continue
-		}
+	for _, same := range group.By(others, cause) {
 		p.notCheckedLine(same, render.Enumerate(render.NamesOf(same[0].Subjects)), same[0].Reason)
 		p.steps(same[0].Fix)
+	}
+	if len(notInCopy) > 0 {
+		p.notCheckedLine(notInCopy, "", "not available in this saved copy of the host")
 	}
 }
 
