@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"time"
+
+	"golang.org/x/term"
 
 	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 	"github.com/ibdoctor/ibdoctor/umad"
@@ -169,4 +172,17 @@ func smStateName(info mad.SMInfo) string {
 		return "???"
 	}
 	return names[info.State]
+}
+
+// readPassword reads a line from the controlling terminal, with no echo.
+func readPassword(prompt string) (string, error) {
+	terminal, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	if err != nil {
+		return "", err
+	}
+	defer terminal.Close()
+	fmt.Fprint(terminal, prompt)
+	defer fmt.Fprintln(terminal)
+	line, err := term.ReadPassword(int(terminal.Fd()))
+	return string(line), err
 }

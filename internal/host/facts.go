@@ -10,6 +10,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
@@ -145,3 +146,55 @@ func NewFacts() *Facts {
 func (f *Facts) DevicesListed() bool {
 	return f.DeviceCount.Known() || f.DeviceCount.Lacks(fact.Absent)
 }
+
+// MaxAdapters bounds a host's adapters, and also its ports, since the rules
+// compare each with the others. Sixteen HCAs with all their VFs fit.
+const MaxAdapters = 4096
+
+var errTooManyAdapters = fmt.Errorf("it shows over %d adapters or ports; give the output of one host, without its VFs", MaxAdapters)
+
+// CheckSize refuses facts that are too large for one host.
+func (f *Facts) CheckSize() error {
+	ports := 0
+	for _, device := range f.Devices {
+		ports += len(device.Ports.Or(nil))
+	}
+	// Check the parts first, since Adapters allocates.
+	if max(ports, len(f.Devices), len(f.Functions), len(f.Queries)) > MaxAdapters || len(f.Adapters()) > MaxAdapters {
+		return errTooManyAdapters
+	}
+	return nil
+}
+
+// JSONLimit bounds what is stored about one host: a snapshot, or the history.
+var JSONLimit = input.Limit{Items: 100_000, Remedy: "no host has that many, so save it again"}
+
+// A FirmwareQuery is what mstflint, mlxfwmanager, ethtool or devlink has printed for
+// one card. Its texts are as printed, and empty where the tool printed nothing.
+type FirmwareQuery struct {
+	Device   string        `json:"device,omitempty"` // as the tool was given it, or named it
+	Address  hw.PCIAddress `json:"address,omitempty"`
+	DeviceID uint16        `json:"device_id,omitempty"`
+	Chip     string        `json:"chip,omitempty"`
+	Revision string        `json:"revision,omitempty"`
+
+	PSID         string `json:"psid,omitempty"`
+	OriginalPSID string `json:"original_psid,omitempty"`
+	PartNumber   string `json:"part_number,omitempty"`
+	Running      string `json:"running,omitempty"`
+	Stored       string `json:"stored,omitempty"` // the version on the flash
+
+	GUID            fact.Of[ib.GUID] `json:"guid,omitzero"`
+	Security        string           `json:"security,omitempty"`
+	SecurityVersion uint32           `json:"security_version,omitempty"`
+	Subject         QuerySubject     `json:"subject,omitempty"`
+}
+
+// A QuerySubject is what mstflint was run on. Its output is the same for a file and an adapter.
+type QuerySubject string
+
+// The subjects of a query. It is empty if the text does not show the command.
+const (
+	QueriedCard QuerySubject = "card"
+	QueriedFile QuerySubject = "file"
+)

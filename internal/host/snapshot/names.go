@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
@@ -64,4 +65,79 @@ func (r *redactor) queriedDevice(device string) string {
 		return device
 	}
 	return r.name(device)
+}
+
+const (
+	rdmaDrivers = `mlx[45]_(?:core|en|ib|vdpa|vfio_pci)|mlx_compat|mlxfw|mlxdevm|hfi1|irdma|bnxt_re|qedr|efa|rpcrdma|svcrdma|xprtrdma|nvmet?_rdma|` +
+		`ib_(?:core|cm|mad|sa|addr|umad|uverbs|ucm|ipoib|iser|isert|srpt?|mthca|qib|ipath)|rdma_(?:cm|ucm|rxe)|iw_cm|ko2iblnd`
+	otherDrivers = `pci|pcieport|vfio-pci|pci-stub|pci-pf-stub|nvidia|nouveau|amdgpu|nvme|ahci|xhci_hcd|megaraid_sas|mpt3sas|` +
+		`e1000e|igb|ixgbe|i40e|ice|tg3|bnxt_en|qede|cxgb4`
+	moduleLoaders = `modprobe|insmod|openibd|systemd-modules-load`
+
+	// aerNames are the current and old names of the kernel, and those of lspci.
+	aerNames = `correctable|nonfatal|fatal|other|RxErr|BadTLP|BadDLLP|Rollover|Timeout|NonFatalErr|CorrIntErr|HeaderOF|Undefined|DLP|SDES|TLP|FCP|` +
+		`CmpltTO|CmpltAbrt|UnxCmplt|RxOF|MalfTLP|ECRC|UnsupReq|ACSViol|UncorrIntErr|BlockedTLP|AtomicOpBlocked|TLPBlockedErr|PoisonTLPBlocked|` +
+		`Receiver Error|Bad TLP|Bad DLLP|RELAY_NUM Rollover|Replay Timer Timeout|Advisory Non-Fatal|Corrected Internal Error|Header Log Overflow|` +
+		`Data Link Protocol|Surprise Down Error|Poisoned TLP|Flow Control Protocol|Completion Timeout|Completer Abort|Unexpected Completion|` +
+		`Receiver Overflow|Malformed TLP|Unsupported Request|ACS Violation|Uncorrectable Internal Error`
+
+	// counterWords make up the names of the standard counters, and of the drivers' own.
+	counterWords = `VL15|access|ack|active|adp|atomic|bad|bre|buffer|bytes|cnps?|connect|constraint|cqe|crc|data|dct|discards?|down|downed|dropped|drops?|dup|` +
+		`duplicate|ecn|encapsulated|err|errors?|exceeded|excessive|flush|handled|icrc|ignored|implied|integrity|invalid|length|link|lle|local|lpe|lqpoe|` +
+		`marked|multicast|mwbe|nak|np|num|of|oos|out|overrun|packets?|pause|phy|physical|pkts|port|rae|rcv|rdma|read|recovery|recv|relay|remote|req|` +
+		`requests?|resp|restart|retrans|retries|retry|rire|rnr|roce|roe|rp|rq|rree|rx|send|sent|seq|sequence|slow|sq|switch|symbol|timeout|to|trans|` +
+		`transport|tree|tx|unicast|wait|wqe|wrfe|write|xmit`
+)
+
+var (
+	driverName  = lazy.Compile(`^(?:` + rdmaDrivers + `|` + otherDrivers + `)$`)
+	counterName = lazy.Compile(`^(?:` + counterWords + `)(?:_(?:` + counterWords + `))+$`)
+	// productWords matches vendors' names for their adapters and servers. A site or a hypervisor can write these fields too.
+	productWords = lazy.Compile(`\b(?:` +
+		`Mellanox|NVIDIA|Intel|AMD|Broadcom|QLogic|Dell|HPE?|Lenovo|Supermicro|GIGABYTE|ASUSTeK|Cisco|Oracle|IBM|Fujitsu|Microsoft|QEMU|VMware|` +
+		`Technologies|Corporation|Inc|Family|Device|Virtual Function|VF|Flash|Recovery|mlx5Gen|integrated|network|controller|[Aa]dapter|card|` +
+		`(?:ConnectX|BlueField)(?:-\d\d?)?|Connect-IB|InfiniHost(?: III)?|Omni-Path|Pro|[DEL]x|VPI|EN|IB|InfiniBand|Ethernet|[SDQFEHNX]DR(?:\d00?)?|\d{2,3}Gb[E]?|` +
+		`(?:Single|Dual)-[Pp]ort|(?:Q|O)?SFP(?:28|56|112)?|PCIe ?\d\.\d|PCIe|PCI Express|Root Port|Switch|x(?:4|8|16)|Socket Direct|` +
+		`MT\d{4,5}|compat mode|CX\d{3,6}[A-Z]|[0-9a-f]{4}:[0-9a-f]{4}\]|` +
+		`PowerEdge (?:XE|[CR])\d{3,4}[a-z]{0,3}|ProLiant (?:DL|XL)\d{3}[a-z]? Gen\d\d?|ThinkSystem S[DR]\d{3}|DGX ?[ABH]\d00|SYS-\d{3,4}[A-Z]{1,3}-[A-Z\d]{2,6})`)
+	// usualPSID matches a PSID of a vendor that package firmware does not know.
+	usualPSID = lazy.Compile(`^[A-Z][A-Z\d_]{2}\d{10}$|^N/A$|^--$`)
+	// vendorPSID matches a PSID of a vendor that it knows.
+	vendorPSID = lazy.Compile(`^...[\dA-F]{2}[\dA-Z]{2}[\dA-F]{6,9}$`)
+)
+
+func (r *redactor) driver(name string) string {
+	if driverName().MatchString(name) {
+		return name
+	}
+	return r.name(name)
+}
+
+func (r *redactor) counter(name string) string {
+	if counterName().MatchString(name) {
+		return name
+	}
+	return r.replace(name)
+}
+
+func (r *redactor) product(text string) string { return r.keepMatches(productWords, text) }
+
+func (r *redactor) chip(name string) string {
+	_, known := firmware.ChipByName(name)
+	if known {
+		return name
+	}
+	return r.product(name)
+}
+
+// boardID keeps a real PSID. A value that only looks like one gets a pseudonym in capitals, since the rules compare PSIDs.
+func (r *redactor) boardID(id string) string {
+	psid, err := firmware.ParsePSID(id)
+	switch {
+	case usualPSID().MatchString(id), psid.Vendor() != "" && vendorPSID().MatchString(id):
+		return id
+	case err == nil:
+		return strings.ToUpper(r.replace(id))
+	}
+	return r.replace(id)
 }
