@@ -40,9 +40,8 @@ func ParsePCIAddress(s string) (PCIAddress, error) {
 		return "", fmt.Errorf("%q is not a PCI address", s)
 	case match[1] == "":
 		return PCIAddress("0000:" + lower), nil
-	default:
-		return PCIAddress(lower), nil
 	}
+	return PCIAddress(lower), nil
 }
 
 // A PCIClass is the 24-bit class code of a function.
@@ -51,7 +50,7 @@ type PCIClass uint32
 // InfiniBand reports whether the class is either of the two that mean InfiniBand.
 func (c PCIClass) InfiniBand() bool { return c>>8 == 0x0207 || c>>8 == 0x0c06 }
 
-// OmniPath reports whether the class is that of a fabric controller, which Omni-Path cards have.
+// OmniPath reports whether the class is that of a fabric controller, which Omni-Path adapters have.
 func (c PCIClass) OmniPath() bool { return c>>8 == 0x0208 }
 
 // Ethernet reports whether the class is that of an Ethernet controller.
@@ -80,9 +79,9 @@ type Function struct {
 	Path     []PCIAddress        `json:"path,omitempty"` // the bridges above it, from the root down
 	NUMANode fact.Of[uint16]     `json:"numa_node,omitzero"`
 	HasNet   bool                `json:"has_net"`
-	// HasAuxiliaryRDMA is true if mlx5_core has offered the function to mlx5_ib.
+	// HasAuxiliaryRDMA is true if mlx5_core has created an auxiliary device for mlx5_ib.
 	HasAuxiliaryRDMA bool   `json:"has_auxiliary_rdma"`
-	AuxiliaryRDMA    string `json:"auxiliary_rdma,omitempty"` // the name under which the kernel logs that offer
-	// RDMABound says whether mlx5_ib has taken that offer. If it has not, it is not loaded or its probe failed.
+	AuxiliaryRDMA    string `json:"auxiliary_rdma,omitempty"` // that device's name, as the kernel logs it
+	// RDMABound says whether mlx5_ib is bound to that device. If not, it is not loaded or its probe failed.
 	RDMABound fact.Of[bool] `json:"rdma_bound,omitzero"`
 }

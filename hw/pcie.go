@@ -30,7 +30,7 @@ func (l PCIeLink) DataGbps() float64 {
 // PCIe is a function's PCI Express link, settings and errors.
 type PCIe struct {
 	Link    fact.Of[PCIeLink] `json:"link,omitzero"`      // above an adapter, and below a root port
-	MaxLink fact.Of[PCIeLink] `json:"best_link,omitzero"` // that this end could do
+	MaxLink fact.Of[PCIeLink] `json:"best_link,omitzero"` // the best that this end supports
 	Config  fact.Of[Config]   `json:"config,omitzero"`
 	Errors  fact.Of[AER]      `json:"errors,omitzero"`
 }
@@ -60,6 +60,6 @@ type AER struct {
 	// Received is a root port's count of reports from its whole tree, by severity.
 	Received ErrorCounts `json:"received,omitempty"`
 	// Latched names the unmasked uncorrectable errors that lspci showed as
-	// set. It stands in for the counts, which lspci lacks.
+	// set. lspci shows these instead of counts.
 	Latched []string `json:"latched,omitempty"`
 }

@@ -12,7 +12,7 @@ type VPD struct {
 	ManagesNVSwitch bool `json:"manages_nvswitch,omitempty"`
 }
 
-// A Machine is the server that the adapters sit in. It has no serial number.
+// A Machine is the server that holds the adapters. It has no serial number.
 type Machine struct {
 	Vendor      string `json:"vendor,omitempty"`
 	Model       string `json:"model,omitempty"`
@@ -24,5 +24,5 @@ type Machine struct {
 type Temperature struct {
 	Sensor  string  `json:"sensor"`
 	Celsius float64 `json:"celsius"`
-	Limit   float64 `json:"limit,omitempty"` // zero if the card gives none
+	Limit   float64 `json:"limit,omitempty"` // zero if the adapter reports none
 }

@@ -16,7 +16,7 @@ type Device struct {
 	HCAType         fact.Of[string]      `json:"model"`    // hca_type, such as MT4099
 	Revision        fact.Of[string]      `json:"revision"` // hw_rev
 	Firmware        fact.Of[string]      `json:"firmware"` // the running version, not the one on flash
-	BoardID         fact.Of[string]      `json:"board"`    // the PSID on Mellanox cards, a model name on others
+	BoardID         fact.Of[string]      `json:"board"`    // the PSID on Mellanox HCAs, a model name on others
 	Description     fact.Of[string]      `json:"description"`
 	NodeGUID        fact.Of[ib.GUID]     `json:"node_guid"`
 	SystemImageGUID fact.Of[ib.GUID]     `json:"system_guid"`
@@ -39,7 +39,7 @@ type Port struct {
 	Interface     fact.Of[Interface]        `json:"interface"`
 	// Setting is mlx4's port type, such as "ib" or "auto (eth)".
 	Setting fact.Of[string] `json:"setting,omitzero"`
-	// Representor is true of a port that stands for a VF of a card in switchdev mode, and has no cable.
+	// Representor is true of a port that represents a VF of an adapter in switchdev mode, and has no cable.
 	Representor bool `json:"representor,omitempty"`
 }
 

@@ -5,7 +5,7 @@ type Counter struct {
 	Name      string // in sysfs
 	PerfQuery string // in perfquery's output
 	Bits      int    // 32 for those that extended counters widen to 64
-	// Physical is true if a rise points to this port's own cable.
+	// Physical is true if an increase points to this port's own cable.
 	Physical bool
 	Meaning  string
 }
@@ -14,7 +14,7 @@ type Counter struct {
 // wrapping, so a saturated one hides every later event.
 func (c Counter) Saturated(value uint64) bool { return value == 1<<c.Bits-1 }
 
-// The names of the error counters that the loss of a link raises by itself.
+// The names of the error counters that increase whenever a link goes down.
 const (
 	LinkDowned   = "link_downed"
 	XmitDiscards = "port_xmit_discards"

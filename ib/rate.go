@@ -31,14 +31,14 @@ func (s Speed) rank() int {
 // Below reports whether both speeds are known, and s is the slower.
 func (s Speed) Below(other Speed) bool { return s.rank() >= 0 && s.rank() < other.rank() }
 
-// A Rate is what a link has trained to. ibstat gives only Gbps.
+// A Rate is a link's negotiated width and speed. ibstat gives only Gbps.
 type Rate struct {
 	Gbps  float64 `json:"gbps"` // as marketed: 40 for 4X QDR
 	Lanes int     `json:"lanes,omitempty"`
 	Speed Speed   `json:"speed,omitempty"`
 }
 
-// RateOf returns the rate of so many lanes, or reports false for an unknown speed.
+// RateOf returns the rate of a link of this width and speed, or reports false for an unknown speed.
 func RateOf(lanes int, speed Speed) (Rate, bool) {
 	if speed.rank() < 0 || lanes <= 0 {
 		return Rate{}, false

@@ -13,7 +13,7 @@ import (
 
 func (f FS) interfaceOf(device string, port hw.Port) fact.Of[hw.Interface] {
 	if fact.Is(port.LinkLayer, ib.Ethernet) {
-		// Only the GID table knows of bonds and of the parents of software devices.
+		// Only the GID table names bonds and the parents of software devices.
 		name, ok := read(f.portDir(device, port.Number).At("gid_attrs/ndevs/0"), verbatim[string]).Get()
 		if ok && !strings.Contains(name, "/") {
 			return fact.Known(f.bondOrInterface(name))

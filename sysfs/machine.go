@@ -78,10 +78,10 @@ func (f FS) DevicesShared() fact.Of[bool] {
 	return read(f.at("module/ib_core/parameters/netns_mode"), func(s string) (bool, error) { return s == "Y", nil })
 }
 
-// IOMMUs lists the IOMMUs that the kernel drives.
+// IOMMUs lists the IOMMUs that the kernel has enabled.
 func (f FS) IOMMUs() ([]string, error) { return f.at("class/iommu").List() }
 
-// PossibleCPUs counts the CPUs that the kernel has made room for, which
+// PossibleCPUs counts the CPUs that the kernel allocates for, which
 // includes empty hot-plug sockets.
 func (f FS) PossibleCPUs() fact.Of[int] {
 	return read(f.at("devices/system/cpu/possible"), countCPUs)

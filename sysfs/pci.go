@@ -1,6 +1,7 @@
 package sysfs
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,7 +35,7 @@ func (f FS) identity(address hw.PCIAddress) hw.PCIIdentity {
 	}
 }
 
-// Function reads one PCI function, without touching the card.
+// Function reads one PCI function, without accessing the hardware.
 func (f FS) Function(address hw.PCIAddress) hw.Function {
 	dir := f.functionDir(address)
 	entries, err := dir.List()
@@ -53,19 +54,16 @@ func (f FS) Function(address hw.PCIAddress) hw.Function {
 			function.RDMABound = fact.Known(driver.Known())
 		}
 	}
-	if err != nil { // and so the lack of a driver link means nothing
+	if err != nil { // a missing driver link then proves nothing
 		function.Driver = fact.Missing[string](fact.Gap{Reason: fact.NotCaptured, Detail: err.Error()})
 	}
 	parent, err := dir.At("physfn").linkName()
-	if err == nil {
-		function.Parent = fact.From(hw.ParsePCIAddress(parent))
-	} else {
-		function.Parent = fact.Missing[hw.PCIAddress](fact.GapOf(err))
-	}
+	parentAddress, parseErr := hw.ParsePCIAddress(parent)
+	function.Parent = fact.From(parentAddress, cmp.Or(err, parseErr))
 	return function
 }
 
-// The names of the auxiliary devices through which mlx5_core offers a function to mlx5_ib, before their numbers.
+// The names of the auxiliary devices that mlx5_core creates for mlx5_ib, without their numbers.
 const (
 	auxiliaryRDMA      = "mlx5_core.rdma."
 	auxiliarySwitchdev = "mlx5_core.rdma-rep."
@@ -108,7 +106,7 @@ func driverOf(function Path) fact.Of[string] {
 	return fact.From(name, err)
 }
 
-// Temperatures reads a card's sensors. Only mlx5 has any, and only on recent kernels.
+// Temperatures reads an adapter's sensors. Only mlx5 has any, and only on recent kernels.
 func (f FS) Temperatures(address hw.PCIAddress) ([]hw.Temperature, error) {
 	hwmon := f.functionDir(address).At("hwmon")
 	monitors, err := hwmon.List()

@@ -8,7 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// PKeys reads a port's P_Keys, until enough says that it may stop: each is
+// PKeys reads a port's P_Keys, until enough returns true, since each read is
 // a firmware command. A nil enough reads them all. Empty entries are left out.
 func (f FS) PKeys(device string, port uint8, enough func([]ib.PKey) bool) ([]ib.PKey, error) {
 	dir := f.portDir(device, port).At("pkeys")

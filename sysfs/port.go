@@ -74,23 +74,17 @@ func (f FS) markRepresentors(device string, ports []hw.Port) {
 	if !slices.ContainsFunc(entries, func(name string) bool { return strings.HasPrefix(name, auxiliarySwitchdev) }) {
 		return
 	}
-	uplink := uplinkAmong(ports, uplinkIsUp(function))
+	// Drivers put the uplink first or last. The first port can be the PF's own vport, which stays down.
+	uplink, last := 0, len(ports)-1
+	if !fact.Is(ports[0].State, ib.Active) && fact.Is(ports[last].State, ib.Active) && uplinkIsUp(function) {
+		uplink = last
+	}
 	for i := range ports {
 		ports[i].Representor = i != uplink
 	}
 }
 
-// uplinkAmong picks the first or the last port, since drivers differ in where they put the uplink.
-// The first can be the PF's own vport, which stays down.
-func uplinkAmong(ports []hw.Port, uplinkIsUp bool) int {
-	last := len(ports) - 1
-	if uplinkIsUp && !fact.Is(ports[0].State, ib.Active) && fact.Is(ports[last].State, ib.Active) {
-		return last
-	}
-	return 0
-}
-
-// uplinkIsUp goes by the interfaces' physical names: p0 for an uplink, and pf0vf1 for a VF's representor.
+// uplinkIsUp checks the interfaces' physical names: p0 for an uplink, and pf0vf1 for a VF's representor.
 func uplinkIsUp(function Path) bool {
 	net := function.At("net")
 	names, _ := net.List() // without interfaces, nothing is up

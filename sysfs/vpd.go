@@ -13,7 +13,7 @@ import (
 )
 
 // VPD reads an adapter's vital product data. That needs root, and it is slow:
-// the kernel polls the card for every four bytes.
+// the kernel polls the adapter for every four bytes.
 func (f FS) VPD(address hw.PCIAddress) (hw.VPD, error) {
 	n := f.functionDir(address).At("vpd")
 	file, err := n.Open()

@@ -48,7 +48,7 @@ func ConfiguredMKey() mad.MKey {
 	return r.MKey
 }
 
-// isComment leaves out a comment that swallows settings, in a file whose lines end in CR alone.
+// isComment is false for a comment with a CR in it: if lines end in CR alone, the comment hides the settings after it.
 func isComment(line string) bool {
 	line = strings.Trim(line, cSpace+"\ufeff")
 	return line == "" || line[0] == '#' && !strings.Contains(line, "\r")

@@ -21,14 +21,14 @@ const (
 
 	isCMSupported ib.Capabilities = 1 << 16
 
-	// assumedLinkLayer stands in on kernels from before RoCE, which have no such file.
+	// assumedLinkLayer is the default on kernels from before RoCE, which have no such file.
 	assumedLinkLayer = "IB"
 )
 
 // errNoEndpoint marks a device that is in the class but carries no RDMA.
 var errNoEndpoint = errors.New("its port has no GID and takes no connections")
 
-// A device is what libibumad reads of one, but for the P_Key tables: nothing
+// A device is what libibumad reads of an RDMA device, except the P_Key tables: nothing
 // prints them, and each entry costs a firmware command.
 type device struct {
 	name                        string
@@ -161,7 +161,7 @@ func (s *session) readDevice(name string) (device, error) {
 	return found, nil
 }
 
-// readPort reads all but the rate, which some drivers fail to give and sending does not need.
+// readPort reads all but the rate, which some drivers fail to report, and which sminfo does not need.
 func (s *session) readPort(device string, number int32) (port, error) {
 	r := required{dir: s.class().At(device, "ports", strconv.Itoa(int(number)))}
 	p := port{number: number, capabilities: ib.Capabilities(r.number("cap_mask"))}

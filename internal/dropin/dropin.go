@@ -26,12 +26,12 @@ type Tool struct {
 	newRequest func() request
 }
 
-// A request is what a command line asks of a tool. Its exported fields cross to the child.
+// A request is what a command line asks of a tool. Its exported fields are sent to the child.
 type request interface {
 	// parse may read files that the user names, and the terminal, but no device.
 	parse(s *session, args []string) error
-	// maxDuration is the most time that serving can take. It is zero if nothing
-	// is asked of an adapter's firmware, and then no child is needed.
+	// maxDuration is the most time that serving can take. It is zero if no
+	// firmware is queried, and then no child is needed.
 	maxDuration(deadline time.Duration) time.Duration
 	// serve ends in time even if the kernel does not respond.
 	serve(s *session) error

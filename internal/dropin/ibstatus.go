@@ -20,7 +20,7 @@ type ibstatus struct {
 // allPorts is the original's own mark, which a user can type too.
 const allPorts = "+"
 
-// statusLines gives each line's label, its file, and what stands in for an unreadable file.
+// statusLines gives each line's label, its file, and what is printed if the file is unreadable.
 var statusLines = []struct{ label, file, fallback string }{
 	{"default gid:\t", "gids/0", "unknown"},
 	{"base lid:\t", "lid", "unknown"},

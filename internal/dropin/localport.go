@@ -31,7 +31,7 @@ type localPort struct {
 	smi  string // that of its other half, if it is planarized
 }
 
-func (s localPort) String() string { return host.PortName(s.device, uint8(s.number)) }
+func (p localPort) String() string { return host.PortName(p.device, uint8(p.number)) }
 
 func (r *sminfo) localPort(s *session) (localPort, error) {
 	all, err := bounded.Within(s.Deadline, s.listDevices)
@@ -119,7 +119,7 @@ func (d device) usablePort(wanted int32) (port, bool) {
 }
 
 // dataHalf returns the half of a planarized port that can reach the
-// SA, given the other. Any other port is its own.
+// SA, given the other. It returns any other port unchanged.
 func (s *session) dataHalf(all deviceList, from localPort) localPort {
 	ctx, cancel := s.deadline()
 	defer cancel()
@@ -135,31 +135,31 @@ func (s *session) dataHalf(all deviceList, from localPort) localPort {
 	return from
 }
 
-// open reports a node that sysfs lists and /dev lacks as errNoNode.
-func (s localPort) open(options umad.Options) (*umad.Client, error) {
-	options.SMI = s.smi
-	client, err := umad.Open(s.node, options)
+// open reports a node that sysfs lists and /dev lacks as errNoUmadDevice.
+func (p localPort) open(options umad.Options) (*umad.Client, error) {
+	options.SMI = p.smi
+	client, err := umad.Open(p.node, options)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%s: %w", s, errNoUmadDevice)
+		err = fmt.Errorf("%s: %w", p, errNoUmadDevice)
 	}
 	return client, err
 }
 
-func (s localPort) withNodes(root string) (localPort, error) {
+func (p localPort) withNodes(root string) (localPort, error) {
 	sys := sysfs.New(root)
 	nodes, err := sys.UmadNodes()
 	if errors.Is(err, fs.ErrNotExist) {
-		return s, errNoUmad
+		return p, errNoUmad
 	}
-	at := slices.IndexFunc(nodes, func(n sysfs.DeviceNode) bool { return n.Device == s.device && int32(n.Port) == s.number })
+	at := slices.IndexFunc(nodes, func(n sysfs.DeviceNode) bool { return n.Device == p.device && int32(n.Port) == p.number })
 	if at < 0 {
-		return s, fmt.Errorf("%s: %w", s, errNoUmadDevice)
+		return p, fmt.Errorf("%s: %w", p, errNoUmadDevice)
 	}
-	s.node = filepath.Join(root, nodes[at].Path)
-	if !s.capabilities.CarriesSMPs() {
-		if half, err := sys.SMIHalf(s.gid.GUID); err == nil { // a virtual function has none, and tries by itself
-			s.smi = filepath.Join(root, half.Path)
+	p.node = filepath.Join(root, nodes[at].Path)
+	if !p.capabilities.CarriesSMPs() {
+		if half, err := sys.SMIHalf(p.gid.GUID); err == nil { // a VF has none, and sends through its own umad device
+			p.smi = filepath.Join(root, half.Path)
 		}
 	}
-	return s, nil
+	return p, nil
 }

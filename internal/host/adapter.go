@@ -23,7 +23,7 @@ type Adapter struct {
 	VPD      fact.Of[hw.VPD]
 	Ports    []Port
 	Role     Role
-	// ManagementNIC is true of a card that is there to reach the host, not for its jobs.
+	// ManagementNIC is true of a NIC that carries management traffic, and not the jobs'.
 	ManagementNIC bool
 }
 
@@ -93,12 +93,12 @@ func (a Adapter) Name() string { return cmp.Or(a.Device.Name, string(a.Function.
 // HasDevice reports whether there is an RDMA device, which proves that a driver is bound.
 func (a Adapter) HasDevice() bool { return a.Device.Name != "" }
 
-// Software reports whether the device has no card, as Soft-RoCE has none.
+// Software reports whether this is a software device, such as Soft-RoCE.
 func (a Adapter) Software() bool {
 	return a.Device.Function.Lacks(fact.Absent) && a.Device.Type.Known() && a.Device.BoardID.Lacks(fact.Absent)
 }
 
-// Unbound reports whether the card is known to have no driver.
+// Unbound reports whether the PCI function is known to have no driver.
 func (a Adapter) Unbound() bool { return !a.HasDevice() && a.Function.Driver.Lacks(fact.Absent) }
 
 func (f Function) chip() (firmware.Chip, bool) {
@@ -108,7 +108,7 @@ func (f Function) chip() (firmware.Chip, bool) {
 	case known:
 		return firmware.ChipByDeviceID(id)
 	}
-	chip, known := firmware.ChipByDescription(f.Name) // which bridges share
+	chip, known := firmware.ChipByDescription(f.Name) // the vendor's bridges have the same names
 	return chip, known && (f.Class.Or(0).Network() || chip.Recovery)
 }
 
@@ -118,7 +118,7 @@ func (f Function) IsAdapter() bool {
 	return known || f.Class.Or(0).InfiniBand() || f.IsOmniPath()
 }
 
-// IsOmniPath goes by the maker too, since other fabrics share the class.
+// IsOmniPath checks the vendor too, since other fabrics share the class.
 func (f Function) IsOmniPath() bool {
 	const intel, cornelis = 0x8086, 0x434e
 	return f.Class.Or(0).OmniPath() && (fact.Is(f.Vendor, intel) || fact.Is(f.Vendor, cornelis))
@@ -149,23 +149,23 @@ func (a Adapter) Mellanox() bool {
 	return known || a.drivenBy("mlx") || a.drivenBy("mthca")
 }
 
-// OmniPath reports whether this is an hfi1 adapter, whose ports claim to be InfiniBand.
+// OmniPath reports whether this is an hfi1 adapter, whose ports report an InfiniBand link layer.
 func (a Adapter) OmniPath() bool { return a.drivenBy("hfi1") }
 
 // OnBoardRDMA reports whether this is an ordinary server NIC whose driver makes an RDMA device by default.
-// Such a device is no sign that the host's fabric adapter is there.
+// Such a device does not show that the host's HCA is present.
 func (a Adapter) OnBoardRDMA() bool {
-	const fastestOnBoard = 25 // Gb/s
-	slow := !slices.ContainsFunc(a.Ports, func(p Port) bool { return p.Rate.Or(ib.Rate{}).Gbps > fastestOnBoard })
+	const maxOnBoardRate = 25 // Gb/s
+	slow := !slices.ContainsFunc(a.Ports, func(p Port) bool { return p.Rate.Or(ib.Rate{}).Gbps > maxOnBoardRate })
 	return a.drivenBy("i40") || slow && slices.ContainsFunc([]string{"ice", "irdma", "bnxt", "qed"}, a.drivenBy)
 }
 
-// drivenBy goes by the device's name only as a last resort, since udev may rename it.
+// drivenBy uses the device's name only as a last resort, since udev may rename it.
 func (a Adapter) drivenBy(prefix string) bool {
 	return strings.HasPrefix(a.Function.Driver.Or(a.Device.Name), prefix)
 }
 
-// HasCounters is false where reading them fails, and fills the kernel log.
+// HasCounters is false where reading them fails and fills the kernel log.
 func (a Adapter) HasCounters() bool { return a.Role != NVSwitchRole && a.Role != SMIRole }
 
 // SendsMADs reports whether ibdoctor sends MADs from a port.
@@ -205,7 +205,7 @@ func (p Port) Count(c ib.Counter) (count uint64, saturated bool) {
 	return count, c.Saturated(count)
 }
 
-// MissingPKeys returns the wanted keys that none of those held grants.
+// MissingPKeys returns the wanted P_Keys that no held P_Key grants.
 func MissingPKeys(wanted, held []ib.PKey) []ib.PKey {
 	return slices.DeleteFunc(slices.Clone(wanted), func(want ib.PKey) bool {
 		return slices.ContainsFunc(held, func(key ib.PKey) bool { return key.Grants(want) })

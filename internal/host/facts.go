@@ -32,7 +32,7 @@ type Facts struct {
 	MemoryLock   fact.Of[uint64]     `json:"memory_lock,omitzero"` // this process's limit, in bytes
 	Root         bool                `json:"root,omitempty"`       // this process is root's, and so exempt from that limit
 	PossibleCPUs fact.Of[int]        `json:"possible_cpus,omitzero"`
-	IOMMU        fact.Of[bool]       `json:"iommu,omitzero"`   // whether the kernel drives one
+	IOMMU        fact.Of[bool]       `json:"iommu,omitzero"`   // whether the kernel has enabled one
 	Modules      fact.Of[[]string]   `json:"modules,omitzero"` // only those of the RDMA stack
 	Log          fact.Of[logs.Log]   `json:"log,omitzero"`
 
@@ -59,7 +59,7 @@ type Facts struct {
 	Queries []FirmwareQuery `json:"firmware_queries,omitempty"` // only saved text has these
 
 	// These two belong to one run, and are not stored.
-	TimedOut bool                       `json:"-"` // the reader was still at work at the deadline
+	TimedOut bool                       `json:"-"` // the deadline passed before all facts were read
 	LastSeen map[hw.PCIAddress]LastSeen `json:"-"`
 }
 
@@ -73,9 +73,9 @@ type Identity struct {
 
 // LastSeen is the firmware that earlier checks saw on an adapter.
 type LastSeen struct {
-	PSID       firmware.PSID // when it last showed one
+	PSID       firmware.PSID // the last that the adapter reported
 	Firmware   string
-	FormerPSID firmware.PSID // the same, unless it has changed and nobody has accepted that
+	FormerPSID firmware.PSID // differs from PSID only until a change is accepted
 }
 
 // Changed reports whether the adapter has been seen with two PSIDs.
@@ -115,7 +115,7 @@ type SubnetInfo struct {
 	Discovery  fact.Of[subnet.SMDiscovery] `json:"survey,omitzero"`
 	Access     fact.Of[subnet.Access]      `json:"access,omitzero"`
 
-	// Trace is made only if nothing at the SM's LID responds, or the SM is this port's own and the link partner is silent.
+	// Trace is made only if nothing at the SM's LID responds, or the SM is this port's own and the link partner does not respond.
 	Trace fact.Of[subnet.Trace] `json:"trace,omitzero"`
 	// ExtendedErrors are read only if a counter in sysfs is saturated.
 	ExtendedErrors fact.Of[map[string]uint64] `json:"extended_errors,omitzero"`
@@ -124,16 +124,16 @@ type SubnetInfo struct {
 	NotQueried bool `json:"unasked,omitempty"`
 }
 
-// DropsSMPs reports whether the SA responded while every SMP went unanswered, as with a wrong M_Key.
-func (u SubnetInfo) DropsSMPs() bool {
-	probe, _ := u.Probe.Get()
-	return probe.SA.Known() && probe.Info.Lacks(fact.TimedOut) && !probe.NodeResponds() && u.Neighbour.Lacks(fact.TimedOut)
+// DropsSMPs reports whether the SA responded but no SMP got a response, as with a wrong M_Key.
+func (s SubnetInfo) DropsSMPs() bool {
+	probe, _ := s.Probe.Get()
+	return probe.SA.Known() && probe.Info.Lacks(fact.TimedOut) && !probe.NodeResponds() && s.Neighbour.Lacks(fact.TimedOut)
 }
 
 // PortName is how ibdoctor names a port, as in mlx5_0:1.
 func PortName(device string, port uint8) string { return fmt.Sprintf("%s:%d", device, port) }
 
-// NewFacts returns facts that know nothing yet, and whose maps can be written to.
+// NewFacts returns empty facts whose maps can be written to.
 func NewFacts() *Facts {
 	return &Facts{
 		Functions: map[hw.PCIAddress]Function{}, Bridges: map[hw.PCIAddress]Function{}, GPUs: map[hw.PCIAddress]Function{},
@@ -142,7 +142,7 @@ func NewFacts() *Facts {
 	}
 }
 
-// DevicesListed reports whether the lack of an RDMA device can be believed.
+// DevicesListed reports whether the list of RDMA devices is complete, so that a device not in it does not exist.
 func (f *Facts) DevicesListed() bool {
 	return f.DeviceCount.Known() || f.DeviceCount.Lacks(fact.Absent)
 }
@@ -150,8 +150,6 @@ func (f *Facts) DevicesListed() bool {
 // MaxAdapters bounds a host's adapters, and also its ports, since the rules
 // compare each with the others. Sixteen HCAs with all their VFs fit.
 const MaxAdapters = 4096
-
-var errTooManyAdapters = fmt.Errorf("it shows over %d adapters or ports; give the output of one host, without its VFs", MaxAdapters)
 
 // CheckSize refuses facts that are too large for one host.
 func (f *Facts) CheckSize() error {
@@ -161,7 +159,7 @@ func (f *Facts) CheckSize() error {
 	}
 	// Check the parts first, since Adapters allocates.
 	if max(ports, len(f.Devices), len(f.Functions), len(f.Queries)) > MaxAdapters || len(f.Adapters()) > MaxAdapters {
-		return errTooManyAdapters
+		return fmt.Errorf("it shows over %d adapters or ports; give the output of one host, without its VFs", MaxAdapters)
 	}
 	return nil
 }
@@ -170,7 +168,7 @@ func (f *Facts) CheckSize() error {
 var JSONLimit = input.Limit{Items: 100_000, Remedy: "no host has that many, so save it again"}
 
 // A FirmwareQuery is what mstflint, mlxfwmanager, ethtool or devlink has printed for
-// one card. Its texts are as printed, and empty where the tool printed nothing.
+// one adapter. Its strings are as printed, and empty where the tool printed nothing.
 type FirmwareQuery struct {
 	Device   string        `json:"device,omitempty"` // as the tool was given it, or named it
 	Address  hw.PCIAddress `json:"address,omitempty"`

@@ -13,13 +13,13 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// Select returns the adapters that a user means by DEVICE[:PORT], with only
-// the ports that are meant. DEVICE is an RDMA name, a PCI address, a network
-// interface or a GUID. An empty name means all.
-func (f *Facts) Select(name string) ([]Adapter, error) { return Select(f.Adapters(), name) }
+const maxListed = 16
 
-// Select is [Facts.Select], for a caller that has the adapters already.
-func Select(all []Adapter, name string) ([]Adapter, error) {
+// Select returns the adapters that DEVICE[:PORT] names, with only the
+// ports that it names. DEVICE is an RDMA name, a PCI address, a network
+// interface or a GUID. An empty name means all.
+func (f *Facts) Select(name string) ([]Adapter, error) {
+	all := f.Adapters()
 	if name == "" {
 		return all, nil
 	}
@@ -35,7 +35,7 @@ func Select(all []Adapter, name string) ([]Adapter, error) {
 	if len(all) == 0 {
 		return nil, fmt.Errorf("there is no device %q: this host has no adapter at all", name)
 	}
-	return nil, fmt.Errorf("there is no device %q; this host has %s", name, listed(all, Adapter.Name))
+	return nil, fmt.Errorf("there is no device %q; this host has %s", name, words.Names(all, maxListed, Adapter.Name))
 }
 
 func named(adapters []Adapter, name string) (found []Adapter) {
@@ -64,18 +64,14 @@ func onlyPort(adapters []Adapter, number uint8) ([]Adapter, error) {
 		case at >= 0:
 			adapters[i].Ports = a.Ports[at : at+1]
 		case len(a.Ports) > 0: // with none, the diagnosis will say why
-			return nil, fmt.Errorf("%s has no port %d; it has %s", a.Name(), number, listed(a.Ports, func(p Port) string { return p.Name }))
+			ports := words.Names(a.Ports, maxListed, func(p Port) string { return p.Name })
+			return nil, fmt.Errorf("%s has no port %d; it has %s", a.Name(), number, ports)
 		}
 	}
 	return adapters, nil
 }
 
-func listed[T any](items []T, name func(T) string) string {
-	const maxListed = 16
-	return words.Names(items, maxListed, name)
-}
-
-// Subject describes the adapter to a finding.
+// Subject identifies the adapter in a finding.
 func (a Adapter) Subject() finding.Subject {
 	return finding.Subject{
 		Class: finding.Adapter, Name: a.Name(), Adapter: a.Name(), PCI: string(a.Function.Address),
@@ -83,7 +79,7 @@ func (a Adapter) Subject() finding.Subject {
 	}
 }
 
-// PortSubject describes one of the adapter's ports to a finding.
+// PortSubject identifies one of the adapter's ports in a finding.
 func (a Adapter) PortSubject(port Port) finding.Subject {
 	return finding.Subject{
 		Class: finding.Port, Name: port.Name, Adapter: a.Name(), PCI: string(a.Function.Address),

@@ -11,7 +11,7 @@ import (
 // A Hop is one PCIe link on the way from the root to an adapter.
 type Hop struct{ Upper, Lower Function }
 
-// Path returns the functions from the root down to one, and that one.
+// Path returns the bridges from the root down, followed by the function itself.
 func (f *Facts) Path(function Function) []Function {
 	var path []Function
 	for _, address := range function.Path {
@@ -37,7 +37,7 @@ func (f *Facts) Hops(function Function) []Hop {
 	return hops
 }
 
-// Link returns what the hop has trained to.
+// Link returns the negotiated speed and width.
 func (h Hop) Link() (hw.PCIeLink, bool) {
 	if h.Lower.emulated() {
 		return hw.PCIeLink{}, false
@@ -48,7 +48,7 @@ func (h Hop) Link() (hw.PCIeLink, bool) {
 	return h.Upper.PCIe().Link.Get()
 }
 
-// MaxLink returns what both ends of the hop can do.
+// MaxLink returns the best link that both ends support.
 func (h Hop) MaxLink() (hw.PCIeLink, bool) {
 	upper, upperKnown := h.Upper.PCIe().MaxLink.Get()
 	lower, lowerKnown := h.Lower.PCIe().MaxLink.Get()
@@ -56,18 +56,18 @@ func (h Hop) MaxLink() (hw.PCIeLink, bool) {
 	return best, upperKnown && lowerKnown && !h.Emulated()
 }
 
-// Degraded reports whether the hop is known to run below what both ends can do.
+// Degraded reports whether the hop is known to run below what both ends support.
 func (h Hop) Degraded() bool {
 	link, linkKnown := h.Link()
 	best, bestKnown := h.MaxLink()
 	return linkKnown && bestKnown && (link.GTs < best.GTs || link.Width < best.Width)
 }
 
-// Emulated reports whether a hypervisor has made up either end of the hop.
+// Emulated reports whether a hypervisor emulates either end of the hop.
 func (h Hop) Emulated() bool { return h.Upper.emulated() || h.Lower.emulated() }
 
-// emulated is true of a hypervisor's bridge, whose link values are invented. QEMU also
-// imitates an old Intel root port and a switch by Texas Instruments.
+// emulated is true of a hypervisor's bridge, whose link values mean nothing. QEMU also
+// emulates an old Intel root port and a switch by Texas Instruments.
 func (f Function) emulated() bool {
 	const redHat, vmware, microsoft, intel, texas = 0x1b36, 0x15ad, 0x1414, 0x8086, 0x104c
 	vendor, device := f.Vendor.Or(0), f.DeviceID.Or(0)
@@ -75,7 +75,7 @@ func (f Function) emulated() bool {
 		vendor == intel && device == 0x3420 || vendor == texas && (device == 0x8232 || device == 0x8233)
 }
 
-// Narrowest returns the hop above a function that carries least.
+// Narrowest returns the hop above a function that has the lowest bandwidth.
 func (f *Facts) Narrowest(function Function) (narrowest Hop, link hw.PCIeLink, known bool) {
 	for _, hop := range f.Hops(function) {
 		if l, ok := hop.Link(); ok && (!known || l.DataGbps() <= link.DataGbps()) {
@@ -107,7 +107,7 @@ func (f *Facts) NearestGPU(function Function) (nearest hw.PCIAddress, distance D
 	return nearest, distance, best > 0
 }
 
-// distanceBetween also gives a score, which is the higher the nearer.
+// distanceBetween also gives a score, which is higher for a shorter distance.
 func distanceBetween(a, b Function) (Distance, int) {
 	shared := 0
 	for shared < min(len(a.Path), len(b.Path)) && a.Path[shared] == b.Path[shared] {
@@ -125,7 +125,7 @@ func distanceBetween(a, b Function) (Distance, int) {
 	return ViaCPU, 2
 }
 
-// IsGPU tells a compute GPU from a server's management display by its maker.
+// IsGPU distinguishes a compute GPU from a BMC's display controller by its vendor.
 func IsGPU(id hw.PCIIdentity) bool {
 	const nvidia, amd = 0x10de, 0x1002
 	return id.Class.Or(0).Accelerator() && (fact.Is(id.Vendor, nvidia) || fact.Is(id.Vendor, amd))

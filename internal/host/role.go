@@ -10,8 +10,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
-// A Role says why an adapter is not one that carries the host's traffic. Such
-// adapters are listed, but not judged, and their counters are not read.
+// A Role says what an adapter is for. Adapters that do not carry the host's
+// traffic are listed, but not checked, and their counters are not read.
 type Role string
 
 // The roles of adapters.
@@ -27,7 +27,7 @@ const (
 )
 
 // WithoutVFs leaves out the VFs, of which there may be hundreds.
-// One that was chosen alone was asked for, and stays.
+// It keeps a VF that is the only adapter chosen.
 func WithoutVFs(chosen []Adapter) []Adapter {
 	if len(chosen) == 1 {
 		return chosen
@@ -109,7 +109,7 @@ func (k siblings) role(a Adapter) Role {
 }
 
 // markManagementNICs finds the Ethernet cards that carry the default route. They
-// count as such only beside another card that is there for the jobs' traffic.
+// count as management NICs only if another card carries the jobs' traffic.
 func markManagementNICs(adapters []Adapter, defaultRoutes []string) {
 	routed, infiniBand, active := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, a := range adapters {
@@ -131,7 +131,7 @@ func markManagementNICs(adapters []Adapter, defaultRoutes []string) {
 	}
 }
 
-// Card is the same for all the functions of one card. Text without PCI addresses shows that by the system's GUID.
+// Card is the same for all the functions of one card. Text without PCI addresses identifies the card by its system image GUID.
 func (a Adapter) Card() string {
 	if guid := a.Device.SystemImageGUID.Or(0); a.Function.Address == "" && guid != 0 {
 		return guid.String()
@@ -142,7 +142,7 @@ func (a Adapter) Card() string {
 // carriesAny reports whether one of the interfaces is this Ethernet port's, or a VLAN of it.
 func (p Port) carriesAny(interfaces []string) bool {
 	own, known := p.Interface.Get()
-	return known && fact.Is(p.LinkLayer, ib.Ethernet) && slices.ContainsFunc(interfaces, func(name string) bool {
+	return known && p.Ethernet() && slices.ContainsFunc(interfaces, func(name string) bool {
 		return name == own.Name || strings.HasPrefix(name, own.Name+".")
 	})
 }

@@ -48,7 +48,7 @@ func normalize(text []byte) []byte { return replaceAll(text, replacements) }
 // A replacement is never longer than what it replaces, so that it can be made in place.
 type replacement struct{ from, to string }
 
-// replacements starts with the invisibleCount that [StripInvisible] makes.
+// [StripInvisible] makes only the first invisibleCount replacements.
 var replacements = []replacement{
 	{"\u00a0", " "}, {"\u200b", ""}, {"\ufeff", ""},
 	{"\u202f", " "}, {"\u2011", "-"}, {"\u2212", "-"}, {"\u2018", "'"}, {"\u2019", "'"}, {"\u201c", `"`}, {"\u201d", `"`},
@@ -68,16 +68,11 @@ func replaceAll(text []byte, table []replacement) []byte {
 		done, rest := text[:at], text[at:]
 		for len(rest) > 0 {
 			length, to := replacementAt(rest, table)
-			done, rest = append(done, to...), rest[length:]
-			skipped := 0
-			if length == 0 {
-				skipped = 1 // only the first byte matched
+			if length == 0 { // only the first byte matched
+				length, to = 1, string(rest[:1])
 			}
-			next := bytes.IndexByte(rest[skipped:], first)
-			if next < 0 {
-				next = len(rest) - skipped
-			}
-			done, rest = append(done, rest[:skipped+next]...), rest[skipped+next:]
+			unchanged, _, _ := bytes.Cut(rest[length:], []byte{first})
+			done, rest = append(append(done, to...), unchanged...), rest[length+len(unchanged):]
 		}
 		text = done
 	}

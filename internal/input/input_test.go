@@ -179,11 +179,11 @@ func FuzzLines(f *testing.F) {
 	f.Add("cn1: \x1b[1ma\r\r\n" + ClushRule + "\rP1 2: \u00a0b")
 	f.Add(gzipped(message))
 	f.Fuzz(func(t *testing.T, content string) {
-		text, err := oneMiB.Open(strings.NewReader(content))
+		text, err := oneMiB.ReadAll(strings.NewReader(content))
 		if err != nil {
 			return
 		}
-		for lines := Lines(text); lines.Scan(); {
+		for lines := Lines(bytes.NewReader(text)); lines.Scan(); {
 			line := lines.Text()
 			if label, rest := CutLabel(line); strings.ContainsAny(line, "\r\n") || !strings.HasSuffix(line, rest) || label == "" && rest != line {
 				t.Errorf("got the line %q, with the label %q and the rest %q", line, label, rest)

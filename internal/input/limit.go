@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 )
@@ -12,37 +13,14 @@ type Limit struct {
 	Remedy string // what to do about an input that is over the limit
 }
 
-// Open is like the function [Open], but reading fails once the text exceeds l.Bytes.
-func (l Limit) Open(r io.Reader) (io.Reader, error) {
+// ReadAll returns all the text that [Open] gives, or an error if that exceeds l.Bytes.
+func (l Limit) ReadAll(r io.Reader) ([]byte, error) {
 	text, err := Open(r)
 	if err != nil {
 		return nil, err
 	}
-	return &limitedReader{Reader: text, limit: l}, nil
-}
-
-// ReadAll returns all the text that [Limit.Open] gives.
-func (l Limit) ReadAll(r io.Reader) ([]byte, error) {
-	text, err := l.Open(r)
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(text)
-}
-
-type limitedReader struct {
-	io.Reader
-	limit Limit
-	total int
-}
-
-func (r *limitedReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	r.total += n
-	if overLimit := r.limit.CheckBytes(r.total); overLimit != nil {
-		return 0, overLimit
-	}
-	return n, err
+	content, err := io.ReadAll(io.LimitReader(text, int64(l.Bytes)+1))
+	return content, cmp.Or(l.CheckBytes(len(content)), err)
 }
 
 // CheckBytes returns an error if size exceeds l.Bytes.

@@ -7,6 +7,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
@@ -14,7 +15,7 @@ import (
 )
 
 // Open returns the text in r, decompressed and as UTF-8.
-// If r holds something other than text, the error is a [*NotTextError].
+// If r holds something other than text, the error says what, and how to get text from it.
 func Open(r io.Reader) (io.Reader, error) {
 	unpacked, err := Decompress(r)
 	if err != nil {
@@ -25,8 +26,8 @@ func Open(r io.Reader) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkText(head); err != nil {
-		return nil, err
+	if what, remedy := otherFormat(head); what != "" {
+		return nil, fmt.Errorf("it is %s, not text; %s", what, remedy)
 	}
 	return text, nil
 }
@@ -57,11 +58,6 @@ func peekPastHole(text *bufio.Reader) ([]byte, error) {
 	return head, err
 }
 
-// A NotTextError says what an input is, and how to get text from it.
-type NotTextError struct{ What, Remedy string }
-
-func (e *NotTextError) Error() string { return "it is " + e.What + ", not text; " + e.Remedy }
-
 // otherFormats are the files that are often given in place of text, by their first bytes.
 var otherFormats = []struct{ magic, what, remedy string }{
 	{"\x28\xb5\x2f\xfd", "zstd data", "unpack it with zstdcat"},
@@ -71,19 +67,19 @@ var otherFormats = []struct{ magic, what, remedy string }{
 	{"{\\rtf", "an RTF document", "save it as plain text"},
 }
 
-func checkText(head []byte) error {
+func otherFormat(head []byte) (what, remedy string) {
 	for _, format := range otherFormats {
 		if bytes.HasPrefix(head, []byte(format.magic)) {
-			return &NotTextError{format.what, format.remedy}
+			return format.what, format.remedy
 		}
 	}
 	switch {
 	case hasTarMagic(head):
-		return &NotTextError{"a tar archive", "unpack it, or if it is a copy of a host, give it to status --from"}
+		return "a tar archive", "unpack it, or if it is a copy of a host, give it to status --from"
 	case isBinary(head):
-		return &NotTextError{"binary data", "check the file name, or save the tool's output as UTF-8 text"}
+		return "binary data", "check the file name, or save the tool's output as UTF-8 text"
 	}
-	return nil
+	return "", ""
 }
 
 // isBinary counts scattered NULs as control characters, but not a run of them, which a crash leaves in a real log.

@@ -32,7 +32,7 @@ type Wants struct {
 
 	Errors   bool      // the error counters of each InfiniBand port
 	Traffic  bool      // every counter of every port
-	PKeys    []ib.PKey // the table of each active port, as far as these keys
+	PKeys    []ib.PKey // the table of each active port, until these P_Keys are found
 	AllPKeys bool      // or all of it
 	VFs      bool      // and of VFs too
 	Only     []string  // if not empty, the devices whose ports are wanted
@@ -88,7 +88,7 @@ func Read(ctx context.Context, root string, wants Wants, deadline time.Duration,
 
 // A gatherer reads a host and writes what it learns as a stream of partial
 // Facts. Before a read that may block, it writes that the read timed out; the
-// result replaces that. So the stream is true wherever it is cut.
+// result replaces that. So the facts are correct wherever the stream is cut off.
 type gatherer struct {
 	job
 	sys   sysfs.FS

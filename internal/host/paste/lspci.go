@@ -1,6 +1,7 @@
 package paste
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -112,13 +113,10 @@ func (r *busReader) heading(line string) {
 		f.Revision = fact.From(number[uint8]("0x" + rev[1]))
 	}
 
-	if class, named := classNames[g[2]]; named {
+	if class, err := number[uint16]("0x" + cmp.Or(g[3], strings.TrimPrefix(g[2], "Class "))); err == nil {
+		f.Class = fact.Known(hw.PCIClass(class) << 8)
+	} else if class, named := classNames[g[2]]; named {
 		f.Class = fact.Known(class << 8)
-	} else if class, err := number[uint16]("0x" + strings.TrimPrefix(g[2], "Class ")); err == nil {
-		f.Class = fact.Known(hw.PCIClass(class) << 8)
-	}
-	if class, err := number[uint16]("0x" + g[3]); err == nil {
-		f.Class = fact.Known(hw.PCIClass(class) << 8)
 	}
 	for name, vendor := range vendorNames {
 		if strings.HasPrefix(f.Name, name) {
@@ -130,11 +128,6 @@ func (r *busReader) heading(line string) {
 	} else if id := unnamedDevice().FindStringSubmatch(f.Name); id != nil {
 		f.DeviceID = fact.From(number[uint16]("0x" + id[1]))
 	}
-}
-
-// domainOf returns "0000:" for 0000:03:00.0.
-func domainOf(address hw.PCIAddress) string {
-	return string(address[:len(address)-len("03:00.0")])
 }
 
 func (r *busReader) pathTo(address hw.PCIAddress) (path []hw.PCIAddress) {

@@ -37,7 +37,8 @@ func (r *busReader) field(line string) {
 		f.NUMANode = fact.From(number[uint16](value))
 	case "Bus":
 		if g := secondaryBus().FindStringSubmatch(value); g != nil {
-			r.bridges[domainOf(f.Address)+g[1]] = f.Address
+			domain := f.Address[:len(f.Address)-len("03:00.0")]
+			r.bridges[string(domain)+g[1]] = f.Address
 		}
 	case "Kernel driver in use":
 		f.Driver, r.showsDrivers = fact.Known(value), true

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"iter"
 	"regexp"
 	"strings"
 	"sync"
@@ -42,9 +41,9 @@ func register(p parser) { parsers = append(parsers, &p) }
 
 // A text is what the parsers read, and what they have found so far.
 type text struct {
-	raw []byte
-	// lines yields every line, after [input.Clean] and without its host label.
-	lines iter.Seq2[lineKind, string]
+	raw    []byte
+	all    []line
+	parser *parser // the one that is running
 
 	facts   *host.Facts
 	serials map[ib.GUID][]hw.PCIAddress // PCIe device serial numbers, for [text.matchFunctions]
@@ -78,11 +77,11 @@ func Read(content []byte) (*host.Facts, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &text{raw: content, facts: host.NewFacts(), serials: map[ib.GUID][]hw.PCIAddress{}}
+	t := &text{raw: content, all: lines, facts: host.NewFacts(), serials: map[ib.GUID][]hw.PCIAddress{}}
 	var foundAny bool
 	var tools []string
 	for _, p := range parsers {
-		t.lines = p.view(lines)
+		t.parser = p
 		found, err := p.parse(t)
 		if err != nil {
 			return nil, err
@@ -103,15 +102,14 @@ type line struct {
 	headingOf *parser
 }
 
-func (p *parser) view(lines []line) iter.Seq2[lineKind, string] {
-	return func(yield func(lineKind, string) bool) {
-		for _, l := range lines {
-			if l.headingOf == p {
-				l.kind = ownHeading
-			}
-			if !yield(l.kind, l.text) {
-				return
-			}
+// lines yields every line, after [input.Clean] and without its host label.
+func (t *text) lines(yield func(lineKind, string) bool) {
+	for _, l := range t.all {
+		if l.headingOf == t.parser {
+			l.kind = ownHeading
+		}
+		if !yield(l.kind, l.text) {
+			return
 		}
 	}
 }
@@ -130,16 +128,14 @@ var afterLabel = sync.OnceValue(func() *regexp.Regexp {
 
 // split cleans and classifies the lines, and removes the label of the one host that they may come from.
 func split(content []byte) ([]line, error) {
-	var lines []line
-	for scanner := input.Lines(bytes.NewReader(content)); scanner.Scan(); {
-		lines = append(lines, line{text: scanner.Text()})
-		if err := Limit.CheckItems(len(lines), "lines"); err != nil {
-			return nil, err
-		}
+	count := max(bytes.Count(content, []byte("\n")), bytes.Count(content, []byte("\r"))/2) // a terminal may double each CR
+	if err := Limit.CheckItems(count, "lines"); err != nil {
+		return nil, err
 	}
+	var lines []line
 	var prefix string
-	for i := range lines {
-		cleaned := input.Clean(lines[i].text)
+	for scanner := input.Lines(bytes.NewReader(content)); scanner.Scan(); {
+		cleaned := input.Clean(scanner.Text())
 		label, rest := input.CutLabel(cleaned)
 		if label != "" && !strings.ContainsAny(label, ":/@#") && afterLabel().MatchString(rest) { // not a time, a path or a user
 			if prefix != "" && prefix != label+":" {
@@ -147,7 +143,7 @@ func split(content []byte) ([]line, error) {
 			}
 			prefix = label + ":"
 		}
-		lines[i] = classify(strings.TrimSpace(strings.TrimPrefix(cleaned, prefix)))
+		lines = append(lines, classify(strings.TrimSpace(strings.TrimPrefix(cleaned, prefix))))
 	}
 	return lines, nil
 }

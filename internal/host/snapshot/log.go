@@ -91,8 +91,8 @@ func (r *redactor) record(record *logs.Record) {
 
 func (r *redactor) message(record logs.Record) string {
 	s := splitWords(record.Text)
-	wording := explain.KnownTextOf(record)
-	copy(s.required, wording.Known)
+	knownText := explain.KnownTextOf(record)
+	copy(s.required, knownText.Known)
 
 	s.allow(standardName)
 	s.allow(technicalValue)
@@ -106,8 +106,8 @@ func (r *redactor) message(record logs.Record) string {
 
 	// A known phrase is kept even if a word of it is a host name, since replacing that word would reveal the name.
 	examples := devicePhrases()
-	if !wording.AboutDevice {
-		examples = phrasesOf(wording.Example)
+	if !knownText.AboutDevice {
+		examples = phrasesOf(knownText.Example)
 	}
 	words := wordsIn(s)
 	for i := 1; i < len(words); i++ {

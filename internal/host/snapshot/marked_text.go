@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // A word is a run of letters, digits and underscores, or of anything else that is not ASCII punctuation.
@@ -27,7 +28,7 @@ type markedText struct {
 }
 
 func isPunctuation(c byte) bool {
-	return c == '\t' || ' ' <= c && c <= '/' || ':' <= c && c <= '@' || '[' <= c && c <= '`' && c != '_' || '{' <= c && c <= '~'
+	return c == '\t' || ' ' <= c && c <= '~' && !words.IsWordByte(c)
 }
 
 func splitWords(text string) *markedText {

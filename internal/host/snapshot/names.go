@@ -60,8 +60,7 @@ var mstDevice = lazy.Compile(`^/dev/mst/mt\d{4,5}_pci(?:conf|_cr)\d{1,2}(?:\.\d)
 
 // queriedDevice redacts the device argument of a firmware tool.
 func (r *redactor) queriedDevice(device string) string {
-	_, err := hw.ParsePCIAddress(device)
-	if err == nil || mstDevice().MatchString(device) {
+	if _, err := hw.ParsePCIAddress(device); err == nil || mstDevice().MatchString(device) {
 		return device
 	}
 	return r.name(device)
@@ -90,8 +89,7 @@ const (
 )
 
 var (
-	driverName  = lazy.Compile(`^(?:` + rdmaDrivers + `|` + otherDrivers + `)$`)
-	counterName = lazy.Compile(`^(?:` + counterWords + `)(?:_(?:` + counterWords + `))+$`)
+	driverName = lazy.Compile(`^(?:` + rdmaDrivers + `|` + otherDrivers + `)$`)
 	// productWords matches vendors' names for their adapters and servers. A site or a hypervisor can write these fields too.
 	productWords = lazy.Compile(`\b(?:` +
 		`Mellanox|NVIDIA|Intel|AMD|Broadcom|QLogic|Dell|HPE?|Lenovo|Supermicro|GIGABYTE|ASUSTeK|Cisco|Oracle|IBM|Fujitsu|Microsoft|QEMU|VMware|` +
@@ -113,18 +111,10 @@ func (r *redactor) driver(name string) string {
 	return r.name(name)
 }
 
-func (r *redactor) counter(name string) string {
-	if counterName().MatchString(name) {
-		return name
-	}
-	return r.replace(name)
-}
-
 func (r *redactor) product(text string) string { return r.keepMatches(productWords, text) }
 
 func (r *redactor) chip(name string) string {
-	_, known := firmware.ChipByName(name)
-	if known {
+	if _, known := firmware.ChipByName(name); known {
 		return name
 	}
 	return r.product(name)

@@ -12,25 +12,16 @@ import (
 
 // pseudonyms gives each secret a number, the same wherever it occurs. They are
 // counted, not hashed, because a GUID or a name is short enough to be guessed from its hash.
-type pseudonyms map[secretKind]map[string]int
+type pseudonyms struct{ texts, words, numbers, guids numbering }
 
-type secretKind int
+// A numbering counts from 1, in the order in which it sees the secrets.
+type numbering map[string]int
 
-const (
-	secretText secretKind = iota
-	secretWord
-	secretNumber
-	secretGUID
-)
-
-func (s pseudonyms) number(kind secretKind, secret string) int {
-	if s[kind] == nil {
-		s[kind] = map[string]int{}
+func (n numbering) of(secret string) int {
+	if n[secret] == 0 {
+		n[secret] = len(n) + 1
 	}
-	if s[kind][secret] == 0 {
-		s[kind][secret] = len(s[kind]) + 1
-	}
-	return s[kind][secret]
+	return n[secret]
 }
 
 // replace gives a pseudonym for a whole string. An empty string stays empty.
@@ -38,7 +29,7 @@ func (s pseudonyms) replace(text string) string {
 	if text == "" {
 		return ""
 	}
-	return fmt.Sprintf("redacted-%d", s.number(secretText, text))
+	return fmt.Sprintf("redacted-%d", s.texts.of(text))
 }
 
 // guid keeps placeholder GUIDs, which are evidence and identify nothing.
@@ -47,7 +38,7 @@ func (s pseudonyms) guid(guid ib.GUID) ib.GUID {
 		return guid
 	}
 	// Locally assigned, and without letters, since a log's long decimal number may be taken for a GUID.
-	pseudonym, _ := ib.ParseGUID(fmt.Sprintf("02%014d", s.number(secretGUID, guid.String())))
+	pseudonym, _ := ib.ParseGUID(fmt.Sprintf("02%014d", s.guids.of(guid.String())))
 	return pseudonym
 }
 
@@ -58,7 +49,7 @@ func (s pseudonyms) word(word string) string {
 	if strings.Contains(word, "_") {
 		pseudonym += "_"
 	}
-	for n := s.number(secretWord, word); n > 0; n /= 26 {
+	for n := s.words.of(word); n > 0; n /= 26 {
 		pseudonym += string(rune('a' + n%26))
 	}
 	switch {
@@ -84,5 +75,5 @@ func (s pseudonyms) word(word string) string {
 
 // digits starts with a zero, so that it is not taken for a real value.
 func (s pseudonyms) digits(secret string, width int) string {
-	return fmt.Sprintf("0%0*d", max(width-1, 2), s.number(secretNumber, secret))
+	return fmt.Sprintf("0%0*d", max(width-1, 2), s.numbers.of(secret))
 }

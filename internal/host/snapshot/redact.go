@@ -28,7 +28,7 @@ type redactor struct {
 }
 
 func newRedactor() *redactor {
-	r := &redactor{pseudonyms: pseudonyms{}, hostNames: map[string]bool{}}
+	r := &redactor{pseudonyms: pseudonyms{numbering{}, numbering{}, numbering{}, numbering{}}, hostNames: map[string]bool{}}
 	r.rules = r.allRules()
 	return r
 }
@@ -36,8 +36,7 @@ func newRedactor() *redactor {
 // redacted works on encoded facts, so that the caller's are not changed.
 func redacted(encoded []byte) ([]byte, error) {
 	facts := host.NewFacts()
-	err := json.Unmarshal(encoded, facts)
-	if err != nil {
+	if err := json.Unmarshal(encoded, facts); err != nil {
 		return nil, err
 	}
 	r := newRedactor()

@@ -21,14 +21,15 @@ func (r *redactor) allRules() map[string]rule {
 		umad     = r.keepIf(`/dev/infiniband/umad\d{1,4}`)
 		part     = r.keepIf(`M(?:CX|CB|BF|H[EGJQRZ]|N[EP])[\dA-Z]{1,10}[-_][A-Z]{3,4}(?:_A[x\d])?|` +
 			`900-9[\dA-Z]{4}-[\dA-Z]{4}-[\dA-Z]{3}(?:_A[x\d])?|N/A|--`)
-		aer = r.keepIf(aerNames)
+		aer     = r.keepIf(aerNames)
+		counter = r.keepIf(`(?:` + counterWords + `)(?:_(?:` + counterWords + `))+`)
 	)
 	return map[string]rule{
 		"fact.Reason":     r.keepIf(`not captured|absent|denied|failed|timed out`),
 		"fact.Gap.Detail": errnoOnly,
 		"ib.LinkLayer":    r.keepIf(`InfiniBand|Ethernet|Unknown|Unspecified`),
 		"ib.Speed":        r.keepIf(`[SDQFEHNXG]DR|FDR10`),
-		"hw.Counters":     r.counter,
+		"hw.Counters":     counter,
 		"hw.ErrorCounts":  aer,
 
 		"host.Facts.Name":           r.hostName,
@@ -71,7 +72,7 @@ func (r *redactor) allRules() map[string]rule {
 		"hw.Interface.State":    r.keepIf(`up|down|lowerlayerdown|dormant|testing|notpresent|unknown`),
 
 		"host.SubnetInfo.UmadDevice":         umad,
-		"host.SubnetInfo.ExtendedErrors key": r.counter,
+		"host.SubnetInfo.ExtendedErrors key": counter,
 		"subnet.Access.Device":               umad,
 		"subnet.Access.SMI":                  umad,
 		"subnet.SMProbe.Description":         r.description,
@@ -135,8 +136,7 @@ func securityOnly(attributes string) string {
 // date keeps a time stamp that parses.
 func (r *redactor) date(stamp string) string {
 	dated := logs.Record{Date: stamp}
-	_, readable := dated.Since(dated)
-	if readable {
+	if _, readable := dated.Since(dated); readable {
 		return stamp
 	}
 	return r.replace(stamp)

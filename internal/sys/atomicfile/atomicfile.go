@@ -21,9 +21,9 @@ import (
 // cleanUpTime is how long the removal of a temporary file may take after the deadline.
 const cleanUpTime = 100 * time.Millisecond
 
-// Write is [os.WriteFile], but leaves the old file whole unless the new one is. A file that exists keeps
+// Write is [os.WriteFile], but keeps the old content until the new is complete. A file that exists keeps
 // its mode, and its owner if possible. A link stays, and its file is replaced. A device or a pipe is written through.
-// If that takes longer than the timeout, the error is [bounded.ErrLate].
+// If that takes longer than the timeout, the error is [bounded.ErrTimeout].
 func Write(name string, content []byte, mode fs.FileMode, timeout time.Duration) error {
 	var temporary atomic.Pointer[string]
 	removeTemporary := func() (bool, error) {

@@ -36,7 +36,7 @@ func Begin[T any](work func() (T, error)) *Pending[T] {
 	return p
 }
 
-// Await returns [ErrLate] if ctx ends first. Work that is done counts even after that.
+// Await returns [ErrTimeout] if ctx ends first. Work that is done counts even after that.
 func (p *Pending[T]) Await(ctx context.Context) (T, error) {
 	select {
 	case <-p.done:

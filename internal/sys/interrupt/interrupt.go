@@ -20,7 +20,7 @@ func CleanUp(cleanUp func()) (stop func()) {
 			signal.Reset(s) // so that the caller sees by which signal the program has died
 			_ = syscall.Kill(os.Getpid(), s.(syscall.Signal))
 			time.Sleep(time.Second)
-			os.Exit(128 + int(s.(syscall.Signal))) // the first process of a container is immune
+			os.Exit(128 + int(s.(syscall.Signal))) // the first process of a container ignores signals that it does not handle
 		}
 		close(stopped)
 	}()
