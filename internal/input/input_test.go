@@ -166,6 +166,8 @@ func TestCheckJSON(t *testing.T) {
 		`{"d":` + many("["):             false,
 		`{` + many(many(`"e":0,`)):      false,
 		`{` + many(`"e":0,`):            true,
+		`{"":{"":{` + many(`"e":0,`):    false,
+		`{"":[{` + many(`"e":0,`):       true,
 		`{"f":"\"[` + many("0,") + `"}`: true,
 		`{"g":0} [` + many("0,"):        true,
 	} {

@@ -42,12 +42,13 @@ func (l Limit) CheckItems(count int, noun string) error {
 // keysPerItem is about how many keys a record has.
 const keysPerItem = 8
 
-// CheckJSON returns an error if the JSON object at the start of text has over l.Items list elements, or
+// CheckJSON returns an error if the JSON object at the start of text has over l.Items list elements or map entries, or
 // keysPerItem times as many keys. Call it before decoding, which makes a whole struct of an element as short as "0".
 func (l Limit) CheckJSON(text []byte) error {
-	var elements, keys int
+	const inMap = "{{{" // the depth at which a snapshot has its maps of devices and PCI functions
+	var elements, entries, keys int
 	var open []byte // the brackets that are not yet closed
-	for at := 0; at < len(text) && max(elements, keys/keysPerItem) <= l.Items; at++ {
+	for at := 0; at < len(text) && max(elements, entries, keys/keysPerItem) <= l.Items; at++ {
 		switch c := text[at]; c {
 		case '"':
 			at += closingQuote(text[at:])
@@ -60,14 +61,17 @@ func (l Limit) CheckJSON(text []byte) error {
 			if c != ',' {
 				open = append(open, c)
 			}
-			if len(open) > 0 && open[len(open)-1] == '[' {
+			switch {
+			case len(open) > 0 && open[len(open)-1] == '[':
 				elements++
-			} else {
+			case string(open) == inMap:
+				entries++
+			default:
 				keys++
 			}
 		}
 	}
-	return l.CheckItems(max(elements, keys/keysPerItem), "JSON records")
+	return l.CheckItems(max(elements, entries, keys/keysPerItem), "JSON records")
 }
 
 // closingQuote finds the end of the JSON string with which text starts.
