@@ -43,7 +43,7 @@ type member struct {
 // archive over the limits is refused before it uses any disk space.
 func readArchive(stream io.Reader) ([]member, error) {
 	var members []member
-	var total, kept int64
+	var total, kept, names int64
 	written := pathSet{}
 	for archive, count := tar.NewReader(stream), 0; ; count++ {
 		header, err := archive.Next()
@@ -58,9 +58,13 @@ func readArchive(stream io.Reader) ([]member, error) {
 			return nil, input.Damaged(err)
 		}
 		m := member{kind: header.Typeflag, name: localName(header.Name), target: header.Linkname}
-		total += min(header.Size, maxUnpacked+1) + int64(len(header.Name))
+		total += min(header.Size, maxUnpacked+1)
+		names += int64(len(header.Name))
 		if count == maxMembers || total > maxUnpacked {
 			return nil, fmt.Errorf("it is over the limit of %d files or %d GiB; %s", maxMembers, maxUnpacked>>30, unpackYourself)
+		}
+		if err := keptLimit.CheckBytes(int(names)); err != nil { // matching a name is slow, even if its member is skipped
+			return nil, err
 		}
 		size, wanted := wantedSize(m.name, header.Size)
 		if !wanted {

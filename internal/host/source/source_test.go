@@ -143,6 +143,15 @@ func TestTooManyEntriesAreRefused(t *testing.T) {
 	}
 }
 
+func TestLongNamesOfSkippedMembersAreRefused(t *testing.T) {
+	const nameSize, endMarkerSize = 512 << 10, 1024
+	one := tarOf(file(strings.Repeat("a", nameSize), ""))
+	archive := bytes.Repeat(one[:len(one)-endMarkerSize], keptLimit.Bytes/nameSize+1)
+	if _, err := readArchive(bytes.NewReader(archive)); err == nil || !strings.Contains(err.Error(), "limit of 64 MiB") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestUnpackingIsBounded(t *testing.T) {
 	for pattern, fits := range map[string]bool{
 		"sys/devices/pci0000:00/%d/infiniband/m/ports/1/a/b/c/d/state": false,
