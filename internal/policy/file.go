@@ -49,7 +49,7 @@ func (p *Policy) Read(file io.Reader, settings []Setting, overridden func(name s
 		setOnLine[key] = number
 		values += len(settings[at].split(value))
 		if err := fileLimit.CheckItems(values, "values"); err != nil {
-			return err
+			return fmt.Errorf("line %d: %w", number, err)
 		}
 		target := p
 		if overridden(key) {

@@ -86,7 +86,7 @@ func TestMistakesAreRefusedWithTheReason(t *testing.T) {
 		"boot-grace = 120":                     "give it a unit",
 		"keep-events = 0":                      "above zero",
 		"\x00\x01\x02\x03\xff\x00\x00\x00\x00": "text",
-		"expect-rate =" + strings.Repeat(" 200", fileLimit.Items+1): "limit of 2000 values",
+		"expect-rate =" + strings.Repeat(" 200", fileLimit.Items+1): "line 1: it is over the limit of 2000 values",
 		strings.Repeat("# padding\n", 1<<17):                        "limit of 1 MiB",
 	} {
 		if _, err := read(content); err == nil || !strings.Contains(err.Error(), want) {
