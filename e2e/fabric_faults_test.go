@@ -87,7 +87,7 @@ func TestLabFabricSilentNodes(t *testing.T) {
 			lab(t, "ctl", "Error "+what+" 0")
 		}
 		silence(`"leaf3"`, func() {
-			alsoUnderLoss(t, []string{"neighbour-silent leaf3"}).want(1, "spine1 port 3,", "spine18 port 3", "18 nodes behind it", "host37 ", "host54 ")
+			alsoUnderLoss(t, []string{"neighbour-silent leaf3"}).want(1, "spine1 port 3 (LID ", "spine18 port 3", "18 nodes behind it", "host37 ", "host54 ")
 			sweepFabric(t, "--baseline", baseline, "--sample", "1s").wantFaults(1, "neighbour-silent leaf3")
 		})
 		silence(`"host77"`, func() { sweepFabric(t).wantFaults(1, "neighbour-silent host77") })

@@ -93,6 +93,7 @@ func TestFindSMs(t *testing.T) {
 		},
 	} {
 		simulate(t, name, func(t *testing.T) {
+			t.Helper()
 			f := newRing(c.sms)
 			c.change(f)
 			if got := summary(f.findSMs(t.Context(), t, c.planarized, c.hosts...)); got != c.want {

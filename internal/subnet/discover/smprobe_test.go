@@ -40,6 +40,7 @@ func TestProbeSM(t *testing.T) {
 		"local error": {reply{err: syscall.EIO}, reply{err: syscall.EIO}, fact.Failed, false, 4, 0},
 	} {
 		simulate(t, name, func(t *testing.T) {
+			t.Helper()
 			sent, start := 0, time.Now()
 			client := umadtest.Open(umad.Options{Timeout: 2 * time.Second, Tries: 1}, func(r *umadtest.Request) error {
 				sent++
@@ -68,6 +69,7 @@ func TestReachingTheDeadlineIsNoEvidenceAgainstAnSM(t *testing.T) {
 func TestOnlyABusyAgentIsQueriedAgain(t *testing.T) {
 	for result, want := range map[error]int{mad.Status(1): subnet.Tries, mad.Unsupported: 1, umad.ErrNoAnswer: 1, nil: 1} {
 		simulate(t, result, func(t *testing.T) {
+			t.Helper()
 			f := newRing(oneMaster)
 			f.Intercept = func(*umadtest.Request, *umadtest.Node) error { return result }
 			client := f.open(t, 1)

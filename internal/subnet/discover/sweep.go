@@ -27,9 +27,9 @@ type Sweeper struct {
 var sweepPasses []pass
 
 // addToSweep registers a pass where it is declared. No pass may rely on the order.
-func addToSweep(p pass) struct{} {
+func addToSweep(p pass) pass {
 	sweepPasses = append(sweepPasses, p)
-	return struct{}{}
+	return p
 }
 
 // Sweep returns what it has found so far if the context ends.

@@ -43,6 +43,7 @@ var oneMaster = map[ib.LID]ib.SMState{16: ib.Master}
 func TestSweepKeepsToItsWindows(t *testing.T) {
 	for _, window := range []int{1, 5, 16} {
 		simulate(t, window, func(t *testing.T) {
+			t.Helper()
 			f := newRing(oneMaster)
 			l := f.measure()
 			f.sweepAll(t, window)
@@ -106,6 +107,7 @@ func TestSweepReadsSinglePortsOnlyIfTheirSumIsNotZero(t *testing.T) {
 	const hosts, switches, cablesOfASwitch = 16, 4, 6
 	for allPortSelect, want := range map[bool]int{true: hosts + switches + cablesOfASwitch, false: hosts + switches*cablesOfASwitch} {
 		simulate(t, allPortSelect, func(t *testing.T) {
+			t.Helper()
 			f, queries := newRing(oneMaster), 0
 			f.nodes[102].Ports[7].Counters.SymbolErrors = 9
 			f.Intercept = func(r *umadtest.Request, _ *umadtest.Node) error {

@@ -24,9 +24,9 @@ type format struct {
 var textFormats []format
 
 // addFormat registers a format where it is declared.
-func addFormat(f format) struct{} {
+func addFormat(f format) format {
 	textFormats = append(textFormats, f)
-	return struct{}{}
+	return f
 }
 
 // limit counts nodes and ports. A subnet has fewer than 49,152 LIDs.
