@@ -21,7 +21,7 @@ func Run(text, command string) Step { return Step{text, command} }
 
 // LoadModule is the step for a kernel module that is not loaded.
 func LoadModule(name string) Step {
-	return Run("Load it; this interrupts nothing. To load it at each boot, list it in a file in /etc/modules-load.d.", "sudo modprobe "+name)
+	return Run("Load the module; this interrupts nothing. To load it at each boot, list it in /etc/modules-load.d.", "sudo modprobe "+name)
 }
 
 const commentMark = "  # "

@@ -38,11 +38,12 @@ type pass struct {
 	policy   policy.Policy
 	rule     *finding.Kind // of the rule that is running
 
-	periods    []period
-	silent     map[subnet.PortID]bool
-	slowLinks  []ratedLink // all but those known to run at their full rate
-	hostWidths func() map[railType][]int
-	rateCounts func() map[hcaGroup]rateCount
+	periods      []period
+	silent       map[subnet.PortID]bool
+	slowLinks    []ratedLink    // all but those known to run at their full rate
+	counterparts []*subnet.Link // of the baseline's cables
+	hostWidths   func() map[railType][]int
+	rateCounts   func() map[hcaGroup]rateCount
 
 	// Rules set these for the later ones, so that one fault gives one finding.
 	duplicateGUIDs map[ib.GUID]bool
@@ -65,6 +66,9 @@ func Diagnose(g, baseline *subnet.Graph, site policy.Policy) finding.Result {
 	p.periods, p.slowLinks = p.findPeriods(), p.findSlowLinks()
 	for _, end := range g.Silent {
 		p.silent[end.PortID] = true
+	}
+	for i := 0; baseline != nil && i < len(baseline.Links); i++ {
+		p.counterparts = append(p.counterparts, counterpart(&baseline.Links[i], g))
 	}
 	order := map[*finding.Kind]int{} // zero for the SM findings, which come first
 	for _, rule := range rules.All {

@@ -34,8 +34,8 @@ func counterpart(l *subnet.Link, on *subnet.Graph) *subnet.Link {
 // eachBaselineLink passes each cable of the baseline, and its counterpart on the present map or nil.
 func eachBaselineLink(check func(p *pass, was, now *subnet.Link)) func(*pass) {
 	return func(p *pass) {
-		for i := 0; p.baseline != nil && i < len(p.baseline.Links); i++ {
-			check(p, &p.baseline.Links[i], counterpart(&p.baseline.Links[i], p.Graph))
+		for i, now := range p.counterparts {
+			check(p, &p.baseline.Links[i], now)
 		}
 	}
 }
