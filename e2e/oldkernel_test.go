@@ -14,5 +14,5 @@ func TestGuestWithoutKmsg(t *testing.T) {
 	r[1].want(3, "needs root")
 	r[2].want(2, "Missing UAR")
 	r[3].want(2, "Invalid argument", "Missing UAR")
-	r[4].want(2, "mlx4_core is loaded, but not bound", "is empty, as after dmesg -c")
+	r[4].want(2, "mlx4_core is loaded, but not bound", "is empty; dmesg -c")
 }

@@ -74,7 +74,7 @@ func TestGuestFaults(t *testing.T) {
 func TestGuestLogs(t *testing.T) {
 	ways := []string{"ibdoctor explain", "dmesg | ibdoctor explain", "dmesg -r | ibdoctor explain"}
 	for _, r := range guest(t, "--scenario probe-fail", ways...) {
-		r.want(2, "mlx4_core 0000:01:00.0: Missing UAR", "1. The kernel or the BIOS gave the card no address range",
+		r.want(2, "mlx4_core 0000:01:00.0: Missing UAR", "1. The kernel or the BIOS assigned no address range",
 			"Driver cmdif rev(5) differs", "the version of the command interface", "-22 is EINVAL")
 		if failed, all := strings.Count(r.output, "driver failed to start"), strings.Count(r.output, " seen "); failed != 2 || all != 2 {
 			t.Errorf("%s: want one finding for each driver, got:\n%s", r.command, r.output)
