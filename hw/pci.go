@@ -9,6 +9,9 @@ import (
 	"github.com/ibdoctor/ibdoctor/fact"
 )
 
+// BDFPattern is a regular expression that finds the bus, device and function of a PCI address in text.
+const BDFPattern = `[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]`
+
 // A PCIAddress names a PCI function in full, as in 0000:03:00.0.
 type PCIAddress string
 

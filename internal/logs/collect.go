@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
@@ -67,7 +68,7 @@ const (
 )
 
 var (
-	deviceAddress = lazy.Compile(`\b[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]\b`)
+	deviceAddress = lazy.Compile(`\b` + hw.BDFPattern + `\b`)
 	// moduleLoader matches the programs whose lines show why a driver is missing.
 	moduleLoader = lazy.Compile(`^(modprobe|insmod|openibd|systemd-modules-load)$`)
 	// oomVictim matches what the OOM killer says of a process and its owner.

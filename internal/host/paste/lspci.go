@@ -45,7 +45,7 @@ type parsedFunction struct {
 }
 
 var (
-	functionHeading = lazy.Compile(`^((?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]) ([^:]+?)(?: \[([0-9a-f]{4})\])?: (.+)$`)
+	functionHeading = lazy.Compile(`^((?:[0-9a-f]{4,8}:)?` + hw.BDFPattern + `) ([^:]+?)(?: \[([0-9a-f]{4})\])?: (.+)$`)
 	numericIDs      = lazy.Compile(`(?:^|\[|Device )([0-9a-f]{4}):([0-9a-f]{4})\b`)
 	unnamedDevice   = lazy.Compile(`\b[Dd]evice ([0-9a-f]{4})\b`)
 	revision        = lazy.Compile(`\(rev ([0-9a-f]{2})\)`)

@@ -61,7 +61,7 @@ var (
 		finding.Do("Check the fans and the card's heat sink. In a desktop case, point a fan at it."))
 	BadCable = Cause("The cable or module is broken, or is not one that this HCA supports.",
 		finding.Do("Reseat it, then try a cable that works elsewhere."))
-	reconfigured = Cause("Something restarts the interface or the switch's port.",
+	reconfigured = Cause("The interface or the switch port is being restarted.",
 		finding.Do("Look in the journal for the network service at those times."))
 	NotVPI = Cause("The board, or its OEM firmware, is InfiniBand-only or Ethernet-only, not VPI.",
 		finding.Run("Look up what the HCA's PSID supports.", QueryFirmware))
@@ -81,7 +81,7 @@ var (
 		finding.Run("Remove its log_num_* and log_mtts_per_seg options from /etc/modprobe.d and reload it, which interrupts all traffic on its HCAs.", moduleOptions))
 	WrongParameter = Cause("An option in modprobe.d or on the kernel command line is wrong, or belongs to another version of the driver.",
 		finding.Run("Compare the options with those that modinfo -p lists, and rebuild the initramfs after a change.", moduleOptions))
-	ManyQueues = Cause("The interface has more or larger queues than there is memory or interrupts for.",
+	ManyQueues = Cause("The interface's queues need more memory or interrupts than are available.",
 		finding.Do("Reduce them with ethtool -L and -G, which interrupts the interface's traffic briefly. To make that permanent, put it in the interface's configuration."))
 	FewVectors = Cause("The host has no interrupt vectors left for this many functions and CPUs.",
 		finding.Do("Check that x2APIC and interrupt remapping are enabled in the BIOS, and use fewer queues or VFs. "+FewerVFsInterrupt))

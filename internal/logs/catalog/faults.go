@@ -75,7 +75,7 @@ var (
 		ID: "slot-power", Severity: finding.Note,
 		Title: "the slot advertises less power than the HCA needs",
 		Why:   "Healthy hosts log this too. It matters only if a port or an optical module fails to power up.",
-		Fix:   []finding.Step{finding.Do("If one does, move the card to a slot with more power, or use a copper cable.")},
+		Fix:   []finding.Step{finding.Do("If one fails to power up, move the card to a slot with more power, or use a copper cable.")},
 	}).With(Traits{Precedence: 12})
 )
 

@@ -6,6 +6,7 @@ package catalog
 import (
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 )
@@ -109,7 +110,7 @@ type Pattern string
 
 // Parts of patterns.
 const (
-	PCIAddress  = `[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]`
+	PCIAddress  = `[0-9a-f]{4,8}:` + hw.BDFPattern
 	HexNumber   = `0x([0-9a-fA-F]{1,8})\b`
 	ErrnoNumber = `-(\d{1,4})\b`
 )

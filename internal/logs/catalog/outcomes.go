@@ -46,7 +46,7 @@ var (
 	})
 	LinkLost = Register(finding.Kind{
 		ID: "link-lost", Severity: finding.Note,
-		Title:  "a link that was up went down",
+		Title:  "a link went down",
 		Why:    "A single event may be a restart of the interface or the switch. Repeated events are a flapping link, which breaks connections.",
 		Causes: []finding.Cause{flappingCable, reconfigured},
 	})

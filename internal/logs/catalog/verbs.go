@@ -51,7 +51,7 @@ var (
 		finding.Run("Run this where the program runs. If it works only outside, pass /dev/infiniband/uverbs* into the container.",
 			"ibv_devinfo"))
 	NoProvider = Cause("The userspace driver for this HCA (the provider, such as libmlx5) is missing, or comes from a different stack than libibverbs.",
-		finding.Run("If only the first lists the HCA, install ibverbs-providers or libibverbs from rdma-core, inside the container if there is one.",
+		finding.Run("If only the first command lists the HCA, install ibverbs-providers or libibverbs from rdma-core, inside the container if there is one.",
 			"ls /sys/class/infiniband; ibv_devices"))
 	WrongDeviceName = Cause("The program was configured to use a device or port that this host does not have. Names differ between hosts, and bonding changes them.",
 		finding.Run("Compare the name with those listed.", "ibdoctor"))
@@ -73,7 +73,7 @@ var (
 	PeerUnreachable = Cause("The peer, its port or its IPoIB interface is down.",
 		finding.Do("Ping its address on that interface, then run ibdoctor on it."))
 	NotListening = Cause("Nothing listens at that address and port: the service is stopped, or still starting.",
-		finding.Run("Look for its listener on the peer.", "rdma resource show cm_id"))
+		finding.Run("Look for the listener on the peer.", "rdma resource show cm_id"))
 	NoPathRecord = Cause("The SA returned no path: the subnet manager is down or overloaded, or the two ports share no partition.",
 		finding.Run("Check whether the SM responds, then read its log.", "sudo ibdoctor sm"))
 	PeerHostDown = Cause("The peer's host crashed, hung or was rebooted.",

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
@@ -50,7 +51,7 @@ func driverOf(text string) (driver, address string) {
 }
 
 // listedFunction is a line of lspci, which people paste beside a log.
-var listedFunction = lazy.Compile(`^((?:[0-9a-f]{4}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]) ([\w -]+ controller)\b`)
+var listedFunction = lazy.Compile(`^((?:[0-9a-f]{4}:)?` + hw.BDFPattern + `) ([\w -]+ controller)\b`)
 
 // identify learns from any line, ordinary or not, what device is at an address.
 func (a *Analysis) identify(h *hostState, name, text string) {

@@ -33,7 +33,7 @@ var (
 	obsoleteOpenib = catalog.Cause("The old openib component does not support this HCA, or is disabled for InfiniBand since Open MPI 4. UCX replaces it.",
 		finding.Do("Run with --mca pml ucx --mca btl ^openib. If that works, the message was harmless."))
 	noTransport = catalog.Cause("The job's settings exclude every transport, or the library was built without the one that they name.",
-		finding.Run("Unset these one by one.", "env | grep -E '^(OMPI_MCA|UCX|FI|I_MPI)_'"))
+		finding.Run("Unset these variables one at a time.", "env | grep -E '^(OMPI_MCA|UCX|FI|I_MPI)_'"))
 )
 
 var openibDefersToUCX = catalog.Variant(catalog.HarmlessMessage, finding.Kind{

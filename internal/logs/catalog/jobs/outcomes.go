@@ -23,7 +23,7 @@ var (
 		shortMessageTimeout, slowNode, blockedTCP)
 	jobStopped = catalog.Elsewhere("job-stopped", "the scheduler stopped the job",
 		"The errors that follow come from its processes being killed, not from InfiniBand.",
-		catalog.Cause("It was cancelled, preempted or requeued.",
+		catalog.Cause("The job was cancelled, preempted or requeued.",
 			finding.Run("This shows who stopped it and why.", "sacct -j JOB_ID -o state%30,elapsed,timelimit")))
 	outOfMemory = catalog.Elsewhere("out-of-memory", "a process was killed for lack of memory",
 		"That is not InfiniBand, though its peers then report lost connections and exceeded retries.",
@@ -43,7 +43,7 @@ var (
 	wrongCall = catalog.Cause("A bug in the program, or an input or a number of ranks that it does not expect.",
 		finding.Do("Run it on one host to confirm that it fails without a network, and check the arguments of the call in the message."))
 	mixedMPI = catalog.Cause("The program was built with one MPI library, but runs with a different library or launcher.",
-		finding.Run("Both must come from the same installation.", "ldd PROGRAM | grep -i mpi; command -v mpirun"))
+		finding.Run("The library and the launcher must come from the same installation.", "ldd PROGRAM | grep -i mpi; command -v mpirun"))
 
 	missingOnNode = catalog.Cause("The program or one of its libraries is missing on a node, or is not on the PATH there.",
 		finding.Do("Run hostname with the same launcher and hosts, then ldd on the program."))
@@ -52,7 +52,7 @@ var (
 	noRemoteShell = catalog.Cause("ssh to a node fails, or prompts for a password.",
 		finding.Do("Run ssh NODE true from the launching host."))
 	wrongPMI = catalog.Cause("The launcher and the MPI library use different PMI versions.",
-		finding.Run("Pick one that the library was built for, with srun --mpi=.", "srun --mpi=list"))
+		finding.Run("With srun --mpi=, select a PMI version that the library was built for.", "srun --mpi=list"))
 
 	shortMessageTimeout = catalog.Cause("The job is so large, or the controller so busy, that messages take longer than MessageTimeout.",
 		finding.Run("If only large jobs fail, raise it in slurm.conf from its default of 10 s.",

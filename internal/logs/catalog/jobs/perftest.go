@@ -38,7 +38,7 @@ var Perftest = catalog.Layer{
 			Title: "the test's port is not Active",
 			Causes: catalog.Because(catalog.PortInactive,
 				catalog.Cause("Without -d, the test uses the first device, which may not be the cabled one.",
-					finding.Run("Name an Active one with -d and -i.", "ibdoctor"))),
+					finding.Run("Name an Active port with -d and -i.", "ibdoctor"))),
 		},
 		{
 			Outcome: catalog.DeviceUnusable, Source: "src/perftest_resources.c",
@@ -87,7 +87,7 @@ var Perftest = catalog.Layer{
 			Title:   "the test's client and server could not connect over TCP",
 			Why:     "They exchange addresses over an ordinary socket first, so RDMA has not been tried yet.",
 			Causes: catalog.Because(catalog.Cause("The server is not running. It exits after each test.",
-				finding.Do("Start it first, with the same options and no address.")), blockedTCP),
+				finding.Do("Start the server first, with the same options and no address.")), blockedTCP),
 		},
 		{
 			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: "src/perftest_communication.c",

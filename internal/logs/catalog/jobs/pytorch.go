@@ -10,7 +10,7 @@ const c10d = "torch/csrc/distributed/c10d/"
 
 var (
 	ranksDisagree = catalog.Cause("A rank is stuck or slow outside NCCL, or the ranks call different collectives.",
-		finding.Do("Take each rank's stack with py-spy dump. The one that is not waiting in the collective is the cause."))
+		finding.Do("Take each rank's stack with py-spy dump. The rank that is not waiting in the collective is the cause."))
 	unloggedNCCLError = catalog.Cause("NCCL had an error but did not log it.",
 		finding.Do("Run again with NCCL_DEBUG=WARN, and run explain on the output of every rank."))
 )

@@ -29,7 +29,7 @@ var Slurm = catalog.Layer{
 			Pattern: `Detected \d+ oom.kill event|\d: Out Of Memory|exceeded (?:virtual )?memory limit|Exceeded (?:job|step) memory limit`,
 			Example: "slurmstepd: error: Detected 1 oom_kill event in StepId=4242.0. Some of the step tasks have been OOM Killed.",
 			Causes: catalog.Because(catalog.Cause("The job used more memory than it requested.",
-				finding.Run("Compare the two, and raise --mem.", "sacct -j JOB_ID -o jobid,maxrss,reqmem")), memoryLeak),
+				finding.Run("Compare the memory used with the memory requested, and raise --mem.", "sacct -j JOB_ID -o jobid,maxrss,reqmem")), memoryLeak),
 		},
 		{
 			Role: catalog.Consequence, Outcome: jobStopped, Source: stepRequests,
@@ -139,7 +139,7 @@ const (
 var (
 	tooLittleTime = catalog.Cause("The job needs more time than it requested.",
 		finding.Do("If its output continued until the end, request more time."))
-	hungJob = catalog.Cause("It hung, on a deadlock, a file system or a lost peer.",
+	hungJob = catalog.Cause("The job hung on a deadlock, a file system or a lost peer.",
 		finding.Do("If its output stopped long before the limit, run explain on its nodes' kernel logs for that time."))
 )
 

@@ -185,5 +185,5 @@ var (
 		finding.Run("Compare both hosts, then name the right devices in NCCL_IB_HCA, UCX_NET_DEVICES or the tool's -d.",
 			"ibv_devinfo | grep -E 'hca_id|state|link_layer'"))
 	mixedLibraries = catalog.Cause("The libraries and the kernel's modules come from different stacks, such as the vendor's and the distribution's.",
-		finding.Run("Install both from one source, and reboot.", "modinfo -n ib_uverbs; ofed_info -s"))
+		finding.Run("Install the libraries and the modules from one source, and reboot.", "modinfo -n ib_uverbs; ofed_info -s"))
 )

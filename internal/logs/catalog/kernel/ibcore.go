@@ -76,7 +76,7 @@ var IBCore = catalog.Layer{
 			Pattern: `Method \d+ already in use`,
 			Example: "ib_mad: Method 1 already in use",
 			Title:   "two programs tried to register for the same MADs",
-			Why:     "Only one can, so the second fails to start.",
+			Why:     "Only one program can receive them, so the second fails to start.",
 			Causes:  catalog.Because(catalog.SecondSM),
 		},
 		{
@@ -166,7 +166,7 @@ var IBCore = catalog.Layer{
 			Title:   "two IPoIB interfaces of one port have the same IP address",
 			Why:     "The kernel cannot tell which interface an incoming RDMA connection is for.",
 			Causes: catalog.Because(catalog.Cause("Child interfaces of one partition, for example in containers, have the same address.",
-				finding.Run("Look for it in each network namespace.", "ip address"))),
+				finding.Run("Look for the address in each network namespace.", "ip address"))),
 		},
 		{
 			Outcome: catalog.OperationFailed, Source: catalog.InCore + "sa_query.c", PrefixOptional: true,

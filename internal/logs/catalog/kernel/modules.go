@@ -37,9 +37,9 @@ var (
 		finding.Run("Check where each module comes from. Rebuild or reinstall it against the stack in use, and rebuild the initramfs, which may contain the other stack.",
 			"modinfo -n MODULE_NAME ib_core"))
 	otherKernel = catalog.Cause("The module was built for another kernel. This happens after a kernel update with a vendor OFED installed.",
-		finding.Run("Compare the two. If they differ, reinstall the stack for this kernel.", "uname -r; modinfo -F vermagic MODULE_NAME"))
+		finding.Run("Compare the kernel's version with the module's. If they differ, reinstall the stack for this kernel.", "uname -r; modinfo -F vermagic MODULE_NAME"))
 	untrustedKey = catalog.Cause("Secure Boot is on, and the module is unsigned or its key is not enrolled.",
-		finding.Run("If it is on, enrol the signing key with mokutil --import, or turn it off.", "mokutil --sb-state"))
+		finding.Run("If Secure Boot is on, enrol the signing key with mokutil --import, or turn Secure Boot off.", "mokutil --sb-state"))
 	noPeerMemory = catalog.Cause("The loaded ib_core is the kernel's inbox version. Only the vendor's OFED or DOCA has the peer memory interface for GPUs.",
 		finding.Run("If the path is not under updates or extra, install that stack and then rebuild this module, or use DMA-BUF, which needs neither.",
 			"modinfo -n ib_core"))

@@ -58,7 +58,7 @@ var features = []catalog.Entry{
 		Pattern: `Failed to enable RoCE|Failed to add RoCE|Failed to (?:get|create) RDMA RX|GID table exhausted|Unable to reserve \d+ more GIDs`,
 		Example: "mlx5_rdma_enable_roce:164:(pid 94): Failed to enable RoCE: -22",
 		Title:   "the driver could not enable RoCE",
-		Why:     "The Ethernet interface works, and RDMA over it does not.",
+		Why:     "The Ethernet interface works, but RDMA over it does not.",
 		Causes:  catalog.Because(catalog.EarlierCommand, catalog.UnsupportedFeature),
 	},
 	{

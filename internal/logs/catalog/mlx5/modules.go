@@ -98,7 +98,7 @@ var (
 	hotModule = catalog.Cause("An optical module or active cable generates heat, and is in the host's exhaust air.",
 		finding.Do("Read its temperature under load with ethtool -m or mstlink -m. A passive copper cable generates no heat."))
 	thirdPartyModule = catalog.Cause("This firmware does not support the third-party module.",
-		finding.Do("Try one from the list in the firmware's release notes."))
+		finding.Do("Try a module from the list in the firmware's release notes."))
 	lowPowerSlot = catalog.Cause("The slot supplies, or advertises, too little power.",
 		finding.Do("Move the card to another slot that gives 75 W, or connect its auxiliary power."))
 )

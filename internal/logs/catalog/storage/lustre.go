@@ -17,7 +17,7 @@ var (
 	ownLinkDown = catalog.Cause("This host's own link, or its IPoIB interface, went down.",
 		finding.Run("If this host logs many addresses at once, it is at fault itself.", "sudo ibdoctor"))
 	mismatchedLNet = catalog.Cause("The two ends have different settings of ko2iblnd, such as peer_credits or map_on_demand.",
-		finding.Run("Compare this on both.", "grep . /sys/module/ko2iblnd/parameters/*"))
+		finding.Run("Compare this on both hosts.", "grep . /sys/module/ko2iblnd/parameters/*"))
 )
 
 // Lustre is of class Job because every client logs the same about a failed server, so its lines are merged across hosts.

@@ -33,7 +33,7 @@ var (
 	badImage   = catalog.Cause("The file is truncated, still compressed, or not a firmware image.",
 		finding.Run("This identifies the file.", "ibdoctor fw-info IMAGE"))
 	otherBoard = catalog.Cause("The image is for another board or model.",
-		finding.Run("Compare them, and get the image for the HCA's own PSID.", "ibdoctor fw-check IMAGE"))
+		finding.Run("Compare the image with the HCA, and get the image for the HCA's PSID.", "ibdoctor fw-check IMAGE"))
 )
 
 const imageRefused = "The tool rejected the image, so the HCA still has its old firmware."
@@ -119,7 +119,7 @@ var Mstflint = catalog.Layer{
 			Title:   "a burn failed while it was writing the flash",
 			Why:     "A failsafe burn leaves the old image in place. After a burn with -nofs, the HCA may not start again.",
 			Causes: catalog.Because(catalog.Cause("The write was interrupted, or the flash is write-protected or worn out.",
-				finding.Run("Verify it before any reboot, and burn again if that fails.", "sudo mstflint -d PCI_ADDRESS verify")),
+				finding.Run("Verify the flash before any reboot, and burn again if that fails.", "sudo mstflint -d PCI_ADDRESS verify")),
 				toolTooOld),
 		},
 		{
@@ -168,7 +168,7 @@ var Mstflint = catalog.Layer{
 			Title:   "the HCA does not support this type of live reset",
 			Why:     "New firmware or settings stay pending, and the HCA keeps running unchanged.",
 			Causes: catalog.Because(catalog.Cause("Its firmware, mode or slot does not allow that level of reset.",
-				finding.Run("Pick one that this lists as supported, or power-cycle the host. Level 3 interrupts all traffic on the HCA, and level 4 reboots the host.",
+				finding.Run("Use a reset level that this lists as supported, or power-cycle the host. Level 3 interrupts all traffic on the HCA, and level 4 reboots the host.",
 					"sudo mstfwreset -d PCI_ADDRESS query")), unprivilegedFunction),
 		},
 		{

@@ -24,7 +24,7 @@ var subnetMisconfigured = catalog.Register(finding.Kind{
 
 var (
 	wrongPortGUID = catalog.Cause("Its configuration names a port GUID that this host does not have, for example after the HCA was replaced.",
-		finding.Run("Compare guid in opensm.conf, or its -g, with these.", "ibstat -p"))
+		finding.Run("Compare guid in opensm.conf, or OpenSM's option -g, with these port GUIDs.", "ibstat -p"))
 )
 
 // OpenSM logs a level, a function name and usually an error code. People often quote a line from the code onward.
@@ -186,7 +186,7 @@ var openSMSweep = []catalog.Entry{
 			catalog.Cause("A link between switches is down or miscabled, or a host is cabled to a spine.",
 				finding.Run("Compare this with the cabling plan.", "sudo iblinkinfo --switches-only")),
 			catalog.Cause("The engine needs a list of root switches (spines), or that list is out of date.",
-				finding.Run("Compare root_guid_file with these.", "sudo ibswitches"))),
+				finding.Run("Compare root_guid_file with these switches.", "sudo ibswitches"))),
 	},
 	{
 		Role: catalog.Opens, Outcome: subnetMisconfigured, Source: "opensm/osm_sminfo_rcv.c",
@@ -296,7 +296,7 @@ var openSMRequests = []catalog.Entry{
 		Pattern: `\b1B1[01]: .*(?:ffff:ffff|00000000ffffffff)\b|\b1B1B: `,
 		Example: "mcmr_rcv_join_mgrp: ERR 1B11: Port 0x0002c90300000021 (cn1) failed to join non-existing multicast group with MGID ff12:401b:8001::ffff:ffff, insufficient components specified for implicit create (comp_mask 0x10083)",
 		Title:   "a host requested an IPoIB broadcast group that does not exist",
-		Why:     "Without it that interface has no carrier, though its port is Active.",
+		Why:     "Without the group, that interface has no carrier, although its port is Active.",
 		Causes: catalog.Because(catalog.Cause("The partition lacks the ipoib flag, or is not defined.",
 			finding.Do("Look up the MGID's third field, the P_Key, in partitions.conf."))),
 	},
