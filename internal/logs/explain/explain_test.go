@@ -77,11 +77,11 @@ func TestDecoding(t *testing.T) {
 
 func TestEveryOpcodeIsNamedInOneLog(t *testing.T) {
 	var log strings.Builder
-	for opcode := range mlx.Opcodes {
+	for opcode := range mlx.Opcodes() {
 		fmt.Fprintf(&log, "@ command 0x%x failed: fw status = 0x3\n", opcode)
 	}
 	got := seen(findings(t, log.String()))
-	for opcode, c := range mlx.Opcodes {
+	for opcode, c := range mlx.Opcodes() {
 		if !strings.Contains(got, c.Name) {
 			t.Errorf("0x%x is not named %s", opcode, c.Name)
 		}

@@ -53,7 +53,7 @@ var slowFirmwareInit = catalog.Register(finding.Kind{
 })
 
 func phrases() []string {
-	list := slices.AppendSeq([]string{"pci_enable_sriov"}, maps.Values(opcodes))
+	list := slices.AppendSeq([]string{"pci_enable_sriov"}, maps.Values(opcodes()))
 	for _, e := range moduleErrors {
 		list = append(list, e.words)
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 func TestEveryCommandHasAPurpose(t *testing.T) {
-	for opcode, name := range opcodes {
+	for opcode, name := range opcodes() {
 		if c := commandOf("", opcode); c.Name != name || c.Purpose == mlx.UnknownPurpose {
 			t.Errorf("0x%x is %s", opcode, c)
 		}
