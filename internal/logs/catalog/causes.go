@@ -61,6 +61,8 @@ var (
 		finding.Do("Check the fans and the card's heat sink. In a desktop case, point a fan at it."))
 	BadCable = Cause("The cable or module is broken, or is not one that this HCA supports.",
 		finding.Do("Reseat it, then try a cable that works elsewhere."))
+	flappingLink = Cause("The cable, a module or the switch port is failing.",
+		finding.Do("Read the switch's log for those times, then swap the cable."))
 	reconfigured = Cause("The interface or the switch port is being restarted.",
 		finding.Do("Look in the journal for the network service at those times."))
 	NotVPI = Cause("The board, or its OEM firmware, is InfiniBand-only or Ethernet-only, not VPI.",

@@ -48,7 +48,7 @@ var (
 		ID: "link-lost", Severity: finding.Note,
 		Title:  "a link went down",
 		Why:    "A single event may be a restart of the interface or the switch. Repeated events are a flapping link, which breaks connections.",
-		Causes: []finding.Cause{flappingCable, reconfigured},
+		Causes: []finding.Cause{flappingLink, reconfigured},
 	})
 	TransmitStalled = Register(finding.Kind{
 		ID: "transmit-stalled", Severity: finding.Warning,

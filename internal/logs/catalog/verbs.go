@@ -79,8 +79,8 @@ var (
 	PeerHostDown = Cause("The peer's host crashed, hung or was rebooted.",
 		finding.Run("Run this on the peer, for the boot during which the job ran.", "sudo journalctl -k -b -1 | ibdoctor explain"))
 
-	flappingCable = Cause("The link flaps because of a bad or loose cable or module, or a failing switch port.",
-		finding.Run("If link_downed and the error counters increase, read the switch's log, reseat the cable, then replace it.",
+	flappingCable = Cause("The link flaps because of a bad or loose cable or module.",
+		finding.Run("If link_downed and the error counters increase, reseat the cable, then replace it.",
 			"ibdoctor counters"))
 	switchRestarted = Cause("The switch restarted, or someone reset its port.",
 		finding.Do("Check whether other hosts on that switch logged the same message at the same time."))
