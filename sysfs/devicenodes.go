@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
@@ -36,7 +37,7 @@ func (f FS) SMIHalf(guid ib.GUID) (DeviceNode, error) {
 		if !fact.Is(portGUID(dir), guid) {
 			continue
 		}
-		capabilities, known := read(dir.At("cap_mask"), number[ib.Capabilities]).Get()
+		capabilities, known := read(dir.At("cap_mask"), hw.ParseNumber[ib.Capabilities]).Get()
 		if state := read(dir.At("state"), numbered[ib.PortState]).Or(0); known && capabilities.CarriesSMPs() && state > bestState {
 			best, bestState = node, state
 		}
@@ -56,7 +57,7 @@ func (f FS) nodes(class, prefix string) ([]DeviceNode, error) {
 			continue
 		}
 		if device, ok := read(dir.At(name, "ibdev"), verbatim[string]).Get(); ok {
-			nodes = append(nodes, DeviceNode{"/dev/infiniband/" + name, device, read(dir.At(name, "port"), number[uint8]).Or(0)})
+			nodes = append(nodes, DeviceNode{"/dev/infiniband/" + name, device, read(dir.At(name, "port"), hw.ParseNumber[uint8]).Or(0)})
 		}
 	}
 	return nodes, err

@@ -10,10 +10,10 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 )
 
 // An FS is the sys directory under some root.
@@ -46,17 +46,8 @@ func read[T any](p Path, parse func(string) (T, error)) fact.Of[T] {
 
 func verbatim[T ~string](s string) (T, error) { return T(s), nil }
 
-// number reads decimal, or hexadecimal after 0x.
-func number[T ~uint8 | ~uint16 | ~uint32](s string) (T, error) {
-	n, err := strconv.ParseUint(s, 0, 32)
-	if err == nil && uint64(T(n)) != n {
-		err = strconv.ErrRange
-	}
-	return T(n), err
-}
-
 // numbered reads "4: ACTIVE" by its number, since the names vary.
 func numbered[T ~uint8](s string) (T, error) {
 	digits, _, _ := strings.Cut(s, ":")
-	return number[T](digits)
+	return hw.ParseNumber[T](digits)
 }

@@ -27,7 +27,7 @@ func (f FS) interfaceOf(device string, port hw.Port) fact.Of[hw.Interface] {
 	for _, name := range names {
 		dir := net.At(name)
 		// Old kernels count ports in dev_id, and newer ones in dev_port.
-		index := max(read(dir.At("dev_port"), number[uint8]).Or(0), read(dir.At("dev_id"), number[uint8]).Or(0))
+		index := max(read(dir.At("dev_port"), hw.ParseNumber[uint8]).Or(0), read(dir.At("dev_id"), hw.ParseNumber[uint8]).Or(0))
 		isChild := read(dir.At("parent"), verbatim[string]).Known() // an IPoIB partition
 		if index+1 == port.Number && !isChild {
 			return fact.Known(hw.Interface{Name: name, State: operState(dir)})

@@ -95,8 +95,8 @@ func countCPUs(list string) (int, error) {
 		if !isRange {
 			to = from
 		}
-		first, firstErr := number[uint16](from)
-		last, lastErr := number[uint16](to)
+		first, firstErr := hw.ParseNumber[uint16](from)
+		last, lastErr := hw.ParseNumber[uint16](to)
 		if firstErr != nil || lastErr != nil || last < first {
 			return 0, strconv.ErrSyntax
 		}

@@ -30,8 +30,8 @@ func (f FS) identity(address hw.PCIAddress) hw.PCIIdentity {
 	dir := f.functionDir(address)
 	return hw.PCIIdentity{
 		Address: address,
-		Vendor:  read(dir.At("vendor"), number[uint16]),
-		Class:   read(dir.At("class"), number[hw.PCIClass]),
+		Vendor:  read(dir.At("vendor"), hw.ParseNumber[uint16]),
+		Class:   read(dir.At("class"), hw.ParseNumber[hw.PCIClass]),
 	}
 }
 
@@ -41,11 +41,11 @@ func (f FS) Function(address hw.PCIAddress) hw.Function {
 	entries, err := dir.List()
 	function := hw.Function{
 		PCIIdentity: f.identity(address),
-		DeviceID:    read(dir.At("device"), number[uint16]),
-		Revision:    read(dir.At("revision"), number[uint8]),
+		DeviceID:    read(dir.At("device"), hw.ParseNumber[uint16]),
+		Revision:    read(dir.At("revision"), hw.ParseNumber[uint8]),
 		Driver:      driverOf(dir),
 		Path:        bridgesAbove(dir),
-		NUMANode:    read(dir.At("numa_node"), number[uint16]), // -1, for unknown, does not parse
+		NUMANode:    read(dir.At("numa_node"), hw.ParseNumber[uint16]), // -1, for unknown, does not parse
 		HasNet:      slices.Contains(entries, "net"),
 	}
 	if at := slices.IndexFunc(entries, isAuxiliaryRDMA); at >= 0 {

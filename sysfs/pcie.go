@@ -23,7 +23,7 @@ func (f FS) PCIe(address hw.PCIAddress) hw.PCIe {
 
 func readLink(function Path, which string) fact.Of[hw.PCIeLink] {
 	speed := read(function.At(which+"_link_speed"), parseLinkSpeed)
-	width := read(function.At(which+"_link_width"), number[uint8])
+	width := read(function.At(which+"_link_width"), hw.ParseNumber[uint8])
 	const maxWidth = 32
 	switch {
 	case !speed.Known():

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 )
 
@@ -16,7 +17,7 @@ func (f FS) PKeys(device string, port uint8, enough func([]ib.PKey) bool) ([]ib.
 	slices.SortStableFunc(names, func(a, b string) int { return len(a) - len(b) }) // by number
 	keys := []ib.PKey{}
 	for _, name := range names {
-		key := read(dir.At(name), number[ib.PKey])
+		key := read(dir.At(name), hw.ParseNumber[ib.PKey])
 		if !key.Known() {
 			return nil, errors.New(key.Gap().String())
 		}
@@ -36,7 +37,7 @@ func (f FS) PKeys(device string, port uint8, enough func([]ib.PKey) bool) ([]ib.
 func (f FS) DefaultPKeyIndex(device string, port uint8) (uint16, error) {
 	const searched = 8 // each read is a firmware command
 	for index := range uint16(searched) {
-		key := read(f.portDir(device, port).At("pkeys", strconv.Itoa(int(index))), number[ib.PKey])
+		key := read(f.portDir(device, port).At("pkeys", strconv.Itoa(int(index))), hw.ParseNumber[ib.PKey])
 		if key.Or(0).Default() {
 			return index, nil
 		}

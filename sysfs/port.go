@@ -19,7 +19,7 @@ func (f FS) Ports(device string) ([]hw.Port, error) {
 	}
 	ports := []hw.Port{}
 	for _, name := range names {
-		if n, err := number[uint8](name); err == nil {
+		if n, err := hw.ParseNumber[uint8](name); err == nil {
 			ports = append(ports, f.port(device, n))
 		}
 	}
@@ -40,11 +40,11 @@ func (f FS) port(device string, n uint8) hw.Port {
 		PhysicalState: read(dir.At("phys_state"), numbered[ib.PhysicalState]),
 		LinkLayer:     read(dir.At("link_layer"), verbatim[ib.LinkLayer]),
 		Rate:          read(dir.At("rate"), ib.ParseRate),
-		LID:           read(dir.At("lid"), number[ib.LID]),
-		LMC:           read(dir.At("lid_mask_count"), number[uint8]),
-		SMLID:         read(dir.At("sm_lid"), number[ib.LID]),
-		SMSL:          read(dir.At("sm_sl"), number[uint8]),
-		Capabilities:  read(dir.At("cap_mask"), number[ib.Capabilities]),
+		LID:           read(dir.At("lid"), hw.ParseNumber[ib.LID]),
+		LMC:           read(dir.At("lid_mask_count"), hw.ParseNumber[uint8]),
+		SMLID:         read(dir.At("sm_lid"), hw.ParseNumber[ib.LID]),
+		SMSL:          read(dir.At("sm_sl"), hw.ParseNumber[uint8]),
+		Capabilities:  read(dir.At("cap_mask"), hw.ParseNumber[ib.Capabilities]),
 		GUID:          portGUID(dir),
 		Setting:       read(f.at(infinibandClass, device, "device/mlx4_port"+strconv.Itoa(int(n))), verbatim[string]),
 	}

@@ -137,7 +137,7 @@ func (r *deviceReader) enterUnnamed() {
 }
 
 func (r *deviceReader) enterPort(digits string) {
-	n, err := number[uint8](digits)
+	n, err := hw.ParseNumber[uint8](digits)
 	if err == nil && r.device.ports[n] == nil {
 		r.device.ports[n] = &hw.Port{Number: n}
 		r.records++

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
@@ -45,7 +46,7 @@ func (r *deviceReader) deviceField(key, value string) bool {
 	case "hardware version", "hw ver":
 		d.Revision = fact.Known(strings.ToLower(strings.TrimPrefix(value, "0x")))
 	case "number of ports":
-		d.portCount, _ = number[uint8](value) // without it, a missing port goes unnoticed
+		d.portCount, _ = hw.ParseNumber[uint8](value) // without it, a missing port goes unnoticed
 	case "board id":
 		d.BoardID = fact.Known(value)
 	case "node guid":
@@ -81,18 +82,18 @@ func (r *deviceReader) portField(key, value string) bool {
 		width, _, _ := strings.Cut(value, "X")
 		r.lanes, _ = strconv.Atoi(width) // without it, the speed gives no rate
 	case "active speed":
-		code, _ := number[uint16](codeIn(value))
+		code, _ := hw.ParseNumber[uint16](codeIn(value))
 		if rate, ok := ib.RateOf(r.lanes, verbsSpeeds[code]); ok {
 			p.Rate = fact.Known(rate)
 		}
 	case "base lid", "port lid":
-		setter(&p.LID, value)(number[ib.LID](value))
+		setter(&p.LID, value)(hw.ParseNumber[ib.LID](value))
 	case "sm lid":
-		setter(&p.SMLID, value)(number[ib.LID](value))
+		setter(&p.SMLID, value)(hw.ParseNumber[ib.LID](value))
 	case "lmc", "port lmc":
-		setter(&p.LMC, value)(number[uint8](value))
+		setter(&p.LMC, value)(hw.ParseNumber[uint8](value))
 	case "capability mask", "port cap flags":
-		setter(&p.Capabilities, value)(number[ib.Capabilities](value))
+		setter(&p.Capabilities, value)(hw.ParseNumber[ib.Capabilities](value))
 	case "port guid":
 		setter(&p.GUID, value)(ib.ParseGUID(value))
 	case "default gid", "gid[ 0]":
@@ -122,7 +123,7 @@ func codeIn(value string) string {
 
 func parseState[T ~uint8](value string, byName func(string) (T, error)) (T, error) {
 	if code := codeIn(value); code != "" {
-		return number[T](code)
+		return hw.ParseNumber[T](code)
 	}
 	return byName(value)
 }

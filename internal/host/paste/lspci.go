@@ -110,10 +110,10 @@ func (r *busReader) heading(line string) {
 	f.Address, f.Name = address, suffixes().ReplaceAllString(g[4], "")
 	f.config.Gone = strings.Contains(g[4], "(rev ff)")
 	if rev := revision().FindStringSubmatch(g[4]); rev != nil && !f.config.Gone {
-		f.Revision = fact.From(number[uint8]("0x" + rev[1]))
+		f.Revision = fact.From(hw.ParseNumber[uint8]("0x" + rev[1]))
 	}
 
-	if class, err := number[uint16]("0x" + cmp.Or(g[3], strings.TrimPrefix(g[2], "Class "))); err == nil {
+	if class, err := hw.ParseNumber[uint16]("0x" + cmp.Or(g[3], strings.TrimPrefix(g[2], "Class "))); err == nil {
 		f.Class = fact.Known(hw.PCIClass(class) << 8)
 	} else if class, named := classNames[g[2]]; named {
 		f.Class = fact.Known(class << 8)
@@ -124,9 +124,9 @@ func (r *busReader) heading(line string) {
 		}
 	}
 	if ids := numericIDs().FindStringSubmatch(f.Name); ids != nil {
-		f.Vendor, f.DeviceID = fact.From(number[uint16]("0x"+ids[1])), fact.From(number[uint16]("0x"+ids[2]))
+		f.Vendor, f.DeviceID = fact.From(hw.ParseNumber[uint16]("0x"+ids[1])), fact.From(hw.ParseNumber[uint16]("0x"+ids[2]))
 	} else if id := unnamedDevice().FindStringSubmatch(f.Name); id != nil {
-		f.DeviceID = fact.From(number[uint16]("0x" + id[1]))
+		f.DeviceID = fact.From(hw.ParseNumber[uint16]("0x" + id[1]))
 	}
 }
 

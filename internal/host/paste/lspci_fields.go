@@ -31,10 +31,10 @@ func (r *busReader) field(line string) {
 		f.verbose = true
 		if _, node, found := strings.Cut(value, "NUMA node "); found {
 			node, _, _ = strings.Cut(node, ",")
-			f.NUMANode = fact.From(number[uint16](node))
+			f.NUMANode = fact.From(hw.ParseNumber[uint16](node))
 		}
 	case "NUMA node":
-		f.NUMANode = fact.From(number[uint16](value))
+		f.NUMANode = fact.From(hw.ParseNumber[uint16](value))
 	case "Bus":
 		if g := secondaryBus().FindStringSubmatch(value); g != nil {
 			domain := f.Address[:len(f.Address)-len("03:00.0")]
@@ -97,7 +97,7 @@ func (f *parsedFunction) capabilityField(key, value, line string) {
 func readLink(link *fact.Of[hw.PCIeLink], value string) {
 	if g := linkField().FindStringSubmatch(value); g != nil && !link.Known() {
 		speed, _ := strconv.ParseFloat(g[1], 64)
-		if width, _ := number[uint8](g[2]); width > 0 && speed > 0 {
+		if width, _ := hw.ParseNumber[uint8](g[2]); width > 0 && speed > 0 {
 			*link = fact.Known(hw.PCIeLink{GTs: speed, Width: width})
 		}
 	}

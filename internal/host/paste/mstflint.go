@@ -150,7 +150,7 @@ func (q *query) setDevice(device string) {
 	if address, err := hw.ParsePCIAddress(device); err == nil {
 		q.Address = address
 	} else if g := mstName().FindStringSubmatch(device); g != nil {
-		q.DeviceID, _ = number[uint16](g[1]) // the chip stays unknown
+		q.DeviceID, _ = hw.ParseNumber[uint16](g[1]) // the chip stays unknown
 	}
 }
 

@@ -18,7 +18,7 @@ var queryFields = map[string]func(q *query, value string){
 	"psid":               readPSID,
 	"origpsid":           func(q *query, value string) { q.OriginalPSID = value },
 	"partnumber":         func(q *query, value string) { q.PartNumber = value },
-	"deviceid":           func(q *query, value string) { q.DeviceID, _ = number[uint16](value) },
+	"deviceid":           func(q *query, value string) { q.DeviceID, _ = hw.ParseNumber[uint16](value) },
 	"chiprevision":       func(q *query, value string) { q.Revision = value },
 	"securityattributes": func(q *query, value string) { q.Security = value },
 	"securityver":        readSecurityVersion,

@@ -16,15 +16,6 @@ func matchIfHas(line, word string, pattern lazy.Regexp) []string {
 	return pattern().FindStringSubmatch(line)
 }
 
-// number reads decimal, or hexadecimal after 0x.
-func number[T ~uint8 | ~uint16 | ~uint32](s string) (T, error) {
-	n, err := strconv.ParseUint(s, 0, 32)
-	if err == nil && uint64(T(n)) != n {
-		err = strconv.ErrRange
-	}
-	return T(n), err
-}
-
 // setter returns a function that stores the result of parsing value. A value
 // that does not parse never replaces one that did.
 func setter[T any](field *fact.Of[T], value string) func(T, error) {
