@@ -14,7 +14,7 @@ type metric struct {
 }
 
 // A standard picks the value that a cohort is compared with, if any, and says whether the difference is a warning.
-type standard func(m metric, p *distribution, own *tally, c *cohort) (against *tally, warns bool)
+type standard func(m metric, d *distribution, own *tally, c *cohort) (against *tally, warns bool)
 
 // compare finds the outliers, and adds findings to their cohorts.
 // It starts with the most similar hosts, and a later comparison does not repeat a finding.
@@ -60,8 +60,8 @@ func compare(cohorts []*cohort, kinds []*kind) {
 }
 
 // bestOfPattern warns however many hosts share a worse value, unless the better hosts are an exception.
-func bestOfPattern(m metric, p *distribution, own *tally, _ *cohort) (*tally, bool) {
-	if !m.ordered || own.better == 0 || isException(own.better, p.hosts) {
+func bestOfPattern(m metric, d *distribution, own *tally, _ *cohort) (*tally, bool) {
+	if !m.ordered || own.better == 0 || isException(own.better, d.hosts) {
 		return nil, false
 	}
 	return own.above, true
@@ -69,25 +69,25 @@ func bestOfPattern(m metric, p *distribution, own *tally, _ *cohort) (*tally, bo
 
 // newest makes no exception, so a host is never compared with an older version.
 func newest(exempt func(*cohort) bool) standard {
-	return func(_ metric, p *distribution, own *tally, c *cohort) (*tally, bool) {
+	return func(_ metric, d *distribution, own *tally, c *cohort) (*tally, bool) {
 		if own.better == 0 {
 			return nil, false
 		}
-		return p.best, !exempt(c)
+		return d.best, !exempt(c)
 	}
 }
 
 // majority is for values that have no order, and for hosts whose names do not show that they are similar.
 func majority(exempt func(*cohort) bool) standard {
-	return func(m metric, p *distribution, own *tally, c *cohort) (*tally, bool) {
-		if own == p.usual || own.score > p.usual.score && p.usual.warned {
+	return func(m metric, d *distribution, own *tally, c *cohort) (*tally, bool) {
+		if own == d.usual || own.score > d.usual.score && d.usual.warned {
 			return nil, false
 		}
-		suspect := isRare(own.hosts, p.usual.hosts)
+		suspect := isRare(own.hosts, d.usual.hosts)
 		if m.ordered {
-			suspect = own.score < p.usual.score
+			suspect = own.score < d.usual.score
 		}
-		return p.usual, suspect && p.singlesOut(own) && !exempt(c)
+		return d.usual, suspect && d.singlesOut(own) && !exempt(c)
 	}
 }
 
@@ -103,12 +103,12 @@ func (m metric) apply(cohorts []*cohort, s standard) {
 	for i, c := range cohorts {
 		reported := c.reported(m.ID)
 		for _, r := range readings[i] {
-			p := distributions[r.place]
-			against, warns := s(m, p, p.tallies[r.value], c)
+			d := distributions[r.place]
+			against, warns := s(m, d, d.tallies[r.value], c)
 			if against == nil {
 				continue
 			}
-			f := m.Saw("it has %s, and %d of %s %s", r.value, against.hosts, describePeers(p.hosts, r.place, m.ID), against.predicate())
+			f := m.Saw("it has %s, and %d of %s %s", r.value, against.hosts, describePeers(d.hosts, r.place, m.ID), against.predicate())
 			if r.address != "" {
 				f = f.Fill("PCI_ADDRESS", r.address)
 			}

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"crypto/sha256"
 	"reflect"
 	"slices"
 	"sync"
@@ -15,23 +14,30 @@ import (
 // An Interner holds one copy of each distinct value. Memory then grows with the variety
 // of a fleet and not with its size, and equal values are equal pointers.
 type Interner struct {
-	values sync.Map // by internKey
+	mu     sync.Mutex
+	values map[internKey]any
 	bytes  atomic.Int64
 }
 
 type internKey struct {
 	kind reflect.Type
-	sum  [sha256.Size]byte
+	json string
 }
 
 // intern compares values by their JSON, so all fields that distinguish them must be exported.
 func intern[T any](in *Interner, value T) *T {
 	encoded, _ := json.Marshal(&value) // it was decoded from JSON
-	stored, known := in.values.LoadOrStore(internKey{reflect.TypeFor[T](), sha256.Sum256(encoded)}, &value)
-	if !known {
-		in.bytes.Add(int64(len(encoded)))
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if stored, known := in.values[internKey{reflect.TypeFor[T](), string(encoded)}]; known {
+		return stored.(*T)
 	}
-	return stored.(*T)
+	if in.values == nil {
+		in.values = map[internKey]any{}
+	}
+	in.values[internKey{reflect.TypeFor[T](), string(encoded)}] = &value
+	in.bytes.Add(int64(len(encoded)))
+	return &value
 }
 
 // Size returns the total length of the distinct values as JSON.
@@ -75,7 +81,7 @@ func (in *Interner) faults(findings []finding.Finding) (faults []fault) {
 	return faults
 }
 
-// findings undoes [keeper.faults].
+// findings undoes [Interner.faults].
 func (f fault) findings() (findings []finding.Finding) {
 	found := *f.template
 	found.Seen = f.evidence.Seen

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	// most of the time goes to decoding, and this halves it
-
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"

@@ -60,38 +60,38 @@ func (m metric) distributions(cohorts []*cohort, readings [][]reading) map[place
 			t.warned = t.warned || slices.ContainsFunc(r.parts, func(p part) bool { return isWarned(p.name) })
 		}
 	}
-	for _, p := range distributions {
-		p.rank()
+	for _, d := range distributions {
+		d.rank()
 	}
 	return distributions
 }
 
-func (p *distribution) count(r reading, c *cohort) *tally {
-	t := p.tallies[r.value]
+func (d *distribution) count(r reading, c *cohort) *tally {
+	t := d.tallies[r.value]
 	if t == nil {
 		t = &tally{reading: r}
-		p.tallies[r.value] = t
+		d.tallies[r.value] = t
 	}
-	if p.last != c {
-		p.last = c
-		p.hosts += len(c.members)
+	if d.last != c {
+		d.last = c
+		d.hosts += len(c.members)
 	}
 	if t.last != c {
 		t.last = c
 		t.hosts += len(c.members)
-		p.votes += len(c.members)
+		d.votes += len(c.members)
 	}
-	if p.usual == nil || cmp.Or(t.hosts-p.usual.hosts, cmp.Compare(t.score, p.usual.score)) > 0 {
-		p.usual = t
+	if d.usual == nil || cmp.Or(t.hosts-d.usual.hosts, cmp.Compare(t.score, d.usual.score)) > 0 {
+		d.usual = t
 	}
 	return t
 }
 
 // rank runs once for all values, so that a fleet in which no two hosts agree takes linear time.
-func (p *distribution) rank() {
+func (d *distribution) rank() {
 	bestFirst := func(a, b *tally) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.value, b.value)) }
-	tallies := slices.SortedFunc(maps.Values(p.tallies), bestFirst)
-	p.best = tallies[0]
+	tallies := slices.SortedFunc(maps.Values(d.tallies), bestFirst)
+	d.best = tallies[0]
 	votes := 0
 	var mostFrequent *tally
 	for i, t := range tallies {
@@ -104,15 +104,15 @@ func (p *distribution) rank() {
 			mostFrequent = t
 		}
 		if t.hosts < quorum {
-			p.rare += t.hosts
+			d.rare += t.hosts
 		}
 	}
 }
 
 // singlesOut reports whether a value is an outlier against the usual one. Many fleets have two
 // batches of hardware, so it also tests against all common values, and against all better ones.
-func (p *distribution) singlesOut(own *tally) bool {
-	return isOutlier(p.votes-p.usual.hosts, p.usual.hosts) ||
-		own.hosts < quorum && isOutlier(p.rare, p.votes-p.rare) ||
-		isOutlier(p.votes-own.better, own.better)
+func (d *distribution) singlesOut(own *tally) bool {
+	return isOutlier(d.votes-d.usual.hosts, d.usual.hosts) ||
+		own.hosts < quorum && isOutlier(d.rare, d.votes-d.rare) ||
+		isOutlier(d.votes-own.better, own.better)
 }

@@ -109,23 +109,23 @@ func decodeText(from io.Reader) (io.Reader, error) {
 	return decoded, nil
 }
 
-// textBuffers saves a tenth of the CPU time of a large fleet, by halving the garbage.
+// textBuffers holds the text of decoded reports for reuse. That text is a third of all that a large fleet allocates.
 var textBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // decode returns a response that is filled in before Close returns.
 func (r *Reader) decode(o object) *fleet.Response {
 	r.count(1, 0)
-	a := new(fleet.Response)
+	response := new(fleet.Response)
 	r.jobs <- func() {
 		defer func() { // the command's own recovery does not cover this goroutine
 			if crash := recover(); crash != nil {
-				*a = *fleet.Failure(fmt.Sprint("ibdoctor crashed on the report, which is a bug: ", crash))
+				*response = *fleet.Failure(fmt.Sprint("ibdoctor crashed on the report, which is a bug: ", crash))
 			}
 		}()
-		*a = *decodeReport(&r.interner, o)
+		*response = *decodeReport(&r.interner, o)
 		textBuffers.Put(new(o.text[:0]))
 	}
-	return a
+	return response
 }
 
 // Close waits for the decoders. It must be called once, and before [Reader.Fleet].
