@@ -80,6 +80,9 @@ func (r *Reader) readFile(path, name string, namesHost bool) {
 	defer file.Close()
 	in, err := r.scan(file)
 	entries := in.entries(true)
+	if r.err != nil {
+		return
+	}
 	if !slices.ContainsFunc(entries, entry.isHost) && err == nil {
 		r.failFile(name, (&stream{output: in.sample}).failureReason("no report", hostOfFile(name)), true)
 		return

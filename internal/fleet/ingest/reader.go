@@ -61,7 +61,7 @@ func (r *Reader) Read(from io.Reader) error {
 	in, err := r.scan(from)
 	entries := in.entries(false)
 	if err != nil && !slices.ContainsFunc(entries, entry.isHost) {
-		return err
+		return cmp.Or(r.err, err)
 	}
 	if err != nil {
 		r.incomplete = "reading stopped: " + err.Error()

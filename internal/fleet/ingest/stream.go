@@ -28,7 +28,7 @@ type entry struct {
 
 func (e entry) isHost() bool { return !e.doubtful }
 
-// entries finishes an input. Entries with no label come first.
+// entries finishes an input. Entries with no label come first. There are none once a limit is exceeded.
 func (in *scanner) entries(isFile bool) (entries []entry) {
 	for _, s := range slices.Clone(in.order) {
 		if s.object.isOpen() {
@@ -37,6 +37,9 @@ func (in *scanner) entries(isFile bool) (entries []entry) {
 		if s.label.isRange() && in.err == nil {
 			in.share(s)
 		}
+	}
+	if in.err != nil {
+		return nil
 	}
 	unlabelled := in.stream("")
 	for _, a := range unlabelled.responses {
