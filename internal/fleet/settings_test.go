@@ -141,7 +141,7 @@ func TestAHostIsOKOnlyIfItsEssentialChecksWereMade(t *testing.T) {
 		"no list of adapters":      {"", []change{func(r *report.Host) { r.Adapters = nil }}, "unknown ports not checked: the report shows no Active port"},
 		"no link, as is accepted":  {"ignore link-down", []change{cards(1), portDown, linkDown}, "ok"},
 		"accepted on the host":     {"", []change{cards(1), portDown, ignores("link-down", finding.Critical, "mlx5_0:1")}, "ok"},
-		"an ignored fault hid all": {"ignore link-down", []change{cards(0), linkDown}, "unknown ports not checked: there was nothing to judge"},
+		"an ignored fault hid all": {"ignore link-down", []change{cards(0), linkDown}, "unknown ports not checked: there was nothing to check"},
 		"critical, with no reason": {"ignore link-down", []change{withStatus(verdict.Critical)}, "critical the report says critical, but gives no reason"},
 		"the first release, booting": {
 			"", []change{notChecked(finding.NotChecked{ID: finding.CheckPorts, Reason: "it may still be coming up, so soon after boot"})},
