@@ -2,9 +2,7 @@ package hw
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/ibdoctor/ibdoctor/fact"
 )
@@ -30,21 +28,26 @@ func (a PCIAddress) Slot() string {
 	return slot
 }
 
-var pciAddress = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([0-9a-f]{4,8}:)?[0-9a-f]{2}:[01][0-9a-f]\.[0-7]$`)
-})
-
 // ParsePCIAddress also accepts lspci's short form, 03:00.0.
 func ParsePCIAddress(s string) (PCIAddress, error) {
-	lower := strings.ToLower(s)
-	match := pciAddress().FindStringSubmatch(lower)
-	switch {
-	case match == nil:
-		return "", fmt.Errorf("%q is not a PCI address", s)
-	case match[1] == "":
-		return PCIAddress("0000:" + lower), nil
+	address := strings.ToLower(s)
+	if len(address) == len("03:00.0") {
+		address = "0000:" + address
 	}
-	return PCIAddress(lower), nil
+	if !isPCIAddress(address) {
+		return "", fmt.Errorf("%q is not a PCI address", s)
+	}
+	return PCIAddress(address), nil
+}
+
+// isPCIAddress uses no regexp, since fleet calls it for every HCA of every host.
+func isPCIAddress(s string) bool {
+	domain, rest, _ := strings.Cut(s, ":")
+	if len(domain) < 4 || len(domain) > 8 || len(rest) != len("03:00.0") || rest[2] != ':' || rest[5] != '.' {
+		return false
+	}
+	isHex := strings.Trim(domain+rest[:2]+rest[3:5], "0123456789abcdef") == ""
+	return isHex && rest[3] <= '1' && '0' <= rest[6] && rest[6] <= '7'
 }
 
 // A PCIClass is the 24-bit class code of a function.
