@@ -29,7 +29,7 @@ var (
 	pureImport = regexp.MustCompile(`/(smetrics|segmentio|uniseg|xz|x/text|x/sys/unix)\b`)
 	ioUse      = regexp.MustCompile(`^((os|syscall|unix)\.|fmt\.(Print|Scan)|filepath\.(Abs|Glob|Walk|Eval))`)
 	// pureUse matches the names of errors and signals.
-	pureUse = regexp.MustCompile(`\.(Err\w+|E[A-Z0-9]+|Signal|SignalName)$`)
+	pureUse = regexp.MustCompile(`\.(Err\w+|E[A-Z0-9]+|SIG[A-Z]+|Signal|SignalName)$`)
 )
 
 // directIO returns the first thing by which a package itself does I/O, or "".
