@@ -12,17 +12,11 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
-// An entry is a message that comes in named fields: from the journal, dmesg --json or a container's log.
-type entry struct {
-	record Record
-	line   int // of its message
-}
-
 // fields reads the forms that have a line for each field: journalctl's verbose,
 // export and json-pretty, and dmesg --json. It is active until a line is none of these.
 type fields struct {
 	active    bool
-	entry     entry
+	entry     Record
 	inMessage bool // the verbose form indents a message's further lines
 }
 
@@ -37,22 +31,23 @@ func (f *fields) read(raw []byte, number int, to *messages) bool {
 		return false
 	}
 	line := strings.TrimSpace(string(raw))
-	if text := &f.entry.record.Text; f.inMessage && bytes.HasPrefix(raw, []byte("            ")) && len(*text) < maxMessage {
+	if text := &f.entry.Text; f.inMessage && bytes.HasPrefix(raw, []byte("            ")) && len(*text) < maxMessage {
 		*text += " " + line
 		return true
 	}
 	f.active, f.inMessage = true, strings.HasPrefix(line, "MESSAGE=")
 	if g := fieldName().FindStringSubmatch(line[:min(len(line), 80)]); g != nil {
 		if value := line[len(g[0]):]; g[1] != "" {
-			f.entry.set(g[1], value, number)
+			f.entry.setField(g[1], value, number)
 		} else {
-			f.entry.setJSON(g[2], []byte(strings.TrimSuffix(value, ",")), number)
+			f.entry.setJSONField(g[2], []byte(strings.TrimSuffix(value, ",")), number)
 		}
 		return true
 	}
-	f.entry.emit(to)
+	to.addEntry(f.entry)
+	f.entry = Record{}
 	if g := verboseHead().FindStringSubmatch(line); g != nil {
-		to.filter.stripPrefixes(&f.entry.record, g[1])
+		to.filter.stripPrefixes(&f.entry, g[1])
 	} else {
 		f.active = strings.Trim(line, "{}],") == ""
 	}
@@ -68,19 +63,19 @@ func startsFields(line []byte) bool {
 }
 
 // parseEntry reads a line of JSON, also in journalctl's json-sse and json-seq forms.
-func parseEntry(line []byte, number int) (e entry, ok bool) {
+func parseEntry(line []byte, number int) (e Record, ok bool) {
 	line = bytes.TrimLeft(bytes.TrimPrefix(line, []byte("data:")), "\x1e ")
 	var object map[string]json.RawMessage
 	if !bytes.HasPrefix(line, []byte(`{"`)) && !bytes.HasPrefix(line, []byte(`{ "`)) || json.Unmarshal(line, &object) != nil {
 		return e, false
 	}
 	for name, value := range object {
-		e.setJSON(name, value, number)
+		e.setJSONField(name, value, number)
 	}
-	return e, e.record.Text != ""
+	return e, e.Text != ""
 }
 
-func (e *entry) setJSON(name string, value []byte, line int) {
+func (r *Record) setJSONField(name string, value []byte, line int) {
 	if fieldReaders[name] == nil {
 		return
 	}
@@ -93,15 +88,15 @@ func (e *entry) setJSON(name string, value []byte, line int) {
 	default:
 		text = string(value)
 	}
-	e.set(name, text, line)
+	r.setField(name, text, line)
 }
 
-func (e *entry) set(name, value string, line int) {
+func (r *Record) setField(name, value string, line int) {
 	if read := fieldReaders[name]; read != nil {
-		before := e.record.Text
-		read(&e.record, value)
-		if e.record.Text != before {
-			e.line = line
+		before := r.Text
+		read(r, value)
+		if r.Text != before {
+			r.Line = line
 		}
 	}
 }
@@ -137,17 +132,16 @@ func readMicroseconds(r *Record, value string) {
 	}
 }
 
-// emit passes the entry on in the form of a syslog line, and starts the next entry.
-func (e *entry) emit(to *messages) {
-	r, message := e.record, input.Clean(e.record.Text)
-	r.Line, *e = e.line, entry{}
+// addEntry passes on a message that came in named fields, in the form of a syslog line.
+func (m *messages) addEntry(r Record) {
+	message := input.Clean(r.Text)
 	if message == "" {
 		return
 	}
 	if r.FromProgram() {
 		message = r.Program + ": " + message
 	}
-	if to.wants([]byte(message)) {
-		to.addParagraph(message, r)
+	if m.wants([]byte(message)) {
+		m.addParagraph(message, r)
 	}
 }

@@ -155,9 +155,9 @@ func (r *Record) isUserInput() bool { return r.FromProgram() && logsUserInput().
 // QuotesKernel reports whether a program only quotes a kernel message in the record. A program that forwards a message puts
 // nothing before it but its tag.
 func (f *Filter) QuotesKernel(r *Record) bool {
-	_, said, _ := strings.Cut(r.Text, ": ")
-	_, second, _ := strings.Cut(said, " ")
-	return r.FromProgram() && !f.isKeyword(r.Text) && !f.isKeyword(said) && !startsWithAddress().MatchString(second)
+	_, message, _ := strings.Cut(r.Text, ": ")
+	_, second, _ := strings.Cut(message, " ")
+	return r.FromProgram() && !f.isKeyword(r.Text) && !f.isKeyword(message) && !startsWithAddress().MatchString(second)
 }
 
 var startsWithAddress = lazy.Compile(`^[0-9a-f:.]{12,}: `)

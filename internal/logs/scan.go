@@ -121,7 +121,7 @@ func (s *scanner) line(line []byte, number int) {
 		return
 	}
 	if e, ok := parseEntry(line, number); ok {
-		e.emit(&s.messages)
+		s.addEntry(e)
 		return
 	}
 	s.open = newParagraph(string(line), number)
@@ -135,7 +135,7 @@ func (s *scanner) closeParagraph() {
 }
 
 func (s *scanner) finish() {
-	s.fields.entry.emit(&s.messages)
+	s.addEntry(s.fields.entry)
 	s.closeParagraph()
 	s.flush()
 	if s.midLine {

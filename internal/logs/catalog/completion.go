@@ -18,6 +18,9 @@ var CompletionError = Register(finding.Kind{
 	Causes: []finding.Cause{PeerEnded, LossyPath, ProgramBug},
 }).With(Traits{PeerLost: func(likeliest finding.Cause) bool { return likeliest == PeerEnded }})
 
+// FailedCompletion is the template for a message whose first group is a decimal completion status.
+var FailedCompletion = Entry{Role: Opens, Outcome: CompletionError, Decode: DescribeStatus(1), Causes: CausesOfStatus(1)}
+
 // A Completion is the status of a work completion.
 type Completion struct {
 	Name, meaning string

@@ -24,7 +24,8 @@ type Layer struct {
 
 	// Prefix recognises the layer's lines. Entries are matched against the rest of the line, or
 	// from a group named body on. Without a prefix, they are matched against every line.
-	Prefix Pattern
+	Prefix         Pattern
+	PrefixOptional bool // for all of its entries
 	// Errors selects the errors among the lines that no entry matches.
 	// Without it, the line's priority and its words decide.
 	Errors Pattern
@@ -100,6 +101,17 @@ type Entry struct {
 	StackFrame     bool // the message counts only within the stack trace of a crash or a hung task
 }
 
+// For completes a template, which is an entry that several programs share apart from their wording.
+func (e Entry) For(source string, p Pattern, example string) Entry {
+	e.Source, e.Pattern, e.Example = source, p, example
+	return e
+}
+
+// Ignored returns the entry for a line that looks like an error, but gives neither a finding nor evidence.
+func Ignored(source string, p Pattern, example string) Entry {
+	return Entry{Role: Context, Source: source, Pattern: p, Example: example}
+}
+
 // A Pattern is a regular expression. Each alternative needs three literal characters outside any group,
 // because it is compiled only when a line contains them. A layer's prefix that starts with ^ needs none.
 //
@@ -123,14 +135,19 @@ func Because(causes ...finding.Cause) func(Match) []finding.Cause {
 	return func(Match) []finding.Cause { return causes }
 }
 
-// IfContains is the Classify function of a message whose outcome depends on whether it contains some text.
-func IfContains(text string, then, otherwise *Outcome) func(Match) *Outcome {
-	return func(m Match) *Outcome {
-		if strings.Contains(m.Body, text) {
+// If is the Classify, Decode or Causes function of a message that has one of two meanings.
+func If[T any](test func(Match) bool, then, otherwise T) func(Match) T {
+	return func(m Match) T {
+		if test(m) {
 			return then
 		}
 		return otherwise
 	}
+}
+
+// IfContains is [If] for a message whose meaning depends on whether it contains some text.
+func IfContains[T any](text string, then, otherwise T) func(Match) T {
+	return If(func(m Match) bool { return strings.Contains(m.Body, text) }, then, otherwise)
 }
 
 // Cause pairs a cause with the test that distinguishes it from the others.

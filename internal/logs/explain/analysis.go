@@ -19,17 +19,18 @@ const maxSubjects = 4000
 
 // An Analysis reads a log record by record, and groups its messages into incidents.
 type Analysis struct {
-	known      catalog.Machine // from the host's facts
-	bus        inventory
-	lastSeen   map[hw.PCIAddress]host.LastSeen
-	hosts      map[string]*hostState
-	subjects   map[subjectKey]*subject
-	classifier classifier
-	archive    archive
-	job        *subject // has the error that a job's consequences are attached to
-	lastHost   string
-	records    int
-	listed     int // devices of other vendors, on all hosts
+	known       catalog.Machine // from the host's facts
+	inventoried bool            // the facts list all HCAs
+	hcaAt       map[string]string
+	lastSeen    map[hw.PCIAddress]host.LastSeen
+	hosts       map[string]*hostState
+	subjects    map[subjectKey]*subject
+	classifier  classifier
+	archive     archive
+	job         *subject // has the error that a job's consequences are attached to
+	lastHost    string
+	records     int
+	listed      int // devices of other vendors, on all hosts
 }
 
 // A hostState is what an analysis remembers of one host in a log that may mix many.
@@ -54,7 +55,7 @@ func NewAnalysis(facts *host.Facts) *Analysis {
 	a := &Analysis{hosts: map[string]*hostState{}, subjects: map[subjectKey]*subject{}}
 	if facts != nil {
 		a.known = catalog.Machine{PossibleCPUs: facts.PossibleCPUs, IOMMU: facts.IOMMU}
-		a.bus = inventoryOf(facts)
+		a.inventoried, a.hcaAt = facts.FunctionCount.Known(), hcaPaths(facts)
 		a.lastSeen = facts.LastSeen
 	}
 	return a
@@ -83,7 +84,7 @@ func (a *Analysis) Add(r logs.Record) {
 	a.lastHost = r.Host
 	h := a.hosts[r.Host]
 	if h == nil {
-		h = &hostState{Machine: a.known, inventoried: a.bus.complete}
+		h = &hostState{Machine: a.known, inventoried: a.inventoried, hcaBuses: map[string]bool{}, otherVendors: map[string]bool{}}
 		a.hosts[r.Host] = h
 	}
 	a.identify(h, r.Host, r.Text)
@@ -183,7 +184,7 @@ func (a *Analysis) attach(s *subject, m *message) {
 
 // subject finds or creates a subject. A bridge that the facts show above an HCA counts as that HCA.
 func (a *Analysis) subject(host, name, address string) *subject {
-	hca, onPath := a.bus.hcas[address]
+	hca, onPath := a.hcaAt[address]
 	if onPath {
 		name, address = hca, hca
 	}

@@ -55,13 +55,7 @@ type classifier struct {
 	// Of the current record.
 	record logs.Record
 	lower  string
-	parses []parse
-}
-
-// A parse is a record, split by the prefix of one layer.
-type parse struct {
-	message
-	hasPrefix bool // it has the layer's prefix
+	parses []message // the record, split by the prefix of each layer that was tried
 }
 
 // read returns nil for an ordinary record. The previous message, if any, is the
@@ -105,7 +99,8 @@ func withoutPID(text string) string {
 func (r *classifier) catalogued() *message {
 	for at, pattern := range catalogMatchers().entries.candidates(r.lower) {
 		c := r.parse(at.layer)
-		if (c.hasPrefix || at.layer.Prefix == "" || at.entry.PrefixOptional) && !r.isQuoted(at.layer) {
+		optional := at.layer.Prefix == "" || at.layer.PrefixOptional || at.entry.PrefixOptional
+		if (c.hasPrefix || optional) && !r.isQuoted(at.layer) {
 			if m := c.as(at.entry, pattern.compiled()); m != nil {
 				return m
 			}
@@ -160,7 +155,7 @@ func (r *classifier) unknown() *message {
 	return nil
 }
 
-func (r *classifier) parse(l *catalog.Layer) *parse {
+func (r *classifier) parse(l *catalog.Layer) *message {
 	for i := range r.parses {
 		if c := &r.parses[i]; c.layer.Prefix == l.Prefix && c.layer.Class == l.Class {
 			c.layer = l
@@ -171,8 +166,8 @@ func (r *classifier) parse(l *catalog.Layer) *parse {
 	return &r.parses[len(r.parses)-1]
 }
 
-func parseAs(l *catalog.Layer, record logs.Record, lower string) parse {
-	c := parse{message: message{Record: record, layer: l, Match: catalog.Match{Body: record.Text}}}
+func parseAs(l *catalog.Layer, record logs.Record, lower string) message {
+	c := message{Record: record, layer: l, Match: catalog.Match{Body: record.Text}}
 	prefix := catalogMatchers().byLayer[l].prefix
 	if l.Prefix == "" || !prefix.mayMatch(lower) {
 		return c

@@ -23,21 +23,16 @@ const (
 	other
 )
 
-// inventory is what a host's facts say of its bus.
-type inventory struct {
-	complete bool
-	hcas     map[string]string // by their own address, and by those of the bridges above them
-}
-
-func inventoryOf(facts *host.Facts) inventory {
-	known := inventory{facts.FunctionCount.Known(), map[string]string{}}
+// hcaPaths maps the address of each HCA, and of each bridge above one, to the HCA's.
+func hcaPaths(facts *host.Facts) map[string]string {
+	hcas := map[string]string{}
 	for _, address := range slices.Backward(slices.Sorted(maps.Keys(facts.Functions))) {
-		known.hcas[string(address)] = string(address)
+		hcas[string(address)] = string(address)
 		for _, bridge := range facts.Functions[address].Path {
-			known.hcas[string(bridge)] = string(address)
+			hcas[string(bridge)] = string(address)
 		}
 	}
-	return known
+	return hcas
 }
 
 // driverOf returns the driver's name in "nvme 0000:01:00.0: ...", and the address.
@@ -65,16 +60,10 @@ func (a *Analysis) identify(h *hostState, name, text string) {
 	case address == "":
 	case isHCA || strings.Contains(text, "[15b3:") && !strings.Contains(text, "type 01"):
 		a.subject(name, address, address).isHCA = true
-		if h.hcaBuses == nil {
-			h.hcaBuses = map[string]bool{}
-		}
 		h.hcaBuses[strings.Clone(busOf(address))] = true
 	case driver != "pci" && driver != "vfio-pci":
 		a.subject(name, address, address).driver = driver
 	case a.listed < maxListed && isOtherVendor(text):
-		if h.otherVendors == nil {
-			h.otherVendors = map[string]bool{}
-		}
 		h.otherVendors[strings.Clone(address)] = true
 		a.listed++
 	}

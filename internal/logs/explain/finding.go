@@ -76,13 +76,13 @@ func (i *incident) causes() []finding.Cause {
 func (i *incident) messageLines() []string {
 	const alwaysShown, maxShown = 8, 14
 	var seen []string
-	said := map[string]bool{"": true}
+	shownClauses := map[string]bool{"": true}
 	shown, omitted := 0, i.omitted
 	for at, l := range i.lines {
 		var added []string
 		for clause := range strings.SplitSeq(l.decoded(), "; ") {
-			if !said[clause] {
-				said[clause] = true
+			if !shownClauses[clause] {
+				shownClauses[clause] = true
 				added = append(added, clause)
 			}
 		}

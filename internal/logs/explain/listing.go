@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
@@ -25,19 +26,15 @@ type Message struct {
 // Messages lists the entries that can give a finding, layer by layer.
 func Messages() []Message {
 	var messages []Message
-	var names []string
+
 	for l, e := range layers.Entries {
 		if e.Outcome == nil {
 			continue
 		}
 		o := e.Outcome
 		messages = append(messages, Message{l.Name, exampleOf(l, e), o.ID, o.Severity, cmp.Or(e.Title, o.Title), l.Project, e.Source})
-		if !slices.Contains(names, l.Name) {
-			names = append(names, l.Name)
-		}
 	}
-	slices.SortStableFunc(messages, func(a, b Message) int { return slices.Index(names, a.Layer) - slices.Index(names, b.Layer) })
-	return messages
+	return slices.Concat(group.By(messages, func(m Message) string { return m.Layer })...)
 }
 
 // exampleOf returns an entry's example as it appears in a log.

@@ -3,7 +3,6 @@ package explain
 import (
 	"cmp"
 	"regexp"
-	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
@@ -18,10 +17,11 @@ type message struct {
 
 	outcome *catalog.Outcome // the entry's, or the one that its Classify function chose
 
-	start    int // of Text, in the record
-	named    []capture
-	device   string // a PCI address, if the message has one
-	dedupKey string // equal for repeats
+	hasPrefix bool // of its layer
+	start     int  // of Text, in the record
+	named     []capture
+	device    string // a PCI address, if the message has one
+	dedupKey  string // equal for repeats
 }
 
 // subject is empty for a message that names none.
@@ -52,15 +52,18 @@ func (m *message) as(e *catalog.Entry, compiled *regexp.Regexp) *message {
 	known.entry, known.outcome, known.Groups = e, e.Outcome, groups
 	dedupKey := withoutNumbers(m.Body)
 	if compiled != nil {
-		known.named = slices.Concat(captures(compiled, groups), m.named)
+		known.named = nil
 		for i, name := range compiled.SubexpNames()[1:] {
-			if name == "" {
-				dedupKey = append(append(dedupKey, 0), groups[i+1]...)
+			if text := groups[i+1]; name == "" {
+				dedupKey = append(append(dedupKey, 0), text...)
+			} else if text != "" {
+				known.named = append(known.named, capture{name, text})
 			}
 		}
+		known.named = append(known.named, m.named...)
 	}
 	known.dedupKey = string(dedupKey)
-	if m.layer.Class == catalog.Driver || m.layer.Class == catalog.Platform {
+	if isAboutDevices(m.layer) {
 		known.device = cmp.Or(fullAddress(known.captured("device"), m.Text), findAddress(m.Text))
 	}
 	return &known
@@ -68,13 +71,3 @@ func (m *message) as(e *catalog.Entry, compiled *regexp.Regexp) *message {
 
 // A capture is the text of a named group.
 type capture struct{ name, text string }
-
-func captures(re *regexp.Regexp, groups []string) []capture {
-	var named []capture
-	for i, name := range re.SubexpNames() {
-		if name != "" && groups[i] != "" {
-			named = append(named, capture{name, groups[i]})
-		}
-	}
-	return named
-}

@@ -33,22 +33,16 @@ var Charm = catalog.Layer{
 				catalog.Cause("The program overwrote a message, or freed it too early.",
 					finding.Do("Run it on one host, linked with -memory paranoid."))),
 		},
-		{
-			Role: catalog.Opens, Outcome: outOfMemory, Source: "src/conv-core/memory.C",
-			Pattern: `Could not malloc\(\).*are we out of memory`,
-			Example: "Reason: Could not malloc() 1048576 bytes--are we out of memory? (used :3951.000MB)",
-			Title:   "the program ran out of memory",
-		},
+		allocationFailed.For("src/conv-core/memory.C", `Could not malloc\(\).*are we out of memory`,
+			"Reason: Could not malloc() 1048576 bytes--are we out of memory? (used :3951.000MB)"),
 		{
 			Role: catalog.Opens, Outcome: launchFailed, Source: charmrun,
 			Pattern: `Charmrun> .*(?:attaching to node|returned from (?:remote shell|[rs]sh)|Timeout waiting for node-program)`,
 			Example: "Charmrun> Timeout waiting for node-program to connect",
 			Causes:  catalog.Because(noRemoteShell, blockedTCP, missingOnNode),
 		},
-		{
-			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: charmrun,
-			Pattern: `error on request socket`, Example: "Charmrun> error on request socket to node 3 'cn4'--",
-		},
+		lostProcess.For(charmrun, `error on request socket`,
+			"Charmrun> error on request socket to node 3 'cn4'--"),
 		{
 			Role: catalog.Consequence, Outcome: programFailed, Source: "src/arch/util/machine-common-core.C",
 			Pattern: `Processor \d+ Exiting: Ca|Fatal error on PE \d+>`,

@@ -78,4 +78,23 @@ func causesOfUsageError(m catalog.Match) []finding.Cause {
 		finding.Do("Try another version, or another MPI library."))}
 }
 
-const outsideMPI = "the program called MPI before MPI_Init or after MPI_Finalize"
+// The templates of messages that Open MPI and MPICH word differently.
+var (
+	wrongArgument = catalog.Entry{Role: catalog.Opens, Outcome: mpiUsageError, Decode: describeUsageError, Causes: causesOfUsageError}
+	outsideMPI    = catalog.Entry{
+		Role: catalog.Opens, Outcome: mpiUsageError, Title: "the program called MPI before MPI_Init or after MPI_Finalize",
+	}
+	calledAbort    = catalog.Entry{Role: catalog.Consequence, Outcome: programFailed, Title: "the program called MPI_Abort"}
+	mpiDidNotStart = catalog.Entry{
+		Role: catalog.Consequence, Outcome: catalog.Inconclusive, Title: "MPI could not start, and the log does not show why",
+		Why:    "MPI needs both the launcher and a transport to start, so this does not show whether InfiniBand is at fault.",
+		Causes: catalog.Because(earlierLines, wrongPMI, catalog.NoWorkingDevice, catalog.LowMemlock),
+	}
+	mpiCallFailed = catalog.Entry{
+		Role: catalog.Consequence, Outcome: catalog.Inconclusive, Title: "an MPI call failed, and the log does not show why",
+		Causes: catalog.Because(earlierLines, catalog.PeerEnded, catalog.LossyPath),
+	}
+)
+
+var earlierLines = catalog.Cause("The transport or the launcher failed, and logged the reason earlier or on another rank.",
+	finding.Do("Run explain on the job's complete output, both stdout and stderr."))

@@ -15,17 +15,11 @@ var MPICH = catalog.Layer{
 		"strap proxies", "(!closed)",
 	},
 	Entries: []catalog.Entry{
-		{
-			Role: catalog.Opens, Outcome: mpiUsageError, Source: "src/mpi/errhan/errnames.txt",
-			Pattern: `Fatal error in \w+: ` + anyUsageError(func(c errorClass) string { return c.mpich }),
-			Example: "Abort(470468614) on node 0 (rank 0 in comm 0): Fatal error in PMPI_Send: Invalid rank, error stack:",
-			Decode:  describeUsageError, Causes: causesOfUsageError,
-		},
-		{
-			Role: catalog.Opens, Outcome: mpiUsageError, Source: "src/mpi/errhan/errutil.c",
-			Pattern: `Attempting to use an MPI routine`, Example: "Attempting to use an MPI routine before initializing MPICH",
-			Title: outsideMPI,
-		},
+		wrongArgument.For("src/mpi/errhan/errnames.txt",
+			`Fatal error in \w+: `+anyUsageError(func(c errorClass) string { return c.mpich }),
+			"Abort(470468614) on node 0 (rank 0 in comm 0): Fatal error in PMPI_Send: Invalid rank, error stack:"),
+		outsideMPI.For("src/mpi/errhan/errutil.c", `Attempting to use an MPI routine`,
+			"Attempting to use an MPI routine before initializing MPICH"),
 		{
 			Role: catalog.Opens, Outcome: mpiUsageError, Source: "src/mpi/errhan/errnames.txt",
 			Pattern: `Too many communicators`,
@@ -42,36 +36,19 @@ var MPICH = catalog.Layer{
 				finding.Run("List the available providers, and run again with FI_LOG_LEVEL=debug.",
 					"fi_info -l; ucx_info -d | grep Transport")), catalog.NoWorkingDevice, catalog.LowMemlock, catalog.HiddenDevice),
 		},
-		{
-			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: "src/mpi/errhan/errutil.c",
-			Pattern: `Fatal error in (?:P?MPI|internal)_Init`, Example: "Fatal error in PMPI_Init: Other MPI error, error stack:",
-			Title: mpiDidNotStart, Why: startUpWhy,
-			Causes: catalog.Because(earlierLines, wrongPMI, catalog.NoWorkingDevice, catalog.LowMemlock),
-		},
-		{
-			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: "src/mpi/errhan/errutil.c",
-			Pattern: `Fatal error in (?:P?MPI|internal)_\w+:|: OFI .* fail`,
-			Example: "Fatal error in PMPI_Wait: Other MPI error, error stack:",
-			Title:   mpiCallFailed, Causes: catalog.Because(earlierLines, catalog.PeerEnded, catalog.LossyPath),
-		},
-		{
-			Role: catalog.Consequence, Outcome: programFailed, Source: "src/mpi/init/init_impl.c",
-			Pattern: `application called MPI_Abort`, Example: "application called MPI_Abort(MPI_COMM_WORLD, 1) - process 3",
-			Title: calledAbort,
-		},
-		signalEntry(`TERMINATED WITH THE EXIT STRING: .*\(signal (\d{1,2})\)`, hydra,
+		mpiDidNotStart.For("src/mpi/errhan/errutil.c", `Fatal error in (?:P?MPI|internal)_Init`,
+			"Fatal error in PMPI_Init: Other MPI error, error stack:"),
+		mpiCallFailed.For("src/mpi/errhan/errutil.c", `Fatal error in (?:P?MPI|internal)_\w+:|: OFI .* fail`,
+			"Fatal error in PMPI_Wait: Other MPI error, error stack:"),
+		calledAbort.For("src/mpi/init/init_impl.c", `application called MPI_Abort`,
+			"application called MPI_Abort(MPI_COMM_WORLD, 1) - process 3"),
+		endedBySignal.For(hydra, `TERMINATED WITH THE EXIT STRING: .*\(signal (\d{1,2})\)`,
 			"YOUR APPLICATION TERMINATED WITH THE EXIT STRING: Killed (signal 9)"),
-		signalEntry(`KILLED BY SIGNAL: (\d{1,2})`, "the output of Intel MPI", "= KILLED BY SIGNAL: 9 (Killed)"),
-		{
-			Role: catalog.Consequence, Outcome: programFailed, Source: hydra,
-			Pattern: `BAD TERMINATION OF ONE OF YOUR`, Example: "= BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES",
-		},
-		{
-			Role: catalog.Opens, Outcome: launchFailed, Source: hydra,
-			Pattern: `execvp error on file`,
-			Example: "HYDU_create_process (lib/utils/launch.c:73): execvp error on file ./solver (No such file or directory)",
-			Causes:  catalog.Because(missingOnNode),
-		},
+		endedBySignal.For("the output of Intel MPI", `KILLED BY SIGNAL: (\d{1,2})`, "= KILLED BY SIGNAL: 9 (Killed)"),
+		exitedWithError.For(hydra, `BAD TERMINATION OF ONE OF YOUR`,
+			"= BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES"),
+		notOnNode.For(hydra, `execvp error on file`,
+			"HYDU_create_process (lib/utils/launch.c:73): execvp error on file ./solver (No such file or directory)"),
 		{
 			Role: catalog.Opens, Outcome: launchFailed, Source: hydra,
 			Pattern: `HYDU?_sock_connect .*unable to|nable to run (?:bstrap_)?proxy|error setting up the boo?t?strap proxies`,
@@ -119,10 +96,8 @@ var MVAPICH = catalog.Layer{
 			Role: catalog.Opens, Outcome: catalog.CompletionError, Source: channelManager,
 			Pattern: `Got completion with error (\d{1,2}), vendor code=(?:0x)?([0-9a-f]{1,4})`,
 			Example: "[] Got completion with error 12, vendor code=0x81, dest rank=17",
-			Decode: func(m catalog.Match) string {
-				return catalog.DescribeStatus(1)(m) + "; " + describeVendorSyndrome(m.Hex(2))
-			},
-			Causes: catalog.CausesOfStatus(1),
+			Decode:  describeStatus(1, catalog.Match.Hex),
+			Causes:  catalog.CausesOfStatus(1),
 		},
 		{
 			Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: "src/mpid/ch3/channels/mrail/src/gen2/rdma_iba_priv.c",
@@ -135,12 +110,10 @@ var MVAPICH = catalog.Layer{
 			Example: "[vbuf.c 397] Cannot register vbuf region",
 			Causes:  catalog.Because(exhausted...),
 		},
-		signalEntry(`Caught error: [A-Za-z ]+ \(signal (\d{1,2})\)`, "src/mpid/ch3/channels/common/src/util/error_handling.c",
+		endedBySignal.For("src/mpid/ch3/channels/common/src/util/error_handling.c", `Caught error: [A-Za-z ]+ \(signal (\d{1,2})\)`,
 			"[error_sighandler] Caught error: Segmentation fault (signal 11)"),
-		{
-			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: "src/pm/mpirun/pmi_tree.c",
-			Pattern: `MPI process died\?`, Example: "[readline] Unexpected End-Of-File on file descriptor 6. MPI process died?",
-		},
+		lostProcess.For("src/pm/mpirun/pmi_tree.c", `MPI process died\?`,
+			"[readline] Unexpected End-Of-File on file descriptor 6. MPI process died?"),
 	}, asyncEvents(`Got FATAL event `, channelManager, "Got FATAL event ")...),
 }
 

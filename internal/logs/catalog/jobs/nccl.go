@@ -40,9 +40,7 @@ var ncclTransfers = []catalog.Entry{
 		Role: catalog.Opens, Outcome: catalog.CompletionError, Source: netIB, PrefixOptional: true,
 		Pattern: ncclStatus + `(\d{1,2})\b.*vendor[ _]err[ =](\d{1,3})(?P<rest>.*)`,
 		Example: "NET/IB: Got completion from peer 192.0.2.7<40123> with status=IBV_WC_RETRY_EXC_ERR(12) opcode=IBV_WC_SEND(0) vendor_err=129 hca mlx5_0",
-		Decode: func(m catalog.Match) string {
-			return catalog.DescribeStatus(2)(m) + "; " + describeVendorSyndrome(m.Decimal(3))
-		},
+		Decode:  describeStatus(2, catalog.Match.Decimal),
 		Causes: func(m catalog.Match) []finding.Cause { // NCCL prints GIDs only on RoCE
 			return rankByLink(catalog.WCStatus(m.Decimal(2)).Causes, strings.Contains(m.Groups[4], "localGid"), false)
 		},
@@ -63,11 +61,8 @@ var ncclSetUp = []catalog.Entry{
 		Why:     "NCCL continues without that device. With no device it falls back to TCP, which is several times slower.",
 		Causes:  causesOfOpening,
 	},
-	{
-		Role: catalog.Context, Source: "src/misc/ibvwrap.cc",
-		Pattern: `, retrying`,
-		Example: "NCCL INFO Call to ibv_modify_qp failed with 110 Connection timed out, on dev mlx5_0:1, retrying 1/35 after 100 msec of sleep",
-	},
+	catalog.Ignored("src/misc/ibvwrap.cc", `, retrying`,
+		"NCCL INFO Call to ibv_modify_qp failed with 110 Connection timed out, on dev mlx5_0:1, retrying 1/35 after 100 msec of sleep"),
 	{
 		Role: catalog.Opens, Outcome: catalog.ConnectFailed, Source: "src/misc/ibvwrap.cc", PrefixOptional: true,
 		Pattern: `Call to ibv_(modify_qp)` + failedCall, Example: "Call to ibv_modify_qp failed with error Connection timed out",

@@ -22,8 +22,8 @@ var OpenMPI = catalog.Layer{
 		"the specified application", "enough slots", "reliably start", "daemon has unexpectedly", "A daemon ", "how to route a message",
 		"direct launched", "lost communication with", "PMIX ERROR", "OPAL ERROR", "ORTE_ERROR_LOG",
 	},
-	Prefix:  `\bbtl_openib\w*\.c:\d+|\bpml_ucx\w*\.c:\d+|\bmtl_ofi\w*\.[ch]:\d+|^(?P<body>)(?:WARNING:|ERROR:|The|Open MPI) .*OpenFabrics`,
-	Errors:  `(?i)error|fail|invalid|unable`,
+	Prefix: `\bbtl_openib\w*\.c:\d+|\bpml_ucx\w*\.c:\d+|\bmtl_ofi\w*\.[ch]:\d+|^(?P<body>)(?:WARNING:|ERROR:|The|Open MPI) .*OpenFabrics`,
+	Errors: `(?i)error|fail|invalid|unable`, PrefixOptional: true,
 	Entries: slices.Concat(openMPITransports, openMPIProgram, openMPILauncher),
 }
 
@@ -45,45 +45,42 @@ var openibDefersToUCX = catalog.Variant(catalog.HarmlessMessage, finding.Kind{
 var openMPITransports = []catalog.Entry{
 	{
 		Role: catalog.Consequence, Outcome: catalog.CompletionError, Source: "opal/mca/btl/openib/btl_openib_component.c",
-		PrefixOptional: true,
-		Pattern:        `status number (5) for wr_id`,
-		Example:        "error polling LP CQ with status WORK REQUEST FLUSHED ERROR status number 5 for wr_id 1a2b opcode 0 vendor error 249 qp_idx 0",
-		Decode:         catalog.DescribeStatus(1), Causes: catalog.CausesOfStatus(1),
+		Pattern: `status number (5) for wr_id`,
+		Example: "error polling LP CQ with status WORK REQUEST FLUSHED ERROR status number 5 for wr_id 1a2b opcode 0 vendor error 249 qp_idx 0",
+		Decode:  catalog.DescribeStatus(1), Causes: catalog.CausesOfStatus(1),
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.CompletionError, Source: "opal/mca/btl/openib/btl_openib_component.c", PrefixOptional: true,
+		Role: catalog.Opens, Outcome: catalog.CompletionError, Source: "opal/mca/btl/openib/btl_openib_component.c",
 		Pattern: `(?:to: (?P<subject>[\w.-]+) .*)?status number (\d{1,2}) for wr_id(?:.*vendor error (\d{1,3}))?`,
 		Example: "from cn1 to: cn2 error polling LP CQ with status RETRY EXCEEDED ERROR status number 12 for wr_id 1a2b opcode 0 vendor error 129 qp_idx 0",
-		Decode: func(m catalog.Match) string {
-			return catalog.DescribeStatus(2)(m) + "; " + describeVendorSyndrome(m.Decimal(3))
-		},
-		Causes: catalog.CausesOfStatus(2),
+		Decode:  describeStatus(2, catalog.Match.Decimal),
+		Causes:  catalog.CausesOfStatus(2),
 	},
 	{
-		Role: catalog.Consequence, Outcome: catalog.CompletionError, Source: openibHelp, PrefixOptional: true,
+		Role: catalog.Consequence, Outcome: catalog.CompletionError, Source: openibHelp,
 		Pattern: `InfiniBand retry count between two MPI processes`,
 		Example: "The InfiniBand retry count between two MPI processes has been",
 		Decode:  catalog.Means("status 12 is " + catalog.WCStatus(12).String()), Causes: catalog.Because(catalog.WCStatus(12).Causes...),
 	},
 	{
-		Role: catalog.Consequence, Outcome: catalog.CompletionError, Source: openibHelp, PrefixOptional: true,
+		Role: catalog.Consequence, Outcome: catalog.CompletionError, Source: openibHelp,
 		Pattern: `"receiver not ready" retry count`, Example: `The OpenFabrics "receiver not ready" retry count on a per-peer`,
 		Decode: catalog.Means("status 13 is " + catalog.WCStatus(13).String()), Causes: catalog.Because(catalog.WCStatus(13).Causes...),
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.LinkLostInJob, Source: openibHelp, PrefixOptional: true,
+		Role: catalog.Opens, Outcome: catalog.LinkLostInJob, Source: openibHelp,
 		Pattern: `stack has reported a network error event`,
 		Example: "The OpenFabrics stack has reported a network error event. Open MPI",
 		Title:   "the HCA reported an error event to a running job",
 		Why:     "The error number after the message identifies the event. Usually the port's link went down.",
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.VerbsCallFailed, Source: openibHelp, PrefixOptional: true,
+		Role: catalog.Opens, Outcome: catalog.VerbsCallFailed, Source: openibHelp,
 		Pattern: `BTL failed to initialize while trying to`,
 		Example: "The OpenFabrics (openib) BTL failed to initialize while trying to",
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.VerbsCallFailed, Source: openibHelp, PrefixOptional: true,
+		Role: catalog.Opens, Outcome: catalog.VerbsCallFailed, Source: openibHelp,
 		Pattern: `OpenFabrics subsystem is configured to only`,
 		Example: "WARNING: It appears that your OpenFabrics subsystem is configured to only",
 		Title:   "the HCA can register only part of the host's memory", Why: "A job that pins more than that hangs or crashes.",
@@ -92,7 +89,7 @@ var openMPITransports = []catalog.Entry{
 				"grep . /sys/module/mlx4_core/parameters/log_*mtt*")), catalog.LowMemlock),
 	},
 	{
-		Role: catalog.Consequence, Outcome: catalog.DeviceUnusable, Source: openibHelp, PrefixOptional: true, Survivable: true,
+		Role: catalog.Consequence, Outcome: catalog.DeviceUnusable, Source: openibHelp, Survivable: true,
 		Pattern: `error obtaining device attributes|No OpenFabrics connection schemes|there are UD-capable Verbs devices`,
 		Example: "No OpenFabrics connection schemes reported that they were able to be",
 		Title:   "Open MPI's openib component could not use the HCA",
@@ -100,33 +97,30 @@ var openMPITransports = []catalog.Entry{
 		Causes:  catalog.Because(obsoleteOpenib, catalog.LowMemlock, catalog.HiddenDevice),
 	},
 	{
-		Outcome: openibDefersToUCX, Source: openibHelp, PrefixOptional: true,
+		Outcome: openibDefersToUCX, Source: openibHelp,
 		Pattern: `error initializing an OpenFabrics device|infiniband ports on a device`,
 		Example: "WARNING: There was an error initializing an OpenFabrics device.",
 	},
 	{
 		Role: catalog.Opens, Outcome: catalog.VerbsCallFailed, Source: "opal/mca/btl/openib/connect/help-mpi-btl-openib-cpc-base.txt",
-		PrefixOptional: true,
-		Pattern:        `[Ff]ailed to create a (?:completion queue|queue pair)|Failed to register memory region|failure in a basic verbs function call`,
-		Example:        "A process failed to create a queue pair. This usually means either",
-		Causes:         catalog.Because(catalog.LowMemlock, catalog.HCAExhausted, catalog.BeyondLimits),
+		Pattern: `[Ff]ailed to create a (?:completion queue|queue pair)|Failed to register memory region|failure in a basic verbs function call`,
+		Example: "A process failed to create a queue pair. This usually means either",
+		Causes:  catalog.Because(catalog.LowMemlock, catalog.HCAExhausted, catalog.BeyondLimits),
 	},
 	{
 		Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: "opal/mca/common/verbs/help-opal-common-verbs.txt",
-		PrefixOptional: true,
-		Pattern:        `Open MPI failed to (?:open|query) an OpenFabrics device`,
-		Example:        "Open MPI failed to open an OpenFabrics device. This is an unusual",
-		Title:          cannotOpen, Causes: catalog.Because(catalog.HiddenDevice, mixedLibraries, catalog.HCAWasReset),
+		Pattern: `Open MPI failed to (?:open|query) an OpenFabrics device`,
+		Example: "Open MPI failed to open an OpenFabrics device. This is an unusual",
+		Title:   cannotOpen, Causes: catalog.Because(catalog.HiddenDevice, mixedLibraries, catalog.HCAWasReset),
 	},
 	{
 		Role: catalog.Opens, Outcome: catalog.ConnectFailed, Source: "opal/mca/btl/openib/connect/help-mpi-btl-openib-cpc-rdmacm.txt",
-		PrefixOptional: true,
-		Pattern:        `The RDMA CM returned an event error|tried to use a GID index that was too large`,
-		Example:        "The RDMA CM returned an event error while attempting to make a",
-		Causes:         catalog.Because(catalog.WrongRoCEPath, mixedLinkLayers),
+		Pattern: `The RDMA CM returned an event error|tried to use a GID index that was too large`,
+		Example: "The RDMA CM returned an event error while attempting to make a",
+		Causes:  catalog.Because(catalog.WrongRoCEPath, mixedLinkLayers),
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: openibHelp, PrefixOptional: true,
+		Role: catalog.Opens, Outcome: catalog.DeviceUnusable, Source: openibHelp,
 		Pattern: `receive queue configuration for the OpenFabrics|invalid (?:queue pair type|\S+ receive queue spec)|invalid MCA parameter value was found for the OpenFabrics`,
 		Example: "The Open MPI receive queue configuration for the OpenFabrics devices",
 		Title:   "the settings of Open MPI's openib component are invalid or inconsistent",
@@ -134,36 +128,36 @@ var openMPITransports = []catalog.Entry{
 			finding.Do("Set the same btl_openib_receive_queues on all hosts, or run with --mca pml ucx --mca btl ^openib."))),
 	},
 	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: openibHelp, PrefixOptional: true,
+		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: openibHelp,
 		Pattern: `No preset parameters were found for the device`,
 		Example: "WARNING: No preset parameters were found for the device that Open MPI",
 		Why:     "The HCA is not in the openib component's device table, so defaults are used. That is harmless. If UCX is in use, --mca btl ^openib suppresses the message.",
 	},
 	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: openibHelp, PrefixOptional: true,
+		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: openibHelp,
 		Pattern: `There are more than one active ports on host`,
 		Example: "WARNING: There are more than one active ports on host 'cn1', but the",
 		Why:     "That is harmless if the ports are on one fabric. Separate fabrics each need their own subnet_prefix in opensm.conf.",
 	},
 	{
-		Role: catalog.Consequence, Outcome: catalog.RDMANotUsed, Source: openibHelp, PrefixOptional: true, Survivable: true,
+		Role: catalog.Consequence, Outcome: catalog.RDMANotUsed, Source: openibHelp, Survivable: true,
 		Pattern: `OpenFabrics device found|unable to find any relevant network interfaces|was unable to find any relevant network`,
 		Example: "WARNING: There is at least one non-excluded one OpenFabrics device found,",
 		Causes:  catalog.Because(catalog.PortInactive, catalog.HiddenDevice, catalog.NoProvider),
 	},
 	{
-		Outcome: catalog.DeviceUnusable, Source: openibHelp, PrefixOptional: true,
+		Outcome: catalog.DeviceUnusable, Source: openibHelp,
 		Pattern: `nonexistent OpenFabrics devices`, Example: "WARNING: One or more nonexistent OpenFabrics devices/ports were",
 		Causes: catalog.Because(catalog.WrongDeviceName),
 	},
 	{
-		Role: catalog.Opens, Outcome: catalog.ConnectFailed, Source: openibHelp, PrefixOptional: true,
+		Role: catalog.Opens, Outcome: catalog.ConnectFailed, Source: openibHelp,
 		Pattern: `two different OpenFabrics transport types`,
 		Example: "Open MPI detected two different OpenFabrics transport types in the same Infiniband network.",
 		Causes:  catalog.Because(mixedLinkLayers),
 	},
 	{
-		Role: catalog.Consequence, Outcome: catalog.ConnectFailed, Source: "ompi/mca/bml/r2/help-mca-bml-r2.txt", PrefixOptional: true,
+		Role: catalog.Consequence, Outcome: catalog.ConnectFailed, Source: "ompi/mca/bml/r2/help-mca-bml-r2.txt",
 		Pattern: `MPI processes are unable to reach each other|at least one MPI process is unreachable|selected pml \w+, but peer|` +
 			`ucp_ep_create\(proc=\d+\) failed|Failed to resolve UCX endpoint`,
 		Example: "At least one pair of MPI processes are unable to reach each other for",
@@ -174,7 +168,7 @@ var openMPITransports = []catalog.Entry{
 			noTransport, mixedLinkLayers),
 	},
 	{
-		Role: catalog.Consequence, Outcome: catalog.DeviceUnusable, Source: "ompi/mca/pml/base/pml_base_select.c", PrefixOptional: true,
+		Role: catalog.Consequence, Outcome: catalog.DeviceUnusable, Source: "ompi/mca/pml/base/pml_base_select.c",
 		Pattern: `PML \w+ cannot be selected|able to be opened in the (?:pml|mtl|btl) framework|Failed to create UCP worker|failed an OFI Libfabric library call`,
 		Example: "PML ucx cannot be selected",
 		Title:   "Open MPI could not start the selected transport",
@@ -190,20 +184,12 @@ var openMPITransports = []catalog.Entry{
 // The messages about the program and its launch are seldom about the fabric.
 
 var openMPIProgram = []catalog.Entry{
+	wrongArgument.For("ompi/errhandler/errcode.c", `\bMPI_ERR_`+anyUsageError(func(c errorClass) string { return c.name })+`: `,
+		"*** MPI_ERR_RMA_SYNC: error executing rma sync"),
+	outsideMPI.For("ompi/errhandler/errhandler_predefined.c", `function was called (?:before MPI_INIT|after MPI_FINALIZE)`,
+		"*** The MPI_Send() function was called before MPI_INIT was invoked."),
 	{
-		Role: catalog.Opens, Outcome: mpiUsageError, Source: "ompi/errhandler/errcode.c", PrefixOptional: true,
-		Pattern: `\bMPI_ERR_` + anyUsageError(func(c errorClass) string { return c.name }) + `: `,
-		Example: "*** MPI_ERR_RMA_SYNC: error executing rma sync",
-		Decode:  describeUsageError, Causes: causesOfUsageError,
-	},
-	{
-		Role: catalog.Opens, Outcome: mpiUsageError, Source: "ompi/errhandler/errhandler_predefined.c", PrefixOptional: true,
-		Pattern: `function was called (?:before MPI_INIT|after MPI_FINALIZE)`,
-		Example: "*** The MPI_Send() function was called before MPI_INIT was invoked.",
-		Title:   outsideMPI,
-	},
-	{
-		Role: catalog.Opens, Outcome: programFailed, Source: "ompi/errhandler/errcode.c", PrefixOptional: true,
+		Role: catalog.Opens, Outcome: programFailed, Source: "ompi/errhandler/errcode.c",
 		Pattern: `\bMPI_ERR_(NO_SUCH_FILE|NO_SPACE|QUOTA|READ_ONLY|ACCESS|AMODE|BAD_FILE|FILE\w*|IO): `,
 		Example: "*** MPI_ERR_NO_SPACE: no space left on device",
 		Title:   "the program could not use a file through MPI-IO", Why: "The file system returned this error. That is not InfiniBand.",
@@ -211,52 +197,35 @@ var openMPIProgram = []catalog.Entry{
 			finding.Do("Write to that path from each node, and check the quota."))),
 	},
 	{
-		Role: catalog.Opens, Outcome: outOfMemory, Source: "ompi/errhandler/errcode.c", PrefixOptional: true,
+		Role: catalog.Opens, Outcome: outOfMemory, Source: "ompi/errhandler/errcode.c",
 		Pattern: `\bMPI_ERR_NO_MEM: `, Example: "*** MPI_ERR_NO_MEM: out of memory",
 		Title: "MPI could not allocate memory", Causes: catalog.Because(tooLittleMemory, catalog.LowMemlock),
 	},
+	mpiDidNotStart.For("ompi/runtime/help-mpi-runtime.txt",
+		`An error occurred in MPI_Init|It looks like (?:MPI_INIT|MPI runtime init|orte_init) failed`,
+		"*** An error occurred in MPI_Init"),
+	mpiCallFailed.For("ompi/errhandler/help-mpi-errors.txt",
+		`\*\*\* An error occurred in \w*MPI_|\bMPI_ERR_(?:OTHER|INTERN|UNKNOWN|IN_STATUS|PROC_FAILED): `,
+		"*** An error occurred in MPI_Allreduce"),
 	{
-		Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: "ompi/runtime/help-mpi-runtime.txt", PrefixOptional: true,
-		Pattern: `An error occurred in MPI_Init|It looks like (?:MPI_INIT|MPI runtime init|orte_init) failed`,
-		Example: "*** An error occurred in MPI_Init",
-		Title:   mpiDidNotStart, Why: startUpWhy,
-		Causes: catalog.Because(earlierLines, wrongPMI, catalog.NoWorkingDevice, catalog.LowMemlock),
-	},
-	{
-		Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: "ompi/errhandler/help-mpi-errors.txt", PrefixOptional: true,
-		Pattern: `\*\*\* An error occurred in \w*MPI_|\bMPI_ERR_(?:OTHER|INTERN|UNKNOWN|IN_STATUS|PROC_FAILED): `,
-		Example: "*** An error occurred in MPI_Allreduce",
-		Title:   mpiCallFailed, Causes: catalog.Because(earlierLines, catalog.PeerEnded, catalog.LossyPath),
-	},
-	{
-		Role: catalog.Opens, Outcome: sharedMemoryFailed, Source: "opal/mca/shmem/mmap/help-opal-shmem-mmap.txt", PrefixOptional: true,
+		Role: catalog.Opens, Outcome: sharedMemoryFailed, Source: "opal/mca/shmem/mmap/help-opal-shmem-mmap.txt",
 		Pattern: `A system call failed during (?:\w+ )?shared memory|It appears as if there is not enough space for`,
 		Example: "A system call failed during shared memory initialization that should",
 	},
 	{
-		Role: catalog.Opens, Outcome: sharedMemoryFailed, Source: "opal/mca/btl/vader/btl_vader_get.c", PrefixOptional: true,
+		Role: catalog.Opens, Outcome: sharedMemoryFailed, Source: "opal/mca/btl/vader/btl_vader_get.c",
 		Pattern: `Read -1, expected \d+, errno = 1$`, Example: "Read -1, expected 65536, errno = 1",
 		Decode: catalog.Means("1 is EPERM, from process_vm_readv"), Causes: catalog.Because(noPtrace),
 	},
-	{
-		Role: catalog.Consequence, Outcome: programFailed, Source: "ompi/mpi/help-mpi-api.txt", PrefixOptional: true,
-		Pattern: `MPI_ABORT was invoked on rank`, Example: "MPI_ABORT was invoked on rank 3 in communicator MPI_COMM_WORLD",
-		Title: calledAbort,
-	},
-	signalEntry(`^Signal: [A-Za-z -]+ \((\d{1,2})\)$`, "opal/util/stacktrace.c", "Signal: Segmentation fault (11)"),
+	calledAbort.For("ompi/mpi/help-mpi-api.txt", `MPI_ABORT was invoked on rank`,
+		"MPI_ABORT was invoked on rank 3 in communicator MPI_COMM_WORLD"),
+	endedBySignal.For("opal/util/stacktrace.c", `^Signal: [A-Za-z -]+ \((\d{1,2})\)$`, "Signal: Segmentation fault (11)"),
 }
 
 const (
-	noTCP          = "the job's processes could not connect over TCP"
-	overSockets    = "This connection is an ordinary socket, not RDMA. If the job should use InfiniBand, check that each of its hosts has an Active port."
-	calledAbort    = "the program called MPI_Abort"
-	startUpWhy     = "MPI needs both the launcher and a transport to start, so this does not show whether InfiniBand is at fault."
-	mpiDidNotStart = "MPI could not start, and the log does not show why"
-	mpiCallFailed  = "an MPI call failed, and the log does not show why"
+	noTCP       = "the job's processes could not connect over TCP"
+	overSockets = "This connection is an ordinary socket, not RDMA. If the job should use InfiniBand, check that each of its hosts has an Active port."
 )
-
-var earlierLines = catalog.Cause("The transport or the launcher failed, and logged the reason earlier or on another rank.",
-	finding.Do("Run explain on the job's complete output, both stdout and stderr."))
 
 const (
 	orterunHelp = "orte/tools/orterun/help-orterun.txt"
@@ -264,48 +233,40 @@ const (
 )
 
 var openMPILauncher = []catalog.Entry{
-	signalEntry(`noticed that process rank \d+ with PID \d+ on node \S+ exited on signal (\d{1,2})`, orterunHelp,
+	endedBySignal.For(orterunHelp, `noticed that process rank \d+ with PID \d+ on node \S+ exited on signal (\d{1,2})`,
 		"mpirun noticed that process rank 3 with PID 4242 on node cn1 exited on signal 9 (Killed)."),
+	exitedWithError.For(orterunHelp, `one or more processes exited with non-zero|has exited due to process rank`,
+		"mpirun detected that one or more processes exited with non-zero status, thus causing"),
+	notOnNode.For(orterunHelp, `unable to find the specified executable|unable to launch the specified application`,
+		"mpirun was unable to find the specified executable file, and therefore"),
 	{
-		Role: catalog.Consequence, Outcome: programFailed, Source: orterunHelp, PrefixOptional: true,
-		Pattern: `one or more processes exited with non-zero|has exited due to process rank`,
-		Example: "mpirun detected that one or more processes exited with non-zero status, thus causing",
-	},
-	{
-		Role: catalog.Opens, Outcome: launchFailed, Source: orterunHelp, PrefixOptional: true,
-		Pattern: `unable to find the specified executable|unable to launch the specified application`,
-		Example: "mpirun was unable to find the specified executable file, and therefore", Causes: catalog.Because(missingOnNode),
-	},
-	{
-		Role: catalog.Opens, Outcome: launchFailed, Source: "orte/mca/rmaps/base/help-orte-rmaps-base.txt", PrefixOptional: true,
+		Role: catalog.Opens, Outcome: launchFailed, Source: "orte/mca/rmaps/base/help-orte-rmaps-base.txt",
 		Pattern: `not enough slots available`, Example: "There are not enough slots available in the system to satisfy the 64",
 		Causes: catalog.Because(catalog.Cause("The job requested more ranks than the hosts or the allocation have slots.",
 			finding.Do("Request that many tasks from the scheduler, correct the host file, or pass --oversubscribe."))),
 	},
 	{
-		Role: catalog.Opens, Outcome: launchFailed, Source: errmgrHelp, PrefixOptional: true,
+		Role: catalog.Opens, Outcome: launchFailed, Source: errmgrHelp,
 		Pattern: `unable to reliably start one or more daemons|daemon has unexpectedly failed after launch|A daemon .*died unexpectedly|does not know how to route a message`,
 		Example: "ORTE was unable to reliably start one or more daemons.",
 		Causes:  catalog.Because(missingOnNode, noRemoteShell, blockedTCP),
 	},
 	{
-		Role: catalog.Opens, Outcome: launchFailed, Source: "orte/mca/ess/base/help-ess-base.txt", PrefixOptional: true,
+		Role: catalog.Opens, Outcome: launchFailed, Source: "orte/mca/ess/base/help-ess-base.txt",
 		Pattern: `appears to have been direct launched`, Example: `The application appears to have been direct launched using "srun",`,
 		Causes: catalog.Because(wrongPMI),
 	},
 	{
-		Role: catalog.Opens, Outcome: launchFailed, Source: "opal/mca/btl/tcp/help-mpi-btl-tcp.txt", PrefixOptional: true,
+		Role: catalog.Opens, Outcome: launchFailed, Source: "opal/mca/btl/tcp/help-mpi-btl-tcp.txt",
 		Pattern: `failed to TCP connect to a peer|btl_tcp_endpoint.* connect\(\) to \S+ failed`,
 		Example: "WARNING: Open MPI failed to TCP connect to a peer MPI process. This",
 		Title:   noTCP, Why: overSockets, Causes: catalog.Because(blockedTCP, catalog.PeerEnded),
 	},
+	lostProcess.For(errmgrHelp,
+		`has lost communication with (?:a remote|its) daemon|peer process has unexpectedly disconnected|mca_btl_tcp_frag_\w+: \w+ (?:failed|error)`,
+		"ORTE has lost communication with a remote daemon."),
 	{
-		Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: errmgrHelp, PrefixOptional: true,
-		Pattern: `has lost communication with (?:a remote|its) daemon|peer process has unexpectedly disconnected|mca_btl_tcp_frag_\w+: \w+ (?:failed|error)`,
-		Example: "ORTE has lost communication with a remote daemon.",
-	},
-	{
-		Role: catalog.Consequence, Outcome: launchFailed, Source: "orte/mca/errmgr/errmgr.h", PrefixOptional: true,
+		Role: catalog.Consequence, Outcome: launchFailed, Source: "orte/mca/errmgr/errmgr.h",
 		Pattern: `PMIX ERROR: .* in file|OPAL ERROR: .* in file|ORTE_ERROR_LOG: `,
 		Example: "PMIX ERROR: UNREACHABLE in file server/pmix_server.c at line 2193",
 		Title:   "the job's runtime (PMIx or ORTE) reported an error",

@@ -87,6 +87,14 @@ var (
 		finding.Run("Look up any Xid in its host's log.", "sudo dmesg | grep Xid"))
 )
 
+// The templates of messages that several launchers and runtimes word differently.
+var (
+	notOnNode        = catalog.Entry{Role: catalog.Opens, Outcome: launchFailed, Causes: catalog.Because(missingOnNode)}
+	allocationFailed = catalog.Entry{Role: catalog.Opens, Outcome: outOfMemory, Title: "the program ran out of memory"}
+	exitedWithError  = catalog.Entry{Role: catalog.Consequence, Outcome: programFailed}
+	lostProcess      = catalog.Entry{Role: catalog.Consequence, Outcome: catalog.Inconclusive}
+)
+
 func describeSignal(signal int) string {
 	switch s := syscall.Signal(signal); {
 	case unix.SignalName(s) == "":
@@ -113,13 +121,10 @@ func causesOfSignal(signal int) []finding.Cause {
 	}
 }
 
-// signalEntry returns an entry for a process that a signal ended. The pattern's first group is the signal number.
-func signalEntry(p catalog.Pattern, source, example string) catalog.Entry {
-	return catalog.Entry{
-		Role: catalog.Consequence, Outcome: programFailed, Source: source, PrefixOptional: true,
-		Pattern: p, Example: example,
-		Title:  "a process of the job crashed or was killed",
-		Decode: func(m catalog.Match) string { return describeSignal(m.Decimal(1)) },
-		Causes: func(m catalog.Match) []finding.Cause { return causesOfSignal(m.Decimal(1)) },
-	}
+// endedBySignal is the template for a process that a signal ended. The pattern's first group is the signal number.
+var endedBySignal = catalog.Entry{
+	Role: catalog.Consequence, Outcome: programFailed, PrefixOptional: true,
+	Title:  "a process of the job crashed or was killed",
+	Decode: func(m catalog.Match) string { return describeSignal(m.Decimal(1)) },
+	Causes: func(m catalog.Match) []finding.Cause { return causesOfSignal(m.Decimal(1)) },
 }

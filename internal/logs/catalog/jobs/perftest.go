@@ -22,9 +22,7 @@ var Perftest = catalog.Layer{
 			Role: catalog.Opens, Outcome: catalog.CompletionError, Source: "src/perftest_resources.h",
 			Pattern: `Failed status[ -](?:[A-Za-z ]+ \()?(\d{1,2})\)?(?:: wr_id \d+ syndrom 0x([0-9a-f]{1,4})| for wr_id)`,
 			Example: "Failed status 12: wr_id 0 syndrom 0x81",
-			Decode: func(m catalog.Match) string {
-				return catalog.DescribeStatus(1)(m) + "; " + describeVendorSyndrome(m.Hex(2))
-			},
+			Decode:  describeStatus(1, catalog.Match.Hex),
 			Causes: func(m catalog.Match) []finding.Cause {
 				if catalog.WCStatus(m.Decimal(1)).Name == "RETRY_EXC_ERR" { // a test fails at its first packet, and under no load
 					return []finding.Cause{mixedLinkLayers, catalog.WrongRoCEPath, catalog.LossyPath, catalog.PeerEnded}
@@ -75,11 +73,8 @@ var Perftest = catalog.Layer{
 			Decode: func(m catalog.Match) string { return catalog.DescribeConnectEvent(connectEvent(m), 0) },
 			Causes: func(m catalog.Match) []finding.Cause { return catalog.CausesOfConnectEvent(connectEvent(m), 0) },
 		},
-		{
-			Role: catalog.Opens, Outcome: catalog.CompletionError, Source: "librdmacm/examples/rping.c, in rdma-core",
-			Pattern: `cq completion failed status (\d{1,2})`, Example: "cq completion failed status 12",
-			Decode: catalog.DescribeStatus(1), Causes: catalog.CausesOfStatus(1),
-		},
+		catalog.FailedCompletion.For("librdmacm/examples/rping.c, in rdma-core", `cq completion failed status (\d{1,2})`,
+			"cq completion failed status 12"),
 		{
 			Role: catalog.Consequence, Outcome: launchFailed, Source: "src/perftest_communication.c",
 			Pattern: `^Couldn't connect to \S+:18515|Unable to open file descriptor for socket connection|Unable to init the socket connection`,

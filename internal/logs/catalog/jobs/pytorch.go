@@ -70,13 +70,10 @@ var PyTorch = catalog.Layer{
 			Example: "ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient shared memory (shm).",
 			Title:   "the data loader's workers ran out of shared memory", Causes: catalog.Because(smallShm),
 		},
-		signalEntry(`failed \(exitcode: -(\d{1,2})\) local_rank`, elastic,
+		endedBySignal.For(elastic, `failed \(exitcode: -(\d{1,2})\) local_rank`,
 			"failed (exitcode: -9) local_rank: 3 (pid: 4242) of binary: /usr/bin/python3"),
-		{
-			Role: catalog.Consequence, Outcome: programFailed, Source: elastic,
-			Pattern: `failed \(exitcode: \d+\) local_rank`,
-			Example: "failed (exitcode: 1) local_rank: 3 (pid: 4242) of binary: /usr/bin/python3",
-		},
+		exitedWithError.For(elastic, `failed \(exitcode: \d+\) local_rank`,
+			"failed (exitcode: 1) local_rank: 3 (pid: 4242) of binary: /usr/bin/python3"),
 	},
 }
 

@@ -54,17 +54,10 @@ var Runtimes = catalog.Layer{
 			Causes: catalog.Because(catalog.Cause("rdma-core is missing where the program runs, or is a different version.",
 				finding.Do("Install it on every node, and inside the container if there is one."))),
 		},
-		{
-			Role: catalog.Opens, Outcome: launchFailed, Source: "glibc's loader",
-			Pattern: `^\S+: error while loading shared libraries: `,
-			Example: "./solver: error while loading shared libraries: libmpi.so.40: cannot open shared object file: No such file or directory",
-			Causes:  catalog.Because(missingOnNode),
-		},
-		{
-			Role: catalog.Opens, Outcome: outOfMemory, Source: "libstdc++",
-			Pattern: `^terminate called .*std::bad_alloc`, Example: "terminate called after throwing an instance of 'std::bad_alloc'",
-			Title: "the program ran out of memory",
-		},
+		notOnNode.For("glibc's loader", `^\S+: error while loading shared libraries: `,
+			"./solver: error while loading shared libraries: libmpi.so.40: cannot open shared object file: No such file or directory"),
+		allocationFailed.For("libstdc++", `^terminate called .*std::bad_alloc`,
+			"terminate called after throwing an instance of 'std::bad_alloc'"),
 		{
 			Role: catalog.Consequence, Outcome: programFailed, Source: "the output of Intel Fortran",
 			Pattern: `forrtl: severe \(174\)`, Example: "forrtl: severe (174): SIGSEGV, segmentation fault occurred",

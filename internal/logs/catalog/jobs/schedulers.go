@@ -31,12 +31,8 @@ var Slurm = catalog.Layer{
 			Causes: catalog.Because(catalog.Cause("The job used more memory than it requested.",
 				finding.Run("Compare the memory used with the memory requested, and raise --mem.", "sacct -j JOB_ID -o jobid,maxrss,reqmem")), memoryLeak),
 		},
-		{
-			Role: catalog.Consequence, Outcome: jobStopped, Source: stepRequests,
-			Pattern: `(?:(?:JOB|STEP) (?P<JOB_ID>\d+)\S* ON \S+ )?CANCELLED AT \S+ DUE TO TIME LIMIT`,
-			Example: "slurmstepd: error: *** JOB 4242 ON cn1 CANCELLED AT 2025-02-05T14:24:37 DUE TO TIME LIMIT ***",
-			Title:   outOfTime, Why: endedByScheduler, Causes: catalog.Because(tooLittleTime, hungJob),
-		},
+		outOfTime.For(stepRequests, `(?:(?:JOB|STEP) (?P<JOB_ID>\d+)\S* ON \S+ )?CANCELLED AT \S+ DUE TO TIME LIMIT`,
+			"slurmstepd: error: *** JOB 4242 ON cn1 CANCELLED AT 2025-02-05T14:24:37 DUE TO TIME LIMIT ***"),
 		{
 			Role: catalog.Consequence, Outcome: catalog.Inconclusive, Source: stepRequests,
 			Pattern: `DUE TO NODE FAILURE|error: Node failure on|error: Nodes \S+ not responding`,
@@ -85,11 +81,8 @@ var Slurm = catalog.Layer{
 			Example: "srun: error: Invalid MPI type 'pmix', --mpi=list for acceptable types",
 			Causes:  catalog.Because(wrongPMI),
 		},
-		{
-			Role: catalog.Opens, Outcome: launchFailed, Source: "src/slurmd/slurmstepd/task.c",
-			Pattern: `error: execve\(\): `, Example: "slurmstepd: error: execve(): ./solver: No such file or directory",
-			Causes: catalog.Because(missingOnNode),
-		},
+		notOnNode.For("src/slurmd/slurmstepd/task.c", `error: execve\(\): `,
+			"slurmstepd: error: execve(): ./solver: No such file or directory"),
 		{
 			Outcome: launchFailed, Source: stepLaunch,
 			Pattern: `Unable to create step for job|error: Application launch failed|error: Task launch for|srun: error: Unable to allocate resources`,
@@ -116,11 +109,8 @@ var Slurm = catalog.Layer{
 				}[m.Groups[1]]))
 			},
 		},
-		{
-			Role: catalog.Consequence, Outcome: programFailed, Source: "src/plugins/mpi/pmix/pmixp_client_v2.c",
-			Pattern: `pmixp_.*Error handler invoked`,
-			Example: "slurmstepd: error: mpi/pmix_v4: _errhandler: cn1 [0]: pmixp_client_v2.c:211: Error handler invoked: status = -25",
-		},
+		exitedWithError.For("src/plugins/mpi/pmix/pmixp_client_v2.c", `pmixp_.*Error handler invoked`,
+			"slurmstepd: error: mpi/pmix_v4: _errhandler: cn1 [0]: pmixp_client_v2.c:211: Error handler invoked: status = -25"),
 		{
 			Role: catalog.Consequence, Outcome: launchFailed, Source: "src/srun",
 			Pattern: `srun: error: |error: mpi/pmi`, Example: "srun: error: Aborting, io error and missing step on node 3",
@@ -131,17 +121,15 @@ var Slurm = catalog.Layer{
 	},
 }
 
-const (
-	outOfTime        = "the job reached its time limit"
-	endedByScheduler = "The scheduler ended it, not InfiniBand. This does not show whether it was still working or had hung."
-)
-
-var (
-	tooLittleTime = catalog.Cause("The job needs more time than it requested.",
-		finding.Do("If its output continued until the end, request more time."))
-	hungJob = catalog.Cause("The job hung on a deadlock, a file system or a lost peer.",
-		finding.Do("If its output stopped long before the limit, run explain on its nodes' kernel logs for that time."))
-)
+var outOfTime = catalog.Entry{
+	Role: catalog.Consequence, Outcome: jobStopped, Title: "the job reached its time limit",
+	Why: "The scheduler ended it, not InfiniBand. This does not show whether it was still working or had hung.",
+	Causes: catalog.Because(
+		catalog.Cause("The job needs more time than it requested.",
+			finding.Do("If its output continued until the end, request more time.")),
+		catalog.Cause("The job hung on a deadlock, a file system or a lost peer.",
+			finding.Do("If its output stopped long before the limit, run explain on its nodes' kernel logs for that time."))),
+}
 
 // OtherSchedulers has the messages with which PBS and LSF end a job.
 var OtherSchedulers = catalog.Layer{
@@ -153,11 +141,8 @@ var OtherSchedulers = catalog.Layer{
 			Pattern: `PBS: job killed: \w*mem |TERM_MEMLIMIT: `,
 			Example: "TERM_MEMLIMIT: job killed after reaching LSF memory usage limit.",
 		},
-		{
-			Role: catalog.Consequence, Outcome: jobStopped, Source: "their output",
-			Pattern: `PBS: job killed: walltime|TERM_RUNLIMIT: `, Example: "=>> PBS: job killed: walltime 3642 exceeded limit 3600",
-			Title: outOfTime, Why: endedByScheduler, Causes: catalog.Because(tooLittleTime, hungJob),
-		},
+		outOfTime.For("their output", `PBS: job killed: walltime|TERM_RUNLIMIT: `,
+			"=>> PBS: job killed: walltime 3642 exceeded limit 3600"),
 		{
 			Role: catalog.Consequence, Outcome: jobStopped, Source: "their output",
 			Pattern: `PBS: job killed: `, Example: "=>> PBS: job killed: ncpus 58.88 exceeded limit 16 (sum)",

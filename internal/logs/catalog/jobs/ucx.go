@@ -68,7 +68,7 @@ var ucxTransfers = []catalog.Entry{
 		Example: "ud_ep.c:297 Fatal: UD endpoint 0x55d0 to <no debug data>: unhandled timeout error",
 		Causes:  catalog.Because(catalog.PeerEnded, catalog.LossyPath, catalog.SlowReceiver, catalog.WrongRoCEPath),
 	},
-	signalEntry(`Caught signal (\d{1,2}) \(\w[^:)]*: `, "src/ucs/debug/debug.c",
+	endedBySignal.For("src/ucs/debug/debug.c", `Caught signal (\d{1,2}) \(\w[^:)]*: `,
 		"Caught signal 11 (Segmentation fault: address not mapped to object at address (nil))"),
 }
 
@@ -133,12 +133,9 @@ var ucxSetUp = []catalog.Entry{
 		Outcome: catalog.VerbsCallFailed, Source: "src/ucp/core/ucp_mm.c",
 		Pattern: `failed to register address \S+ (?:\((\w+)|mem_type bit)?`,
 		Example: "failed to register address 0x7f00 (cuda) length 2097152 on md[4]=mlx5_0: Input/output error",
-		Causes: func(m catalog.Match) []finding.Cause {
-			if m.Groups[1] == "cuda" {
-				return registrationCauses[syscall.EFAULT]
-			}
-			return registrationCauses[0]
-		},
+		Causes: catalog.If(func(m catalog.Match) bool { return m.Groups[1] == "cuda" },
+			registrationCauses[syscall.EFAULT],
+			registrationCauses[0]),
 	},
 	{
 		Outcome: catalog.DeviceUnusable, Source: "src/ucp/core/ucp_context.c",

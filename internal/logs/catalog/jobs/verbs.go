@@ -117,6 +117,13 @@ func causesOfOpening(m catalog.Match) []finding.Cause {
 	}
 }
 
+// describeStatus explains the completion status in a group, and the vendor syndrome that number reads in the next.
+func describeStatus(group int, number func(catalog.Match, int) int) func(catalog.Match) string {
+	return func(m catalog.Match) string {
+		return catalog.DescribeStatus(group)(m) + "; " + describeVendorSyndrome(number(m, group+1))
+	}
+}
+
 // describeVendorSyndrome gives both spellings, since some libraries print it in decimal and others in hex.
 // The vendor publishes no table; UCX's ib_mlx5.h names two.
 func describeVendorSyndrome(syndrome int) string {
@@ -160,12 +167,9 @@ func asyncEvents(before catalog.Pattern, source, example string) []catalog.Entry
 			Pattern: before + `(` + queueFailed + `)`, Example: example + "local access violation work queue error",
 			Title: "the HCA stopped one of the program's queues",
 			Why:   "This side had no work request to report the error on, as when it is the target of an invalid request. The peer's log has the matching completion error.",
-			Causes: func(m catalog.Match) []finding.Cause {
-				if strings.Contains(m.Groups[0], "access violation") {
-					return []finding.Cause{catalog.StaleMemory, catalog.BlockedPeerDMA}
-				}
-				return []finding.Cause{catalog.ProgramBug, catalog.BlockedPeerDMA, catalog.MismatchedPeers}
-			},
+			Causes: catalog.If(func(m catalog.Match) bool { return strings.Contains(m.Groups[0], "access violation") },
+				[]finding.Cause{catalog.StaleMemory, catalog.BlockedPeerDMA},
+				[]finding.Cause{catalog.ProgramBug, catalog.BlockedPeerDMA, catalog.MismatchedPeers}),
 		},
 		{
 			Outcome: catalog.HarmlessMessage, Source: source, PrefixOptional: true,

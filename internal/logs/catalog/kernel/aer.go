@@ -76,6 +76,10 @@ func aerBitsIn(status int, corrected bool) []aerBit {
 	return slices.DeleteFunc(slices.Clone(aerBits), func(b aerBit) bool { return b.corrected != corrected || status>>b.position&1 == 0 })
 }
 
+func unmaskedBits(m catalog.Match) []aerBit {
+	return aerBitsIn(m.Hex(1)&^m.Hex(2), m.Corrected.Or(false))
+}
+
 // aerBitNamed reads a position in group 1, and a name in group 2. The name identifies the register.
 func aerBitNamed(m catalog.Match) []aerBit {
 	for _, b := range aerBits {

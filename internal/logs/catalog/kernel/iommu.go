@@ -8,10 +8,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-var (
-	reservedRegion = catalog.Cause("The BIOS reserves memory for the slot (an RMRR), so the HCA cannot be given to a guest.",
-		finding.Do("Update the BIOS, or have the server's vendor exclude the slot."))
-)
+var reservedRegion = catalog.Cause("The BIOS reserves memory for the slot (an RMRR), so the HCA cannot be given to a guest.",
+	finding.Do("Update the BIOS, or have the server's vendor exclude the slot."))
 
 // IOMMU has the messages of the Intel, AMD and Arm IOMMU drivers.
 var IOMMU = catalog.Layer{

@@ -122,12 +122,9 @@ var IPoIB = catalog.Layer{
 				}
 				return "no datagram is outstanding: either a connected-mode peer blocks the send queue, or the driver's count is wrong"
 			},
-			Causes: func(m catalog.Match) []finding.Cause {
-				if m.Groups[1] == m.Groups[2] {
-					return []finding.Cause{catalog.PeerEnded, catalog.DriverBug, catalog.StalledFabric}
-				}
-				return []finding.Cause{catalog.StalledFabric, catalog.DelayedInterrupts, catalog.DriverBug}
-			},
+			Causes: catalog.If(func(m catalog.Match) bool { return m.Groups[1] == m.Groups[2] },
+				[]finding.Cause{catalog.PeerEnded, catalog.DriverBug, catalog.StalledFabric},
+				[]finding.Cause{catalog.StalledFabric, catalog.DelayedInterrupts, catalog.DriverBug}),
 		},
 		{
 			Outcome: catalog.IPoIBStalled, Source: inIPoIB + "ipoib_ib.c",

@@ -16,9 +16,6 @@ const (
 	rdmaModule = `\b(?P<subject>(?P<MODULE_NAME>` + rdmaName + `))`
 	anyModule  = `\b(?P<subject>(?P<MODULE_NAME>[\w-]+))`
 
-	cannotUnload    = "a kernel module of the RDMA stack could not be unloaded"
-	cannotUnloadWhy = "The old driver keeps running, so a restart or an update of the stack does not complete."
-
 	inModule = "kernel/module/"
 )
 
@@ -45,10 +42,15 @@ var (
 			"modinfo -n ib_core"))
 	notInstalled = catalog.Cause("The module's package is not installed for this kernel, or the vendor's stack no longer includes it.",
 		finding.Do("Install the distribution's extra modules, or the vendor's stack for this kernel. MLNX_OFED 5.1 and later have no mlx4."))
-	moduleInUse = catalog.Cause("A file system, a program or another module still uses it.",
-		finding.Run("First stop the users that this lists, OpenSM and the jobs. If this host runs the only SM, the subnet has no SM meanwhile.",
-			"lsmod | grep -E '^(ib_|mlx|rdma)'"))
 )
+
+var cannotUnload = catalog.Entry{
+	Outcome: catalog.OperationFailed, Title: "a kernel module of the RDMA stack could not be unloaded",
+	Why: "The old driver keeps running, so a restart or an update of the stack does not complete.",
+	Causes: catalog.Because(catalog.Cause("A file system, a program or another module still uses it.",
+		finding.Run("First stop the users that this lists, OpenSM and the jobs. If this host runs the only SM, the subnet has no SM meanwhile.",
+			"lsmod | grep -E '^(ib_|mlx|rdma)'"))),
+}
 
 // Modules has the messages of the kernel's module loader.
 var Modules = catalog.Layer{
@@ -97,12 +99,9 @@ var Modules = catalog.Layer{
 			Outcome: catalog.BadParameter, Source: inModule + "main.c",
 			Pattern: rdmaModule + `: [Uu]nknown parameter |` + rdmaModule + `: \S+ invalid for parameter`,
 			Example: "mlx4_core: unknown parameter 'enable_qinq' ignored",
-			Classify: func(m catalog.Match) *catalog.Outcome {
-				if strings.HasSuffix(m.Body, " ignored") { // many healthy hosts have obsolete options
-					return ignoredParameter
-				}
-				return catalog.BadParameter
-			},
+			// many healthy hosts have obsolete options
+			Classify: catalog.If(func(m catalog.Match) bool { return strings.HasSuffix(m.Body, " ignored") },
+				ignoredParameter, catalog.BadParameter),
 		},
 	},
 }
@@ -118,11 +117,8 @@ var Modprobe = catalog.Layer{
 	Keywords: []string{"Key was rejected", "Required key not available"},
 	Phrases:  func() []string { return []string{"Invalid module format", "nv_peer_mem", "nvidia_peermem"} },
 	Entries: []catalog.Entry{
-		{
-			Role: catalog.Context, Source: "tools/modprobe.c",
-			Pattern: `Module already in kernel|could not insert module .*File exists`,
-			Example: "modprobe: ERROR: could not insert 'ib_core': Module already in kernel",
-		},
+		catalog.Ignored("tools/modprobe.c", `Module already in kernel|could not insert module .*File exists`,
+			"modprobe: ERROR: could not insert 'ib_core': Module already in kernel"),
 		{
 			Outcome: moduleRefused, Source: "tools/modprobe.c", Classify: byModule,
 			Pattern: `could not insert (?:'|module \S*)` + rdmaModule + `\S*: |Error inserting ` + rdmaModule + ` \S*: `,
@@ -149,12 +145,8 @@ var Modprobe = catalog.Layer{
 			Example: "modprobe: FATAL: Module mlx4_ib not found in directory /lib/modules/6.1.0-18-amd64",
 			Causes:  catalog.Because(notInstalled),
 		},
-		{
-			Outcome: catalog.OperationFailed, Source: "tools/rmmod.c",
-			Pattern: `Module ` + rdmaModule + ` is in use`,
-			Example: "rmmod: ERROR: Module ib_core is in use by: rpcrdma",
-			Title:   cannotUnload, Why: cannotUnloadWhy, Causes: catalog.Because(moduleInUse),
-		},
+		cannotUnload.For("tools/rmmod.c", `Module `+rdmaModule+` is in use`,
+			"rmmod: ERROR: Module ib_core is in use by: rpcrdma"),
 	},
 }
 
@@ -186,12 +178,8 @@ var Openibd = catalog.Layer{
 			Example: "Loading Mellanox MLX5 HCA driver:                          [FAILED]",
 			Decode:  catalog.Means("the reason is in the kernel's log"),
 		},
-		{
-			Outcome: catalog.OperationFailed, Source: "ofed_scripts/openibd",
-			Pattern: `Unloading ` + rdmaModule + `.*FAILED|Cannot unload the Infiniband driver stack`,
-			Example: "Unloading mlx5_ib                                          [FAILED]",
-			Title:   cannotUnload, Why: cannotUnloadWhy, Causes: catalog.Because(moduleInUse),
-		},
+		cannotUnload.For("ofed_scripts/openibd", `Unloading `+rdmaModule+`.*FAILED|Cannot unload the Infiniband driver stack`,
+			"Unloading mlx5_ib                                          [FAILED]"),
 	},
 }
 

@@ -61,12 +61,8 @@ var PCIe = catalog.Layer{
 			Pattern: `error status/mask=([0-9a-f]{8})/([0-9a-f]{8})`,
 			Example: "mlx5_core 0000:3b:00.0: PCIe Bus Error: severity=Uncorrected (Fatal), type=Transaction Layer, (Receiver ID)\n" +
 				"mlx5_core 0000:3b:00.0:   device [15b3:101b] error status/mask=00044000/00010000",
-			Decode: func(m catalog.Match) string {
-				return describeBits(aerBitsIn(m.Hex(1)&^m.Hex(2), m.Corrected.Or(false)))
-			},
-			Causes: func(m catalog.Match) []finding.Cause {
-				return causesOfBits(aerBitsIn(m.Hex(1)&^m.Hex(2), m.Corrected.Or(false)))
-			},
+			Decode: func(m catalog.Match) string { return describeBits(unmaskedBits(m)) },
+			Causes: func(m catalog.Match) []finding.Cause { return causesOfBits(unmaskedBits(m)) },
 		},
 		{
 			Outcome: catalog.PCIeError, Source: inAER, Decisive: true, WarnAfter: manyCorrected,
@@ -84,12 +80,11 @@ var PCIe = catalog.Layer{
 			Decode: func(m catalog.Match) string { return describeBits(aerBitNamed(m)) },
 			Causes: func(m catalog.Match) []finding.Cause { return causesOfBits(aerBitNamed(m)) },
 		},
-		{
-			Role: catalog.Context, Source: inAER, // the rest of a report
-			Pattern: `TLP Header: |aer_(?:status|layer|uncor_severity)|Error of this Agent|Port link has been reset|device recovery successful|` +
+		// the rest of a report
+		catalog.Ignored(inAER,
+			`TLP Header: |aer_(?:status|layer|uncor_severity)|Error of this Agent|Port link has been reset|device recovery successful|`+
 				`error containment capabilities|found no error details for|can't find device of ID`,
-			Example: "mlx5_core 0000:3b:00.0: AER:   TLP Header: 40000001 0000000f 90028090 00000000",
-		},
+			"mlx5_core 0000:3b:00.0: AER:   TLP Header: 40000001 0000000f 90028090 00000000"),
 		{
 			Outcome: catalog.PCIeError, Source: "drivers/pci/pcie/err.c",
 			Pattern: `AER: [Dd]evice recovery failed|can't recover \(|subordinate device reset failed`,
@@ -112,15 +107,10 @@ var PCIe = catalog.Layer{
 		},
 		{
 			Outcome: catalog.PCIeError, Source: "drivers/firmware/efi/cper.c", WarnAfter: manyCorrected,
-			Pattern: `\[Hardware Error\]: +device_id: ` + catalog.PCIAddress,
-			Example: "{1}[Hardware Error]:   device_id: 0000:3b:00.0",
-			Classify: func(m catalog.Match) *catalog.Outcome {
-				if m.FirmwareCorrected {
-					return catalog.PCIeCorrected
-				}
-				return catalog.PCIeError
-			},
-			Decode: catalog.Means("the BIOS reported a PCIe error of this device"),
+			Pattern:  `\[Hardware Error\]: +device_id: ` + catalog.PCIAddress,
+			Example:  "{1}[Hardware Error]:   device_id: 0000:3b:00.0",
+			Classify: catalog.If(func(m catalog.Match) bool { return m.FirmwareCorrected }, catalog.PCIeCorrected, catalog.PCIeError),
+			Decode:   catalog.Means("the BIOS reported a PCIe error of this device"),
 		},
 		{
 			Role: catalog.Detail, Source: "drivers/firmware/efi/cper.c",

@@ -13,36 +13,27 @@ var driverCrashed = catalog.Register(finding.Kind{
 	Causes: []finding.Cause{catalog.DriverBug, catalog.EarlierCommand, mixedModules},
 })
 
-var driverWarned = catalog.Variant(driverCrashed, finding.Kind{
-	Severity: finding.Warning,
-	Title:    "an RDMA driver reached an unexpected state",
-	Why:      "It printed a stack trace and continued. Include the trace in a bug report.",
-	Causes:   []finding.Cause{catalog.DriverBug, catalog.EarlierCommand, mixedModules},
-})
-
 var mixedModules = catalog.Cause("An upper-layer module, or a module from another RDMA stack, used the driver incorrectly.",
 	finding.Do("Look in the trace for out-of-tree modules, marked (OE), and try without them."))
 
-var tracedInDriver = catalog.Variant(driverCrashed, finding.Kind{
-	Severity: finding.Warning,
-	Title:    "the kernel printed a stack trace from inside an RDMA driver",
-	Why:      "The lines before it show whether it was a crash, a warning or a CPU stall.",
-	Causes:   []finding.Cause{catalog.DriverBug, catalog.EarlierCommand, mixedModules},
-})
+var (
+	driverWarned = traceWarning("an RDMA driver reached an unexpected state",
+		"It printed a stack trace and continued. Include the trace in a bug report.",
+		catalog.DriverBug, catalog.EarlierCommand, mixedModules)
+	tracedInDriver = traceWarning("the kernel printed a stack trace from inside an RDMA driver",
+		"The lines before it show whether it was a crash, a warning or a CPU stall.",
+		catalog.DriverBug, catalog.EarlierCommand, mixedModules)
+	crashedNearDriver = traceWarning("the kernel crashed with an RDMA driver on its stack",
+		"The fault was in other code, which the driver called or interrupted. The driver may not be the cause.",
+		catalog.DriverBug, mixedModules)
+	hungInDriver = traceWarning("a task is hung inside an RDMA driver",
+		"It cannot be killed, and other tasks block on the locks that it holds.",
+		catalog.EarlierCommand, catalog.DriverBug, mixedModules)
+)
 
-var crashedNearDriver = catalog.Variant(driverCrashed, finding.Kind{
-	Severity: finding.Warning,
-	Title:    "the kernel crashed with an RDMA driver on its stack",
-	Why:      "The fault was in other code, which the driver called or interrupted. The driver may not be the cause.",
-	Causes:   []finding.Cause{catalog.DriverBug, mixedModules},
-})
-
-var hungInDriver = catalog.Variant(driverCrashed, finding.Kind{
-	Severity: finding.Warning,
-	Title:    "a task is hung inside an RDMA driver",
-	Why:      "It cannot be killed, and other tasks block on the locks that it holds.",
-	Causes:   []finding.Cause{catalog.EarlierCommand, catalog.DriverBug, mixedModules},
-})
+func traceWarning(title, why string, causes ...finding.Cause) *catalog.Outcome {
+	return catalog.Variant(driverCrashed, finding.Kind{Severity: finding.Warning, Title: title, Why: why, Causes: causes})
+}
 
 func setTraceReason(o catalog.TraceReason) func(catalog.Match, *catalog.Evidence) {
 	return func(_ catalog.Match, e *catalog.Evidence) { e.NextTrace = o }
@@ -73,12 +64,8 @@ var Traces = catalog.Layer{
 			Outcome: tracedInDriver, Source: "arch/x86/kernel/dumpstack.c",
 			Pattern: `^(?:R?IP:|pc :|NIP) .*\w\+0x\w+/0x\w+ \[` + rdmaName + `\]`,
 			Example: "RIP: 0010:mlx5_eq_async_int+0x9c/0x2f0 [mlx5_core]",
-			Classify: func(m catalog.Match) *catalog.Outcome {
-				if m.NextTrace == catalog.CrashTrace {
-					return driverCrashed
-				}
-				return tracedInDriver
-			},
+			Classify: catalog.If(func(m catalog.Match) bool { return m.NextTrace == catalog.CrashTrace },
+				driverCrashed, tracedInDriver),
 		},
 		{
 			Role: catalog.Context, Source: "arch/x86/mm/fault.c", Learn: setTraceReason(catalog.CrashTrace),

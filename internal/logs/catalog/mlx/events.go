@@ -8,15 +8,44 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 )
 
-// Titles and explanations that several drivers' messages share.
-const (
-	EthernetCQETitle = "the HCA could not send or receive an Ethernet packet"
-	EthernetCQEWhy   = "This error stops the queue. The driver restarts it, and the queued packets are lost."
-	SettingTitle     = "the driver rejected an interface setting"
-	SettingWhy       = "The interface keeps its previous settings."
-	DestroyTitle     = "the driver could not free a queue or a table entry on the HCA"
-	DestroyWhy       = "It stays allocated until the driver is reloaded. In most cases the HCA had already stopped responding."
+// The templates of messages that mlx4 and mlx5 word differently.
+var (
+	PortSetUpFailed = catalog.Entry{
+		Outcome: catalog.OperationFailed, Title: "the driver could not set up a port",
+		Why:    "The interface stays down, or keeps its old settings.",
+		Causes: catalog.Because(catalog.EarlierCommand, catalog.ManyQueues, catalog.DriverBug),
+	}
+	SettingRejected = catalog.Entry{
+		Outcome: catalog.OperationFailed, Title: "the driver rejected an interface setting",
+		Why:    "The interface keeps its previous settings.",
+		Causes: catalog.Because(catalog.UnsupportedFeature, catalog.OldFirmware),
+	}
+	DestroyFailed = catalog.Entry{
+		Outcome: catalog.OperationFailed, Title: "the driver could not free a queue or a table entry on the HCA",
+		Why:    "It stays allocated until the driver is reloaded. In most cases the HCA had already stopped responding.",
+		Causes: catalog.Because(catalog.EarlierCommand, catalog.DriverBug),
+	}
+	DMAMapFailed = catalog.Entry{
+		Outcome: catalog.OperationFailed, Title: catalog.DMAMapTitle, Causes: catalog.Because(catalog.NoDMAAddresses),
+	}
+	EEPROMUnreadable = catalog.Entry{
+		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage,
+		Why: "A program such as ethtool -m tried to read a module's EEPROM, and the port has no module or cannot read it. Traffic does not depend on it.",
+	}
 )
+
+// EthernetCQEError is the template for an error on an Ethernet queue. Unless it is nil, number reads the syndrome in group 1.
+func EthernetCQEError(number func(catalog.Match, int) int) catalog.Entry {
+	e := catalog.Entry{
+		Outcome: catalog.CompletionError, Title: "the HCA could not send or receive an Ethernet packet",
+		Why:    "This error stops the queue. The driver restarts it, and the queued packets are lost.",
+		Causes: catalog.Because(catalog.BlockedDMA, catalog.DriverBug, catalog.FirmwareBug),
+	}
+	if number != nil {
+		e.Decode = func(m catalog.Match) string { return "the syndrome is " + catalog.CQESyndrome(number(m, 1)).String() }
+	}
+	return e
+}
 
 // FlapCount is the number of link losses in close succession that count as a flapping link.
 const FlapCount = 3
@@ -45,13 +74,9 @@ var events = []catalog.Entry{
 		Role: catalog.Standalone, Outcome: catalog.LinkLost, Source: InMlx5 + "en_main.c", WarnAfter: FlapCount,
 		Pattern: `(?i)^Link down$`,
 		Example: "mlx5_core 0000:3b:00.0 ens1f0: Link up\nmlx5_core 0000:3b:00.0 ens1f0: Link down",
-		Classify: func(m catalog.Match) *catalog.Outcome {
-			if m.LinkUp {
-				return catalog.LinkLost
-			}
-			return nil // every port logs this when it is opened
-		},
-		Learn: func(_ catalog.Match, e *catalog.Evidence) { e.LinkUp = false },
+		// every port logs this when it is opened
+		Classify: catalog.If(func(m catalog.Match) bool { return m.LinkUp }, catalog.LinkLost, nil),
+		Learn:    func(_ catalog.Match, e *catalog.Evidence) { e.LinkUp = false },
 	},
 	{
 		Role: catalog.Standalone, Outcome: catalog.LinkLost, Source: catalog.InCore + "cache.c", WarnAfter: FlapCount,
@@ -62,14 +87,10 @@ var events = []catalog.Entry{
 		Outcome: catalog.TransmitStalled, Source: "net/sched/sch_generic.c", PrefixOptional: true,
 		Pattern: `NETDEV WATCHDOG: (?P<subject>[\w.-]+) \(mlx[45]_\w+\): transmit`,
 		Example: "NETDEV WATCHDOG: ens1f0 (mlx5_core): transmit queue 3 timed out",
-		Classify: func(m catalog.Match) *catalog.Outcome {
-			if strings.HasPrefix(m.Groups[1], "ib") {
-				return catalog.IPoIBStalled
-			}
-			return catalog.TransmitStalled
-		},
+		Classify: catalog.If(func(m catalog.Match) bool { return strings.HasPrefix(m.Groups[1], "ib") },
+			catalog.IPoIBStalled, catalog.TransmitStalled),
 	},
-	CQError(InMlx4+"eq.c", `CQ (overrun|access violation) on CQN`, "CQ overrun on CQN 000082"),
+	CQError.For(InMlx4+"eq.c", `CQ (overrun|access violation) on CQN`, "CQ overrun on CQN 000082"),
 	{
 		Outcome: catalog.OperationFailed, Source: InMlx4 + "eq.c",
 		Pattern: `EQ overrun`,
@@ -105,17 +126,14 @@ var events = []catalog.Entry{
 		Title:   "a multicast group has reached the HCA's limit of attached queue pairs",
 		Causes:  catalog.Because(catalog.OutOfResources, catalog.SmallTables),
 	},
-	{
-		Outcome: catalog.OperationFailed, Source: InMlx4IB + "qp.c",
-		Pattern: `modify QP \w+ to RESET failed|ailed to (?:destroy|free|release) |Failed freeing cq|failed detaching QPN`,
-		Example: "<mlx4_ib> destroy_qp_common: modify QP 000048 to RESET failed.",
-		Title:   DestroyTitle, Why: DestroyWhy, Causes: catalog.Because(catalog.EarlierCommand, catalog.DriverBug),
-	},
+	DestroyFailed.For(InMlx4IB+"qp.c",
+		`modify QP \w+ to RESET failed|ailed to (?:destroy|free|release) |Failed freeing cq|failed detaching QPN`,
+		"<mlx4_ib> destroy_qp_common: modify QP 000048 to RESET failed."),
 	{
 		Outcome: catalog.OperationFailed, Source: InMlx4 + "intf.c",
 		Pattern: `Device\[\d+\] \(\w+\) failed to load`,
 		Example: "Device[0] (ib) failed to load",
-		Title:   "the HCA started, but one of its interfaces failed to",
+		Title:   "the HCA started, but one of its interfaces did not",
 		Why:     "Its InfiniBand device or its Ethernet interface is missing.",
 		Causes:  catalog.Because(catalog.EarlierCommand, catalog.DriverBug, catalog.OldFirmware),
 	},
@@ -130,29 +148,20 @@ var faultEvents = map[int]string{
 	0x3e: "that is RECOVERABLE_ERROR_EVENT, with a subtype that the driver does not know",
 }
 
-// CQError returns the entry for a CQ error event. The pattern's first group is the type of error, as a name or a syndrome.
-func CQError(source string, pattern catalog.Pattern, example string) catalog.Entry {
-	overrun := func(m catalog.Match) bool { return m.Groups[1] == "overrun" || m.Hex(1) == 1 }
-	return catalog.Entry{
-		Outcome: catalog.CompletionError, Source: source,
-		Pattern: pattern,
-		Example: example,
-		Title:   "a completion queue (CQ) failed",
-		Why:     "Every queue pair that uses the CQ stops, so the program that owns it fails or hangs.",
-		Decode: func(m catalog.Match) string {
-			switch {
-			case overrun(m):
-				return "CQ overrun: completions arrived faster than they were polled"
-			case m.Groups[1] == "access violation", m.Hex(1) == 2:
-				return "the HCA could not write to the CQ's memory"
-			}
-			return ""
-		},
-		Causes: func(m catalog.Match) []finding.Cause {
-			if overrun(m) {
-				return []finding.Cause{catalog.ShortQueue}
-			}
-			return []finding.Cause{catalog.StaleMemory, catalog.BlockedDMA}
-		},
-	}
+// CQError is the template for a CQ error event. The pattern's first group is the type of error, as a name or a syndrome.
+var CQError = catalog.Entry{
+	Outcome: catalog.CompletionError, Title: "a completion queue (CQ) failed",
+	Why: "Every queue pair that uses the CQ stops, so the program that owns it fails or hangs.",
+	Decode: func(m catalog.Match) string {
+		switch {
+		case isOverrun(m):
+			return "CQ overrun: completions arrived faster than they were polled"
+		case m.Groups[1] == "access violation", m.Hex(1) == 2:
+			return "the HCA could not write to the CQ's memory"
+		}
+		return ""
+	},
+	Causes: catalog.If(isOverrun, []finding.Cause{catalog.ShortQueue}, []finding.Cause{catalog.StaleMemory, catalog.BlockedDMA}),
 }
+
+func isOverrun(m catalog.Match) bool { return m.Groups[1] == "overrun" || m.Hex(1) == 1 }

@@ -32,12 +32,11 @@ var startup = []catalog.Entry{
 		Pattern: `^Initializing ` + catalog.PCIAddress,
 		Example: "mlx4_core: Initializing 0000:03:00.0",
 	},
-	{
-		Role: catalog.Context, Source: "drivers/pci/pcie/aspm.c", // healthy hosts log these
-		Pattern: `can't (?:disable|override BIOS) ASPM|couldn't set 64-bit (?:consistent )?PCI DMA mask|MSI-X vectors available|No PCI(?:-X| Express) capability|pci_enable_msix failed|` +
+	// healthy hosts log these
+	catalog.Ignored("drivers/pci/pcie/aspm.c",
+		`can't (?:disable|override BIOS) ASPM|couldn't set 64-bit (?:consistent )?PCI DMA mask|MSI-X vectors available|No PCI(?:-X| Express) capability|pci_enable_msix failed|`+
 			`available PCIe bandwidth`,
-		Example: "can't disable ASPM; OS doesn't have ASPM control",
-	},
+		"can't disable ASPM; OS doesn't have ASPM control"),
 	{
 		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: "drivers/pci/vpd.c",
 		Pattern: `VPD access failed|invalid (?:\w+ )?VPD tag|failed VPD read`,
@@ -69,7 +68,7 @@ var startup = []catalog.Entry{
 		Role: catalog.Ends, Outcome: catalog.OperationFailed, Source: "drivers/base/dd.c",
 		Pattern: `probe (?:of|with driver) mlx[45]_\w+\.\S+ failed with error`,
 		Example: "mlx5_core.eth: probe of mlx5_core.eth.0 failed with error -12",
-		Title:   "the HCA started, but its Ethernet interface or a subfunction failed to",
+		Title:   "the HCA started, but its Ethernet interface or a subfunction did not",
 		Why:     "That interface or subfunction is missing. The rest of the HCA works.",
 		Causes:  catalog.Because(catalog.EarlierCommand, catalog.ManyQueues, catalog.DriverBug),
 	},
@@ -146,13 +145,11 @@ var startup = []catalog.Entry{
 		Classify: catalog.IfContains("aborting", catalog.ProbeFailed, catalog.CommandFailed),
 		Decode:   func(m catalog.Match) string { return "that is " + CommandNamed(m.Groups[1]+m.Groups[3]).String() },
 		Causes: func(m catalog.Match) []finding.Cause {
-			errno := syscall.Errno(m.Decimal(2) + m.Decimal(4))
-			if failed := CommandNamed(m.Groups[1] + m.Groups[3]); errno != 0 {
-				return CommandCauses(failed, errno, m)
-			} else if NeedsDMA(failed) {
-				return []finding.Cause{catalog.BlockedDMA, catalog.BadPCIeSetting, catalog.WrongFirmware}
+			failed, errno := CommandNamed(m.Groups[1]+m.Groups[3]), syscall.Errno(m.Decimal(2)+m.Decimal(4))
+			if errno == 0 && NeedsDMA(failed) {
+				errno = syscall.EIO // the likeliest, if the message gives none
 			}
-			return nil
+			return CommandCauses(failed, errno, m)
 		},
 	},
 	{

@@ -96,12 +96,9 @@ var commands = []catalog.Entry{
 		Pattern: `failed execution of VHCR_POST command ?opcode ` + catalog.HexNumber,
 		Example: "failed execution of VHCR_POST command opcode 0x31",
 		Decode:  decodeOpcode("the PF did not execute it for this VF"),
-		Causes: func(m catalog.Match) []finding.Cause {
-			if mlx.Opcode(m.Hex(1)).Name == "NOP" {
-				return []finding.Cause{catalog.LostInterrupts, catalog.PFFailed}
-			}
-			return []finding.Cause{catalog.PFFailed, catalog.OlderPFDriver}
-		},
+		Causes: catalog.If(func(m catalog.Match) bool { return mlx.Opcode(m.Hex(1)).Name == "NOP" },
+			[]finding.Cause{catalog.LostInterrupts, catalog.PFFailed},
+			[]finding.Cause{catalog.PFFailed, catalog.OlderPFDriver}),
 	},
 }
 
@@ -120,11 +117,11 @@ func sentCommand(m catalog.Match) mlx.Command {
 }
 
 func decodeFailure(m catalog.Match) string {
-	answer := mlx.StatusIn(mlx.Statuses, m.Hex(2))
-	if m.Resetting && answer.Name == "INTERNAL_ERR" {
-		return fmt.Sprintf("that is %s; during a reset the driver itself fails every command with %s, EIO", sentCommand(m), answer.Name)
+	status := mlx.StatusIn(mlx.Statuses, m.Hex(2))
+	if m.Resetting && status.Name == "INTERNAL_ERR" {
+		return fmt.Sprintf("that is %s; during a reset the driver itself fails every command with %s, EIO", sentCommand(m), status.Name)
 	}
-	return fmt.Sprintf("that is %s; the firmware returned %s", sentCommand(m), answer)
+	return fmt.Sprintf("that is %s; the firmware returned %s", sentCommand(m), status)
 }
 
 func decodeOpcode(what string) func(catalog.Match) string {

@@ -27,11 +27,9 @@ var events = []catalog.Entry{
 		Decode:  catalog.Means("all ones means that the PCIe read failed, and is not a report from the firmware"),
 		Causes:  catalog.Because(catalog.DroppedOffBus, catalog.Overheating),
 	},
-	{
-		Role: catalog.Context, Source: mlx.InMlx4 + "catas.c", // only the vendor can decode the buffer
-		Pattern: `buf\[[0-9a-f]{2}\]: |Catastrophic error buffer at|mlx4_ib_handle_catas_error`,
-		Example: "buf[01]: 00000000",
-	},
+	// only the vendor can decode the buffer
+	catalog.Ignored(mlx.InMlx4+"catas.c", `buf\[[0-9a-f]{2}\]: |Catastrophic error buffer at|mlx4_ib_handle_catas_error`,
+		"buf[01]: 00000000"),
 	{
 		Outcome: catalog.HCAReset, Source: mlx.InMlx4 + "catas.c", Learn: catalog.MarkResetting,
 		Pattern: `device is going to be reset|device was reset successfully|Fail to reset HCA|` +
@@ -74,12 +72,8 @@ var events = []catalog.Entry{
 		Pattern: `(Bad|Unsupported) cable detected|Bad or unreadable EEPROM`,
 		Example: "Bad cable detected on port 1",
 	},
-	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: mlx.InMlx4 + "port.c",
-		Pattern: `MAD_IFC Get Module (?:ID|info)|mlx4_get_module_info|Module ID not recognized`,
-		Example: "MLX4_CMD_MAD_IFC Get Module info attr(ff60) port(1) i2c_addr(50) offset(0) size(2): Response Mad Status(31c) - cable is not connected",
-		Why:     "A program such as ethtool -m tried to read a module's EEPROM, and the port has no module or cannot read it. Traffic does not depend on it.",
-	},
+	mlx.EEPROMUnreadable.For(mlx.InMlx4+"port.c", `MAD_IFC Get Module (?:ID|info)|mlx4_get_module_info|Module ID not recognized`,
+		"MLX4_CMD_MAD_IFC Get Module info attr(ff60) port(1) i2c_addr(50) offset(0) size(2): Response Mad Status(31c) - cable is not connected"),
 	{
 		Role: catalog.Opens, Outcome: portTypeRefused, Source: mlx.InMlx4 + "main.c",
 		Pattern: `Requested port type for port \d+ is not supported|Only same port types supported|Auto sensing is not supported|is not supported port type|` +
@@ -94,27 +88,14 @@ var events = []catalog.Entry{
 		Title:   "the HCA could not detect whether a port's link is InfiniBand or Ethernet",
 		Causes:  catalog.Because(autoSensing, catalog.OldFirmware),
 	},
-	{
-		Outcome: catalog.CompletionError, Source: mlx.InMlx4 + "en_tx.c",
-		Pattern: `CQE error - .*syndrome: 0x\w+ syndrome: ` + catalog.HexNumber,
-		Example: "mlx4_en: enp3s0: CQE error - cqn 0x8e, ci 0x0, vendor syndrome: 0x57 syndrome: 0x4",
-		Title:   mlx.EthernetCQETitle, Why: mlx.EthernetCQEWhy,
-		Decode: func(m catalog.Match) string { return "the syndrome is " + catalog.CQESyndrome(m.Hex(1)).String() },
-		Causes: catalog.Because(catalog.BlockedDMA, catalog.DriverBug, catalog.FirmwareBug),
-	},
-	{
-		Outcome: catalog.CompletionError, Source: mlx.InMlx4 + "en_rx.c",
-		Pattern: `CQE completed in error - vendor syndrome?:\d+ syndrome?:(\d{1,3})`,
-		Example: "mlx4_en: enp3s0: CQE completed in error - vendor syndrom:216 syndrom:2",
-		Title:   mlx.EthernetCQETitle, Why: mlx.EthernetCQEWhy,
-		Decode: func(m catalog.Match) string { return "the syndrome is " + catalog.CQESyndrome(m.Decimal(1)).String() },
-		Causes: catalog.Because(catalog.BlockedDMA, catalog.DriverBug, catalog.FirmwareBug),
-	},
-	{
-		Role: catalog.Context, Source: mlx.InMlx4 + "en_tx.c", // the rest of those reports
-		Pattern: `Related WQE - qpn|Scheduling port restart`,
-		Example: "mlx4_en: enp3s0: Scheduling port restart",
-	},
+	mlx.EthernetCQEError(catalog.Match.Hex).For(mlx.InMlx4+"en_tx.c", `CQE error - .*syndrome: 0x\w+ syndrome: `+catalog.HexNumber,
+		"mlx4_en: enp3s0: CQE error - cqn 0x8e, ci 0x0, vendor syndrome: 0x57 syndrome: 0x4"),
+	mlx.EthernetCQEError(catalog.Match.Decimal).For(mlx.InMlx4+"en_rx.c",
+		`CQE completed in error - vendor syndrome?:\d+ syndrome?:(\d{1,3})`,
+		"mlx4_en: enp3s0: CQE completed in error - vendor syndrom:216 syndrom:2"),
+	// the rest of those reports
+	catalog.Ignored(mlx.InMlx4+"en_tx.c", `Related WQE - qpn|Scheduling port restart`,
+		"mlx4_en: enp3s0: Scheduling port restart"),
 	{
 		Outcome: catalog.CompletionError, Source: mlx.InMlx4IB + "cq.c", Keyword: "QP operation err", PrefixOptional: true,
 		Pattern: `local QP operation err \(QPN`,

@@ -20,11 +20,9 @@ var interfaces = []catalog.Entry{
 		Why:     "The Ethernet interface is not created.",
 		Causes:  catalog.Because(blankAddresses),
 	},
-	{
-		Role: catalog.Context, Source: mlx.InMlx4 + "en_netdev.c",
-		Pattern: `Assigned random MAC|Falling back to legacy EQ|No RSS hash capabilities exposed|falling back to (?:A0|B0)|Failed query avail[ai]ble VPPs`,
-		Example: "mlx4_en: 0000:03:00.0: Port 1: Assigned random MAC address 02:00:5e:00:53:01",
-	},
+	catalog.Ignored(mlx.InMlx4+"en_netdev.c",
+		`Assigned random MAC|Falling back to legacy EQ|No RSS hash capabilities exposed|falling back to (?:A0|B0)|Failed query avail[ai]ble VPPs`,
+		"mlx4_en: 0000:03:00.0: Port 1: Assigned random MAC address 02:00:5e:00:53:01"),
 	{
 		Outcome: catalog.ResourcesExhausted, Source: mlx.InMlx4 + "mcg.c",
 		Pattern: `mcg table is full|No AMGM entries left|Rule exceeds the dmfs`,
@@ -47,21 +45,12 @@ var interfaces = []catalog.Entry{
 		Title:   "the driver dropped a packet that it could not pass to the HCA",
 		Causes:  catalog.Because(catalog.DriverBug),
 	},
-	{
-		Outcome: catalog.OperationFailed, Source: mlx.InMlx4 + "en_tx.c",
-		Pattern: `DMA mapping error|Failed dma mapping page`,
-		Example: "mlx4_en: enp3s0: DMA mapping error",
-		Title:   catalog.DMAMapTitle, Causes: catalog.Because(catalog.NoDMAAddresses),
-	},
-	{
-		Outcome: catalog.OperationFailed, Source: mlx.InMlx4 + "en_ethtool.c",
-		Pattern: `(?i)fail(?:ed)? (?:to )?(?:re)?(?:start|initializ|activat|configur|sett?|gett?|reserv|allocat|assign|prepar|pass)\w* .*\b(?:port|rings?|CQ|qps?|qpn|EQ|rss|IRQ|MTU)\b|` +
+	mlx.DMAMapFailed.For(mlx.InMlx4+"en_tx.c", `DMA mapping error|Failed dma mapping page`,
+		"mlx4_en: enp3s0: DMA mapping error"),
+	mlx.PortSetUpFailed.For(mlx.InMlx4+"en_ethtool.c",
+		`(?i)fail(?:ed)? (?:to )?(?:re)?(?:start|initializ|activat|configur|sett?|gett?|reserv|allocat|assign|prepar|pass)\w* .*\b(?:port|rings?|CQ|qps?|qpn|EQ|rss|IRQ|MTU)\b|`+
 			`Netdev registration failed|Cannot open - device down|Failed to bring QP to state`,
-		Example: "mlx4_en: enp3s0: Failed starting port",
-		Title:   "the driver could not set up a port",
-		Why:     "The interface stays down, or keeps its old settings.",
-		Causes:  catalog.Because(catalog.EarlierCommand, catalog.ManyQueues, catalog.DriverBug),
-	},
+		"mlx4_en: enp3s0: Failed starting port"),
 	{
 		Outcome: catalog.OperationFailed, Source: mlx.InMlx4 + "en_netdev.c",
 		Pattern: `(?i)fail(?:ed)? .*(?:promisc|multicast|unicast|broadcast|\bmac\b|vlan|steering|network rule|rule (?:to|from) qp)|Error (?:at|de)taching flow|multicast attach op failed`,
@@ -70,13 +59,10 @@ var interfaces = []catalog.Entry{
 		Why:     "The traffic that it applies to may not arrive.",
 		Causes:  catalog.Because(catalog.EarlierCommand, catalog.UnsupportedFeature, catalog.SmallTables),
 	},
-	{
-		Outcome: catalog.OperationFailed, Source: mlx.InMlx4 + "en_ethtool.c",
-		Pattern: `(?i)fail(?:ed)? .*(?:WoL|PTYS|pause params|moderation|bond)|BlueFlame is not supported|Not supported link mode|Unsupported ethtool command|` +
+	mlx.SettingRejected.For(mlx.InMlx4+"en_ethtool.c",
+		`(?i)fail(?:ed)? .*(?:WoL|PTYS|pause params|moderation|bond)|BlueFlame is not supported|Not supported link mode|Unsupported ethtool command|`+
 			`exceeds the maximum supported|_pending \(\d+\) < min|bond for multifunction|multifunction unbond|Failed to change port map|Bad (?:ETS BW sum|priority in UP)|when XDP prog is attached|is invalid IBTA mtu|port level mtu is only`,
-		Example: "mlx4_en: enp3s0: Not supported link mode(s) requested, check supported link modes.",
-		Title:   mlx.SettingTitle, Why: mlx.SettingWhy, Causes: catalog.Because(catalog.UnsupportedFeature, catalog.OldFirmware),
-	},
+		"mlx4_en: enp3s0: Not supported link mode(s) requested, check supported link modes."),
 	{
 		Outcome: catalog.OperationFailed, Source: mlx.InMlx4IB + "qp.c",
 		Pattern: `path MTU \(\d+\) is invalid|sgid_index \(\d+\) too large|Cannot use reserved QKEY|MR has MWs bound to it|Invalid (?:flow type|network rule id|priority value)`,

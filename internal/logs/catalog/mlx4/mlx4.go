@@ -2,6 +2,7 @@
 package mlx4
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/fact"
@@ -53,11 +54,7 @@ var startup = []catalog.Entry{
 		Example: "Mellanox ConnectX core driver v1.0 (April 4, 2008)",
 		Learn: func(m catalog.Match, e *catalog.Evidence) {
 			const undatedSince = 2014 // the last year that a banner gave
-			if m.Groups[1] == "" {
-				e.DriverYear = fact.Known(undatedSince)
-			} else {
-				e.DriverYear = fact.Known(m.Decimal(1))
-			}
+			e.DriverYear = fact.Known(cmp.Or(m.Decimal(1), undatedSince))
 		},
 	},
 	{
@@ -69,18 +66,12 @@ var startup = []catalog.Entry{
 		Outcome: catalog.ProbeFailed, Source: mlx.InMlx4 + "fw.c",
 		Pattern: `unsupported command interface revision (\d{1,5})`,
 		Example: "Installed FW has unsupported command interface revision 0",
-		Decode: func(m catalog.Match) string {
-			if m.Decimal(1) == 0 {
-				return "no firmware has revision 0, so the response never reached host memory"
-			}
-			return "the driver and the firmware use different versions of the command interface"
-		},
-		Causes: func(m catalog.Match) []finding.Cause {
-			if m.Decimal(1) == 0 {
-				return []finding.Cause{catalog.BlockedDMA, catalog.NeedsPowerCycle}
-			}
-			return []finding.Cause{catalog.OldFirmware}
-		},
+		Decode: catalog.If(func(m catalog.Match) bool { return m.Decimal(1) == 0 },
+			"no firmware has revision 0, so the response never reached host memory",
+			"the driver and the firmware use different versions of the command interface"),
+		Causes: catalog.If(func(m catalog.Match) bool { return m.Decimal(1) == 0 },
+			[]finding.Cause{catalog.BlockedDMA, catalog.NeedsPowerCycle},
+			[]finding.Cause{catalog.OldFirmware}),
 	},
 	{
 		Outcome: catalog.ProbeFailed, Source: mlx.InMlx4 + "fw.c",
@@ -93,13 +84,12 @@ var startup = []catalog.Entry{
 		Example: "Failed to allocate default counters, aborting",
 		Causes:  catalog.Because(catalog.OlderPFDriver, catalog.OldFirmware),
 	},
-	{
-		Role: catalog.Context, Source: mlx.InMlx4 + "en_main.c", // logged as errors or warnings, by a healthy driver
-		Pattern: `^suspend was called|^resume was called|imestamping is not supported|UDP RSS is not supported|supported by the device but not enabled|` +
-			`Unable to determine PCI|obsolete module param|Granular QoS per VF not supported|crdump: (?:FW doesn't support|devlink snapshot disabled)|` +
+	// logged as errors or warnings, by a healthy driver
+	catalog.Ignored(mlx.InMlx4+"en_main.c",
+		`^suspend was called|^resume was called|imestamping is not supported|UDP RSS is not supported|supported by the device but not enabled|`+
+			`Unable to determine PCI|obsolete module param|Granular QoS per VF not supported|crdump: (?:FW doesn't support|devlink snapshot disabled)|`+
 			`Device managed flow steering is unavailable|non-primary physical function|can't allocate counter from old PF`,
-		Example: "UDP RSS is not supported on this device",
-	},
+		"UDP RSS is not supported on this device"),
 	{
 		Outcome: catalog.FirmwareOutdated, Source: mlx.InMlx4 + "en_main.c", // only the very first firmware lacks LSO
 		Pattern:  `please upgrade to later FW|Old device ETS support|Consider upgrading device FW`,

@@ -33,11 +33,9 @@ var Mthca = catalog.Layer{
 				return nil
 			},
 		},
-		{
-			Role: catalog.Context, Source: mlx.InMthca + "mthca_catas.c", // only the vendor can decode the buffer
-			Pattern: `buf\[[0-9a-f]{2}\]: |Catastrophic error buffer at`,
-			Example: "buf[01]: 00000000",
-		},
+		// only the vendor can decode the buffer
+		catalog.Ignored(mlx.InMthca+"mthca_catas.c", `buf\[[0-9a-f]{2}\]: |Catastrophic error buffer at`,
+			"buf[01]: 00000000"),
 		{
 			Role: catalog.Opens, Outcome: catalog.CommandFailed, Source: mlx.InMthca + "mthca_cmd.c",
 			Pattern: `Command ([0-9a-f]{2,3}) completed with status ([0-9a-f]{2})`,
@@ -52,11 +50,11 @@ var Mthca = catalog.Layer{
 			Example:  "SW2HW_MPT returned status 0x0a",
 			Classify: catalog.IfContains("aborting", catalog.ProbeFailed, catalog.CommandFailed),
 			Decode: func(m catalog.Match) string {
-				answer := "the firmware returned " + mthcaStatus(m.Hex(2)).String()
+				status := "the firmware returned " + mthcaStatus(m.Hex(2)).String()
 				if m.Groups[1] == "" {
-					return answer
+					return status
 				}
-				return fmt.Sprintf("that is %s; %s", mlx.CommandNamed(m.Groups[1]), answer)
+				return fmt.Sprintf("that is %s; %s", mlx.CommandNamed(m.Groups[1]), status)
 			},
 			Causes: func(m catalog.Match) []finding.Cause {
 				return mlx.CommandCauses(mlx.CommandNamed(m.Groups[1]), mthcaStatus(m.Hex(2)).Errno, m)

@@ -8,12 +8,11 @@ import (
 
 // sriov has the SR-IOV messages of the host and its guests. The driver calls the PF master, and a VF slave.
 var sriov = []catalog.Entry{
-	{
-		Role: catalog.Context, Source: mlx.InMlx4 + "cmd.c", // a guest's driver starts, or the host's
-		Pattern: `Received reset from slave|Enabling SR-IOV with|Disabling SR-IOV|Running in master mode|Skipping virtual function|` +
+	// a guest's driver starts, or the host's
+	catalog.Ignored(mlx.InMlx4+"cmd.c",
+		`Received reset from slave|Enabling SR-IOV with|Disabling SR-IOV|Running in master mode|Skipping virtual function|`+
 			`will take effect (?:only after|on next)`,
-		Example: "Received reset from slave:1",
-	},
+		"Received reset from slave:1"),
 	{
 		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: mlx.InMlx4 + "main.c",
 		Pattern: `Deferring probe|recovering from previously mis-behaved VM|out of sync\. read toggle`,

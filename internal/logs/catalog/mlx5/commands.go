@@ -100,18 +100,18 @@ func timedOut(m catalog.Match) mlx.Command {
 }
 
 func decodeFailure(m catalog.Match) string {
-	const driversOwn = 0xbadd00de // MLX5_DRIVER_SYND
+	const driverSyndrome = 0xbadd00de // MLX5_DRIVER_SYND
 	sent := commandOf(m.Groups[1], m.Hex(2))
-	if uint32(m.Hex(4)) == driversOwn {
+	if uint32(m.Hex(4)) == driverSyndrome {
 		return fmt.Sprintf("that is %s; the driver itself failed the command, because the HCA is in an error state", sent)
 	}
 	return fmt.Sprintf("that is %s; the firmware returned %s; %s", sent, mlx.StatusIn(statuses, m.Hex(3)), noSyndromeTable)
 }
 
 func commandCauses(failed mlx.Command, code int, m catalog.Match) []finding.Cause {
-	answer := mlx.StatusIn(statuses, code)
-	exhausted := answer.Name == "LIM_ERR" || answer.Name == "NO_RES_ERR"
-	refused := answer.Name == "BAD_OP_ERR" || answer.Name == "BAD_PARAM_ERR"
+	status := mlx.StatusIn(statuses, code)
+	exhausted := status.Name == "LIM_ERR" || status.Name == "NO_RES_ERR"
+	refused := status.Name == "BAD_OP_ERR" || status.Name == "BAD_PARAM_ERR"
 	switch {
 	case exhausted && m.ProbeFailed:
 		return []finding.Cause{catalog.TablesTooLarge, catalog.DriverBug, catalog.OldFirmware}
@@ -121,15 +121,15 @@ func commandCauses(failed mlx.Command, code int, m catalog.Match) []finding.Caus
 		return []finding.Cause{catalog.OutOfResources, catalog.LowMemory, catalog.FirmwareBug}
 	case refused && (m.ProbeFailed || strings.HasSuffix(failed.Name, "_HCA_CAP")):
 		return []finding.Cause{catalog.DriverBug, catalog.OldFirmware}
-	case answer.Name == "BAD_OP_ERR":
+	case status.Name == "BAD_OP_ERR":
 		return []finding.Cause{catalog.OldFirmware, catalog.UnsupportedFeature, catalog.DriverBug}
 	case refused && failed.Name == "INIT2RTR_QP":
 		return []finding.Cause{wrongPeerAddress, catalog.UnsupportedFeature, catalog.OldFirmware}
 	case refused:
 		return []finding.Cause{catalog.UnsupportedFeature, catalog.OldFirmware, catalog.DriverBug}
-	case answer.Errno == syscall.EINVAL: // of a resource or its state
+	case status.Errno == syscall.EINVAL: // of a resource or its state
 		return []finding.Cause{catalog.DriverBug, catalog.FirmwareBug}
-	case answer.Name == "BAD_SYS_STATE_ERR":
+	case status.Name == "BAD_SYS_STATE_ERR":
 		return []finding.Cause{catalog.NeedsPowerCycle, catalog.FirmwareBug}
 	}
 	return nil

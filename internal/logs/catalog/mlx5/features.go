@@ -77,35 +77,22 @@ var features = []catalog.Entry{
 		Why:     "The HCA carries traffic without its tracer, dumps, sensors and clock.",
 		Causes:  catalog.Because(catalog.EarlierCommand, catalog.OldFirmware),
 	},
-	{
-		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "en_main.c",
-		Pattern: `mlx5e_\w+ (?:init )?failed|create \w+(?: \w+)* failed, -|register_netdev failed|open drop rq failed|profile init failed|Failed to move [rs]q 0x|` +
-			`Not creating net device|initialization failed, -|mlx5e_(?:rss|rx_res|create_\w+|open)\w*:\d+:\(pid \d+\): .*[Ff]ailed|` +
+	mlx.PortSetUpFailed.For(mlx.InMlx5+"en_main.c",
+		`mlx5e_\w+ (?:init )?failed|create \w+(?: \w+)* failed, -|register_netdev failed|open drop rq failed|profile init failed|Failed to move [rs]q 0x|`+
+			`Not creating net device|initialization failed, -|mlx5e_(?:rss|rx_res|create_\w+|open)\w*:\d+:\(pid \d+\): .*[Ff]ailed|`+
 			`netif_set_real_num_\w+ failed|Failed to \w+ representor netdev`,
-		Example: "mlx5e_probe:5840:(pid 94): mlx5e_nic_profile init failed, -12",
-		Title:   "the driver could not set up a port",
-		Why:     "The interface stays down, or keeps its old settings.",
-		Causes:  catalog.Because(catalog.EarlierCommand, catalog.ManyQueues, catalog.DriverBug),
-	},
-	{
-		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "en_main.c",
-		Pattern: `able feature \w+ failed|MTU ?\(?\d+\)?.* (?:too big|not allowed)|Bad MTU|XDP is not allowed|can't set (?:XDP|LRO)|Rate limiting is not supported|` +
-			`TX rate \d+, is not in range|can't turn hw_tc_offload off|can't change number of channels|mlx5e_(?:ethtool|set|speed)_\w+: |` +
+		"mlx5e_probe:5840:(pid 94): mlx5e_nic_profile init failed, -12"),
+	mlx.SettingRejected.For(mlx.InMlx5+"en_main.c",
+		`able feature \w+ failed|MTU ?\(?\d+\)?.* (?:too big|not allowed)|Bad MTU|XDP is not allowed|can't set (?:XDP|LRO)|Rate limiting is not supported|`+
+			`TX rate \d+, is not in range|can't turn hw_tc_offload off|can't change number of channels|mlx5e_(?:ethtool|set|speed)_\w+: |`+
 			`mlx5e_(?:dcbnl|ets)_\w+, |Failed to validate ETS|private flag '.*' failed|set_pflag_\w+: |Can't set (?:CQE|legacy RQ)|Failed configuring rate|Cannot activate MQPRIO`,
-		Example: "mlx5_core 0000:3b:00.0 ens1f0: can't set XDP while HW-GRO/LRO is on, disable them first",
-		Title:   mlx.SettingTitle, Why: mlx.SettingWhy, Causes: catalog.Because(catalog.UnsupportedFeature, catalog.OldFirmware),
-	},
-	{
-		Role: catalog.Context, Source: mlx.InMlx5 + "en_main.c", // the driver keeps its features consistent
-		Pattern: `^Disabling [\w -]+, not supported|^Dropping .*(?:offload|feature)|is incompatible with (?:AF_)?XDP`,
-		Example: "mlx5_core 0000:3b:00.0 ens1f0: Disabling LRO, not supported in legacy RQ",
-	},
+		"mlx5_core 0000:3b:00.0 ens1f0: can't set XDP while HW-GRO/LRO is on, disable them first"),
+	// the driver keeps its features consistent
+	catalog.Ignored(mlx.InMlx5+"en_main.c",
+		`^Disabling [\w -]+, not supported|^Dropping .*(?:offload|feature)|is incompatible with (?:AF_)?XDP`,
+		"mlx5_core 0000:3b:00.0 ens1f0: Disabling LRO, not supported in legacy RQ"),
 }
 
 // failedIfError does not treat a warning about a missing capability as a failure.
-func failedIfError(m catalog.Match) *catalog.Outcome {
-	if catalog.HasErrorWord(m.Body) {
-		return catalog.OperationFailed
-	}
-	return catalog.UnrecognisedWarning
-}
+var failedIfError = catalog.If(func(m catalog.Match) bool { return catalog.HasErrorWord(m.Body) },
+	catalog.OperationFailed, catalog.UnrecognisedWarning)

@@ -77,12 +77,8 @@ var health = []catalog.Entry{
 		Outcome: catalog.FirmwareError, Source: mlx.InMlx5 + "health.c",
 		Pattern: `Health issue observed, ([^,]+), severity\(([0-7])\)`,
 		Example: "print_health_info:423:(pid 0): Health issue observed, firmware internal error, severity(3) ERROR:",
-		Classify: func(m catalog.Match) *catalog.Outcome {
-			if m.Decimal(2) >= noticeSeverity {
-				return firmwareNotice
-			}
-			return catalog.FirmwareError
-		},
+		Classify: catalog.If(func(m catalog.Match) bool { return m.Decimal(2) >= noticeSeverity },
+			firmwareNotice, catalog.FirmwareError),
 		Learn: func(m catalog.Match, e *catalog.Evidence) { e.NoticeOnly = m.Decimal(2) >= noticeSeverity },
 	},
 	{
@@ -96,12 +92,11 @@ var health = []catalog.Entry{
 		Example: "mlx5_health_try_recover:340:(pid 920): health recovery failed",
 		Decode:  catalog.Means("the driver could not recover the HCA"),
 	},
-	{
-		Role: catalog.Context, Source: mlx.InMlx5 + "health.c", // the rest of a health report, of use only to the vendor
-		Pattern: `print_health_info:|^assert_|^(?:raw )?fw_ver|^hw_id|^irisc_index|^ext_synd|^severity \d|` +
+	// the rest of a health report, of use only to the vendor
+	catalog.Ignored(mlx.InMlx5+"health.c",
+		`print_health_info:|^assert_|^(?:raw )?fw_ver|^hw_id|^irisc_index|^ext_synd|^severity \d|`+
 			`mlx5_error_sw_reset:.* (?:start|end)$|mlx5_enter_error_state:.* (?:start|end)$|wait vital counter value`,
-		Example: "print_health_info:372:(pid 0): assert_var[0] 0xffffffff",
-	},
+		"print_health_info:372:(pid 0): assert_var[0] 0xffffffff"),
 	{
 		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "fw.c",
 		Pattern: `NIC IFC still \d`,
@@ -115,12 +110,8 @@ var health = []catalog.Entry{
 		Pattern: `handling bad device here|starting health recovery flow|Issuing FW Reset|Not issuing FW reset|NIC SW reset in progress|: starting teardown|` +
 			`Expected to see disabled NIC|Failed to lock SW reset semaphore|Scheduling recovery work`,
 		Example: "mlx5_health_try_recover:331:(pid 920): handling bad device here",
-		Classify: func(m catalog.Match) *catalog.Outcome {
-			if m.Resetting { // the first error is more specific
-				return catalog.FirmwareError
-			}
-			return catalog.HCAReset
-		},
+		// the first error is more specific
+		Classify: catalog.If(func(m catalog.Match) bool { return m.Resetting }, catalog.FirmwareError, catalog.HCAReset),
 	},
 	{
 		Role: catalog.Opens, Outcome: catalog.TemperatureHigh, Source: mlx.InMlx5 + "events.c", Keyword: "High temperature on sensors",

@@ -4,7 +4,6 @@ package mlx5
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
@@ -12,11 +11,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/mlx"
 )
 
-const (
-
-	// origin is the function, line and process that begin each of its warnings and errors.
-	origin = `\w+:(?:\d+:)?\(pid \d+\)`
-)
+// origin is the function, line and process that begin each of the driver's warnings and errors.
+const origin = `\w+:(?:\d+:)?\(pid \d+\)`
 
 // Layer has the messages of mlx5_core and mlx5_ib.
 var Layer = catalog.Layer{
@@ -71,15 +67,14 @@ var startup = []catalog.Entry{
 			e.DPU = m.Decimal(1) == blueField2 || m.Decimal(1) == blueField3
 		},
 	},
-	{
-		Role: catalog.Context, Source: mlx.InMlx5 + "lib/pci_vsc.c", // healthy hosts log these, some as warnings
-		Pattern: `Failed to get valid vendor specific ID|log_max_qp value in current profile|Query ISSI is not supported|PTM is not supported|` +
-			`PCIe slot (?:advertised sufficient power|power capability was not advertised)|Shutdown was called|` +
-			`FWTracer: (?:Ownership|Events were lost)|firmware level support is missing|failed request module on|is not supported by firmware|` +
-			`fw query isn't supported|SET_HCA_CAP ODP not supported|CQ mod[ei]ration is not supported|Self loop back prevention|MLX5E: |Missing \w+ capability|dump_command:|invalid device_frequency_khz|` +
+	// healthy hosts log these, some as warnings
+	catalog.Ignored(mlx.InMlx5+"lib/pci_vsc.c",
+		`Failed to get valid vendor specific ID|log_max_qp value in current profile|Query ISSI is not supported|PTM is not supported|`+
+			`PCIe slot (?:advertised sufficient power|power capability was not advertised)|Shutdown was called|`+
+			`FWTracer: (?:Ownership|Events were lost)|firmware level support is missing|failed request module on|is not supported by firmware|`+
+			`fw query isn't supported|SET_HCA_CAP ODP not supported|CQ mod[ei]ration is not supported|Self loop back prevention|MLX5E: |Missing \w+ capability|dump_command:|invalid device_frequency_khz|`+
 			`interface is (?:up|down), NOP|device is being removed|Assigned random MAC|E-Switch: (?:Total vports|cleanup|Enable|Disable|Unload|Supported tc)`,
-		Example: "mlx5_pci_vsc_init:66:(pid 94): Failed to get valid vendor specific ID",
-	},
+		"mlx5_pci_vsc_init:66:(pid 94): Failed to get valid vendor specific ID"),
 	{
 		Outcome: catalog.ProbeFailed, Source: mlx.InMlx5 + "cmd.c",
 		Pattern: `Driver cmdif rev\(\d+\) differs from firmware's|driver does not support command interface version|firmware reports too many outstanding commands`,
@@ -97,12 +92,9 @@ var startup = []catalog.Entry{
 		Pattern: `Firmware over \d+ MS in (pre-)?initializing state`,
 		Example: "mlx5_function_setup:1104:(pid 94): Firmware over 120000 MS in pre-initializing state, aborting",
 		Decode:  catalog.Means("the firmware never finished starting"),
-		Causes: func(m catalog.Match) []finding.Cause {
-			if m.DPU {
-				return []finding.Cause{catalog.DPUNotBooted, catalog.NeedsPowerCycle, catalog.OldFirmware, catalog.DamagedFlash}
-			}
-			return []finding.Cause{catalog.NeedsPowerCycle, catalog.OldFirmware, catalog.DamagedFlash, catalog.DPUNotBooted}
-		},
+		Causes: catalog.If(func(m catalog.Match) bool { return m.DPU },
+			[]finding.Cause{catalog.DPUNotBooted, catalog.NeedsPowerCycle, catalog.OldFirmware, catalog.DamagedFlash},
+			[]finding.Cause{catalog.NeedsPowerCycle, catalog.OldFirmware, catalog.DamagedFlash, catalog.DPUNotBooted}),
 	},
 	{
 		Outcome: catalog.ProbeFailed, Source: mlx.InMlx5 + "main.c",
@@ -180,11 +172,9 @@ var startup = []catalog.Entry{
 		Pattern: `(?:pci|device)_enable_sriov failed|failed to enable (?:eswitch SRIOV|VF \d|SRIOV on device)|Unable to enable pci sriov|can't turn sriov on|` +
 			`failed to (?:set MSI-X vector counts|restore|disable) VF`,
 		Example: "mlx5_sriov_enable:195:(pid 1097): pci_enable_sriov failed : -12",
-		Causes: func(m catalog.Match) []finding.Cause {
-			if strings.Contains(m.Body, "pci_enable_sriov") { // the kernel refused, not the HCA
-				return []finding.Cause{catalog.SRIOVOffInBIOS, catalog.SRIOVOffInFirmware}
-			}
-			return []finding.Cause{catalog.SRIOVOffInFirmware, catalog.DriverBug, catalog.OldFirmware}
-		},
+		// the kernel refused, not the HCA
+		Causes: catalog.IfContains("pci_enable_sriov",
+			[]finding.Cause{catalog.SRIOVOffInBIOS, catalog.SRIOVOffInFirmware},
+			[]finding.Cause{catalog.SRIOVOffInFirmware, catalog.DriverBug, catalog.OldFirmware}),
 	},
 }

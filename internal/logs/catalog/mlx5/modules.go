@@ -42,13 +42,9 @@ var modules = []catalog.Entry{
 		Role: catalog.Standalone, Outcome: catalog.LinkLost, Source: mlx.InMlx5 + "events.c", WarnAfter: mlx.FlapCount,
 		Pattern: `module \d+, Cable unplugged`,
 		Example: "Port module event: module 0, Cable plugged\nmlx5_core 0000:3b:00.0: Port module event: module 0, Cable unplugged",
-		Classify: func(m catalog.Match) *catalog.Outcome {
-			if m.CablePlugged && !m.LinkUp {
-				return catalog.LinkLost
-			}
-			return nil // an empty port logs this at start-up, and an Ethernet port also logs "Link down"
-		},
-		Learn: func(_ catalog.Match, e *catalog.Evidence) { e.CablePlugged = false },
+		// an empty port logs this at start-up, and an Ethernet port also logs "Link down"
+		Classify: catalog.If(func(m catalog.Match) bool { return m.CablePlugged && !m.LinkUp }, catalog.LinkLost, nil),
+		Learn:    func(_ catalog.Match, e *catalog.Evidence) { e.CablePlugged = false },
 	},
 	{
 		Role: catalog.Standalone, Outcome: catalog.SlotPower, Source: mlx.InMlx5 + "events.c", Keyword: "power on the PCIe slot",
@@ -56,12 +52,9 @@ var modules = []catalog.Entry{
 		Pattern:        `Detected insufficient power on the PCIe slot`,
 		Example:        "mlx5_pcie_event:326:(pid 9): Detected insufficient power on the PCIe slot (27W).",
 	},
-	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: mlx.InMlx5 + "port.c",
-		Pattern: `query_mcia_reg failed|Module ID not recognized|I2C address not recognized|mlx5_query_\w*eeprom\w* failed`,
-		Example: "mlx5_query_mcia:383:(pid 2210): query_mcia_reg failed: status: 0x3",
-		Why:     "A program such as ethtool -m tried to read a module's EEPROM, and the port has no module or cannot read it. Traffic does not depend on it.",
-	},
+	mlx.EEPROMUnreadable.For(mlx.InMlx5+"port.c",
+		`query_mcia_reg failed|Module ID not recognized|I2C address not recognized|mlx5_query_\w*eeprom\w* failed`,
+		"mlx5_query_mcia:383:(pid 2210): query_mcia_reg failed: status: 0x3"),
 }
 
 type moduleError struct {

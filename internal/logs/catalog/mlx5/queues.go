@@ -7,12 +7,8 @@ import (
 
 // queues are the messages about queues and memory regions, of RDMA and of Ethernet.
 var queues = []catalog.Entry{
-	{
-		Role: catalog.Opens, Outcome: catalog.CompletionError, Source: mlx.InMlx5IB + "cq.c",
-		Pattern: `WC error: (\d{1,3}), [Mm]essage`,
-		Example: "infiniband mlx5_0: dump_cqe:273:(pid 0): WC error: 10, Message: remote access error",
-		Decode:  catalog.DescribeStatus(1), Causes: catalog.CausesOfStatus(1),
-	},
+	catalog.FailedCompletion.For(mlx.InMlx5IB+"cq.c", `WC error: (\d{1,3}), [Mm]essage`,
+		"infiniband mlx5_0: dump_cqe:273:(pid 0): WC error: 10, Message: remote access error"),
 	{
 		Outcome: catalog.CompletionError, Source: mlx.InMlx5IB + "cq.c", PrefixOptional: true,
 		Pattern: `Error CQE: at |dump error cqe(?:.*\b(?:[0-9a-f]{6}|30:(?: \w\w){7} )([0-9a-f]{2})(?: [0-9a-f]{8} [0-9a-f]{8}|(?: \w\w){8})$)?`,
@@ -26,22 +22,11 @@ var queues = []catalog.Entry{
 		Decode:  catalog.Means("the HCA has stopped this queue pair"),
 		Causes:  catalog.Because(catalog.ProgramBug, catalog.StaleMemory, catalog.FirmwareBug),
 	},
-	{
-		Role: catalog.Opens, Outcome: catalog.CompletionError, Source: mlx.InMlx5 + "en/txrx.h",
-		Pattern: `Error cqe on cqn .*?, syndrome ` + catalog.HexNumber,
-		Example: "mlx5_core 0000:3b:00.0 ens1f0: Error cqe on cqn 0x41f, ci 0x2e, qn 0x1a2, opcode 0xd, syndrome 0x4, vendor syndrome 0x51",
-		Title:   mlx.EthernetCQETitle, Why: mlx.EthernetCQEWhy,
-		Decode: func(m catalog.Match) string { return "the syndrome is " + catalog.CQESyndrome(m.Hex(1)).String() },
-		Causes: catalog.Because(catalog.BlockedDMA, catalog.DriverBug, catalog.FirmwareBug),
-	},
-	{
-		Outcome: catalog.CompletionError, Source: mlx.InMlx5 + "en/reporter_tx.c",
-		Pattern: `ERR CQE on (?:SQ|RQ|ICOSQ)|mlx5e_cq_error_event`,
-		Example: "mlx5_core 0000:3b:00.0 ens1f0: ERR CQE on SQ: 0x1a2",
-		Title:   mlx.EthernetCQETitle, Why: mlx.EthernetCQEWhy,
-		Causes: catalog.Because(catalog.BlockedDMA, catalog.DriverBug, catalog.FirmwareBug),
-	},
-	mlx.CQError(mlx.InMlx5+"eq.c", `CQ error on CQN 0x\w+, syndrome? `+catalog.HexNumber,
+	mlx.EthernetCQEError(catalog.Match.Hex).For(mlx.InMlx5+"en/txrx.h", `Error cqe on cqn .*?, syndrome `+catalog.HexNumber,
+		"mlx5_core 0000:3b:00.0 ens1f0: Error cqe on cqn 0x41f, ci 0x2e, qn 0x1a2, opcode 0xd, syndrome 0x4, vendor syndrome 0x51"),
+	mlx.EthernetCQEError(nil).For(mlx.InMlx5+"en/reporter_tx.c", `ERR CQE on (?:SQ|RQ|ICOSQ)|mlx5e_cq_error_event`,
+		"mlx5_core 0000:3b:00.0 ens1f0: ERR CQE on SQ: 0x1a2"),
+	mlx.CQError.For(mlx.InMlx5+"eq.c", `CQ error on CQN 0x\w+, syndrome? `+catalog.HexNumber,
 		"cq_err_event_notifier:538:(pid 0): CQ error on CQN 0x4a2, syndrome 0x1"),
 	{
 		Outcome: catalog.CompletionError, Source: mlx.InMlx5IB + "cq.c",
@@ -83,12 +68,8 @@ var queues = []catalog.Entry{
 		},
 		Causes: catalog.Because(catalog.DriverBug, catalog.FirmwareBug),
 	},
-	{
-		Outcome: catalog.OperationFailed, Source: mlx.InMlx5IB + "umr.c",
-		Pattern: `unable to map DMA|failed dma mapping page`,
-		Example: "infiniband mlx5_0: mlx5r_umr_create_xlt:560:(pid 4410): unable to map DMA during XLT update.",
-		Title:   catalog.DMAMapTitle, Causes: catalog.Because(catalog.NoDMAAddresses),
-	},
+	mlx.DMAMapFailed.For(mlx.InMlx5IB+"umr.c", `unable to map DMA|failed dma mapping page`,
+		"infiniband mlx5_0: mlx5r_umr_create_xlt:560:(pid 4410): unable to map DMA during XLT update."),
 	{
 		Outcome: catalog.OperationFailed, Source: mlx.InMlx5IB + "odp.c",
 		Pattern: `Failed to resolve the page fault|following page fault|Unable to read the complete WQE|Failed to update (?:mkey page tables|PAS)|page fault (?:for unsupported|event sub)`,
@@ -113,12 +94,9 @@ var queues = []catalog.Entry{
 		Title:   catalog.RejectedTitle, Why: catalog.RejectedWhy,
 		Causes: catalog.Because(catalog.LowMemlock, catalog.BeyondLimits, catalog.OutOfResources),
 	},
-	{
-		Outcome: catalog.OperationFailed, Source: mlx.InMlx5IB + "qp.c",
-		Pattern: `modify QP \w+ to RESET failed|failed to (?:destroy|free) |failed detaching QPN|unable to destroy`,
-		Example: "infiniband mlx5_0: destroy_qp_common:2525:(pid 121): mlx5_ib: modify QP 0x00072c to RESET failed",
-		Title:   mlx.DestroyTitle, Why: mlx.DestroyWhy, Causes: catalog.Because(catalog.EarlierCommand, catalog.DriverBug),
-	},
+	mlx.DestroyFailed.For(mlx.InMlx5IB+"qp.c",
+		`modify QP \w+ to RESET failed|failed to (?:destroy|free) |failed detaching QPN|unable to destroy`,
+		"infiniband mlx5_0: destroy_qp_common:2525:(pid 121): mlx5_ib: modify QP 0x00072c to RESET failed"),
 	{
 		Outcome: catalog.OperationFailed, Source: mlx.InMlx5IB + "main.c",
 		Pattern: `for res init|unable to create .*GSI|could not change QP\d state|couldn't allocate queue counter|query_hca_vport_context for port`,

@@ -28,11 +28,8 @@ var Lustre = catalog.Layer{
 	Errors:        `LNetError: .*o2ib`,
 	ExamplePrefix: "LNetError: ",
 	Entries: []catalog.Entry{
-		{
-			Role: catalog.Context, Source: "lnet/libcfs/tracefile.c",
-			Pattern: `Skipped \d+ previous similar`,
-			Example: "(o2iblnd_cb.c:3174:kiblnd_check_conns()) Skipped 24 previous similar messages",
-		},
+		catalog.Ignored("lnet/libcfs/tracefile.c", `Skipped \d+ previous similar`,
+			"(o2iblnd_cb.c:3174:kiblnd_check_conns()) Skipped 24 previous similar messages"),
 		{
 			Role: catalog.Consequence, Outcome: storageTimeout, Source: "lnet/lnet/lib-msg.c",
 			Pattern: `@o2ib\d* added to recovery queue`, Example: "ni 192.0.2.1@o2ib added to recovery queue. Health = 900",

@@ -26,12 +26,9 @@ var Block = catalog.Layer{
 			Example: "nvme nvme1: SEND for CQE 0x000000005b1a2c3d failed with status transport retry counter exceeded (12)",
 			Decode:  catalog.DescribeStatus(1), Causes: catalog.CausesOfStatus(1),
 		},
-		{
-			Role: catalog.Opens, Outcome: catalog.CompletionError, Source: "drivers/infiniband/ulp/iser/iser_verbs.c",
-			Pattern: `fail(?:ure:|ed \w+ status) [A-Za-z ]+\((\d{1,2})\) (?:vend_err|for CQE)`,
-			Example: "iser: iser_err_comp: command failure: local protection error (4) vend_err 0x52",
-			Decode:  catalog.DescribeStatus(1), Causes: catalog.CausesOfStatus(1),
-		},
+		catalog.FailedCompletion.For("drivers/infiniband/ulp/iser/iser_verbs.c",
+			`fail(?:ure:|ed \w+ status) [A-Za-z ]+\((\d{1,2})\) (?:vend_err|for CQE)`,
+			"iser: iser_err_comp: command failure: local protection error (4) vend_err 0x52"),
 		{
 			Outcome: catalog.OperationFailed, Source: "drivers/infiniband/ulp/isert/ib_isert.c",
 			Pattern: `rdma_create_qp failed|failed to create_qp`,

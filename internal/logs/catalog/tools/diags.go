@@ -29,11 +29,10 @@ var Diags = catalog.Layer{
 	Errors:        `.`,
 	ExamplePrefix: "ibwarn: [4242] ",
 	Entries: []catalog.Entry{
-		{
-			Role: catalog.Context, Source: "libibumad/umad.c", // the normal debug output of -d
-			Pattern: `\bumad_\w+: (?:umad[ _]|max \d|return \d|ca[ _]|port \S+$|open(?:ing|ed) |releasing |closed fd |mad received |fd \d+(?:$| [amtu]| registered))`,
-			Example: "umad_open_port: opened /dev/infiniband/umad0 fd 3 portid 0",
-		},
+		// the normal debug output of -d
+		catalog.Ignored("libibumad/umad.c",
+			`\bumad_\w+: (?:umad[ _]|max \d|return \d|ca[ _]|port \S+$|open(?:ing|ed) |releasing |closed fd |mad received |fd \d+(?:$| [amtu]| registered))`,
+			"umad_open_port: opened /dev/infiniband/umad0 fd 3 portid 0"),
 		{
 			Outcome: catalog.DeviceUnusable, Source: "libibumad/umad.c",
 			Pattern: `is ib_umad module loaded|can't init UMAD library`,
@@ -45,12 +44,8 @@ var Diags = catalog.Layer{
 			Pattern: `(?i)can't open (?:SMI |GSI )?U?MAD port (?:\(.*\) )?\((\(null\)|[\w.-]*):|Failed to open '(\S*)' port|Failed to open port|Failed to open \S+ port \d`,
 			Example: "mad_rpc_open_port: can't open UMAD port ((null):0)",
 			Title:   cannotManage, Why: needsUmad,
-			Decode: func(m catalog.Match) string {
-				if m.Groups[1] == "(null)" {
-					return "(null) means that no HCA was named, and the line does not give the reason"
-				}
-				return ""
-			},
+			Decode: catalog.If(func(m catalog.Match) bool { return m.Groups[1] == "(null)" },
+				"(null) means that no HCA was named, and the line does not give the reason", ""),
 			Causes: func(m catalog.Match) []finding.Cause {
 				if name := m.Groups[1] + m.Groups[2]; name != "" && name != "(null)" {
 					return []finding.Cause{needsRoot, catalog.WrongDeviceName, noUmad, notInfiniBand}
@@ -74,12 +69,9 @@ var Diags = catalog.Layer{
 			Example: "ibpanic: [4242] main: stat of IB device 'mlx5_0' failed: Invalid argument",
 			Title:   "ibstat could not read a device's attributes",
 			Why:     "ibstat skips the whole device if it cannot read one of its files in sysfs.",
-			Causes: func(m catalog.Match) []finding.Cause {
-				if catalog.ParseErrno(m.Body) == syscall.EINVAL {
-					return []finding.Cause{unreadableRate, catalog.HCAWasReset}
-				}
-				return []finding.Cause{lacksAttribute, catalog.HCAWasReset, catalog.WrongDeviceName}
-			},
+			Causes: catalog.If(func(m catalog.Match) bool { return catalog.ParseErrno(m.Body) == syscall.EINVAL },
+				[]finding.Cause{unreadableRate, catalog.HCAWasReset},
+				[]finding.Cause{lacksAttribute, catalog.HCAWasReset, catalog.WrongDeviceName}),
 		},
 		{
 			Outcome: catalog.DeviceUnusable, Source: "infiniband-diags/ibstat.c",

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"strings"
 	"syscall"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -198,12 +197,8 @@ var Mstflint = catalog.Layer{
 			Role: catalog.Opens, Outcome: firmwareToolFailed, Source: "flint/err_msgs.h",
 			Pattern: `Cannot open Device:(?: (?P<PCI_ADDRESS>[0-9a-f:]{5,10}\.[0-7]))?|Failed to open (?:the )?device|Failed to open /dev/mst|No devices found or specified|Failed to get devices`,
 			Example: "Cannot open Device: 03:00.0. No such file or directory. MFE_CR_ERROR",
-			Decode: func(m catalog.Match) string {
-				if strings.Contains(m.Body, "MFE_CR_ERROR") {
-					return "MFE_CR_ERROR: the HCA's configuration registers (CR-space) could not be read"
-				}
-				return ""
-			},
+			Decode: catalog.IfContains("MFE_CR_ERROR",
+				"MFE_CR_ERROR: the HCA's configuration registers (CR-space) could not be read", ""),
 			Causes: func(m catalog.Match) []finding.Cause {
 				switch catalog.ParseErrno(m.Body) {
 				case syscall.ENOENT, syscall.ENODEV:

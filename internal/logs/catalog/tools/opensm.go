@@ -22,10 +22,8 @@ var subnetMisconfigured = catalog.Register(finding.Kind{
 	Causes: []finding.Cause{hungNode, catalog.LossyPath, wrongMKey},
 })
 
-var (
-	wrongPortGUID = catalog.Cause("Its configuration names a port GUID that this host does not have, for example after the HCA was replaced.",
-		finding.Run("Compare guid in opensm.conf, or OpenSM's option -g, with these port GUIDs.", "ibstat -p"))
-)
+var wrongPortGUID = catalog.Cause("Its configuration names a port GUID that this host does not have, for example after the HCA was replaced.",
+	finding.Run("Compare guid in opensm.conf, or OpenSM's option -g, with these port GUIDs.", "ibstat -p"))
 
 // OpenSM logs a level, a function name and usually an error code. People often quote a line from the code onward.
 var OpenSM = catalog.Layer{
@@ -76,10 +74,8 @@ var openSMStartUp = []catalog.Entry{
 		Example: "vl15_send_mad: ERR 3E03: MAD send failed (IB_UNKNOWN_ERROR)",
 		Title:   "OpenSM can no longer send or receive on its port", Causes: catalog.Because(catalog.HCAWasReset, notInfiniBand),
 	},
-	{
-		Role: catalog.Context, Source: "opensm/osm_sa_mad_ctrl.c",
-		Pattern: `No previous bind|since we are exiting|clear_madw: `, Example: "osm_sa_mad_ctrl_unbind: ERR 1A11: No previous bind",
-	},
+	catalog.Ignored("opensm/osm_sa_mad_ctrl.c", `No previous bind|since we are exiting|clear_madw: `,
+		"osm_sa_mad_ctrl_unbind: ERR 1A11: No previous bind"),
 	{
 		Role: catalog.Opens, Outcome: smCannotRun, Source: "opensm/osm_state_mgr.c", PrefixOptional: true,
 		Pattern: `SM port is down`, Example: "0x80 -> SM port is down",
@@ -172,10 +168,8 @@ var openSMSweep = []catalog.Entry{
 		Pattern: `is reachable from remote node|Path Dump of .* Path = ((?P<DR_PATH>[\d,]+))`,
 		Example: "ERR 0D01: Found duplicated node GUID.\nNode 0x20 port 1 is reachable from remote node 0x50 port 2 and remote node 0x50 port 3.",
 	},
-	{
-		Role: catalog.Context, Source: "libopensm/osm_helper.c",
-		Pattern: `SMP dump|Partition configuration \S+ is not accessible|PortInfo dump|^\*\*\*\*`, Example: "SMP dump:",
-	},
+	catalog.Ignored("libopensm/osm_helper.c", `SMP dump|Partition configuration \S+ is not accessible|PortInfo dump|^\*\*\*\*`,
+		"SMP dump:"),
 	{
 		Role: catalog.Opens, Outcome: subnetMisconfigured, Source: "opensm/osm_ucast_mgr.c",
 		Pattern: `cannot build (?:lid matrices|fwd tables)|No routing engine able|fat-tree\b|FatTree|\bAB0[9A-F]: |\bAA0[AB]: |No valid roots|Root switch GUID|Lane requirements`,
@@ -230,10 +224,8 @@ var openSMTraps = []catalog.Entry{
 		Why:     "Sender and receiver are not in one partition, or both are only limited members of it.",
 		Causes:  catalog.Because(catalog.OutsidePartition),
 	},
-	{
-		Role: catalog.Context, Source: "opensm/osm_trap_rcv.c",
-		Pattern: `_Key:0x\w+ on SL:`, Example: "log_trap_info: Bad P_Key:0x8001 on SL:0 from LID1:3 QP1:0x48 to LID2:7 QP2:0x48",
-	},
+	catalog.Ignored("opensm/osm_trap_rcv.c", `_Key:0x\w+ on SL:`,
+		"log_trap_info: Bad P_Key:0x8001 on SL:0 from LID1:3 QP1:0x48 to LID2:7 QP2:0x48"),
 	{
 		Role: catalog.Opens, Outcome: fabricLinkErrors, Source: "opensm/osm_trap_rcv.c", PrefixOptional: true,
 		Pattern: `Generic Notice type:\w+ num:(129|130|131) .*from LID:(\w+(?: Port \d+)?)`,
@@ -263,11 +255,8 @@ var openSMTraps = []catalog.Entry{
 		Title:   "a switch reported that one of its links went up or down",
 		Why:     "Every reboot and every replugged cable causes this trap, which is harmless. Many from one LID while nothing reboots indicate a flapping link; ibqueryerrors then shows its LinkDownedCounter increasing.",
 	},
-	{
-		Role: catalog.Context, Source: "opensm/osm_trap_rcv.c",
-		Pattern: `Generic Notice type:\w+ num:(?:6[4-9]|14[45]) `,
-		Example: "log_trap_info: Received Generic Notice type:4 num:144 (CapabilityMask, NodeDescription, Link [Width|Speed] Enabled, SM priority changed) Producer:1",
-	},
+	catalog.Ignored("opensm/osm_trap_rcv.c", `Generic Notice type:\w+ num:(?:6[4-9]|14[45]) `,
+		"log_trap_info: Received Generic Notice type:4 num:144 (CapabilityMask, NodeDescription, Link [Width|Speed] Enabled, SM priority changed) Producer:1"),
 	{
 		Outcome: fabricLinkErrors, Source: "opensm/osm_perfmgr.c",
 		Pattern: `(?:` + physicalCounters + `) : \d+ : node (.* port \d+)`,
@@ -284,10 +273,8 @@ var openSMTraps = []catalog.Entry{
 	},
 }
 
-var (
-	flappingSwitchPort = catalog.Cause("A link flaps: a bad cable or module, or a host that keeps rebooting.",
-		finding.Run("Run this twice, and check which port's LinkDownedCounter increases.", "sudo ibqueryerrors --report-port"))
-)
+var flappingSwitchPort = catalog.Cause("A link flaps: a bad cable or module, or a host that keeps rebooting.",
+	finding.Run("Run this twice, and check which port's LinkDownedCounter increases.", "sudo ibqueryerrors --report-port"))
 
 // openSMRequests are the SA requests that it rejected.
 var openSMRequests = []catalog.Entry{
