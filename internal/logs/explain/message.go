@@ -2,10 +2,14 @@ package explain
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
+	"strconv"
+	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // A message is a record, with its layer and its entry in the catalogue.
@@ -71,3 +75,72 @@ func (m *message) as(e *catalog.Entry, compiled *regexp.Regexp) *message {
 
 // A capture is the text of a named group.
 type capture struct{ name, text string }
+
+// withoutNumbers leaves out what differs between repeats of a message: process
+// ids, addresses, queue numbers, host names. Errnos and names in capitals stay.
+func withoutNumbers(text string) []byte {
+	kept := make([]byte, 0, len(text)+16)
+	for start := 0; start < len(text); {
+		end := start + 1
+		for end < len(text) && words.IsWordByte(text[start]) && words.IsWordByte(text[end]) {
+			end++
+		}
+		word := text[start:end]
+		negative := start > 1 && text[start-1] == '-' && !words.IsWordByte(text[start-2])
+		if negative || !isNumbered(word) {
+			kept = append(kept, word...)
+		}
+		start = end
+	}
+	return kept
+}
+
+func isNumbered(word string) bool {
+	if strings.HasPrefix(word, "mlx") && strings.TrimRight(word[3:], "0123456789_") == "" {
+		return true
+	}
+	digits, hex := false, true
+	for _, c := range []byte(word) {
+		if c == '_' {
+			return false
+		}
+		digits = digits || words.IsDigit(c)
+		hex = hex && isHex(c)
+	}
+	return digits || hex
+}
+
+func isHex(c byte) bool { return words.IsDigit(c) || 'a' <= c && c <= 'f' }
+
+// findAddress returns the first PCI address in a text, or nothing.
+func findAddress(text string) string {
+	const tail = ":00:00.0"
+	for at := 4; at+len(tail) <= len(text); at++ {
+		t := text[at:]
+		if t[0] != ':' || t[3] != ':' || t[6] != '.' ||
+			!isHex(t[1]) || !isHex(t[2]) || !isHex(t[4]) || !isHex(t[5]) || !words.IsDigit(t[7]) {
+			continue
+		}
+		start := at
+		for start > 0 && at-start < 8 && isHex(text[start-1]) {
+			start--
+		}
+		if at-start >= 4 {
+			return text[start : at+len(tail)]
+		}
+	}
+	return ""
+}
+
+// fullAddress completes the short forms in which IOMMUs and old kernels name a
+// device. The domain is that of another address in the text, or else zero.
+func fullAddress(short, text string) string {
+	if short == "" || findAddress(short) != "" {
+		return findAddress(short)
+	}
+	domain, _, _ := strings.Cut(cmp.Or(findAddress(text), "0000"), ":")
+	if id, err := strconv.ParseUint(short, 16, 16); err == nil {
+		return fmt.Sprintf("%s:%02x:%02x.%d", domain, id>>8, id>>3&0x1f, id&7)
+	}
+	return findAddress(domain + ":" + strings.ReplaceAll(short, "0x", ""))
+}
