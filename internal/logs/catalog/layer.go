@@ -101,15 +101,20 @@ type Entry struct {
 	StackFrame     bool // the message counts only within the stack trace of a crash or a hung task
 }
 
-// For completes a template, which is an entry that several programs share apart from their wording.
+// For completes a template. A template is an entry without its text, for a failure that several programs report.
 func (e Entry) For(source string, p Pattern, example string) Entry {
 	e.Source, e.Pattern, e.Example = source, p, example
 	return e
 }
 
-// Ignored returns the entry for a line that looks like an error, but gives neither a finding nor evidence.
+// Ignored returns the entry for a line that gives neither a finding nor evidence, although it may look like an error.
 func Ignored(source string, p Pattern, example string) Entry {
 	return Entry{Role: Context, Source: source, Pattern: p, Example: example}
+}
+
+// Harmless returns the entry for a line that looks like an error, and gives a note that says why it is not one.
+func Harmless(source string, p Pattern, example, why string) Entry {
+	return Entry{Role: Standalone, Outcome: HarmlessMessage, Source: source, Pattern: p, Example: example, Why: why}
 }
 
 // A Pattern is a regular expression. Each alternative needs three literal characters outside any group,

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -103,4 +104,10 @@ func TestMemoryStopsGrowing(t *testing.T) {
 		t.Errorf("%d MB are in use", stats.HeapAlloc>>20)
 	}
 	runtime.KeepAlive(a)
+}
+
+func TestATruncatedListOfNamesGivesALowerBound(t *testing.T) {
+	if got := listNames(slices.Repeat([]string{"cn"}, maxNames)); !strings.HasSuffix(got, "cn, and at least 250 more") {
+		t.Errorf("got %q", got)
+	}
 }

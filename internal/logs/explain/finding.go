@@ -157,7 +157,7 @@ func listNames(names []string) string {
 	const maxShown = 6
 	list := words.Names(names, maxShown, func(name string) string { return name })
 	if len(names) == maxNames {
-		return list + " at least"
+		return strings.Replace(list, ", and ", ", and at least ", 1)
 	}
 	return list
 }

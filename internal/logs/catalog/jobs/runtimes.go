@@ -62,7 +62,8 @@ const (
 	charmrun   = "src/util/charmrun-src/charmrun.C"
 )
 
-// These messages show that something other than the network ended a job. The job's own errors are their consequences.
+// The messages of the following layers show that something other than the network ended a job.
+// The job's own errors are their consequences.
 
 // OOMKiller has the kernel's messages about processes that it killed for memory.
 var OOMKiller = catalog.Layer{

@@ -37,12 +37,9 @@ var Libibverbs = catalog.Layer{
 			Title:   "libibverbs could not load its userspace driver for the HCA",
 			Causes:  catalog.Because(catalog.NoProvider, mixedLibraries),
 		},
-		{
-			Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: "libibverbs/dynamic_driver.c",
-			Pattern: `couldn't load driver`,
-			Example: "Warning: couldn't load driver 'libvmw_pvrdma-rdmav34.so': cannot open shared object file: No such file or directory",
-			Why:     "A file in /etc/libibverbs.d names the provider for another vendor's adapter. That is harmless unless this host has such an adapter.",
-		},
+		catalog.Harmless("libibverbs/dynamic_driver.c", `couldn't load driver`,
+			"Warning: couldn't load driver 'libvmw_pvrdma-rdmav34.so': cannot open shared object file: No such file or directory",
+			"A file in /etc/libibverbs.d names the provider for another vendor's adapter. That is harmless unless this host has such an adapter."),
 		{
 			Outcome: catalog.DeviceUnusable, Source: "libibverbs/init.c",
 			Pattern: `does not support the kernel ABI|kernel ABI version`,

@@ -63,12 +63,10 @@ var Modules = catalog.Layer{
 	},
 	Preserve: ` ignored$`,
 	Entries: []catalog.Entry{
-		{
-			Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: inModule + "main.c",
-			Pattern: `^` + rdmaModule + `: module verification failed|^` + rdmaModule + `: loading out-of-tree module taints`,
-			Example: "mlx_compat: module verification failed: signature and/or required key missing - tainting kernel",
-			Why:     "The module does not come from the distribution. The kernel logs that, and loads it anyway. No action is needed.",
-		},
+		catalog.Harmless(inModule+"main.c",
+			`^`+rdmaModule+`: module verification failed|^`+rdmaModule+`: loading out-of-tree module taints`,
+			"mlx_compat: module verification failed: signature and/or required key missing - tainting kernel",
+			"The module does not come from the distribution. The kernel logs that, and loads it anyway. No action is needed."),
 		{
 			Outcome: moduleRefused, Source: inModule + "main.c", Classify: byModule,
 			Pattern: anyModule + `: Unknown symbol ib_(?:un)?register_peer_memory_client`,
@@ -99,7 +97,7 @@ var Modules = catalog.Layer{
 			Outcome: catalog.BadParameter, Source: inModule + "main.c",
 			Pattern: rdmaModule + `: [Uu]nknown parameter |` + rdmaModule + `: \S+ invalid for parameter`,
 			Example: "mlx4_core: unknown parameter 'enable_qinq' ignored",
-			// many healthy hosts have obsolete options
+			// Many healthy hosts have obsolete options, which the kernel ignores.
 			Classify: catalog.If(func(m catalog.Match) bool { return strings.HasSuffix(m.Body, " ignored") },
 				ignoredParameter, catalog.BadParameter),
 		},

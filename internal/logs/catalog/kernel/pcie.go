@@ -81,7 +81,7 @@ var PCIe = catalog.Layer{
 			Decode: func(m catalog.Match) string { return describeBits(aerBitNamed(m)) },
 			Causes: func(m catalog.Match) []finding.Cause { return causesOfBits(aerBitNamed(m)) },
 		},
-		// the rest of a report
+		// The other lines of an AER report.
 		catalog.Ignored(inAER,
 			`TLP Header: |aer_(?:status|layer|uncor_severity)|Error of this Agent|Port link has been reset|device recovery successful|`+
 				`error containment capabilities|found no error details for|can't find device of ID`,

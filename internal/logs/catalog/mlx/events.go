@@ -35,9 +35,9 @@ var (
 )
 
 // EthernetCQEError is the template for an error on an Ethernet queue. Unless it is nil, number reads the syndrome in group 1.
-func EthernetCQEError(number func(catalog.Match, int) int) catalog.Entry {
+func EthernetCQEError(role catalog.Role, number func(catalog.Match, int) int) catalog.Entry {
 	e := catalog.Entry{
-		Outcome: catalog.CompletionError, Title: "the HCA could not send or receive an Ethernet packet",
+		Role: role, Outcome: catalog.CompletionError, Title: "the HCA could not send or receive an Ethernet packet",
 		Why:    "This error stops the queue. The driver restarts it, and the queued packets are lost.",
 		Causes: catalog.Because(catalog.BlockedDMA, catalog.DriverBug, catalog.FirmwareBug),
 	}
@@ -74,7 +74,7 @@ var events = []catalog.Entry{
 		Role: catalog.Standalone, Outcome: catalog.LinkLost, Source: InMlx5 + "en_main.c", WarnAfter: FlapCount,
 		Pattern: `(?i)^Link down$`,
 		Example: "mlx5_core 0000:3b:00.0 ens1f0: Link up\nmlx5_core 0000:3b:00.0 ens1f0: Link down",
-		// every port logs this when it is opened
+		// Every port logs this when it is opened, so it counts only after a link was up.
 		Classify: catalog.If(func(m catalog.Match) bool { return m.LinkUp }, catalog.LinkLost, nil),
 		Learn:    func(_ catalog.Match, e *catalog.Evidence) { e.LinkUp = false },
 	},
@@ -99,12 +99,9 @@ var events = []catalog.Entry{
 		Why:     "Events were lost, so anything that waits for one of them hangs.",
 		Causes:  catalog.Because(catalog.DelayedInterrupts, catalog.FirmwareBug),
 	},
-	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: InMlx4 + "qp.c",
-		Pattern: `event (?:\d+ )?for bogus (?:CQ|QP|SRQ)`,
-		Example: "Async event for bogus QP 00000048",
-		Why:     "The HCA reported an event for a queue that its program had just destroyed. No action is needed.",
-	},
+	catalog.Harmless(InMlx4+"qp.c", `event (?:\d+ )?for bogus (?:CQ|QP|SRQ)`,
+		"Async event for bogus QP 00000048",
+		"The HCA reported an event for a queue that its program had just destroyed. No action is needed."),
 	{
 		Outcome: catalog.FirmwareError, Source: InMlx4 + "eq.c",
 		Pattern: `Unhandled event (?:FATAL WARNING \()?([0-9a-f]{2})[()]`,

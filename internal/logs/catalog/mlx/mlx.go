@@ -32,17 +32,14 @@ var startup = []catalog.Entry{
 		Pattern: `^Initializing ` + catalog.PCIAddress,
 		Example: "mlx4_core: Initializing 0000:03:00.0",
 	},
-	// healthy hosts log these
+	// Healthy hosts log these.
 	catalog.Ignored("drivers/pci/pcie/aspm.c",
 		`can't (?:disable|override BIOS) ASPM|couldn't set 64-bit (?:consistent )?PCI DMA mask|MSI-X vectors available|No PCI(?:-X| Express) capability|pci_enable_msix failed|`+
 			`available PCIe bandwidth`,
 		"can't disable ASPM; OS doesn't have ASPM control"),
-	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: "drivers/pci/vpd.c",
-		Pattern: `VPD access failed|invalid (?:\w+ )?VPD tag|failed VPD read`,
-		Example: "VPD access failed.  This is likely a firmware bug on this device.  Contact the card vendor for a firmware update",
-		Why:     "A program such as lspci -vv could not read the HCA's VPD (part and serial numbers). Traffic does not depend on it.",
-	},
+	catalog.Harmless("drivers/pci/vpd.c", `VPD access failed|invalid (?:\w+ )?VPD tag|failed VPD read`,
+		"VPD access failed.  This is likely a firmware bug on this device.  Contact the card vendor for a firmware update",
+		"A program such as lspci -vv could not read the HCA's VPD (part and serial numbers). Traffic does not depend on it."),
 	{
 		Role: catalog.Standalone, Outcome: catalog.LinkLimited, Source: InMlx5 + "uar.c",
 		Pattern: `PCIe link width is x(\d{1,2}), device supports x(\d{1,2})|PCIe BW is different than|PCIe link speed is ([\d.]+)GT/s, device supports ([\d.]+)GT/s`,
@@ -147,7 +144,7 @@ var startup = []catalog.Entry{
 		Causes: func(m catalog.Match) []finding.Cause {
 			failed, errno := CommandNamed(m.Groups[1]+m.Groups[3]), syscall.Errno(m.Decimal(2)+m.Decimal(4))
 			if errno == 0 && NeedsDMA(failed) {
-				errno = syscall.EIO // the likeliest, if the message gives none
+				errno = syscall.EIO // the message gives no errno, and this one selects the causes of failed DMA
 			}
 			return CommandCauses(failed, errno, m)
 		},

@@ -27,7 +27,7 @@ var events = []catalog.Entry{
 		Decode:  catalog.Means("all ones means that the PCIe read failed, and is not a report from the firmware"),
 		Causes:  catalog.Because(catalog.DroppedOffBus, catalog.Overheating),
 	},
-	// only the vendor can decode the buffer
+	// Only the vendor can decode the buffer.
 	catalog.Ignored(mlx.InMlx4+"catas.c", `buf\[[0-9a-f]{2}\]: |Catastrophic error buffer at|mlx4_ib_handle_catas_error`,
 		"buf[01]: 00000000"),
 	{
@@ -88,12 +88,13 @@ var events = []catalog.Entry{
 		Title:   "the HCA could not detect whether a port's link is InfiniBand or Ethernet",
 		Causes:  catalog.Because(autoSensing, catalog.OldFirmware),
 	},
-	mlx.EthernetCQEError(catalog.Match.Hex).For(mlx.InMlx4+"en_tx.c", `CQE error - .*syndrome: 0x\w+ syndrome: `+catalog.HexNumber,
+	mlx.EthernetCQEError(catalog.Continues, catalog.Match.Hex).For(mlx.InMlx4+"en_tx.c",
+		`CQE error - .*syndrome: 0x\w+ syndrome: `+catalog.HexNumber,
 		"mlx4_en: enp3s0: CQE error - cqn 0x8e, ci 0x0, vendor syndrome: 0x57 syndrome: 0x4"),
-	mlx.EthernetCQEError(catalog.Match.Decimal).For(mlx.InMlx4+"en_rx.c",
+	mlx.EthernetCQEError(catalog.Continues, catalog.Match.Decimal).For(mlx.InMlx4+"en_rx.c",
 		`CQE completed in error - vendor syndrome?:\d+ syndrome?:(\d{1,3})`,
 		"mlx4_en: enp3s0: CQE completed in error - vendor syndrom:216 syndrom:2"),
-	// the rest of those reports
+	// The other lines of those reports.
 	catalog.Ignored(mlx.InMlx4+"en_tx.c", `Related WQE - qpn|Scheduling port restart`,
 		"mlx4_en: enp3s0: Scheduling port restart"),
 	{

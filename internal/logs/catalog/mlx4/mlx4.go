@@ -84,7 +84,7 @@ var startup = []catalog.Entry{
 		Example: "Failed to allocate default counters, aborting",
 		Causes:  catalog.Because(catalog.OlderPFDriver, catalog.OldFirmware),
 	},
-	// logged as errors or warnings, by a healthy driver
+	// A healthy driver logs these as errors or warnings.
 	catalog.Ignored(mlx.InMlx4+"en_main.c",
 		`^suspend was called|^resume was called|imestamping is not supported|UDP RSS is not supported|supported by the device but not enabled|`+
 			`Unable to determine PCI|obsolete module param|Granular QoS per VF not supported|crdump: (?:FW doesn't support|devlink snapshot disabled)|`+
@@ -123,10 +123,7 @@ var startup = []catalog.Entry{
 			`The value is discarded|Invalid syntax of num_vfs|Requested number of (?:MAC|VLAN)s is too much|value '.*' of bdf|appears multiple times`,
 		Example: "mlx4_core: bad log_mtts_per_seg: 9",
 	},
-	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: mlx.InMlx4 + "fw.c",
-		Pattern: `secure-host mode`,
-		Example: "HCA operating in secure-host mode. SMP firewall activated.",
-		Why:     "The firmware is configured to block SMPs from this host. That matters only if OpenSM or the fabric tools need to run here.",
-	},
+	catalog.Harmless(mlx.InMlx4+"fw.c", `secure-host mode`,
+		"HCA operating in secure-host mode. SMP firewall activated.",
+		"The firmware is configured to block SMPs from this host. That matters only if OpenSM or the fabric tools need to run here."),
 }

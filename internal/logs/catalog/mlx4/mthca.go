@@ -33,7 +33,7 @@ var Mthca = catalog.Layer{
 				return nil
 			},
 		},
-		// only the vendor can decode the buffer
+		// Only the vendor can decode the buffer.
 		catalog.Ignored(mlx.InMthca+"mthca_catas.c", `buf\[[0-9a-f]{2}\]: |Catastrophic error buffer at`,
 			"buf[01]: 00000000"),
 		{

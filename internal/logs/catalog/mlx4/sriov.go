@@ -8,17 +8,14 @@ import (
 
 // sriov has the SR-IOV messages of the host and its guests. The driver calls the PF master, and a VF slave.
 var sriov = []catalog.Entry{
-	// a guest's driver starts, or the host's
+	// These are logged when the driver of a guest or of the host starts.
 	catalog.Ignored(mlx.InMlx4+"cmd.c",
 		`Received reset from slave|Enabling SR-IOV with|Disabling SR-IOV|Running in master mode|Skipping virtual function|`+
 			`will take effect (?:only after|on next)`,
 		"Received reset from slave:1"),
-	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: mlx.InMlx4 + "main.c",
-		Pattern: `Deferring probe|recovering from previously mis-behaved VM|out of sync\. read toggle`,
-		Example: "PF is not ready - Deferring probe",
-		Why:     "A VF and its PF were briefly out of sync, and the driver retries automatically. This matters only if the VF never starts.",
-	},
+	catalog.Harmless(mlx.InMlx4+"main.c", `Deferring probe|recovering from previously mis-behaved VM|out of sync\. read toggle`,
+		"PF is not ready - Deferring probe",
+		"A VF and its PF were briefly out of sync, and the driver retries automatically. This matters only if the VF never starts."),
 	{
 		Outcome: catalog.ProbeFailed, Source: mlx.InMlx4 + "main.c", Learn: catalog.MarkVF,
 		Pattern: `PF is not responsive|Failed to initialize slave|Couldn't sync toggles`,

@@ -47,12 +47,10 @@ var features = []catalog.Entry{
 		Why:     "The traffic that it applies to is handled in software, or does not arrive.",
 		Causes:  catalog.Because(catalog.UnsupportedFeature, catalog.OutOfResources, catalog.DriverBug),
 	},
-	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: mlx.InMlx5 + "en_tc.c",
-		Pattern: `(?i)can't offload|Cannot offload|can't duplicate (?:encap|output)|Matching on \w+ options`,
-		Example: "mlx5_core 0000:3b:00.0 ens1f0: can't offload re-write of ip proto 47",
-		Why:     "The HCA cannot offload this rule, which is common with Open vSwitch. The kernel handles that traffic instead.",
-	},
+	catalog.Harmless(mlx.InMlx5+"en_tc.c",
+		`(?i)can't offload|Cannot offload|can't duplicate (?:encap|output)|Matching on \w+ options`,
+		"mlx5_core 0000:3b:00.0 ens1f0: can't offload re-write of ip proto 47",
+		"The HCA cannot offload this rule, which is common with Open vSwitch. The kernel handles that traffic instead."),
 	{
 		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "rdma.c",
 		Pattern: `Failed to enable RoCE|Failed to add RoCE|Failed to (?:get|create) RDMA RX|GID table exhausted|Unable to reserve \d+ more GIDs`,
@@ -87,7 +85,7 @@ var features = []catalog.Entry{
 			`TX rate \d+, is not in range|can't turn hw_tc_offload off|can't change number of channels|mlx5e_(?:ethtool|set|speed)_\w+: |`+
 			`mlx5e_(?:dcbnl|ets)_\w+, |Failed to validate ETS|private flag '.*' failed|set_pflag_\w+: |Can't set (?:CQE|legacy RQ)|Failed configuring rate|Cannot activate MQPRIO`,
 		"mlx5_core 0000:3b:00.0 ens1f0: can't set XDP while HW-GRO/LRO is on, disable them first"),
-	// the driver keeps its features consistent
+	// The driver turns off features that conflict with each other.
 	catalog.Ignored(mlx.InMlx5+"en_main.c",
 		`^Disabling [\w -]+, not supported|^Dropping .*(?:offload|feature)|is incompatible with (?:AF_)?XDP`,
 		"mlx5_core 0000:3b:00.0 ens1f0: Disabling LRO, not supported in legacy RQ"),

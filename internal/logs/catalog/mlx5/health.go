@@ -92,7 +92,7 @@ var health = []catalog.Entry{
 		Example: "mlx5_health_try_recover:340:(pid 920): health recovery failed",
 		Decode:  catalog.Means("the driver could not recover the HCA"),
 	},
-	// the rest of a health report, of use only to the vendor
+	// The other lines of a health report are of use only to the vendor.
 	catalog.Ignored(mlx.InMlx5+"health.c",
 		`print_health_info:|^assert_|^(?:raw )?fw_ver|^hw_id|^irisc_index|^ext_synd|^severity \d|`+
 			`mlx5_error_sw_reset:.* (?:start|end)$|mlx5_enter_error_state:.* (?:start|end)$|wait vital counter value`,
@@ -110,7 +110,7 @@ var health = []catalog.Entry{
 		Pattern: `handling bad device here|starting health recovery flow|Issuing FW Reset|Not issuing FW reset|NIC SW reset in progress|: starting teardown|` +
 			`Expected to see disabled NIC|Failed to lock SW reset semaphore|Scheduling recovery work`,
 		Example: "mlx5_health_try_recover:331:(pid 920): handling bad device here",
-		// the first error is more specific
+		// During a reset, the first error is more specific and must keep its precedence.
 		Classify: catalog.If(func(m catalog.Match) bool { return m.Resetting }, catalog.FirmwareError, catalog.HCAReset),
 	},
 	{
@@ -121,12 +121,10 @@ var health = []catalog.Entry{
 		Decode:  catalog.Means("a sensor of the HCA or of a module has passed its thermal warning limit"),
 		Causes:  catalog.Because(catalog.Overheating),
 	},
-	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: mlx.InMlx5 + "fw_reset.c",
-		Pattern: `Reset Ack\. Device reset is expected|Sync Reset(?: now| Unload| Drop mode|, got reset action)|Got Device Reset|Live patch updated firmware`,
-		Example: "mlx5_sync_reset_request_event:367:(pid 8): PCI Sync FW Update Reset Ack. Device reset is expected.",
-		Why:     "A reset was requested, as mstfwreset and devlink do to activate new firmware. The links go down briefly.",
-	},
+	catalog.Harmless(mlx.InMlx5+"fw_reset.c",
+		`Reset Ack\. Device reset is expected|Sync Reset(?: now| Unload| Drop mode|, got reset action)|Got Device Reset|Live patch updated firmware`,
+		"mlx5_sync_reset_request_event:367:(pid 8): PCI Sync FW Update Reset Ack. Device reset is expected.",
+		"A reset was requested, as mstfwreset and devlink do to activate new firmware. The links go down briefly."),
 	{
 		Outcome: catalog.OperationFailed, Source: mlx.InMlx5 + "fw_reset.c",
 		Pattern: `Sync FW Update Reset (?:Nack|Ack Failed|Aborted|Timeout)|Sync reset did not complete|FW sync reset timeout|FW reset is not supported|no reset done|` +

@@ -67,7 +67,7 @@ var startup = []catalog.Entry{
 			e.DPU = m.Decimal(1) == blueField2 || m.Decimal(1) == blueField3
 		},
 	},
-	// healthy hosts log these, some as warnings
+	// Healthy hosts log these, some as warnings.
 	catalog.Ignored(mlx.InMlx5+"lib/pci_vsc.c",
 		`Failed to get valid vendor specific ID|log_max_qp value in current profile|Query ISSI is not supported|PTM is not supported|`+
 			`PCIe slot (?:advertised sufficient power|power capability was not advertised)|Shutdown was called|`+
@@ -172,7 +172,7 @@ var startup = []catalog.Entry{
 		Pattern: `(?:pci|device)_enable_sriov failed|failed to enable (?:eswitch SRIOV|VF \d|SRIOV on device)|Unable to enable pci sriov|can't turn sriov on|` +
 			`failed to (?:set MSI-X vector counts|restore|disable) VF`,
 		Example: "mlx5_sriov_enable:195:(pid 1097): pci_enable_sriov failed : -12",
-		// the kernel refused, not the HCA
+		// If pci_enable_sriov failed, the kernel rejected the request and the HCA did not.
 		Causes: catalog.IfContains("pci_enable_sriov",
 			[]finding.Cause{catalog.SRIOVOffInBIOS, catalog.SRIOVOffInFirmware},
 			[]finding.Cause{catalog.SRIOVOffInFirmware, catalog.DriverBug, catalog.OldFirmware}),

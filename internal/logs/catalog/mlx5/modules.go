@@ -42,7 +42,7 @@ var modules = []catalog.Entry{
 		Role: catalog.Standalone, Outcome: catalog.LinkLost, Source: mlx.InMlx5 + "events.c", WarnAfter: mlx.FlapCount,
 		Pattern: `module \d+, Cable unplugged`,
 		Example: "Port module event: module 0, Cable plugged\nmlx5_core 0000:3b:00.0: Port module event: module 0, Cable unplugged",
-		// an empty port logs this at start-up, and an Ethernet port also logs "Link down"
+		// An empty port logs this at start-up, and an Ethernet port also logs "Link down".
 		Classify: catalog.If(func(m catalog.Match) bool { return m.CablePlugged && !m.LinkUp }, catalog.LinkLost, nil),
 		Learn:    func(_ catalog.Match, e *catalog.Evidence) { e.CablePlugged = false },
 	},

@@ -38,11 +38,9 @@ var Block = catalog.Layer{
 				finding.Run("Reduce its queue size or its scatter-gather table (sg_tablesize) to fit these limits.",
 					"ibv_devinfo -v | grep -E 'max_qp_wr|max_sge'")), catalog.LowMemory),
 		},
-		{
-			Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: "drivers/infiniband/ulp/srpt/ib_srpt.c",
-			Pattern: `^MAD (?:agent )?registration failed`, Example: "ib_srpt MAD registration failed for mlx5_2-1.",
-			Why: "The SRP target module is often loaded by default, and cannot register its MAD agent on a VF. That matters only if this port should serve SRP.",
-		},
+		catalog.Harmless("drivers/infiniband/ulp/srpt/ib_srpt.c", `^MAD (?:agent )?registration failed`,
+			"ib_srpt MAD registration failed for mlx5_2-1.",
+			"The SRP target module is often loaded by default, and cannot register its MAD agent on a VF. That matters only if this port should serve SRP."),
 		{
 			Outcome: catalog.ConnectFailed, Source: "drivers/infiniband/ulp/srp/ib_srp.c",
 			Pattern: `Got failed path rec|Path resolution failed|Path record query failed`,

@@ -29,7 +29,7 @@ var Diags = catalog.Layer{
 	Errors:        `.`,
 	ExamplePrefix: "ibwarn: [4242] ",
 	Entries: []catalog.Entry{
-		// the normal debug output of -d
+		// The normal debug output of -d.
 		catalog.Ignored("libibumad/umad.c",
 			`\bumad_\w+: (?:umad[ _]|max \d|return \d|ca[ _]|port \S+$|open(?:ing|ed) |releasing |closed fd |mad received |fd \d+(?:$| [amtu]| registered))`,
 			"umad_open_port: opened /dev/infiniband/umad0 fd 3 portid 0"),

@@ -287,12 +287,9 @@ var openSMRequests = []catalog.Entry{
 		Causes: catalog.Because(catalog.Cause("The partition lacks the ipoib flag, or is not defined.",
 			finding.Do("Look up the MGID's third field, the P_Key, in partitions.conf."))),
 	},
-	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: "opensm/osm_sa_mcmember_record.c",
-		Pattern: `\b1B1[01]: `,
-		Example: "mcmr_rcv_join_mgrp: ERR 1B11: Port 0x0002c90300000021 (cn1) failed to join non-existing multicast group with MGID ff12:601b:ffff::16, insufficient components specified for implicit create (comp_mask 0x10083)",
-		Why:     "A host sent to a multicast group that has no members, as every host does when its interface comes up. That is harmless.",
-	},
+	catalog.Harmless("opensm/osm_sa_mcmember_record.c", `\b1B1[01]: `,
+		"mcmr_rcv_join_mgrp: ERR 1B11: Port 0x0002c90300000021 (cn1) failed to join non-existing multicast group with MGID ff12:601b:ffff::16, insufficient components specified for implicit create (comp_mask 0x10083)",
+		"A host sent to a multicast group that has no members, as every host does when its interface comes up. That is harmless."),
 	{
 		Role: catalog.Opens, Outcome: subnetMisconfigured, Source: "opensm/osm_sa_mcmember_record.c",
 		Pattern: `\b1B1[23AC]: |\b1B26: |\b1B3[0-6]: `,
@@ -324,10 +321,7 @@ var openSMRequests = []catalog.Entry{
 			catalog.Cause("The routing engine does not route this pair, as with updn and ftree for nodes on spines.",
 				finding.Do("Trace the pair with ibtracert. If it always fails, move the node to a leaf, or set connect_roots in opensm.conf, which changes routes at the next sweep."))),
 	},
-	{
-		Role: catalog.Standalone, Outcome: catalog.HarmlessMessage, Source: "opensm/osm_sa_mcmember_record.c",
-		Pattern: `Received an invalid delete request|Failed to UnSubscribe to non existing`,
-		Example: "mcmr_rcv_leave_mgrp: ERR 1B25: Received an invalid delete request for MGID: ff12:601b:ffff::2 for PortGID: fe80::2:c903:0:21",
-		Why:     "A host left a group or a subscription that the SM had no record of, for example after an SM restart. That is harmless.",
-	},
+	catalog.Harmless("opensm/osm_sa_mcmember_record.c", `Received an invalid delete request|Failed to UnSubscribe to non existing`,
+		"mcmr_rcv_leave_mgrp: ERR 1B25: Received an invalid delete request for MGID: ff12:601b:ffff::2 for PortGID: fe80::2:c903:0:21",
+		"A host left a group or a subscription that the SM had no record of, for example after an SM restart. That is harmless."),
 }
