@@ -29,24 +29,19 @@ func Blocks(r io.Reader) *bufio.Scanner {
 
 // blockEnd returns zero if more must be read first.
 func blockEnd(data []byte, atEOF bool) int {
-	separators := "\n"
-	switch {
-	case atEOF:
+	if atEOF {
 		return len(data)
-	case len(data) == blockSize:
-		separators = "\n\r "
 	}
-	for _, separator := range []byte(separators) {
-		// The CR at the very end may be half of a CRLF.
-		searched := bytes.TrimRight(data, "\r")
+	if len(data) < blockSize {
+		return 0
+	}
+	searched := bytes.TrimRight(data, "\r") // the CR at the very end may be half of a CRLF
+	for _, separator := range []byte("\n\r ") {
 		if bytes.IndexByte(searched, separator) >= 0 { // much faster than LastIndexByte if there is none
 			return bytes.LastIndexByte(searched, separator) + 1
 		}
 	}
-	if len(data) == blockSize {
-		return blockSize
-	}
-	return 0
+	return blockSize
 }
 
 // Ahead yields a scanner's tokens in order, each with what prepare made of it,

@@ -20,7 +20,7 @@ const maxDictionary = 128 << 20
 // Decompress undoes gzip, bzip2 or xz, and passes other data through. Most callers want [Open].
 func Decompress(r io.Reader) (*bufio.Reader, error) {
 	const xzMagic = "\xfd7zXZ\x00"
-	packed := bufio.NewReader(r)
+	packed := bufio.NewReaderSize(r, blockSize) // the decoder asks for only 4 KiB at a time
 	head, err := packed.Peek(len(xzMagic))
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err

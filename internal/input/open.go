@@ -21,7 +21,7 @@ func Open(r io.Reader) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := decode(unpacked)
+	text := bufio.NewReader(transform.NewReader(unpacked, unicode.BOMOverride(transform.Nop)))
 	head, err := peekPastHole(text)
 	if err != nil {
 		return nil, err
@@ -30,16 +30,6 @@ func Open(r io.Reader) (io.Reader, error) {
 		return nil, fmt.Errorf("it is %s, not text; %s", what, remedy)
 	}
 	return text, nil
-}
-
-// decode skips a decoder that would change nothing, since its copying slows the search of a large log by a fifth.
-func decode(r *bufio.Reader) *bufio.Reader {
-	decoder := unicode.BOMOverride(transform.Nop)
-	start, _ := r.Peek(len("\ufeff")) // the next read returns the error again
-	if decoded, _, _ := transform.Bytes(decoder, start); bytes.Equal(decoded, start) {
-		return r
-	}
-	return bufio.NewReader(transform.NewReader(r, decoder))
 }
 
 // maxHole ends the reading of /dev/zero.
