@@ -25,8 +25,8 @@ import (
 // An invocation is one run of a command line.
 type invocation struct {
 	stdout, stderr io.Writer
-	pipeWidth      int    // the width of what is not a terminal: 0, except for the examples in the docs
-	demoHost       string // a directory that stands in for this machine
+	pipeWidth      int    // the width of a pipe or a file: 0, except for the examples in the docs
+	demoHost       string // a directory that is read instead of this machine
 	otherHosts     bool   // the input is from other hosts, although --from is not given
 
 	line       commandLine
@@ -64,7 +64,7 @@ func (inv *invocation) recoverCrash(code *int) {
 const setUpCategory = "Setup"
 
 func (inv *invocation) newApp() *cli.App {
-	app := &cli.App{
+	return &cli.App{
 		Name:      "ibdoctor",
 		Usage:     "say what is wrong with InfiniBand here, and what to do next",
 		UsageText: "ibdoctor [COMMAND] [ARGUMENT...] [FLAG...]",
@@ -81,15 +81,9 @@ anywhere on the line. It exits 0 for ok, 1 for a warning, 2 for critical and 3 f
 			inv.explainCommand(), inv.checkCommand(), inv.fleetCommand(), inv.fabricCommand(),
 			inv.pciCommand(), inv.countersCommand(), inv.snapshotCommand(), inv.demoCommand(),
 		}, dropInCommands(), []*cli.Command{inv.completionCommand(), inv.manualCommand()}),
-		Writer:         inv.stdout,
-		ErrWriter:      inv.stderr,
 		HideHelp:       true,
 		ExitErrHandler: func(*cli.Context, error) {},
 	}
-	for _, command := range app.Commands {
-		command.HideHelp = true
-	}
-	return app
 }
 
 func (inv *invocation) run(args []string) error {
@@ -125,6 +119,7 @@ func (inv *invocation) dispatch(app *cli.App, line commandLine) error {
 	case wantsHelp: // urfave/cli's own help wraps a flag's description out of its column
 		return text.Help(inv.stdout, commandTopic(command), inv.viewOf(inv.stdout))
 	}
+	command.HideHelp = true
 	args := []string{app.Name, command.Name}
 	if !command.SkipFlagParsing {
 		command.Before = line.setFlags

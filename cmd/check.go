@@ -92,7 +92,7 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 		return nil, usageErrorf(c, "history is required, but it is turned off, or --from is given without --state")
 	}
 
-	name, _ := os.Hostname() // without one, all hosts wait equally long
+	name, _ := os.Hostname() // hosts without a name all wait equally long
 	delay := splay(name, c.Duration("splay"))
 	time.Sleep(delay)
 	return &checkRun{

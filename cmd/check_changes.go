@@ -7,7 +7,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
-	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
@@ -30,17 +29,17 @@ func keepChanges(r *report.Host, view *text.View, state *history.State, keep tim
 	view.Details, view.Silent = true, len(r.Findings)+len(r.Cleared) == 0 && !newlyUnknown
 }
 
-func addAccepted(r *report.Host, view *text.View, v checkOutcome) {
+func addAccepted(r *report.Host, view *text.View, outcome checkOutcome) {
 	view.Silent = false
-	if !v.saved {
+	if !outcome.saved {
 		r.Summary = "nothing was accepted, because the history could not be saved"
 		return
 	}
-	for _, f := range v.accepted {
+	for _, f := range outcome.accepted {
 		r.Accepted = append(r.Accepted, report.MentionOf(f))
 	}
 	r.Summary = "the host's current state is the new baseline"
-	if remaining := render.Alarms(r.Common()); len(remaining) > 0 {
+	if remaining := r.Alarms(); len(remaining) > 0 {
 		r.Summary = words.Count(len(remaining), "alarm") + " not cleared: fix the fault, or change the expect-* setting"
 	}
 }

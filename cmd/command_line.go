@@ -13,7 +13,7 @@ import (
 
 const defaultCommand = "status"
 
-// A commandLine is the arguments after their one parse. urfave/cli does not parse them, because it
+// A commandLine holds the parsed arguments. urfave/cli does not parse them, because it
 // takes no flag after an argument, and stops at the first error, after which a monitor's format is still needed.
 type commandLine struct {
 	flags    []flagArg
@@ -24,7 +24,7 @@ type commandLine struct {
 // A flagArg is a flag as it was typed, without its dashes. A boolean flag's value is "true" unless one is given.
 type flagArg struct{ name, value string }
 
-// parseCommandLine asks all commands whether a flag takes a value, since the command may follow the flag.
+// parseCommandLine looks a flag up in all commands to see whether it takes a value, since the command may follow the flag.
 func parseCommandLine(commands []*cli.Command, args []string) (line commandLine) {
 	for len(args) > 0 {
 		arg := args[0]
@@ -75,19 +75,28 @@ func (l commandLine) command() string {
 	return l.words[0]
 }
 
-func (l commandLine) has(names ...string) bool {
-	return slices.ContainsFunc(l.flags, func(f flagArg) bool { return slices.Contains(names, f.name) })
+// values returns every value of a flag, given under any of its names.
+func (l commandLine) values(names ...string) (values []string) {
+	for _, f := range l.flags {
+		if slices.Contains(names, f.name) {
+			values = append(values, f.value)
+		}
+	}
+	return values
 }
 
-// value returns the last value of a flag, given under any of its names.
+func (l commandLine) has(names ...string) bool { return len(l.values(names...)) > 0 }
+
+// value returns the last value of a flag.
 func (l commandLine) value(names ...string) string {
-	for _, f := range slices.Backward(l.flags) {
-		if slices.Contains(names, f.name) {
-			return f.value
-		}
+	if values := l.values(names...); len(values) > 0 {
+		return values[len(values)-1]
 	}
 	return ""
 }
+
+// list joins the values of a flag that may be repeated. A StringSliceFlag would split a range of hosts at its commas.
+func (l commandLine) list(name string) string { return strings.Join(l.values(name), ",") }
 
 // setFlags passes the values to the command's flags, which convert them, and then checks the common ones.
 func (l commandLine) setFlags(c *cli.Context) error {
@@ -104,27 +113,29 @@ func (l commandLine) setFlags(c *cli.Context) error {
 		if arg.name != name && l.has(name) {
 			return usageErrorf(c, "-%s is short for --%s; give only one of them", arg.name, name)
 		}
-		if err := c.Set(name, arg.value); err != nil {
-			return usageErrorf(c, "--%s %s", name, describeBadValue(flag, arg.value, err))
+		// If the last of two values won, a pass would seem to cover both HCAs.
+		if (name == "device" || name == "psid") && arg.value != l.value(arg.name) {
+			return usageErrorf(c, "--%s is given twice; check one HCA at a time", name)
+		}
+		if c.Set(name, arg.value) != nil {
+			return usageErrorf(c, "--%s %s", name, describeBadValue(flag, arg.value))
 		}
 	}
 	return checkCommonFlags(c)
 }
 
 // describeBadValue says what the flag takes, since package flag only says "parse error".
-func describeBadValue(flag cli.Flag, value string, err error) string {
+func describeBadValue(flag cli.Flag, value string) string {
 	if hidden, ok := flag.(hiddenFlag); ok {
 		flag = hidden.DocGenerationFlag
 	}
 	switch flag.(type) {
 	case *cli.DurationFlag:
 		return fmt.Sprintf("takes a time with its unit, as in 60s or 5m, not %q", value)
-	case *cli.IntFlag, *cli.UintFlag:
-		return fmt.Sprintf("takes a whole number, not %q", value)
 	case *cli.BoolFlag:
 		return "takes no value"
 	}
-	return err.Error()
+	return fmt.Sprintf("takes a whole number, not %q", value) // a string is never a bad value
 }
 
 func unknownCommand(commands []*cli.Command, name string) error {

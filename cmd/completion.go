@@ -15,7 +15,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/fixtures"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
-	"github.com/ibdoctor/ibdoctor/internal/render/text"
 )
 
 // The scripts list no commands or flags. At each Tab they run completion --candidates.
@@ -43,7 +42,7 @@ shell's start-up file; in zsh, after compinit.
 
 func (inv *invocation) completion(c *cli.Context) error {
 	if c.Bool("candidates") && c.Args().Present() {
-		_, err := io.WriteString(inv.stdout, complete(c.App, c.Args().Slice()).String())
+		_, err := io.WriteString(inv.stdout, complete(c.App, c.Args().Slice()))
 		return err
 	}
 	script, err := completionScripts.ReadFile("shells/ibdoctor." + c.Args().First())
@@ -54,163 +53,132 @@ func (inv *invocation) completion(c *cli.Context) error {
 	return err
 }
 
-// candidates are the possible completions at the cursor.
-type candidates struct {
-	words []text.Definition
-	files bool // which the shell lists, since it knows ~ and quoting
+// A completer collects the candidates for the word at the cursor.
+type completer struct {
+	commandLine // before that word
+	app         *cli.App
+	root        string // of the host to be diagnosed; empty for a demo's
+	typed       string // the word so far
+	lead        string // its start, if that is as in "--format="
+
+	candidates strings.Builder // a line for each, with its description after a tab
+	files      bool            // the shell lists these itself, since it knows ~ and quoting
 }
 
-func (o *candidates) add(word, description string) {
-	o.words = append(o.words, text.Definition{Term: word, Description: description})
-}
-
-// String is what the scripts read: "files" or "words", then a line for each word, with its description after a tab.
-func (o candidates) String() string {
-	lines := []string{"words"}
-	if o.files {
-		lines[0] = "files"
+// complete returns what the scripts read for the last argument: a line with "files" or "words", and then the candidates.
+func complete(app *cli.App, args []string) string {
+	last := len(args) - 1
+	c := &completer{commandLine: parseCommandLine(app.Commands, args[:last]), app: app, typed: args[last]}
+	c.root = cmp.Or(c.value("from"), "/")
+	if len(c.words) >= 2 && c.command() == "demo" {
+		c.words, c.root = c.words[2:], ""
 	}
-	for _, word := range o.words {
-		lines = append(lines, strings.TrimSuffix(word.Term+"\t"+word.Description, "\t"))
-	}
-	return strings.Join(lines, "\n") + "\n"
-}
-
-// complete returns the completions of the last argument.
-func complete(app *cli.App, args []string) candidates {
-	typed := args[len(args)-1]
-	line := partialLine{commandLine: parseCommandLine(app.Commands, args[:len(args)-1]), app: app}
-	line.root = cmp.Or(line.value("from"), "/")
-	if len(line.words) >= 2 && line.command() == "demo" {
-		line.words, line.root = line.words[2:], ""
-	}
-	pendingFlag, lead := line.dangling, ""
-	if flag, _, joined := strings.Cut(typed, "="); joined && pendingFlag == "" && strings.HasPrefix(flag, "-") {
-		pendingFlag, lead = flag, flag+"="
-	}
-
-	var o candidates
-	switch {
-	case pendingFlag != "":
-		o = line.values(strings.TrimLeft(pendingFlag, "-"))
-	case strings.HasPrefix(typed, "-"):
-		o = line.flagNames()
+	command := cmp.Or(app.Command(c.command()), &cli.Command{})
+	switch flag, _, hasValue := strings.Cut(c.typed, "="); {
+	case c.dangling != "":
+		c.offerValues(command, c.dangling)
+	case !strings.HasPrefix(flag, "-"):
+		c.offerOperands(command)
+	case hasValue:
+		c.lead = flag + "="
+		c.offerValues(command, flag)
 	default:
-		o = line.operands()
+		c.offerFlags(command)
 	}
-	for i := range o.words {
-		o.words[i].Term = lead + o.words[i].Term
+	if c.files {
+		return "files\n" + c.candidates.String()
 	}
-	o.words = slices.DeleteFunc(o.words, func(word text.Definition) bool { return !strings.HasPrefix(word.Term, typed) })
-	return o
+	return "words\n" + c.candidates.String()
 }
 
-// A partialLine is the command line before the word at the cursor.
-type partialLine struct {
-	commandLine
-	app  *cli.App
-	root string // of the host to be diagnosed; empty for a demo's
+func (c *completer) offer(word, description string) {
+	if strings.HasPrefix(c.lead+word, c.typed) {
+		c.candidates.WriteString(strings.TrimSuffix(c.lead+word+"\t"+description, "\t") + "\n")
+	}
 }
 
-// definition is empty if the line names a command that does not exist.
-func (l partialLine) definition() *cli.Command {
-	return cmp.Or(l.app.Command(l.command()), &cli.Command{})
-}
-
-func (l partialLine) flagNames() (o candidates) {
-	for _, flag := range l.definition().VisibleFlags() {
-		o.add("--"+flag.Names()[0], defineFlag(flag).Description)
+func (c *completer) offerFlags(command *cli.Command) {
+	for _, flag := range command.VisibleFlags() {
+		c.offer("--"+flag.Names()[0], defineFlag(flag).Description)
 	}
 	for _, flag := range programFlags().Entries {
-		if long, _, _ := strings.Cut(flag.Term, ","); long == "--help" || len(l.words) == 0 {
-			o.add(long, flag.Description)
+		if long, _, _ := strings.Cut(flag.Term, ","); long == "--help" || len(c.words) == 0 {
+			c.offer(long, flag.Description)
 		}
 	}
-	return o
 }
 
-func (l partialLine) values(flagName string) (o candidates) {
-	flag := findFlag(l.definition().VisibleFlags(), flagName)
-	switch {
+func (c *completer) offerValues(command *cli.Command, typedFlag string) {
+	name := strings.TrimLeft(typedFlag, "-")
+	switch flag := findFlag(command.VisibleFlags(), name); {
 	case flag == nil:
-	case flagName == "format":
-		for _, f := range formatsOf(l.definition()) {
-			o.add(f.name, f.help)
+	case name == "format":
+		for _, f := range formatsOf(command) {
+			c.offer(f.name, f.help)
 		}
-	case flagName == "ignore":
-		return candidatesOf(finding.IDs())
-	case flagName == "require":
-		return candidatesOf(policy.Requirable())
+	case name == "ignore":
+		for _, id := range finding.IDs() {
+			c.offer(string(id), "")
+		}
+	case name == "require":
+		for _, check := range policy.Requirable() {
+			c.offer(string(check), "")
+		}
 	default:
 		_, placeholder, _ := strings.Cut(defineFlag(flag).Term, " ")
 		placeholder, _, _ = strings.Cut(placeholder, ",")
-		return l.forPlaceholder(placeholder)
+		c.offerSyntax(placeholder)
 	}
-	return o
 }
 
-func candidatesOf[Word ~string](words []Word) (o candidates) {
-	for _, word := range words {
-		o.add(string(word), "")
-	}
-	return o
-}
-
-func (l partialLine) operands() (o candidates) {
+func (c *completer) offerOperands(command *cli.Command) {
 	switch {
-	case len(l.words) == 0, slices.Equal(l.words, []string{"help"}):
-		for _, command := range l.app.Commands {
-			o.add(command.Name, command.Usage)
+	case len(c.words) == 0, slices.Equal(c.words, []string{"help"}):
+		for _, other := range c.app.Commands {
+			c.offer(other.Name, other.Usage)
 		}
-	case l.words[0] == "demo":
+	case c.words[0] == "demo":
 		for _, demo := range fixtures.Hosts() {
-			o.add(demo.Name, demo.Story)
+			c.offer(demo.Name, demo.Story)
 		}
 	default:
-		syntax := strings.TrimPrefix(l.definition().UsageText, l.app.Name+" "+l.words[0])
+		syntax := strings.TrimPrefix(command.UsageText, c.app.Name+" "+c.words[0])
 		syntax, _, _ = strings.Cut(strings.ReplaceAll(syntax, "[FLAG...]", ""), " -") // what follows a flag is its value
-		if len(l.words) == 1 || strings.Contains(syntax, "...") {
-			return l.forPlaceholder(syntax)
+		if len(c.words) == 1 || strings.Contains(syntax, "...") {
+			c.offerSyntax(syntax)
 		}
 	}
-	return o
 }
 
-// forPlaceholder returns the candidates for a part of a usage line, such as "[DEVICE[:PORT]]" or "FILE|ID".
-func (l partialLine) forPlaceholder(syntax string) (o candidates) {
+// offerSyntax offers the candidates for a part of a usage line, such as "[DEVICE[:PORT]]" or "FILE|ID".
+func (c *completer) offerSyntax(syntax string) {
 	for _, token := range strings.FieldsFunc(syntax, func(r rune) bool { return strings.ContainsRune(" []|.-", r) }) {
 		switch token {
 		case "FILE", "DIR", "PATH", "IMAGE":
-			o.files = true
+			c.files = true
 		case "DEVICE":
-			for _, device := range l.inDeviceClass("*") {
-				o.add(device, "")
-			}
+			c.offerDevices("*")
 		case ":PORT":
-			for _, port := range l.inDeviceClass("*/ports/*") {
-				o.add(strings.Replace(port, "/ports/", ":", 1), "")
-			}
+			c.offerDevices("*/ports/*")
 		case "ID":
 			for _, template := range finding.Templates() {
-				o.add(string(template.ID), template.Title)
+				c.offer(string(template.ID), template.Title)
 			}
 		case strings.ToLower(token): // a literal word
-			o.add(token, "")
+			c.offer(token, "")
 		}
 	}
-	return o
 }
 
-// inDeviceClass only lists directories: reading an attribute can hang if the firmware is stuck.
-func (l partialLine) inDeviceClass(pattern string) []string {
-	if l.root == "" {
-		return nil
+// offerDevices only lists directories: reading an attribute can hang if the firmware is stuck.
+func (c *completer) offerDevices(pattern string) {
+	if c.root == "" {
+		return
 	}
-	names, _ := fs.Glob(os.DirFS(path.Join(l.root, "sys/class/infiniband")), pattern) // only a bad pattern is an error
-	// The shell inserts a name without quoting it, and a copy of a host is not trusted.
-	return slices.DeleteFunc(names, func(name string) bool { return strings.ContainsFunc(name, needsQuoting) })
-}
-
-func needsQuoting(r rune) bool {
-	return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./", r)
+	names, _ := fs.Glob(os.DirFS(path.Join(c.root, "sys/class/infiniband")), pattern) // only a bad pattern is an error
+	for _, name := range names {
+		if finding.Quote(name) == name { // the shell inserts a name without quoting it, and a copy of a host is not trusted
+			c.offer(strings.Replace(name, "/ports/", ":", 1), "")
+		}
+	}
 }

@@ -25,16 +25,20 @@ const defaultConfig = "/etc/ibdoctor/ibdoctor.conf"
 // readPolicy applies the configuration, and then the flags. After an error in the
 // configuration, it returns what the flags alone say.
 func (inv *invocation) readPolicy(c *cli.Context) (policy.Policy, error) {
-	site, all := inv.defaultPolicy(c), policy.Settings()
-	fileErr := inv.readConfig(c, &site, all)
+	site := inv.defaultPolicy(c)
+	fileErr := inv.readConfig(c, &site)
 	if fileErr != nil {
 		site = inv.defaultPolicy(c)
 	}
-	for _, s := range all {
+	for _, s := range policy.Settings() {
 		if !c.IsSet(s.Name) {
 			continue
 		}
-		if err := s.Apply(&site, c.String(s.Name)); err != nil {
+		value := c.String(s.Name)
+		if s.List {
+			value = inv.line.list(s.Name)
+		}
+		if err := s.Apply(&site, value); err != nil {
 			return site, usageErrorf(c, "--%s: %w", s.Name, err)
 		}
 	}
@@ -55,34 +59,31 @@ func (inv *invocation) isAboutThisMachine(c *cli.Context) bool {
 }
 
 // readConfig reads this machine's default file only if the run is about this machine.
-func (inv *invocation) readConfig(c *cli.Context, site *policy.Policy, all []policy.Setting) error {
+func (inv *invocation) readConfig(c *cli.Context, site *policy.Policy) error {
 	if !c.IsSet("config") && !inv.isAboutThisMachine(c) {
 		return nil
 	}
 	name := cmp.Or(c.String("config"), defaultConfig)
-	err := readConfigFile(name, func(r io.Reader) error { return site.Read(r, all, c.IsSet) })
+	err := readConfigFile(name, site, c.IsSet)
 	if err == nil || errors.Is(err, fs.ErrNotExist) && !c.IsSet("config") {
 		return nil
 	}
 	return fmt.Errorf("cannot use the configuration %s: %w", name, patherr.Cause(err))
 }
 
-func readConfigFile(name string, read func(io.Reader) error) error {
+func readConfigFile(name string, site *policy.Policy, overridden func(key string) bool) error {
 	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe without a writer must not block the open
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	content := bufio.NewReader(file)
-	if _, err := content.Peek(1); errors.Is(err, io.EOF) && isPipe(file) {
-		return errors.New("it is a pipe, and nothing had been written to it")
+	if _, err := content.Peek(1); errors.Is(err, io.EOF) {
+		if info, err := file.Stat(); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
+			return errors.New("it is a pipe, and nothing had been written to it")
+		}
 	}
-	return read(content)
-}
-
-func isPipe(file *os.File) bool {
-	info, err := file.Stat()
-	return err == nil && info.Mode()&fs.ModeNamedPipe != 0
+	return site.Read(content, policy.Settings(), overridden)
 }
 
 // A site is the settings under which a command reaches its verdict.

@@ -101,7 +101,7 @@ More hosts to try, as in "ibdoctor demo no-sm":
 
 func (inv *invocation) runIntroduction() error {
 	narrate := func(lead, prose string) {
-		if len(inv.line.flags) == 0 { // with --json, for one, prose would be in the way
+		if len(inv.line.flags) == 0 { // a flag such as --json asks for the reports alone
 			fmt.Fprint(inv.stdout, lead)
 			_ = text.Prose(inv.stdout, prose, inv.viewOf(inv.stdout)) // writing the report fails too, and says so
 		}

@@ -50,7 +50,7 @@ func writeOutcome(name string, outcome dropin.Outcome, stdout, stderr io.Writer)
 	return outcome.Code
 }
 
-// dropInCommands puts the drop-ins in the help. One is reached only when its name did not come first.
+// dropInCommands puts the drop-ins in the help. Their action runs only if the name was not the first argument.
 func dropInCommands() []*cli.Command {
 	var commands []*cli.Command
 	for _, tool := range dropin.Tools() {

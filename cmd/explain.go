@@ -48,10 +48,15 @@ func (inv *invocation) explain(c *cli.Context, view *text.View) (report.Report, 
 	view.Details = true
 	names := c.Args().Slice()
 	if c.Bool("list") {
-		return listFindings(c)
+		if c.Args().Present() || c.IsSet("log") {
+			return nil, usageErrorf(c, "--list reads no log; to describe one finding, run explain ID")
+		}
+		return catalog(c, nil), nil
 	}
-	if template, ok := findingNamed(names); ok {
-		return describeFinding(c, template), nil
+	if kind, isID := finding.Lookup(finding.ID(c.Args().First())); isID && len(names) == 1 {
+		if _, err := os.Stat(names[0]); err != nil { // a file of that name takes precedence
+			return catalog(c, new(kind.New())), nil
+		}
 	}
 	if c.IsSet("log") {
 		names = append(names, c.String("log"))
@@ -138,15 +143,13 @@ func (inv *invocation) explainFiles(c *cli.Context, names []string) (report.Repo
 	var failures []error
 	for _, name := range names {
 		analysis := explain.NewAnalysis(facts)
-		err := readLog(name, func(text io.Reader) error {
-			lines, err := layers.Filter().Scan(text, analysis.Add)
-			if lines > 0 {
-				read = append(read, report.Log{Source: source.Describe(name), Lines: lines})
-			} else if err == nil {
-				err = errors.New("it is empty; dmesg prints nothing without root, and for this kernel's log run explain " + kmsg.Device)
-			}
-			return err
-		})
+		lines, err := parseLog(name, func(text io.Reader) (int, error) { return layers.Filter().Scan(text, analysis.Add) })
+		if lines > 0 {
+			read = append(read, report.Log{Source: source.Describe(name), Lines: lines})
+		} else if err == nil {
+			const empty = "it is empty; dmesg prints nothing without root, and for this kernel's log run explain " + kmsg.Device
+			err = cannotRead(name, errors.New(empty))
+		}
 		result.Merge(analysis.Result()) // what came before an error still counts
 		if err != nil {
 			failures = append(failures, err)
@@ -163,36 +166,17 @@ func (inv *invocation) explainFiles(c *cli.Context, names []string) (report.Repo
 	return report.NewLogs(site.envelope(explain.Question, facts.Name, result), read), nil
 }
 
-const checkCatalog finding.Check = "catalogue"
-
-func listFindings(c *cli.Context) (report.Report, error) {
-	if c.Args().Present() || c.IsSet("log") {
-		return nil, usageErrorf(c, "--list reads no log; to describe one finding, run explain ID")
+// catalog describes every kind of finding, or only the one that is given.
+func catalog(c *cli.Context, only *finding.Finding) *report.Catalog {
+	r := &report.Catalog{Envelope: report.New(c.Command.Name, "", completed("catalogue")), About: only}
+	if only == nil {
+		r.All, r.Messages = finding.Templates(), explain.Messages()
+		return r
 	}
-	r := &report.Catalog{Envelope: report.New(c.Command.Name, "", completed(checkCatalog))}
-	r.All, r.Messages = finding.Templates(), explain.Messages()
-	return r, nil
-}
-
-func describeFinding(c *cli.Context, template finding.Finding) report.Report {
-	r := &report.Catalog{Envelope: report.New(c.Command.Name, "", completed(checkCatalog))}
-	r.About = &template
 	for _, m := range explain.Messages() {
-		if m.ID == template.ID {
+		if m.ID == only.ID {
 			r.Messages = append(r.Messages, m)
 		}
 	}
 	return r
-}
-
-// findingNamed treats a single argument as a finding's id, unless a file has that name.
-func findingNamed(names []string) (finding.Finding, bool) {
-	if len(names) != 1 {
-		return finding.Finding{}, false
-	}
-	kind, registered := finding.Lookup(finding.ID(names[0]))
-	if _, err := os.Stat(names[0]); !registered || err == nil {
-		return finding.Finding{}, false
-	}
-	return kind.New(), true
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -156,9 +155,9 @@ func (inv *invocation) diagnoseFabric(c *cli.Context) (*report.Fabric, error) {
 
 func (inv *invocation) savedFabric(c *cli.Context) (*subnet.Map, error) {
 	if inv.demoHost == "" {
-		return readMap(c.String("from"))
+		return parseFile(c.String("from"), files.Read)
 	}
-	m, err := readMap(filepath.Join(inv.demoHost, "fabric.json"))
+	m, err := parseFile(filepath.Join(inv.demoHost, "fabric.json"), files.Read)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, usageErrorf(c, "this demo has no fabric; try ibdoctor demo bad-cable fabric")
 	}
@@ -170,7 +169,7 @@ func readBaseline(name string, names subnet.Names) (*subnet.Graph, error) {
 	if name == "" {
 		return nil, nil
 	}
-	saved, err := readMap(name)
+	saved, err := parseFile(name, files.Read)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w; save a baseline first, with ibdoctor fabric --json -o %s", err, finding.Quote(name))
 	} else if err != nil {
@@ -191,24 +190,13 @@ func checkBaseline(g, baseline *subnet.Graph) error {
 	return nil
 }
 
-func readMap(name string) (m *subnet.Map, err error) {
-	err = readText(name, func(r io.Reader) error {
-		m, err = files.Read(r)
-		return err
-	})
-	return m, err
-}
-
 // readNames reads this machine's default file only for a live sweep.
-func (inv *invocation) readNames(c *cli.Context) (names subnet.Names, err error) {
+func (inv *invocation) readNames(c *cli.Context) (subnet.Names, error) {
 	name := c.String("node-name-map")
 	if name == "" && inv.from(c) != "" {
 		return nil, nil
 	}
-	err = readText(cmp.Or(name, defaultNameMap), func(r io.Reader) error {
-		names, err = files.ReadNames(r)
-		return err
-	})
+	names, err := parseFile(cmp.Or(name, defaultNameMap), files.ReadNames)
 	if name == "" && errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

@@ -61,11 +61,7 @@ func allFlag() cli.Flag { return boolFlag("all", "do not truncate lists or notes
 // settingFlags returns the flags of the named settings, or of all settings.
 func settingFlags(names ...string) (flags []cli.Flag) {
 	for _, s := range policy.Settings() {
-		switch {
-		case len(names) > 0 && !slices.Contains(names, s.Name):
-		case s.List:
-			flags = append(flags, &cli.GenericFlag{Name: s.Name, Value: new(repeated), Usage: s.Usage})
-		case s.Usage != "":
+		if s.Usage != "" && (len(names) == 0 || slices.Contains(names, s.Name)) {
 			flags = append(flags, &cli.StringFlag{Name: s.Name, Usage: s.Usage})
 		}
 	}
@@ -100,19 +96,5 @@ func checkCommonFlags(c *cli.Context) error {
 	case c.Duration("deadline") <= 0:
 		return usageErrorf(c, "--deadline must be above zero, as in 10s")
 	}
-	return nil
-}
-
-// repeated is the value of a flag that may be given several times, joined by commas.
-// A StringSliceFlag would split a range of hosts at its commas, and double its width in the help.
-type repeated struct{ text string }
-
-func (r *repeated) String() string { return r.text }
-
-func (r *repeated) Set(value string) error {
-	if r.text != "" {
-		r.text += ","
-	}
-	r.text += value
 	return nil
 }

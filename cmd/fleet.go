@@ -20,7 +20,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/sys/interrupt"
-	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 )
 
 func (inv *invocation) fleetCommand() *cli.Command {
@@ -39,7 +38,7 @@ critical above unknown. It reads no configuration unless --config names one.
   ibdoctor fleet --via srun --hosts "$SLURM_JOB_NODELIST" --image fw.bin
   ibdoctor fleet reports/ --ignore odd-psid@node017`,
 		Flags: withCommonFlags([]cli.Flag{
-			&cli.GenericFlag{Name: "hosts", Value: new(repeated), Usage: "expect a report from each host in `RANGE`, as in 'node[1-100]'"},
+			&cli.StringFlag{Name: "hosts", Usage: "expect a report from each host in `RANGE`, as in 'node[1-100]'"},
 			&cli.StringFlag{Name: "via", Usage: "run check on those hosts through `ENGINE`: " + fanout.Names()},
 			&cli.StringFlag{Name: "command", Value: "ibdoctor check", Usage: "with --via, run `LINE` on each host, with --json added"},
 			&cli.StringFlag{Name: "image", Usage: "instead, list the hosts that the firmware in `FILE` fits"},
@@ -66,23 +65,12 @@ func (inv *invocation) diagnoseFleet(c *cli.Context) (*fleet.Result, error) {
 	switch {
 	case c.IsSet("from") || c.IsSet("log"):
 		return nil, usageErrorf(c, "fleet takes no --from or --log; give the reports or snapshots as arguments")
-	case c.IsSet("via"):
+	case c.IsSet("via"): // collectVia checks its flags
 	case c.IsSet("command"):
 		return nil, usageErrorf(c, "--command needs --via")
 	case !c.Args().Present() && isTerminal(os.Stdin):
 		return nil, usageErrorf(c, "give --via and --hosts, pipe in the reports, or name their files")
 	}
-	hosts, err := inv.collectFleet(c)
-	switch {
-	case err != nil:
-		return nil, err
-	case c.IsSet("image"):
-		return inv.checkFleetImage(hosts, c.String("image"))
-	}
-	return hosts.Diagnose(), nil
-}
-
-func (inv *invocation) collectFleet(c *cli.Context) (*fleet.Fleet, error) {
 	inv.otherHosts = true
 	site, err := inv.readSite(c)
 	if err != nil {
@@ -90,7 +78,7 @@ func (inv *invocation) collectFleet(c *cli.Context) (*fleet.Fleet, error) {
 	}
 	var expected []string
 	if c.IsSet("hosts") {
-		expected, err = hostlist.Expand(c.String("hosts"))
+		expected, err = hostlist.Expand(inv.line.list("hosts"))
 		if err != nil {
 			return nil, usageErrorf(c, "--hosts: %w", err)
 		}
@@ -106,7 +94,14 @@ func (inv *invocation) collectFleet(c *cli.Context) (*fleet.Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	return reader.Fleet(expected, site.Policy)
+	hosts, err := reader.Fleet(expected, site.Policy)
+	switch {
+	case err != nil:
+		return nil, err
+	case c.IsSet("image"):
+		return inv.checkFleetImage(hosts, c.String("image"))
+	}
+	return hosts.Diagnose(), nil
 }
 
 func readReports(reader *ingest.Reader, inputs []string) (err error) {
@@ -120,7 +115,7 @@ func readReports(reader *ingest.Reader, inputs []string) (err error) {
 			err = reader.ReadPath(name)
 		}
 		if err != nil {
-			return fmt.Errorf("cannot read %s: %w", source.Describe(name), patherr.Cause(err))
+			return cannotRead(name, err)
 		}
 	}
 	return nil
@@ -164,9 +159,8 @@ func collectVia(c *cli.Context, reader *ingest.Reader, hosts []string) (fanout.F
 	}
 
 	if c.IsSet("image") { // a typo in its name should not waste a run on every host
-		_, err := os.Stat(c.String("image"))
-		if err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", c.String("image"), patherr.Cause(err))
+		if _, err := os.Stat(c.String("image")); err != nil {
+			return nil, cannotRead(c.String("image"), err)
 		}
 	}
 

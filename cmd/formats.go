@@ -28,7 +28,7 @@ type format struct {
 
 type writeFunc func(io.Writer, report.Report, text.View) error
 
-// formats is the table from which validation, help, completion and the man page follow. The first is the default.
+// formats is the table that validation, help, completion and the man page use. The first is the default.
 func formats() []format {
 	return []format{
 		{name: "text", help: "tables, and findings with their causes and fixes", write: text.Write},

@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -32,8 +31,8 @@ the HCAs.
   ssh node7 sudo mstflint -d 03:00.0 query |
     ibdoctor fw-check fw.bin.zip --from -`,
 		Flags: withCommonFlags([]cli.Flag{
-			&cli.GenericFlag{Name: "device", Value: new(single), Aliases: []string{"d"}, Usage: "compare only with `DEVICE`"},
-			&cli.GenericFlag{Name: "psid", Value: new(single), Usage: "compare with `PSID`, and read no HCA"},
+			&cli.StringFlag{Name: "device", Aliases: []string{"d"}, Usage: "compare only with `DEVICE`"},
+			&cli.StringFlag{Name: "psid", Usage: "compare with `PSID`, and read no HCA"},
 		}),
 		Action: inv.action(inv.checkFirmware),
 	}
@@ -44,58 +43,40 @@ func (inv *invocation) checkFirmware(c *cli.Context, _ *text.View) (report.Repor
 	if err != nil {
 		return nil, err
 	}
-	scope, err := inv.cardsInScope(c, site)
-	if err != nil {
-		return nil, err
-	}
-	hostName, cards := scope.hostName, scope.cards
-	if !c.Args().Present() {
-		return report.NewCardList(site.envelope(flash.FitQuestion, hostName, flash.CheckCards(cards)), cards), nil
-	}
-	assessment := flash.Judge(inv.readFirmware(c.Args().Slice(), flash.Wanted(cards)), cards)
-	assessment.Merge(scope.notChecked)
-	return report.NewComparison(site.envelope(flash.FitQuestion, hostName, assessment.Result), assessment), nil
-}
-
-// A cardScope is the HCAs that an image has to fit.
-type cardScope struct {
-	hostName   string
-	cards      []flash.Card
-	notChecked finding.Result // says why there may be more
-}
-
-func (inv *invocation) cardsInScope(c *cli.Context, site site) (scope cardScope, err error) {
 	if c.IsSet("psid") {
 		if c.IsSet("device") || c.IsSet("from") {
-			return scope, usageErrorf(c, "--psid replaces the HCA, so it cannot be combined with --device or --from")
+			return nil, usageErrorf(c, "--psid replaces the HCA, so it cannot be combined with --device or --from")
 		}
 		psid, err := psidFlag(c)
-		return cardScope{hostName: inv.localName(c), cards: []flash.Card{flash.CardWithPSID(psid)}}, err
+		if err != nil {
+			return nil, err
+		}
+		return inv.compareImages(c, site, inv.localName(c), []flash.Card{flash.CardWithPSID(psid)}, finding.Result{}), nil
 	}
 	facts, err := inv.gather(c, gather.Wants{VPD: true})
 	if err != nil {
-		return scope, err
+		return nil, err
 	}
 	inv.loadHistory(c, site.Policy, facts)
-	scope.hostName = facts.Name
-	if !c.IsSet("device") {
-		scope.notChecked = flash.CheckBusListed(facts)
+	cards, err := flash.Cards(facts, c.String("from"), c.String("device"))
+	if err != nil {
+		return nil, err
 	}
-	scope.cards, err = flash.Cards(facts, c.String("from"), c.String("device"))
-	return scope, err
+	var unlisted finding.Result
+	if !c.IsSet("device") {
+		unlisted = flash.CheckBusListed(facts)
+	}
+	return inv.compareImages(c, site, facts.Name, cards, unlisted), nil
 }
 
-// single is the value of a flag that names one HCA. If the last of two values won, a pass would seem to cover both.
-type single struct{ text string }
-
-func (s *single) String() string { return s.text }
-
-func (s *single) Set(value string) error {
-	if s.text != "" && s.text != value {
-		return errors.New("is given twice; check one HCA at a time")
+// compareImages lists the HCAs if no image is named. unlisted says why the host may have more HCAs.
+func (inv *invocation) compareImages(c *cli.Context, site site, host string, cards []flash.Card, unlisted finding.Result) report.Report {
+	if !c.Args().Present() {
+		return report.NewCardList(site.envelope(flash.FitQuestion, host, flash.CheckCards(cards)), cards)
 	}
-	s.text = value
-	return nil
+	assessment := flash.Judge(inv.readFirmware(c.Args().Slice(), flash.Wanted(cards)), cards)
+	assessment.Merge(unlisted)
+	return report.NewComparison(site.envelope(flash.FitQuestion, host, assessment.Result), assessment)
 }
 
 // psidFlag is empty if the flag is not given.

@@ -26,7 +26,7 @@ no HCA. Exits 2 for a damaged file, and 3 for a file that is not firmware.
   ibdoctor fw-info fw-ConnectX6-rel-20_39_1002.bin.zip
   ibdoctor fw-info firmware.mfa2 --psid MT_0000000223`,
 		Flags: withCommonFlags([]cli.Flag{
-			&cli.GenericFlag{Name: "psid", Value: new(single), Usage: "verify and show only the image for `PSID`"},
+			&cli.StringFlag{Name: "psid", Usage: "verify and show only the image for `PSID`"},
 		}, "log", "state", "from", "deadline"),
 		Action: inv.action(inv.describeFirmware),
 	}

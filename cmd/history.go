@@ -55,7 +55,7 @@ func observe(state *history.State, site policy.Policy, facts *host.Facts, bootin
 	}
 }
 
-// applyRootAccept applies root's --accept to a user's own history. A fault since then still shows in root's.
+// applyRootAccept applies root's --accept to a user's own history. A later fault still shows in root's history.
 func applyRootAccept(known health.Site, facts *host.Facts) {
 	root := known.RootHistory
 	if root != nil && root.Accepted.After(known.History.Accepted) && !known.Booting && !facts.TimedOut {

@@ -44,27 +44,24 @@ func (inv *invocation) gather(c *cli.Context, wants gather.Wants) (*host.Facts, 
 
 // gatherAs takes the kernel log from --log, if that is given.
 func (inv *invocation) gatherAs(c *cli.Context, request source.Request) (*host.Facts, error) {
-	var supplied fact.Of[logs.Log]
-	if name := c.String("log"); name != "" && request.Wants.Log && name != kmsg.Device {
-		err := readLog(name, func(r io.Reader) error {
-			log, err := layers.Filter().Read(source.Describe(name), r)
-			supplied = fact.Known(log)
-			if log.Lines == 0 && name == source.Stdin {
-				empty := fact.Gap{Reason: fact.Failed, Detail: "nothing was piped in; dmesg prints nothing without root"}
-				supplied = fact.Missing[logs.Log](empty)
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		request.Wants.Log = false
+	name := c.String("log")
+	if name == "" || name == kmsg.Device || !request.Wants.Log {
+		return request.Gather(c.Context)
 	}
+	log, err := parseLog(name, func(r io.Reader) (logs.Log, error) { return layers.Filter().Read(source.Describe(name), r) })
+	if err != nil {
+		return nil, err
+	}
+	request.Wants.Log = false
 	facts, err := request.Gather(c.Context)
-	if err == nil && !supplied.Lacks(fact.NotCaptured) {
-		facts.Log = supplied
+	if err != nil {
+		return nil, err
 	}
-	return facts, err
+	facts.Log = fact.Known(log)
+	if log.Lines == 0 && name == source.Stdin {
+		facts.Log = fact.Missing[logs.Log](fact.Gap{Reason: fact.Failed, Detail: "nothing was piped in; dmesg prints nothing without root"})
+	}
+	return facts, nil
 }
 
 // gatherDevice also picks the adapters that the command's argument names.
@@ -91,30 +88,34 @@ func selectDevice(c *cli.Context, facts *host.Facts) ([]host.Adapter, error) {
 	return chosen, err
 }
 
-// readText opens a file, or standard input, for read, and adds its name to any error.
-func readText(name string, read func(io.Reader) error) error {
+// parseFile parses a file, or standard input, and adds its name to any error.
+func parseFile[T any](name string, parse func(io.Reader) (T, error)) (parsed T, err error) {
 	file, err := source.Open(name)
 	if err == nil {
 		defer file.Close()
-		err = read(file)
+		parsed, err = parse(file)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot read %s: %w", source.Describe(name), patherr.Cause(err))
+		return parsed, cannotRead(name, err)
 	}
-	return nil
+	return parsed, nil
 }
 
-// readLog is [readText], but refuses ibdoctor's own files, which would be read as logs without errors.
-func readLog(name string, read func(io.Reader) error) error {
-	return readText(name, func(r io.Reader) error {
+func cannotRead(name string, err error) error {
+	return fmt.Errorf("cannot read %s: %w", source.Describe(name), patherr.Cause(err))
+}
+
+// parseLog is [parseFile], but refuses ibdoctor's own files, which would be read as logs without errors.
+func parseLog[T any](name string, parse func(io.Reader) (T, error)) (T, error) {
+	return parseFile(name, func(r io.Reader) (parsed T, _ error) {
 		text, err := input.Open(r)
 		if err != nil {
-			return err
+			return parsed, err
 		}
 		buffered := bufio.NewReader(text)
 		if head, _ := buffered.Peek(source.HeadSize); source.IsOwnJSON(head) { // the next read returns the error again
-			return errors.New("it is JSON from ibdoctor, not a log; give a snapshot to --from, and reports to fleet")
+			return parsed, errors.New("it is JSON from ibdoctor, not a log; give a snapshot to --from, and reports to fleet")
 		}
-		return read(buffered)
+		return parse(buffered)
 	})
 }

@@ -79,7 +79,7 @@ func (inv *invocation) action(diagnose diagnosis) cli.ActionFunc {
 	}
 }
 
-// reportsFailure is true if the command is to write a report for this error. With a result file, [invocation.fail] does.
+// reportsFailure is true if the command is to write a report for this error. With a result file, [invocation.fail] writes it.
 func (inv *invocation) reportsFailure(err error) bool {
 	return inv.format.reportsFailure && inv.resultFile == "" && !isUsageError(err)
 }
@@ -91,7 +91,7 @@ func (inv *invocation) deliver(r report.Report, view text.View) error {
 		inv.exitCode = inv.format.exitCode(r.Common())
 	}
 	if inv.resultFile != "" {
-		return replaceResult(inv.resultFile, inv.format, r, view, inv.timeToWrite())
+		return inv.replaceResult(r, view)
 	}
 	if err := inv.format.write(inv.stdout, r, view); err != nil {
 		return fmt.Errorf("cannot write the result: %w", err)
@@ -100,18 +100,22 @@ func (inv *invocation) deliver(r report.Report, view text.View) error {
 }
 
 // replaceResult leaves this run's result in the file or, failing that, no file.
-func replaceResult(name string, f format, r report.Report, view text.View, timeout time.Duration) error {
+func (inv *invocation) replaceResult(r report.Report, view text.View) error {
 	var content bytes.Buffer
-	if err := f.write(&content, r, view); err != nil {
+	if err := inv.format.write(&content, r, view); err != nil {
 		return err
 	}
-	if f.public {
+	if inv.format.public {
 		defer syscall.Umask(syscall.Umask(0o022))
 	}
-	err := writeOutput(name, content.Bytes(), readableByAll, timeout)
+	timeout := defaultDeadline
+	if !inv.writeBy.IsZero() {
+		timeout = max(time.Until(inv.writeBy), minWriteTime)
+	}
+	err := writeOutput(inv.resultFile, content.Bytes(), readableByAll, timeout)
 	if err != nil { // on a full disk, the last run's result would otherwise be taken for this one's
 		_, _ = bounded.Within(minWriteTime, func() (bool, error) {
-			target, replaceable := atomicfile.Target(name)
+			target, replaceable := atomicfile.Target(inv.resultFile)
 			return replaceable && os.Remove(target) == nil, nil
 		})
 	}
@@ -126,13 +130,6 @@ const (
 
 // minWriteTime is left for the result even if the host has used up the deadline.
 const minWriteTime = 250 * time.Millisecond
-
-func (inv *invocation) timeToWrite() time.Duration {
-	if inv.writeBy.IsZero() {
-		return defaultDeadline
-	}
-	return max(time.Until(inv.writeBy), minWriteTime)
-}
 
 var errWriteTimeout = errors.New("the write timed out; a pipe needs a reader, and a slow disk needs a longer --deadline")
 

@@ -45,7 +45,7 @@ func (inv *invocation) diagnoseHost(c *cli.Context, view *text.View) (report.Rep
 	return report.NewHost(site.envelope(health.HostQuestion, facts.Name, result), chosen), nil
 }
 
-// siteWants is all that the rules for a host look at. The VPD is only displayed.
+// siteWants lists the facts that the rules for a host need. The VPD is only displayed.
 func siteWants(site policy.Policy, vpd bool) gather.Wants {
 	wants := gather.Wants{Log: true, PCIe: true, Errors: true, SM: true, Neighbours: true, ExtendedErrors: true, VPD: vpd}
 	wants.MKey, wants.SAOnly, wants.NoMADs = site.MKey, site.Queries == policy.SAQueries, site.Queries == policy.NoQueries

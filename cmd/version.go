@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"runtime/debug"
 	"strings"
@@ -37,9 +38,8 @@ func recordedBuild(info *debug.BuildInfo) build {
 }
 
 func (b build) String() string {
-	const abbreviated = 12 // as in a pseudo-version
 	if b.commit == "" {
 		return b.version
 	}
-	return b.version + ", commit " + b.commit[:min(len(b.commit), abbreviated)]
+	return fmt.Sprintf("%s, commit %.12s", b.version, b.commit) // as many digits as in a pseudo-version
 }

@@ -41,7 +41,7 @@ func (inv *invocation) onceOrWatch(once, watching cli.ActionFunc) cli.ActionFunc
 }
 
 // watch reads at once and after each interval, until a reading says that it is
-// the last, --count is reached, or Ctrl-C comes.
+// the last, --count is reached, or the user presses Ctrl-C.
 func watch(c *cli.Context, read func(interval uint) (last bool, err error)) error {
 	var stop context.CancelFunc
 	c.Context, stop = signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)

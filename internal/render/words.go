@@ -16,19 +16,6 @@ import (
 // NoAdapter is the note that explains why a host has no verdict.
 const NoAdapter finding.ID = "no-adapter"
 
-// Alarms returns the warnings and critical findings, worst first. Those that drain the host come before all others.
-func Alarms(r *report.Envelope) []finding.Finding {
-	var own, others []finding.Finding
-	for _, f := range r.Findings {
-		if f.Drains() {
-			own = append(own, f)
-		} else if f.Alarms() {
-			others = append(others, f)
-		}
-	}
-	return append(own, others...)
-}
-
 // NamesOf returns the subjects' names.
 func NamesOf(subjects []finding.Subject) []string {
 	names := make([]string, len(subjects))

@@ -18,7 +18,7 @@ type Counters struct {
 // PortCounters are one port's totals, and with --watch their growth in the last interval.
 type PortCounters struct {
 	Port      string            `json:"port"`
-	LID       *ib.LID           `json:"-"`
+	LID       ib.LID            `json:"-"`
 	Values    map[string]uint64 `json:"values"` // by their names in sysfs, where data counts words of 4 bytes
 	Saturated []string          `json:"saturated,omitempty"`
 
@@ -33,7 +33,7 @@ func NewCounters(e Envelope, chosen []host.Adapter) *Counters {
 		for _, port := range a.Ports {
 			counters := PortCounters{Port: port.Name, Values: map[string]uint64{}}
 			if port.InfiniBand() && port.HasLink() { // a down port keeps a stale LID
-				counters.LID = unlessZero(port.LID.Or(0))
+				counters.LID = port.LID.Or(0)
 			}
 			for name, value := range port.Counters.Or(nil) {
 				if n, ok := value.Get(); ok {

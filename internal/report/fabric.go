@@ -20,14 +20,8 @@ func NewFabric(command, host string, g *subnet.Graph, v verdict.Verdict) *Fabric
 	if len(g.Links) == 0 {
 		return r
 	}
-	alarms := 0
-	for _, f := range r.Findings {
-		if f.Alarms() {
-			alarms++
-		}
-	}
 	cables := words.Count(len(g.Links), "cable")
-	switch {
+	switch alarms := len(r.Alarms()); {
 	case alarms > 0:
 		r.Summary = fmt.Sprintf("%s among %s", words.Count(alarms, "fault"), cables)
 	case r.Status == verdict.Unknown:

@@ -81,16 +81,16 @@ type Card struct {
 // Listing describes what the files hold, with an entry for each board of an archive that was not unpacked.
 func Listing(candidates []flash.Candidate) []Image {
 	images := []Image{}
-	for _, o := range candidates {
-		if o.Image != nil || len(o.File.Boards) == 0 {
-			images = append(images, describeImage(o))
+	for _, candidate := range candidates {
+		if candidate.Image != nil || len(candidate.File.Boards) == 0 {
+			images = append(images, describeImage(candidate))
 			continue
 		}
-		for _, board := range o.File.Boards {
-			listed := describeImage(o)
+		for _, board := range candidate.File.Boards {
+			listed := describeImage(candidate)
 			listed.PSID, listed.Vendor = board.PSID, board.PSID.Vendor()
 			listed.PartNumber, listed.Description = board.PartNumber, board.Description
-			if o.File.Format == firmware.MFA2 {
+			if candidate.File.Format == firmware.MFA2 {
 				listed.UnconfirmedVersion = knownVersion(board.Version)
 			} else {
 				listed.Version = knownVersion(board.Version)
@@ -102,17 +102,17 @@ func Listing(candidates []flash.Candidate) []Image {
 }
 
 // NewComparison describes images, and the HCAs that they were compared with.
-func NewComparison(e Envelope, v flash.Assessment) *Firmware {
+func NewComparison(e Envelope, assessment flash.Assessment) *Firmware {
 	images, cards := []Image{}, []Card{}
-	for _, o := range v.Candidates {
-		image := describeImage(o)
-		image.Fit = v.FitOf(o)
+	for _, candidate := range assessment.Candidates {
+		image := describeImage(candidate)
+		image.Fit = assessment.FitOf(candidate)
 		images = append(images, image)
 	}
-	for _, m := range v.Matches {
+	for _, m := range assessment.Matches {
 		card := describeCard(m.Card)
 		card.Fit, card.Change = m.Fit, m.Change()
-		if at := slices.Index(v.Candidates, m.Candidate); at >= 0 { // else its archive has only boards for other HCAs
+		if at := slices.Index(assessment.Candidates, m.Candidate); at >= 0 { // an archive may have boards only for other HCAs
 			card.Image = &at
 			if psid, known := m.Card.PSID(); known && images[at].PSID != "" {
 				card.PSIDDiffers = psid.Differences(images[at].PSID)
@@ -123,10 +123,10 @@ func NewComparison(e Envelope, v flash.Assessment) *Firmware {
 	r := &Firmware{Envelope: e, Images: images, Cards: cards}
 	switch r.Status {
 	case verdict.OK:
-		r.Summary, r.Next = passSummary(r), v.Steps()
+		r.Summary, r.Next = passSummary(r), assessment.Steps()
 	case verdict.Unknown:
 		r.Summary = "could not confirm that this is safe to flash"
-	case verdict.Warning, verdict.Critical: // the findings say it
+	case verdict.Warning, verdict.Critical: // the findings are the summary
 	}
 	return r
 }
@@ -164,19 +164,20 @@ func describeCard(c flash.Card) Card {
 	return card
 }
 
-func describeImage(o flash.Candidate) Image {
-	described := Image{File: o.File.Path, Members: o.File.Members(), Format: o.File.Format, Boards: len(o.File.Boards)}
-	for _, layer := range o.File.Packing {
+func describeImage(candidate flash.Candidate) Image {
+	file := candidate.File
+	described := Image{File: file.Path, Members: file.Members(), Format: file.Format, Boards: len(file.Boards)}
+	for _, layer := range file.Packing {
 		described.PackedIn = append(described.PackedIn, layer.Format)
 	}
-	if len(o.File.Damage) > 0 {
+	if len(file.Damage) > 0 {
 		described.Intact = new(false)
 	}
-	if o.Image != nil {
+	if candidate.Image != nil {
 		if described.Boards > 0 {
-			described.PackedIn = append(described.PackedIn, o.File.Format)
+			described.PackedIn = append(described.PackedIn, file.Format)
 		}
-		described.add(o.Image)
+		described.add(candidate.Image)
 	}
 	return described
 }

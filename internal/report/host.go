@@ -21,8 +21,10 @@ type Host struct {
 
 // NewHost describes the chosen adapters.
 func NewHost(e Envelope, chosen []host.Adapter) *Host {
+	adapters := []Adapter{}
 	var ports, active int
 	for _, a := range chosen {
+		adapters = append(adapters, describeAdapter(a))
 		if a.Role != host.DataRole && len(chosen) > 1 {
 			continue
 		}
@@ -34,7 +36,7 @@ func NewHost(e Envelope, chosen []host.Adapter) *Host {
 		}
 	}
 	e.summarise(fmt.Sprintf("%d of %s Active", active, words.Count(ports, "port")))
-	return &Host{e, Adapters(chosen)}
+	return &Host{e, adapters}
 }
 
 // An Adapter is an HCA, a PCI function of one, or a software device.
@@ -109,15 +111,6 @@ func unreadable(gaps map[string]fact.Gap) Unreadable {
 		}
 	}
 	return reasons
-}
-
-// Adapters describes the chosen adapters of a host.
-func Adapters(chosen []host.Adapter) []Adapter {
-	described := []Adapter{}
-	for _, a := range chosen {
-		described = append(described, describeAdapter(a))
-	}
-	return described
 }
 
 func describeAdapter(a host.Adapter) Adapter {

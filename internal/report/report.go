@@ -52,6 +52,19 @@ func New(command, host string, v verdict.Verdict) Envelope {
 	return r
 }
 
+// Alarms returns the warnings and critical findings, worst first. Those that drain the host come before all others.
+func (e *Envelope) Alarms() []finding.Finding {
+	var draining, others []finding.Finding
+	for _, f := range e.Findings {
+		if f.Drains() {
+			draining = append(draining, f)
+		} else if f.Alarms() {
+			others = append(others, f)
+		}
+	}
+	return append(draining, others...)
+}
+
 // summarise sets the summary if the status is ok. Any other status is summarised by its findings.
 func (e *Envelope) summarise(summary string) {
 	if e.Status == verdict.OK {

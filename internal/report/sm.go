@@ -32,14 +32,14 @@ type Subnet struct {
 
 // An SM is a subnet manager.
 type SM struct {
-	LID         *ib.LID  `json:"lid,omitempty"` // it has none before any master has swept
-	GUID        *ib.GUID `json:"guid,omitempty"`
-	Description string   `json:"description,omitempty"`
-	Priority    *uint8   `json:"priority,omitempty"`
-	State       string   `json:"state"`
-	Activity    *uint32  `json:"activity,omitempty"`
-	Unconfirmed bool     `json:"unconfirmed,omitempty"` // State comes from the SA's record, not from the SM
-	Route       string   `json:"route,omitempty"`
+	LID         ib.LID  `json:"lid,omitempty"` // it has none before any master has swept
+	GUID        ib.GUID `json:"guid,omitempty"`
+	Description string  `json:"description,omitempty"`
+	Priority    *uint8  `json:"priority,omitempty"`
+	State       string  `json:"state"`
+	Activity    *uint32 `json:"activity,omitempty"`
+	Unconfirmed bool    `json:"unconfirmed,omitempty"` // State comes from the SA's record, not from the SM
+	Route       string  `json:"route,omitempty"`
 }
 
 // NewSMs describes subnets and their SMs.
@@ -75,7 +75,7 @@ func summariseSubnets(subnets []subnet.SMSet) string {
 }
 
 func describeSM(m subnet.SM) SM {
-	sm := SM{LID: unlessZero(m.LID), GUID: unlessZero(m.GUID), Description: m.Name(), State: Silent, Route: m.Route}
+	sm := SM{LID: m.LID, GUID: m.GUID, Description: m.Name(), State: Silent, Route: m.Route}
 	info, known := m.LastKnown()
 	if known {
 		sm.Priority = &info.Priority
@@ -84,12 +84,4 @@ func describeSM(m subnet.SM) SM {
 		sm.State, sm.Activity, sm.Unconfirmed = info.State.String(), &info.Activity, !m.Info.Known()
 	}
 	return sm
-}
-
-func unlessZero[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
 }

@@ -37,7 +37,7 @@ type SMWatch struct {
 	sms    map[string][]SM // by port, as last listed
 }
 
-// Next returns what has changed since the report before.
+// Next returns what has changed since the previous report.
 func (w *SMWatch) Next(r *SMs, now time.Time) []Event {
 	events := slices.Concat(w.smEvents(r.Subnets), w.alarmEvents(r, now))
 	for i := range events {
@@ -139,15 +139,8 @@ func masterOf(sms []SM) (SM, bool) {
 
 func (m SM) isMaster() bool { return m.State == ib.Master.String() }
 
-func (m SM) same(other SM) bool { return orZero(m.GUID) == orZero(other.GUID) }
+func (m SM) same(other SM) bool { return m.GUID == other.GUID }
 
 func (m SM) name() string {
-	return fmt.Sprintf("%s at LID %d", cmp.Or(m.Description, orZero(m.GUID).String()), orZero(m.LID))
-}
-
-func orZero[T any](value *T) (zero T) {
-	if value == nil {
-		return zero
-	}
-	return *value
+	return fmt.Sprintf("%s at LID %d", cmp.Or(m.Description, m.GUID.String()), m.LID)
 }

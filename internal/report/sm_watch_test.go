@@ -19,7 +19,7 @@ func reading(words string) *SMs {
 	for word := range strings.FieldsSeq(words) {
 		switch number, state, isManager := strings.Cut(word, "="); {
 		case isManager:
-			subnet.SMs = append(subnet.SMs, SM{GUID: new(ib.GUID(number[0])), LID: new(ib.LID(number[0] - '0')), Description: "n" + number, State: state})
+			subnet.SMs = append(subnet.SMs, SM{GUID: ib.GUID(number[0]), LID: ib.LID(number[0] - '0'), Description: "n" + number, State: state})
 		case word == "no-sa":
 			subnet.SA = Silent
 		case word == "unknown":

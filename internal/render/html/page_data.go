@@ -182,8 +182,8 @@ func (d *pageData) addNode(n pageNode) int {
 func (d *pageData) addCable(c pageCable, ports ...subnet.PortID) int {
 	at := len(d.Cables)
 	d.Cables = append(d.Cables, c)
-	for _, s := range ports {
-		d.cablesAt[s] = append(d.cablesAt[s], at)
+	for _, port := range ports {
+		d.cablesAt[port] = append(d.cablesAt[port], at)
 	}
 	return at
 }

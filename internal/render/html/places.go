@@ -19,18 +19,18 @@ const (
 
 // locate returns the nodes and cables that a finding is about, and adds those that are absent to the page.
 func (d *pageData) locate(f finding.Finding) (nodes, cables []int) {
-	var empty []subnet.PortID // ports in which no cable was found
+	var empty []subnet.PortID // ports on which no cable was found
 	absent := pageNode{Name: "unknown"}
 	for _, place := range f.At {
-		switch s := subnet.PortID(place); {
-		case !d.graph.Has(s.GUID):
-			absent = pageNode{Name: escaped(f.Subject.Name), GUID: s.GUID}
-		case s.Port == 0:
-			nodes = append(nodes, d.nodeAt[s.GUID])
-		case len(d.cablesAt[s]) == 0:
-			empty = append(empty, s)
+		switch port := subnet.PortID(place); {
+		case !d.graph.Has(port.GUID):
+			absent = pageNode{Name: escaped(f.Subject.Name), GUID: port.GUID}
+		case port.Port == 0:
+			nodes = append(nodes, d.nodeAt[port.GUID])
+		case len(d.cablesAt[port]) == 0:
+			empty = append(empty, port)
 		default:
-			cables = append(cables, d.cablesNamed(s, f.At)...)
+			cables = append(cables, d.cablesNamed(port, f.At)...)
 		}
 	}
 	switch {
@@ -50,8 +50,8 @@ func (d *pageData) locate(f finding.Finding) (nodes, cables []int) {
 }
 
 // cablesNamed chooses, of the cables that share a port, those whose other end is named too.
-func (d *pageData) cablesNamed(s subnet.PortID, places []finding.Place) []int {
-	all := d.cablesAt[s]
+func (d *pageData) cablesNamed(port subnet.PortID, places []finding.Place) []int {
+	all := d.cablesAt[port]
 	if len(all) == 1 {
 		return all
 	}
@@ -78,22 +78,22 @@ func (d *pageData) addUnreportedSilentPorts() {
 func (d *pageData) addAbsentNode(n pageNode, ports ...subnet.PortID) (node int, cables []int) {
 	n.Absent = d.absenceAt(ports...)
 	node = d.addNode(n)
-	for _, s := range ports {
-		cables = append(cables, d.addCable(pageCable{Ends: [2]pageEnd{d.emptyEnd(s), {Node: node}}, Absent: d.absenceAt(s)}, s))
+	for _, port := range ports {
+		cables = append(cables, d.addCable(pageCable{Ends: [2]pageEnd{d.emptyEnd(port), {Node: node}}, Absent: d.absenceAt(port)}, port))
 	}
 	return node, cables
 }
 
 func (d *pageData) absenceAt(ports ...subnet.PortID) absence {
-	if slices.ContainsFunc(ports, func(s subnet.PortID) bool { return d.silentAt[s] != nil }) {
+	if slices.ContainsFunc(ports, func(port subnet.PortID) bool { return d.silentAt[port] != nil }) {
 		return noResponse
 	}
 	return gone
 }
 
-func (d *pageData) emptyEnd(s subnet.PortID) pageEnd {
-	if end := d.silentAt[s]; end != nil {
+func (d *pageData) emptyEnd(port subnet.PortID) pageEnd {
+	if end := d.silentAt[port]; end != nil {
 		return d.end(end)
 	}
-	return d.end(&subnet.End{PortID: s})
+	return d.end(&subnet.End{PortID: port})
 }

@@ -32,7 +32,7 @@ func Line(w io.Writer, full report.Report) error {
 // drainReason names every subject of every alarm that drains, as [finding.ParseDrainReason] reads them.
 func drainReason(r *report.Envelope) (main, rest string) {
 	var draining, others []finding.Finding
-	for _, f := range slices.Concat(render.Alarms(r), r.Unverified) {
+	for _, f := range slices.Concat(r.Alarms(), r.Unverified) {
 		if f.Drains() {
 			draining = append(draining, f)
 		} else {

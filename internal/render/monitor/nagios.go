@@ -44,7 +44,7 @@ func Nagios(w io.Writer, full report.Report) error {
 // nagiosDetails leaves the fixes to explain: an escaped pipeline could not be pasted.
 func nagiosDetails(r *report.Envelope) []string {
 	var lines []string
-	found := render.Alarms(r)
+	found := r.Alarms()
 	for _, f := range found {
 		description, _ := describeFirst([]finding.Finding{f})
 		if f.Affects == finding.Subnet {
@@ -79,7 +79,7 @@ func performanceData(r *report.Envelope, ports []report.Port) string {
 		}
 	}
 	count := func(severity finding.Severity) string {
-		n := len(slices.DeleteFunc(render.Alarms(r), func(f finding.Finding) bool { return f.Severity != severity }))
+		n := len(slices.DeleteFunc(r.Alarms(), func(f finding.Finding) bool { return f.Severity != severity }))
 		if n == 0 && r.Status == verdict.Unknown {
 			return unknown
 		}
@@ -89,15 +89,12 @@ func performanceData(r *report.Envelope, ports []report.Port) string {
 		count(finding.Critical), count(finding.Warning), len(r.NotChecked), active, limit, gbps)
 }
 
-func dataPorts(full report.Report) []report.Port {
-	r, ok := full.(*report.Host)
-	if !ok {
-		return nil
-	}
-	var ports []report.Port
-	for _, a := range r.Adapters {
-		if a.Role == host.DataRole {
-			ports = append(ports, a.Ports...)
+func dataPorts(full report.Report) (ports []report.Port) {
+	if r, ok := full.(*report.Host); ok {
+		for _, a := range r.Adapters {
+			if a.Role == host.DataRole {
+				ports = append(ports, a.Ports...)
+			}
 		}
 	}
 	return ports

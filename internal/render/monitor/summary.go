@@ -22,7 +22,7 @@ func statusWord(r *report.Envelope) string {
 // summaryLine gives the reason for the status, not yet escaped, and then the ids of
 // the other alarms and of the checks that were not made.
 func summaryLine(r *report.Envelope) (main, rest string) {
-	others, open := render.Alarms(r), r.NotChecked
+	others, open := r.Alarms(), r.NotChecked
 	notes := slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return f.ID != render.NoAdapter })
 	switch {
 	case r.Status == verdict.OK:
@@ -56,16 +56,15 @@ func alsoIDs(others []finding.Finding) string {
 // others. The id comes first, since sinfo -R shows only the start of a reason.
 func describeFirst(findings []finding.Finding) (description string, others []finding.Finding) {
 	first := findings[0]
-	var same []finding.Finding
+	var subjects []finding.Subject
 	for _, f := range findings {
 		if f.ID == first.ID && f.Severity == first.Severity {
-			same = append(same, f)
+			subjects = append(subjects, f.Subject)
 		} else {
 			others = append(others, f)
 		}
 	}
-	subjects := render.Distinct(same, func(f finding.Finding) string { return f.Subject.Name })
-	return onSubjects(string(first.ID), subjects) + ": " + first.Title, others
+	return onSubjects(string(first.ID), render.Distinct(subjects, finding.Subject.String)) + ": " + first.Title, others
 }
 
 func describeNotChecked(n finding.NotChecked) string {

@@ -4,30 +4,25 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
-// kind describes a kind of finding, with a few of the messages that lead to it.
-func (p *page) kind(f finding.Finding, messages []explain.Message) {
-	const limit = 4
-	p.finding(f, false)
-	var examples []string
-	for _, m := range messages[:min(len(messages), limit)] {
-		examples = append(examples, m.Example[strings.LastIndexByte(m.Example, '\n')+1:])
-	}
-	if len(messages) > limit {
-		examples = append(examples, fmt.Sprintf("and %d more, which --json lists", len(messages)-limit))
-	}
-	p.list("examples", 2, examples)
-}
-
+// catalog lists every kind of finding, or describes one with a few of the messages that lead to it.
 func (p *page) catalog(r *report.Catalog) {
-	if r.About != nil {
-		p.kind(*r.About, r.Messages)
-	}
 	for _, f := range r.All {
 		p.labelled(string(f.Severity), severityStyles[f.Severity], 2, fmt.Sprintf("%s: %s", f.ID, f.Title))
 	}
+	if r.About == nil {
+		return
+	}
+	const maxExamples = 4
+	p.finding(*r.About, false)
+	var examples []string
+	for _, m := range r.Messages[:min(len(r.Messages), maxExamples)] {
+		examples = append(examples, m.Example[strings.LastIndexByte(m.Example, '\n')+1:])
+	}
+	if more := len(r.Messages) - maxExamples; more > 0 {
+		examples = append(examples, fmt.Sprintf("and %d more, which --json lists", more))
+	}
+	p.list("examples", plain, 2, examples)
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
@@ -16,7 +15,7 @@ func (p *page) counters(ports []report.PortCounters) {
 	var rows [][]string
 	for _, port := range ports {
 		rows = append(rows, []string{
-			port.Port, value(port.LID), traffic(port, ib.XmitData), traffic(port, ib.RcvData),
+			port.Port, nonZero(port.LID), traffic(port, ib.XmitData), traffic(port, ib.RcvData),
 			traffic(port, ib.XmitPackets), traffic(port, ib.RcvPackets), traffic(port, ib.XmitWait),
 		})
 	}
@@ -76,8 +75,7 @@ func (p *page) errorCounters(port report.PortCounters) {
 		lines = append(lines, "driver counters (hw_counters): "+strings.Join(driver, " "))
 	}
 	if len(lines) > 0 {
-		p.block()
-		p.line(p.paint(bold, render.Printable(port.Port)))
+		p.heading(port.Port)
 	}
 	for _, line := range lines {
 		p.wrap("  ", 2, 4, line)

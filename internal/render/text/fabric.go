@@ -28,7 +28,7 @@ func (p *page) fabric(r *report.Fabric) {
 		p.findingsOfOneKind(same)
 	}
 	p.block()
-	truncate(p, r.Ignored, maxEntries, "finding", func(m report.Mention) { p.mentions("ignored", cyan, []report.Mention{m}) })
+	truncate(p, r.Ignored, maxEntries, "finding", func(m report.Mention) { p.mentions("ignored", cyan, m) })
 	p.notChecked(r.NotChecked)
 	p.conclusion(r.Common())
 }
@@ -55,7 +55,7 @@ func (p *page) findingsOfOneKind(findings []finding.Finding) {
 		p.block()
 		truncate(p, findings, maxNotes, "similar note", func(f finding.Finding) {
 			p.headline(f)
-			p.list("", 2, f.Seen[:min(len(f.Seen), 1)])
+			p.list("", plain, 2, f.Seen[:min(len(f.Seen), 1)])
 		})
 		return
 	}

@@ -46,22 +46,22 @@ func (p *page) findingAfter(before, f finding.Finding) {
 func (p *page) finding(f finding.Finding, repeat bool) {
 	p.block()
 	p.headline(f)
-	p.list("seen", 2, f.Seen)
+	p.list("seen", plain, 2, f.Seen)
 	if !repeat {
 		p.explanation(f.Why, f.Causes)
 	} else if len(f.Causes) > 0 {
 		p.labelled("causes", plain, 0, "as above")
 	}
-	p.steps(f.Fix)
+	p.steps("fix", f.Fix)
 }
 
 func (p *page) explanation(why string, causes []string) {
 	p.labelled("why", plain, 0, why)
-	numbered := slices.Clone(causes)
-	for i := range numbered {
-		numbered[i] = fmt.Sprintf("%d. %s", i+1, numbered[i])
+	var numbered []string
+	for i, cause := range causes {
+		numbered = append(numbered, fmt.Sprintf("%d. %s", i+1, cause))
 	}
-	p.list("causes", 3, numbered)
+	p.list("causes", plain, 3, numbered)
 }
 
 func (p *page) headline(f finding.Finding) {
@@ -71,33 +71,28 @@ func (p *page) headline(f finding.Finding) {
 	} else if !p.fits(margin + width(lines[0])) { // keep the title in one piece
 		lines = []string{f.Subject.Name + ":", f.Title}
 	}
-	label := string(f.Severity)
-	for _, line := range lines {
-		p.labelled(label, severityStyles[f.Severity], 0, line)
-		label = ""
-	}
+	p.list(string(f.Severity), severityStyles[f.Severity], 0, lines)
 }
 
-func (p *page) list(label string, hang int, items []string) {
+// list puts the label beside the first item.
+func (p *page) list(label string, s style, hang int, items []string) {
 	for _, item := range items {
-		p.labelled(label, plain, hang, item)
+		p.labelled(label, s, hang, item)
 		label = ""
 	}
 }
 
 // steps gives each command a line of its own and never wraps it, so that it can be pasted.
-func (p *page) steps(steps []finding.Step) {
-	label := "fix"
-	for _, step := range steps {
-		p.labelled(label, plain, 0, step.Text)
-		p.command(step.Command)
+// Consecutive steps with the same text share it.
+func (p *page) steps(label string, steps []finding.Step) {
+	for i, step := range steps {
+		if i == 0 || step.Text != steps[i-1].Text {
+			p.labelled(label, plain, 0, step.Text)
+		}
+		if step.Command != "" {
+			p.line(strings.Repeat(" ", margin+2) + p.paint(bold, render.Printable(step.Command)))
+		}
 		label = ""
-	}
-}
-
-func (p *page) command(line string) {
-	if line != "" {
-		p.line(strings.Repeat(" ", margin+2) + p.paint(bold, render.Printable(line)))
 	}
 }
 
@@ -115,7 +110,7 @@ func (p *page) shortNotes(notes []finding.Finding) {
 	}
 }
 
-func (p *page) mentions(label string, s style, mentions []report.Mention) {
+func (p *page) mentions(label string, s style, mentions ...report.Mention) {
 	for _, m := range mentions {
 		p.labelled(label, s, 0, render.DescribeMention(m))
 	}

@@ -1,7 +1,6 @@
 package text
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,10 +53,7 @@ func (p *page) hosts(label string, s style, set hostlist.Set) {
 	if set.Count > 1 {
 		lines[len(lines)-1] += " (" + strconv.Itoa(set.Count) + ")"
 	}
-	for _, line := range lines {
-		p.labelled(label, s, 0, line)
-		label = ""
-	}
+	p.list(label, s, 0, lines)
 }
 
 func (p *page) hardware(kinds []fleet.Hardware) {
@@ -86,7 +82,7 @@ func (p *page) fleetFindings(all []fleet.Finding, severity finding.Severity) {
 		p.block()
 		p.fleetFinding(f)
 		p.explanation(f.Why, f.Causes)
-		p.steps(f.Fix)
+		p.steps("fix", f.Fix)
 		if f.Example != "" {
 			p.labelled("", plain, 0, "These commands are for "+f.Example+". For another host, run ibdoctor status there.")
 		}
@@ -113,7 +109,7 @@ func (p *page) fleetFinding(f fleet.Finding) {
 func (p *page) ignoredFindings(ignored []fleet.Ignored) {
 	p.block()
 	truncate(p, ignored, maxEntries, "ignored finding", func(f fleet.Ignored) {
-		p.mentions("ignored", cyan, []report.Mention{{ID: f.ID, Title: f.Title}})
+		p.mentions("ignored", cyan, report.Mention{ID: f.ID, Title: f.Title})
 		p.hosts("hosts", plain, hostlist.Set{Hosts: f.Subject, Count: f.Count})
 	})
 }
@@ -127,7 +123,7 @@ func (p *page) evidence(label string, c fleet.Case) {
 	default:
 		lines[0] = subjects + ": " + lines[0]
 	}
-	p.list(label, 2, lines)
+	p.list(label, plain, 2, lines)
 }
 
 func (p *page) names(names []string) string {
@@ -151,7 +147,7 @@ func (p *page) unknownHosts(open []fleet.NotChecked) {
 // fleetNotChecked gives one entry to the checks that were not made on the same hosts for the same reason.
 func (p *page) fleetNotChecked(entries []fleet.NotChecked) {
 	entries = slices.DeleteFunc(slices.Clone(entries), isUnknownHost)
-	groups := group.By(entries, func(n fleet.NotChecked) string { return fmt.Sprintf("%q %q", n.Reason, n.Subjects) })
+	groups := group.By(entries, func(n fleet.NotChecked) string { return causeOf(n.NotChecked) })
 	p.block()
 	truncate(p, groups, maxEntries, "check", func(same []fleet.NotChecked) {
 		var checks []finding.NotChecked
@@ -163,6 +159,6 @@ func (p *page) fleetNotChecked(entries []fleet.NotChecked) {
 		if first.Count > 0 {
 			p.hosts("hosts", plain, hostlist.Set{Hosts: first.Subjects[0].Name, Count: first.Count})
 		}
-		p.steps(first.Fix)
+		p.steps("fix", first.Fix)
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
 	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/report"
@@ -63,10 +62,9 @@ func (p *page) comparison(images []report.Image, cards []report.Card) {
 func sideBySide(i report.Image, c report.Card) [][]string {
 	const differs = "DIFFERS"
 	var psid, chip, security string
-	if len(c.PSIDDiffers) > 0 {
+	if len(c.PSIDDiffers) == 1 {
 		psid = differs + ": " + c.PSIDDiffers[0]
-	}
-	if len(c.PSIDDiffers) > 1 {
+	} else if len(c.PSIDDiffers) > 1 {
 		psid = differs
 	}
 	if c.Fit == flash.OtherChip {
@@ -149,17 +147,4 @@ func describeChoice(image report.Image, n int, images []report.Image, cards []re
 		}
 	}
 	return verdict
-}
-
-// nextSteps gives each command a line of its own, under what it is for.
-func (p *page) nextSteps(next []finding.Step) {
-	p.block()
-	label := "next"
-	for n, step := range next {
-		if n == 0 || step.Text != next[n-1].Text {
-			p.labelled(label, plain, 0, step.Text)
-		}
-		p.command(step.Command)
-		label = ""
-	}
 }

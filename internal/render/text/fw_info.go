@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
-	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
@@ -54,8 +52,7 @@ func (p *page) listing(images []report.Image) {
 }
 
 func (p *page) imageHeading(i report.Image) {
-	p.block()
-	p.line(p.paint(bold, render.Printable(imageName(i))))
+	p.heading(imageName(i))
 	summary := string(i.Format) + " image"
 	switch {
 	case isListedOnly(i):
@@ -114,7 +111,7 @@ func describeImage(i report.Image) []detail {
 	if i.SecurityVersion != 0 {
 		details = append(details, detail{"Security version", "", fmt.Sprint(i.SecurityVersion)})
 	}
-	if i.NodeGUID != ib.GUID(0) {
+	if i.NodeGUID != 0 {
 		details = append(details, detail{"Node GUID", "", i.NodeGUID.String() + ", so it was read from an HCA"})
 	}
 	return details

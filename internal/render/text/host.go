@@ -47,7 +47,7 @@ func (p *page) adapterTables(adapters []report.Adapter) {
 			if peer := port.Peer; peer != nil {
 				cables = append(cables, []string{
 					host.PortName(a.Name, port.Number), value(port.LID), cmp.Or(peer.Description, peer.GUID.String()),
-					strconv.Itoa(int(peer.Port)), cmp.Or(positive(port.MTU), unknown), cmp.Or(value(peer.Best), unknown),
+					strconv.Itoa(int(peer.Port)), cmp.Or(nonZero(port.MTU), unknown), cmp.Or(value(peer.Best), unknown),
 				})
 			}
 		}
@@ -66,13 +66,6 @@ var roleNames = map[host.Role]string{
 	host.VFRole:       "VFs or subfunctions",
 	host.NVSwitchRole: "for managing NVSwitches",
 	host.SMIRole:      "the SMI device of a planarized port",
-}
-
-func positive(n int) string {
-	if n <= 0 {
-		return ""
-	}
-	return strconv.Itoa(n)
 }
 
 func adapterName(a report.Adapter) string { return cmp.Or(a.Name, string(a.PCI)) }
@@ -109,12 +102,4 @@ func rate(port report.Port) string {
 		return fmt.Sprintf("%g Gb/s", *port.RateGbps)
 	}
 	return strings.TrimSpace(fmt.Sprintf("%g Gb/s %s", *port.RateGbps, ib.Rate{Lanes: port.Lanes, Speed: port.Speed}.Name()))
-}
-
-// value prints an optional field, or nothing.
-func value[T any](field *T) string {
-	if field == nil {
-		return ""
-	}
-	return fmt.Sprint(*field)
 }

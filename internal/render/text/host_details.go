@@ -1,12 +1,13 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
-	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
@@ -16,8 +17,7 @@ type detail struct{ label, key, value string }
 // adapterDetails shows every field of ibstat under the same label, and more.
 func (p *page) adapterDetails(adapters []report.Adapter) {
 	for _, a := range adapters {
-		p.block()
-		p.line(p.paint(bold, render.Printable(adapterName(a))))
+		p.heading(adapterName(a))
 		p.details("  ", a.Unreadable, describeAdapter(a))
 		for _, port := range a.Ports {
 			p.line("  " + p.paint(bold, fmt.Sprintf("Port %d:", port.Number)))
@@ -39,10 +39,7 @@ func (p *page) details(indent string, unreadable report.Unreadable, details []de
 }
 
 func describeAdapter(a report.Adapter) []detail {
-	var product, part, serial string
-	if a.VPD != nil {
-		product, part, serial = a.VPD.Name, a.VPD.PartNumber, a.VPD.Serial
-	}
+	vpd := cmp.Or(a.VPD, &hw.VPD{})
 	var temperatures []string
 	for _, t := range a.Temperatures {
 		temperatures = append(temperatures, fmt.Sprintf("%s %.0f C", t.Sensor, t.Celsius))
@@ -53,9 +50,9 @@ func describeAdapter(a report.Adapter) []detail {
 	}
 	return []detail{
 		{"Model", "model", a.Model},
-		{"Product", "", product},
-		{"Part number", "label", part},
-		{"Serial number", "", serial},
+		{"Product", "", vpd.Name},
+		{"Part number", "label", vpd.PartNumber},
+		{"Serial number", "", vpd.Serial},
 		{"PSID", "psid", a.PSID},
 		{"Firmware version", "firmware", a.Firmware},
 		{"Hardware version", "hardware_version", a.Hardware},
@@ -70,7 +67,7 @@ func describeAdapter(a report.Adapter) []detail {
 		{"Temperature", "", strings.Join(temperatures, ", ")},
 		{"Role", "", roleNames[a.Role]},
 		{"Driver", "driver", driver(a)},
-		{"Number of ports", "ports", positive(a.PortCount)},
+		{"Number of ports", "ports", nonZero(a.PortCount)},
 	}
 }
 
@@ -91,7 +88,7 @@ func describePort(port report.Port) []detail {
 		{"Port GUID", "guid", value(port.GUID)},
 		{"Link layer", "link_layer", string(port.LinkLayer)},
 		{"Interface", "interface", withNote(port.Interface, port.InterfaceState)},
-		{"MTU", "", positive(port.MTU)},
+		{"MTU", "", nonZero(port.MTU)},
 		{"Supports", "", abilities(port.Supports)},
 		{"Link partner", "", peer},
 		{"Partner supports", "", peerSupports},

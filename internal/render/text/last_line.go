@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/words"
@@ -25,30 +25,31 @@ func (p *page) conclusion(r *report.Envelope) {
 
 // lastLine gives the status, its reason, and what was not checked. It is never wrapped, so that tail -n 1 gets all of it.
 func (p *page) lastLine(r *report.Envelope) {
-	var denied, others []finding.Check
+	var denied, others []string
 	for _, n := range r.NotChecked {
 		if n.NeedsRoot {
-			denied = append(denied, n.ID)
+			denied = append(denied, n.ID.Words())
 		} else {
-			others = append(others, n.ID)
+			others = append(others, n.ID.Words())
 		}
 	}
-	parts := []string{cmp.Or(r.Summary, listAlarms(r)), listChecks(others, " not checked"), listChecks(denied, " not checked (needs root)")}
-	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
-	p.line(p.paint(statusStyles[r.Status], string(r.Status)) + ": " + render.Printable(cmp.Or(strings.Join(parts, "; "), "see above")))
-}
-
-func listChecks(checks []finding.Check, suffix string) string {
-	if len(checks) == 0 {
-		return ""
+	var parts []string
+	if summary := cmp.Or(r.Summary, listAlarms(r)); summary != "" {
+		parts = append(parts, summary)
 	}
-	return words.Series(render.Distinct(checks, finding.Check.Words), "and") + suffix
+	if len(others) > 0 {
+		parts = append(parts, words.Series(group.Unique(others), "and")+" not checked")
+	}
+	if len(denied) > 0 {
+		parts = append(parts, words.Series(group.Unique(denied), "and")+" not checked (needs root)")
+	}
+	p.line(p.paint(statusStyles[r.Status], string(r.Status)) + ": " + render.Printable(cmp.Or(strings.Join(parts, "; "), "see above")))
 }
 
 // listAlarms is the summary of a report that has none of its own.
 func listAlarms(r *report.Envelope) string {
 	mentions := slices.Clone(r.Unchanged)
-	for _, f := range render.Alarms(r) {
+	for _, f := range r.Alarms() {
 		mentions = append(mentions, report.MentionOf(f))
 	}
 	slices.SortStableFunc(mentions, func(a, b report.Mention) int { return b.Severity.Rank() - a.Severity.Rank() })

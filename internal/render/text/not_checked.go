@@ -20,19 +20,20 @@ func (p *page) notChecked(entries []finding.NotChecked) {
 			others = append(others, n)
 		}
 	}
-	cause := func(n finding.NotChecked) string { return fmt.Sprintf("%q %q", n.Reason, n.Subjects) }
-	if len(group.By(notInCopy, cause)) == 1 { // one line anyway, and its own reason says more
+	if len(group.By(notInCopy, causeOf)) == 1 { // one line anyway, and its own reason says more
 		notInCopy, others = nil, entries
 	}
 	p.block()
-	for _, same := range group.By(others, cause) {
+	for _, same := range group.By(others, causeOf) {
 		p.notCheckedLine(same, render.Enumerate(render.NamesOf(same[0].Subjects)), same[0].Reason)
-		p.steps(same[0].Fix)
+		p.steps("fix", same[0].Fix)
 	}
 	if len(notInCopy) > 0 {
 		p.notCheckedLine(notInCopy, "", "not available in this saved copy of the host")
 	}
 }
+
+func causeOf(n finding.NotChecked) string { return fmt.Sprintf("%q %q", n.Reason, n.Subjects) }
 
 func (p *page) notCheckedLine(entries []finding.NotChecked, subjects, reason string) {
 	const label = "not checked:"

@@ -50,6 +50,12 @@ func (p *page) line(text string) {
 	p.text.WriteString(strings.TrimRight(text, " ") + "\n")
 }
 
+// heading starts a block with a name that may come from a device or a file.
+func (p *page) heading(name string) {
+	p.block()
+	p.line(p.paint(bold, render.Printable(name)))
+}
+
 func (p *page) paint(s style, text string) string {
 	if !p.Colour || s == plain || text == "" {
 		return text

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/hw"
-	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 )
 
@@ -16,8 +15,7 @@ func (p *page) slots(machine *hw.Machine, slots []report.Slot) {
 		p.wrap("", 0, 2, fmt.Sprintf("%s %s, BIOS %s", machine.Vendor, machine.Model, bios))
 	}
 	for _, slot := range slots {
-		p.block()
-		p.line(p.paint(bold, render.Printable(strings.TrimSpace(slot.Name+" "+string(slot.PCI)))))
+		p.heading(strings.TrimSpace(slot.Name + " " + string(slot.PCI)))
 		p.details("  ", nil, describeSlot(slot))
 		var rows [][]string
 		for depth, hop := range slot.Path {

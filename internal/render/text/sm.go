@@ -35,7 +35,7 @@ func (p *page) subnets(subnets []report.Subnet) {
 				m.State += unknown
 			}
 			rows = append(rows, []string{
-				cmp.Or(m.Description, unknown), cmp.Or(value(m.LID), none), cmp.Or(value(m.GUID), unknown),
+				cmp.Or(m.Description, unknown), cmp.Or(nonZero(m.LID), none), cmp.Or(nonZero(m.GUID), unknown),
 				cmp.Or(value(m.Priority), unknown), m.State,
 			})
 		}
@@ -48,10 +48,7 @@ var eventStyles = map[report.EventKind]style{report.Cleared: green, report.Hando
 // events writes one unwrapped line for each event, since they are read in logs and with grep.
 func (p *page) events(events []report.Event) {
 	for _, e := range events {
-		s, ok := eventStyles[e.Kind]
-		if !ok {
-			s = severityStyles[finding.Severity(e.Kind)]
-		}
+		s := cmp.Or(eventStyles[e.Kind], severityStyles[finding.Severity(e.Kind)])
 		if e.Subject != "" {
 			e.Text = e.Subject + ": " + e.Text
 		}

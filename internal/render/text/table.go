@@ -1,6 +1,7 @@
 package text
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -79,4 +80,21 @@ func shorten(cell string, limit int) string {
 		cell = string(runes[:kept/2]) + mark + string(runes[len(runes)-(kept-kept/2):])
 	}
 	return cell
+}
+
+// value prints an optional field, or nothing.
+func value[T any](field *T) string {
+	if field == nil {
+		return ""
+	}
+	return fmt.Sprint(*field)
+}
+
+// nonZero prints a field in which zero means unknown.
+func nonZero[T comparable](field T) string {
+	var zero T
+	if field == zero {
+		return ""
+	}
+	return fmt.Sprint(field)
 }
