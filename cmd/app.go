@@ -99,7 +99,7 @@ func (inv *invocation) dispatch(app *cli.App, line commandLine) error {
 	if inv.format.monitor {
 		inv.exitCode = verdict.Unknown.ExitCode() // a monitor must not take help or the version for ok
 	}
-	wantsHelp := line.has("help", "h")
+	wantsHelp := line.isOn("help", "h")
 	if line.command() == "help" {
 		wantsHelp, line.words = true, line.words[1:]
 	}
@@ -108,7 +108,7 @@ func (inv *invocation) dispatch(app *cli.App, line commandLine) error {
 	switch {
 	case line.dangling != "":
 		return usageError{fmt.Errorf("%s needs a value", line.dangling)}
-	case line.has("version", "V") && inv.format.monitor, line.has("version", "V", "v") && noCommand,
+	case line.isOn("version", "V") && inv.format.monitor, line.isOn("version", "V", "v") && noCommand,
 		slices.Equal(line.words, []string{"version"}):
 		_, err := fmt.Fprintln(inv.stdout, app.Name, "version", thisBuild())
 		return err

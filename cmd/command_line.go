@@ -87,6 +87,8 @@ func (l commandLine) values(names ...string) (values []string) {
 
 func (l commandLine) has(names ...string) bool { return len(l.values(names...)) > 0 }
 
+func (l commandLine) isOn(names ...string) bool { return slices.Contains(l.values(names...), "true") }
+
 // value returns the last value of a flag.
 func (l commandLine) value(names ...string) string {
 	if values := l.values(names...); len(values) > 0 {
