@@ -56,7 +56,7 @@ func (p *page) conclusion(r *report.Envelope) {
 	}
 	p.block()
 	if p.truncated {
-		p.line("Some lists are truncated; --all and --json show them in full.")
+		p.wrap("", 0, 0, "Some lists are truncated; --all and --json show them in full.")
 		p.block()
 	}
 	p.lastLine(r)

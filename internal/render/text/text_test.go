@@ -130,4 +130,7 @@ func TestALongRangeIsTruncatedOnATerminal(t *testing.T) {
 	if long := regexp.MustCompile(`.{81}`).FindString(short + whole); long != "" {
 		t.Errorf("a line is too long: %s", long)
 	}
+	if long := regexp.MustCompile(`.{41}`).FindString(asText(t, View{Width: 40}, r)); long != "" {
+		t.Errorf("a line is too long for a narrow terminal: %s", long)
+	}
 }
