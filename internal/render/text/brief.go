@@ -18,7 +18,7 @@ func Brief(w io.Writer, r report.Report, view View) error {
 	}
 	p, e := &page{}, r.Common()
 	row := func(label string, m report.Mention) {
-		fields := []string{label, string(m.ID), cmp.Or(m.Subject, none), m.Title}
+		fields := []string{label, cmp.Or(string(m.ID), none), cmp.Or(m.Subject, none), m.Title}
 		for i := range fields {
 			fields[i] = render.Printable(fields[i])
 		}
@@ -34,6 +34,13 @@ func Brief(w io.Writer, r report.Report, view View) error {
 	}
 	for _, f := range findings {
 		row(string(f.Severity), report.MentionOf(f))
+	}
+	if watched, ok := r.(*report.SMs); ok {
+		for _, event := range watched.Events {
+			if kind := finding.Severity(event.Kind); kind != finding.Warning && kind != finding.Critical { // an alarm is listed above
+				row(string(event.Kind), report.Mention{ID: event.ID, Subject: event.Subject, Title: event.Text})
+			}
+		}
 	}
 	for _, m := range e.Cleared {
 		row("cleared", m)

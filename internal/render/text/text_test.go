@@ -134,3 +134,21 @@ func TestALongRangeIsTruncatedOnATerminal(t *testing.T) {
 		t.Errorf("a line is too long for a narrow terminal: %s", long)
 	}
 }
+
+func TestBriefShowsTheEventsOfAWatch(t *testing.T) {
+	r := &report.SMs{
+		Envelope: report.Envelope{
+			Status:   verdict.Warning,
+			Findings: []finding.Finding{{ID: "some-fault", Severity: finding.Warning, Title: "a fault"}},
+		},
+		Events: []report.Event{
+			{Kind: report.Handover, Subject: "mlx5_0:1", Text: "b is now master"},
+			{Kind: report.EventKind(finding.Warning), ID: "some-fault", Text: "a fault"},
+		},
+	}
+	var out strings.Builder
+	const want = "warning\tsome-fault\t-\ta fault\nhandover\t-\tmlx5_0:1\tb is now master\nwarning: some-fault\n"
+	if err := Brief(&out, r, View{}); err != nil || out.String() != want {
+		t.Errorf("got %q, %v", &out, err)
+	}
+}
