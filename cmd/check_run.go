@@ -205,13 +205,13 @@ func (run *checkRun) diagnose(state *history.State, booting bool) checkOutcome {
 		state.FillLastSeen(&facts)
 		applyRootAccept(site, &facts)
 		health.RestoreDrains(state, site.Drains)
-		v.Result = health.DiagnoseAt(site, &facts, facts.Adapters())
+		v.Result = health.Diagnose(site, &facts, facts.Adapters())
 	}
 	if run.c.Bool("accept") {
 		before := run.decide(v.Result)
 		state.Accept(&facts, health.Faulty(run.site, &facts), time.Now())
 		state.FillLastSeen(&facts)
-		v.Result = health.DiagnoseAt(site, &facts, facts.Adapters())
+		v.Result = health.Diagnose(site, &facts, facts.Adapters())
 		v.accepted = slices.DeleteFunc(slices.Concat(before.Findings, before.Unverified), func(old finding.Finding) bool {
 			return !old.Alarms() || slices.ContainsFunc(v.Findings, func(f finding.Finding) bool { return f.Alarms() && f.SameAs(old) })
 		})

@@ -65,7 +65,7 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 	}
 
 	// Say what is missing now, before the user sends the file.
-	missing := health.Diagnose(facts, facts.Adapters()).NotChecked
+	missing := health.Diagnose(health.Site{}, facts, facts.Adapters()).NotChecked
 	for i := range missing {
 		missing[i].Essential = false // the file is written, whatever it lacks
 	}

@@ -40,7 +40,7 @@ func (inv *invocation) diagnoseHost(c *cli.Context, view *text.View) (report.Rep
 		return nil, err
 	}
 	known, historyResult := inv.loadHistory(c, site.Policy, facts)
-	result := health.DiagnoseAt(known, facts, chosen)
+	result := health.Diagnose(known, facts, chosen)
 	result.Merge(historyResult)
 	return report.NewHost(site.envelope(health.HostQuestion, facts.Name, result), chosen), nil
 }

@@ -1,6 +1,9 @@
 package finding
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A Check is one of the things that a command checks. Scripts and the setting require rely on its id.
 type Check string
@@ -53,10 +56,5 @@ func NeedsRoot(check Check, reason string) NotChecked {
 
 // Concerns reports whether a subject is among those that were not checked, is a part of one, or has one as a part.
 func (n NotChecked) Concerns(subject Subject) bool {
-	for _, open := range n.Subjects {
-		if open.Overlaps(subject) {
-			return true
-		}
-	}
-	return len(n.Subjects) == 0
+	return len(n.Subjects) == 0 || slices.ContainsFunc(n.Subjects, subject.Overlaps)
 }

@@ -69,8 +69,7 @@ func KindOf(id ID) *Kind {
 func IDs() []ID { return slices.Sorted(maps.Keys(registry)) }
 
 // Templates returns a finding of each registered kind, with no subject or evidence.
-func Templates() []Finding {
-	templates := make([]Finding, 0, len(registry))
+func Templates() (templates []Finding) {
 	for _, id := range IDs() {
 		templates = append(templates, registry[id].New())
 	}

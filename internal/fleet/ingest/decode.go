@@ -65,7 +65,7 @@ func diagnose(text []byte) (d fleet.Document, err error) {
 	}
 	adapters := facts.Adapters()
 	usual := policy.Default()
-	result := health.DiagnoseAt(health.Site{Policy: usual, Booting: health.IsBooting(facts, usual.BootGrace)}, facts, adapters)
+	result := health.Diagnose(health.Site{Policy: usual, Booting: health.IsBooting(facts, usual.BootGrace)}, facts, adapters)
 	envelope := report.New("status", facts.Name, verdict.Decide(health.HostQuestion, result, usual))
 	return fleet.DocumentOf(report.NewHost(envelope, adapters)), nil
 }

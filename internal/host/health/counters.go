@@ -24,10 +24,11 @@ func DiagnoseCounters(site Site, facts *host.Facts, chosen []host.Adapter) findi
 			p.Skip(finding.CheckCounters, a.Subject(), "it has no ports", seeStatus)
 		}
 		for _, port := range a.Ports {
+			isKnown := func(c ib.Counter) bool { return port.Counters.Or(nil)[c.Name].Known() }
 			switch {
 			case hasValues(port.Counters):
 				p.Complete(finding.CheckCounters)
-				if port.InfiniBand() && !hasErrorCounters(port) {
+				if port.InfiniBand() && !slices.ContainsFunc(ib.ErrorCounters(), isKnown) {
 					p.Fail(finding.CheckCounters, a.PortSubject(port), "none of the port's error counters is available")
 				}
 				if !port.Counters.Or(nil)[ib.XmitData].Known() {
@@ -50,10 +51,6 @@ func hasValues(counters fact.Of[hw.Counters]) bool {
 		}
 	}
 	return false
-}
-
-func hasErrorCounters(port host.Port) bool {
-	return slices.ContainsFunc(ib.ErrorCounters(), func(c ib.Counter) bool { return port.Counters.Or(nil)[c.Name].Known() })
 }
 
 func (p *pass) listUnreadCounters(a host.Adapter, port host.Port) {
@@ -99,7 +96,7 @@ var _ = counterRules.Add(10, finding.Kind{
 	}
 }))
 
-// This is a note: totals last until a reset, so old and harmless errors would alarm for ever.
+// This is a note: totals last until a reset, so old and harmless errors would raise a permanent alarm.
 var _ = counterRules.Add(20, finding.Kind{
 	ID: "link-errors-counted", Severity: finding.Note, Affects: finding.Host, Needs: finding.CheckCounters,
 	HiddenBy: []*finding.Kind{errorsRising},

@@ -34,13 +34,8 @@ type Site struct {
 	Drains []finding.Drain
 }
 
-// Diagnose judges the chosen adapters of a host by their present state alone.
-func Diagnose(facts *host.Facts, chosen []host.Adapter) finding.Result {
-	return DiagnoseAt(Site{}, facts, chosen)
-}
-
-// DiagnoseAt is [Diagnose], with the site's expectations and the host's history.
-func DiagnoseAt(site Site, facts *host.Facts, chosen []host.Adapter) finding.Result {
+// Diagnose judges the chosen adapters of a host. With the zero Site, it uses only their present state.
+func Diagnose(site Site, facts *host.Facts, chosen []host.Adapter) finding.Result {
 	p := newPass(site, facts, chosen)
 	p.run(busRules, pcieRules, driverRules, firmwareRules, verbsRules)
 	p.run(ethernetRules, linkRules, isolationRules, rateRules, smRules, counterRules)
@@ -81,7 +76,7 @@ func (p *pass) judgeByHistories(judge func()) {
 
 // Faulty returns a test for the adapters and ports that have a fault which shows without a history.
 func Faulty(site policy.Policy, facts *host.Facts) func(subject string) bool {
-	findings := DiagnoseAt(Site{Policy: site}, facts, facts.Adapters()).Findings
+	findings := Diagnose(Site{Policy: site}, facts, facts.Adapters()).Findings
 	anyActive := newPass(Site{}, facts, nil).anyPort(host.Port.Active)
 	return func(subject string) bool {
 		return slices.ContainsFunc(findings, func(f finding.Finding) bool {

@@ -206,13 +206,7 @@ func (p *pass) inOtherNamespace(a host.Adapter) bool {
 	if bound, known := a.Function.RDMABound.Get(); known {
 		return bound
 	}
-	return fact.Is(p.facts.DevicesShared, false) && fact.Is(p.loaded(rdmaModule(moduleFor(a))), true) && !p.isBondMember(a)
-}
-
-func (p *pass) isBondMember(a host.Adapter) bool {
-	return slices.ContainsFunc(p.all, func(other host.Adapter) bool { return other.Card() == a.Card() && isBond(other) })
-}
-
-func (p *pass) isInOtherNamespace(subject finding.Subject) bool {
-	return slices.ContainsFunc(p.all, func(a host.Adapter) bool { return a.Name() == subject.Adapter && p.inOtherNamespace(a) })
+	isItsBond := func(other host.Adapter) bool { return isBond(other) && other.Card() == a.Card() }
+	exclusive := fact.Is(p.facts.DevicesShared, false)
+	return exclusive && fact.Is(p.loaded(rdmaModule(moduleFor(a))), true) && !slices.ContainsFunc(p.all, isItsBond)
 }

@@ -54,7 +54,7 @@ func (p *pass) earlier(alarm history.Alarm) finding.Earlier {
 	hasOwnDownRule := kind == linkDown || kind == portLost || kind == virtualPortDown // which says when a port may stay down
 	isDown := p.anyPort(func(port host.Port) bool { return port.Name == subject.Name && port.Down() })
 	switch {
-	case p.isInOtherNamespace(subject):
+	case slices.ContainsFunc(p.all, func(a host.Adapter) bool { return a.Name() == subject.Adapter && p.inOtherNamespace(a) }):
 		earlier.Obstacle = "its device is in another network namespace"
 	case f.Drains() && isDown && !hasOwnDownRule:
 		earlier.Obstacle = "the port is now down"
@@ -121,10 +121,7 @@ func (p *pass) lacksLink(subject finding.Subject) bool {
 
 // subjectAt finds an adapter or a port by its name or its stable key. The whole host is always present.
 func (p *pass) subjectAt(name string) (subject finding.Subject, present bool) {
-	for _, a := range p.all {
-		if a.Role != host.DataRole {
-			continue
-		}
+	for _, a := range p.data {
 		subjects := []finding.Subject{a.Subject()}
 		for _, port := range a.Ports {
 			subjects = append(subjects, a.PortSubject(port))

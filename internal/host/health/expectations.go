@@ -41,11 +41,11 @@ var tooFewPorts = expectationRules.Add(10, finding.Kind{
 	var down []string
 	var linked, elsewhere int
 	open := !p.facts.DevicesListed() && (len(p.all) > 0 || !p.facts.FunctionCount.Known())
-	for _, a := range p.all {
-		if a.Role == host.DataRole && p.inOtherNamespace(a) {
+	for _, a := range p.data {
+		if p.inOtherNamespace(a) {
 			elsewhere++
 		}
-		open = open || a.Role == host.DataRole && a.HasDevice() && !a.Device.Ports.Known()
+		open = open || a.HasDevice() && !a.Device.Ports.Known()
 		for _, port := range a.Ports {
 			switch {
 			case !p.countsAsExpected(a, port):

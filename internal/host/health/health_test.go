@@ -54,7 +54,9 @@ func decide(result finding.Result) verdict.Verdict {
 	return verdict.Decide(HostQuestion, result, policy.Policy{})
 }
 
-func diagnose(facts *host.Facts) verdict.Verdict { return decide(Diagnose(facts, facts.Adapters())) }
+func diagnose(facts *host.Facts) verdict.Verdict {
+	return decide(Diagnose(Site{}, facts, facts.Adapters()))
+}
 
 func diagnoseSMs(facts *host.Facts) verdict.Verdict {
 	return verdict.Decide(SMQuestion, DiagnoseSMs(facts, facts.Adapters()), policy.Policy{})

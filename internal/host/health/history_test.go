@@ -62,7 +62,7 @@ func (l *timeline) check(event, description string) verdict.Verdict {
 	}
 	site := Site{Policy: l.site, History: l.state, Booting: booting, Drains: finding.ParseDrainReason(l.drainedFor)}
 	RestoreDrains(l.state, site.Drains)
-	result := verdict.Decide(HostQuestion, DiagnoseAt(site, facts, facts.Adapters()), l.site)
+	result := verdict.Decide(HostQuestion, Diagnose(site, facts, facts.Adapters()), l.site)
 	Track(site, facts, result)
 
 	stored, err := json.Marshal(l.state) // so that only what survives the file counts
@@ -360,7 +360,7 @@ func TestVerbsLost(t *testing.T) {
 	facts.Verbs = fact.Known(map[string]fact.Of[bool]{})
 	state.Observe(facts, history.Run{})
 	facts.Verbs = lacking[map[string]fact.Of[bool]](fact.Absent)
-	if got := summary(decide(DiagnoseAt(Site{History: state}, facts, facts.Adapters()))); got != "uverbs-lost!" {
+	if got := summary(decide(Diagnose(Site{History: state}, facts, facts.Adapters()))); got != "uverbs-lost!" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -15,13 +15,11 @@ var linkSilent = isolationRules.Add(10, finding.Kind{
 	ID: "link-silent", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckSM,
 	Title: "the port is Active, but its link passes no packets",
 	Why:   "The port keeps its state until its link drops, so ibstat shows nothing wrong. It cannot reach any other host.",
-	Causes: []finding.Cause{{
-		Text: link.BadContact.Text,
-		Test: finding.Do("Reseat both ends. If that does not help, swap the cable."),
-	}, {
-		Text: "The switch or the host at the far end has hung.",
-		Test: finding.Do("If it is the switch, its other hosts report the same."),
-	}},
+	Causes: []finding.Cause{
+		{Text: link.BadContact.Text, Test: finding.Do("Reseat both ends. If that does not help, swap the cable.")},
+		{Text: "The switch or the host at the far end has hung.",
+			Test: finding.Do("If it is the switch, its other hosts report the same.")},
+	},
 }, eachPort(func(p *pass, a host.Adapter, port host.Port) {
 	trace, _ := port.Subnet.Trace.Get()
 	// With an M_Key, the link partner may just have a different key, unless it has responded before.

@@ -60,7 +60,7 @@ func (p *pass) reportIncident(incident explain.Fault, a host.Adapter) {
 	case f.ID == catalog.ProbeFailed.ID && driverStateKnown, f.ID == catalog.CableRejected.ID && len(a.Ports) > 0 && !hasDownPort:
 		return // the adapter has recovered, or the driver rules report it
 	case !f.Alarms(), dated && age < recent, !dated && onlyEvidence:
-	case p.isFresh(incident.Last):
+	case len(p.fresh()) > 0 && incident.Last.Line >= p.fresh()[0].Line:
 		f = f.Saw("that is new since an earlier check")
 	case a.Name() == "" && incident.Address != "" && p.facts.FunctionCount.Known() && dated && age <= p.facts.Uptime.Or(0):
 		f = f.Saw("the adapter is no longer on the PCI bus")
@@ -84,17 +84,12 @@ func (p *pass) freshRecords() []logs.Record {
 	return nil
 }
 
-func (p *pass) isFresh(r logs.Record) bool {
-	fresh := p.fresh()
-	return len(fresh) > 0 && r.Line >= fresh[0].Line
-}
-
 // This reports errors that the other rules skip: without a history, they look like those that a host logs at every boot.
 var _ = growthRules.Add(50, finding.Kind{
 	ID: "kernel-errors-new", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckLog,
 	Title: "the RDMA stack has logged errors since an earlier check",
 	Why:   "They do not show that an adapter has failed, but something that uses it has.",
-	Fix:   []finding.Step{finding.Run("Have them explained.", "sudo ibdoctor explain"), afterRepair},
+	Fix:   []finding.Step{finding.Run("See what they mean.", "sudo ibdoctor explain"), afterRepair},
 }, func(p *pass) {
 	const maxShown = 4
 	fresh := p.fresh()

@@ -18,16 +18,12 @@ var addSMIDevice = finding.Run("On a ConnectX-8, add one, which interrupts nothi
 
 var giveMKey = finding.Do("If the fabric has an M_Key, set m-key in the configuration, or m_key in ibdiag.conf. After changing it, run ibdoctor check --accept.")
 
-func smResponded(port host.Port) bool {
-	probe, _ := port.Subnet.Probe.Get()
-	return probe.Info.Known()
-}
-
 // listUncheckedSMs accounts for each Active port whose SM has neither responded nor been reported.
 // If the SM is the command's own question, each port that could have queried it is essential.
 func (p *pass) listUncheckedSMs(ownQuestion bool) {
 	eachWorkingPort(func(p *pass, a host.Adapter, port host.Port) {
-		if !port.InfiniBand() || !port.Active() || smResponded(port) || len(p.subnetOf(port.Name).In(ib.Master)) > 0 {
+		probe, _ := port.Subnet.Probe.Get()
+		if !port.InfiniBand() || !port.Active() || probe.Info.Known() || len(p.subnetOf(port.Name).In(ib.Master)) > 0 {
 			return
 		}
 		gap := p.whySMUnchecked(a, port)

@@ -73,8 +73,8 @@ var _ = pcieRules.Add(10, finding.Kind{
 // withOthersBehind names the other adapters that a slow hop limits.
 func (p *pass) withOthersBehind(f finding.Finding, hop host.Hop) finding.Finding {
 	var others []string
-	for _, a := range p.all {
-		if a.Role == host.DataRole && a.Name() != f.Subject.Name && slices.Contains(a.Function.Path, hop.Upper.Address) {
+	for _, a := range p.data {
+		if a.Name() != f.Subject.Name && slices.Contains(a.Function.Path, hop.Upper.Address) {
 			others = append(others, a.Name())
 		}
 	}

@@ -21,7 +21,7 @@ var railDown = linkRules.Add(50, finding.Kind{
 	Causes:   []finding.Cause{noCable, badCable},
 	Fix:      []finding.Step{ifUnused},
 }, func(p *pass) {
-	cards := cardsOf(p.all)
+	cards := cardsOf(p.data)
 	total, linked := map[cardType]int{}, map[cardType]int{}
 	for _, card := range cards {
 		total[card.cardType]++
@@ -61,11 +61,11 @@ type railCard struct {
 	linked    bool
 }
 
-// cardsOf joins the functions that carry the host's traffic into cards, by [host.Adapter.Card].
+// cardsOf joins the functions that may be rails into cards, by [host.Adapter.Card].
 func cardsOf(adapters []host.Adapter) map[string]*railCard {
 	cards := map[string]*railCard{}
 	for _, a := range adapters {
-		if a.Role != host.DataRole || a.ManagementNIC || a.Software() || a.OnBoardRDMA() || len(a.Ports) == 0 {
+		if a.ManagementNIC || a.Software() || a.OnBoardRDMA() || len(a.Ports) == 0 {
 			continue
 		}
 		card := cards[a.Card()]

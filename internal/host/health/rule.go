@@ -45,6 +45,7 @@ type pass struct {
 	Site
 	facts     *host.Facts
 	all       []host.Adapter // evidence may come from any of them
+	data      []host.Adapter // those that carry the host's traffic
 	chosen    []host.Adapter // findings are only about these
 	log       func() []explain.Fault
 	fresh     func() []logs.Record // what the kernel has logged since an earlier check
@@ -71,6 +72,7 @@ func newPass(site Site, facts *host.Facts, chosen []host.Adapter) *pass {
 		p.allCards = append(p.allCards, site.RootHistory.MatchCards(p.all))
 	}
 	p.applyExpectedLayer()
+	p.data = slices.DeleteFunc(slices.Clone(p.all), func(a host.Adapter) bool { return a.Role != host.DataRole })
 	return p
 }
 
@@ -159,9 +161,9 @@ func eachWorkingPort(check func(*pass, host.Adapter, host.Port)) func(*pass) {
 // dataPorts yields the ports that carry the host's traffic, chosen or not.
 func (p *pass) dataPorts() iter.Seq2[host.Adapter, host.Port] {
 	return func(yield func(host.Adapter, host.Port) bool) {
-		for _, a := range p.all {
+		for _, a := range p.data {
 			for _, port := range a.Ports {
-				if a.Role == host.DataRole && !yield(a, port) {
+				if !yield(a, port) {
 					return
 				}
 			}
@@ -171,9 +173,7 @@ func (p *pass) dataPorts() iter.Seq2[host.Adapter, host.Port] {
 
 // anyPort reports whether one of those ports passes a test.
 func (p *pass) anyPort(test func(host.Port) bool) bool {
-	return slices.ContainsFunc(p.all, func(a host.Adapter) bool {
-		return a.Role == host.DataRole && slices.ContainsFunc(a.Ports, test)
-	})
+	return slices.ContainsFunc(p.data, func(a host.Adapter) bool { return slices.ContainsFunc(a.Ports, test) })
 }
 
 // inHistory reports whether either history's record of an adapter passes a test. The card is nil in a history that lacks it.

@@ -62,7 +62,7 @@ type CardMatch struct {
 }
 
 // Of returns nil for an adapter that is new.
-func (r CardMatch) Of(a host.Adapter) *Card { return r.cards[a.Name()] }
+func (m CardMatch) Of(a host.Adapter) *Card { return m.cards[a.Name()] }
 
 // MatchCards finds each stored card. It prefers the GUID to the address, since the loss of
 // one card can renumber the bus, and uses the name only if there is neither.
@@ -72,12 +72,12 @@ func (s *State) MatchCards(adapters []host.Adapter) CardMatch {
 		match.Missing = append(match.Missing, &s.Cards[i])
 	}
 	for _, partOf := range []func(cardKey) (cardKey, bool){
-		func(s cardKey) (cardKey, bool) {
-			return cardKey{guid: s.guid, address: s.address}, s.guid != 0 && s.address != ""
+		func(k cardKey) (cardKey, bool) {
+			return cardKey{guid: k.guid, address: k.address}, k.guid != 0 && k.address != ""
 		},
-		func(s cardKey) (cardKey, bool) { return cardKey{guid: s.guid}, s.guid != 0 },
-		func(s cardKey) (cardKey, bool) { return cardKey{address: s.address}, s.address != "" },
-		func(s cardKey) (cardKey, bool) { return cardKey{name: s.name}, true },
+		func(k cardKey) (cardKey, bool) { return cardKey{guid: k.guid}, k.guid != 0 },
+		func(k cardKey) (cardKey, bool) { return cardKey{address: k.address}, k.address != "" },
+		func(k cardKey) (cardKey, bool) { return cardKey{name: k.name}, true },
 	} {
 		match.match(adapters, partOf)
 	}
@@ -99,9 +99,9 @@ func keyOf(a host.Adapter) cardKey {
 }
 
 // match gives each unmatched adapter the first missing card that has the same part of its key.
-func (r *CardMatch) match(adapters []host.Adapter, partOf func(cardKey) (part cardKey, usable bool)) {
+func (m *CardMatch) match(adapters []host.Adapter, partOf func(cardKey) (part cardKey, usable bool)) {
 	waiting, found := map[cardKey][]*Card{}, map[*Card]bool{}
-	for _, c := range r.Missing {
+	for _, c := range m.Missing {
 		if part, usable := partOf(cardKey{c.GUID, c.Address, c.Name}); usable {
 			waiting[part] = append(waiting[part], c)
 		}
@@ -111,11 +111,11 @@ func (r *CardMatch) match(adapters []host.Adapter, partOf func(cardKey) (part ca
 		at := slices.IndexFunc(waiting[part], func(c *Card) bool {
 			return !found[c] && (part.name == "" || c.Address == "" || a.Function.Address == "")
 		})
-		if at >= 0 && r.Of(a) == nil {
-			r.cards[a.Name()], found[waiting[part][at]] = waiting[part][at], true
+		if at >= 0 && m.Of(a) == nil {
+			m.cards[a.Name()], found[waiting[part][at]] = waiting[part][at], true
 		}
 	}
-	r.Missing = slices.DeleteFunc(r.Missing, func(c *Card) bool { return found[c] })
+	m.Missing = slices.DeleteFunc(m.Missing, func(c *Card) bool { return found[c] })
 }
 
 // FillLastSeen adds to the facts the PSID and firmware that each card last reported, for the rules
@@ -138,9 +138,9 @@ func (s *State) FillLastSeen(facts *host.Facts) {
 }
 
 // ProvesAbsence reports whether the facts would show a card if it were there.
-func (r CardMatch) ProvesAbsence(facts *host.Facts, c *Card) bool {
+func (m CardMatch) ProvesAbsence(facts *host.Facts, c *Card) bool {
 	unidentified := slices.ContainsFunc(facts.Adapters(), func(a host.Adapter) bool {
-		return r.Of(a) == nil && a.Function.Address == "" && !a.Device.NodeGUID.Known() // it may be the card, renamed
+		return m.Of(a) == nil && a.Function.Address == "" && !a.Device.NodeGUID.Known() // it may be the card, renamed
 	})
 	switch {
 	case unidentified, facts.FunctionCount.Lacks(fact.TimedOut), facts.DeviceCount.Lacks(fact.TimedOut):

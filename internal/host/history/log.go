@@ -84,9 +84,9 @@ func (s *State) observeLog(log logs.Log, run Run) {
 	}
 }
 
-func (t *logPosition) settleBefore(limit time.Duration) {
-	for t != nil && len(t.Fresh) > 0 && t.Fresh[0].At < limit {
-		t.Settled, t.Fresh = t.Fresh[0], t.Fresh[1:]
+func (l *logPosition) settleBefore(limit time.Duration) {
+	for l != nil && len(l.Fresh) > 0 && l.Fresh[0].At < limit {
+		l.Settled, l.Fresh = l.Fresh[0], l.Fresh[1:]
 	}
 }
 

@@ -41,6 +41,9 @@ func (t *Tally) observe(values map[string]uint64, now time.Duration, run Run, se
 	if t.Booted != nil {
 		from = min(*t.Booted, now)
 	}
+	if t.Rises == nil {
+		t.Rises = map[string]link.Growth{}
+	}
 	wentDown := seenDown || growth[ib.LinkDowned] > 0
 	for name, count := range growth {
 		byLinkLoss := wentDown && link.RisesWithLinkLoss(errorCounter(name))
@@ -50,7 +53,7 @@ func (t *Tally) observe(values map[string]uint64, now time.Duration, run Run, se
 			continue
 		}
 		if count > 0 {
-			t.add(name, link.Rise{From: from, To: now, Count: count, Uncertain: byLinkLoss})
+			t.Rises[name] = mergeClosest(append(t.Rises[name], link.Rise{From: from, To: now, Count: count, Uncertain: byLinkLoss}))
 		}
 	}
 	t.Accepted = slices.DeleteFunc(t.Accepted, func(name string) bool {
@@ -58,13 +61,6 @@ func (t *Tally) observe(values map[string]uint64, now time.Duration, run Run, se
 		return read && value < t.Values[name]
 	})
 	t.At, t.Values, t.Booted = now, values, nil
-}
-
-func (t *Tally) add(counter string, rise link.Rise) {
-	if t.Rises == nil {
-		t.Rises = map[string]link.Growth{}
-	}
-	t.Rises[counter] = mergeClosest(append(t.Rises[counter], rise))
 }
 
 // mergeClosest bounds the list by joining the two adjacent rises with the shortest span, which loses the least detail.
@@ -89,7 +85,7 @@ func (t *Tally) exceedsLimits() bool {
 
 func (t *Tally) forgetBefore(limit time.Duration) {
 	for name, rises := range t.Rises {
-		if !t.isBlind(name) {
+		if !t.hidesErrors(name) {
 			t.Rises[name] = slices.DeleteFunc(rises, func(r link.Rise) bool { return r.To < limit })
 		}
 	}
@@ -98,7 +94,7 @@ func (t *Tally) forgetBefore(limit time.Duration) {
 
 // Since returns the horizon for a counter. The rises that saturated it never age out, since the errors may continue undetected.
 func (t Tally) Since(counter string, horizon time.Duration) time.Duration {
-	if t.isBlind(counter) {
+	if t.hidesErrors(counter) {
 		return math.MinInt64
 	}
 	return horizon
@@ -171,8 +167,8 @@ func (t Tally) saturated() (names []string) {
 	return names
 }
 
-// isBlind reports whether a counter is saturated, has no 64-bit form, and has not been accepted.
-func (t Tally) isBlind(name string) bool {
+// hidesErrors reports whether a counter is saturated, has no 64-bit form, and has not been accepted.
+func (t Tally) hidesErrors(name string) bool {
 	_, extended := t.Values[name+extendedSuffix]
 	return !extended && slices.Contains(t.saturated(), name) && !slices.Contains(t.Accepted, name)
 }

@@ -123,7 +123,7 @@ func TestFormat1StaysReadable(t *testing.T) {
 	if again := encode(t, facts, false); again != strings.Replace(string(content), " \"redacted\": true,\n", "", 1) {
 		t.Errorf("something was lost:\n%s", again)
 	}
-	findings := verdict.Decide(health.HostQuestion, health.Diagnose(facts, facts.Adapters()), policy.Policy{}).Findings
+	findings := verdict.Decide(health.HostQuestion, health.Diagnose(health.Site{}, facts, facts.Adapters()), policy.Policy{}).Findings
 	if len(findings) < 3 || findings[0].ID != "sm-dead" || findings[1].ID != "pcie-degraded" || findings[2].ID != "link-degraded" {
 		t.Errorf("got %+v", findings)
 	}
@@ -140,7 +140,7 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		adapters := facts.Adapters()
-		health.Diagnose(facts, adapters)
+		health.Diagnose(health.Site{}, facts, adapters)
 		report.NewPCI(report.Envelope{}, facts, adapters)
 		if _, err := snapshot.Decode([]byte(encode(t, facts, true))); err != nil {
 			t.Errorf("redacting it broke it: %v", err)

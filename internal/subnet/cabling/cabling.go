@@ -11,6 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
@@ -40,10 +41,10 @@ type pass struct {
 
 	periods      []period
 	silent       map[subnet.PortID]bool
-	slowLinks    []ratedLink    // all but those known to run at their full rate
+	byRate       map[link.Class][]*subnet.Link
 	counterparts []*subnet.Link // of the baseline's cables
 	hostWidths   func() map[railType][]int
-	rateCounts   func() map[hcaGroup]rateCount
+	rateMargins  func() map[hcaGroup]int
 
 	// Rules set these for the later ones, so that one fault gives one finding.
 	duplicateGUIDs map[ib.GUID]bool
@@ -62,8 +63,8 @@ func Diagnose(g, baseline *subnet.Graph, site policy.Policy) finding.Result {
 		duplicateGUIDs: map[ib.GUID]bool{}, silentNodes: map[ib.GUID]bool{}, cutOff: map[ib.GUID]bool{},
 		changed: map[*subnet.Link]bool{}, byCable: map[*subnet.Link][]finding.Finding{},
 	}
-	p.hostWidths, p.rateCounts = sync.OnceValue(p.findHostWidths), sync.OnceValue(p.countRates)
-	p.periods, p.slowLinks = p.findPeriods(), p.findSlowLinks()
+	p.hostWidths, p.rateMargins = sync.OnceValue(p.findHostWidths), sync.OnceValue(p.findRateMargins)
+	p.periods, p.byRate = p.findPeriods(), p.classifyLinks()
 	for _, end := range g.Silent {
 		p.silent[end.PortID] = true
 	}
@@ -88,10 +89,19 @@ func Diagnose(g, baseline *subnet.Graph, site policy.Policy) finding.Result {
 	return p.Result
 }
 
-func eachLink(check func(*pass, *subnet.Link)) func(*pass) {
+func (p *pass) linksWhere(test func(*subnet.Link) bool) (links []*subnet.Link) {
+	for i := range p.Links {
+		if l := &p.Links[i]; test(l) {
+			links = append(links, l)
+		}
+	}
+	return links
+}
+
+func eachLinkWithErrors(check func(*pass, *subnet.Link)) func(*pass) {
 	return func(p *pass) {
-		for i := range p.Links {
-			check(p, &p.Links[i])
+		for _, l := range p.linksWhere(func(l *subnet.Link) bool { return len(l.A.Errors)+len(l.B.Errors) > 0 }) {
+			check(p, l)
 		}
 	}
 }

@@ -134,13 +134,7 @@ var _ = rules.Add(180, finding.Kind{
 	Fix:   []finding.Step{newBaseline},
 }, func(p *pass) {
 	const maxShown = 8
-	var added []*subnet.Link
-	for i := range p.Links {
-		if p.isNew(&p.Links[i]) {
-			added = append(added, &p.Links[i])
-		}
-	}
-	if len(added) > 0 {
+	if added := p.linksWhere(p.isNew); len(added) > 0 {
 		name := func(l *subnet.Link) string { return p.portName(l.A.PortID) + " - " + p.portName(l.B.PortID) }
 		p.Report(p.rule.Saw("%s: %s", words.Count(len(added), "cable"), words.Names(added, maxShown, name)))
 	}

@@ -53,14 +53,12 @@ func (t period) rise(e *subnet.End, counter string) uint64 {
 
 func (t period) growth(rise uint64) link.Growth { return link.Growth{{To: t.span, Count: rise}} }
 
-func hasErrors(l *subnet.Link) bool { return len(l.A.Errors)+len(l.B.Errors) > 0 }
-
 var (
 	watchErrors = finding.Run("See whether they keep rising, preferably under load.", "sudo ibdoctor fabric --sample 60s")
 	notTheCable = finding.Cause{Text: "Congestion or a setting, not the cable. The counter's description says which.", Test: watchErrors}
 	restarted   = finding.Cause{
 		Text: "A switch was restarted, or someone moved the cable.",
-		Test: finding.Do("Ask, or look in the master SM's log for the time at which the link went down."),
+		Test: finding.Do("Look in the master SM's log for the time at which the link went down, and ask who worked on the fabric then."),
 	}
 )
 
@@ -69,13 +67,10 @@ var errorsRising = rules.Add(110, finding.Kind{
 	Title:  "the link's error counters are rising",
 	Why:    "Each lost packet is retransmitted after a timeout, so jobs slow down long before the link fails.",
 	Causes: []finding.Cause{link.BadContact},
-}, eachLink(func(p *pass, l *subnet.Link) {
+}, eachLinkWithErrors(func(p *pass, l *subnet.Link) {
 	worst := finding.Finding{Severity: finding.Note}
 	for _, t := range p.periods {
-		if !hasErrors(l) || p.hostRebooted(l, t) {
-			continue
-		}
-		if f := p.judgeGrowth(l, t); f.Severity.Rank() > worst.Severity.Rank() {
+		if f := p.judgeGrowth(l, t); f.Severity.Rank() > worst.Severity.Rank() && !p.hostRebooted(l, t) {
 			worst = f
 		}
 	}
@@ -131,8 +126,8 @@ var errorsCounted = rules.Add(120, finding.Kind{
 	Title: "the link has counted errors, which may be old",
 	Why:   "Counters include every error since their last reset, also those from reboots and repairs. Only growth shows a fault.",
 	Fix:   []finding.Step{watchErrors},
-}, eachLink(func(p *pass, l *subnet.Link) {
-	if !hasErrors(l) || p.cableFinding(l, errorsRising) != nil {
+}, eachLinkWithErrors(func(p *pass, l *subnet.Link) {
+	if p.cableFinding(l, errorsRising) != nil {
 		return
 	}
 	f := p.rule.New()

@@ -22,14 +22,11 @@ var switchAtFault = finding.Cause{
 // foldCables reports the findings about cables, those with the most physical errors first.
 // A fault that most of a switch's cables have becomes one finding.
 func (p *pass) foldCables() {
-	var links []*subnet.Link
-	errors := make(map[*subnet.Link]uint64, len(p.byCable))
-	for i := range p.Links {
-		if l := &p.Links[i]; len(p.byCable[l]) > 0 {
-			links = append(links, l)
-			errors[l] = physicalErrors(l)
-			p.mergeTotals(l)
-		}
+	links := p.linksWhere(func(l *subnet.Link) bool { return len(p.byCable[l]) > 0 })
+	errors := make(map[*subnet.Link]uint64, len(links))
+	for _, l := range links {
+		errors[l] = physicalErrors(l)
+		p.mergeTotals(l)
 	}
 	folded := map[*finding.Finding]bool{} // a cable between two such switches counts for both
 	for n := range p.Switches() {

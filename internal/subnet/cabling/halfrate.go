@@ -60,10 +60,7 @@ func (r *ratedLink) MayUseSlowerLanes() bool {
 	if p.IsSwitch(l.B.GUID) || r.Rate.Lanes != 4 || !r.IsHalfOf(r.Supported) {
 		return false
 	}
-	return !slices.ContainsFunc(p.groupsOf(l, r.Training), func(group hcaGroup) bool {
-		count := p.rateCounts()[group]
-		return 2*count.aboveHalf > count.all
-	})
+	return !slices.ContainsFunc(p.groupsOf(l, r.Training), func(g hcaGroup) bool { return p.rateMargins()[g] > 0 })
 }
 
 // An hcaGroup is the HCAs of one model whose links support the same rate.
@@ -73,29 +70,27 @@ type hcaGroup struct {
 	supported ib.Rate
 }
 
-type rateCount struct{ all, aboveHalf int }
-
 func (p *pass) groupsOf(l *subnet.Link, t link.Training) []hcaGroup {
 	n := p.Node(l.B.GUID)
 	return []hcaGroup{{hostOf(n), modelOf(n), t.Supported}, {"", modelOf(n), t.Supported}}
 }
 
-func (p *pass) countRates() map[hcaGroup]rateCount {
-	counts := map[hcaGroup]rateCount{}
+// findRateMargins gives, for each group, how many more HCAs run above half the supported rate than do not.
+func (p *pass) findRateMargins() map[hcaGroup]int {
+	margins := map[hcaGroup]int{}
 	for i := range p.Links {
 		l := &p.Links[i]
 		t, known := trainingOf(l)
 		if !known || !t.Compared || p.IsSwitch(l.B.GUID) {
 			continue
 		}
-		for _, group := range p.groupsOf(l, t) {
-			count := counts[group]
-			count.all++
+		for _, g := range p.groupsOf(l, t) {
 			if 2*t.Rate.Gbps > t.Supported.Gbps {
-				count.aboveHalf++
+				margins[g]++
+			} else {
+				margins[g]--
 			}
-			counts[group] = count
 		}
 	}
-	return counts
+	return margins
 }

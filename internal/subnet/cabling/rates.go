@@ -3,14 +3,14 @@ package cabling
 import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
 )
 
-// A ratedLink is a cable and the verdict on its rate. It implements [link.Hints].
+// A ratedLink is a cable and its rates. It implements [link.Hints].
 type ratedLink struct {
 	link.Training
-	class link.Class
 	cable *subnet.Link
 	pass  *pass
 }
@@ -21,31 +21,19 @@ func trainingOf(l *subnet.Link) (link.Training, bool) {
 	return link.TrainingOf(rate, [2]ib.Abilities{l.A.Supported, l.B.Supported}, [2]ib.Abilities{l.A.Enabled, l.B.Enabled}), known
 }
 
-func (p *pass) findSlowLinks() (slow []ratedLink) {
-	r := ratedLink{pass: p}
+// classifyLinks leaves out the links whose rate is unknown, and those inside a switch.
+func (p *pass) classifyLinks() map[link.Class][]*subnet.Link {
+	byRate := map[link.Class][]*subnet.Link{}
+	r := &ratedLink{pass: p} // reused, to avoid an allocation for each link
 	for i := range p.Links {
-		var known bool
-		r.cable = &p.Links[i]
-		r.Training, known = trainingOf(r.cable)
-		if !known || p.Internal(r.cable) {
-			continue
-		}
-		r.class = r.Classify(&r)
-		if r.class != link.FullRate {
-			slow = append(slow, r)
+		l := &p.Links[i]
+		if t, known := trainingOf(l); known && !p.Internal(l) {
+			r.Training, r.cable = t, l
+			class := t.Classify(r)
+			byRate[class] = append(byRate[class], l)
 		}
 	}
-	return slow
-}
-
-func eachRated(class link.Class, check func(*pass, *subnet.Link, link.Training)) func(*pass) {
-	return func(p *pass) {
-		for _, r := range p.slowLinks {
-			if r.class == class {
-				check(p, r.cable, r.Training)
-			}
-		}
-	}
+	return byRate
 }
 
 var cableDegraded = rules.Add(80, finding.Kind{
@@ -53,9 +41,12 @@ var cableDegraded = rules.Add(80, finding.Kind{
 	Title:  "the link is slower than both ends support",
 	Why:    "Nothing fails, but every job whose traffic is routed over it is limited to its rate.",
 	Causes: []finding.Cause{link.BadContact, link.SlowCable},
-}, eachRated(link.Degraded, func(p *pass, l *subnet.Link, t link.Training) {
-	p.reportCable(l, t.AsDegraded(p.rule.New()))
-}))
+}, func(p *pass) {
+	for _, l := range p.byRate[link.Degraded] {
+		t, _ := trainingOf(l)
+		p.reportCable(l, t.AsDegraded(p.rule.New()))
+	}
+})
 
 var _ = rules.Add(90, finding.Kind{
 	ID: "cable-limited", Severity: finding.Note, Affects: finding.Subnet, Needs: finding.CheckRate,
@@ -64,9 +55,12 @@ var _ = rules.Add(90, finding.Kind{
 	Why: "A port can be set to a lower rate, and 2X is normal on a split cable. " +
 		"HDR100 and NDR200 HCAs report twice their rate, and run at 2X or on four slower lanes.",
 	Fix: []finding.Step{finding.Do("If this is not intended, check both ports' settings and the SM's force_link options.")},
-}, eachRated(link.Limited, func(p *pass, l *subnet.Link, t link.Training) {
-	p.reportCable(l, p.withEnabledRates(p.rule.Saw("%s", t), l))
-}))
+}, func(p *pass) {
+	for _, l := range p.byRate[link.Limited] {
+		t, _ := trainingOf(l)
+		p.reportCable(l, p.withEnabledRates(p.rule.Saw("%s", t), l))
+	}
+})
 
 // withEnabledRates shows which end has a lower rate enabled than both support.
 func (p *pass) withEnabledRates(f finding.Finding, l *subnet.Link) finding.Finding {
@@ -86,12 +80,8 @@ var _ = rules.Add(100, finding.Kind{
 	Why:      "ibnetdiscover does not show what a port supports, so this may be a fault, or an older HCA or cable.",
 	Fix:      []finding.Step{finding.Run("A sweep queries both ends.", sweepCommand)},
 }, func(p *pass) {
-	similar := map[[2]model][]*subnet.Link{}
-	eachRated(link.NotCompared, func(p *pass, l *subnet.Link, _ link.Training) {
-		models := [2]model{modelOf(p.Node(l.A.GUID)), modelOf(p.Node(l.B.GUID))}
-		similar[models] = append(similar[models], l)
-	})(p)
-	for _, links := range similar {
+	models := func(l *subnet.Link) [2]model { return [2]model{modelOf(p.Node(l.A.GUID)), modelOf(p.Node(l.B.GUID))} }
+	for _, links := range group.By(p.byRate[link.NotCompared], models) {
 		rates := make([]ib.Rate, len(links))
 		for i, l := range links {
 			rates[i], _ = l.Rate()

@@ -18,7 +18,7 @@ var _ = rules.Attach(35, nil, func(p *pass) {
 	}
 	result := sm.DiagnoseMap(p.Graph)
 	p.unmanaged = len(result.Findings) > 0 && !slices.ContainsFunc(p.SMs, func(m subnet.SM) bool { return m.ReportsState(ib.Master) })
-	if inactive := len(p.inactiveLinks()); p.unmanaged && inactive > 0 {
+	if inactive := len(p.linksWhere(isInactive)); p.unmanaged && inactive > 0 {
 		result.Findings[0] = result.Findings[0].Saw("%d of %s cannot become Active", inactive, words.Count(len(p.Links), "link"))
 	}
 	p.Merge(result)
@@ -39,7 +39,7 @@ var _ = rules.Add(70, finding.Kind{
 		return
 	}
 	hasDuplicate := func(l *subnet.Link) bool { return p.duplicateGUIDs[l.A.GUID] || p.duplicateGUIDs[l.B.GUID] }
-	links := slices.DeleteFunc(p.inactiveLinks(), hasDuplicate)
+	links := slices.DeleteFunc(p.linksWhere(isInactive), hasDuplicate)
 	if len(links) >= minFolded && 2*len(links) > len(p.Links) {
 		f := p.rule.Saw("%d of %d links are up and not Active, as during an SM's first sweep", len(links), len(p.Links))
 		f.Severity, f.Title = finding.Critical, "most links are up, but not Active"
@@ -62,15 +62,6 @@ var _ = rules.Add(70, finding.Kind{
 })
 
 func isInactive(l *subnet.Link) bool { return l.A.State.Inactive() || l.B.State.Inactive() }
-
-func (p *pass) inactiveLinks() (links []*subnet.Link) {
-	for i := range p.Links {
-		if l := &p.Links[i]; isInactive(l) {
-			links = append(links, l)
-		}
-	}
-	return links
-}
 
 func stateOf(e subnet.End) string {
 	if e.State == 0 {
