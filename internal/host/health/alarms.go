@@ -1,14 +1,17 @@
 package health
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // noVerdict is stored for the status unknown, so that --changes reports that too.
@@ -73,4 +76,129 @@ func stableKey(subject finding.Subject) string {
 		return subject.PCI + ":" + strconv.Itoa(int(subject.Port))
 	}
 	return subject.PCI
+}
+
+// RestoreDrains adds the alarms of a drain reason to a history that does not have them.
+func RestoreDrains(state *history.State, drains []finding.Drain) {
+	for _, drain := range drains {
+		state.Restore(history.Alarm{
+			ID: drain.ID, Subject: drain.Subject, Place: drain.Subject,
+			Severity: finding.Critical, Affects: finding.Host, Title: finding.KindOf(drain.ID).Title,
+		})
+	}
+}
+
+// addEarlierAlarms passes on the stored alarms that have not cleared. It leaves out one that
+// has not been raised for longer than events are kept, unless the host is drained for it.
+func (p *pass) addEarlierAlarms() {
+	for _, alarm := range p.History.Alarms {
+		drained := slices.ContainsFunc(p.Drains, func(d finding.Drain) bool { return d.ID == alarm.ID })
+		recent := alarm.Seen >= p.History.Horizon(p.Policy.KeepEvents)
+		if alarm.Cleared != nil || alarm.Severity == finding.Note || alarm.ID == noVerdict.ID || !recent && !drained {
+			continue
+		}
+		earlier := p.earlier(alarm)
+		listed := slices.ContainsFunc(p.Earlier, func(other finding.Earlier) bool { return other.SameAs(earlier.Finding) })
+		if (p.isChosen(earlier.Subject.Adapter) || p.wholeHost()) && !listed {
+			p.Earlier = append(p.Earlier, earlier)
+		}
+	}
+}
+
+// earlier gives a stored alarm its present subject, and the checks that can clear it.
+func (p *pass) earlier(alarm history.Alarm) finding.Earlier {
+	subject, present := p.subjectAt(alarm.Place)
+	if !present {
+		subject, present = p.subjectAt(alarm.Subject)
+	}
+	kind := finding.KindOf(alarm.ID)
+	f := kind.On(subject)
+	f.Severity, f.Affects, f.Title = alarm.Severity, cmp.Or(alarm.Affects, f.Affects), alarm.Title
+	earlier := finding.Earlier{Finding: f, Needs: []finding.Check{finding.CheckPorts}}
+	if !alarm.WithoutCheck && kind.Needs != "" {
+		earlier.Needs = append(earlier.Needs, kind.Needs)
+	}
+	hasOwnDownRule := kind == linkDown || kind == portLost || kind == virtualPortDown // which says when a port may stay down
+	isDown := p.anyPort(func(port host.Port) bool { return port.Name == subject.Name && port.Down() })
+	switch {
+	case slices.ContainsFunc(p.all, func(a host.Adapter) bool { return a.Name() == subject.Adapter && p.inOtherNamespace(a) }):
+		earlier.Obstacle = "its device is in another network namespace"
+	case f.Drains() && isDown && !hasOwnDownRule:
+		earlier.Obstacle = "the port is now down"
+	case alarm.Restored:
+		earlier.Obstacle = p.withoutHistory(alarm, subject, present)
+	case !present && alarm.ID != cardMissing.ID && len(p.cards.Missing) > 0:
+		earlier.Obstacle = "its adapter is missing"
+	}
+	return earlier
+}
+
+// withoutHistory says why an alarm restored from a drain reason has not cleared, where its rule would need the lost history.
+func (p *pass) withoutHistory(alarm history.Alarm, subject finding.Subject, present bool) string {
+	const lost = "the history is lost, and "
+	switch {
+	case !present, alarm.ID == cardMissing.ID && subject.IsZero():
+		return lost + cmp.Or(subject.Name, "the adapter") + " is missing"
+	case alarm.ID == portLost.ID && p.lacksLink(subject):
+		return lost + "the port is still down"
+	case p.cardLacksLink(subject):
+		return lost + "the adapter has no link"
+	case alarm.ID == verbsLost.ID && !p.facts.Verbs.Known():
+		return lost + "ib_uverbs is still not loaded"
+	case growthRules.Has(alarm.ID) && p.History.Horizon(p.Policy.KeepEvents) < 0:
+		return lost + "the counters have since been monitored for less than " + words.Roughly(p.Policy.KeepEvents)
+	}
+	return ""
+}
+
+// isStillDrainedFor reports whether the host was drained for a fault of this port before its history was lost.
+func (p *pass) isStillDrainedFor(id finding.ID, port host.Port) bool {
+	return slices.ContainsFunc(p.History.Alarms, func(a history.Alarm) bool {
+		return a.Restored && a.Cleared == nil && a.ID == id && a.Subject == port.Name
+	})
+}
+
+// cardLacksLink reports whether a subject's card has ports of the subject's link layer, and all of them are down.
+// Without the history, it is unknown which port of a card was cabled.
+func (p *pass) cardLacksLink(subject finding.Subject) bool {
+	at := slices.IndexFunc(p.all, func(a host.Adapter) bool { return a.Name() == subject.Adapter })
+	if at < 0 {
+		return false
+	}
+	named := slices.IndexFunc(p.all[at].Ports, func(port host.Port) bool { return port.Name == subject.Name })
+	var ports []host.Port
+	for a, port := range p.dataPorts() {
+		if a.Card() == p.all[at].Card() && (named < 0 || port.InfiniBand() == p.all[at].Ports[named].InfiniBand()) {
+			ports = append(ports, port)
+		}
+	}
+	return len(ports) > 0 && !slices.ContainsFunc(ports, mayHaveLink)
+}
+
+// lacksLink reports whether a subject has no port, or one that is down.
+func (p *pass) lacksLink(subject finding.Subject) bool {
+	var ports []host.Port
+	for a, port := range p.dataPorts() {
+		if subject.Covers(a.PortSubject(port)) {
+			ports = append(ports, port)
+		}
+	}
+	return ports == nil || slices.ContainsFunc(ports, func(port host.Port) bool { return !port.HasLink() })
+}
+
+// subjectAt finds an adapter or a port by its name or its stable key. The whole host is always present.
+func (p *pass) subjectAt(name string) (subject finding.Subject, present bool) {
+	for _, a := range p.data {
+		subjects := []finding.Subject{a.Subject()}
+		for _, port := range a.Ports {
+			subjects = append(subjects, a.PortSubject(port))
+		}
+		if at := slices.IndexFunc(subjects, func(s finding.Subject) bool { return s.Name == name || stableKey(s) == name }); at >= 0 {
+			return subjects[at], true
+		}
+		if strings.HasPrefix(name, stableKey(a.Subject())+":") { // a port that the adapter no longer has
+			return a.Subject(), true
+		}
+	}
+	return finding.Named(name), name == ""
 }

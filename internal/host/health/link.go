@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ibdoctor/ibdoctor/fact"
@@ -238,4 +239,80 @@ func (p *pass) requireActivePort() {
 	if !anyActive && !explained && !slices.ContainsFunc(p.Findings, finding.Finding.Alarms) {
 		p.Fail(finding.CheckPorts, finding.Subject{}, "no port that carries this host's traffic is Active")
 	}
+}
+
+// minRails is how many identical HCAs make it likely that all of them should be cabled.
+const minRails = 4
+
+var railDown = linkRules.Add(50, finding.Kind{
+	ID: "rail-down", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckPorts,
+	HiddenBy: []*finding.Kind{linkDown, linkUnstable, cabledPortDown, portLost, bondDown},
+	Title:    "a rail is down: one of several identical HCAs has no link",
+	Why:      "Hosts with four or more identical HCAs usually cable them all. Jobs that use this rail fail, or run on fewer rails.",
+	Causes:   []finding.Cause{noCable, badCable},
+	Fix:      []finding.Step{ifUnused},
+}, func(p *pass) {
+	cards := cardsOf(p.data)
+	total, linked := map[cardType]int{}, map[cardType]int{}
+	for _, card := range cards {
+		total[card.cardType]++
+		if card.linked {
+			linked[card.cardType]++
+		}
+	}
+	reported := map[*railCard]bool{}
+	eachPort(func(p *pass, a host.Adapter, port host.Port) {
+		card := cards[a.Card()]
+		if card == nil || card.linked || total[card.cardType] < minRails || reported[card] || p.isUnused(a, port) {
+			return
+		}
+		// Where the history knows which port of the card was up, port-lost names that one.
+		if !p.wasActive(a, port) && slices.ContainsFunc(card.functions, p.hadActivePort) {
+			return
+		}
+		reported[card] = true
+		f := p.rule.On(a.PortSubject(port)).Saw("%s", states(port))
+		if port.Ethernet() {
+			f = f.WithCauses(noCable, interfaceDown, badCable).ThenDo(ifUnused)
+		}
+		p.reportAfterBoot(f.Saw("%d of the %d identical %s HCAs have a link", linked[card.cardType], total[card.cardType], card.model))
+	})(p)
+})
+
+// A cardType is what identical cards have in common. The number of ports distinguishes them in text that has no PSIDs.
+type cardType struct {
+	model, psid string
+	layer       ib.LinkLayer
+	ports       int
+}
+
+type railCard struct {
+	cardType
+	functions []host.Adapter
+	linked    bool
+}
+
+// cardsOf joins the functions that may be rails into cards, by [host.Adapter.Card].
+func cardsOf(adapters []host.Adapter) map[string]*railCard {
+	cards := map[string]*railCard{}
+	for _, a := range adapters {
+		if a.ManagementNIC || a.Software() || a.OnBoardRDMA() || len(a.Ports) == 0 {
+			continue
+		}
+		card := cards[a.Card()]
+		if card == nil {
+			chip, _ := a.Chip()
+			model := cmp.Or(chip.Name, a.Device.HCAType.Or(a.Function.Driver.Or("RDMA")))
+			card = &railCard{cardType: cardType{model: model, psid: a.Device.BoardID.Or(""), layer: a.Ports[0].LinkLayer.Or("")}}
+			cards[a.Card()] = card
+		}
+		card.functions = append(card.functions, a)
+		card.ports += len(a.Ports)
+		card.linked = card.linked || slices.ContainsFunc(a.Ports, mayHaveLink)
+	}
+	return cards
+}
+
+func (p *pass) hadActivePort(a host.Adapter) bool {
+	return p.inHistory(a, func(card *history.Card) bool { return card != nil && len(card.Ports) > 0 })
 }
