@@ -67,7 +67,8 @@ func unregisteredLiterals(file *ast.File) (found []ast.Node) {
 	ast.Inspect(file, func(node ast.Node) bool {
 		switch node := node.(type) {
 		case *ast.CallExpr:
-			return !strings.EqualFold(lastName(node.Fun), "register")
+			addsRule := lastName(node.Fun) == "Add" && len(node.Args) == 3 // finding.Rules.Add registers its kind
+			return !addsRule && !strings.EqualFold(lastName(node.Fun), "register")
 		case *ast.CompositeLit:
 			selector, qualified := node.Type.(*ast.SelectorExpr)
 			if !qualified || lastName(selector.X) != "finding" {
