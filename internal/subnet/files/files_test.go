@@ -119,7 +119,11 @@ func TestReadRefusesWithTheReason(t *testing.T) {
 		strings.Replace(sweep, `"guid":"0x00000000000000b0"`, `"guid":"0x1"`, 1): "not among its nodes",
 		strings.Replace(sweep, `"width":4`, `"width":"four"`, 1):                 "damaged",
 		`{"name":"package"}`: "not a saved sweep",
-		`{"command":"fabric","links":[` + strings.Repeat("0,", jsonLimit.Items) + "0]}": "no subnet is that large",
+
+		`{"command":"fabric","links":[` + strings.Repeat("0,", valueLimit.Items) + "0,0]}":                "8388608 JSON values",
+		`{"command":"fabric","links":[` + strings.Repeat("{},", cableLimit.Items) + `{}],"links":[]}`:     "262144 cables",
+		`{"command":"fabric","recorded":{"managers":[` + strings.Repeat("{},", nodeLimit.Items) + "{}]}}": "65536 nodes",
+		`{"command":"fabric","recorded":{"recorded":{}}}`:                                                 "damaged",
 	} {
 		if _, err := Read(strings.NewReader(content)); err == nil || !strings.Contains(err.Error(), reason) {
 			t.Errorf("%.60q: got %v, want %q", content, err, reason)

@@ -70,7 +70,7 @@ func parseIBNetDiscover(text []byte) (*subnet.Map, error) {
 }
 
 func (p *topologyParser) line(raw string) error {
-	if err := limit.CheckItems(len(p.Nodes)+len(p.cables.ends), "nodes and ports"); err != nil {
+	if err := checkSize(len(p.Nodes), len(p.cables.ends)/2); err != nil {
 		return err
 	}
 	line := input.Clean(raw)

@@ -52,7 +52,7 @@ func parsePortReport(text []byte) (*subnet.Map, error) {
 		if !cables.add(listedEnd{End: endOf(near[1:5], far[5]), far: endOf(far[1:5], far[6]).PortID, rate: rateOf(near[5], near[6])}) {
 			return errors.New("this port is listed twice; give one run of ibnetdiscover")
 		}
-		return limit.CheckItems(len(m.Nodes)+len(cables.ends), "nodes and ports")
+		return checkSize(len(m.Nodes), len(cables.ends)/2)
 	})
 	m.Links = cables.links()
 	return m, err

@@ -4,6 +4,7 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -29,8 +30,18 @@ func addFormat(f format) format {
 	return f
 }
 
-// limit counts nodes and ports. A subnet has fewer than 49,152 LIDs.
-var limit = input.Limit{Bytes: 128 << 20, Items: 1 << 20, Remedy: "no subnet is that large, so check the file name"}
+const tooLarge = "no subnet is that large, so check the file name"
+
+// A subnet has fewer than 49,152 LIDs.
+var (
+	fileLimit  = input.Limit{Bytes: 128 << 20, Remedy: tooLarge}
+	nodeLimit  = input.Limit{Items: 1 << 16, Remedy: tooLarge}
+	cableLimit = input.Limit{Items: 1 << 18, Remedy: tooLarge}
+)
+
+func checkSize(nodes, cables int) error {
+	return cmp.Or(nodeLimit.CheckItems(nodes, "nodes"), cableLimit.CheckItems(cables, "cables"))
+}
 
 const howToSave = "save one with ibdoctor fabric --json, or with ibnetdiscover"
 
@@ -38,7 +49,7 @@ var errNoMap = errors.New("it holds no map of a subnet; " + howToSave)
 
 // Read reads a topology file in any of the known formats.
 func Read(r io.Reader) (*subnet.Map, error) {
-	text, err := limit.ReadAll(r)
+	text, err := fileLimit.ReadAll(r)
 	if err != nil {
 		return nil, err
 	}

@@ -14,8 +14,8 @@ import (
 // newestSchema is that of the reports which this version writes.
 const newestSchema = 1
 
-// jsonLimit counts list elements, of which a cable has about 50.
-var jsonLimit = input.Limit{Items: 1 << 23, Remedy: limit.Remedy}
+// valueLimit counts the values in JSON, of which a cable has about 50.
+var valueLimit = input.Limit{Items: 1 << 23, Remedy: tooLarge}
 
 func isJSON(text []byte) bool { return firstObject(text) != nil }
 
@@ -33,18 +33,44 @@ func firstObject(text []byte) []byte {
 	return nil
 }
 
+// A length is decoded from a JSON list, without memory for its elements. A repeated key adds to it.
+type length int
+
+func (n *length) UnmarshalJSON(list []byte) error {
+	var elements []struct{}
+	err := json.Unmarshal(list, &elements)
+	*n += length(len(elements))
+	return err
+}
+
+// An outline is decoded before the map, in which an element as short as {} takes hundreds of bytes.
+type outline struct{ Nodes, Links, Silent, Managers length }
+
 // parseSavedSweep reads the output of ibdoctor fabric --json.
 func parseSavedSweep(text []byte) (*subnet.Map, error) {
 	object := firstObject(text)
-	if err := jsonLimit.CheckJSON(object); err != nil {
+	if err := valueLimit.CheckItems(bytes.Count(object, []byte(",")), "JSON values"); err != nil {
 		return nil, err
 	}
 	var saved struct {
 		Schema  int
 		Command string
-		subnet.Map
+		outline
+		Recorded struct {
+			outline
+			Recorded length // refuses a third map
+		}
 	}
-	err := json.NewDecoder(bytes.NewReader(object)).Decode(&saved)
+	decoder, m := json.NewDecoder(bytes.NewReader(object)), &subnet.Map{}
+	err := decoder.Decode(&saved)
+	if err == nil {
+		recorded := saved.Recorded
+		nodes := max(saved.Nodes, recorded.Nodes, saved.Managers+recorded.Managers)
+		if err := checkSize(int(nodes), int(max(saved.Links+recorded.Links, saved.Silent+recorded.Silent))); err != nil {
+			return nil, err
+		}
+		err = json.Unmarshal(object[:decoder.InputOffset()], m)
+	}
 	switch {
 	case saved.Schema > newestSchema:
 		return nil, fmt.Errorf("a newer ibdoctor saved it, in format %d; use that version", saved.Schema)
@@ -57,9 +83,9 @@ func parseSavedSweep(text []byte) (*subnet.Map, error) {
 	case saved.Command == "":
 		return nil, errors.New("it is JSON, but not a saved sweep; " + howToSave)
 	}
-	if saved.Sweep != nil { // without this key, the file was converted from ibnetdiscover's output
-		saved.Provides = subnet.SweepContents()
-		saved.InferPorts()
+	if m.Sweep != nil { // without this key, the file was converted from ibnetdiscover's output
+		m.Provides = subnet.SweepContents()
+		m.InferPorts()
 	}
-	return &saved.Map, nil
+	return m, nil
 }
