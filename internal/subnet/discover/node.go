@@ -53,6 +53,9 @@ func addressOf(info mad.PortInfo, guid ib.GUID) subnet.Address {
 
 // addNode and [node.port] need the walk's lock.
 func (w *walk) addNode(info mad.NodeInfo) (_ *node, isNew bool) {
+	if w.minimal { // so that a duplicate node GUID hides no SM
+		info.GUID = info.PortGUID
+	}
 	if known := w.nodes[info.GUID]; known != nil {
 		return known, false
 	}

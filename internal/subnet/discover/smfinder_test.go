@@ -83,6 +83,10 @@ func TestFindSMs(t *testing.T) {
 		"the standby is behind a silent switch": {
 			standby, func(f *ring) { f.nodes[102].Silent = true }, false, []ib.LID{1}, "[port1]; node16 silent; 3 switches and 12 adapter ports, 2 silent",
 		},
+		"the standby's HCA has a duplicate node GUID": {
+			standby, func(f *ring) { f.nodes[6].Info.GUID = 2 }, false, []ib.LID{1},
+			"[port1]; node6 standby; node16 silent; 4 switches and 16 adapter ports, 0 silent",
+		},
 		"two subnets with the same SM LID": {
 			standby, func(f *ring) {
 				f.nodes[101].Disconnect(7)
