@@ -222,7 +222,6 @@ func sendError(status syscall.Errno) error {
 		return nil
 	case errors.Is(status, syscall.ETIMEDOUT):
 		return ErrNoAnswer
-	default:
-		return fmt.Errorf("the kernel could not send the request: %w", status)
 	}
+	return fmt.Errorf("the kernel could not send the request: %w", status)
 }

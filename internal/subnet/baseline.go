@@ -8,7 +8,7 @@ import (
 )
 
 // RecordFrom adds to Recorded what a map from [Map.AsBaseline] knows of the part beyond the silent ports.
-// If this map is saved as the next baseline, that part is then not forgotten.
+// If this map is saved as the next baseline, it then still includes that part.
 func (m *Map) RecordFrom(baseline *Map) {
 	if len(m.Silent) == 0 {
 		return

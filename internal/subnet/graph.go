@@ -13,10 +13,11 @@ import (
 // A Graph is a [Map] with indexes.
 type Graph struct {
 	*Map
-	nodes  map[ib.GUID]*Node
-	links  map[PortID]*Link
-	cables map[ib.GUID][]Cable
-	names  map[string]int // how many nodes have each name
+	nodes    map[ib.GUID]*Node
+	links    map[PortID]*Link
+	cables   map[ib.GUID][]Cable
+	switches []*Node
+	names    map[string]int // how many nodes have each name
 }
 
 // A Cable is a link as seen from one of its nodes.
@@ -32,8 +33,12 @@ func NewGraph(m *Map) *Graph {
 		cables: make(map[ib.GUID][]Cable, len(m.Nodes)), names: make(map[string]int, len(m.Nodes)),
 	}
 	for i := range m.Nodes {
-		g.nodes[m.Nodes[i].GUID] = &m.Nodes[i]
-		g.names[m.Nodes[i].givenName()]++
+		n := &m.Nodes[i]
+		g.nodes[n.GUID] = n
+		g.names[n.givenName()]++
+		if n.Kind == Switch {
+			g.switches = append(g.switches, n)
+		}
 	}
 	for i := range m.Links {
 		l := &m.Links[i]
@@ -63,7 +68,7 @@ func (g *Graph) assignHosts() {
 // Has reports whether a node is on the map.
 func (g *Graph) Has(guid ib.GUID) bool { return g.nodes[guid] != nil }
 
-// Node returns a node. For one that is not on the map, it knows only the GUID.
+// Node returns a node. For one that is not on the map, only the GUID is set.
 func (g *Graph) Node(guid ib.GUID) *Node {
 	if n := g.nodes[guid]; n != nil {
 		return n
@@ -85,15 +90,7 @@ func (g *Graph) CableAt(p PortID) (Cable, bool) {
 func (g *Graph) Cables(guid ib.GUID) []Cable { return g.cables[guid] }
 
 // Switches yields every switch.
-func (g *Graph) Switches() iter.Seq[*Node] {
-	return func(yield func(*Node) bool) {
-		for i := range g.Nodes {
-			if g.Nodes[i].Kind == Switch && !yield(&g.Nodes[i]) {
-				return
-			}
-		}
-	}
-}
+func (g *Graph) Switches() iter.Seq[*Node] { return slices.Values(g.switches) }
 
 // IsSwitch reports whether a node is known to be a switch.
 func (g *Graph) IsSwitch(guid ib.GUID) bool { return g.Has(guid) && g.nodes[guid].Kind == Switch }

@@ -1,5 +1,5 @@
-// Package subnet is a subnet as nodes and cables, whether a sweep found it or a
-// file describes it. It holds what was seen, and no verdict.
+// Package subnet models a subnet as nodes and cables, whether a sweep found it or a
+// file describes it. It holds facts, and no findings.
 package subnet
 
 import (
@@ -13,7 +13,7 @@ import (
 )
 
 // A Map is everything known of a subnet. Its JSON is what users keep as a
-// baseline, so keys may be added to but not changed.
+// baseline, so keys may be added but not changed.
 type Map struct {
 	Sweep *Sweep `json:"sweep,omitempty"` // nil unless ibdoctor made the map; see Provides for what it holds
 	Nodes []Node `json:"nodes"`
@@ -33,7 +33,7 @@ type Map struct {
 }
 
 // Contents says what the source of a map provides besides nodes, cables and rates.
-// Where a source does not provide something, its absence from the map is no evidence.
+// Where a source does not provide something, its absence from the map proves nothing.
 type Contents struct {
 	PortStates bool // and the widths and speeds that each port supports and has enabled
 	Counters   bool

@@ -32,7 +32,7 @@ func (n Neighbour) Ends() (near, far CableEnd, ok bool) {
 
 // A Trace is the state of a port's own cable and switch, read because its SM did not respond.
 type Trace struct {
-	NeedsMKey fact.Of[bool] `json:"needs_m_key"` // of the port itself, and so probably of its neighbour
+	NeedsMKey fact.Of[bool] `json:"needs_m_key"` // the local port does, so its link partner probably does too
 	// CableSilent is true if the local SMA responded, and the link partner did not.
 	CableSilent bool `json:"cable_silent,omitempty"`
 

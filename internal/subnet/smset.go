@@ -76,53 +76,43 @@ func (s SMSet) IsComplete() bool { return s.Listed.Known() || s.Search.Or(SMSear
 
 // SMSets groups ports by their subnet. Only a GUID shows that two share one:
 // separate fabrics reuse LIDs and prefixes.
-func SMSets(views []SMView) []SMSet {
-	var groups [][]SMView
-	for _, view := range views {
-		joined := []SMView{view}
-		groups = slices.DeleteFunc(groups, func(group []SMView) bool {
-			shared := slices.ContainsFunc(group, view.sharesSubnet)
-			if shared {
-				joined = append(joined, group...)
-			}
-			return shared
-		})
-		groups = append(groups, joined)
-	}
-	place := func(v SMView) int {
-		return slices.IndexFunc(views, func(other SMView) bool { return other.Port == v.Port })
-	}
-	for _, group := range groups {
-		slices.SortFunc(group, func(a, b SMView) int { return place(a) - place(b) })
-	}
-	slices.SortFunc(groups, func(a, b []SMView) int { return place(a[0]) - place(b[0]) })
-
-	subnets := make([]SMSet, len(groups))
-	for i, group := range groups {
-		for _, view := range group {
-			subnets[i].add(view)
+func SMSets(views []SMView) (sets []SMSet) {
+	grouped := make([]bool, len(views))
+	for first := range views {
+		if grouped[first] {
+			continue
 		}
-		slices.SortStableFunc(subnets[i].SMs, byRank)
+		members := []int{first}
+		for i := 0; i < len(members); i++ {
+			for other := first + 1; other < len(views); other++ {
+				if !grouped[other] && views[members[i]].sharesSubnet(views[other]) {
+					grouped[other] = true
+					members = append(members, other)
+				}
+			}
+		}
+		slices.Sort(members)
+		var set SMSet
+		for _, member := range members {
+			set.add(views[member])
+		}
+		slices.SortStableFunc(set.SMs, byRank)
+		sets = append(sets, set)
 	}
-	return subnets
+	return sets
 }
 
-// SMSetOf returns the SMs of a map.
-func SMSetOf(m *Map) SMSet {
-	search := SMSearch{Silent: m.CountSilent(), Finished: m.Finished()}
-	for _, n := range m.Nodes {
-		if n.Kind == Switch {
-			search.Switches++
-		}
-	}
-	for end := range m.Ends() {
+// SMSetOf returns the SMs of a graph.
+func SMSetOf(g *Graph) SMSet {
+	search := SMSearch{Switches: len(g.switches), Silent: g.CountSilent(), Finished: g.Finished()}
+	for end := range g.Ends() {
 		if end.PortGUID != 0 {
 			search.Adapters++
 		}
 	}
-	s := SMSet{SMs: slices.Clone(m.SMs), Search: fact.Known(search)}
-	if m.Sweep != nil {
-		s.Ports = []string{m.Sweep.Port}
+	s := SMSet{SMs: slices.Clone(g.SMs), Search: fact.Known(search)}
+	if g.Sweep != nil {
+		s.Ports = []string{g.Sweep.Port}
 	}
 	slices.SortStableFunc(s.SMs, byRank)
 	return s

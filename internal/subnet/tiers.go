@@ -23,13 +23,13 @@ func (g *Graph) assignTiers() {
 	var queue []*Node
 	for n := range g.Switches() {
 		// A spine may have a few management hosts, which do not make it a leaf.
-		busier := 0
+		withMoreHosts := 0
 		for _, other := range neighbours[n.GUID] {
 			if hosts[other] > 2*hosts[n.GUID] {
-				busier++
+				withMoreHosts++
 			}
 		}
-		if hosts[n.GUID] > 0 && busier < 2 {
+		if hosts[n.GUID] > 0 && withMoreHosts < 2 {
 			n.Tier = 1
 			queue = append(queue, n)
 		}

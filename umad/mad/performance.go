@@ -47,7 +47,7 @@ type PortCounters struct {
 	XmitConstraintErrors     uint8
 	RcvConstraintErrors      uint8
 	LocalLinkIntegrityErrors uint8 // of 4 bits
-	ExcessiveBufferOverruns  uint8 // likewise
+	ExcessiveBufferOverruns  uint8 // of 4 bits
 	VL15Dropped              uint16
 
 	XmitData, RcvData       uint32 // in words of 4 bytes

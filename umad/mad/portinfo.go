@@ -68,7 +68,7 @@ func (p *PortInfo) Rate() (ib.Rate, bool) {
 	if p.State < ib.Initializing {
 		return ib.Rate{}, false
 	}
-	active := p.active.abilities() // beside an extended speed, the older field still names one
+	active := p.active.abilities() // with an extended speed, LinkSpeedActive is still set
 	return active.Best(active)
 }
 

@@ -11,8 +11,7 @@ const (
 	offsetComponentMask = 48
 )
 
-// A Query asks the SA for a table of records. Functions such
-// as [AllNodes] make one.
+// A Query is a request to the SA for a table of records. Functions such as [AllNodes] make one.
 type Query[Record any] struct {
 	table         table[Record]
 	template      Record

@@ -55,7 +55,7 @@ var ports = table[PortInfoRecord]{0x0012, 68, func(r *PortInfoRecord, c codec) {
 	r.Port.layout(c.at(32))
 }}
 
-// PortsWithLID selects the port that has this address, or for all ports of such a switch.
+// PortsWithLID selects the port that has this LID, or all ports of the switch that has it.
 func PortsWithLID(lid ib.LID) Query[PortInfoRecord] {
 	return ports.where(1<<0, PortInfoRecord{LID: lid})
 }
@@ -87,7 +87,7 @@ var sms = table[SMInfoRecord]{0x0018, 25, func(r *SMInfoRecord, c codec) {
 	r.SMInfo.layout(c.at(32))
 }}
 
-// AllManagers selects the master and for every other SM that it knows.
+// AllManagers selects the master SM and every other SM that it has discovered.
 func AllManagers() Query[SMInfoRecord] { return sms.where(0, SMInfoRecord{}) }
 
 // A PathRecord says how one port reaches another.

@@ -21,7 +21,7 @@ const (
 	busyWait = 20 * time.Millisecond
 )
 
-// ProbeOptions are those of the client that every function here needs, except a sweep.
+// ProbeOptions returns the client options for every function here except a sweep.
 func ProbeOptions(smi string, key mad.MKey) umad.Options {
 	// The jitter keeps hosts that lost their first tries in one burst from retrying in another.
 	timeout := 320*time.Millisecond + rand.N(80*time.Millisecond)
@@ -53,8 +53,8 @@ func isBusy(err error) bool {
 	return refused && status&busy != 0
 }
 
-// outcome reserves TimedOut and Absent for what the subnet did. A local error,
-// such as reaching the deadline, is no evidence against an SM.
+// outcome uses TimedOut and Absent only for a timeout or a refusal in the subnet. A local error,
+// such as reaching the deadline, does not show that an SM has failed.
 func outcome[T any](value T, err error) fact.Of[T] {
 	reason := fact.Failed
 	switch {

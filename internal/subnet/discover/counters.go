@@ -18,9 +18,9 @@ import (
 var _ = addToSweep(pass{
 	visitEndPort: func(ctx context.Context, w *walk, e endPort) {
 		if e.node.Kind == subnet.Switch {
-			w.countSwitch(ctx, e.node)
+			w.readSwitchCounters(ctx, e.node)
 		} else if e.port.State.Active() {
-			w.countAdapterPort(ctx, e)
+			w.readAdapterCounters(ctx, e)
 		}
 	},
 	afterWalk: sampleCounters,
@@ -65,12 +65,12 @@ func (w *walk) readErrors(ctx context.Context, n *node, lid ib.LID, number uint8
 	return errs, nil
 }
 
-// setErrors makes a reading the latest of its port.
+// setErrors stores a port's latest reading, and keeps the one before it.
 func (w *walk) setErrors(p *port, errs subnet.Errors) {
 	w.update(func() { p.EarlierErrors, p.Errors = p.Errors, errs })
 }
 
-func (w *walk) countPort(ctx context.Context, n *node, p *port) error {
+func (w *walk) readPortCounters(ctx context.Context, n *node, p *port) error {
 	errs, err := w.readErrors(ctx, n, cmp.Or(n.LID, p.LID), p.Port) // only one of them is set
 	if err == nil {
 		w.setErrors(p, errs)
@@ -78,23 +78,23 @@ func (w *walk) countPort(ctx context.Context, n *node, p *port) error {
 	return err
 }
 
-// countAdapterPort leaves the port without a reading if it fails, which the rules report.
-func (w *walk) countAdapterPort(ctx context.Context, e endPort) {
+// readAdapterCounters leaves the port without a reading if it fails, which the rules report.
+func (w *walk) readAdapterCounters(ctx context.Context, e endPort) {
 	left, probing, neighbour := 0, false, e.target.via
 	if neighbour.Kind == subnet.Switch {
 		left, probing = <-neighbour.pma.probesLeft
 	}
 	switch {
 	case !probing:
-		_ = w.countPort(ctx, e.node, e.port)
-	case left > 0 && w.countPort(ctx, e.node, e.port) == nil:
+		_ = w.readPortCounters(ctx, e.node, e.port)
+	case left > 0 && w.readPortCounters(ctx, e.node, e.port) == nil:
 		close(neighbour.pma.probesLeft)
 	default:
 		neighbour.pma.probesLeft <- left - 1
 	}
 }
 
-func (w *walk) countSwitch(ctx context.Context, n *node) {
+func (w *walk) readSwitchCounters(ctx context.Context, n *node) {
 	const maxProbes = 2
 	var info mad.PerformanceInfo
 	if errors.Is(w.getByLID(ctx, n, n.LID, &info), umad.ErrNoAnswer) {
@@ -104,11 +104,11 @@ func (w *walk) countSwitch(ctx context.Context, n *node) {
 	close(n.pma.probesLeft)
 	n.pma.allPortSelect = info.HasAllPortSelect()
 	<-n.portsRead
-	w.countPorts(ctx, n, func(p *port) bool { return p.linked })
+	w.readCountersOfPorts(ctx, n, func(p *port) bool { return p.linked })
 }
 
-// countPorts reads a switch's ports one by one only if their sum is not zero, or is not available.
-func (w *walk) countPorts(ctx context.Context, n *node, wanted func(*port) bool) {
+// readCountersOfPorts reads a switch's ports one by one only if their sum is not zero, or is not available.
+func (w *walk) readCountersOfPorts(ctx context.Context, n *node, wanted func(*port) bool) {
 	var ports []*port
 	w.update(func() {
 		ports = slices.DeleteFunc(slices.Collect(maps.Values(n.ports)), func(p *port) bool { return !wanted(p) })
@@ -121,7 +121,7 @@ func (w *walk) countPorts(ctx context.Context, n *node, wanted func(*port) bool)
 			return
 		}
 	}
-	inParallel(maxPerNode, ports, func(p *port) bool { return !errors.Is(w.countPort(ctx, n, p), umad.ErrNoAnswer) })
+	inParallel(maxPerNode, ports, func(p *port) bool { return !errors.Is(w.readPortCounters(ctx, n, p), umad.ErrNoAnswer) })
 }
 
 // sampleCounters waits for the sample period, and then reads again the counters that could be read before.
@@ -135,7 +135,7 @@ func sampleCounters(ctx context.Context, w *walk) {
 	case <-ctx.Done():
 	}
 	inParallel(2*w.Window, slices.Collect(maps.Values(w.nodes)), func(n *node) bool {
-		w.countPorts(ctx, n, func(p *port) bool { return p.Errors != nil })
+		w.readCountersOfPorts(ctx, n, func(p *port) bool { return p.Errors != nil })
 		for _, p := range n.ports {
 			if p.Errors != nil && p.EarlierErrors == nil {
 				// There was no second reading. A directed SMP shows whether the node is gone, or only the route to its LID.
@@ -152,8 +152,8 @@ func sampleCounters(ctx context.Context, w *walk) {
 // dropAmbiguousCounters drops what was read from a LID that two ports have, since either may have responded.
 func dropAmbiguousCounters(_ *walk, m *subnet.Map) {
 	ambiguous := map[subnet.PortID]bool{}
-	for _, clash := range m.SharedLIDs() {
-		for _, p := range clash {
+	for _, conflict := range m.SharedLIDs() {
+		for _, p := range conflict {
 			ambiguous[p.PortID] = true
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
-// ProbeNeighbour looks one hop out of a port, in four MADs. It uses directed
+// ProbeNeighbour queries a port's link partner, in four MADs. It uses directed
 // routes, so it needs no SM.
 func ProbeNeighbour(ctx context.Context, client *umad.Client, port uint8) fact.Of[subnet.Neighbour] {
 	across := umad.Directed(port)

@@ -21,23 +21,24 @@ const (
 // saRecords are the SA's node and link tables. Until the master's next sweep, they still
 // name a node that has stopped responding. They are not fetched from a healthy subnet.
 type saRecords struct {
-	once     sync.Once
-	fetching sync.WaitGroup
-	cancel   context.CancelFunc
-
 	responded bool
 	nodes     []mad.NodeRecord
 	links     []mad.LinkRecord
 }
 
-// fetch starts the queries on its first call, and does not wait for them.
-func (r *saRecords) fetch(ctx context.Context, w *walk) {
-	r.once.Do(func() {
-		if w.local.ManagerLID.Assigned() && subnet.State(w.local.State).Active() {
-			ctx, r.cancel = context.WithCancel(ctx)
-			r.fetching.Go(func() { r.query(ctx, w) })
-		}
-	})
+// fetchOnSilence starts the queries at the walk's first silent port, so that they overlap with its long timeouts.
+// Call wait after the walk has run.
+func (r *saRecords) fetchOnSilence(ctx context.Context, w *walk) (wait func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var fetching sync.WaitGroup
+	if w.local.ManagerLID.Assigned() && subnet.State(w.local.State).Active() {
+		w.onSilence = sync.OnceFunc(func() { fetching.Go(func() { r.query(ctx, w) }) })
+	}
+	return func() {
+		defer cancel()
+		defer time.AfterFunc(recordsGrace, cancel).Stop()
+		fetching.Wait()
+	}
 }
 
 func (r *saRecords) query(ctx context.Context, w *walk) {
@@ -60,15 +61,6 @@ func (r *saRecords) query(ctx context.Context, w *walk) {
 	r.responded = send(minTimeout, func() error { return w.client.Get(ctx, sa, &mad.AdministrationInfo{}, 0) })
 	if r.responded && send(tableTimeout, nodes) {
 		send(tableTimeout, links)
-	}
-}
-
-// wait may be called only after the walk has run.
-func (r *saRecords) wait() {
-	if r.cancel != nil {
-		defer time.AfterFunc(recordsGrace, r.cancel).Stop()
-		defer r.cancel()
-		r.fetching.Wait()
 	}
 }
 

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -14,7 +15,7 @@ import (
 )
 
 // searchDelay is how long to wait for the master and its SA before the search
-// starts. That is three lost tries, and the search then overlaps with the rest.
+// starts. That is three lost tries, and the search then overlaps with the remaining ones.
 const searchDelay = time.Second
 
 // maxListed bounds the queries that one response can lead to. Real subnets have a handful of SMs.
@@ -137,11 +138,8 @@ func queryListed(ctx context.Context, client *umad.Client, from LocalPort, recor
 // listedName is the description of a node that cannot be queried, from the SA's NodeRecord.
 func listedName(ctx context.Context, client *umad.Client, sm SMTarget, lid ib.LID) fact.Of[string] {
 	records, err := queryTable(ctx, client, sm, mad.NodesWithLID(lid))
-	if err == nil && len(records) == 0 {
-		err = errors.New("the SA has no record of this node")
-	}
-	if err != nil {
-		return outcome("", err)
+	if len(records) == 0 {
+		return outcome("", cmp.Or(err, errors.New("the SA has no record of this node")))
 	}
 	return fact.Known(records[0].Description.Text)
 }

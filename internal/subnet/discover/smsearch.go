@@ -12,7 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
-// smInfoTimeout is the least for one try of SMInfo, which a process serves, and not firmware.
+// smInfoTimeout is the shortest timeout for one try of SMInfo, which a process serves, and not firmware.
 const smInfoTimeout = 360 * time.Millisecond
 
 // This pass queries the SMs of a sweep.

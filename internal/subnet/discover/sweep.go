@@ -63,9 +63,9 @@ func (s *Sweeper) sweep(ctx context.Context, client *umad.Client, from subnet.Ac
 	}
 
 	var records saRecords
-	w.onSilence = func() { records.fetch(ctx, w) } // overlaps with the long timeouts
+	waitForRecords := records.fetchOnSilence(ctx, w)
 	w.run(ctx, self)
-	records.wait()
+	waitForRecords()
 	for _, pass := range w.passes {
 		if pass.afterWalk != nil {
 			pass.afterWalk(ctx, w)

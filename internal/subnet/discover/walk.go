@@ -292,14 +292,13 @@ func (w *walk) visitEndPort(ctx context.Context, e endPort) {
 }
 
 // inParallel shares the items among some workers. A worker stops when work returns false.
-func inParallel[T any](workers int, items []T, work func(T) (goOn bool)) {
+func inParallel[T any](workers int, items []T, work func(T) (ok bool)) {
 	var taken atomic.Int64
 	var running sync.WaitGroup
 	for range min(workers, len(items)) {
 		running.Go(func() {
-			for {
-				i := int(taken.Add(1)) - 1
-				if i >= len(items) || !work(items[i]) {
+			for i := taken.Add(1) - 1; i < int64(len(items)); i = taken.Add(1) - 1 {
+				if !work(items[i]) {
 					return
 				}
 			}

@@ -31,7 +31,7 @@ func (w *window) acquire() {
 	<-turn
 }
 
-// Congestion is what the result of a request shows about the load.
+// A congestion is what the result of a request shows about the load.
 type congestion int
 
 const (

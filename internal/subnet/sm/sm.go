@@ -74,7 +74,7 @@ func Diagnose(subnets []Subnet) (result finding.Result) {
 // DiagnoseMap judges the SMs that a sweep has found.
 func DiagnoseMap(g *subnet.Graph) (result finding.Result) {
 	sweep := cmp.Or(g.Sweep, &subnet.Sweep{})
-	s := Subnet{SMSet: subnet.SMSetOf(g.Map), Subject: finding.Named(sweep.Port)}
+	s := Subnet{SMSet: subnet.SMSetOf(g), Subject: finding.Named(sweep.Port)}
 	hung := slices.DeleteFunc(slices.Clone(s.SMs), func(m subnet.SM) bool { return !subnet.Unanswered(m.Info) })
 	former, wasManaged := g.PortWithLID(sweep.SMLID) // any other master would have changed the port's SM LID
 	anyActive := slices.ContainsFunc(g.Links, func(l subnet.Link) bool { return l.A.State.Active() || l.B.State.Active() })
