@@ -66,7 +66,8 @@ func parseSavedSweep(text []byte) (*subnet.Map, error) {
 	if err == nil {
 		recorded := saved.Recorded
 		nodes := max(saved.Nodes, recorded.Nodes, saved.Managers+recorded.Managers)
-		if err := checkSize(int(nodes), int(max(saved.Links+recorded.Links, saved.Silent+recorded.Silent))); err != nil {
+		cables := saved.Links + saved.Silent + recorded.Links + recorded.Silent
+		if err := checkSize(int(nodes), int(cables)); err != nil {
 			return nil, err
 		}
 		err = json.Unmarshal(object[:decoder.InputOffset()], m)
