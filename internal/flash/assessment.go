@@ -52,9 +52,6 @@ func Judge(files []File, cards []Card) Assessment {
 	return v
 }
 
-// Steps says how to flash. Call it only if the status is ok.
-func (v *Assessment) Steps() []finding.Step { return steps(v.Matches) }
-
 func bestOf(matches []Match, fallback Candidate) Candidate {
 	if len(matches) == 0 {
 		return fallback
@@ -82,6 +79,9 @@ func (v *Assessment) matching(test func(Fit) bool) []Match {
 func byCandidate(matches []Match) [][]Match {
 	return group.By(matches, func(m Match) Candidate { return m.Candidate })
 }
+
+// maxNamed is how many cards one sentence lists.
+const maxNamed = 8
 
 func namesIn(matches []Match) string {
 	return words.Names(matches, maxNamed, func(m Match) string { return m.Card.Name })
@@ -145,8 +145,7 @@ func (v *Assessment) judgeChoice(fitting []Match, severalFiles bool) {
 		chosen := group[0].Candidate
 		f = f.Saw("%s fits %s, and is the newest that does: %s", chosen.File.Name(), namesIn(group), chosen.Image.Version)
 		steps, file := prepareSteps(chosen)
-		f.Fix = append(f.Fix, steps...)
-		f.Fix = append(f.Fix, finding.Run("Check only the chosen file.", group[0].Card.recheck(file)))
+		f = f.ThenDo(steps...).ThenDo(finding.Run("Check only the chosen file.", group[0].Card.recheck(file)))
 	}
 	if !severalFiles {
 		f.Fix = []finding.Step{finding.Do("The archive has more than one image for the HCA. Choose carefully when the burning tool asks.")}

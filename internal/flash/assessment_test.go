@@ -215,8 +215,9 @@ func TestNamesThatContradict(t *testing.T) {
 		"MCX75310AAS-HEA_Ax.bin":       "MCX75310AAS-HEA",
 	} {
 		var got []string
-		for _, c := range contradictions(name, file(func(*image) {}).Image) {
-			got = append(got, c.named)
+		for _, line := range contradictions(name, file(func(*image) {}).Image) {
+			named, _, _ := strings.Cut(strings.TrimPrefix(line, "the name says "), ", but ")
+			got = append(got, named)
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s: got %q, want %q", name, got, want)

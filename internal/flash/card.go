@@ -9,7 +9,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // A Card is one physical board, whose PCI functions share a flash.
@@ -63,13 +62,6 @@ func (c Card) running() firmware.Version { return parsedVersion(cmp.Or(c.Running
 
 // version is the one that a burn would replace.
 func (c Card) version() (firmware.Version, bool) {
-	version, err := firmware.ParseVersion(cmp.Or(c.Stored, c.Running))
-	return version, err == nil && version != firmware.Version{}
-}
-
-// maxNamed is how many cards one sentence lists.
-const maxNamed = 8
-
-func cardNames(cards []Card) string {
-	return words.Names(cards, maxNamed, func(c Card) string { return c.Name })
+	version := parsedVersion(cmp.Or(c.Stored, c.Running))
+	return version, version != firmware.Version{}
 }

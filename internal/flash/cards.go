@@ -14,6 +14,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // Cards finds the cards that have a flash for Mellanox firmware, or the one that
@@ -26,9 +27,9 @@ func Cards(facts *host.Facts, from, device string) ([]Card, error) {
 			set.add(cardOfAdapter(a))
 		}
 	}
-	virtual := virtualFunctions(facts)
 	for _, q := range facts.Queries {
-		if card := cardOfQuery(q); q.Subject != host.QueriedFile && !card.Chip.Virtual && !virtual[q.Address] {
+		card, onBus := cardOfQuery(q), host.Adapter{Function: facts.Functions[q.Address]}
+		if q.Subject != host.QueriedFile && !card.Chip.Virtual && !onBus.IsVF() {
 			set.add(card)
 		}
 	}
@@ -59,14 +60,6 @@ func mayBeMellanox(a host.Adapter) bool {
 	renamed := strings.HasPrefix(a.Device.Name, "ib") || strings.HasPrefix(a.Device.Name, "roce")
 	vendorKnown := a.Function.Vendor.Known() || a.Function.Driver.Known() || a.Device.HCAType.Known() || a.Software()
 	return a.Mellanox() || renamed && !vendorKnown
-}
-
-func virtualFunctions(facts *host.Facts) map[hw.PCIAddress]bool {
-	virtual := map[hw.PCIAddress]bool{}
-	for address, function := range facts.Functions {
-		virtual[address] = host.Adapter{Function: function}.IsVF()
-	}
-	return virtual
 }
 
 func cardOfAdapter(a host.Adapter) Card {
@@ -131,6 +124,7 @@ func parsedVersion(text string) firmware.Version {
 	return version
 }
 
+// compatible reports whether two values are equal, or one of them is unknown.
 func compatible[T comparable](a, b T) bool { return len(nonZero(a, b)) < 2 || a == b }
 
 func choose(cards []Card, facts *host.Facts, device string) ([]Card, error) {
@@ -152,7 +146,8 @@ func choose(cards []Card, facts *host.Facts, device string) ([]Card, error) {
 		}
 		return chosen, nil
 	case err != nil && len(facts.Queries) > 0 && len(cards) > 0:
-		return nil, fmt.Errorf("there is no device %q; the text has %s", device, cardNames(cards))
+		names := words.Names(cards, maxNamed, func(c Card) string { return c.Name })
+		return nil, fmt.Errorf("there is no device %q; the text has %s", device, names)
 	case err != nil:
 		return nil, err
 	case !adapters[0].Mellanox():

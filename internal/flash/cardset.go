@@ -62,14 +62,10 @@ func (s *cardSet) add(card Card) {
 		s.cards[at].merge(card)
 	}
 	card.Address, card.systemGUID = s.cards[at].Address, s.cards[at].systemGUID // a card has one of each
-	s.index(at, card.keys())
-}
-
-func (s *cardSet) index(at int, keys []cardKey) {
 	if s.byKey == nil {
 		s.byKey = map[cardKey][]int{}
 	}
-	for _, key := range keys {
+	for _, key := range card.keys() {
 		if holders := s.byKey[key]; len(holders) < maxPerKey && !slices.Contains(holders, at) {
 			s.byKey[key] = append(holders, at)
 		}

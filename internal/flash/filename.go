@@ -2,10 +2,10 @@ package flash
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/firmware"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
@@ -24,34 +24,29 @@ func (v *Assessment) checkName(o Candidate) {
 	}
 	f := misleadingName.New()
 	for _, name := range append(o.File.Members(), o.File.Path) {
-		for _, c := range contradictions(path.Base(name), o.Image) {
-			if line := "the name says " + c.named + ", but the image has " + c.found; !slices.Contains(f.Seen, line) {
-				f = f.Saw("%s", line)
-			}
-		}
+		f.Seen = group.Unique(append(f.Seen, contradictions(path.Base(name), o.Image)...))
 	}
 	if len(f.Seen) > 0 {
 		v.report(f, o.File.Name())
 	}
 }
 
-type contradiction struct{ named, found string }
-
-func contradictions(name string, image *firmware.Image) (all []contradiction) {
+func contradictions(name string, image *firmware.Image) (lines []string) {
+	say := func(named, found string) { lines = append(lines, "the name says "+named+", but the image has "+found) }
 	if version, named := versionIn(name, image.Version); named && !compatible(version, image.Version) {
-		all = append(all, contradiction{version.String(), image.Version.String()})
+		say(version.String(), image.Version.String())
 	}
 	if g := namedPSID().FindStringSubmatch(name); g != nil && !compatible(firmware.PSID(g[1]), image.PSID) {
-		all = append(all, contradiction{g[1], string(image.PSID)})
+		say(g[1], string(image.PSID))
 	}
 	if chip, named := firmware.ChipByName(namedChip().FindString(name)); named && image.Excludes(firmware.Hardware{ID: chip.HardwareID}) {
-		all = append(all, contradiction{chip.Name, strings.Join(image.Chips(), " or ")})
+		say(chip.Name, strings.Join(image.Chips(), " or "))
 	}
 	part := namedPart().FindString(name)
 	if part != "" && strings.HasPrefix(image.PartNumber, "MCX") && !strings.Contains(image.PartNumber, part) {
-		all = append(all, contradiction{part, image.PartNumber})
+		say(part, image.PartNumber)
 	}
-	return all
+	return lines
 }
 
 // versionIn skips dates and boot ROM versions. It takes a version that is

@@ -1,6 +1,7 @@
 package flash
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,7 +32,7 @@ func (v *Assessment) judgeMismatches(fitting []Match, mayFit, severalFiles bool)
 	if severalFiles {
 		f = f.Saw("none of the files fits, such as %s", ruledOut[0].Candidate.File.Name())
 	} else if slices.ContainsFunc(ruledOut, func(m Match) bool { return m.Fit == OtherBoard && m.Candidate.Image != nil }) {
-		f.Fix = append(slices.Clip(f.Fix), finding.Do(crossFlashRisk))
+		f = f.ThenDo(finding.Do(crossFlashRisk))
 	}
 	f = withDifferences(f, ruledOut)
 	if mayFit { // it may still fit a card whose PSID is unknown
@@ -80,10 +81,7 @@ func psidAdvice(ruledOut []Match) (steps []finding.Step) {
 }
 
 func vendorOf(psid firmware.PSID) string {
-	if vendor := psid.Vendor(); vendor != "" {
-		return vendor
-	}
-	return "the vendor whose name is on the card"
+	return cmp.Or(psid.Vendor(), "the vendor whose name is on the card")
 }
 
 // withDifferences adds the differences between the images and the cards, each only once.

@@ -62,13 +62,13 @@ func (c Card) recheckWith(file, device string) string {
 	return line + command(" --device %s", device)
 }
 
-// steps says how to flash one file to cards that it fits.
-func steps(matches []Match) (all []finding.Step) {
-	if matches[0].Card.from != "" {
+// Steps says how to flash the file to the cards. Call it only if the status is ok.
+func (v *Assessment) Steps() (all []finding.Step) {
+	if v.Matches[0].Card.from != "" {
 		all = append(all, finding.Do("Do this on the card's own host."))
 	}
 	for _, stage := range []func(Match) finding.Step{backUp, burn, queryReset, activate, confirm} {
-		for _, m := range matches {
+		for _, m := range v.Matches {
 			all = append(all, stage(m))
 		}
 	}

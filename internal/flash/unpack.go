@@ -11,7 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/group"
 )
 
-// judgeBurnable withholds a pass from a file that mstflint -i does not accept, even if the image in it fits.
+// judgeBurnable warns about a file that mstflint -i does not accept, even if the image in it fits.
 func (v *Assessment) judgeBurnable(groups [][]Match) {
 	f := notBurnable.New()
 	f.Fix = nil
@@ -27,9 +27,8 @@ func (v *Assessment) judgeBurnable(groups [][]Match) {
 		}
 		steps, file := prepareSteps(candidate)
 		f.Seen = append(f.Seen, reasons...)
-		f.Fix = append(f.Fix, steps...)
-		f.Fix = append(f.Fix, finding.Run("Check that file. If it passes, fw-check prints the steps to burn it.",
-			card.recheckWith(file, device)))
+		check := finding.Run("Check that file. If it passes, fw-check prints the steps to burn it.", card.recheckWith(file, device))
+		f = f.ThenDo(steps...).ThenDo(check)
 	}
 	if len(f.Seen) > 0 {
 		f.Seen, f.Fix = group.Unique(f.Seen), group.Unique(f.Fix)
@@ -79,7 +78,7 @@ var (
 	zipPatterns = strings.NewReplacer(`\`, `\\`, `[`, `\[`, `*`, `\*`, `?`, `\?`)
 )
 
-// unpackSteps makes up the output names, since a member's own name could overwrite any file here.
+// unpackSteps chooses its own output names, since a member's own name could overwrite any file here.
 func unpackSteps(o Candidate) (steps []finding.Step, file string) {
 	file = operand(o.File.Path)
 	for i, layer := range o.File.Packing {

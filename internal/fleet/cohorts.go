@@ -69,6 +69,9 @@ func cohortsOf(members []Member) (cohorts []*cohort) {
 			if sizes[c.pattern] > quorum {
 				c.family = c.pattern
 			}
+			for slot := range c.HCAs {
+				c.slots = append(c.slots, slot)
+			}
 			found[k] = c
 			cohorts = append(cohorts, c)
 		}

@@ -61,7 +61,7 @@ func compare(cohorts []*cohort, kinds []*kind) {
 
 // bestOfPattern warns however many hosts share a worse value, unless the better hosts are an exception.
 func bestOfPattern(m metric, d *distribution, own *tally, _ *cohort) (*tally, bool) {
-	if !m.ordered || own.better == 0 || isException(own.better, d.hosts) {
+	if !m.ordered || isException(own.better, d.hosts) {
 		return nil, false
 	}
 	return own.above, true
@@ -108,7 +108,11 @@ func (m metric) apply(cohorts []*cohort, s standard) {
 			if against == nil {
 				continue
 			}
-			f := m.Saw("it has %s, and %d of %s %s", r.value, against.hosts, describePeers(d.hosts, r.place, m.ID), against.predicate())
+			peers := words.Count(d.hosts, "similar host")
+			if m.Kind == oddFirmware {
+				peers = words.Count(d.hosts, "host") + " with PSID " + r.place.psid
+			}
+			f := m.Saw("it has %s, and %d of %s %s %s", r.value, against.hosts, peers, hasOrHave(against.hosts), against.value)
 			if r.address != "" {
 				f = f.Fill("PCI_ADDRESS", r.address)
 			}
@@ -136,9 +140,9 @@ func (c *cohort) reported(id finding.ID) map[string]finding.Severity {
 	return subjects
 }
 
-func describePeers(count int, at place, id finding.ID) string {
-	if id == oddFirmware.ID {
-		return words.Count(count, "host") + " with PSID " + at.psid
+func hasOrHave(hosts int) string {
+	if hosts == 1 {
+		return "has"
 	}
-	return words.Count(count, "similar host")
+	return "have"
 }

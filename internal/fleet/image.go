@@ -65,7 +65,10 @@ func (f *Fleet) JudgeImage(files []flash.File) *Result {
 		if fits[h] == nil {
 			fits[h] = f.fitOf(files, h)
 		}
-		return f.decideFit(fits[h], settings)
+		if len(fits[h].targets) == 0 {
+			return &Failure("the report shows no HCA with Mellanox firmware; a VF has no firmware of its own").hostResult
+		}
+		return new(f.resultOf(verdict.Decide(flash.FitQuestion, fits[h].Result, settings)))
 	})
 	f.pickWorst(func(r *Response, host string) *hostResult {
 		if r.hardware == nil {
@@ -89,7 +92,7 @@ func (f *Fleet) JudgeImage(files []flash.File) *Result {
 		result.Targets = append(result.Targets, target)
 	}
 	if slices.ContainsFunc(result.Targets, func(t Target) bool { return t.Fit == flash.Fits }) {
-		result.allowForOtherBoards(f.inputVerdict().Status == verdict.Unknown)
+		result.allowForOtherBoards(f.inputVerdict().Status)
 	}
 	result.Summary = result.summarize(map[verdict.Status]string{
 		verdict.Critical: "must not get it", verdict.Unknown: "cannot be confirmed",
@@ -101,21 +104,13 @@ func (f *Fleet) JudgeImage(files []flash.File) *Result {
 // A fit is the result of comparing files with one host's HCAs, before any setting is applied.
 type fit struct {
 	finding.Result
-	targets []*Target
-	noHCA   bool
-}
-
-func (f *Fleet) decideFit(judged *fit, settings policy.Policy) *hostResult {
-	if judged.noHCA {
-		return &Failure("the report shows no HCA with Mellanox firmware; a VF has no firmware of its own").hostResult
-	}
-	return new(f.resultOf(verdict.Decide(flash.FitQuestion, judged.Result, settings)))
+	targets []*Target // none if the host has no HCA with Mellanox firmware
 }
 
 func (f *Fleet) fitOf(files []flash.File, h *hardware) *fit {
 	hcas := h.flashCards()
 	if len(hcas) == 0 {
-		return &fit{noHCA: true}
+		return &fit{}
 	}
 	judged := flash.Judge(files, hcas)
 	for i, n := range judged.NotChecked {
@@ -142,11 +137,8 @@ func (f *Fleet) fitOf(files []flash.File, h *hardware) *fit {
 }
 
 // allowForOtherBoards lowers the overall status from critical to a warning, for an image that fits some hosts.
-func (r *Result) allowForOtherBoards(inputUnknown bool) {
-	r.Status = verdict.OK
-	if inputUnknown {
-		r.Status = verdict.Unknown
-	}
+func (r *Result) allowForOtherBoards(input verdict.Status) {
+	r.Status = input
 	for _, h := range r.Hosts {
 		if h.Status == verdict.Critical {
 			h.Status = verdict.Warning

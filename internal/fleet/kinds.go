@@ -46,12 +46,6 @@ func byLayout(cohorts []*cohort) (kinds []*kind) {
 
 // kindsOf returns the largest first.
 func kindsOf(cohorts []*cohort) []*kind {
-	for _, c := range cohorts {
-		for slot := range c.HCAs {
-			c.slots = append(c.slots, slot)
-		}
-	}
-
 	// A host that has lost an HCA, or has one in another slot, must stay with its kind.
 	large := map[string][]*kind{} // by family; hosts with no family are matched against all
 	return slices.DeleteFunc(byLayout(cohorts), func(k *kind) bool {
@@ -96,10 +90,8 @@ func match(hcas, usual []hca, exactly bool) (slots []int, missing []hca, fits bo
 		slots = append(slots, slot)
 		otherBoard = otherBoard || hcas[next].PSID != other.PSID && hcas[next].PSID != "" && other.PSID != ""
 	}
-	switch {
-	case len(slots) < len(hcas):
-		return nil, nil, false
-	case len(missing) > 0 && otherBoard: // such as the same chip on a board with one port
+	// Another board may have fewer functions, as when it has the same chip and one port.
+	if len(slots) < len(hcas) || len(missing) > 0 && otherBoard {
 		return nil, nil, false
 	}
 	return slots, missing, exactly || len(missing) <= len(usual)/4 // buses may be renumbered when an HCA is missing

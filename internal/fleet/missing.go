@@ -46,11 +46,11 @@ func (c *cohort) missingFrom(k *kind) (findings []finding.Finding) {
 	if len(c.HCAs) >= len(k.hcas()) {
 		return nil
 	}
-	f := oddHCAMissing.Saw("it has %s, and %s %d", words.Count(len(c.HCAs), "adapter"), similarHostsHave(k.size), len(k.hcas()))
+	f := oddHCAMissing.Saw("it has %s, and %s %s %d",
+		words.Count(len(c.HCAs), "adapter"), words.Count(k.size, "similar host"), hasOrHave(k.size), len(k.hcas()))
 	_, missing, fits := match(c.HCAs, k.hcas(), true)
 	if !fits {
-		_, _, fits = match(c.HCAs, k.hcas(), false)
-		if fits { // it is unknown which HCA is missing
+		if _, _, fits := match(c.HCAs, k.hcas(), false); fits { // it is unknown which HCA is missing
 			return []finding.Finding{f}
 		}
 		return nil
@@ -64,13 +64,6 @@ func (c *cohort) missingFrom(k *kind) (findings []finding.Finding) {
 		findings = append(findings, f)
 	}
 	return findings
-}
-
-func similarHostsHave(count int) string {
-	if count == 1 {
-		return "1 similar host has"
-	}
-	return words.Count(count, "similar host") + " have"
 }
 
 // findLostPorts needs no healthy host to compare with, so it detects an outage of all hosts.

@@ -57,7 +57,12 @@ func (in *Interner) Summarize(d Document) (*Response, error) {
 		r.GUID = d.Adapters[0].NodeGUID
 	}
 	r.status = d.Status
-	r.faults = in.faults(withoutEvidenceOfNotes(d.Findings))
+	for i, f := range d.Findings {
+		if !f.Alarms() { // most hosts have notes, each with its own numbers, which would keep them from being merged
+			d.Findings[i].Seen = nil
+		}
+	}
+	r.faults = in.faults(d.Findings)
 	r.ignored = in.faults(restore(d.Ignored))
 	r.notChecked = in.notChecked(withEssentials(d))
 	if d.Status != verdict.Unknown && rank(d.Status) > rank(verdictOn(d.Findings, policy.Policy{}).Status) {
@@ -101,17 +106,7 @@ func guessWhyUnknown(d Document) string {
 	return reason + "; not checked: " + words.Excerpt(strings.Join(unchecked, ", "))
 }
 
-// withoutEvidenceOfNotes lets notes be merged. Most hosts have some, each with its own numbers.
-func withoutEvidenceOfNotes(findings []finding.Finding) []finding.Finding {
-	for i, f := range findings {
-		if !f.Alarms() {
-			findings[i].Seen = nil
-		}
-	}
-	return findings
-}
-
-// restore gives findings that a report only mentions the usual text of their ids.
+// restore makes whole findings of those that a report only mentions, with the registered text for their ids.
 func restore(mentions []report.Mention) (findings []finding.Finding) {
 	for _, m := range mentions {
 		f := finding.KindOf(m.ID).On(finding.Named(m.Subject))

@@ -25,16 +25,9 @@ type tally struct {
 	reading
 	hosts  int
 	better int     // the hosts that have a better value
-	above  *tally  // the most frequent of those values
+	above  *tally  // the most frequent of those values, or nil
 	warned bool    // by an earlier comparison
 	last   *cohort // so that a host with several such HCAs counts once
-}
-
-func (t *tally) predicate() string {
-	if t.hosts == 1 {
-		return "has " + t.value
-	}
-	return "have " + t.value
 }
 
 // A distribution is all the values in one place.

@@ -64,6 +64,7 @@ func (f *Fleet) decideResponse(r *Response, settings policy.Policy) *hostResult 
 	for _, n := range r.notChecked {
 		result.NotChecked = append(result.NotChecked, *n)
 	}
+	isEssential := func(n *finding.NotChecked) bool { return n.Essential }
 	switch {
 	case r.hardware.Active, r.hardware.PortSeen && r.hasCritical():
 		result.Complete(finding.CheckPorts)
@@ -98,8 +99,6 @@ func (r *Response) hasCritical() bool {
 	isCritical := func(f fault) bool { return f.template.Severity == finding.Critical }
 	return slices.ContainsFunc(r.faults, isCritical) || slices.ContainsFunc(r.ignored, isCritical)
 }
-
-func isEssential(n *finding.NotChecked) bool { return n.Essential }
 
 func whyUnknown(notChecked []*finding.NotChecked) string {
 	const maxReasons = 3

@@ -96,10 +96,9 @@ func listDirectory(dir string) (paths []string, unlisted error) {
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		path := filepath.Join(dir, name)
 		entries++
-		if entries > maxDirectoryEntries {
-			return fmt.Errorf("the directory has over %d entries; name the subdirectory that holds the firmware", maxDirectoryEntries)
-		}
 		switch {
+		case entries > maxDirectoryEntries:
+			return fmt.Errorf("the directory has over %d entries; name the subdirectory that holds the firmware", maxDirectoryEntries)
 		case err != nil:
 			unlisted = fmt.Errorf("cannot list %s: %w", path, patherr.Cause(err))
 		case name != "." && strings.HasPrefix(entry.Name(), ".") && entry.IsDir():

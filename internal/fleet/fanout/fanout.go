@@ -70,9 +70,14 @@ func (j Job) Validate() error {
 // Run streams the engine's output to read. If ctx ends first, it stops the engine,
 // and the cause becomes the failure reason of the remaining hosts.
 func (e Engine) Run(ctx context.Context, job Job, read func(io.Reader) error) (FailureReason, error) {
-	err := errors.Join(job.Validate(), e.findPrograms())
+	err := job.Validate()
 	if err != nil {
 		return nil, err
+	}
+	for _, program := range e.programs {
+		if _, err := exec.LookPath(program); err != nil {
+			return nil, fmt.Errorf("there is no %s on PATH; install %s, or name another engine: --via takes %s", program, e.provider, Names())
+		}
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -87,14 +92,4 @@ func (e Engine) Run(ctx context.Context, job Job, read func(io.Reader) error) (F
 	cancel() // in case read returned early
 	from.Close()
 	return <-ended, err
-}
-
-func (e Engine) findPrograms() error {
-	for _, program := range e.programs {
-		_, err := exec.LookPath(program)
-		if err != nil {
-			return fmt.Errorf("there is no %s on PATH; install %s, or name another engine: --via takes %s", program, e.provider, Names())
-		}
-	}
-	return nil
 }

@@ -57,14 +57,16 @@ func runSrun(ctx context.Context, job Job, output io.Writer) FailureReason {
 
 func (s *slurmRun) launch(ctx context.Context, partition string, hosts []string) {
 	s.slots <- struct{}{}
-	st := newStep(s.output)
+	st := &step{
+		output: s.output, nodes: map[string]string{}, notices: map[string]string{}, started: map[string]bool{}, finished: map[string]bool{},
+	}
 	end := process{args: s.arguments(partition, len(hosts)), hosts: hosts, stdout: st}.run(ctx)
 	<-s.slots
-	st.finish(end)
+	st.finish(end.stderr)
 
 	var unstarted, aborted []string
 	for _, host := range hosts {
-		s.reasons.Store(host, st.reason(host))
+		s.reasons.Store(host, st.reason(host, end))
 		switch {
 		case !st.started[host]:
 			unstarted = append(unstarted, host)

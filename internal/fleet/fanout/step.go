@@ -25,13 +25,6 @@ type step struct {
 	finished   map[string]bool   // it has printed something, or has exited by itself
 	notices    map[string]string // srun's, by node
 	firstError string            // srun's first error that names no node
-	end        exitStatus
-}
-
-func newStep(output io.Writer) *step {
-	return &step{
-		output: output, nodes: map[string]string{}, notices: map[string]string{}, started: map[string]bool{}, finished: map[string]bool{},
-	}
 }
 
 // Write takes srun's standard output. It writes only whole lines, since steps share the output.
@@ -63,9 +56,8 @@ var (
 )
 
 // finish reads srun's standard error, and passes on that of the tasks.
-func (s *step) finish(end exitStatus) {
-	s.end = end
-	for line := range strings.SplitSeq(string(end.stderr), "\n") {
+func (s *step) finish(stderr []byte) {
+	for line := range strings.SplitSeq(string(stderr), "\n") {
 		task, rest := input.CutLabel(line)
 		if s.nodes[task] != "" {
 			fmt.Fprintf(s.output, "%s: %s\n", s.nodes[task], rest) // if the reader has stopped, it reports its own error
@@ -93,12 +85,12 @@ func (s *step) parseError(line string) {
 	}
 }
 
-func (s *step) reason(host string) string {
+func (s *step) reason(host string, end exitStatus) string {
 	switch {
-	case s.end.stopped && !s.finished[host]:
-		return s.end.failure
+	case end.stopped && !s.finished[host]:
+		return end.failure
 	case s.started[host]:
 		return s.notices[host]
 	}
-	return cmp.Or(s.notices[host], s.firstError, s.end.failure)
+	return cmp.Or(s.notices[host], s.firstError, end.failure)
 }

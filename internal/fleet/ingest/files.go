@@ -80,14 +80,12 @@ func (r *Reader) readFile(path, name string, namesHost bool) {
 	defer file.Close()
 	in, err := r.scan(file)
 	entries := in.entries(true)
-	if r.err != nil {
+	switch {
+	case r.err != nil:
 		return
-	}
-	if !slices.ContainsFunc(entries, entry.isHost) && err == nil {
+	case !slices.ContainsFunc(entries, entry.isHost) && err == nil:
 		r.failFile(name, (&stream{output: in.sample}).failureReason("no report", hostOfFile(name)), true)
 		return
-	}
-	switch {
 	case len(in.stream("").responses) != 1 || in.truncation() != "":
 		r.recordUnattributed(in)
 	case namesHost:

@@ -16,7 +16,7 @@ import (
 // identify assigns each entry to a host. The engine's label has priority over the name
 // in the report, since it is the name that the user will type again.
 func identify(entries []entry, expected []string, reasonOf func(host string) string) (members []fleet.Member) {
-	entries = withoutCompanions(entries)
+	entries = withoutSideFiles(entries)
 	names := nameEntries(entries)
 	index := hostlist.NewIndex(expected)
 	if expected == nil { // a host that failed may also have reported under its full name
@@ -81,8 +81,8 @@ func addReason(entries []entry, reason string) {
 	}
 }
 
-// withoutCompanions drops files with no report that were saved beside a report, such as its standard error.
-func withoutCompanions(entries []entry) []entry {
+// withoutSideFiles drops files with no report that were saved beside a report, such as its standard error.
+func withoutSideFiles(entries []entry) []entry {
 	reported := map[string]bool{}
 	for _, e := range entries {
 		if e.HasReport() && e.file != "" {

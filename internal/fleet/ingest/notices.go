@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
@@ -53,8 +54,6 @@ func isVerdict(text string) bool {
 var routineMessage = lazy.Compile(`^(Warning: Permanently added |Pseudo-terminal will not be allocated|\S*sh: warning: setlocale: |` +
 	`(srun|salloc): (job \d+ (queued and waiting for|has been allocated) resources|(Pending|Granted|Relinquishing) job allocation))`)
 
-func isRoutine(line []byte) bool { return routineMessage().Match(line) }
-
 var errorPhrases = []string{
 	"not found", "no such", "denied", "error", "fail", "cannot", "could not", "refused", "required", "timed out", "no route",
 	"segmentation fault",
@@ -63,16 +62,12 @@ var errorPhrases = []string{
 // looksLikeError distinguishes errors from banners and warnings.
 func looksLikeError(line string) bool {
 	line = strings.ToLower(line)
-	for _, phrase := range errorPhrases {
-		if strings.Contains(line, phrase) {
-			return !strings.Contains(line, "warning")
-		}
-	}
-	return false
+	has := func(phrase string) bool { return strings.Contains(line, phrase) }
+	return slices.ContainsFunc(errorPhrases, has) && !has("warning")
 }
 
 // moreRelevant prefers an error, and otherwise the later line, since banners come first.
-func moreRelevant(earlier string, line []byte) string {
+func moreRelevant[T string | []byte](earlier string, line T) string {
 	if excerpt := words.Excerpt(line); excerpt != "" && (looksLikeError(excerpt) || !looksLikeError(earlier)) {
 		return excerpt
 	}

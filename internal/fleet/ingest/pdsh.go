@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
+	"github.com/ibdoctor/ibdoctor/internal/input"
 )
 
 // stdioBlock is how much of a line pdsh writes at a time.
@@ -18,24 +19,16 @@ func cutSplice(line []byte, unfinished label) (head, splice []byte) {
 	if len(line) <= minPieceLen || line[len(line)-1] == '}' {
 		return line, nil
 	}
-	at := len(line) / stdioBlock * stdioBlock
-	if at == 0 || !startsWithLabel(line[at:]) {
-		at = -1
-	}
 	// The blocks are shifted if the end of a third host's line was still in pdsh's buffer.
 	own, _ := cutLabel(line)
-	if named := findSplicedLine(line, cmp.Or(own, unfinished)); named > 0 {
-		at = named
+	if at := findSplicedLine(line, cmp.Or(own, unfinished)); at > 0 {
+		return line[:at], line[at:]
 	}
-	if at < 0 {
-		return line, nil
+	at := len(line) / stdioBlock * stdioBlock
+	if l, _ := input.CutLabel(line[at:]); at > 0 && len(l) > 0 {
+		return line[:at], line[at:]
 	}
-	return line[:at], line[at:]
-}
-
-func startsWithLabel(text []byte) bool {
-	l, _ := cutLabel(text)
-	return l != ""
+	return line, nil
 }
 
 // findSplicedLine finds a pdsh notice, or a label similar to l, after a line's last JSON key. It returns -1 if there is none.

@@ -75,14 +75,13 @@ func (r *Reader) Read(from io.Reader) error {
 
 func (r *Reader) recordUnattributed(in *scanner) {
 	r.incomplete = cmp.Or(r.incomplete, in.truncation())
-	for _, line := range []string{in.unattributed, in.stream("").output} {
-		r.unattributed = moreRelevant(r.unattributed, []byte(line))
-	}
+	r.unattributed = moreRelevant(r.unattributed, in.unattributed)
+	r.unattributed = moreRelevant(r.unattributed, in.stream("").output)
 }
 
 // scan returns what it has read, even with an error.
 func (r *Reader) scan(from io.Reader) (*scanner, error) {
-	in := &scanner{Reader: r, streams: map[label]*stream{}}
+	in := &scanner{Reader: r, streams: map[label]*stream{}, unfinished: new(stream)}
 	decoded, err := decodeText(from)
 	if err != nil {
 		return in, err
@@ -109,9 +108,6 @@ func decodeText(from io.Reader) (io.Reader, error) {
 	return decoded, nil
 }
 
-// textBuffers holds the text of decoded reports for reuse. That text is a third of all that a large fleet allocates.
-var textBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
 // decode returns a response that is filled in before Close returns.
 func (r *Reader) decode(o object) *fleet.Response {
 	r.count(1, 0)
@@ -123,7 +119,6 @@ func (r *Reader) decode(o object) *fleet.Response {
 			}
 		}()
 		*response = *decodeReport(&r.interner, o)
-		textBuffers.Put(new(o.text[:0]))
 	}
 	return response
 }
@@ -159,13 +154,13 @@ func (r *Reader) Fleet(expected []string, settings policy.Policy) (*fleet.Fleet,
 	return fleet.New(members, result, settings, &r.interner)
 }
 
-// checkForLostHosts reports input that may be the only trace of a failed host.
+// checkForLostHosts reports input that may be all that a failed host has printed.
 func (r *Reader) checkForLostHosts(result *finding.Result) {
 	giveHosts := finding.Do("Give --hosts, to see whether a host is missing.")
 	unread := r.unattributed
 	for _, e := range r.collected {
 		if e.otherText != "" && !isNamedAfter(e.file, e.Name) { // in a host's own file, it comes from its login scripts
-			unread = moreRelevant(unread, []byte(e.otherText))
+			unread = moreRelevant(unread, e.otherText)
 		}
 	}
 	if unread != "" {

@@ -3,9 +3,28 @@ package ingest
 import (
 	"bytes"
 
+	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
+
+// A stream is the output under one label, or the output with no label.
+type stream struct {
+	label     label
+	object    object
+	responses []*fleet.Response
+	output    string // the most relevant line that was not a report
+	notice    string // the engine's notice about it
+	node      string // where srun says that the task ran
+	certain   bool   // the label is known to be an engine's
+	inBlock   bool   // it was first seen inside a block, where lines have no label
+}
+
+func (s *stream) recordOutput(line []byte) {
+	if s.label != "" || !routineMessage().Match(line) {
+		s.output = moreRelevant(s.output, line)
+	}
+}
 
 // A scanner sorts the lines of one file or pipe into streams.
 type scanner struct {
@@ -18,7 +37,7 @@ type scanner struct {
 	header       input.Header
 	block        label   // the hosts of the current clush -b or dshbak block
 	engine       label   // set instead of block if dshbak has treated the engine's own lines as a host's
-	unfinished   *stream // the last to stop in the middle of an object
+	unfinished   *stream // the last to stop in the middle of an object; an empty stream if there is none
 	longLine     *stream // the stream whose line is being read in pieces
 	lists        int     // JSON arrays of reports that are still open
 	unattributed string  // a line whose label was judged to be ordinary text
@@ -50,7 +69,7 @@ func (in *scanner) readPiece(line []byte, partial bool) {
 		}
 		head, splice := line, []byte(nil)
 		if !partial { // a splice is a whole line
-			head, splice = cutSplice(line, in.unfinishedLabel())
+			head, splice = cutSplice(line, in.unfinished.label)
 		}
 		for rest := input.StripInvisible(head); rest != nil && in.err == nil; {
 			head, rest = cutRunOn(rest)
@@ -64,13 +83,6 @@ func (in *scanner) readPiece(line []byte, partial bool) {
 	if partial {
 		in.longLine = s
 	}
-}
-
-func (in *scanner) unfinishedLabel() label {
-	if in.unfinished == nil {
-		return ""
-	}
-	return in.unfinished.label
 }
 
 // readLine returns the stream that took the line, if one did.
@@ -117,7 +129,7 @@ func (in *scanner) readLine(line []byte) *stream {
 }
 
 func (in *scanner) startBlock(hosts label) {
-	in.block, in.engine, in.unfinished = hosts, "", nil
+	in.block, in.engine, in.unfinished = hosts, "", new(stream)
 	if hosts.isProgram() {
 		in.block, in.engine = "", hosts
 	} else {
@@ -128,7 +140,7 @@ func (in *scanner) startBlock(hosts label) {
 // continuesUnfinished finds the rest of a line that pdsh, a terminal or a mailer has broken.
 func (in *scanner) continuesUnfinished(l label, text []byte) bool {
 	switch _, known := in.streams[l]; {
-	case in.unfinished == nil || !in.unfinished.object.isOpen():
+	case !in.unfinished.object.isOpen():
 		return false
 	case l == "":
 		return !startsObject(text) || !in.unfinished.object.isAbandonedBy(text)
@@ -157,7 +169,6 @@ func (in *scanner) feed(s *stream, text []byte) {
 				return
 			}
 			text = rest
-			s.object.text = *textBuffers.Get().(*[]byte)
 		}
 		before := len(s.object.text)
 		text, ended = s.object.add(text)

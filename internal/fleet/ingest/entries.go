@@ -42,8 +42,8 @@ func (in *scanner) entries(isFile bool) (entries []entry) {
 		return nil
 	}
 	unlabelled := in.stream("")
-	for _, a := range unlabelled.responses {
-		entries = append(entries, entry{Response: a})
+	for _, r := range unlabelled.responses {
+		entries = append(entries, entry{Response: r})
 	}
 	// Among unlabelled reports, and in a host's own file, a word and a colon is probably ordinary text.
 	isEngineLabel := func(s *stream) bool { return s != unlabelled && s.certain }
@@ -56,7 +56,7 @@ func (in *scanner) entries(isFile bool) (entries []entry) {
 		likely := !s.inBlock && (numbered || labelled && (s.label.isPlainWord() || looksLikeError(s.output)))
 		entries = append(entries, s.entries(likely)...)
 		if !likely && !s.certain && !s.inBlock {
-			in.unattributed = moreRelevant(in.unattributed, []byte(string(s.label)+": "+s.output))
+			in.unattributed = moreRelevant(in.unattributed, string(s.label)+": "+s.output)
 		}
 	}
 	return entries
@@ -107,38 +107,19 @@ func (s *stream) entries(likely bool) (entries []entry) {
 	return append(entries, e)
 }
 
-// failureReason leaves out the host's name, so that hosts with the same failure can be merged.
-func (s *stream) failureReason(start, host string) string {
-	reasons := []string{start}
+// failureReason adds the notice and the output to a reason. It leaves out the host's name, so that equal failures can be merged.
+func (s *stream) failureReason(reason, host string) string {
 	if s.notice != "" {
-		reasons = append(reasons, s.notice)
+		reason += "; " + s.notice
 	}
 	if s.output != "" {
-		reasons = append(reasons, "output: "+s.output)
+		reason += "; output: " + s.output
 	}
-	fields := strings.Fields(strings.Join(reasons, "; "))
+	fields := strings.Fields(reason)
 	for i, word := range fields {
 		if host != "" && strings.Trim(word, `:,;.'"`) == host {
 			fields[i] = strings.Replace(word, host, "HOST", 1)
 		}
 	}
 	return strings.Join(fields, " ")
-}
-
-// A stream is the output under one label, or the output with no label.
-type stream struct {
-	label     label
-	object    object
-	responses []*fleet.Response
-	output    string // the most relevant line that was not a report
-	notice    string // the engine's notice about it
-	node      string // where srun says that the task ran
-	certain   bool   // the label is known to be an engine's
-	inBlock   bool   // it was first seen inside a block, where lines have no label
-}
-
-func (s *stream) recordOutput(line []byte) {
-	if s.label != "" || !isRoutine(line) {
-		s.output = moreRelevant(s.output, line)
-	}
 }
