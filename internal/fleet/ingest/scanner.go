@@ -32,7 +32,7 @@ type scanner struct {
 	streams map[label]*stream
 	order   []*stream
 
-	hasReport bool
+	hasReport bool // one has begun, so no sample is needed; under srun, thousands may begin before one ends
 
 	header       input.Header
 	block        label   // the hosts of the current clush -b or dshbak block
@@ -169,6 +169,7 @@ func (in *scanner) feed(s *stream, text []byte) {
 				return
 			}
 			text = rest
+			in.hasReport = in.hasReport || bytes.HasPrefix(text, []byte(reportStart))
 		}
 		before := len(s.object.text)
 		text, ended = s.object.add(text)
