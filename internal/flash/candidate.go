@@ -72,6 +72,17 @@ func (o Candidate) forCard(c Card) Candidate {
 	return o
 }
 
+// psids lists the boards that a candidate is for.
+func (o Candidate) psids() (boards []firmware.PSID) {
+	if o.Image != nil {
+		return []firmware.PSID{o.Image.PSID}
+	}
+	for _, board := range o.File.Boards {
+		boards = append(boards, board.PSID)
+	}
+	return boards
+}
+
 func (o Candidate) damage() []firmware.Damage {
 	if o.Image != nil {
 		return o.Image.Damage

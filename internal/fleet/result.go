@@ -5,10 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
-	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/internal/words"
@@ -85,89 +83,6 @@ type Host struct {
 	CallsItself string         `json:"calls_itself,omitempty"`
 	Findings    []finding.ID   `json:"findings,omitempty"`
 	Ignored     []finding.ID   `json:"ignored,omitempty"`
-}
-
-// merge folds the results of all hosts into one.
-func (f *Fleet) merge(resultOf func(*Member) hostResult) *Result {
-	result := &Result{Envelope: report.New("fleet", "", f.inputVerdict()), NotChecked: []NotChecked{}, Hosts: make([]Host, len(f.members))}
-	var found, ignored occurrences
-	var notChecked []occurrence[*finding.NotChecked]
-	hostsWithGUID := map[ib.GUID]int{}
-	for _, m := range f.members {
-		hostsWithGUID[m.GUID]++
-	}
-	for i := range f.members {
-		m := &f.members[i]
-		v := resultOf(m).with(f.identityNotes(m))
-		h := Host{Host: m.Host, Status: v.status, Reason: v.reason}
-		if m.Name != m.Host {
-			h.CallsItself = m.Name
-		}
-		h.Findings = found.add(m.Host, v.faults)
-		h.Ignored = ignored.add(m.Host, v.ignored)
-		var own []*finding.NotChecked
-		if v.reason != "" {
-			own = append(own, &finding.NotChecked{ID: CheckHost, Reason: v.reason, Essential: true})
-		}
-		if m.GUID != 0 && hostsWithGUID[m.GUID] > 1 {
-			own = append(own, &duplicateGUID)
-		}
-		for _, n := range append(own, v.notChecked...) {
-			notChecked = append(notChecked, occurrence[*finding.NotChecked]{m.Host, n})
-		}
-		result.Hosts[i] = h
-		result.Status = worse(result.Status, v.status)
-	}
-
-	result.Findings = found.fold()
-	for _, f := range ignored.fold() {
-		result.Ignored = append(result.Ignored, Ignored{report.MentionOf(f.Finding), f.Count, f.Cases})
-	}
-	for _, g := range groupBy(notChecked, notCheckedKeyOf) {
-		n := *g.items[0].value
-		n.Subjects = []finding.Subject{finding.Named(g.Hosts)}
-		result.NotChecked = append(result.NotChecked, NotChecked{n, g.Count})
-	}
-	for _, n := range f.input.NotChecked {
-		result.NotChecked = append(result.NotChecked, NotChecked{NotChecked: n})
-	}
-	return result
-}
-
-func (f *Fleet) inputVerdict() verdict.Verdict {
-	return verdict.Decide(fleetQuestion, f.input, policy.Policy{})
-}
-
-var duplicateGUID = finding.NotChecked{
-	ID: checkIdentity, Reason: "another host's report has the same node GUID, so both may be from one machine",
-}
-
-type notCheckedKey struct {
-	id                  finding.Check
-	reason              string
-	essential, required bool
-}
-
-func notCheckedKeyOf(n *finding.NotChecked) notCheckedKey {
-	return notCheckedKey{n.ID, n.Reason, n.Essential, n.Required}
-}
-
-// identityNotes returns the notes on how a host was identified.
-func (f *Fleet) identityNotes(m *Member) hostResult {
-	var notes []finding.Finding
-	if m.Reports() > 1 {
-		notes = append(notes, hostRepeated.New())
-	}
-	if m.NameShared {
-		notes = append(notes, nameShared.New())
-	}
-	if m.Unexpected {
-		notes = append(notes, hostUnexpected.New())
-	}
-	if notes == nil {
-		return hostResult{status: verdict.OK}
-	}
-	return f.decideFindings(notes, f.site.policyOf(m.Host))
 }
 
 // summarize returns "of 20 hosts, 1 critical, 19 ok".
