@@ -21,10 +21,10 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
-// A change makes a healthy host's report into another.
+// A change modifies a healthy host's report.
 type change func(*report.Host)
 
-// reportOf is the line that check --json prints on a host with two single-port cards, each on a rail of its own.
+// reportOf is the line that check --json prints on a host with two single-port HCAs, each on its own rail.
 func reportOf(name string, changes ...change) string {
 	r := &report.Host{Envelope: report.New("check", name, verdict.Verdict{Status: verdict.OK})}
 	for _, c := range append([]change{cards(2)}, changes...) {
@@ -128,7 +128,7 @@ func wantHosts(t *testing.T, r *fleet.Result, want string) {
 			}
 		}
 		if set := hostlist.Fold(names); set.Count != len(names) {
-			t.Errorf("a name stands twice in %q", names)
+			t.Errorf("a name appears twice in %q", names)
 		} else if names != nil {
 			got = append(got, string(status)+" "+set.Hosts)
 		}

@@ -1,4 +1,4 @@
-package ingest
+package fleet_test
 
 import (
 	"os"
@@ -8,8 +8,12 @@ import (
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
+	"github.com/ibdoctor/ibdoctor/internal/fleet/ingest"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/report"
 )
+
+func withHostName(name string) change { return func(r *report.Host) { r.Host = name } }
 
 func TestEveryHostKeepsItsOwnResult(t *testing.T) {
 	as := func(machine, name string, changes ...change) string {
@@ -90,7 +94,7 @@ func directory(t *testing.T, files map[string]string) string {
 
 func diagnosedPath(t *testing.T, path string) *fleet.Result {
 	t.Helper()
-	r := NewReader()
+	r := ingest.NewReader()
 	if err := r.ReadPath(path); err != nil {
 		t.Fatal(err)
 	}
