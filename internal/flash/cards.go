@@ -42,7 +42,8 @@ func Cards(facts *host.Facts, from, device string) ([]Card, error) {
 		cards[i].Name, cards[i].from = cmp.Or(card.Name, fmt.Sprint("card ", i+1)), from
 		cards[i].lastSeen = facts.LastSeen[card.Address]
 		if len(facts.Queries) > 0 && slices.ContainsFunc(card.names, func(name string) bool { return named[name] }) {
-			return nil, fmt.Errorf("the text shows %s with two different PSIDs or versions; give only the current output of one host", card.Name)
+			const text = "the text shows %s with two different PSIDs or versions; give only the current output of one host"
+			return nil, fmt.Errorf(text, card.Name)
 		}
 		for _, name := range card.names {
 			named[name] = true

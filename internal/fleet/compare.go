@@ -87,7 +87,7 @@ func majority(exempt func(*cohort) bool) standard {
 		if m.ordered {
 			suspect = own.score < d.usual.score
 		}
-		return d.usual, suspect && d.singlesOut(own) && !exempt(c)
+		return d.usual, suspect && d.hasOutlier(own) && !exempt(c)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
-// merge folds the results of all hosts into one.
+// merge combines the results of all hosts into one.
 func (f *Fleet) merge(resultOf func(*Member) hostResult) *Result {
 	result := &Result{Envelope: report.New("fleet", "", f.inputVerdict()), NotChecked: []NotChecked{}, Hosts: make([]Host, len(f.members))}
 	var found, ignored occurrences

@@ -102,9 +102,9 @@ func (d *distribution) rank() {
 	}
 }
 
-// singlesOut reports whether a value is an outlier against the usual one. Many fleets have two
+// hasOutlier reports whether a value is an outlier against the usual one. Many fleets have two
 // batches of hardware, so it also tests against all common values, and against all better ones.
-func (d *distribution) singlesOut(own *tally) bool {
+func (d *distribution) hasOutlier(own *tally) bool {
 	return isOutlier(d.votes-d.usual.hosts, d.usual.hosts) ||
 		own.hosts < quorum && isOutlier(d.rare, d.votes-d.rare) ||
 		isOutlier(d.votes-own.better, own.better)

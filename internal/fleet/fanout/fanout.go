@@ -76,7 +76,8 @@ func (e Engine) Run(ctx context.Context, job Job, read func(io.Reader) error) (F
 	}
 	for _, program := range e.programs {
 		if _, err := exec.LookPath(program); err != nil {
-			return nil, fmt.Errorf("there is no %s on PATH; install %s, or name another engine: --via takes %s", program, e.provider, Names())
+			return nil, fmt.Errorf("there is no %s on PATH; install %s, or name another engine: --via takes %s",
+				program, e.provider, Names())
 		}
 	}
 	ctx, cancel := context.WithCancel(ctx)

@@ -93,7 +93,7 @@ func (s *stream) entries(likely bool) (entries []entry) {
 	for _, e.Response = range s.responses {
 		entries = append(entries, e)
 	}
-	e.weak = s.notice == "" || isVerdict(s.notice)
+	e.weak = s.notice == "" || isCheckExitCode(s.notice)
 	if len(entries) > 0 && (e.weak || e.task != "") { // srun may kill a task that has reported, because another failed
 		return entries
 	}

@@ -45,8 +45,8 @@ func parseNotice(line []byte) (notice, bool) {
 	return notice{}, false
 }
 
-// isVerdict reports whether an engine's message only passes on ibdoctor's own exit code.
-func isVerdict(text string) bool {
+// isCheckExitCode reports whether an engine's message only passes on ibdoctor's own exit code.
+func isCheckExitCode(text string) bool {
 	_, code, _ := strings.Cut(text, "with exit code ")
 	return code == "1" || code == "2" || code == "3"
 }
