@@ -45,12 +45,8 @@ func defaultCritical() Limits {
 }
 
 func (l Limit) String() string {
-	per := l.Per.String()
-	for _, zeros := range []string{"m0s", "h0m"} {
-		if strings.HasSuffix(per, zeros) {
-			per = per[:len(per)-2]
-		}
-	}
+	per := strings.Replace(l.Per.String(), "h0m0s", "h", 1)
+	per = strings.Replace(per, "m0s", "m", 1)
 	return fmt.Sprintf("%d/%s", l.Count, per)
 }
 

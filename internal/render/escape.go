@@ -11,34 +11,27 @@ import (
 
 // Printable escapes whatever could move the cursor, recolour a terminal or
 // reorder a line.
-func Printable(s string) string {
+func Printable(s string) string { return escapeExcept(s, "") }
+
+// PrintableLines is [Printable], but keeps tabs and newlines.
+func PrintableLines(s string) string { return escapeExcept(s, "\t\n") }
+
+func escapeExcept(s, kept string) string {
 	var out strings.Builder
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
+		invalid := r == utf8.RuneError && size == 1
 		switch {
-		case r == utf8.RuneError && size == 1, r < utf8.RuneSelf && !unicode.IsGraphic(r):
-			fmt.Fprintf(&out, `\x%02x`, s[0])
-		case !unicode.IsGraphic(r):
-			fmt.Fprintf(&out, `\u%04x`, r)
-		default:
+		case unicode.IsGraphic(r) && !invalid, strings.ContainsRune(kept, r):
 			out.WriteRune(r)
+		case invalid, r < utf8.RuneSelf:
+			fmt.Fprintf(&out, `\x%02x`, s[0])
+		default:
+			fmt.Fprintf(&out, `\u%04x`, r)
 		}
 		s = s[size:]
 	}
 	return out.String()
-}
-
-// PrintableLines is [Printable], but keeps tabs and newlines.
-func PrintableLines(text string) string {
-	var out strings.Builder
-	for {
-		end := strings.IndexAny(text, "\t\n")
-		if end < 0 {
-			return out.String() + Printable(text)
-		}
-		out.WriteString(Printable(text[:end]) + text[end:end+1])
-		text = text[end+1:]
-	}
 }
 
 // ShellSafe keeps only the ASCII that has no special meaning inside a shell's single or double quotes.

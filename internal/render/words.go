@@ -17,12 +17,27 @@ import (
 const NoAdapter finding.ID = "no-adapter"
 
 // NamesOf returns the subjects' names.
-func NamesOf(subjects []finding.Subject) []string {
-	names := make([]string, len(subjects))
-	for i, subject := range subjects {
-		names[i] = subject.Name
+func NamesOf(subjects []finding.Subject) []string { return Map(subjects, finding.Subject.String) }
+
+// Map converts each item.
+func Map[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
 	}
-	return names
+	return converted
+}
+
+// Partition separates the items that match from the others, and keeps their order.
+func Partition[T any](items []T, matches func(T) bool) (matching, others []T) {
+	for _, item := range items {
+		if matches(item) {
+			matching = append(matching, item)
+		} else {
+			others = append(others, item)
+		}
+	}
+	return matching, others
 }
 
 // Distinct lists the items' names in their order, without repeats or empty ones.

@@ -39,11 +39,7 @@ type escaped string
 func (s escaped) MarshalText() ([]byte, error) { return []byte(render.Printable(string(s))), nil }
 
 func allEscaped(lines []string) []escaped {
-	all := make([]escaped, len(lines))
-	for i, line := range lines {
-		all[i] = escaped(line)
-	}
-	return all
+	return render.Map(lines, func(line string) escaped { return escaped(line) })
 }
 
 type pageNode struct {
@@ -121,9 +117,7 @@ func newPageData(r *report.Fabric) *pageData {
 		entry := pageNotChecked{open.ID, escaped(open.Reason), allEscaped(render.NamesOf(open.Subjects)), pageSteps(open.Fix)}
 		d.NotChecked = append(d.NotChecked, entry)
 	}
-	for _, m := range r.Ignored {
-		d.Ignored = append(d.Ignored, escaped(render.DescribeMention(m)))
-	}
+	d.Ignored = allEscaped(render.Map(r.Ignored, render.DescribeMention))
 	return d
 }
 
@@ -215,9 +209,6 @@ func (d *pageData) adviceOf(f finding.Finding) int {
 	return d.adviceAt[key]
 }
 
-func pageSteps(fix []finding.Step) (steps []pageStep) {
-	for _, step := range fix {
-		steps = append(steps, pageStep{escaped(step.Text), escaped(step.Command)})
-	}
-	return steps
+func pageSteps(fix []finding.Step) []pageStep {
+	return render.Map(fix, func(step finding.Step) pageStep { return pageStep{escaped(step.Text), escaped(step.Command)} })
 }

@@ -31,14 +31,7 @@ func Line(w io.Writer, full report.Report) error {
 
 // drainReason names every subject of every alarm that drains, as [finding.ParseDrainReason] reads them.
 func drainReason(r *report.Envelope) (main, rest string) {
-	var draining, others []finding.Finding
-	for _, f := range slices.Concat(r.Alarms(), r.Unverified) {
-		if f.Drains() {
-			draining = append(draining, f)
-		} else {
-			others = append(others, f)
-		}
-	}
+	draining, others := render.Partition(slices.Concat(r.Alarms(), r.Unverified), finding.Finding.Drains)
 	for i, same := range group.By(draining, func(f finding.Finding) finding.ID { return f.ID }) {
 		id, title := string(same[0].ID), same[0].Title
 		subjects := strings.Join(render.Distinct(same, func(f finding.Finding) string { return f.Subject.Name }), ", ")

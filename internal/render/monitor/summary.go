@@ -56,15 +56,9 @@ func alsoIDs(others []finding.Finding) string {
 // others. The id comes first, since sinfo -R shows only the start of a reason.
 func describeFirst(findings []finding.Finding) (description string, others []finding.Finding) {
 	first := findings[0]
-	var subjects []finding.Subject
-	for _, f := range findings {
-		if f.ID == first.ID && f.Severity == first.Severity {
-			subjects = append(subjects, f.Subject)
-		} else {
-			others = append(others, f)
-		}
-	}
-	return onSubjects(string(first.ID), render.Distinct(subjects, finding.Subject.String)) + ": " + first.Title, others
+	same, others := render.Partition(findings, func(f finding.Finding) bool { return f.ID == first.ID && f.Severity == first.Severity })
+	subjects := render.Distinct(same, func(f finding.Finding) string { return f.Subject.Name })
+	return onSubjects(string(first.ID), subjects) + ": " + first.Title, others
 }
 
 func describeNotChecked(n finding.NotChecked) string {

@@ -16,14 +16,7 @@ import (
 // notChecked gives one line to the checks that have the same reason and subjects.
 // Those that were skipped only because the input is a copy share one line, unless they decide the status.
 func (p *page) notChecked(entries []finding.NotChecked) {
-	var notInCopy, others []finding.NotChecked
-	for _, n := range entries {
-		if n.NotInCopy && !n.Essential {
-			notInCopy = append(notInCopy, n)
-		} else {
-			others = append(others, n)
-		}
-	}
+	notInCopy, others := render.Partition(entries, func(n finding.NotChecked) bool { return n.NotInCopy && !n.Essential })
 	if len(group.By(notInCopy, causeOf)) == 1 { // one line anyway, and its own reason says more
 		notInCopy, others = nil, entries
 	}
@@ -64,33 +57,24 @@ func (p *page) conclusion(r *report.Envelope) {
 
 // lastLine gives the status, its reason, and what was not checked. It is never wrapped, so that tail -n 1 gets all of it.
 func (p *page) lastLine(r *report.Envelope) {
-	var denied, others []string
-	for _, n := range r.NotChecked {
-		if n.NeedsRoot {
-			denied = append(denied, n.ID.Words())
-		} else {
-			others = append(others, n.ID.Words())
-		}
-	}
+	denied, others := render.Partition(r.NotChecked, func(n finding.NotChecked) bool { return n.NeedsRoot })
+	name := func(n finding.NotChecked) string { return n.ID.Words() }
 	var parts []string
 	if summary := cmp.Or(r.Summary, listAlarms(r)); summary != "" {
 		parts = append(parts, summary)
 	}
 	if len(others) > 0 {
-		parts = append(parts, words.Series(group.Unique(others), "and")+" not checked")
+		parts = append(parts, words.Series(group.Unique(render.Map(others, name)), "and")+" not checked")
 	}
 	if len(denied) > 0 {
-		parts = append(parts, words.Series(group.Unique(denied), "and")+" not checked (needs root)")
+		parts = append(parts, words.Series(group.Unique(render.Map(denied, name)), "and")+" not checked (needs root)")
 	}
 	p.line(p.paint(statusStyles[r.Status], string(r.Status)) + ": " + render.Printable(cmp.Or(strings.Join(parts, "; "), "see above")))
 }
 
 // listAlarms is the summary of a report that has none of its own.
 func listAlarms(r *report.Envelope) string {
-	mentions := slices.Clone(r.Unchanged)
-	for _, f := range r.Alarms() {
-		mentions = append(mentions, report.MentionOf(f))
-	}
+	mentions := slices.Concat(r.Unchanged, render.Map(r.Alarms(), report.MentionOf))
 	slices.SortStableFunc(mentions, func(a, b report.Mention) int { return b.Severity.Rank() - a.Severity.Rank() })
 	return render.Enumerate(render.Distinct(mentions, func(m report.Mention) string { return string(m.ID) }))
 }

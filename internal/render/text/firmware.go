@@ -10,6 +10,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/internal/flash"
 	"github.com/ibdoctor/ibdoctor/internal/group"
+	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
@@ -93,16 +94,9 @@ func integrity(i report.Image) string {
 }
 
 func describeImage(i report.Image) []detail {
-	psid := string(i.PSID)
-	if i.Vendor != "" {
-		psid += " (" + i.Vendor + ")"
-	}
-	var hardware []string
-	for _, h := range i.Hardware {
-		hardware = append(hardware, fmt.Sprintf("0x%x rev %x", h.ID, h.Revision))
-	}
+	hardware := render.Map(i.Hardware, func(h report.Hardware) string { return fmt.Sprintf("0x%x rev %x", h.ID, h.Revision) })
 	details := []detail{
-		{"PSID", "", psid},
+		{"PSID", "", withNote(string(i.PSID), i.Vendor)},
 		{"Original PSID", "", string(i.OriginalPSID)},
 		{"Version", "", i.Version},
 		{"Part number", "", i.PartNumber},
@@ -110,9 +104,7 @@ func describeImage(i report.Image) []detail {
 		{"Chip", "", i.Chip},
 		{"Hardware IDs", "", strings.Join(hardware, ", ")},
 		{"Security", "", securityList(i.Security)},
-	}
-	if i.SecurityVersion != 0 {
-		details = append(details, detail{"Security version", "", fmt.Sprint(i.SecurityVersion)})
+		{"Security version", "", nonZero(i.SecurityVersion)},
 	}
 	if i.NodeGUID != 0 {
 		details = append(details, detail{"Node GUID", "", i.NodeGUID.String() + ", so it was read from an HCA"})

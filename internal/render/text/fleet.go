@@ -24,15 +24,16 @@ const (
 )
 
 func (p *page) fleet(r *fleet.Result) {
+	unknownHosts, notChecked := render.Partition(r.NotChecked, func(n fleet.NotChecked) bool { return n.ID == fleet.CheckHost })
 	p.listing(r.Images)
 	p.targets(r.Targets, len(r.Images) > 1)
 	p.hardware(r.Hardware)
 	p.fleetFindings(r.Findings, finding.Critical)
-	p.unknownHosts(r.NotChecked)
+	p.unknownHosts(unknownHosts)
 	p.fleetFindings(r.Findings, finding.Warning)
 	p.fleetFindings(r.Findings, finding.Note)
 	p.ignoredFindings(r.Ignored)
-	p.fleetNotChecked(r.NotChecked)
+	p.fleetNotChecked(notChecked)
 	p.conclusion(r.Common())
 }
 
@@ -135,11 +136,8 @@ func (p *page) names(names []string) string {
 	return render.Enumerate(names)
 }
 
-func isUnknownHost(n fleet.NotChecked) bool { return n.ID == fleet.CheckHost }
-
 func (p *page) unknownHosts(open []fleet.NotChecked) {
 	p.block()
-	open = slices.DeleteFunc(slices.Clone(open), func(n fleet.NotChecked) bool { return !isUnknownHost(n) })
 	truncate(p, open, maxEntries, "reason", func(n fleet.NotChecked) {
 		p.hosts(string(verdict.Unknown), statusStyles[verdict.Unknown], hostlist.Set{Hosts: n.Subjects[0].Name, Count: n.Count})
 		p.labelled("", plain, 0, n.Reason)
@@ -148,14 +146,10 @@ func (p *page) unknownHosts(open []fleet.NotChecked) {
 
 // fleetNotChecked gives one entry to the checks that were not made on the same hosts for the same reason.
 func (p *page) fleetNotChecked(entries []fleet.NotChecked) {
-	entries = slices.DeleteFunc(slices.Clone(entries), isUnknownHost)
 	groups := group.By(entries, func(n fleet.NotChecked) string { return causeOf(n.NotChecked) })
 	p.block()
 	truncate(p, groups, maxEntries, "check", func(same []fleet.NotChecked) {
-		var checks []finding.NotChecked
-		for _, n := range same {
-			checks = append(checks, n.NotChecked)
-		}
+		checks := render.Map(same, func(n fleet.NotChecked) finding.NotChecked { return n.NotChecked })
 		first := same[0]
 		p.notCheckedLine(checks, "", first.Reason)
 		if first.Count > 0 {

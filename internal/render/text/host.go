@@ -134,10 +134,7 @@ func (p *page) details(indent string, unreadable report.Unreadable, details []de
 
 func describeAdapter(a report.Adapter) []detail {
 	vpd := cmp.Or(a.VPD, &hw.VPD{})
-	var temperatures []string
-	for _, t := range a.Temperatures {
-		temperatures = append(temperatures, fmt.Sprintf("%s %.0f C", t.Sensor, t.Celsius))
-	}
+	temperatures := render.Map(a.Temperatures, func(t hw.Temperature) string { return fmt.Sprintf("%s %.0f C", t.Sensor, t.Celsius) })
 	link := value(a.PCIe)
 	if link != "" && a.PCIeCapable != nil {
 		link += " (the HCA supports " + value(a.PCIeCapable) + ")"
