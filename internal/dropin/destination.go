@@ -25,23 +25,17 @@ const (
 // A badAddress says what was wrong with one, and what would be right.
 type badAddress struct{ error }
 
-// A destination is a node to query.
+// A destination is a node to query. The zero value is the local node, as LID 0 is to libibmad.
 type destination struct {
-	address umad.Address
-	lid     ib.LID  // zero for a directed route
-	route   []uint8 // the ports to leave by
+	lid   ib.LID  // zero for a directed route
+	route []uint8 // the ports to leave by
 }
 
-func routedTo(route ...uint8) destination {
-	return destination{address: umad.Directed(route...), route: route}
-}
-
-// addressedTo takes LID 0 for the local node, as libibmad does.
-func addressedTo(lid ib.LID) destination {
-	if lid == 0 {
-		return routedTo()
+func (d destination) address() umad.Address {
+	if d.lid == 0 {
+		return umad.Directed(d.route...)
 	}
-	return destination{address: umad.Address{LID: lid}, lid: lid}
+	return umad.Address{LID: d.lid}
 }
 
 func (d destination) String() string {
@@ -59,7 +53,7 @@ func (d destination) String() string {
 func (r *sminfo) resolve(s *session, client *umad.Client, from localPort) (destination, error) {
 	switch {
 	case r.Address == nil:
-		return addressedTo(from.smLID), nil
+		return destination{lid: from.smLID}, nil
 	case r.Form == byRoute:
 		return parseRoute(*r.Address)
 	case r.Form == byGUID:
@@ -72,7 +66,7 @@ func (r *sminfo) resolve(s *session, client *umad.Client, from localPort) (desti
 func parseLID(text string) (destination, error) {
 	n := int32(strtol(text))
 	if lid := ib.LID(n); int32(lid) == n && lid.Assigned() {
-		return addressedTo(lid), nil
+		return destination{lid: lid}, nil
 	}
 	return destination{}, badAddress{fmt.Errorf("%q is not a LID from 1 to 49151; put -G before a GUID, and -D before a route", text)}
 }
@@ -86,7 +80,7 @@ func parseRoute(text string) (destination, error) {
 	for _, hop := range strings.Split(strings.TrimSuffix(text, ","), ",")[1:] {
 		route = append(route, uint8(atoi(hop)))
 	}
-	return routedTo(route...), nil
+	return destination{route: route}, nil
 }
 
 // lookUp queries the SA for the LID of a GUID.
@@ -110,5 +104,5 @@ func (r *sminfo) lookUp(s *session, client *umad.Client, from localPort) (destin
 	if len(paths) == 0 {
 		return destination{}, badAddress{fmt.Errorf("the SA has no path to %s; -G takes the GUID of a port, not of its node", target.GUID)}
 	}
-	return addressedTo(paths[0].DestinationLID), nil
+	return destination{lid: paths[0].DestinationLID}, nil
 }

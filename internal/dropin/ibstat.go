@@ -62,12 +62,9 @@ func (r *ibstat) serve(s *session) error {
 	ctx, cancel := s.deadline()
 	defer cancel()
 	for i, reading := range beginEach(names, s.readDevice) {
-		d, err := reading.Await(ctx)
-		if err == nil {
+		if d, err := reading.Await(ctx); err == nil {
 			r.print(s, d)
-			continue
-		}
-		if !errors.Is(err, errNoEndpoint) || r.Device != nil {
+		} else if !errors.Is(err, errNoEndpoint) || r.Device != nil {
 			s.ibpanic("stat of IB device '%s' failed: %v", names[i], err)
 			s.hintUnreadable(err)
 		}

@@ -141,7 +141,7 @@ func (r *sminfo) serve(s *session) error {
 		return failed("can't resolve destination port %s", *r.Address)
 	}
 	info, err := bounded.Within(r.queryTimeout(s.Deadline), func() (info mad.SMInfo, err error) {
-		err = client.Get(context.Background(), to.address, &info, 0)
+		err = client.Get(context.Background(), to.address(), &info, 0)
 		return info, err
 	})
 	if err != nil {

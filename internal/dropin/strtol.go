@@ -1,7 +1,6 @@
 package dropin
 
 import (
-	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -36,8 +35,8 @@ func scanNumber(text string, base int) cNumber {
 	if length == 0 {
 		return cNumber{rest: text}
 	}
-	magnitude, err := strconv.ParseUint(digits[:length], base, 64)
-	return cNumber{negative, magnitude, errors.Is(err, strconv.ErrRange), digits[length:]}
+	magnitude, err := strconv.ParseUint(digits[:length], base, 64) // fails only on overflow
+	return cNumber{negative, magnitude, err != nil, digits[length:]}
 }
 
 func countDigits(text string, base int) int {

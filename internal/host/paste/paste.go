@@ -165,7 +165,7 @@ func classify(text string) line {
 func (t *text) matchFunctions() {
 	facts := t.facts
 	for name, device := range facts.Devices {
-		if device.Function.Known() {
+		if device.Function.Known() || device.NodeGUID.Or(0) == 0 {
 			continue
 		}
 		candidates := t.serials[device.NodeGUID.Or(0)]
@@ -177,7 +177,7 @@ func (t *text) matchFunctions() {
 				}
 			}
 		}
-		if len(candidates) == 1 && device.NodeGUID.Or(0) != 0 {
+		if len(candidates) == 1 {
 			device.Function = fact.Known(candidates[0])
 			facts.Devices[name] = device
 		}

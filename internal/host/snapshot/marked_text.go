@@ -83,8 +83,7 @@ func (r *redactor) keepMatches(safe lazy.Regexp, name string) string {
 func (r *redactor) rewrite(s *markedText) string {
 	r.rewriteNumbers(s)
 	var text strings.Builder
-	for i := range s.words {
-		w := &s.words[i]
+	for _, w := range s.words {
 		text.WriteString(w.before)
 		switch {
 		case w.result != "":
@@ -98,7 +97,7 @@ func (r *redactor) rewrite(s *markedText) string {
 	return text.String() + s.end
 }
 
-func (r *redactor) rewriteWord(w *word) string {
+func (r *redactor) rewriteWord(w word) string {
 	for i := range len(devicePrefix().FindString(w.text)) {
 		w.required[i] = true
 	}

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"encoding"
 	"encoding/json"
 	"reflect"
@@ -148,9 +149,7 @@ func (r *redactor) visitFact(f anyFact, place string) {
 	if err == nil {
 		err = f.UnmarshalJSON(encoded)
 	}
-	if err != nil {
-		r.err = err
-	}
+	r.err = cmp.Or(err, r.err)
 }
 
 func copyOf(v reflect.Value) reflect.Value {
