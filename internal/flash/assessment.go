@@ -43,20 +43,17 @@ func Judge(files []File, cards []Card) Assessment {
 	}
 	if len(files) == 1 { // for several files, judgeChoice gives the same steps
 		v.judgeBurnable(groups)
-		v.checkName(bestOf(v.Matches, v.Candidates[0]))
+		best := v.Candidates[0]
+		if len(cards) > 0 {
+			best = slices.MinFunc(v.Matches, func(a, b Match) int { return a.Fit.rank() - b.Fit.rank() }).Candidate
+		}
+		v.checkName(best)
 	}
 	v.noteCards(cards)
 	if len(cards) > 0 && len(undecided) == 0 {
 		v.Complete(CheckPSID)
 	}
 	return v
-}
-
-func bestOf(matches []Match, fallback Candidate) Candidate {
-	if len(matches) == 0 {
-		return fallback
-	}
-	return slices.MinFunc(matches, func(a, b Match) int { return a.Fit.rank() - b.Fit.rank() }).Candidate
 }
 
 func (o Candidate) isIntact() bool { return o.File.Err == nil && len(o.damage()) == 0 }

@@ -33,7 +33,7 @@ func (v *Assessment) checkName(o Candidate) {
 
 func contradictions(name string, image *firmware.Image) (lines []string) {
 	say := func(named, found string) { lines = append(lines, "the name says "+named+", but the image has "+found) }
-	if version, named := versionIn(name, image.Version); named && !compatible(version, image.Version) {
+	if version := versionIn(name, image.Version); !compatible(version, image.Version) {
 		say(version.String(), image.Version.String())
 	}
 	if g := namedPSID().FindStringSubmatch(name); g != nil && !compatible(firmware.PSID(g[1]), image.PSID) {
@@ -50,13 +50,13 @@ func contradictions(name string, image *firmware.Image) (lines []string) {
 }
 
 // versionIn skips dates and boot ROM versions. It takes a version that is
-// marked as the release, or that has the image's major number.
-func versionIn(name string, own firmware.Version) (firmware.Version, bool) {
+// marked as the release, or that has the image's major number, and returns zero if there is none.
+func versionIn(name string, own firmware.Version) firmware.Version {
 	for _, g := range namedVersion().FindAllStringSubmatch(name, -1) {
 		version := parsedVersion(strings.Join(g[2:], "."))
 		if strings.EqualFold(g[1], "rel-") || g[1] == "" && version.Major == own.Major {
-			return version, true
+			return version
 		}
 	}
-	return firmware.Version{}, false
+	return firmware.Version{}
 }

@@ -101,13 +101,11 @@ func (m Match) differences(card string) (lines []string) {
 	switch {
 	case image == nil && m.Card.neverHad(m.Candidate.psids()...):
 		say("%s shows no PSID now; %s, which is not among the archive's %d boards", card, m.Card.lastSeen, len(m.Candidate.File.Boards))
-		return lines
 	case m.Card.neverHad(m.Candidate.psids()...):
 		say("the image has PSID %s", image.PSID)
 		say("%s shows no PSID now; %s", card, m.Card.lastSeen)
 	case image == nil:
 		say("%s has PSID %s, which is not among the archive's %d boards", card, psid, len(m.Candidate.File.Boards))
-		return lines
 	case m.otherPSID():
 		say("the image has PSID %s", image.PSID)
 		say("%s has PSID %s: another %s", card, psid, words.Series(psid.Differences(image.PSID), "and"))
@@ -164,10 +162,10 @@ func whyNoPSID(card Card) string {
 
 // partNumberHint suggests PSIDs by the part number, which is never enough to approve an image.
 func (v *Assessment) partNumberHint(card Card) string {
-	var likely []string
+	var likely []firmware.PSID
 	note := func(psid firmware.PSID, part string) {
-		if samePart(card.PartNumber, part) && !slices.Contains(likely, string(psid)) {
-			likely = append(likely, string(psid))
+		if samePart(card.PartNumber, part) && !slices.Contains(likely, psid) {
+			likely = append(likely, psid)
 		}
 	}
 	for _, o := range v.Candidates {

@@ -13,10 +13,8 @@ type Newest map[firmware.PSID]Card
 func NewestOf(cards []Card) Newest {
 	newest := Newest{}
 	for _, card := range cards {
-		if psid, version, known := card.release(); known {
-			if newer, seen := newest[psid]; !seen || version.Compare(newer.running()) > 0 {
-				newest[psid] = card
-			}
+		if psid, version, known := card.release(); known && version.Compare(newest[psid].running()) > 0 {
+			newest[psid] = card
 		}
 	}
 	return newest
@@ -25,8 +23,8 @@ func NewestOf(cards []Card) Newest {
 // Outdated returns the evidence for [MixedFirmware], or "" if no card with the same PSID runs newer firmware.
 func (n Newest) Outdated(card Card) string {
 	psid, version, known := card.release()
-	newer, seen := n[psid]
-	if !known || !seen || version.Compare(newer.running()) >= 0 {
+	newer := n[psid]
+	if !known || version.Compare(newer.running()) >= 0 {
 		return ""
 	}
 	return fmt.Sprintf("it runs %s and %s runs %s; both have PSID %s", version, newer.Name, newer.running(), psid)

@@ -10,14 +10,14 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 )
 
-type toolset struct{ flint, manager, reset string }
+type toolset struct{ flint, reset string }
 
 // tools returns NVIDIA's MFT tools for a card with an MST device name, and mstflint's otherwise.
 func (c Card) tools() toolset {
 	if c.Address == "" && strings.Contains(c.Name, "_pci") {
-		return toolset{"flint", "mlxfwmanager", "mlxfwreset"}
+		return toolset{"flint", "mlxfwreset"}
 	}
-	return toolset{"mstflint", "mstfwmanager", "mstfwreset"}
+	return toolset{"mstflint", "mstfwreset"}
 }
 
 // target is the card's name for the tools' -d option.

@@ -74,14 +74,12 @@ func (in *Interner) Summarize(d Document) (*Response, error) {
 
 // withEssentials marks the not-checked entries that make a host unknown. The first release did not mark them.
 func withEssentials(d Document) []finding.NotChecked {
-	marked := false
 	for i := range d.NotChecked {
 		n := &d.NotChecked[i]
 		n.Subjects = nil // so that hosts with different ports can be merged
 		n.Essential = n.Essential || n.Required || strings.HasSuffix(n.Reason, "soon after boot")
-		marked = marked || n.Essential
 	}
-	if marked || d.Status != verdict.Unknown {
+	if d.Status != verdict.Unknown || slices.ContainsFunc(d.NotChecked, func(n finding.NotChecked) bool { return n.Essential }) {
 		return d.NotChecked
 	}
 	return append(d.NotChecked, finding.NotChecked{ID: CheckHost, Reason: guessWhyUnknown(d), Essential: true})

@@ -60,10 +60,7 @@ func readSlurmEnv() slurmEnv {
 	}
 	hosts, err := hostlist.Expand(os.Getenv("SLURM_JOB_NODELIST"))
 	if env.inJob && err == nil {
-		env.allocated = map[string]bool{}
-		for _, host := range hosts {
-			env.allocated[host] = true
-		}
+		env.allocated = hostlist.NewIndex(hosts).Names
 	}
 	return env
 }

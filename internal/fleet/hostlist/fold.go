@@ -25,13 +25,17 @@ func Fold(names []string) Set {
 	}
 	var ranges []string
 	for _, pattern := range slices.Sorted(maps.Keys(rows)) {
-		texts, folded := strings.Split(pattern, NumberMark), rows[pattern]
+		folded := rows[pattern]
 		slices.SortFunc(folded, func(a, b []string) int { return slices.CompareFunc(a, b, compareNumbers) })
-		for axis := len(texts) - 2; axis >= 0; axis-- {
+		for axis := len(folded[0]) - 1; axis >= 0; axis-- {
 			folded = foldAxis(folded, axis)
 		}
 		for _, row := range folded {
-			ranges = append(ranges, interleave(texts, row))
+			name := pattern
+			for _, numbers := range row {
+				name = strings.Replace(name, NumberMark, numbers, 1)
+			}
+			ranges = append(ranges, name)
 		}
 	}
 	return Set{strings.Join(ranges, ","), len(names)}
@@ -82,11 +86,3 @@ func continuesSpan(first string, length int, next string) bool {
 }
 
 func isPadded(number string) bool { return len(number) > 1 && number[0] == '0' }
-
-func interleave(texts, numbers []string) string {
-	var name strings.Builder
-	for i, number := range numbers {
-		name.WriteString(texts[i] + number)
-	}
-	return name.String() + texts[len(numbers)]
-}

@@ -29,12 +29,12 @@ func identify(entries []entry, expected []string, reasonOf func(host string) str
 	listed := rename(index, names, entries, expected != nil)
 
 	byName := map[string][]entry{}
-	var failedTasks []int
+	var failedTasks []entry
 	for i, e := range entries {
 		switch {
 		case !e.isHost() && !listed[i]:
 		case !listed[i] && !e.HasReport() && names[i] == e.task:
-			failedTasks = append(failedTasks, i)
+			failedTasks = append(failedTasks, e)
 		default:
 			byName[names[i]] = append(byName[names[i]], e)
 		}
@@ -43,14 +43,14 @@ func identify(entries []entry, expected []string, reasonOf func(host string) str
 	failure := noResponse
 	missing := slices.DeleteFunc(slices.Clone(expected), func(name string) bool { return byName[name] != nil })
 	if len(missing) > 0 && len(failedTasks) > 0 {
-		failure = fleet.Failure("the host did not respond, or ran an srun task that failed: " + entries[failedTasks[0]].Reason())
+		failure = fleet.Failure("the host did not respond, or ran an srun task that failed: " + failedTasks[0].Reason())
 		failedTasks = nil
 	}
 	for _, name := range missing {
 		byName[name] = []entry{{Response: failure, unexplained: failure == noResponse}}
 	}
-	for _, i := range failedTasks {
-		byName[names[i]] = append(byName[names[i]], entries[i])
+	for _, e := range failedTasks {
+		byName[e.task] = append(byName[e.task], e)
 	}
 	members = make([]fleet.Member, 0, len(byName))
 	for name, sameName := range byName {

@@ -143,7 +143,7 @@ func (in *scanner) continuesUnfinished(l label, text []byte) bool {
 	case !in.unfinished.object.isOpen():
 		return false
 	case l == "":
-		return !startsObject(text) || !in.unfinished.object.isAbandonedBy(text)
+		return !in.unfinished.object.isAbandonedBy(text)
 	case known || startsObject(text) || similarLabelIn(string(l), in.unfinished.label) != "":
 		return false
 	}
