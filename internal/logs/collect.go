@@ -3,6 +3,7 @@ package logs
 import (
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,14 +14,14 @@ import (
 
 // Read returns the kernel's relevant messages in a text log.
 func (f *Filter) Read(source string, r io.Reader) (Log, error) {
-	var b boundedLog
+	b := newBoundedLog()
 	lines, err := f.scan(r, b.add)
 	return b.log(source, lines), err
 }
 
 // ReadLines is [Filter.Read] for a source that never wraps a message. It ends at the first error from next, and ignores [io.EOF].
 func (f *Filter) ReadLines(source string, next func() ([]byte, error)) (Log, error) {
-	var b boundedLog
+	b := newBoundedLog()
 	m := messages{filter: f, found: b.add}
 	for lines := 0; ; lines++ {
 		line, err := next()
@@ -40,20 +41,17 @@ func (f *Filter) ReadLines(source string, next func() ([]byte, error)) (Log, err
 // A boundedLog limits the size of a log. The RDMA drivers share one bucket and every other device has its own, so that a flood
 // from one device does not displace another's lines.
 type boundedLog struct {
-	buckets map[bucketKey]*bucket
-	count   int
+	buckets                 map[bucketKey][]numbered
+	count, dropped, thinned int
+}
+
+func newBoundedLog() *boundedLog {
+	return &boundedLog{buckets: map[bucketKey][]numbered{{topic: RDMA}: nil}}
 }
 
 type bucketKey struct {
 	topic  Topic
 	device string
-}
-
-// A bucket keeps the first and the latest records, and drops those between them.
-type bucket struct {
-	first, last int // how many at least
-	records     []numbered
-	dropped     int
 }
 
 type numbered struct {
@@ -91,8 +89,7 @@ func (b *boundedLog) add(r Record, t Topic) {
 	if t == Bus {
 		key.device = deviceAddress().FindString(r.Text)
 	}
-	b.count++
-	b.bucket(key).add(numbered{r, b.count})
+	b.keep(key, r)
 }
 
 // isAboutUsers recognises the kernel's lines about programs, files and packets, which may mention a device or its library.
@@ -101,38 +98,27 @@ func isAboutUsers(message string) bool {
 		strings.Contains(message, "]: segfault at ") || strings.Contains(message, " OUT=") || strings.Contains(message, "martian source")
 }
 
-func (b *boundedLog) bucket(key bucketKey) *bucket {
-	if b.buckets == nil {
-		b.buckets = map[bucketKey]*bucket{{topic: RDMA}: {first: keptFirst, last: keptLast}}
-	}
-	if b.buckets[key] == nil && len(b.buckets) >= maxBuckets {
+// keep adds a record to a bucket. A full bucket keeps its first and its latest records, and drops those between them.
+func (b *boundedLog) keep(key bucketKey, r Record) {
+	if len(b.buckets) >= maxBuckets && b.buckets[key] == nil {
 		key.device = ""
 	}
-	if b.buckets[key] == nil {
-		b.buckets[key] = &bucket{first: keptFirstOther, last: keptLastOther}
+	first, last, lost := keptFirstOther, keptLastOther, &b.thinned
+	if key.topic == RDMA {
+		first, last, lost = keptFirst, keptLast, &b.dropped
 	}
-	return b.buckets[key]
-}
-
-func (s *bucket) add(r numbered) {
-	if len(s.records) == s.first+2*s.last {
-		s.records = slices.Delete(s.records, s.first, s.first+s.last)
-		s.dropped += s.last
+	records := b.buckets[key]
+	if len(records) == first+2*last {
+		records = slices.Delete(records, first, first+last)
+		*lost += last
 	}
-	s.records = append(s.records, r)
+	b.count++
+	b.buckets[key] = append(records, numbered{r, b.count})
 }
 
 func (b *boundedLog) log(source string, lines int) Log {
-	log := Log{Source: source, Lines: lines}
-	var all []numbered
-	for key, s := range b.buckets {
-		all = append(all, s.records...)
-		if key.topic == RDMA {
-			log.Dropped += s.dropped
-		} else {
-			log.Thinned += s.dropped
-		}
-	}
+	log := Log{Source: source, Lines: lines, Dropped: b.dropped, Thinned: b.thinned}
+	all := slices.Concat(slices.Collect(maps.Values(b.buckets))...)
 	slices.SortFunc(all, func(a, b numbered) int { return a.order - b.order })
 	for _, r := range all {
 		log.Records = append(log.Records, r.Record)

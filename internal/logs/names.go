@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/input"
@@ -52,12 +53,8 @@ func programOf(tag string) (string, bool) {
 }
 
 func isName(word string) bool {
-	for i := range len(word) {
-		if b := word[i]; !words.IsWordByte(b) && b != '.' && b != '-' {
-			return false
-		}
-	}
-	return word != ""
+	invalid := func(b byte) bool { return !words.IsWordByte(b) && b != '.' && b != '-' }
+	return word != "" && !slices.ContainsFunc([]byte(word), invalid)
 }
 
 // isKeyword reports whether text starts with a word that marks a message.

@@ -86,8 +86,7 @@ func parseSeconds(r *Record, g []string) {
 
 func parseKmsg(r *Record, g []string) {
 	r.setPriority(g[1])
-	microseconds, _ := strconv.ParseFloat(g[2], 64)
-	r.setSeconds(microseconds / 1e6)
+	readMicroseconds(r, g[2])
 }
 
 func parsePriority(r *Record, g []string) {

@@ -72,13 +72,11 @@ func (r Record) Age(now fact.Of[time.Time], uptime fact.Of[time.Duration]) (time
 // date fills in what the stamp lacks from now: the zone, and the latest year
 // that does not put it in the future.
 func (r Record) date(now time.Time) fact.Of[time.Time] {
-	if r.Date == "" {
-		return fact.Of[time.Time]{}
-	}
-	if words.IsDigit(r.Date[0]) {
-		return fact.From(parseISO(r.Date, now.Location()))
-	}
 	switch { // trying each layout in turn would be slow
+	case r.Date == "":
+		return fact.Of[time.Time]{}
+	case words.IsDigit(r.Date[0]):
+		return fact.From(parseISO(r.Date, now.Location()))
 	case strings.Count(r.Date, " ") == 3: // dmesg -T
 		return fact.From(time.ParseInLocation("Jan 2 15:04:05 2006", r.Date, now.Location()))
 	case strings.Count(r.Date, ":") == 1 && len(r.Date) > len("Jan"): // dmesg -H

@@ -89,7 +89,10 @@ func (a *archive) store(i *incident) *incident {
 		}
 	case a.counts[i.outcome.Severity] == maxIncidents:
 		a.release(i)
-		a.overflow += i.messages()
+		a.overflow += i.omitted
+		for _, l := range i.lines {
+			a.overflow += l.count
+		}
 		return nil
 	default:
 		kept, a.bySignature[key] = i, i

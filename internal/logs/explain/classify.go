@@ -110,7 +110,7 @@ func (r *classifier) catalogued() *message {
 }
 
 func (r *classifier) isQuoted(l *catalog.Layer) bool {
-	return l.Class != catalog.Tool && l.Class != catalog.Job && quotesKernel(&r.record)
+	return !namesPrograms(l) && quotesKernel(&r.record)
 }
 
 // quotesKernel does not build the filter for a log that has only the kernel's lines.

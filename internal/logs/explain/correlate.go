@@ -48,14 +48,10 @@ func (m *message) likeliestCause() finding.Cause {
 // lacksAddress reports whether a message may be about an HCA that it does not name:
 // it names an interface, or a PCIe port, or nothing.
 func (m *message) lacksAddress(own *subject) bool {
-	switch m.layer.Class {
-	case catalog.Driver:
-		return m.device == ""
-	case catalog.Platform:
-		return m.device == "" || own.isPort() && !own.host.inventoried
-	default:
-		return false
+	if m.device == "" {
+		return isAboutDevices(m.layer)
 	}
+	return m.layer.Class == catalog.Platform && own.isPort() && !own.host.inventoried
 }
 
 // adopt moves a recent incident to an HCA at its first error, if that incident has no address, or is the PF's side of this VF's

@@ -86,11 +86,3 @@ func outranks(later, earlier *catalog.Outcome) bool {
 	}
 	return isFault(later) || earlier == catalog.Unrecognised
 }
-
-func (i *incident) messages() int {
-	total := i.omitted
-	for _, l := range i.lines {
-		total += l.count
-	}
-	return total
-}

@@ -26,13 +26,10 @@ type Message struct {
 // Messages lists the entries that can give a finding, layer by layer.
 func Messages() []Message {
 	var messages []Message
-
 	for l, e := range layers.Entries {
-		if e.Outcome == nil {
-			continue
+		if o := e.Outcome; o != nil {
+			messages = append(messages, Message{l.Name, exampleOf(l, e), o.ID, o.Severity, cmp.Or(e.Title, o.Title), l.Project, e.Source})
 		}
-		o := e.Outcome
-		messages = append(messages, Message{l.Name, exampleOf(l, e), o.ID, o.Severity, cmp.Or(e.Title, o.Title), l.Project, e.Source})
 	}
 	return slices.Concat(group.By(messages, func(m Message) string { return m.Layer })...)
 }

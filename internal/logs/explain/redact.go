@@ -36,16 +36,15 @@ func KnownTextOf(r logs.Record) KnownText {
 		r.Error = true
 		m = new(classifier).read(r, nil)
 	}
-	if m == nil || m.entry.Pattern == "" {
-		markDetails(w.Known, r)
-	}
 	if m == nil {
+		markDetails(w.Known, r)
 		return w
 	}
-	mark(w.Known, r.Text, m.layer.Prefix, 1)
 	if m.entry.Pattern == "" {
+		markDetails(w.Known, r)
 		mark(w.Known, m.Text, m.layer.Errors, 1)
 	}
+	mark(w.Known, r.Text, m.layer.Prefix, 1)
 	mark(w.Known, m.Body, m.entry.Pattern, 1)
 	w.Example = exampleWithoutNames(m.layer, m.entry)
 	w.AboutDevice = isAboutDevices(m.layer)
