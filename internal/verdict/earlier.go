@@ -31,7 +31,6 @@ func (v Verdict) accountsFor(earlier finding.Finding) bool {
 	return v.Raised(earlier) || v.alarms.hide(earlier)
 }
 
-// whyNotRechecked says why an earlier alarm could not be checked again.
 func (v Verdict) whyNotRechecked(earlier finding.Earlier) (finding.NotChecked, bool) {
 	if earlier.Obstacle != "" {
 		return finding.NotChecked{ID: finding.CheckHistory, Reason: earlier.Obstacle}, true

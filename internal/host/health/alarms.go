@@ -167,7 +167,7 @@ func (p *pass) cardLacksLink(subject finding.Subject) bool {
 	}
 	named := slices.IndexFunc(p.all[at].Ports, func(port host.Port) bool { return port.Name == subject.Name })
 	var ports []host.Port
-	for a, port := range p.dataPorts() {
+	for a, port := range p.dataPorts {
 		if a.Card() == p.all[at].Card() && (named < 0 || port.InfiniBand() == p.all[at].Ports[named].InfiniBand()) {
 			ports = append(ports, port)
 		}
@@ -178,7 +178,7 @@ func (p *pass) cardLacksLink(subject finding.Subject) bool {
 // lacksLink reports whether a subject has no port, or one that is down.
 func (p *pass) lacksLink(subject finding.Subject) bool {
 	var ports []host.Port
-	for a, port := range p.dataPorts() {
+	for a, port := range p.dataPorts {
 		if subject.Covers(a.PortSubject(port)) {
 			ports = append(ports, port)
 		}

@@ -184,13 +184,13 @@ var rateFell = lossRules.Add(30, finding.Kind{
 func eachKnownCard(check func(*pass, host.Adapter, *history.Card)) func(*pass) {
 	return func(p *pass) {
 		reported := map[string]bool{}
-		eachAdapter(func(p *pass, a host.Adapter) {
+		for _, a := range p.judged {
 			if slot := cmp.Or(a.Function.Address.Slot(), a.Name()); p.cards.Of(a) != nil && !reported[slot] {
 				before := len(p.Findings)
 				check(p, a, p.cards.Of(a))
 				reported[slot] = len(p.Findings) > before
 			}
-		})(p)
+		}
 	}
 }
 
@@ -227,8 +227,8 @@ var verbsLost = lossRules.Add(60, finding.Kind{
 	ID: "uverbs-lost", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckPorts,
 	Layer: finding.LinkLayer,
 	Title: "ib_uverbs was loaded at an earlier check, and is not now",
-	Why:   whyVerbs,
-	Fix:   []finding.Step{loadVerbs, ifIntended},
+	Why:   "MPI, NCCL and ibv_devinfo need it, and without it they find no device or fall back to TCP. IPoIB and Lustre do not.",
+	Fix:   []finding.Step{finding.LoadModule("ib_uverbs"), ifIntended},
 }, func(p *pass) {
 	if p.History.Verbs && p.hasDevice() && p.facts.Verbs.Lacks(fact.Absent) {
 		p.reportAfterBoot(p.rule.Saw("there is no /sys/class/infiniband_verbs"))

@@ -40,11 +40,11 @@ var readTimedOut = busRules.Add(20, finding.Kind{
 	},
 }, func(p *pass) {
 	first := len(p.Findings)
-	eachAdapter(func(p *pass, a host.Adapter) {
+	for _, a := range p.judged {
 		if what := stuckRead(a); what != "" {
 			p.report(p.rule.On(a.Subject()).Saw("reading its %s from /sys was still blocked at the deadline", what))
 		}
-	})(p)
+	}
 	if p.facts.FunctionCount.Lacks(fact.TimedOut) || p.facts.DeviceCount.Lacks(fact.TimedOut) {
 		if len(p.Findings) == first { // else the stuck adapter is the likely cause
 			p.report(p.rule.New())

@@ -194,7 +194,7 @@ func (p *pass) judgeRises(f finding.Finding, tally history.Tally, counters []ib.
 var pcieErrorsRising = growthRules.Add(40, finding.Kind{
 	ID: "pcie-errors-rising", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckPCIe,
 	Title: "PCIe errors on the path to the adapter have risen between checks",
-	Why:   whyPCIeErrors,
+	Why:   "Uncorrectable errors lose data, and fatal ones reset the link. Correctable ones are retried, and matter only if they keep rising.",
 	Fix: []finding.Step{finding.Run("See at which hop they are counted, and reseat the card and its riser.",
 		"ibdoctor pci DEVICE_NAME"), afterRepair},
 }, eachKnownCard(func(p *pass, a host.Adapter, card *history.Card) {

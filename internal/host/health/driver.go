@@ -213,16 +213,12 @@ func (p *pass) inOtherNamespace(a host.Adapter) bool {
 
 func (p *pass) hasDevice() bool { return slices.ContainsFunc(p.chosen, host.Adapter.HasDevice) }
 
-const whyVerbs = "MPI, NCCL and ibv_devinfo need it, and without it they find no device or fall back to TCP. IPoIB and Lustre do not."
-
-var loadVerbs = finding.LoadModule("ib_uverbs")
-
 var _ = verbsRules.Add(10, finding.Kind{
 	ID: "uverbs-missing", Severity: finding.Note, Affects: finding.Host, Needs: finding.CheckPorts,
 	HiddenBy: []*finding.Kind{verbsLost},
 	Title:    "ib_uverbs is not loaded, so programs cannot use RDMA",
-	Why:      whyVerbs,
-	Fix:      []finding.Step{loadVerbs},
+	Why:      verbsLost.Why,
+	Fix:      []finding.Step{finding.LoadModule("ib_uverbs")},
 }, func(p *pass) {
 	if p.hasDevice() && p.facts.Verbs.Lacks(fact.Absent) {
 		p.report(p.rule.Saw("there is no /sys/class/infiniband_verbs"))

@@ -29,11 +29,11 @@ var _ = firmwareRules.Attach(30, flash.MixedFirmware, func(p *pass) {
 		cards = append(cards, asCard(a))
 	}
 	newest := flash.NewestOf(cards)
-	eachAdapter(func(p *pass, a host.Adapter) {
+	for _, a := range p.judged {
 		if evidence := newest.Outdated(asCard(a)); evidence != "" {
 			p.report(p.rule.On(a.Subject()).Saw("%s", evidence))
 		}
-	})(p)
+	}
 })
 
 func asCard(a host.Adapter) flash.Card {

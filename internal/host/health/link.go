@@ -96,9 +96,7 @@ func (p *pass) judgeDownPort(a host.Adapter, port host.Port) (f finding.Finding,
 	case !p.anyPort(mayHaveLink):
 		f.Why = "No RDMA port of this host has a link."
 		isFault = !hasInfiniBand && !port.InfiniBand() || !p.anyPort(host.Port.Ethernet)
-	case !slices.ContainsFunc(p.chosen, func(a host.Adapter) bool {
-		return a.Role == host.DataRole && slices.ContainsFunc(a.Ports, mayHaveLink)
-	}):
+	case !slices.ContainsFunc(p.judged, func(a host.Adapter) bool { return slices.ContainsFunc(a.Ports, mayHaveLink) }):
 		f.Why = "The named port has no link. Other ports of this host have one."
 		isFault, certain = true, p.wasActive(a, port)
 	}
@@ -111,7 +109,7 @@ func (p *pass) judgeDownPort(a host.Adapter, port host.Port) (f finding.Finding,
 // mayRunRoCE reports whether the host has at least as many Active RoCE ports as InfiniBand HCAs.
 func (p *pass) mayRunRoCE() bool {
 	roce, cards := 0, map[string]bool{}
-	for a, port := range p.dataPorts() {
+	for a, port := range p.dataPorts {
 		switch {
 		case a.ManagementNIC, a.Software(), a.OnBoardRDMA():
 		case port.InfiniBand():
@@ -130,7 +128,7 @@ func (p *pass) isUnused(a host.Adapter, port host.Port) bool {
 }
 
 func (p *pass) wasAcceptedDown(a host.Adapter, port host.Port) bool {
-	return p.inHistory(a, func(card *history.Card) bool { return card.IsUnused(port.Number) })
+	return p.inHistory(a, func(card *history.Card) bool { return slices.Contains(card.Unused, int(port.Number)) })
 }
 
 func mayHaveLink(port host.Port) bool { return !port.Down() }
@@ -225,18 +223,17 @@ func orUnknown[T interface{ String() string }](f fact.Of[T]) string {
 
 // requireActivePort prevents the status ok for a host with no Active port, whatever the rules have reported.
 func (p *pass) requireActivePort() {
-	var anyActive bool
 	for _, a := range p.chosen {
 		named := len(p.chosen) == 1 && len(p.all) > 1 // a VF that was chosen by name
 		if (a.Role == host.DataRole || named) && slices.ContainsFunc(a.Ports, host.Port.Active) {
-			anyActive = true
 			p.Complete(finding.CheckPorts)
+			return
 		}
 	}
 	explained := slices.ContainsFunc(p.NotChecked, func(open finding.NotChecked) bool {
 		return open.Essential || open.ID == finding.CheckPorts && !slices.Contains(p.Completed, finding.CheckPorts)
 	})
-	if !anyActive && !explained && !slices.ContainsFunc(p.Findings, finding.Finding.Alarms) {
+	if !explained && !slices.ContainsFunc(p.Findings, finding.Finding.Alarms) {
 		p.Fail(finding.CheckPorts, finding.Subject{}, "no port that carries this host's traffic is Active")
 	}
 }
@@ -314,5 +311,5 @@ func cardsOf(adapters []host.Adapter) map[string]*railCard {
 }
 
 func (p *pass) hadActivePort(a host.Adapter) bool {
-	return p.inHistory(a, func(card *history.Card) bool { return card != nil && len(card.Ports) > 0 })
+	return p.inHistory(a, func(card *history.Card) bool { return len(card.Ports) > 0 })
 }

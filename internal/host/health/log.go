@@ -78,10 +78,7 @@ func (p *pass) reportIncident(incident explain.Fault, a host.Adapter) {
 }
 
 func (p *pass) freshRecords() []logs.Record {
-	if log, ok := p.facts.Log.Get(); ok {
-		return p.History.FreshRecords(log, p.History.Horizon(p.Policy.KeepEvents))
-	}
-	return nil
+	return p.History.FreshRecords(p.facts.Log.Or(logs.Log{}), p.History.Horizon(p.Policy.KeepEvents))
 }
 
 // This reports errors that the other rules skip: without a history, they look like those that a host logs at every boot.

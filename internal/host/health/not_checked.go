@@ -20,10 +20,8 @@ func (p *pass) listUnreadPorts() {
 		essential := gap.Reason == fact.Failed || gap.Reason == fact.Denied
 		p.LeaveOpen(finding.NotChecked{ID: finding.CheckPorts, Reason: gap.String(), Essential: essential}, subject)
 	}
-	for _, a := range p.chosen {
+	for _, a := range p.judged {
 		switch {
-		case a.Role != host.DataRole:
-			continue
 		case p.failed[a.Name()] && len(a.Ports) == 0:
 			p.Skip(finding.CheckPorts, a.Subject(), "the fault above prevents that")
 		case a.HasDevice() && !a.Device.Ports.Known():
@@ -35,7 +33,8 @@ func (p *pass) listUnreadPorts() {
 		case a.HasDevice() && len(a.Ports) == 0:
 			skip(a.Subject(), failure("the device has no ports"))
 		case p.mayHaveDevice(a):
-			typ := functionTypeOf(a)
+			chip, _ := a.Chip()
+			typ := functionType{chip, a.Function.Class.Or(0).Ethernet(), a.Function.Driver.Known()}
 			if _, known := reasons[typ]; !known {
 				reasons[typ] = p.whyNoDeviceSeen(typ)
 			}
@@ -72,11 +71,6 @@ func (p *pass) mayHaveDevice(a host.Adapter) bool {
 type functionType struct {
 	chip                firmware.Chip
 	ethernet, hasDriver bool
-}
-
-func functionTypeOf(a host.Adapter) functionType {
-	chip, _ := a.Chip()
-	return functionType{chip, a.Function.Class.Or(0).Ethernet(), a.Function.Driver.Known()}
 }
 
 func (p *pass) whyNoDeviceSeen(typ functionType) fact.Gap {

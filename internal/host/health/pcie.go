@@ -49,9 +49,9 @@ var _ = pcieRules.Add(10, finding.Kind{
 	},
 }, func(p *pass) {
 	reported := map[hw.PCIAddress]bool{} // functions and cards share hops
-	eachAdapter(func(p *pass, a host.Adapter) {
+	for _, a := range p.judged {
 		if a.IsVF() || !a.Function.Vendor.Known() && a.Device.Function.Lacks(fact.Absent) && p.facts.FunctionCount.Known() {
-			return // it has no link
+			continue // it has no link
 		}
 		for _, hop := range p.facts.Hops(a.Function) {
 			link, linkKnown := hop.Link()
@@ -67,7 +67,7 @@ var _ = pcieRules.Add(10, finding.Kind{
 						link.DataGbps(), best.DataGbps(), best.DataGbps()-link.DataGbps(), 100-100*link.DataGbps()/best.DataGbps()), hop))
 			}
 		}
-	})(p)
+	}
 })
 
 // withOthersBehind names the other adapters that a slow hop limits.
@@ -133,20 +133,18 @@ func (p *pass) socketDirect(a host.Adapter) bool {
 	})
 }
 
-const whyPCIeErrors = "Uncorrectable errors lose data, and fatal ones reset the link. Correctable ones are retried, and matter only if they keep rising."
-
 var _ = pcieRules.Add(30, finding.Kind{
 	ID: "pcie-errors", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckPCIe,
 	HiddenBy: []*finding.Kind{pcieErrorsRising},
 	Title:    "PCIe errors were reported on the path to the adapter",
-	Why:      whyPCIeErrors,
+	Why:      pcieErrorsRising.Why,
 	Fix: []finding.Step{
 		finding.Run("See when they happened. If they continue, reseat the card and its riser, and update the BIOS.",
 			"sudo dmesg | grep -E 'AER|PCIe Bus Error'"),
 	},
 }, func(p *pass) {
 	reported := map[hw.PCIAddress]bool{}
-	eachAdapter(func(p *pass, a host.Adapter) {
+	for _, a := range p.judged {
 		f := p.rule.On(a.Subject())
 		f.Severity = finding.Note
 		for _, function := range p.facts.Path(a.Function) { // they are often counted at the port above
@@ -162,7 +160,7 @@ var _ = pcieRules.Add(30, finding.Kind{
 		if len(f.Seen) > 0 {
 			p.report(f.Saw("%s", p.sinceBoot()))
 		}
-	})(p)
+	}
 })
 
 // isSerious ignores unsupported requests, which probing for absent functions causes.

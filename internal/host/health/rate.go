@@ -96,7 +96,7 @@ func (p *pass) isFarBelow(a host.Adapter, port host.Port, bestGbps float64) bool
 // railRates gives, for each board with enough Active RoCE ports to be rails, the rate that most of them reach.
 func (p *pass) railRates() map[board]float64 {
 	rates := map[board][]float64{}
-	for a, port := range p.dataPorts() {
+	for a, port := range p.dataPorts {
 		if !a.ManagementNIC && port.Ethernet() && port.Active() {
 			rates[boardOf(a)] = append(rates[boardOf(a)], gbpsOf(port))
 		}
@@ -144,7 +144,7 @@ func gbpsOf(port host.Port) float64 { return port.Rate.Or(ib.Rate{}).Gbps }
 // fastestSoFar lists, for each board, the Active ports that are faster than all ports before them.
 func (p *pass) fastestSoFar() map[board][]host.Port {
 	fastest := map[board][]host.Port{}
-	for a, port := range p.dataPorts() {
+	for a, port := range p.dataPorts {
 		before := fastest[boardOf(a)]
 		if port.InfiniBand() && port.Active() && (before == nil || gbpsOf(port) > gbpsOf(before[len(before)-1])) {
 			fastest[boardOf(a)] = append(before, port)
@@ -185,7 +185,6 @@ func eachLink(check func(*pass, host.Adapter, host.Port, portLink)) func(*pass) 
 	})
 }
 
-// farEnd names a link partner by its description, port and GUID.
 func farEnd(n subnet.Neighbour) string { return peerName(n.Description.Or(""), n.Port, n.GUID) }
 
 func peerName(description string, port uint8, guid ib.GUID) string {

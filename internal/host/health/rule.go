@@ -4,7 +4,6 @@ package health
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"sync"
 
@@ -47,6 +46,7 @@ type pass struct {
 	all       []host.Adapter // evidence may come from any of them
 	data      []host.Adapter // those that carry the host's traffic
 	chosen    []host.Adapter // findings are only about these
+	judged    []host.Adapter // those of the chosen that carry the host's traffic
 	log       func() []explain.Fault
 	fresh     func() []logs.Record // what the kernel has logged since an earlier check
 	fastest   func() map[board][]host.Port
@@ -72,7 +72,9 @@ func newPass(site Site, facts *host.Facts, chosen []host.Adapter) *pass {
 		p.allCards = append(p.allCards, site.RootHistory.MatchCards(p.all))
 	}
 	p.applyExpectedLayer()
-	p.data = slices.DeleteFunc(slices.Clone(p.all), func(a host.Adapter) bool { return a.Role != host.DataRole })
+	hasOtherRole := func(a host.Adapter) bool { return a.Role != host.DataRole }
+	p.data = slices.DeleteFunc(slices.Clone(p.all), hasOtherRole)
+	p.judged = slices.DeleteFunc(slices.Clone(p.chosen), hasOtherRole)
 	return p
 }
 
@@ -91,7 +93,6 @@ func (p *pass) run(groups ...*rules) {
 	}
 }
 
-// acceptStep is the advice to accept the host as it is.
 func acceptStep(text string) finding.Step { return finding.Run(text, "sudo ibdoctor check --accept") }
 
 func isCritical(f finding.Finding) bool { return f.Severity == finding.Critical }
@@ -124,10 +125,8 @@ func (p *pass) stillBooting(subject finding.Subject) {
 // eachAdapter leaves out the adapters that carry none of the host's traffic.
 func eachAdapter(check func(*pass, host.Adapter)) func(*pass) {
 	return func(p *pass) {
-		for _, a := range p.chosen {
-			if a.Role == host.DataRole {
-				check(p, a)
-			}
+		for _, a := range p.judged {
+			check(p, a)
 		}
 	}
 }
@@ -140,7 +139,6 @@ func eachPort(check func(*pass, host.Adapter, host.Port)) func(*pass) {
 	})
 }
 
-// eachInfiniBandPort leaves out RoCE ports.
 func eachInfiniBandPort(check func(*pass, host.Adapter, host.Port)) func(*pass) {
 	return eachPort(func(p *pass, a host.Adapter, port host.Port) {
 		if port.InfiniBand() {
@@ -159,13 +157,11 @@ func eachWorkingPort(check func(*pass, host.Adapter, host.Port)) func(*pass) {
 }
 
 // dataPorts yields the ports that carry the host's traffic, chosen or not.
-func (p *pass) dataPorts() iter.Seq2[host.Adapter, host.Port] {
-	return func(yield func(host.Adapter, host.Port) bool) {
-		for _, a := range p.data {
-			for _, port := range a.Ports {
-				if !yield(a, port) {
-					return
-				}
+func (p *pass) dataPorts(yield func(host.Adapter, host.Port) bool) {
+	for _, a := range p.data {
+		for _, port := range a.Ports {
+			if !yield(a, port) {
+				return
 			}
 		}
 	}
@@ -176,9 +172,12 @@ func (p *pass) anyPort(test func(host.Port) bool) bool {
 	return slices.ContainsFunc(p.data, func(a host.Adapter) bool { return slices.ContainsFunc(a.Ports, test) })
 }
 
-// inHistory reports whether either history's record of an adapter passes a test. The card is nil in a history that lacks it.
+// inHistory reports whether either history's record of an adapter passes a test.
 func (p *pass) inHistory(a host.Adapter, test func(*history.Card) bool) bool {
-	return slices.ContainsFunc(p.allCards, func(match history.CardMatch) bool { return test(match.Of(a)) })
+	return slices.ContainsFunc(p.allCards, func(match history.CardMatch) bool {
+		card := match.Of(a)
+		return card != nil && test(card)
+	})
 }
 
 // portInHistory is false for a port that has never been Active.

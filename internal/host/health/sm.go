@@ -45,7 +45,7 @@ func (p *pass) describeSubnets() (subnets []sm.Subnet) {
 		s.Subject, _ = p.subjectAt(set.Ports[0])
 		onSubnet := func(f finding.Finding) bool { return slices.Contains(set.Ports, f.Subject.Name) }
 		s.PortHasFinding = slices.ContainsFunc(p.Findings, onSubnet)
-		for _, port := range p.dataPorts() {
+		for _, port := range p.dataPorts {
 			if !slices.Contains(set.Ports, port.Name) {
 				continue
 			}

@@ -84,7 +84,6 @@ func (s *State) MatchCards(adapters []host.Adapter) CardMatch {
 	return match
 }
 
-// A cardKey is what identifies a card.
 type cardKey struct {
 	guid    ib.GUID
 	address hw.PCIAddress

@@ -125,9 +125,6 @@ func (c *Card) Port(number uint8) *Port {
 	return nil
 }
 
-// IsUnused reports whether a port was accepted as down. A nil card has no such port.
-func (c *Card) IsUnused(number uint8) bool { return c != nil && slices.Contains(c.Unused, int(number)) }
-
 // Horizon is the time of the oldest event that a caller keeps.
 func (s *State) Horizon(keep time.Duration) time.Duration { return s.Clock - keep }
 
@@ -149,7 +146,6 @@ func (c *Card) tallies() []*Tally {
 	return all
 }
 
-// maxCardsAndPorts bounds the cards and ports together.
 const maxCardsAndPorts = 2 * host.MaxAdapters
 
 // ErrDamaged means that the content is not a state. After any other error it may be a valid one.

@@ -132,19 +132,16 @@ func (d Dir) PeekWithin(timeout time.Duration, facts *host.Facts) (*history.Stat
 	if d == "" {
 		return history.New(), Outcome{}
 	}
-	type peeked struct {
-		state   *history.State
-		outcome Outcome
-	}
-	seen := *facts // a copy, since a call that timed out may still read it
-	found, err := bounded.Within(timeout, func() (p peeked, _ error) {
-		p.state, p.outcome = d.Peek(&seen)
-		return p, nil
+	var outcome Outcome // not to be read after a timeout
+	seen := *facts      // a copy, since a call that timed out may still read it
+	state, err := bounded.Within(timeout, func() (state *history.State, _ error) {
+		state, outcome = d.Peek(&seen)
+		return state, nil
 	})
 	if err != nil {
 		return history.New(), Outcome{File: d.File(), ReadErr: err}
 	}
-	return found.state, found.outcome
+	return state, outcome
 }
 
 // Update applies change to the state, and saves it. It always calls change, with a new state if the file cannot be used.
