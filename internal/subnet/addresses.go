@@ -71,11 +71,8 @@ func (g *Graph) SharedPortGUIDs() (conflicts [][]AddressedPort) {
 	return conflicts
 }
 
-// SharedPorts returns the ports that have more than one cable, which shows that two nodes have their GUID.
-func (g *Graph) SharedPorts() (shared [][]Cable) {
-	for _, n := range g.Nodes {
-		byPort := group.By(g.cables[n.GUID], func(c Cable) uint8 { return c.Near.Port })
-		shared = append(shared, slices.DeleteFunc(byPort, func(cables []Cable) bool { return len(cables) == 1 })...)
-	}
-	return shared
+// SharedPorts returns the cables of each port of a node that has more than one, which shows that two nodes have its GUID.
+func (g *Graph) SharedPorts(guid ib.GUID) [][]Cable {
+	byPort := group.By(g.cables[guid], func(c Cable) uint8 { return c.Near.Port })
+	return slices.DeleteFunc(byPort, func(cables []Cable) bool { return len(cables) == 1 })
 }

@@ -78,12 +78,10 @@ func (g *Graph) Node(guid ib.GUID) *Node {
 
 // CableAt returns the cable at a port.
 func (g *Graph) CableAt(p PortID) (Cable, bool) {
-	l := g.links[p]
-	if l == nil {
-		return Cable{}, false
+	if l := g.links[p]; l != nil {
+		return l.From(p), true
 	}
-	near, far := l.From(p)
-	return Cable{l, near, far}, true
+	return Cable{}, false
 }
 
 // Cables returns a node's cables, in the order of its ports.

@@ -209,12 +209,12 @@ func (l *Link) Rate() (ib.Rate, bool) { return ib.RateOf(l.Width, l.Speed) }
 // Ends returns both ends.
 func (l *Link) Ends() [2]*End { return [2]*End{&l.A, &l.B} }
 
-// From returns the end that is at a port, and then the other.
-func (l *Link) From(port PortID) (near, far *End) {
+// From returns the link as seen from one of its ports.
+func (l *Link) From(port PortID) Cable {
 	if l.A.PortID == port {
-		return &l.A, &l.B
+		return Cable{l, &l.A, &l.B}
 	}
-	return &l.B, &l.A
+	return Cable{l, &l.B, &l.A}
 }
 
 // Sort gives the map an order that does not depend on the order of discovery. End A of

@@ -16,14 +16,14 @@ type SMView struct {
 }
 
 func (v SMView) sms() []SM {
-	sms := v.Discovery.Or(SMDiscovery{}).SMs
+	discovery, _ := v.Discovery.Get()
 	probe, _ := v.Probe.Get()
 	// If the SA has just served its list, then the SM runs, and something such as an M_Key dropped the SMP.
-	dropped := probe.SA.Known() && v.Discovery.Or(SMDiscovery{}).Listed.Known()
+	dropped := probe.SA.Known() && discovery.Listed.Known()
 	if probe.Info.Known() || Unanswered(probe.Info) && !dropped {
-		return append(slices.Clip(sms), SM{SMProbe: probe, GUID: probe.Info.Or(SMInfo{}).GUID})
+		return append(slices.Clip(discovery.SMs), SM{SMProbe: probe, GUID: probe.Info.Or(SMInfo{}).GUID})
 	}
-	return sms
+	return discovery.SMs
 }
 
 func (v SMView) sharesSubnet(other SMView) bool {

@@ -25,8 +25,7 @@ func (p *pass) sinceBaseline() (time.Duration, bool) {
 // counterpart returns the cable that joins the same two ports on another map, or nil.
 func counterpart(l *subnet.Link, on *subnet.Graph) *subnet.Link {
 	for _, end := range l.Ends() { // either may be the port of a duplicate GUID, with several cables
-		_, far := l.From(end.PortID)
-		if c, cabled := on.CableAt(end.PortID); cabled && c.Far.PortID == far.PortID {
+		if c, cabled := on.CableAt(end.PortID); cabled && c.Far.PortID == l.From(end.PortID).Far.PortID {
 			return c.Link
 		}
 	}
@@ -154,8 +153,9 @@ var nodeMissing = rules.Add(130, finding.Kind{
 	Fix: []finding.Step{newBaseline},
 }, func(p *pass) {
 	for i := 0; p.baseline != nil && i < len(p.baseline.Nodes); i++ {
-		if n := &p.baseline.Nodes[i]; len(p.lostCables(n.GUID)) > 0 {
-			p.reportMissing(n)
+		n := &p.baseline.Nodes[i]
+		if cables := p.lostCables(n.GUID); len(cables) > 0 {
+			p.reportMissing(n, cables)
 		}
 	}
 })
@@ -168,8 +168,7 @@ var nodeReplaced = rules.Add(140, finding.Kind{
 }, nil)
 
 // reportMissing makes one finding of a missing node and of the nodes behind it, such as a switch's hosts.
-func (p *pass) reportMissing(n *subnet.Node) {
-	cables := p.lostCables(n.GUID)
+func (p *pass) reportMissing(n *subnet.Node, cables []subnet.Cable) {
 	kind, successor := nodeReplaced, ib.GUID(0)
 	for _, c := range cables {
 		if now, cabled := p.CableAt(c.Far.PortID); cabled && !p.baseline.Has(now.Far.GUID) {

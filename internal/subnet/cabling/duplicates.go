@@ -23,19 +23,22 @@ var _ = rules.Add(10, finding.Kind{
 		{Text: "A cable was moved during the sweep.", Test: sweepAgain},
 	},
 }, func(p *pass) {
-	for _, cables := range p.SharedPorts() { // a node's ports come together, and make one finding
-		near := cables[0].Near.PortID
-		if !p.duplicateGUIDs[near.GUID] {
-			p.duplicateGUIDs[near.GUID] = true
-			p.Report(aboutNode(p.rule.New(), p.Graph, near.GUID))
-			if p.IsSwitch(near.GUID) {
-				p.Skip(finding.CheckFabric, finding.Named(p.Name(near.GUID)), "only one of the switches with this GUID was explored")
+	for _, n := range p.Nodes {
+		shared := p.SharedPorts(n.GUID)
+		if len(shared) == 0 {
+			continue
+		}
+		p.duplicateGUIDs[n.GUID] = true
+		f := aboutNode(p.rule.New(), p.Graph, n.GUID)
+		for _, cables := range shared {
+			f = f.Saw("%s is at the end of %d cables, from %s", p.Locate(cables[0].Near.PortID), len(cables), p.farEnds(cables, maxNamed))
+			for _, c := range cables {
+				f = at(f, c.Far.PortID)
 			}
 		}
-		f := &p.Findings[len(p.Findings)-1]
-		*f = f.Saw("%s is at the end of %d cables, from %s", p.Locate(near), len(cables), p.farEnds(cables, maxNamed))
-		for _, c := range cables {
-			*f = at(*f, c.Far.PortID)
+		p.Report(f)
+		if n.Kind == subnet.Switch {
+			p.Skip(finding.CheckFabric, finding.Named(p.Name(n.GUID)), "only one of the switches with this GUID was explored")
 		}
 	}
 	for _, ports := range p.SharedPortGUIDs() {

@@ -85,7 +85,6 @@ func (l Layout) TierBeyond(silent subnet.PortID) int {
 	return n.Tier + 1
 }
 
-// neighboursIn returns a switch's neighbours in one tier.
 func (l Layout) neighboursIn(tier int, guid ib.GUID) (neighbours []ib.GUID) {
 	for _, c := range l.Cables(guid) {
 		if l.farTier(c) == tier {

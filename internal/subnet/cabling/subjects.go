@@ -14,7 +14,6 @@ import (
 // maxNamed is how many things one line of evidence lists. A finding's places list them all.
 const maxNamed = 40
 
-// aboutCable makes a cable the subject of a finding.
 func (p *pass) aboutCable(f finding.Finding, l *subnet.Link) finding.Finding {
 	f.Subject = finding.Subject{Class: finding.Cable, Name: p.PortName(l.A.PortID) + " - " + p.PortName(l.B.PortID)}
 	return at(f, l.A.PortID, l.B.PortID)

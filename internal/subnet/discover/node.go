@@ -8,7 +8,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
 
-// A node is what a walk knows of a node.
 type node struct {
 	subnet.Node
 	window    *nodeWindow

@@ -100,15 +100,10 @@ func (f *SMFinder) list(ctx context.Context, client *umad.Client, from LocalPort
 	// An SA may respond, and yet withhold its tables from this port.
 	var control sync.WaitGroup
 	control.Go(func() { found.SA = querySA(ctx, client, from.SM) })
-	listing := outcome(queryTable(ctx, client, from.SM, mad.AllManagers()))
+	records, err := queryTable(ctx, client, from.SM, mad.AllManagers())
 	control.Wait()
-
-	records, listed := listing.Get()
-	found.Listed = fact.Missing[int](listing.Gap())
-	if listed {
-		found.Listed = fact.Known(len(records))
-	}
-	return records[:min(len(records), maxListed)], listed
+	found.Listed = outcome(len(records), err)
+	return records[:min(len(records), maxListed)], err == nil
 }
 
 // queryListed queries each SM itself, since the list is as old as the master's last sweep.

@@ -87,15 +87,14 @@ func ProbeSM(ctx context.Context, client *umad.Client, sm SMTarget) subnet.SMPro
 // probeThroughSA uses the SA's SMInfoRecord of the master in place of SMInfo, since one process serves both.
 func probeThroughSA(ctx context.Context, client *umad.Client, sm SMTarget) subnet.SMProbe {
 	probe := subnet.SMProbe{LID: sm.LID}
-	listing := outcome(queryTable(ctx, client, sm, mad.AllManagers()))
-	records, listed := listing.Get()
+	records, err := queryTable(ctx, client, sm, mad.AllManagers())
 	switch at := slices.IndexFunc(records, func(r mad.SMInfoRecord) bool { return r.LID == sm.LID }); {
 	case at >= 0:
 		probe.Info = fact.Known(smInfoOf(records[at].SMInfo))
-	case listed:
+	case err == nil:
 		probe.Info = outcome(subnet.SMInfo{}, errors.New("the SA does not list its own SM"))
 	default:
-		probe.SA = fact.Missing[uint8](listing.Gap())
+		probe.SA = outcome[uint8](0, err)
 	}
 	return probe
 }

@@ -201,7 +201,6 @@ func (w *walk) cross(ctx context.Context, n *node, near *port) {
 	}
 }
 
-// exploreAdapterPort reads a port of an HCA or a router.
 func (w *walk) exploreAdapterPort(ctx context.Context, e endPort) {
 	if w.get(ctx, e.node, e.target, &e.info, uint32(e.port.Port)) != nil {
 		w.stoppedResponding(ctx, e.node)
