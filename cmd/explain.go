@@ -143,7 +143,7 @@ func (inv *invocation) explainFiles(c *cli.Context, names []string) (report.Repo
 	var failures []error
 	for _, name := range names {
 		analysis := explain.NewAnalysis(facts)
-		lines, err := parseLog(name, func(text io.Reader) (int, error) { return layers.Filter().Scan(text, analysis.Add) })
+		lines, err := parseFile(name, func(text io.Reader) (int, error) { return layers.Filter().Scan(text, analysis.Add) })
 		if lines > 0 {
 			read = append(read, report.Log{Source: source.Describe(name), Lines: lines})
 		} else if err == nil {

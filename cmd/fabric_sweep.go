@@ -106,7 +106,7 @@ func showProgress(terminal io.Writer, s *discover.Sweeper) (stop func()) {
 			if s.Sampling.Load() {
 				phase = "sampling the counters"
 			}
-			fmt.Fprintf(terminal, "%s%s: %d nodes, %d cables, %d packets", eraseLine, phase,
+			fmt.Fprintf(terminal, "%s%s: %d nodes, %d cables, %d MADs", eraseLine, phase,
 				s.Nodes.Load(), s.Cables.Load(), s.Packets.Load())
 		}
 	}()

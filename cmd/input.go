@@ -1,9 +1,7 @@
 package cmd
 
 import (
-	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,7 +12,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
-	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
 	"github.com/ibdoctor/ibdoctor/internal/logs/kmsg"
@@ -48,7 +45,7 @@ func (inv *invocation) gatherAs(c *cli.Context, request source.Request) (*host.F
 	if name == "" || name == kmsg.Device || !request.Wants.Log {
 		return request.Gather(c.Context)
 	}
-	log, err := parseLog(name, func(r io.Reader) (logs.Log, error) { return layers.Filter().Read(source.Describe(name), r) })
+	log, err := parseFile(name, func(r io.Reader) (logs.Log, error) { return layers.Filter().Read(source.Describe(name), r) })
 	if err != nil {
 		return nil, err
 	}
@@ -103,19 +100,4 @@ func parseFile[T any](name string, parse func(io.Reader) (T, error)) (parsed T, 
 
 func cannotRead(name string, err error) error {
 	return fmt.Errorf("cannot read %s: %w", source.Describe(name), patherr.Cause(err))
-}
-
-// parseLog is [parseFile], but refuses ibdoctor's own files, which would be read as logs without errors.
-func parseLog[T any](name string, parse func(io.Reader) (T, error)) (T, error) {
-	return parseFile(name, func(r io.Reader) (parsed T, _ error) {
-		text, err := input.Open(r)
-		if err != nil {
-			return parsed, err
-		}
-		buffered := bufio.NewReader(text)
-		if head, _ := buffered.Peek(source.HeadSize); source.IsOwnJSON(head) { // the next read returns the error again
-			return parsed, errors.New("it is JSON from ibdoctor, not a log; give a snapshot to --from, and reports to fleet")
-		}
-		return parse(buffered)
-	})
 }

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
 // Open returns the text in r, decompressed and as UTF-8.
@@ -85,4 +87,12 @@ func isBinary(head []byte) bool {
 		}
 	}
 	return len(head) > 0 && control*20 >= printable
+}
+
+var ownJSON = lazy.Compile(`^\W*\{\s*"(schema": ?\d+,\s*"command|ibdoctor_snapshot|ibdoctor_state)"`)
+
+// IsOwnJSON reports whether a text is one of ibdoctor's reports, snapshots or histories.
+func IsOwnJSON(text []byte) bool {
+	head := text[:min(len(text), 64)]
+	return bytes.ContainsRune(head, '{') && ownJSON().Match(head)
 }

@@ -24,14 +24,10 @@ func (f *Filter) scan(r io.Reader, found func(Record, Topic)) (lines int, err er
 	s := scanner{messages: messages{filter: f, found: found}, fields: fields{active: true}}
 	blocks, blank := input.Blocks(decoded), true
 	for block, marked := range input.Ahead(blocks, f.linesWithKeywords) {
-		if s.lines == 0 && bytes.HasPrefix(block, []byte("dmesg: ")) {
-			return 0, errors.New("it contains an error message from dmesg, not a log; run dmesg as root")
-		}
-		if s.lines == 0 && len(block) < 1000 && emptyJournal().Match(block) {
-			return 0, errors.New("journalctl found no entries; run it as root, and check its --boot and --since")
-		}
-		if s.lines == 0 && len(block) < 1000 && failedToRun().Match(block) {
-			return 0, errors.New("it contains an error message from the shell, sudo or ssh, not a log; save the log again")
+		if s.lines == 0 {
+			if err := checkIsLog(block); err != nil {
+				return 0, err
+			}
 		}
 		blank = blank && len(bytes.TrimSpace(block)) == 0
 		s.block(block, marked)
@@ -43,7 +39,22 @@ func (f *Filter) scan(r io.Reader, found func(Record, Topic)) (lines int, err er
 	return s.lines, blocks.Err()
 }
 
-// emptyJournal matches what journalctl prints instead of a log. It must not be taken for a clean log.
+// checkIsLog refuses the texts that would otherwise be read as logs without errors.
+func checkIsLog(start []byte) error {
+	switch short := len(start) < 1000; {
+	case bytes.HasPrefix(start, []byte("dmesg: ")):
+		return errors.New("it contains an error message from dmesg, not a log; run dmesg as root")
+	case short && emptyJournal().Match(start):
+		return errors.New("journalctl found no entries; run it as root, and check its --boot and --since")
+	case short && failedToRun().Match(start):
+		return errors.New("it contains an error message from the shell, sudo or ssh, not a log; save the log again")
+	case input.IsOwnJSON(start):
+		return errors.New("it is JSON from ibdoctor, not a log; give a snapshot to --from, and reports to fleet")
+	}
+	return nil
+}
+
+// emptyJournal matches what journalctl prints instead of a log.
 var emptyJournal = lazy.Compile(`^(?:(?:Hint: |      |-- (?:Logs|Journal) begin).*\n)*(?:-- No entries --|No journal files were .*)\s*$`)
 
 // failedToRun matches what is saved with 2>&1 when dmesg or journalctl never started.

@@ -4,7 +4,6 @@
 package source
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -23,7 +22,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/paste"
 	"github.com/ibdoctor/ibdoctor/internal/host/snapshot"
 	"github.com/ibdoctor/ibdoctor/internal/input"
-	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 )
 
 const acceptedSources = "--from takes a snapshot, an sosreport, a copy of sys/ as a directory or a tar, " +
@@ -98,7 +96,7 @@ func readText(r io.Reader) (*host.Facts, error) {
 		return nil, errors.New("it is empty; if ibstat printed nothing, the host has no RDMA device: give the output of lspci -vv and dmesg")
 	case snapshot.Is(content):
 		return snapshot.Decode(content)
-	case IsOwnJSON(content):
+	case input.IsOwnJSON(content):
 		return nil, errors.New("it is JSON from ibdoctor, but not a snapshot; give a report of check to fleet, and a sweep to fabric --from")
 	}
 	facts, err := paste.Read(content)
@@ -106,17 +104,6 @@ func readText(r io.Reader) (*host.Facts, error) {
 		err = fmt.Errorf("%w; run ibdoctor snapshot on that host to capture everything", err)
 	}
 	return facts, err
-}
-
-// HeadSize is how much of a file [IsOwnJSON] needs.
-const HeadSize = 64
-
-var ownJSON = lazy.Compile(`^\W*\{\s*"(schema": ?\d+,\s*"command|ibdoctor_snapshot|ibdoctor_state)"`)
-
-// IsOwnJSON reports whether a file that starts with head is a report, a snapshot or a history.
-func IsOwnJSON(head []byte) bool {
-	head = head[:min(len(head), HeadSize)]
-	return bytes.ContainsRune(head, '{') && ownJSON().Match(head)
 }
 
 func nameOfCopy(from string) string {
