@@ -44,8 +44,8 @@ func (p *page) fabricHeader(r *report.Fabric) {
 		}))
 	}
 	if s := r.Sweep; s != nil {
-		packets := words.Count(s.Packets, "packet")
-		p.labelled("swept", bold, 0, fmt.Sprintf("%s, in %.2f s and %s", render.SweepOrigin(r), s.Seconds, packets))
+		mads := words.Count(s.Packets, "MAD")
+		p.labelled("swept", bold, 0, fmt.Sprintf("%s, in %.2f s and %s", render.SweepOrigin(r), s.Seconds, mads))
 	}
 }
 
