@@ -166,7 +166,7 @@ func collectVia(c *cli.Context, reader *ingest.Reader, hosts []string) (fanout.F
 
 	ctx, stop := interrupt.Context(c.Context)
 	defer stop()
-	ctx, cancel := context.WithTimeoutCause(ctx, deadline, fmt.Errorf("it did not respond within the --deadline of %s", deadline))
+	ctx, cancel := context.WithTimeoutCause(ctx, deadline, fmt.Errorf("it had sent no report when the --deadline of %s passed", deadline))
 	defer cancel()
 	return engine.Run(ctx, job, reader.Read)
 }

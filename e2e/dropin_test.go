@@ -65,7 +65,7 @@ func TestDropInsWithoutAManager(t *testing.T) {
 		for _, stage := range []struct{ change, state, hint string }{
 			{"wait=20", "Initializing", "no SM has configured mlx5_0:1"},
 			{"wait=5000; iblab sm start host1", "Active", ""},
-			{"wait=20; iblab sm freeze", "Active", "absent, hung or cut off"},
+			{"wait=20; iblab sm freeze", "Active", "absent, hung or unreachable"},
 			{"wait=20; iblab sm kill", "Active", "the node responds, but runs no SM"},
 			{`wait=20; iblab ctl 'Unlink "host1"[1]'`, "Down", "mlx5_0:1 has no link"},
 		} {

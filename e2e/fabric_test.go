@@ -274,7 +274,7 @@ func TestGuestFabric(t *testing.T) {
 		"echo 500 >"+knob+"symbol_errors; echo 2 >"+knob+"drop; ibdoctor fabric --baseline /tmp/good.json",
 		"rmmod ib_umad; ibdoctor fabric")
 	wantEqual(t, "the topology file", records(r[1].output), records(r[0].want(0).output))
-	r[2].want(0, "ibvm switch (master)", "ok: no fault among 1 cable")
+	r[2].want(0, "ibvm switch (LID 1) master", "ok: no fault among 1 cable")
 	r[3].want(2, "SymbolErrorCounter rose by 500")
 	r[4].want(3, "sudo modprobe ib_umad")
 }

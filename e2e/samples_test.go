@@ -46,6 +46,7 @@ func inventory(d document) string {
 }
 
 func TestRealHosts(t *testing.T) {
+	t.Setenv("NO_COLOR", "1")
 	faulty := map[string]int{"a100-cx6-stuck-init-gcm.tar.gz": 2, "cx4-pci-only-hwloc.tar.gz": 3, "h100-cx7-gpud.tar.gz": 1}
 	for _, row := range samples.Table(t, "hosts/index.tsv") {
 		name, expected := row[0], row[8]
@@ -53,7 +54,11 @@ func TestRealHosts(t *testing.T) {
 		if got := inventory(run(t, binary, "--json", "--from", path).want(faulty[name]).document()); got != expected {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, expected)
 		}
-		lines := slices.Collect(strings.Lines(run(t, binary, "--from", path).output))
+		shown := onTerminal(t, "", "--from", path)
+		if name == "a100-cx6-good-gcm.tar.gz" && strings.Count(shown, "not checked:") != 1 {
+			t.Errorf("%s: want one line for all that the copy lacks:\n%s", name, shown)
+		}
+		lines := slices.Collect(strings.Lines(strings.ReplaceAll(shown, "\r", "")))
 		for _, line := range lines[:len(lines)-1] { // the last stays whole for tail
 			if len(line) > 80+1 {
 				t.Errorf("%s: over 80 columns: %s", name, line)

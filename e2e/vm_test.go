@@ -75,7 +75,7 @@ func TestGuestLogs(t *testing.T) {
 	ways := []string{"ibdoctor explain", "dmesg | ibdoctor explain", "dmesg -r | ibdoctor explain"}
 	for _, r := range guest(t, "--scenario probe-fail", ways...) {
 		r.want(2, "mlx4_core 0000:01:00.0: Missing UAR", "1. The kernel or the BIOS assigned no address range",
-			"Driver cmdif rev(5) differs", "the version of the command interface", "-22 is EINVAL")
+			"Driver cmdif rev(5) differs", "the command interface version", "-22 is EINVAL")
 		if failed, all := strings.Count(r.output, "driver failed to start"), strings.Count(r.output, " seen "); failed != 2 || all != 2 {
 			t.Errorf("%s: want one finding for each driver, got:\n%s", r.command, r.output)
 		}
@@ -105,7 +105,7 @@ func TestGuestScenarios(t *testing.T) {
 		"roce":         {0, nil, []string{"rxe0:1 Active", "dummy0"}, 3, "RoCE has no SM"},
 		"no-umad":      {0, nil, []string{"not checked: SM, far end"}, 3, "sudo modprobe ib_umad"},
 		"ib-no-sm":     {2, []string{"no-subnet-manager"}, []string{"--guid 0x0002c90300a1b2c1"}, 2, "no subnet manager has configured"},
-		"ib-sm-silent": {2, []string{"sm-hung"}, []string{"LID 1 (ibvm switch)"}, 2, "does not respond"},
+		"ib-sm-silent": {2, []string{"sm-hung"}, []string{"SM LID is 1 (ibvm switch)"}, 2, "does not respond"},
 		"no-rdma":      {2, []string{"driver-not-loaded"}, []string{"sudo modprobe mlx4_core"}, 3, "there is no InfiniBand device"},
 		"probe-fail": {
 			2, []string{"driver-probe-failed", "driver-probe-failed"}, []string{"Missing UAR", "PCI BAR", "cmdif", "-22 is EINVAL"},

@@ -198,7 +198,8 @@ func (p *pass) isChosen(adapter string) bool {
 	return slices.ContainsFunc(p.chosen, func(a host.Adapter) bool { return a.Name() == adapter })
 }
 
-// skipMissing is Skip for a check that lacks a fact. It marks the entry if the only cause is that the fact was not saved.
+// skipMissing is Skip for a check that lacks a fact. It marks the entry if the only cause is that a copy lacks the fact.
 func (p *pass) skipMissing(check finding.Check, subject finding.Subject, gap fact.Gap, reason string) {
-	p.LeaveOpen(finding.NotChecked{ID: check, Reason: reason, NotInCopy: !p.facts.Live && gap.Reason == fact.NotCaptured}, subject)
+	notInCopy := !p.facts.Live && (gap.Reason == fact.NotCaptured || gap.Reason == fact.Absent)
+	p.LeaveOpen(finding.NotChecked{ID: check, Reason: reason, NotInCopy: notInCopy}, subject)
 }
