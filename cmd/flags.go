@@ -28,12 +28,16 @@ func withCommonFlags(own []cli.Flag, unused ...string) []cli.Flag {
 		&cli.StringFlag{Name: "state", Usage: "use the history in `DIR`", DefaultText: string(store.Root) + " for root"},
 		&cli.StringFlag{Name: "config", Usage: "take the site's settings from `FILE`", DefaultText: defaultConfig},
 	}, settingFlags("ignore", "require"))
+	hasOwn := map[string]bool{} // Names runs a regular expression, so findFlag would slow every start
+	for _, flag := range own {
+		hasOwn[flag.Names()[0]] = true
+	}
 	for _, flag := range common {
 		name := flag.Names()[0]
 		if slices.Contains(unused, name) {
 			flag = hiddenFlag{flag.(cli.DocGenerationFlag)}
 		}
-		if findFlag(own, name) == nil {
+		if !hasOwn[name] {
 			own = append(own, flag)
 		}
 	}

@@ -193,3 +193,20 @@ func FuzzLines(f *testing.F) {
 		}
 	})
 }
+
+func TestBlocksLoseNothingAtTheirEdges(t *testing.T) {
+	text := strings.Repeat("a \x1b[31mred\x1b[0m line\r\n", 100_000) + strings.Repeat("x", 300_000)
+	want := strings.Repeat("a red line\n", 100_000) + strings.Repeat("x", 300_000)
+	var got strings.Builder
+	failing := io.MultiReader(strings.NewReader(text), iotest.ErrReader(io.ErrUnexpectedEOF))
+	err := Blocks(iotest.HalfReader(failing), bytes.Clone, func(block, found []byte) error {
+		if !bytes.Equal(block, found) {
+			t.Error("a block came with the result of another")
+		}
+		got.Write(block)
+		return nil
+	})
+	if got.String() != want || !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("got %d bytes of %d, and %v", got.Len(), len(want), err)
+	}
+}

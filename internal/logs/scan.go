@@ -22,21 +22,22 @@ func (f *Filter) scan(r io.Reader, found func(Record, Topic)) (lines int, err er
 		return 0, err
 	}
 	s := scanner{messages: messages{filter: f, found: found}, fields: fields{active: true}}
-	blocks, blank := input.Blocks(decoded), true
-	for block, marked := range input.Ahead(blocks, f.linesWithKeywords) {
+	blank := true
+	err = input.Blocks(decoded, f.linesWithKeywords, func(block []byte, marked []int) error {
 		if s.lines == 0 {
 			if err := checkIsLog(block); err != nil {
-				return 0, err
+				return err
 			}
 		}
 		blank = blank && len(bytes.TrimSpace(block)) == 0
 		s.block(block, marked)
-	}
+		return nil
+	})
 	s.finish()
 	if blank { // treated as an empty file
-		return 0, blocks.Err()
+		return 0, err
 	}
-	return s.lines, blocks.Err()
+	return s.lines, err
 }
 
 // checkIsLog refuses the texts that would otherwise be read as logs without errors.

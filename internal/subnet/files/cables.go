@@ -35,7 +35,7 @@ func (c *cableList) add(end listedEnd) bool {
 
 // links joins the two ends of each cable. Old files may give them different rates, and the lower one counts.
 func (c *cableList) links() []subnet.Link {
-	links := []subnet.Link{}
+	links := make([]subnet.Link, 0, len(c.ends)/2)
 	for i, near := range c.ends {
 		link, rate := subnet.Link{A: near.End, B: subnet.End{PortID: near.far}}, near.rate
 		if at, listed := c.index[near.far]; listed && c.ends[at].far == near.PortID {
