@@ -55,7 +55,7 @@ func (inv *invocation) explain(c *cli.Context, view *text.View) (report.Report, 
 	}
 	if kind, isID := finding.Lookup(finding.ID(c.Args().First())); isID && len(names) == 1 {
 		if _, err := os.Stat(names[0]); err != nil { // a file of that name takes precedence
-			return catalog(c, new(kind.New())), nil
+			return catalog(c, new(kind.New())), nil //nolint:nilerr // there is no such file
 		}
 	}
 	if c.IsSet("log") {

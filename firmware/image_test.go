@@ -152,20 +152,20 @@ func TestDamageThatNoSingleBitCauses(t *testing.T) {
 		return data
 	}
 	for want, data := range map[string][]byte{
-		"is blank, not encrypted": overwritten(encrypted(connectX7).Build(), table, strings.Repeat("\x00", 0x200)),
-		"boot record section has CRC":      overwritten(with(withProtection(connectX6, fixtures.Signed), func(i *fixtures.ITOC) { i.Hardware = 0x24e }).Build(), 0x110, "\x00"),
-		"not a multiple of 4":              append(recipe.Build(), '\n'),
-		"(DTOC) is not at the expected offset":         append(connectX6.Build(), make([]byte, 0x1000)...),
-		"entry 3 of the ITOC is erased":    overwritten(connectX6.Build(), table+3*32, strings.Repeat("\xff", 32)),
-		"not marked as encrypted":     overwritten(connectX7.Build(), table, strings.Repeat("\x00", 0x1000)),
-		"no table of contents":             overwritten(connectX4.Build(), table, "\x00\x00\x00\x00"),
-		"second image":                     overwritten(connectX6.Dump(1), 0, string(connectX6.Reduced())),
-		"lacks a valid MFG_INFO":           connectX4.Reduced(),
-		"lacks a valid DEV_INFO":           bytes.Replace(connectX6.Build(), []byte("mDevInfo"), []byte("mDevInf0"), 1),
-		"the end of the firmware is beyond":     encrypted(connectX7).Reduced()[:0x7000],
-		"where no HCA looks for one":  append(bytes.Repeat([]byte{0xff}, 2*fixtures.ITOCSlotSize), connectX6.Reduced()...),
-		"the magic pattern is damaged":     connectX6.Build()[:13],
-		"neither pointer sector leads to ": overwritten(infiniHost.FailsafeFS1(0), 0x1008, "\x00\x00\x00\x00"),
+		"is blank, not encrypted":              overwritten(encrypted(connectX7).Build(), table, strings.Repeat("\x00", 0x200)),
+		"boot record section has CRC":          overwritten(with(withProtection(connectX6, fixtures.Signed), func(i *fixtures.ITOC) { i.Hardware = 0x24e }).Build(), 0x110, "\x00"),
+		"not a multiple of 4":                  append(recipe.Build(), '\n'),
+		"(DTOC) is not at the expected offset": append(connectX6.Build(), make([]byte, 0x1000)...),
+		"entry 3 of the ITOC is erased":        overwritten(connectX6.Build(), table+3*32, strings.Repeat("\xff", 32)),
+		"not marked as encrypted":              overwritten(connectX7.Build(), table, strings.Repeat("\x00", 0x1000)),
+		"no table of contents":                 overwritten(connectX4.Build(), table, "\x00\x00\x00\x00"),
+		"second image":                         overwritten(connectX6.Dump(1), 0, string(connectX6.Reduced())),
+		"lacks a valid MFG_INFO":               connectX4.Reduced(),
+		"lacks a valid DEV_INFO":               bytes.Replace(connectX6.Build(), []byte("mDevInfo"), []byte("mDevInf0"), 1),
+		"the end of the firmware is beyond":    encrypted(connectX7).Reduced()[:0x7000],
+		"where no HCA looks for one":           append(bytes.Repeat([]byte{0xff}, 2*fixtures.ITOCSlotSize), connectX6.Reduced()...),
+		"the magic pattern is damaged":         connectX6.Build()[:13],
+		"neither pointer sector leads to ":     overwritten(infiniHost.FailsafeFS1(0), 0x1008, "\x00\x00\x00\x00"),
 	} {
 		if damage := mustParse(t, data).Damage; len(damage) != 1 || !strings.Contains(damage[0].Problem, want) {
 			t.Errorf("got %v, want %q", damage, want)

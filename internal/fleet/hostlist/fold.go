@@ -27,7 +27,7 @@ func Fold(names []string) Set {
 	for _, pattern := range slices.Sorted(maps.Keys(rows)) {
 		folded := rows[pattern]
 		slices.SortFunc(folded, func(a, b []string) int { return slices.CompareFunc(a, b, compareNumbers) })
-		for axis := len(folded[0]) - 1; axis >= 0; axis-- {
+		for axis := range slices.Backward(folded[0]) {
 			folded = foldAxis(folded, axis)
 		}
 		for _, row := range folded {

@@ -27,7 +27,7 @@ type Sweeper struct {
 var sweepPasses []pass
 
 // addToSweep registers a pass where it is declared. No pass may rely on the order.
-func addToSweep(p pass) pass {
+func addToSweep(p pass) pass { //nolint:unparam // the result lets it initialise a variable
 	sweepPasses = append(sweepPasses, p)
 	return p
 }

@@ -44,7 +44,7 @@ type topologyParser struct {
 	inNode   bool                    // port lines belong to the last node
 }
 
-var _ = addFormat(format{Detect: isIBNetDiscover, Parse: parseIBNetDiscover})
+func init() { addFormat(format{Detect: isIBNetDiscover, Parse: parseIBNetDiscover}) }
 
 func isIBNetDiscover(text []byte) bool {
 	return anyLine(text, func(line string) bool { return nodeLine().MatchString(line) || portStart().MatchString(line) })

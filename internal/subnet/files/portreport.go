@@ -18,7 +18,7 @@ var (
 
 var kindsByInitials = map[string]subnet.Kind{"SW": subnet.Switch, "CA": subnet.Adapter, "RT": subnet.Router}
 
-var _ = addFormat(format{Detect: isPortReport, Parse: parsePortReport})
+func init() { addFormat(format{Detect: isPortReport, Parse: parsePortReport}) }
 
 func isPortReport(text []byte) bool { return anyLine(text, reportedPort().MatchString) }
 

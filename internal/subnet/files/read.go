@@ -24,11 +24,7 @@ type format struct {
 // textFormats are the formats of other tools. The Detect of each must be false for the others' files.
 var textFormats []format
 
-// addFormat registers a format where it is declared.
-func addFormat(f format) format {
-	textFormats = append(textFormats, f)
-	return f
-}
+func addFormat(f format) { textFormats = append(textFormats, f) }
 
 const tooLarge = "no subnet is that large, so check the file name"
 
