@@ -173,13 +173,13 @@ func TestFleetVia(t *testing.T) {
 			c.shell(fleet+" --hosts n1 --command './ibdoctor demo slow-pcie check'").want(1, "PCIe link is slower or narrower")
 
 			c.shell(fleet+" --hosts node01,slow1 --deadline 10s").want(3, "unknown slow1 no report;", "1 unknown, 1 ok")
-			// More hang than the engine takes at a time, so that some are never tried.
-			// pdsh replaces them at even seconds, and does not signal an ssh that it is just starting.
-			c.shell(fleet+" --hosts slow[1-200] --deadline 5s").want(3, "the --deadline of 5s passed", "of 200 hosts, 200 unknown")
 			c.shell("timeout --foreground --preserve-status -s INT 3 "+fleet+" --hosts node01,slow1").want(3, "slow1 the run was interrupted", "1 unknown, 1 ok")
 			// An argument may have 128 KiB, and these names have more.
 			c.shell(fleet+" --hosts down-$(printf %0200d 0 | tr 0 x)[1-1399/2]").want(3, "exit code 255", "of 700 hosts, 700 unknown")
 			c.shell(`sleep 1; for pid in $(cat sleepers); do ! grep -s '^State:.S' /proc/$pid/status || exit 1; done`).want(0)
+			// More hang than the engine takes at a time, so that some are never tried.
+			// This comes last, because pdsh does not signal an ssh that it is just starting.
+			c.shell(fleet+" --hosts slow[1-200] --deadline 5s").want(3, "the --deadline of 5s passed", "of 200 hosts, 200 unknown")
 		})
 	}
 }
