@@ -169,6 +169,7 @@ func (in *scanner) feed(s *stream, text []byte) {
 				return
 			}
 			text = rest
+			s.object.text = *textBuffers.Get().(*[]byte)
 			in.hasReport = in.hasReport || bytes.HasPrefix(text, []byte(reportStart))
 		}
 		before := len(s.object.text)
