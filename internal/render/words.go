@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
@@ -42,13 +43,7 @@ func Partition[T any](items []T, matches func(T) bool) (matching, others []T) {
 
 // Distinct lists the items' names in their order, without repeats or empty ones.
 func Distinct[T any](items []T, name func(T) string) []string {
-	var names []string
-	for _, item := range items {
-		if n := name(item); n != "" && !slices.Contains(names, n) {
-			names = append(names, n)
-		}
-	}
-	return names
+	return slices.DeleteFunc(group.Unique(Map(items, name)), func(n string) bool { return n == "" })
 }
 
 // Enumerate lists a few names, and counts the rest.
