@@ -54,12 +54,12 @@ func (inv *invocation) sweep(c *cli.Context, baseline *subnet.Graph, key mad.MKe
 	if isTerminal(inv.stderr) && os.Getenv("TERM") != "dumb" {
 		defer showProgress(inv.stderr, sweeper)()
 	}
-	found, err := sweeper.Sweep(ctx, from.Subnet.Access.Or(subnet.Access{}))
+	o := sweeper.Sweep(ctx, discover.Port{Name: from.Name, Access: from.Subnet.Access.Or(subnet.Access{})})[0]
+	found, err := o.Map, o.Err
 	if err != nil {
 		result.Fail(finding.CheckFabric, finding.Named(from.Name), err.Error())
 		return empty, result, nil
 	}
-	found.Sweep.Port = from.Name
 
 	if from.Planarized {
 		result.Skip(finding.CheckFabric, finding.Named(from.Name), "the port is planarized, and directed routes reach only one plane")

@@ -86,4 +86,10 @@ func (k PKey) String() string { return fmt.Sprintf("0x%04x", uint16(k)) }
 
 // Default reports whether k belongs to the partition that carries management
 // traffic.
-func (k PKey) Default() bool { return k.Partition() == 0x7fff }
+func (k PKey) Default() bool { return k.Partition() == DefaultLimited }
+
+// The keys of the default partition. Two limited members cannot communicate.
+const (
+	DefaultLimited PKey = 0x7fff
+	DefaultFull    PKey = 0xffff
+)

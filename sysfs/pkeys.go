@@ -2,6 +2,8 @@ package sysfs
 
 import (
 	"errors"
+	"fmt"
+	"math"
 	"slices"
 	"strconv"
 
@@ -32,15 +34,24 @@ func (f FS) PKeys(device string, port uint8, enough func([]ib.PKey) bool) ([]ib.
 	return keys, err
 }
 
-// DefaultPKeyIndex finds the default partition in a port's P_Key table. It is
-// not always first: clouds put the tenant's key there.
-func (f FS) DefaultPKeyIndex(device string, port uint8) (uint16, error) {
-	const searched = 8 // each read is a firmware command
-	for index := range uint16(searched) {
-		key := read(f.portDir(device, port).At("pkeys", strconv.Itoa(int(index))), hw.ParseNumber[ib.PKey])
-		if key.Or(0).Default() {
-			return index, nil
+// FindPKey finds a partition in a port's P_Key table, where it is not always first: clouds put the
+// tenant's key there. It returns a limited key only if that is what is wanted, or the table has no full one.
+func (f FS) FindPKey(device string, port uint8, wanted ib.PKey) (index uint16, held ib.PKey, err error) {
+	dir := f.portDir(device, port).At("pkeys")
+	for at := range uint16(math.MaxUint16) {
+		key, exists := read(dir.At(strconv.Itoa(int(at))), hw.ParseNumber[ib.PKey]).Get()
+		if !exists {
+			break
+		}
+		if key.Grants(wanted) {
+			return at, key, nil
+		}
+		if key.Partition() == wanted.Partition() && held == 0 {
+			index, held = at, key
 		}
 	}
-	return 0, errors.New("the port was not seen to belong to the default partition")
+	if held == 0 {
+		return 0, 0, fmt.Errorf("the port was not seen to belong to the partition %s", wanted.Partition())
+	}
+	return index, held, nil
 }

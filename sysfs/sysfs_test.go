@@ -1,6 +1,7 @@
 package sysfs_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -182,11 +183,24 @@ func TestManagementPath(t *testing.T) {
 	if nodes, err := sys.UmadNodes(); len(nodes) != 2 || nodes[1] != (sysfs.DeviceNode{Path: "/dev/infiniband/umad7", Device: "mlx5_0", Port: 1}) {
 		t.Errorf("got %v, %v", nodes, err)
 	}
-	if index, err := sys.DefaultPKeyIndex("mlx5_0", 1); index != 1 {
-		t.Errorf("got P_Key index %d, %v", index, err)
+	if index, held, err := sys.FindPKey("mlx5_0", 1, ib.DefaultFull); index != 1 || held != ib.DefaultLimited {
+		t.Errorf("got the P_Key %s at %d, %v", held, index, err)
 	}
-	if _, err := sys.DefaultPKeyIndex("mlx5_1", 1); err == nil {
+	if _, _, err := sys.FindPKey("mlx5_1", 1, ib.DefaultFull); err == nil {
 		t.Error("found the default partition in no table")
+	}
+}
+
+func TestFindPKeyPrefersFullMembership(t *testing.T) {
+	table := "[sys/class/infiniband/mlx5_0/ports/1/pkeys]\n0 = 0x7fff\n100 = 0xffff\n"
+	for index := 1; index < 100; index++ {
+		table += fmt.Sprintf("%d = 0x0000\n", index)
+	}
+	sys, _ := healthyBut(t, table)
+	for wanted, want := range map[ib.PKey]uint16{ib.DefaultFull: 100, ib.DefaultLimited: 0} {
+		if index, held, err := sys.FindPKey("mlx5_0", 1, wanted); index != want || held != wanted {
+			t.Errorf("for %s, got %s at %d, %v", wanted, held, index, err)
+		}
 	}
 }
 

@@ -12,8 +12,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -62,10 +64,11 @@ type Client struct {
 	running context.Context // ends, with the cause, when a device can no longer be read
 	stop    context.CancelCauseFunc
 
-	mu          sync.Mutex
-	agents      map[mad.Class]uint32
-	waiting     map[uint32]chan<- reply
-	transaction uint32
+	transaction atomic.Uint32 // the last ID
+
+	mu      sync.Mutex
+	agents  map[mad.Class]uint32
+	waiting map[uint32]chan<- reply
 }
 
 // A request is a [mad.Get] or a [mad.Query].
@@ -133,8 +136,8 @@ func (c *Client) deviceFor(class mad.Class) Device {
 	return c.gsi
 }
 
-// exchange sends one request and waits for its reply.
-func (c *Client) exchange(ctx context.Context, to Address, r request) ([]byte, error) {
+// exchange sends a request to one address after another, until it gets a reply.
+func (c *Client) exchange(ctx context.Context, addresses iter.Seq[Address], requestFor func(Address) request) ([]byte, error) {
 	select {
 	case c.window <- struct{}{}:
 		defer func() { <-c.window }()
@@ -143,49 +146,63 @@ func (c *Client) exchange(ctx context.Context, to Address, r request) ([]byte, e
 	if err := ctx.Err(); err != nil { // even with room in the window
 		return nil, err
 	}
+	transaction := c.transaction.Add(1)
+	for to := range addresses {
+		result, reported := c.send(ctx, transaction, to, requestFor(to))
+		if !errors.Is(result.err, ErrNoAnswer) {
+			return result.packet, result.err
+		}
+		if !reported { // the kernel refuses an ID for which it may still be waiting
+			transaction = c.transaction.Add(1)
+		}
+	}
+	return nil, ErrNoAnswer
+}
 
+// send also says whether the result came from the kernel.
+func (c *Client) send(ctx context.Context, transaction uint32, to Address, r request) (_ reply, reported bool) {
 	class, replies := r.Class(), make(chan reply, 1)
-	agent, transaction, err := c.begin(class, replies)
+	agent, err := c.begin(class, transaction, replies)
 	if err != nil {
-		return nil, err
+		return reply{err: err}, false
 	}
 	defer c.end(transaction)
 
 	packet, err := r.Encode(transaction)
 	if err != nil {
-		return nil, err
+		return reply{err: err}, false
 	}
 	timeout, tries := cmp.Or(max(to.Timeout, 0), c.options.Timeout), c.options.Tries
 	if _, err := c.deviceFor(class).Write(frame(agent, class.QP(), to, timeout, tries-1, packet)); err != nil {
-		return nil, err
+		return reply{err: err}, false
 	}
+
 	select {
 	case r := <-replies:
-		return r.packet, r.err
+		return r, true
 	case <-time.After(timeout*time.Duration(tries) + kernelGrace):
-		return nil, ErrNoAnswer
+		return reply{err: ErrNoAnswer}, false
 	case <-c.running.Done():
-		return nil, context.Cause(c.running)
+		return reply{err: context.Cause(c.running)}, false
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return reply{err: ctx.Err()}, false
 	}
 }
 
-// begin assigns a transaction ID, and registers an agent for the first request of a class.
-func (c *Client) begin(class mad.Class, replies chan<- reply) (agent, transaction uint32, err error) {
+// begin says where a transaction's reply is to go, and registers an agent for the first request of a class.
+func (c *Client) begin(class mad.Class, transaction uint32, replies chan<- reply) (agent uint32, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	agent, registered := c.agents[class]
 	if !registered {
 		agent, err = c.deviceFor(class).Register(class)
 		if err != nil {
-			return 0, 0, err
+			return 0, err
 		}
 		c.agents[class] = agent
 	}
-	c.transaction++
-	c.waiting[c.transaction] = replies
-	return agent, c.transaction, nil
+	c.waiting[transaction] = replies
+	return agent, nil
 }
 
 // end forgets a request, and returns where its reply was to go.

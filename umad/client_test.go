@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -168,6 +169,29 @@ func TestPlanarizedPortSplitsItsTraffic(t *testing.T) {
 			client.Get(t.Context(), umad.Address{LID: 1}, &mad.AdministrationInfo{}, 0))
 		if err != nil || smi.agents != 1 || gsi.agents != 2 || keys != [2]mad.MKey{7, 0} {
 			t.Errorf("%v; %d and %d agents, with the keys %d", err, smi.agents, gsi.agents, keys)
+		}
+	})
+}
+
+func TestALateReplyToAnEarlierAddressCounts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var exits []uint8
+		client := umadtest.Open(umad.Options{Tries: 1, Timeout: 200 * time.Millisecond}, func(r *umadtest.Request) error {
+			exits = append(exits, r.Path[0])
+			if len(exits) > 1 {
+				return umad.ErrNoAnswer
+			}
+			r.Attribute.(*mad.NodeInfo).GUID, r.Delay = 7, 500*time.Millisecond
+			return nil
+		})
+		defer client.Close()
+		routes := slices.Values([]umad.Address{umad.Directed(1), umad.Directed(2), umad.Directed(3), umad.Directed(4)})
+		var info mad.NodeInfo
+		if err := client.GetVia(t.Context(), routes, &info, 0); err != nil || info.GUID != 7 || !slices.Equal(exits, []uint8{1, 2, 3}) {
+			t.Errorf("got %v and %v, through %v", info.GUID, err, exits)
+		}
+		if err := client.GetVia(t.Context(), routes, &info, 0); !errors.Is(err, umad.ErrNoAnswer) || len(exits) != 7 {
+			t.Errorf("got %v, through %v", err, exits)
 		}
 	})
 }

@@ -3,6 +3,7 @@ package umad
 import (
 	"context"
 	"errors"
+	"iter"
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/ib"
@@ -12,13 +13,25 @@ import (
 // Get queries a node for an attribute and fills it in. The error is [ErrNoAnswer]
 // if the node does not respond, and a [mad.Status] if it refuses.
 func (c *Client) Get(ctx context.Context, to Address, attribute mad.Attribute, modifier uint32) error {
-	get := mad.Get{Attribute: attribute, Modifier: modifier, MKey: c.options.MKey, Directed: to.directed, Path: to.path}
-	reply, err := c.exchange(ctx, to, get)
+	return c.GetVia(ctx, only(to), attribute, modifier)
+}
+
+// GetVia is [Client.Get] with a further address for each timeout, such as another directed route to the
+// same node. All have one transaction ID, so a late reply from an earlier address ends the request too.
+// The addresses must be all directed, or all the same LID.
+func (c *Client) GetVia(ctx context.Context, addresses iter.Seq[Address], attribute mad.Attribute, modifier uint32) error {
+	get := &mad.Get{Attribute: attribute, Modifier: modifier, MKey: c.options.MKey}
+	reply, err := c.exchange(ctx, addresses, func(to Address) request {
+		get.Directed, get.Path = to.directed, to.path
+		return get
+	})
 	if err != nil {
 		return err
 	}
 	return get.Decode(reply)
 }
+
+func only(to Address) iter.Seq[Address] { return func(yield func(Address) bool) { yield(to) } }
 
 // Table queries the SA, which is at the master SM's LID, for the matching records.
 // Its errors are those of [Client.Get].
@@ -27,7 +40,7 @@ func Table[Record any](ctx context.Context, c *Client, sa Address, query mad.Que
 	if sa.directed {
 		return nil, errors.New("the SA can be reached only by LID")
 	}
-	reply, err := c.exchange(ctx, sa, query)
+	reply, err := c.exchange(ctx, only(sa), func(Address) request { return query })
 	if err != nil {
 		return nil, err
 	}

@@ -59,11 +59,26 @@ type Sweep struct {
 	Packets  int       `json:"packets"`
 	Finished bool      `json:"finished"` // not cut short by Ctrl-C or the deadline
 	SMLID    ib.LID    `json:"sm_lid,omitempty"`
-	// SAResponded is false unless the SA was queried, which happens only if some port is silent.
+	// SAResponded is true if some port is silent, and the SA responded to the query for its tables.
 	SAResponded bool `json:"sa_answered,omitempty"`
 	// SampleSeconds is the time from each end's EarlierErrors to its Errors.
 	SampleSeconds float64 `json:"sample_seconds,omitempty"`
+	// DefaultSL is true if the SA gave no paths, so that the counters were read on SL 0.
+	DefaultSL bool `json:"default_sl,omitempty"`
+	// LimitedMember is true if the port is not a full member of the default partition, so that no other HCA's counters were read.
+	LimitedMember bool `json:"limited_member,omitempty"`
+	// Probes were sent to the local HCA itself, and crossed no cable.
+	Probes Probes `json:"probes,omitzero"`
 }
+
+// Probes are single SMPs that were sent to find where packets are lost.
+type Probes struct {
+	Sent int `json:"sent"`
+	Lost int `json:"lost"`
+}
+
+// Lossy reports whether more were lost than a busy switch or chance explains.
+func (p Probes) Lossy() bool { return p.Lost >= 8 }
 
 // A Kind is the type of a node.
 type Kind string
@@ -172,10 +187,35 @@ type End struct {
 
 	Errors        Errors `json:"errors,omitzero"`
 	EarlierErrors Errors `json:"earlier_errors,omitzero"`
+	// Probes entered the node through this port. If they are lossy, the route up to its cable is not.
+	Probes Probes `json:"probes,omitzero"`
 }
 
 // Errors holds the error counters that are not zero, by [ib.Counter.Name]. It is nil if they were not read.
 type Errors map[string]uint64
+
+// Physical is the sum of the counters that point to the port's own cable.
+func (e Errors) Physical() (total uint64) {
+	for _, c := range e.counters() {
+		if c.Physical {
+			total += e[c.Name]
+		}
+	}
+	return total
+}
+
+// Saturated returns the counters that are at their maximum. One that was read in 64 bits is above it.
+func (e Errors) Saturated() []ib.Counter {
+	return slices.DeleteFunc(e.counters(), func(c ib.Counter) bool { return !c.Saturated(e[c.Name]) })
+}
+
+// counters spares most ports of a large fabric an allocation.
+func (e Errors) counters() []ib.Counter {
+	if len(e) == 0 {
+		return nil
+	}
+	return ib.ErrorCounters()
+}
 
 // A State is a port's state, which JSON spells as ibstat does.
 type State ib.PortState

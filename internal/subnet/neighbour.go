@@ -67,4 +67,5 @@ type Access struct {
 	Number    uint8   `json:"number"`        // by which directed routes leave
 	GUID      ib.GUID `json:"guid"`
 	PKeyIndex uint16  `json:"pkey_index"`
+	PKey      ib.PKey `json:"pkey,omitempty"` // at that index; zero if the port is not in the default partition
 }

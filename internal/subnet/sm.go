@@ -116,7 +116,7 @@ func Unanswered[T any](result fact.Of[T]) bool {
 	return result.Lacks(fact.TimedOut) || result.Lacks(fact.Absent)
 }
 
-// Tries is how many times a request is sent. A late response to an earlier try still counts.
+// Tries is how many times a request is sent outside a sweep. A late response to an earlier try still counts.
 const Tries = 5
 
 // An SMList is the SMs of a [Map]. A saved sweep stores them in a shorter form than a snapshot does.

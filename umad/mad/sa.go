@@ -97,8 +97,9 @@ type PathRecord struct {
 	PKey                      ib.PKey
 	ServiceLevel              uint8
 
-	numPaths uint8
-	mtu      mtu
+	reversible uint8
+	numPaths   uint8
+	mtu        mtu
 }
 
 // MTU is the largest packet that the whole path carries, in bytes.
@@ -109,6 +110,7 @@ var paths = table[PathRecord]{0x0035, 55, func(r *PathRecord, c codec) {
 	gidField(c, 192, &r.Source)
 	field(c, 320, 16, &r.DestinationLID)
 	field(c, 336, 16, &r.SourceLID)
+	field(c, 392, 1, &r.reversible)
 	field(c, 393, 7, &r.numPaths)
 	field(c, 400, 16, &r.PKey)
 	field(c, 428, 4, &r.ServiceLevel)
@@ -120,4 +122,9 @@ var paths = table[PathRecord]{0x0035, 55, func(r *PathRecord, c codec) {
 func PathsBetween(source, destination ib.GID) Query[PathRecord] {
 	const maxPaths = 0x7f // the specification requires NumbPath in a GetTable
 	return paths.where(1<<2|1<<3|1<<12, PathRecord{Destination: destination, Source: source, numPaths: maxPaths})
+}
+
+// PathsFrom selects one reversible path from a port to each port that shares a partition with it.
+func PathsFrom(source ib.GID) Query[PathRecord] {
+	return paths.where(1<<3|1<<11|1<<12, PathRecord{Source: source, reversible: 1, numPaths: 1})
 }

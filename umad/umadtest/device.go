@@ -30,12 +30,13 @@ func Open(options umad.Options, fabric Func) *umad.Client {
 
 // NewDevice returns a device that retries and times out as the kernel's does.
 func NewDevice(fabric Func) umad.Device {
-	return &device{fabric: fabric, records: make(chan []byte), closed: make(chan struct{})}
+	return &device{fabric: fabric, records: make(chan []byte), closed: make(chan struct{}), waiting: map[uint32]chan []byte{}}
 }
 
 type device struct {
-	mu     sync.Mutex
-	fabric Func
+	mu      sync.Mutex
+	fabric  Func
+	waiting map[uint32]chan []byte // for a response, by transaction ID
 
 	records chan []byte
 	unread  []byte // a record that did not fit the reader's buffer
@@ -84,7 +85,11 @@ func (d *device) Write(record []byte) (int, error) {
 	if err != nil || len(record) != size+mad.Size {
 		return 0, &os.PathError{Op: "write", Path: "umadtest", Err: syscall.EINVAL}
 	}
-	t := &transaction{device: d, header: h, packet: slices.Clone(record[size:]), responses: make(chan []byte, h.Retries+1)}
+	t := &transaction{device: d, header: h, packet: slices.Clone(record[size:]), responses: make(chan []byte, 1)}
+	t.id, _ = mad.Transaction(t.packet)
+	d.mu.Lock()
+	d.waiting[t.id] = t.responses
+	d.mu.Unlock()
 	if err := t.try(); err != nil {
 		return 0, &os.PathError{Op: "write", Path: "umadtest", Err: err}
 	}
@@ -95,6 +100,7 @@ func (d *device) Write(record []byte) (int, error) {
 // A transaction is a request with all its tries.
 type transaction struct {
 	*device
+	id        uint32
 	header    header
 	packet    []byte
 	responses chan []byte
@@ -119,8 +125,18 @@ func (t *transaction) try() error {
 	response := encode()
 	binary.BigEndian.PutUint16(response[offsetStatus:], uint16(status))
 	binary.BigEndian.PutUint32(response[offsetTransaction:], t.header.Agent) // the kernel's half
-	time.AfterFunc(r.Delay, func() { t.responses <- response })
+	time.AfterFunc(r.Delay, func() { t.device.receive(t.id, response) })
 	return nil
+}
+
+// receive matches a response by its transaction ID alone, as the kernel does.
+func (d *device) receive(id uint32, response []byte) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	select {
+	case d.waiting[id] <- response:
+	default:
+	}
 }
 
 // await delivers the first response to any try, or else the timeout.
@@ -141,6 +157,9 @@ func (t *transaction) await() {
 			}
 		}
 	}
+	t.mu.Lock()
+	delete(t.waiting, t.id)
+	t.mu.Unlock()
 	t.header.Length = uint32(binary.Size(t.header) + len(response))
 	record, _ := binary.Append(nil, binary.NativeEndian, t.header) // its size is fixed
 	select {

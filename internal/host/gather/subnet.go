@@ -85,8 +85,9 @@ func (g *gatherer) querySubnet(ctx context.Context, a host.Adapter, port host.Po
 	defer q.client.Close()
 
 	if g.Wants.Access {
-		index, _ := q.from.SM.PKeyIndex() // without the default partition, no PMA responds, which is reported
-		access := subnet.Access{Device: node.Path, SMI: smi.Path, Number: q.from.Number, GUID: q.from.GUID, PKeyIndex: index}
+		// Without the default partition, no PMA responds, which is reported.
+		index, key, _ := g.sys.FindPKey(a.Device.Name, port.Number, ib.DefaultFull)
+		access := subnet.Access{Device: node.Path, SMI: smi.Path, Number: q.from.Number, GUID: q.from.GUID, PKeyIndex: index, PKey: key}
 		q.update(func(info *host.SubnetInfo) { info.Access = fact.Known(access) })
 	}
 	q.send(ctx, wantSM, counters)
@@ -157,7 +158,10 @@ func (g *gatherer) localPort(a host.Adapter, port host.Port, smi sysfs.DeviceNod
 		Name: port.Name, GUID: port.GUID.Or(0), LID: port.LID.Or(0), Capabilities: port.Capabilities.Or(0), Number: port.Number,
 		SM: discover.SMTarget{
 			LID: port.SMLID.Or(0), ServiceLevel: port.SMSL.Or(0), Describe: g.Wants.SMDescription,
-			PKeyIndex: sync.OnceValues(func() (uint16, error) { return g.sys.DefaultPKeyIndex(a.Device.Name, port.Number) }),
+			PKeyIndex: sync.OnceValues(func() (uint16, error) {
+				index, _, err := g.sys.FindPKey(a.Device.Name, port.Number, ib.DefaultLimited) // the SM is a full member
+				return index, err
+			}),
 		},
 	}
 	if port.Planarized {

@@ -37,17 +37,6 @@ type switchPMA struct {
 	probesLeft chan int
 }
 
-var errNoLID = errors.New("the port has no LID, or the local port is not Active")
-
-func (w *walk) getByLID(ctx context.Context, n *node, lid ib.LID, attribute mad.Attribute) error {
-	if !lid.Assigned() || !subnet.State(w.local.State).Active() {
-		return errNoLID
-	}
-	return w.send(ctx, request{node: n.window, byLID: true, send: func(_ int, timeout time.Duration) error {
-		return w.client.Get(ctx, umad.Address{LID: lid, PKeyIndex: w.from.PKeyIndex, Timeout: timeout}, attribute, 0)
-	}})
-}
-
 func (w *walk) readErrors(ctx context.Context, n *node, lid ib.LID, number uint8) (subnet.Errors, error) {
 	c := mad.PortCounters{Port: number}
 	if err := w.getByLID(ctx, n, lid, &c); err != nil {
@@ -66,14 +55,33 @@ func (w *walk) readErrors(ctx context.Context, n *node, lid ib.LID, number uint8
 	return errs, nil
 }
 
+// extendErrors replaces saturated counts by their 64-bit form, where the PMA has one that is higher.
+func (w *walk) extendErrors(ctx context.Context, n *node, lid ib.LID, number uint8, errs subnet.Errors) {
+	saturated := errs.Saturated()
+	if len(saturated) == 0 {
+		return
+	}
+	var info mad.PerformanceInfo
+	extended := mad.PortCountersExtended{Port: number}
+	if w.getByLID(ctx, n, lid, &info) != nil || !info.HasExtendedErrors() || w.getByLID(ctx, n, lid, &extended) != nil {
+		return
+	}
+	counts := namedErrors(extended.Errors)
+	for _, c := range saturated {
+		errs[c.Name] = max(errs[c.Name], counts[c.Name])
+	}
+}
+
 // setErrors stores a port's latest reading, and keeps the one before it.
 func (w *walk) setErrors(p *port, errs subnet.Errors) {
 	w.update(func() { p.EarlierErrors, p.Errors = p.Errors, errs })
 }
 
 func (w *walk) readPortCounters(ctx context.Context, n *node, p *port) error {
-	errs, err := w.readErrors(ctx, n, cmp.Or(n.LID, p.LID), p.Port) // only one of them is set
+	lid := cmp.Or(n.LID, p.LID) // only one of them is set
+	errs, err := w.readErrors(ctx, n, lid, p.Port)
 	if err == nil {
+		w.extendErrors(ctx, n, lid, p.Port, errs)
 		w.setErrors(p, errs)
 	}
 	return err
@@ -96,10 +104,10 @@ func (w *walk) readAdapterCounters(ctx context.Context, e endPort) {
 }
 
 func (w *walk) readSwitchCounters(ctx context.Context, n *node) {
-	const maxProbes = 2
+	const hostsToTry = 2
 	var info mad.PerformanceInfo
 	if errors.Is(w.getByLID(ctx, n, n.LID, &info), umad.ErrNoAnswer) {
-		n.pma.probesLeft <- maxProbes
+		n.pma.probesLeft <- hostsToTry
 		return
 	}
 	close(n.pma.probesLeft)
@@ -177,8 +185,11 @@ func ReadExtendedErrors(ctx context.Context, client *umad.Client, at umad.Addres
 	if err == nil {
 		err = get(ctx, client, at, &counters, 0)
 	}
-	e := counters.Errors
-	return outcome(map[string]uint64{
+	return outcome(namedErrors(counters.Errors), err)
+}
+
+func namedErrors(e mad.ExtendedErrors) map[string]uint64 {
+	return map[string]uint64{
 		"symbol_error":                    e.SymbolErrors,
 		"link_error_recovery":             e.LinkErrorRecoveries,
 		ib.LinkDowned:                     e.LinkDowned,
@@ -191,5 +202,5 @@ func ReadExtendedErrors(ctx context.Context, client *umad.Client, at umad.Addres
 		"port_xmit_constraint_errors":     e.XmitConstraintErrors,
 		"port_rcv_switch_relay_errors":    e.RcvSwitchRelayErrors,
 		"VL15_dropped":                    e.VL15Dropped,
-	}, err)
+	}
 }

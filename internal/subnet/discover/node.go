@@ -11,7 +11,9 @@ import (
 type node struct {
 	subnet.Node
 	window    *nodeWindow
-	routes    routes // only of a switch, and of the local node
+	crossings *nodeWindow // limits the first SMPs through its cables
+	parent    *node       // through which a switch was found
+	routes    routes      // only of a switch, and of the local node
 	ports     map[uint8]*port
 	portsRead chan struct{} // closed once the walk has read a switch's ports
 
@@ -58,7 +60,7 @@ func (w *walk) addNode(info mad.NodeInfo) (_ *node, isNew bool) {
 	if known := w.nodes[info.GUID]; known != nil {
 		return known, false
 	}
-	n := &node{Node: nodeOf(info), window: newNodeWindow(), ports: map[uint8]*port{}}
+	n := &node{Node: nodeOf(info), window: newNodeWindow(), crossings: newNodeWindow(), ports: map[uint8]*port{}}
 	if n.Kind == subnet.Switch {
 		n.portsRead, n.pma.probesLeft = make(chan struct{}), make(chan int, 1)
 	}

@@ -3,218 +3,145 @@ package discover
 import (
 	"context"
 	"errors"
+	"iter"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/umad"
 )
 
 const (
 	// maxPerNode is how many requests to one node may be in flight. Real switches drop what they cannot queue.
 	maxPerNode = 2
-
-	// minTimeout is for a first try on a fast fabric: a little over two ticks of the slowest kernel clock.
-	minTimeout = 25 * time.Millisecond
-	// quickTries is how many tries every request gets before the long timeouts.
-	quickTries = 3
-	// maxLongTimeouts is how many requests may fail every try. After that the last timeout
-	// is halved, since a dead switch is then more likely than a slow one.
-	maxLongTimeouts = 6
+	// firstWindow is OpenSM's OSM_DEFAULT_SMP_MAX_ON_WIRE. A walk starts with it, and never goes below it.
+	firstWindow = 4
 )
 
 // errSuperseded ends a request whose result has become known in another way.
 var errSuperseded = errors.New("no longer needed")
 
-// A pacer decides when a walk's requests are sent, and the timeout of each try. A try keeps its place
-// in the window until it times out. Short timeouts keep a silent switch from stalling the other
-// requests, and the long last one keeps a slow switch from being reported as silent.
+// A pacer decides when a walk's requests are sent. A request keeps its place in the windows for all its tries.
 type pacer struct {
-	window    *window
-	timeout   time.Duration // of the last try; if zero, the client's own timeout and retries apply
-	roundTrip atomic.Int64  // smoothed; zero until the first response
-	budget    *retryBudget  // for the long timeouts of LID-routed requests
-	timeouts  atomic.Int64  // requests that failed every try
-	sent      *atomic.Int64
+	timing
+	window *window
+	budget *retryBudget // for the LID-routed requests whose quick tries have failed
+	sent   atomic.Int64
+	onSend func()
+}
+
+func newPacer(window int, lastTimeout time.Duration, onSend func()) *pacer {
+	first := min(firstWindow, window)
+	p := &pacer{window: newWindow(first, first, window), budget: newRetryBudget(maxLongTimeouts), onSend: onSend}
+	p.lastTimeout = lastTimeout
+	return p
 }
 
 // A nodeWindow limits the requests to one node.
 type nodeWindow struct {
 	*window
-	roundTrip atomic.Int64 // of its last response
+	roundTrip *atomic.Int64 // of its last response
 }
 
-func newNodeWindow() *nodeWindow { return &nodeWindow{window: newWindow(maxPerNode)} }
+func newNodeWindow() *nodeWindow {
+	return &nodeWindow{window: newWindow(1, maxPerNode, maxPerNode), roundTrip: new(atomic.Int64)}
+}
 
 type request struct {
 	node *nodeWindow
-	send func(try int, timeout time.Duration) error
+	// gates are held only for the first try, so that a silent node does not hold up the others behind them.
+	gates []*window
+	// send makes one try for each number and timeout, until there is a response.
+	send func(tries iter.Seq2[int, time.Duration]) error
 
+	schedule   schedule
 	minTimeout time.Duration // for an attribute that a process serves, and not firmware
 	superseded func() bool   // may be nil
-	// One broken route can lose thousands of LID-routed requests, so they get
-	// only the quick tries once the retry budget is spent.
-	byLID bool
+	onSilence  func()        // is called when the first tries have timed out; may be nil
 }
 
-// send returns [umad.ErrNoAnswer] once every try has timed out.
-func (p *pacer) send(ctx context.Context, r request) (err error) {
-	if p.timeout == 0 {
-		return retryBusy(ctx, func() error { return p.try(ctx, r, 0) })
-	}
-	for try := range subnet.Tries {
-		if r.byLID && try == quickTries {
-			if !p.budget.take() {
-				return err
-			}
-			defer func() { p.budget.finish(!errors.Is(err, umad.ErrNoAnswer)) }()
-		}
-		err = p.try(ctx, r, try)
-		if isBusy(err) {
-			time.Sleep(p.timeoutOf(r, try))
-		} else if !errors.Is(err, umad.ErrNoAnswer) {
-			return err
-		}
-	}
-	p.timeouts.Add(1)
-	return err
+// send returns [umad.ErrNoAnswer] once every try has timed out. Otherwise it says how many tries were lost.
+func (p *pacer) send(ctx context.Context, r request) (lost int, err error) {
+	err = retryBusy(ctx, func() error {
+		lost, err = p.sendOnce(ctx, r)
+		return err
+	})
+	return lost, err
 }
 
-func (p *pacer) try(ctx context.Context, r request, try int) error {
+// sendByLID is [pacer.send] for a request of which one broken route can lose thousands.
+// They get only their quick tries once the retry budget is spent.
+func (p *pacer) sendByLID(ctx context.Context, r request) (lost int, err error) {
+	r.schedule = quickly
+	lost, err = p.send(ctx, r)
+	if !errors.Is(err, umad.ErrNoAnswer) || !p.budget.take() {
+		return lost, err
+	}
+	r.schedule = patiently
+	lost, err = p.send(ctx, r)
+	responded := !errors.Is(err, umad.ErrNoAnswer)
+	p.budget.finish(responded)
+	if responded && time.Duration(r.node.roundTrip.Load()) < quickTimeout { // otherwise the node is only slow
+		lost++
+	}
+	return lost, err
+}
+
+func (p *pacer) sendOnce(ctx context.Context, r request) (lost int, err error) {
+	for _, gate := range r.gates {
+		gate.acquire()
+	}
+	openGates := sync.OnceFunc(func() {
+		for _, gate := range r.gates {
+			gate.release(inconclusive)
+		}
+	})
 	ofNode, ofFabric := inconclusive, inconclusive
 	r.node.acquire()
 	p.window.acquire()
 	defer func() {
 		p.window.release(ofFabric)
 		r.node.release(ofNode)
+		openGates()
 	}()
-	if err := ctx.Err(); err != nil {
-		return err
-	} else if r.superseded != nil && r.superseded() {
-		return errSuperseded
+
+	if r.superseded != nil && r.superseded() {
+		return 0, errSuperseded
 	}
 
-	p.sent.Add(1)
-	start := time.Now()
-	err := r.send(try, p.timeoutOf(r, try))
+	var sent attempts
+	err = r.send(func(yield func(int, time.Duration) bool) {
+		for try, timeout := range p.timeouts(r) {
+			if ctx.Err() != nil {
+				return
+			}
+			if try == smTries/2 && r.onSilence != nil {
+				r.onSilence()
+			}
+			sent.add()
+			p.sent.Add(1)
+			p.onSend()
+			if !yield(try, timeout) {
+				return
+			}
+			openGates()
+		}
+	})
+
 	switch {
-	case isBusy(err), errors.Is(err, umad.ErrNoAnswer) && !r.byLID: // unlike VL15, data VLs have flow control
+	case err != nil && ctx.Err() != nil:
+		return 0, ctx.Err()
+	case isBusy(err):
 		ofNode = congested
-	case err == nil:
+	case errors.Is(err, umad.ErrNoAnswer):
+		ofNode = congested
+		p.recordSilence(r)
+	case sent.count > 1: // only now is it known that the node is overloaded or behind a loss, and not dead
+		ofNode, ofFabric = congested, congested
+		lost = p.recordResponse(r, sent)
+	default:
 		ofNode, ofFabric = uncongested, uncongested
-		if try > 0 { // only now is it known that a packet was dropped, and that the node is not dead
-			ofFabric = congested
-		}
-		if r.minTimeout == 0 {
-			p.measure(r.node, time.Since(start))
-		}
+		p.recordResponse(r, sent)
 	}
-	return err
-}
-
-func (p *pacer) measure(node *nodeWindow, roundTrip time.Duration) {
-	node.roundTrip.Store(int64(roundTrip))
-	if smoothed := p.roundTrip.Load(); smoothed != 0 {
-		roundTrip = (7*time.Duration(smoothed) + roundTrip) / 8
-	}
-	p.roundTrip.Store(max(int64(roundTrip), 1)) // a concurrent update may be lost, which is harmless
-}
-
-// timeoutOf starts at four round trips, doubles from the third try on, and is longest for the last.
-func (p *pacer) timeoutOf(r request, try int) time.Duration {
-	roundTrip := time.Duration(max(p.roundTrip.Load(), r.node.roundTrip.Load()))
-	first := max(4*roundTrip, minTimeout, r.minTimeout)
-	switch last := try == subnet.Tries-1; {
-	case p.timeout == 0:
-		return 0
-	case last && p.timeouts.Load() >= maxLongTimeouts:
-		return max(first, p.timeout/2)
-	case last, roundTrip == 0:
-		return max(first, p.timeout)
-	}
-	return max(first, min(first<<max(try-1, 0), p.timeout))
-}
-
-// A window limits the requests in flight, and queues the others in order.
-// Like TCP's, it halves on a loss and grows slowly without one.
-type window struct {
-	mu        sync.Mutex
-	maxSize   int
-	size      int
-	inFlight  int
-	successes int // since the size last changed
-	waiting   []chan struct{}
-}
-
-func newWindow(size int) *window { return &window{maxSize: size, size: size} }
-
-func (w *window) acquire() {
-	w.mu.Lock()
-	if w.inFlight < w.size {
-		w.inFlight++
-		w.mu.Unlock()
-		return
-	}
-	turn := make(chan struct{})
-	w.waiting = append(w.waiting, turn)
-	w.mu.Unlock()
-	<-turn
-}
-
-// A congestion is what the result of a request shows about the load.
-type congestion int
-
-const (
-	inconclusive congestion = iota
-	uncongested
-	congested
-)
-
-func (w *window) release(c congestion) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	switch c {
-	case congested:
-		w.size, w.successes = max(w.size/2, 1), 0
-	case uncongested:
-		w.successes++
-		if w.successes > w.size {
-			w.size, w.successes = min(w.size+1, w.maxSize), 0
-		}
-	case inconclusive:
-	}
-	for w.inFlight--; w.inFlight < w.size && len(w.waiting) > 0; w.inFlight++ {
-		close(w.waiting[0])
-		w.waiting = w.waiting[1:]
-	}
-}
-
-// A retryBudget is a number of tokens. A request that takes one returns it only if it gets a response.
-type retryBudget struct {
-	tokens chan struct{}
-	left   atomic.Int64
-}
-
-func newRetryBudget(tokens int) *retryBudget {
-	b := &retryBudget{tokens: make(chan struct{}, tokens)}
-	b.left.Store(int64(tokens))
-	for range tokens {
-		b.tokens <- struct{}{}
-	}
-	return b
-}
-
-// take waits while every token is in use, and reports false once all are lost.
-func (b *retryBudget) take() bool {
-	_, granted := <-b.tokens
-	return granted
-}
-
-func (b *retryBudget) finish(responded bool) {
-	if responded {
-		b.tokens <- struct{}{}
-	} else if b.left.Add(-1) == 0 {
-		close(b.tokens)
-	}
+	return lost, err
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/umad"
 )
 
@@ -56,12 +55,12 @@ func (r *routes) pick(try int) route {
 func (r *routes) add(path route) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	const maxDetour = 2
+	const maxRoutes, maxDetour = 5, 2
 	extends := func(known route) bool { return len(known) <= len(path) && slices.Equal(known, path[:len(known)]) }
 	switch {
 	case len(r.known) == 0 || len(path) < len(r.known[0]):
-		r.known = slices.Insert(r.known[:min(len(r.known), subnet.Tries-1)], 0, path)
-	case len(r.known) < subnet.Tries && len(path) <= len(r.known[0])+maxDetour && !slices.ContainsFunc(r.known, extends):
+		r.known = slices.Insert(r.known[:min(len(r.known), maxRoutes-1)], 0, path)
+	case len(r.known) < maxRoutes && len(path) <= len(r.known[0])+maxDetour && !slices.ContainsFunc(r.known, extends):
 		r.known = append(r.known, path)
 	}
 }

@@ -2,6 +2,8 @@ package discover
 
 import (
 	"context"
+	"errors"
+	"iter"
 	"sync"
 	"time"
 
@@ -13,7 +15,7 @@ import (
 
 const (
 	// tableTimeout is for one try of a table, all of which must arrive within it.
-	tableTimeout = 2 * time.Second
+	tableTimeout = 3 * time.Second
 	// recordsGrace is how long a sweep that is otherwise done waits for the tables.
 	recordsGrace = 500 * time.Millisecond
 )
@@ -31,9 +33,7 @@ type saRecords struct {
 func (r *saRecords) fetchOnSilence(ctx context.Context, w *walk) (wait func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var fetching sync.WaitGroup
-	if w.local.ManagerLID.Assigned() && subnet.State(w.local.State).Active() {
-		w.onSilence = sync.OnceFunc(func() { fetching.Go(func() { r.query(ctx, w) }) })
-	}
+	w.onSilence = sync.OnceFunc(func() { fetching.Go(func() { r.query(ctx, w) }) })
 	return func() {
 		defer cancel()
 		defer time.AfterFunc(recordsGrace, cancel).Stop()
@@ -42,26 +42,46 @@ func (r *saRecords) fetchOnSilence(ctx context.Context, w *walk) (wait func()) {
 }
 
 func (r *saRecords) query(ctx context.Context, w *walk) {
-	window := newNodeWindow()
-	sa := umad.Address{LID: w.local.ManagerLID, ServiceLevel: w.local.ManagerSL, PKeyIndex: w.from.PKeyIndex}
-	send := func(minTimeout time.Duration, query func() error) bool {
-		return w.send(ctx, request{node: window, minTimeout: minTimeout, send: func(_ int, timeout time.Duration) error {
-			sa.Timeout = timeout
-			return query()
-		}}) == nil
+	r.responded = w.saResponds(ctx)
+	if r.responded {
+		r.nodes = fetchTable(ctx, w, mad.AllNodes())
 	}
-	nodes := func() (err error) {
-		r.nodes, err = umad.Table(ctx, w.client, sa, mad.AllNodes())
+	if r.nodes != nil {
+		r.links = fetchTable(ctx, w, mad.AllLinks())
+	}
+}
+
+func (w *walk) saAddress() umad.Address {
+	return umad.Address{LID: w.local.ManagerLID, ServiceLevel: w.local.ManagerSL, PKeyIndex: w.from.PKeyIndex}
+}
+
+// saResponds sends the SA's cheapest query, so that a dead SA does not cost the long timeouts of a table.
+func (w *walk) saResponds(ctx context.Context) bool {
+	if !w.local.ManagerLID.Assigned() || !w.canSendByLID() {
+		return false
+	}
+	_, err := w.pacer.send(ctx, request{
+		node: newNodeWindow(), minTimeout: quickTimeout, send: w.getFrom(ctx, w.saAddress(), &mad.AdministrationInfo{}),
+	})
+	return w.checkDevice(err) == nil
+}
+
+// fetchTable returns nil if the query fails.
+func fetchTable[Record any](ctx context.Context, w *walk, query mad.Query[Record]) (records []Record) {
+	r := request{node: newNodeWindow(), schedule: twice, minTimeout: tableTimeout}
+	r.send = func(tries iter.Seq2[int, time.Duration]) error {
+		sa, err := w.saAddress(), umad.ErrNoAnswer
+		for _, sa.Timeout = range tries {
+			records, err = umad.Table(ctx, w.client, sa, query)
+			if !errors.Is(err, umad.ErrNoAnswer) {
+				break
+			}
+		}
 		return err
 	}
-	links := func() (err error) {
-		r.links, err = umad.Table(ctx, w.client, sa, mad.AllLinks())
-		return err
-	}
-	r.responded = send(minTimeout, func() error { return w.client.Get(ctx, sa, &mad.AdministrationInfo{}, 0) })
-	if r.responded && send(tableTimeout, nodes) {
-		send(tableTimeout, links)
-	}
+	_, err := w.pacer.send(ctx, r)
+	_ = w.checkDevice(err) // the caller does without the table
+	return records
 }
 
 // missingFrom returns the recorded cables that a map lacks, with their nodes. It is nil unless

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/umad"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
@@ -18,6 +21,8 @@ type Sweeper struct {
 	Timeout time.Duration // of a request's last try
 	Sample  time.Duration // if not zero, the counters are read again after this long
 	MKey    mad.MKey
+	// Expected are earlier maps. They only tell which node an SMP will reach, so that it counts in that node's limit.
+	Expected []*subnet.Graph
 
 	// Progress, which may be read during the sweep.
 	Nodes, Cables, Packets atomic.Int64
@@ -32,14 +37,23 @@ func addToSweep(p pass) pass { //nolint:unparam // the result lets it initialise
 	return p
 }
 
-// Sweep returns what it has found so far if the context ends.
-func (s *Sweeper) Sweep(ctx context.Context, from subnet.Access) (*subnet.Map, error) {
-	client, err := umad.Open(from.Device, s.options(from))
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	return s.sweep(ctx, client, from)
+// A Port is a local port from which a subnet can be swept.
+type Port struct {
+	Name string
+	subnet.Access
+}
+
+// An Outcome is the sweep from one port.
+type Outcome struct {
+	Port Port
+	Map  *subnet.Map // nil if there is an error
+	Err  error
+}
+
+// Sweep maps the subnet of each port that an earlier sweep has not found. The walks run one after
+// another, and their sample periods overlap. It returns what it has found so far if the context ends.
+func (s *Sweeper) Sweep(ctx context.Context, ports ...Port) []Outcome {
+	return s.sweepAll(ctx, ports, func(from Port) (*umad.Client, error) { return umad.Open(from.Device, s.options(from.Access)) })
 }
 
 // options leave the retries to the pacer.
@@ -47,9 +61,37 @@ func (s *Sweeper) options(from subnet.Access) umad.Options {
 	return umad.Options{Tries: 1, Window: s.Window, MKey: s.MKey, SMI: from.SMI}
 }
 
-func (s *Sweeper) sweep(ctx context.Context, client *umad.Client, from subnet.Access) (*subnet.Map, error) {
+func (s *Sweeper) sweepAll(ctx context.Context, ports []Port, open func(Port) (*umad.Client, error)) []Outcome {
+	outcomes := make([]Outcome, 0, len(ports)) // it must not move while the sweeps write to it
+	var sweeps sync.WaitGroup
+	found := map[ib.GUID]bool{}
+	for i, from := range ports {
+		if found[from.GUID] || i > 0 && ctx.Err() != nil {
+			continue
+		}
+		client, err := open(from)
+		outcomes = append(outcomes, Outcome{Port: from, Err: err})
+		if err != nil {
+			continue
+		}
+		result, walked := &outcomes[len(outcomes)-1], make(chan []ib.GUID, 1)
+		sweeps.Go(func() {
+			defer client.Close()
+			defer close(walked)
+			result.Map, result.Err = s.sweep(ctx, client, from, walked)
+		})
+		for _, guid := range <-walked {
+			found[guid] = true
+		}
+	}
+	sweeps.Wait()
+	return outcomes
+}
+
+// sweep sends the GUIDs of the subnet's end ports to walked, as soon as they are known.
+func (s *Sweeper) sweep(ctx context.Context, client *umad.Client, from Port, walked chan<- []ib.GUID) (*subnet.Map, error) {
 	started := time.Now()
-	w, ctx := newWalk(ctx, s, client, from, sweepPasses...)
+	w, ctx := newWalk(ctx, s, client, from.Access, sweepPasses...)
 	defer w.abort(nil)
 
 	var self mad.NodeInfo
@@ -62,10 +104,16 @@ func (s *Sweeper) sweep(ctx context.Context, client *umad.Client, from subnet.Ac
 		return nil, fmt.Errorf("the local HCA does not respond to SMPs (%w); it may be a VF, or the fabric may have an M_Key", err)
 	}
 
+	for _, pass := range w.passes {
+		if pass.beforeWalk != nil {
+			pass.beforeWalk(ctx, w)
+		}
+	}
 	var records saRecords
 	waitForRecords := records.fetchOnSilence(ctx, w)
 	w.run(ctx, self)
 	waitForRecords()
+	walked <- w.portGUIDs()
 	for _, pass := range w.passes {
 		if pass.afterWalk != nil {
 			pass.afterWalk(ctx, w)
@@ -78,8 +126,8 @@ func (s *Sweeper) sweep(ctx context.Context, client *umad.Client, from subnet.Ac
 	m := w.subnetMap()
 	m.Provides, m.Recorded = subnet.SweepContents(), records.missingFrom(m)
 	m.Sweep = &subnet.Sweep{
-		From: subnet.PortID{GUID: self.GUID}, Time: started.UTC().Truncate(time.Second), Packets: int(s.Packets.Load()),
-		Finished: ctx.Err() == nil, SampleSeconds: s.Sample.Seconds(), SAResponded: m.Recorded != nil,
+		Port: from.Name, From: subnet.PortID{GUID: self.GUID}, Time: started.UTC().Truncate(time.Second), Packets: int(w.pacer.sent.Load()),
+		Finished: ctx.Err() == nil, SampleSeconds: s.Sample.Seconds(), SAResponded: m.Recorded != nil, SMLID: w.smLID, Probes: w.localProbes,
 	}
 	if nodeOf(self).Kind != subnet.Switch {
 		m.Sweep.From.Port = from.Number
@@ -94,4 +142,15 @@ func (s *Sweeper) sweep(ctx context.Context, client *umad.Client, from subnet.Ac
 	}
 	m.Sweep.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
 	return m, nil
+}
+
+// portGUIDs may be called only after the walk has run.
+func (w *walk) portGUIDs() (guids []ib.GUID) {
+	for _, n := range w.nodes {
+		guids = append(guids, n.PortGUID)
+		for _, p := range n.ports {
+			guids = append(guids, p.PortGUID)
+		}
+	}
+	return slices.DeleteFunc(guids, func(guid ib.GUID) bool { return guid == 0 })
 }

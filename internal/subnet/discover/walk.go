@@ -1,9 +1,11 @@
 package discover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"iter"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,22 +33,31 @@ type walk struct {
 	minimal bool
 	// claim reports whether to explore a new end port. It is called with mu held.
 	claim func(mad.NodeInfo) bool
-	// onSilence is called when a link partner has missed the quick tries.
+	// onSilence is called when a link partner has missed its first tries.
 	onSilence func()
 
-	pacer *pacer
-	tasks sync.WaitGroup
-	abort context.CancelCauseFunc
+	start  *node                     // the local one
+	levels *future[map[ib.LID]uint8] // the SL of each path
+	pacer  *pacer
+	tasks  sync.WaitGroup
+	abort  context.CancelCauseFunc
 
-	mu     sync.Mutex // guards what follows, and the nodes and their ports
-	nodes  map[ib.GUID]*node
-	cables [][2]*port
-	sms    []subnet.SM
+	mu       sync.Mutex // guards what follows, and the nodes and their ports
+	nodes    map[ib.GUID]*node
+	cables   [][2]*port
+	sms      []subnet.SM
+	smLID    ib.LID           // of some Active port
+	partners map[target]*node // see likelyPartner
+
+	lostOn      []route
+	lostTo      []*node
+	localProbes subnet.Probes
 }
 
 // A pass reads something more from what a walk finds. Any of its functions may be nil.
 // The visits overlap with the walk, so they change nodes and ports only within [walk.update].
 type pass struct {
+	beforeWalk   func(context.Context, *walk)
 	visitPort    func(context.Context, *walk, *node, *port) // each physical port, once its PortInfo is read
 	visitEndPort func(context.Context, *walk, endPort)      // each end port, in a goroutine of its own
 	afterWalk    func(context.Context, *walk)               // once, when every visit has ended
@@ -69,9 +80,9 @@ type deviceError struct{ error }
 // newWalk also returns the context to run it in, which ends if the local port fails.
 func newWalk(ctx context.Context, s *Sweeper, client *umad.Client, from subnet.Access, passes ...pass) (*walk, context.Context) {
 	w := &walk{
-		Sweeper: s, client: client, from: from, passes: passes, nodes: map[ib.GUID]*node{},
+		Sweeper: s, client: client, from: from, passes: passes, nodes: map[ib.GUID]*node{}, partners: map[target]*node{},
 		claim: func(mad.NodeInfo) bool { return true }, onSilence: func() {},
-		pacer: &pacer{window: newWindow(s.Window), timeout: s.Timeout, budget: newRetryBudget(maxLongTimeouts), sent: &s.Packets},
+		pacer: newPacer(s.Window, s.Timeout, func() { s.Packets.Add(1) }),
 	}
 	ctx, w.abort = context.WithCancelCause(ctx)
 	return w, ctx
@@ -83,8 +94,8 @@ func (w *walk) update(change func()) {
 	change()
 }
 
-func (w *walk) send(ctx context.Context, r request) error {
-	err := w.pacer.send(ctx, r)
+// checkDevice ends the walk if an error is of the local port.
+func (w *walk) checkDevice(err error) error {
 	if _, local := errors.AsType[*fs.PathError](err); local {
 		w.abort(deviceError{err})
 	}
@@ -92,20 +103,30 @@ func (w *walk) send(ctx context.Context, r request) error {
 }
 
 // sendDirected takes another route for each try, and returns the last one.
-func (w *walk) sendDirected(ctx context.Context, r request, to target, attribute mad.Attribute, modifier uint32) (taken route, err error) {
-	r.send = func(try int, timeout time.Duration) error {
-		base := to.via.routes.pick(try)
-		taken = to.extend(base)
-		address := taken.address()
-		address.Timeout = timeout
-		err := w.client.Get(ctx, address, attribute, modifier)
-		if err == nil && try > 0 {
-			to.via.routes.prefer(base)
-		}
-		return err
+func (w *walk) sendDirected(ctx context.Context, r request, to target, attribute mad.Attribute, modifier uint32) (route, error) {
+	var tried []route // to to.via
+	r.send = func(tries iter.Seq2[int, time.Duration]) error {
+		return w.client.GetVia(ctx, func(yield func(umad.Address) bool) {
+			for try, timeout := range tries {
+				tried = append(tried, to.via.routes.pick(try))
+				address := to.extend(tried[len(tried)-1]).address()
+				address.Timeout = timeout
+				if !yield(address) {
+					return
+				}
+			}
+		}, attribute, modifier)
 	}
-	err = w.send(ctx, r)
-	return taken, err
+	lost, err := w.pacer.send(ctx, r)
+	if err != nil {
+		return nil, w.checkDevice(err)
+	}
+	last := len(tried) - 1
+	w.suspect(to, tried[last-lost:last])
+	if lost > 0 {
+		to.via.routes.prefer(tried[last])
+	}
+	return to.extend(tried[last]), nil
 }
 
 // get queries a known node by directed route.
@@ -127,6 +148,7 @@ func (w *walk) run(ctx context.Context, self mad.NodeInfo) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	n, _ := w.addNode(self)
+	w.start = n
 	n.routes.add(nil)
 	claimed := w.claim(self)
 	if n.Kind == subnet.Switch {
@@ -151,20 +173,39 @@ func (w *walk) isCrossed(p *port) bool {
 	return p.peer != nil
 }
 
+// likelyPartner returns the switch that a port probably leads to, or nil. The baseline may say which.
+// Otherwise it is where the same port led on the switches that were found through the same neighbour.
+func (w *walk) likelyPartner(n *node, near *port) *node {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, g := range w.Expected {
+		if c, cabled := g.CableAt(near.PortID); cabled {
+			return w.nodes[c.Far.GUID]
+		}
+	}
+	return w.partners[target{n.parent, near.Port}]
+}
+
+// crossing is the request for the first SMP through a cable, whose destination is not certain.
+func (w *walk) crossing(n *node, near *port) request {
+	r := request{node: newNodeWindow(), superseded: func() bool { return w.isCrossed(near) }, onSilence: w.onSilence}
+	if w.minimal {
+		return r
+	}
+	r.gates = []*window{n.crossings.window} // parallel cables lead to the same switch
+	r.node.roundTrip = n.crossings.roundTrip
+	if partner := w.likelyPartner(n, near); partner != nil {
+		r.gates = append(r.gates, partner.window.window)
+		r.node.roundTrip = partner.window.roundTrip
+	}
+	return r
+}
+
 // cross identifies a port's link partner, unless the cable has been crossed from that end.
 func (w *walk) cross(ctx context.Context, n *node, near *port) {
-	tries := 0
-	r := request{node: newNodeWindow(), superseded: func() bool {
-		crossed := w.isCrossed(near)
-		tries++
-		if tries > quickTries && !crossed {
-			w.onSilence()
-		}
-		return crossed
-	}}
 	var info mad.NodeInfo
 	across := target{n, near.Port}
-	taken, err := w.sendDirected(ctx, r, across, &info, 0)
+	taken, err := w.sendDirected(ctx, w.crossing(n, near), across, &info, 0)
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -174,7 +215,7 @@ func (w *walk) cross(ctx context.Context, n *node, near *port) {
 	}
 	other, isNew := w.addNode(info)
 	far := other.port(info.Port)
-	if near.peer == far {
+	if near.peer == far || far.peer == near { // it was crossed from both ends at once
 		return
 	}
 	w.cables = append(w.cables, [2]*port{near, far})
@@ -194,6 +235,11 @@ func (w *walk) cross(ctx context.Context, n *node, near *port) {
 		return
 	}
 	other.routes.add(taken)
+	w.partners[target{n.parent, near.Port}] = other
+	if isNew {
+		other.parent = n
+		other.window.roundTrip.Store(n.crossings.roundTrip.Load())
+	}
 	if isNew && w.claim(info) {
 		w.tasks.Go(func() { w.exploreSwitch(ctx, other) })
 	} else if n.Kind == subnet.Switch {
@@ -283,25 +329,12 @@ func (w *walk) visitPort(ctx context.Context, n *node, p *port, at target, info 
 }
 
 func (w *walk) visitEndPort(ctx context.Context, e endPort) {
+	if e.info.ManagerLID.Assigned() && subnet.State(e.info.State).Active() {
+		w.update(func() { w.smLID = cmp.Or(w.smLID, e.info.ManagerLID) })
+	}
 	for _, pass := range w.passes {
 		if pass.visitEndPort != nil {
 			w.tasks.Go(func() { pass.visitEndPort(ctx, w, e) })
 		}
 	}
-}
-
-// inParallel shares the items among some workers. A worker stops when work returns false.
-func inParallel[T any](workers int, items []T, work func(T) (ok bool)) {
-	var taken atomic.Int64
-	var running sync.WaitGroup
-	for range min(workers, len(items)) {
-		running.Go(func() {
-			for i := taken.Add(1) - 1; i < int64(len(items)); i = taken.Add(1) - 1 {
-				if !work(items[i]) {
-					return
-				}
-			}
-		})
-	}
-	running.Wait()
 }
