@@ -15,10 +15,10 @@ const module = "github.com/ibdoctor/ibdoctor/"
 // A directory includes its subdirectories.
 var layers = [][]string{
 	{"fact", "ib", "hw", "sysfs", "umad", "firmware", "fixtures"},
-	{"internal/sys", "internal/group", "internal/words", "internal/input", "internal/finding"},
-	{"internal/policy", "internal/verdict"},
+	{"internal/sys", "internal/group", "internal/words", "internal/input", "internal/finding", "internal/hostlist"},
+	{"internal/policy", "internal/verdict", "internal/alarm"},
 	{"internal/host", "internal/subnet", "internal/logs", "internal/flash"},
-	{"internal/recognise", "internal/terms"},
+	{"internal/recognise", "internal/terms", "internal/store"},
 	{"internal/report", "internal/dropin"},
 	{"internal/fleet"},
 	{"internal/render"},

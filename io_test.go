@@ -17,7 +17,7 @@ import (
 var readers = []string{
 	".", "cmd", "fixtures", "fixtures/samples", "sysfs", "umad", "umad/umadtest",
 	"internal/dropin", "internal/flash/scan", "internal/fleet/fanout", "internal/fleet/ingest",
-	"internal/host/gather", "internal/host/history/store", "internal/host/source",
+	"internal/host/gather", "internal/store", "internal/host/source",
 	"internal/logs/kmsg", "internal/subnet/discover",
 	"internal/sys/atomicfile", "internal/sys/child", "internal/sys/interrupt",
 }

@@ -23,25 +23,31 @@ import (
 func (inv *invocation) checkCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "check",
-		Usage:     "check the host against its history, for cron and monitors",
+		Usage:     "check the host or the fabric against its history, for cron",
 		UsageText: "ibdoctor check [FLAG...]",
 		Description: `Applies the rules of status, and also detects changes: a lost HCA or link,
 rising errors, link flaps. It learns the host's baseline by itself. A healthy
 host prints nothing and exits 0; any other prints its findings and exits 1, 2
 or 3. Each flag from --expect-ports to --history is also a configuration key.
 
+With --fabric it does the same for the rules of fabric, on one management node:
+lost and moved cables, missing switches, slower links, rising errors, link
+flaps and SM changes. Its default deadline is 10m.
+
   sudo ibdoctor check --changes --splay 5m    # as cron runs it
   sudo ibdoctor check --expect-ports 8 --expect-rate 400 --format nagios
   sudo ibdoctor check --accept
+  sudo ibdoctor check --fabric --changes --expect-down "$(sinfo -hR -o %N)"
   ibdoctor fleet --via clush --hosts 'node[001-040]'`,
-		Flags: withCommonFlags(append(settingFlags(),
+		Flags: withCommonFlags(slices.Concat(settingFlags(), []cli.Flag{
+			boolFlag("fabric", "check every cable and switch of this host's subnets, and not the host"),
 			boolFlag("accept", "accept a repair or an intended change as the new baseline"),
 			boolFlag("changes", "print only what is new or has cleared since the last --changes"),
 			&cli.StringFlag{Name: "drained-for", Usage: "pass only if the faults in drain `REASON` are gone, even without a history"},
 			&cli.StringFlag{Name: "drain-file", Usage: "keep the drain reason in `FILE`, for a monitor without --drained-for"},
 			&cli.DurationFlag{Name: "splay", Usage: "delay the start by up to `DURATION` (fixed for each host)", DefaultText: "none"},
 			outputFlag("replace `FILE` atomically with the result, even if the run fails"),
-		)),
+		}, sweepFlags("with --fabric, "))),
 		Action: inv.check,
 	}
 }
@@ -52,6 +58,9 @@ func (inv *invocation) check(c *cli.Context) error {
 		run, err = inv.newCheckRun(c)
 		if err != nil {
 			return nil, err
+		}
+		if c.Bool("fabric") {
+			return run.reportFabric(view)
 		}
 		defer func() { inv.writeBy = run.began.Add(run.deadline) }()
 		return run.report(view)
@@ -67,9 +76,12 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 	site, err := bounded.Within(c.Duration("deadline"), func() (policy.Policy, error) { return inv.readPolicy(c) })
 	store := inv.store(c, site)
 	drained, drainErr := readDrainFile(c.String("drain-file"))
+	modeErr := inv.checkFabricMode(c)
 	switch {
 	case c.Args().Present():
 		return nil, usageErrorf(c, "check takes no arguments")
+	case modeErr != nil:
+		return nil, modeErr
 	case errors.Is(err, bounded.ErrTimeout):
 		return nil, fmt.Errorf("the configuration could not be read within the deadline of %s", c.Duration("deadline"))
 	case err != nil:
@@ -95,10 +107,11 @@ func (inv *invocation) newCheckRun(c *cli.Context) (*checkRun, error) {
 	name, _ := os.Hostname() // hosts without a name all wait equally long
 	delay := splay(name, c.Duration("splay"))
 	time.Sleep(delay)
-	return &checkRun{
-		inv: inv, c: c, site: site, store: store, drainFile: drained,
-		began: began.Add(delay), deadline: cmp.Or(site.Deadline, defaultDeadline),
-	}, nil
+	deadline := cmp.Or(site.Deadline, defaultDeadline)
+	if c.Bool("fabric") && !c.IsSet("deadline") { // the configuration's is for the check of a host
+		deadline = defaultSweepDeadline
+	}
+	return &checkRun{inv: inv, c: c, site: site, store: store, drainFile: drained, began: began.Add(delay), deadline: deadline}, nil
 }
 
 // splay is the same for a host every time, so that its checks stay evenly spaced.

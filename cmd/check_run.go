@@ -5,19 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/ibdoctor/ibdoctor/internal/alarm"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
-	"github.com/ibdoctor/ibdoctor/internal/host/history/store"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/store"
+	fabrichistory "github.com/ibdoctor/ibdoctor/internal/subnet/history"
 	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
@@ -44,7 +46,7 @@ type checkRun struct {
 	previous    previousRun
 	facts       *host.Facts
 	rootHistory *history.State // only if this run keeps a user's own history
-	reported    []history.Alarm
+	reported    alarm.List
 }
 
 // previousRun is what a run learns from the store before it reads the host.
@@ -83,7 +85,7 @@ func (run *checkRun) report(view *text.View) (report.Report, error) {
 	}
 
 	if root := run.inv.rootStoreFor(run.c, run.site); root != "" && !run.previous.readerStuck {
-		run.rootHistory, _ = root.PeekWithin(run.timeLeft(afterLocking), run.facts) // it may be unreadable
+		run.rootHistory, _ = root.Host(run.facts).Peek(run.timeLeft(afterLocking)) // it may be unreadable
 		observe(run.rootHistory, run.site, run.facts, booting)
 	}
 	v := run.diagnoseAndSave(booting)
@@ -95,19 +97,15 @@ func (run *checkRun) report(view *text.View) (report.Report, error) {
 		reason := "the drain reason could not be saved: " + err.Error()
 		r.NotChecked = append(r.NotChecked, finding.NotChecked{ID: finding.CheckHistory, Reason: reason})
 	}
-	view.AlarmsOnly = true
-	isText := run.inv.format.name == "text"
-	view.Silent = r.Status == verdict.OK || isOnlyBooting(r) && isText && !isTerminal(run.inv.stdout)
+	run.chooseSilence(&r.Envelope, view)
 	switch {
 	case run.c.Bool("accept"):
-		addAccepted(r, view, v)
+		addAccepted(&r.Envelope, view, v.accepted, v.saved, "host")
 	case run.c.Bool("changes"):
 		run.reported = v.state.Alarms
-		keepChanges(r, view, v.state, run.site.KeepEvents)
+		keepChanges(&r.Envelope, view, changes{v.state.Alarms, health.Cleared(v.state, run.site.KeepEvents), health.IsTracked})
 	}
-	if isText || run.inv.format.name == "brief" {
-		reportLostHistory(r, view)
-	}
+	run.reportLostHistory(&r.Envelope, view)
 	return r, nil
 }
 
@@ -115,7 +113,7 @@ func (run *checkRun) report(view *text.View) (report.Report, error) {
 func (run *checkRun) hasNoDeadline() bool { return run.inv.from(run.c) != "" && run.site.Deadline == 0 }
 
 func (run *checkRun) readPrevious() (p previousRun, _ error) {
-	p.state, _ = run.store.Read() // the update reports the error
+	p.state, _ = run.store.Host(nil).Read() // the update reports the error
 	p.stuckFor, p.readerStuck = run.store.StuckReader()
 	if p.readerStuck || run.hasNoDeadline() {
 		return p, nil
@@ -157,42 +155,52 @@ func (run *checkRun) gather() error {
 	return err
 }
 
-// update is [store.Dir.Update], within what is left of the deadline.
-func (run *checkRun) update(change func(*history.State)) store.Outcome {
+// updateFile is [store.File.Update], within what is left of the deadline.
+func updateFile[S any](run *checkRun, file store.File[S], change func(*S)) store.Outcome {
 	outcome, err := bounded.Within(run.timeLeft(afterSaving), func() (store.Outcome, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), run.timeLeft(afterLocking))
 		defer cancel()
 		defer run.store.SweepReaders()
-		return run.store.Update(ctx, run.facts, change), nil
+		return file.Update(ctx, change), nil
 	})
 	if err != nil {
-		return store.Outcome{File: run.store.File(), WriteErr: err}
+		return store.Outcome{File: file.Path(), WriteErr: err}
 	}
 	return outcome
 }
 
+// updateOr diagnoses the stored state, or else the fallback. A slow disk must not prevent the verdict, or a drained node would be resumed.
+func updateOr[S, V any](run *checkRun, file store.File[S], diagnose func(*S) V, fallback func() *S) (V, store.Outcome) {
+	var once sync.Once // the two calls share their facts
+	var v V
+	outcome := updateFile(run, file, func(state *S) { once.Do(func() { v = diagnose(state) }) })
+	once.Do(func() { v = diagnose(fallback()) })
+	return v, outcome
+}
+
+// resultOf reports what went wrong with the history.
+func (run *checkRun) resultOf(outcome store.Outcome) finding.Result {
+	result := outcome.Result()
+	if run.c.Bool("accept") && !outcome.Saved() {
+		result.Fail(finding.CheckHistory, finding.Subject{}, "--accept needs a history that can be saved")
+	}
+	return result
+}
+
 // diagnoseAndSave reaches a verdict even if the store fails.
-func (run *checkRun) diagnoseAndSave(booting bool) (v checkOutcome) {
+func (run *checkRun) diagnoseAndSave(booting bool) checkOutcome {
+	diagnose := func(state *history.State) checkOutcome { return run.diagnose(state, booting) }
 	if run.store == "" {
-		return run.diagnose(history.New(), booting)
+		return diagnose(history.New())
 	}
-	// A slow disk must not prevent the verdict, or a drained node would be resumed.
-	diagnosed := make(chan checkOutcome, 1)
-	outcome := run.update(func(state *history.State) { diagnosed <- run.diagnose(state, booting) })
-	select {
-	case v = <-diagnosed:
-	default:
-		state := run.previous.state
-		if state == nil || state.IsForeign(run.facts) {
-			state = history.New()
+	v, outcome := updateOr(run, run.store.Host(run.facts), diagnose, func() *history.State {
+		if state := run.previous.state; state != nil && !state.IsForeign(run.facts) {
+			return state
 		}
-		v = run.diagnose(state, booting)
-	}
-	v.Merge(outcome.Result())
-	v.saved = outcome.WriteErr == nil && (outcome.ReadErr == nil || outcome.MovedTo != "")
-	if run.c.Bool("accept") && !v.saved {
-		v.Fail(finding.CheckHistory, finding.Subject{}, "--accept needs a history that can be saved")
-	}
+		return history.New()
+	})
+	v.Merge(run.resultOf(outcome))
+	v.saved = outcome.Saved()
 	return v
 }
 
@@ -215,9 +223,7 @@ func (run *checkRun) diagnose(state *history.State, booting bool) checkOutcome {
 		state.Accept(&facts, health.Faulty(run.site, &facts), time.Now())
 		state.FillLastSeen(&facts)
 		v.Result = health.Diagnose(site, &facts, facts.Adapters())
-		v.accepted = slices.DeleteFunc(slices.Concat(before.Findings, before.Unverified), func(old finding.Finding) bool {
-			return !old.Alarms() || slices.ContainsFunc(v.Findings, func(f finding.Finding) bool { return f.Alarms() && f.SameAs(old) })
-		})
+		v.accepted = noLongerRaised(before, v.Findings)
 	}
 	health.Track(site, &facts, run.decide(v.Result))
 	return v
@@ -227,10 +233,13 @@ func (run *checkRun) decide(result finding.Result) verdict.Verdict {
 	return verdict.Decide(health.HostQuestion, result, run.site)
 }
 
+// markReported may fail. The changes are then reported again, and the next run says why.
 func (run *checkRun) markReported() {
-	if !slices.ContainsFunc(run.reported, func(a history.Alarm) bool { return !a.Reported || a.Cleared != nil }) {
-		return
+	switch {
+	case !run.reported.HasChanges():
+	case run.c.Bool("fabric"):
+		updateFile(run, run.store.Fabric(), func(state *fabrichistory.State) { state.Alarms.MarkReported(run.reported) })
+	default:
+		updateFile(run, run.store.Host(run.facts), func(state *history.State) { state.Alarms.MarkReported(run.reported) })
 	}
-	// If this fails, the changes are reported again, and the next run says why.
-	run.update(func(state *history.State) { state.MarkReported(run.reported) })
 }

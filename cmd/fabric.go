@@ -2,64 +2,65 @@ package cmd
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
-	"github.com/ibdoctor/ibdoctor/internal/recognise"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/store"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/cabling"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/files"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/history"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
-// defaultNameMap is where infiniband-diags looks.
-const defaultNameMap = "/etc/rdma/ib-node-name-map"
+// defaultSweepDeadline is far more than the largest fabrics take.
+const defaultSweepDeadline = 10 * time.Minute
 
 func (inv *invocation) fabricCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "fabric",
 		Usage:     "sweep the whole subnet, and name the bad cables",
 		UsageText: "ibdoctor fabric [DEVICE[:PORT]] [FLAG...]",
-		Description: `Finds every node and cable, compares each link with what both ends support,
-and reads the error counters, in one read-only sweep. It needs root. Only the
-counters need an SM. Run it on one host, not on all. Errors raise an alarm only
-if they grow, during --sample or since --baseline. Ctrl-C reports what has been
-found so far.
+		Description: `Finds every node and cable on each of this host's subnets, compares each link
+with what both ends support, and reads the error counters. It needs root. Only
+the counters need an SM. Run it on one host, not on all. Errors raise an alarm
+if they grow or a counter is saturated. It reads the history of check --fabric,
+and does not change it. Ctrl-C reports what has been found so far.
 
   sudo ibdoctor fabric
   sudo ibdoctor fabric --sample 60s
   sudo ibdoctor fabric --json -o good.json
   sudo ibdoctor fabric --baseline good.json
   ibdoctor fabric --from good.json --format html -o fabric.html`,
-		Flags: withCommonFlags(append([]cli.Flag{
-			&cli.StringFlag{Name: "baseline", Usage: "also report changes since `FILE`, a saved sweep or ibnetdiscover output"},
+		Flags: withCommonFlags(slices.Concat([]cli.Flag{
+			&cli.StringFlag{Name: "baseline", Usage: "report changes since `FILE`, a saved sweep or ibnetdiscover output, and use no history"},
 			&cli.DurationFlag{Name: "sample", Usage: "reread the counters after `DURATION` to measure their growth", DefaultText: "once"},
 			&cli.StringFlag{Name: "from", Usage: "read `FILE` (- for stdin) instead: a saved sweep, or output of ibnetdiscover, iblinkinfo or ibqueryerrors"},
-			&cli.StringFlag{Name: "node-name-map", Usage: "take the nodes' names from `FILE`", DefaultText: defaultNameMap},
 			allFlag(),
 			outputFlag("replace `FILE` atomically with the result, and print the text report"),
-			&cli.IntFlag{Name: "window", Value: 16, Usage: "keep at most `N` MADs in flight, and at most 2 to one node"},
-			&cli.DurationFlag{
-				Name: "timeout", Value: 500 * time.Millisecond,
-				Usage: "give up on a node if the last of five tries has no response within `DURATION`",
-			},
-			&cli.DurationFlag{Name: "deadline", Value: 10 * time.Minute, Usage: "stop the sweep after `DURATION` plus that of --sample"},
-		}, settingFlags("m-key")...), "log", "state"),
+			&cli.DurationFlag{Name: "deadline", Value: defaultSweepDeadline, Usage: "stop the sweep after `DURATION` plus that of --sample"},
+		}, sweepFlags(""), settingFlags("expect-down", "m-key")), "log"),
 		Action: inv.action(inv.fabric),
+	}
+}
+
+// sweepFlags are those that fabric and check --fabric share.
+func sweepFlags(condition string) []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "node-name-map", Usage: condition + "take the nodes' names from `FILE`", DefaultText: defaultNameMap},
+		&cli.IntFlag{Name: "window", Value: 16, Usage: condition + "keep at most `N` MADs in flight, and at most 2 to one node"},
+		&cli.DurationFlag{
+			Name: "timeout", Value: 500 * time.Millisecond,
+			Usage: condition + "give up on a node if the last try has no response within `DURATION`",
+		},
 	}
 }
 
@@ -73,12 +74,12 @@ func (inv *invocation) fabric(c *cli.Context, view *text.View) (report.Report, e
 	if saves {
 		inv.format = defaultFormat()
 	}
-	r, err := inv.diagnoseFabric(c)
+	r, isWhole, err := inv.diagnoseFabric(c)
 	switch {
 	case err != nil:
 		return nil, err
 	case saves:
-		return r, saveFabric(c, fileFormat, r)
+		return r, saveFabric(c, fileFormat, r, isWhole)
 	case inv.format.name == "ibnetdiscover" && len(r.Nodes) == 0: // a topology file has no place for the reason
 		inv.stdout, inv.format = inv.stderr, defaultFormat()
 		*view = inv.viewOf(inv.stderr)
@@ -86,143 +87,103 @@ func (inv *invocation) fabric(c *cli.Context, view *text.View) (report.Report, e
 	return r, nil
 }
 
-func (inv *invocation) checkFabricFlags(c *cli.Context) error {
+func (inv *invocation) checkSweepFlags(c *cli.Context) error {
 	const maxWindow = 1024
 	live := slices.ContainsFunc([]string{"sample", "window", "timeout", "m-key"}, c.IsSet) || c.Args().Present()
-	switch output := c.String("output"); {
-	case c.NArg() > 1:
-		return usageErrorf(c, "name one device, as in mlx5_0 or mlx5_0:1; to read a saved fabric, use --from")
+	switch {
 	case inv.from(c) != "" && live:
 		return usageErrorf(c, "a device, --sample, --window, --timeout and --m-key are only for a live sweep, not for a saved fabric")
-	case inv.format.name == "html" && output == "" && isTerminal(inv.stdout):
-		return usageErrorf(c, "name the HTML file with -o, as in -o fabric.html")
 	case c.Int("window") < 1 || c.Int("window") > maxWindow:
 		return usageErrorf(c, "--window must be from 1 to %d", maxWindow)
 	case c.Duration("timeout") <= 0 || c.Duration("timeout") > time.Minute:
 		return usageErrorf(c, "--timeout must be above zero and at most a minute, as in 2s")
+	}
+	return nil
+}
+
+func (inv *invocation) checkFabricFlags(c *cli.Context) error {
+	switch output := c.String("output"); {
+	case c.NArg() > 1:
+		return usageErrorf(c, "name one device, as in mlx5_0 or mlx5_0:1; to read a saved fabric, use --from")
+	case inv.format.name == "html" && output == "" && isTerminal(inv.stdout):
+		return usageErrorf(c, "name the HTML file with -o, as in -o fabric.html")
 	case c.IsSet("sample") && c.Duration("sample") <= 0:
 		return usageErrorf(c, "--sample must be above zero, as in 60s")
 	case c.String("from") == source.Stdin && c.String("baseline") == source.Stdin:
 		return usageErrorf(c, "standard input can be read only once; put --from or --baseline in a file")
 	case sameFile(output, c.String("from")), sameFile(output, c.String("node-name-map")), sameFile(output, c.String("config")),
-		sameFile(output, c.String("baseline")) && inv.format.name != "json":
+		isHistory(output, c.String("state")), sameFile(output, c.String("baseline")) && inv.format.name != "json":
 		return usageErrorf(c, "%s is also an input, and would be lost; name another file with -o", output)
 	}
-	return nil
+	return inv.checkSweepFlags(c)
 }
 
-func (inv *invocation) diagnoseFabric(c *cli.Context) (*report.Fabric, error) {
-	site, err := inv.readPolicy(c)
+// diagnoseFabric also reports whether the result has all that its baseline had.
+func (inv *invocation) diagnoseFabric(c *cli.Context) (r *report.Fabric, isWhole bool, err error) {
+	request := surveyRequest{deadline: c.Duration("deadline") + c.Duration("sample")}
+	request.site, err = inv.readPolicy(c)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	names, err := inv.readNames(c)
+	request.names, err = inv.readNames(c)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	baseline, err := readBaseline(c.String("baseline"), names)
+	baselines, err := readBaselines(c.String("baseline"), request.names)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
+	state, outcome := history.New(), store.Outcome{}
+	if baselines == nil {
+		state, outcome = inv.store(c, request.site).Fabric().Peek(fabricHistoryTimeout)
+	}
+	request.expected = append(state.Baselines(), baselines...)
 
-	var found *subnet.Map
-	var result finding.Result
-	if inv.from(c) != "" {
-		found, result, err = inv.savedFabric(c, site)
-	} else {
-		found, result, err = inv.sweep(c, baseline, site.MKey)
-	}
+	found, err := inv.survey(c, request)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	if baseline != nil {
-		found.RecordFrom(baseline.Map)
+	var d cabling.Diagnosis
+	if len(state.Subnets) > 0 && len(found.graphs) > 0 && checkGUIDs(found.graphs, request.expected) == nil {
+		d = cabling.Watch(state, found.graphs, found.run(state, request.site, false), !c.Args().Present())
+	} else if d, err = compareWithFile(c, found.graphs, baselines, request.site); err != nil {
+		return nil, false, fmt.Errorf("cannot compare with %s: %w", source.Describe(c.String("baseline")), err)
 	}
-	found.Rename(names)
-	g := subnet.NewGraph(found)
-	if len(g.Nodes) > 0 {
-		if err := checkBaseline(g, baseline); err != nil {
-			return nil, fmt.Errorf("cannot compare with %s: %w", source.Describe(c.String("baseline")), err)
+	d.NoteUnmatchedIgnores(request.site, ignoreOrigin(c, cabling.FromUser))
+	d.Merge(outcome.Result())
+
+	r = report.NewFabric(c.Command.Name, inv.localName(c), found.graphs, verdict.Decide(cabling.Question, found.with(d), request.site))
+	dropsASubnet := sameFile(c.String("output"), c.String("baseline")) && len(cabling.Unreached(found.graphs, baselines)) > 0
+	return r, len(r.Links) > 0 && all(found.graphs, (*subnet.Graph).Finished) && !dropsASubnet, nil
+}
+
+// fabricHistoryTimeout allows for the history of the largest fabrics, which takes a second to decode.
+const fabricHistoryTimeout = 10 * historyTimeout
+
+// compareWithFile also takes no baselines.
+func compareWithFile(c *cli.Context, graphs, baselines []*subnet.Graph, site policy.Policy) (d cabling.Diagnosis, err error) {
+	if len(graphs) == 0 {
+		return d, nil
+	}
+	if err := checkGUIDs(graphs, baselines); err != nil {
+		return d, err
+	}
+	if len(baselines) > 0 && len(cabling.Unreached(graphs, baselines)) == len(baselines) {
+		return d, errors.New("it has no node in common with this subnet; name a device on the baseline's subnet, or save a new baseline")
+	}
+	d = cabling.Diagnose(graphs, baselines, site, !c.Args().Present())
+	if name := c.String("baseline"); len(baselines) > 0 && baselines[0].Provides.Counters && name != source.Stdin {
+		for i, f := range d.Findings {
+			d.Findings[i] = f.Fill("BASELINE_FILE", name)
 		}
-		diagnosed := cabling.Diagnose(g, baseline, site)
-		if name := c.String("baseline"); baseline != nil && baseline.Provides.Counters && name != source.Stdin {
-			for i, f := range diagnosed.Findings {
-				diagnosed.Findings[i] = f.Fill("BASELINE_FILE", name)
-			}
-		}
-		result.Findings = recognise.Unreported(result.Findings, diagnosed.Findings)
-		diagnosed.Merge(result)
-		result = diagnosed
 	}
-	return report.NewFabric(c.Command.Name, inv.localName(c), g, verdict.Decide(cabling.Question, result, site)), nil
-}
-
-// savedFabric also returns what the rest of the file shows. The map is empty if that is all that it shows.
-func (inv *invocation) savedFabric(c *cli.Context, site policy.Policy) (*subnet.Map, finding.Result, error) {
-	name := c.String("from")
-	if inv.demoHost != "" {
-		name = filepath.Join(inv.demoHost, "fabric.json")
-	}
-	var rest []byte
-	m, err := parseFile(name, func(r io.Reader) (m *subnet.Map, err error) {
-		m, rest, err = files.ReadWithRest(r)
-		return m, err
-	})
-	switch {
-	case err == nil:
-		return m, finding.Result{Findings: otherFindings(rest, site, nil)}, nil
-	case inv.demoHost != "" && errors.Is(err, fs.ErrNotExist):
-		return nil, finding.Result{}, usageErrorf(c, "this demo has no fabric; try ibdoctor demo bad-cable fabric")
-	}
-	if result, found := insteadOfError(rest, site, finding.CheckFabric, err); found {
-		return &subnet.Map{}, result, nil
-	}
-	return nil, finding.Result{}, err
-}
-
-// readBaseline returns nil if no file is named.
-func readBaseline(name string, names subnet.Names) (*subnet.Graph, error) {
-	if name == "" {
-		return nil, nil
-	}
-	saved, err := parseFile(name, files.Read)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w; save a baseline first, with ibdoctor fabric --json -o %s", err, finding.Quote(name))
-	} else if err != nil {
-		return nil, err
-	}
-	saved.Rename(names)
-	return subnet.NewGraph(saved.AsBaseline()), nil
-}
-
-func checkBaseline(g, baseline *subnet.Graph) error {
-	switch {
-	case baseline == nil:
-	case g.ByPortGUID != baseline.ByPortGUID:
-		return errors.New("ibnetdiscover -p and iblinkinfo name HCAs by their port GUIDs, and the other file does not; save both in one form")
-	case !slices.ContainsFunc(g.Nodes, func(n subnet.Node) bool { return baseline.Has(n.GUID) }):
-		return errors.New("it has no node in common with this subnet; name a device on the baseline's subnet, or save a new baseline")
-	}
-	return nil
-}
-
-// readNames reads this machine's default file only for a live sweep.
-func (inv *invocation) readNames(c *cli.Context) (subnet.Names, error) {
-	name := c.String("node-name-map")
-	if name == "" && inv.from(c) != "" {
-		return nil, nil
-	}
-	names, err := parseFile(cmp.Or(name, defaultNameMap), files.ReadNames)
-	if name == "" && errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return names, err
+	return d, nil
 }
 
 // saveFabric never replaces a file, which may be the only baseline, with an incomplete sweep.
-func saveFabric(c *cli.Context, f format, r *report.Fabric) error {
+func saveFabric(c *cli.Context, f format, r *report.Fabric, isWhole bool) error {
 	name := c.String("output")
-	if info, err := os.Stat(name); err == nil && info.Size() > 0 && (!r.Finished() || len(r.Links) == 0) {
+	if info, err := os.Stat(name); err == nil && info.Size() > 0 && !isWhole {
 		return fmt.Errorf("%s was not replaced, because the sweep is incomplete", name)
 	}
 	var content bytes.Buffer

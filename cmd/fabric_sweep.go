@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,75 +18,100 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
+	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
-	"github.com/ibdoctor/ibdoctor/umad/mad"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/history"
 )
 
-// sweep maps the subnet of one port. The result lists what was not checked, and says why if the map is empty.
-func (inv *invocation) sweep(c *cli.Context, baseline *subnet.Graph, key mad.MKey) (*subnet.Map, finding.Result, error) {
-	request := inv.request(c, gather.Wants{Access: true, Through: c.Args().First()})
-	if !c.IsSet("deadline") || request.Deadline < defaultDeadline { // --deadline applies to the sweep
-		request.Deadline = defaultDeadline
+// sweep maps the subnets of the named device, or of the whole host.
+func (inv *invocation) sweep(c *cli.Context, request surveyRequest) ([]*subnet.Map, survey, error) {
+	var s survey
+	read := inv.request(c, gather.Wants{Access: true, Through: c.Args().First()})
+	if !c.IsSet("deadline") || read.Deadline < defaultDeadline { // --deadline applies to the sweep
+		read.Deadline = defaultDeadline
 	}
-	facts, err := request.Gather(c.Context)
+	facts, err := read.Gather(c.Context)
 	if err != nil {
-		return nil, finding.Result{}, err
+		return nil, s, err
 	}
 	chosen, err := selectDevice(c, facts)
 	if err != nil {
-		return nil, finding.Result{}, err
+		return nil, s, err
 	}
-	empty := &subnet.Map{Nodes: []subnet.Node{}, Links: []subnet.Link{}}
-	ports, result := health.SweepingPorts(facts, chosen)
-	if len(ports) == 0 {
-		return empty, result, nil
+	s.moment = history.Moment{Time: time.Now(), Uptime: facts.Uptime.Or(0)}
+	if facts.Uptime.Known() {
+		s.moment.Boot = facts.Identity.BootID
 	}
-	from := ports[0]
-	if baseline != nil {
-		from = ports[max(slices.IndexFunc(ports, isOn(baseline.Map)), 0)]
+	var ports []host.Port
+	ports, s.other = health.SweepingPorts(facts, chosen)
+	if c.Command.Name == "check" && health.IsBooting(facts, request.site.BootGrace) && !allAreUp(ports, request.expected) {
+		open := finding.NotChecked{ID: finding.CheckFabric, Reason: "this host has just booted, and its ports may still come up"}
+		open.Essential, open.Booting = true, true
+		s.other = finding.Result{NotChecked: []finding.NotChecked{open}}
+		return nil, s, nil
 	}
 
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	ctx, cancel := context.WithTimeout(ctx, c.Duration("deadline")+c.Duration("sample"))
+	ctx, cancel := context.WithTimeout(ctx, request.deadline)
 	defer cancel()
-	sweeper := &discover.Sweeper{Window: c.Int("window"), Timeout: c.Duration("timeout"), Sample: c.Duration("sample"), MKey: key}
+	sweeper := &discover.Sweeper{
+		Window: c.Int("window"), Timeout: c.Duration("timeout"), Sample: c.Duration("sample"), MKey: request.site.MKey, Expected: request.expected,
+	}
 	if isTerminal(inv.stderr) && os.Getenv("TERM") != "dumb" {
 		defer showProgress(inv.stderr, sweeper)()
 	}
-	o := sweeper.Sweep(ctx, discover.Port{Name: from.Name, Access: from.Subnet.Access.Or(subnet.Access{})})[0]
-	found, err := o.Map, o.Err
-	if err != nil {
-		result.Fail(finding.CheckFabric, finding.Named(from.Name), err.Error())
-		return empty, result, nil
-	}
-
-	if from.Planarized {
-		result.Skip(finding.CheckFabric, finding.Named(from.Name), "the port is planarized, and directed routes reach only one plane")
-	}
-	if others := slices.DeleteFunc(ports, isOn(found)); found.Finished() {
-		reason := "a sweep covers one subnet, and these ports are on another"
-		if !found.IsComplete() {
-			reason += ", or behind a node that does not respond"
-		}
-		for _, port := range others {
-			fix := finding.Run("Sweep from that port too.", "sudo ibdoctor fabric "+finding.Quote(others[0].Name))
-			result.Skip(finding.CheckFabric, finding.Named(port.Name), reason, fix)
+	maps := keepDistinct(sweeper.Sweep(ctx, inSweepOrder(ports, request.expected)...), &s.other)
+	for _, port := range ports {
+		if port.Planarized && slices.ContainsFunc(maps, func(m *subnet.Map) bool { return m.Sweep.Port == port.Name }) {
+			s.other.Skip(finding.CheckFabric, finding.Named(port.Name), "the port is planarized, and directed routes reach only one plane")
 		}
 	}
-	return found, result, nil
+	return maps, s, nil
 }
 
-func isOn(m *subnet.Map) func(host.Port) bool {
-	guids := map[ib.GUID]bool{}
-	for end := range m.Ends() {
-		guids[end.PortGUID] = true
+// allAreUp reports whether the ports are Active, and are at least one for each subnet.
+func allAreUp(ports []host.Port, subnets []*subnet.Graph) bool {
+	return len(ports) >= max(len(subnets), 1) && all(ports, host.Port.Active)
+}
+
+// inSweepOrder starts with the port that swept the first baseline, so that the same subnet stays first in a report.
+func inSweepOrder(ports []host.Port, baselines []*subnet.Graph) (ordered []discover.Port) {
+	inBaseline := map[ib.GUID]bool{}
+	for i := 0; len(baselines) > 0 && i < len(baselines[0].Links); i++ {
+		for _, end := range baselines[0].Links[i].Ends() {
+			inBaseline[baselines[0].AddressOf(end).PortGUID] = true
+		}
 	}
-	for _, n := range m.Nodes {
-		guids[n.PortGUID] = true
+	first, others := render.Partition(ports, func(port host.Port) bool { return port.GUID.Known() && inBaseline[port.GUID.Or(0)] })
+	for _, port := range append(first, others...) {
+		ordered = append(ordered, discover.Port{Name: port.Name, Access: port.Subnet.Access.Or(subnet.Access{})})
 	}
-	return func(port host.Port) bool { return port.GUID.Known() && guids[port.GUID.Or(0)] }
+	return ordered
+}
+
+// keepDistinct leaves out a sweep that shows nothing new: its port lies in a part that another sweep found silent.
+func keepDistinct(outcomes []discover.Outcome, result *finding.Result) (maps []*subnet.Map) {
+	hasGap := slices.ContainsFunc(outcomes, func(o discover.Outcome) bool { return o.Err == nil && len(o.Map.Links) > 0 && !o.Map.IsComplete() })
+	switches := map[ib.GUID]bool{}
+	isKnown := func(n subnet.Node) bool { return switches[n.GUID] }
+	for _, o := range outcomes {
+		switch port := finding.Named(o.Port.Name); {
+		case o.Err != nil && len(maps) > 0 && errors.Is(o.Err, discover.ErrNoSMPs): // as from a VF beside its own HCA
+			result.Skip(finding.CheckFabric, port, o.Err.Error())
+		case o.Err != nil:
+			result.Fail(finding.CheckFabric, port, o.Err.Error())
+		case hasGap && len(o.Map.Links) == 0, slices.ContainsFunc(o.Map.Nodes, isKnown):
+			result.Skip(finding.CheckFabric, port, "these ports are behind a node that does not respond")
+		default:
+			maps = append(maps, o.Map)
+			for _, n := range o.Map.Nodes {
+				switches[n.GUID] = n.Kind == subnet.Switch
+			}
+		}
+	}
+	return maps
 }
 
 // showProgress keeps one line of a terminal up to date. A quick sweep shows none.

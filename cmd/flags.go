@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/host/history/store"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/store"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
-	"github.com/ibdoctor/ibdoctor/internal/host/history/store"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
+	"github.com/ibdoctor/ibdoctor/internal/store"
 )
 
 // historyTimeout is how long a command that only reads the history waits for its disk.
@@ -20,10 +20,10 @@ const historyTimeout = time.Second
 // fills in what the facts lack from it. It writes nothing.
 func (inv *invocation) loadHistory(c *cli.Context, site policy.Policy, facts *host.Facts) (health.Site, finding.Result) {
 	known := health.Site{Policy: site}
-	state, outcome := inv.store(c, site).PeekWithin(historyTimeout, facts)
+	state, outcome := inv.store(c, site).Host(facts).Peek(historyTimeout)
 	if root := inv.rootStoreFor(c, site); root != "" {
 		var rootOutcome store.Outcome
-		known.RootHistory, rootOutcome = root.PeekWithin(historyTimeout, facts)
+		known.RootHistory, rootOutcome = root.Host(facts).Peek(historyTimeout)
 		if state.Last == nil && outcome.ReadErr == nil {
 			outcome = rootOutcome
 		}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ibdoctor/ibdoctor/internal/host/history/store"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
+	"github.com/ibdoctor/ibdoctor/internal/store"
 )
 
 func (inv *invocation) manualCommand() *cli.Command {

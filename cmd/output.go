@@ -16,12 +16,12 @@ import (
 	"golang.org/x/term"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/host/history/store"
 	"github.com/ibdoctor/ibdoctor/internal/host/source"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render/monitor"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/store"
 	"github.com/ibdoctor/ibdoctor/internal/sys/atomicfile"
 	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
@@ -46,12 +46,8 @@ func (inv *invocation) chooseOutput() error {
 	if line.command() != "check" || file == "-" {
 		return nil
 	}
-	for _, flag := range []string{"from", "log", "config", "state", "drain-file"} {
-		input := line.value(flag)
-		if flag == "state" {
-			input = cmp.Or(store.Dir(input), store.Root).File()
-		}
-		if sameFile(file, input) {
+	for _, flag := range []string{"from", "log", "config", "state", "drain-file", "node-name-map"} {
+		if input := line.value(flag); sameFile(file, input) || flag == "state" && isHistory(file, input) {
 			return usageError{fmt.Errorf("%s is also the input of --%s, and would be lost; name another file with -o", file, flag)}
 		}
 	}
@@ -72,7 +68,7 @@ func (inv *invocation) action(diagnose diagnosis) cli.ActionFunc {
 		}
 		r, err := diagnose(c, &view)
 		if r == nil && inv.reportsFailure(err) {
-			r = failedRun(c.Command.Name, inv.localName(c), err)
+			r = inv.failedRun(c.Command.Name, inv.localName(c), err)
 		}
 		if r == nil {
 			return err
@@ -155,6 +151,12 @@ func sameFile(output, input string) bool {
 	return writtenErr == nil && readErr == nil && written.Mode().IsRegular() && os.SameFile(written, read)
 }
 
+// isHistory reports whether an output would replace a history in a directory, by default root's.
+func isHistory(output, state string) bool {
+	dir := cmp.Or(store.Dir(state), store.Root)
+	return sameFile(output, dir.Host(nil).Path()) || sameFile(output, dir.Fabric().Path())
+}
+
 // fail reports the error that ended a run, and returns the exit code.
 func (inv *invocation) fail(err error) int {
 	var deliveryErr error
@@ -163,7 +165,7 @@ func (inv *invocation) fail(err error) int {
 		if inv.line.value("from") == "" {
 			name, _ = os.Hostname() // the report is useful without it
 		}
-		deliveryErr = inv.deliver(failedRun("check", name, err), text.View{})
+		deliveryErr = inv.deliver(inv.failedRun("check", name, err), text.View{})
 		if inv.format.stdoutOnly && inv.resultFile == "" && deliveryErr == nil {
 			return verdict.Unknown.ExitCode()
 		}
@@ -179,10 +181,14 @@ func (inv *invocation) fail(err error) int {
 	return verdict.Unknown.ExitCode()
 }
 
-func failedRun(command, hostName string, err error) report.Report {
+func (inv *invocation) failedRun(command, hostName string, err error) report.Report {
 	var failure finding.Result
 	failure.Fail(finding.CheckInput, finding.Subject{}, err.Error())
-	return new(report.New(command, hostName, verdict.Decide(verdict.Question{}, failure, policy.Policy{})))
+	v := verdict.Decide(verdict.Question{}, failure, policy.Policy{})
+	if command == "check" && inv.line.isOn("fabric") { // its metrics have names of their own
+		return report.NewFabric(command, hostName, nil, v)
+	}
+	return new(report.New(command, hostName, v))
 }
 
 // minWidth keeps tables legible on a very narrow terminal, which then wraps the lines itself.

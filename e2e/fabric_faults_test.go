@@ -126,11 +126,11 @@ func TestLabFabricErrorsGrow(t *testing.T) {
 			lab(t, "ctl", fmt.Sprintf("PerformanceSet %s PortCounters.%s=%d", port, counter, value)).want(0, "has been set")
 		}
 		set(`"leaf9"[30]`, "SymbolErrorCounter", 5000)
-		set(`"host5"[1]`, "PortRcvErrors", 65535)
+		set(`"host5"[1]`, "VL15Dropped", 65535)
 		before := sweepFabric(t).wantFaults(0)
 		before.want(0, "SymbolErrorCounter is 5000")
 		baseline := before.save()
-		sweepFabric(t, "--baseline", baseline).wantFaults(0).want(0, "PortRcvErrors is saturated")
+		sweepFabric(t, "--baseline", baseline).wantFaults(0).want(0, "VL15Dropped is 65535 (saturated)")
 
 		set(`"host2"[1]`, "SymbolErrorCounter", 77)
 		set(`"spine4"[11]`, "PortRcvErrors", 40)

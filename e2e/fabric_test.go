@@ -50,9 +50,14 @@ type portID struct {
 
 func sweepFabric(t *testing.T, args ...string) sweep {
 	t.Helper()
-	s := sweep{result: doctor(t, append([]string{"fabric", "--json"}, args...)...)}
+	return sweepOf(doctor(t, append([]string{"fabric", "--json"}, args...)...))
+}
+
+func sweepOf(r result) sweep {
+	r.t.Helper()
+	s := sweep{result: r}
 	if err := json.Unmarshal([]byte(s.output), &s); err != nil {
-		t.Fatalf("%s: %v in:\n%s", s.command, err, s.output)
+		r.t.Fatalf("%s: %v in:\n%s", s.command, err, s.output)
 	}
 	return s
 }
@@ -197,7 +202,7 @@ func TestLabFabricOfRealTopologies(t *testing.T) {
 		t.Run(strings.TrimSuffix(row[0], ".topo"), func(t *testing.T) {
 			inLab(t, append([]string{"--topology", samples.Path(t, "topologies/"+row[0])}, noSweeps...), func() {
 				whole := agreeWithIBNetDiscover(t)
-				lab(t, "set", "loss", "0.02")
+				lab(t, "set", "loss", fmt.Sprint(min(0.02, 20/float64(len(whole.Links))))) // each loss costs a timeout
 				lossy := sweepFabric(t)
 				lab(t, "set", "loss", "0")
 				wantEqual(t, "under loss", whole.shape(), lossy.shape())
@@ -261,8 +266,8 @@ func TestLabFabricFromASwitch(t *testing.T) {
 
 func TestLabFabricBackToBack(t *testing.T) {
 	inLab(t, []string{"--topology", "../scripts/lab/topologies/back-to-back.topo"}, func() {
-		s := agreeWithIBNetDiscover(t)
-		s.want(0, "these ports are on another", "sudo ibdoctor fabric mlx5_0:2")
+		agreeWithIBNetDiscover(t).want(2, "in 2 subnets").wantAlarms(2, "no-subnet-manager")
+		sweepFabric(t, "mlx5_0:1").wantAlarms(0)
 		sweepFabric(t, "mlx5_0:2").want(2, "one of the two hosts must run an SM").wantAlarms(2, "no-subnet-manager")
 	})
 }
@@ -272,9 +277,11 @@ func TestGuestFabric(t *testing.T) {
 	r := guest(t, "--scenario ib",
 		"ibdoctor fabric --format ibnetdiscover", "ibnetdiscover", "ibdoctor fabric --json -o /tmp/good.json",
 		"echo 500 >"+knob+"symbol_errors; echo 2 >"+knob+"drop; ibdoctor fabric --baseline /tmp/good.json",
+		"echo 1 >"+knob+"late; ibdoctor fabric --window 1; echo 0 >"+knob+"late", // the kernel must match a reply to the try after it
 		"rmmod ib_umad; ibdoctor fabric")
 	wantEqual(t, "the topology file", records(r[1].output), records(r[0].want(0).output))
 	r[2].want(0, "ibvm switch (LID 1) master", "ok: no fault among 1 cable")
 	r[3].want(2, "SymbolErrorCounter rose by 500")
-	r[4].want(3, "sudo modprobe ib_umad")
+	r[4].want(0, "1 switch, 1 HCA and 1 cable", "ibvm switch (LID 1) master")
+	r[5].want(3, "sudo modprobe ib_umad")
 }

@@ -135,7 +135,7 @@ func TestPackages(t *testing.T) {
 func wantFilesFor(t *testing.T, prefix, tree string) {
 	t.Helper()
 	wantOnly(t, tree+"/bin", "ibdoctor")
-	wantOnly(t, tree+"/lib/systemd/system", "ibdoctor.service", "ibdoctor.timer")
+	wantOnly(t, tree+"/lib/systemd/system", "ibdoctor-fabric.service", "ibdoctor-fabric.timer", "ibdoctor.service", "ibdoctor.timer")
 	succeed(t, "env", "-C", tree+"/share", "sh", "-c", `test -x ibdoctor/slurm/ibdoctor-healthcheck &&
 		ls man/man1/ibdoctor.1.gz bash-completion/completions/ibdoctor zsh/*/_ibdoctor fish/*/ibdoctor.fish ibdoctor/nhc/ibdoctor.nhc`)
 	named := strings.Fields(succeed(t, "grep", "-rhoE", `/usr[a-z/]*/bin/ibdoctor\b`, tree+"/lib", tree+"/share/ibdoctor"))

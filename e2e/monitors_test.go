@@ -47,10 +47,14 @@ func TestPromtoolAcceptsTheMetrics(t *testing.T) {
 		const script = `"$0" check --format prometheus --from "$1" -o "$2"; promtool check metrics <"$2" && cat "$2"`
 		all.WriteString(run(t, "sh", "-c", script, binary, from, filepath.Join(t.TempDir(), "ib.prom")).want(0, "ibdoctor_status{").output)
 	}
+	for _, from := range []string{filepath.Join(copyOf(t, "bad-cable"), "fabric.json"), everyKind, "nowhere"} {
+		const script = `"$0" check --fabric --format prometheus --from "$1" -o "$2"; promtool check metrics <"$2" && cat "$2"`
+		all.WriteString(run(t, "sh", "-c", script, binary, from, filepath.Join(t.TempDir(), "ib.prom")).want(0, "ibdoctor_fabric_status{").output)
+	}
 
 	// The rules' own test makes its series up, so it cannot see a name that has drifted.
-	for _, name := range regexp.MustCompile(`ibdoctor_\w+`).FindAllString(packaged(t, "prometheus/alerts.yml"), -1) {
-		if !strings.Contains(all.String(), "# TYPE "+name+" ") {
+	for _, name := range regexp.MustCompile(`[ (]ibdoctor_\w+`).FindAllString(packaged(t, "prometheus/alerts.yml"), -1) {
+		if !strings.Contains(all.String(), "# TYPE "+name[1:]+" ") {
 			t.Errorf("the alerts use %s, which check does not write", name)
 		}
 	}
@@ -66,6 +70,9 @@ func TestNodeExporterServesTheMetrics(t *testing.T) {
 	needRig(t, "prometheus")
 	dir := t.TempDir()
 	url := startNodeExporter(t, dir)
+	// A management node has both files, and the collector refuses a series that is in two.
+	sweep := filepath.Join(copyOf(t, "bad-cable"), "fabric.json")
+	run(t, binary, "check", "--fabric", "--format", "prometheus", "--from", sweep, "-o", filepath.Join(dir, "fabric.prom")).want(1)
 	for _, step := range []struct {
 		from   string
 		code   int
@@ -78,7 +85,8 @@ func TestNodeExporterServesTheMetrics(t *testing.T) {
 	} {
 		run(t, binary, "check", "--format", "prometheus", "--from", step.from, "-o", filepath.Join(dir, "ibdoctor.prom")).want(step.code)
 		page, err := scrape(url)
-		if err != nil || !strings.Contains(page, step.series+"\n") || !strings.Contains(page, "node_textfile_scrape_error 0\n") {
+		if err != nil || !strings.Contains(page, step.series+"\n") || !strings.Contains(page, "node_textfile_scrape_error 0\n") ||
+			!strings.Contains(page, `ibdoctor_fabric_status{status="warning"} 1`) {
 			t.Errorf("want %s; got %v in:\n%s", step.series, err, page)
 		}
 	}

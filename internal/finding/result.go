@@ -20,6 +20,7 @@ type Earlier struct {
 	Needs []Check
 	// Obstacle says why those checks cannot show that the fault is gone, if they cannot.
 	Obstacle string
+	Accept   Step // clears it without those checks
 }
 
 // Report adds a finding, with its subject's names in its commands.
@@ -61,6 +62,11 @@ func (r *Result) LeaveOpen(open NotChecked, subject Subject) {
 	if last := len(entry.Subjects) - 1; !subject.IsZero() && (last < 0 || entry.Subjects[last].Name != subject.Name) {
 		entry.Subjects = append(entry.Subjects, subject)
 	}
+}
+
+// HasEssentialGap reports whether something is open without which there is no answer.
+func (r *Result) HasEssentialGap() bool {
+	return slices.ContainsFunc(r.NotChecked, func(open NotChecked) bool { return open.Essential })
 }
 
 // Merge adds another result to this one.

@@ -32,6 +32,8 @@ type Subject struct {
 
 	// Tier is where a node that is missing from the map belongs: 0 for an HCA, 1 for a leaf.
 	Tier int
+	// Host is set on a fabric if that host being down, or booting, could explain the finding.
+	Host string
 
 	// Aliases are the other names by which a setting may refer to it.
 	Aliases []Alias

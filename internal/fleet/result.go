@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
+	"github.com/ibdoctor/ibdoctor/internal/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/internal/words"

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/group"
+	"github.com/ibdoctor/ibdoctor/internal/hostlist"
 )
 
 // A cohort is the hosts that have one name pattern and identical hardware.

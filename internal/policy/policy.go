@@ -4,6 +4,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +29,9 @@ type Policy struct {
 	Warn, Critical Limits
 	Ignored        []Scoped[finding.ID]
 	Required       []finding.Check
+	ExpectDown     HostSet
+	ranges         map[Where]HostSet // of those in Ignored
+	expanded       int               // how many names all ranges have
 
 	KeepEvents time.Duration
 	BootGrace  time.Duration
@@ -67,6 +71,11 @@ func (p Policy) KeepRises() time.Duration {
 	return longest
 }
 
+// PeriodOf is the longer period of a counter's limits.
+func (p Policy) PeriodOf(counter string) time.Duration {
+	return max(p.Warn[counter].Per, p.Critical[counter].Per)
+}
+
 // Watches reports whether a counter's growth can raise an alarm.
 func (p Policy) Watches(counter string) bool {
 	_, warns := p.Warn[counter]
@@ -76,9 +85,14 @@ func (p Policy) Watches(counter string) bool {
 
 // Ignores reports whether the site ignores a kind of finding everywhere, or on this subject.
 func (p Policy) Ignores(id finding.ID, subject finding.Subject) bool {
-	return slices.ContainsFunc(p.Ignored, func(rule Scoped[finding.ID]) bool {
-		return rule.Value == id && (rule.Where == "" || rule.Where.Names(subject))
-	})
+	applies := func(rule Scoped[finding.ID]) bool { return rule.Value == id && p.Covers(rule.Where, subject) }
+	return subject.Host != "" && p.ExpectDown.Has(subject.Host) || slices.ContainsFunc(p.Ignored, applies)
+}
+
+// Covers reports whether the place of one of the ignored findings includes a subject.
+func (p Policy) Covers(where Where, subject finding.Subject) bool {
+	_, port, _ := where.cutPort()
+	return where == "" || where.Names(subject) || p.ranges[where].names(subject, port)
 }
 
 // A Scoped value is written VALUE, or VALUE@WHERE if it applies only to the
@@ -87,6 +101,8 @@ type Scoped[T any] struct {
 	Value T
 	Where Where
 }
+
+func (s Scoped[T]) String() string { return strings.TrimSuffix(fmt.Sprint(s.Value, "@", s.Where), "@") }
 
 // For returns the values that name a subject, or if none does, those that apply everywhere.
 func For[T any](values []Scoped[T], subject finding.Subject) []T {
@@ -108,15 +124,23 @@ func For[T any](values []Scoped[T], subject finding.Subject) []T {
 // One file serves different hosts, so it need not match anything on this one.
 type Where string
 
+func (w Where) cutPort() (name string, port uint8, hasPort bool) {
+	at := strings.LastIndexAny(string(w), ":/")
+	number, err := strconv.ParseUint(string(w[at+1:]), 10, 8)
+	if at <= 0 || err != nil {
+		return string(w), 0, false
+	}
+	return string(w[:at]), uint8(number), true
+}
+
 // Names reports whether w names the subject, or the device that it belongs to.
 func (w Where) Names(subject finding.Subject) bool {
 	whole := string(w)
 	if whole == subject.Name || hasAlias(subject, whole, 0) {
 		return true
 	}
-	at := strings.LastIndexAny(whole, ":/")
-	port, err := strconv.ParseUint(whole[at+1:], 10, 8)
-	return at > 0 && err == nil && hasAlias(subject, whole[:at], uint8(port))
+	name, port, hasPort := w.cutPort()
+	return hasPort && hasAlias(subject, name, port)
 }
 
 func hasAlias(subject finding.Subject, name string, port uint8) bool {

@@ -22,7 +22,9 @@ type Setting struct {
 	Name  string
 	Usage string // with the value's placeholder in backquotes
 	List  bool   // it takes several values, separated by commas or spaces, and may be repeated
-	set   func(p *Policy, word string) error
+
+	mayBeEmpty bool
+	set        func(p *Policy, word string) error
 }
 
 // Requirable lists the checks that the setting require may name.
@@ -46,13 +48,17 @@ func Settings() []Setting {
 			parseVersion, func(p *Policy) *[]Scoped[firmware.Version] { return &p.Firmware }),
 		scoped("expect-pkey", "each Active port must have the P_Key `PKEY`",
 			parsePKey, func(p *Policy) *[]Scoped[ib.PKey] { return &p.PKeys }),
-		{"warn-above", "warn when a counter exceeds `LIMIT`, as in symbol_error:10/h", true,
-			func(p *Policy, word string) error { return p.Warn.set(word) }},
-		{"critical-above", "critical when a counter exceeds `LIMIT`, as in link_downed:2/24h", true,
-			func(p *Policy, word string) error { return p.Critical.set(word) }},
-		scoped("ignore", "ignore the finding `ID`, or ID@DEVICE",
-			oneOf("finding", finding.IDs), func(p *Policy) *[]Scoped[finding.ID] { return &p.Ignored }),
-		{"require", "exit 3 if `CHECK`, such as subnet-manager, cannot be run", true, addRequired},
+		list("warn-above", "warn when a counter exceeds `LIMIT`, as in symbol_error:10/h",
+			func(p *Policy, word string) error { return p.Warn.set(word) }),
+		list("critical-above", "critical when a counter exceeds `LIMIT`, as in link_downed:2/24h",
+			func(p *Policy, word string) error { return p.Critical.set(word) }),
+		list("ignore", "ignore the finding `ID`, or ID@DEVICE, ID@NODE or ID@RANGE", addIgnored()),
+		{
+			Name: "expect-down", Usage: "on a fabric, raise no alarm if the hosts in `RANGE` are down or booting",
+			List: true, set: addExpectDown,
+			mayBeEmpty: true, // sinfo prints nothing if no node is down
+		},
+		list("require", "exit 3 if `CHECK`, such as subnet-manager, cannot be run", addRequired),
 		single("keep-events", "report a past event for `DURATION` (default: 24h)",
 			parsePositive, func(p *Policy) *time.Duration { return &p.KeepEvents }),
 		single("boot-grace", "allow ports `DURATION` after boot to come up (default: 2m)",
@@ -71,7 +77,7 @@ func Settings() []Setting {
 // Apply reads one value of the setting, or for a list several.
 func (s Setting) Apply(p *Policy, value string) error {
 	values := s.split(value)
-	if len(values) == 0 || values[0] == "" {
+	if !s.mayBeEmpty && (len(values) == 0 || values[0] == "") {
 		return errors.New("it has no value")
 	}
 	for _, word := range values {
@@ -84,14 +90,14 @@ func (s Setting) Apply(p *Policy, value string) error {
 
 func (s Setting) split(value string) []string {
 	if s.List {
-		return strings.Fields(strings.ReplaceAll(value, ",", " "))
+		return splitList(value)
 	}
 	return []string{strings.TrimSpace(value)}
 }
 
 // single makes a setting that takes one value.
 func single[T any](name, usage string, parse func(string) (T, error), field func(*Policy) *T) Setting {
-	return Setting{name, usage, false, func(p *Policy, word string) (err error) {
+	return Setting{Name: name, Usage: usage, set: func(p *Policy, word string) (err error) {
 		*field(p), err = parse(word)
 		return err
 	}}
@@ -99,15 +105,24 @@ func single[T any](name, usage string, parse func(string) (T, error), field func
 
 // scoped makes a setting that takes a list of VALUE or VALUE@WHERE.
 func scoped[T any](name, usage string, parse func(string) (T, error), field func(*Policy) *[]Scoped[T]) Setting {
-	return Setting{name, usage, true, func(p *Policy, word string) error {
-		plain, where, hasScope := strings.Cut(word, "@")
-		if hasScope && where == "" {
-			return fmt.Errorf("%q needs a device or a PSID after the @", word)
-		}
-		value, err := parse(plain)
-		*field(p) = append(*field(p), Scoped[T]{value, Where(where)})
+	return list(name, usage, func(p *Policy, word string) error {
+		value, err := parseScoped(word, parse)
+		*field(p) = append(*field(p), value)
 		return err
-	}}
+	})
+}
+
+func list(name, usage string, set func(*Policy, string) error) Setting {
+	return Setting{Name: name, Usage: usage, List: true, set: set}
+}
+
+func parseScoped[T any](word string, parse func(string) (T, error)) (Scoped[T], error) {
+	plain, where, hasScope := strings.Cut(word, "@")
+	if hasScope && where == "" {
+		return Scoped[T]{}, fmt.Errorf("%q needs a device or a PSID after the @", word)
+	}
+	value, err := parse(plain)
+	return Scoped[T]{value, Where(where)}, err
 }
 
 func addRequired(p *Policy, word string) error {

@@ -10,7 +10,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
 	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
-	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/cabling"
 )
 
@@ -26,7 +25,7 @@ func (t *Text) Diagnose(site policy.Policy) finding.Result {
 		tools.Fail(finding.CheckInput, finding.Subject{}, "this copy of a host has neither a kernel log nor the state of any port")
 	}
 	if t.Subnet != nil {
-		tools.Merge(cabling.DiagnoseExcerpt(subnet.NewGraph(t.Subnet), site))
+		tools.Merge(cabling.DiagnoseExcerpt(t.Subnet, site))
 	}
 	for _, err := range t.refusals {
 		tools.Fail(finding.CheckInput, finding.Subject{}, "the text has a tool's output, but "+err.Error())

@@ -34,6 +34,9 @@ func IBNetDiscover(w io.Writer, r *report.Fabric) error {
 	if !r.IsComplete() {
 		fmt.Fprint(out, "\n", files.PartialMark, " the sweep was cut short, or some node did not respond")
 	}
+	if len(r.Others) > 0 {
+		fmt.Fprintf(out, "\n# This is the first of %d subnets. Name a port to get another.", len(r.Subnets))
+	}
 	fmt.Fprint(out, "\n")
 	for i := range r.Nodes {
 		n := &r.Nodes[i]

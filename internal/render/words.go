@@ -11,6 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
@@ -64,10 +65,10 @@ func DescribeMention(m report.Mention) string {
 }
 
 // RateCounts gives the most common rate first, as in "1290 at 4X HDR, 6 at 4X EDR".
-func RateCounts(r *report.Fabric) string {
+func RateCounts(g *subnet.Graph) string {
 	counts := map[ib.Rate]int{}
-	for i := range r.Links {
-		if rate, known := r.Links[i].Rate(); known {
+	for i := range g.Links {
+		if rate, known := g.Links[i].Rate(); known {
 			counts[rate]++
 		}
 	}
@@ -79,12 +80,12 @@ func RateCounts(r *report.Fabric) string {
 }
 
 // SweepOrigin says from which port a sweep was made, and when.
-func SweepOrigin(r *report.Fabric) string {
-	address := r.Node(r.Sweep.From.GUID).Address
-	if own, cabled := r.CableAt(r.Sweep.From); cabled {
-		address = r.AddressOf(own.Near)
+func SweepOrigin(g *subnet.Graph) string {
+	address := g.Node(g.Sweep.From.GUID).Address
+	if own, cabled := g.CableAt(g.Sweep.From); cabled {
+		address = g.AddressOf(own.Near)
 	}
-	return fmt.Sprintf("from %s on %s", WithLID(r.Sweep.Port, address.LID), r.Sweep.Time.Format("2006-01-02 at 15:04 MST"))
+	return fmt.Sprintf("from %s on %s", WithLID(g.Sweep.Port, address.LID), g.Sweep.Time.Format("2006-01-02 at 15:04 MST"))
 }
 
 // WithLID adds a port's LID to its name, if it has one.

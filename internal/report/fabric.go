@@ -8,22 +8,37 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// A Fabric is the report of fabric, with the map that was checked. [files.Read] takes its JSON back.
+// A Fabric is the report of fabric and of check --fabric, with the maps that were checked. [files.Read] takes its JSON back.
 type Fabric struct {
 	Envelope
-	*subnet.Graph
+	*subnet.Graph // of the first subnet, whose map lists the others
+	// Subnets are all that were found, and Baselines those that a history expects.
+	Subnets   []*subnet.Graph `json:"-"`
+	Baselines []*subnet.Graph `json:"-"`
 }
 
-// NewFabric summarises the verdict on a map.
-func NewFabric(command, host string, g *subnet.Graph, v verdict.Verdict) *Fabric {
-	r := &Fabric{New(command, host, v), g}
-	if len(g.Links) == 0 || g.Listing != nil && g.IsFragment() { // the faults of an excerpt need not be among its cables
+// NewFabric summarises the verdict on some subnets, of which there may be none.
+func NewFabric(command, host string, subnets []*subnet.Graph, v verdict.Verdict) *Fabric {
+	g, links := subnet.NewGraph(&subnet.Map{Nodes: []subnet.Node{}, Links: []subnet.Link{}}), 0
+	for i, s := range subnets {
+		links += len(s.Links)
+		if i == 0 {
+			g = s
+		} else {
+			g.Others = append(g.Others, s.Map)
+		}
+	}
+	r := &Fabric{Envelope: New(command, host, v), Graph: g, Subnets: subnets}
+	if links == 0 || g.Listing != nil && g.IsFragment() { // the faults of an excerpt need not be among its cables
 		if g.IsFragment() && len(r.Alarms()) == 0 {
 			r.Summary = "no fault in the part of the subnet that was read"
 		}
 		return r
 	}
-	cables := words.Count(len(g.Links), "cable")
+	cables := words.Count(links, "cable")
+	if len(subnets) > 1 {
+		cables += " in " + words.Count(len(subnets), "subnet")
+	}
 	switch alarms := len(r.Alarms()); {
 	case alarms > 0:
 		r.Summary = fmt.Sprintf("%s among %s", words.Count(alarms, "fault"), cables)
@@ -35,13 +50,13 @@ func NewFabric(command, host string, g *subnet.Graph, v verdict.Verdict) *Fabric
 	return r
 }
 
-// Inventory says what is on the map, as in "6 switches, 16 HCAs and 32 cables".
-func (r *Fabric) Inventory() string {
+// Inventory says what is on a map, as in "6 switches, 16 HCAs and 32 cables".
+func Inventory(g *subnet.Graph) string {
 	const aggregation = "aggregation node"
 	nouns := map[subnet.Kind]string{subnet.Switch: "switch", subnet.Adapter: "HCA", subnet.Router: "router"}
-	counts := map[string]int{"cable": len(r.Links)}
-	for i := range r.Nodes {
-		if n := &r.Nodes[i]; n.IsAggregationNode() {
+	counts := map[string]int{"cable": len(g.Links)}
+	for i := range g.Nodes {
+		if n := &g.Nodes[i]; n.IsAggregationNode() {
 			counts[aggregation]++
 		} else {
 			counts[nouns[n.Kind]]++
@@ -49,11 +64,11 @@ func (r *Fabric) Inventory() string {
 	}
 	var parts []string
 	for _, noun := range []string{"switch", "HCA", "router", aggregation, "cable"} {
-		if counts[noun] > 0 || noun == "cable" && r.Listing == nil {
+		if counts[noun] > 0 || noun == "cable" && g.Listing == nil {
 			parts = append(parts, words.Count(counts[noun], noun))
 		}
 	}
-	if r.IsFragment() {
+	if g.IsFragment() {
 		return "an excerpt with " + words.Series(parts, "and")
 	}
 	return words.Series(parts, "and")

@@ -54,6 +54,15 @@ func NewGraph(m *Map) *Graph {
 	return g
 }
 
+// Graphs indexes each of some maps.
+func Graphs(maps []*Map) []*Graph {
+	graphs := make([]*Graph, len(maps))
+	for i, m := range maps {
+		graphs[i] = NewGraph(m)
+	}
+	return graphs
+}
+
 // assignHosts skips a name that several nodes share, since that is a factory default or an unset host name.
 func (g *Graph) assignHosts() {
 	for i := range g.Nodes {
@@ -82,6 +91,28 @@ func (g *Graph) CableAt(p PortID) (Cable, bool) {
 		return l.From(p), true
 	}
 	return Cable{}, false
+}
+
+// Counterpart returns the cable that joins the same two ports as one of another map, or nil.
+func (g *Graph) Counterpart(l *Link) *Link {
+	for _, end := range l.Ends() { // either may be the port of a duplicate GUID, with several cables
+		if c, cabled := g.CableAt(end.PortID); cabled && c.Far.PortID == l.From(end.PortID).Far.PortID {
+			return c.Link
+		}
+	}
+	return nil
+}
+
+// HostOf returns the name of an HCA's host, if its description gives one. The graph may be nil.
+func (g *Graph) HostOf(guid ib.GUID) string {
+	if g == nil {
+		return ""
+	}
+	n := g.Node(guid)
+	if n.Host == "" && n.Kind == Adapter && n.givenName() == n.ShortLabel() && g.CountSameName(n) == 1 {
+		return n.ShortLabel()
+	}
+	return n.Host
 }
 
 // Cables returns a node's cables, in the order of its ports.

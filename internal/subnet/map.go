@@ -23,6 +23,10 @@ type Map struct {
 	Silent []End `json:"silent,omitempty"`
 	// Recorded is what the SA or an earlier map knows of the nodes beyond those ports.
 	Recorded *Map `json:"recorded,omitempty"`
+	// Carried is set if the map was compared with a baseline, and falls short of it.
+	Carried *Carried `json:"carried,omitempty"`
+	// Others are the host's further subnets. Only the first map of a report has them.
+	Others []*Map `json:"other_subnets,omitempty"`
 
 	// Partial is true if a topology file says that it lacks a part of the subnet.
 	Partial bool `json:"partial,omitempty"`
@@ -59,7 +63,7 @@ type Sweep struct {
 	Packets  int       `json:"packets"`
 	Finished bool      `json:"finished"` // not cut short by Ctrl-C or the deadline
 	SMLID    ib.LID    `json:"sm_lid,omitempty"`
-	// SAResponded is true if some port is silent, and the SA responded to the query for its tables.
+	// SAResponded shows that a master SM runs at SMLID, even if SMPs do not reach it.
 	SAResponded bool `json:"sa_answered,omitempty"`
 	// SampleSeconds is the time from each end's EarlierErrors to its Errors.
 	SampleSeconds float64 `json:"sample_seconds,omitempty"`
@@ -67,11 +71,13 @@ type Sweep struct {
 	DefaultSL bool `json:"default_sl,omitempty"`
 	// LimitedMember is true if the port is not a full member of the default partition, so that no other HCA's counters were read.
 	LimitedMember bool `json:"limited_member,omitempty"`
+	// Tries are those of the requests that got a response in the end.
+	Tries Probes `json:"tries,omitzero"`
 	// Probes were sent to the local HCA itself, and crossed no cable.
 	Probes Probes `json:"probes,omitzero"`
 }
 
-// Probes are single SMPs that were sent to find where packets are lost.
+// Probes counts single SMPs, which are sent to find where packets are lost.
 type Probes struct {
 	Sent int `json:"sent"`
 	Lost int `json:"lost"`
@@ -191,6 +197,9 @@ type End struct {
 	Probes Probes `json:"probes,omitzero"`
 }
 
+// Bare returns only what a baseline needs of an end.
+func (e End) Bare() End { return End{PortID: e.PortID, Address: e.Address, State: e.State} }
+
 // Errors holds the error counters that are not zero, by [ib.Counter.Name]. It is nil if they were not read.
 type Errors map[string]uint64
 
@@ -254,6 +263,9 @@ type Link struct {
 
 // Rate is what the link has trained to, if that is known.
 func (l *Link) Rate() (ib.Rate, bool) { return ib.RateOf(l.Width, l.Speed) }
+
+// IsUsable is false if either end is known not to be Active.
+func (l *Link) IsUsable() bool { return !l.A.State.Inactive() && !l.B.State.Inactive() }
 
 // Ends returns both ends.
 func (l *Link) Ends() [2]*End { return [2]*End{&l.A, &l.B} }
@@ -334,4 +346,13 @@ func (m *Map) Rename(names Names) {
 	if m.Recorded != nil {
 		m.Recorded.Rename(names)
 	}
+	if m.Carried != nil {
+		(&Map{Nodes: m.Carried.Nodes}).Rename(names)
+	}
+	for _, other := range m.Others {
+		other.Rename(names)
+	}
 }
+
+// Subnets returns the map, and then its others.
+func (m *Map) Subnets() []*Map { return append([]*Map{m}, m.Others...) }

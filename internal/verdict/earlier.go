@@ -72,12 +72,15 @@ func (v *Verdict) carryOver(alarms []finding.Earlier, site policy.Policy) {
 			v.Unverified = append(v.Unverified, f)
 			gap.Subjects, gap.Essential = nil, true
 			gap.Reason = fmt.Sprintf("an earlier check raised %s, which cannot be checked again: %s", f.ID, gap.Reason)
-			accept := finding.Run("If it has been repaired, accept the host as it is.", "sudo ibdoctor check --accept")
-			gap.Fix = append(slices.Clip(gap.Fix), accept)
+			gap.Fix = append(slices.Clip(gap.Fix), earlier.Accept)
 			gaps.LeaveOpen(gap, f.Subject)
 		case v.hasEquivalent(f):
 		default:
-			f = f.Saw("an earlier check raised this, and the %s could not be checked again: %s", gap.ID.Words(), gap.Reason)
+			what := "the " + gap.ID.Words()
+			if earlier.Obstacle != "" {
+				what = "it"
+			}
+			f = f.Saw("an earlier check raised this, and %s could not be checked again: %s", what, gap.Reason)
 			v.Findings = append(v.Findings, f)
 		}
 	}

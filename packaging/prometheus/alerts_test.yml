@@ -86,3 +86,86 @@ tests:
             exp_annotations:
               summary: The InfiniBand metrics of full are missing
               description: The file was removed or is unreadable. ibdoctor removes it when the disk is full.
+
+  - name: faults of the fabric
+    interval: 5m
+    input_series:
+      - series: ibdoctor_fabric_findings{instance="mgmt", job="node", id="node-missing", severity="warning", affects="subnet", subject="spine1"}
+        values: 1x12
+      - series: ibdoctor_fabric_findings{instance="mgmt", job="node", id="node-missing", severity="warning", affects="subnet", subject="gpu07"}
+        values: 1 1 stale
+      - series: ibdoctor_fabric_findings{instance="mgmt", job="node", id="sm-no-standby", severity="note", affects="subnet", subject="mlx5_0:1"}
+        values: 1x12
+      - series: ibdoctor_fabric_findings{instance="mgmt", job="node", id="sm-dead", severity="critical", affects="subnet", subject="mlx5_0:1"}
+        values: 1 1 stale
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: InfiniBandFabricWarning
+      - eval_time: 20m
+        alertname: InfiniBandFabricWarning
+        exp_alerts:
+          - exp_labels: {instance: mgmt, job: node, id: node-missing, severity: warning, affects: subnet, subject: spine1}
+            exp_annotations:
+              summary: node-missing on spine1
+              description: Run sudo ibdoctor fabric on mgmt for the evidence and the fix.
+      - eval_time: 5m
+        alertname: InfiniBandFabricCritical
+        exp_alerts:
+          - exp_labels: {instance: mgmt, job: node, id: sm-dead, severity: critical, affects: subnet, subject: "mlx5_0:1"}
+            exp_annotations:
+              summary: sm-dead on mlx5_0:1
+              description: Run sudo ibdoctor fabric on mgmt for the evidence and the fix.
+      - eval_time: 20m
+        alertname: InfiniBandFabricCritical
+
+  - name: a check of the fabric that fails, stops or loses its file
+    interval: 5m
+    input_series:
+      - series: ibdoctor_fabric_status{instance="failing", job="node", status="unknown"}
+        values: 1x12
+      - series: ibdoctor_fabric_last_run_timestamp_seconds{instance="failing", job="node"}
+        values: 0+300x12
+      - series: ibdoctor_fabric_last_run_timestamp_seconds{instance="stopped", job="node"}
+        values: 0x12
+      - series: ibdoctor_fabric_last_run_timestamp_seconds{instance="full", job="node"}
+        values: 0 300 stale
+      - series: up{instance="full", job="node"}
+        values: 1x12
+    alert_rule_test:
+      - eval_time: 40m
+        alertname: IbdoctorFabricNoVerdict
+        exp_alerts:
+          - exp_labels: {instance: failing, job: node, status: unknown, severity: warning}
+            exp_annotations:
+              summary: The fabric cannot be checked from failing
+              description: Run sudo ibdoctor fabric there to see why.
+      - eval_time: 40m
+        alertname: IbdoctorFabricStale
+        exp_alerts:
+          - exp_labels: {instance: stopped, job: node, severity: warning}
+            exp_annotations:
+              summary: The last check of the fabric on stopped is over 30 minutes old
+              description: Its result is out of date. Look at the timer or the cron job.
+      - eval_time: 40m
+        alertname: IbdoctorFabricMissing
+        exp_alerts:
+          - exp_labels: {instance: full, job: node, severity: warning}
+            exp_annotations:
+              summary: The fabric's metrics on full are missing
+              description: The file was removed or is unreadable. ibdoctor removes it when the disk is full.
+
+  - name: rising counters get their names
+    interval: 5m
+    input_series:
+      - series: ibdoctor_fabric_port_errors_total{instance="mgmt", job="node", counter="symbol_error", guid="0x1", port="6"}
+        values: 0+10x24
+      - series: ibdoctor_fabric_port_errors_total{instance="mgmt", job="node", counter="link_downed", guid="0x1", port="6"}
+        values: 3x24
+      - series: ibdoctor_fabric_port_info{instance="mgmt", job="node", guid="0x1", port="6", node="leaf2", peer_guid="0x2", peer_node="spine2", peer_port="2"}
+        values: 1x24
+    promql_expr_test:
+      - expr: round(port:ibdoctor_fabric_port_errors:increase1h)
+        eval_time: 2h
+        exp_samples:
+          - labels: '{instance="mgmt", job="node", counter="symbol_error", guid="0x1", port="6", node="leaf2", peer_node="spine2", peer_port="2"}'
+            value: 120

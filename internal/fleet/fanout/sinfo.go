@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
+	"github.com/ibdoctor/ibdoctor/internal/hostlist"
 )
 
 // A node is one host's entry in sinfo.

@@ -9,9 +9,9 @@ import (
 	"github.com/segmentio/encoding/json" // halves the decoding time, which is most of the total
 
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
-	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
 	"github.com/ibdoctor/ibdoctor/internal/host/snapshot"
+	"github.com/ibdoctor/ibdoctor/internal/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"

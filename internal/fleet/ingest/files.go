@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
-	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
+	"github.com/ibdoctor/ibdoctor/internal/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 )
 

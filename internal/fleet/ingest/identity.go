@@ -10,7 +10,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
-	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
+	"github.com/ibdoctor/ibdoctor/internal/hostlist"
 )
 
 // identify assigns each entry to a host. The engine's label has priority over the name

@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/ibdoctor/ibdoctor/internal/fleet/hostlist"
+	"github.com/ibdoctor/ibdoctor/internal/hostlist"
 	"github.com/ibdoctor/ibdoctor/internal/input"
 )
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ibdoctor/ibdoctor/internal/alarm"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
@@ -14,13 +15,10 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// noVerdict is stored for the status unknown, so that --changes reports that too.
-var noVerdict = history.Alarm{ID: "unknown", Severity: finding.Warning, Title: "the check could not reach a verdict"}
-
 // Track records a verdict's alarms in the history, and clears those whose checks have passed.
 func Track(site Site, facts *host.Facts, v verdict.Verdict) {
 	p := newPass(site, facts, nil)
-	var entries []history.Alarm
+	var entries alarm.List
 	for _, f := range v.Findings {
 		if f.Alarms() && v.Raised(f) || changeRules.Has(f.ID) {
 			entries = append(entries, p.toAlarm(f, v))
@@ -28,43 +26,34 @@ func Track(site Site, facts *host.Facts, v verdict.Verdict) {
 	}
 	booting := slices.ContainsFunc(v.NotChecked, func(open finding.NotChecked) bool { return open.Booting })
 	if v.Status == verdict.Unknown && !booting {
-		entries = append(entries, noVerdict)
+		entries = append(entries, alarm.NoVerdict)
 	}
-	site.History.Track(entries, func(alarm history.Alarm) bool {
-		if alarm.ID == noVerdict.ID {
+	site.History.Track(entries, func(stored alarm.Alarm) bool {
+		if stored.ID == alarm.NoVerdict.ID {
 			return !booting
 		}
-		return v.Passed(p.earlier(alarm))
+		return v.Passed(p.earlier(stored))
 	})
 }
 
-// IsUnreported reports whether --changes has yet to report a finding of the verdict that was last tracked.
-func IsUnreported(state *history.State, f finding.Finding) bool {
-	return (f.Alarms() || changeRules.Has(f.ID)) && state.IsUnreported(f.ID, f.Subject.Name)
+// IsTracked reports whether --changes prints a finding when it is new.
+func IsTracked(f finding.Finding) bool { return f.Alarms() || changeRules.Has(f.ID) }
+
+// Cleared is [alarm.List.Cleared], without those that only another caller's expectations raise.
+func Cleared(state *history.State, keep time.Duration) alarm.List {
+	return slices.DeleteFunc(state.Alarms.Cleared(keep), func(a alarm.Alarm) bool { return !a.Reported && expectationRules.Has(a.ID) })
 }
 
-// IsNewlyUnknown is [IsUnreported] for the status unknown.
-func IsNewlyUnknown(state *history.State) bool { return state.IsUnreported(noVerdict.ID, "") }
-
-// Cleared returns the cleared alarms that --changes has yet to report.
-func Cleared(state *history.State, keep time.Duration) []history.Alarm {
-	return slices.DeleteFunc(slices.Clone(state.Alarms), func(a history.Alarm) bool {
-		// An alarm that only another caller's flags raise would appear and clear at every run.
-		fromOtherCaller := !a.Reported && (expectationRules.Has(a.ID) || a.ID == noVerdict.ID || a.Keep > keep)
-		return a.Cleared == nil || fromOtherCaller || a.Severity == finding.Note
-	})
-}
-
-func (p *pass) toAlarm(f finding.Finding, v verdict.Verdict) history.Alarm {
-	alarm := history.Alarm{ID: f.ID, Subject: f.Subject.Name, Place: stableKey(f.Subject), Severity: f.Severity, Title: f.Title}
-	alarm.Affects, alarm.Keep = f.Affects, p.Policy.KeepEvents
+func (p *pass) toAlarm(f finding.Finding, v verdict.Verdict) alarm.Alarm {
+	stored := alarm.Alarm{ID: f.ID, Subject: f.Subject.Name, Place: stableKey(f.Subject), Severity: f.Severity, Title: f.Title}
+	stored.Affects, stored.Keep = f.Affects, p.Policy.KeepEvents
 	if !f.Alarms() {
-		alarm.Place += " " + f.Seen[0] // each change is reported separately
+		stored.Place += " " + f.Seen[0] // each change is reported separately
 	}
 	// A counter's alarm always needs its check, since a saturated counter hides all later errors.
 	needs := f.Kind().Needs
-	alarm.WithoutCheck = needs != finding.CheckCounters && !v.Covered(needs, f.Subject)
-	return alarm
+	stored.WithoutCheck = needs != finding.CheckCounters && !v.Covered(needs, f.Subject)
+	return stored
 }
 
 // stableKey names an adapter or a port in a way that survives a rename and the loss of its driver.
@@ -81,7 +70,7 @@ func stableKey(subject finding.Subject) string {
 // RestoreDrains adds the alarms of a drain reason to a history that does not have them.
 func RestoreDrains(state *history.State, drains []finding.Drain) {
 	for _, drain := range drains {
-		state.Restore(history.Alarm{
+		state.Restore(alarm.Alarm{
 			ID: drain.ID, Subject: drain.Subject, Place: drain.Subject,
 			Severity: finding.Critical, Affects: finding.Host, Title: finding.KindOf(drain.ID).Title,
 		})
@@ -91,13 +80,13 @@ func RestoreDrains(state *history.State, drains []finding.Drain) {
 // addEarlierAlarms passes on the stored alarms that have not cleared. It leaves out one that
 // has not been raised for longer than events are kept, unless the host is drained for it.
 func (p *pass) addEarlierAlarms() {
-	for _, alarm := range p.History.Alarms {
-		drained := slices.ContainsFunc(p.Drains, func(d finding.Drain) bool { return d.ID == alarm.ID })
-		recent := alarm.Seen >= p.History.Horizon(p.Policy.KeepEvents)
-		if alarm.Cleared != nil || alarm.Severity == finding.Note || alarm.ID == noVerdict.ID || !recent && !drained {
+	for _, stored := range p.History.Alarms {
+		drained := slices.ContainsFunc(p.Drains, func(d finding.Drain) bool { return d.ID == stored.ID })
+		recent := stored.Seen >= p.History.Horizon(p.Policy.KeepEvents)
+		if stored.Cleared != nil || stored.Severity == finding.Note || stored.ID == alarm.NoVerdict.ID || !recent && !drained {
 			continue
 		}
-		earlier := p.earlier(alarm)
+		earlier := p.earlier(stored)
 		listed := slices.ContainsFunc(p.Earlier, func(other finding.Earlier) bool { return other.SameAs(earlier.Finding) })
 		if (p.isChosen(earlier.Subject.Adapter) || p.wholeHost()) && !listed {
 			p.Earlier = append(p.Earlier, earlier)
@@ -106,16 +95,17 @@ func (p *pass) addEarlierAlarms() {
 }
 
 // earlier gives a stored alarm its present subject, and the checks that can clear it.
-func (p *pass) earlier(alarm history.Alarm) finding.Earlier {
-	subject, present := p.subjectAt(alarm.Place)
+func (p *pass) earlier(stored alarm.Alarm) finding.Earlier {
+	subject, present := p.subjectAt(stored.Place)
 	if !present {
-		subject, present = p.subjectAt(alarm.Subject)
+		subject, present = p.subjectAt(stored.Subject)
 	}
-	kind := finding.KindOf(alarm.ID)
+	kind := finding.KindOf(stored.ID)
 	f := kind.On(subject)
-	f.Severity, f.Affects, f.Title = alarm.Severity, cmp.Or(alarm.Affects, f.Affects), alarm.Title
+	f.Severity, f.Affects, f.Title = stored.Severity, cmp.Or(stored.Affects, f.Affects), stored.Title
 	earlier := finding.Earlier{Finding: f, Needs: []finding.Check{finding.CheckPorts}}
-	if !alarm.WithoutCheck && kind.Needs != "" {
+	earlier.Accept = acceptStep("If it has been repaired, accept the host as it is.")
+	if !stored.WithoutCheck && kind.Needs != "" {
 		earlier.Needs = append(earlier.Needs, kind.Needs)
 	}
 	hasOwnDownRule := kind == linkDown || kind == portLost || kind == virtualPortDown // which says when a port may stay down
@@ -125,27 +115,27 @@ func (p *pass) earlier(alarm history.Alarm) finding.Earlier {
 		earlier.Obstacle = "its device is in another network namespace"
 	case f.Drains() && isDown && !hasOwnDownRule:
 		earlier.Obstacle = "the port is now down"
-	case alarm.Restored:
-		earlier.Obstacle = p.withoutHistory(alarm, subject, present)
-	case !present && alarm.ID != cardMissing.ID && len(p.cards.Missing) > 0:
+	case stored.Restored:
+		earlier.Obstacle = p.withoutHistory(stored, subject, present)
+	case !present && stored.ID != cardMissing.ID && len(p.cards.Missing) > 0:
 		earlier.Obstacle = "its adapter is missing"
 	}
 	return earlier
 }
 
 // withoutHistory says why an alarm restored from a drain reason has not cleared, where its rule would need the lost history.
-func (p *pass) withoutHistory(alarm history.Alarm, subject finding.Subject, present bool) string {
+func (p *pass) withoutHistory(stored alarm.Alarm, subject finding.Subject, present bool) string {
 	const lost = "the history is lost, and "
 	switch {
-	case !present, alarm.ID == cardMissing.ID && subject.IsZero():
+	case !present, stored.ID == cardMissing.ID && subject.IsZero():
 		return lost + cmp.Or(subject.Name, "the adapter") + " is missing"
-	case alarm.ID == portLost.ID && p.lacksLink(subject):
+	case stored.ID == portLost.ID && p.lacksLink(subject):
 		return lost + "the port is still down"
 	case p.cardLacksLink(subject):
 		return lost + "the adapter has no link"
-	case alarm.ID == verbsLost.ID && !p.facts.Verbs.Known():
+	case stored.ID == verbsLost.ID && !p.facts.Verbs.Known():
 		return lost + "ib_uverbs is still not loaded"
-	case growthRules.Has(alarm.ID) && p.History.Horizon(p.Policy.KeepEvents) < 0:
+	case growthRules.Has(stored.ID) && p.History.Horizon(p.Policy.KeepEvents) < 0:
 		return lost + "the counters have since been monitored for less than " + words.Roughly(p.Policy.KeepEvents)
 	}
 	return ""
@@ -153,7 +143,7 @@ func (p *pass) withoutHistory(alarm history.Alarm, subject finding.Subject, pres
 
 // isStillDrainedFor reports whether the host was drained for a fault of this port before its history was lost.
 func (p *pass) isStillDrainedFor(id finding.ID, port host.Port) bool {
-	return slices.ContainsFunc(p.History.Alarms, func(a history.Alarm) bool {
+	return slices.ContainsFunc(p.History.Alarms, func(a alarm.Alarm) bool {
 		return a.Restored && a.Cleared == nil && a.ID == id && a.Subject == port.Name
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/alarm"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
@@ -314,9 +315,9 @@ func TestAnAlarmDoesNotClearUnchecked(t *testing.T) {
 		l := newTimeline(t, c.settings)
 		l.check("", healthy)
 		alarms := slices.DeleteFunc(l.check("", c.faulty).Findings, func(f finding.Finding) bool { return !f.Alarms() || f.ID == cardMissing.ID })
-		l.state.MarkReported(l.state.Alarms)
+		l.state.Alarms.MarkReported(l.state.Alarms)
 		cleared := func() bool {
-			return slices.ContainsFunc(Cleared(l.state, l.site.KeepEvents), func(a history.Alarm) bool { return a.ID == alarms[0].ID })
+			return slices.ContainsFunc(Cleared(l.state, l.site.KeepEvents), func(a alarm.Alarm) bool { return a.ID == alarms[0].ID })
 		}
 		l.check(c.event, c.unreadable)
 		if cleared() {
@@ -334,8 +335,8 @@ func TestARenameIsNotReportedAsAChange(t *testing.T) {
 	l := newTimeline(t, "")
 	l.check("", bothUp)
 	l.check("", bothUp+slow)
-	l.state.MarkReported(l.state.Alarms)
-	if result := l.check("", renamed+slow); summary(result) != "rate-fell@ibp59s0:1" || IsUnreported(l.state, result.Findings[0]) || len(Cleared(l.state, l.site.KeepEvents)) > 0 {
+	l.state.Alarms.MarkReported(l.state.Alarms)
+	if result := l.check("", renamed+slow); summary(result) != "rate-fell@ibp59s0:1" || l.state.Alarms.Unreported()(result.Findings[0].ID, result.Findings[0].Subject.Name) || len(Cleared(l.state, l.site.KeepEvents)) > 0 {
 		t.Errorf("got %q and %+v", summary(result), l.state.Alarms)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/alarm"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 )
@@ -83,7 +84,7 @@ func (s *State) forgetBefore(limit, riseLimit time.Duration) {
 		tally.forgetBefore(riseLimit)
 	}
 	s.Log.settleBefore(limit)
-	s.Alarms = slices.DeleteFunc(s.Alarms, func(a Alarm) bool {
+	s.Alarms = slices.DeleteFunc(s.Alarms, func(a alarm.Alarm) bool {
 		return a.Cleared != nil && *a.Cleared < limit && !a.Reported
 	})
 }
@@ -198,7 +199,7 @@ func (s *State) Accept(facts *host.Facts, faulty func(subject string) bool, now 
 		tally.Accepted = tally.saturated()
 	}
 	s.forgetBefore(s.Clock+1, s.Clock+1)
-	s.Track(nil, func(Alarm) bool { return true }) // the next verdict adds those that remain
+	s.Track(nil, func(alarm.Alarm) bool { return true }) // the next verdict adds those that remain
 	s.retrySMPs()
 	s.Verbs = s.Verbs && !facts.Verbs.Lacks(fact.Absent)
 

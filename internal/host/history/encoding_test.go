@@ -4,6 +4,8 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
 )
 
 func TestAStateOverItsLimitsIsDamaged(t *testing.T) {
@@ -14,7 +16,7 @@ func TestAStateOverItsLimitsIsDamaged(t *testing.T) {
 		`"cards":[{"changes":` + list("null", 200_000) + `}]`,
 		`"cards":` + list("{}", maxCardsAndPorts),
 		`"cards":[{"ports":` + list("{}", maxCardsAndPorts) + `}]`,
-		`"cards":[{"errors":{"rises":{"a":` + list("{}", maxRises) + `}}}]`,
+		`"cards":[{"errors":{"rises":{"a":` + list("{}", link.MaxRises) + `}}}]`,
 		`"alarms":` + list("{}", maxAlarms),
 		`"log":{"fresh":` + list("{}", maxMarks) + `}`,
 	} {

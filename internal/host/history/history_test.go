@@ -10,8 +10,10 @@ import (
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/alarm"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
 )
 
 // machine has a card for each GUID, at the address that goes with it.
@@ -82,42 +84,42 @@ func TestOverlappingRunsCountNothingTwice(t *testing.T) {
 	}
 	const steady = 600 // an hour
 	total, peak := tally.Rises["c"].Total(0).Count, tally.Rises["c"].Peak(time.Hour, 0)
-	if total != highest || len(tally.Rises["c"]) > maxRises || peak < steady-50 || peak > steady+50 {
+	if total != highest || len(tally.Rises["c"]) > link.MaxRises || peak < steady-50 || peak > steady+50 {
 		t.Errorf("counted %d of %d, in %d rises, and at most %g an hour", total, highest, len(tally.Rises["c"]), peak)
 	}
 }
 
 func TestAnAlarmStaysUnreportedUntilItIsPrinted(t *testing.T) {
-	state, passed := New(), func(Alarm) bool { return true }
+	state, passed := New(), func(alarm.Alarm) bool { return true }
 	warning := finding.Finding{ID: "a", Severity: finding.Warning}
 	critical := finding.Finding{ID: "a", Severity: finding.Critical}
-	track := func(findings ...finding.Finding) []Alarm {
-		var alarms []Alarm
+	track := func(findings ...finding.Finding) []alarm.Alarm {
+		var alarms []alarm.Alarm
 		for _, f := range findings {
-			alarms = append(alarms, Alarm{ID: f.ID, Severity: f.Severity})
+			alarms = append(alarms, alarm.Alarm{ID: f.ID, Severity: f.Severity})
 		}
 		state.Track(alarms, passed)
-		return append([]Alarm(nil), state.Alarms...)
+		return append([]alarm.Alarm(nil), state.Alarms...)
 	}
 
 	printed := track(warning)
 	track(critical) // by another run, before the first has marked its alarms as reported
-	state.MarkReported(printed)
-	if !state.IsUnreported(critical.ID, "") {
+	state.Alarms.MarkReported(printed)
+	if !state.Alarms.Unreported()(critical.ID, "") {
 		t.Error("reporting a warning has marked the critical alarm as reported")
 	}
-	state.MarkReported(track(critical))
+	state.Alarms.MarkReported(track(critical))
 	track(warning)
-	if state.IsUnreported(warning.ID, "") {
+	if state.Alarms.Unreported()(warning.ID, "") {
 		t.Error("a milder alarm is unreported")
 	}
 	printed = track()
 	track(warning)
-	state.MarkReported(printed)
-	if !state.IsUnreported(warning.ID, "") {
+	state.Alarms.MarkReported(printed)
+	if !state.Alarms.Unreported()(warning.ID, "") {
 		t.Error("an alarm that came back while its clearing was being printed counts as reported")
 	}
-	state.MarkReported(track())
+	state.Alarms.MarkReported(track())
 	if len(state.Alarms) != 0 {
 		t.Errorf("%+v remain", state.Alarms)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/firmware"
 	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/alarm"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
@@ -32,7 +33,7 @@ type State struct {
 	Cards  []Card       `json:"cards,omitempty"`
 	Verbs  bool         `json:"verbs,omitempty"` // ib_uverbs has been seen loaded
 	Log    *logPosition `json:"log,omitempty"`   // nil if no log has been read since boot
-	Alarms []Alarm      `json:"alarms,omitempty"`
+	Alarms alarm.List   `json:"alarms,omitempty"`
 
 	// Keep is the longest that any caller keeps events, so that none erases another's.
 	Keep Retention `json:"keep,omitzero"`

@@ -13,9 +13,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
 )
 
-// maxRises bounds what is kept of a counter that rises at every check.
-const maxRises = 48
-
 // A Tally is the last reading of some counters, and how they have risen lately.
 type Tally struct {
 	At     time.Duration          `json:"at"`
@@ -53,7 +50,7 @@ func (t *Tally) observe(values map[string]uint64, now time.Duration, run Run, se
 			continue
 		}
 		if count > 0 {
-			t.Rises[name] = mergeClosest(append(t.Rises[name], link.Rise{From: from, To: now, Count: count, Uncertain: byLinkLoss}))
+			t.Rises[name] = t.Rises[name].Add(link.Rise{From: from, To: now, Count: count, Uncertain: byLinkLoss})
 		}
 	}
 	t.Accepted = slices.DeleteFunc(t.Accepted, func(name string) bool {
@@ -63,24 +60,8 @@ func (t *Tally) observe(values map[string]uint64, now time.Duration, run Run, se
 	t.At, t.Values, t.Booted = now, values, nil
 }
 
-// mergeClosest bounds the list by joining the two adjacent rises with the shortest span, which loses the least detail.
-func mergeClosest(rises link.Growth) link.Growth {
-	if len(rises) <= maxRises {
-		return rises
-	}
-	best := 0
-	for i := range rises[1:] {
-		if rises[i+1].To-rises[i].From < rises[best+1].To-rises[best].From {
-			best = i
-		}
-	}
-	rises[best].To, rises[best].Count = rises[best+1].To, rises[best].Count+rises[best+1].Count
-	rises[best].Uncertain = rises[best].Uncertain && rises[best+1].Uncertain
-	return slices.Delete(rises, best+1, best+2)
-}
-
 func (t *Tally) exceedsLimits() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(t.Rises)), func(g link.Growth) bool { return len(g) > maxRises })
+	return slices.ContainsFunc(slices.Collect(maps.Values(t.Rises)), func(g link.Growth) bool { return len(g) > link.MaxRises })
 }
 
 func (t *Tally) forgetBefore(limit time.Duration) {
@@ -144,17 +125,11 @@ func errorCounter(name string) ib.Counter {
 	return ib.Counter{}
 }
 
-// trainingAllowance is what a healthy link may count while it comes up. The BIOS, the boot loader and the driver
-// may each retrain it, and packets are dropped until the SM has configured the port.
 func trainingAllowance(name string) uint64 {
-	const events, errors = 3, 100
-	switch counter := errorCounter(name); {
-	case name == policy.FatalPCIe:
+	if name == policy.FatalPCIe {
 		return 0
-	case name == ib.LinkDowned, counter.Physical && counter.Bits < 16:
-		return events
 	}
-	return errors
+	return link.TrainingAllowance(errorCounter(name))
 }
 
 // saturated lists the counters whose last reading was their maximum.

@@ -38,7 +38,7 @@ func endAt(guid, port uint8) subnet.End {
 }
 
 func fabricWith(m *subnet.Map, result verdict.Verdict) *report.Fabric {
-	return report.NewFabric("fabric", "", subnet.NewGraph(m), result)
+	return report.NewFabric("fabric", "", subnet.Graphs(m.Subnets()), result)
 }
 
 func TestFindingsAreLocated(t *testing.T) {

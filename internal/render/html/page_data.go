@@ -106,6 +106,9 @@ func newPageData(r *report.Fabric) *pageData {
 		nodeAt: map[ib.GUID]int{}, cablesAt: map[subnet.PortID][]int{},
 		silentAt: map[subnet.PortID]*subnet.End{}, adviceAt: map[string]int{},
 	}
+	if len(r.Others) > 0 {
+		d.graph = subnet.NewGraph(subnet.Union(r.Map.Subnets()))
+	}
 	d.addMap()
 	for _, f := range r.Findings {
 		nodes, cables := d.locate(f)
@@ -124,14 +127,14 @@ func newPageData(r *report.Fabric) *pageData {
 func fabricSummary(r *report.Fabric) string { return cmp.Or(r.Summary, "no cable was found") }
 
 func fabricFacts(r *report.Fabric) (facts []string) {
-	if len(r.Nodes) > 0 {
-		facts = append(facts, r.Inventory())
-	}
-	if rates := render.RateCounts(r); rates != "" {
-		facts = append(facts, rates)
-	}
-	if r.Sweep != nil {
-		facts = append(facts, "swept "+render.SweepOrigin(r))
+	for _, g := range r.Subnets {
+		facts = append(facts, report.Inventory(g))
+		if rates := render.RateCounts(g); rates != "" {
+			facts = append(facts, rates)
+		}
+		if g.Sweep != nil {
+			facts = append(facts, "swept "+render.SweepOrigin(g))
+		}
 	}
 	return facts
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/cabling"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
@@ -21,31 +22,47 @@ const (
 
 // fabric gives a short summary of a subnet, and then only what is wrong with it.
 func (p *page) fabric(r *report.Fabric) {
-	if len(r.Nodes) > 0 {
-		p.fabricHeader(r)
+	findings := r.Findings
+	if !p.AlarmsOnly {
+		for _, g := range r.Subnets {
+			p.block()
+			p.subnetHeader(g)
+		}
+	} else if !p.Details {
+		findings = slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return !cabling.IsTracked(f) })
 	}
-	for _, same := range group.By(r.Findings, func(f finding.Finding) string { return string(f.ID) + string(f.Severity) }) {
+	for _, same := range group.By(findings, func(f finding.Finding) string { return string(f.ID) + string(f.Severity) }) {
 		p.findingsOfOneKind(same)
 	}
 	p.block()
-	truncate(p, r.Ignored, maxEntries, "finding", func(m report.Mention) { p.mentions("ignored", cyan, m) })
+	list := func(label string, s style, mentions []report.Mention) {
+		truncate(p, mentions, maxEntries, "finding", func(m report.Mention) { p.mentions(label, s, m) })
+	}
+	p.mentions("cleared", green, r.Cleared...)
+	p.mentions("accepted", green, r.Accepted...)
+	list("still", yellow, r.Unchanged)
+	list("ignored", cyan, r.Ignored)
 	p.notChecked(r.NotChecked)
 	p.conclusion(r.Common())
 }
 
-func (p *page) fabricHeader(r *report.Fabric) {
-	p.labelled("fabric", bold, 0, r.Inventory())
-	if rates := render.RateCounts(r); rates != "" {
+func (p *page) subnetHeader(g *subnet.Graph) {
+	p.labelled("fabric", bold, 0, report.Inventory(g))
+	if rates := render.RateCounts(g); rates != "" {
 		p.labelled("rates", bold, 0, rates)
 	}
-	if len(r.SMs) > 0 {
-		p.labelled("SMs", bold, 0, words.Names(r.SMs, maxEntries, func(m subnet.SM) string {
-			return render.WithLID(r.Name(m.Node), m.LID) + " " + m.StateName()
+	if len(g.SMs) > 0 {
+		p.labelled("SMs", bold, 0, words.Names(g.SMs, maxEntries, func(m subnet.SM) string {
+			return render.WithLID(g.Name(m.Node), m.LID) + " " + m.StateName()
 		}))
 	}
-	if s := r.Sweep; s != nil {
-		mads := words.Count(s.Packets, "MAD")
-		p.labelled("swept", bold, 0, fmt.Sprintf("%s, in %.2f s and %s", render.SweepOrigin(r), s.Seconds, mads))
+	if g.Sweep == nil {
+		return
+	}
+	mads := words.Count(g.Sweep.Packets, "MAD")
+	p.labelled("swept", bold, 0, fmt.Sprintf("%s, in %.2f s and %s", render.SweepOrigin(g), g.Sweep.Seconds, mads))
+	if g.Sweep.DefaultSL {
+		p.labelled("", plain, 0, "the SA gave no paths, so the counters were read on SL 0")
 	}
 }
 

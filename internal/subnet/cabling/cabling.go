@@ -6,11 +6,13 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/history"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
@@ -36,8 +38,13 @@ type pass struct {
 	finding.Result
 	*subnet.Graph
 	baseline *subnet.Graph // may be nil
-	policy   policy.Policy
-	rule     *finding.Kind // of the rule that is running
+	recorded *subnet.Graph // what is known of the nodes beyond the silent ports
+	// sinceEarlier is true if the baseline is a file of an earlier time, and not the history's or the map's own.
+	sinceEarlier bool
+	history      *history.Subnet // may be nil
+	now          time.Duration   // on the history's clock
+	policy       policy.Policy
+	rule         *finding.Kind // of the rule that is running
 
 	partSuffices bool // the question is not about the whole subnet
 
@@ -47,56 +54,45 @@ type pass struct {
 	counterparts []*subnet.Link // of the baseline's cables
 	hostWidths   func() map[railType][]int
 	rateMargins  func() map[hcaGroup]int
+	fabricWidths func() map[railType]widthCounts
 
 	// Rules set these for the later ones, so that one fault gives one finding.
-	duplicateGUIDs map[ib.GUID]bool
-	silentNodes    map[ib.GUID]bool      // known to be at the far end of a silent port
-	cutOff         map[ib.GUID]bool      // reported as lying behind a node that is silent or missing
-	changed        map[*subnet.Link]bool // reported as moved, or as leading to a replaced node
-	unmanaged      bool
+	duplicateGUIDs                    map[ib.GUID]bool
+	silentNodes                       map[ib.GUID]bool      // known to be at the far end of a silent port
+	cutOff                            map[ib.GUID]bool      // reported as lying behind a node that is silent or missing
+	changed                           map[*subnet.Link]bool // reported as moved, or as leading to a replaced node
+	misplaced                         map[*subnet.Link]bool // reported as moved
+	replaced                          map[ib.GUID]bool      // nodes of the baseline
+	unusual                           []subnet.PortID       // reported for differing from their peers, which may be by design
+	unmanaged, losesLocally, isCutOff bool
 
 	byCable map[*subnet.Link][]finding.Finding // held back for foldCables
 }
 
-// Diagnose judges a map and, unless the baseline is nil, what has changed since then.
-func Diagnose(g, baseline *subnet.Graph, site policy.Policy) finding.Result {
-	if baseline == nil || allIdentified(g) && allIdentified(baseline) {
-		return newPass(g, baseline, site).run()
-	}
-	result := newPass(g, nil, site).run()
-	result.Fail(checkChanges, finding.Subject{}, "nodes are compared by GUID, and the text or the baseline does not give every node's")
-	return result
-}
-
-func allIdentified(g *subnet.Graph) bool {
-	return !slices.ContainsFunc(g.Nodes, func(n subnet.Node) bool { return n.GUIDUnknown })
-}
-
-// DiagnoseExcerpt is [Diagnose] for the question whether a text shows a fault. A part of a
-// subnet answers that, provided that all of its lines were understood.
-func DiagnoseExcerpt(g *subnet.Graph, site policy.Policy) finding.Result {
-	p := newPass(g, nil, site)
-	p.partSuffices = true
-	return p.run()
-}
-
-func newPass(g, baseline *subnet.Graph, site policy.Policy) *pass {
+func newPass(g *subnet.Graph, site policy.Policy) *pass {
 	return &pass{
-		Graph: g, baseline: baseline, policy: site, silent: map[subnet.PortID]bool{},
-		duplicateGUIDs: map[ib.GUID]bool{}, silentNodes: map[ib.GUID]bool{}, cutOff: map[ib.GUID]bool{},
-		changed: map[*subnet.Link]bool{}, byCable: map[*subnet.Link][]finding.Finding{},
+		Graph: g, policy: site, silent: map[subnet.PortID]bool{},
+		duplicateGUIDs: map[ib.GUID]bool{}, silentNodes: map[ib.GUID]bool{}, cutOff: map[ib.GUID]bool{}, replaced: map[ib.GUID]bool{},
+		changed: map[*subnet.Link]bool{}, misplaced: map[*subnet.Link]bool{}, byCable: map[*subnet.Link][]finding.Finding{},
 	}
 }
 
 func (p *pass) run() finding.Result {
+	if p.baseline != nil {
+		p.RecordFrom(p.baseline.Map)
+	} else if p.Carried != nil && p.history == nil { // a saved sweep is judged as it was live
+		p.baseline = subnet.NewGraph(p.AsBaseline())
+	}
 	g, baseline := p.Graph, p.baseline
+	p.recorded = subnet.NewGraph(cmp.Or(p.Recorded, &subnet.Map{}))
 	p.hostWidths, p.rateMargins = sync.OnceValue(p.findHostWidths), sync.OnceValue(p.findRateMargins)
+	p.fabricWidths = sync.OnceValue(p.findFabricWidths)
 	p.periods, p.byRate = p.findPeriods(), p.classifyLinks()
 	for _, end := range g.Silent {
 		p.silent[end.PortID] = true
 	}
 	for i := 0; baseline != nil && i < len(baseline.Links); i++ {
-		p.counterparts = append(p.counterparts, counterpart(&baseline.Links[i], g))
+		p.counterparts = append(p.counterparts, g.Counterpart(&baseline.Links[i]))
 	}
 	order := map[*finding.Kind]int{} // zero for the SM findings, which come first
 	for _, rule := range rules.All {
@@ -113,7 +109,7 @@ func (p *pass) run() finding.Result {
 		return cmp.Or(order[a.Kind()]-order[b.Kind()], slices.Compare(a.Causes, b.Causes)) // the same advice stays together
 	})
 	for i, f := range p.Findings {
-		p.Findings[i].Subject.Aliases = p.aliases(f.At)
+		p.Findings[i] = p.identify(f)
 	}
 	p.listNotChecked()
 	return p.Result
@@ -128,17 +124,9 @@ func (p *pass) linksWhere(test func(*subnet.Link) bool) (links []*subnet.Link) {
 	return links
 }
 
-func eachLinkWithErrors(check func(*pass, *subnet.Link)) func(*pass) {
-	return func(p *pass) {
-		for _, l := range p.linksWhere(func(l *subnet.Link) bool { return len(l.A.Errors)+len(l.B.Errors) > 0 }) {
-			check(p, l)
-		}
-	}
-}
-
 // reportCable reports a finding about one cable, which foldCables may join with others.
 func (p *pass) reportCable(l *subnet.Link, f finding.Finding) {
-	p.byCable[l] = append(p.byCable[l], p.withEnds(f, l))
+	p.byCable[l] = append(p.byCable[l], p.identify(p.withEnds(f, l)))
 }
 
 // cableFinding returns the finding of a kind that has been reported for a cable, or nil.

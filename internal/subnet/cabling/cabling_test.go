@@ -91,6 +91,14 @@ func (t tree) silence(guid ib.GUID, ports ...uint8) {
 	t.Silent = append(t.Silent, loose...)
 }
 
+func diagnoseOne(g, baseline *subnet.Graph, site policy.Policy) finding.Result {
+	var baselines []*subnet.Graph
+	if baseline != nil {
+		baselines = append(baselines, baseline)
+	}
+	return Diagnose([]*subnet.Graph{g}, baselines, site, true).Result
+}
+
 // judge lists each finding as "severity id subject", and each open check as "? id".
 func judge(now, before tree, site policy.Policy) (lines []string) {
 	var baseline *subnet.Graph
@@ -98,9 +106,8 @@ func judge(now, before tree, site policy.Policy) (lines []string) {
 	if before.Map != nil {
 		before.Sort()
 		baseline = subnet.NewGraph(before.AsBaseline())
-		now.RecordFrom(baseline.Map)
 	}
-	result := verdict.Decide(Question, Diagnose(subnet.NewGraph(now.Map), baseline, site), site)
+	result := verdict.Decide(Question, diagnoseOne(subnet.NewGraph(now.Map), baseline, site), site)
 	for _, f := range result.Findings {
 		lines = append(lines, strings.TrimSpace(fmt.Sprint(f.Severity, " ", f.ID, " ", strings.ReplaceAll(f.Subject.Name, " port ", ":"))))
 	}
@@ -299,7 +306,7 @@ func TestOnlyWhatTheSourceLacksIsNotChecked(t *testing.T) {
 	now.Sweep, now.SMs, now.Provides = nil, nil, subnet.Contents{PortStates: true, Counters: true}
 	now.cable(12, 1).Near.Errors = nil
 	var got []finding.Check
-	for _, entry := range Diagnose(subnet.NewGraph(now.Map), nil, policy.Default()).NotChecked {
+	for _, entry := range diagnoseOne(subnet.NewGraph(now.Map), nil, policy.Default()).NotChecked {
 		got = append(got, entry.ID)
 	}
 	if !slices.Equal(got, []finding.Check{finding.CheckSM, finding.CheckCounters}) {
@@ -322,8 +329,7 @@ func TestEvidenceAndTiers(t *testing.T) {
 	} {
 		now, before := newTree(0), newTree(time.Hour)
 		c.change(now)
-		now.RecordFrom(before.Map)
-		f := Diagnose(subnet.NewGraph(now.Map), subnet.NewGraph(before.Map), policy.Default()).Findings[0]
+		f := diagnoseOne(subnet.NewGraph(now.Map), subnet.NewGraph(before.Map), policy.Default()).Findings[0]
 		if text := f.Title + "\n" + strings.Join(f.Seen, "\n"); !strings.Contains(text, c.says) || f.Subject.Tier != c.tier {
 			t.Errorf("%s: tier %d, and %s", name, f.Subject.Tier, text)
 		}
@@ -365,9 +371,8 @@ func FuzzDiagnose(f *testing.F) {
 		baseline := read(before)
 		if baseline != nil {
 			baseline = subnet.NewGraph(baseline.AsBaseline())
-			g.RecordFrom(baseline.Map)
 		}
-		for _, f := range Diagnose(g, baseline, policy.Default()).Findings {
+		for _, f := range diagnoseOne(g, baseline, policy.Default()).Findings {
 			if f.Title == "" || len(f.Seen) == 0 && len(f.At) > 0 {
 				t.Errorf("no words for %+v", f)
 			}

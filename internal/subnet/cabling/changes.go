@@ -1,10 +1,8 @@
 package cabling
 
 import (
-	"slices"
 	"time"
 
-	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
@@ -20,16 +18,6 @@ func (p *pass) sinceBaseline() (time.Duration, bool) {
 	}
 	span := p.Sweep.Time.Sub(p.baseline.Sweep.Time)
 	return span, span >= 0
-}
-
-// counterpart returns the cable that joins the same two ports on another map, or nil.
-func counterpart(l *subnet.Link, on *subnet.Graph) *subnet.Link {
-	for _, end := range l.Ends() { // either may be the port of a duplicate GUID, with several cables
-		if c, cabled := on.CableAt(end.PortID); cabled && c.Far.PortID == l.From(end.PortID).Far.PortID {
-			return c.Link
-		}
-	}
-	return nil
 }
 
 // eachBaselineLink passes each cable of the baseline, and its counterpart on the present map or nil.
@@ -78,7 +66,7 @@ func (p *pass) findMove(was *subnet.Link) (f finding.Finding, moved bool) {
 	f = cableMoved.New()
 	for _, end := range was.Ends() {
 		if c, cabled := p.CableAt(end.PortID); cabled {
-			p.changed[c.Link] = true
+			p.changed[c.Link], p.misplaced[c.Link] = true, true
 			f = at(f, c.Far.PortID).Saw("%s now leads to %s", p.portName(end.PortID), locate(p.Graph, c.Far.PortID))
 		}
 	}
@@ -87,7 +75,7 @@ func (p *pass) findMove(was *subnet.Link) (f finding.Finding, moved bool) {
 	}
 	for _, c := range p.Cables(was.A.GUID) { // both ends may have been moved to other ports of the same nodes
 		if c.Far.GUID == was.B.GUID && p.isNew(c.Link) {
-			p.changed[c.Link] = true
+			p.changed[c.Link], p.misplaced[c.Link] = true, true
 			f = at(f, c.Near.PortID, c.Far.PortID)
 			return f.Saw("it now joins %s and %s", p.portName(c.Near.PortID), p.portName(c.Far.PortID)), true
 		}
@@ -97,7 +85,7 @@ func (p *pass) findMove(was *subnet.Link) (f finding.Finding, moved bool) {
 
 // isNew reports whether neither the baseline nor a finding accounts for a cable.
 func (p *pass) isNew(l *subnet.Link) bool {
-	return p.baseline != nil && counterpart(l, p.baseline) == nil && !p.changed[l]
+	return p.baseline != nil && p.baseline.Counterpart(l) == nil && !p.changed[l]
 }
 
 var cableSlowed = rules.Add(170, finding.Kind{
@@ -109,18 +97,11 @@ var cableSlowed = rules.Add(170, finding.Kind{
 		{Text: "The cable was swapped for a slower one, or a port was set to a lower rate.", Test: newBaseline},
 	},
 }, eachBaselineLink(func(p *pass, was, now *subnet.Link) {
-	before, knownBefore := was.Rate()
-	if now == nil || !knownBefore {
+	if now == nil || !hasSlowed(was, now) {
 		return
 	}
-	rate, known := now.Rate()
-	if !known || rate.DataGbps() >= before.DataGbps() {
-		return
-	}
-	t, _ := trainingOf(now)
-	if before.Speed == "FDR10" && rate.Speed == "QDR" && rate.Lanes == before.Lanes && t.Compared && t.Supported.Speed == "QDR" {
-		return // they differ only in a vendor attribute, whose query may have failed
-	}
+	before, _ := was.Rate()
+	rate, _ := now.Rate()
 	if degraded := p.cableFinding(now, Degraded); degraded != nil {
 		*degraded = degraded.Saw("in the baseline it ran at %s", before.Name())
 	} else {
@@ -128,104 +109,21 @@ var cableSlowed = rules.Add(170, finding.Kind{
 	}
 }))
 
+func hasSlowed(was, now *subnet.Link) bool {
+	before, knownBefore := was.Rate()
+	t, known := trainingOf(now)
+	// These two differ only in a vendor attribute, whose query may have failed.
+	mayBeSame := before.Speed == "FDR10" && t.Rate.Speed == "QDR" && t.Rate.Lanes == before.Lanes && t.Compared && t.Supported.Speed == "QDR"
+	return knownBefore && known && t.Rate.DataGbps() < before.DataGbps() && !mayBeSame
+}
+
 var _ = rules.Add(180, finding.Kind{
 	ID: "cables-added", Severity: finding.Note, Affects: finding.Subnet, Needs: checkChanges,
 	Title: "some cables are not in the baseline",
 	Why:   "Their present state is checked, but neither their loss nor the growth of their errors would be detected.",
 	Fix:   []finding.Step{newBaseline},
 }, func(p *pass) {
-	if added := p.linksWhere(p.isNew); len(added) > 0 {
+	if added := p.linksWhere(p.isNew); len(added) > 0 && p.history == nil { // which learns them
 		p.Report(p.rule.Saw("%s: %s", words.Count(len(added), "cable"), p.nameCables(added)))
 	}
 })
-
-var nodeMissing = rules.Add(130, finding.Kind{
-	ID: "node-missing", Severity: finding.Warning, Affects: finding.Subnet, Needs: checkChanges,
-	Title: "a node in the baseline is down or disconnected",
-	Why:   "All its links are down, so nothing on the subnet can reach it.",
-	Causes: []finding.Cause{
-		{Text: "It is powered off, or restarting.", Test: finding.Do("Check its power.")},
-		{Text: "Its cable was pulled, or has failed.",
-			Test: finding.Do("Reseat both ends. On a host, ibdoctor status shows the port's state.")},
-	},
-	Fix: []finding.Step{newBaseline},
-}, func(p *pass) {
-	for i := 0; p.baseline != nil && i < len(p.baseline.Nodes); i++ {
-		n := &p.baseline.Nodes[i]
-		if cables := p.lostCables(n.GUID); len(cables) > 0 {
-			p.reportMissing(n, cables)
-		}
-	}
-})
-
-var nodeReplaced = rules.Add(140, finding.Kind{
-	ID: "node-replaced", Severity: finding.Note, Affects: finding.Subnet, Needs: checkChanges,
-	Title: "a node has been replaced since the baseline",
-	Why:   "Its cables lead to another GUID. Partitions and node name maps use GUIDs, and may still hold the old one.",
-	Fix:   []finding.Step{newBaseline},
-}, nil)
-
-// reportMissing makes one finding of a missing node and of the nodes behind it, such as a switch's hosts.
-func (p *pass) reportMissing(n *subnet.Node, cables []subnet.Cable) {
-	kind, successor := nodeReplaced, ib.GUID(0)
-	for _, c := range cables {
-		if now, cabled := p.CableAt(c.Far.PortID); cabled && !p.baseline.Has(now.Far.GUID) {
-			p.changed[now.Link], successor = true, now.Far.GUID
-		} else {
-			kind = p.rule
-		}
-	}
-	f := aboutNode(kind.New(), p.baseline, n.GUID)
-	if len(cables) == 1 {
-		f = f.Saw("%s was on %s", locate(p.baseline, cables[0].Near.PortID), p.farEnds(cables, 1))
-	} else {
-		ports := words.Names(cables, 2*maxNamed, func(c subnet.Cable) string { return p.portName(c.Far.PortID) })
-		f = f.Saw("%s (%s) was on %s", n.Label(), n.GUID, ports)
-	}
-	for _, c := range cables {
-		f = at(f, c.Far.PortID)
-	}
-	if successor != 0 {
-		f = f.Saw("%s (%s) is there now", p.Node(successor).Label(), successor)
-	}
-	f, hosts := p.withCutOff(f, n.GUID, p.baseline)
-	if kind == p.rule && n.Kind == subnet.Switch {
-		f.Title = "the switch is down"
-		if hosts > 0 {
-			f.Title += ", with " + words.Count(hosts, "host") + " behind it"
-		}
-	}
-	p.Report(f)
-}
-
-// isKnownPort reports whether the map would show a port's link if it had one.
-func (p *pass) isKnownPort(port subnet.PortID) bool {
-	return p.Has(port.GUID) && p.Finished() && !p.silent[port] && !p.duplicateGUIDs[port.GUID] && !p.Node(port.GUID).StoppedResponding
-}
-
-// lostCables returns the baseline's cables from a node that was not found, to the ports where it is known to be absent.
-func (p *pass) lostCables(guid ib.GUID) []subnet.Cable {
-	if p.baseline == nil || p.Has(guid) || p.silentNodes[guid] {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(p.baseline.Cables(guid)), func(c subnet.Cable) bool { return !p.isKnownPort(c.Far.PortID) })
-}
-
-// withCutOff adds the nodes of g that are unreachable because one node is out, unless another finding names them. It counts their hosts.
-func (p *pass) withCutOff(f finding.Finding, guid ib.GUID, g *subnet.Graph) (_ finding.Finding, hostCount int) {
-	behind := g.Reachable(guid, func(other ib.GUID) bool {
-		return !p.Has(other) && !p.silentNodes[other] && !p.cutOff[other] && len(p.lostCables(other)) == 0
-	})[1:]
-	hosts := map[string]bool{}
-	for _, other := range behind {
-		p.cutOff[other] = true
-		if n := g.Node(other); n.Kind == subnet.Adapter && !n.IsAggregationNode() {
-			hosts[hostOf(n)] = true
-		}
-	}
-	behind = slices.DeleteFunc(behind, func(other ib.GUID) bool { return g.Node(other).IsAggregationNode() })
-	if len(behind) > 0 {
-		f = f.Saw("%s behind it could not be reached: %s", words.Count(len(behind), "node"), words.Names(behind, maxNamed, g.Name))
-	}
-	return f, len(hosts)
-}

@@ -1,57 +1,29 @@
 package cabling
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
-	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
-// A period is a time over which the growth of counters can be measured.
-type period struct {
-	span        time.Duration
-	description string
-	earlier     func(*subnet.End) subnet.Errors // the reading at its start
+// hasErrors is also true if the history has some that a reset has since removed from the counters.
+func (p *pass) hasErrors(l *subnet.Link) bool {
+	return len(l.A.Errors)+len(l.B.Errors)+len(p.history.Port(l.A.PortID).Rises)+len(p.history.Port(l.B.PortID).Rises) > 0
 }
 
-func (p *pass) findPeriods() (periods []period) {
-	if p.Sweep != nil && p.Sweep.SampleSeconds > 0 {
-		span := time.Duration(p.Sweep.SampleSeconds * float64(time.Second))
-		sampled := func(e *subnet.End) subnet.Errors { return e.EarlierErrors }
-		periods = append(periods, period{span, "in " + words.Roughly(max(span, time.Second)), sampled})
+func eachLinkWithErrors(check func(*pass, *subnet.Link)) func(*pass) {
+	return func(p *pass) {
+		for _, l := range p.linksWhere(p.hasErrors) {
+			check(p, l)
+		}
 	}
-	if span, timed := p.sinceBaseline(); timed {
-		description := "in the " + words.Roughly(max(span, time.Second)) + " since the baseline"
-		periods = append(periods, period{span, description, p.baselineErrors})
-	}
-	return periods
 }
-
-// baselineErrors is nil for a cable that has been moved, since moving it causes errors.
-func (p *pass) baselineErrors(e *subnet.End) subnet.Errors {
-	now, cabled := p.CableAt(e.PortID)
-	if was, known := p.baseline.CableAt(e.PortID); known && (!cabled || now.Far.PortID == was.Far.PortID) {
-		return was.Near.Errors
-	}
-	return nil
-}
-
-// rise is zero for a counter that has fallen: it was reset at an unknown time.
-func (t period) rise(e *subnet.End, counter string) uint64 {
-	earlier := t.earlier(e)
-	if earlier == nil || e.Errors[counter] < earlier[counter] {
-		return 0
-	}
-	return e.Errors[counter] - earlier[counter]
-}
-
-func (t period) growth(rise uint64) link.Growth { return link.Growth{{To: t.span, Count: rise}} }
 
 var (
 	watchErrors = finding.Run("See whether they keep rising, preferably under load.", "sudo ibdoctor fabric --sample 60s")
@@ -80,34 +52,32 @@ var ErrorsRising = rules.Add(110, finding.Kind{
 	}
 }))
 
-// hostRebooted reports whether only the switch has counted a few losses of a host's link. An HCA's counters restart when its host boots.
+// hostRebooted reports whether a reboot explains the losses of a host's link between two readings.
 func (p *pass) hostRebooted(l *subnet.Link, t period) bool {
 	const minRebootTime = time.Minute
-	reboots := policy.Limit{Count: 6, Per: 24 * time.Hour} // the BIOS, the boot loader and the driver may each retrain the link
-	downs := t.rise(&l.A, ib.LinkDowned)
-	if downs == 0 || t.span < minRebootTime || t.growth(downs).Exceeds(reboots, 0) {
+	if t.span < minRebootTime || p.IsSwitch(l.B.GUID) {
 		return false
 	}
 	hostWasRead := !p.Node(l.B.GUID).StoppedResponding && t.earlier(&l.B) != nil && l.B.Errors != nil
-	return !p.IsSwitch(l.B.GUID) && hostWasRead && t.rise(&l.B, ib.LinkDowned) == 0
+	return (hostWasRead || p.isLimitedFrom(&l.B)) && link.HostRebooted(t.linkLosses(&l.A), t.linkLosses(&l.B), t.span)
 }
 
 // judgeGrowth returns a note if no counter has exceeded a limit.
 func (p *pass) judgeGrowth(l *subnet.Link, t period) finding.Finding {
 	f := p.rule.New()
 	f.Severity = finding.Note
-	wentDown := t.rise(&l.A, ib.LinkDowned)+t.rise(&l.B, ib.LinkDowned) > 0
+	wentDown := t.linkLosses(&l.A)+t.linkLosses(&l.B) > 0
 	physical := false
 	for _, c := range ib.ErrorCounters() {
 		for _, end := range l.Ends() {
-			rise := t.rise(end, c.Name)
-			if rise == 0 || wentDown && link.RisesWithLinkLoss(c) {
+			rise := t.total(end, c)
+			if rise.Count == 0 || wentDown && t.earlier != nil && link.RisesWithLinkLoss(c) {
 				continue
 			}
-			if severity, limit := t.growth(rise).Judge(p.policy, c.Name, 0); severity != finding.Note {
+			if severity, limit := t.judge(end, c, p.policy); severity != finding.Note {
 				physical = physical || c.Physical
 				f.Severity = finding.Worse(f.Severity, severity)
-				f = f.Saw("at %s, %s rose by %d %s%s: %s", p.portName(end.PortID), c.PerfQuery, rise, t.description, limit, c.Meaning)
+				f = f.Saw("at %s, %s rose by %d %s%s: %s", p.portName(end.PortID), c.PerfQuery, rise.Count, t.describe(rise), limit, c.Meaning)
 			}
 		}
 	}
@@ -121,6 +91,32 @@ func (p *pass) judgeGrowth(l *subnet.Link, t period) finding.Finding {
 	}
 	return f
 }
+
+var counterSaturated = rules.Add(115, finding.Kind{
+	ID: "cable-counter-saturated", Severity: finding.Warning, Affects: finding.Subnet, Needs: finding.CheckCounters,
+	Title: "an error counter is saturated, so new errors cannot be detected",
+	Why:   "The link has counted very many errors, and the counter has stopped at its maximum.",
+	Fix: []finding.Step{
+		finding.Run("Reset the port's counters. That interrupts no traffic, but other tools lose the totals.", "sudo perfquery -R PORT_LID PORT_NUMBER"),
+		watchErrors,
+	},
+}, eachLinkWithErrors(func(p *pass, l *subnet.Link) {
+	if p.Listing != nil || p.cableFinding(l, ErrorsRising) != nil {
+		return
+	}
+	for _, end := range l.Ends() {
+		// A counter that has no limit, such as VL15Dropped, saturates on healthy fabrics and hides no alarm.
+		hides := func(c ib.Counter) bool {
+			return p.policy.Watches(c.Name) && !slices.Contains(p.history.Port(end.PortID).Saturated, c.Name)
+		}
+		if slices.ContainsFunc(end.Errors.Saturated(), hides) {
+			f := p.rule.New().Fill("PORT_LID", decimal(p.AddressOf(end).LID)).Fill("PORT_NUMBER", decimal(end.Port))
+			f.Seen = p.totals(&l.A, &l.B)
+			p.reportCable(l, p.orAccept(f))
+			return
+		}
+	}
+}))
 
 var errorsCounted = rules.Add(120, finding.Kind{
 	ID: "cable-errors-counted", Severity: finding.Note, Affects: finding.Subnet, Needs: finding.CheckCounters,
@@ -136,18 +132,30 @@ var errorsCounted = rules.Add(120, finding.Kind{
 })
 
 func (p *pass) noteTotals(l *subnet.Link) {
-	if p.cableFinding(l, ErrorsRising) != nil {
+	if len(l.A.Errors)+len(l.B.Errors) == 0 || cmp.Or(p.cableFinding(l, ErrorsRising), p.cableFinding(l, counterSaturated)) != nil {
 		return
 	}
 	f := p.rule.New()
 	if len(p.periods) == 0 {
 		f.Title = "the link has counted errors; --sample shows whether they are old"
+	} else if p.hasRisen(l) {
+		f.Title = "the link has counted new errors, but within the limits"
 	}
 	if slices.ContainsFunc(p.periods, func(t period) bool { return p.hostRebooted(l, t) }) {
 		f = f.Saw("the host has probably rebooted, since only the switch counted the link going down")
 	}
 	f.Seen = append(f.Seen, p.totals(&l.A, &l.B)...)
 	p.reportCable(l, f)
+}
+
+func (p *pass) hasRisen(l *subnet.Link) bool {
+	for _, c := range ib.ErrorCounters() {
+		rose := func(t period) bool { return t.total(&l.A, c).Count+t.total(&l.B, c).Count > 0 }
+		if slices.ContainsFunc(p.periods, rose) {
+			return true
+		}
+	}
+	return false
 }
 
 // totals describes the counters of some ends, the physical errors first.
@@ -166,22 +174,13 @@ func (p *pass) totals(ends ...*subnet.End) (seen []string) {
 }
 
 func (p *pass) trend(e *subnet.End, c ib.Counter) string {
-	for _, t := range p.periods {
-		if rise := t.rise(e, c.Name); rise > 0 {
-			return fmt.Sprintf(", up by %d %s", rise, t.description)
-		}
-	}
 	if c.Saturated(e.Errors[c.Name]) {
 		return " (saturated)"
 	}
-	return ""
-}
-
-func physicalErrors(l *subnet.Link) (total uint64) {
-	for _, c := range ib.ErrorCounters() {
-		if c.Physical {
-			total += l.A.Errors[c.Name] + l.B.Errors[c.Name]
+	for _, t := range p.periods {
+		if rise := t.total(e, c); rise.Count > 0 {
+			return fmt.Sprintf(", up by %d %s", rise.Count, t.describe(rise))
 		}
 	}
-	return total
+	return ""
 }

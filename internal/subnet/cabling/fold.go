@@ -8,6 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/group"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 )
 
@@ -25,7 +26,7 @@ func (p *pass) foldCables() {
 	links := p.linksWhere(func(l *subnet.Link) bool { return len(p.byCable[l]) > 0 })
 	errors := make(map[*subnet.Link]uint64, len(links))
 	for _, l := range links {
-		errors[l] = physicalErrors(l)
+		errors[l] = l.A.Errors.Physical() + l.B.Errors.Physical()
 		p.mergeTotals(l)
 	}
 	folded := map[*finding.Finding]bool{} // a cable between two such switches counts for both
@@ -79,7 +80,7 @@ func (p *pass) foldAtSwitch(n *subnet.Node, folded map[*finding.Finding]bool) {
 	var all []cableAlarm
 	for _, c := range cables {
 		for i := range p.byCable[c.Link] {
-			if f := &p.byCable[c.Link][i]; f.Alarms() {
+			if f := &p.byCable[c.Link][i]; f.Alarms() && !p.ignores(*f) {
 				all = append(all, cableAlarm{c, f})
 			}
 		}
@@ -101,4 +102,39 @@ func (p *pass) foldAtSwitch(n *subnet.Node, folded map[*finding.Finding]bool) {
 		}
 		p.Report(f)
 	}
+}
+
+// hostTitles are for a fault that several HCAs of one host have.
+var hostTitles = map[finding.ID]string{
+	"node-missing":     "the host is down or disconnected: %d of its HCAs are gone",
+	"neighbour-silent": "%d of the host's HCAs have a link, but do not respond",
+	"cable-not-active": "%d of the host's links are up, but not Active",
+}
+
+// foldHosts makes one finding of those that a host causes on each of its HCAs, which may be on several subnets.
+func foldHosts(findings []finding.Finding, site policy.Policy) (folded []finding.Finding) {
+	type fault struct {
+		id      finding.ID
+		host    string
+		ignored bool
+	}
+	firstAt, counts := map[fault]int{}, map[fault]int{}
+	for _, f := range findings {
+		if hostTitles[f.ID] == "" || f.Subject.Host == "" {
+			folded = append(folded, f)
+			continue
+		}
+		key := fault{f.ID, f.Subject.Host, site.Ignores(f.ID, f.Subject)}
+		counts[key]++
+		if counts[key] == 1 {
+			firstAt[key] = len(folded)
+			folded = append(folded, f)
+			continue
+		}
+		first := &folded[firstAt[key]]
+		first.Title, first.Severity = fmt.Sprintf(hostTitles[f.ID], counts[key]), finding.Worse(first.Severity, f.Severity)
+		first.Subject.Name, first.Subject.Aliases = key.host, append(first.Subject.Aliases, f.Subject.Aliases...)
+		first.Seen, first.At = group.Unique(slices.Concat(first.Seen, f.Seen)), append(first.At, f.At...)
+	}
+	return folded
 }

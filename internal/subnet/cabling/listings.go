@@ -95,10 +95,10 @@ func (p *pass) reportReadings() {
 	var cables []countedCable
 	for i := range p.Links {
 		l := &p.Links[i]
-		cables = append(cables, countedCable{l, []*subnet.End{&l.A, &l.B}, physicalErrors(l)})
+		cables = append(cables, countedCable{l, []*subnet.End{&l.A, &l.B}, l.A.Errors.Physical() + l.B.Errors.Physical()})
 	}
 	for _, end := range slices.Concat(p.Listing.Unlinked, p.Silent) {
-		cables = append(cables, countedCable{nil, []*subnet.End{&end}, physicalErrors(&subnet.Link{A: end})})
+		cables = append(cables, countedCable{nil, []*subnet.End{&end}, end.Errors.Physical()})
 	}
 	slices.SortStableFunc(cables, func(a, b countedCable) int { return cmp.Compare(b.physical, a.physical) })
 	var waiting []subnet.PortID
@@ -157,9 +157,8 @@ func (p *pass) judgeReading(c countedCable, highest link.Reading) finding.Findin
 
 // withRises makes a warning of physical errors that have risen between two runs in the same text.
 func (p *pass) withRises(f finding.Finding, end *subnet.End) finding.Finding {
-	between := period{earlier: func(e *subnet.End) subnet.Errors { return e.EarlierErrors }}
 	for _, c := range ib.ErrorCounters() {
-		rise := between.rise(end, c.Name)
+		rise := riseSince(end.EarlierErrors, end, c)
 		if rise == 0 || !c.Physical {
 			continue
 		}

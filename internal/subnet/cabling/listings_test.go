@@ -83,7 +83,7 @@ func TestListingsAreJudgedForWhatTheyShow(t *testing.T) {
 		g, site := graphOf(t, test.text), policy.Default()
 		saved, _ := json.Marshal(g.Map)
 		for _, g := range []*subnet.Graph{g, graphOf(t, `{"command":"fabric",`+string(saved[1:]))} {
-			fabric, excerpt := verdict.Decide(Question, Diagnose(g, nil, site), site), verdict.Decide(Question, DiagnoseExcerpt(g, site), site)
+			fabric, excerpt := verdict.Decide(Question, diagnoseOne(g, nil, site), site), verdict.Decide(Question, DiagnoseExcerpt(g.Map, site), site)
 			var alarms []string
 			for _, f := range fabric.Findings {
 				if f.Alarms() {
@@ -99,7 +99,7 @@ func TestListingsAreJudgedForWhatTheyShow(t *testing.T) {
 
 func TestNodesWithoutGUIDsAreNotComparedWithABaseline(t *testing.T) {
 	healthy, site := wholeListing(healthyLink, healthyLink), policy.Default()
-	v := verdict.Decide(Question, Diagnose(graphOf(t, healthy), graphOf(t, strings.Split(healthy, "CA:")[0]), site), site)
+	v := verdict.Decide(Question, diagnoseOne(graphOf(t, healthy), graphOf(t, strings.Split(healthy, "CA:")[0]), site), site)
 	if v.Status != verdict.Unknown || len(v.Findings) > 0 {
 		t.Errorf("%s: %+v", v.Status, v.Findings)
 	}

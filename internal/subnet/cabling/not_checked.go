@@ -7,6 +7,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
 )
 
 // listNotChecked accounts for whatever the rules could not judge.
@@ -40,11 +41,11 @@ func (p *pass) listNotChecked() {
 		p.Fail(finding.CheckFabric, whole, "the sweep was cut short by Ctrl-C or --deadline, so the result is incomplete")
 		return
 	}
-	if p.baseline != nil && !p.baseline.IsComplete() {
+	if p.sinceEarlier && !p.baseline.IsComplete() {
 		p.Skip(checkChanges, whole, baselineIncomplete)
 	}
 	switch {
-	case p.baseline == nil, len(p.periods) > 0:
+	case !p.sinceEarlier, len(p.periods) > 0:
 	case p.baseline.Provides.Counters:
 		p.Skip(checkGrowth, whole, "the baseline is dated after this sweep")
 	default:
@@ -90,7 +91,7 @@ func (p *pass) listUnlisted() {
 		p.Skip(finding.CheckCounters, whole, "the text does not have the whole output of ibqueryerrors")
 	}
 	p.Skip(finding.CheckSM, whole, "iblinkinfo and ibqueryerrors do not show the SMs")
-	if p.baseline != nil && !p.baseline.IsComplete() {
+	if p.sinceEarlier && !p.baseline.IsComplete() {
 		p.Skip(checkChanges, whole, baselineIncomplete)
 	}
 }
@@ -140,11 +141,18 @@ func (p *pass) whyNoCounters(e *subnet.End) string {
 		return byLID + "no SM has made this host's own port Active"
 	case !p.AddressOf(e).LID.Assigned(), !p.IsSwitch(e.GUID) && e.State.Inactive():
 		return byLID + "no SM has configured these ports"
+	case p.isLimitedFrom(e):
+		return "this host is not a full member of the default partition, so a query to them would be a P_Key violation"
 	case !p.IsComplete():
 		return byLID + "the PMA did not respond: the route there or back may pass through a silent node or cable"
 	}
 	return byLID + "the PMA gave no reliable response: routes or LIDs may be wrong, " +
-		"this host may be a limited member of the default partition, or the PMA may refuse or redirect the query"
+		"a P_Key may be missing, or the PMA may refuse or redirect the query"
+}
+
+// isLimitedFrom reports whether the sweep left an HCA's counters alone, because of the P_Key of its own port.
+func (p *pass) isLimitedFrom(e *subnet.End) bool {
+	return p.Sweep != nil && p.Sweep.LimitedMember && !p.IsSwitch(e.GUID) && e.PortID != p.Sweep.From
 }
 
 func (p *pass) whyNoGrowth(e *subnet.End) string {
@@ -154,19 +162,25 @@ func (p *pass) whyNoGrowth(e *subnet.End) string {
 	if p.Sweep != nil && p.Sweep.SampleSeconds > 0 && e.EarlierErrors == nil {
 		return "their counters could not be read twice"
 	}
-	i := slices.IndexFunc(p.periods, func(t period) bool { return t.earlier(e) != nil })
-	if i < 0 {
+	var earlier subnet.Errors
+	for _, t := range p.periods {
+		if earlier == nil && t.earlier != nil {
+			earlier = t.earlier(e)
+		}
+	}
+	if earlier == nil && p.history == nil {
 		return "the baseline has no counters for these cables"
 	}
 	if len(e.Errors) == 0 {
 		return ""
 	}
 	for _, c := range ib.ErrorCounters() {
-		switch count := e.Errors[c.Name]; {
+		count := e.Errors[c.Name]
+		switch rise, reset := link.RiseOf(c, earlier[c.Name], count); {
 		case !p.policy.Watches(c.Name):
-		case c.Saturated(count) && p.periods[i].rise(e, c.Name) == 0:
+		case c.Saturated(count) && (rise == 0 || earlier == nil):
 			return c.PerfQuery + " is saturated, so new errors cannot be detected; perfquery -R resets the port's counters for all tools"
-		case 0 < count && count < p.periods[i].earlier(e)[c.Name]:
+		case reset && count > 0:
 			return "their counters were reset between the two readings, and have counted errors since"
 		}
 	}

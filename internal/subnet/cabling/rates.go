@@ -1,8 +1,6 @@
 package cabling
 
 import (
-	"slices"
-
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/group"
@@ -57,6 +55,10 @@ var Degraded = rules.Add(80, finding.Kind{
 		f := t.AsDegraded(p.rule.New())
 		if p.Listing != nil && t.Compared {
 			f = f.WithCauses(causesOfListed(t)...)
+		} else if p.isNarrowerThanPeers(l) && t.IsHalfOf(t.Enabled) {
+			peers := p.fabricWidths()[p.peersOf(l)]
+			f = f.WithCauses(link.BadContact, halfRateByDesign).Saw("%d of %d similar HCAs run on more lanes", peers.wide, peers.wide+peers.narrow)
+			f, p.unusual = p.orAccept(f), append(p.unusual, l.B.PortID)
 		}
 		p.reportCable(l, f)
 	}
@@ -138,90 +140,3 @@ var _ = rules.Add(100, finding.Kind{
 		}
 	}
 })
-
-// MayUseTwoLanes is true of a split cable. It is also true of any HCA, unless most similar
-// HCAs of its host run on more lanes at the same speed. End B is the HCA, if the link has one.
-func (r *ratedLink) MayUseTwoLanes() bool {
-	p, l := r.pass, r.cable
-	if split := p.isSplit(l); split || p.IsSwitch(l.B.GUID) || r.singledOut {
-		return split
-	}
-	widths := p.hostWidths()[p.railTypeOf(l)]
-	width, count := mode(widths)
-	return 2*count <= len(widths) || width <= 2
-}
-
-// isSplit is for a link of two lanes. A switch that is configured for split cables has more ports
-// than any other, and each such cable uses an odd port and the next.
-func (p *pass) isSplit(l *subnet.Link) bool {
-	const maxUnsplitPorts = 65
-	return slices.ContainsFunc([]subnet.PortID{l.A.PortID, l.B.PortID}, func(port subnet.PortID) bool {
-		port.Port = ((port.Port - 1) ^ 1) + 1
-		sibling, cabled := p.CableAt(port)
-		return p.IsSwitch(port.GUID) && (p.Node(port.GUID).NumPorts > maxUnsplitPorts || cabled && sibling.Width == 2)
-	})
-}
-
-// A railType is what the rails of one host have in common.
-type railType struct {
-	host  string
-	model model
-	speed ib.Speed
-}
-
-func (p *pass) railTypeOf(l *subnet.Link) railType {
-	n := p.Node(l.B.GUID)
-	return railType{hostOf(n), modelOf(n), l.Speed}
-}
-
-func (p *pass) findHostWidths() map[railType][]int {
-	widths := map[railType][]int{}
-	for i := range p.Links {
-		if l := &p.Links[i]; !p.IsSwitch(l.B.GUID) {
-			widths[p.railTypeOf(l)] = append(widths[p.railTypeOf(l)], l.Width)
-		}
-	}
-	return widths
-}
-
-// MayUseSlowerLanes is true of an HCA on four lanes at half the supported rate,
-// unless most similar HCAs of its host, or of the fabric, run faster.
-func (r *ratedLink) MayUseSlowerLanes() bool {
-	p, l := r.pass, r.cable
-	if r.singledOut || p.IsSwitch(l.B.GUID) || r.Rate.Lanes != 4 || !r.IsHalfOf(r.Supported) {
-		return false
-	}
-	return !slices.ContainsFunc(p.groupsOf(l, r.Training), func(g hcaGroup) bool { return p.rateMargins()[g] > 0 })
-}
-
-// An hcaGroup is the HCAs of one model whose links support the same rate.
-type hcaGroup struct {
-	host      string // empty for those of the whole fabric
-	model     model
-	supported ib.Rate
-}
-
-func (p *pass) groupsOf(l *subnet.Link, t link.Training) []hcaGroup {
-	n := p.Node(l.B.GUID)
-	return []hcaGroup{{hostOf(n), modelOf(n), t.Supported}, {"", modelOf(n), t.Supported}}
-}
-
-// findRateMargins gives, for each group, how many more HCAs run above half the supported rate than do not.
-func (p *pass) findRateMargins() map[hcaGroup]int {
-	margins := map[hcaGroup]int{}
-	for i := range p.Links {
-		l := &p.Links[i]
-		t, known := trainingOf(l)
-		if !known || !t.Compared || p.IsSwitch(l.B.GUID) {
-			continue
-		}
-		for _, g := range p.groupsOf(l, t) {
-			if 2*t.Rate.Gbps > t.Supported.Gbps {
-				margins[g]++
-			} else {
-				margins[g]--
-			}
-		}
-	}
-	return margins
-}

@@ -1,7 +1,6 @@
 package cabling
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -23,7 +22,7 @@ var (
 		Test: finding.Run("Sweep again in a minute. If it still does not respond, check that host.", sweepCommand),
 	}
 	mKeyOrSlow = finding.Cause{
-		Text: "It has an M_Key, or takes more than half a second to respond.",
+		Text: "It has an M_Key, or takes more than a second to respond.",
 		Test: finding.Do("Sweep with --m-key, or with --timeout 3s."),
 	}
 )
@@ -41,7 +40,7 @@ var neighbourSilent = rules.Add(40, finding.Kind{
 	Why:    "The SM cannot configure it, and drops it and every node behind it. The timeouts slow down each of the SM's sweeps.",
 	Causes: []finding.Cause{hostHung, link.BadContact, mKeyOrSlow},
 }, func(p *pass) {
-	if len(p.Silent) == 0 {
+	if len(p.Silent) == 0 || p.losesLocally {
 		return
 	}
 	if len(p.Links) == 0 && p.Sweep != nil && p.Sweep.From.Port != 0 { // not even the first hop responded
@@ -54,8 +53,8 @@ var neighbourSilent = rules.Add(40, finding.Kind{
 		}
 		p.Fail(finding.CheckFabric, own, "the node at the far end of this port's cable does not respond")
 	}
-	recorded, layout := subnet.NewGraph(cmp.Or(p.Recorded, &subnet.Map{})), NewLayout(p.Graph)
-	identified, unidentified := p.identify(recorded)
+	recorded, layout := p.recorded, NewLayout(p.Graph)
+	identified, unidentified := p.groupSilent(recorded)
 	for _, s := range identified {
 		p.reportIdentified(s, recorded, layout)
 	}
@@ -68,8 +67,8 @@ var neighbourSilent = rules.Add(40, finding.Kind{
 	p.reportUnidentified(layout.groupByNode(unidentified))
 })
 
-// identify reports the silent cables between nodes that respond, and groups the other silent ports by the node behind them.
-func (p *pass) identify(recorded *subnet.Graph) (identified []silentNode, unidentified []*subnet.End) {
+// groupSilent reports the silent cables between nodes that respond, and groups the other silent ports by the node behind them.
+func (p *pass) groupSilent(recorded *subnet.Graph) (identified []silentNode, unidentified []*subnet.End) {
 	listedAt, reportedAt := map[ib.GUID]int{}, map[*subnet.Link]int{}
 	for i := range p.Silent {
 		end := &p.Silent[i]
@@ -180,7 +179,7 @@ var nodeStopped = rules.Add(50, finding.Kind{
 	for _, n := range p.Nodes {
 		cables := p.Cables(n.GUID)
 		// The hosts of a switch that has stopped responding are left out.
-		if !n.StoppedResponding || n.Kind != subnet.Switch && len(cables) > 0 && !slices.ContainsFunc(cables, hasOtherRoute) {
+		if !n.StoppedResponding || p.losesLocally || n.Kind != subnet.Switch && len(cables) > 0 && !slices.ContainsFunc(cables, hasOtherRoute) {
 			continue
 		}
 		f := aboutNode(p.rule.New(), p.Graph, n.GUID).Saw("its GUID is %s", n.GUID)

@@ -18,13 +18,43 @@ var _ = rules.Attach(35, nil, func(p *pass) {
 		p.inferNoSM()
 		return
 	}
+	if p.losesLocally && !p.IsComplete() && !p.hasMaster() {
+		p.unmanaged = true
+		p.Skip(finding.CheckSM, finding.Subject{}, "no master SM responded, which the loss at this host may explain")
+		return
+	}
 	result := sm.DiagnoseMap(p.Graph)
-	p.unmanaged = len(result.Findings) > 0 && !slices.ContainsFunc(p.SMs, func(m subnet.SM) bool { return m.ReportsState(ib.Master) })
+	p.unmanaged = len(result.Findings) > 0 && !p.hasMaster()
 	if inactive := len(p.linksWhere(isInactive)); p.unmanaged && inactive > 0 {
 		result.Findings[0] = result.Findings[0].Saw("%d of %s cannot become Active", inactive, words.Count(len(p.Links), "link"))
 	}
+	if p.isCutOff && len(result.Findings) > 0 && result.Findings[0].ID == sm.CutOff.ID {
+		split := &p.Findings[len(p.Findings)-1]
+		*split, result.Findings = split.Saw("the master SM is in the other part, or is down").ThenDo(sm.StartNoSM), result.Findings[1:]
+	}
 	p.Merge(result)
 })
+
+func (p *pass) hasMaster() bool {
+	return slices.ContainsFunc(p.SMs, func(m subnet.SM) bool { return m.ReportsState(ib.Master) })
+}
+
+// This runs after the rules that say which nodes are missing.
+var _ = rules.Attach(145, nil, func(p *pass) {
+	if p.baseline == nil || !p.Provides.SMs || !p.Finished() || p.isCutOff {
+		return
+	}
+	wouldBeSeen := func(node ib.GUID) bool {
+		return p.IsComplete() || p.Has(node) && !p.Node(node).StoppedResponding || len(p.lostCables(node)) > 0
+	}
+	if f, changed := sm.DiagnoseChanges(p.baseline.SMs, p.SMs, p.subnetSubject(), wouldBeSeen); changed {
+		p.Report(f.ThenDo(newBaseline))
+	}
+})
+
+func (p *pass) hasDuplicate(l *subnet.Link) bool {
+	return p.duplicateGUIDs[l.A.GUID] || p.duplicateGUIDs[l.B.GUID]
+}
 
 // inferNoSM reports a whole subnet in which no link has got beyond Initialize.
 func (p *pass) inferNoSM() {
@@ -61,14 +91,14 @@ var NotActive = rules.Add(70, finding.Kind{
 	if p.unmanaged {
 		return
 	}
-	hasDuplicate := func(l *subnet.Link) bool { return p.duplicateGUIDs[l.A.GUID] || p.duplicateGUIDs[l.B.GUID] }
-	links := slices.DeleteFunc(p.linksWhere(isInactive), hasDuplicate)
+	links := slices.DeleteFunc(p.linksWhere(isInactive), p.hasDuplicate)
 	start := p.rule.New()
 	if !p.Provides.SMs {
 		start.Why = "It carries no traffic until a subnet manager (SM) has configured both its ends."
 		start = start.WithCauses(sm.Stopped, justCameUp, notConfigurable)
 	}
-	if len(links) >= minFolded && 2*len(links) > len(p.Links) {
+	unexpected := slices.DeleteFunc(slices.Clone(links), func(l *subnet.Link) bool { return p.ignores(p.aboutCable(start, l)) })
+	if len(unexpected) >= minFolded && 2*len(unexpected) > len(p.Links) {
 		f := start.Saw("%d of %d links are up and not Active, as during an SM's first sweep", len(links), len(p.Links))
 		f.Severity, f.Title = finding.Critical, "most links are up, but not Active"
 		if p.IsFragment() { // which may have only those links
@@ -84,7 +114,7 @@ var NotActive = rules.Add(70, finding.Kind{
 	for _, l := range links {
 		f := start.Saw("the port states are %s and %s", stateOf(l.A), stateOf(l.B))
 		if span, timed := p.sinceBaseline(); timed && span >= policy.Default().BootGrace {
-			if was := counterpart(l, p.baseline); was != nil && isInactive(was) {
+			if was := p.baseline.Counterpart(l); was != nil && isInactive(was) {
 				f.Severity = finding.Critical
 				f = f.Saw("it was not Active in the baseline either")
 			}
@@ -93,7 +123,7 @@ var NotActive = rules.Add(70, finding.Kind{
 	}
 })
 
-func isInactive(l *subnet.Link) bool { return l.A.State.Inactive() || l.B.State.Inactive() }
+func isInactive(l *subnet.Link) bool { return !l.IsUsable() }
 
 func stateOf(e subnet.End) string {
 	if e.State == 0 {

@@ -1,6 +1,7 @@
 package cabling
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -39,18 +40,53 @@ func at(f finding.Finding, ports ...subnet.PortID) finding.Finding {
 	return f
 }
 
-// aliases lets a setting name a node by its GUID or by the first word of its name, with or without :PORT.
-func (p *pass) aliases(places []finding.Place) (aliases []finding.Alias) {
-	for _, place := range places {
-		n := p.Node(place.GUID)
-		if !p.Has(place.GUID) && p.baseline != nil {
-			n = p.baseline.Node(place.GUID)
-		}
-		aliases = append(aliases, finding.Alias{Name: n.ShortLabel(), Port: place.Port})
-		aliases = append(aliases, finding.Alias{Name: n.GUID.String(), Port: place.Port})
+// identify gives a finding the names by which a setting may refer to it, unless it has them.
+func (p *pass) identify(f finding.Finding) finding.Finding {
+	if f.Subject.Aliases != nil || len(f.At) == 0 {
+		return f
 	}
-	return aliases
+	places := f.At
+	isAboutSwitch := f.At[0].Port == 0 && p.nodeOf(f.At[0].GUID).Kind == subnet.Switch
+	if isAboutSwitch { // ignoring one of its hosts or neighbours must not hide it
+		places = places[:1]
+	}
+	for _, place := range places {
+		n := p.nodeOf(place.GUID)
+		f.Subject.Aliases = append(f.Subject.Aliases, aliasesOf(n, place.Port)...)
+		host := cmp.Or(p.baseline.HostOf(n.GUID), p.HostOf(n.GUID), p.recorded.HostOf(n.GUID)) // an HCA has its factory description while its host boots
+		if host == "" {
+			continue
+		}
+		f.Subject.Aliases = append(f.Subject.Aliases, finding.Alias{Name: host, Port: place.Port})
+		if isLocal := p.Sweep != nil && n.GUID == p.Sweep.From.GUID; !isLocal && slices.Contains(bootSymptoms, f.ID) {
+			f.Subject.Host = host
+		}
+	}
+	return f
 }
+
+// bootSymptoms are the findings that a host causes while it is down, boots or is being repaired.
+var bootSymptoms = []finding.ID{
+	"node-missing", "neighbour-silent", "node-faltering", "cable-not-active",
+	"cable-lost", "cable-slowed", "cable-degraded", "cable-errors-rising", "cable-lossy",
+}
+
+// nodeOf also finds a node that only the baseline or the SA knows.
+func (p *pass) nodeOf(guid ib.GUID) *subnet.Node {
+	for _, g := range []*subnet.Graph{p.Graph, p.baseline, p.recorded} {
+		if g != nil && g.Has(guid) {
+			return g.Node(guid)
+		}
+	}
+	return p.Node(guid)
+}
+
+// aliasesOf lets a setting name a node by its GUID or by the first word of its name.
+func aliasesOf(n *subnet.Node, port uint8) []finding.Alias {
+	return []finding.Alias{{Name: n.ShortLabel(), Port: port}, {Name: n.GUID.String(), Port: port}}
+}
+
+func (p *pass) ignores(f finding.Finding) bool { return p.policy.Ignores(f.ID, p.identify(f).Subject) }
 
 // lidOf is zero if the LID is unknown. A switch's ports have the switch's LID.
 func lidOf(g *subnet.Graph, port subnet.PortID) ib.LID {

@@ -97,6 +97,13 @@ func (w *walk) suspectRoutes() (routes []route) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	scores := w.suspicion()
+	for _, g := range w.Expected { // an alarm clears only when its cable has been probed again
+		for end := range g.Ends() {
+			if n := w.nodes[end.GUID]; n != nil && end.Probes.Lossy() {
+				scores[n.ports[end.Port]] += maxProbes
+			}
+		}
+	}
 	score := func(c [2]*port) float64 { return scores[c[0]] + scores[c[1]] }
 	counted := func(c [2]*port) uint64 { return c[0].Errors.Physical() + c[1].Errors.Physical() }
 	cables := slices.DeleteFunc(slices.Clone(w.cables), func(c [2]*port) bool {

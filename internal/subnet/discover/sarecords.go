@@ -63,6 +63,9 @@ func (w *walk) saResponds(ctx context.Context) bool {
 	_, err := w.pacer.send(ctx, request{
 		node: newNodeWindow(), minTimeout: quickTimeout, send: w.getFrom(ctx, w.saAddress(), &mad.AdministrationInfo{}),
 	})
+	if err == nil {
+		w.saResponded.Store(true)
+	}
 	return w.checkDevice(err) == nil
 }
 

@@ -21,7 +21,8 @@ type Sweeper struct {
 	Timeout time.Duration // of a request's last try
 	Sample  time.Duration // if not zero, the counters are read again after this long
 	MKey    mad.MKey
-	// Expected are earlier maps. They only tell which node an SMP will reach, so that it counts in that node's limit.
+	// Expected are earlier maps. They tell which node an SMP will reach, so that it counts in that node's limit,
+	// and which cables lost packets.
 	Expected []*subnet.Graph
 
 	// Progress, which may be read during the sweep.
@@ -42,6 +43,9 @@ type Port struct {
 	Name string
 	subnet.Access
 }
+
+// ErrNoSMPs means that a port cannot start a sweep.
+var ErrNoSMPs = errors.New("the local HCA does not respond to SMPs")
 
 // An Outcome is the sweep from one port.
 type Outcome struct {
@@ -66,7 +70,11 @@ func (s *Sweeper) sweepAll(ctx context.Context, ports []Port, open func(Port) (*
 	var sweeps sync.WaitGroup
 	found := map[ib.GUID]bool{}
 	for i, from := range ports {
-		if found[from.GUID] || i > 0 && ctx.Err() != nil {
+		if found[from.GUID] {
+			continue
+		}
+		if i > 0 && ctx.Err() != nil {
+			outcomes = append(outcomes, Outcome{Port: from, Err: errors.New("the run was cut short before this port's subnet was swept")})
 			continue
 		}
 		client, err := open(from)
@@ -101,7 +109,7 @@ func (s *Sweeper) sweep(ctx context.Context, client *umad.Client, from Port, wal
 		err = w.get(ctx, local, target{via: local}, &w.local, uint32(from.Number))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the local HCA does not respond to SMPs (%w); it may be a VF, or the fabric may have an M_Key", err)
+		return nil, fmt.Errorf("%w (%w); it may be a VF, or the fabric may have an M_Key", ErrNoSMPs, err)
 	}
 
 	for _, pass := range w.passes {
@@ -114,6 +122,8 @@ func (s *Sweeper) sweep(ctx context.Context, client *umad.Client, from Port, wal
 	w.run(ctx, self)
 	waitForRecords()
 	walked <- w.portGUIDs()
+	lost := int(w.pacer.lost.Load())
+	tries := subnet.Probes{Sent: int(w.pacer.answered.Load()) + lost, Lost: lost}
 	for _, pass := range w.passes {
 		if pass.afterWalk != nil {
 			pass.afterWalk(ctx, w)
@@ -127,7 +137,8 @@ func (s *Sweeper) sweep(ctx context.Context, client *umad.Client, from Port, wal
 	m.Provides, m.Recorded = subnet.SweepContents(), records.missingFrom(m)
 	m.Sweep = &subnet.Sweep{
 		Port: from.Name, From: subnet.PortID{GUID: self.GUID}, Time: started.UTC().Truncate(time.Second), Packets: int(w.pacer.sent.Load()),
-		Finished: ctx.Err() == nil, SampleSeconds: s.Sample.Seconds(), SAResponded: m.Recorded != nil, SMLID: w.smLID, Probes: w.localProbes,
+		Finished: ctx.Err() == nil, SampleSeconds: s.Sample.Seconds(), SAResponded: w.saResponded.Load(), SMLID: w.smLID,
+		Tries: tries, Probes: w.localProbes,
 	}
 	if nodeOf(self).Kind != subnet.Switch {
 		m.Sweep.From.Port = from.Number

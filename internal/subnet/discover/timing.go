@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"iter"
 	"math"
 	"sync/atomic"
@@ -121,24 +122,25 @@ func (t *timing) recordSilence(r request) {
 }
 
 // recordResponse returns how many tries were lost. A response does not say which try it answers.
-// One that follows a retry by about a round trip is taken for that retry's, and any other for a late one to the first.
+// One that follows a retry by about a round trip is taken for that retry's, and any other for a late one.
 func (t *timing) recordResponse(r request, sent attempts) (lost int) {
 	const jitter = 10 * time.Millisecond
 	if r.minTimeout > 0 || sent.count == 0 {
 		return 0
 	}
-	elapsed, usual := time.Since(sent.first), t.roundTripTo(r.node)
-	roundTrip := elapsed
-	if sinceRetry := time.Since(sent.last); min(usual, jitter)/8 <= sinceRetry && sinceRetry <= 4*usual+jitter {
-		lost, roundTrip = sent.count-1, sinceRetry
-	}
 	t.answered.Add(1)
-	t.lost.Add(int64(lost))
-	// In case it was late after all, the node's next request waits a little longer than this one took.
-	r.node.roundTrip.Store(int64(max(roundTrip, min(elapsed/(roundTrips-1), smTimeout))))
-	if smoothed := t.roundTrip.Load(); smoothed != 0 {
-		roundTrip = (7*time.Duration(smoothed) + roundTrip) / 8
+	elapsed, smoothed := time.Since(sent.first), time.Duration(t.roundTrip.Load())
+	if sent.count == 1 {
+		r.node.roundTrip.Store(int64(elapsed))
+		t.roundTrip.Store(int64(max((7*cmp.Or(smoothed, elapsed)+elapsed)/8, 1))) // a concurrent update may be lost, which is harmless
+		return 0
 	}
-	t.roundTrip.Store(max(int64(roundTrip), 1)) // a concurrent update may be lost, which is harmless
+	if time.Since(sent.last) <= smoothed+jitter {
+		lost = sent.count - 1
+	}
+	// Unless loss is the likelier cause, the node's next request waits half as long again as this one took.
+	if t.lost.Add(int64(lost)) < minLosses || lost == 0 {
+		r.node.roundTrip.Store(int64(min(elapsed*3/2/roundTrips, smTimeout)))
+	}
 	return lost
 }

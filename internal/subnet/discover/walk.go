@@ -36,11 +36,12 @@ type walk struct {
 	// onSilence is called when a link partner has missed its first tries.
 	onSilence func()
 
-	start  *node                     // the local one
-	levels *future[map[ib.LID]uint8] // the SL of each path
-	pacer  *pacer
-	tasks  sync.WaitGroup
-	abort  context.CancelCauseFunc
+	start       *node                     // the local one
+	levels      *future[map[ib.LID]uint8] // the SL of each path
+	pacer       *pacer
+	saResponded atomic.Bool
+	tasks       sync.WaitGroup
+	abort       context.CancelCauseFunc
 
 	mu       sync.Mutex // guards what follows, and the nodes and their ports
 	nodes    map[ib.GUID]*node

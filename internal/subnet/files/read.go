@@ -146,8 +146,13 @@ func checked(m *subnet.Map, err error) (*subnet.Map, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.Sort()
-	return m, validate(m)
+	for _, s := range m.Subnets() {
+		s.Sort()
+		if err := validate(s); err != nil {
+			return m, err
+		}
+	}
+	return m, nil
 }
 
 // validate refuses a map that no sweep can have found.

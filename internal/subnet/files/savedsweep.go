@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
@@ -22,11 +23,11 @@ func isJSON(text []byte) bool { return firstObject(text) != nil }
 
 func isSavedSweep(text []byte) bool { return bytes.Contains(firstObject(text), []byte(`"nodes"`)) }
 
-var fabricCommand = lazy.Compile(`"command": ?"fabric"`)
+var fabricCommand = lazy.Compile(`"command": ?"(fabric|check)"`)
 
 // isFabricReport is stricter than isSavedSweep, because the JSON in a job's output may have nodes too.
 func isFabricReport(text []byte) bool {
-	return bytes.Contains(text, []byte(`"fabric"`)) && isSavedSweep(text) && fabricCommand().Match(firstObject(text))
+	return bytes.Contains(text, []byte(`"links"`)) && isSavedSweep(text) && fabricCommand().Match(firstObject(text))
 }
 
 // firstObject returns the text from the first line that opens a JSON object.
@@ -53,15 +54,53 @@ func (n *length) UnmarshalJSON(list []byte) error {
 
 // An outline is decoded before the map, in which an element as short as {} takes hundreds of bytes.
 type outline struct {
-	Nodes, Links, Silent, Managers length
-	Listing                        struct{ Down, Unlinked length }
+	Nodes, Links, Silent, Managers, Misplaced length
+	Listing                                   struct{ Down, Unlinked length }
+	Others                                    length `json:"other_subnets"`
 }
 
-func (o outline) cables() length {
-	return o.Links + o.Silent + (o.Listing.Down+o.Listing.Unlinked)/2
+// A subnetOutline is that of a map and of the maps inside it.
+type subnetOutline struct {
+	outline
+	Recorded, Carried struct {
+		outline
+		Recorded, Carried length // refuses a third map
+	}
 }
 
-// parseSavedSweep reads the output of ibdoctor fabric --json.
+// maxSubnets is far more than a host has ports.
+const maxSubnets = 256
+
+// checkOutlines limits the sizes of all the subnets of a report together.
+func checkOutlines(first subnetOutline, object []byte) error {
+	var report struct {
+		Others []subnetOutline `json:"other_subnets"`
+	}
+	if first.Others > maxSubnets {
+		return fmt.Errorf("it has more than %d subnets; %s", maxSubnets, tooLarge)
+	} else if first.Others > 0 {
+		if err := json.Unmarshal(object, &report); err != nil {
+			return fmt.Errorf("its other subnets are damaged (%w); %s", err, howToSave)
+		}
+	}
+	first.Others = 0
+	var nodes, cables, nested length
+	for _, s := range append(report.Others, first) {
+		var most length
+		for _, o := range []outline{s.outline, s.Recorded.outline, s.Carried.outline} {
+			most = max(most, o.Nodes, o.Managers)
+			cables += o.Links + o.Silent + (o.Misplaced+o.Listing.Down+o.Listing.Unlinked)/2
+			nested += o.Others
+		}
+		nodes += most
+	}
+	if nested > 0 {
+		return errors.New("it has subnets inside a subnet; " + howToSave)
+	}
+	return checkSize(int(nodes), int(cables))
+}
+
+// parseSavedSweep reads the output of ibdoctor fabric --json, or of check --fabric --json.
 func parseSavedSweep(text []byte, claims *input.Claims) (*subnet.Map, error) {
 	object := firstObject(text)
 	if err := valueLimit.CheckItems(bytes.Count(object, []byte(",")), "JSON values"); err != nil {
@@ -70,18 +109,12 @@ func parseSavedSweep(text []byte, claims *input.Claims) (*subnet.Map, error) {
 	var saved struct {
 		Schema  int
 		Command string
-		outline
-		Recorded struct {
-			outline
-			Recorded length // refuses a third map
-		}
+		subnetOutline
 	}
 	decoder, m := json.NewDecoder(bytes.NewReader(object)), &subnet.Map{}
 	err := decoder.Decode(&saved)
 	if err == nil {
-		recorded := saved.Recorded
-		nodes := max(saved.Nodes, recorded.Nodes, saved.Managers+recorded.Managers)
-		if err := checkSize(int(nodes), int(saved.cables()+recorded.cables())); err != nil {
+		if err := checkOutlines(saved.subnetOutline, object[:decoder.InputOffset()]); err != nil {
 			return nil, err
 		}
 		err = json.Unmarshal(object[:decoder.InputOffset()], m)
@@ -89,20 +122,22 @@ func parseSavedSweep(text []byte, claims *input.Claims) (*subnet.Map, error) {
 	switch {
 	case saved.Schema > newestSchema:
 		return nil, fmt.Errorf("a newer ibdoctor saved it, in format %d; use that version", saved.Schema)
-	case saved.Command != "fabric" && saved.Command != "":
+	case saved.Command != "fabric" && saved.Command != "" && (saved.Command != "check" || saved.Nodes == 0):
 		return nil, fmt.Errorf("it is the JSON of ibdoctor %.20s, not a map of a subnet; %s", saved.Command, howToSave)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, errors.New("its JSON is cut off; save the sweep again")
 	case err != nil:
 		return nil, fmt.Errorf("its JSON is damaged, or is not a saved sweep (%w); %s", err, howToSave)
-	case saved.Command == "":
+	case saved.Command == "", slices.Contains(m.Others, nil):
 		return nil, errors.New("it is JSON, but not a saved sweep; " + howToSave)
 	}
-	if m.Sweep != nil { // without this key, the file was converted from another tool's output
-		m.Provides = subnet.SweepContents()
-		m.InferPorts()
-	} else if m.Listing != nil {
-		m.Provides = m.Listing.Contents()
+	for _, s := range m.Subnets() {
+		if s.Sweep != nil { // without this key, the file was converted from another tool's output
+			s.Provides = subnet.SweepContents()
+			s.InferPorts()
+		} else if s.Listing != nil {
+			s.Provides = s.Listing.Contents()
+		}
 	}
 	first := 1 + bytes.Count(text[:len(text)-len(object)], []byte("\n"))
 	for i := range 1 + bytes.Count(object[:decoder.InputOffset()], []byte("\n")) {

@@ -99,3 +99,21 @@ var OutOfReach = finding.Register(finding.Kind{
 	Why:    "The port sends its queries to a LID at which no master responds, so its new IPoIB and RDMA CM connections fail.",
 	Causes: []finding.Cause{NewMaster, RouteBroken},
 })
+
+// StartNoSM is for a part of a subnet whose master may still run elsewhere.
+var StartNoSM = finding.Do("Do not start an SM here unless the master is known to be down. " +
+	"It would assign LIDs of its own, which conflict when the parts are joined again.")
+
+// CutOff means that the master SM which configured a subnet is not on the part that a sweep can reach.
+var CutOff = finding.Register(finding.Kind{
+	ID: "sm-cut-off", Severity: finding.Critical, Affects: finding.Subnet,
+	Needs: finding.CheckSM, Layer: finding.ServiceLayer,
+	Title: "this host is cut off from the master SM",
+	Why:   WhyNoSM,
+	Causes: []finding.Cause{
+		{Text: "The links between this part of the subnet and the rest are down, such as the uplinks of this host's switch.",
+			Test: finding.Run("Look for ports that should have a link, and sweep from another host.", "sudo iblinkinfo --down")},
+		{Text: "The master's node is off, or its own link is down.", Test: finding.Run("Check that node.", "sudo ibdoctor status")},
+	},
+	Fix: []finding.Step{StartNoSM},
+})

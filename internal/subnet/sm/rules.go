@@ -108,7 +108,7 @@ func priorityOf(m subnet.SM) uint8 {
 
 var _ = rules.Add(70, finding.Kind{
 	ID: "sm-no-standby", Severity: finding.Note, Affects: finding.Subnet, Needs: CheckOthers,
-	HiddenBy: []*finding.Kind{standbySilent},
+	HiddenBy: []*finding.Kind{standbySilent, standbyLost, failover},
 	Title:    "the master SM has no standby",
 	Why:      "If it fails, no SM takes over. " + WhyNoSM,
 	Fix: []finding.Step{

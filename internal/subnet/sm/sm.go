@@ -81,6 +81,9 @@ func DiagnoseMap(g *subnet.Graph) (result finding.Result) {
 	result.Complete(finding.CheckSM)
 	switch {
 	case len(s.In(ib.Master)) > 0:
+	case sweep.SAResponded && slices.ContainsFunc(hung, func(m subnet.SM) bool { return m.LID == sweep.SMLID }):
+		result.Skip(finding.CheckSM, s.Subject, "the master's SA responds, so it runs, but its SMInfo could not be read")
+		return result
 	case len(hung) > 0:
 		result.Report(s.about(Hung, hung...))
 	case !g.Finished() || !g.IsComplete() && !wasManaged && (anyActive || len(g.Links) == 0):
@@ -89,6 +92,9 @@ func DiagnoseMap(g *subnet.Graph) (result finding.Result) {
 	case len(s.SMs) > 0: // sm-no-takeover reports them
 	case wasManaged && anyActive:
 		result.Report(s.about(Dead).Saw("the port's SM LID is %d (%s), and no port has IsSM set", sweep.SMLID, g.Name(former.GUID)))
+	case sweep.SMLID.Assigned() && anyActive:
+		f := s.about(CutOff).Saw("ports are Active, and their SM LID is %d", sweep.SMLID)
+		result.Report(f.Saw("none of the %s that can be reached has that LID, or IsSM set", s.Search.Or(subnet.SMSearch{})))
 	default:
 		f := ExplainMissing(s.about(Missing), s.SMSet)
 		f.Title, f.Affects = "the subnet has no SM", finding.Subnet

@@ -1,32 +1,36 @@
 package store
 
 import (
-	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/host"
-	"github.com/ibdoctor/ibdoctor/internal/host/history"
 )
 
 func TestAnUnreadableFileIsNeverOverwritten(t *testing.T) {
-	for content, aside := range map[string]bool{
-		"": true, `{"ibdoctor_state": 1, "cards": [`: true, "{}": true, `{"ibdoctor_state": 1, "cards": 7}`: true,
-		`{"ibdoctor_state": 2, "cards": 7}`: false,
-	} {
-		dir := Dir(t.TempDir())
-		if err := os.WriteFile(dir.File(), []byte(content), 0o600); err != nil {
+	testUnreadable(t, Dir(t.TempDir()).Host(host.NewFacts()), "ibdoctor_state", "cards")
+	testUnreadable(t, Dir(t.TempDir()).Fabric(), "ibdoctor_fabric_state", "subnets")
+}
+
+func testUnreadable[S any](t *testing.T, file File[S], formatKey, listKey string) {
+	t.Helper()
+	state := func(format int, list string) string {
+		return fmt.Sprintf(`{%q: %d, %q: %s`, formatKey, format, listKey, list)
+	}
+	for content, aside := range map[string]bool{"": true, state(1, "["): true, "{}": true, state(1, "7}"): true, state(2, "7}"): false} {
+		if err := os.WriteFile(file.Path(), []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		called := false
-		outcome := dir.Update(t.Context(), host.NewFacts(), func(*history.State) { called = true })
-		kept := dir.File()
+		outcome := file.Update(t.Context(), func(*S) { called = true })
+		kept := file.Path()
 		if aside {
 			kept += ".damaged"
 		}
-		if after, err := os.ReadFile(kept); string(after) != content || err != nil || !called || errors.Is(outcome.ReadErr, history.ErrDamaged) != aside {
+		if after, err := os.ReadFile(kept); string(after) != content || err != nil || !called || outcome.Damaged != aside {
 			t.Errorf("%q: %+v, and %s holds %q", content, outcome, kept, after)
 		}
 	}

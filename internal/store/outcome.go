@@ -6,7 +6,6 @@ import (
 	"io/fs"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/host/history"
 	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 )
@@ -15,6 +14,7 @@ import (
 type Outcome struct {
 	File     string
 	ReadErr  error  // a new state was used instead
+	Damaged  bool   // ReadErr is for content that is no state
 	Foreign  bool   // the file was another machine's, so a new state was used instead
 	MovedTo  string // the file's new path, if it was damaged or foreign
 	WriteErr error
@@ -28,6 +28,9 @@ var foreignHistory = finding.Register(finding.Kind{
 	Fix:   []finding.Step{finding.Do("If this appears at every check, two hosts share the directory: give each its own with --state.")},
 })
 
+// Saved reports whether an update was written.
+func (o Outcome) Saved() bool { return o.WriteErr == nil && (o.ReadErr == nil || o.MovedTo != "") }
+
 // Result reports the outcome to the user. It is empty if nothing went wrong.
 func (o Outcome) Result() (result finding.Result) {
 	skip := func(reason string, fix ...finding.Step) {
@@ -40,7 +43,7 @@ func (o Outcome) Result() (result finding.Result) {
 		result.Report(foreignHistory.Saw("it is in %s", o.File))
 	case o.MovedTo != "":
 		skip("was damaged, and was moved to " + o.MovedTo + "; changes since the last check cannot be detected")
-	case errors.Is(o.ReadErr, history.ErrDamaged):
+	case o.Damaged:
 		skip("is damaged", finding.Do("The next check with write access moves it aside."))
 	case errors.Is(o.ReadErr, bounded.ErrTimeout):
 		skip("could not be read in time")
