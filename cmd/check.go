@@ -59,10 +59,10 @@ func (inv *invocation) check(c *cli.Context) error {
 		if err != nil {
 			return nil, err
 		}
+		defer func() { inv.writeBy = run.began.Add(run.deadline) }()
 		if c.Bool("fabric") {
 			return run.reportFabric(view)
 		}
-		defer func() { inv.writeBy = run.began.Add(run.deadline) }()
 		return run.report(view)
 	})(c)
 	if err == nil && c.Bool("changes") {

@@ -64,7 +64,7 @@ func (d drainFile) update(r *report.Host, timeout time.Duration) error {
 		if err := os.MkdirAll(filepath.Dir(d.name), 0o755); err != nil {
 			return err
 		}
-		return atomicfile.Write(d.name, reason.Bytes(), readableByAll, timeout)
+		return atomicfile.Write(d.name, atomicfile.Bytes(reason.Bytes()), readableByAll, timeout)
 	case monitor.NPDExitCode(r.Common()) == monitor.NPDOK && finding.ParseDrainReason(d.reason) != nil:
 		return os.Remove(d.name)
 	}

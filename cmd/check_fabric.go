@@ -118,7 +118,7 @@ func (run *checkRun) diagnoseFabric(state *history.State, found survey, now hist
 	d := cabling.Watch(state, found.graphs, now, true)
 	if run.c.Bool("accept") {
 		before := decide(d)
-		cabling.Accept(state, found.graphs, now)
+		d.Accept(state, now)
 		d = cabling.Watch(state, found.graphs, now, true)
 		v.accepted = noLongerRaised(before, d.Findings)
 	}

@@ -1,9 +1,9 @@
 package cmd
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"time"
@@ -186,9 +186,6 @@ func saveFabric(c *cli.Context, f format, r *report.Fabric, isWhole bool) error 
 	if info, err := os.Stat(name); err == nil && info.Size() > 0 && !isWhole {
 		return fmt.Errorf("%s was not replaced, because the sweep is incomplete", name)
 	}
-	var content bytes.Buffer
-	if err := f.write(&content, r, text.View{Details: c.Bool("all")}); err != nil {
-		return err
-	}
-	return writeOutput(name, content.Bytes(), readableByAll, max(c.Duration("deadline"), defaultDeadline))
+	content := func(w io.Writer) error { return f.write(w, r, text.View{Details: c.Bool("all")}) }
+	return writeOutput(name, content, readableByAll, max(c.Duration("deadline"), defaultDeadline))
 }

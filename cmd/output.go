@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -99,10 +98,7 @@ func (inv *invocation) deliver(r report.Report, view text.View) error {
 
 // replaceResult leaves this run's result in the file or, failing that, no file.
 func (inv *invocation) replaceResult(r report.Report, view text.View) error {
-	var content bytes.Buffer
-	if err := inv.format.write(&content, r, view); err != nil {
-		return err
-	}
+	content := func(w io.Writer) error { return inv.format.write(w, r, view) }
 	if inv.format.public {
 		defer syscall.Umask(syscall.Umask(0o022))
 	}
@@ -110,7 +106,7 @@ func (inv *invocation) replaceResult(r report.Report, view text.View) error {
 	if !inv.writeBy.IsZero() {
 		timeout = max(time.Until(inv.writeBy), minWriteTime)
 	}
-	err := writeOutput(inv.resultFile, content.Bytes(), readableByAll, timeout)
+	err := writeOutput(inv.resultFile, content, readableByAll, timeout)
 	if err != nil { // on a full disk, the last run's result would otherwise be taken for this one's
 		_, _ = bounded.Within(minWriteTime, func() (bool, error) {
 			target, replaceable := atomicfile.Target(inv.resultFile)
@@ -131,7 +127,7 @@ const minWriteTime = 250 * time.Millisecond
 
 var errWriteTimeout = errors.New("the write timed out; a pipe needs a reader, and a slow disk needs a longer --deadline")
 
-func writeOutput(name string, content []byte, mode fs.FileMode, timeout time.Duration) error {
+func writeOutput(name string, content atomicfile.Content, mode fs.FileMode, timeout time.Duration) error {
 	switch err := atomicfile.Write(name, content, mode, timeout); {
 	case errors.Is(err, bounded.ErrTimeout):
 		return fmt.Errorf("cannot write %s: %w", name, errWriteTimeout)

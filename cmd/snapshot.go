@@ -9,6 +9,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host/snapshot"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
+	"github.com/ibdoctor/ibdoctor/internal/sys/atomicfile"
 )
 
 func (inv *invocation) snapshotCommand() *cli.Command {
@@ -60,7 +61,7 @@ func (inv *invocation) snapshot(c *cli.Context) error {
 		return nil
 	}
 	// It holds lines of the kernel log, which other users may not read.
-	if err := writeOutput(output, content, ownerOnly, c.Duration("deadline")); err != nil {
+	if err := writeOutput(output, atomicfile.Bytes(content), ownerOnly, c.Duration("deadline")); err != nil {
 		return err
 	}
 

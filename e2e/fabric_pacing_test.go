@@ -48,8 +48,6 @@ func TestLabFabricOnSlowSwitches(t *testing.T) {
 func TestLabFabricLocatesLoss(t *testing.T) {
 	t.Parallel()
 	inLab(t, noSweeps, func() {
-		c := newChecker(t)
-		c.fabric().wantFaults(0)
 		lab(t, "ctl", `Error "leaf2"[5] 40`)
 		lab(t, "ctl", `PerformanceSet "leaf2"[5] PortCounters.SymbolErrorCounter=1`) // so that it is probed even if nothing has been lost yet
 		sweepFabric(t).wantFaults(1, "cable-lossy spine1 port 2 - leaf2 port 5").want(1, "while the route up to it is sound")
@@ -57,7 +55,7 @@ func TestLabFabricLocatesLoss(t *testing.T) {
 		sweepFabric(t).wantFaults(0)
 
 		lab(t, "set", "loss", "0.4")
-		if s := c.fabric().wantFaults(1, "local-packet-loss mlx5_0:1"); len(s.Links) != 32 {
+		if s := sweepFabric(t).wantFaults(1, "local-packet-loss mlx5_0:1"); len(s.Links) != 32 {
 			t.Errorf("%d cables were found", len(s.Links))
 		}
 	})

@@ -104,3 +104,28 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestRanges(t *testing.T) {
+	p := Default()
+	const file = "expect-down =\nexpect-down = gpu[01-02,07],Login1.example.org\nignore = link-down@gpu[1,3]:2,cpu9, link-down@mlx5_[0-1]\n"
+	if err := p.Read(strings.NewReader(file), Settings(), func(string) bool { return false }); err != nil {
+		t.Fatal(err)
+	}
+	for host, want := range map[string]bool{"gpu07": true, "gpu07.example.org": true, "login1": true, "gpu7": false, "": false} {
+		if p.Ignores("link-down", finding.Subject{Host: host}) != want {
+			t.Errorf("%q is expected down: %t", host, !want)
+		}
+	}
+	for alias, want := range map[finding.Alias]bool{
+		{Name: "gpu3", Port: 2}: true, {Name: "gpu3", Port: 1}: false, {Name: "gpu2", Port: 2}: false, {Name: "cpu9"}: true, {Name: "mlx5_1"}: true,
+	} {
+		if p.Ignores("link-down", finding.Subject{Aliases: []finding.Alias{alias}}) != want {
+			t.Errorf("%v is ignored: %t", alias, !want)
+		}
+	}
+	for _, bad := range []string{"expect-down = gpu[1-", "ignore = link-down@gpu[9-1]", "ignore = gpu[1-2]", "expect-down =" + strings.Repeat(" n[1-250000]", 5)} {
+		if err := new(Default()).Read(strings.NewReader(bad), Settings(), func(string) bool { return false }); err == nil {
+			t.Errorf("%q is accepted", bad)
+		}
+	}
+}

@@ -87,7 +87,7 @@ func (f File[S]) write(state *S) error {
 	}
 	temporary := f.Path() + ".new"
 	os.Remove(temporary) // a run may have been killed while it wrote
-	return atomicfile.WriteVia(temporary, f.Path(), append(content, '\n'), 0o644)
+	return atomicfile.WriteVia(temporary, f.Path(), atomicfile.Bytes(append(content, '\n')), 0o644)
 }
 
 // moveAside renames the file, replacing the last one that was moved for this reason.

@@ -13,6 +13,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/files"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/history"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
@@ -107,7 +108,10 @@ func judge(now, before tree, site policy.Policy) (lines []string) {
 		before.Sort()
 		baseline = subnet.NewGraph(before.AsBaseline())
 	}
-	result := verdict.Decide(Question, diagnoseOne(subnet.NewGraph(now.Map), baseline, site), site)
+	return describe(verdict.Decide(Question, diagnoseOne(subnet.NewGraph(now.Map), baseline, site), site))
+}
+
+func describe(result verdict.Verdict) (lines []string) {
 	for _, f := range result.Findings {
 		lines = append(lines, strings.TrimSpace(fmt.Sprint(f.Severity, " ", f.ID, " ", strings.ReplaceAll(f.Subject.Name, " port ", ":"))))
 	}
@@ -176,9 +180,36 @@ func TestFourLanesAtHalfTheBestRate(t *testing.T) {
 
 func TestOneSweep(t *testing.T) {
 	judgeEach(t, 0, map[string]change{
-		"healthy":          {func(tree) {}, ""},
-		"one lane":         {func(t tree) { t.cable(12, 1).Width = 1 }, "warning cable-degraded n12:1 - n1201:1"},
-		"an HDR100 card":   {func(t tree) { t.cable(12, 1).Width = 2 }, "note cable-limited n12:1 - n1201:1"},
+		"healthy":                   {func(tree) {}, ""},
+		"one lane":                  {func(t tree) { t.cable(12, 1).Width = 1 }, "warning cable-degraded n12:1 - n1201:1"},
+		"an HDR100 card":            {func(t tree) { t.cable(12, 1).Width, t.node(1201).DeviceID = 2, 0x101b }, "note cable-limited n12:1 - n1201:1"},
+		"half as wide as its peers": {func(t tree) { t.cable(12, 1).Width = 2 }, "warning cable-degraded n12:1 - n1201:1"},
+		"a host of HDR100 cards": {func(t tree) {
+			t.cable(12, 1).Width, t.cable(13, 1).Width = 2, 2
+			t.node(1201).Description, t.node(1301).Description = "st1 mlx5_0", "st1 mlx5_1"
+		}, "note cable-limited n12:1 - st1 mlx5_0:1; note cable-limited n13:1 - st1 mlx5_1:1"},
+		"saturated":                   {func(t tree) { t.cable(12, 1).Far.Errors["link_downed"] = 255 }, "warning cable-counter-saturated n12:1 - n1201:1"},
+		"saturated, but with 64 bits": {func(t tree) { t.cable(12, 1).Far.Errors["link_downed"] = 256 }, "note cable-errors-counted n12:1 - n1201:1"},
+		"saturated by multicast": {
+			func(t tree) { t.cable(12, 1).Near.Errors["port_rcv_switch_relay_errors"] = 65535 }, "note cable-errors-counted n12:1 - n1201:1",
+		},
+		"half its uplinks":  {func(t tree) { t.cut(12, 5, 7) }, "warning leaf-fewer-uplinks n12"},
+		"a management leaf": {func(t tree) { t.cut(12, 1, 2, 5, 7) }, "note leaf-fewer-uplinks n12"},
+		"a lossy cable": {func(t tree) {
+			t.cable(12, 5).Near.Probes, t.cable(12, 7).Near.Probes = subnet.Probes{Sent: 20, Lost: 8}, subnet.Probes{Sent: 16}
+		}, "warning cable-lossy n12:5 - n21:3"},
+		"a lossy switch": {func(t tree) {
+			t.cable(12, 5).Near.Probes, t.cable(12, 7).Near.Probes = subnet.Probes{Sent: 20, Lost: 8}, subnet.Probes{Sent: 30, Lost: 8}
+		}, "warning cable-lossy n12"},
+		"a few lost probes": {func(t tree) {
+			t.cable(12, 5).Near.Probes, t.Sweep.Tries = subnet.Probes{Sent: 48, Lost: 7}, subnet.Probes{Sent: 999, Lost: 20}
+		}, ""},
+		"loss everywhere": {func(t tree) { t.Sweep.Tries = subnet.Probes{Sent: 999, Lost: 99} }, "warning local-packet-loss mlx5_0:1"},
+		"loss on the own cable": {func(t tree) {
+			t.silence(13)
+			t.cable(11, 1).Near.Probes, t.node(12).StoppedResponding = subnet.Probes{Sent: 9, Lost: 8}, true
+		}, "warning local-packet-loss mlx5_0:1; ? fabric"},
+		"cut off":          {func(t tree) { t.cut(11, 5, 6, 7, 8); t.SMs, t.Sweep.SMLID = nil, 1404 }, "critical sm-cut-off mlx5_0:1"},
 		"half an uplink":   {func(t tree) { t.cable(12, 5).Width = 2 }, "warning cable-degraded n12:5 - n21:3"},
 		"a split uplink":   {func(t tree) { t.cable(12, 5).Width, t.cable(12, 6).Width = 2, 2 }, "note cable-limited n12:5 - n21:3; note cable-limited n12:6 - n21:4"},
 		"two half uplinks": {func(t tree) { t.cable(12, 5).Width, t.cable(12, 7).Width = 2, 2 }, "warning cable-degraded n12:5 - n21:3; warning cable-degraded n12:7 - n22:3"},
@@ -247,10 +278,21 @@ func TestChanges(t *testing.T) {
 				each(t, guid, func(c subnet.Cable) { c.Far.Errors["link_downed"] = 1 })
 			}
 		}, "warning cable-errors-rising n13; warning cable-errors-rising n22"},
-		"cut short":       {func(t tree) { t.cut(13); t.cut(12, 5); t.Sweep.Finished = false }, "? fabric"},
-		"a new card":      {func(t tree) { t.cut(1201); t.plug(12, 1, 999, 1) }, "note node-replaced n1201; ? error-growth"},
-		"a new host":      {func(t tree) { t.plug(12, 9, 999, 1) }, "note cables-added; ? error-growth"},
-		"both ends moved": {func(t tree) { t.cut(12, 5); t.plug(12, 9, 21, 9) }, "warning cable-moved n12:5 - n21:3; ? error-growth"},
+		"cut short":  {func(t tree) { t.cut(13); t.cut(12, 5); t.Sweep.Finished = false }, "? fabric"},
+		"a new card": {func(t tree) { t.cut(1201); t.plug(12, 1, 999, 1) }, "note node-replaced n1201; ? error-growth"},
+		"a new leaf without a host": {func(t tree) {
+			t.cut(13)
+			for port := range uint8(4) {
+				t.plug(15, 5+port, 21+ib.GUID(port/2), 5+port%2)
+			}
+		}, "warning node-missing n13; ? error-growth"},
+		"all uplinks":             {func(t tree) { t.cut(11, 5, 6, 7, 8) }, "critical subnet-split mlx5_0:1"},
+		"no standby":              {func(t tree) { t.SMs = t.SMs[:1] }, "warning sm-standby-lost mlx5_0:1"},
+		"another standby":         {func(t tree) { t.SMs[1] = smAt(1404, ib.Standby) }, ""},
+		"a failover":              {func(t tree) { t.SMs = []subnet.SM{smAt(1102, ib.Master)} }, "warning sm-failover mlx5_0:1"},
+		"a silent standby's host": {func(t tree) { t.silence(1102); t.SMs = t.SMs[:1] }, "warning neighbour-silent n1102"},
+		"a new host":              {func(t tree) { t.plug(12, 9, 999, 1) }, "note cables-added; ? error-growth"},
+		"both ends moved":         {func(t tree) { t.cut(12, 5); t.plug(12, 9, 21, 9) }, "warning cable-moved n12:5 - n21:3; ? error-growth"},
 		"a new limit": {
 			func(t tree) { c := t.cable(12, 1); c.Speed, c.Near.Enabled.Speeds = "QDR", []ib.Speed{"QDR"} }, "warning cable-slowed n12:1 - n1201:1",
 		},
@@ -280,23 +322,6 @@ func TestALinkThatStaysInactiveIsCritical(t *testing.T) {
 	now, before := newTree(0), newTree(time.Hour)
 	now.cable(12, 5).Near.State, before.cable(12, 5).Near.State = subnet.State(ib.Armed), subnet.State(ib.Armed)
 	if got := judge(now, before, policy.Default()); !slices.Equal(got, []string{"critical cable-not-active n12:5 - n21:3"}) {
-		t.Error(got)
-	}
-}
-
-func TestARollingBaselineKeepsSilentNodes(t *testing.T) {
-	before := newTree(time.Hour)
-	for range 3 {
-		now := newTree(0)
-		now.silence(13)
-		if got := judge(now, before, policy.Default()); !slices.Equal(got, []string{"warning neighbour-silent n13"}) {
-			t.Error(got)
-		}
-		before = now
-	}
-	now := newTree(0)
-	now.cut(13)
-	if got := judge(now, before, policy.Default()); !slices.Equal(got, []string{"warning node-missing n13"}) {
 		t.Error(got)
 	}
 }
@@ -337,10 +362,10 @@ func TestEvidenceAndTiers(t *testing.T) {
 }
 
 func TestIgnoring(t *testing.T) {
-	for where, left := range map[string]int{"": 0, "n12": 0, "n12:1": 1, "n1202": 1, "0x4b1": 1, "n13": 2} {
+	for where, left := range map[string]int{"": 0, "n12": 0, "n12:1": 1, "n1202": 1, "n[1201-1202]": 0, "N[11,12]:2": 1, "0x4b1": 1, "n13": 2} {
 		now, site := newTree(0), policy.Default()
 		now.cable(12, 1).Width, now.cable(12, 2).Width = 1, 1
-		site.Ignored = []policy.Scoped[finding.ID]{{Value: Degraded.ID, Where: policy.Where(where)}}
+		apply(t, &site, "ignore", strings.TrimSuffix("cable-degraded@"+where, "@"))
 		if got := judge(now, tree{}, site); len(got) != left {
 			t.Errorf("@%s leaves %q", where, got)
 		}
@@ -371,6 +396,12 @@ func FuzzDiagnose(f *testing.F) {
 		baseline := read(before)
 		if baseline != nil {
 			baseline = subnet.NewGraph(baseline.AsBaseline())
+		}
+		state := history.New()
+		for _, swept := range []*subnet.Graph{read(before), read(now), read(before)} {
+			if swept != nil {
+				check(t, state, history.Run{Policy: policy.Default()}, swept)
+			}
 		}
 		for _, f := range diagnoseOne(g, baseline, policy.Default()).Findings {
 			if f.Title == "" || len(f.Seen) == 0 && len(f.At) > 0 {

@@ -47,6 +47,9 @@ var ErrorsRising = rules.Add(110, finding.Kind{
 			worst = f
 		}
 	}
+	if worst.Alarms() && p.history != nil {
+		worst = worst.ThenDo(acceptRepair)
+	}
 	if worst.Alarms() {
 		p.reportCable(l, worst)
 	}

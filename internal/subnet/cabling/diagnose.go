@@ -99,12 +99,19 @@ func (p *pass) subnetSubject() finding.Subject {
 	return finding.Named(p.Sweep.Port)
 }
 
+// hasLostItsRate is true if a sweep crossed a cable, and could not read the rate that the baseline knows.
+func hasLostItsRate(was, now *subnet.Link) bool {
+	_, knownBefore := was.Rate()
+	_, known := now.Rate()
+	return knownBefore && !known
+}
+
 // toCarry returns what the next baseline must keep of this one, or nil.
 func (p *pass) toCarry() *subnet.Carried {
 	carried, listed := &subnet.Carried{}, map[ib.GUID]bool{}
 	for i, now := range p.counterparts {
 		was := &p.baseline.Links[i]
-		if p.replaced[was.A.GUID] || p.replaced[was.B.GUID] || now != nil && !hasSlowed(was, now) {
+		if p.replaced[was.A.GUID] || p.replaced[was.B.GUID] || now != nil && !hasSlowed(was, now) && !hasLostItsRate(was, now) {
 			continue
 		}
 		carried.Links = append(carried.Links, subnet.Link{A: was.A.Bare(), B: was.B.Bare(), Width: was.Width, Speed: was.Speed})

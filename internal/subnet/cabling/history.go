@@ -16,7 +16,11 @@ import (
 
 const acceptCommand = "sudo ibdoctor check --fabric --accept"
 
-var acceptChange = finding.Run("If this is intended, accept the fabric as it is.", acceptCommand)
+var (
+	acceptChange = finding.Run("If this is intended, accept the fabric as it is.", acceptCommand)
+	acceptRepair = finding.Run("After the repair this alarm expires with keep-events, by default in a day. To end it now, accept the fabric as it is.",
+		acceptCommand)
+)
 
 // Watch is [Diagnose] against a history, which it updates. wholeHost is false if only some of the host's subnets were to be swept.
 func Watch(state *history.State, graphs []*subnet.Graph, run history.Run, wholeHost bool) Diagnosis {
@@ -74,13 +78,35 @@ func withAcceptStep(f finding.Finding) finding.Finding {
 }
 
 // Accept makes the subnets as they are now the baselines, and forgets their growth and their alarms.
-func Accept(state *history.State, graphs []*subnet.Graph, run history.Run) {
+// The hosts that are expected to be down stay in the baselines.
+func (d Diagnosis) Accept(state *history.State, run history.Run) {
 	run.Stale = false
 	state.Subnets = nil
 	state.Track(nil, func(alarm.Alarm) bool { return true }) // the next verdict adds those that remain
-	for _, p := range Watch(state, graphs, run, true).passes {
+	var graphs []*subnet.Graph
+	for _, p := range d.passes {
+		graphs = append(graphs, p.Graph)
+	}
+	for i, p := range Watch(state, graphs, run, true).passes {
+		p.history.Learn(p.Graph, d.passes[i].expectedDown(), run, state)
 		p.history.Accept(p.unusual)
 	}
+}
+
+// expectedDown returns the missing HCAs of the hosts that are expected to be down, with their cables.
+func (p *pass) expectedDown() *subnet.Carried {
+	kept := &subnet.Carried{}
+	for i := 0; p.baseline != nil && i < len(p.baseline.Nodes); i++ {
+		n := p.baseline.Nodes[i]
+		if host := p.baseline.HostOf(n.GUID); host == "" || !p.policy.ExpectDown.Has(host) || p.replaced[n.GUID] {
+			continue
+		}
+		kept.Nodes = append(kept.Nodes, n)
+		for _, c := range p.lostCables(n.GUID) {
+			kept.Links = append(kept.Links, subnet.Link{A: c.A.Bare(), B: c.B.Bare(), Width: c.Width, Speed: c.Speed})
+		}
+	}
+	return kept
 }
 
 // IsTracked reports whether --changes prints a finding when it is new.

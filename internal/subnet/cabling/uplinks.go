@@ -62,11 +62,10 @@ func (p *pass) countCables(n *subnet.Node) (count leafCables) {
 }
 
 // isClearlyShort is true if half the uplinks are missing, or several that are a fifth of them.
-// A leaf with fewer hosts, such as one for storage or management, may need fewer.
+// A leaf with at most half as many hosts, such as one for storage or management, is cabled to another plan.
 func (own leafCables) isClearlyShort(usual leafCables) bool {
 	missing := usual.uplinks - own.uplinks
-	isOversubscribed := own.hosts*usual.uplinks > usual.hosts*own.uplinks
-	return isOversubscribed && (2*missing >= usual.uplinks || missing > 1 && 5*missing >= usual.uplinks)
+	return 2*own.hosts > usual.hosts && (2*missing >= usual.uplinks || missing > 1 && 5*missing >= usual.uplinks)
 }
 
 func (p *pass) isSpine(guid ib.GUID) bool { return p.IsSwitch(guid) && p.Node(guid).Tier == 2 }

@@ -26,7 +26,7 @@ const maxAlarms = 10_000
 // A State is all that is stored about the subnets of one host.
 type State struct {
 	Format int `json:"ibdoctor_fabric_state"`
-	// Clock is the time since the first check, and all stored times are readings of it.
+	// Clock starts at the Unix time of the first check, and never goes back. All stored times are readings of it.
 	Clock   time.Duration `json:"clock"`
 	Last    Moment        `json:"last,omitzero"`
 	Subnets []*Subnet     `json:"subnets,omitempty"`
@@ -65,7 +65,9 @@ func (s *State) Advance(run Run) {
 	if run.Boot != "" && run.Boot == s.Last.Boot {
 		elapsed = run.Uptime - s.Last.Uptime
 	}
-	if !s.Last.Time.IsZero() {
+	if s.Last.Time.IsZero() {
+		s.Clock = time.Duration(max(run.Time.Unix(), 0)) * time.Second
+	} else {
 		s.Clock += min(max(elapsed, 0), maxGap)
 	}
 	s.Last = run.Moment

@@ -148,11 +148,15 @@ func (s *Subnet) Learn(g *subnet.Graph, carried *subnet.Carried, run Run, state 
 	swept := *g.Map
 	swept.Carried = carried
 	next, old := swept.AsBaseline(), s.Graph()
-	next = &subnet.Map{Sweep: next.Sweep, Nodes: next.Nodes, Links: next.Links, SMs: next.SMs, ByPortGUID: next.ByPortGUID}
+	next = &subnet.Map{Nodes: next.Nodes, Links: next.Links, SMs: next.SMs, ByPortGUID: next.ByPortGUID}
+	if sweep := g.Sweep; sweep != nil {
+		next.Sweep = &subnet.Sweep{Port: sweep.Port, From: sweep.From, Time: sweep.Time, Finished: true}
+	}
 	for i := range next.Nodes {
 		n := &next.Nodes[i]
 		n.StoppedResponding = false
-		if was := old.Node(n.GUID); was.Host != "" && g.Node(n.GUID).Host == "" { // an HCA has its factory description while its host boots
+		// An HCA has its factory description while its host boots.
+		if was := old.Node(n.GUID); n.Description == "" || was.Host != "" && g.Node(n.GUID).Host == "" {
 			n.Description = was.Description
 		}
 	}

@@ -70,3 +70,27 @@ func TestJudge(t *testing.T) {
 		}
 	}
 }
+
+func TestJudgeRateAllowsForChance(t *testing.T) {
+	for _, c := range []struct {
+		counter string
+		rise    uint64
+		span    time.Duration
+		want    finding.Severity
+	}{
+		{"symbol_error", 1, 5 * time.Second, finding.Note},
+		{"symbol_error", 2, 5 * time.Second, finding.Note},
+		{"symbol_error", 10, 5 * time.Second, finding.Warning},
+		{"symbol_error", 3, time.Minute, finding.Note},
+		{"symbol_error", 10, time.Minute, finding.Warning},
+		{"symbol_error", 10, 30 * time.Minute, finding.Note},
+		{"port_xmit_discards", 550, 5 * time.Second, finding.Note},
+		{"port_xmit_discards", 5000, 5 * time.Second, finding.Warning},
+		{"VL15_dropped", 5000, 5 * time.Second, finding.Note},
+		{"link_downed", 0, 5 * time.Second, finding.Note},
+	} {
+		if got, _ := JudgeRate(policy.Default(), c.counter, c.rise, c.span); got != c.want {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}

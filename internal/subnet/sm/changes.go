@@ -76,5 +76,8 @@ func DiagnoseChanges(earlier, now []subnet.SM, subject finding.Subject, wouldBeS
 	for _, m := range gone {
 		f = f.Saw("%s no longer runs an SM, or is down", Name(m))
 	}
+	if len(after.standbys) == 0 {
+		return f.Saw("the master now has no standby"), true
+	}
 	return f.Saw("the master now has %s", words.Count(len(after.standbys), "standby SM")), true
 }

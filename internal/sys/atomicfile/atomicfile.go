@@ -3,8 +3,10 @@
 package atomicfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -21,10 +23,21 @@ import (
 // cleanUpTime is how long the removal of a temporary file may take after the deadline.
 const cleanUpTime = 100 * time.Millisecond
 
+// Content writes what a file is to hold, which need not be in memory all at once.
+type Content func(io.Writer) error
+
+// Bytes is the content of a slice.
+func Bytes(content []byte) Content {
+	return func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	}
+}
+
 // Write is [os.WriteFile], but keeps the old content until the new is complete. A file that exists keeps
 // its mode, and its owner if possible. A link stays, and its file is replaced. A device or a pipe is written through.
 // If that takes longer than the timeout, the error is [bounded.ErrTimeout].
-func Write(name string, content []byte, mode fs.FileMode, timeout time.Duration) error {
+func Write(name string, content Content, mode fs.FileMode, timeout time.Duration) error {
 	var temporary atomic.Pointer[string]
 	removeTemporary := func() (bool, error) {
 		if path := temporary.Load(); path != nil {
@@ -36,7 +49,7 @@ func Write(name string, content []byte, mode fs.FileMode, timeout time.Duration)
 	_, err := bounded.Within(timeout, func() (bool, error) {
 		target, replaceable := Target(name)
 		if !replaceable {
-			return true, os.WriteFile(target, content, mode)
+			return true, writeThrough(target, content, mode)
 		}
 		// Not named by process id: containers share those, and a kill leaves the file behind.
 		path := filepath.Join(filepath.Dir(target), fmt.Sprintf(".ibdoctor-%08x.tmp", rand.Uint32()))
@@ -47,6 +60,14 @@ func Write(name string, content []byte, mode fs.FileMode, timeout time.Duration)
 		_, _ = bounded.Within(cleanUpTime, removeTemporary) // nothing more can be done about it
 	}
 	return err
+}
+
+func writeThrough(name string, content Content, mode fs.FileMode) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(content(file), file.Close())
 }
 
 // Target follows links, and reports whether what they lead to is a plain file, or nothing yet.
@@ -76,7 +97,7 @@ func Target(name string) (target string, replaceable bool) {
 
 // WriteVia is [Write] for a caller that names the temporary file, which must not
 // exist. One that holds a lock can reuse the name, so that kills do not pile up temporary files.
-func WriteVia(temporary, name string, content []byte, mode fs.FileMode) error {
+func WriteVia(temporary, name string, content Content, mode fs.FileMode) error {
 	old, statErr := os.Stat(name)
 	if statErr == nil {
 		mode = 0o600 // until it has the old file's owner
@@ -88,8 +109,7 @@ func WriteVia(temporary, name string, content []byte, mode fs.FileMode) error {
 	if statErr == nil {
 		inherit(file, old)
 	}
-	_, err = file.Write(content)
-	err = errors.Join(err, file.Sync(), file.Close())
+	err = errors.Join(content(file), file.Sync(), file.Close())
 	if err == nil {
 		err = os.Rename(temporary, name)
 	}

@@ -13,7 +13,7 @@ import (
 
 func TestAReaderOfTheOldFileSeesAllOfIt(t *testing.T) {
 	name := filepath.Join(t.TempDir(), "file")
-	if err := atomicfile.Write(name, []byte("old"), 0o644, time.Minute); err != nil {
+	if err := atomicfile.Write(name, atomicfile.Bytes([]byte("old")), 0o644, time.Minute); err != nil {
 		t.Fatal(err)
 	}
 	reader, err := os.Open(name)
@@ -21,7 +21,7 @@ func TestAReaderOfTheOldFileSeesAllOfIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer reader.Close()
-	if err := atomicfile.Write(name, []byte("new"), 0o644, time.Minute); err != nil {
+	if err := atomicfile.Write(name, atomicfile.Bytes([]byte("new")), 0o644, time.Minute); err != nil {
 		t.Fatal(err)
 	}
 	before, _ := io.ReadAll(reader)
@@ -33,7 +33,7 @@ func TestAReaderOfTheOldFileSeesAllOfIt(t *testing.T) {
 
 func TestAFailureLeavesNothingBehind(t *testing.T) {
 	dir := t.TempDir()
-	err := atomicfile.WriteVia(filepath.Join(dir, "temporary"), filepath.Join(dir, "missing", "file"), nil, 0o644)
+	err := atomicfile.WriteVia(filepath.Join(dir, "temporary"), filepath.Join(dir, "missing", "file"), atomicfile.Bytes(nil), 0o644)
 	if entries, _ := os.ReadDir(dir); err == nil || len(entries) != 0 {
 		t.Errorf("got %v, and left %v", err, entries)
 	}
