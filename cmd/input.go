@@ -55,9 +55,14 @@ func (inv *invocation) read(c *cli.Context, request source.Request) (source.Copy
 	if name == "" || name == kmsg.Device || !request.Wants.Log {
 		return request.Read(c.Context)
 	}
-	var survey logs.Survey
-	filter := layers.Filter().WithSurvey(&survey)
-	log, err := parseFile(name, func(r io.Reader) (logs.Log, error) { return filter.Read(source.Describe(name), r) })
+	var notALog error
+	log, err := parseFile(name, func(r io.Reader) (logs.Log, error) {
+		log, err := layers.Filter().ReadSaved(source.Describe(name), r)
+		if errors.Is(err, logs.ErrNotALog) { // the host can still be checked
+			notALog, err = err, nil
+		}
+		return log, err
+	})
 	if err != nil {
 		return source.Copy{}, err
 	}
@@ -67,11 +72,9 @@ func (inv *invocation) read(c *cli.Context, request source.Request) (source.Copy
 		return saved, err
 	}
 	facts := saved.Facts
-	facts.Log = fact.Known(log)
+	facts.Log = fact.From(log, notALog)
 	if log.Lines == 0 && name == source.Stdin {
 		facts.Log = fact.Missing[logs.Log](fact.Gap{Reason: fact.Failed, Detail: "nothing was piped in; dmesg prints nothing without root"})
-	} else if log.Lines > 0 && survey.Stamped == 0 && len(log.Records) == 0 {
-		facts.Log = fact.Missing[logs.Log](fact.Gap{Reason: fact.Failed, Detail: source.Describe(name) + " has no line of a kernel log"})
 	}
 	return saved, nil
 }

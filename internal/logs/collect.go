@@ -2,6 +2,7 @@ package logs
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -21,6 +22,19 @@ func (f *Filter) Read(source string, r io.Reader) (Log, error) {
 	b := newBoundedLog()
 	lines, err := f.scan(text, b.add)
 	return b.log(source, lines), err
+}
+
+// ErrNotALog means that a file which should be a kernel log has neither a time stamp nor a known message.
+var ErrNotALog = errors.New("has no line of a kernel log")
+
+// ReadSaved is [Filter.Read] for a file that should hold a kernel log, and may hold anything.
+func (f *Filter) ReadSaved(source string, r io.Reader) (Log, error) {
+	var survey Survey
+	log, err := f.WithSurvey(&survey).Read(source, r)
+	if err == nil && log.Lines > 0 && survey.Stamped == 0 && len(log.Records) == 0 {
+		return log, fmt.Errorf("%s %w", source, ErrNotALog)
+	}
+	return log, err
 }
 
 // ReadLines is [Filter.Read] for a source that never wraps a message. It ends at the first error from next, and ignores [io.EOF].

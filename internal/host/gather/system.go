@@ -132,7 +132,7 @@ func (g *gatherer) log() {
 	log := fact.Missing[logs.Log](fact.Gap{Reason: fact.NotCaptured})
 	if name, file := g.openFirst(savedLogs); file != nil {
 		defer file.Close()
-		log = fact.From(layers.Filter().Read(name, file))
+		log = fact.From(layers.Filter().ReadSaved(name, file))
 	}
 	g.emit(host.Facts{Log: log})
 }

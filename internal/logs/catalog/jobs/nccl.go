@@ -55,6 +55,14 @@ func ncclTransfers() []catalog.Entry {
 			Causes: nccl.Because(unloggedNCCLError, catalog.BlockedPeerDMA, catalog.HCAWasReset),
 		},
 		{
+			Role: catalog.Consequence, Outcome: catalog.Unexplained, Source: "src/transport/net_ib/p2p_resiliency_recovery.cc",
+			Pattern: `NET/IB: ncclIb(?:PortRecovery|Resiliency)\w*: .*(?:\b[Ff]ailed\b|timeout for device)`,
+			Example: "NCCL INFO NET/IB: ncclIbPortRecoveryContextProgress: Marking device 1 as permanently failed (send comm=0x7f00)",
+			Title:   "a transfer has failed, and NCCL has stopped using that port",
+			Why:     "With port failover enabled, NCCL logs this only as INFO. The job continues on its other ports, with less bandwidth.",
+			Causes:  nccl.Because(unloggedNCCLError, catalog.HCAWasReset),
+		},
+		{
 			Role: catalog.Opens, Outcome: catalog.ProgramFailed, Source: netIB, PrefixOptional: true,
 			Pattern: `collective mismatch error|[Mm]essage truncated : receiv`,
 			Example: "NET/IB : req 0/1 tag 3 peer 192.0.2.7<40123> collective mismatch error, local size 524288 remote size 262144",
