@@ -69,7 +69,7 @@ func (run *checkRun) reportFabric(view *text.View) (report.Report, error) {
 	}
 
 	v, saved := run.diagnoseFabricAndSave(previous, found)
-	r := report.NewFabric(run.c.Command.Name, run.inv.localName(run.c), found.graphs, verdict.Decide(cabling.Question, v.Result, run.site))
+	r := report.NewFabric(run.c.Command.Name, run.inv.localName(run.c), found.graphs, verdict.Decide(cabling.WatchQuestion, v.Result, run.site))
 	r.Baselines = v.baselines
 
 	hasUnmatched := slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.ID == cabling.IgnoreUnmatched.ID })
@@ -113,7 +113,7 @@ func (s survey) run(state *history.State, site policy.Policy, overlapped bool) h
 
 func (run *checkRun) diagnoseFabric(state *history.State, found survey, now history.Run) (v fabricOutcome) {
 	decide := func(d cabling.Diagnosis) verdict.Verdict {
-		return verdict.Decide(cabling.Question, found.with(d), run.site)
+		return verdict.Decide(cabling.WatchQuestion, found.with(d), run.site)
 	}
 	d := cabling.Watch(state, found.graphs, now, true)
 	if run.c.Bool("accept") {

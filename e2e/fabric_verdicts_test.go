@@ -116,9 +116,9 @@ func TestLabFabricCoversEverySubnet(t *testing.T) {
 		c := newChecker(t)
 		c.fabric().wantFaults(1, slow)
 		lab(t, "ctl", `Unlink "node1"[2]`)
-		c.fabric().wantFaults(3, slow).want(3, "a subnet of the baseline cannot be reached", "its subnet was not swept")
-		sweepFabric(t, "--baseline", file).wantFaults(3)
-		c.run("--fabric", "--accept").want(0)
+		c.fabric().wantFaults(3, slow, "subnet-unreached mlx5_0:2").want(3, "a subnet of the baseline cannot be reached", "its subnet was not swept")
+		sweepFabric(t, "--baseline", file).wantFaults(3, "subnet-unreached mlx5_0:2")
+		c.run("--fabric", "--accept").want(0, "accepted mlx5_0:2: a subnet of the baseline")
 		c.fabric().wantFaults(0)
 	})
 }

@@ -161,6 +161,11 @@ func (g *Graph) Overlap(other *Graph) (shared int) {
 	return shared
 }
 
+// SharesASwitch reports whether two maps are of one subnet, at least in part.
+func (g *Graph) SharesASwitch(other *Graph) bool {
+	return slices.ContainsFunc(g.switches, func(n *Node) bool { return other.Has(n.GUID) })
+}
+
 // Pair returns the index of each map's baseline, or -1. A baseline goes to the map that shares the most with it.
 func Pair(maps, baselines []*Graph) []int {
 	type pair struct{ now, before, shared int }

@@ -91,6 +91,14 @@ groups:
           summary: "The fabric cannot be checked from {{ $labels.instance }}"
           description: "Run sudo ibdoctor fabric there to see why."
 
+      - alert: IbdoctorFabricNoHistory
+        expr: ibdoctor_fabric_not_checked{id="history"} == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "The fabric's history on {{ $labels.instance }} cannot be used"
+          description: "Lost cables and rising errors can be missed. Run sudo ibdoctor check --fabric there to see why."
+
       - alert: IbdoctorFabricStale
         expr: time() - ibdoctor_fabric_last_run_timestamp_seconds > 30 * 60
         labels:

@@ -131,7 +131,16 @@ tests:
         values: 0 300 stale
       - series: up{instance="full", job="node"}
         values: 1x12
+      - series: ibdoctor_fabric_not_checked{instance="damaged", job="node", id="history"}
+        values: 1 stale
     alert_rule_test:
+      - eval_time: 1m
+        alertname: IbdoctorFabricNoHistory
+        exp_alerts:
+          - exp_labels: {instance: damaged, job: node, id: history, severity: warning}
+            exp_annotations:
+              summary: The fabric's history on damaged cannot be used
+              description: Lost cables and rising errors can be missed. Run sudo ibdoctor check --fabric there to see why.
       - eval_time: 40m
         alertname: IbdoctorFabricNoVerdict
         exp_alerts:

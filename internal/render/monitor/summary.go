@@ -56,7 +56,9 @@ func alsoIDs(others []finding.Finding) string {
 // others. The id comes first, since sinfo -R shows only the start of a reason.
 func describeFirst(findings []finding.Finding) (description string, others []finding.Finding) {
 	first := findings[0]
-	same, others := render.Partition(findings, func(f finding.Finding) bool { return f.ID == first.ID && f.Severity == first.Severity })
+	same, others := render.Partition(findings, func(f finding.Finding) bool {
+		return f.ID == first.ID && f.Severity == first.Severity && (len(f.At) == 0 || f.Title == first.Title) // on a fabric, one id has several titles
+	})
 	subjects := render.Distinct(same, func(f finding.Finding) string { return f.Subject.Name })
 	return onSubjects(string(first.ID), subjects) + ": " + first.Title, others
 }

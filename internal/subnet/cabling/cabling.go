@@ -29,6 +29,9 @@ var Question = verdict.Question{
 	Side: []finding.Check{finding.CheckPorts, finding.CheckRate, finding.CheckCounters, finding.CheckSM, checkGrowth, checkChanges},
 }
 
+// WatchQuestion is what check --fabric answers.
+var WatchQuestion = verdict.Question{Own: Question.Own, Side: append(slices.Clip(Question.Side), finding.CheckHistory)}
+
 // rules run in their order, which is also that of the findings of one severity.
 // A kind whose check is nil is reported by another rule in its file.
 var rules finding.Rules[*pass]
@@ -37,8 +40,9 @@ var rules finding.Rules[*pass]
 type pass struct {
 	finding.Result
 	*subnet.Graph
-	baseline *subnet.Graph // may be nil
-	recorded *subnet.Graph // what is known of the nodes beyond the silent ports
+	baseline *subnet.Graph   // may be nil
+	others   []*subnet.Graph // the baselines of the host's other subnets
+	recorded *subnet.Graph   // what is known of the nodes beyond the silent ports
 	// sinceEarlier is true if the baseline is a file of an earlier time, and not the history's or the map's own.
 	sinceEarlier bool
 	history      *history.Subnet // may be nil
@@ -60,8 +64,7 @@ type pass struct {
 	duplicateGUIDs                    map[ib.GUID]bool
 	silentNodes                       map[ib.GUID]bool      // known to be at the far end of a silent port
 	cutOff                            map[ib.GUID]bool      // reported as lying behind a node that is silent or missing
-	changed                           map[*subnet.Link]bool // reported as moved, or as leading to a replaced node
-	misplaced                         map[*subnet.Link]bool // reported as moved
+	misplaced                         map[*subnet.Link]bool // reported as moved, or as having taken a missing node's port
 	replaced                          map[ib.GUID]bool      // nodes of the baseline
 	unusual                           []subnet.PortID       // reported for differing from their peers, which may be by design
 	unmanaged, losesLocally, isCutOff bool
@@ -73,12 +76,16 @@ func newPass(g *subnet.Graph, site policy.Policy) *pass {
 	return &pass{
 		Graph: g, policy: site, silent: map[subnet.PortID]bool{},
 		duplicateGUIDs: map[ib.GUID]bool{}, silentNodes: map[ib.GUID]bool{}, cutOff: map[ib.GUID]bool{}, replaced: map[ib.GUID]bool{},
-		changed: map[*subnet.Link]bool{}, misplaced: map[*subnet.Link]bool{}, byCable: map[*subnet.Link][]finding.Finding{},
+		misplaced: map[*subnet.Link]bool{}, byCable: map[*subnet.Link][]finding.Finding{},
 	}
 }
 
 func (p *pass) run() finding.Result {
+	for _, end := range p.Silent {
+		p.silent[end.PortID] = true
+	}
 	if p.baseline != nil {
+		p.applyReplacements()
 		p.RecordFrom(p.baseline.Map)
 	} else if p.Carried != nil && p.history == nil { // a saved sweep is judged as it was live
 		p.baseline = subnet.NewGraph(p.AsBaseline())
@@ -88,9 +95,6 @@ func (p *pass) run() finding.Result {
 	p.hostWidths, p.rateMargins = sync.OnceValue(p.findHostWidths), sync.OnceValue(p.findRateMargins)
 	p.fabricWidths = sync.OnceValue(p.findFabricWidths)
 	p.periods, p.byRate = p.findPeriods(), p.classifyLinks()
-	for _, end := range g.Silent {
-		p.silent[end.PortID] = true
-	}
 	for i := 0; baseline != nil && i < len(baseline.Links); i++ {
 		p.counterparts = append(p.counterparts, g.Counterpart(&baseline.Links[i]))
 	}

@@ -285,7 +285,7 @@ func TestChanges(t *testing.T) {
 			for port := range uint8(4) {
 				t.plug(15, 5+port, 21+ib.GUID(port/2), 5+port%2)
 			}
-		}, "warning node-missing n13; ? error-growth"},
+		}, "warning node-missing n1301; warning node-missing n1302; warning node-missing n1303; warning node-missing n1304; note node-replaced n13; ? error-growth"},
 		"all uplinks":             {func(t tree) { t.cut(11, 5, 6, 7, 8) }, "critical subnet-split mlx5_0:1"},
 		"no standby":              {func(t tree) { t.SMs = t.SMs[:1] }, "warning sm-standby-lost mlx5_0:1"},
 		"another standby":         {func(t tree) { t.SMs[1] = smAt(1404, ib.Standby) }, ""},

@@ -66,7 +66,7 @@ func (p *pass) findMove(was *subnet.Link) (f finding.Finding, moved bool) {
 	f = cableMoved.New()
 	for _, end := range was.Ends() {
 		if c, cabled := p.CableAt(end.PortID); cabled {
-			p.changed[c.Link], p.misplaced[c.Link] = true, true
+			p.misplaced[c.Link] = true
 			f = at(f, c.Far.PortID).Saw("%s now leads to %s", p.portName(end.PortID), locate(p.Graph, c.Far.PortID))
 		}
 	}
@@ -75,7 +75,7 @@ func (p *pass) findMove(was *subnet.Link) (f finding.Finding, moved bool) {
 	}
 	for _, c := range p.Cables(was.A.GUID) { // both ends may have been moved to other ports of the same nodes
 		if c.Far.GUID == was.B.GUID && p.isNew(c.Link) {
-			p.changed[c.Link], p.misplaced[c.Link] = true, true
+			p.misplaced[c.Link] = true
 			f = at(f, c.Near.PortID, c.Far.PortID)
 			return f.Saw("it now joins %s and %s", p.portName(c.Near.PortID), p.portName(c.Far.PortID)), true
 		}
@@ -85,7 +85,7 @@ func (p *pass) findMove(was *subnet.Link) (f finding.Finding, moved bool) {
 
 // isNew reports whether neither the baseline nor a finding accounts for a cable.
 func (p *pass) isNew(l *subnet.Link) bool {
-	return p.baseline != nil && p.baseline.Counterpart(l) == nil && !p.changed[l]
+	return p.baseline != nil && p.baseline.Counterpart(l) == nil && !p.misplaced[l]
 }
 
 var cableSlowed = rules.Add(170, finding.Kind{

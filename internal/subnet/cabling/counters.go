@@ -62,7 +62,7 @@ func (p *pass) hostRebooted(l *subnet.Link, t period) bool {
 		return false
 	}
 	hostWasRead := !p.Node(l.B.GUID).StoppedResponding && t.earlier(&l.B) != nil && l.B.Errors != nil
-	return (hostWasRead || p.isLimitedFrom(&l.B)) && link.HostRebooted(t.linkLosses(&l.A), t.linkLosses(&l.B), t.span)
+	return (hostWasRead || p.isLimitedFrom(&l.B)) && link.HostRebooted(t.linkLosses(&l.A), t.linkLosses(&l.B), l.B.Errors[ib.LinkDowned], t.span)
 }
 
 // judgeGrowth returns a note if no counter has exceeded a limit.

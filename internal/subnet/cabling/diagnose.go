@@ -3,17 +3,17 @@ package cabling
 import (
 	"slices"
 
-	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
-	"github.com/ibdoctor/ibdoctor/internal/subnet/sm"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // A Diagnosis is what the rules have found on all of a host's subnets.
 type Diagnosis struct {
 	finding.Result
-	passes []*pass // one for each subnet
+	passes []*pass        // one for each subnet
+	faults map[fault]bool // only with a history
 }
 
 // Diagnose judges some subnets, and what has changed on each that one of the baselines describes.
@@ -29,13 +29,14 @@ func Diagnose(graphs, baselines []*subnet.Graph, site policy.Policy, wholeHost b
 		case at < 0:
 			p.Skip(checkChanges, p.subnetSubject(), "the baseline does not have this subnet", newBaseline)
 		default:
-			p.baseline, p.sinceEarlier = baselines[at], true
+			p.setBaseline(baselines, at)
+			p.sinceEarlier = true
 		}
 		passes = append(passes, p)
 	}
 	d := diagnose(passes)
 	if wholeHost {
-		d.failUnreached(Unreached(graphs, baselines), newBaseline)
+		d.reportUnreached(graphs, baselines)
 	}
 	for _, p := range passes {
 		if p.sinceEarlier {
@@ -43,6 +44,10 @@ func Diagnose(graphs, baselines []*subnet.Graph, site policy.Policy, wholeHost b
 		}
 	}
 	return d
+}
+
+func (p *pass) setBaseline(baselines []*subnet.Graph, at int) {
+	p.baseline, p.others = baselines[at], slices.Delete(slices.Clone(baselines), at, at+1)
 }
 
 func allIdentified(g *subnet.Graph) bool {
@@ -83,11 +88,23 @@ func Unreached(graphs, baselines []*subnet.Graph) (unreached []*subnet.Graph) {
 	return unreached
 }
 
-// failUnreached keeps a run from being ok while a subnet that it should cover cannot be swept.
-func (d *Diagnosis) failUnreached(baselines []*subnet.Graph, accept finding.Step) {
-	for _, g := range baselines {
-		d.Fail(finding.CheckFabric, (&pass{Graph: g}).subnetSubject(), "a subnet of the baseline cannot be reached from this host",
-			finding.Run("See whether the port to it is up.", "sudo ibdoctor status"), accept)
+var subnetUnreached = finding.Register(finding.Kind{
+	ID: "subnet-unreached", Severity: finding.Warning, Affects: finding.Subnet, Needs: finding.CheckFabric,
+	Title: "a subnet of the baseline cannot be reached from this host",
+	Why:   "Nothing on it is checked.",
+	Fix:   []finding.Step{finding.Run("See whether the port to it is up.", "sudo ibdoctor status"), newBaseline},
+})
+
+// reportUnreached keeps a run from being ok while a subnet that it should cover cannot be compared with its baseline.
+func (d *Diagnosis) reportUnreached(graphs, baselines []*subnet.Graph) {
+	for _, baseline := range Unreached(graphs, baselines) {
+		f := subnetUnreached.On((&pass{Graph: baseline}).subnetSubject()).Saw("it had %s", words.Count(len(baseline.Links), "cable"))
+		if slices.ContainsFunc(graphs, baseline.SharesASwitch) {
+			f.Title, f.Why = "this subnet has been cabled to another", "Two SMs have assigned their LIDs, and one of them must now assign them all again."
+			f.Fix = []finding.Step{finding.Do("Remove the cable between them. That interrupts the jobs that span them."), newBaseline}
+		}
+		d.Report(f)
+		d.Fail(finding.CheckFabric, f.Subject, "this subnet could not be compared with its baseline")
 	}
 }
 
@@ -97,41 +114,4 @@ func (p *pass) subnetSubject() finding.Subject {
 		return finding.Subject{}
 	}
 	return finding.Named(p.Sweep.Port)
-}
-
-// hasLostItsRate is true if a sweep crossed a cable, and could not read the rate that the baseline knows.
-func hasLostItsRate(was, now *subnet.Link) bool {
-	_, knownBefore := was.Rate()
-	_, known := now.Rate()
-	return knownBefore && !known
-}
-
-// toCarry returns what the next baseline must keep of this one, or nil.
-func (p *pass) toCarry() *subnet.Carried {
-	carried, listed := &subnet.Carried{}, map[ib.GUID]bool{}
-	for i, now := range p.counterparts {
-		was := &p.baseline.Links[i]
-		if p.replaced[was.A.GUID] || p.replaced[was.B.GUID] || now != nil && !hasSlowed(was, now) && !hasLostItsRate(was, now) {
-			continue
-		}
-		carried.Links = append(carried.Links, subnet.Link{A: was.A.Bare(), B: was.B.Bare(), Width: was.Width, Speed: was.Speed})
-		for _, end := range was.Ends() {
-			if !p.Has(end.GUID) && !listed[end.GUID] {
-				listed[end.GUID] = true
-				carried.Nodes = append(carried.Nodes, *p.baseline.Node(end.GUID))
-			}
-		}
-	}
-	for _, l := range p.linksWhere(func(l *subnet.Link) bool {
-		return p.misplaced[l] || p.hasDuplicate(l) && p.baseline.Counterpart(l) == nil
-	}) {
-		carried.Misplaced = append(carried.Misplaced, l.A.PortID)
-	}
-	if !sm.IsAsGood(p.baseline.SMs, p.SMs) {
-		carried.SMs = p.baseline.SMs
-	}
-	if len(carried.Links)+len(carried.Misplaced)+len(carried.SMs) == 0 {
-		return nil
-	}
-	return carried
 }

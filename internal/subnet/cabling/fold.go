@@ -113,18 +113,18 @@ var hostTitles = map[finding.ID]string{
 
 // foldHosts makes one finding of those that a host causes on each of its HCAs, which may be on several subnets.
 func foldHosts(findings []finding.Finding, site policy.Policy) (folded []finding.Finding) {
-	type fault struct {
+	type hostFault struct {
 		id      finding.ID
 		host    string
 		ignored bool
 	}
-	firstAt, counts := map[fault]int{}, map[fault]int{}
+	firstAt, counts := map[hostFault]int{}, map[hostFault]int{}
 	for _, f := range findings {
 		if hostTitles[f.ID] == "" || f.Subject.Host == "" {
 			folded = append(folded, f)
 			continue
 		}
-		key := fault{f.ID, f.Subject.Host, site.Ignores(f.ID, f.Subject)}
+		key := hostFault{f.ID, f.Subject.Host, site.Ignores(f.ID, f.Subject)}
 		counts[key]++
 		if counts[key] == 1 {
 			firstAt[key] = len(folded)

@@ -193,7 +193,7 @@ func TestRebootsAreNoFlaps(t *testing.T) {
 	const flap = "warning cable-errors-rising n12:1 - gpu1 mlx5_0:1"
 	w := newWatched(t)
 	w.want("", counts(12, 1, "link_downed", 10, 2))
-	for downs := uint64(13); downs < 40; downs += 3 {
+	for downs := uint64(13); downs < 29; downs += 3 {
 		w.want("", counts(12, 1, "link_downed", downs, downs%2), counts(12, 1, "symbol_error", 100*downs, 0))
 	}
 	w.want("warning cable-not-active gpu1; ? counters", func(t tree) {
@@ -204,8 +204,8 @@ func TestRebootsAreNoFlaps(t *testing.T) {
 		}
 	})
 	w.want("warning node-missing gpu1", hostOff)
-	w.want("", counts(12, 1, "link_downed", 40, 2))
-	w.want(flap, counts(12, 1, "link_downed", 41, 3))
+	w.want("", counts(12, 1, "link_downed", 31, 2))
+	w.want(flap, counts(12, 1, "link_downed", 32, 3))
 }
 
 func TestAHostThatIsExpectedDownLeavesNoAlarmBehind(t *testing.T) {
@@ -265,5 +265,113 @@ func TestIgnoringAHostHidesNoSwitch(t *testing.T) {
 	apply(t, &site, "ignore", "cable-degraded@n1201")
 	if got := judge(now, tree{}, site); !slices.Equal(got, []string{"warning cable-degraded n12"}) {
 		t.Error(got)
+	}
+}
+
+func TestAHostLinkThatKeepsFlappingIsNoReboot(t *testing.T) {
+	const flap = " cable-errors-rising n12:1 - gpu1 mlx5_0:1"
+	w := newWatched(t)
+	w.want("")
+	w.want("critical"+flap, counts(12, 1, "link_downed", 5, 4))
+
+	w = newWatched(t)
+	for i := range uint64(5) {
+		w.want("", counts(12, 1, "link_downed", 5*i, 0))
+	}
+	w.want("warning"+flap, counts(12, 1, "link_downed", 25, 0))
+}
+
+func TestAMovedCablesErrorsAreJudged(t *testing.T) {
+	const moved = "warning cable-moved n12:2 - n1202:1"
+	move := lasting["a moved host"].make
+	w := newWatched(t)
+	w.want("")
+	w.want(moved, move, counts(13, 9, "symbol_error", 0, 5000))
+	w.want("warning cable-errors-rising n13:9 - n1202:1; "+moved, move, counts(13, 9, "symbol_error", 0, 5050))
+}
+
+func TestReplacements(t *testing.T) {
+	// newHCA puts an HCA in place of n1201.
+	newHCA := func(port uint8, description string) func(tree) {
+		return func(t tree) {
+			t.cut(1201)
+			t.plug(12, port, 999, 1)
+			t.node(999).Description = description
+		}
+	}
+	w := newWatched(t)
+	w.want("")
+	w.want("warning node-missing gpu1 mlx5_0", newHCA(1, "gpu2 mlx5_0"))
+	w.want("warning node-missing gpu1 mlx5_0", newHCA(9, "gpu1 mlx5_0"))
+	slower := func(t tree) {
+		c := t.cable(12, 1)
+		c.Speed, c.Far.Supported.Speeds = "QDR", []ib.Speed{"QDR"}
+	}
+	w.want("warning cable-slowed n12:1 - localhost mlx5_0:1", newHCA(1, "localhost mlx5_0"), slower)
+	w.want("warning cable-slowed n12:1 - localhost mlx5_0:1", newHCA(1, "localhost mlx5_0"), slower)
+	w.want("warning node-missing gpu1", hostOff)
+	w.want("", newHCA(1, "gpu1 mlx5_0"))
+
+	newLeaf := func(hosts uint8) func(tree) {
+		return func(t tree) {
+			t.cut(13)
+			for port := range uint8(4) {
+				t.plug(15, 5+port, 21+ib.GUID(port/2), 5+port%2)
+			}
+			for port := range hosts {
+				t.plug(15, 1+port, 1301+ib.GUID(port), 1)
+			}
+		}
+	}
+	w = newWatched(t)
+	w.want("")
+	w.want("warning node-missing n1304", newLeaf(3))
+	w.want("warning node-missing n1304", newLeaf(3))
+	w.want("", newLeaf(4))
+}
+
+func TestALinkIsCriticalOnceItHasStayedInactive(t *testing.T) {
+	const stuck = " cable-not-active n12:2 - n1202:1"
+	inInit := func(t tree) { t.cable(12, 2).Near.State = subnet.State(ib.Initializing) }
+	w := newWatched(t)
+	w.want("warning"+stuck, inInit)
+	w.want("warning node-missing n1202", func(t tree) { t.cut(1202) })
+	w.want("warning"+stuck, inInit)
+	w.want("critical"+stuck, inInit)
+	w.run.Time = w.run.Time.Add(-5 * time.Minute) // a second caller, at the same time
+	w.want("critical"+stuck, inInit)
+}
+
+func TestNothingClearsWhenThingsGetWorse(t *testing.T) {
+	w := newWatched(t)
+	w.want("")
+	uplink := func(t tree) { t.cut(12, 5) }
+	w.want("warning node-missing gpu1 mlx5_0; warning cable-lost n12:5 - n21:3", uplink, func(t tree) { t.cut(1201) })
+	w.want("warning node-missing n21; warning node-missing gpu1", hostOff, func(t tree) { t.cut(21) })
+	w.want("warning node-missing gpu1 mlx5_1; warning cable-lost n12:5 - n21:3", uplink, func(t tree) { t.cut(1301) })
+	var cleared []string
+	for _, a := range w.state.Alarms.Cleared(w.run.Policy.KeepEvents) {
+		cleared = append(cleared, a.Subject)
+	}
+	if !slices.Equal(cleared, []string{"gpu1 mlx5_0", "n21"}) {
+		t.Errorf("cleared: %q", cleared)
+	}
+}
+
+func TestACableBetweenTwoSubnetsChangesNoBaseline(t *testing.T) {
+	subnets := func(joined bool) []*subnet.Graph {
+		first, second := newTree(0), tree{&subnet.Map{Sweep: &subnet.Sweep{Port: "mlx5_1:1", Finished: true}}}
+		if joined {
+			second = first
+			first.plug(11, 9, 31, 9)
+		}
+		second.plug(31, 1, 3101, 1)
+		return subnet.Graphs(slices.Compact([]*subnet.Map{first.Map, second.Map}))
+	}
+	w := newWatched(t)
+	for joined, want := range []verdict.Status{verdict.OK, verdict.Unknown, verdict.OK} {
+		if v := check(t, w.state, w.run, subnets(joined == 1)...); v.Status != want {
+			t.Errorf("run %d: %q", joined, describe(v))
+		}
 	}
 }

@@ -30,10 +30,7 @@ var subnetSplit = rules.Add(34, finding.Kind{
 		if p.Has(n.GUID) {
 			found++
 		}
-		cables := slices.DeleteFunc(p.lostCables(n.GUID), func(c subnet.Cable) bool {
-			_, cabled := p.CableAt(c.Far.PortID) // then it has been replaced
-			return cabled
-		})
+		cables := p.lostCables(n.GUID)
 		if len(cables) > 0 && !beyond[n.GUID] {
 			for _, guid := range p.baseline.Reachable(n.GUID, isMissing) {
 				beyond[guid] = true
@@ -74,28 +71,8 @@ var nodeMissing = rules.Add(130, finding.Kind{
 	}
 })
 
-var nodeReplaced = rules.Add(140, finding.Kind{
-	ID: "node-replaced", Severity: finding.Note, Affects: finding.Subnet, Needs: checkChanges,
-	Title: "a node has been replaced since the baseline",
-	Why:   "Its cables lead to another GUID. Partitions and node name maps use GUIDs, and may still hold the old one.",
-	Fix:   []finding.Step{newBaseline},
-}, nil)
-
-// reportMissing makes one finding of a missing node and of the nodes behind it, such as a switch's hosts.
-func (p *pass) reportMissing(n *subnet.Node, cables []subnet.Cable) {
-	kind, successor := nodeReplaced, ib.GUID(0)
-	for _, c := range cables {
-		if now, cabled := p.CableAt(c.Far.PortID); cabled && !p.baseline.Has(now.Far.GUID) {
-			p.changed[now.Link], successor = true, now.Far.GUID
-		} else {
-			kind = p.rule
-		}
-	}
-	if slices.ContainsFunc(p.baseline.Cables(n.GUID), func(c subnet.Cable) bool { return !p.Has(c.Far.GUID) && !p.baseline.Internal(c.Link) }) {
-		kind = p.rule // the new node does not lead to the same ones
-	}
-	p.replaced[n.GUID] = kind == nodeReplaced
-	f := aboutNode(kind.New(), p.baseline, n.GUID)
+// withFormerPorts says where a node of the baseline was.
+func (p *pass) withFormerPorts(f finding.Finding, n *subnet.Node, cables []subnet.Cable) finding.Finding {
 	if len(cables) == 1 {
 		f = f.Saw("%s was on %s", locate(p.baseline, cables[0].Near.PortID), p.farEnds(cables, 1))
 	} else {
@@ -105,11 +82,20 @@ func (p *pass) reportMissing(n *subnet.Node, cables []subnet.Cable) {
 	for _, c := range cables {
 		f = at(f, c.Far.PortID)
 	}
-	if successor != 0 {
-		f = f.Saw("%s (%s) is there now", p.Node(successor).Label(), successor)
+	return f
+}
+
+// reportMissing makes one finding of a missing node and of the nodes behind it, such as a switch's hosts.
+func (p *pass) reportMissing(n *subnet.Node, cables []subnet.Cable) {
+	f := p.withFormerPorts(aboutNode(p.rule.New(), p.baseline, n.GUID), n, cables)
+	for _, c := range cables {
+		if now, cabled := p.CableAt(c.Far.PortID); cabled && !p.baseline.Has(now.Far.GUID) {
+			p.misplaced[now.Link] = true
+			f = f.Saw("%s now leads to %s", p.portName(c.Far.PortID), locate(p.Graph, now.Far.PortID))
+		}
 	}
 	f, hosts := p.withCutOff(f, n.GUID, p.baseline)
-	if kind == p.rule && n.Kind == subnet.Switch {
+	if n.Kind == subnet.Switch {
 		f.Title = "the switch is down"
 		if hosts > 0 {
 			f.Title += ", with " + words.Count(hosts, "host") + " behind it"

@@ -3,6 +3,7 @@ package cabling
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -113,15 +114,26 @@ var NotActive = rules.Add(70, finding.Kind{
 	}
 	for _, l := range links {
 		f := start.Saw("the port states are %s and %s", stateOf(l.A), stateOf(l.B))
-		if span, timed := p.sinceBaseline(); timed && span >= policy.Default().BootGrace {
-			if was := p.baseline.Counterpart(l); was != nil && isInactive(was) {
-				f.Severity = finding.Critical
-				f = f.Saw("it was not Active in the baseline either")
-			}
+		if span := p.inactiveFor(l); span >= policy.Default().BootGrace {
+			f.Severity = finding.Critical
+			f = f.Saw("it was not Active %s ago either", words.Roughly(span))
 		}
 		p.reportCable(l, f)
 	}
 })
+
+// inactiveFor is how long ago the history or the baseline saw a link in the same state.
+func (p *pass) inactiveFor(l *subnet.Link) time.Duration {
+	if since := p.history.Port(l.A.PortID).Inactive; since != nil {
+		return p.now - *since
+	}
+	if span, timed := p.sinceBaseline(); timed && p.sinceEarlier {
+		if was := p.baseline.Counterpart(l); was != nil && isInactive(was) {
+			return span
+		}
+	}
+	return 0
+}
 
 func isInactive(l *subnet.Link) bool { return !l.IsUsable() }
 

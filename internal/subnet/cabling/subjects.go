@@ -17,7 +17,8 @@ const maxNamed = 40
 
 func (p *pass) aboutCable(f finding.Finding, l *subnet.Link) finding.Finding {
 	f.Subject = finding.Subject{Class: finding.Cable, Name: p.PortName(l.A.PortID) + " - " + p.PortName(l.B.PortID)}
-	return at(f, l.A.PortID, l.B.PortID)
+	f.At = append([]finding.Place{finding.Place(l.A.PortID), finding.Place(l.B.PortID)}, f.At...)
+	return f
 }
 
 // withEnds is aboutCable, with a last line of evidence that locates both ends.

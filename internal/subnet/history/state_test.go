@@ -71,7 +71,7 @@ func FuzzDecode(f *testing.F) {
 		state.Advance(run)
 		for _, known := range state.Subnets {
 			known.Observe(known.Graph(), run, state.Clock)
-			known.Learn(known.Graph(), nil, run, state)
+			known.Learn(known.Graph(), nil, nil, run, state)
 		}
 		if _, err := state.Encode(); err != nil {
 			t.Error(err)

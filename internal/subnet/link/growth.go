@@ -48,10 +48,11 @@ func RiseOf(c ib.Counter, before, now uint64) (rise uint64, reset bool) {
 }
 
 // HostRebooted reports whether reboots explain the link losses that the two ends of a host's cable have counted.
-// A flap counts at both ends, whereas an HCA's counters restart when its host boots.
-func HostRebooted(atSwitch, atHCA uint64, span time.Duration) bool {
+// A flap counts at both ends, whereas an HCA's counters restart when its host boots, and so stay low.
+func HostRebooted(atSwitch, atHCA, totalAtHCA uint64, span time.Duration) bool {
 	reboots := policy.Limit{Count: 6, Per: 24 * time.Hour}
-	return atHCA < atSwitch && !Growth{{To: span, Count: atSwitch}}.Exceeds(reboots, 0)
+	hasRestarted := atHCA == 0 || totalAtHCA <= TrainingAllowance(ib.Counter{Name: ib.LinkDowned})
+	return hasRestarted && atHCA < atSwitch && !Growth{{To: span, Count: atSwitch}}.Exceeds(reboots, 0)
 }
 
 // MaxRises bounds what is kept of a counter that rises at every check.

@@ -1,0 +1,66 @@
+package cabling
+
+import (
+	"slices"
+
+	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/sm"
+)
+
+// toCarry returns what the next baseline must keep of this one, or nil.
+func (p *pass) toCarry() *subnet.Carried {
+	carried, listed, missingNames := &subnet.Carried{}, map[ib.GUID]bool{}, map[string]bool{}
+	for i, now := range p.counterparts {
+		was := &p.baseline.Links[i]
+		if now != nil && !hasSlowed(was, now) && !hasLostItsRate(was, now) {
+			continue
+		}
+		carried.Links = append(carried.Links, asCarried(was))
+		for _, end := range was.Ends() {
+			if !p.Has(end.GUID) && !listed[end.GUID] {
+				n := p.baseline.Node(end.GUID)
+				listed[n.GUID], missingNames[n.Description] = true, n.Host != ""
+				carried.Nodes = append(carried.Nodes, *n)
+			}
+		}
+	}
+	// A missing HCA's successor on another port is not learned, so that it can still be moved to the right one.
+	isMisplaced := func(l *subnet.Link) bool {
+		return p.misplaced[l] || p.baseline.Counterpart(l) == nil && (p.hasDuplicate(l) || missingNames[p.Node(l.B.GUID).Description] || p.belongsElsewhere(l))
+	}
+	for _, l := range p.linksWhere(isMisplaced) {
+		carried.Misplaced = append(carried.Misplaced, l.A.PortID)
+	}
+	if !sm.IsAsGood(p.baseline.SMs, p.SMs) {
+		carried.SMs = p.baseline.SMs
+	}
+	if len(carried.Links)+len(carried.Misplaced)+len(carried.SMs) == 0 {
+		return nil
+	}
+	return carried
+}
+
+// asCarried leaves out the states and the counters, which are no longer current.
+func asCarried(l *subnet.Link) subnet.Link {
+	bare := func(e subnet.End) subnet.End { return subnet.End{PortID: e.PortID, Address: e.Address} }
+	return subnet.Link{A: bare(l.A), B: bare(l.B), Width: l.Width, Speed: l.Speed}
+}
+
+// hasLostItsRate is true if a sweep crossed a cable, and could not read the rate that the baseline knows.
+func hasLostItsRate(was, now *subnet.Link) bool {
+	_, knownBefore := was.Rate()
+	_, known := now.Rate()
+	return knownBefore && !known
+}
+
+// belongsElsewhere reports whether a cable has a port or a switch of another subnet's baseline.
+func (p *pass) belongsElsewhere(l *subnet.Link) bool {
+	return slices.ContainsFunc(p.others, func(g *subnet.Graph) bool { return hasPort(g, l.A.PortID) || hasPort(g, l.B.PortID) })
+}
+
+// hasPort takes the number zero for the node.
+func hasPort(g *subnet.Graph, port subnet.PortID) bool {
+	_, cabled := g.CableAt(port)
+	return cabled || g.Has(port.GUID) && (port.Port == 0 || g.IsSwitch(port.GUID))
+}
