@@ -119,7 +119,7 @@ func list(name, usage string, set func(*Policy, string) error) Setting {
 func parseScoped[T any](word string, parse func(string) (T, error)) (Scoped[T], error) {
 	plain, where, hasScope := strings.Cut(word, "@")
 	if hasScope && where == "" {
-		return Scoped[T]{}, fmt.Errorf("%q needs a device or a PSID after the @", word)
+		return Scoped[T]{}, fmt.Errorf("%q needs a device, a PSID, a node or a range after the @", word)
 	}
 	value, err := parse(plain)
 	return Scoped[T]{value, Where(where)}, err

@@ -40,6 +40,15 @@ type Map struct {
 	Listing *Listing `json:"listing,omitempty"`
 
 	Provides Contents `json:"-"`
+	// Saved is what the report that held this map said of all its subnets.
+	Saved []SavedFinding `json:"-"`
+}
+
+// A SavedFinding is a finding as a file has it.
+type SavedFinding struct {
+	ID, Severity, Subject, Title string
+	Seen                         []string
+	At                           []PortID
 }
 
 // Contents says what the source of a map provides besides nodes, cables and rates.

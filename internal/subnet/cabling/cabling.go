@@ -69,6 +69,8 @@ type pass struct {
 	unusual                           []subnet.PortID       // reported for differing from their peers, which may be by design
 	unmanaged, losesLocally, isCutOff bool
 
+	lossyNodes map[ib.GUID]bool // the switches that lose packets by every route
+
 	byCable map[*subnet.Link][]finding.Finding // held back for foldCables
 }
 

@@ -193,8 +193,20 @@ func TestOneSweep(t *testing.T) {
 		"saturated by multicast": {
 			func(t tree) { t.cable(12, 1).Near.Errors["port_rcv_switch_relay_errors"] = 65535 }, "note cable-errors-counted n12:1 - n1201:1",
 		},
-		"half its uplinks":  {func(t tree) { t.cut(12, 5, 7) }, "warning leaf-fewer-uplinks n12"},
-		"a management leaf": {func(t tree) { t.cut(12, 1, 2, 5, 7) }, "note leaf-fewer-uplinks n12"},
+		"half its uplinks":            {func(t tree) { t.cut(12, 5, 7) }, "warning leaf-fewer-uplinks n12"},
+		"several leaves lack uplinks": {func(t tree) { t.cut(12, 5, 6, 7); t.cut(13, 5); t.cut(14, 5, 7) }, "warning leaf-fewer-uplinks n12"},
+		"everything stops": {func(t tree) {
+			for i := range t.Nodes {
+				t.Nodes[i].StoppedResponding = t.Nodes[i].GUID != 1101
+			}
+		}, "warning node-faltering n11"},
+		"silence at a lossy switch": {func(t tree) {
+			t.silence(1201)
+			t.node(12).StoppedResponding, t.node(1202).StoppedResponding = true, true
+			t.cable(12, 5).Near.Probes, t.cable(12, 7).Near.Probes = subnet.Probes{Sent: 10, Lost: 8}, subnet.Probes{Sent: 48, Lost: 5}
+		}, "warning cable-lossy n12; ? fabric; ? fabric"},
+		"an SA without IsSM": {func(t tree) { t.SMs, t.Sweep.SMLID, t.Sweep.SAResponded = nil, 1102, true }, "? subnet-manager"},
+		"a management leaf":  {func(t tree) { t.cut(12, 1, 2, 5, 7) }, "note leaf-fewer-uplinks n12"},
 		"a lossy cable": {func(t tree) {
 			t.cable(12, 5).Near.Probes, t.cable(12, 7).Near.Probes = subnet.Probes{Sent: 20, Lost: 8}, subnet.Probes{Sent: 16}
 		}, "warning cable-lossy n12:5 - n21:3"},

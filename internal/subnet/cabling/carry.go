@@ -16,7 +16,7 @@ func (p *pass) toCarry() *subnet.Carried {
 		if now != nil && !hasSlowed(was, now) && !hasLostItsRate(was, now) {
 			continue
 		}
-		carried.Links = append(carried.Links, asCarried(was))
+		carried.Links = append(carried.Links, p.asCarried(was))
 		for _, end := range was.Ends() {
 			if !p.Has(end.GUID) && !listed[end.GUID] {
 				n := p.baseline.Node(end.GUID)
@@ -41,10 +41,16 @@ func (p *pass) toCarry() *subnet.Carried {
 	return carried
 }
 
-// asCarried leaves out the states and the counters, which are no longer current.
-func asCarried(l *subnet.Link) subnet.Link {
-	bare := func(e subnet.End) subnet.End { return subnet.End{PortID: e.PortID, Address: e.Address} }
-	return subnet.Link{A: bare(l.A), B: bare(l.B), Width: l.Width, Speed: l.Speed}
+// asCarried leaves out the states, which are no longer current. It keeps the counters, unless a port now has another cable.
+func (p *pass) asCarried(was *subnet.Link) subnet.Link {
+	l := subnet.Link{A: was.A.Bare(), B: was.B.Bare(), Width: was.Width, Speed: was.Speed}
+	l.A.State, l.B.State = 0, 0
+	_, aIsTaken := p.CableAt(l.A.PortID)
+	_, bIsTaken := p.CableAt(l.B.PortID)
+	if !aIsTaken && !bIsTaken {
+		l.A.Errors, l.B.Errors = was.A.Errors, was.B.Errors
+	}
+	return l
 }
 
 // hasLostItsRate is true if a sweep crossed a cable, and could not read the rate that the baseline knows.

@@ -71,8 +71,12 @@ func diagnose(passes []*pass) Diagnosis {
 	for _, p := range passes {
 		d.Merge(p.run())
 	}
-	if len(passes) > 0 {
-		d.Findings = foldHosts(d.Findings, passes[0].policy)
+	if len(passes) == 0 {
+		return d
+	}
+	d.Findings = foldHosts(d.Findings, passes[0].policy)
+	if !slices.ContainsFunc(passes, func(p *pass) bool { return p.sinceEarlier || p.history != nil && p.baseline != nil }) {
+		d.restoreSaved(passes[0])
 	}
 	return d
 }

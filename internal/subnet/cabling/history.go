@@ -104,7 +104,7 @@ func (p *pass) expectedDown() *subnet.Carried {
 		}
 		kept.Nodes = append(kept.Nodes, n)
 		for _, c := range p.lostCables(n.GUID) {
-			kept.Links = append(kept.Links, asCarried(c.Link))
+			kept.Links = append(kept.Links, p.asCarried(c.Link))
 		}
 	}
 	return kept

@@ -375,3 +375,20 @@ func TestACableBetweenTwoSubnetsChangesNoBaseline(t *testing.T) {
 		}
 	}
 }
+
+func TestARollingBaselineJudgesTheCountersOfACableThatWasDown(t *testing.T) {
+	saved, _ := json.Marshal(withHost(newTree(time.Hour)).Map)
+	_, saved = alarmsSince(t, saved, lasting["a lost cable"].make)
+	for downs, want := range map[uint64]string{2: "", 50: "critical cable-errors-rising n12:5 - n21:3"} {
+		if got, _ := alarmsSince(t, saved, counts(12, 5, "link_downed", downs, downs), counts(12, 5, "symbol_error", 900, 0)); got != want {
+			t.Errorf("after %d link losses: %s", downs, got)
+		}
+	}
+}
+
+func TestTheOnlySMsHostIsNeverExpectedDown(t *testing.T) {
+	w := newWatched(t)
+	w.want("", func(t tree) { t.SMs = []subnet.SM{smAt(1201, ib.Master)} })
+	apply(t, &w.run.Policy, "expect-down", "gpu1")
+	w.want("warning neighbour-silent gpu1 mlx5_0; ? subnet-manager", func(t tree) { t.silence(1201); t.SMs = nil })
+}

@@ -59,22 +59,41 @@ var cableLossy = rules.Add(112, finding.Kind{
 	Why:    "It lost the sweep's own packets. Each packet that a job loses is retransmitted only after a timeout.",
 	Causes: []finding.Cause{link.BadContact, smaOverloaded},
 }, func(p *pass) {
-	var probed []subnet.Cable // Near is the end by which the probes entered
+	for _, cables := range p.probedCables() {
+		if p.lossyNodes[cables[0].Near.GUID] {
+			p.reportLossySwitch(cables)
+			continue
+		}
+		for _, c := range cables {
+			if c.Near.Probes.Lossy() {
+				p.reportLossyCable(c)
+			}
+		}
+	}
+})
+
+// probedCables groups cables by the node that their probes entered, which is at the near end.
+func (p *pass) probedCables() [][]subnet.Cable {
+	var probed []subnet.Cable
 	for _, l := range p.linksWhere(func(l *subnet.Link) bool { return l.A.Probes.Sent+l.B.Probes.Sent > 0 && !p.losesLocally }) {
 		for _, end := range l.Ends() {
-			if end.Probes.Lossy() || end.Probes.Sent > 0 && end.Probes.Lost == 0 {
+			if end.Probes.Sent > 0 {
 				probed = append(probed, l.From(end.PortID))
 			}
 		}
 	}
-	for _, cables := range group.By(probed, func(c subnet.Cable) ib.GUID { return c.Near.GUID }) {
-		lossy := slices.DeleteFunc(slices.Clone(cables), func(c subnet.Cable) bool { return !c.Near.Probes.Lossy() })
-		if len(lossy) > 1 && len(lossy) == len(cables) && p.IsSwitch(cables[0].Near.GUID) {
-			p.reportLossySwitch(lossy)
-			continue
-		}
-		for _, c := range lossy {
-			p.reportLossyCable(c)
+	return group.By(probed, func(c subnet.Cable) ib.GUID { return c.Near.GUID })
+}
+
+// This finds the switches that lose packets through several cables, before the rules about silence blame their neighbours.
+var _ = rules.Attach(36, nil, func(p *pass) {
+	const minLost = 2
+	p.lossyNodes = map[ib.GUID]bool{}
+	for _, cables := range p.probedCables() {
+		losing := slices.DeleteFunc(slices.Clone(cables), func(c subnet.Cable) bool { return c.Near.Probes.Lost < minLost })
+		isLossy := slices.ContainsFunc(losing, func(c subnet.Cable) bool { return c.Near.Probes.Lossy() })
+		if guid := cables[0].Near.GUID; isLossy && len(losing) > 1 && 2*len(losing) > len(cables) && p.IsSwitch(guid) {
+			p.lossyNodes[guid] = true
 		}
 	}
 })
@@ -83,7 +102,7 @@ var cableLossy = rules.Add(112, finding.Kind{
 var _ = rules.Attach(113, localLoss, func(p *pass) {
 	const minLost, maxShare = 16, 0.05
 	isLocated := func(l *subnet.Link) bool { return l.A.Probes.Lossy() || l.B.Probes.Lossy() }
-	if p.Sweep == nil || p.losesLocally || len(p.linksWhere(isLocated)) > 0 {
+	if p.Sweep == nil || p.losesLocally || !p.IsComplete() || len(p.linksWhere(isLocated)) > 0 {
 		return
 	}
 	if tries := p.Sweep.Tries; tries.Lost >= minLost && float64(tries.Lost) >= maxShare*float64(tries.Sent) {
@@ -104,7 +123,7 @@ func (p *pass) reportLossyCable(c subnet.Cable) {
 
 func (p *pass) reportLossySwitch(cables []subnet.Cable) {
 	f := aboutNode(p.rule.New(), p.Graph, cables[0].Near.GUID).WithCauses(switchesBusy, switchAtFault)
-	f.Title = "the switch loses packets through every cable that was tried"
+	f.Title = "the switch loses packets through several of its cables"
 	for _, c := range cables {
 		f = at(f, c.Near.PortID).Saw("%s through %s were lost", describeLoss(c.Near.Probes), locate(p.Graph, c.Near.PortID))
 	}

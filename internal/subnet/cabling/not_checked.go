@@ -139,6 +139,8 @@ func (p *pass) whyNoCounters(e *subnet.End) string {
 	switch {
 	case cabled && own.Near.State.Inactive():
 		return byLID + "no SM has made this host's own port Active"
+	case p.Node(e.GUID).StoppedResponding:
+		return "their node stopped responding"
 	case !p.AddressOf(e).LID.Assigned(), !p.IsSwitch(e.GUID) && e.State.Inactive():
 		return byLID + "no SM has configured these ports"
 	case p.isLimitedFrom(e):

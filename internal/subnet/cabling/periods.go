@@ -58,10 +58,27 @@ func (p *pass) findPeriods() (periods []period) {
 // baselineErrors is nil for a cable that has been moved, since moving it causes errors.
 func (p *pass) baselineErrors(e *subnet.End) subnet.Errors {
 	now, cabled := p.CableAt(e.PortID)
-	if was, known := p.baseline.CableAt(e.PortID); known && (!cabled || now.Far.PortID == was.Far.PortID) {
+	switch was, known := p.baseline.CableAt(e.PortID); {
+	case !known || cabled && now.Far.PortID != was.Far.PortID:
+		return nil
+	case cabled && was.Near.State == 0 && was.Near.Errors != nil: // it was carried forward while it was down
+		return afterOutage(was, now)
+	default:
 		return was.Near.Errors
 	}
-	return nil
+}
+
+// afterOutage adds to an old reading what a link may count as it goes down and comes back, since that has been reported.
+func afterOutage(was, now subnet.Cable) subnet.Errors {
+	wentDown := now.Near.Errors[ib.LinkDowned] != was.Near.Errors[ib.LinkDowned] || now.Far.Errors[ib.LinkDowned] != was.Far.Errors[ib.LinkDowned]
+	allowed := subnet.Errors{}
+	for _, c := range ib.ErrorCounters() {
+		allowed[c.Name] = min(now.Near.Errors[c.Name], was.Near.Errors[c.Name]+link.TrainingAllowance(c))
+		if wentDown && link.RisesWithLinkLoss(c) {
+			allowed[c.Name] = now.Near.Errors[c.Name]
+		}
+	}
+	return allowed
 }
 
 // riseSince is zero for a counter that has fallen: it was reset at an unknown time.

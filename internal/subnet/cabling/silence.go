@@ -73,6 +73,8 @@ func (p *pass) groupSilent(recorded *subnet.Graph) (identified []silentNode, uni
 	for i := range p.Silent {
 		end := &p.Silent[i]
 		switch c, known := recorded.CableAt(end.PortID); {
+		case p.lossyNodes[end.GUID], known && p.lossyNodes[c.Far.GUID]:
+			p.Skip(finding.CheckFabric, finding.Named(p.PortName(end.PortID)), "their link partners did not respond, which the lost packets may explain")
 		case !known:
 			unidentified = append(unidentified, end)
 		case p.Node(c.Far.GUID).StoppedResponding: // node-faltering reports it
@@ -106,6 +108,9 @@ func (p *pass) reportIdentified(s silentNode, recorded *subnet.Graph, layout Lay
 		f = f.WithCauses(switchHung, mKeyOrSlow)
 	}
 	f = p.withSilentPorts(f, s).Saw("when last seen, %s (%s) was there", n.Label(), s.guid)
+	if p.hasLostMaster(s.guid) {
+		f = f.Saw("it ran the master SM, and no other has taken over")
+	}
 	f, _ = p.withCutOff(f, s.guid, recorded)
 	p.Report(f)
 }
@@ -175,17 +180,42 @@ var nodeStopped = rules.Add(50, finding.Kind{
 			Test: finding.Run("Sweep more slowly, and watch the errors.", "sudo ibdoctor fabric --window 2 --timeout 3s --sample 10s")},
 	},
 }, func(p *pass) {
-	hasOtherRoute := func(c subnet.Cable) bool { return !p.IsSwitch(c.Far.GUID) || !p.Node(c.Far.GUID).StoppedResponding }
+	// The nodes behind one that has stopped cannot respond either, so each group is reported at its nearest node.
+	stopped, nodes := map[ib.GUID]bool{}, []ib.GUID{}
 	for _, n := range p.Nodes {
-		cables := p.Cables(n.GUID)
-		// The hosts of a switch that has stopped responding are left out.
-		if !n.StoppedResponding || p.losesLocally || n.Kind != subnet.Switch && len(cables) > 0 && !slices.ContainsFunc(cables, hasOtherRoute) {
+		if n.StoppedResponding && !p.losesLocally {
+			stopped[n.GUID], nodes = true, append(nodes, n.GUID)
+		}
+	}
+	if p.Sweep != nil && len(nodes) > 0 {
+		nodes = append(p.Reachable(p.Sweep.From.GUID, func(ib.GUID) bool { return true }), nodes...)
+	}
+	for _, guid := range nodes {
+		if !stopped[guid] {
 			continue
 		}
-		f := aboutNode(p.rule.New(), p.Graph, n.GUID).Saw("its GUID is %s", n.GUID)
-		if len(cables) > 0 {
-			f = f.Saw("it is on %s", p.farEnds(cables, 2))
+		together := p.Reachable(guid, func(other ib.GUID) bool { return stopped[other] })
+		for _, other := range together {
+			delete(stopped, other)
 		}
-		p.Report(f)
+		p.reportStopped(together)
 	}
 })
+
+func (p *pass) reportStopped(nodes []ib.GUID) {
+	guid, cables := nodes[0], p.Cables(nodes[0])
+	if p.lossyNodes[guid] || slices.ContainsFunc(cables, func(c subnet.Cable) bool {
+		return c.Near.Probes.Lossy() || p.lossyNodes[c.Far.GUID] && len(cables) == 1
+	}) {
+		p.Skip(finding.CheckFabric, finding.Named(p.Name(guid)), "they stopped responding, which the lost packets may explain")
+		return
+	}
+	f := aboutNode(p.rule.New(), p.Graph, guid).Saw("its GUID is %s", guid)
+	if len(cables) > 0 {
+		f = f.Saw("it is on %s", p.farEnds(cables, 2))
+	}
+	if len(nodes) > 1 {
+		f = f.Saw("so did %s behind it, as when the links that lead there go down: %s", words.Count(len(nodes)-1, "node"), words.Names(nodes[1:], maxNamed, p.Name))
+	}
+	p.Report(f)
+}

@@ -40,6 +40,12 @@ func (p *pass) hasMaster() bool {
 	return slices.ContainsFunc(p.SMs, func(m subnet.SM) bool { return m.ReportsState(ib.Master) })
 }
 
+// hasLostMaster reports whether a node ran the baseline's master SM, and none was found now.
+func (p *pass) hasLostMaster(guid ib.GUID) bool {
+	wasMaster := func(m subnet.SM) bool { return m.Node == guid && m.ReportsState(ib.Master) }
+	return p.baseline != nil && p.Provides.SMs && slices.ContainsFunc(p.baseline.SMs, wasMaster) && !p.hasMaster()
+}
+
 // This runs after the rules that say which nodes are missing.
 var _ = rules.Attach(145, nil, func(p *pass) {
 	if p.baseline == nil || !p.Provides.SMs || !p.Finished() || p.isCutOff {

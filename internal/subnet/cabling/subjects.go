@@ -59,7 +59,7 @@ func (p *pass) identify(f finding.Finding) finding.Finding {
 			continue
 		}
 		f.Subject.Aliases = append(f.Subject.Aliases, finding.Alias{Name: host, Port: place.Port})
-		if isLocal := p.Sweep != nil && n.GUID == p.Sweep.From.GUID; !isLocal && slices.Contains(bootSymptoms, f.ID) {
+		if isLocal := p.Sweep != nil && n.GUID == p.Sweep.From.GUID; !isLocal && !p.hasLostMaster(n.GUID) && slices.Contains(bootSymptoms, f.ID) {
 			f.Subject.Host = host
 		}
 	}
@@ -69,7 +69,7 @@ func (p *pass) identify(f finding.Finding) finding.Finding {
 // bootSymptoms are the findings that a host causes while it is down, boots or is being repaired.
 var bootSymptoms = []finding.ID{
 	"node-missing", "neighbour-silent", "node-faltering", "cable-not-active",
-	"cable-lost", "cable-slowed", "cable-degraded", "cable-errors-rising", "cable-lossy",
+	"cable-lost", "cable-slowed", "cable-degraded", "cable-errors-rising", "cable-lossy", "cable-counter-saturated",
 }
 
 // nodeOf also finds a node that only the baseline or the SA knows.

@@ -1,6 +1,8 @@
 package cabling
 
 import (
+	"slices"
+
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
@@ -32,13 +34,23 @@ var _ = rules.Add(190, finding.Kind{
 		for _, leaf := range p.similarLeaves(n) {
 			uplinks, mostHosts = append(uplinks, cabled[leaf].uplinks), max(mostHosts, cabled[leaf].hosts)
 		}
-		usual, count := mode(uplinks)
-		if 2*count <= len(uplinks) || len(uplinks) < minSimilar || own.uplinks >= usual {
+		if len(uplinks) == 0 {
+			continue
+		}
+		slices.Sort(uplinks)
+		usual := uplinks[len(uplinks)/2] // the median, so that it still holds when several leaves have lost some
+		commonest, count := mode(uplinks)
+		isShort, peersAgree := own.isClearlyShort(leafCables{usual, mostHosts}), commonest == usual && 2*count > len(uplinks)
+		if own.uplinks >= usual || !isShort && (!peersAgree || len(uplinks) < minSimilar) {
 			continue
 		}
 		f := aboutNode(p.rule.New(), p.Graph, n.GUID)
-		f = f.Saw("%s; %d of %d similar leaves have %d", words.Count(own.uplinks, "uplink"), count, len(uplinks), usual)
-		if id := (subnet.PortID{GUID: n.GUID}); own.isClearlyShort(leafCables{usual, mostHosts}) && !p.history.Port(id).Unusual {
+		if peersAgree {
+			f = f.Saw("%s; %d of %d similar leaves have %d", words.Count(own.uplinks, "uplink"), count, len(uplinks), usual)
+		} else {
+			f = f.Saw("%s; half of the %d similar leaves have %d or more", words.Count(own.uplinks, "uplink"), len(uplinks), usual)
+		}
+		if id := (subnet.PortID{GUID: n.GUID}); isShort && !p.history.Port(id).Unusual {
 			f, p.unusual = p.orAccept(f), append(p.unusual, id)
 		} else {
 			f.Severity = finding.Note

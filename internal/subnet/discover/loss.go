@@ -107,7 +107,7 @@ func (w *walk) suspectRoutes() (routes []route) {
 	score := func(c [2]*port) float64 { return scores[c[0]] + scores[c[1]] }
 	counted := func(c [2]*port) uint64 { return c[0].Errors.Physical() + c[1].Errors.Physical() }
 	cables := slices.DeleteFunc(slices.Clone(w.cables), func(c [2]*port) bool {
-		return score(c) == 0 && counted(c) == 0 || w.nodes[c[0].GUID].StoppedResponding || w.nodes[c[1].GUID].StoppedResponding
+		return score(c) == 0 && counted(c) == 0
 	})
 	slices.SortFunc(cables, func(a, b [2]*port) int {
 		return cmp.Or(cmp.Compare(score(b), score(a)), cmp.Compare(counted(b), counted(a)), a[0].Compare(b[0].PortID))
@@ -160,6 +160,9 @@ func (s *lossSearch) examine(ctx context.Context, r route) (lossy bool, other ro
 		s.localProbes = found
 	case exits != nil:
 		entry := exits[len(exits)-1].peer
+		if found.Lost == found.Sent && s.nodes[entry.GUID].StoppedResponding { // it is down, and that is reported
+			return true, nil
+		}
 		if !entry.Probes.Lossy() {
 			entry.Probes = found
 		}

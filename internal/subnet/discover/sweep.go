@@ -47,6 +47,8 @@ type Port struct {
 // ErrNoSMPs means that a port cannot start a sweep.
 var ErrNoSMPs = errors.New("the local HCA does not respond to SMPs")
 
+var errCutShort = errors.New("the run was cut short by Ctrl-C or --deadline, before this port's subnet was swept")
+
 // An Outcome is the sweep from one port.
 type Outcome struct {
 	Port Port
@@ -74,7 +76,7 @@ func (s *Sweeper) sweepAll(ctx context.Context, ports []Port, open func(Port) (*
 			continue
 		}
 		if i > 0 && ctx.Err() != nil {
-			outcomes = append(outcomes, Outcome{Port: from, Err: errors.New("the run was cut short before this port's subnet was swept")})
+			outcomes = append(outcomes, Outcome{Port: from, Err: errCutShort})
 			continue
 		}
 		client, err := open(from)
@@ -107,6 +109,9 @@ func (s *Sweeper) sweep(ctx context.Context, client *umad.Client, from Port, wal
 	err := w.get(ctx, local, target{via: local}, &self, 0)
 	if err == nil {
 		err = w.get(ctx, local, target{via: local}, &w.local, uint32(from.Number))
+	}
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return nil, errCutShort
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w (%w); it may be a VF, or the fabric may have an M_Key", ErrNoSMPs, err)

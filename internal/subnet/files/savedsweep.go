@@ -54,9 +54,9 @@ func (n *length) UnmarshalJSON(list []byte) error {
 
 // An outline is decoded before the map, in which an element as short as {} takes hundreds of bytes.
 type outline struct {
-	Nodes, Links, Silent, Managers, Misplaced length
-	Listing                                   struct{ Down, Unlinked length }
-	Others                                    length `json:"other_subnets"`
+	Nodes, Links, Silent, Managers, Misplaced, Findings length
+	Listing                                             struct{ Down, Unlinked length }
+	Others                                              length `json:"other_subnets"`
 }
 
 // A subnetOutline is that of a map and of the maps inside it.
@@ -89,7 +89,7 @@ func checkOutlines(first subnetOutline, object []byte) error {
 		var most length
 		for _, o := range []outline{s.outline, s.Recorded.outline, s.Carried.outline} {
 			most = max(most, o.Nodes, o.Managers)
-			cables += o.Links + o.Silent + (o.Misplaced+o.Listing.Down+o.Listing.Unlinked)/2
+			cables += max(o.Links, o.Findings) + o.Silent + (o.Misplaced+o.Listing.Down+o.Listing.Unlinked)/2
 			nested += o.Others
 		}
 		nodes += most
@@ -117,7 +117,12 @@ func parseSavedSweep(text []byte, claims *input.Claims) (*subnet.Map, error) {
 		if err := checkOutlines(saved.subnetOutline, object[:decoder.InputOffset()]); err != nil {
 			return nil, err
 		}
-		err = json.Unmarshal(object[:decoder.InputOffset()], m)
+		report := struct {
+			*subnet.Map
+			Findings []subnet.SavedFinding
+		}{Map: m}
+		err = json.Unmarshal(object[:decoder.InputOffset()], &report)
+		m.Saved = report.Findings
 	}
 	switch {
 	case saved.Schema > newestSchema:

@@ -81,7 +81,7 @@ func DiagnoseMap(g *subnet.Graph) (result finding.Result) {
 	result.Complete(finding.CheckSM)
 	switch {
 	case len(s.In(ib.Master)) > 0:
-	case sweep.SAResponded && slices.ContainsFunc(hung, func(m subnet.SM) bool { return m.LID == sweep.SMLID }):
+	case sweep.SAResponded:
 		result.Skip(finding.CheckSM, s.Subject, "the master's SA responds, so it runs, but its SMInfo could not be read")
 		return result
 	case len(hung) > 0:

@@ -1,0 +1,40 @@
+package cabling
+
+import (
+	"cmp"
+
+	"github.com/ibdoctor/ibdoctor/internal/finding"
+	"github.com/ibdoctor/ibdoctor/internal/group"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/sm"
+)
+
+// restoreSaved adds the alarms of a saved report that came from a baseline or a history, which the file does not hold.
+// Their advice is the kind's own, so that no command comes from the file.
+func (d *Diagnosis) restoreSaved(p *pass) {
+	type named struct {
+		id      finding.ID
+		subject string
+	}
+	raised := map[named]bool{}
+	for _, f := range d.Findings {
+		raised[named{f.ID, f.Subject.Name}] = f.Alarms()
+	}
+	for _, saved := range p.Saved {
+		kind := finding.KindOf(finding.ID(saved.ID))
+		f := kind.On(finding.Named(saved.Subject))
+		f.Severity, f.Title, f.Seen = finding.Severity(saved.Severity), cmp.Or(saved.Title, f.Title), saved.Seen
+		needsPast := kind.Needs == checkGrowth || kind.Needs == checkChanges || sm.IsChange(kind) || kind == subnetUnreached
+		if !needsPast || f.Severity.Rank() <= finding.Note.Rank() || raised[named{f.ID, saved.Subject}] || p.baseline != nil && kind.Needs == checkChanges {
+			continue
+		}
+		f = at(f, saved.At...).Saw("the sweep found this against a baseline or a history that is not in the file")
+		f.Seen = group.Unique(f.Seen) // the file may be of such a run itself
+		if len(f.At) > 0 {
+			f.Subject.Class = finding.Cable
+		}
+		if len(f.At) > 0 && f.At[0].Port == 0 {
+			f.Subject.Class = finding.Node
+		}
+		d.Report(p.identify(f))
+	}
+}
