@@ -192,11 +192,11 @@ func TestManagementPath(t *testing.T) {
 }
 
 func TestFindPKeyPrefersFullMembership(t *testing.T) {
-	table := "[sys/class/infiniband/mlx5_0/ports/1/pkeys]\n0 = 0x7fff\n100 = 0xffff\n"
+	table := []string{"[sys/class/infiniband/mlx5_0/ports/1/pkeys]", "0 = 0x7fff", "100 = 0xffff"}
 	for index := 1; index < 100; index++ {
-		table += fmt.Sprintf("%d = 0x0000\n", index)
+		table = append(table, fmt.Sprintf("%d = 0x0000", index))
 	}
-	sys, _ := healthyBut(t, table)
+	sys, _ := healthyBut(t, strings.Join(table, "\n"))
 	for wanted, want := range map[ib.PKey]uint16{ib.DefaultFull: 100, ib.DefaultLimited: 0} {
 		if index, held, err := sys.FindPKey("mlx5_0", 1, wanted); index != want || held != wanted {
 			t.Errorf("for %s, got %s at %d, %v", wanted, held, index, err)

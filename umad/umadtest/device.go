@@ -125,7 +125,7 @@ func (t *transaction) try() error {
 	response := encode()
 	binary.BigEndian.PutUint16(response[offsetStatus:], uint16(status))
 	binary.BigEndian.PutUint32(response[offsetTransaction:], t.header.Agent) // the kernel's half
-	time.AfterFunc(r.Delay, func() { t.device.receive(t.id, response) })
+	time.AfterFunc(r.Delay, func() { t.receive(t.id, response) })
 	return nil
 }
 
