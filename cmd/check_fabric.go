@@ -9,7 +9,6 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/alarm"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
-	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
@@ -94,8 +93,7 @@ func all[T any](items []T, test func(T) bool) bool {
 func (run *checkRun) diagnoseFabricAndSave(previous *history.State, found survey) (v fabricOutcome, saved bool) {
 	last := previous.Last
 	diagnose := func(state *history.State) fabricOutcome {
-		overlapped := !state.Last.Time.Equal(last.Time)
-		return run.diagnoseFabric(state, found, found.run(state, run.site, overlapped))
+		return run.diagnoseFabric(state, found, !state.Last.Time.Equal(last.Time))
 	}
 	if run.store == "" {
 		return diagnose(previous), false
@@ -105,17 +103,11 @@ func (run *checkRun) diagnoseFabricAndSave(previous *history.State, found survey
 	return v, outcome.Saved()
 }
 
-// run is stale if another check has overlapped it, or if it is of a file that is older than the history.
-func (s survey) run(state *history.State, site policy.Policy, overlapped bool) history.Run {
-	isOldFile := s.moment.Uptime == 0 && s.moment.Time.Before(state.Last.Time)
-	return history.Run{Moment: s.moment, Policy: site, Stale: overlapped || isOldFile}
-}
-
-func (run *checkRun) diagnoseFabric(state *history.State, found survey, now history.Run) (v fabricOutcome) {
+func (run *checkRun) diagnoseFabric(state *history.State, found survey, overlapped bool) (v fabricOutcome) {
 	decide := func(d cabling.Diagnosis) verdict.Verdict {
 		return verdict.Decide(cabling.WatchQuestion, found.with(d), run.site)
 	}
-	d := cabling.Watch(state, found.graphs, now, true)
+	d, now := found.watch(state, run.site, overlapped, true)
 	if run.c.Bool("accept") {
 		before := decide(d)
 		d.Accept(state, now)

@@ -145,7 +145,7 @@ func (inv *invocation) diagnoseFabric(c *cli.Context) (r *report.Fabric, isWhole
 	}
 	var d cabling.Diagnosis
 	if len(state.Subnets) > 0 && len(found.graphs) > 0 && checkGUIDs(found.graphs, request.expected) == nil {
-		d = cabling.Watch(state, found.graphs, found.run(state, request.site, false), !c.Args().Present())
+		d, _ = found.watch(state, request.site, false, !c.Args().Present())
 	} else if d, err = compareWithFile(c, found.graphs, baselines, request.site); err != nil {
 		return nil, false, fmt.Errorf("cannot compare with %s: %w", source.Describe(c.String("baseline")), err)
 	}

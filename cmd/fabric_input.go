@@ -29,6 +29,7 @@ type survey struct {
 	// other lists what was not checked, and what the rest of a file shows. Without graphs, it says why there are none.
 	other  finding.Result
 	moment history.Moment
+	isFile bool
 }
 
 // A surveyRequest says how to get a survey.
@@ -72,7 +73,7 @@ func (inv *invocation) savedFabric(c *cli.Context, request surveyRequest) ([]*su
 		m, rest, err = files.ReadWithRest(r)
 		return m, err
 	})
-	s := survey{moment: history.Moment{Time: time.Now()}}
+	s := survey{moment: history.Moment{Time: time.Now()}, isFile: true}
 	switch {
 	case err == nil:
 		if m.Sweep != nil {
@@ -127,4 +128,15 @@ func (inv *invocation) readNames(c *cli.Context) (subnet.Names, error) {
 		return nil, nil
 	}
 	return names, err
+}
+
+// watch judges a survey by a history, and updates that. overlapped is true if another check has done so since the sweep began.
+func (s survey) watch(state *history.State, site policy.Policy, overlapped, wholeHost bool) (cabling.Diagnosis, history.Run) {
+	isOldFile := s.isFile && s.moment.Time.Before(state.Last.Time)
+	run := history.Run{Moment: s.moment, Policy: site, Stale: overlapped || isOldFile}
+	d := cabling.Watch(state, s.graphs, run, wholeHost)
+	if isOldFile {
+		d.Skip(finding.CheckHistory, finding.Subject{}, "the file is older than the last check, so its counters are not compared")
+	}
+	return d, run
 }

@@ -91,7 +91,7 @@ func inSweepOrder(ports []host.Port, baselines []*subnet.Graph) (ordered []disco
 	return ordered
 }
 
-// keepDistinct leaves out a sweep that shows nothing new: its port lies in a part that another sweep found silent.
+// keepDistinct leaves out a sweep that is of the same subnet as another.
 func keepDistinct(outcomes []discover.Outcome, result *finding.Result) (maps []*subnet.Map) {
 	hasGap := slices.ContainsFunc(outcomes, func(o discover.Outcome) bool { return o.Err == nil && len(o.Map.Links) > 0 && !o.Map.IsComplete() })
 	switches := map[ib.GUID]bool{}
@@ -102,8 +102,9 @@ func keepDistinct(outcomes []discover.Outcome, result *finding.Result) (maps []*
 			result.Skip(finding.CheckFabric, port, o.Err.Error())
 		case o.Err != nil:
 			result.Fail(finding.CheckFabric, port, o.Err.Error())
-		case hasGap && len(o.Map.Links) == 0, slices.ContainsFunc(o.Map.Nodes, isKnown):
+		case hasGap && (len(o.Map.Links) == 0 || slices.ContainsFunc(o.Map.Nodes, isKnown)):
 			result.Skip(finding.CheckFabric, port, "these ports are behind a node that does not respond")
+		case slices.ContainsFunc(o.Map.Nodes, isKnown): // a further function of an HCA that is on that map
 		default:
 			maps = append(maps, o.Map)
 			for _, n := range o.Map.Nodes {

@@ -68,7 +68,8 @@ func (g *Graph) assignHosts() {
 	for i := range g.Nodes {
 		n := &g.Nodes[i]
 		n.Host, n.Device = "", ""
-		if words := strings.Fields(n.Description); len(words) == 2 && n.Kind != Switch && g.CountSameName(n) == 1 && !strings.HasPrefix(words[0], "localhost") {
+		words := strings.Fields(n.Description)
+		if len(words) == 2 && n.Kind != Switch && g.CountSameName(n) == 1 && !strings.HasPrefix(words[0], "localhost") {
 			n.Host, n.Device = words[0], words[1]
 		}
 	}

@@ -69,7 +69,7 @@ type pass struct {
 	unusual                           []subnet.PortID       // reported for differing from their peers, which may be by design
 	unmanaged, losesLocally, isCutOff bool
 
-	lossyNodes map[ib.GUID]bool // the switches that lose packets by every route
+	lossyNodes map[ib.GUID]bool // the switches that lose packets through several cables
 
 	byCable map[*subnet.Link][]finding.Finding // held back for foldCables
 }

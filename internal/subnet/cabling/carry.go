@@ -27,7 +27,8 @@ func (p *pass) toCarry() *subnet.Carried {
 	}
 	// A missing HCA's successor on another port is not learned, so that it can still be moved to the right one.
 	isMisplaced := func(l *subnet.Link) bool {
-		return p.misplaced[l] || p.baseline.Counterpart(l) == nil && (p.hasDuplicate(l) || missingNames[p.Node(l.B.GUID).Description] || p.belongsElsewhere(l))
+		isSuccessor := missingNames[p.Node(l.B.GUID).Description]
+		return p.misplaced[l] || p.isNew(l) && (isSuccessor || p.hasDuplicate(l) || p.belongsElsewhere(l))
 	}
 	for _, l := range p.linksWhere(isMisplaced) {
 		carried.Misplaced = append(carried.Misplaced, l.A.PortID)

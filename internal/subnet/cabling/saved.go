@@ -24,7 +24,8 @@ func (d *Diagnosis) restoreSaved(p *pass) {
 		f := kind.On(finding.Named(saved.Subject))
 		f.Severity, f.Title, f.Seen = finding.Severity(saved.Severity), cmp.Or(saved.Title, f.Title), saved.Seen
 		needsPast := kind.Needs == checkGrowth || kind.Needs == checkChanges || sm.IsChange(kind) || kind == subnetUnreached
-		if !needsPast || f.Severity.Rank() <= finding.Note.Rank() || raised[named{f.ID, saved.Subject}] || p.baseline != nil && kind.Needs == checkChanges {
+		isJudgedAgain := raised[named{f.ID, saved.Subject}] || p.baseline != nil && kind.Needs == checkChanges
+		if !needsPast || isJudgedAgain || f.Severity.Rank() <= finding.Note.Rank() {
 			continue
 		}
 		f = at(f, saved.At...).Saw("the sweep found this against a baseline or a history that is not in the file")

@@ -88,7 +88,7 @@ func (s *Sweeper) sweepAll(ctx context.Context, ports []Port, open func(Port) (*
 		sweeps.Go(func() {
 			defer client.Close()
 			defer close(walked)
-			result.Map, result.Err = s.sweep(ctx, client, from, walked)
+			result.Map, result.Err = s.sweep(ctx, client, from, found, walked)
 		})
 		for _, guid := range <-walked {
 			found[guid] = true
@@ -99,10 +99,14 @@ func (s *Sweeper) sweepAll(ctx context.Context, ports []Port, open func(Port) (*
 }
 
 // sweep sends the GUIDs of the subnet's end ports to walked, as soon as they are known.
-func (s *Sweeper) sweep(ctx context.Context, client *umad.Client, from Port, walked chan<- []ib.GUID) (*subnet.Map, error) {
+// Until then it reads earlier, and does not go beyond the switches that earlier sweeps have found.
+func (s *Sweeper) sweep(
+	ctx context.Context, client *umad.Client, from Port, earlier map[ib.GUID]bool, walked chan<- []ib.GUID,
+) (*subnet.Map, error) {
 	started := time.Now()
 	w, ctx := newWalk(ctx, s, client, from.Access, sweepPasses...)
 	defer w.abort(nil)
+	w.claim = func(info mad.NodeInfo) bool { return info.Type != ib.Switch || !earlier[info.PortGUID] }
 
 	var self mad.NodeInfo
 	local := &node{window: newNodeWindow(), routes: routes{known: []route{nil}}}

@@ -314,3 +314,15 @@ func TestSweepCoversEachSubnetOnceAndSamplesThemTogether(t *testing.T) {
 		}
 	})
 }
+
+// The second function of a Socket Direct HCA has a GUID that no SMP shows.
+func TestAPortThatIsNotOnItsSubnetsMapDoesNotSweepItAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, s := newRing(oneMaster), &Sweeper{Window: 16, Timeout: time.Second / 2}
+		ports := []Port{{Access: subnet.Access{Number: 1, GUID: 1}}, {Access: subnet.Access{Number: 1, GUID: 999}}}
+		found := s.sweepAll(t.Context(), ports, func(from Port) (*umad.Client, error) { return f.Open(f.nodes[1], s.options(from.Access)), nil })
+		if len(found) != 2 || len(found[0].Map.Nodes) != 20 || len(found[1].Map.Nodes) != 2 {
+			t.Errorf("%+v", found)
+		}
+	})
+}

@@ -43,9 +43,12 @@ type Port struct {
 func NewSubnet() *Subnet { return &Subnet{Baseline: &subnet.Map{}} }
 
 func (s *Subnet) isDamaged() bool {
-	return s == nil || s.Baseline == nil || slices.ContainsFunc(s.Ports, func(p *Port) bool {
-		return p == nil || len(p.Reboots) > link.MaxRises || slices.ContainsFunc(slices.Collect(maps.Values(p.Rises)), func(g link.Growth) bool { return len(g) > link.MaxRises })
-	})
+	return s == nil || s.Baseline == nil || slices.ContainsFunc(s.Ports, (*Port).isDamaged)
+}
+
+func (p *Port) isDamaged() bool {
+	isTooLong := func(g link.Growth) bool { return len(g) > link.MaxRises }
+	return p == nil || isTooLong(p.Reboots) || slices.ContainsFunc(slices.Collect(maps.Values(p.Rises)), isTooLong)
 }
 
 // Graph is the baseline with its indexes.
