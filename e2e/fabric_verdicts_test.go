@@ -41,9 +41,12 @@ func TestLabFabricJudgesCounters(t *testing.T) {
 		duringSample("SymbolErrorCounter=13").wantFaults(0).want(0, "new errors, but within the limits")
 		duringSample("SymbolErrorCounter=23").wantFaults(1, "cable-errors-rising "+trunk).want(1, "rose by 10 in 3 s, a rate above")
 
+		before := sweepFabric(t).save()
 		setAt(t, "leaf2", 6, "SymbolErrorCounter=65535")
 		setAt(t, "leaf2", 6, "LinkDownedCounter=255")
 		sweepFabric(t).wantFaults(1, "cable-counter-saturated "+trunk).want(1, "perfquery -R ")
+		risen := sweepFabric(t, "--baseline", before).wantFaults(2, "cable-errors-rising "+trunk)
+		sweepFabric(t, "--from", risen.save()).wantFaults(2, "cable-errors-rising "+trunk)
 
 		lab(t, "set", "extended-errors", "70000")
 		s := sweepFabric(t).wantFaults(0)

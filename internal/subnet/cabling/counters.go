@@ -97,8 +97,9 @@ func (p *pass) judgeGrowth(l *subnet.Link, t period) finding.Finding {
 
 var counterSaturated = rules.Add(115, finding.Kind{
 	ID: "cable-counter-saturated", Severity: finding.Warning, Affects: finding.Subnet, Needs: finding.CheckCounters,
-	Title: "an error counter is saturated, so new errors cannot be detected",
-	Why:   "The link has counted very many errors, and the counter has stopped at its maximum.",
+	HiddenBy: []*finding.Kind{ErrorsRising}, // which a saved sweep may bring with it
+	Title:    "an error counter is saturated, so new errors cannot be detected",
+	Why:      "The link has counted very many errors, and the counter has stopped at its maximum.",
 	Fix: []finding.Step{
 		finding.Run("Reset the port's counters. That interrupts no traffic, but other tools lose the totals.", "sudo perfquery -R PORT_LID PORT_NUMBER"),
 		watchErrors,
