@@ -217,6 +217,19 @@ func TestOneSweep(t *testing.T) {
 			t.cable(12, 5).Near.Probes, t.Sweep.Tries = subnet.Probes{Sent: 48, Lost: 7}, subnet.Probes{Sent: 999, Lost: 20}
 		}, ""},
 		"loss everywhere": {func(t tree) { t.Sweep.Tries = subnet.Probes{Sent: 999, Lost: 99} }, "warning local-packet-loss mlx5_0:1"},
+		"loss everywhere, and a host that is going down": {func(t tree) {
+			t.Sweep.Tries = subnet.Probes{Sent: 999, Lost: 99}
+			t.node(1201).Description, t.node(1201).StoppedResponding = "gpu1 mlx5_0", true
+		}, "warning node-faltering gpu1 mlx5_0; warning local-packet-loss mlx5_0:1"},
+		"tries lost at a silent spine": {
+			func(t tree) { t.Sweep.Tries = subnet.Probes{Sent: 999, Lost: 99}; t.silence(22) }, "warning neighbour-silent beyond n11:7 and 7 more",
+		},
+		"tries lost at a spine that is going down": {
+			func(t tree) { t.Sweep.Tries, t.node(22).StoppedResponding = subnet.Probes{Sent: 999, Lost: 99}, true }, "warning node-faltering n22",
+		},
+		"tries lost on a dead cable": {
+			func(t tree) { t.Sweep.Tries = subnet.Probes{Sent: 999, Lost: 99}; t.silence(12, 5) }, "warning cable-silent n12:5 - n21:3",
+		},
 		"loss on the own cable": {func(t tree) {
 			t.silence(13)
 			t.cable(11, 1).Near.Probes, t.node(12).StoppedResponding = subnet.Probes{Sent: 9, Lost: 8}, true

@@ -10,7 +10,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/group"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
-	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 var sweepLater = finding.Run("Sweep again in a minute, and watch the errors.", "sudo ibdoctor fabric --sample 60s")
@@ -49,7 +48,7 @@ var localLoss = rules.Add(33, finding.Kind{
 	p.Report(f)
 	p.losesLocally = true
 	if silent := p.CountSilent(); silent > 0 {
-		p.Skip(finding.CheckFabric, f.Subject, words.Count(silent, "port")+" or nodes did not respond, which the loss at this host may explain")
+		p.Skip(finding.CheckFabric, f.Subject, fmt.Sprintf("%d of the ports and nodes did not respond, which the loss at this host may explain", silent))
 	}
 })
 
@@ -102,7 +101,7 @@ var _ = rules.Attach(36, nil, func(p *pass) {
 var _ = rules.Attach(113, localLoss, func(p *pass) {
 	const minLost, maxShare = 16, 0.05
 	isLocated := func(l *subnet.Link) bool { return l.A.Probes.Lossy() || l.B.Probes.Lossy() }
-	if p.Sweep == nil || p.losesLocally || !p.IsComplete() || len(p.linksWhere(isLocated)) > 0 {
+	if p.Sweep == nil || !p.Sweep.Finished || p.losesLocally || len(p.linksWhere(isLocated)) > 0 || slices.ContainsFunc(p.Findings, p.blocksRoutes) {
 		return
 	}
 	if tries := p.Sweep.Tries; tries.Lost >= minLost && float64(tries.Lost) >= maxShare*float64(tries.Sent) {
@@ -111,6 +110,12 @@ var _ = rules.Attach(113, localLoss, func(p *pass) {
 		p.Report(f.Saw("%d of %d MADs had to be sent again, and no one cable or switch explains that", tries.Lost, tries.Sent))
 	}
 })
+
+// blocksRoutes reports whether a finding explains lost tries to nodes that then responded. No route passes through a host.
+func (p *pass) blocksRoutes(f finding.Finding) bool {
+	isSilence := f.ID == neighbourSilent.ID || f.ID == nodeStopped.ID || f.ID == cableSilent.ID
+	return isSilence && p.identify(f).Subject.Host == ""
+}
 
 func (p *pass) reportLossyCable(c subnet.Cable) {
 	seen := fmt.Sprintf("%s through it to %s were lost, while the route up to it is sound", describeLoss(c.Near.Probes), p.Name(c.Near.GUID))
