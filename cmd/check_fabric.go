@@ -63,7 +63,7 @@ func (run *checkRun) reportFabric(view *text.View) (report.Report, error) {
 		return nil, fmt.Errorf("cannot compare with the history: %w", err)
 	}
 	isWhole := func(g *subnet.Graph) bool { return g.Finished() && len(g.Links) > 0 }
-	if run.c.Bool("accept") && (len(found.graphs) == 0 || found.other.HasEssentialGap() || !all(found.graphs, isWhole)) {
+	if run.c.Bool("accept") && (len(found.graphs) == 0 || finding.HasEssentialGap(found.other.NotChecked) || !all(found.graphs, isWhole)) {
 		return nil, errors.New("nothing was accepted, because the fabric could not be swept completely; run ibdoctor fabric to see why")
 	}
 

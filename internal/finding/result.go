@@ -65,8 +65,8 @@ func (r *Result) LeaveOpen(open NotChecked, subject Subject) {
 }
 
 // HasEssentialGap reports whether something is open without which there is no answer.
-func (r *Result) HasEssentialGap() bool {
-	return slices.ContainsFunc(r.NotChecked, func(open NotChecked) bool { return open.Essential })
+func HasEssentialGap(notChecked []NotChecked) bool {
+	return slices.ContainsFunc(notChecked, func(open NotChecked) bool { return open.Essential })
 }
 
 // Merge adds another result to this one.

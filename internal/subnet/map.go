@@ -279,6 +279,9 @@ func (l *Link) IsUsable() bool { return !l.A.State.Inactive() && !l.B.State.Inac
 // Ends returns both ends.
 func (l *Link) Ends() [2]*End { return [2]*End{&l.A, &l.B} }
 
+// PhysicalErrors is the sum of those that both ends have counted.
+func (l *Link) PhysicalErrors() uint64 { return l.A.Errors.Physical() + l.B.Errors.Physical() }
+
 // From returns the link as seen from one of its ports.
 func (l *Link) From(port PortID) Cable {
 	if l.A.PortID == port {

@@ -103,14 +103,10 @@ func (v *Verdict) answers(question Question, required []finding.Check, worst fin
 			}
 		}
 		answered = answered && !lacking
-		if lacking && !listed && worst != finding.Critical && !v.hasEssentialGap() {
+		if lacking && !listed && worst != finding.Critical && !finding.HasEssentialGap(v.NotChecked) {
 			open := finding.NotChecked{ID: check, Reason: nothingToCheck, Essential: true, Required: isRequired}
 			v.NotChecked = append(v.NotChecked, open)
 		}
 	}
-	return answered && !v.hasEssentialGap()
-}
-
-func (v *Verdict) hasEssentialGap() bool {
-	return slices.ContainsFunc(v.NotChecked, func(open finding.NotChecked) bool { return open.Essential })
+	return answered && !finding.HasEssentialGap(v.NotChecked)
 }

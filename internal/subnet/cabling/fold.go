@@ -26,7 +26,7 @@ func (p *pass) foldCables() {
 	links := p.linksWhere(func(l *subnet.Link) bool { return len(p.byCable[l]) > 0 })
 	errors := make(map[*subnet.Link]uint64, len(links))
 	for _, l := range links {
-		errors[l] = l.A.Errors.Physical() + l.B.Errors.Physical()
+		errors[l] = l.PhysicalErrors()
 		p.mergeTotals(l)
 	}
 	folded := map[*finding.Finding]bool{} // a cable between two such switches counts for both

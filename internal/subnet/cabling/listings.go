@@ -95,7 +95,7 @@ func (p *pass) reportReadings() {
 	var cables []countedCable
 	for i := range p.Links {
 		l := &p.Links[i]
-		cables = append(cables, countedCable{l, []*subnet.End{&l.A, &l.B}, l.A.Errors.Physical() + l.B.Errors.Physical()})
+		cables = append(cables, countedCable{l, []*subnet.End{&l.A, &l.B}, l.PhysicalErrors()})
 	}
 	for _, end := range slices.Concat(p.Listing.Unlinked, p.Silent) {
 		cables = append(cables, countedCable{nil, []*subnet.End{&end}, end.Errors.Physical()})

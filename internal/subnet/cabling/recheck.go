@@ -63,7 +63,7 @@ func (d Diagnosis) earlier(stored alarm.Alarm) (e finding.Earlier, isHere bool) 
 			return withObstacle(e, p.whySubnetNotRechecked(kind)), true
 		}
 	}
-	if len(d.passes) == 0 || d.HasEssentialGap() {
+	if len(d.passes) == 0 || finding.HasEssentialGap(d.NotChecked) {
 		return withObstacle(e, "its subnet was not swept"), false
 	}
 	for _, p := range d.passes {
