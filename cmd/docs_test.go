@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -56,7 +57,7 @@ func TestExamplesShowRealOutput(t *testing.T) {
 }
 
 func TestEveryFindingIsListed(t *testing.T) {
-	keepCurrent(t, "../docs/findings.md", func(text string) string {
+	keepCurrent(t, "../docs/reference/findings.md", func(text string) string {
 		const rule = "| Id | Severity | Affects | Title |\n|---|---|---|---|\n"
 		heading, _, _ := strings.Cut(text, rule)
 		lines := []string{heading, rule}
@@ -68,7 +69,7 @@ func TestEveryFindingIsListed(t *testing.T) {
 }
 
 func TestEveryMessageIsListed(t *testing.T) {
-	keepCurrent(t, "../docs/messages.md", func(text string) string {
+	keepCurrent(t, "../docs/reference/messages.md", func(text string) string {
 		introduction, _, _ := strings.Cut(text, "\n## ")
 		lines := []string{introduction}
 		layer := ""
@@ -87,9 +88,18 @@ func TestEveryMessageIsListed(t *testing.T) {
 // pages returns the manual, by path.
 func pages(t *testing.T) map[string]string {
 	t.Helper()
-	paths, _ := filepath.Glob("../docs/*.md")
+	paths := []string{"../README.md", "../CHANGELOG.md"}
+	err := filepath.WalkDir("../docs", func(path string, _ fs.DirEntry, err error) error {
+		if filepath.Ext(path) == ".md" {
+			paths = append(paths, path)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
 	texts := map[string]string{}
-	for _, path := range append(paths, "../README.md") {
+	for _, path := range paths {
 		content, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)

@@ -17,7 +17,7 @@ func TestFleetsPageShowsRealOutputAndEveryFinding(t *testing.T) {
 		}
 		return string(content)
 	}
-	page, stories := read("../docs/fleet.md"), read("testdata/fleet.txtar")+read("testdata/fleet-image.txtar")+read("testdata/fleet-inventory.txtar")
+	page, stories := read("../docs/reference/fleet.md"), read("testdata/fleet.txtar")+read("testdata/fleet-image.txtar")+read("testdata/fleet-inventory.txtar")
 	// The page shows a terminal, and the stories a pipe.
 	unwrapped := func(text string) string { return strings.Join(strings.Fields(text), "") }
 	examples := regexp.MustCompile("(?s)```text\n(.*?)```").FindAllStringSubmatch(page, -1)

@@ -289,7 +289,7 @@ func TestLabWatchFollowsAFailover(t *testing.T) {
 		expect("critical  mlx5_0:1: the SM is dead")
 		expect("is now master, in place of host16 mlx5_0 at LID 1")
 		expect("cleared   mlx5_0:1: after ")
-		showsExampleOf(t, "sm.md", printed.String())
+		showsExampleOf(t, "reference/sm.md", printed.String())
 		await(t, "SMState", "saquery SMIR")
 		agreeWithTheTools(t, wantSMs(t, 0, "sm-no-standby", "host2 master"))
 		lab(t, "sm", "start", "host16:0")
