@@ -2,7 +2,9 @@ package cmd
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,46 +16,92 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fixtures"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 	"github.com/ibdoctor/ibdoctor/internal/sys/interrupt"
 	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 )
 
 func (inv *invocation) demoCommand() *cli.Command {
+	demos := fixtures.Hosts()
 	return &cli.Command{
 		Name:      "demo",
-		Usage:     "try any command on a built-in host; needs no hardware",
+		Usage:     "try any command on a built-in host or fabric, without hardware",
 		UsageText: "ibdoctor demo [NAME [COMMAND...]]",
-		Description: "With no name, shows a failed firmware update. The built-in hosts go through\n" +
-			"the same readers and rules as a live one.\n\n" + listDemos() + `
-
-  ibdoctor demo no-sm
-  ibdoctor demo healthy status mlx5_0 --json`,
+		Description: "With no name, shows a failed firmware update. The hosts and fabrics are synthetic,\n" +
+			"and go through the same readers and rules as real ones. The files that the\n" +
+			"examples read are built in too.\n\n" + listDemos(demos) + "\n\n" + listDemoExamples(demos),
 		SkipFlagParsing: true, // the flags are the inner command's
 		Action:          inv.demo,
 	}
 }
 
-func listDemos() string {
+func listDemos(demos []fixtures.Host) string {
 	var list strings.Builder
 	table := tabwriter.NewWriter(&list, 0, 0, 2, ' ', 0)
-	for _, demo := range fixtures.Hosts() {
+	for _, demo := range demos {
 		fmt.Fprintf(table, "  %s\t%s\n", demo.Name, demo.Story)
 	}
 	table.Flush()
 	return strings.TrimSuffix(list.String(), "\n")
 }
 
+func listDemoExamples(demos []fixtures.Host) string {
+	var lines []string
+	for _, demo := range demos {
+		if demo.Command != nil || demo.Examples == nil {
+			lines = append(lines, "  ibdoctor demo "+demo.Name)
+		}
+		for _, example := range demo.Examples {
+			lines = append(lines, "  ibdoctor demo "+demo.Name+" "+example)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
 func (inv *invocation) demo(c *cli.Context) error {
-	name := c.Args().First()
+	name, demos := c.Args().First(), fixtures.Hosts()
+	at := slices.IndexFunc(demos, func(h fixtures.Host) bool { return h.Name == name })
 	switch {
 	case inv.demoHost != "" || inv.line.has("from"):
 		return usageErrorf(c, "a demo has its own host, so it takes no --from")
 	case !c.Args().Present():
 		return inv.runIntroduction()
-	case !slices.ContainsFunc(fixtures.Hosts(), func(h fixtures.Host) bool { return h.Name == name }):
+	case at < 0:
 		return usageErrorf(c, "there is no demo %q", name)
+	case c.NArg() == 1:
+		return inv.runOnDemo(name, demos[at].Command...)
 	}
 	return inv.runOnDemo(name, c.Args().Tail()...)
+}
+
+// demoFile returns the path of a file of the demo. It is empty if there is no demo, or the demo has no such file.
+func (inv *invocation) demoFile(name string) string {
+	if inv.demoHost == "" || name != filepath.Base(name) {
+		return ""
+	}
+	path := filepath.Join(inv.demoHost, name)
+	if info, err := os.Stat(path); err != nil || info.IsDir() {
+		return ""
+	}
+	return path
+}
+
+// inputPath returns where to read a file that the command line names: the user's own file, or else the demo's.
+func (inv *invocation) inputPath(name string) string {
+	if builtIn := inv.demoFile(name); builtIn != "" {
+		if _, err := os.Lstat(name); errors.Is(err, fs.ErrNotExist) {
+			return builtIn
+		}
+	}
+	return name
+}
+
+// demoSweep returns the saved sweep that has what a live one would read. It is empty if the demo has no fabric.
+func (inv *invocation) demoSweep(sweeper *discover.Sweeper) string {
+	if sweeper != nil && !sweeper.Routes && sweeper.Job == nil {
+		return cmp.Or(inv.demoFile(fixtures.SweepWithoutRoutes), inv.demoFile(fixtures.Sweep))
+	}
+	return inv.demoFile(fixtures.Sweep)
 }
 
 // runOnDemo runs a command line on an embedded host. Its verdict is not the demo's exit code.
@@ -94,7 +142,7 @@ $ ibdoctor`
 the cause: a driver bug found that summer fails with the same message. So ibdoctor
 ranks the causes, and says how to tell them apart.
 
-More hosts to try, as in "ibdoctor demo no-sm":
+More hosts to try, as in "ibdoctor demo gpu-cluster" (see also demo --help):
 
 `
 )
@@ -114,6 +162,6 @@ func (inv *invocation) runIntroduction() error {
 	if err := inv.runOnDemo("probe-failed"); err != nil {
 		return err
 	}
-	narrate("\n", afterDiagnosis+listDemos())
+	narrate("\n", afterDiagnosis+listDemos(fixtures.Hosts()))
 	return nil
 }

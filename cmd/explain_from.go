@@ -30,7 +30,8 @@ type background struct {
 
 func (inv *invocation) backgroundOfFiles(c *cli.Context, site site) (known background, err error) {
 	var saved *subnet.Map
-	if from := inv.from(c); isDirectory(from) && !source.IsCopy(from) {
+	ofDemo := inv.demoSweep(nil)
+	if from := cmp.Or(ofDemo, inv.from(c)); ofDemo != "" || isDirectory(from) && !source.IsCopy(from) {
 		if saved, _, err = readFabricFiles([]string{from}, &finding.Result{}); err != nil && !errors.Is(err, files.ErrNotOutputDirectory) {
 			return known, err
 		}
@@ -50,7 +51,7 @@ func (inv *invocation) backgroundOfFiles(c *cli.Context, site site) (known backg
 		known.hostName = known.facts.Name
 	}
 	if saved != nil {
-		file := inv.from(c)
+		file := c.String("from")
 		if file == source.Stdin {
 			file = ""
 		}

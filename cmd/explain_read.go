@@ -83,7 +83,7 @@ func (inv *invocation) explainFiles(c *cli.Context, names []string) (report.Repo
 	var read []report.Log
 	var failures []error
 	for _, name := range names {
-		text, err := readAnything(c, site, name, known.facts)
+		text, err := readAnything(c, site, inv.inputPath(name), known.facts)
 		if text != nil && (text.Lines > 0 || len(text.Hosts) > 0) {
 			read = append(read, report.LogOf(source.Describe(name), text))
 			text.Log.LocateOn(known.sweep)

@@ -162,7 +162,7 @@ func (inv *invocation) diagnoseFabric(c *cli.Context) (r *report.Fabric, isWhole
 	if err != nil {
 		return nil, false, err
 	}
-	plans, err := readPlans(inv.line.values("plan"))
+	plans, err := inv.readPlans(inv.line.values("plan"))
 	if err != nil {
 		return nil, false, err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -72,19 +71,19 @@ func (s survey) with(d cabling.Diagnosis) finding.Result {
 func (inv *invocation) savedFabric(c *cli.Context, request surveyRequest) ([]*subnet.Map, survey, error) {
 	names := inv.line.fromFiles(c)
 	if inv.demoHost != "" {
-		names = []string{filepath.Join(inv.demoHost, "fabric.json")}
+		names = []string{inv.demoSweep(request.sweeper)}
+		if names[0] == "" {
+			return nil, survey{}, usageErrorf(c, "this demo has no fabric; try ibdoctor demo gpu-cluster")
+		}
 	}
 	s := survey{moment: history.Moment{Time: time.Now()}, isFile: true}
 	m, rest, err := readFabricFiles(names, &s.other)
-	switch {
-	case err == nil:
+	if err == nil {
 		if m.IsDated() {
 			s.moment.Time = m.Sweep.Time
 		}
 		s.other.Findings = otherFindings(rest, request.site, nil)
 		return m.Subnets(), s, nil
-	case inv.demoHost != "" && errors.Is(err, fs.ErrNotExist):
-		return nil, s, usageErrorf(c, "this demo has no fabric; try ibdoctor demo bad-cable fabric")
 	}
 	if result, found := insteadOfError(rest, request.site, finding.CheckFabric, err); found {
 		s.other = result

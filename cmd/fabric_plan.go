@@ -13,9 +13,9 @@ func planFlag() cli.Flag {
 	return repeatedFlag{&cli.StringFlag{Name: "plan", Usage: "compare the cables with the cabling plan in `FILE`: CSV, TSV, NDT or xlsx; may be repeated"}}
 }
 
-func readPlans(names []string) (plans []*plan.Plan, err error) {
+func (inv *invocation) readPlans(names []string) (plans []*plan.Plan, err error) {
 	for _, name := range names {
-		p, err := parseFile(name, func(r io.Reader) (*plan.Plan, error) { return plan.Read(source.Describe(name), r) })
+		p, err := parseFile(inv.inputPath(name), func(r io.Reader) (*plan.Plan, error) { return plan.Read(source.Describe(name), r) })
 		if err != nil {
 			return nil, err
 		}

@@ -77,7 +77,7 @@ func (p *page) subnetHeader(g *subnet.Graph) {
 	if g.Sweep == nil {
 		return
 	}
-	if g.IsFromIBDiagnet() {
+	if g.IsFromIBDiagnet() || g.Sweep.Packets == 0 {
 		p.labelled("swept", bold, 0, render.SweepOrigin(g))
 		return
 	}
