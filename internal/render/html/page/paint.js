@@ -4,7 +4,7 @@ const LINE_WIDTHS = { note: 1.5, warning: 3, critical: 4.5 };
 const NARROWEST_LABELLED = 34;
 const NARROWEST_NAMED = 70; // below which a node in focus gets a callout, unless its whole name fits
 const MANY_CABLES = 40; // beyond which marked ones are drawn thinner
-const ROW_NAMES = ['hosts', 'leaves', 'spines', 'cores'];
+const ROW_NAMES = ['HCAs', 'leaves', 'spines', 'cores'];
 
 // lineOpacity is the opacity at which so many lines still show a pattern.
 const lineOpacity = lines => 1.6 / lines ** 0.45;
