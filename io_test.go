@@ -15,11 +15,11 @@ import (
 // readers are the only packages that may do I/O, by themselves or through their imports.
 // All others, facts and rules among them, see only the values and the io.Readers that they are given.
 var readers = []string{
-	".", "cmd", "fixtures", "fixtures/samples", "sysfs", "umad", "umad/umadtest",
+	".", "cmd", "cmd/early", "fixtures", "fixtures/samples", "sysfs", "umad", "umad/umadtest",
 	"internal/dropin", "internal/flash/scan", "internal/fleet/fanout", "internal/fleet/ingest",
 	"internal/host/gather", "internal/store", "internal/host/source",
 	"internal/logs/kmsg", "internal/subnet/discover",
-	"internal/sys/atomicfile", "internal/sys/child", "internal/sys/interrupt",
+	"internal/sys/atomicfile", "internal/sys/child", "internal/sys/interrupt", "internal/sys/spawn",
 }
 
 var (

@@ -17,8 +17,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	_ "github.com/ibdoctor/ibdoctor/cmd/early" // starts the child that reads the host
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
+	"github.com/ibdoctor/ibdoctor/internal/sys/spawn"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 )
 
@@ -39,6 +41,7 @@ type invocation struct {
 // Main runs the process's command line and returns its exit code.
 func Main() (code int) {
 	gather.ServeIfChild()
+	defer spawn.Finish()
 	inv := &invocation{stdout: os.Stdout, stderr: os.Stderr}
 	defer inv.recoverCrash(&code)
 	// A closed pipe then fails the write instead of killing us before the clean-up.

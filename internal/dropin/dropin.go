@@ -15,6 +15,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/sys/child"
+	"github.com/ibdoctor/ibdoctor/internal/sys/spawn"
 )
 
 // A Tool is a program that ibdoctor can stand in for.
@@ -94,7 +95,7 @@ func (t Tool) Run(call Call, args []string) Outcome {
 var errNoJob = errors.New("not a job for a drop-in")
 
 var worker = child.Worker[job, Outcome]{
-	Variable:    "IBDOCTOR_DROP_IN",
+	Kind:        spawn.DropIn,
 	FailureCode: ExitFailure,
 	Work: func(_ context.Context, j job, emit func(Outcome)) {
 		err := errNoJob

@@ -39,7 +39,7 @@ type Facts struct {
 
 	DefaultRoutes []string   `json:"default_routes,omitempty"` // the interfaces that carry one
 	Variables     []Variable `json:"variables,omitempty"`
-	// Libraries are libibverbs and its providers. They are listed only in a container.
+	// Libraries are libibverbs and its providers. They are listed only in a container that may open a device.
 	Libraries fact.Of[[]string]  `json:"libraries,omitzero"`
 	GPUDriver fact.Of[GPUDriver] `json:"gpu_driver,omitzero"`
 

@@ -50,6 +50,9 @@ func NewFilter(keywords iter.Seq2[string, Topic]) *Filter {
 
 func newFilter(keywords iter.Seq2[string, Topic]) *Filter {
 	f := &Filter{keywords: new([1 << bucketBits][]keyword)}
+	// Fresh memory that is read before it is written takes two page faults for each page.
+	clear(f.grams[:])
+	clear(f.keywords[:])
 	for text, t := range keywords {
 		f.add(text, t)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"time"
 
 	"github.com/mdlayher/netlink"
 	"github.com/safchain/ethtool"
@@ -64,7 +63,7 @@ func queryEthtool(name string, address hw.PCIAddress, up bool) (link.Physical, e
 // bitsSinceBoot is zero if it is unknown. It does not use the RDMA port's rate, which is 40 Gb/s for any speed that mlx5_ib does not know.
 func bitsSinceBoot(ioctl *ethtool.Ethtool, name string) float64 {
 	mbps, speedErr := ioctl.CmdGet(new(ethtool.EthtoolCmd), name) // GetLinkSettings may print to stdout, which carries the facts
-	up, uptimeErr := uptime(time.Now())
+	up, uptimeErr := uptime()
 	if speedErr != nil || uptimeErr != nil || mbps == math.MaxUint32 {
 		return 0
 	}

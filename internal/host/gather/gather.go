@@ -20,6 +20,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/sys/child"
+	"github.com/ibdoctor/ibdoctor/internal/sys/spawn"
 	"github.com/ibdoctor/ibdoctor/sysfs"
 	"github.com/ibdoctor/ibdoctor/umad/mad"
 )
@@ -75,7 +76,7 @@ type job struct {
 // exitUnknown is the exit code of a child that gives no facts.
 const exitUnknown = 3
 
-var worker = child.Worker[job, host.Facts]{Variable: "IBDOCTOR_GATHER", FailureCode: exitUnknown, Work: run}
+var worker = child.Worker[job, host.Facts]{Kind: spawn.Gather, FailureCode: exitUnknown, Work: run}
 
 // ServeIfChild gathers the facts and exits, if this process was started for that.
 // A program that calls [Read] must call it before anything else.

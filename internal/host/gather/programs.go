@@ -45,6 +45,15 @@ func (g *gatherer) verbsNode(name string) fact.Of[bool] {
 	return fact.Known(g.exists(name))
 }
 
+func mayOpenAny(inDev map[string]fact.Of[bool]) bool {
+	for _, node := range inDev {
+		if fact.Is(node, true) {
+			return true
+		}
+	}
+	return false
+}
+
 // libraries lists libibverbs, as "ibverbs", and its providers.
 func (g *gatherer) libraries() fact.Of[[]string] {
 	if !g.Live && !g.exists("/usr/lib") {

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"github.com/ibdoctor/ibdoctor/fact"
@@ -56,10 +55,9 @@ func (g *gatherer) system(ctx context.Context) {
 		part.IOMMU = fact.Known(len(iommus) > 0)
 	}
 	if g.Live {
-		now := time.Now()
 		var limit unix.Rlimit
 		err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit)
-		part.Time, part.Uptime, part.MemoryLock = fact.Known(now), fact.From(uptime(now)), fact.From(limit.Cur, err)
+		part.Time, part.Uptime, part.MemoryLock = fact.Known(time.Now()), fact.From(uptime()), fact.From(limit.Cur, err)
 		part.Root = g.mayLockMemory()
 	} else {
 		part.Name = part.Identity.Host
@@ -71,7 +69,7 @@ func (g *gatherer) system(ctx context.Context) {
 	if g.Wants.Network {
 		part.Variables = g.variables()
 	}
-	if g.Wants.Network && part.Container {
+	if g.Wants.Network && part.Container && mayOpenAny(part.Verbs.Or(nil)) { // the directories are large
 		part.Libraries = g.libraries()
 	}
 	g.emit(part)
@@ -93,13 +91,11 @@ func digest(id string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-func uptime(now time.Time) (time.Duration, error) {
-	proc, err := procfs.NewDefaultFS()
-	if err != nil {
-		return 0, err
-	}
-	stat, err := proc.Stat()
-	return now.Sub(time.Unix(int64(stat.BootTime), 0)).Truncate(time.Second), err
+// uptime avoids /proc/stat, which sums every interrupt of every CPU.
+func uptime() (time.Duration, error) {
+	var sinceBoot unix.Timespec
+	err := unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot)
+	return time.Duration(sinceBoot.Nano()).Truncate(time.Second), err
 }
 
 // defaultRoutes names the interfaces that carry an IPv4 default route. The

@@ -4,7 +4,7 @@
 // such a thread cannot even exit. A child that holds none of its parent's
 // streams can be left behind in that state.
 //
-// The job goes to the child as JSON in an environment variable. The child
+// The job goes to the child as JSON on its standard input. The child
 // writes parts of the result as JSON, and the parent decodes each over the last.
 package child
 
@@ -15,19 +15,17 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"os/signal"
 	"syscall"
 	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
+	"github.com/ibdoctor/ibdoctor/internal/sys/spawn"
 )
 
 const (
 	// orphanGrace is how long a child outlives the timeout if its parent is not there to kill it.
 	orphanGrace = 200 * time.Millisecond
-	// reapWait lets a healthy child be reaped: a container may have no init to do it.
-	reapWait = 250 * time.Millisecond
 	// maxLateness is how long after the timeout a process may wake without having been suspended.
 	maxLateness = 500 * time.Millisecond
 )
@@ -37,8 +35,8 @@ var errSuspended = errors.New("it was suspended while it read the host; run it a
 
 // A Worker is one kind of child process.
 type Worker[Job, Result any] struct {
-	Variable    string // of the environment, which carries the job
-	FailureCode int    // the exit code of a child that cannot finish
+	Kind        spawn.Kind
+	FailureCode int // the exit code of a child that cannot finish
 	// Work may call emit any number of times, but from one goroutine at a time.
 	Work func(ctx context.Context, job Job, emit func(Result))
 }
@@ -58,19 +56,18 @@ type message[Result any] struct {
 // ServeIfChild does the work and exits, if this process was started for that.
 // A program that calls [Worker.Run] must call it before anything else.
 func (w Worker[Job, Result]) ServeIfChild() {
-	encoded, isChild := os.LookupEnv(w.Variable)
+	mark, isChild := os.LookupEnv(string(w.Kind))
 	if !isChild {
 		return
 	}
 	var r request[Job]
-	if json.Unmarshal([]byte(encoded), &r) != nil || r.Timeout == 0 {
-		fmt.Fprintf(os.Stderr, "ibdoctor: %s is for internal use; unset it\n", w.Variable)
+	if mark != spawn.Mark || json.NewDecoder(os.Stdin).Decode(&r) != nil || r.Timeout == 0 {
+		fmt.Fprintf(os.Stderr, "ibdoctor: %s is for internal use; unset it\n", w.Kind)
 		os.Exit(w.FailureCode)
 	}
-	const firstInherited = 3
 	var held []*os.File
 	for i := range r.Held {
-		held = append(held, os.NewFile(uintptr(firstInherited+i), "held"))
+		held = append(held, os.NewFile(uintptr(spawn.FirstHeld+i), "held"))
 	}
 	time.AfterFunc(r.Timeout+orphanGrace, func() {
 		for _, file := range held {
@@ -105,25 +102,25 @@ func (w Worker[Job, Result]) Run(ctx context.Context, job Job, result *Result, t
 	for _, file := range held {
 		defer file.Close()
 	}
-	stream, sink, err := os.Pipe()
+	encoded, err := json.Marshal(request[Job]{job, timeout, len(held)})
 	if err != nil {
 		return err
 	}
-	defer stream.Close()
-	process, err := w.start(request[Job]{job, timeout, len(held)}, sink, held)
+	process, err := spawn.Start(w.Kind, held)
 	if err != nil { // without /proc, or at a limit on processes, a result is better than a refusal
-		go func() {
-			defer sink.Close()
-			w.serve(ctx, job, sink)
-		}()
-		return receive(ctx, stream, result, timeout)
+		return w.runHere(ctx, job, result, timeout)
 	}
-	sink.Close()
-	err = receive(ctx, stream, result, timeout)
-	if err == nil {
-		_, _ = bounded.Within(reapWait, process.Wait) // its exit code adds nothing to its result
-	}
-	if process.Kill() == nil {
+	defer process.Result.Close()
+	go func() { // a large job does not fit in the pipe
+		defer process.Job.Close()
+		_, _ = process.Job.Write(encoded) // a child that has died gives no result, which is reported
+	}()
+	err = receive(ctx, process.Result, result, timeout)
+	switch {
+	case err == nil && len(held) == 0:
+		process.Dismiss()
+	case err == nil && process.Reap():
+	case process.Kill() == nil:
 		for _, file := range held {
 			markKilled(file)
 		}
@@ -131,20 +128,17 @@ func (w Worker[Job, Result]) Run(ctx context.Context, job Job, result *Result, t
 	return err
 }
 
-func (w Worker[Job, Result]) start(r request[Job], out *os.File, held []*os.File) (*os.Process, error) {
-	encoded, err := json.Marshal(r)
+func (w Worker[Job, Result]) runHere(ctx context.Context, job Job, result *Result, timeout time.Duration) error {
+	stream, sink, err := os.Pipe()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	command := exec.Command("/proc/self/exe") // valid even if an upgrade has just replaced the binary
-	command.Args[0] = os.Args[0]
-	command.Env = append(os.Environ(), w.Variable+"="+string(encoded))
-	command.Stdout, command.ExtraFiles = out, held
-	if len(held) == 0 { // otherwise an orphan has to live on and mark them
-		command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	}
-	err = command.Start()
-	return command.Process, err
+	defer stream.Close()
+	go func() {
+		defer sink.Close()
+		w.serve(ctx, job, sink)
+	}()
+	return receive(ctx, stream, result, timeout)
 }
 
 func receive[Result any](ctx context.Context, stream *os.File, result *Result, timeout time.Duration) error {

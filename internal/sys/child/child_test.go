@@ -19,7 +19,7 @@ type result struct {
 }
 
 var worker = child.Worker[string, result]{
-	Variable:    "IBDOCTOR_TEST_CHILD",
+	Kind:        "IBDOCTOR_TEST_CHILD",
 	FailureCode: 3,
 	Work: func(_ context.Context, job string, emit func(result)) {
 		emit(result{PID: os.Getpid(), Step: "first"})

@@ -1,0 +1,41 @@
+// Package early starts the child that reads the host, for the commands that people wait for.
+//
+// Most of their time is spent in starting two Go programs.
+// This package is initialised before the large ones, so the two start at the same time.
+// A wrong guess costs only CPU time: an unused child is dismissed, and a missing one is started later.
+package early
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/ibdoctor/ibdoctor/internal/sys/spawn"
+)
+
+func init() {
+	isChild := os.Getenv(string(spawn.Gather))+os.Getenv(string(spawn.DropIn)) != ""
+	if kind, needed := childFor(os.Args); needed && !isChild {
+		spawn.Ahead(kind)
+	}
+}
+
+var dropIns = []string{"ibstat", "ibstatus", "sminfo"}
+
+func childFor(args []string) (kind spawn.Kind, needed bool) {
+	if len(args) == 0 {
+		return "", false
+	}
+	command, rest := args[0][strings.LastIndexByte(args[0], '/')+1:], args[1:]
+	switch {
+	case slices.Contains(dropIns, command):
+	case len(rest) == 0:
+		command = "status"
+	default:
+		command, rest = rest[0], rest[1:]
+	}
+	if slices.Contains(dropIns, command) { // with some flags, such as -l, a drop-in needs no child
+		return spawn.DropIn, !slices.ContainsFunc(rest, func(word string) bool { return strings.HasPrefix(word, "-") })
+	}
+	return spawn.Gather, command == "status"
+}
