@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -35,6 +36,25 @@ func keepCurrent(t *testing.T, page string, rewrite func(string) string) {
 	}
 }
 
+// exampleOutput runs the arguments of an example, which may end in "| head -n N".
+func exampleOutput(t *testing.T, line string) string {
+	t.Helper()
+	args, count, shortened := strings.Cut(line, " | head -n ")
+	var out strings.Builder
+	if err := (&invocation{stdout: &out, pipeWidth: 80}).run(strings.Fields(args)); err != nil {
+		t.Errorf("%s: %v", line, err)
+	}
+	lines := slices.Collect(strings.Lines(out.String()))
+	if shortened {
+		n, err := strconv.Atoi(count)
+		if err != nil || n >= len(lines) {
+			t.Fatalf("%s: the output has %d lines", line, len(lines))
+		}
+		lines = lines[:n]
+	}
+	return strings.Join(lines, "")
+}
+
 func TestExamplesShowRealOutput(t *testing.T) {
 	example := regexp.MustCompile("(?s)```console\n\\$ ibdoctor ([^\n]*)\n.*?```")
 	examples := 0
@@ -43,11 +63,7 @@ func TestExamplesShowRealOutput(t *testing.T) {
 			return example.ReplaceAllStringFunc(text, func(block string) string {
 				examples++
 				line := example.FindStringSubmatch(block)[1]
-				var out strings.Builder
-				if err := (&invocation{stdout: &out, pipeWidth: 80}).run(strings.Fields(line)); err != nil {
-					t.Errorf("%s: %s: %v", page, line, err)
-				}
-				return "```console\n$ ibdoctor " + line + "\n" + out.String() + "```"
+				return "```console\n$ ibdoctor " + line + "\n" + exampleOutput(t, line) + "```"
 			})
 		})
 	}
@@ -111,6 +127,7 @@ func pages(t *testing.T) map[string]string {
 
 func TestLinksLeadSomewhere(t *testing.T) {
 	link, punctuation := regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`), regexp.MustCompile(`[^\w\n #-]`)
+	packaged := regexp.MustCompile(`^\.\./(docs/|README\.md$|CHANGELOG\.md$|LICENSE$)`)
 	for page, text := range pages(t) {
 		for _, m := range link.FindAllStringSubmatch(text, -1) {
 			target := filepath.Join(filepath.Dir(page), m[1])
@@ -122,19 +139,33 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			if err != nil || m[2] != "" && !strings.Contains(anchors, "#-"+m[2]+"\n") {
 				t.Errorf("%s: %s leads nowhere", page, m[0])
 			}
+			if !packaged.MatchString(target) {
+				t.Errorf("%s: %s leads to a file that the packages do not hold beside the manual", page, m[0])
+			}
+		}
+	}
+}
+
+func TestTheReadmeListsEveryPage(t *testing.T) {
+	const readme = "../README.md"
+	manual := pages(t)
+	for page := range manual {
+		if page != readme && !strings.Contains(manual[readme], "]("+strings.TrimPrefix(page, "../")+")") {
+			t.Errorf("the README has no link to %s", page)
 		}
 	}
 }
 
 func TestThePagesUseOnlyFlagsThatExist(t *testing.T) {
 	app, checked := (&invocation{}).newApp(), 0
+	quoted := regexp.MustCompile(`'[^']*'|"[^"]*"`) // may hold another program's flags
 	for page, text := range pages(t) {
 		for _, m := range regexp.MustCompile("ibdoctor ([a-z-]+)( [^|&`#>\n]*)").FindAllStringSubmatch(text, -1) {
 			command := app.Command(m[1])
 			if command == nil || command.SkipFlagParsing {
 				continue
 			}
-			for _, used := range regexp.MustCompile(` --?([a-z][a-z-]*)`).FindAllStringSubmatch(m[2], -1) {
+			for _, used := range regexp.MustCompile(` --?([a-z][a-z-]*)`).FindAllStringSubmatch(quoted.ReplaceAllString(m[2], ""), -1) {
 				checked++
 				if used[1] != "help" && !slices.ContainsFunc(command.Flags, func(f cli.Flag) bool { return slices.Contains(f.Names(), used[1]) }) {
 					t.Errorf("%s: %s has no%s", page, m[1], used[0])

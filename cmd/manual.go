@@ -43,6 +43,7 @@ func (inv *invocation) manual(c *cli.Context) error {
 				{Term: defaultConfig, Description: "the site's settings, all of them optional"},
 				{Term: string(store.Root), Description: "the history of root's checks"},
 				{Term: "/usr/share/ibdoctor", Description: "the package's files for cron, Slurm, NHC, Prometheus and Kubernetes"},
+				{Term: "/usr/share/doc/ibdoctor/README.md", Description: "the start of the manual, which has a guide by task and a reference"},
 			}},
 		},
 		SeeAlso: []string{"mstflint(1)", "ibstat(8)", "lspci(8)", "opensm(8)", "sminfo(8)"},

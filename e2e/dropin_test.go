@@ -75,7 +75,7 @@ func TestDropInsWithoutAManager(t *testing.T) {
 				t.Errorf("after %s, want the hint %q in:\n%s", stage.change, stage.hint, shown)
 			}
 			if strings.HasSuffix(stage.change, "sm kill") {
-				showsExampleOf(t, "reference/drop-ins.md", shown)
+				showsExampleOf(t, "reference/old-tools.md", shown)
 			}
 			if piped := run(t, binary, "sminfo", "-t", "20").output; strings.Contains(piped, "hint: ") {
 				t.Errorf("after %s, a script sees a hint:\n%s", stage.change, piped)

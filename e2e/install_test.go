@@ -150,6 +150,9 @@ func wantFilesFor(t *testing.T, prefix, tree string) {
 	wantOnly(t, tree+"/lib/systemd/system", "ibdoctor-fabric.service", "ibdoctor-fabric.timer", "ibdoctor.service", "ibdoctor.timer")
 	succeed(t, "env", "-C", tree+"/share", "sh", "-c", `test -x ibdoctor/slurm/ibdoctor-healthcheck &&
 		ls man/man1/ibdoctor.1.gz bash-completion/completions/ibdoctor zsh/*/_ibdoctor fish/*/ibdoctor.fish ibdoctor/nhc/ibdoctor.nhc`)
+	for _, part := range []string{"README.md", "CHANGELOG.md", "LICENSE", "docs"} {
+		succeed(t, "diff", "-r", "../"+part, tree+"/share/doc/ibdoctor/"+part)
+	}
 	named := strings.Fields(succeed(t, "grep", "-rhoE", `/usr[a-z/]*/bin/ibdoctor\b`, tree+"/lib", tree+"/share/ibdoctor"))
 	if want := []string{prefix + "/bin/ibdoctor"}; !slices.Equal(slices.Compact(named), want) {
 		t.Errorf("the files run %q, want %q", named, want)

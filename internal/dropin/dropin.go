@@ -1,5 +1,5 @@
 // Package dropin stands in for ibstat, ibstatus and sminfo of rdma-core 44: the
-// same flags, standard output and exit codes. docs/reference/drop-ins.md lists the differences.
+// same flags, standard output and exit codes. docs/reference/old-tools.md lists the differences.
 //
 // Scripts depend on the originals' every quirk, so this package follows their
 // rules for numbers, ports and text, and not those of the rest of ibdoctor.
