@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // binaryVariable passes the program on to a test that runs itself inside a lab.
@@ -44,6 +45,16 @@ func needRig(t *testing.T, name string) {
 	t.Helper()
 	if !slices.Contains(strings.Fields(os.Getenv("IBDOCTOR_RIGS")), name) {
 		t.Skipf("needs the %s rig, which scripts/test provides", name)
+	}
+}
+
+// eventually polls until a condition holds. Its deadline only ends a test that has failed.
+func eventually(t *testing.T, condition string, holds func() bool) {
+	t.Helper()
+	for end := time.Now().Add(3 * time.Minute); !holds(); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(end) {
+			t.Fatalf("gave up waiting until %s", condition)
+		}
 	}
 }
 

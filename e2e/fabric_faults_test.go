@@ -7,9 +7,9 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/ibdoctor/ibdoctor/fixtures/samples"
 )
@@ -143,26 +143,26 @@ func TestLabFabricErrorsGrow(t *testing.T) {
 		alsoUnderLoss(t, []string{"cable-errors-rising leaf1 port 2 - host2 port 1", "cable-errors-rising spine4 port 11 - leaf11 port 22"},
 			"--baseline", baseline).want(1, "SymbolErrorCounter rose by 77")
 
-		// The counter keeps rising, so any two readings differ.
-		grower := exec.CommandContext(t.Context(), "sh", "-c",
-			`for i in $(seq 200 200 60000); do iblab ctl "PerformanceSet \"leaf20\"[3] PortCounters.SymbolErrorCounter=$i" >/dev/null; sleep 0.2; done`)
-		if err := grower.Start(); err != nil {
-			t.Fatal(err)
-		}
-		sweepFabric(t, "--sample", "2s").wantFaults(2, "cable-errors-rising leaf20 port 3 - host345 port 1")
+		rise := []string{`PerformanceSet "leaf20"[3] PortCounters.SymbolErrorCounter=2000`}
+		sampleAround(t, rise, "100ms").wantFaults(2, "cable-errors-rising leaf20 port 3 - host345 port 1")
 		wantAtMost16InFlight(t)
 	})
 }
 
+// sampleAround makes a sweep with --sample, and has the lab run console commands between its two readings.
+func sampleAround(t *testing.T, commands []string, period string, flags ...string) sweep {
+	t.Helper()
+	lab(t, "stats", "--reset")
+	sweepFabric(t, append([]string{"--sample", "1ms"}, flags...)...)
+	perReading := labCount(t, "mad Perf Get PortCounters") / 2
+	lab(t, append([]string{"ctl-after", strconv.Itoa(perReading)}, commands...)...)
+	return sweepFabric(t, append([]string{"--sample", period}, flags...)...)
+}
+
 func TestLabFabricFailsDuringASample(t *testing.T) {
+	t.Parallel()
 	inLab(t, noSweeps, func() {
-		lab(t, "stats", "--reset")
-		breaker := exec.CommandContext(t.Context(), "sh", "-c",
-			`until iblab stats | grep -q 'PortCountersExtended 64$'; do sleep 0.1; done; sleep 0.3; iblab ctl 'Error "leaf3" 100'`)
-		if err := breaker.Start(); err != nil {
-			t.Fatal(err)
-		}
-		sweepFabric(t, "--sample", "4s").wantFaults(1, "node-faltering leaf3").want(1, "could not be read twice")
+		sampleAround(t, []string{`Error "leaf3" 100`}, "100ms").wantFaults(1, "node-faltering leaf3").want(1, "could not be read twice")
 
 		partial := saveAs(t, "partial.topo", doctor(t, "fabric", "--format", "ibnetdiscover").want(1).output)
 		sweepFabric(t, "--from", partial).wantFaults(3).want(3, "says that it is incomplete")
@@ -285,7 +285,7 @@ func TestLabFabricCutShort(t *testing.T) {
 		}
 		lab(t, "stats").want(0, "peak_outstanding 4 ")
 
-		time.Sleep(100 * time.Millisecond) // for the replies that were still on their way
+		run(t, "smpquery", "-D", "nodeinfo", "0,1").want(0) // its reply comes after those that were still on their way
 		doctor(t, "fabric", "--deadline", "500ms", "--json", "-o", baseline).want(3, "was not replaced")
 		run(t, binary, "fabric", "--from", baseline).want(1, "1296 cables")
 		if shown := onTerminal(t, "", "fabric", "--deadline", "2s"); !strings.Contains(shown, "\r\x1b[Ksweeping: ") {

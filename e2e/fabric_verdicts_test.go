@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 )
@@ -31,13 +30,7 @@ func TestLabFabricJudgesCounters(t *testing.T) {
 		sweepFabric(t, "--sample", "1s").wantFaults(0).want(0, "which may be old")
 
 		duringSample := func(assignment string) sweep {
-			lab(t, "stats", "--reset")
-			const script = `until iblab stats | grep -q 'PortCountersExtended 64$'; do sleep 0.1; done; sleep 0.5; iblab ctl "$0"`
-			setter := exec.CommandContext(t.Context(), "sh", "-c", script, `PerformanceSet "leaf2"[6] PortCounters.`+assignment)
-			if err := setter.Start(); err != nil {
-				t.Fatal(err)
-			}
-			return sweepFabric(t, "--sample", "3s")
+			return sampleAround(t, []string{`PerformanceSet "leaf2"[6] PortCounters.` + assignment}, "3s")
 		}
 		duringSample("SymbolErrorCounter=13").wantFaults(0).want(0, "new errors, but within the limits")
 		duringSample("SymbolErrorCounter=23").wantFaults(1, "cable-errors-rising "+trunk).want(1, "rose by 10 in 3 s, a rate above")

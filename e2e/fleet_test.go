@@ -24,6 +24,7 @@ node09) ./ibdoctor demo healthy check --json | cut -c -300 ;;
 node10) ;;
 node11) exec ./ibdoctor demo healthy snapshot ;;
 slow*) echo $$ >>sleepers; exec sleep 600 ;;
+quick*) echo $$ >>finishers; exec ./ibdoctor demo healthy check --json ;;
 long*) cat long.json; exit 2 ;;
 *) echo "Welcome to $1"; exec ./ibdoctor demo healthy check --json ;;
 esac
@@ -146,6 +147,7 @@ func (c cluster) via(engine string) string {
 		"bin/ssh":      sshScript,
 		"bin/ibdoctor": "#!/bin/sh\n[ \"$*\" = 'check --json' ] && exec ./node \"$NODE\"\n",
 		"sleepers":     "",
+		"finishers":    "",
 	}
 	if engine == "pdsh" && c.pdsh() != "pdsh" {
 		scripts["bin/pdsh"] = "#!/bin/sh\nexec " + c.pdsh() + ` "$@"`
@@ -160,7 +162,26 @@ func (c cluster) via(engine string) string {
 	return "env PATH=$PWD/bin:$PATH PDSH_RCMD_TYPE=ssh ./ibdoctor fleet --via " + engine
 }
 
+// interrupt sends SIGINT to a command, once a slow node has started and the engine has collected a quick one.
+func (c cluster) interrupt(line string) result {
+	c.t.Helper()
+	earlier := c.shell("cat sleepers").output
+	var output strings.Builder
+	command := exec.CommandContext(c.t.Context(), "sh", "-c", `cd "$0" && exec `+line, c.dir)
+	command.Stdout, command.Stderr = &output, &output
+	if err := command.Start(); err != nil {
+		c.t.Fatal(err)
+	}
+	eventually(c.t, "only the slow node runs", func() bool {
+		return c.shell("cat sleepers").output != earlier && c.shell(`read -r pid <finishers && [ ! -e /proc/$pid ]`).code == 0
+	})
+	_ = command.Process.Signal(os.Interrupt)
+	_ = command.Wait()
+	return result{c.t, line, output.String(), command.ProcessState.ExitCode()}
+}
+
 func TestFleetVia(t *testing.T) {
+	t.Parallel()
 	for _, engine := range []string{"clush", "pdsh"} {
 		t.Run(engine, func(t *testing.T) {
 			t.Parallel()
@@ -173,10 +194,12 @@ func TestFleetVia(t *testing.T) {
 			c.shell(fleet+" --hosts n1 --command './ibdoctor demo slow-pcie check'").want(1, "PCIe link is slower or narrower")
 
 			c.shell(fleet+" --hosts node01,slow1 --deadline 10s").want(3, "unknown slow1 no report;", "1 unknown, 1 ok")
-			c.shell("timeout --foreground --preserve-status -s INT 3 "+fleet+" --hosts node01,slow1").want(3, "slow1 the run was interrupted", "1 unknown, 1 ok")
+			c.interrupt(fleet+" --hosts quick1,slow1").want(3, "slow1 the run was interrupted", "1 unknown, 1 ok")
 			// An argument may have 128 KiB, and these names have more.
 			c.shell(fleet+" --hosts down-$(printf %0200d 0 | tr 0 x)[1-1399/2]").want(3, "exit code 255", "of 700 hosts, 700 unknown")
-			c.shell(`sleep 1; for pid in $(cat sleepers); do ! grep -s '^State:.S' /proc/$pid/status || exit 1; done`).want(0)
+			eventually(t, "no slow node is left running", func() bool {
+				return c.shell(`for pid in $(cat sleepers); do ! grep -s '^State:.[RS]' /proc/$pid/status || exit 1; done`).code == 0
+			})
 			// More hang than the engine takes at a time, so that some are never tried.
 			// This comes last, because pdsh does not signal an ssh that it is just starting.
 			c.shell(fleet+" --hosts slow[1-200] --deadline 5s").want(3, "the --deadline of 5s passed", "of 200 hosts, 200 unknown")

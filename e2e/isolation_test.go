@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func wantCriticalLine(t *testing.T, start string) {
@@ -107,6 +109,20 @@ func TestLabMKeyFromIbdiagConf(t *testing.T) {
 	})
 }
 
+// awaitOverdueReader waits until the deadline in the name of a reader's lock is further back than a reader may take to exit.
+func awaitOverdueReader(t *testing.T, state string) {
+	t.Helper()
+	name := run(t, "find", state, "-name", "reader-*.lock", "-printf", "%f").output
+	var dueMS int64
+	if _, err := fmt.Sscanf(name, "reader-%d-", &dueMS); err != nil {
+		t.Fatalf("no reader has a lock: %v in %q", err, name)
+	}
+	eventually(t, "the reader is overdue", func() bool {
+		var now unix.Timespec
+		return unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) == nil && time.Duration(now.Nano()) > time.Duration(dueMS)*time.Millisecond+time.Second
+	})
+}
+
 func TestLabSuspendedCheckIsNoStuckReader(t *testing.T) {
 	t.Parallel()
 	inLab(t, []string{"--latency", "10s"}, func() {
@@ -121,15 +137,15 @@ func TestLabSuspendedCheckIsNoStuckReader(t *testing.T) {
 			t.Fatal(err)
 		}
 		lab(t, "set", "latency", "0s")
-		time.Sleep(3 * time.Second) // well past its deadline
-		c.want(0)
+		awaitOverdueReader(t, c.state)
+		c.run("--json", "--deadline", "1m").wantAlarms(0)
 		if err := syscall.Kill(-suspended.Process.Pid, syscall.SIGCONT); err != nil {
 			t.Fatal(err)
 		}
 		if err := suspended.Wait(); suspended.ProcessState.ExitCode() != 3 {
 			t.Errorf("the suspended check ended with %v", err)
 		}
-		c.want(0)
+		c.run("--json", "--deadline", "1m").wantAlarms(0)
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os/exec"
 	"strings"
 	"testing"
 )
@@ -75,22 +74,17 @@ func TestLabAJobsCablesAreThoseOfIbtracert(t *testing.T) {
 	})
 }
 
-// sampleWith sets counters between the two readings of a sweep. The first reading of the traffic is its last MAD before the pause.
+// sampleWith sets counters between the two readings of a sweep.
 func sampleWith(t *testing.T, assignments ...string) sweep {
 	t.Helper()
-	lab(t, "stats", "--reset")
-	const script = `until iblab stats | grep -q 'PortCountersExtended 32$'; do sleep 0.05; done; sleep 0.3; iblab ctl "$@"`
-	args := []string{"-c", script, "sh"}
+	var commands []string
 	for _, assignment := range assignments {
 		port, value, _ := strings.Cut(assignment, " ")
 		node, number, _ := strings.Cut(port, ":")
 		counter := map[string]string{"wait": "PortCounters.PortXmitWait", "data": "PortCountersExtended.PortXmitData"}[value[:4]]
-		args = append(args, fmt.Sprintf("PerformanceSet %q[%s] %s%s", node, number, counter, value[4:]))
+		commands = append(commands, fmt.Sprintf("PerformanceSet %q[%s] %s%s", node, number, counter, value[4:]))
 	}
-	if err := exec.CommandContext(t.Context(), "sh", args...).Start(); err != nil {
-		t.Fatal(err)
-	}
-	return sweepFabric(t, "--hosts", "host[1-2,5,9]", "--sample", "2s", "--quick")
+	return sampleAround(t, commands, "2s", "--hosts", "host[1-2,5,9]", "--quick")
 }
 
 func TestLabCongestionIsFollowedToItsCause(t *testing.T) {

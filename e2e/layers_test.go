@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 )
 
 // explained gives explain what a real program printed.
@@ -17,15 +16,13 @@ func explained(t *testing.T, output string) result {
 // openSMLog waits until the lab's OpenSM has logged some text.
 func openSMLog(t *testing.T, words string) string {
 	t.Helper()
-	for end := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
-		log, err := os.ReadFile(filepath.Join(os.Getenv("IBLAB_DIR"), "opensm-host16", "opensm.log"))
-		if strings.Contains(string(log), words) {
-			return string(log)
-		}
-		if err != nil || time.Now().After(end) {
-			t.Fatalf("OpenSM did not log %q: %v\n%s", words, err, log)
-		}
-	}
+	file := filepath.Join(os.Getenv("IBLAB_DIR"), "opensm-host16", "opensm.log")
+	var log string
+	eventually(t, "OpenSM logs "+words, func() bool {
+		log = run(t, "cat", file).want(0).output
+		return strings.Contains(log, words)
+	})
+	return log
 }
 
 func TestLabExplainsOpenSM(t *testing.T) {

@@ -190,18 +190,21 @@ func TestLabBERIsCriticalOnlyWhenItGrows(t *testing.T) {
 	})
 }
 
+// manySymbolErrors is 200 errors a millisecond at 200 Gb/s, so a check cannot come too early to see enough of them.
+const manySymbolErrors = "symbol-ber=1e-6"
+
 func TestLabCheckFabricTracksBER(t *testing.T) {
 	t.Parallel()
 	inLab(t, noSweeps, func() {
 		const fault = "cable-ber-high " + trunk
 		c := newChecker(t)
+		// The rate holds for the whole interval between two checks, but too briefly to show in the average.
+		lab(t, "plant", "leaf2:6", "from-now", "raw-ber=5e-4")
 		c.wantChanges(0)
-		lab(t, "plant", "leaf2:6", "from-now", "raw-ber=5e-4") // too briefly to show in the average
-		time.Sleep(300 * time.Millisecond)
 		c.wantChanges(1, "warning "+fault)
 		run(t, binary, "link", "leaf2:6", "--json", "--state", c.state).wantAlarms(1, "cable-ber-high")
 		c.run("--fabric", "--format", "prometheus").want(1, `ibdoctor_fabric_port_bit_error_ratio{guid="0x0002c90200000060",port="6",stage="raw"} 0.0005`)
-		lab(t, "plant", "leaf2:6", "from-now", "symbol-ber=1e-8")
+		lab(t, "plant", "leaf2:6", "from-now", manySymbolErrors)
 		c.wantChanges(2, "critical "+fault)
 
 		// Neither a quiet interval, cleared counters nor a switch that cannot be read is a repair.

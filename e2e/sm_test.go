@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 )
 
 var (
@@ -62,12 +61,7 @@ func agreeWithTheTools(t *testing.T, r result) {
 // await waits until a script prints a phrase.
 func await(t *testing.T, phrase, script string) {
 	t.Helper()
-	for tries := 0; !strings.Contains(run(t, "sh", "-c", script).output, phrase); tries++ {
-		if tries == 600 {
-			t.Fatalf("%s never printed %q", script, phrase)
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
+	eventually(t, fmt.Sprintf("%s prints %q", script, phrase), func() bool { return strings.Contains(run(t, "sh", "-c", script).output, phrase) })
 }
 
 // awaitStandby brings the master's list up to date: it may have last seen the standby discovering, or not at all.

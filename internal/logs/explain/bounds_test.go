@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"runtime"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -94,16 +94,58 @@ func TestAnyOrderOfMessagesGivesValidFindings(t *testing.T) {
 	}
 }
 
+// heldRecords counts the records that can be reached from a value, through whichever field.
+func heldRecords(v reflect.Value, visited map[uintptr]bool) (count int) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		if !visited[v.Pointer()] {
+			visited[v.Pointer()] = true
+			count = heldRecords(v.Elem(), visited)
+		}
+	case reflect.Interface:
+		count = heldRecords(v.Elem(), visited)
+	case reflect.Slice, reflect.Array:
+		for i := range v.Len() {
+			count += heldRecords(v.Index(i), visited)
+		}
+	case reflect.Map:
+		for key, value := range v.Seq2() {
+			count += heldRecords(key, visited) + heldRecords(value, visited)
+		}
+	case reflect.Struct:
+		if v.Type() == reflect.TypeFor[logs.Record]() {
+			return 1
+		}
+		for i := range v.NumField() {
+			count += heldRecords(v.Field(i), visited)
+		}
+	default:
+	}
+	return count
+}
+
 func TestMemoryStopsGrowing(t *testing.T) {
 	a := NewAnalysis(nil)
 	shuffled(a, 1, 60_000, 5000)
-	runtime.GC()
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	if stats.HeapAlloc > 28<<20 { // the collector doubles it
-		t.Errorf("%d MB are in use", stats.HeapAlloc>>20)
+	names, lines := 0, 0
+	for _, i := range a.archive.incidents {
+		names, lines = max(names, len(i.hosts), len(i.subjects)), lines+len(i.lines)-1
 	}
-	runtime.KeepAlive(a)
+	const incidents = 3 * maxIncidents
+	for what, c := range map[string]struct{ held, limit int }{
+		"subjects and hosts":   {len(a.subjects) + len(a.hosts), maxSubjects + 1},
+		"incidents":            {max(len(a.archive.incidents), len(a.archive.bySignature), len(a.archive.hostsWith)), incidents},
+		"lines":                {lines, maxHeldLines},
+		"names of an incident": {names, maxNames},
+		"cached texts":         {len(a.classifier.cache), maxCached},
+		"tallies of peers":     {len(a.peers.tallies), maxTallies},
+		// An incident has its first and its last record besides its other lines, and each subject may have one open.
+		"records": {heldRecords(reflect.ValueOf(a), map[uintptr]bool{}), maxHeldLines + 2*(incidents+maxSubjects) + maxCached},
+	} {
+		if c.held == 0 || c.held > c.limit {
+			t.Errorf("%d %s are held, want 1 to %d", c.held, what, c.limit)
+		}
+	}
 }
 
 func TestATruncatedListOfNamesGivesALowerBound(t *testing.T) {
