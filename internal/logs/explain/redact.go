@@ -28,8 +28,11 @@ type KnownText struct {
 // KnownTextOf returns what a record must keep to be classified as before.
 func KnownTextOf(r logs.Record) KnownText {
 	w := KnownText{Known: make([]bool, len(r.Text))}
-	for _, p := range alwaysKnown() {
-		mark(w.Known, r.Text, p, -1)
+	lower := strings.ToLower(r.Text)
+	for _, always := range alwaysKnown() {
+		if always.mayMatch(lower) {
+			mark(w.Known, r.Text, always.pattern, -1)
+		}
 	}
 	m := new(classifier).read(r, nil)
 	if m == nil { // an ordinary line still has its layer's prefix
@@ -209,7 +212,7 @@ func isNumberClass(class *syntax.Regexp) bool {
 }
 
 // alwaysKnown matches the text that affects a finding, but that no entry's pattern spells out.
-var alwaysKnown = sync.OnceValue(func() []catalog.Pattern {
+var alwaysKnown = sync.OnceValue(func() (matchers []*matcher) {
 	patterns := []catalog.Pattern{ // which device is at which address
 		catalog.PCIAddress + `|\b(?:0x)?[0-9a-f]{2}:(?:0x)?[0-9a-f]{2}\.[0-7]\b`,
 		`^(?:pci|vfio-pci|pcieport|pciehp|dpc|ib_mthca|ib_qib|hfi1|efa):? ` + catalog.PCIAddress,
@@ -219,7 +222,10 @@ var alwaysKnown = sync.OnceValue(func() []catalog.Pattern {
 	for _, l := range layers.All {
 		patterns = append(patterns, l.Preserve)
 	}
-	return patterns
+	for _, p := range patterns {
+		matchers = append(matchers, newMatcher(p))
+	}
+	return matchers
 })
 
 // Glossary lists the catalogue's phrases and identifiers that redaction keeps in any message.
