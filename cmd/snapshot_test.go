@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -148,6 +149,7 @@ func hostForLogs(t *testing.T) string {
 }
 
 func TestRedactionKeepsTheDiagnosisOfTheCatalog(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // thousands of runs leave little but garbage
 	from := hostForLogs(t)
 	for _, message := range explain.Messages() {
 		log := saved(t, "[  100.000000] "+strings.ReplaceAll(message.Example, "\n", "\n[  100.000000] "))

@@ -42,6 +42,8 @@ func TestEndlessInputMeetsALimit(t *testing.T) {
 		},
 	} {
 		r := NewReader()
+		const left = 32 // each limit has a 32nd left, so the same one is met first as from zero
+		r.count(maxItems-maxItems/left, maxBytes-maxBytes/left)
 		if err := r.Read(&endless{line: c.line}); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}

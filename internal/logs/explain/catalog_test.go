@@ -2,6 +2,7 @@ package explain
 
 import (
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 	"testing"
@@ -96,19 +97,34 @@ func TestLiterals(t *testing.T) {
 	}
 }
 
+// lacksPlainText rules a match out more cheaply than the regular expression can. It shares no code with the index.
+func lacksPlainText(line string, tree *syntax.Regexp) bool {
+	switch tree.Op {
+	case syntax.OpLiteral:
+		return tree.Flags&syntax.FoldCase == 0 && !strings.Contains(line, string(tree.Rune))
+	case syntax.OpConcat, syntax.OpCapture:
+		return slices.ContainsFunc(tree.Sub, func(part *syntax.Regexp) bool { return lacksPlainText(line, part) })
+	case syntax.OpAlternate:
+		return !slices.ContainsFunc(tree.Sub, func(choice *syntax.Regexp) bool { return !lacksPlainText(line, choice) })
+	default:
+		return false
+	}
+}
+
 func TestTheIndexHidesNoMatch(t *testing.T) {
 	var lines []string
 	for l, e := range layers.Entries {
 		lines = append(lines, strings.Split(e.Example+"\n"+exampleOf(l, e), "\n")...)
 	}
 	index := &allMatchers().entries
-	for _, text := range lines {
+	slices.Sort(lines)
+	for _, text := range slices.Compact(lines) {
 		offered := map[*catalog.Entry]bool{}
 		for at := range index.candidates(strings.ToLower(text)) {
 			offered[at.entry] = true
 		}
 		for _, item := range index.items {
-			if !offered[item.value.entry] && item.compiled().MatchString(text) {
+			if !offered[item.value.entry] && !lacksPlainText(text, item.tree()) && item.compiled().MatchString(text) {
 				t.Errorf("%q matches %q, and is not offered it", text, item.value.entry.Pattern)
 			}
 		}
