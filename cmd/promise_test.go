@@ -76,20 +76,21 @@ func keeps(ts *testscript.TestScript, negated bool, args []string) {
 	var before, now any
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[0])), &before))
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &now))
-	if lost := firstLoss("", before, now); (lost != "") != negated {
+	if lost := firstLoss("", before, now, prose); (lost != "") != negated {
 		ts.Fatalf("against %s: %q", args[0], lost)
 	}
 }
 
 var prose = []string{"summary", "title", "seen", "why", "causes", "fix", "reason", "next"}
 
-func firstLoss(path string, before, now any) string {
+// firstLoss lets the values of the keys in prose change.
+func firstLoss(path string, before, now any, prose []string) string {
 	switch before := before.(type) {
 	case map[string]any:
 		now, _ := now.(map[string]any)
 		for key, value := range before {
 			reworded := slices.Contains(prose, key) && fmt.Sprintf("%T", value) == fmt.Sprintf("%T", now[key])
-			if lost := firstLoss(path+"."+key, value, now[key]); lost != "" && !reworded {
+			if lost := firstLoss(path+"."+key, value, now[key], prose); lost != "" && !reworded {
 				return lost
 			}
 		}
@@ -99,7 +100,10 @@ func firstLoss(path string, before, now any) string {
 			return path + " is no list"
 		}
 		for i, item := range before {
-			if !slices.ContainsFunc(now, func(other any) bool { return firstLoss("", item, other) == "" }) {
+			if len(before) == 1 && len(now) == 1 { // to name the key
+				return firstLoss(path+"[0]", item, now[0], prose)
+			}
+			if !slices.ContainsFunc(now, func(other any) bool { return firstLoss("", item, other, prose) == "" }) {
 				return fmt.Sprintf("%s[%d] was %v", path, i, item)
 			}
 		}

@@ -26,7 +26,7 @@ func TestStories(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata",
 		UpdateScripts: *update,
-		Cmds:          map[string]func(*testscript.TestScript, bool, []string){"change": changeHost, "exits": exits, "host": writeHost, "image": writeImage, "keeps": keeps, "pack": pack},
+		Cmds:          map[string]func(*testscript.TestScript, bool, []string){"change": changeHost, "exits": exits, "host": writeHost, "image": writeImage, "keeps": keeps, "pack": pack, "reopens": reopens},
 	})
 }
 
