@@ -41,7 +41,7 @@ func (inv *invocation) explainHost(c *cli.Context) (report.Report, error) {
 	facts := saved.Facts
 	reading := explain.NewReading(facts)
 	if inv.from(c) == "" {
-		facts.Log = fact.From(kmsg.Read(reading.Filter()))
+		facts.Log = fact.From(kmsg.Read(reading.Filter))
 	}
 	log, ok := facts.Log.Get()
 	switch {

@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +19,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
 	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
 	"github.com/ibdoctor/ibdoctor/internal/logs/kmsg"
+	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/sys/patherr"
 )
 
@@ -48,12 +50,13 @@ func (inv *invocation) gather(c *cli.Context, wants gather.Wants) (*host.Facts, 
 
 // read takes the kernel log from --log, if that is given.
 func (inv *invocation) read(c *cli.Context, request source.Request) (source.Copy, error) {
-	if request.Wants.Log {
-		go explain.PrepareFaults()
-	}
 	name := c.String("log")
-	if name == "" || name == kmsg.Device || !request.Wants.Log {
+	isNamed := name != "" && name != kmsg.Device
+	switch {
+	case !request.Wants.Log, !isNamed && request.From != "":
 		return request.Read(c.Context)
+	case !isNamed:
+		return readWithKernelLog(c.Context, request)
 	}
 	var notALog error
 	log, err := parseFile(name, func(r io.Reader) (logs.Log, error) {
@@ -75,6 +78,30 @@ func (inv *invocation) read(c *cli.Context, request source.Request) (source.Copy
 	facts.Log = fact.From(log, notALog)
 	if log.Lines == 0 && name == source.Stdin {
 		facts.Log = fact.Missing[logs.Log](fact.Gap{Reason: fact.Failed, Detail: "nothing was piped in; dmesg prints nothing without root"})
+	}
+	return saved, nil
+}
+
+// readWithKernelLog reads this machine's log while the child reads sysfs. Hung firmware cannot block the log.
+func readWithKernelLog(ctx context.Context, request source.Request) (source.Copy, error) {
+	deadline, cancel := context.WithTimeout(ctx, request.Deadline)
+	defer cancel()
+	log := bounded.Begin(func() (logs.Log, error) {
+		log, err := kmsg.Read(layers.Filter)
+		if len(log.Records) > 0 {
+			explain.PrepareFaults()
+		}
+		return log, err
+	})
+	request.Wants.Log = false
+	saved, err := request.Read(ctx)
+	if err != nil {
+		return saved, err
+	}
+	if read, err := log.Await(deadline); errors.Is(err, bounded.ErrTimeout) { // the kernel logs faster than it is read
+		saved.Facts.Log = fact.Missing[logs.Log](fact.Gap{Reason: fact.TimedOut})
+	} else {
+		saved.Facts.Log = fact.From(read, err)
 	}
 	return saved, nil
 }

@@ -27,7 +27,7 @@ import (
 
 // Wants says which of the expensive facts a command needs.
 type Wants struct {
-	Log     bool
+	Log     bool // the kernel log that a copy has saved; package kmsg reads that of a live host
 	Machine bool
 	PCIe    bool // links, errors and sensors, along each adapter's path
 	VPD     bool // slow, and only root may read them
@@ -137,8 +137,8 @@ func run(ctx context.Context, j job, out func(host.Facts)) {
 	g.tasks.Go(func() { g.system(ctx) })
 	g.tasks.Go(g.bus)
 	g.tasks.Go(func() { g.devices(ctx) })
-	if g.Wants.Log {
-		g.tasks.Go(g.log)
+	if g.Wants.Log && !g.Live {
+		g.tasks.Go(g.savedLog)
 	}
 	g.tasks.Wait()
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog/layers"
-	"github.com/ibdoctor/ibdoctor/internal/logs/kmsg"
 )
 
 // Where a copy of a host may keep what is not in /sys. The first that exists is used.
@@ -125,12 +124,8 @@ func (g *gatherer) verbs() fact.Of[map[string]fact.Of[bool]] {
 	return listing(g.Live, inDev, err)
 }
 
-func (g *gatherer) log() {
+func (g *gatherer) savedLog() {
 	g.emit(host.Facts{Log: timedOut[logs.Log]()})
-	if g.Live {
-		g.emit(host.Facts{Log: fact.From(kmsg.Read(layers.Filter()))})
-		return
-	}
 	log := fact.Missing[logs.Log](fact.Gap{Reason: fact.NotCaptured})
 	if name, file := g.openFirst(savedLogs); file != nil {
 		defer file.Close()

@@ -19,8 +19,8 @@ const Device = "/dev/kmsg"
 const kernelBuffer = "the kernel's buffer"
 
 // Read returns what the running kernel has logged so far. On most systems
-// the error matches [os.ErrPermission] for all but root.
-func Read(filter *logs.Filter) (logs.Log, error) {
+// the error matches [os.ErrPermission] for all but root, and the filter is then not built.
+func Read(filter func() *logs.Filter) (logs.Log, error) {
 	log, err := readDevice(filter)
 	// Before Linux 3.5 the device is write-only, and only for root.
 	unusable := errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.EACCES) || errors.Is(err, syscall.EINVAL) && log.Lines == 0
@@ -35,7 +35,7 @@ func Read(filter *logs.Filter) (logs.Log, error) {
 }
 
 // readBuffer uses syslog(2), as dmesg did before /dev/kmsg could be read.
-func readBuffer(filter *logs.Filter) (logs.Log, error) {
+func readBuffer(filter func() *logs.Filter) (logs.Log, error) {
 	size, err := unix.Klogctl(unix.SYSLOG_ACTION_SIZE_BUFFER, nil)
 	if err != nil {
 		return logs.Log{}, os.NewSyscallError("syslog", err)
@@ -49,17 +49,17 @@ func readBuffer(filter *logs.Filter) (logs.Log, error) {
 	if n == 0 {
 		return logs.Log{}, errors.New(kernelBuffer + " is empty; dmesg -c may have cleared it")
 	}
-	return filter.Read(kernelBuffer, bytes.NewReader(buffer[:n]))
+	return filter().Read(kernelBuffer, bytes.NewReader(buffer[:n]))
 }
 
-func readDevice(filter *logs.Filter) (logs.Log, error) {
+func readDevice(filter func() *logs.Filter) (logs.Log, error) {
 	// An os.File would wait for new records instead of reporting the end.
 	fd, err := syscall.Open(Device, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return logs.Log{}, &os.PathError{Op: "open", Path: Device, Err: err}
 	}
 	defer syscall.Close(fd)
-	return readRecords(filter, func(buffer []byte) (int, error) { return syscall.Read(fd, buffer) })
+	return readRecords(filter(), func(buffer []byte) (int, error) { return syscall.Read(fd, buffer) })
 }
 
 // readRecords drains a source that returns one record for each read.
