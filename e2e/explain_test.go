@@ -20,6 +20,7 @@ func TestRealReportsAreExplained(t *testing.T) {
 }
 
 func TestTheScorerCountsMisses(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	for name, text := range map[string]string{
 		"failed.log":  "mlx4_core 0000:03:00.0: command 0x13 failed: fw status = 0x1\n",

@@ -144,7 +144,7 @@ func TestLabFabricErrorsGrow(t *testing.T) {
 			"--baseline", baseline).want(1, "SymbolErrorCounter rose by 77")
 
 		rise := []string{`PerformanceSet "leaf20"[3] PortCounters.SymbolErrorCounter=2000`}
-		sampleAround(t, rise, "100ms").wantFaults(2, "cable-errors-rising leaf20 port 3 - host345 port 1")
+		sampleAround(t, rise, "100ms", "--quick").wantFaults(2, "cable-errors-rising leaf20 port 3 - host345 port 1")
 		wantAtMost16InFlight(t)
 	})
 }

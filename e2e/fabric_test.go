@@ -288,7 +288,7 @@ func TestGuestFabric(t *testing.T) {
 	r := guest(t, "--scenario ib",
 		"ibdoctor fabric --format ibnetdiscover", "ibnetdiscover", "ibdoctor fabric --json -o /tmp/good.json",
 		"echo 500 >"+knob+"symbol_errors; echo 2 >"+knob+"drop; ibdoctor fabric --baseline /tmp/good.json",
-		"echo 1 >"+knob+"late; ibdoctor fabric --window 1; echo 0 >"+knob+"late", // the kernel must match a reply to the try after it
+		"echo 1 >"+knob+"late; ibdoctor fabric --window 1 --quick; echo 0 >"+knob+"late", // the kernel must match a reply to the try after it
 		"rmmod ib_umad; ibdoctor fabric")
 	wantEqual(t, "the topology file", records(r[1].output), records(r[0].want(0).output))
 	r[2].want(0, "ibvm switch (LID 1) master", "ok: no fault among 1 cable")

@@ -18,19 +18,19 @@ const nodeScript = `#!/bin/sh
 cd "$(dirname "$0")"
 echo "Authorized use only" >&2
 case $1 in
-node0[3-7]) exec ./ibdoctor demo no-sm check --json ;;
+node0[3-7]) exec cat no-sm.json ;;
 node08) exec ./no-such-ibdoctor check --json ;;
-node09) ./ibdoctor demo healthy check --json | cut -c -300 ;;
+node09) exec cut -c -300 healthy.json ;;
 node10) ;;
-node11) exec ./ibdoctor demo healthy snapshot ;;
+node11) exec cat snapshot.json ;;
 slow*) echo $$ >>sleepers; exec sleep 600 ;;
 quick*) echo $$ >>finishers; exec ./ibdoctor demo healthy check --json ;;
 long*) cat long.json; exit 2 ;;
-*) echo "Welcome to $1"; exec ./ibdoctor demo healthy check --json ;;
+*) echo "Welcome to $1"; exec cat healthy.json ;;
 esac
 `
 
-// A cluster is a directory that any user may read, with the node script and ibdoctor in it.
+// A cluster is a directory that any user may read, with the node script, the nodes' reports and ibdoctor in it.
 type cluster struct {
 	t   *testing.T
 	dir string
@@ -44,6 +44,7 @@ func newCluster(t *testing.T, rig string) cluster {
 		t.Fatal(err)
 	}
 	run(t, "install", binary, filepath.Join(c.dir, "ibdoctor")).want(0)
+	c.shell("umask 022; for host in healthy no-sm; do ./ibdoctor demo $host check --json >$host.json || exit; done; ./ibdoctor demo healthy snapshot >snapshot.json").want(0)
 	return c
 }
 
@@ -86,6 +87,7 @@ func (r result) wantTwelveNodes() result {
 }
 
 func TestClushIntoFleet(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, "clush")
 	const clush, fleet = `clush -R exec -w 'node[01-12]' `, `./ibdoctor fleet --hosts 'node[01-12]' --json`
 	for _, options := range []string{"", "-b", "-L", "-bL", "-B", "--color always", "-b --color always"} {
@@ -100,6 +102,7 @@ func TestClushIntoFleet(t *testing.T) {
 }
 
 func TestPdshIntoFleet(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, "pdsh")
 	pdsh, fleet := c.pdsh()+" -R exec", ` | ./ibdoctor fleet --hosts 'node[01-12]' --json`
 	nodes := pdsh + ` -w 'node[01-12]' ./node %h 2>&1`
@@ -111,6 +114,7 @@ func TestPdshIntoFleet(t *testing.T) {
 
 // With 2>&1, pdsh writes one host's errors into the middle of another's long line.
 func TestPdshSplicesLongReports(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, "pdsh")
 	report := run(t, binary, "demo", "no-sm", "check", "--json").want(0).output
 	long := strings.Replace(report, `"status"`, `"more":"`+strings.Repeat("long 1: ", 1200)+`","status"`, 1)
@@ -208,6 +212,7 @@ func TestFleetVia(t *testing.T) {
 }
 
 func TestRangesAreThoseOfNodeset(t *testing.T) {
+	t.Parallel()
 	needRig(t, "clush")
 	random := rand.New(rand.NewPCG(7, 7))
 	number := func() string {

@@ -37,6 +37,7 @@ func hostileHost(t *testing.T) string {
 }
 
 func TestPromtoolAcceptsTheMetrics(t *testing.T) {
+	t.Parallel()
 	needRig(t, "prometheus")
 	hosts := []string{hostileHost(t), "nowhere"}
 	for _, h := range fixtures.Hosts() {
@@ -61,6 +62,7 @@ func TestPromtoolAcceptsTheMetrics(t *testing.T) {
 }
 
 func TestPromtoolAcceptsTheAlerts(t *testing.T) {
+	t.Parallel()
 	needRig(t, "prometheus")
 	run(t, "promtool", "check", "rules", "--lint-fatal", "../packaging/prometheus/alerts.yml").want(0, "SUCCESS")
 	run(t, "promtool", "test", "rules", "../packaging/prometheus/alerts_test.yml").want(0, "SUCCESS")

@@ -203,6 +203,7 @@ func TestMstflintWritesTheSameDigest(t *testing.T) {
 }
 
 func TestAQueryOfTheImageDoesNotMatchIt(t *testing.T) {
+	t.Parallel()
 	needRig(t, "mstflint")
 	for _, data := range [][]byte{connectX3.Build(), connectX4.Build(), connectX6.Build()} {
 		path := saved(t, data)
@@ -213,6 +214,7 @@ func TestAQueryOfTheImageDoesNotMatchIt(t *testing.T) {
 
 // Both exit 1 for a dump that mstflint cannot verify, which it does before a burn.
 func TestADumpPassesOnlyIfMstflintReadsIt(t *testing.T) {
+	t.Parallel()
 	needRig(t, "mstflint")
 	small := connectX3
 	small.CodeSize = 0

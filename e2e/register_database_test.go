@@ -191,6 +191,7 @@ func (l layout) compare(t *testing.T, d registerDatabase) {
 }
 
 func TestEveryRegisterFieldIsWhereMstflintHasIt(t *testing.T) {
+	t.Parallel()
 	needRig(t, "mstlink")
 	for _, device := range []string{"hca", "switch"} {
 		t.Run(device, func(t *testing.T) {

@@ -27,9 +27,11 @@ func ringOf(t *testing.T, size int) string {
 // fileForSM has the same name inside the lab as outside, so that a test can write what the SM will read.
 func fileForSM(t *testing.T) string {
 	t.Helper()
-	const variable = "IBDOCTOR_TEST_FILE"
+	variable := "IBDOCTOR_FILE_OF_" + t.Name() // its own, since t.Setenv is not for parallel tests
 	if os.Getenv("IBLAB_DIR") == "" {
-		t.Setenv(variable, filepath.Join(t.TempDir(), "for-sm"))
+		if err := os.Setenv(variable, filepath.Join(t.TempDir(), "for-sm")); err != nil {
+			t.Fatal(err)
+		}
 	}
 	return os.Getenv(variable)
 }
@@ -188,6 +190,7 @@ func loadTables(t *testing.T, file, tables, switches, destinations, port string)
 }
 
 func TestLabWrongTables(t *testing.T) {
+	t.Parallel()
 	needRig(t, "ibdmchk")
 	file := fileForSM(t)
 	options := []string{"--sm", "host4", "--sm-option", "routing_engine file,ftree", "--sm-option", "lfts_file " + file, "--sm-option", "force_log_flush TRUE"}

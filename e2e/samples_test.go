@@ -68,6 +68,7 @@ func TestRealHosts(t *testing.T) {
 }
 
 func TestRealHostsHaveTheRightAlarms(t *testing.T) {
+	t.Parallel()
 	subjects := func(host, id string) (list []string) {
 		for _, f := range run(t, binary, "--json", "--from", samples.Path(t, "hosts/"+host+".tar.gz")).document().Findings {
 			if f.ID == id || f.Severity != "note" {
@@ -102,6 +103,7 @@ func sampleText(t *testing.T, pattern string) (texts map[string]string) {
 }
 
 func TestRealIbstatAndIbstatus(t *testing.T) {
+	t.Parallel()
 	port := regexp.MustCompile(`(?is)(?:CA|device) '(\w+)'.*?state:\s+(?:\d: )?(\w+).*?state:\s+(?:\d: )?(\w+).*?rate:\s+(\d+).*?link.layer:\s+(\w+)`)
 	for path, text := range sampleText(t, "ibstat*") {
 		var want, got []string
@@ -130,6 +132,7 @@ func TestRealIbstatAndIbstatus(t *testing.T) {
 }
 
 func TestRealLspci(t *testing.T) {
+	t.Parallel()
 	for path, text := range sampleText(t, "lspci-[vx]*") {
 		r := run(t, binary, "pci", "--json", "--from", path)
 		r.wantAlarms(0)
@@ -153,6 +156,7 @@ func TestRealLspci(t *testing.T) {
 
 // One sample is lspci's reading of another's configuration space and product data.
 func TestRealConfigurationSpaceReadsAsInLspci(t *testing.T) {
+	t.Parallel()
 	fromBytes := run(t, binary, "pci", "--from", samples.Path(t, "hosts/cx3-qdr-full-pci-pcp.tar.gz"))
 	fromText := run(t, binary, "pci", "--from", samples.Path(t, "text/lspci-vvv-xxxx-cx3-qdr-full-pci-pcp.txt"))
 	for _, r := range []result{fromBytes, fromText} {
@@ -162,6 +166,7 @@ func TestRealConfigurationSpaceReadsAsInLspci(t *testing.T) {
 }
 
 func TestRealHostsShowWhatIbstatDid(t *testing.T) {
+	t.Parallel()
 	for name, more := range map[string][]string{
 		"cx3-qdr-full-pci-pcp": {"PSID: ORC1090120019", "Part number: 7046442", "PCIe link: 8 GT/s x8", "Interface: ib1"},
 		"cx3-fdr-hwloc":        {"PSID: DEL0A30000019", "Interface: ib0"},
@@ -175,6 +180,7 @@ func TestRealHostsShowWhatIbstatDid(t *testing.T) {
 }
 
 func TestRealImageAgainstRealHosts(t *testing.T) {
+	t.Parallel()
 	check := func(host string) result {
 		return run(t, binary, "fw-check", samples.Path(t, realImage), "--from", samples.Path(t, "hosts/"+host+".tar.gz"))
 	}
@@ -184,6 +190,7 @@ func TestRealImageAgainstRealHosts(t *testing.T) {
 }
 
 func TestRealMlx4ProbeFailure(t *testing.T) {
+	t.Parallel()
 	run(t, binary, "explain", samples.Path(t, "logs/mlx4-01.log")).
 		want(2, "SW2HW_EQ", "internal error", "EIO", "1. A bug in drivers", "never proved", "msi_x=0", "mstflint -d 0000:03:00.0 query")
 }
