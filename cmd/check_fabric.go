@@ -53,7 +53,7 @@ func (run *checkRun) reportFabric(view *text.View) (report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	previous, _ := run.store.Fabric().Peek(run.timeLeft(afterHistory)) // the update reports the error
+	previous, peeked := run.store.Fabric().Peek(run.timeLeft(afterHistory)) // the update reports the error
 	request := surveyRequest{site: run.site, names: names, expected: previous.Baselines(), deadline: run.timeLeft(afterReading), sweeper: sweeperOf(run.c)}
 	found, err := run.inv.survey(run.c, request)
 	if err != nil {
@@ -70,7 +70,7 @@ func (run *checkRun) reportFabric(view *text.View) (report.Report, error) {
 		return nil, errors.New("nothing was accepted, because the fabric could not be swept completely; run ibdoctor fabric to see why")
 	}
 
-	v, saved := run.diagnoseFabricAndSave(previous, found)
+	v, saved := run.diagnoseFabricAndSave(previous, !peeked.Unread(), found)
 	r := report.NewFabric(run.c.Command.Name, run.inv.localName(run.c), found.graphs, verdict.Decide(cabling.WatchQuestion, v.Result, run.site))
 	r.Baselines = v.baselines
 
@@ -93,7 +93,7 @@ func all[T any](items []T, test func(T) bool) bool {
 }
 
 // diagnoseFabricAndSave reaches a verdict even if the store fails.
-func (run *checkRun) diagnoseFabricAndSave(previous *history.State, found survey) (v fabricOutcome, saved bool) {
+func (run *checkRun) diagnoseFabricAndSave(previous *history.State, wasRead bool, found survey) (v fabricOutcome, saved bool) {
 	last := previous.Last
 	diagnose := func(state *history.State) fabricOutcome {
 		return run.diagnoseFabric(state, found, !state.Last.Time.Equal(last.Time))
@@ -101,7 +101,7 @@ func (run *checkRun) diagnoseFabricAndSave(previous *history.State, found survey
 	if run.store == "" {
 		return diagnose(previous), false
 	}
-	v, outcome := updateOr(run, run.store.Fabric(), diagnose, func() *history.State { return previous })
+	v, outcome := updateOr(run, run.store.Fabric(), diagnose, func() (*history.State, bool) { return previous, wasRead })
 	v.Merge(run.resultOf(outcome))
 	return v, outcome.Saved()
 }

@@ -175,17 +175,25 @@ func updateFile[S any](run *checkRun, file store.File[S], change func(*S)) store
 }
 
 // updateOr diagnoses the stored state, or else the fallback. A slow disk must not prevent the verdict, or a drained node would be resumed.
-func updateOr[S, V any](run *checkRun, file store.File[S], diagnose func(*S) V, fallback func() *S) (V, store.Outcome) {
+func updateOr[S, V any](run *checkRun, file store.File[S], diagnose func(*S) V, fallback func() (_ *S, wasRead bool)) (V, store.Outcome) {
 	var once sync.Once // the two calls share their facts
 	var v V
 	outcome := updateFile(run, file, func(state *S) { once.Do(func() { v = diagnose(state) }) })
-	once.Do(func() { v = diagnose(fallback()) })
+	once.Do(func() {
+		state, wasRead := fallback()
+		if v = diagnose(state); !wasRead {
+			outcome.ReadErr = bounded.ErrTimeout
+		}
+	})
 	return v, outcome
 }
 
 // resultOf reports what went wrong with the history.
 func (run *checkRun) resultOf(outcome store.Outcome) finding.Result {
 	result := outcome.Result()
+	if outcome.Unread() { // it may hold alarms that have not cleared
+		result.NotChecked[0].Essential = true
+	}
 	if run.c.Bool("accept") && !outcome.Saved() {
 		result.Fail(finding.CheckHistory, finding.Subject{}, "--accept needs a history that can be saved")
 	}
@@ -198,11 +206,12 @@ func (run *checkRun) diagnoseAndSave(booting bool) checkOutcome {
 	if run.store == "" {
 		return diagnose(history.New())
 	}
-	v, outcome := updateOr(run, run.store.Host(run.facts), diagnose, func() *history.State {
-		if state := run.previous.state; state != nil && !state.IsForeign(run.facts) {
-			return state
+	v, outcome := updateOr(run, run.store.Host(run.facts), diagnose, func() (*history.State, bool) {
+		state := run.previous.state
+		if state != nil && !state.IsForeign(run.facts) {
+			return state, true
 		}
-		return history.New()
+		return history.New(), state != nil
 	})
 	v.Merge(run.resultOf(outcome))
 	v.saved = outcome.Saved()

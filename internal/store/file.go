@@ -22,11 +22,13 @@ type File[S any] struct {
 	dir     Dir
 	name    string // without its extension
 	maxSize int
+	mode    fs.FileMode
 
 	empty     func() *S
 	encode    func(*S) ([]byte, error)
 	decode    func([]byte) (*S, error)
 	damaged   error         // what decode returns for content that is no state
+	markLost  func(*S)      // for the state that replaces a damaged one
 	isForeign func(*S) bool // may be nil
 }
 
@@ -76,7 +78,6 @@ func (f File[S]) lock(ctx context.Context) (io.Closer, error) {
 	return file, nil
 }
 
-// write replaces the state. Anyone may read it, so that status has the history without root.
 func (f File[S]) write(state *S) error {
 	content, err := f.encode(state)
 	if err != nil {
@@ -87,7 +88,7 @@ func (f File[S]) write(state *S) error {
 	}
 	temporary := f.Path() + ".new"
 	os.Remove(temporary) // a run may have been killed while it wrote
-	return atomicfile.WriteVia(temporary, f.Path(), atomicfile.Bytes(append(content, '\n')), 0o644)
+	return atomicfile.WriteVia(temporary, f.Path(), atomicfile.Bytes(append(content, '\n')), f.mode)
 }
 
 // moveAside renames the file, replacing the last one that was moved for this reason.
@@ -106,6 +107,9 @@ func (f File[S]) peek() (*S, Outcome) {
 	outcome.Foreign = err == nil && f.isForeign != nil && f.isForeign(state)
 	if err != nil || outcome.Foreign {
 		state = f.empty()
+	}
+	if outcome.Damaged {
+		f.markLost(state)
 	}
 	return state, outcome
 }

@@ -31,6 +31,9 @@ var foreignHistory = finding.Register(finding.Kind{
 // Saved reports whether an update was written.
 func (o Outcome) Saved() bool { return o.WriteErr == nil && (o.ReadErr == nil || o.MovedTo != "") }
 
+// Unread reports whether the file may hold a valid history that this run could not use.
+func (o Outcome) Unread() bool { return o.ReadErr != nil && !o.Damaged }
+
 // Result reports the outcome to the user. It is empty if nothing went wrong.
 func (o Outcome) Result() (result finding.Result) {
 	skip := func(reason string, fix ...finding.Step) {

@@ -40,6 +40,8 @@ func Default() Dir {
 // Host is the file of the history of the machine that the facts are from. With nil it is any machine's.
 func (d Dir) Host(facts *host.Facts) File[history.State] {
 	f := File[history.State]{dir: d, name: "state", maxSize: 16 << 20, empty: history.New, decode: history.Decode, damaged: history.ErrDamaged}
+	f.mode = 0o644 // so that status has the history without root
+	f.markLost = func(state *history.State) { state.Lost = true }
 	f.encode = func(state *history.State) ([]byte, error) {
 		state.Writes++
 		return json.MarshalIndent(state, "", " ")
@@ -55,6 +57,8 @@ func (d Dir) Host(facts *host.Facts) File[history.State] {
 func (d Dir) Fabric() File[fabrichistory.State] {
 	return File[fabrichistory.State]{
 		dir: d, name: "fabric", maxSize: 128 << 20,
-		empty: fabrichistory.New, encode: (*fabrichistory.State).Encode, decode: fabrichistory.Decode, damaged: fabrichistory.ErrDamaged,
+		mode:     0o600, // it maps the whole fabric, which other users cannot sweep
+		markLost: func(state *fabrichistory.State) { state.Lost = true },
+		empty:    fabrichistory.New, encode: (*fabrichistory.State).Encode, decode: fabrichistory.Decode, damaged: fabrichistory.ErrDamaged,
 	}
 }

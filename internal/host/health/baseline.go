@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/hw"
+	"github.com/ibdoctor/ibdoctor/internal/alarm"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/history"
@@ -16,6 +17,13 @@ import (
 )
 
 var ifIntended = acceptStep("If this is intended, accept it as the new baseline.")
+
+var _ = lossRules.Attach(5, alarm.HistoryLost, func(p *pass) {
+	if p.History.Lost {
+		f := p.rule.Saw("state.json was damaged, and a new baseline was started")
+		p.report(f.ThenDo(acceptStep("If nothing is missing, accept the host as it is.")))
+	}
+})
 
 var cardMissing = lossRules.Add(10, finding.Kind{
 	ID: "card-missing", Severity: finding.Critical, Affects: finding.Host, Needs: finding.CheckAdapters,

@@ -205,7 +205,7 @@ func sum(counts hw.ErrorCounts) (total uint64) {
 // Accept makes the host's present state the baseline, and drops past events. For a faulty adapter
 // or port it keeps the old baseline, so that a fault never becomes normal. The facts must have been observed.
 func (s *State) Accept(facts *host.Facts, faulty func(subject string) bool, now time.Time) {
-	s.Accepted = now
+	s.Accepted, s.Lost = now, false
 	for _, tally := range s.tallies() {
 		tally.Accepted = tally.saturated()
 	}

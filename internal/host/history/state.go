@@ -41,6 +41,8 @@ type State struct {
 	Keep Retention `json:"keep,omitzero"`
 	// Accepted is when someone last accepted the host, here or in root's history.
 	Accepted time.Time `json:"accepted,omitzero"`
+	// Lost is true if this history replaces a damaged one, and has not been accepted.
+	Lost bool `json:"lost,omitempty"`
 }
 
 // A Retention is how long events are reported, and how long a counter's growth counts towards a limit.

@@ -18,6 +18,7 @@ var (
 	acceptChange = finding.Run("If this is intended, accept the fabric as it is.", acceptCommand)
 	acceptRepair = finding.Run("After the repair this alarm expires with keep-events, by default in a day. To end it now, accept the fabric as it is.",
 		acceptCommand)
+	acceptNewBaseline = finding.Run("If nothing is missing, accept the fabric as it is.", acceptCommand)
 )
 
 // Watch is [Diagnose] against a history, which it updates. wholeHost is false if only some of the host's subnets were to be swept.
@@ -42,6 +43,11 @@ func Watch(state *history.State, graphs []*subnet.Graph, run history.Run, wholeH
 	d := diagnose(passes)
 	if wholeHost && len(graphs) > 0 { // otherwise the caller says why there are none
 		d.reportUnreached(graphs, baselines)
+	}
+	if state.Lost {
+		f := alarm.HistoryLost.Saw("fabric.json was damaged, and a new baseline was started").ThenDo(acceptNewBaseline)
+		f.Affects = finding.Subnet
+		d.Report(f)
 	}
 	d.Complete(finding.CheckHistory)
 	d.indexAlarms()
@@ -82,7 +88,7 @@ func withAcceptStep(f finding.Finding) finding.Finding {
 // The hosts that are expected to be down stay in the baselines.
 func (d Diagnosis) Accept(state *history.State, run history.Run) {
 	run.Stale = false
-	state.Subnets = nil
+	state.Subnets, state.Lost = nil, false
 	state.Track(nil, func(alarm.Alarm) bool { return true }) // the next verdict adds those that remain
 	var graphs []*subnet.Graph
 	for _, p := range d.passes {

@@ -33,6 +33,8 @@ type State struct {
 	Alarms  alarm.List    `json:"alarms,omitempty"`
 	// Keep is the longest that any caller keeps events, so that none erases another's.
 	Keep time.Duration `json:"keep,omitempty"`
+	// Lost is true if this history replaces a damaged one, and has not been accepted.
+	Lost bool `json:"lost,omitempty"`
 }
 
 // New returns the state of a fabric that has never been checked.
