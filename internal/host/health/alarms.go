@@ -78,12 +78,12 @@ func RestoreDrains(state *history.State, drains []finding.Drain) {
 }
 
 // addEarlierAlarms passes on the stored alarms that have not cleared. It leaves out one that
-// has not been raised for longer than events are kept, unless the host is drained for it.
+// has not been raised for longer than events are kept, unless it is lasting or the host is drained for it.
 func (p *pass) addEarlierAlarms() {
 	for _, stored := range p.History.Alarms {
 		drained := slices.ContainsFunc(p.Drains, func(d finding.Drain) bool { return d.ID == stored.ID })
 		recent := stored.Seen >= p.History.Horizon(p.Policy.KeepEvents)
-		if stored.Cleared != nil || stored.Severity == finding.Note || stored.ID == alarm.NoVerdict.ID || !recent && !drained {
+		if stored.Cleared != nil || stored.Severity == finding.Note || stored.ID == alarm.NoVerdict.ID || !recent && !drained && !p.isLasting(stored) {
 			continue
 		}
 		earlier := p.earlier(stored)
@@ -92,6 +92,13 @@ func (p *pass) addEarlierAlarms() {
 			p.Earlier = append(p.Earlier, earlier)
 		}
 	}
+}
+
+// isLasting reports whether an alarm is of a critical fault that time does not end. One in root's history
+// still expires for other users, who could never make its check.
+func (p *pass) isLasting(stored alarm.Alarm) bool {
+	isEvent := growthRules.Has(stored.ID) || finding.KindOf(stored.ID).Needs == finding.CheckLog
+	return stored.Severity == finding.Critical && !isEvent && p.History != p.RootHistory
 }
 
 // earlier gives a stored alarm its present subject, and the checks that can clear it.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/ib"
+	"github.com/ibdoctor/ibdoctor/internal/alarm"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
@@ -102,6 +103,17 @@ func TestADrainEndsOnlyWhenItsCheckHasPassed(t *testing.T) {
 				t.Errorf("%s, step %d: got %q, want %q", name, i+1, got, s.want)
 				break
 			}
+		}
+	}
+}
+
+func TestACriticalFaultDoesNotExpireWhileItCannotBeChecked(t *testing.T) {
+	l := newTimeline(t, "")
+	l.check("", healthy)
+	l.state.Track(alarm.List{{ID: linkSilent.ID, Subject: "mlx5_0:1", Place: "mlx5_0:1", Severity: finding.Critical}}, nil)
+	for _, s := range []step{{"1h", healthy, "?"}, {"99h", healthy, "?"}, {"accept", healthy, ""}} { // a copy sends no MADs
+		if got := summary(l.check(s.event, s.host)); got != s.want {
+			t.Errorf("after %s: got %q, want %q", s.event, got, s.want)
 		}
 	}
 }
