@@ -17,6 +17,9 @@ func (r *reportPass) judgeLinks() {
 	var explained []finding.Finding
 	for _, l := range r.facts.Reports.Links {
 		r.requireRead(finding.CheckPorts, l.Target, l.Unread)
+		if p := l.Physical; p.Up() && p.FEC != "" && p.FEC != link.NoFEC && p.BER.Raw == nil && l.Unread.Reason == "" {
+			r.Skip(finding.CheckBER, r.subjectOf(l.Target), "the link has FEC, and the text does not show its BER", finding.Do("Give mlxlink -c."))
+		}
 		for _, f := range linkFindings(l, anyUp) {
 			f = r.about(l.Target, f)
 			if f.ID == linkDown.ID && r.isOtherNIC(l) {

@@ -202,9 +202,26 @@ func TestPastedMlxlink(t *testing.T) {
 		"PCIe":            {"Link Width Active (Enabled) : 8X (16X)\n", "warning pcie-degraded", "8 lanes"},
 		"garbled":         {set("Raw Physical BER", "2E-"), "?", ""},
 		"cut short":       {toolOutput(t, "mlxlink.txt", `(?s)Symbol Errors.*`, ""), "?", ""},
+		"no counters":     {toolOutput(t, "mlxlink.txt", `(?s)Physical Counters.*`, ""), "?", ""},
+		"no raw BER":      {toolOutput(t, "mlxlink.txt", `(?s)Raw Physical.*`, ""), "?", ""},
+		"no Rx power":     {toolOutput(t, "mlxlink.txt", ` -m -c`, "", `(?s)Rx Power.*`, ""), "?", ""},
+		"no opcode":       {toolOutput(t, "mlxlink.txt", ` -m -c`, "", `(?s)Troubleshooting.*`, ""), "?", ""},
+		"without -m -c":   {toolOutput(t, "mlxlink.txt", ` -m -c`, "", `(?s)Module Info.*`, ""), "", ""},
 		"JSON":            {toolOutput(t, "mlxlink.json", "3E-9", "2E-4"), ber, "lane 2"},
 		"JSON on a line":  {toolOutput(t, "mlxlink.json", `"200G",`, `"100G",`, `\s*\n\s*`, ""), "warning link-degraded", "200 Gb/s"},
 	})
+}
+
+func TestMlxlinkWithoutCountersLeavesTheBEROpen(t *testing.T) {
+	for text, want := range map[string]bool{
+		toolOutput(t, "mlxlink.txt"): false,
+		toolOutput(t, "mlxlink.txt", ` -c`, "", `(?s)Physical Counters.*`, ""): true,
+	} {
+		hosts, _ := paste.Hosts([]byte(text), nil)
+		if got := skips(diagnose(hosts[0]), finding.CheckBER); got != want {
+			t.Errorf("BER not checked: %v, in:\n%s", got, text)
+		}
+	}
 }
 
 func TestPastedEthtool(t *testing.T) {

@@ -61,13 +61,20 @@ func addMlxlinkReports(reports *host.Reports, b *block) {
 	if reading := readingOf(b, names); len(reading) > 0 {
 		reports.Counters = append(reports.Counters, host.CounterReport{Target: target, Reading: reading})
 	}
+	promises := func(section, short, long string) bool {
+		return b.has(section) || b.has(operationalSection) && (slices.Contains(args, short) || slices.Contains(args, long))
+	}
 	switch {
 	case b.has(operationalSection) && !b.has("state"):
 		b.cutShort("the link's state")
 	case b.has(operationalSection) && report.Physical.State == 0 && !report.Physical.Down():
 		b.notUnderstood("state")
-	case b.has(countersSection) && !b.has("raw physical ber") && !b.has("effective physical ber") && !b.has("symbol ber"):
-		b.cutShort("the BER")
+	case b.has(operationalSection) && !slices.ContainsFunc([]string{"status opcode", "recommendation", "raw physical ber", moduleSection}, b.has):
+		b.cutShort("the troubleshooting info")
+	case promises(moduleSection, "-m", "--show_module") && !b.has("rx power current [dbm]"):
+		b.cutShort("the module's Rx power")
+	case promises(countersSection, "-c", "--show_counters") && !b.has("raw physical ber"):
+		b.cutShort("the raw BER")
 	case len(b.keys) > 0 && slices.Contains(judgedSections, b.keys[len(b.keys)-1]):
 		b.cutShort("the values under " + b.keys[len(b.keys)-1])
 	}
