@@ -107,7 +107,7 @@ func (c Check) Words() string {
 	if c == CheckBER {
 		return "BER"
 	}
-	words := strings.NewReplacer("subnet-manager", "SM", "managers", "SMs", "pcie", "PCIe", "acs", "ACS", "psid", "PSID", "ipoib", "IPoIB", "mtu", "MTU", "sl-to-vl", "SL to VL", "-", " ")
+	words := strings.NewReplacer("subnet-manager", "SM", "managers", "SMs", "pcie", "PCIe", "acs", "ACS", "vfs", "VFs", "psid", "PSID", "ipoib", "IPoIB", "mtu", "MTU", "sl-to-vl", "SL to VL", "-", " ")
 	return words.Replace(string(c))
 }
 

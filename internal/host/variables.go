@@ -87,13 +87,18 @@ func (v Variable) Selection() (s Selection, isComplete bool) {
 		port, _ := strconv.Atoi(digits)
 		switch {
 		case device == "":
-		case v.Name == UCXDevices && (!hasPort || strings.Contains(entry, "[")): // an interface for TCP, or a range
+		case v.Name == UCXDevices && (!hasPort && !isOnlyADevice(device) || strings.Contains(entry, "[")): // an interface for TCP, or a range
 			isComplete = false
 		default:
 			s.Patterns = append(s.Patterns, PortPattern{entry, device, port, v.Name == NCCLDevices && !isExact})
 		}
 	}
 	return s, isComplete
+}
+
+// isOnlyADevice is false for a name such as ibp59s0, which udev gives to both an RDMA device and its interface.
+func isOnlyADevice(name string) bool {
+	return strings.HasPrefix(name, "mlx4_") || strings.HasPrefix(name, "mlx5_")
 }
 
 // Matches reports whether the entry names a port.

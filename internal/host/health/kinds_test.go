@@ -63,7 +63,7 @@ func TestUnusedVFsAddOnlyANoteForEachState(t *testing.T) {
 	}
 	with, without := gathered(t, healthy+many.String()), gathered(t, healthy)
 	got, want := diagnose(with), diagnose(without)
-	if len(with.Adapters()) != 130 || got.Status != want.Status || len(got.Findings) != len(want.Findings)+2 || len(got.NotChecked) != len(want.NotChecked) {
+	if len(with.Adapters()) != 130 || got.Status != want.Status || len(got.Findings) != len(want.Findings)+2 || got.NotChecked[0].ID != checkVFs {
 		t.Errorf("%d adapters:\n%v\n%v", len(with.Adapters()), got, want)
 	}
 }

@@ -2,10 +2,12 @@ package health
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/fact"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
@@ -149,6 +151,7 @@ func TestSettingsOfLibraries(t *testing.T) {
 	facts := gathered(t, mixed)
 	for value, want := range map[string]string{
 		"mlx5_1:1,mlx5_2:1": "", "eth0,mlx5_3:1": "warning device-setting-wrong", "all": "note ports-mixed", "eth0": "", "mlx5_[1-2]:1": "",
+		"mlx5_1,mlx5_2": "warning device-setting-wrong", "eth0,mlx5_3": "warning device-setting-wrong", "ibp1s0": "",
 	} {
 		facts.Variables = []host.Variable{{Name: host.UCXDevices, Value: value}}
 		wantFindings(t, value, facts, want, "")
@@ -175,6 +178,14 @@ func TestVFCauses(t *testing.T) {
 		"a guest, down":     {guest + "ports/1/state = " + down, "critical virtual-port-down", "its GUID is zero"},
 		"a guest, stuck":    {guest + "ports/1/state = " + stuck, "critical no-subnet-manager", "it is a VF, and its GUID is zero"},
 	})
+
+	for guid, want := range map[string]bool{set: true, zero: false} {
+		facts := gathered(t, rail(1)+vf(0, guid, "Follow", down)+"[.]\nremove sys/bus/pci/devices/0000:01:00.0/sriov")
+		open := Diagnose(Site{}, facts, facts.Adapters()).NotChecked
+		if got := slices.ContainsFunc(open, func(n finding.NotChecked) bool { return n.ID == checkVFs }); got != want {
+			t.Errorf("GUID %s and no policy: not checked: %v", guid, open)
+		}
+	}
 }
 
 func TestContainers(t *testing.T) {

@@ -33,7 +33,7 @@ func (p *pass) selectedPorts(name host.VariableName) []ownPort {
 	return slices.DeleteFunc(p.offeredPorts(), func(port ownPort) bool { return !isComplete || !s.Has(port.adapter.Device.Name, port.Number) })
 }
 
-var _ = addressRules.Add(40, finding.Kind{
+var deviceSettingWrong = addressRules.Add(40, finding.Kind{
 	ID: "device-setting-wrong", Severity: finding.Warning, Affects: finding.Host, Needs: finding.CheckPorts,
 	Title: "a setting of NCCL or UCX names a port that is missing or down",
 	Why:   "The library leaves it out, and so runs on fewer rails. With no port left, it falls back to TCP or fails.",
@@ -63,6 +63,22 @@ var _ = addressRules.Add(40, finding.Kind{
 	if len(f.Seen) > 0 {
 		p.reportAfterBoot(f.Saw("the Active ports are %s", namesOfPorts(offered)))
 	}
+})
+
+// UCX compares an entry with DEVICE:PORT, and only from 1.21 on also with DEVICE.
+var _ = addressRules.Attach(41, deviceSettingWrong, func(p *pass) {
+	v := p.facts.Variable(host.UCXDevices)
+	s, _ := v.Selection()
+	bare := slices.DeleteFunc(s.Patterns, func(pattern host.PortPattern) bool { return strings.Contains(pattern.Text, ":") })
+	isReported := slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return f.ID == p.rule.ID })
+	if len(bare) == 0 || isReported || len(p.offeredPorts()) == 0 || !p.wholeHost() {
+		return
+	}
+	f := p.rule.Saw("%s gives no port for %s", v, words.Names(bare, maxNamed, func(m host.PortPattern) string { return m.Text }))
+	f.Title = "a setting of UCX names a device without its port"
+	f.Why = "Before release 1.21, UCX matches no port to such an entry."
+	f.Causes, f.Fix = nil, []finding.Step{finding.Do("Add the port to each name, as in mlx5_0:1, which every release takes.")}
+	p.report(f)
 })
 
 var _ = addressRules.Add(42, finding.Kind{

@@ -14,6 +14,8 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 )
 
+const checkVFs finding.Check = "vfs"
+
 // A vfState is why a VF's port is not Active, as far as its PF's host can tell.
 type vfState struct {
 	pf             hw.PCIAddress
@@ -53,6 +55,10 @@ var vfNotActive = linkRules.Add(12, finding.Kind{
 		if isUnused && len(p.chosen) > 1 && same[0].Role == host.VFRole {
 			f.Severity = finding.Note
 			p.report(f)
+			if s.mayBeHeld && !s.noGUID {
+				p.Skip(checkVFs, f.Subject, "it has a GUID and is Down, and only its link state policy would show whether that is intended",
+					finding.Run("On the host, in its own network namespace, look at the VF's link-state.", "ip link show"))
+			}
 		} else {
 			p.reportAfterBoot(f)
 			p.Complete(finding.CheckPorts) // the VF may be the only one that was named
