@@ -162,10 +162,10 @@ func choose(cards []Card, facts *host.Facts, device string) ([]Card, error) {
 
 // A Function is one adapter in another host's report.
 type Function struct {
-	Name                    string
-	Address                 hw.PCIAddress
-	Model, Driver, Revision string
-	BoardID, Running        string
+	Name                     string
+	Address                  hw.PCIAddress
+	Model, Driver, Revision  string
+	BoardID, Running, Stored string
 }
 
 // ReportedCards is [Cards] for a host of which there is only a report.
@@ -178,7 +178,7 @@ func ReportedCards(functions []Function) []Card {
 		if mellanox && !strings.HasSuffix(f.Model, " VF") {
 			set.add(Card{
 				Name: f.Name, Address: f.Address, Chip: chip, Revision: parseRevision(f.Revision),
-				BoardID: f.BoardID, Running: f.Running, names: nonZero(f.Name, string(f.Address)),
+				BoardID: f.BoardID, Running: f.Running, Stored: f.Stored, names: nonZero(f.Name, string(f.Address)),
 			})
 		}
 	}

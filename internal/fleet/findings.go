@@ -103,6 +103,12 @@ var (
 		Why:   "The input has no distinct names for them, and their node GUIDs do not show that they are one machine.",
 		Fix:   []finding.Step{finding.Do("Keep the engine's labels, or save each report in a file with its host's name.")},
 	})
+	reportStale = finding.Register(finding.Kind{
+		ID: "report-stale", Severity: finding.Warning, Affects: finding.Host, Needs: checkIdentity,
+		Title: "the host's report is over a day older than the newest",
+		Why:   "A host that is down leaves its last report in place, which shows neither its present health nor its present firmware.",
+		Fix:   []finding.Step{finding.Do("Collect its report again, or remove the file if the host is gone.")},
+	})
 	hostUnexpected = finding.Register(finding.Kind{
 		ID: "host-unexpected", Severity: finding.Note, Affects: finding.Host, Needs: checkIdentity,
 		Title: "the host is not listed in --hosts",

@@ -5,6 +5,7 @@ package fleet
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/hostlist"
@@ -99,6 +100,8 @@ type Member struct {
 	Host       string
 	NameShared bool // another host has the same name, so Host has a number added
 	Unexpected bool
+	// Age is how much older its newest file is than the newest of any host. It is zero unless its reports are in files.
+	Age time.Duration
 }
 
 // Reports counts the usable reports.

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"slices"
+	"time"
 
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
@@ -10,6 +11,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/report"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // merge combines the results of all hosts into one.
@@ -77,7 +79,10 @@ func notCheckedKeyOf(n *finding.NotChecked) notCheckedKey {
 	return notCheckedKey{n.ID, n.Reason, n.Essential, n.Required}
 }
 
-// identityNotes returns the notes on how a host was identified.
+// maxAge allows for reports that are collected over a working day.
+const maxAge = 24 * time.Hour
+
+// identityNotes returns the findings on how a host was identified, and on the age of its report.
 func (f *Fleet) identityNotes(m *Member) hostResult {
 	var notes []finding.Finding
 	if m.Reports() > 1 {
@@ -88,6 +93,9 @@ func (f *Fleet) identityNotes(m *Member) hostResult {
 	}
 	if m.Unexpected {
 		notes = append(notes, hostUnexpected.New())
+	}
+	if m.Age > maxAge {
+		notes = append(notes, reportStale.Saw("its file was written %s before the newest", words.Roughly(m.Age)))
 	}
 	if notes == nil {
 		return hostResult{status: verdict.OK}

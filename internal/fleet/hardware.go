@@ -30,6 +30,7 @@ type hca struct {
 	Driver   string        `json:"driver"`
 	PSID     string        `json:"psid"`
 	Firmware string        `json:"firmware"`
+	Stored   string        `json:"stored_firmware"`
 	Revision string        `json:"hardware_version"`
 	PCIe     hw.PCIeLink   `json:"pcie"`
 	Ports    []port        `json:"ports"`

@@ -29,7 +29,7 @@ type Target struct {
 func (c hca) flashFunction() flash.Function {
 	return flash.Function{
 		Name: c.name(), Address: c.PCI, Model: c.Model, Driver: c.Driver, Revision: c.Revision,
-		BoardID: c.PSID, Running: c.Firmware,
+		BoardID: c.PSID, Running: c.Firmware, Stored: c.Stored,
 	}
 }
 

@@ -149,7 +149,6 @@ type adapter struct {
 
 	// These are only for the list of cards, and make no host differ from another.
 	SystemGUID ib.GUID `json:"system_guid"`
-	Stored     string  `json:"stored_firmware"`
 	VPD        struct {
 		PartNumber string `json:"part_number"`
 		Serial     string `json:"serial"`
@@ -167,7 +166,7 @@ func DocumentOf(r *report.Host) Document {
 		GPUDirect: r.GPUDirect,
 	}
 	for _, a := range r.Adapters {
-		c := hca{a.Name, a.PCI, a.Parent, a.Model, a.Driver, a.PSID, a.Firmware, a.Hardware, orZero(a.PCIe), []port{}}
+		c := hca{a.Name, a.PCI, a.Parent, a.Model, a.Driver, a.PSID, a.Firmware, a.Stored, a.Hardware, orZero(a.PCIe), []port{}}
 		for _, p := range a.Ports {
 			var interfaces []networkInterface
 			for _, i := range p.Interfaces {
@@ -180,7 +179,7 @@ func DocumentOf(r *report.Host) Document {
 			})
 		}
 		decoded := adapter{
-			hca: c, Role: a.Role, Software: a.Software, NodeGUID: orZero(a.NodeGUID), SystemGUID: orZero(a.SystemGUID), Stored: a.Stored,
+			hca: c, Role: a.Role, Software: a.Software, NodeGUID: orZero(a.NodeGUID), SystemGUID: orZero(a.SystemGUID),
 		}
 		vpd := orZero(a.VPD)
 		decoded.VPD.PartNumber, decoded.VPD.Serial, decoded.Unreadable.VPD = vpd.PartNumber, vpd.Serial, a.Unreadable["label"]

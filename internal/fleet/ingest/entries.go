@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ibdoctor/ibdoctor/internal/fleet"
 	"github.com/ibdoctor/ibdoctor/internal/hostlist"
@@ -12,11 +13,12 @@ import (
 // An entry is one report, or one failure to send a report, with all the names that could identify its host.
 type entry struct {
 	*fleet.Response
-	label     string // the engine's name for the host
-	file      string // without its suffix; set only if the file has no other report
-	otherText string // other text in that file
-	task      string // srun's
-	node      string // where srun says that the task ran
+	label     string    // the engine's name for the host
+	file      string    // without its suffix; set only if the file has no other report
+	otherText string    // other text in that file
+	task      string    // srun's
+	node      string    // where srun says that the task ran
+	written   time.Time // its file's; zero for a pipe
 	// weak marks a failure that is dropped if the host has a report elsewhere, as when
 	// standard output and standard error were saved separately.
 	weak bool

@@ -94,6 +94,11 @@ func (r *Reader) readFile(path, name string, namesHost bool) {
 		entries[0].file = hostOfFile(name)
 		entries[0].otherText = cmp.Or(in.stream("").output, in.unattributed)
 	}
+	if info, err := file.Stat(); err == nil {
+		for i := range entries {
+			entries[i].written = info.ModTime()
+		}
+	}
 	r.collected = append(r.collected, entries...)
 	if err != nil {
 		r.failFile(name, "cannot read its file: "+patherr.Cause(err).Error(), false)

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/ibdoctor/ibdoctor/ib"
@@ -53,17 +54,34 @@ func identify(entries []entry, expected []string, reasonOf func(host string) str
 		byName[e.task] = append(byName[e.task], e)
 	}
 	members = make([]fleet.Member, 0, len(byName))
+	newest, _ := lastWritten(entries)
 	for name, sameName := range byName {
+		written, inFiles := lastWritten(sameName)
 		if reasonOf != nil {
 			addReason(sameName, reasonOf(name))
 		}
 		for _, m := range splitByMachine(name, sameName, byName) {
 			m.Unexpected = expected != nil && !index.Names[name]
+			if inFiles {
+				m.Age = newest.Sub(written)
+			}
 			members = append(members, m)
 		}
 	}
 	slices.SortFunc(members, func(a, b fleet.Member) int { return hostlist.Compare(a.Host, b.Host) })
 	return members
+}
+
+// lastWritten returns the time of the newest file with a report. inFiles is false if there is none, or a report came through a pipe.
+func lastWritten(entries []entry) (last time.Time, inFiles bool) {
+	piped := false
+	for _, e := range entries {
+		if e.HasReport() && e.written.After(last) {
+			last = e.written
+		}
+		piped = piped || e.HasReport() && e.written.IsZero()
+	}
+	return last, !piped && !last.IsZero()
 }
 
 var noResponse = fleet.Failure("the host did not respond")
