@@ -28,7 +28,7 @@ func (inv *invocation) checkCommand() *cli.Command {
 		Description: `Applies the rules of status, and also detects changes: a lost HCA or link,
 rising errors, link flaps. It learns the host's baseline by itself. A healthy
 host prints nothing and exits 0; any other prints its findings and exits 1, 2
-or 3. Each flag from --expect-ports to --history is also a configuration key.
+or 3. The flags of settings are also keys of the configuration.
 
 With --fabric it does the same for the rules of fabric, on one management node:
 lost and moved cables, missing switches, slower links, rising errors, link

@@ -31,7 +31,7 @@ func TestCandidates(t *testing.T) {
 		"--json help s":                      "words status sm snapshot sminfo",
 		"--v":                                "words --version",
 		"check --expect-p":                   "words --expect-ports --expect-psid --expect-pkey",
-		"fleet --":                           "words --hosts --via --command --image --inventory --all --deadline --format --json --config --ignore --require --help",
+		"fleet --":                           "words --hosts --via --command --image --inventory --all --config --deadline --format --json --ignore --require --help",
 		"--format b":                         "words brief",
 		"check --format=n":                   "words --format=nagios --format=npd",
 		"check --history ":                   "words off",

@@ -46,6 +46,7 @@ critical above unknown. It reads no configuration unless --config names one.
 			&cli.StringFlag{Name: "image", Usage: "instead, list the hosts that the firmware in `FILE` fits"},
 			boolFlag("inventory", "instead, list the cards by model, PSID and firmware"),
 			allFlag(),
+			&cli.StringFlag{Name: "config", Usage: "take the settings ignore and require from `FILE`"},
 			&cli.DurationFlag{Name: "deadline", Value: fleetDeadline, Usage: "with --via, stop the engine after `DURATION`"},
 		}, "log", "state", "from"),
 		Action: inv.action(inv.fleet),
