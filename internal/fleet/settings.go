@@ -1,7 +1,7 @@
 package fleet
 
 import (
-	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,8 +32,8 @@ func newSite(settings policy.Policy, members []Member) (site, error) {
 		hosts, where, _ := strings.Cut(string(rule.Where), "/")
 		names, _ := hostlist.Expand(hosts) // if it is not a range, it may still name a device
 		total += len(names)
-		if total > 4*hostlist.MaxHosts {
-			return s, errors.New("the ranges in ignore name too many hosts")
+		if err := policy.RangeLimit.CheckItems(total, "hosts"); err != nil {
+			return s, fmt.Errorf("cannot use ignore: %w", err)
 		}
 		for _, name := range names {
 			host, found := known.Find(name)

@@ -2,9 +2,13 @@ package input
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 )
+
+// ErrOverLimit is in every error of a [Limit].
+var ErrOverLimit = errors.New("it is over the limit")
 
 // A Limit caps one kind of input, so that no file can exhaust memory.
 type Limit struct {
@@ -26,7 +30,7 @@ func (l Limit) ReadAll(r io.Reader) ([]byte, error) {
 // CheckBytes returns an error if size exceeds l.Bytes.
 func (l Limit) CheckBytes(size int) error {
 	if size > l.Bytes {
-		return fmt.Errorf("it is over the limit of %d MiB; %s", l.Bytes>>20, l.Remedy)
+		return fmt.Errorf("%w of %d MiB; %s", ErrOverLimit, l.Bytes>>20, l.Remedy)
 	}
 	return nil
 }
@@ -34,7 +38,7 @@ func (l Limit) CheckBytes(size int) error {
 // CheckItems returns an error if count exceeds l.Items. The noun is a plural, such as "lines".
 func (l Limit) CheckItems(count int, noun string) error {
 	if count > l.Items {
-		return fmt.Errorf("it is over the limit of %d %s; %s", l.Items, noun, l.Remedy)
+		return fmt.Errorf("%w of %d %s; %s", ErrOverLimit, l.Items, noun, l.Remedy)
 	}
 	return nil
 }

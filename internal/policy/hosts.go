@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/hostlist"
+	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
@@ -30,13 +31,14 @@ func (s HostSet) names(subject finding.Subject, port uint8) bool {
 func (p *Policy) expand(ranges string) ([]string, error) {
 	names, err := hostlist.Expand(ranges)
 	p.expanded += len(names)
-	if p.expanded > 4*hostlist.MaxHosts {
-		return nil, errTooManyHosts
+	if overLimit := RangeLimit.CheckItems(p.expanded, "hosts"); overLimit != nil {
+		return nil, overLimit
 	}
 	return names, err
 }
 
-var errTooManyHosts = errors.New("the ranges name too many hosts")
+// RangeLimit bounds the hosts that all settings name together.
+var RangeLimit = input.Limit{Items: 4 * hostlist.MaxHosts, Remedy: "name only hosts that exist, in ignore and expect-down"}
 
 func addExpectDown(p *Policy, word string) error {
 	names, err := p.expand(word)
@@ -65,7 +67,7 @@ func addIgnored() func(*Policy, string) error {
 
 		ranges, _, _ := rule.Where.cutPort()
 		names, err := p.expand(ranges)
-		if errors.Is(err, errTooManyHosts) || err != nil && strings.ContainsAny(string(rule.Where), "[]") {
+		if errors.Is(err, input.ErrOverLimit) || err != nil && strings.ContainsAny(string(rule.Where), "[]") {
 			return fmt.Errorf("in %q, %w", words.Excerpt(word), err)
 		}
 		if p.ranges == nil {

@@ -52,7 +52,8 @@ func splitHosts(content []byte) ([]*text, error) {
 	}
 	for _, l := range lines {
 		s.add(l)
-		if err := cmp.Or(hostLimit.CheckItems(len(s.texts), "hosts"), Limit.CheckItems(s.count, "lines")); err != nil {
+		named := len(s.texts) - 1 // the first text has the lines that name no host
+		if err := cmp.Or(hostLimit.CheckItems(named, "hosts"), Limit.CheckItems(s.count, "lines")); err != nil {
 			return nil, err
 		}
 	}
@@ -60,7 +61,11 @@ func splitHosts(content []byte) ([]*text, error) {
 	for _, t := range s.texts {
 		texts = append(texts, t.splitByGUIDs()...)
 	}
-	if err := hostLimit.CheckItems(len(texts), "hosts"); err != nil {
+	count := len(texts)
+	if len(first.all) == 0 {
+		count--
+	}
+	if err := hostLimit.CheckItems(count, "hosts"); err != nil {
 		return nil, err
 	}
 	s.dealRaw(content, texts)

@@ -1,6 +1,7 @@
 package paste_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/paste"
+	"github.com/ibdoctor/ibdoctor/internal/input"
 )
 
 func TestPortWithGarbledHeadingIsKept(t *testing.T) {
@@ -25,6 +27,19 @@ func TestPortWithGarbledHeadingIsKept(t *testing.T) {
 		if got := strings.Join(slices.Sorted(maps.Keys(read(t, text).Devices)), " "); got != want {
 			t.Errorf("%q: got %s, want %s", text, got, want)
 		}
+	}
+}
+
+func TestTheLimitOfHostsIsExact(t *testing.T) {
+	var text strings.Builder
+	for i := range 10_000 {
+		fmt.Fprintf(&text, "n%d: CA 'mlx5_0'\n", i)
+	}
+	if hosts, err := paste.Hosts([]byte(text.String()), nil); len(hosts) != 10_000 {
+		t.Errorf("got %d hosts, %v", len(hosts), err)
+	}
+	if _, err := paste.Hosts([]byte(text.String()+"x1: CA 'mlx5_0'\n"), nil); !errors.Is(err, input.ErrOverLimit) {
+		t.Errorf("one more gave %v", err)
 	}
 }
 

@@ -61,7 +61,7 @@ func Read(r io.Reader) (*subnet.Map, error) {
 	return s.topology, nil
 }
 
-// readTopology also returns the lines around the map. With an error, those are the whole text.
+// readTopology also returns the lines around the map. With an error, those are the whole text, unless it is over a limit.
 func readTopology(text []byte) (m *subnet.Map, rest []byte, err error) {
 	if isSavedSweep(text) {
 		m, err = checked(parseSavedSweep(text, nil))
@@ -69,7 +69,10 @@ func readTopology(text []byte) (m *subnet.Map, rest []byte, err error) {
 	}
 	var claims input.Claims
 	m, err = readText(text, &claims)
-	if err != nil {
+	switch {
+	case errors.Is(err, input.ErrOverLimit): // reading all that as a log would only delay the refusal
+		return nil, nil, err
+	case err != nil:
 		return nil, text, err
 	}
 	return m, claims.Rest(text), nil
