@@ -259,7 +259,6 @@ func TestLabTablesAgreeWithSaquery(t *testing.T) {
 	inLab(t, slices.Concat(unusualSubnet, []string{"--sm", "host2:1", "--sm-option", "sminfo_polling_timeout 600000"}), func() {
 		nodes, _ := agreeOnTable(t, mad.AllNodes(), 24, "NR") // of 14 packets
 		agreeOnTable(t, mad.NodesWithLID(nodes[5].LID), 1, "NR", fmt.Sprint(nodes[5].LID))
-		agreeOnTable(t, mad.NodesWithPortGUID(nodes[7].Node.PortGUID), 1, "NR", fmt.Sprint(nodes[7].LID))
 		agreeOnTable(t, mad.AllLinks(), 64, "LR")
 		agreeOnTable(t, mad.AllManagers(), 2, "SMIR")
 		for _, node := range nodes {
@@ -273,8 +272,8 @@ func TestLabTablesAgreeWithSaquery(t *testing.T) {
 		if code, _ := strconv.ParseUint(theirs[0]["mtu"], 0, 8); paths[0].MTU() != 128<<(code&0x3f) {
 			t.Errorf("the path's MTU is %d, and its code %#x", paths[0].MTU(), code)
 		}
-		if none, err := umad.Table(t.Context(), openPort(t, umad.Options{}), umad.Address{LID: 4}, mad.NodesWithPortGUID(1)); len(none) != 0 || err != nil {
-			t.Errorf("a GUID that no port has gave %v, %v", none, err)
+		if none, err := umad.Table(t.Context(), openPort(t, umad.Options{}), umad.Address{LID: 4}, mad.NodesWithLID(40000)); len(none) != 0 || err != nil {
+			t.Errorf("a LID that no port has gave %v, %v", none, err)
 		}
 	})
 }

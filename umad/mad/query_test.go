@@ -22,8 +22,8 @@ func smTable(records, stride int) []byte {
 
 func TestQueryEncodesItsComponents(t *testing.T) {
 	want := packet("01030212 00000000 00000000 00000001 0011", "")
-	want[54], want[56+4+20+7] = 0x01, 0x2a
-	if got := encode(t, mad.NodesWithPortGUID(42), 1); !bytes.Equal(got, want) {
+	want[55], want[56+1] = 0x01, 0x2a
+	if got := encode(t, mad.NodesWithLID(42), 1); !bytes.Equal(got, want) {
 		t.Errorf("got %x", got)
 	}
 	if _, err := (mad.Query[mad.NodeRecord]{}).Encode(1); err == nil {

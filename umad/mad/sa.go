@@ -37,11 +37,6 @@ func AllNodes() Query[NodeRecord] { return nodes.where(0, NodeRecord{}) }
 // NodesWithLID selects the node that has this address.
 func NodesWithLID(lid ib.LID) Query[NodeRecord] { return nodes.where(1<<0, NodeRecord{LID: lid}) }
 
-// NodesWithPortGUID selects the node that has this port.
-func NodesWithPortGUID(guid ib.GUID) Query[NodeRecord] {
-	return nodes.where(1<<8, NodeRecord{Node: NodeInfo{PortGUID: guid}})
-}
-
 // A PortInfoRecord is a port as the SM last saw it.
 type PortInfoRecord struct {
 	LID    ib.LID // of the switch, for any of its ports
