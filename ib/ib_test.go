@@ -1,6 +1,7 @@
 package ib_test
 
 import (
+	"math"
 	"testing"
 
 	"github.com/ibdoctor/ibdoctor/ib"
@@ -65,4 +66,28 @@ func TestParseGID(t *testing.T) {
 			t.Errorf("%q was read as %v", text, got)
 		}
 	}
+}
+
+// FuzzValues checks that an address which is read can be written and read again, and that a rate can go into JSON.
+func FuzzValues(f *testing.F) {
+	for _, text := range []string{"0002:c903:0000:0010", "fe80::2:c903:0:11", "2.5 Gb/sec (1X SDR)", "4: ACTIVE", "5: LinkUp"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if guid, err := ib.ParseGUID(text); err == nil {
+			if again, _ := ib.ParseGUID(guid.String()); again != guid {
+				t.Errorf("%q gave %s, and then %s", text, guid, again)
+			}
+		}
+		if gid, err := ib.ParseGID(text); err == nil {
+			if again, _ := ib.ParseGID(gid.String()); again != gid {
+				t.Errorf("%q gave %s, and then %s", text, gid, again)
+			}
+		}
+		if rate, err := ib.ParseRate(text); err == nil && (math.IsNaN(rate.Gbps) || math.IsInf(rate.Gbps, 0) || rate.Gbps < 0) {
+			t.Errorf("%q gave %v", text, rate)
+		}
+		_, _ = ib.ParsePortState(text)
+		_, _ = ib.ParsePhysicalState(text)
+	})
 }

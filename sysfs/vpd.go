@@ -25,6 +25,10 @@ func (f FS) VPD(address hw.PCIAddress) (hw.VPD, error) {
 	if err != nil {
 		return hw.VPD{}, fmt.Errorf("no VPD: %w", n.withPath(err))
 	}
+	return parseVPD(data)
+}
+
+func parseVPD(data []byte) (hw.VPD, error) {
 	vpd, err := pci.ParseVPD(data)
 	if err != nil {
 		return hw.VPD{}, err

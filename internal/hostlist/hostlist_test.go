@@ -105,3 +105,21 @@ func expand(t *testing.T, hosts string) []string {
 	}
 	return names
 }
+
+// FuzzExpand checks that folding a list keeps its hosts.
+func FuzzExpand(f *testing.F) {
+	f.Add("node[001-010,20-30/2],r[1-2]n[8-11]!r2n9 login1.example.org")
+	f.Fuzz(func(t *testing.T, ranges string) {
+		names, err := Expand(ranges)
+		if err != nil || len(names) > 1000 {
+			return
+		}
+		folded := Fold(names).Hosts
+		again, err := Expand(folded)
+		slices.Sort(names)
+		slices.Sort(again)
+		if !slices.Equal(names, again) {
+			t.Errorf("%q was folded to %q, which gives %q, %v", ranges, folded, again, err)
+		}
+	})
+}

@@ -26,8 +26,12 @@ func querySinfo(ctx context.Context) (map[string]node, error) {
 	if end.failure != "" {
 		return nil, errors.New(end.failure)
 	}
+	return parseSinfo(string(table.text)), nil
+}
+
+func parseSinfo(table string) map[string]node {
 	nodes := map[string]node{}
-	for line := range strings.Lines(string(table.text)) {
+	for line := range strings.Lines(table) {
 		const columns = 5
 		fields := strings.SplitN(strings.TrimSpace(line), "|", columns)
 		if len(fields) < columns {
@@ -41,7 +45,7 @@ func querySinfo(ctx context.Context) (map[string]node, error) {
 		}
 		nodes[fields[0]] = n
 	}
-	return nodes, nil
+	return nodes
 }
 
 // A slurmEnv is the settings that srun takes from the environment.

@@ -65,9 +65,7 @@ func runSrun(ctx context.Context, job Job, output io.Writer) FailureReason {
 
 func (s *slurmRun) launch(ctx context.Context, partition string, hosts []string) {
 	s.slots <- struct{}{}
-	st := &step{
-		output: s.output, nodes: map[string]string{}, notices: map[string]string{}, started: map[string]bool{}, finished: map[string]bool{},
-	}
+	st := newStep(s.output)
 	end := process{args: s.arguments(partition, len(hosts)), hosts: hosts, stdout: st}.run(ctx)
 	<-s.slots
 	st.finish(end.stderr)
@@ -127,6 +125,10 @@ type step struct {
 	finished   map[string]bool   // it has printed something, or has exited by itself
 	notices    map[string]string // srun's, by node
 	firstError string            // srun's first error that names no node
+}
+
+func newStep(output io.Writer) *step {
+	return &step{output: output, nodes: map[string]string{}, notices: map[string]string{}, started: map[string]bool{}, finished: map[string]bool{}}
 }
 
 // Write takes srun's standard output. It writes only whole lines, since steps share the output.
