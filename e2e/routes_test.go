@@ -27,13 +27,9 @@ func ringOf(t *testing.T, size int) string {
 // fileForSM has the same name inside the lab as outside, so that a test can write what the SM will read.
 func fileForSM(t *testing.T) string {
 	t.Helper()
-	variable := "IBDOCTOR_FILE_OF_" + t.Name() // its own, since t.Setenv is not for parallel tests
-	if os.Getenv("IBLAB_DIR") == "" {
-		if err := os.Setenv(variable, filepath.Join(t.TempDir(), "for-sm")); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return os.Getenv(variable)
+	file := filepath.Join(filepath.Dir(binary), t.Name())
+	t.Cleanup(func() { os.Remove(file) })
+	return file
 }
 
 // audit wants the same of the live sweep, of its saved form, and of ibdmchk. It returns the first.

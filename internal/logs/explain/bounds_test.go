@@ -116,8 +116,8 @@ func heldRecords(v reflect.Value, visited map[uintptr]bool) (count int) {
 		if v.Type() == reflect.TypeFor[logs.Record]() {
 			return 1
 		}
-		for i := range v.NumField() {
-			count += heldRecords(v.Field(i), visited)
+		for _, field := range v.Fields() {
+			count += heldRecords(field, visited)
 		}
 	default:
 	}
