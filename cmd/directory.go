@@ -114,11 +114,17 @@ func findOn(subnets []*subnet.Graph, name string, find portFinder) ([]sighting, 
 		case errors.Is(err, subnet.ErrNoSuchNode):
 			missing = err
 		default:
-			return nil, fmt.Errorf("cannot find %q: %w", name, err)
+			return nil, fmt.Errorf("cannot use %q: %w", name, err)
 		}
 	}
-	if !slices.ContainsFunc(found, sighting.isFound) {
-		return nil, fmt.Errorf("cannot find %q: %w", name, missing)
+	switch {
+	case slices.ContainsFunc(found, sighting.isFound):
+		return found, nil
+	case isNumber(name):
+		return nil, fmt.Errorf("cannot find %q: %w; for a LID, write lid:%[1]s", name, missing)
 	}
-	return found, nil
+	return nil, fmt.Errorf("cannot find %q: %w", name, missing)
 }
+
+// isNumber reports whether a name could be a LID without its prefix.
+func isNumber(name string) bool { return subnet.LIDIn("lid:"+name) != 0 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -19,9 +20,12 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
 )
 
+// cableName also takes several words, since reports name a port as in leaf3 port 17.
+func cableName(c *cli.Context) string { return strings.Join(c.Args().Slice(), " ") }
+
 // findCables takes the argument for one of this host's devices if it can, and otherwise for a node.
 func (inv *invocation) findCables(c *cli.Context) (run *linkRun, err error) {
-	if c.NArg() > 1 {
+	if c.NArg() > 1 && c.Args().Get(c.NArg()-2) != "port" {
 		return nil, usageErrorf(c, "name one cable, as in mlx5_0, gpu07/mlx5_2 or leaf3:17")
 	}
 	run = &linkRun{host: inv.localName(c)}
@@ -48,7 +52,7 @@ func (inv *invocation) findCables(c *cli.Context) (run *linkRun, err error) {
 		state.Advance(now)
 		run.recall = func(l *subnet.Link) map[subnet.PortID]*link.Past { return state.Recall(l, now) }
 	}
-	chosen, notLocal := facts.Select(c.Args().First())
+	chosen, notLocal := facts.Select(cableName(c))
 	if notLocal == nil {
 		inv.addOwnCables(c, run, facts, chosen)
 		return run, nil
@@ -59,7 +63,7 @@ func (inv *invocation) findCables(c *cli.Context) (run *linkRun, err error) {
 		return run, nil
 	}
 	err = inv.addNamedCables(c, run, inSweepOrder(ports, nil))
-	if errors.Is(err, subnet.ErrNoSuchNode) {
+	if errors.Is(err, subnet.ErrNoSuchNode) && !isNumber(cableName(c)) {
 		return nil, fmt.Errorf("%w; for a host that is down, name the switch port that it is on, as in leaf3:17. Also, %w", err, notLocal)
 	}
 	return run, err
@@ -103,7 +107,7 @@ func (inv *invocation) addNamedCables(c *cli.Context, run *linkRun, ports []disc
 	defer cancel()
 	d := inv.listSubnets(ctx, c, run.site.Policy, run.names, ports)
 	run.other = d.unlisted
-	found, err := d.find(ctx, c.Args().First(), (*subnet.Graph).FindPorts)
+	found, err := d.find(ctx, cableName(c), (*subnet.Graph).FindPorts)
 	for i, s := range found {
 		if !s.isFound() {
 			continue
@@ -152,7 +156,7 @@ func (inv *invocation) findSavedCables(c *cli.Context, run *linkRun) error {
 	}
 	found := make([]sighting, len(saved.graphs))
 	if c.Args().Present() {
-		found, err = findOn(saved.graphs, c.Args().First(), (*subnet.Graph).FindPorts)
+		found, err = findOn(saved.graphs, cableName(c), (*subnet.Graph).FindPorts)
 	}
 	for i, s := range found {
 		if g := saved.graphs[i]; s.isFound() || !c.Args().Present() {

@@ -45,10 +45,8 @@ func (inv *invocation) findPairs(ctx context.Context, c *cli.Context, run *pathR
 		switch {
 		case errors.Is(err, subnet.ErrNoSuchNode) && len(run.unlisted.NotChecked) > 0: // it may be on the subnet that could not be listed
 			return nil, nil
-		case errors.Is(err, subnet.ErrNoSuchNode) && subnet.LIDIn("lid:"+name) != 0:
-			return nil, fmt.Errorf("%w; for a LID, write lid:%s", err, name)
-		case errors.Is(err, subnet.ErrNoSuchNode) && facts != nil:
-			return nil, fmt.Errorf("%w; check its spelling. A host whose port is down is not listed, so run ibdoctor on it, or ibdoctor fabric here", err)
+		case errors.Is(err, subnet.ErrNoSuchNode) && facts != nil && !isNumber(name):
+			return nil, fmt.Errorf("%w. A host whose port is down is not listed, so run ibdoctor on it, or ibdoctor fabric here", err)
 		case err != nil:
 			return nil, err
 		}

@@ -33,14 +33,20 @@ func (g *Graph) FindPorts(name string) ([]PortID, error) { return g.findPorts(na
 // FindEndPorts is [Graph.FindPorts] for the ports that have a LID, so a switch stands for its port 0.
 func (g *Graph) FindEndPorts(name string) ([]PortID, error) { return g.findPorts(name, true) }
 
+// portInWords ends a name that was copied from a report, as in "leaf3 port 7 (cage 4, port 1)".
+var portInWords = lazy.Compile(` port (\d+)(?: \(.*\))?$`)
+
 func (g *Graph) findPorts(name string, wantsEndPorts bool) ([]PortID, error) {
+	found := g.findNodes(name)
+	if found == nil {
+		name = portInWords().ReplaceAllString(name, ":$1")
+	}
 	node, number := name, uint64(0)
-	found := g.findNodes(node)
 	if at := strings.LastIndexByte(name, ':'); found == nil && at >= 0 {
 		node, found = name[:at], g.findNodes(name[:at])
 		var err error
 		if number, err = strconv.ParseUint(name[at+1:], 10, 8); found != nil && (err != nil || number == 0) {
-			return nil, fmt.Errorf("%.16q is not the number of a port", name[at+1:])
+			return nil, fmt.Errorf("%.16q is not the number of a port; write NODE:PORT, or HOST/DEVICE", name[at+1:])
 		}
 	}
 	if found == nil {
