@@ -33,8 +33,7 @@ func parseCommandLine(commands []*cli.Command, args []string) (line commandLine)
 		name, value, hasValue := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(arg, "-"), "-"), "=")
 		switch {
 		case arg == "--":
-			line.words = append(line.words, args...)
-			return line
+			line.words, args = append(line.words, args...), nil
 		case arg == "-" || !strings.HasPrefix(arg, "-"):
 			line.words = append(line.words, arg)
 		case hasValue:
@@ -47,6 +46,9 @@ func parseCommandLine(commands []*cli.Command, args []string) (line commandLine)
 			line.flags = append(line.flags, flagArg{name, args[0]})
 			args = args[1:]
 		}
+	}
+	if line.command() == "demo" && len(line.words) > 2 && line.isOn("help", "h") { // the help of the demo's command
+		line.words = line.words[2:]
 	}
 	return line
 }
@@ -106,11 +108,7 @@ func (l commandLine) setFlags(c *cli.Context) error {
 	for _, arg := range l.flags {
 		flag := findFlag(c.Command.Flags, arg.name)
 		if flag == nil {
-			var names []string
-			for _, visible := range c.Command.VisibleFlags() {
-				names = append(names, visible.Names()[0])
-			}
-			return usageErrorf(c, "there is no flag --%s%s", arg.name, suggestion(arg.name, "--", names))
+			return unknownFlag(c, arg.name)
 		}
 		name := flag.Names()[0]
 		if arg.name != name && l.has(name) {
@@ -125,6 +123,27 @@ func (l commandLine) setFlags(c *cli.Context) error {
 		}
 	}
 	return cmp.Or(checkCommonFlags(c), l.checkFromFiles(c))
+}
+
+// unknownFlag names the other commands that have a flag, or else the nearest flag of this one.
+func unknownFlag(c *cli.Context, name string) error {
+	var own, otherCommands []string
+	for _, visible := range c.Command.VisibleFlags() {
+		own = append(own, visible.Names()[0])
+	}
+	for _, command := range c.App.Commands {
+		if findFlag(command.VisibleFlags(), name) != nil {
+			otherCommands = append(otherCommands, command.Name)
+		}
+	}
+	typed := "--" + name
+	if len(name) == 1 {
+		typed = "-" + name
+	}
+	if len(otherCommands) > 0 {
+		return usageErrorf(c, "there is no flag %s for %s, only for %s", typed, c.Command.Name, strings.Join(otherCommands, ", "))
+	}
+	return usageErrorf(c, "there is no flag %s%s", typed, suggestion(name, "--", own))
 }
 
 // describeBadValue says what the flag takes, since package flag only says "parse error".
