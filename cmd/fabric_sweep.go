@@ -48,7 +48,7 @@ func (inv *invocation) sweep(c *cli.Context, request surveyRequest) ([]*subnet.M
 	}
 	chosen, err := selectNamed(c, facts, request.through)
 	if err != nil {
-		return nil, s, err
+		return nil, s, fmt.Errorf("%w. To judge only some hosts' cables, name them with --hosts", err)
 	}
 	s.moment = momentOf(facts)
 	var ports []host.Port

@@ -107,8 +107,12 @@ func (inv *invocation) checkFabricFirmware(c *cli.Context, site site) (report.Re
 		return nil, err
 	}
 	beside := finding.Result{NotChecked: found.other.NotChecked}
-	if len(found.graphs) == 0 || !all(found.graphs, (*subnet.Graph).IsComplete) {
+	lacksReason := len(found.graphs) == 0 && len(beside.NotChecked) == 0
+	if lacksReason || !all(found.graphs, (*subnet.Graph).IsComplete) {
 		beside.Fail(finding.CheckFabric, finding.Subject{}, "some or all of the fabric could not be swept", finding.Run("Find out why.", "sudo ibdoctor fabric"))
+	}
+	if len(found.graphs) == 0 {
+		beside = asUnanswered(beside, finding.CheckFabric)
 	}
 	cards := flash.FabricCards(found.graphs)
 	if !c.Args().Present() || len(cards) == 0 {

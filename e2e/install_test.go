@@ -44,8 +44,8 @@ func wantWorksAnywhere(t *testing.T, program, version string) {
 	elsewhere := []string{"-i", "-C", t.TempDir(), program}
 	run(t, "env", append(elsewhere, "demo")...).want(0, "fw-25408", "SW2HW_EQ", "More hosts to try")
 	for command, want := range map[string]string{
-		"gpu-host":                                      "rail-down",
-		"gpu-cluster":                                   "The transceiver at gpu07 mlx5_2 port 1 sends too little light",
+		"gpu-host":    "rail-down",
+		"gpu-cluster": "The transceiver at gpu07 mlx5_2 port 1 sends too little light",
 		"gpu-cluster fabric --plan cables.csv --routes": "254 of 256 cables as planned",
 		"gpu-cluster path gpu01 gpu12":                  "leaf5 has no entry for gpu12 mlx5_4",
 		"gpu-cluster explain slurm-4711.out":            "192.0.2.7 is gpu07 mlx5_2",

@@ -78,7 +78,7 @@ var findUnread = finding.Run("Find out why a node could not be read. An HCA's ow
 
 // ListFabric is [CheckCards] for the cards of [FabricCards]. It leaves it to fabric to say which nodes are behind.
 func ListFabric(cards []Card) finding.Result {
-	result := CheckCards(nil)
+	result := checkCards(nil, "sudo ibdoctor fw-check --fabric IMAGE")
 	for _, card := range cards {
 		if _, known := card.PSID(); !known {
 			result.Skip(CheckPSID, finding.Named(card.Name), whyNoPSID(card), findUnread)

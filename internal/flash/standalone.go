@@ -9,9 +9,11 @@ import (
 )
 
 // CheckCards checks cards without an image. It never passes, in case a script has passed an empty variable as the image.
-func CheckCards(cards []Card) finding.Result {
+func CheckCards(cards []Card) finding.Result { return checkCards(cards, "ibdoctor fw-check IMAGE") }
+
+func checkCards(cards []Card, withImage string) finding.Result {
 	var v Assessment
-	v.cannotConfirm(checkImage, "", "no image was named", finding.Run("Name a file or a directory.", "ibdoctor fw-check IMAGE"))
+	v.cannotConfirm(checkImage, "", "no image was named", finding.Run("Name a file or a directory.", withImage))
 	newest := NewestOf(cards)
 	for _, card := range cards {
 		if _, known := card.PSID(); !known {

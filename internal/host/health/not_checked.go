@@ -240,8 +240,8 @@ func (p *pass) listNoSubnet() {
 			case a.Role != host.DataRole && layer == ib.InfiniBand:
 				p.Skip(finding.CheckSM, a.PortSubject(port), "this device does not carry the host's traffic: its role is "+string(a.Role))
 			case layer == ib.Ethernet:
-				p.Skip(finding.CheckSM, a.PortSubject(port), "this is an Ethernet (RoCE) port, and RoCE has no SM",
-					finding.Do("None is needed. If the port should be InfiniBand, change its link type: LINK_TYPE_P1 in mstconfig, or mlx4_port1 in sysfs."))
+				p.Skip(finding.CheckSM, a.PortSubject(port), "this is an Ethernet (RoCE) port, and RoCE has no SM or InfiniBand subnet",
+					finding.Do("That is no fault. If the port should be InfiniBand, change its link type: LINK_TYPE_P1 in mstconfig, or mlx4_port1 in sysfs."))
 			case layer != ib.InfiniBand:
 				p.Skip(finding.CheckSM, a.PortSubject(port), fmt.Sprintf("the port's link layer is %s, not InfiniBand", layer))
 			default:

@@ -99,13 +99,13 @@ func describeJob(g *subnet.Graph) string {
 	}
 	text := words.Count(len(g.PortsOfHosts(g.Job.Hosts)), "HCA port")
 	if onlyShort > 0 && g.HasTables() {
-		text += fmt.Sprintf("; besides their static routes, they may use %s that are as short a way", words.Count(onlyShort, "switch port"))
+		text += fmt.Sprintf("; besides their static routes, adaptive routing may use %s", words.Count(onlyShort, "switch port"))
 	}
 	return text
 }
 
 func (p *page) routeTotals(t *routing.Totals) {
-	if t == nil {
+	if t == nil || t.Pairs == 0 {
 		return
 	}
 	text := fmt.Sprintf("%s of HCA ports, of which %s unreachable", words.Count(t.Pairs, "pair"), cmp.Or(nonZero(t.Unreachable), "none"))

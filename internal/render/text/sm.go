@@ -16,6 +16,8 @@ func (p *page) subnets(subnets []report.Subnet) {
 		shortName := func(port string) string { return shorten(render.Printable(port), p.Width/2) }
 		heading := "subnet of " + words.Names(subnet.Ports, len(subnet.Ports), shortName)
 		switch {
+		case len(subnet.SMs) == 0 && subnet.Search == nil:
+			heading += ": no SM is known, and no search was made"
 		case len(subnet.SMs) == 0:
 			heading += ": no SM was found"
 		case subnet.SA == report.Silent:

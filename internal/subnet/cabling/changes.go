@@ -36,7 +36,7 @@ var cableLost = rules.Add(150, finding.Kind{
 	Causes: []finding.Cause{
 		{Text: "The cable was pulled, or it or a module has failed.",
 			Test: finding.Do("Reseat both ends. If it stays down, swap the cable.")},
-		{Text: "One of its ports was disabled.", Test: finding.Run("Query each switch.", "sudo ibportstate SWITCH_LID PORT_NUMBER query")},
+		{Text: "One of its ports was disabled.", Test: finding.Run("Query this end, and then the other in the same way.", "sudo ibportstate SWITCH_LID PORT_NUMBER query")},
 	},
 	Fix: []finding.Step{newBaseline},
 }, eachBaselineLink(func(p *pass, was, now *subnet.Link) {

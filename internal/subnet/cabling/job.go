@@ -84,7 +84,11 @@ func (d *Diagnosis) judgeJobsHosts() {
 		return explained[hostlist.ShortName(host)] || first.policy.ExpectDown.Has(host)
 	})
 	if missing := slices.DeleteFunc(slices.Clone(open), func(host string) bool { return devices[host] != nil }); len(missing) > 0 {
-		d.Report(hostsNotFound.On(subjectOfHosts(missing)).Saw("%d of %s", len(missing), words.Count(len(first.Job.Hosts), "host")))
+		f := hostsNotFound.On(subjectOfHosts(missing)).Saw("not found: %d of %s", len(missing), words.Count(len(first.Job.Hosts), "host"))
+		if len(missing) == len(first.Job.Hosts) {
+			f.Title = "none of the hosts is on the fabric"
+		}
+		d.Report(f)
 	}
 	if len(devices) == 0 {
 		d.Fail(finding.CheckFabric, finding.Subject{}, "none of the hosts was found, so no cable was judged")

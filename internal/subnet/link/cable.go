@@ -113,12 +113,14 @@ func (c Cable) judgeModules() (f finding.Finding, faulty bool) {
 }
 
 // Evidence gives the firmware's complaints, the light levels, and what a return form asks for.
+// If the light is dim in only one direction, it leaves out the other.
 func (c Cable) Evidence() (seen []string) {
 	for i, end := range c {
 		if end.Status.IsFault() {
 			seen = append(seen, end.At(end.Status.String())...)
 		}
-		if rx, tx := end.Module.RxDBm, c[1-i].Module.TxDBm; len(rx.Values) > 0 {
+		onlyOtherIsDim := c[1-i].Module.RxDBm.isDim() && !end.Module.RxDBm.isDim()
+		if rx, tx := end.Module.RxDBm, c[1-i].Module.TxDBm; len(rx.Values) > 0 && !onlyOtherIsDim {
 			light := "the Rx power is " + rx.Describe("dBm")
 			if len(tx.Values) > 0 {
 				light += ", and the other end sends " + tx.List()

@@ -25,7 +25,7 @@ var (
 	}
 	otherLinkType = finding.Cause{
 		Text: "One end is set to Ethernet and the other to InfiniBand.",
-		Test: finding.Run("Compare LINK_TYPE_P1 and LINK_TYPE_P2 with the switch's protocol.", "sudo mstconfig -d PCI_ADDRESS query"),
+		Test: finding.Run("On the host, compare LINK_TYPE_P1 and LINK_TYPE_P2 with the switch's protocol.", "sudo mstconfig -d PCI_ADDRESS query"),
 	}
 	partnerOff = finding.Cause{
 		Text: "The link partner is off or has its port disabled, or the cable is unplugged at that end.",
@@ -207,6 +207,7 @@ func (p Physical) ExplainDown(f finding.Finding) finding.Finding {
 			f = f.Saw("the cable is rated for none of the speeds that the port has enabled")
 		case p.Module.receivesNoLight():
 			lead(noLight)
+			causes = slices.DeleteFunc(causes, func(c finding.Cause) bool { return c == partnerOff }) // noLight says that too
 			f = f.Saw("the transceiver receives no light")
 		case p.Module.receivesGoodLight():
 			causes = because(otherLinkType, OtherSpeed, unsupportedCable, badModule)
