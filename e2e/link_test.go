@@ -25,6 +25,7 @@ func TestLabLinkFindsACableByAnyOfItsNames(t *testing.T) {
 		}
 		doctor(t, "link", "host3").want(0)
 		doctor(t, "link", "host99").want(3, `cannot find "host99"`)
+		doctor(t, "fabric", "host3").want(3, "name them with --hosts")
 		doctor(t, "link", "leaf1:99").want(3, "is a switch with 8 ports")
 		doctor(t, "link", "leaf1:x").want(3, `"x" is not the number of a port`)
 

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -92,5 +93,14 @@ func TestJudgeRateAllowsForChance(t *testing.T) {
 		if got, _ := JudgeRate(policy.Default(), c.counter, c.rise, c.span); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
+	}
+}
+
+func TestADarkPortGivesEachCauseOnce(t *testing.T) {
+	dark := Physical{Module: Module{Kind: Transceiver, RxDBm: Gauge{Values: []float64{-40, -40, -40, -40}}}}
+	dark.Status = Status{Opcode: new(uint16(57))}
+	causes := dark.ExplainDown(HighBER.New()).Causes
+	if len(causes) == 0 || causes[0] != noLight.Text || slices.Contains(causes, partnerOff.Text) {
+		t.Errorf("got %q", causes)
 	}
 }
