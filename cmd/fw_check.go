@@ -121,7 +121,11 @@ func (inv *invocation) checkFabricFirmware(c *cli.Context, site site) (report.Re
 			result = finding.Result{}
 		}
 		result.Merge(beside)
-		return report.NewCardList(site.envelope(flash.FitQuestion, inv.localName(c), result), cards), nil
+		list := report.NewCardList(site.envelope(flash.FitQuestion, inv.localName(c), result), cards)
+		if len(found.graphs) == 0 {
+			list.Summary = "" // the HCAs were not counted
+		}
+		return list, nil
 	}
 	assessment := flash.JudgeFabric(inv.readFirmware(c.Args().Slice(), flash.Wanted(cards)), cards)
 	assessment.Merge(beside)

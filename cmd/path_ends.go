@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -45,6 +46,8 @@ func (inv *invocation) findPairs(ctx context.Context, c *cli.Context, run *pathR
 		switch {
 		case errors.Is(err, subnet.ErrNoSuchNode) && len(run.unlisted.NotChecked) > 0: // it may be on the subnet that could not be listed
 			return nil, nil
+		case errors.Is(err, subnet.ErrNoSuchNode) && facts != nil && !hasActivePort(facts):
+			return nil, fmt.Errorf("%w. No port of this host is Active, so the subnet may have no SM and no LIDs; run sudo ibdoctor sm", err)
 		case errors.Is(err, subnet.ErrNoSuchNode) && facts != nil && !isNumber(name):
 			return nil, fmt.Errorf("%w. A host whose port is down is not listed, so run ibdoctor on it, or ibdoctor fabric here", err)
 		case err != nil:
@@ -57,6 +60,11 @@ func (inv *invocation) findPairs(ctx context.Context, c *cli.Context, run *pathR
 	}
 	run.result.Merge(result)
 	return pairs, nil
+}
+
+func hasActivePort(facts *host.Facts) bool {
+	ports, _ := health.SweepingPorts(facts, facts.Adapters())
+	return slices.ContainsFunc(ports, host.Port.Active)
 }
 
 // listOwnSubnets leaves the directory nil if a port that is needed cannot send MADs, as when it is down.

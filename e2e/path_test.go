@@ -210,6 +210,7 @@ func TestLabPathToAPortThatIsDown(t *testing.T) {
 		wantPath(t, "host5", 1, "true true", "sa-silent")
 		lab(t, "ctl", `Unlink "host1"[1]`)
 		doctor(t, "path", "host5", "--json").wantAlarms(2, "link-down")
+		doctor(t, "fw-check", "--fabric").want(3, "its state is Down", "unknown: fabric not checked")
 	})
 }
 

@@ -159,6 +159,7 @@ func TestLabNoSMAndThenOne(t *testing.T) {
 	inLab(t, []string{"--no-sm"}, func() {
 		doctor(t, "--json").wantAlarms(2, "no-subnet-manager")
 		wantSMs(t, 2, "no-subnet-manager", "").want(2, "none of the subnet's 8 switches and 16 adapter ports", "opensm --daemon --guid 0x0002c90300000011")
+		doctor(t, "path", "lid:1").want(3, "may have no SM")
 		lab(t, "sm", "start", "host16")
 		doctor(t, "--json").wantAlarms(0)
 	})
