@@ -38,7 +38,7 @@ func rank(s verdict.Status) int { return slices.Index(severityOrder, s) }
 func worse(a, b verdict.Status) verdict.Status { return severityOrder[max(rank(a), rank(b))] }
 
 // ErrOversized is for a report that is far larger than that of any real host.
-var ErrOversized = errors.New("the report is over the size limit")
+var ErrOversized = errors.New("the report is over the size limit of 8 MiB, 100,000 values and 512 HCAs and ports; run ibdoctor on that host")
 
 // maxParts limits the HCAs and ports of one host, apart from VFs.
 const maxParts = 512

@@ -17,7 +17,7 @@ const (
 	MaxNameLen = 255
 )
 
-var errTooManyHosts = fmt.Errorf("it names over %d hosts", MaxHosts)
+var errTooManyHosts = fmt.Errorf("it names over %d hosts; check the ends of its ranges", MaxHosts)
 
 // Expand lists the hosts of a range such as node[001-100,200-300/2],r[1-4]n[1-8]!r2n5,
 // each once. White space is a separator, like a comma.

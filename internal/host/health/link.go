@@ -57,7 +57,7 @@ func (p *pass) judgeDownPort(a host.Adapter, port host.Port) (f finding.Finding,
 	hasInfiniBand := layer != ib.Ethernet && p.some.infiniBand
 	switch {
 	case port.InfiniBand() && hasInfiniBand && !p.some.infiniBandLink:
-		if certain || !p.mayRunRoCE() {
+		if certain || !p.some.mayRunRoCE {
 			return p.withinText(f, port), true
 		}
 		f.Why = "No InfiniBand port " + p.scope() + " has a link. Its RoCE ports are Active, so this one may be a spare."
@@ -65,7 +65,7 @@ func (p *pass) judgeDownPort(a host.Adapter, port host.Port) (f finding.Finding,
 	case !p.some.mayHaveLink:
 		f.Why = "No RDMA port " + p.scope() + " has a link."
 		isFault = !hasInfiniBand && !port.InfiniBand() || !p.some.ethernet
-	case !slices.ContainsFunc(p.judged, func(a host.Adapter) bool { return slices.ContainsFunc(a.Ports, mayHaveLink) }):
+	case !p.some.judgedMayHaveLink:
 		f.Why = "The named port has no link. Other ports of this host have one."
 		isFault, certain = true, p.wasActive(a, port)
 	case p.facts.Pasted && (port.SeenActive || port.InfiniBand() && port.LID.Or(0).Assigned()):

@@ -10,8 +10,8 @@ import (
 
 // lowerForManagementNIC lowers the severity of an alarm about a management NIC by one step.
 func (p *pass) lowerForManagementNIC(f finding.Finding) finding.Finding {
-	isSubject := func(a host.Adapter) bool { return a.ManagementNIC && a.Name() == f.Subject.Adapter }
-	if !f.Alarms() || !slices.ContainsFunc(p.all, isSubject) {
+	isSubject := func(a host.Adapter) bool { return a.Name() == f.Subject.Adapter }
+	if !f.Alarms() || !slices.ContainsFunc(p.managementNICs, isSubject) {
 		return f
 	}
 	if isCritical(f) {

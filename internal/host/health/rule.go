@@ -59,10 +59,18 @@ type pass struct {
 	pending   map[string]bool     // the subjects that may still be coming up after boot
 	annotated map[string]int      // for each port, how many findings addLastActive has passed
 	subnets   []subnet.SMSet      // only for the sm command
+
+	managementNICs []host.Adapter
 }
 
 // A portSummary says what is true of at least one port that carries the host's traffic. The rules ask that for each port.
-type portSummary struct{ infiniBand, ethernet, active, mayHaveLink, infiniBandLink bool }
+type portSummary struct {
+	infiniBand, ethernet, active, mayHaveLink bool
+	infiniBandLink, activeInfiniBand          bool
+	judgedMayHaveLink                         bool // it is a port of a chosen adapter
+	mayRunRoCE                                bool
+	masterResponds                            bool
+}
 
 func newPass(site Site, facts *host.Facts, chosen []host.Adapter) *pass {
 	p := &pass{
@@ -83,7 +91,12 @@ func newPass(site Site, facts *host.Facts, chosen []host.Adapter) *pass {
 	p.some = portSummary{
 		infiniBand: p.anyPort(host.Port.InfiniBand), ethernet: p.anyPort(host.Port.Ethernet), active: p.anyPort(host.Port.Active),
 		mayHaveLink: p.anyPort(mayHaveLink), infiniBandLink: p.anyPort(hasInfiniBandLink),
+		activeInfiniBand:  p.anyPort(func(port host.Port) bool { return port.InfiniBand() && port.Active() }),
+		judgedMayHaveLink: slices.ContainsFunc(p.judged, func(a host.Adapter) bool { return slices.ContainsFunc(a.Ports, mayHaveLink) }),
+		mayRunRoCE:        p.mayRunRoCE(),
+		masterResponds:    p.anyPort(reachesMaster),
 	}
+	p.managementNICs = slices.DeleteFunc(slices.Clone(p.all), func(a host.Adapter) bool { return !a.ManagementNIC })
 	return p
 }
 

@@ -115,7 +115,7 @@ var _ = smRules.Attach(20, sm.Missing, eachPort(func(p *pass, a host.Adapter, po
 		return
 	}
 	f := p.rule.On(a.PortSubject(port)).Saw("%s", states(port))
-	if p.anyPort(func(other host.Port) bool { return other.InfiniBand() && other.Active() }) {
+	if p.some.activeInfiniBand {
 		f = f.WithCauses(sm.NotSwept, sm.NeverStarted).Saw("other ports of this host are Active")
 	}
 	if port.SMLID.Or(0).Assigned() {
@@ -132,9 +132,7 @@ var _ = smRules.Attach(20, sm.Missing, eachPort(func(p *pass, a host.Adapter, po
 		f = f.Saw(alsoActive)
 	}
 	// An SM on another rail is no evidence about this one.
-	if p.anyPort(func(other host.Port) bool {
-		return other.Subnet.Probe.Or(subnet.SMProbe{}).ReportsState(ib.Master) && sameSwitch(port, other)
-	}) {
+	if p.some.masterResponds && p.anyPort(func(other host.Port) bool { return reachesMaster(other) && sameSwitch(port, other) }) {
 		f = f.WithCauses(sm.NotSwept).Saw("another port is on the same switch, and its master SM responds")
 	}
 	if neighbour, ok := port.Subnet.Neighbour.Get(); ok && neighbour.Type == ib.Adapter {
@@ -146,6 +144,10 @@ var _ = smRules.Attach(20, sm.Missing, eachPort(func(p *pass, a host.Adapter, po
 	}
 	p.reportAfterBoot(f)
 }))
+
+func reachesMaster(port host.Port) bool {
+	return port.Subnet.Probe.Or(subnet.SMProbe{}).ReportsState(ib.Master)
+}
 
 func sameSwitch(a, b host.Port) bool {
 	first, found := a.Subnet.Neighbour.Get()

@@ -56,7 +56,7 @@ var virtualPortDown = linkRules.Add(10, finding.Kind{
 // reportOwnVF is for a guest or a container whose only InfiniBand ports are VFs.
 func reportOwnVF(p *pass, a host.Adapter, port host.Port) {
 	physicalNotShown := p.facts.Pasted && port.Down() && !port.PhysicalState.Known()
-	if !a.IsVF() || !isDownWithLinkUp(port) && !physicalNotShown || p.some.infiniBandLink || p.mayRunRoCE() {
+	if !a.IsVF() || !isDownWithLinkUp(port) && !physicalNotShown || p.some.infiniBandLink || p.some.mayRunRoCE {
 		return
 	}
 	f := p.rule.On(a.PortSubject(port)).WithCauses(vfCauses(a, port)...).Saw("%s", states(port))
