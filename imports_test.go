@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"internal/sys", "internal/group", "internal/words", "internal/input", "internal/finding", "internal/hostlist"},
 	{"internal/policy", "internal/verdict", "internal/alarm"},
 	{"internal/host", "internal/subnet", "internal/logs", "internal/flash"},
-	{"internal/recognise", "internal/terms", "internal/store"},
+	{"internal/recognise", "internal/terms", "internal/store", "internal/selftest"},
 	{"internal/report", "internal/dropin"},
 	{"internal/fleet"},
 	{"internal/render"},

@@ -18,7 +18,7 @@ var readers = []string{
 	".", "cmd", "cmd/early", "fixtures", "fixtures/samples", "sysfs", "umad", "umad/umadtest",
 	"internal/dropin", "internal/flash/scan", "internal/fleet/fanout", "internal/fleet/ingest",
 	"internal/host/gather", "internal/store", "internal/host/source",
-	"internal/logs/kmsg", "internal/subnet/discover",
+	"internal/logs/kmsg", "internal/selftest/tool", "internal/subnet/discover",
 	"internal/sys/atomicfile", "internal/sys/child", "internal/sys/interrupt", "internal/sys/spawn",
 }
 

@@ -82,7 +82,8 @@ anywhere on the line. It exits 0 for ok, 1 for a warning, 2 for critical and 3 f
 		Commands: slices.Concat([]*cli.Command{
 			inv.statusCommand(), inv.smCommand(), inv.fwCheckCommand(), inv.fwInfoCommand(),
 			inv.explainCommand(), inv.checkCommand(), inv.fleetCommand(), inv.fabricCommand(),
-			inv.linkCommand(), inv.pathCommand(), inv.pciCommand(), inv.countersCommand(), inv.snapshotCommand(), inv.demoCommand(),
+			inv.linkCommand(), inv.pathCommand(), inv.pciCommand(), inv.countersCommand(), inv.snapshotCommand(),
+			inv.selftestCommand(), inv.demoCommand(),
 		}, dropInCommands(), []*cli.Command{inv.completionCommand(), inv.manualCommand()}),
 		HideHelp:       true,
 		ExitErrHandler: func(*cli.Context, error) {},

@@ -28,7 +28,7 @@ func TestCandidates(t *testing.T) {
 	besideAHost(t)
 	for line, want := range map[string]string{
 		"fw":                                 "words fw-check fw-info",
-		"--json help s":                      "words status sm snapshot sminfo",
+		"--json help s":                      "words status sm snapshot selftest sminfo",
 		"--v":                                "words --version",
 		"check --expect-p":                   "words --expect-ports --expect-psid --expect-pkey",
 		"fleet --":                           "words --hosts --via --command --image --inventory --all --config --deadline --format --json --ignore --require --help",

@@ -38,7 +38,7 @@ func guest(t *testing.T, options string, commands ...string) []result {
 func TestGuestHealthy(t *testing.T) {
 	t.Parallel()
 	r := guest(t, "--scenario ib",
-		"ibdoctor --json", "ibdoctor status vhca0", "ibstat", "ibdoctor sm", "sminfo", "ibdoctor explain",
+		"ibdoctor --json", "ibdoctor status vhca0", "ibstat", "ibdoctor sm", "sminfo", "ibdoctor explain; ibdoctor selftest --all",
 		"echo 2 >/sys/module/vhca/parameters/drop; ibdoctor check",
 		"echo 0 >/sys/module/vhca/parameters/width; ibdoctor status vhca0:1",
 		"echo '<3>mlx4_core 0000:09:00.0: command 0x13 failed: fw status = 0x1' >/dev/kmsg; ibdoctor explain",
@@ -47,7 +47,8 @@ func TestGuestHealthy(t *testing.T) {
 	r[1].want(0, "PSID: IBVM0000000001", "PCIe link: 2.5 GT/s x1").showsAllOf(r[2].output)
 	r[3].want(1, "ibvm switch 1 0x0002c90300d4e5f0 14 master", "searched 1 switch and", "explain sa-silent")
 	r[4].want(0, "sm lid 1 sm guid 0x2c90300d4e5f0", "priority 14 state 3")
-	r[5].want(0, "no failures found")
+	r[5].want(0, "no failures found", "PCI function lspci LnkSta", "vhca0:2 ibstat State Down Down", "14.0625 Gbps 14.0625 Gbps agrees",
+		"perfquery SymbolErrorCounter", "sminfo priority 14 14 agrees", "ok: the tools agree")
 	r[6].want(0)
 	r[7].want(0, "State: Active", "rate: invalid argument") // where ibstat aborts
 	r[8].want(1, "SW2HW_EQ")

@@ -45,6 +45,8 @@ func Write(w io.Writer, r report.Report, view View) error {
 	case *report.PCI:
 		p.slots(r.Machine, r.Slots)
 		p.gpus(r.GPUs, r.GPUDirect)
+	case *report.SelfTest:
+		p.selfTest(r)
 	case *report.Counters:
 		p.counters(r.Ports)
 	case *report.SMs:

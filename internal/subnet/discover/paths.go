@@ -84,12 +84,17 @@ func (w *walk) getByLID(ctx context.Context, n *node, lid ib.LID, attribute mad.
 // getFrom sends every try to one LID.
 func (w *walk) getFrom(ctx context.Context, to umad.Address, attribute mad.Attribute) func(iter.Seq2[int, time.Duration]) error {
 	return func(tries iter.Seq2[int, time.Duration]) error {
-		return w.client.GetVia(ctx, func(yield func(umad.Address) bool) {
+		started := time.Now()
+		err := w.client.GetVia(ctx, func(yield func(umad.Address) bool) {
 			for _, to.Timeout = range tries {
 				if !yield(to) {
 					return
 				}
 			}
 		}, attribute, 0)
+		if w.Observe != nil {
+			w.Observe(to.LID == w.local.LID, attribute, time.Since(started), err)
+		}
+		return err
 	}
 }

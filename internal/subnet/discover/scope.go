@@ -15,6 +15,7 @@ import (
 type Scope struct {
 	// Routes are from [subnet.Graph.RouteTo].
 	Routes [][]subnet.PortID
+	Health bool // the temperature, fans and power supplies of their switches are read too
 
 	levels map[ib.LID]uint8 // kept for the next sweep
 }

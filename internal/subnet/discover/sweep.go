@@ -28,6 +28,8 @@ type Sweeper struct {
 	// Expected are earlier maps. They tell which node an SMP will reach, so that it counts in that node's limit,
 	// and which cables lost packets.
 	Expected []*subnet.Graph
+	// Observe, if not nil, is told of each Get after its last try, and whether it was to the local HCA.
+	Observe func(isLocal bool, attribute mad.Attribute, took time.Duration, err error)
 
 	// Progress, which may be read during the sweep.
 	Nodes, Cables, Packets atomic.Int64

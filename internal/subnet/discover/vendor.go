@@ -155,7 +155,7 @@ func (w *walk) readNode(ctx context.Context, n *node, timeout time.Duration) (to
 			}
 		}
 	}
-	if n.Kind == subnet.Switch && w.scope == nil {
+	if n.Kind == subnet.Switch && (w.scope == nil || w.scope.Health) {
 		r.readHealth()
 	}
 	return took

@@ -118,7 +118,8 @@ func (w *walk) checkDevice(err error) error {
 func (w *walk) sendDirected(ctx context.Context, r request, to target, attribute mad.Attribute, modifier uint32) (route, error) {
 	var tried []route // to to.via
 	r.send = func(tries iter.Seq2[int, time.Duration]) error {
-		return w.client.GetVia(ctx, func(yield func(umad.Address) bool) {
+		started := time.Now()
+		err := w.client.GetVia(ctx, func(yield func(umad.Address) bool) {
 			for try, timeout := range tries {
 				tried = append(tried, to.via.routes.pick(try))
 				address := to.extend(tried[len(tried)-1]).address()
@@ -128,6 +129,10 @@ func (w *walk) sendDirected(ctx context.Context, r request, to target, attribute
 				}
 			}
 		}, attribute, modifier)
+		if len(tried) > 0 && w.Observe != nil {
+			w.Observe(len(to.extend(tried[0])) == 0, attribute, time.Since(started), err)
+		}
+		return err
 	}
 	lost, err := w.pacer.send(ctx, r)
 	if err != nil {
