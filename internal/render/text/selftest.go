@@ -40,4 +40,6 @@ func (p *page) selfTest(r *report.SelfTest) {
 	p.table([]string{"NODE", "REQUEST", "ANSWERED", "REFUSED", "SILENT", "MEDIAN", "SLOWEST"}, rows)
 }
 
-func milliseconds(microseconds int64) string { return fmt.Sprintf("%.2f ms", float64(microseconds)/1000) }
+func milliseconds(microseconds int64) string {
+	return fmt.Sprintf("%.2f ms", float64(microseconds)/1000)
+}
