@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/ibdoctor/ibdoctor/internal/dropin"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
@@ -82,13 +83,13 @@ func (inv *invocation) selftest(c *cli.Context, view *text.View) (report.Report,
 	return r, err
 }
 
-var errNeedsMKey = errors.New("the fabric has an M_Key, which other users could read on the tool's command line")
+var errNeedsMKey = errors.New("it lacks the M_Key, which other users could read on its command line; put that in ibdiag.conf")
 
 func runTools(ctx context.Context, queries []selftest.Query, site policy.Policy) (runs []selftest.Run) {
-	installed := tool.Installed{}
+	installed, toolsHaveKey := tool.Installed{}, site.MKey == dropin.ConfiguredMKey()
 	for _, q := range queries {
 		run := selftest.Run{Query: q, Err: errNeedsMKey}
-		if site.MKey == 0 || !q.Tool.SendsSMPs() {
+		if toolsHaveKey || !q.Tool.SendsSMPs() {
 			run.Output, run.Err = installed.Run(ctx, string(q.Tool), q.Args...)
 		}
 		runs = append(runs, run)
