@@ -107,6 +107,13 @@ func workbookOf(lastCell, count string) []byte {
 	)
 }
 
+func TestAWorkbookWithoutStylesIsNotCalledDamaged(t *testing.T) {
+	book := zipOf("xl/workbook.xml", "<workbook/>", "xl/_rels/workbook.xml.rels", "<r/>")
+	if _, err := Read("f", bytes.NewReader(book)); !strings.Contains(fmt.Sprint(err), "or as CSV") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestWorkbooks(t *testing.T) {
 	const port = `<c r="F3"><v>7</v></c>`
 	for _, test := range []struct{ lastCell, count, want string }{

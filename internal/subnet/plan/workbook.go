@@ -36,8 +36,8 @@ func readWorkbook(r io.Reader, t *table) error {
 		return err
 	}
 	book, err := xlsxreader.NewReaderZip(archive)
-	if err != nil {
-		return input.Damaged(err)
+	if err != nil { // the library also needs parts that are optional, such as the styles
+		return fmt.Errorf("its workbook cannot be read (%w); save it again from a spreadsheet, or as CSV", err)
 	}
 	for _, findLayout := range []func([]string) (layout, bool){layoutOfHeader, layoutOfBareRow} {
 		for i := 0; i < len(book.Sheets) && i < len(archive.File); i++ { // sheets that shared a part would be read again and again
