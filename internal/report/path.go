@@ -8,6 +8,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/ib"
 	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
+	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/routing"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
 	"github.com/ibdoctor/ibdoctor/internal/words"
@@ -93,14 +94,16 @@ func (r *Paths) Add(p *routing.Path, g, listing *subnet.Graph, mayAdapt bool) {
 }
 
 func cablesOf(g *subnet.Graph, route routing.Route, alarms []finding.Finding) []PathCable {
+	// With panel labels the table is too wide for a terminal, and shortening a cell would cut out the port's number.
+	nameOf := func(p subnet.PortID) string { return fmt.Sprintf("%s port %d", g.Name(p.GUID), p.Port) }
 	cables := []PathCable{}
 	for _, exit := range route.Exits() {
 		if !g.Has(exit.GUID) {
 			continue
 		}
-		cable := PathCable{PortID: exit, Names: [2]string{g.PortName(exit)}}
+		cable := PathCable{PortID: exit, Names: [2]string{nameOf(exit)}}
 		if c, cabled := g.CableAt(exit); cabled {
-			cable.Far, cable.Names[1] = &c.Far.PortID, g.PortName(c.Far.PortID)
+			cable.Far, cable.Names[1] = &c.Far.PortID, nameOf(c.Far.PortID)
 			cable.Rate, _ = c.Rate()
 			for _, end := range c.Ends() {
 				if end.Errors != nil {
@@ -125,7 +128,8 @@ func cablesOf(g *subnet.Graph, route routing.Route, alarms []finding.Finding) []
 // markWeakest marks none if several are equally weak.
 func markWeakest(cables []PathCable) {
 	weakness := func(c PathCable) []float64 {
-		w := []float64{0, -c.Rate.DataGbps(), *cmp.Or(c.RawBER, new(0.0)), float64(*cmp.Or(c.Errors, new(uint64(0))))}
+		ber := max(*cmp.Or(c.RawBER, new(0.0)), link.HealthyRawBER) // no healthy link is weaker than another
+		w := []float64{0, -c.Rate.DataGbps(), ber, float64(*cmp.Or(c.Errors, new(uint64(0))))}
 		if c.hasAlarm {
 			w[0] = 1
 		}

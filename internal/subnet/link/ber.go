@@ -28,7 +28,8 @@ const (
 	retransmittedBER = 1e-10 // of the errors that FEC leaves to retransmission
 	highRawBER       = 1e-4
 	notableRawBER    = 1e-5
-	healthyRawBER    = 1e-7 // up to this, the firmware's complaint about the signal is from the time when the link came up
+	// HealthyRawBER is the most that a healthy link has. Up to it, the firmware's complaint about the signal is from the time when the link came up.
+	HealthyRawBER = 1e-7
 
 	minErrors         = 3  // one error in a minute at 400 Gb/s is already a BER of 4e-14
 	minCriticalErrors = 10 // more than one burst makes
@@ -80,7 +81,7 @@ func (b BER) Severity(fec FEC) finding.Severity {
 func (b *BER) IsNotable() bool { return b != nil && b.Severity("") != "" }
 
 // MayConfirmPoorSignal reports whether a reading, which may be nil, would make the firmware's complaint about the signal count.
-func (b *BER) MayConfirmPoorSignal() bool { return b != nil && or(b.Raw, 0) > healthyRawBER }
+func (b *BER) MayConfirmPoorSignal() bool { return b != nil && or(b.Raw, 0) > HealthyRawBER }
 
 // recentSeverity is critical if the errors that reach the packets now exceed the standard's limit.
 func (b BER) recentSeverity(fec FEC) finding.Severity {
@@ -106,7 +107,7 @@ func (p Physical) JudgeBER() (f finding.Finding, poor bool) {
 	}
 	if p.Status.IsPoorSignal() && !p.Down() {
 		f.Severity = finding.Worse(f.Severity, finding.Note)
-		if or(current.Raw, 1) > healthyRawBER {
+		if or(current.Raw, 1) > HealthyRawBER {
 			f.Severity = finding.Worse(f.Severity, finding.Warning)
 		}
 		f = f.Saw("%s", p.Status)
