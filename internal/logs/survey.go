@@ -13,6 +13,8 @@ import (
 type Survey struct {
 	// Suspect, if set, is called for the messages without a keyword that may report a failure.
 	Suspect func(Record)
+	// Marks are more words that make a message suspect.
+	Marks []string
 
 	// These describe the first 2,000 lines, without the blank ones and the prompts.
 	Stamped   int      // the lines with a time stamp, and those that continue one
@@ -29,7 +31,7 @@ func (f *Filter) WithSurvey(s *Survey) *Filter {
 	for word := range failureKeywords {
 		s.marker.add(word, failure)
 	}
-	for _, word := range slices.Concat(commandErrorWords, stateWords) {
+	for _, word := range slices.Concat(commandErrorWords, stateWords, s.Marks) {
 		s.marker.add(word, failure)
 	}
 	for _, word := range rdmaNames {

@@ -12,6 +12,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/input"
 	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/logs/explain"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // A Text is what the readers found in one input.
@@ -38,6 +39,7 @@ func Read(r io.Reader, known *host.Facts) (*Text, error) {
 	log := explain.NewReading(known)
 	log.ToolLines = tools.claims.Count()
 	rest := []io.Reader{bytes.NewReader(tools.claims.Rest(head.Bytes()[:tools.size])), bytes.NewReader(head.Bytes()[tools.size:])}
+	lateOutput := func() (none logs.Record) { return none }
 	switch {
 	case err == nil && tools.endsInTables: // millions of rows may follow, and none is a log message
 		rest = rest[:1]
@@ -47,10 +49,15 @@ func Read(r io.Reader, known *host.Facts) (*Text, error) {
 		tools.refusals = []error{errors.New("it is too long for this command; give ibdiagnet's db_csv to ibdoctor fabric --from")}
 	case err == nil:
 		rest = append(rest, text)
+		lateOutput = log.WatchFor(toolMarks, input.CountLines(head.Bytes()[:tools.size]))
 	case errors.Is(err, io.EOF):
 		err = nil
 	}
 	err = errors.Join(err, log.Scan(io.MultiReader(rest...)))
+	if late := lateOutput(); late.Line > 0 && len(tools.refusals) == 0 {
+		const reason = "it is past the first MiB, and was not judged; give that output by itself. Line %d: %s"
+		tools.refusals = append(tools.refusals, fmt.Errorf(reason, late.Line, words.Excerpt(late.Text)))
+	}
 	return &Text{toolOutput: tools, Lines: max(log.Lines, tools.claims.Last()), Log: log}, err
 }
 

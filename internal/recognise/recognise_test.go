@@ -41,6 +41,22 @@ func TestOutputIsReadBeyondTheFirstMegabyte(t *testing.T) {
 	}
 }
 
+func TestOutputAfterALongLogIsNotOK(t *testing.T) {
+	const line = "Jan  1 03:00:00 cn1 kernel: mlx5_core 0000:3b:00.0: firmware version: 20.39.1002\n"
+	const lines = minHead/len(line) + 10
+	log := strings.Repeat(line, lines)
+	for output, want := range map[string]string{
+		"":                    "",
+		ibstatOf(1, "Active"): fmt.Sprintf("by itself. Line %d: Physical state", lines+9),
+		"CA: a HCA-1:\n0x1 2 1[ ] ==( 1X 53.125 Gbps Active/ LinkUp)==> 1 1[ ] \"b\" ( )\n": "give that output by itself",
+		"Jan  1 03:00:01 cn1 agent[7]: PSID: MT_0000000223\n":                               "",
+	} {
+		if _, v := judge(t, log+output); (v.Status == verdict.OK) != (want == "") || !strings.Contains(fmt.Sprint(v.NotChecked), want) {
+			t.Errorf("%q: got %s, %+v", output, v.Status, v.NotChecked)
+		}
+	}
+}
+
 func TestALogKeepsItsLineNumbers(t *testing.T) {
 	const failure = "mlx4_core 0000:03:00.0: command 0x13 failed: fw status = 0x1\n"
 	for _, ending := range []string{"\n", "\r\n", "\r"} {

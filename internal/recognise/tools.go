@@ -29,6 +29,13 @@ type toolOutput struct {
 // minHead is how much of a text is searched for tools' output. The search goes on for as long as that output does.
 const minHead = 1 << 20
 
+// toolMarks show that a tool's output comes after the part that was searched. Its faults, such as a slow link, may have no word of failure.
+var toolMarks = []string{
+	"Physical state:", "phys state:", "active_width:", "physical_state", "LnkSta:", "link/infiniband", "n_gids_found=", "fe80:0000:0000:0000:",
+	"PSID:", "fw.psid", "LINK_TYPE_P1", "Operational Info", "LinkWidthActive:", "SymbolErrorCounter", "sminfo: sm lid",
+	"link_down_events_phy:", ")==>", "' - '", "switchguid=", "caguid=", "Unicast lids", "START_NODES",
+}
+
 // readHead copies the start of a text to head. The error is [io.EOF] if that is all of it.
 func readHead(text io.Reader, head *bytes.Buffer) (found toolOutput, err error) {
 	for size := minHead; ; size *= 2 {
