@@ -105,7 +105,7 @@ func Compare(runs []Run, after Reading) (comparisons []Comparison, open finding.
 	later := after.Queries()
 	for _, run := range runs {
 		if run.Err != nil {
-			open.Skip(finding.Check(run.Tool), finding.Named(run.Subject.Device), run.Err.Error())
+			open.Skip(finding.Check(run.Tool), finding.Named(run.Device), run.Err.Error())
 			continue
 		}
 		var again Query
@@ -114,7 +114,7 @@ func Compare(runs []Run, after Reading) (comparisons []Comparison, open finding.
 		}
 		compared := run.compare(again)
 		if len(compared) == 0 {
-			open.Skip(finding.Check(run.Tool), finding.Named(run.Subject.Device), "its output was not understood")
+			open.Skip(finding.Check(run.Tool), finding.Named(run.Device), "its output was not understood")
 		}
 		comparisons = append(comparisons, compared...)
 	}
@@ -157,11 +157,12 @@ func Judge(comparisons []Comparison) (result finding.Result) {
 		switch c.Outcome {
 		case Changed:
 			result.Skip(finding.Check(c.Tool), finding.Named(c.Device), "a value changed during the test; run it again")
-			continue
 		case Differs:
 			f = f.Saw("%s: %s printed %s %s; ibdoctor: %s", c.Subject, c.Tool, c.Name, c.Theirs, c.Ours)
+			result.Complete(checkComparison)
+		case Agrees:
+			result.Complete(checkComparison)
 		}
-		result.Complete(checkComparison)
 	}
 	if len(f.Seen) > 0 {
 		result.Report(f)

@@ -13,7 +13,7 @@ func (p *page) selfTest(r *report.SelfTest) {
 	var rows [][]string
 	if p.Details {
 		for _, c := range r.Comparisons {
-			rows = append(rows, []string{c.Subject.String(), string(c.Tool), c.Name, c.Ours, c.Theirs, string(c.Outcome)})
+			rows = append(rows, []string{c.String(), string(c.Tool), c.Name, c.Ours, c.Theirs, string(c.Outcome)})
 		}
 		p.table([]string{"SUBJECT", "TOOL", "VALUE", "IBDOCTOR", "THE TOOL", "RESULT"}, rows)
 	} else {
