@@ -33,7 +33,7 @@ const (
 // errSuspended means that the time ran out while the process was stopped, which says nothing about the adapter.
 var errSuspended = errors.New("it was suspended while it read the host; run it again")
 
-// A Worker is one kind of child process.
+// A Worker is one kind of child process. Its result is a struct whose fields are all exported.
 type Worker[Job, Result any] struct {
 	Kind        spawn.Kind
 	FailureCode int // the exit code of a child that cannot finish
@@ -45,12 +45,6 @@ type request[Job any] struct {
 	Job     Job
 	Timeout time.Duration
 	Held    int // how many files the child inherits
-}
-
-// A message with Done ends the stream, since a child with a stuck thread never closes it.
-type message[Result any] struct {
-	Part *Result `json:",omitempty"`
-	Done bool    `json:",omitempty"`
 }
 
 // ServeIfChild does the work and exits, if this process was started for that.
@@ -84,8 +78,8 @@ func (w Worker[Job, Result]) ServeIfChild() {
 
 func (w Worker[Job, Result]) serve(ctx context.Context, job Job, out io.Writer) {
 	encoder := json.NewEncoder(out) // it fails only once the parent has stopped reading
-	w.Work(ctx, job, func(part Result) { _ = encoder.Encode(message[Result]{Part: &part}) })
-	_ = encoder.Encode(message[Result]{Done: true})
+	w.Work(ctx, job, func(result Result) { _ = encoder.Encode(split(&result)) })
+	_ = encoder.Encode(nil) // this ends the stream, since a child with a stuck thread never closes it
 }
 
 // markKilled records in a held file that its holder has been told to exit.
@@ -152,8 +146,15 @@ func receive[Result any](ctx context.Context, stream *os.File, result *Result, t
 	defer context.AfterFunc(ctx, func() { stream.Close() })()
 
 	decoder := json.NewDecoder(stream)
-	for m := (message[Result]{Part: result}); !m.Done; {
-		switch err := decoder.Decode(&m); {
+	for {
+		var p part[json.RawMessage]
+		err := decoder.Decode(&p)
+		if err == nil {
+			err = merge(result, p)
+		}
+		switch {
+		case err == nil && p == nil:
+			return nil
 		case err == nil:
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
@@ -165,5 +166,4 @@ func receive[Result any](ctx context.Context, stream *os.File, result *Result, t
 			return bounded.ErrTimeout
 		}
 	}
-	return nil
 }
