@@ -19,11 +19,13 @@ const (
 
 var errTooManyHosts = fmt.Errorf("it names over %d hosts; check the ends of its ranges", MaxHosts)
 
+var errGroups = errors.New("groups and set operations are not supported; expand them first with nodeset -f")
+
 // Expand lists the hosts of a range such as node[001-100,200-300/2],r[1-4]n[1-8]!r2n5,
 // each once. White space is a separator, like a comma.
 func Expand(ranges string) ([]string, error) {
-	if strings.HasPrefix(ranges, "@") || strings.Contains(ranges, ",@") || strings.ContainsAny(ranges, "&^*") {
-		return nil, errors.New("groups and set operations are not supported; expand them first with nodeset -f")
+	if strings.ContainsAny(ranges, "&^*") {
+		return nil, errGroups
 	}
 	included, listed := map[string]bool{}, []string{}
 	remaining := MaxHosts
@@ -65,8 +67,11 @@ func termEnd(ranges string) int {
 }
 
 func expandTerm(term string, maxHosts int) ([]string, error) {
-	if term == "" {
+	switch {
+	case term == "":
 		return nil, nil
+	case term[0] == '@':
+		return nil, errGroups
 	}
 	names := []string{""}
 	for rest := term; rest != ""; {

@@ -51,6 +51,8 @@ func TestExpandRejectsBadRanges(t *testing.T) {
 		"n[1-3":                      "not a name",
 		"n1-3]":                      "not a name",
 		"n[08-100]":                  "padded",
+		"n[1-9]!@down":               "nodeset -f",
+		"login1 @compute":            "nodeset -f",
 		"@compute":                   "nodeset -f",
 		"n[1-9]&n[5-20]":             "nodeset -f",
 		"n[0-999999999999999999]":    "over 250000",
