@@ -33,7 +33,7 @@ func (inv *invocation) listSubnets(ctx context.Context, c *cli.Context, site pol
 		state, _ := inv.store(c, site).Fabric().Peek(fabricHistoryTimeout) // without one, the name is not found
 		return state.Baselines()
 	}}
-	d.lister = &discover.Sweeper{Window: defaultWindow, Timeout: defaultLastTimeout, MKey: site.MKey}
+	d.lister = newSweeper(site, discover.NoVendorMADs)
 	for _, port := range ports {
 		if slices.ContainsFunc(d.subnets, func(g *subnet.Graph) bool { _, has := g.PortWithGUID(port.GUID); return has }) {
 			continue

@@ -18,11 +18,17 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/gather"
 	"github.com/ibdoctor/ibdoctor/internal/host/health"
+	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/discover"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/history"
 )
+
+// newSweeper is for the commands that have no flags for the pace of a sweep.
+func newSweeper(site policy.Policy, depth discover.Depth) *discover.Sweeper {
+	return &discover.Sweeper{Window: defaultWindow, Timeout: defaultLastTimeout, MKey: site.MKey, Depth: depth}
+}
 
 // sweeperOf follows the flags of fabric and check --fabric.
 func sweeperOf(c *cli.Context) *discover.Sweeper {

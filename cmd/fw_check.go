@@ -101,7 +101,7 @@ func (inv *invocation) checkFabricFirmware(c *cli.Context, site site) (report.Re
 	if c.IsSet("deadline") {
 		request.deadline = c.Duration("deadline")
 	}
-	request.sweeper = &discover.Sweeper{Window: defaultWindow, Timeout: defaultLastTimeout, Depth: discover.Identities}
+	request.sweeper = newSweeper(site.Policy, discover.Identities)
 	found, err := inv.survey(c, request)
 	if err != nil {
 		return nil, err

@@ -45,7 +45,7 @@ func (inv *invocation) findCables(c *cli.Context) (run *linkRun, err error) {
 	if err != nil {
 		return nil, err
 	}
-	run.sweeper = &discover.Sweeper{Window: defaultWindow, Timeout: defaultLastTimeout, MKey: run.site.MKey, Depth: discover.AllModules}
+	run.sweeper = newSweeper(run.site.Policy, discover.AllModules)
 	if !c.Bool("watch") {
 		state, _ := inv.store(c, run.site.Policy).Fabric().Peek(fabricHistoryTimeout) // the totals are judged without one
 		now := history.Run{Moment: momentOf(facts), Policy: run.site.Policy}

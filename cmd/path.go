@@ -85,7 +85,7 @@ func (run *pathRun) judge(ctx context.Context, subnetIndex int, pairs []routing.
 	g, settings := listing, (*routing.Settings)(nil)
 	if run.from != nil {
 		port := run.from[subnetIndex]
-		tracer := &discover.Sweeper{Window: defaultWindow, Timeout: defaultLastTimeout, MKey: run.site.MKey, Depth: discover.Symptoms}
+		tracer := newSweeper(run.site.Policy, discover.Symptoms)
 		traced, err := tracer.Trace(ctx, port, listing, pairs)
 		if err != nil {
 			run.result.Fail(finding.CheckRoutes, finding.Named(port.Name), err.Error())

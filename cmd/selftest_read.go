@@ -37,7 +37,8 @@ func (inv *invocation) readForSelftest(ctx context.Context, c *cli.Context, site
 
 	hostPorts, open := health.SweepingPorts(facts, facts.Adapters())
 	ports := inSweepOrder(hostPorts, nil)
-	sweeper := &discover.Sweeper{Window: defaultWindow, Timeout: defaultLastTimeout, MKey: site.MKey, Depth: discover.AllModules, Observe: tally.Add}
+	sweeper := newSweeper(site, discover.AllModules)
+	sweeper.Observe = tally.Add
 	for _, port := range ports {
 		var cable selftest.Cable
 		if outcome := sweeper.SweepWithin(ctx, port, &discover.Scope{Health: true}); outcome.Err != nil {
@@ -91,7 +92,7 @@ func traceBothWays(ctx context.Context, site policy.Policy, from discover.Port, 
 	if !pair.From.LID.Assigned() || !pair.To.LID.Assigned() {
 		return nil
 	}
-	tracer := &discover.Sweeper{Window: defaultWindow, Timeout: defaultLastTimeout, MKey: site.MKey}
+	tracer := newSweeper(site, discover.NoVendorMADs)
 	g := listing
 	if traced, err := tracer.Trace(ctx, from, listing, []routing.Pair{pair}); err == nil {
 		g = traced.Graph

@@ -20,6 +20,7 @@ func init() {
 	}
 }
 
+// dropIns repeats the names in package dropin, which is initialised too late to ask.
 var dropIns = []string{"ibstat", "ibstatus", "sminfo"}
 
 func childFor(args []string) (kind spawn.Kind, needed bool) {

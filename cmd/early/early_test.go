@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ibdoctor/ibdoctor/internal/dropin"
 	"github.com/ibdoctor/ibdoctor/internal/sys/spawn"
 )
 
@@ -20,6 +21,14 @@ func TestOnlyStatusAndPlainDropInsGetAChildAhead(t *testing.T) {
 	} {
 		if kind, needed := childFor(strings.Fields(line)); needed != (want != "") || needed && kind != want {
 			t.Errorf("%q: got %q, %v; want %q", line, kind, needed, want)
+		}
+	}
+}
+
+func TestEveryDropInIsListed(t *testing.T) {
+	for _, tool := range dropin.Tools() {
+		if kind, needed := childFor([]string{tool.Name}); kind != spawn.DropIn || !needed {
+			t.Errorf("%s: got %q, %v", tool.Name, kind, needed)
 		}
 	}
 }

@@ -93,6 +93,7 @@ func start(kind Kind, held []*os.File) (*Child, error) {
 }
 
 // Reap waits a short time for the child to exit, and reports whether it has.
+// Package bounded would do this, but its imports would delay [Ahead].
 func (c *Child) Reap() bool {
 	exited := make(chan struct{})
 	go func() {
