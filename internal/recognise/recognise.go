@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/input"
@@ -39,7 +40,7 @@ func Read(r io.Reader, known *host.Facts) (*Text, error) {
 	log := explain.NewReading(known)
 	log.ToolLines = tools.claims.Count()
 	rest := []io.Reader{bytes.NewReader(tools.claims.Rest(head.Bytes()[:tools.size])), bytes.NewReader(head.Bytes()[tools.size:])}
-	lateOutput := func() (none logs.Record) { return none }
+	var late logs.Record // the first sign of a tool's output after the part that was searched
 	switch {
 	case err == nil && tools.endsInTables: // millions of rows may follow, and none is a log message
 		rest = rest[:1]
@@ -49,12 +50,17 @@ func Read(r io.Reader, known *host.Facts) (*Text, error) {
 		tools.refusals = []error{errors.New("it is too long for this command; give ibdiagnet's db_csv to ibdoctor fabric --from")}
 	case err == nil:
 		rest = append(rest, text)
-		lateOutput = log.WatchFor(toolMarks, input.CountLines(head.Bytes()[:tools.size]))
+		searched := input.CountLines(head.Bytes()[:tools.size])
+		log.Watch(slices.Concat(portMarks, otherMarks), func(r logs.Record) {
+			if late.Line == 0 && r.Line > searched && isToolOutput(r) {
+				late = r
+			}
+		})
 	case errors.Is(err, io.EOF):
 		err = nil
 	}
 	err = errors.Join(err, log.Scan(io.MultiReader(rest...)))
-	if late := lateOutput(); late.Line > 0 && len(tools.refusals) == 0 {
+	if late.Line > 0 && len(tools.refusals) == 0 {
 		const reason = "it is past the first MiB, and was not judged; give that output by itself. Line %d: %s"
 		tools.refusals = append(tools.refusals, fmt.Errorf(reason, late.Line, words.Excerpt(late.Text)))
 	}

@@ -49,6 +49,7 @@ func TestOutputAfterALongLogIsNotOK(t *testing.T) {
 		"":                    "",
 		ibstatOf(1, "Active"): fmt.Sprintf("by itself. Line %d: Physical state", lines+9),
 		"CA: a HCA-1:\n0x1 2 1[ ] ==( 1X 53.125 Gbps Active/ LinkUp)==> 1 1[ ] \"b\" ( )\n": "give that output by itself",
+		"Jan  1 03:00:01 cn1 health[7]: phys state: 5: LinkUp\n":                            "give that output by itself",
 		"Jan  1 03:00:01 cn1 agent[7]: PSID: MT_0000000223\n":                               "",
 	} {
 		if _, v := judge(t, log+output); (v.Status == verdict.OK) != (want == "") || !strings.Contains(fmt.Sprint(v.NotChecked), want) {

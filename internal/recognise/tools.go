@@ -5,10 +5,13 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/host"
 	"github.com/ibdoctor/ibdoctor/internal/host/paste"
 	"github.com/ibdoctor/ibdoctor/internal/input"
+	"github.com/ibdoctor/ibdoctor/internal/logs"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/files"
 )
@@ -29,11 +32,20 @@ type toolOutput struct {
 // minHead is how much of a text is searched for tools' output. The search goes on for as long as that output does.
 const minHead = 1 << 20
 
-// toolMarks show that a tool's output comes after the part that was searched. Its faults, such as a slow link, may have no word of failure.
-var toolMarks = []string{
-	"Physical state:", "phys state:", "active_width:", "physical_state", "LnkSta:", "link/infiniband", "n_gids_found=", "fe80:0000:0000:0000:",
-	"PSID:", "fw.psid", "LINK_TYPE_P1", "Operational Info", "LinkWidthActive:", "SymbolErrorCounter", "sminfo: sm lid",
-	"link_down_events_phy:", ")==>", "' - '", "switchguid=", "caguid=", "Unicast lids", "START_NODES",
+// These words show a tool's output. Its faults, such as a slow link, may have no word of failure.
+var (
+	// portMarks count even after a time stamp, as when a script sends ibstat's output to syslog.
+	portMarks = []string{"Physical state:", "phys state:", "active_width:", "LnkSta:", "Operational Info", "LinkWidthActive:", ")==>"}
+	// otherMarks also occur in ordinary log messages.
+	otherMarks = []string{
+		"physical_state", "link/infiniband", "n_gids_found=", "fe80:0000:0000:0000:", "PSID:", "fw.psid", "LINK_TYPE_P1", "SymbolErrorCounter",
+		"sminfo: sm lid", "link_down_events_phy:", "' - '", "switchguid=", "caguid=", "Unicast lids", "START_NODES",
+	}
+)
+
+func isToolOutput(r logs.Record) bool {
+	has := func(mark string) bool { return strings.Contains(r.Text, mark) }
+	return slices.ContainsFunc(portMarks, has) || !r.Timed() && slices.ContainsFunc(otherMarks, has)
 }
 
 // readHead copies the start of a text to head. The error is [io.EOF] if that is all of it.

@@ -26,7 +26,7 @@ type Reading struct {
 	analysis       *Analysis
 	survey         logs.Survey
 	unclaimed      unclaimed
-	watch          watch
+	watch          func(logs.Record)
 	traceReason    logs.Record
 	known          map[int]bool // the first lines that a layer recognised, by number
 	isOutput       bool         // of a program that the catalogue knows, which may print anything between its messages
@@ -36,9 +36,10 @@ type Reading struct {
 
 // NewReading returns an empty reading. The facts of its host, if any, help to rank causes.
 func NewReading(facts *host.Facts) *Reading {
-	r := &Reading{analysis: NewAnalysis(facts), known: map[int]bool{}}
+	r := &Reading{analysis: NewAnalysis(facts), known: map[int]bool{}, watch: func(logs.Record) {}}
 	r.survey.Suspect = func(record logs.Record) {
-		if r.watch.see(record); !isRoutine(record) {
+		r.watch(record)
+		if !isRoutine(record) {
 			r.unclaimed.add(record)
 		}
 	}
@@ -48,24 +49,8 @@ func NewReading(facts *host.Facts) *Reading {
 // LocateOn makes the findings name the peers of a job's errors by a saved sweep, which may be nil.
 func (r *Reading) LocateOn(sweep *peers.Sweep) { r.analysis.peers.sweep = sweep }
 
-// WatchFor looks for the first line after a given one that has one of the words, and no time stamp.
-// Call it before [Reading.Scan], and the function that it returns after that. Its record is zero if there is none.
-func (r *Reading) WatchFor(marks []string, after int) func() logs.Record {
-	r.survey.Marks, r.watch = marks, watch{marks: marks, after: after}
-	return func() logs.Record { return r.watch.first }
-}
-
-type watch struct {
-	marks []string
-	after int
-	first logs.Record
-}
-
-func (w *watch) see(r logs.Record) {
-	if w.first.Line == 0 && r.Line > w.after && !r.Timed() && slices.ContainsFunc(w.marks, func(mark string) bool { return strings.Contains(r.Text, mark) }) {
-		w.first = r
-	}
-}
+// Watch has [Reading.Scan] call see for each line that has one of the words, and for some others.
+func (r *Reading) Watch(marks []string, see func(logs.Record)) { r.survey.Marks, r.watch = marks, see }
 
 func isRoutine(r logs.Record) bool {
 	return slices.ContainsFunc(layers.All, func(l *catalog.Layer) bool { return l.Routine != "" && strings.Contains(r.Text, l.Routine) })
@@ -91,7 +76,7 @@ func (r *Reading) AddLog(log logs.Log) {
 
 // Add takes the next record that has a keyword.
 func (r *Reading) Add(record logs.Record) {
-	r.watch.see(record)
+	r.watch(record)
 	r.analysis.Add(record)
 	r.unclaimed.noteBoot(record)
 	m, layer := r.analysis.classifier.result, r.analysis.classifier.layer
