@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ibdoctor/ibdoctor/internal/dropin"
+	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/policy"
 	"github.com/ibdoctor/ibdoctor/internal/render"
 	"github.com/ibdoctor/ibdoctor/internal/render/text"
@@ -74,6 +75,10 @@ func (inv *invocation) selftest(c *cli.Context, view *text.View) (report.Report,
 	comparisons, open := selftest.Compare(runs, after)
 	result.Merge(open)
 	result.Merge(selftest.Judge(comparisons))
+	if c.Args().Present() && !selftest.HasRouteToNode(comparisons) {
+		result.Fail(finding.CheckRoutes, finding.Named(c.Args().First()), "no route to it was compared",
+			finding.Do("Name another node than this host. That needs root, an Active port and ibtracert."))
+	}
 
 	r := report.NewSelfTest(thisBuild().String(), before, comparisons, tally.Rows())
 	r.Conclude(site.envelope(selftest.Question, before.Facts.Name, result))

@@ -31,7 +31,7 @@ func (inv *invocation) readForSelftest(ctx context.Context, c *cli.Context, site
 	case facts.TimedOut:
 		return reading, open, errHostTimedOut
 	case !sendsSMPs:
-		open.Skip(finding.CheckFabric, finding.Subject{}, "the setting queries forbids SMPs")
+		open.Skip(finding.CheckFabric, finding.Subject{}, "the setting subnet-queries forbids SMPs")
 		return reading, open, nil
 	}
 
@@ -80,7 +80,7 @@ func (inv *invocation) addRoutesToNode(ctx context.Context, c *cli.Context, site
 		if s.isFound() && listed && s.ports[0] != own {
 			pair := routing.Pair{From: routing.EndAt(s.in, own, 0), To: routing.EndAt(s.in, s.ports[0], subnet.LIDIn(s.name))}
 			cable := reading.Cables[d.from[i].Name]
-			cable.Routes = append(cable.Routes, traceBothWays(ctx, site, d.from[i], s.in, pair, "the node")...)
+			cable.Routes = append(cable.Routes, traceBothWays(ctx, site, d.from[i], s.in, pair, selftest.Node)...)
 			reading.Cables[d.from[i].Name] = cable
 		}
 	}

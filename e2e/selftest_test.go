@@ -39,6 +39,8 @@ func TestLabSelftest(t *testing.T) {
 			"route from link partner ibtracert exit ports 2 2 agrees", "HCA PDDR page 3 2 ", "link partner PPCNT 0 2 - -")
 		lab(t, "plant", "leaf1", "reset")
 		doctor(t, "selftest", "host16").want(0, "route to the node ibtracert 1", "on 73 of 73 values", "link partner MSPS 2 ")
+		doctor(t, "selftest", "host2").want(3, "no route to it was compared")
+		selftestWith(t, map[string]string{"perfquery": `$real "$@" | head -n 4`}).want(0, "it did not show LinkErrorRecoveryCounter", "; perfquery not checked")
 		doctor(t, "selftest", "nobody").want(3, `cannot find "nobody"`)
 
 		file := filepath.Join(t.TempDir(), "report.json")

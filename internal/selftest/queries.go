@@ -35,6 +35,7 @@ const (
 	plain   kind = iota
 	counter      // it may rise while the tool runs
 	private      // it identifies the site
+	ifShown      // old tools lack the field
 )
 
 // notRead stands for a value that ibdoctor could not read. It differs from whatever the tool shows.
@@ -173,10 +174,10 @@ func portInfo(l *subnet.Link, end *subnet.End) []value {
 	values = append(values, value{name: rate.field, ours: rate.gbps + " Gbps"})
 	// A field for faster speeds overrides the others, so it must be empty.
 	if rate.field == "LinkSpeedActive" {
-		values = append(values, value{name: "LinkSpeedExtActive", ours: "No Extended Speed"})
+		values = append(values, value{name: "LinkSpeedExtActive", ours: "No Extended Speed", kind: ifShown})
 	}
 	if rate.field != "LinkSpeedExtActive2" {
-		values = append(values, value{name: "LinkSpeedExtActive2", ours: "No Extended Speed 2"})
+		values = append(values, value{name: "LinkSpeedExtActive2", ours: "No Extended Speed 2", kind: ifShown})
 	}
 	return values
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/routing"
 	"github.com/ibdoctor/ibdoctor/internal/verdict"
+	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
 // A Reading is what ibdoctor has read, by the same code as its other commands.
@@ -32,6 +33,14 @@ type Route struct {
 	Name    string
 	FromLID ib.LID
 	routing.Route
+}
+
+// Node is the name in the routes to and from a node that the user has named.
+const Node = "the node"
+
+// HasRouteToNode reports whether a route to the named node was compared.
+func HasRouteToNode(comparisons []Comparison) bool {
+	return slices.ContainsFunc(comparisons, func(c Comparison) bool { return strings.HasSuffix(c.Part, Node) && c.Outcome != Changed })
 }
 
 // A Subject is an adapter, one of its ports, or something that is read through that port.
@@ -115,6 +124,8 @@ func Compare(runs []Run, after Reading) (comparisons []Comparison, open finding.
 		compared := run.compare(again)
 		if len(compared) == 0 {
 			open.Skip(finding.Check(run.Tool), finding.Named(run.Device), "its output was not understood")
+		} else if missing := run.missingFrom(compared); len(missing) > 0 {
+			open.Skip(finding.Check(run.Tool), finding.Named(run.Device), "it did not show "+words.Series(missing, "or"))
 		}
 		comparisons = append(comparisons, compared...)
 	}
@@ -134,6 +145,16 @@ func (r Run) compare(again Query) (comparisons []Comparison) {
 		}
 	}
 	return comparisons
+}
+
+// missingFrom names the values that ibdoctor read, and that were not compared.
+func (r Run) missingFrom(compared []Comparison) (names []string) {
+	for _, v := range r.values {
+		if v.ours != notRead && v.kind != ifShown && !slices.ContainsFunc(compared, func(c Comparison) bool { return c.Name == v.name }) {
+			names = append(names, v.name)
+		}
+	}
+	return names
 }
 
 func (v value) outcome(theirs, later string) Outcome {
