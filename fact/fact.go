@@ -111,6 +111,9 @@ func (f Of[T]) Gap() Gap {
 // Lacks reports whether the value is missing for this reason.
 func (f Of[T]) Lacks(reason Reason) bool { return f.Gap().Reason == reason }
 
+// IsZero reports whether f says no more than the zero value does. The JSON option omitzero calls it.
+func (f Of[T]) IsZero() bool { return f.Gap() == Gap{Reason: NotCaptured} }
+
 type encoded[T any] struct {
 	Value   *T  `json:"value,omitempty"`
 	Missing Gap `json:"missing,omitzero"`

@@ -42,6 +42,21 @@ func TestJSONKeepsZeroApartFromMissing(t *testing.T) {
 	}
 }
 
+func TestJSONOmitsOnlyWhatWasNotCaptured(t *testing.T) {
+	type field struct {
+		F fact.Of[int] `json:",omitzero"`
+	}
+	for want, f := range map[string]fact.Of[int]{
+		`{}`:                fact.Missing[int](fact.Gap{Reason: fact.NotCaptured}),
+		`{"F":{"value":0}}`: fact.Known(0),
+		`{"F":{"missing":{"reason":"not captured","detail":"why"}}}`: fact.Missing[int](fact.Gap{Reason: fact.NotCaptured, Detail: "why"}),
+	} {
+		if got, err := json.Marshal(field{f}); err != nil || string(got) != want {
+			t.Errorf("got %s, %v; want %s", got, err, want)
+		}
+	}
+}
+
 func TestErrorsAreClassified(t *testing.T) {
 	for err, want := range map[error]fact.Reason{
 		syscall.ENOENT: fact.Absent, syscall.EACCES: fact.Denied, syscall.EPERM: fact.Denied,

@@ -7,7 +7,6 @@ package dropin
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"os"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"github.com/ibdoctor/ibdoctor/internal/sys/bounded"
 	"github.com/ibdoctor/ibdoctor/internal/sys/child"
 	"github.com/ibdoctor/ibdoctor/internal/sys/spawn"
+	"github.com/ibdoctor/ibdoctor/internal/sys/wire"
 )
 
 // A Tool is a program that ibdoctor can stand in for.
@@ -27,7 +27,7 @@ type Tool struct {
 	newRequest func() request
 }
 
-// A request is what a command line asks of a tool. Its exported fields are sent to the child.
+// A request is what a command line asks of a tool. It is sent to the child.
 type request interface {
 	// parse may read files that the user names, and the terminal, but no device.
 	parse(s *session, args []string) error
@@ -86,7 +86,9 @@ func (t Tool) Run(call Call, args []string) Outcome {
 		return s.end(r.serve(s))
 	}
 	var outcome Outcome
-	if err := worker.Run(context.Background(), job{t.Name, *s, r}, &outcome, maxDuration+call.Deadline); err != nil {
+	j := job{Tool: t.Name, Session: *s, Request: wire.Append(nil, r)}
+	j.Session.tool = Tool{} // a function cannot be sent
+	if err := worker.Run(context.Background(), j, &outcome, maxDuration+call.Deadline); err != nil {
 		return s.end(err)
 	}
 	return outcome
@@ -97,13 +99,7 @@ var errNoJob = errors.New("not a job for a drop-in")
 var worker = child.Worker[job, Outcome]{
 	Kind:        spawn.DropIn,
 	FailureCode: ExitFailure,
-	Work: func(_ context.Context, j job, emit func(Outcome)) {
-		err := errNoJob
-		if j.Request != nil {
-			err = j.Request.serve(&j.Session)
-		}
-		emit(j.Session.end(err))
-	},
+	Work:        func(_ context.Context, j job, emit func(Outcome)) { emit(j.Session.end(j.serve())) },
 }
 
 // ServeIfChild serves a request and exits, if this process was started for that.
@@ -112,20 +108,19 @@ func ServeIfChild() { worker.ServeIfChild() }
 type job struct {
 	Tool    string
 	Session session
-	Request request
+	Request []byte // encoded separately, because the tool decides its type
 }
 
-// UnmarshalJSON takes two passes, because the tool's name decides the request's type.
-func (j *job) UnmarshalJSON(encoded []byte) error {
-	var header struct{ Tool string }
-	err := json.Unmarshal(encoded, &header)
-	tool, known := Find(header.Tool)
-	if err != nil || !known {
+func (j *job) serve() error {
+	tool, known := Find(j.Tool)
+	if !known {
 		return errNoJob
 	}
-	type fields job // without this method
-	j.Request = tool.newRequest()
-	return json.Unmarshal(encoded, (*fields)(j))
+	r := tool.newRequest()
+	if err := wire.Decode(j.Request, r); err != nil {
+		return err
+	}
+	return r.serve(&j.Session)
 }
 
 // beginEach reads devices concurrently, so that a stuck one delays no other.

@@ -18,9 +18,6 @@ import (
 
 // Facts is everything known of a host, as one value that survives JSON. That
 // JSON is what a snapshot stores, so its keys may be added to but not changed.
-//
-// Decoding one Facts over another adds to its maps and replaces only the fields
-// that are present. That is how the facts are streamed, a device at a time.
 type Facts struct {
 	Name   string                 `json:"name,omitempty"`
 	Live   bool                   `json:"live,omitempty"` // read on the host itself, where a missing directory is evidence

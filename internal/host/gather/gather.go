@@ -67,7 +67,7 @@ type Wants struct {
 
 // A job is what the child process is told to do.
 type job struct {
-	Root     string
+	Root     []byte // a path need not be UTF-8
 	Live     bool
 	Wants    Wants
 	Deadline time.Duration
@@ -85,7 +85,7 @@ func ServeIfChild() { worker.ServeIfChild() }
 // Read gathers the facts of this machine or, if root is not empty, of the copy under that absolute path.
 // What has not been read by the deadline is marked as timed out. [child.Worker.Run] describes held.
 func Read(ctx context.Context, root string, wants Wants, deadline time.Duration, held ...*os.File) (*host.Facts, error) {
-	j := job{Root: cmp.Or(root, "/"), Live: root == "", Wants: wants, Deadline: deadline}
+	j := job{Root: []byte(cmp.Or(root, "/")), Live: root == "", Wants: wants, Deadline: deadline}
 	facts := host.NewFacts()
 	facts.Live, facts.FunctionCount, facts.DeviceCount = j.Live, timedOut[int](), timedOut[int]()
 	if j.Live {
@@ -128,7 +128,7 @@ type gatherer struct {
 func timedOut[T any]() fact.Of[T] { return fact.Missing[T](fact.Gap{Reason: fact.TimedOut}) }
 
 func run(ctx context.Context, j job, out func(host.Facts)) {
-	g := &gatherer{job: j, sys: sysfs.New(j.Root), out: out, seen: *host.NewFacts(), chosen: map[string][]host.Adapter{}}
+	g := &gatherer{job: j, sys: sysfs.New(string(j.Root)), out: out, seen: *host.NewFacts(), chosen: map[string][]host.Adapter{}}
 	g.started, g.smFinder.Policy = time.Now(), j.Wants.Search
 	g.umadNodes = sync.OnceValues(g.sys.UmadNodes)
 	g.inContainer, g.variables = sync.OnceValue(g.readInContainer), sync.OnceValue(g.readVariables)

@@ -5,14 +5,20 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"github.com/ibdoctor/ibdoctor/fact"
 	"github.com/ibdoctor/ibdoctor/fixtures"
+	"github.com/ibdoctor/ibdoctor/hw"
 	"github.com/ibdoctor/ibdoctor/internal/host"
+	"github.com/ibdoctor/ibdoctor/internal/sys/wire"
 )
 
 func TestMain(m *testing.M) {
@@ -42,11 +48,81 @@ func gatherFrom(t *testing.T, path string) (*host.Facts, error) {
 }
 
 func TestFactsSurviveJSON(t *testing.T) {
+	options := cmp.Options{
+		cmp.Exporter(func(reflect.Type) bool { return true }),
+		cmp.Transformer("Text", func(gap fact.Gap) string {
+			return strings.TrimPrefix(string(gap.Reason), string(fact.NotCaptured)) + gap.Detail
+		}),
+		cmpopts.IgnoreFields(hw.Interface{}, "Index"), // only the reader uses it
+	}
 	for _, h := range fixtures.Hosts() {
 		facts, back := must(gatherFrom(t, written(t, "include "+h.Name))), host.NewFacts()
-		if err := json.Unmarshal(must(json.Marshal(facts)), back); err != nil || !reflect.DeepEqual(facts, back) || len(back.Adapters()) == 0 {
-			t.Errorf("%s: %v\n%+v\n%+v", h.Name, err, facts, back)
+		err := json.Unmarshal(must(json.Marshal(facts)), back)
+		if diff := cmp.Diff(facts, back, options); err != nil || diff != "" || len(back.Adapters()) == 0 {
+			t.Errorf("%s: %v\n%s", h.Name, err, diff)
 		}
+	}
+}
+
+// fill sets every exported field, at every depth, and gives each list and map one element.
+func fill(t *testing.T, v reflect.Value, outer ...reflect.Type) {
+	if slices.Contains(outer, v.Type()) { // a bond's members are interfaces too
+		return
+	}
+	outer = append(outer, v.Type())
+	switch kind := v.Kind(); {
+	case v.CanInt():
+		v.SetInt(-7)
+	case v.CanUint():
+		v.SetUint(7)
+	case v.CanFloat():
+		v.SetFloat(0.7)
+	case kind == reflect.Bool:
+		v.SetBool(true)
+	case kind == reflect.String:
+		v.SetString("text")
+	case kind == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(t, v.Elem(), outer...)
+	case kind == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		fill(t, v.Index(0), outer...)
+	case kind == reflect.Array:
+		fill(t, v.Index(0), outer...)
+	case kind == reflect.Map:
+		element := reflect.New(v.Type().Elem()).Elem()
+		fill(t, element, outer...)
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(reflect.Zero(v.Type().Key()), element)
+	case kind == reflect.Struct:
+		for field, value := range v.Fields() {
+			if isFact := v.Type().PkgPath() == reflect.TypeFor[fact.Gap]().PkgPath(); field.IsExported() || isFact && field.Name == "value" {
+				fill(t, reflect.NewAt(field.Type, value.Addr().UnsafePointer()).Elem(), outer...)
+			}
+		}
+	default:
+		t.Errorf("a %s cannot be sent to or from the child", v.Type())
+	}
+}
+
+func TestEveryFieldOfAJobAndOfTheFactsCanBeSent(t *testing.T) {
+	var got, want struct {
+		Job   job
+		Facts host.Facts
+	}
+	fill(t, reflect.ValueOf(&want).Elem())
+	if err := wire.Decode(wire.Append(nil, &want), &got); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("%v\ngot  %+v\nwant %+v", err, got, want)
+	}
+}
+
+func TestACopyMayHaveANameThatIsNotUTF8(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "caf\xe9")
+	if err := os.Rename(written(t, "include healthy"), dir); err != nil {
+		t.Fatal(err)
+	}
+	if facts, err := gatherFrom(t, dir); err != nil || len(facts.Adapters()) == 0 {
+		t.Errorf("got %+v, %v", facts, err)
 	}
 }
 

@@ -81,7 +81,7 @@ func TestSubnetQueries(t *testing.T) {
 			defer func() { openUmad = umad.Open }()
 
 			var last host.SubnetInfo
-			run(t.Context(), job{Root: root, Live: true, Wants: c.wants, Deadline: time.Minute}, func(part host.Facts) {
+			run(t.Context(), job{Root: []byte(root), Live: true, Wants: c.wants, Deadline: time.Minute}, func(part host.Facts) {
 				if info, ok := part.SubnetInfo["mlx5_0:1"]; ok {
 					last = info
 				}

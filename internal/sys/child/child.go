@@ -4,13 +4,13 @@
 // such a thread cannot even exit. A child that holds none of its parent's
 // streams can be left behind in that state.
 //
-// The job goes to the child as JSON on its standard input. The child
-// writes parts of the result as JSON, and the parent decodes each over the last.
+// The job goes to the child on its standard input. The child writes
+// parts of the result, and the parent merges each with the earlier ones.
 package child
 
 import (
+	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -54,8 +54,11 @@ func (w Worker[Job, Result]) ServeIfChild() {
 	if !isChild {
 		return
 	}
-	var r request[Job]
-	if mark != spawn.Mark || json.NewDecoder(os.Stdin).Decode(&r) != nil || r.Timeout == 0 {
+	var r *request[Job]
+	if mark == spawn.Mark {
+		r, _ = next[request[Job]](os.Stdin)
+	}
+	if r == nil || r.Timeout == 0 {
 		fmt.Fprintf(os.Stderr, "ibdoctor: %s is for internal use; unset it\n", w.Kind)
 		os.Exit(w.FailureCode)
 	}
@@ -77,9 +80,8 @@ func (w Worker[Job, Result]) ServeIfChild() {
 }
 
 func (w Worker[Job, Result]) serve(ctx context.Context, job Job, out io.Writer) {
-	encoder := json.NewEncoder(out) // it fails only once the parent has stopped reading
-	w.Work(ctx, job, func(result Result) { _ = encoder.Encode(split(&result)) })
-	_ = encoder.Encode(nil) // this ends the stream, since a child with a stuck thread never closes it
+	w.Work(ctx, job, func(part Result) { send(out, &part) })
+	send[Result](out, nil) // a child with a stuck thread never closes the stream
 }
 
 // markKilled records in a held file that its holder has been told to exit.
@@ -87,7 +89,7 @@ func (w Worker[Job, Result]) serve(ctx context.Context, job Job, out io.Writer) 
 // A sparse byte takes no space, so this works on a full disk.
 func markKilled(held *os.File) { _ = held.Truncate(1) }
 
-// Run has a child do the job, and decodes what it emits into result.
+// Run has a child do the job, and merges what it emits into result.
 // At the timeout it kills the child, does not wait for it, and returns [bounded.ErrTimeout].
 //
 // The child keeps the held files open until its work is done, and Run closes them here.
@@ -96,10 +98,6 @@ func (w Worker[Job, Result]) Run(ctx context.Context, job Job, result *Result, t
 	for _, file := range held {
 		defer file.Close()
 	}
-	encoded, err := json.Marshal(request[Job]{job, timeout, len(held)})
-	if err != nil {
-		return err
-	}
 	process, err := spawn.Start(w.Kind, held)
 	if err != nil { // without /proc, or at a limit on processes, a result is better than a refusal
 		return w.runHere(ctx, job, result, timeout)
@@ -107,7 +105,7 @@ func (w Worker[Job, Result]) Run(ctx context.Context, job Job, result *Result, t
 	defer process.Result.Close()
 	go func() { // a large job does not fit in the pipe
 		defer process.Job.Close()
-		_, _ = process.Job.Write(encoded) // a child that has died gives no result, which is reported
+		send(process.Job, &request[Job]{job, timeout, len(held)})
 	}()
 	err = receive(ctx, process.Result, result, timeout)
 	switch {
@@ -145,17 +143,13 @@ func receive[Result any](ctx context.Context, stream *os.File, result *Result, t
 	}
 	defer context.AfterFunc(ctx, func() { stream.Close() })()
 
-	decoder := json.NewDecoder(stream)
+	buffered := bufio.NewReader(stream)
 	for {
-		var p part[json.RawMessage]
-		err := decoder.Decode(&p)
-		if err == nil {
-			err = merge(result, p)
-		}
-		switch {
-		case err == nil && p == nil:
+		switch part, err := next[Result](buffered); {
+		case err == nil && part == nil:
 			return nil
 		case err == nil:
+			merge(result, part)
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case !errors.Is(err, os.ErrDeadlineExceeded):

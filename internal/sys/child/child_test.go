@@ -14,22 +14,23 @@ import (
 )
 
 type result struct {
-	PID  int    `json:",omitempty"`
-	Step string `json:",omitempty"`
+	PID  int
+	Step string
+	Seen map[string]bool
 }
 
 var worker = child.Worker[string, result]{
 	Kind:        "IBDOCTOR_TEST_CHILD",
 	FailureCode: 3,
 	Work: func(_ context.Context, job string, emit func(result)) {
-		emit(result{PID: os.Getpid(), Step: "first"})
+		emit(result{PID: os.Getpid(), Step: "first", Seen: map[string]bool{"first": true}})
 		switch job {
 		case "hang":
 			time.Sleep(time.Hour)
 		case "exit":
 			os.Exit(0)
 		}
-		emit(result{Step: "last"})
+		emit(result{Step: "last", Seen: map[string]bool{"last": true}})
 	},
 }
 
@@ -41,7 +42,7 @@ func TestMain(m *testing.M) {
 func TestPartsFromAnotherProcessAreMerged(t *testing.T) {
 	var got result
 	err := worker.Run(t.Context(), "finish", &got, time.Minute)
-	if err != nil || got.Step != "last" || got.PID == 0 || got.PID == os.Getpid() {
+	if err != nil || got.Step != "last" || len(got.Seen) != 2 || got.PID == 0 || got.PID == os.Getpid() {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
