@@ -3,7 +3,6 @@ package logs
 import (
 	"encoding/binary"
 	"iter"
-	"math"
 	"math/bits"
 	"slices"
 	"strings"
@@ -89,13 +88,7 @@ func (f *Filter) add(text string, t Topic) {
 		}
 		return
 	}
-	w := keyword{text: text, topic: t}
-	least := math.MaxInt
-	for at := range len(text) - gramSize {
-		if c := frequency(text[at:]); c < least {
-			w.gramAt, least = at, c
-		}
-	}
+	w := keyword{text: text, gramAt: rarestAt(text), topic: t}
 	var five [gramSize + 1]byte
 	whole := copy(five[:], text[w.gramAt:]) == len(five)
 	first := gramOf(five[:])

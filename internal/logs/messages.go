@@ -41,7 +41,7 @@ func cutMessage(text string) (first, rest string) {
 			continue
 		}
 		first, rest = text[:at], text[at+1:]
-		if mayStartMessage(rest) && messageStart().MatchString(rest[:min(len(rest), maxStart)]) &&
+		if start := rest[:min(len(rest), maxStart)]; mayStartMessage(start) && messageStart().MatchString(start) &&
 			!slices.ContainsFunc(beforeName, func(word string) bool { return strings.HasSuffix(first, word) }) {
 			return first, rest
 		}
@@ -51,9 +51,14 @@ func cutMessage(text string) (first, rest string) {
 
 // mayStartMessage is a fast test that avoids the regular expression for most words.
 func mayStartMessage(text string) bool {
-	three := text[:3]
-	return text[0] == '[' || three == "mlx" || three == "ib_" || three[:2] == "20" ||
-		text[0] <= 'S' && text[0] >= 'A' && strings.Contains(month, three)
+	switch first, three := text[0], text[:3]; {
+	case first == '[':
+		return !strings.HasPrefix(text, "[mem 0x")
+	case three[:2] == "20", first <= 'S' && first >= 'A' && strings.Contains(month, three):
+		return strings.Contains(text, " kernel:")
+	default:
+		return three == "mlx" || three == "ib_"
+	}
 }
 
 // addParagraph passes on the messages in a paragraph, usually one. Each starts as a copy of known.

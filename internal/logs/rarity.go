@@ -1,6 +1,9 @@
 package logs
 
-import "sync"
+import (
+	"math"
+	"sync"
+)
 
 // This file guesses which part of a keyword is rarest in logs. Only the speed of a search depends on it.
 
@@ -32,18 +35,28 @@ var commonGrams = sync.OnceValue(func() *[1 << hashBits / 8]uint8 {
 	return &set
 })
 
-// frequency guesses how often the first five bytes of text occur in logs.
-func frequency(text string) (sum int) {
+// rarestAt returns the position of the five bytes of a keyword that are likely to be the rarest in logs.
+func rarestAt(text string) (rarest int) {
 	const ofCommonGram = 1000
-	five := []byte(text[:gramSize+1])
-	for _, b := range five {
-		sum += int(byteRanks[b])
+	common, least := commonGrams(), math.MaxInt
+	var g gram
+	var ranks, before int // of the five bytes that end here, and of their first gram
+	for end := range len(text) {
+		g = g>>8 | gram(text[end])<<24
+		ranks += int(byteRanks[text[end]])
+		hash := g.hash()
+		second := int(common[hash/8] >> (hash % 8) & 1)
+		if at := end - gramSize; at >= 0 {
+			frequency := ranks
+			if text[at+2] == ' ' { // both grams then span two words, which seldom meet by chance
+				frequency /= 2
+			}
+			if frequency += (before + second) * ofCommonGram; frequency < least {
+				rarest, least = at, frequency
+			}
+			ranks -= int(byteRanks[text[at]])
+		}
+		before = second
 	}
-	if five[2] == ' ' { // both grams then span two words, which seldom meet by chance
-		sum /= 2
-	}
-	for _, hash := range []uint32{gramOf(five).hash(), gramOf(five[1:]).hash()} {
-		sum += int(commonGrams()[hash/8]>>(hash%8)&1) * ofCommonGram
-	}
-	return sum
+	return rarest
 }

@@ -2,13 +2,13 @@ package explain
 
 import (
 	"iter"
+	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/ibdoctor/ibdoctor/internal/logs/catalog"
-	"github.com/ibdoctor/ibdoctor/internal/sys/lazy"
 	"github.com/ibdoctor/ibdoctor/internal/words"
 )
 
@@ -81,7 +81,7 @@ func (x *index[T]) candidates(line string) iter.Seq2[T, *matcher] {
 // milliseconds to the check of a healthy host.
 func literalsOf(p catalog.Pattern) []string {
 	var literals []string
-	var longest, run []byte
+	longest, run := make([]byte, 0, 128), make([]byte, 0, 128) // these stay on the stack
 	endRun := func() {
 		if len(run) > len(longest) {
 			longest = append(longest[:0], run...)
@@ -92,6 +92,9 @@ func literalsOf(p catalog.Pattern) []string {
 	for at := 0; at < len(p); at++ {
 		c := p[at]
 		switch {
+		case depth == 0 && (c == ' ' || words.IsWordByte(c)):
+			run = append(run, c)
+			continue
 		case c == '\\' && !words.IsWordByte(p[at+1]):
 			at++
 			if depth == 0 {
@@ -140,24 +143,30 @@ func classLength(p string) int {
 // A matcher is a pattern that is parsed and compiled only when a line needs it. A regular expression takes microseconds to reject
 // a line, so substring searches come first.
 type matcher struct {
-	pattern  catalog.Pattern
-	tree     func() *syntax.Regexp
-	compiled lazy.Regexp
+	pattern catalog.Pattern
+
+	parse, compile sync.Once
+	parsed         *syntax.Regexp
+	expression     *regexp.Regexp
 }
 
-func newMatcher(p catalog.Pattern) *matcher {
-	return &matcher{
-		pattern: p,
-		tree: sync.OnceValue(func() *syntax.Regexp {
-			tree, err := syntax.Parse(string(p), syntax.Perl)
-			if err != nil {
-				panic(err) // as regexp.MustCompile does; a test tries every pattern
-			}
-			nameLiterals(tree)
-			return tree
-		}),
-		compiled: lazy.Compile(string(p)),
-	}
+func newMatcher(p catalog.Pattern) *matcher { return &matcher{pattern: p} }
+
+func (m *matcher) tree() *syntax.Regexp {
+	m.parse.Do(func() {
+		tree, err := syntax.Parse(string(m.pattern), syntax.Perl)
+		if err != nil {
+			panic(err) // as regexp.MustCompile does; a test tries every pattern
+		}
+		nameLiterals(tree)
+		m.parsed = tree
+	})
+	return m.parsed
+}
+
+func (m *matcher) compiled() *regexp.Regexp {
+	m.compile.Do(func() { m.expression = regexp.MustCompile(string(m.pattern)) })
+	return m.expression
 }
 
 // nameLiterals keeps each literal's lower-case text in its Name, which is otherwise unused.
