@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -66,7 +67,31 @@ func (inv *invocation) recoverCrash(code *int) {
 
 const setUpCategory = "Setup"
 
-func (inv *invocation) newApp() *cli.App {
+// commands yields the commands in the order of the help. Each is built when it is first reached, so that status waits for no other.
+func (inv *invocation) commands() iter.Seq[*cli.Command] {
+	builders := slices.Concat([]func() *cli.Command{
+		inv.statusCommand, inv.smCommand, inv.fwCheckCommand, inv.fwInfoCommand,
+		inv.explainCommand, inv.checkCommand, inv.fleetCommand, inv.fabricCommand,
+		inv.linkCommand, inv.pathCommand, inv.pciCommand, inv.countersCommand, inv.snapshotCommand,
+		inv.selftestCommand, inv.demoCommand,
+	}, dropInCommands(), []func() *cli.Command{inv.completionCommand, inv.manualCommand})
+	var built []*cli.Command
+	return func(yield func(*cli.Command) bool) {
+		for i, build := range builders {
+			if i == len(built) {
+				built = append(built, build())
+			}
+			if !yield(built[i]) {
+				return
+			}
+		}
+	}
+}
+
+// wholeApp has every command, for help and completion.
+func wholeApp() *cli.App { return newApp(slices.Collect(new(invocation).commands())...) }
+
+func newApp(commands ...*cli.Command) *cli.App {
 	return &cli.App{
 		Name:      "ibdoctor",
 		Usage:     "say what is wrong with InfiniBand here, and what to do next",
@@ -79,23 +104,27 @@ anywhere on the line. It exits 0 for ok, 1 for a warning, 2 for critical and 3 f
   ibdoctor fw-check fw.bin        # is this image for this HCA?
   ibdoctor demo                   # try it without hardware
   ibdoctor check --help           # a command's flags and examples`,
-		Commands: slices.Concat([]*cli.Command{
-			inv.statusCommand(), inv.smCommand(), inv.fwCheckCommand(), inv.fwInfoCommand(),
-			inv.explainCommand(), inv.checkCommand(), inv.fleetCommand(), inv.fabricCommand(),
-			inv.linkCommand(), inv.pathCommand(), inv.pciCommand(), inv.countersCommand(), inv.snapshotCommand(),
-			inv.selftestCommand(), inv.demoCommand(),
-		}, dropInCommands(), []*cli.Command{inv.completionCommand(), inv.manualCommand()}),
+		Commands:       commands,
 		HideHelp:       true,
 		ExitErrHandler: func(*cli.Context, error) {},
 	}
 }
 
 func (inv *invocation) run(args []string) error {
-	app := inv.newApp()
-	return inv.dispatch(app, parseCommandLine(app.Commands, args))
+	commands := inv.commands()
+	return inv.dispatch(commands, parseCommandLine(commands, args))
 }
 
-func (inv *invocation) dispatch(app *cli.App, line commandLine) error {
+func findCommand(commands iter.Seq[*cli.Command], name string) *cli.Command {
+	for command := range commands {
+		if command.HasName(name) {
+			return command
+		}
+	}
+	return nil
+}
+
+func (inv *invocation) dispatch(commands iter.Seq[*cli.Command], line commandLine) error {
 	inv.line = line
 	if err := inv.chooseOutput(); err != nil {
 		return err
@@ -108,7 +137,8 @@ func (inv *invocation) dispatch(app *cli.App, line commandLine) error {
 		wantsHelp, line.words = true, line.words[1:]
 	}
 	noCommand := len(line.words) == 0
-	command := app.Command(line.command())
+	command := findCommand(commands, line.command())
+	app := newApp(command)
 	switch {
 	case line.dangling != "":
 		return usageError{fmt.Errorf("%s needs a value", line.dangling)}
@@ -117,9 +147,9 @@ func (inv *invocation) dispatch(app *cli.App, line commandLine) error {
 		_, err := fmt.Fprintln(inv.stdout, app.Name, "version", thisBuild())
 		return err
 	case command == nil:
-		return unknownCommand(app.Commands, line.command())
+		return unknownCommand(wholeApp().Commands, line.command())
 	case wantsHelp && noCommand:
-		return text.Help(inv.stdout, programTopic(app), inv.viewOf(inv.stdout))
+		return text.Help(inv.stdout, programTopic(wholeApp()), inv.viewOf(inv.stdout))
 	case wantsHelp: // urfave/cli's own help wraps a flag's description out of its column
 		return text.Help(inv.stdout, commandTopic(command), inv.viewOf(inv.stdout))
 	}

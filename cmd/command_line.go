@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -26,7 +27,7 @@ type commandLine struct {
 type flagArg struct{ name, value string }
 
 // parseCommandLine looks a flag up in all commands to see whether it takes a value, since the command may follow the flag.
-func parseCommandLine(commands []*cli.Command, args []string) (line commandLine) {
+func parseCommandLine(commands iter.Seq[*cli.Command], args []string) (line commandLine) {
 	for len(args) > 0 {
 		arg := args[0]
 		args = args[1:]
@@ -53,8 +54,8 @@ func parseCommandLine(commands []*cli.Command, args []string) (line commandLine)
 	return line
 }
 
-func takesValue(commands []*cli.Command, name string) bool {
-	for _, command := range commands {
+func takesValue(commands iter.Seq[*cli.Command], name string) bool {
+	for command := range commands {
 		if flag, ok := findFlag(command.Flags, name).(cli.DocGenerationFlag); ok {
 			return flag.TakesValue()
 		}
@@ -131,7 +132,7 @@ func unknownFlag(c *cli.Context, name string) error {
 	for _, visible := range c.Command.VisibleFlags() {
 		own = append(own, visible.Names()[0])
 	}
-	for _, command := range c.App.Commands {
+	for _, command := range wholeApp().Commands {
 		if findFlag(command.VisibleFlags(), name) != nil {
 			otherCommands = append(otherCommands, command.Name)
 		}

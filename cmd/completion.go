@@ -42,7 +42,7 @@ shell's start-up file; in zsh, after compinit.
 
 func (inv *invocation) completion(c *cli.Context) error {
 	if c.Bool("candidates") && c.Args().Present() {
-		_, err := io.WriteString(inv.stdout, complete(c.App, c.Args().Slice()))
+		_, err := io.WriteString(inv.stdout, complete(wholeApp(), c.Args().Slice()))
 		return err
 	}
 	script, err := completionScripts.ReadFile("shells/ibdoctor." + c.Args().First())
@@ -68,7 +68,7 @@ type completer struct {
 // complete returns what the scripts read for the last argument: a line with "files" or "words", and then the candidates.
 func complete(app *cli.App, args []string) string {
 	last := len(args) - 1
-	c := &completer{commandLine: parseCommandLine(app.Commands, args[:last]), app: app, typed: args[last]}
+	c := &completer{commandLine: parseCommandLine(slices.Values(app.Commands), args[:last]), app: app, typed: args[last]}
 	c.root = cmp.Or(c.value("from"), "/")
 	if len(c.words) >= 2 && c.command() == "demo" {
 		c.words, c.root = c.words[2:], ""

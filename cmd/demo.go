@@ -124,7 +124,7 @@ func (inv *invocation) runOnDemo(name string, command ...string) error {
 	if err != nil {
 		return fmt.Errorf("cannot unpack the demo: %w; set TMPDIR", patherr.Cause(err))
 	}
-	return inner.dispatch(inner.newApp(), commandLine{flags: inv.line.flags, words: command})
+	return inner.dispatch(inner.commands(), commandLine{flags: inv.line.flags, words: command})
 }
 
 const (

@@ -157,7 +157,7 @@ func TestTheReadmeListsEveryPage(t *testing.T) {
 }
 
 func TestThePagesUseOnlyFlagsThatExist(t *testing.T) {
-	app, checked := (&invocation{}).newApp(), 0
+	app, checked := wholeApp(), 0
 	quoted := regexp.MustCompile(`'[^']*'|"[^"]*"`) // may hold another program's flags
 	for page, text := range pages(t) {
 		for _, m := range regexp.MustCompile("ibdoctor ([a-z-]+)( [^|&`#>\n]*)").FindAllStringSubmatch(text, -1) {

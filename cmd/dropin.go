@@ -51,25 +51,28 @@ func writeOutcome(name string, outcome dropin.Outcome, stdout, stderr io.Writer)
 }
 
 // dropInCommands puts the drop-ins in the help. Their action runs only if the name was not the first argument.
-func dropInCommands() []*cli.Command {
-	var commands []*cli.Command
+func dropInCommands() (builders []func() *cli.Command) {
 	for _, tool := range dropin.Tools() {
-		commands = append(commands, &cli.Command{
-			Name:      tool.Name,
-			Category:  "Drop-ins",
-			Usage:     tool.Summary,
-			UsageText: fmt.Sprintf("ibdoctor %s %s", tool.Name, tool.Operands),
-			Description: fmt.Sprintf(`Has the flags, output and exit codes of %[1]s from infiniband-diags, and none
+		builders = append(builders, func() *cli.Command { return dropInCommand(tool) })
+	}
+	return builders
+}
+
+func dropInCommand(tool dropin.Tool) *cli.Command {
+	return &cli.Command{
+		Name:      tool.Name,
+		Category:  "Drop-ins",
+		Usage:     tool.Summary,
+		UsageText: fmt.Sprintf("ibdoctor %s %s", tool.Name, tool.Operands),
+		Description: fmt.Sprintf(`Has the flags, output and exit codes of %[1]s from infiniband-diags, and none
 of ibdoctor's. A link to ibdoctor that is named %[1]s does the same.
 
   ibdoctor %[1]s -h
   ln -s "$(command -v ibdoctor)" /usr/local/bin/%[1]s`, tool.Name),
-			SkipFlagParsing: true,
-			Action: func(*cli.Context) error {
-				const message = "%[1]s reads only this machine and takes only the original's flags; put it first, as in: ibdoctor %[1]s"
-				return usageError{fmt.Errorf(message, tool.Name)}
-			},
-		})
+		SkipFlagParsing: true,
+		Action: func(*cli.Context) error {
+			const message = "%[1]s reads only this machine and takes only the original's flags; put it first, as in: ibdoctor %[1]s"
+			return usageError{fmt.Errorf(message, tool.Name)}
+		},
 	}
-	return commands
 }

@@ -17,7 +17,7 @@ func printed(t *testing.T, args ...string) string {
 
 func TestHelpHasExamplesAndFits(t *testing.T) {
 	lines := [][]string{{"--help"}}
-	for _, command := range new(invocation).newApp().Commands {
+	for _, command := range wholeApp().Commands {
 		lines = append(lines, []string{"help", command.Name})
 	}
 	for _, args := range lines {
@@ -48,7 +48,7 @@ func TestManualSaysAllThatTheHelpDoes(t *testing.T) {
 	}
 	unwrap := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	manual := unwrap(string(page))
-	for _, command := range new(invocation).newApp().Commands {
+	for _, command := range wholeApp().Commands {
 		phrases := []string{command.UsageText, command.Description}
 		for _, flag := range command.VisibleFlags() {
 			phrases = append(phrases, flag.String())

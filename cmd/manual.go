@@ -29,10 +29,11 @@ func (inv *invocation) manual(c *cli.Context) error {
 	if c.Args().Present() {
 		return usageErrorf(c, "manual takes no arguments")
 	}
+	app := wholeApp()
 	manual := text.Manual{
 		Version: thisBuild().version,
 		Date:    manualDate(),
-		Program: programTopic(c.App),
+		Program: programTopic(app),
 		Appendices: []text.List{
 			programFlags(),
 			{Title: "Environment", Entries: []text.Definition{
@@ -48,7 +49,7 @@ func (inv *invocation) manual(c *cli.Context) error {
 		},
 		SeeAlso: []string{"mstflint(1)", "ibstat(8)", "lspci(8)", "opensm(8)", "sminfo(8)"},
 	}
-	for _, command := range c.App.Commands {
+	for _, command := range app.Commands {
 		manual.Commands = append(manual.Commands, commandTopic(command))
 	}
 	return text.ManPage(inv.stdout, manual)

@@ -18,7 +18,7 @@ import (
 
 // offered gives a line for each name that a script or a configuration can rely on.
 func offered() (lines []string) {
-	for _, command := range (&invocation{}).newApp().Commands {
+	for _, command := range wholeApp().Commands {
 		lines = append(lines, "command "+command.Name)
 		for _, flag := range command.Flags {
 			valued, ok := flag.(cli.DocGenerationFlag)
