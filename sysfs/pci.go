@@ -12,22 +12,36 @@ import (
 
 const pciDevices = "bus/pci/devices"
 
-// PCIBus lists every PCI function, in order of address. It leaves out the vendor of the chipset's, which are most of a server's.
+// PCIBus lists every PCI function, in order of address. The chipset's are most of a server's, so it leaves out their vendors,
+// and most of their classes.
 func (f FS) PCIBus() ([]hw.PCIIdentity, error) {
 	names, err := f.at(pciDevices).List()
-	var bus []hw.PCIIdentity
+	bus := make([]hw.PCIIdentity, 0, len(names))
+	slotStart := 0
 	for _, name := range names {
 		address, err := hw.ParsePCIAddress(name)
 		if err != nil {
 			continue
 		}
-		id := hw.PCIIdentity{Address: address, Class: f.class(address)}
-		if !id.Class.Or(0).Chipset() || len(bus) == 0 { // the first shows whether a copy has vendors at all
-			id.Vendor = f.vendor(address)
+		if len(bus) > 0 && address.Slot() != bus[slotStart].Address.Slot() {
+			slotStart = len(bus)
+		}
+		id := hw.PCIIdentity{Address: address}
+		if !isChipsetSlot(bus[slotStart:]) {
+			id.Class = f.class(address)
+			if !id.Class.Or(0).Chipset() || len(bus) == 0 { // the first shows whether a copy has vendors at all
+				id.Vendor = f.vendor(address)
+			}
 		}
 		bus = append(bus, id)
 	}
 	return bus, err
+}
+
+// isChipsetSlot judges a slot by its first functions, since all of them are on one chip.
+// It takes two, because a hypervisor can put an HCA in the slot of its watchdog.
+func isChipsetSlot(functions []hw.PCIIdentity) bool {
+	return len(functions) >= 2 && functions[0].Class.Or(0).Chipset() && functions[1].Class.Or(0).Chipset()
 }
 
 func (f FS) functionDir(address hw.PCIAddress) Path { return f.at(pciDevices, string(address)) }

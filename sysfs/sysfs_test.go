@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -86,6 +87,31 @@ func TestLinksStayInsideTheCopy(t *testing.T) {
 	d := sys.Device("mlx5_0")
 	if d.BoardID.Known() || d.HCAType.Known() || !fact.Is(d.Firmware, "inside") || !d.Revision.Lacks(fact.Failed) {
 		t.Errorf("got %q, %q, %q and %v", d.BoardID.Or(""), d.HCAType.Or(""), d.Firmware.Or(""), d.Revision.Gap())
+	}
+}
+
+func TestOnlyTheChipsetsSlotsAreNotRead(t *testing.T) {
+	const hca, peripheral, counters = "0x020700", "0x088000", "0x110100"
+	functions := []struct {
+		address hw.PCIAddress
+		class   string
+		isRead  bool
+	}{
+		{"0000:7f:08.0", peripheral, true}, {"0000:7f:08.2", counters, true}, {"0000:7f:08.3", peripheral, false},
+		{"0000:7f:09.0", hca, true}, {"0000:7f:09.1", hca, true}, {"0000:7f:09.2", hca, true},
+		{"0000:7f:0a.0", peripheral, true}, {"0000:7f:0a.1", hca, true}, {"0000:7f:0a.2", hca, true}, // in a VM
+	}
+	var files strings.Builder
+	for _, f := range functions {
+		fmt.Fprintf(&files, "sys/bus/pci/devices/%s/class = %s\n", f.address, f.class)
+	}
+	sys, _ := healthyBut(t, files.String())
+	bus, err := sys.PCIBus()
+	for _, f := range functions {
+		at := slices.IndexFunc(bus, func(id hw.PCIIdentity) bool { return id.Address == f.address })
+		if err != nil || at < 0 || bus[at].Class.Known() != f.isRead {
+			t.Errorf("%+v is at %d: %v", f, at, err)
+		}
 	}
 }
 
