@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"iter"
 	"math/bits"
-	"slices"
 	"strings"
 
 	"github.com/ibdoctor/ibdoctor/internal/input"
@@ -15,9 +14,10 @@ import (
 // it needs to hash only every other gram of the text. The look-ups are independent of each other, which makes this several times
 // as fast as an automaton.
 type Filter struct {
-	grams    [1 << hashBits]uint8        // which grams of some word have this hash
-	keywords *[1 << bucketBits][]keyword // by the hash of their first gram
-	survey   *Survey                     // see [Filter.WithSurvey]
+	grams    [1 << hashBits]uint8  // which grams of some word have this hash
+	buckets  [1 << bucketBits]link // the first keyword whose first gram has this hash
+	keywords []keyword
+	survey   *Survey // see [Filter.WithSurvey]
 }
 
 // A Topic is what a line is about. It decides whether a host's facts keep the line, and how many like it.
@@ -48,10 +48,10 @@ func NewFilter(keywords iter.Seq2[string, Topic]) *Filter {
 }
 
 func newFilter(keywords iter.Seq2[string, Topic]) *Filter {
-	f := &Filter{keywords: new([1 << bucketBits][]keyword)}
+	const usualKeywords = 1500
+	f := &Filter{keywords: make([]keyword, 0, usualKeywords)}
 	// Fresh memory that is read before it is written takes two page faults for each page.
 	clear(f.grams[:])
-	clear(f.keywords[:])
 	for text, t := range keywords {
 		f.add(text, t)
 	}
@@ -70,9 +70,13 @@ const (
 
 type keyword struct {
 	text   string
-	gramAt int
 	topic  Topic
+	gramAt int32
+	next   link // in its bucket
 }
+
+// A link is a position in a filter's keywords that counts from 1, or 0 for none.
+type link int32
 
 func gramOf(text []byte) gram { return gram(binary.LittleEndian.Uint32(text)) }
 
@@ -88,11 +92,16 @@ func (f *Filter) add(text string, t Topic) {
 		}
 		return
 	}
-	w := keyword{text: text, gramAt: rarestAt(text), topic: t}
+	w := keyword{text: text, gramAt: int32(rarestAt(text)), topic: t}
 	var five [gramSize + 1]byte
 	whole := copy(five[:], text[w.gramAt:]) == len(five)
 	first := gramOf(five[:])
-	f.keywords[first.bucket()] = append(slices.Clip(f.keywords[first.bucket()]), w) // another filter may share the slice
+	f.keywords = append(f.keywords, w)
+	last := &f.buckets[first.bucket()]
+	for *last != 0 {
+		last = &f.keywords[*last-1].next
+	}
+	*last = link(len(f.keywords))
 	f.grams[first.hash()] |= firstGram
 	f.grams[gramOf(five[1:]).hash()] |= secondGram
 	for ; !whole && five[gramSize] < 16; five[gramSize]++ {
@@ -117,8 +126,11 @@ func (f *Filter) matches(line []byte) bool {
 func (f *Filter) all(text []byte) iter.Seq2[int, Topic] {
 	return func(yield func(int, Topic) bool) {
 		for at := range f.candidates(text) {
-			for _, w := range f.keywords[gramOf(text[at:]).bucket()] {
-				start, end := at-w.gramAt, at-w.gramAt+len(w.text)
+			for next := f.buckets[gramOf(text[at:]).bucket()]; next != 0; {
+				w := &f.keywords[next-1]
+				next = w.next
+				start := at - int(w.gramAt)
+				end := start + len(w.text)
 				if start < 0 || end > len(text) || text[start] != w.text[0] || text[end-1] != w.text[len(w.text)-1] || string(text[start:end]) != w.text {
 					continue
 				}

@@ -27,7 +27,7 @@ type Survey struct {
 
 // WithSurvey returns a filter that also fills in a survey. It is for one text.
 func (f *Filter) WithSurvey(s *Survey) *Filter {
-	s.marker = &Filter{grams: f.grams, keywords: new(*f.keywords)}
+	s.marker = &Filter{grams: f.grams, buckets: f.buckets, keywords: slices.Clone(f.keywords)}
 	for word := range failureKeywords {
 		s.marker.add(word, failure)
 	}
@@ -37,7 +37,7 @@ func (f *Filter) WithSurvey(s *Survey) *Filter {
 	for _, word := range rdmaNames {
 		s.marker.add(word, rdmaName)
 	}
-	return &Filter{grams: f.grams, keywords: f.keywords, survey: s}
+	return &Filter{grams: f.grams, buckets: f.buckets, keywords: f.keywords, survey: s}
 }
 
 // suspects reports whether a line without a keyword may report a failure. A nil survey suspects nothing.

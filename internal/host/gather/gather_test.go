@@ -66,6 +66,7 @@ func TestFactsSurviveJSON(t *testing.T) {
 
 // fill sets every exported field, at every depth, and gives each list and map one element.
 func fill(t *testing.T, v reflect.Value, outer ...reflect.Type) {
+	t.Helper()
 	if slices.Contains(outer, v.Type()) { // a bond's members are interfaces too
 		return
 	}
