@@ -29,7 +29,7 @@ func FuzzSrunOutput(f *testing.F) {
 
 // FuzzSinfo checks that a node gets only a partition that is up.
 func FuzzSinfo(f *testing.F) {
-	f.Add("n1|debug|down|idle|none\nn1|batch*|up|drained|a | in the reason\nn2|debug|down|idle|none\n")
+	f.Add("n1|debug|down|idle|OFF|none\nn1|batch*|up|drained|CANCEL|a | in the reason\nn2|debug|down|idle|OFF|none\n")
 	f.Fuzz(func(t *testing.T, table string) {
 		for name, n := range parseSinfo(table) {
 			row := name + "|" + n.partition

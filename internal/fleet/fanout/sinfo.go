@@ -14,12 +14,13 @@ import (
 type node struct {
 	state, reason string
 	partition     string // the default if it has the node, or else the first that is up
+	mayPreempt    bool   // a new job may stop those that run here
 }
 
 func querySinfo(ctx context.Context) (map[string]node, error) {
 	var table limitedBuffer
 	end := process{
-		args:   []string{"sinfo", "--noheader", "--Node", "--all", "--format=%N|%P|%a|%T|%E"},
+		args:   []string{"sinfo", "--noheader", "--Node", "--all", "--format=%N|%P|%a|%T|%M|%E"},
 		env:    slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SINFO_") }),
 		stdout: &table,
 	}.run(ctx)
@@ -30,20 +31,25 @@ func querySinfo(ctx context.Context) (map[string]node, error) {
 }
 
 func parseSinfo(table string) map[string]node {
-	nodes := map[string]node{}
+	nodes, preempts := map[string]node{}, false
 	for line := range strings.Lines(table) {
-		const columns = 5
+		const columns = 6
 		fields := strings.SplitN(strings.TrimSpace(line), "|", columns)
 		if len(fields) < columns {
 			continue
 		}
 		n := nodes[fields[0]]
-		n.state, n.reason = fields[3], fields[4]
+		n.state, n.reason = fields[3], fields[5]
+		preempts = preempts || fields[4] != "OFF"
 		partition, isDefault := strings.CutSuffix(fields[1], "*")
 		if fields[2] == "up" && (isDefault || n.partition == "") {
 			n.partition = partition
 		}
 		nodes[fields[0]] = n
+	}
+	for name, n := range nodes { // preemption by QOS disregards the mode of a node's own partitions
+		n.mayPreempt = preempts && (strings.HasPrefix(n.state, "mixed") || strings.HasPrefix(n.state, "completing"))
+		nodes[name] = n
 	}
 	return nodes
 }
@@ -69,7 +75,7 @@ func readSlurmEnv() slurmEnv {
 	return env
 }
 
-// whyUnavailable says why srun would wait for a node, or would reject the whole request because of it.
+// whyUnavailable says why srun would wait for a node, would reject the whole request because of it, or would harm its jobs.
 func (env slurmEnv) whyUnavailable(host string, n node) string {
 	switch {
 	case env.allocated != nil && !env.allocated[host]:
@@ -82,6 +88,8 @@ func (env slurmEnv) whyUnavailable(host string, n node) string {
 		return strings.TrimSuffix("srun cannot run there: its Slurm state is "+n.state+": "+n.reason, ": none")
 	case n.partition == "":
 		return "srun cannot run there: none of its partitions is up"
+	case n.mayPreempt:
+		return "it runs jobs, which Slurm could preempt for srun; use --via clush or --via pdsh"
 	}
 	return ""
 }
