@@ -113,6 +113,7 @@ type gatherer struct {
 	smFinder  discover.SMFinder
 
 	// Several tasks need these, and each is read once.
+	busOnce     func()
 	inContainer func() bool
 	variables   func() []host.Variable
 	ipoibLinks  func() []sysfs.IPoIBLink
@@ -133,9 +134,10 @@ func run(ctx context.Context, j job, out func(host.Facts)) {
 	g.umadNodes = sync.OnceValues(g.sys.UmadNodes)
 	g.inContainer, g.variables = sync.OnceValue(g.readInContainer), sync.OnceValue(g.readVariables)
 	g.ipoibLinks, g.addresses = sync.OnceValue(g.sys.IPoIBLinks), sync.OnceValues(queryAddresses)
+	g.busOnce = sync.OnceFunc(g.bus)
 	g.seen.Container, g.seen.Verbs = g.inContainer(), g.verbs()
 	g.tasks.Go(func() { g.system(ctx) })
-	g.tasks.Go(g.bus)
+	g.tasks.Go(g.busOnce)
 	g.tasks.Go(func() { g.devices(ctx) })
 	if g.Wants.Log && !g.Live {
 		g.tasks.Go(g.savedLog)

@@ -35,6 +35,9 @@ func (g *gatherer) devices(ctx context.Context) {
 			identified.Done()
 			if hasPorts {
 				<-waited.Done()
+				if g.adapter(name).IsVF() { // its role also depends on a PF that has no device
+					g.busOnce()
+				}
 				g.portDetails(ctx, g.adapter(name))
 			}
 		})
