@@ -83,11 +83,6 @@ func (p Policy) KeepRises() time.Duration {
 	return longest
 }
 
-// PeriodOf is the longer period of a counter's limits.
-func (p Policy) PeriodOf(counter string) time.Duration {
-	return max(p.Warn[counter].Per, p.Critical[counter].Per)
-}
-
 // Watches reports whether a counter's growth can raise an alarm.
 func (p Policy) Watches(counter string) bool {
 	_, warns := p.Warn[counter]

@@ -36,7 +36,7 @@ func Watch(state *history.State, graphs []*subnet.Graph, run history.Run, wholeH
 		} else if !isPartOfAnother && len(g.Links) > 0 {
 			state.Subnets = append(state.Subnets, p.history)
 		}
-		p.history.Observe(g, run, state.Clock)
+		p.history.Observe(g, run, state)
 		passes = append(passes, p)
 	}
 

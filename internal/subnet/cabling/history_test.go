@@ -243,6 +243,23 @@ func TestGrowthInTheHistory(t *testing.T) {
 	w.want("warning cable-counter-saturated n12:5 - n21:3; ? error-growth", counts(12, 5, "symbol_error", 65535, 0))
 }
 
+func TestALaxCallerErasesNothingThatAnotherWouldReport(t *testing.T) {
+	const alarm = "warning cable-errors-rising n12:5 - n21:3"
+	for name, limits := range map[string]policy.Limits{"a higher limit": {"symbol_error": {Count: 1000, Per: time.Minute}}, "no limit": {}} {
+		t.Run(name, func(t *testing.T) {
+			w, lax := newWatched(t), policy.Default()
+			lax.Warn, lax.Critical = limits, limits
+			w.want("", counts(12, 5, "symbol_error", 0, 0))
+			w.run.Policy = lax
+			w.want("", counts(12, 5, "symbol_error", 50, 0))
+			w.run.Time = w.run.Time.Add(3 * time.Hour)
+			w.want("", counts(12, 5, "symbol_error", 50, 0))
+			w.run.Policy = policy.Default()
+			w.want(alarm, counts(12, 5, "symbol_error", 50, 0))
+		})
+	}
+}
+
 func TestTheHistoryIsBoundedWhileEveryCounterRises(t *testing.T) {
 	w, sizes := newWatched(t), []int{}
 	for i := range uint64(100) {

@@ -11,10 +11,11 @@ import (
 )
 
 // Observe records how the counters have risen since their last reading.
-func (s *Subnet) Observe(g *subnet.Graph, run Run, now time.Duration) {
+func (s *Subnet) Observe(g *subnet.Graph, run Run, state *State) {
 	if run.Stale {
 		return
 	}
+	now := state.Clock
 	for i := range g.Links {
 		l := &g.Links[i]
 		was := s.lastReading(s.Graph(), l)
@@ -30,8 +31,8 @@ func (s *Subnet) Observe(g *subnet.Graph, run Run, now time.Duration) {
 			s.addReboot(l.A.PortID, losses)
 			continue
 		}
-		s.addRises(l.A.PortID, a, wentDown, run, now)
-		s.addRises(l.B.PortID, b, wentDown, run, now)
+		s.addRises(l.A.PortID, a, wentDown, state)
+		s.addRises(l.B.PortID, b, wentDown, state)
 	}
 }
 
@@ -81,7 +82,7 @@ func (s *Subnet) risesAt(e *subnet.End, was *subnet.Link) (rises map[string]uint
 }
 
 // addRises leaves out what a link counts as it goes down and comes up. An outage that was reported as such is no flap.
-func (s *Subnet) addRises(id subnet.PortID, rises map[string]uint64, wentDown bool, run Run, now time.Duration) {
+func (s *Subnet) addRises(id subnet.PortID, rises map[string]uint64, wentDown bool, state *State) {
 	if len(rises) == 0 {
 		return
 	}
@@ -91,9 +92,9 @@ func (s *Subnet) addRises(id subnet.PortID, rises map[string]uint64, wentDown bo
 		if seenDown {
 			count -= min(count, link.TrainingAllowance(c))
 		}
-		if count == 0 || !run.Policy.Watches(c.Name) || wentDown && link.RisesWithLinkLoss(c) {
+		if count == 0 || len(state.Limits[c.Name]) == 0 || wentDown && link.RisesWithLinkLoss(c) {
 			continue
 		}
-		s.port(id).add(c.Name, link.Rise{From: s.readAt(id), To: now, Count: count})
+		s.port(id).add(c.Name, link.Rise{From: s.readAt(id), To: state.Clock, Count: count})
 	}
 }

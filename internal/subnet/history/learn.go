@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ibdoctor/ibdoctor/internal/finding"
 	"github.com/ibdoctor/ibdoctor/internal/subnet"
 	"github.com/ibdoctor/ibdoctor/internal/subnet/link"
 )
@@ -41,7 +40,7 @@ func (s *Subnet) Learn(g, old *subnet.Graph, carried *subnet.Carried, run Run, s
 		s.Read = state.Clock
 		s.recordInactive(g, state.Clock)
 	}
-	s.forget(run, state)
+	s.forget(state)
 }
 
 func (s *Subnet) recordInactive(g *subnet.Graph, now time.Duration) {
@@ -111,7 +110,7 @@ func saturatedAt(end *subnet.End) (names []string) {
 }
 
 // forget deletes the growth that can no longer raise an alarm, and the ports of which nothing is left to say.
-func (s *Subnet) forget(run Run, state *State) {
+func (s *Subnet) forget(state *State) {
 	horizon, inUse := state.Clock-state.Keep, map[subnet.PortID]bool{}
 	for _, m := range []*subnet.Map{s.Baseline, {Links: s.Misplaced}} {
 		for end := range m.Ends() {
@@ -120,11 +119,7 @@ func (s *Subnet) forget(run Run, state *State) {
 	}
 	for _, p := range s.Ports {
 		for name, growth := range p.Rises {
-			oldest := state.Clock - run.Policy.PeriodOf(name)
-			if severity, _ := growth.Judge(run.Policy, name, horizon); severity != finding.Note {
-				oldest -= state.Keep
-			}
-			p.Rises[name] = slices.DeleteFunc(growth, func(r link.Rise) bool { return r.To < oldest })
+			p.Rises[name] = state.stillNeeded(name, growth)
 		}
 		p.PoorBER = s.Episode(p.PortID, horizon)
 		p.Reboots = slices.DeleteFunc(p.Reboots, func(r link.Rise) bool { return r.To < state.Clock-maxReboots.Per })

@@ -33,6 +33,8 @@ type State struct {
 	Alarms  alarm.List    `json:"alarms,omitempty"`
 	// Keep is the longest that any caller keeps events, so that none erases another's.
 	Keep time.Duration `json:"keep,omitempty"`
+	// Limits holds, for each counter, the limits that any caller has applied, so that none erases the growth that another would report.
+	Limits map[string][]Limit `json:"limits,omitempty"`
 	// Lost is true if this history replaces a damaged one, and has not been accepted.
 	Lost bool `json:"lost,omitempty"`
 }
@@ -60,6 +62,7 @@ type Run struct {
 func (s *State) Advance(run Run) {
 	const maxGap = 10 * 365 * 24 * time.Hour
 	s.Keep = max(s.Keep, run.Policy.KeepEvents)
+	s.addLimits(run.Policy)
 	if run.Stale {
 		return
 	}

@@ -70,7 +70,7 @@ func FuzzDecode(f *testing.F) {
 		run := Run{Moment: Moment{Time: time.Unix(1e9, 0)}, Policy: policy.Default()}
 		state.Advance(run)
 		for _, known := range state.Subnets {
-			known.Observe(known.Graph(), run, state.Clock)
+			known.Observe(known.Graph(), run, state)
 			known.Learn(known.Graph(), nil, nil, run, state)
 		}
 		if _, err := state.Encode(); err != nil {
