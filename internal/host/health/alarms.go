@@ -70,8 +70,13 @@ func stableKey(subject finding.Subject) string {
 // RestoreDrains adds the alarms of a drain reason to a history that does not have them.
 func RestoreDrains(state *history.State, drains []finding.Drain) {
 	for _, drain := range drains {
+		place := drain.Subject
+		if drain.PCI != "" {
+			adapter, _, _ := strings.Cut(drain.Subject, ":")
+			place = string(drain.PCI) + strings.TrimPrefix(drain.Subject, adapter)
+		}
 		state.Restore(alarm.Alarm{
-			ID: drain.ID, Subject: drain.Subject, Place: drain.Subject,
+			ID: drain.ID, Subject: drain.Subject, Place: place,
 			Severity: finding.Critical, Affects: finding.Host, Title: finding.KindOf(drain.ID).Title,
 		})
 	}
@@ -104,7 +109,7 @@ func (p *pass) isLasting(stored alarm.Alarm) bool {
 // earlier gives a stored alarm its present subject, and the checks that can clear it.
 func (p *pass) earlier(stored alarm.Alarm) finding.Earlier {
 	subject, present := p.subjectAt(stored.Place)
-	if !present {
+	if !present && !stored.Restored { // without the history, nothing shows whether another adapter has taken the name
 		subject, present = p.subjectAt(stored.Subject)
 	}
 	kind := finding.KindOf(stored.ID)

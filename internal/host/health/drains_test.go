@@ -91,6 +91,7 @@ func TestADrainEndsOnlyWhenItsCheckHasPassed(t *testing.T) {
 		"beside RoCE":           {"link-down on mlx5_1:1: down", []step{{"", roce, "link-down@mlx5_1:1!"}, {"1h", roce, "link-down@mlx5_1:1!"}, {"accept", roce, ""}}},
 		"every RoCE rail":       {"link-down on mlx5_0:1: down", []step{{"", roceNode("d"), "link-down@mlx5_0:1!"}, {"", roceNode("u"), ""}}},
 		"a card without a link": {"firmware-stopped on mlx5_1: stopped", []step{{"", gpuNode("ud") + withLog, "?"}, {"", gpuNode("uu") + withLog, ""}}},
+		"its name is another's": {"port-lost on mlx5_1:1: gone; PCI mlx5_1 at 0000:12:00.0", []step{{"", gpuNode("uu"), "?"}, {"", gpuNode("uud"), "?"}, {"", gpuNode("uuu"), ""}}},
 		"Init, then down":       {"", []step{{"", gpuNode("ui"), "no-subnet-manager@mlx5_1:1!"}, {"", gpuNode("ud"), "?"}, {"", gpuNode("uu"), ""}}},
 		"flaps, then down":      {"link-flapping on mlx5_1:1: flaps", []step{{"", gpuNode("ud"), "?"}, {"25h", gpuNode("ud"), "?"}}},
 		"another's":             {"replacing a DIMM", []step{{"", healthy, ""}}},

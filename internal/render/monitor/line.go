@@ -24,6 +24,7 @@ func Line(w io.Writer, full report.Report) error {
 	main, rest := summaryLine(r)
 	if slices.ContainsFunc(r.Findings, finding.Finding.Drains) {
 		main, rest = drainReason(r)
+		rest += addresses(full)
 	}
 	_, err := io.WriteString(w, statusWord(r)+": "+words.Clip(render.ShellSafe(main), maxLineBytes)+rest+"\n")
 	return err
@@ -45,4 +46,20 @@ func drainReason(r *report.Envelope) (main, rest string) {
 		}
 	}
 	return main, rest + alsoIDs(others)
+}
+
+// addresses gives the PCI address of each adapter that drains. On a host with one card, no other can take its name.
+func addresses(full report.Report) string {
+	h, isHost := full.(*report.Host)
+	if !isHost || !slices.ContainsFunc(h.Adapters, func(a report.Adapter) bool { return a.PCI.Slot() != h.Adapters[0].PCI.Slot() }) {
+		return ""
+	}
+	named := slices.DeleteFunc(slices.Concat(h.Alarms(), h.Unverified), func(f finding.Finding) bool {
+		return !f.Drains() || f.Subject.PCI == "" || f.Subject.PCI == f.Subject.Adapter
+	})
+	if len(named) == 0 {
+		return ""
+	}
+	pairs := render.Distinct(named, func(f finding.Finding) string { return f.Subject.Adapter + " at " + f.Subject.PCI })
+	return finding.PCIMark + words.Clip(render.ShellSafe(strings.Join(pairs, ", ")), maxLineBytes)
 }
