@@ -16,11 +16,14 @@ const (
 	FatalPCIe       = "pcie_fatal"
 )
 
-// A Limit is exceeded by more than Count events within any period of length Per.
+// A Limit is exceeded by more than Count events within any period of length Per. A fabric's history stores it.
 type Limit struct {
-	Count uint64
-	Per   time.Duration
+	Count uint64        `json:"count"`
+	Per   time.Duration `json:"per"`
 }
+
+// Covers reports whether all growth that exceeds the other limit exceeds this one too.
+func (l Limit) Covers(other Limit) bool { return l.Count <= other.Count && l.Per >= other.Per }
 
 // Limits holds a limit for each counter that has one, by its name.
 type Limits map[string]Limit

@@ -23,15 +23,14 @@ func Line(w io.Writer, full report.Report) error {
 	r := full.Common()
 	main, rest := summaryLine(r)
 	if slices.ContainsFunc(r.Findings, finding.Finding.Drains) {
-		main, rest = drainReason(r)
-		rest += addresses(full)
+		main, rest = drainReason(r, hasSeveralCards(full))
 	}
 	_, err := io.WriteString(w, statusWord(r)+": "+words.Clip(render.ShellSafe(main), maxLineBytes)+rest+"\n")
 	return err
 }
 
 // drainReason names every subject of every alarm that drains, as [finding.ParseDrainReason] reads them.
-func drainReason(r *report.Envelope) (main, rest string) {
+func drainReason(r *report.Envelope, withAddresses bool) (main, rest string) {
 	draining, others := render.Partition(slices.Concat(r.Alarms(), r.Unverified), finding.Finding.Drains)
 	for i, same := range group.By(draining, func(f finding.Finding) finding.ID { return f.ID }) {
 		id, title := string(same[0].ID), same[0].Title
@@ -45,17 +44,23 @@ func drainReason(r *report.Envelope) (main, rest string) {
 			main = id + " on " + subjects + ": " + title
 		}
 	}
-	return main, rest + alsoIDs(others)
+	rest += alsoIDs(others)
+	if withAddresses {
+		rest += addresses(draining)
+	}
+	return main, rest
 }
 
-// addresses gives the PCI address of each adapter that drains. On a host with one card, no other can take its name.
-func addresses(full report.Report) string {
+// hasSeveralCards reports whether another card could take the name of one that is lost.
+func hasSeveralCards(full report.Report) bool {
 	h, isHost := full.(*report.Host)
-	if !isHost || !slices.ContainsFunc(h.Adapters, func(a report.Adapter) bool { return a.PCI.Slot() != h.Adapters[0].PCI.Slot() }) {
-		return ""
-	}
-	named := slices.DeleteFunc(slices.Concat(h.Alarms(), h.Unverified), func(f finding.Finding) bool {
-		return !f.Drains() || f.Subject.PCI == "" || f.Subject.PCI == f.Subject.Adapter
+	return isHost && slices.ContainsFunc(h.Adapters, func(a report.Adapter) bool { return a.PCI.Slot() != h.Adapters[0].PCI.Slot() })
+}
+
+// addresses gives the PCI address of each adapter that a finding names.
+func addresses(findings []finding.Finding) string {
+	named := slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool {
+		return f.Subject.PCI == "" || f.Subject.PCI == f.Subject.Adapter
 	})
 	if len(named) == 0 {
 		return ""

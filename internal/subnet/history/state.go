@@ -34,7 +34,7 @@ type State struct {
 	// Keep is the longest that any caller keeps events, so that none erases another's.
 	Keep time.Duration `json:"keep,omitempty"`
 	// Limits holds, for each counter, the limits that any caller has applied, so that none erases the growth that another would report.
-	Limits map[string][]Limit `json:"limits,omitempty"`
+	Limits map[string][]policy.Limit `json:"limits,omitempty"`
 	// Lost is true if this history replaces a damaged one, and has not been accepted.
 	Lost bool `json:"lost,omitempty"`
 }

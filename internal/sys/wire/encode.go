@@ -1,6 +1,6 @@
 // Package wire copies a value from one process of a program to another.
 //
-// JSON and gob prepare each type before its first use, which took a tenth of the time of status.
+// JSON prepares each type before its first use, which took a tenth of the time of status.
 // Here both ends have the same types, so the data names none and nothing is prepared.
 // It is therefore valid only within one build, and must never be stored.
 //
