@@ -17,7 +17,7 @@ const pciDevices = "bus/pci/devices"
 func (f FS) PCIBus() ([]hw.PCIIdentity, error) {
 	names, err := f.at(pciDevices).List()
 	bus := make([]hw.PCIIdentity, 0, len(names))
-	slotStart := 0
+	slotStart, readAll := 0, f.mayBeGuest()
 	for _, name := range names {
 		address, err := hw.ParsePCIAddress(name)
 		if err != nil {
@@ -27,7 +27,7 @@ func (f FS) PCIBus() ([]hw.PCIIdentity, error) {
 			slotStart = len(bus)
 		}
 		id := hw.PCIIdentity{Address: address}
-		if !isChipsetSlot(bus[slotStart:]) {
+		if readAll || !isChipsetSlot(bus[slotStart:]) {
 			id.Class = f.class(address)
 			if !id.Class.Or(0).Chipset() || len(bus) == 0 { // the first shows whether a copy has vendors at all
 				id.Vendor = f.vendor(address)
@@ -39,9 +39,16 @@ func (f FS) PCIBus() ([]hw.PCIIdentity, error) {
 }
 
 // isChipsetSlot judges a slot by its first functions, since all of them are on one chip.
-// It takes two, because a hypervisor can put an HCA in the slot of its watchdog.
+// It takes two, because a hypervisor that hides itself can put an HCA in the slot of its watchdog.
 func isChipsetSlot(functions []hw.PCIIdentity) bool {
 	return len(functions) >= 2 && functions[0].Class.Or(0).Chipset() && functions[1].Class.Or(0).Chipset()
+}
+
+// mayBeGuest reports whether a hypervisor may have put unrelated functions in one slot. Only an x86 CPU shows that none has.
+func (f FS) mayBeGuest() bool {
+	const hypervisor = ",009F" // X86_FEATURE_HYPERVISOR
+	cpu, err := f.at("devices/system/cpu/modalias").text()
+	return err == nil && (!strings.HasPrefix(cpu, "cpu:type:x86") || strings.Contains(cpu, hypervisor))
 }
 
 func (f FS) functionDir(address hw.PCIAddress) Path { return f.at(pciDevices, string(address)) }

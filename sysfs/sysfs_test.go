@@ -113,6 +113,18 @@ func TestOnlyTheChipsetsSlotsAreNotRead(t *testing.T) {
 			t.Errorf("%+v is at %d: %v", f, at, err)
 		}
 	}
+
+	for cpu, readsAll := range map[string]bool{
+		"cpu:type:x86,ven0000fam0006mod0055:feature:,009E,00A0":      false,
+		"cpu:type:x86,ven0000fam0006mod0055:feature:,009E,009F,00A0": true,
+		"cpu:type:aarch64:feature:,0000":                             true,
+	} {
+		sys, _ := healthyBut(t, files.String()+"sys/devices/system/cpu/modalias = "+cpu)
+		bus, err := sys.PCIBus()
+		if skipped := slices.ContainsFunc(bus, func(id hw.PCIIdentity) bool { return !id.Class.Known() }); err != nil || skipped == readsAll {
+			t.Errorf("%s: skipped: %v, %v", cpu, skipped, err)
+		}
+	}
 }
 
 func TestDeviceFindsItsFunction(t *testing.T) {
